@@ -1,0 +1,32 @@
+"""The names of cohorts. Origins and tags become pytest markers, which limits what they can be called."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from .errors import InputError
+
+ALL = "all"
+DEFAULT_ORIGIN = "unspecified"
+STANDARD_ORIGINS = ("expert", "manual_adversarial")
+
+# Markers that pytest or a common plugin would act on, and words of the -m grammar.
+_RESERVED = re.compile(
+    r"all|and|or|not|rag_.*|skip|skipif|xfail|parametrize|usefixtures|filterwarnings|tryfirst|trylast|"
+    r"anyio|asyncio|benchmark|dependency|django_db|flaky|forked|no_cover|order|repeat|timeout|trio|xdist_group"
+)
+
+
+def cohort_name(text: str) -> str:
+    """ "Expert " is expert, and "manual-adversarial" is manual_adversarial."""
+    return re.sub(r"[\s:-]+", "_", unicodedata.normalize("NFKC", text).strip().lower())
+
+
+@lru_cache(maxsize=1024)
+def marker_name(text: str, what: str) -> str:
+    name = cohort_name(text)
+    if _RESERVED.fullmatch(name):
+        raise InputError(f"the {what} {text!r} has its own meaning to pytest or to gates; use a name like my_{name}")
+    if not re.fullmatch(r"[^\W_][\w.+/]*", name):
+        raise InputError(f"the {what} {text!r} cannot be a marker; use letters, digits and underscores")
+    return name

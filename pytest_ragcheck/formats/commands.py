@@ -1,0 +1,57 @@
+"""What rag-cases and rag-index share: safe output, and bad input as a message and exit code 4."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, TextIO
+
+from .errors import InputError, InputWarning
+from .wording import printable
+
+USAGE_ERROR = 4
+INTERRUPTED = 130
+
+
+def say(text: str, stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    encoding = stream.encoding or "utf-8"
+    print(printable(text).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def warn(text: object) -> None:
+    say(f"warning: {text}", sys.stderr)
+
+
+def whole_number(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number of 1 or more, not {text!r}")
+    return int(text)
+
+
+def run_command(
+    parser: argparse.ArgumentParser, argv: Sequence[str] | None, before: Callable[[], None] = lambda: None
+) -> int:
+    args = parser.parse_args(argv)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", InputWarning)
+            warnings.showwarning = lambda message, *_, **__: warn(message)
+            before()
+            return int(args.run(args))
+    except BrokenPipeError:
+        return 1
+    except (InputError, OSError) as error:
+        say(f"error: {error}", sys.stderr)
+        return USAGE_ERROR
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def add_command(commands: Any, run: Callable[[argparse.Namespace], int]) -> Callable[..., object]:
+    """Add a subcommand, named and described by its function. Returns its `add_argument`."""
+    parser: argparse.ArgumentParser = commands.add_parser(
+        run.__name__.rstrip("_"), help=run.__doc__, description=run.__doc__
+    )
+    parser.set_defaults(run=run)
+    return parser.add_argument

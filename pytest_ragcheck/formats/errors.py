@@ -1,0 +1,62 @@
+"""The one error that bad input raises."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from .wording import some
+
+MAX_PROBLEMS = 20
+
+
+class InputError(ValueError):
+    """Something the user gave cannot be used. The message names the place and the cure."""
+
+
+class InputWarning(UserWarning):
+    """Input that was read, in a way that the user should know of."""
+
+
+class Problems:
+    """Gathers a file's errors, so that one run reports them all."""
+
+    def __init__(self) -> None:
+        self._found: list[str] = []
+
+    def __len__(self) -> int:
+        return len(self._found)
+
+    @property
+    def full(self) -> bool:
+        return len(self._found) >= MAX_PROBLEMS
+
+    def add(self, place: object, problem: object) -> None:
+        self._found.append(f"{place}: {problem}")
+        if self.full:
+            self._found.append(f"stopped after {MAX_PROBLEMS} errors")
+            self.raise_any()
+
+    def raise_any(self) -> None:
+        if self._found:
+            raise InputError("\n".join(self._found)) from None
+
+
+@contextmanager
+def at(place: object) -> Iterator[None]:
+    """Put a place in front of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def closest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    return next(iter(difflib.get_close_matches(word.lower(), list(known), n=1, cutoff=cutoff)), None)
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The cure for an unknown name: the nearest known one, else all of them."""
+    names = sorted(known)
+    if match := closest(word, names):
+        return f"did you mean {match!r}?"
+    return f"choose from {some(names, 20)}" if names else "there are none"

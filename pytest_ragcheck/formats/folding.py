@@ -1,0 +1,55 @@
+"""Text to comparable words, whatever its case, accents, punctuation, spacing or Unicode form."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+import regex
+
+# Scripts written without spaces are split into characters, each worth a part of a word.
+_IDEOGRAPHS = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
+_ABUGIDAS = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_UNSPACED = f"[{_IDEOGRAPHS}{_ABUGIDAS}]"
+_WORD = regex.compile(rf"[{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*|[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+", regex.V1)
+_ASCII_WORD = re.compile(r"[a-z0-9]+")
+_SHARES = [(regex.compile(f"[{_IDEOGRAPHS}]"), 1 / 2), (regex.compile(f"[{_ABUGIDAS}]"), 1 / 4)]
+# Accents, Hebrew and Arabic vowel points, the Arabic stretch mark, and invisible characters but the zero-width space.
+_OPTIONAL = regex.compile(
+    r"[[\u0300-\u036f\u05b0-\u05bd\u0640\u064b-\u065f\u0670\ufe00-\ufe0f\p{Cf}]--\u200b]", regex.V1
+)
+
+Words = tuple[str, ...]
+
+
+def fold_text(text: str) -> str:
+    """The text in one case and one Unicode form, without accents."""
+    if text.isascii():
+        return text.lower()
+    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold()).replace("ı", "i")
+    # NFKD splits the Thai vowel AM, and NFC does not join it again.
+    return unicodedata.normalize("NFC", _OPTIONAL.sub("", folded)).replace("\u0e4d\u0e32", "\u0e33")
+
+
+def words(text: str) -> Words:
+    return tuple((_ASCII_WORD if text.isascii() else _WORD).findall(fold_text(text)))
+
+
+def word_count(tokens: Iterable[str]) -> float:
+    """How many words these are worth: two Chinese or Japanese characters make one, as do four of Thai."""
+    return sum(1.0 if token.isascii() else _share(token[0]) for token in tokens)
+
+
+@lru_cache(maxsize=20_000)
+def _share(character: str) -> float:
+    return next((share for script, share in _SHARES if script.match(character)), 1.0)
+
+
+def opening(text: str, length: int) -> str:
+    """About the first `length` words of a text, as they were written."""
+    seen = 0.0
+    for match in _WORD.finditer(text):
+        seen += word_count([match.group()])
+        if seen >= length:
+            return " ".join(text[: match.end()].split())
+    return " ".join(text.split())
