@@ -1,0 +1,88 @@
+"""Finding the retriever that the settings name."""
+
+import importlib
+import inspect
+import os
+import sys
+import sysconfig
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from ..formats.corpus import Corpus
+from ..formats.errors import InputError, suggest
+from ..formats.files import shown
+from ..formats.settings import Settings
+from ..formats.terms import TermList
+from ..formats.wording import describe
+from .executors import Executor
+from .searcher import Searcher
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that is needed to make the retriever, here or on a Dask worker."""
+
+    settings: Settings
+    lists: tuple[TermList, ...] = ()
+    folder: Path = field(default_factory=Path.cwd)
+
+    def make(self, corpus: Corpus | None = None, executor: Callable[[], Executor] | None = None) -> Searcher:
+        settings = self.settings
+        if settings.retriever:
+            return Searcher(import_retriever(settings.retriever, self._folders), settings.options, settings.retriever)
+        (reference,) = entry_points(group="pytest_ragcheck.retrievers", name="reference")
+        return Searcher(reference.load()(settings, corpus, self.lists, executor), settings.options)
+
+    def make_afresh(self) -> Searcher:
+        """For a worker that outlives a run: the user's modules are read again, or it would test yesterday's code."""
+        roots = tuple(f"{folder.absolute()}{os.sep}" for folder in self._folders)
+        for name, module in list(sys.modules.items()) if self.settings.retriever else ():
+            file = str(vars(module).get("__file__")) if inspect.ismodule(module) else ""
+            ours = name.startswith(("pytest_ragcheck", "ragcheck_retriever", "__"))
+            installed = "-packages" in file or file.startswith(sysconfig.get_path("stdlib"))
+            if file.startswith(roots) and file.endswith(".py") and not (installed or ours):
+                del sys.modules[name]
+        importlib.invalidate_caches()
+        return self.make()
+
+    @property
+    def _folders(self) -> list[Path]:
+        return [self.folder, *([self.settings.file.parent] if self.settings.file else [])]
+
+
+def import_retriever(spec: str, folders: list[Path]) -> Any:
+    module_name, _, name = spec.strip().rpartition(":")
+    if not module_name or not name:
+        raise InputError(f"the retriever {spec!r} must read module:name, such as myapp.search:search")
+    module_name = module_name.removeprefix("./").removesuffix(".py").replace("/", ".")
+    for folder in reversed(folders):
+        if str(folder.absolute()) not in sys.path:
+            sys.path.insert(0, str(folder.absolute()))
+    found = _guarded(f"cannot import the retriever {spec}", lambda: importlib.import_module(module_name))
+    for part in name.split("."):
+        if not hasattr(found, part):
+            public = [each for each in dir(found) if not each.startswith("_")]
+            raise InputError(f"cannot import the retriever {spec}: there is no {part!r}; {suggest(part, public)}")
+        found = getattr(found, part)
+    return _guarded(f"cannot create the retriever {spec}", found) if inspect.isclass(found) else found
+
+
+def _guarded(failure: str, action: Callable[[], Any]) -> Any:
+    try:
+        return action()
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        frames = [each for each in traceback.extract_tb(error.__traceback__)[1:] if "importlib" not in each.filename]
+        frames = [each for each in frames if each.filename != __file__]
+        if frames:
+            cure = f"see {shown(Path(frames[-1].filename))}:{frames[-1].lineno}"
+        elif isinstance(error, ImportError):
+            cure = "the module must be installed, or lie under the working directory"
+        else:
+            cure = "a class is created with no arguments; name an instance instead" * isinstance(error, TypeError)
+        raise InputError(f"{failure}: {describe(error)}" + (f"; {cure}" if cure else "")) from None
