@@ -1,0 +1,7 @@
+"""The reference retriever: hybrid search on embedded LanceDB."""
+
+from pytest_ragcheck.formats.corpus import collection_of
+
+from .search import Retriever
+
+__all__ = ["Retriever", "collection_of"]

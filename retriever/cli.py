@@ -1,0 +1,176 @@
+"""rag-index: build, inspect, mend and search an index."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from pytest_ragcheck.formats.cases import read_cases
+from pytest_ragcheck.formats.commands import add_command, run_command, say, warn, whole_number
+from pytest_ragcheck.formats.corpus import Corpus, read_corpus
+from pytest_ragcheck.formats.errors import InputError
+from pytest_ragcheck.formats.files import shown
+from pytest_ragcheck.formats.flags import parse_assignment
+from pytest_ragcheck.formats.hits import Hit
+from pytest_ragcheck.formats.settings import FILE_NAME
+from pytest_ragcheck.formats.suite import case_files
+from pytest_ragcheck.formats.terms import read_terms
+from pytest_ragcheck.formats.wording import clip, count, some
+from pytest_ragcheck.running.executors import DaskExecutor
+
+from .building import Builder
+from .collection import Collection
+from .config import config_file
+from .embedding import Embedder
+from .manifest import FORMAT, Manifest, read_manifest
+from .options import Plan
+from .pool import draw_pool
+from .provider import require_extra
+from .search import Retriever
+
+DEFAULT_BUDGET = 40_000
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run_command(make_parser(), argv, before=require_extra)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="rag-index", description=__doc__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(run: Callable[[argparse.Namespace], int]) -> Callable[..., object]:
+        argument = add_command(commands, run)
+        argument("folder", type=Path, metavar="DIR", help="a folder that rag-index built")
+        return argument
+
+    corpus_help = "passages: JSONL (also gzip or zip), Parquet, CSV, or a folder of Markdown and text"
+    argument = add_command(commands, build)
+    argument("corpus", type=Path, metavar="CORPUS", help=corpus_help)
+    argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder, or an index to replace")
+    argument("--cases", type=Path, action="append", metavar="FILE", help="index a pool around these cases' gold")
+    argument("--collections", type=whole_number, metavar="N", help="deal whole titles to N collections")
+    argument("--budget", type=whole_number, metavar="N", help=f"passages in the pool (default {DEFAULT_BUDGET})")
+    argument("--seed", type=int, default=0, metavar="S", help="picks the pool's other titles (default 0)")
+    argument("--embedder", metavar="M", help="a sentence-transformers model or folder, or none")
+    argument("--scheduler", metavar="URL", help="embed on the Dask cluster with this scheduler")
+    command(status)
+    command(repair)
+    command(add)("corpus", type=Path, metavar="CORPUS", help=corpus_help)
+    argument = command(search)
+    argument("query", metavar="QUERY", help="what to search for")
+    argument("-k", "--k", type=whole_number, default=10, help="hits to show (default 10)")
+    argument("--scope", action="append", metavar="NAME", help="search only this collection; repeatable")
+    argument("--terms", type=Path, action="append", default=[], metavar="FILE", help="term lists; repeatable")
+    argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a search option; repeatable")
+    return parser
+
+
+def build(args: argparse.Namespace) -> int:
+    """Index a corpus, or a pool drawn from it, and write the settings that run it."""
+    source = corpus = read_corpus(args.corpus)
+    cases = case_files(args.cases or [])
+    if cases:
+        corpus = _pool(source, cases, args.budget or DEFAULT_BUDGET, args.seed)
+    elif args.budget:
+        warn("without --cases everything is indexed, so --budget is not used")
+    by_title = bool(args.collections or not corpus.collections)
+    if by_title:
+        corpus = corpus.partitioned(wanted := args.collections or 1)
+        if len(corpus.collections) < wanted:
+            filled = f"{len(corpus.collections)} of {wanted} collections"
+            raise InputError(f"the titles fill only {filled}; lower --collections, or give more titles")
+    inputs = {"cases": cases, "corpus": args.corpus}
+    with ExitStack() as stack:
+        executor = stack.enter_context(closing(DaskExecutor(args.scheduler))) if args.scheduler else None
+        builder = Builder(args.out, sys.stderr, executor, lambda manifest: config_file(args.out, manifest, inputs))
+        builder.build(corpus, Embedder.named(args.embedder), "title" if by_title else "corpus", source)
+    code = _status(args.out)
+    say(f"run it: pytest --rag-config={shown(args.out / FILE_NAME)}" + ("" if cases else " --rag-cases=CASES"))
+    return code
+
+
+def _pool(source: Corpus, cases: Sequence[Path], budget: int, seed: int) -> Corpus:
+    pool = draw_pool(source, read_cases(cases), budget, seed)
+    if not pool.gold_titles:
+        raise InputError(
+            f"the corpus holds none of the cases' gold ({some(pool.stale)}); check the two belong together"
+        )
+    gold = f"{count(pool.gold_titles, 'gold title')} with {count(pool.floor, 'passage')}"
+    say(f"pool: {gold}, and {count(pool.distractors, 'distractor')}")
+    if pool.stale:
+        warn(f"the corpus lacks {count(len(pool.stale), 'gold entry')}: {some(pool.stale)}")
+    if budget < pool.floor:
+        warn(f"the budget of {budget:,} is under the floor of {pool.floor:,} passages in gold titles; all are kept")
+    if budget > len(source):
+        warn(f"the budget of {budget:,} is over the corpus, which has {count(len(source), 'passage')}; all are kept")
+    if not pool.distractors:
+        warn("no distractors: every title in the pool holds gold, which inflates recall")
+    return pool.corpus
+
+
+def status(args: argparse.Namespace) -> int:
+    """Show rows and full-text coverage by collection. Exits with 1 unless the index is whole."""
+    return _status(args.folder)
+
+
+def _status(folder: Path) -> int:
+    manifest, whole = read_manifest(folder), True
+    say(f"{shown(folder)}: format {FORMAT}, embedder {manifest.embedder}, partition by {manifest.partition}")
+    width = max(map(len, manifest.collections))
+    for name, entry in manifest.collections.items():
+        try:
+            collection = Collection(name, folder / entry.path)
+            rows, indexed = collection.rows, collection.indexed_rows
+            state = f"{rows:>9,} rows, {indexed:,} indexed ({100 * indexed // max(rows, 1)}%)"
+            if not (sound := rows == indexed == entry.rows):
+                state += f"; built with {entry.rows:,}: run rag-index repair {shown(folder)}"
+        except InputError as error:
+            state, sound = str(error), False
+        whole &= sound
+        say(f"  {name:<{width}}  {state}")
+    return 0 if whole else 1
+
+
+def repair(args: argparse.Namespace) -> int:
+    """Make the full-text indexes cover every row, and clear what killed builds left."""
+    mended = Builder(args.folder, companions=lambda manifest: config_file(args.folder, manifest, {})).repair()
+    say(f"indexed again: {some(mended, 20)}" if mended else "every row was already indexed")
+    return _status(args.folder)
+
+
+def add(args: argparse.Namespace) -> int:
+    """Insert passages, replacing any that have the same id."""
+    added, before = read_corpus(args.corpus), read_manifest(args.folder).corpus
+
+    def config(manifest: Manifest) -> dict[Path, str]:
+        # Unless the added file holds every passage, no one file is the index's corpus any more.
+        source = args.corpus if manifest.corpus == added.fingerprint else None
+        return config_file(args.folder, manifest, {} if manifest.corpus == before else {"corpus": source})
+
+    Builder(args.folder, sys.stderr, companions=config).add(added)
+    return _status(args.folder)
+
+
+def search(args: argparse.Namespace) -> int:
+    """Show a query's hits, and why each stands where it does."""
+    options = dict(map(parse_assignment, args.set))
+    Plan.of(options, has_vectors=True)
+    retriever = Retriever.from_index(args.folder, lists=read_terms(args.terms).lists)
+    hits = retriever.search(args.query, args.k, scope=args.scope, **options)
+    for rank, hit in enumerate(hits, 1):
+        say(f"{rank:>2}. {hit.id}  {hit.score:.4f}  [{hit.collection}]  {_explain(hit)}")
+        say(f"    {clip(hit.text or '', 110)}")
+    if not hits:
+        say("no hits")
+    return 0
+
+
+def _explain(hit: Hit) -> str:
+    facts = hit.explanation or {}
+    parts = [f"{branch} rank {rank}" if rank else f"not in {branch}" for branch, rank in facts["ranks"].items()]
+    if "list" in facts:
+        outcome = "boosted" if facts["boosted"] else "not its passage" if facts["won"] else "within the margin"
+        parts.append(f"list {facts['list']} leads by {facts['lead']:g} ({outcome})")
+    return ", ".join(parts)

@@ -1,0 +1,134 @@
+"""Text to unit vectors, cached on disk by model and text."""
+
+import hashlib
+import os
+import sqlite3
+import threading
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import Any, Literal, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_ragcheck.formats.errors import InputError
+from pytest_ragcheck.formats.files import cache_dir
+from pytest_ragcheck.formats.progress import Progress
+from pytest_ragcheck.formats.wording import clip
+from pytest_ragcheck.running.executors import Executor, LocalExecutor
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+NO_MODEL = "none"
+
+# Small batches of like length waste less on padding than the library's default of 32.
+_BATCH = 8
+# What a killed build can lose.
+_SHARD = 128
+_ENCODING = threading.Lock()
+
+Vectors = NDArray[np.float32]
+Role = Literal["query", "document"]
+
+
+def model_name(given: str | None) -> str:
+    """One spelling for each model: its hub name, the absolute path of its folder, or "none"."""
+    if given is None:
+        return DEFAULT_MODEL
+    if given.lower() == NO_MODEL:
+        return NO_MODEL
+    folder = Path(given).expanduser()
+    if folder.is_dir():
+        return str(folder.resolve())
+    if given.startswith((".", "/", "~")):
+        raise InputError(f"the embedder folder {given} does not exist; give a folder, a model's name or none")
+    return DEFAULT_MODEL if DEFAULT_MODEL.endswith(f"/{given}") else given
+
+
+class Embedder:
+    """A sentence-transformers model that is loaded only when some text is not in the cache."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @classmethod
+    def named(cls, given: str | None) -> "Embedder | None":
+        return None if (name := model_name(given)) == NO_MODEL else cls(name)
+
+    @cached_property
+    def identity(self) -> str:
+        """The hub name, or a hash of the folder's files: a model trained again in place is another model."""
+        folder = Path(self.name)
+        if not folder.is_absolute():
+            return self.name
+        digest = hashlib.sha256()
+        for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+            with path.open("rb") as stream:
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+        return f"sha256:{digest.hexdigest()}"
+
+    def embed(
+        self, texts: Sequence[str], role: Role, progress: TextIO | None = None, executor: Executor | None = None
+    ) -> Vectors:
+        texts = [unicodedata.normalize("NFC", text) for text in texts]
+        keys = {text: hashlib.sha256(f"{role}\0{text}".encode("utf-8", "replace")).digest() for text in texts}
+        with self._cache() as db:
+            stored = {text: _read(db, key) for text, key in keys.items()}
+            missing = sorted((text for text, vector in stored.items() if vector is None), key=len, reverse=True)
+            shards = [missing[start : start + _SHARD] for start in range(0, len(missing), _SHARD)]
+            encode = partial(self.encode, role)
+            with Progress("embedding", len(missing), "passages", progress) as bar:
+                for shard, vectors in (executor or LocalExecutor()).map(encode, shards):
+                    with db:
+                        rows = [(keys[text], vector.tobytes()) for text, vector in zip(shard, vectors, strict=True)]
+                        db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
+                    # Read back, so that processes which raced for a text all use the one vector that was kept.
+                    stored.update({text: _read(db, keys[text]) for text in shard})
+                    bar.advance(len(shard))
+        return np.frombuffer(b"".join(stored[text] or b"" for text in texts), dtype="<f4").reshape(len(texts), -1)
+
+    def encode(self, role: Role, texts: list[str]) -> Vectors:
+        """Run the model, past the cache."""
+        # One call already uses every core, and tokenizers cannot be shared between threads.
+        with _ENCODING:
+            model = _load(self.name, self.identity)
+            encode = model.encode_query if role == "query" else model.encode_document
+            vectors = encode(texts, batch_size=_BATCH, normalize_embeddings=True, show_progress_bar=False)
+        return np.asarray(vectors, dtype="<f4")
+
+    @contextmanager
+    def _cache(self) -> Iterator[sqlite3.Connection]:
+        path = cache_dir() / "vectors" / f"{hashlib.sha256(self.identity.encode()).hexdigest()[:16]}.sqlite"
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(path, timeout=120)) as db:
+                db.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL)")
+                yield db
+        except (OSError, sqlite3.Error) as error:
+            cure = "delete it if it is damaged, or set RAGCHECK_CACHE to a folder with room"
+            raise InputError(f"cannot use the vector cache {path} ({error}); {cure}") from None
+
+
+def _read(db: sqlite3.Connection, key: bytes) -> bytes | None:
+    row = db.execute("SELECT vector FROM vectors WHERE key = ?", (key,)).fetchone()
+    return row[0] if row else None
+
+
+@cache
+def _load(name: str, identity: str) -> Any:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils.logging import disable_progress_bar
+
+    disable_progress_bar()
+    try:
+        # A model already on disk needs no network.
+        return SentenceTransformer(name, local_files_only=True)
+    except Exception:
+        try:
+            return SentenceTransformer(name)
+        except Exception as error:
+            cure = "name a sentence-transformers model or its folder, or none for full-text search alone"
+            raise InputError(f"cannot load the embedder {name!r} ({clip(str(error), 200)}); {cure}") from None

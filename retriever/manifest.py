@@ -1,0 +1,54 @@
+"""index.json: what an index holds. Replacing this file is what makes a build take effect."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from pytest_ragcheck.formats.errors import InputError
+from pytest_ragcheck.formats.files import shown
+from pytest_ragcheck.formats.text import read_text
+
+FORMAT = 1
+FILE_NAME = "index.json"
+
+
+@dataclass(frozen=True)
+class Entry:
+    # Under the index's folder.
+    path: str
+    rows: int
+
+
+@dataclass(frozen=True)
+class Manifest:
+    # The model's name or folder, and what tells it from any other; both are "none" without vectors.
+    embedder: str
+    embedder_identity: str
+    # The fingerprint of the corpus that it was built from, before any pool was drawn.
+    corpus: str
+    # "title" or "corpus", as in [partition].
+    partition: str
+    collections: dict[str, Entry]
+
+    def dumps(self) -> str:
+        return json.dumps({"format": FORMAT, **asdict(self)}, indent=2) + "\n"
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / FILE_NAME
+    if not path.is_file():
+        raise InputError(f"{shown(folder)} holds no finished index; make one with: rag-index build CORPUS --out DIR")
+    text = read_text(path)
+    try:
+        data = json.loads(text)
+        version = data.pop("format")
+        if version == FORMAT:
+            entries = {name: Entry(**entry) for name, entry in data.pop("collections").items()}
+            if entries and all((folder / e.path).resolve().is_relative_to(folder.resolve()) for e in entries.values()):
+                return Manifest(**data, collections=entries)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        version = FORMAT
+    if version != FORMAT:
+        cure = "upgrade pytest-ragcheck, or build the index again"
+        raise InputError(f"{shown(path)}: the index has format {version}, and this release reads {FORMAT}; {cure}")
+    raise InputError(f"{shown(path)} is damaged; build the index again")

@@ -1,0 +1,42 @@
+"""The entry point through which the plugin finds the reference retriever."""
+
+import sys
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+
+from pytest_ragcheck.formats.corpus import Corpus, read_corpus
+from pytest_ragcheck.formats.errors import InputError
+from pytest_ragcheck.formats.settings import Settings
+from pytest_ragcheck.formats.terms import TermList
+from pytest_ragcheck.running.executors import Executor
+
+from .embedding import Embedder, model_name
+from .index import Index
+from .search import Retriever, cached_index_folder
+
+
+def provide(
+    settings: Settings, corpus: Corpus | None, lists: Sequence[TermList], executor: Callable[[], Executor] | None
+) -> Retriever:
+    require_extra(lexical=settings.options.get("mode") == "bm25" and not settings.index)
+    if settings.index:
+        index = Index.matching(settings.index, settings.embedder, corpus, settings.partition)
+        return Retriever.from_index(index, lists=lists)
+    assert settings.corpus is not None
+    # By path and not by content, so that editing a corpus replaces its index and the cache does not grow.
+    key = ascii((str(settings.corpus.resolve()), settings.partition))
+    return Retriever.from_passages(
+        (corpus or read_corpus(settings.corpus)).split(settings.partition),
+        cached_index_folder(key, Embedder.named(settings.embedder)),
+        embedder=model_name(settings.embedder),
+        lists=lists,
+        progress=sys.stderr,
+        executor=executor,
+    )
+
+
+def require_extra(lexical: bool = False) -> None:
+    for module in ("rank_bm25",) if lexical else ("lancedb", "rank_bm25"):
+        if find_spec(module) is None:
+            cure = "install pytest-ragcheck[retriever], or give your own retriever with --rag-retriever"
+            raise InputError(f"the reference retriever needs {module}; {cure}")

@@ -1,0 +1,31 @@
+"""Rankings and their fusion. Ties go by ascending id, here and nowhere else."""
+
+from collections.abc import Iterable
+
+# (id, score), best first.
+Ranking = list[tuple[str, float]]
+
+RRF_CONSTANT = 60
+
+
+def ranked(scored: Iterable[tuple[str, float]]) -> Ranking:
+    return sorted(scored, key=lambda pair: (-pair[1], pair[0]))
+
+
+def fuse_minmax(vector: Ranking, text: Ranking, weight: float) -> Ranking:
+    """Each branch's scores are spread over 0 to 1, and a passage that a branch did not find gets 0 from it."""
+    fused: dict[str, float] = {}
+    for branch, share in ((vector, weight), (text, 1 - weight)):
+        if branch:
+            high, low = branch[0][1], branch[-1][1]
+            for id, score in branch:
+                fused[id] = fused.get(id, 0.0) + share * ((score - low) / (high - low) if high > low else 1.0)
+    return ranked(fused.items())
+
+
+def fuse_rrf(vector: Ranking, text: Ranking) -> Ranking:
+    fused: dict[str, float] = {}
+    for branch in (vector, text):
+        for rank, (id, _) in enumerate(branch, 1):
+            fused[id] = fused.get(id, 0.0) + 1 / (RRF_CONSTANT + rank)
+    return ranked(fused.items())
