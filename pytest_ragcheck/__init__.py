@@ -1,0 +1,30 @@
+"""Retrieval quality as a pytest test. These names load on first use, since every pytest run imports this file."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .formats.cases import Case
+    from .formats.corpus import Passage
+    from .formats.errors import InputError
+    from .formats.hits import Hit
+    from .formats.terms import TermList
+    from .running.runs import Result, Run
+
+__all__ = ["Case", "Hit", "InputError", "Passage", "Result", "Run", "TermList"]
+
+_HOMES = {
+    "Case": "formats.cases",
+    "Hit": "formats.hits",
+    "InputError": "formats.errors",
+    "Passage": "formats.corpus",
+    "Result": "running.runs",
+    "Run": "running.runs",
+    "TermList": "formats.terms",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,94 @@
+"""A branch that returns nothing or the same for every query, or a full-text branch far under plain BM25."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ...formats.flags import format_options
+from ...formats.hits import Hit
+from ...formats.settings import Options
+from ...formats.wording import clip, some
+from ...running.answers import Answer
+from ...running.runs import Result, answerable
+from ..verdict import Verdict, errors_in
+from .lab import Lab, NotChecked, advice, fault, fine, question_of
+from .losses import clear_loss
+from .own_words import own_word_answers
+
+_FULL_TEXT = re.compile(r"fts|bm25|full.?text|keyword|lexical|sparse|\btext\b", re.IGNORECASE)
+_FEWEST_QUERIES = 5
+# Tokenizers and parameters move BM25 by a few points; half of it is another matter.
+_FAR_UNDER = 0.1
+_REBUILD = "check that its index covers the rows, and that the query reaches it"
+
+
+def check(lab: Lab) -> Iterator[Verdict]:
+    branches = lab.runner.branches
+    rankings: dict[str, list[list[str]]] = {}
+    for name, options in branches.items():
+        answers = lab.ask([question_of(each) for each in lab.sample], options)
+        results = [Result.of(each.case, answer, lab.k) for each, answer in zip(lab.sample, answers, strict=True)]
+        if errors := errors_in(results):
+            yield fault(f"the {name} branch fails when it runs alone: {errors}")
+            continue
+        rankings[name] = [each.ids for each in results]
+        finding = _dead(f"the {name} branch", results, own_word_answers(lab, options))
+        yield finding or _against_control(lab, name, options, results) or fine(f"the {name} branch is alive")
+    if len(rankings) > 1 and len(lab.sample) >= 10 and all(each == rankings[name] for each in rankings.values()):
+        yield advice(f"the branches {some(rankings)} rank every query alike; check that their options are wired up")
+    if not branches:
+        probes = own_word_answers(lab, {})
+        if finding := _dead("the retriever", lab.sample, probes) or _fixtures(lab, probes):
+            yield finding
+        else:
+            raise NotChecked("needs the branches of a hybrid; give --rag-branch NAME:KEY=VALUE for each")
+
+
+def _dead(target: str, results: Sequence[Result], probes: Sequence[Answer]) -> Verdict | None:
+    """Passages' own words join the queries, since a few queries may well match nothing or all mean one thing."""
+    results = answerable(results)
+    rankings = [tuple(each.ids) for each in results] + [tuple(hit.id for hit in each.hits) for each in probes]
+    if len(rankings) < _FEWEST_QUERIES:
+        return None
+    commonest, times = Counter(rankings).most_common(1)[0]
+    if times < 0.9 * len(rankings) or (commonest and not probes and all(each.rank == 1 for each in results)):
+        return None
+    what = f"the same hits ({some(commonest)})" if commonest else "nothing"
+    example = f'e.g. "{clip(results[0].case.query, 60)}"' if results else None
+    return fault(f"{target} returns {what} for {times} of {len(rankings)} queries", example, _REBUILD)
+
+
+def _fixtures(lab: Lab, probes: Sequence[Answer]) -> Verdict | None:
+    """A dead branch inside a hybrid shows as a few passages that are returned whatever is asked."""
+    unscoped = [each for each in lab.sample if not each.case.scope]
+    rankings = [each.hits for each in probes or unscoped]
+    if len(rankings) < 20 or len({hit.id for hits in rankings for hit in hits}) < 4 * max(map(len, rankings)):
+        return None
+    earned = Counter(each.ids[rank - 1] for each in unscoped for rank, _ in each.judged.credits)
+    seen = Counter(id for hits in rankings for id in {hit.id for hit in hits})
+    always = sorted(
+        id for id, times in seen.items() if times >= 0.9 * len(rankings) and earned[id] < len(unscoped) / 4 + 1
+    )
+    if len(always) < 2:
+        return None
+    return fault(
+        f"{len(always)} passages are returned for nearly all of {len(rankings)} different queries: {some(always)}",
+        "a dead branch may be filling those slots; name the branches with --rag-branch to find which",
+    )
+
+
+def _against_control(lab: Lab, name: str, options: Options, results: Sequence[Result]) -> Verdict | None:
+    if not _FULL_TEXT.search(f"{name} {' '.join(map(str, options.values()))}") or lab.control is None:
+        return None
+    results, control = answerable(results), []
+    for each in results:
+        found = lab.control.search(each.case.query, lab.k, each.case.scope)
+        control.append(Result.of(each.case, Answer(tuple(Hit(p.id, s, p.text, p.doc) for p, s in found)), lab.k))
+    if not (loss := clear_loss(control, results, lab.k, _FAR_UNDER)):
+        return None
+    return fault(
+        f"the {name} branch ({format_options(options)}) has {loss.measure} {loss.worse:.3f}; "
+        f"rank-bm25 on the same passages has {loss.better:.3f}",
+        loss.example,
+        "check its index, that queries and passages are tokenized alike, and that not every word is required",
+    )

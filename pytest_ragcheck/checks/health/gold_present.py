@@ -1,0 +1,44 @@
+"""Gold that the corpus lacks, or whose ids have another form than the hits'."""
+
+from collections.abc import Iterator
+
+from ...formats.wording import count, first_lines, some
+from ..id_forms import id_mismatch, shape
+from ..verdict import Verdict
+from .lab import Lab, NotChecked, advice, fault, fine
+
+_FEWEST_CASES = 5
+
+
+def check(lab: Lab) -> Iterator[Verdict]:
+    runner = lab.runner
+    cases, corpus = runner.cohorts.cases, runner.corpus
+    stale = [(case, entry) for case in cases for entry in runner.stale(case)]
+    if stale and corpus:
+        entries = count(sum(len(case.relevant) for case in cases), "gold entry")
+        yield fault(
+            f"stale labels: the corpus lacks {len(stale)} of {entries}",
+            *first_lines((f"{case.place}: case {case.id} wants {entry}" for case, entry in stale), 5),
+            id_mismatch(stale[0][0], corpus)
+            or 'correct them; {"doc": ...} and {"quote": ...} gold survives re-chunking',
+        )
+        return
+    gold = {leaf.id for case in cases for entry in case.relevant for leaf in entry.leaves() if leaf.id}
+    returned = {hit.id for result in lab.results for hit in result.hits}
+    if gold and returned and gold.isdisjoint(returned):
+        hints = [hint for each in lab.sample if (hint := id_mismatch(each.case, each.hits))]
+        unlike = len(cases) >= _FEWEST_CASES and {*map(shape, gold)}.isdisjoint(map(shape, returned))
+        if len(hints) >= len(lab.sample) / 3 or unlike or (corpus and returned.isdisjoint(corpus.by_id)):
+            yield fault(
+                "no gold id is ever a hit's id: "
+                f"gold reads {some(sorted(gold), 2)}; hits read {some(sorted(returned), 2)}",
+                hints[0] if hints else 'id mismatch: return the ids that the gold uses, or write {"doc": ...} gold',
+            )
+            return
+    if corpus is None:
+        if any(len(result.judged.credits) < len(result.judged.grades) for result in lab.results):
+            raise NotChecked("needs the passages to tell a miss from a stale label; give --rag-corpus")
+    elif gold and (foreign := sorted(returned.difference(corpus.by_id))):
+        cure = "the index may be older than the corpus; build it again"
+        yield advice(f"the corpus lacks {count(len(foreign), 'returned passage')}: {some(foreign)}", cure)
+    yield fine("all gold is present")

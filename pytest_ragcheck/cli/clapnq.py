@@ -1,0 +1,112 @@
+"""rag-cases clapnq: IBM Research's MTRAG benchmark (Apache-2.0), its ClapNQ part, as a suite."""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..formats.cases import Case, parse_case
+from ..formats.commands import say, warn
+from ..formats.corpus import read_corpus
+from ..formats.errors import InputError, Problems, at
+from ..formats.files import shown
+from ..formats.foreign import import_cases
+from ..formats.records import json_lines, json_records
+from ..formats.settings import FILE_NAME
+from ..formats.text import read_bytes, read_text
+from ..formats.trec import read_qrels
+from ..formats.wording import count, some
+from .download import blob_id, download
+from .output import write_out
+
+UPSTREAM = "https://raw.githubusercontent.com/IBM/mt-rag-benchmark/cc5b1d481b391181b89f7ced860308482e785463/"
+UPSTREAM_PASSAGES = 183_408
+
+_HUMAN = "mtrag-human/retrieval_tasks/clapnq"
+# Each file's path upstream, and its git blob id.
+FILES = {
+    "corpus": ("corpora/passage_level/clapnq.jsonl.zip", "ed626ec2434a99e6fd404a2bfad51bf356add185"),
+    "rewrite": (f"{_HUMAN}/clapnq_rewrite.jsonl", "b4ab583a3b601a0b655aeca2594c0487c46d69d0"),
+    "lastturn": (f"{_HUMAN}/clapnq_lastturn.jsonl", "9fa20ae584b41a95909a7e50c3f38ae1f61005f2"),
+    "qrels": (f"{_HUMAN}/qrels/dev.tsv", "ba21f653fc3f5c128218fee2d609a3f43e6fa6ce"),
+    "un_tasks": ("mtragun-human/generation_tasks/reference.jsonl", "1a11c239db1662ed77de437add5bc83403fbced0"),
+    "un_qrels": ("mtragun-human/retrieval_tasks/qrels/clapnq.tsv", "c1fd32e591e2a2bc89f9dd3795e52e8278d7e0eb"),
+}
+
+_SETTINGS = """\
+# MTRAG ClapNQ: written and labelled by IBM Research and its annotators (Apache-2.0). The passages are from Wikipedia.
+cases = ["cases.jsonl"]
+corpus = "corpus.jsonl"
+# Loose, so that they suit either form of the queries and either corpus. Raise them to just under your own figures.
+gates = ["expert: R@10 >= 0.2", "manual_adversarial: R@10 >= 0.2"]
+"""
+
+
+def clapnq(args: argparse.Namespace) -> int:
+    """Turn MTRAG ClapNQ into a suite: MTRAG's queries are expert, and MTRAG-UN's are manual_adversarial."""
+    paths = {key: _fetch(args.source, key) for key in (args.queries, "qrels", "un_tasks", "un_qrels", "corpus")}
+    cases = [*_expert(paths[args.queries], paths["qrels"]), *_adversarial(paths["un_tasks"], paths["un_qrels"])]
+    corpus = read_corpus(paths["corpus"])
+    if lacking := sorted({str(each.id) for case in cases for each in case.relevant} - corpus.by_id.keys()):
+        raise InputError(f"{shown(paths['corpus'])} lacks gold passages ({some(lacking)}); give a fuller corpus")
+    files = {
+        "cases.jsonl": json_lines([case.to_json() for case in cases]),
+        "corpus.jsonl": json_lines([passage.to_json() for passage in corpus]),
+        FILE_NAME: _SETTINGS,
+    }
+    # An earlier run's files may be replaced, but not cases of the user's own.
+    write_out(args.out, files, force=_is_ours(args.out / "cases.jsonl", cases), cure="name another folder")
+    sizes = Counter(case.origin + ", unanswerable" * case.unanswerable for case in cases)
+    say(f"{count(len(cases), 'case')} ({'; '.join(f'{n} {name}' for name, n in sizes.items())})")
+    say(f"{count(len(corpus), 'passage')}; written and labelled by IBM Research and its annotators (Apache-2.0)")
+    if blob_id(read_bytes(paths["corpus"])) != FILES["corpus"][1]:
+        held = f"{len(corpus):,} of upstream's {UPSTREAM_PASSAGES:,} passages"
+        say(f"this corpus is partial ({held}): scores on it are not comparable with published ones")
+    say(f"run it: pytest --rag-cases={shown(args.out)}")
+    return 0
+
+
+def _fetch(source: str, key: str) -> Path:
+    relative, expected = FILES[key]
+    if source.startswith(("http://", "https://")):
+        # Another source may hold a part of the corpus. Its zip has checksums, and the output says that it is partial.
+        return download(f"{source.rstrip('/')}/{relative}", expected, exact=key != "corpus" or source == UPSTREAM)
+    path = Path(source) / relative
+    if not path.is_file():
+        raise InputError(f"{shown(path)}: no such file; --source is a folder laid out as IBM/mt-rag-benchmark is")
+    if key != "corpus" and blob_id(read_bytes(path)) != expected:
+        warn(f"{shown(path)} differs from upstream's file")
+    return path
+
+
+def _case(id: str, query: str, origin: str, **fields: Any) -> Case:
+    query = query.removeprefix("|user|:").strip()
+    return parse_case({"id": id, "query": query, "origin": origin, "group": id.partition("<::>")[0], **fields})
+
+
+def _expert(queries: Path, qrels: Path) -> Iterator[Case]:
+    for case in import_cases(queries, qrels).cases:
+        yield _case(case.id, case.query, "expert", gold=[entry.to_json() for entry in case.gold])
+
+
+def _adversarial(tasks: Path, qrels_file: Path) -> Iterator[Case]:
+    qrels, problems = read_qrels(qrels_file), Problems()
+    for line, task in json_records(read_text(tasks), shown(tasks), problems):
+        with at(f"{shown(tasks)}:{line}"):
+            try:
+                id, gold = task["task_id"], qrels.get(task["task_id"])
+                if task["Collection"] == "clapnq" and (gold or "UNANSWERABLE" in task["answerability"]):
+                    query = [turn["text"] for turn in task["input"] if turn["speaker"] == "user"][-1]
+                    yield _case(id, query, "manual_adversarial", gold=gold, unanswerable=not gold)
+            except (LookupError, TypeError, AttributeError):
+                raise InputError("this is not an MTRAG-UN task; get the file again") from None
+    problems.raise_any()
+
+
+def _is_ours(path: Path, cases: list[Case]) -> bool:
+    if not path.is_file():
+        return False
+    ids = {case.id for case in cases}
+    records = json_records(read_text(path), shown(path), Problems())
+    return {str(record.get("id")) if isinstance(record, dict) else None for _, record in records} == ids

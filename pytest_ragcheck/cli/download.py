@@ -1,0 +1,52 @@
+"""Downloads that are checked against their git blob ids, and cached."""
+
+import hashlib
+import http.client
+import sys
+import urllib.request
+from pathlib import Path
+
+from ..formats.errors import InputError
+from ..formats.files import cache_dir, write_files
+from ..formats.progress import Progress
+from ..formats.wording import describe
+
+_MOST_BYTES = 2**30
+_BLOCK = 2**20
+
+
+def blob_id(data: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def download(url: str, expected: str, *, exact: bool = True) -> Path:
+    """The path of the downloaded file. Unless `exact` is off, a file with another blob id is refused."""
+    name = url.rpartition("/")[2]
+    cached = cache_dir() / "downloads" / expected / name
+    if exact and cached.is_file() and blob_id(cached.read_bytes()) == expected:
+        return cached
+    data = _get(url, name)
+    if (found := blob_id(data)) != expected and exact:
+        cure = "it was cut off or changed on the way; try again, or give a folder as --source"
+        raise InputError(f"{url} has the hash {found}, not {expected}: {cure}")
+    write_files({(path := cached.parents[1] / found / name): data})
+    return path
+
+
+def _get(url: str, name: str) -> bytes:
+    data = bytearray()
+    try:
+        with urllib.request.urlopen(url, timeout=60) as response:
+            size = int(response.headers.get("Content-Length") or 0)
+            with Progress(name, size // _BLOCK + 1, "MB", sys.stderr) as progress:
+                while len(data) <= _MOST_BYTES and (block := response.read(_BLOCK)):
+                    data += block
+                    progress.advance(1 if size else 0)
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        cure = "try again, or give a copy of the repository as --source"
+        raise InputError(f"cannot download {url} ({describe(error)}); {cure}") from None
+    if len(data) > _MOST_BYTES:
+        raise InputError(f"{url} is over {_MOST_BYTES:,} bytes, far more than the data set; check --source")
+    if len(data) < size:
+        raise InputError(f"the download of {url} was cut off at {len(data):,} of {size:,} bytes; try again")
+    return bytes(data)

@@ -1,0 +1,64 @@
+"""rag-cases init."""
+
+import argparse
+
+from ..formats.commands import say
+from ..formats.files import shown
+from ..formats.records import json_lines
+from ..formats.settings import FILE_NAME
+from .output import write_out
+
+# Each passage, and a query that it answers.
+_PASSAGES = {
+    "returns": ("You can return a laptop within 30 days of delivery.", "How long do I have to return a laptop?"),
+    "refunds": ("A refund reaches your card five days after we get the parcel.", "When will my refund reach my card?"),
+    "password": ("Reset a forgotten password from the sign-in page.", "How do I reset my password?"),
+    "shipping": ("Express shipping arrives on the next working day.", None),
+    "battery": ("The battery lasts about twelve hours on one charge.", None),
+    "invoices": ("Invoices are sent by email on the first of each month.", None),
+    "warranty": ("The warranty covers faulty parts for two years.", None),
+    "stores": ("Our stores open from nine to six, except on Sundays.", None),
+}
+
+_SETTINGS = """\
+retriever = "example_search:search"  # module:name of your own
+corpus = "corpus.jsonl"
+k = 2
+gates = ["R@2 >= 0.9"]
+"""
+
+_SEARCH = '''\
+"""A stand-in for your retriever. It ranks passages by the words that they share with the query."""
+
+import json
+import re
+from pathlib import Path
+
+LINES = Path(__file__).with_name("corpus.jsonl").read_text(encoding="utf-8").splitlines()
+PASSAGES = [json.loads(line) for line in LINES]
+
+
+def words(text: str) -> set[str]:
+    return set(re.findall(r"\\w+", text.lower()))
+
+
+def search(query: str, k: int) -> list[tuple[str, float]]:
+    scored = [(passage["id"], len(words(query) & words(passage["text"]))) for passage in PASSAGES]
+    return sorted(scored, key=lambda hit: (-hit[1], hit[0]))[:k]
+'''
+
+
+def init(args: argparse.Namespace) -> int:
+    """Write a tiny suite that passes at once."""
+    cases = [
+        {"id": id, "query": query, "gold": [id], "origin": "example"} for id, (_, query) in _PASSAGES.items() if query
+    ]
+    files = {
+        "cases.jsonl": json_lines(cases),
+        "corpus.jsonl": json_lines([{"id": id, "text": text} for id, (text, _) in _PASSAGES.items()]),
+        "example_search.py": _SEARCH,
+        FILE_NAME: _SETTINGS,
+    }
+    write_out(args.folder, files, force=False, cure="name another folder")
+    say(f"run it: pytest --rag-cases={shown(args.folder)}")
+    return 0

@@ -1,0 +1,68 @@
+"""rag-cases: make, convert, check and score suites of cases."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..formats.commands import add_command, run_command, whole_number
+from .check import check
+from .clapnq import UPSTREAM, clapnq
+from .compare import compare
+from .convert import export, import_
+from .init import init
+from .score import score
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run_command(make_parser(), argv)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="rag-cases", description=__doc__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    cases_help = "a cases file, or a folder of them"
+    corpus_help = "the passages (default: the corpus of the settings)"
+    force_help = "replace files that exist and differ"
+
+    argument = add_command(commands, init)
+    argument("folder", type=Path, nargs="?", default=Path("rag"), metavar="DIR", help="where to write (default rag)")
+
+    argument = add_command(commands, check)
+    argument("cases", type=Path, nargs="+", metavar="CASES", help=cases_help)
+    argument("--config", type=Path, metavar="FILE", help="the settings (default: ragcheck.toml beside the cases)")
+    argument("--corpus", type=Path, metavar="PATH", help=corpus_help)
+
+    argument = add_command(commands, import_)
+    argument(
+        "source", type=Path, metavar="SOURCE", help="a BEIR folder, TREC topics, a Ragas or LlamaIndex file, or CSV"
+    )
+    argument("--out", type=Path, required=True, metavar="DIR", help="the suite's folder")
+    argument("--qrels", type=Path, metavar="FILE", help="the judgments that go with TREC topics")
+    argument("--split", default="test", help="which of a BEIR folder's qrels to read (default test)")
+    argument("--origin", metavar="NAME", help="who wrote the cases that do not say")
+    argument("--force", action="store_true", help=force_help)
+
+    argument = add_command(commands, export)
+    argument("cases", type=Path, nargs="+", metavar="CASES", help=cases_help)
+    argument("--format", choices=("beir", "trec"), required=True, help="what to write")
+    argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write to")
+    argument("--corpus", type=Path, metavar="PATH", help=corpus_help)
+    argument("--force", action="store_true", help=force_help)
+
+    argument = add_command(commands, score)
+    argument("cases", type=Path, metavar="CASES", help=f"{cases_help}, or a qrels file")
+    argument("run_file", type=Path, metavar="RUN", help="a TREC run")
+    argument("-m", "--measure", action="append", metavar="NAME", help="such as nDCG@10; repeatable")
+    argument("-k", "--k", type=whole_number, help="hits to read (default: the largest cutoff, else the settings' k)")
+    argument("--corpus", type=Path, metavar="PATH", help=f"{corpus_help}, for doc and quote gold")
+    argument("--json", action="store_true", help="print JSON")
+
+    argument = add_command(commands, compare)
+    argument("before", type=Path, metavar="A.json", help="the earlier report")
+    argument("after", type=Path, metavar="B.json", help="the later report")
+
+    argument = add_command(commands, clapnq)
+    argument("--out", type=Path, required=True, metavar="DIR", help="the suite's folder")
+    argument("--source", default=UPSTREAM, metavar="DIR_OR_URL", help="a copy of MTRAG (default: upstream)")
+    argument("--queries", choices=("rewrite", "lastturn"), default="rewrite", help="which form (default rewrite)")
+    return parser

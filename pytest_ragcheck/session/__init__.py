@@ -1,0 +1,1 @@
+"""The pytest session: collection, built-in tests and xdist."""
