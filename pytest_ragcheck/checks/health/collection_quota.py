@@ -24,9 +24,11 @@ def check(lab: Lab) -> Iterator[Verdict]:
     if len(names) < 2 or not seen:
         raise NotChecked("needs two collections or more; give hits a collection, or give --rag-corpus")
     probes = own_word_answers(lab, {})
-    reached = seen.union(hit.collection for answer in probes for hit in answer.hits if hit.collection)
-    for name in sorted(names - reached):
-        if finding := _unreached(lab, name, bool(probes)):
+    # A search that is confined to one collection does not show that any other search reaches it.
+    unconfined = [each for each in lab.results if len(each.case.scope or names) > 1]
+    rankings = [*(each.hits for each in unconfined), *(answer.hits for answer in probes)]
+    for name in sorted(names.difference(hit.collection for hits in rankings for hit in hits)):
+        if finding := _unreached(lab, name, unconfined, bool(probes)):
             yield finding
     # Only queries that may search the same collections can be compared.
     scopes = Counter(each.case.scope for each in lab.sample if len(each.case.scope or names) > 1)
@@ -47,13 +49,13 @@ def check(lab: Lab) -> Iterator[Verdict]:
     )
 
 
-def _unreached(lab: Lab, name: str, probed: bool) -> Verdict | None:
-    locate = lab.runner.locate
-    assert locate is not None
+def _unreached(lab: Lab, name: str, results: Sequence[Result], probed: bool) -> Verdict | None:
+    if (locate := lab.runner.locate) is None:
+        return None
     own = [each for each in sample_passages(lab) if each.collection == name] if probed else []
     cases = [
         result.case
-        for result in lab.results
+        for result in results
         if any(passage.collection == name for entry in result.case.relevant for passage in locate(entry))
     ]
     if len(own) < 2 and len(cases) < 3:

@@ -10,6 +10,7 @@ from ...running.answers import Answer, Question
 from .lab import Lab, NotChecked
 
 OPENING_WORDS = 30
+WHOLE_TEXT_WORDS = 300
 
 _ACROSS_CORPUS = 80
 _PER_COLLECTION = 6

@@ -12,10 +12,10 @@ from ...formats.settings import Options
 from ...formats.wording import clip, some
 from ..verdict import Verdict
 from .lab import Lab, NotChecked, advice, fault, fine
-from .own_words import OPENING_WORDS, ask_own_words, sample_passages
+from .model_match import other_model
+from .own_words import OPENING_WORDS, WHOLE_TEXT_WORDS, ask_own_words, sample_passages
 
-# A passage that its opening does not put near the top gets a second try, with this much of its text.
-_SECOND_TRY_WORDS = 300
+# A passage that its opening does not put this near the top gets a second try, with its whole text.
 _NEAR_TOP = 2
 # An approximate index loses a few in a hundred.
 _TOO_MANY_LOST = 1 / 8
@@ -37,7 +37,10 @@ def check(lab: Lab) -> Iterator[Verdict]:
     passages = sample_passages(lab)
     targets = {f"the {name} branch": options for name, options in lab.runner.branches.items()}
     for target, options in {**targets, "the retriever": {}}.items():
-        yield _assess(target, _trials(lab, passages, options), lab.corpus)
+        verdict = _assess(target, _trials(lab, passages, options), lab.corpus)
+        if verdict.status != "failed" and (finding := other_model(lab, target, passages, options)):
+            yield finding
+        yield verdict
 
 
 def _trials(lab: Lab, passages: Sequence[Passage], options: Options) -> list[Trial]:
@@ -48,7 +51,7 @@ def _trials(lab: Lab, passages: Sequence[Passage], options: Options) -> list[Tri
         raise NotChecked(f"hits such as {hits[0].id} are not in the corpus and have no text; give the corpus searched")
     ranks = {each.id: _rank(each, answer.hits, corpus) for each, answer in zip(passages, first, strict=True)}
     again = [each for each in passages if (ranks[each.id] or _NEAR_TOP + 1) > _NEAR_TOP]
-    answers = ask_own_words(lab, again, options, _SECOND_TRY_WORDS)
+    answers = ask_own_words(lab, again, options, WHOLE_TEXT_WORDS)
     second = {each.id: _rank(each, answer.hits, corpus) for each, answer in zip(again, answers, strict=True)}
     return [
         Trial(each, answer.hits, ranks[each.id], min(filter(None, (ranks[each.id], second.get(each.id))), default=None))

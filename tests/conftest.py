@@ -1,0 +1,53 @@
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import numpy.random  # noqa: F401
+import pytest
+from hypothesis import settings
+
+# pytester forgets the modules that a run in this process imported, and compiled ones cannot be imported twice.
+import pytest_ragcheck.session.start  # noqa: F401
+from pytest_ragcheck.cli.main import main as rag_cases
+from pytest_ragcheck.formats.files import cache_dir
+
+from project import Project
+
+with suppress(ImportError):
+    import lancedb  # noqa: F401
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """A cache of the tests' own, but for models and vectors, which take minutes to get again."""
+    folder, vectors = tmp_path_factory.mktemp("cache"), cache_dir() / "vectors"
+    vectors.mkdir(parents=True, exist_ok=True)
+    (folder / "vectors").symlink_to(vectors)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAGCHECK_CACHE", str(folder))
+        patch.setenv("HF_HOME", os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface")))
+        yield folder
+
+
+@pytest.fixture
+def project(pytester, monkeypatch):
+    # Or pytest-benchmark would take a run inside an xdist worker for a worker.
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
+    return Project(pytester)
+
+
+@pytest.fixture(scope="session")
+def clapnq(public_data, tmp_path_factory):
+    out = tmp_path_factory.mktemp("clapnq")
+    assert rag_cases(["clapnq", "--out", str(out), "--source", str(public_data / "mtrag")]) == 0
+    return out
+
+
+@pytest.fixture(scope="session")
+def scifact(public_data, tmp_path_factory):
+    out = tmp_path_factory.mktemp("scifact")
+    assert rag_cases(["import", str(public_data / "scifact"), "--out", str(out), "--origin", "expert"]) == 0
+    return out

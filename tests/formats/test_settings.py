@@ -1,0 +1,46 @@
+import pytest
+
+from pytest_ragcheck.formats.errors import InputError
+from pytest_ragcheck.formats.flags import parse_assignment, parse_named, parse_sweep
+from pytest_ragcheck.formats.settings import read_settings
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (path := tmp_path / "ragcheck.toml").write_text(text)
+        return read_settings(path)
+
+    return read
+
+
+def test_paths_are_relative_to_the_file_and_keys_have_any_case(read, tmp_path):
+    settings = read('Corpus = "data/c.jsonl"\nterms = "t.jsonl"\nK = 3\n[Options]\ntopN = 1\n')
+    assert (settings.corpus, settings.terms) == (tmp_path / "data/c.jsonl", (tmp_path / "t.jsonl",))
+    assert (settings.k, settings.options) == (3, {"topN": 1})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("gate = []", ":2: unknown key 'gate' in the settings; did you mean 'gates'"),
+        ("k = 0", ":2: k must be a whole number of 1 or more"),
+        ("corpus = c.jsonl", ":2: not valid TOML"),
+        ("[options]\ngates = []", ":3: gates is not a search option; move it above"),
+        ("[health]\ngates = []", ":3: unknown key 'gates' in .health.; move it above"),
+        ('[leakage]\nallow = [{term = "x"}]', ":3: a waiver needs a term and a reason"),
+        ('[leakage]\nallow = ["x"]', ":3: a waiver needs a term and a reason"),
+        ("[tolerance]\ndrop = 2", "would allow any loss"),
+        ('run = "a"\nretriever = "b:c"', "keep one"),
+    ],
+)
+def test_bad_settings(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(f"# gate, k\n{text}\n")
+
+
+def test_flag_values_are_toml_or_else_text():
+    values = [parse_assignment(f"x={text}")[1] for text in ("1", "0.5", "true", "rrf", '"1"', "[1, 2]", "a=b", "007")]
+    assert values == [1, 0.5, True, "rrf", "1", [1, 2], "a=b", "007"]
+    assert parse_named('both:a=[1,2],b="x,y"') == ("both", {"a": [1, 2], "b": "x,y"})
+    assert parse_sweep("k=5,10") == ("k", (5, 10))

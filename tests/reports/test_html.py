@@ -1,0 +1,79 @@
+"""The HTML report in headless Chromium."""
+
+import os
+import shutil
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
+
+from project import case
+
+HOSTILE = "</script><img src=x onerror=\"document.title='run'\">"
+SEARCH = """
+    import os
+    def search(query, k, boost=1):
+        n = int(query.split()[1])
+        found = n % 10 and (boost or n % 3) and not (n == 7 and os.path.exists("worse"))
+        return [{"id": f"x{n}", "text": query}] + [{"id": "a", "text": "the gold text"}] * bool(found)
+"""
+
+
+@pytest.fixture(scope="module")
+def browser(missing, tmp_path_factory):
+    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (program and driver):
+        missing("chromium and chromedriver are not on the PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    as_root = ["no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    for flag in (*flags.split(), "disable-sync", *as_root, f"user-data-dir={tmp_path_factory.mktemp('profile')}"):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
+        yield browser
+
+
+def test_ten_thousand_cases_can_be_searched_filtered_and_opened(project, browser):
+    def all_of(selector):
+        return browser.find_elements(By.CSS_SELECTOR, selector)
+
+    def tally():
+        return all_of("#tally")[0].text
+
+    cases = [case(f"c{n}", origin="expert") | {"query": f"query {n} {HOSTILE}"} for n in range(10_000)]
+    project.suite(cases, code=SEARCH, settings='baseline = "b.jsonl"')
+    project.run("--rag-gates-only", "--rag-update-baseline")
+    project.write("worse", "")
+    project.run("--rag-gates-only", "--rag-report=r.html", "--rag-ablate=no_boost", "--rag-sweep=k=5,10")
+    browser.get((project.path / "r.html").as_uri())
+
+    assert all_of("h1")[0].text == "Retrieval failed"
+    assert [each.get_attribute("id") for each in all_of("section")] == ["verdicts", "recall", "variants", "cases"]
+    assert "lost c7" in all_of(".verdict")[0].text
+    assert (len(all_of("#recall polygon")), len(all_of("#variants svg"))) == (1, 2)
+    assert (tally(), len(all_of(".case"))) == ("10000 of 10000", 100)
+    all_of("#more")[0].click()
+    assert len(all_of(".case")) == 200
+    for status, expected in (("missed", 1001), ("lost", 1), ("all cases", 10_000)):
+        Select(all_of("#status")[0]).select_by_visible_text(status)
+        assert tally() == f"{expected} of 10000"
+    all_of("#search")[0].send_keys("QUERY 9999")
+    (row,) = all_of(".case summary")
+    row.click()
+    browser.implicitly_wait(10)
+    first, gold = all_of(".case li")
+    browser.implicitly_wait(0)
+    assert HOSTILE in first.text
+    assert (gold.get_attribute("class"), "the gold text" in gold.text) == ("gold", True)
+
+    backgrounds = set()
+    for scheme in ("light", "dark"):
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+        backgrounds.add(all_of("body")[0].value_of_css_property("background-color"))
+    assert len(backgrounds) == 2
+    assert (all_of("img"), browser.title, browser.get_log("browser")) == ([], "Retrieval report", [])
+    assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0

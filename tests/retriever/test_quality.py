@@ -1,0 +1,93 @@
+"""The reference retriever on the bundled suite and on public data, through real pytest runs."""
+
+import json
+
+import pytest
+
+from pytest_ragcheck.cli.main import main as rag_cases
+from pytest_ragcheck.formats.cases import read_cases
+from pytest_ragcheck.formats.corpus import read_corpus
+from pytest_ragcheck.formats.documents import split_text
+from pytest_ragcheck.formats.folding import words
+from pytest_ragcheck.formats.terms import read_terms
+from ragcheck_retriever.cli import main as rag_index
+
+from project import NO_HEALTH
+
+pytestmark = pytest.mark.model
+
+
+def variant(result, name, measure, cohort="expert"):
+    return result.report["variants"][name]["cohorts"][cohort]["measures"][measure]
+
+
+def test_scifact(project, public_data, scifact, capsys):
+    result = project.run("--rag-sweep=mode=vector,fts", "--rag-report=run.trec", *NO_HEALTH, cases=scifact, apart=True)
+    assert variant(result, "mode=vector", "nDCG@10") == pytest.approx(0.645, abs=0.005)
+    assert variant(result, "mode=fts", "nDCG@10") >= 0.66
+    assert result.mean("nDCG@10") >= 0.705
+
+    assert rag_cases(["export", str(scifact), "--format", "trec", "--out", "trec"]) == 0
+    assert rag_cases(["import", "trec/topics.tsv", "--qrels", "trec/qrels.txt", "--out", "again"]) == 0
+    again = project.run(f"--rag-corpus={public_data / 'scifact/corpus.jsonl'}", *NO_HEALTH, cases="again", apart=True)
+    assert again.report["cohorts"]["all"]["measures"] == result.report["cohorts"]["all"]["measures"]
+    capsys.readouterr()
+    assert rag_cases(["score", str(public_data / "scifact/qrels/test.tsv"), "run.trec", "--json"]) == 0
+    assert (
+        json.loads(capsys.readouterr().out)["cohorts"]["all"]["measures"] == result.report["cohorts"]["all"]["measures"]
+    )
+
+
+def test_clapnq_in_one_database_and_in_several(project, clapnq):
+    one = project.run("-m", "expert", cases=clapnq, apart=True)
+    assert one.mean("nDCG@10", "expert") >= 0.445
+    for n in ("4", "8"):
+        assert (
+            rag_index(["build", str(clapnq / "corpus.jsonl"), "--cases", str(clapnq), "--out", n, "--collections", n])
+            == 0
+        )
+        args = (f"--rag-config={n}/ragcheck.toml", "-m", "expert", "--rag-sweep=merge=interleave,quota")
+        split = project.run(*args, cases=None, apart=True)
+        assert split.mean("R@5", "expert") == pytest.approx(one.mean("R@5", "expert"), abs=0.015)
+        assert all(variant(split, f"merge={name}", "R@5") < 0.3 for name in ("interleave", "quota"))
+
+
+def test_the_handbook_and_a_second_run_without_torch(project, handbook):
+    result = project.run(str(handbook / "test_boost.py"), "--rag-sweep=k=5", cases=handbook, apart=True)
+    assert result.code == 0
+    moved = [{*result.check(name)["won"], *result.check(name)["lost"]} for name in ("no_boost", "zero_margin")]
+    assert all(moved)
+    assert set(result.check("no_boost")["changed"]).isdisjoint(result.check("zero_margin")["changed"])
+    assert 0 < result.report["variants"]["k=5"]["cohorts"]["all"]["overlap"] < 1
+    project.write("conftest.py", "import sys\nsys.modules['torch'] = None")
+    again = project.run("--rag-sweep=k=5", cases=handbook, apart=True)
+    assert (again.code, again.report["checks"]) == (0, result.report["checks"])
+
+
+def test_the_handbooks_terms_come_from_its_passages_and_its_cases_say_who_wrote_them(handbook):
+    corpus = read_corpus(handbook / "corpus.jsonl")
+    for each in read_terms([handbook / "terms.jsonl"]).lists:
+        text = "\n".join(f" {' '.join(words(p.content))} " for p in corpus if p.collection == each.collection)
+        assert [term for term in each.terms if f" {' '.join(words(term))} " not in text] == []
+    assert {case.origin for case in read_cases([handbook / "cases.jsonl"])} == {"model_labelled", "model_adversarial"}
+
+
+def test_quote_gold_survives_rechunking_and_id_gold_goes_stale(project, handbook):
+    corpus, cases = read_corpus(handbook / "corpus.jsonl"), read_cases([handbook / "cases.jsonl"])
+    chunks = []
+    for doc in dict.fromkeys(each.doc for each in corpus):
+        first, *_ = parts = [each for each in corpus if each.doc == doc]
+        # Without its full stops the text is cut between any two words, so that boundaries fall inside quotes.
+        pieces = split_text(" ".join(each.text for each in parts).replace(".", ""), 230)
+        chunks += [first.to_json() | {"id": f"{doc}/{n}", "text": piece} for n, piece in enumerate(pieces)]
+    project.write("chunks.jsonl", chunks)
+    quoted = [
+        case.to_json() | {"within": None, "gold": [{"quote": corpus.by_id[each.id].text} for each in case.gold]}
+        for case in cases
+    ]
+    project.write("quoted.jsonl", quoted)
+    project.write("by_id.jsonl", [case.to_json() for case in cases])
+    args = ("--rag-corpus=chunks.jsonl", "--rag-gate=R@10 >= 0.75", "-k", "gold_present or test_gate")
+    by_quote, by_id = (project.run(*args, cases=name, apart=True) for name in ("quoted.jsonl", "by_id.jsonl"))
+    assert (by_quote.code, by_quote.check("gold_present")["status"]) == (0, "passed")
+    assert "stale labels: the corpus lacks 89 of 89" in by_id.check("gold_present")["message"]

@@ -1,0 +1,79 @@
+"""A real Dask scheduler and two worker processes, on loopback."""
+
+import os
+
+import numpy as np
+import pytest
+from distributed import LocalCluster
+
+from pytest_ragcheck.formats.errors import InputError
+from pytest_ragcheck.running.executors import DaskExecutor
+from ragcheck_retriever.cli import main as rag_index
+from ragcheck_retriever.index import Index
+
+from project import NO_HEALTH, case
+
+CASES = [case(f"q{n}", str(n % 3)) for n in range(100)]
+SEARCH = """
+    import os, pathlib, signal
+    HERE = pathlib.Path(__file__).parent
+    def search(query, k):
+        (HERE / f"{os.getpid()}.pid").touch()
+        if query == "q50" and (HERE / "kill").exists():
+            (HERE / "kill").unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return [str((int(query[1:]) * 7 + n) % 5) for n in range(3)]
+"""
+# The scheduler serves some HTTP even without a dashboard, and that too stays on loopback.
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+GATE = "--rag-gate=R@5 >= 0.1"
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **LOOPBACK) as cluster:
+        yield cluster
+
+
+@pytest.mark.parametrize("kill", [False, True], ids=["whole", "a worker is killed"])
+def test_a_cluster_gives_the_results_of_a_local_run(project, cluster, kill):
+    project.suite(CASES, code=SEARCH)
+    local = project.run(GATE, *NO_HEALTH)
+    if kill:
+        project.write("kill", "")
+    remote = project.run(GATE, *NO_HEALTH, f"--rag-scheduler={cluster.scheduler_address}", apart=True)
+    assert (remote.code, remote.report["cases"]) == (0, local.report["cases"])
+    assert len({path.stem for path in project.path.glob("*.pid")} - {str(os.getpid())}) >= 2
+    assert not (project.path / "kill").exists()
+
+
+def test_workers_test_the_code_as_it_is_now(project, cluster):
+    for returned, recall in (("['0', '1', '2']", 1), ("[]", 0)):
+        project.suite(CASES, code=f"def search(query, k): return {returned}")
+        result = project.run(*NO_HEALTH, f"--rag-scheduler={cluster.scheduler_address}", apart=True)
+        assert result.mean("R@5") == recall
+
+
+@pytest.mark.model
+def test_the_reference_retriever_embeds_and_searches_on_a_cluster(project, cluster, handbook, monkeypatch):
+    build = ["build", str(handbook / "corpus.jsonl"), "--cases", str(handbook), "--out"]
+    assert rag_index([*build, "local"]) == 0
+    with monkeypatch.context() as patch:
+        patch.setenv("RAGCHECK_CACHE", str(project.path / "empty"))
+        assert rag_index([*build, "remote", "--scheduler", cluster.scheduler_address]) == 0
+    vectors = [Index(project.path / name).collections["staff"].vectors for name in ("local", "remote")]
+    np.testing.assert_allclose(*vectors, atol=1e-5)
+    runs = [
+        project.run("--rag-index=remote", *NO_HEALTH, *args, cases=handbook, apart=True)
+        for args in ([], [f"--rag-scheduler={cluster.scheduler_address}"])
+    ]
+    assert runs[0].report["cases"] == runs[1].report["cases"]
+
+
+def test_a_cluster_without_workers_is_an_error_and_not_a_hang(monkeypatch):
+    monkeypatch.setattr(DaskExecutor, "PATIENCE", 3)
+    with LocalCluster(n_workers=0, **LOOPBACK) as empty:
+        executor = DaskExecutor(empty.scheduler_address)
+        with pytest.raises(InputError, match="check that it has workers"):
+            list(executor.map(abs, [1]))
+        executor.close()
