@@ -88,6 +88,7 @@ def build(args: argparse.Namespace) -> int:
         builder.build(corpus, Embedder.named(args.embedder), "title" if by_title else "corpus", source)
     code = _status(args.out)
     say(f"run it: pytest --rag-config={shown(args.out / FILE_NAME)}" + ("" if cases else " --rag-cases=CASES"))
+    say("a miss fails its case until you add gates to that file, or give --rag-gate")
     return code
 
 

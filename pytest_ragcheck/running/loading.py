@@ -21,6 +21,9 @@ from ..formats.wording import describe
 from .executors import Executor
 from .searcher import Searcher
 
+# On a Dask worker, the folders from which any run has imported a retriever.
+_user_folders: set[str] = set()
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -39,13 +42,15 @@ class Recipe:
 
     def make_afresh(self) -> Searcher:
         """For a worker that outlives a run: the user's modules are read again, or it would test yesterday's code."""
-        roots = tuple(f"{folder.absolute()}{os.sep}" for folder in self._folders)
-        for name, module in list(sys.modules.items()) if self.settings.retriever else ():
+        _user_folders.update(str(folder.absolute()) for folder in self._folders if self.settings.retriever)
+        roots = tuple(f"{folder}{os.sep}" for folder in _user_folders)
+        for name, module in list(sys.modules.items()):
             file = str(vars(module).get("__file__")) if inspect.ismodule(module) else ""
             ours = name.startswith(("pytest_ragcheck", "ragcheck_retriever", "__"))
             installed = "-packages" in file or file.startswith(sysconfig.get_path("stdlib"))
             if file.startswith(roots) and file.endswith(".py") and not (installed or ours):
                 del sys.modules[name]
+        sys.path[:] = [entry for entry in sys.path if entry not in _user_folders]
         importlib.invalidate_caches()
         return self.make()
 

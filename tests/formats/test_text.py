@@ -131,50 +131,17 @@ def test_lines_of(text, block):
     assert list(lines_of(text, block)) == text.split("\n")
 
 
-KEYS = st.sampled_from(
-    [
-        "id",
-        "query",
-        "gold",
-        "text",
-        "title",
-        "doc",
-        "quote",
-        "any",
-        "grade",
-        "origin",
-        "tags",
-        "scope",
-        "within",
-        "forbidden",
-        "unanswerable",
-        "terms",
-        "term",
-        "name",
-        "docs",
-        "collection",
-        "format",
-        "k",
-        "ranks",
-        "label",
-        "file",
-        "cases",
-        "partial",
-        "measures",
-        "examples",
-        "queries",
-        "corpus",
-        "relevant_docs",
-        "reference_contexts",
-    ]
-)
+FIELDS = """id query gold text title doc quote any grade origin tags scope within forbidden unanswerable terms term name
+docs collection format k ranks label file cases partial measures examples queries corpus relevant_docs
+reference_contexts"""
+KEYS = st.sampled_from(FIELDS.split())
 SCALARS = (
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4) | st.sampled_from([1, "a", "\ud800"])
 )
 JSON = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=5))
 TOML_KEYS = (
-    "k gates options terms corpus embedder ablations ablations.a ablations.a.set sweeps.k branches.b health.off timeout "
-    "leakage.allow leakage.min_words tolerance.drop partition partition.by"
+    "k gates options terms corpus embedder ablations ablations.a ablations.a.set sweeps.k branches.b health.off "
+    "timeout leakage.allow leakage.min_words tolerance.drop partition partition.by"
 )
 
 

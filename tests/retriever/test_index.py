@@ -43,7 +43,8 @@ def found(query):
 
 
 def build_apart(prelude="", **options):
-    code = f"{prelude}\nimport sys\nfrom ragcheck_retriever.cli import main\nsys.exit(main({[*BUILD, '--collections', '3']}))"
+    args = [*BUILD, "--collections", "3"]
+    code = f"{prelude}\nimport sys\nfrom ragcheck_retriever.cli import main\nsys.exit(main({args}))"
     return subprocess.Popen(
         [sys.executable, "-c", code], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options
     )

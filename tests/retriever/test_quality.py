@@ -47,7 +47,7 @@ def test_clapnq_in_one_database_and_in_several(project, clapnq):
             == 0
         )
         args = (f"--rag-config={n}/ragcheck.toml", "-m", "expert", "--rag-sweep=merge=interleave,quota")
-        split = project.run(*args, cases=None, apart=True)
+        split = project.run(*args, "--rag-report=report.json", "--tb=no", cases=None, apart=True)
         assert split.mean("R@5", "expert") == pytest.approx(one.mean("R@5", "expert"), abs=0.015)
         assert all(variant(split, f"merge={name}", "R@5") < 0.3 for name in ("interleave", "quota"))
 
@@ -78,7 +78,7 @@ def test_quote_gold_survives_rechunking_and_id_gold_goes_stale(project, handbook
     for doc in dict.fromkeys(each.doc for each in corpus):
         first, *_ = parts = [each for each in corpus if each.doc == doc]
         # Without its full stops the text is cut between any two words, so that boundaries fall inside quotes.
-        pieces = split_text(" ".join(each.text for each in parts).replace(".", ""), 230)
+        pieces = split_text(" ".join(each.text for each in parts).replace(". ", " "), 230)
         chunks += [first.to_json() | {"id": f"{doc}/{n}", "text": piece} for n, piece in enumerate(pieces)]
     project.write("chunks.jsonl", chunks)
     quoted = [

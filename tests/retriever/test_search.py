@@ -14,7 +14,7 @@ from ragcheck_retriever.ranking import fuse_minmax, fuse_rrf
 HASH = hashlib.sha256(b"x").hexdigest()
 # Each passage, and a query that finds it.
 LANGUAGES = {
-    "french": (unicodedata.normalize("NFD", "Le café est fermé en été pour les congés annuels."), "CAFÉ fermé"),
+    "french": (unicodedata.normalize("NFD", "Le café est fermé en été pour les congés annuels."), "CAFÉ est fermé"),
     "russian": ("Возврат товара возможен в течение тридцати дней после покупки.", "возврат товара"),
     "arabic": ("يُمْكِنُ إرجاع المنتج خلال ثلاثين يوما من تاريخ الشراء", "يمكن إرجاع"),
     "chinese": ("您可以在收到商品后的三十天内申请退款并获得发票。", "申请退款"),
@@ -120,7 +120,7 @@ def test_a_hit_explains_itself(shop):
 @pytest.mark.model
 def test_merges(shop):
     def collections(merge, k):
-        return [hit.collection for hit in shop.search("invoice", k, merge=merge)]
+        return [hit.collection for hit in shop.search("VAT and sales tax", k, merge=merge)]
 
     assert collections("global", 4) == ["billing"] * 4
     assert collections("cosine", 3) == ["billing"] * 3

@@ -11,14 +11,16 @@ import pytest
 from project import NO_HEALTH, case
 
 CASES = [case(f"q{n}") for n in range(8)]
+SYNC = "import threading, time\n{}\ndef search(query, k):\n    {}\n    return ['a']"
+ASYNC = "import asyncio\n{}\nasync def search(query, k):\n    await {}\n    return ['a']"
 HANGS = {
-    "sync": "import time\ndef search(query, k):\n    time.sleep(600 * (query in ('q6', 'q7')))\n    return ['a']",
-    "async": "import asyncio\nasync def search(query, k):\n    await asyncio.sleep(600 * (query in ('q6', 'q7')))\n    return ['a']",
+    "sync": SYNC.format("", "time.sleep(600 * (query in ('q6', 'q7')))"),
+    "async": ASYNC.format("", "asyncio.sleep(600 * (query in ('q6', 'q7')))"),
 }
 # Each returns only once four calls are in flight together.
 MEETS = {
-    "sync": "import threading\nMEET = threading.Barrier(4)\ndef search(query, k):\n    MEET.wait(60)\n    return ['a']",
-    "async": "import asyncio\nMEET = asyncio.Barrier(4)\nasync def search(query, k):\n    await MEET.wait()\n    return ['a']",
+    "sync": SYNC.format("MEET = threading.Barrier(4)", "MEET.wait(60)"),
+    "async": ASYNC.format("MEET = asyncio.Barrier(4)", "MEET.wait()"),
 }
 
 

@@ -18,31 +18,7 @@ from pytest_ragcheck.running.searcher import Searcher
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 
 BRANCHES = {"vector": {"mode": "vector"}, "fts": {"mode": "fts"}}
-STOP_WORDS = set(
-    [
-        "a",
-        "an",
-        "and",
-        "are",
-        "at",
-        "can",
-        "do",
-        "for",
-        "how",
-        "i",
-        "if",
-        "in",
-        "is",
-        "it",
-        "my",
-        "of",
-        "on",
-        "the",
-        "to",
-        "what",
-        "when",
-    ]
-)
+STOP_WORDS = re.compile("a|an|and|are|at|can|do|for|how|i|if|in|is|it|my|of|on|the|to|what|when")
 
 
 def examine(suite, make=None, seeds=(0,), **settings):
@@ -79,7 +55,7 @@ class Sound:
         return Embedder(DEFAULT_MODEL).embed([each.content for each in passages], "document")
 
     def words(self, text):
-        return [word.removesuffix("s") for word in re.findall(r"\w+", text.lower()) if word not in STOP_WORDS]
+        return [word.removesuffix("s") for word in re.findall(r"\w+", text.lower()) if not STOP_WORDS.fullmatch(word)]
 
     def indexed_words(self, passage):
         return self.words(passage.content)

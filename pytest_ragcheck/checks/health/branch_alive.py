@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 
 from ...formats.flags import format_options
 from ...formats.hits import Hit
@@ -69,7 +70,10 @@ def _fixtures(lab: Lab, probes: Sequence[Answer]) -> Verdict | None:
     always = sorted(
         id for id, times in seen.items() if times >= 0.9 * len(rankings) and earned[id] < len(unscoped) / 4 + 1
     )
-    if len(always) < 2:
+    # Passages that only fill the last slots, once the real matches have run out, push nothing down.
+    below = [list(dropwhile(lambda hit: hit.id not in always, hits)) for hits in rankings]
+    displacing = sum(sum(hit.id not in always for hit in hits) >= 2 for hits in below)
+    if len(always) < 2 or displacing < 0.8 * len(rankings):
         return None
     return fault(
         f"{len(always)} passages are returned for nearly all of {len(rankings)} different queries: {some(always)}",
