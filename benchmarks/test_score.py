@@ -16,7 +16,8 @@ m.calc_aggregate([m.nDCG@10, m.R@1000, m.AP@1000], m.read_trec_qrels("qrels"), m
 """,
     "ranx": """
 from ranx import Qrels, Run, evaluate
-evaluate(Qrels.from_file("qrels", kind="trec"), Run.from_file("run", kind="trec"), ["ndcg@10", "recall@1000", "map@1000"])
+qrels, run = Qrels.from_file("qrels", kind="trec"), Run.from_file("run", kind="trec")
+evaluate(qrels, run, ["ndcg@10", "recall@1000", "map@1000"])
 """,
 }
 OURS = (
@@ -35,6 +36,6 @@ def test_scoring_a_stored_run(compare, python, tmp_path):
             )
             qrels.writelines(f"{query} 0 {doc} {rng.randint(1, 3)}\n" for doc in rng.sample(docs[:100], 3))
     peers = {name: lambda code=code: python("-c", code) for name, code in PEERS.items()}
-    compare(lambda: python("-c", OURS), peers, at_most=1)
+    compare(lambda: python("-c", OURS), peers, at_most=1, rounds=2)
     ours = json.loads((tmp_path / "log").read_text())["cohorts"]["all"]["measures"]["AP@1000"]
     assert ours == pytest.approx(float((tmp_path / "theirs").read_text()))

@@ -49,7 +49,9 @@ def test_clapnq_in_one_database_and_in_several(project, clapnq):
         args = (f"--rag-config={n}/ragcheck.toml", "-m", "expert", "--rag-sweep=merge=interleave,quota")
         split = project.run(*args, "--rag-report=report.json", "--tb=no", cases=None, apart=True)
         assert split.mean("R@5", "expert") == pytest.approx(one.mean("R@5", "expert"), abs=0.015)
-        assert all(variant(split, f"merge={name}", "R@5") < 0.3 for name in ("interleave", "quota"))
+        assert all(
+            variant(split, f"merge={name}", "R@5") < one.mean("R@5", "expert") - 0.1 for name in ("interleave", "quota")
+        )
 
 
 def test_the_handbook_and_a_second_run_without_torch(project, handbook):
