@@ -117,8 +117,8 @@ class Retriever:
         rankings = [_fuse(each, plan) for each in found]
         contest = self._booster.contest(query, names, plan.margin) if plan.boost else None
         winners = contest.strongest.ids if contest and contest.won else None
-        if winners and plan.merge != "global":
-            # Each collection makes its own cut, and the boost comes before any cut.
+        if winners and plan.merge == "quota":
+            # A quota is a cut, and the boost comes before the cut.
             rankings = [boosted(ranking, winners, plan.boost) for ranking in rankings]
         ranking = self._merge(query, rankings, plan, k)
         if winners and plan.merge != "quota":

@@ -51,19 +51,24 @@ class BaselineCheck:
         return sorted({case.origin for case in self._cases.values()} | {record.origin for record in removed})
 
     def covers(self, case: Case) -> bool:
+        return self._update or self._recorded(case)
+
+    def _recorded(self, case: Case) -> bool:
         """A case that is new or relabelled has no record to be held to."""
         record = self._stored.records.get(case.id)
-        return self._update or (record is not None and record.label == label_of(case))
+        return record is not None and record.label == label_of(case)
 
     def check(self, origin: str) -> Verdict:
         members = self._runner.run().results([case for case in self._runner.cohorts.cases if case.origin == origin])
         results, records = answerable(members), self._stored.records
         if errors := errors_in(members):
             return Verdict("failed", errors + ("; their records are left as they were" if self._update else ""))
+        pairs = [Pair(records[each.case.id], self._record(each), each) for each in results if self._recorded(each.case)]
         if self._update:
-            return Verdict("passed", f"recording {count(len(results), 'case')} in {shown(self.path)}")
-        pairs = [Pair(records[each.case.id], self._record(each), each) for each in results if self.covers(each.case)]
-        uncompared = [each.case.id for each in results if not self.covers(each.case)]
+            lost = [each.new.id for each in pairs if each.delta < 0 and self._stored.k == self._k]
+            accepted = f", with the loss of gold in {some(lost, 10)}" if lost else ""
+            return Verdict("passed", f"recording {count(len(results), 'case')} in {shown(self.path)}{accepted}")
+        uncompared = [each.case.id for each in results if not self._recorded(each.case)]
         changes = {
             "added": [id for id in uncompared if id not in records],
             "relabelled": [id for id in uncompared if id in records],

@@ -19,7 +19,9 @@ def faults(result: Result) -> list[str]:
     if case.within and (result.rank is None or result.rank > case.within):
         where = f"is at rank {result.rank}" if result.rank else f"is not in the top {result.k}"
         found.append(f"gold must be within rank {case.within}, and {where}")
-    if case.forbidden and (returned := [id for id in result.ids if id in case.forbidden]):
+    if case.forbidden and (
+        returned := [h.id for h in result.hits if h.id in case.forbidden or h.doc in case.forbidden]
+    ):
         found.append(f"forbidden hits were returned: {some(returned)}")
     if case.scope:
         scope = ", ".join(case.scope)

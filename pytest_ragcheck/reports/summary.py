@@ -122,7 +122,8 @@ def _case(plan: Plan, result: Result, measures: Sequence[Measure], excused: bool
 
 
 def _notes(plan: Plan, results: Sequence[Result]) -> list[str]:
-    notes = []
+    off = [each.text for each in plan.runner.settings.health.off]
+    notes = [f"health checks turned off in the settings: {', '.join(off)}"] if off else []
     if repeating := [each for each in results if each.repeats]:
         example = f"{repeating[0].repeats[0]} in {repeating[0].case.id}"
         notes.append(

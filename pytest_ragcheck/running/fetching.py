@@ -31,11 +31,16 @@ class Variant:
 
     @cached_property
     def key(self) -> str:
-        return json.dumps([self.k, self.options], sort_keys=True, default=repr)
+        return json.dumps([self.k, self.options], sort_keys=True, default=_state)
 
     def changed(self, options: Options) -> "Variant":
         """This variant with other options, which may include `k`."""
         return Variant(options.get("k", self.k), {**self.options, **{n: v for n, v in options.items() if n != "k"}})
+
+
+def _state(option: object) -> str:
+    """An object's repr may stay the same while the object is changed."""
+    return repr((option, getattr(option, "__dict__", None)))
 
 
 class Fetcher:

@@ -112,6 +112,9 @@ class Runner:
 
     def answers(self, cases: Sequence[Case], variant: Variant, retrieve: bool) -> Sequence[Answer | None]:
         if self.stored:
-            return [self.stored.answer(case, variant.k) for case in cases]
+            answers = [self.stored.answer(case, variant.k) for case in cases]
+            if retrieve and any(answer.error for answer in answers):
+                self.fetcher.store.settle("stored_error", True)
+            return answers
         questions = [Question(case.query, case.scope) for case in cases]
         return (self.fetcher.ask if retrieve else self.fetcher.known)(questions, variant)

@@ -72,7 +72,9 @@ class Searcher:
         # A failed batch is asked again singly, or a case's score would depend on which others shared its batch.
         singly = [self._attempt([question], k, options, timeout) for question in questions]
         answers = [each[0] if isinstance(each, list) else each for each in singly]
-        if outcome is not None and not any(answer.error for answer in answers):
+        # The timeout is the exception: it is a batch's size that can pass it, and no fault.
+        timed_out = outcome is not None and "(--rag-timeout)" in (outcome.error or "")
+        if outcome is not None and not timed_out and not any(answer.error for answer in answers):
             return [outcome] * len(questions)
         return answers
 

@@ -58,6 +58,10 @@ def _parameter(item: object, name: str) -> Any:
     return callspec.params.get(name) if (callspec := getattr(item, "callspec", None)) else None
 
 
+def _waived(item: pytest.Item) -> bool:
+    return any(mark.name in ("skip", "skipif", "xfail") for mark in item.iter_markers())
+
+
 def _marks(names: Iterable[str | None]) -> list[pytest.MarkDecorator]:
     return [getattr(pytest.mark, name) for name in dict.fromkeys(names) if name]
 
@@ -101,7 +105,8 @@ class Collection:
                 self._named.setdefault(path, set()).add(name)
             else:
                 remaining.append(argument)
-        alone = config.args_source != pytest.Config.ArgsSource.ARGS and typed(config, "--rag-cases", "--rag-config")
+        cases_typed = typed(config, "--rag-cases" if config.option.rag_cases else "--rag-config")
+        alone = cases_typed and config.args_source != pytest.Config.ArgsSource.ARGS
         config.args = [] if alone else remaining
         try:
             return (yield)
@@ -177,14 +182,20 @@ class Collection:
             elif ours and (check := _parameter(item, "check")):
                 checks.append(check)
                 # A gate that someone has marked to be skipped, or to be allowed to fail, answers for nothing.
-                if check.covers and not any(mark.name in ("skip", "skipif", "xfail") for mark in item.iter_markers()):
+                if check.covers and not _waived(item):
                     suite.covering.append(check.covers)
         suite.selected = list(selected.values())
         suite.store.settle("selected", [check.key for check in checks])
 
-    @pytest.hookimpl(wrapper=True)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if report.when == "call" and OUTCOME in item.stash:
             vars(report)["ragcheck"] = item.stash[OUTCOME]
+        elif report.skipped and isinstance(item.parent, CasesModule) and not _waived(item):
+            # A fixture or a hook skipped it. Other items may already have passed on the word of this one.
+            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "expected to fail"
+            vars(report).pop("wasxfail", None)
+            report.outcome = "failed"
+            report.longrepr = f"{reason}: what did not run cannot pass; to leave it out, deselect it with -m or -k"
         return report

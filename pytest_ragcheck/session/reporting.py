@@ -9,7 +9,7 @@ import pytest
 from ..checks.verdict import Verdict
 from ..formats.errors import InputError
 from ..formats.files import shown, write_files
-from ..formats.wording import count, printable
+from ..formats.wording import count, printable, some
 from ..reports.files import render_report
 from ..reports.summary import Summary, summarize
 from ..reports.terminal import terminal_lines
@@ -64,7 +64,9 @@ class Reporting:
         notes = [*suite.notes, *(suite.store.fact("notes") or suite.runner.description.notes)]
         self._summary = summarize(suite.plan, verdicts, not complete, notes, detail=bool(self._paths))
         errors = self._summary.data["cohorts"]["all"]["errors"]
-        if errors and session.exitstatus == pytest.ExitCode.OK and not suite.runner.stored:
+        # A stored run need not hold the cases that nothing selected asked for.
+        asked = not suite.runner.stored or suite.store.fact("stored_error")
+        if errors and asked and session.exitstatus == pytest.ExitCode.OK:
             self._fail(session, f"the run fails: the retriever met an error on {count(errors, 'case')}")
         self._write(session, complete)
 
@@ -80,6 +82,11 @@ class Reporting:
         baseline = self._suite.plan.baseline
         ran = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
         updates = [baseline.path] if baseline and ran and self._config.option.rag_update_baseline else []
+        binding = [each for each in self._summary.data["checks"] if each["kind"] in ("gate", "health")]
+        if updates and (failed := [f"{c['kind']}[{c['name']}]" for c in binding if c["status"] == "failed"]):
+            self._fail(
+                session, f"{shown(updates.pop())} is left as it was, since {some(failed)} failed; mend that first"
+            )
         for path in [*self._paths, *updates]:
             try:
                 is_baseline = baseline and path in updates

@@ -40,7 +40,8 @@ class Suite:
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self.config = config
         self.is_worker = hasattr(config, "workerinput")
-        self.is_controller = not self.is_worker and config.getoption("dist", "no") != "no"
+        distributes = config.getoption("dist", "no") != "no" and bool(config.getoption("tx", None))
+        self.is_controller = distributes and not self.is_worker
         self.store = self._open_store()
         if progress := uncaptured_stderr():
             config.add_cleanup(progress.close)
@@ -58,6 +59,8 @@ class Suite:
         self._started = False
         self._conflict: str | None = None
         self._fixture_value: object = self
+        # The fixtures that each fixture takes.
+        self._needs: dict[str, set[str]] = {}
 
     def _open_store(self) -> Store:
         if self.is_controller:
@@ -139,11 +142,7 @@ class Suite:
         runner = self.runner
         if not (self.holder or self._conflict) and (runner.stored or runner.fetcher.searcher):
             return
-        try:
-            value = request.getfixturevalue(FIXTURE) if self.holder else None
-        except (pytest.skip.Exception, pytest.xfail.Exception) as skipped:
-            message = f"the {FIXTURE} fixture skipped ({skipped.msg}), and cases that did not run cannot pass"
-            raise pytest.fail.Exception(printable(message), pytrace=False) from None
+        value = self._fixture(request) if self.holder else None
         if value is self._fixture_value and not self._conflict:
             return
         with self.late_usage_errors():
@@ -159,11 +158,25 @@ class Suite:
                 self.store.settle("notes", runner.description.notes)
             self._fixture_value = value
 
+    def pytest_fixture_setup(self, fixturedef: Any) -> None:
+        self._needs.setdefault(fixturedef.argname, set()).update(fixturedef.argnames)
+
+    def _fixture(self, request: pytest.FixtureRequest) -> object:
+        value, needs = request.getfixturevalue(FIXTURE), [FIXTURE]
+        for name in needs:
+            needs += self._needs.get(name, set()).difference(needs)
+        if varied := set(needs).intersection(getattr(getattr(request.node, "callspec", None), "params", ())):
+            cure = "a run has one retriever, so make it an option and use rag_ablate, or run pytest once for each"
+            self._conflict = f"{request.node.name} varies {min(varied)}, and so the {FIXTURE} fixture; {cure}"
+        return value
+
     def results(self, cases: Sequence[Case]) -> list[Result]:
         """The results of these cases. Where it pays, the other selected cases are retrieved with them."""
         run, fetcher = self.runner.run(), self.runner.fetcher
-        if self.runner.stored or len(known := run.results(cases, retrieve=False)) == len(cases):
-            return run.results(cases) if self.runner.stored else known
+        if self.runner.stored:
+            return run.results(cases)
+        if len(known := run.results(cases, retrieve=False)) == len(cases):
+            return known
         with self.late_usage_errors():
             if fetcher.in_bulk:
                 run.results(self.selected)

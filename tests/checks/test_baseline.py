@@ -117,3 +117,11 @@ def test_a_baseline_that_cannot_be_used_is_a_clear_error(recorded):
     assert stored(recorded) == first
     recorded.write("baseline.jsonl", first.replace(b'"format": 1', b'"format": 2'))
     recorded.run().assert_usage_error("the format is 2")
+
+
+def test_a_run_that_fails_its_gate_records_nothing(recorded):
+    first = stored(recorded)
+    recorded.rankings({query: [] for query in BEFORE})
+    result = recorded.run(UPDATE, "--rag-gate=R@5 >= 0.5")
+    assert (result.code, stored(recorded)) == (1, first)
+    assert "left as it was" in result.text

@@ -8,7 +8,18 @@ import pytest
 from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.formats.settings import Partition
 
-from faulty import BRANCHES, FAULTS, DeadFullText, OffByOne, Sound, SoundApproximate, SoundRrf, examine, failed
+from faulty import (
+    BRANCHES,
+    FAULTS,
+    DeadFullText,
+    OffByOne,
+    Sound,
+    SoundApproximate,
+    SoundOnePerDocument,
+    SoundRrf,
+    examine,
+    failed,
+)
 
 pytestmark = pytest.mark.model
 
@@ -30,7 +41,10 @@ def test_a_failure_names_the_branch_the_evidence_and_the_cause(handbook):
     assert "the fts branch" not in message
 
 
-@pytest.mark.parametrize(("suite", "kind"), [("handbook", Sound), ("handbook", SoundApproximate), ("clapnq", SoundRrf)])
+@pytest.mark.parametrize(
+    ("suite", "kind"),
+    [("handbook", Sound), ("handbook", SoundApproximate), ("handbook", SoundOnePerDocument), ("clapnq", SoundRrf)],
+)
 def test_another_sound_retriever_fails_nothing(request, suite, kind):
     assert failed(examine(request.getfixturevalue(suite), kind, range(3), branches=BRANCHES)) == set()
 

@@ -1,3 +1,4 @@
+import threading
 import uuid
 from collections import namedtuple
 from types import SimpleNamespace
@@ -104,3 +105,12 @@ def test_a_class_is_created_and_asked_for_the_selected_cases_in_one_batch(projec
     """
     project.suite([case("q1"), case("q2"), case("other")], code=code)
     assert [each["hits"] for each in project.run("-k", "q1 or q2", *NO_HEALTH).report["cases"]] == [["a", "2"]] * 2
+
+
+def test_a_batch_that_times_out_keeps_its_single_answers():
+    def search_batch(queries, k):
+        threading.Event().wait(600 * (len(queries) > 1))
+        return [["a"]]
+
+    answers = Searcher(batch(search_batch), {}).ask([Question("a"), Question("b")], 1, {}, 1)
+    assert [each.hits for each in answers] == [(Hit("a"),)] * 2

@@ -14,6 +14,7 @@ LOOSE = "--rag-gate=R@5 >= 0"
         ({"within": 3}, ["x"], "is not in the top 10"),
         ({"forbidden": ["x"]}, ["a", "x"], "forbidden hits were returned: x"),
         ({"scope": "hr"}, [{"id": "a", "collection": "it"}], "outside the scope (hr): a (in it)"),
+        ({"forbidden": ["x"]}, ["a", {"id": "x#0", "doc": "x"}], "forbidden hits were returned: x#0"),
         ({"scope": "hr"}, ["a"], "came with no collection"),
         ({}, [["a", float("nan")]], "hit 1 (a) has the score NaN"),
     ],
@@ -89,3 +90,10 @@ def test_a_nan_in_a_stored_run_fails_its_case_even_past_k(project):
 def test_a_retriever_cannot_skip_or_exit_its_way_to_green(project, statement):
     project.suite([case("q")], code=f"import pytest, sys\ndef search(query, k): {statement}")
     assert project.run().failed == {"test_case[q]"}
+
+
+def test_an_absent_case_fails_the_run_only_if_something_asked_for_it(project):
+    project.write("cases.jsonl", [case("q1"), case("q2")])
+    project.write("run.trec", "q1 Q0 a 1 1.0 x\n")
+    assert project.run("--rag-run=run.trec", "-k", "q1").code == 0
+    assert project.run("--rag-run=run.trec", "-m", "rag_health").code == 1

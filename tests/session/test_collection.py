@@ -100,3 +100,8 @@ def test_the_summary_survives_a_terminal_without_unicode(mixed, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     printed = subprocess.check_output([sys.executable, "-m", "pytest", "--rag-cases=cases.jsonl"], text=True)
     assert "1.000 ################" in printed
+
+
+def test_a_typed_config_hides_nothing_when_the_cases_are_in_addopts(mixed):
+    mixed.write("pytest.ini", "[pytest]\naddopts = --rag-cases=cases.jsonl")
+    assert "test_own" in mixed.run("--rag-config=ragcheck.toml", cases=None).items

@@ -92,3 +92,11 @@ def test_a_fixture_in_the_wrong_place_is_told_where_to_go(project, where):
     project.write(where, CONFTEST.format(before=""))
     result = project.run("tests", "--rag-corpus=corpus.jsonl", "--rag-set=mode=bm25", cases="suite")
     result.assert_usage_error(where, "in conftest.py or tests/conftest.py")
+
+
+def test_a_second_retriever_cannot_borrow_the_firsts_answers(project):
+    project.write("cases.jsonl", [case("q")])
+    project.write("conftest.py", CONFTEST.format(before=""))
+    test = "import pytest\n@pytest.mark.parametrize('table', [{'q': []}])\ndef test_it(table, rag_run): assert rag_run"
+    project.write("test_it.py", test)
+    project.run("test_it.py").assert_usage_error("varies table", "a run has one retriever")

@@ -128,3 +128,18 @@ def test_gates_only_carries_the_case_failures_in_one_item(project):
     gate = "--rag-gate=expert: R@5 >= 0.5"
     assert project.run("--rag-gates-only", gate, "-m", "expert").code == 0
     assert project.run("--rag-gates-only", gate, "-m", "manual_adversarial").code == 1
+
+
+@pytest.mark.parametrize(
+    "conftest",
+    [
+        "def pytest_runtest_setup(item):\n    if item.get_closest_marker('rag_gate'): pytest.skip('nightly only')",
+        "@pytest.fixture(autouse=True, scope='session')\ndef database(): pytest.skip('no database')",
+    ],
+    ids=["hook", "fixture"],
+)
+def test_an_item_that_is_skipped_at_run_time_is_not_green(project, conftest):
+    project.suite(CASES, RANKINGS)
+    project.write("conftest.py", f"import pytest\n{conftest}")
+    result = project.run("--rag-gate=expert: R@5 >= 0.9")
+    assert (result.code, result.items[GATE]) == (1, "error")

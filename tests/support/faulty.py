@@ -107,6 +107,14 @@ class SoundApproximate(Sound):
         return {row: score for row, score in super().vector(query).items() if rng.random() > 0.05}
 
 
+class SoundOnePerDocument(Sound):
+    def search(self, query, k, *, scope=None, mode="hybrid"):
+        firsts = {}
+        for row, score in self.rank(query, k, scope, mode):
+            firsts.setdefault(self.passages[row].doc, (self.passages[row].id, score))
+        return list(firsts.values())
+
+
 FAULTS = {}
 
 

@@ -36,7 +36,8 @@ def check(lab: Lab) -> Iterator[Verdict]:
             )
             return
     if corpus is None:
-        if any(len(result.judged.credits) < len(result.judged.grades) for result in lab.results):
+        unseen = any(len(result.judged.credits) < len(result.judged.grades) for result in lab.results)
+        if unseen or len(lab.results) < len(cases):
             raise NotChecked("needs the passages to tell a miss from a stale label; give --rag-corpus")
     elif gold and (foreign := sorted(returned.difference(corpus.by_id))):
         cure = "the index may be older than the corpus; build it again"

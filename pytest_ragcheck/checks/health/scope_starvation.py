@@ -28,7 +28,7 @@ def check(lab: Lab) -> Iterator[Verdict]:
     except NotChecked:
         deep = lab.probe(unscoped, {"k": lab.deep_k})
     questions, available = [], []
-    for result, answer in zip(chosen, deep, strict=True):
+    for result, answer, plain in zip(chosen, deep, lab.probe(unscoped, {}), strict=True):
         held = Counter(name for _, name in {(hit.id, hit.collection) for hit in answer.hits} if name)
         if held:
             near = Counter(hit.collection for hit in answer.hits[: 5 * lab.k])
@@ -36,7 +36,9 @@ def check(lab: Lab) -> Iterator[Verdict]:
             hardest = min(held, key=lambda name: (near[name] - min(held[name], lab.k), name))
             scope = result.case.scope if result.case.scope and len(result.hits) < lab.k else (hardest,)
             questions.append(Question(result.case.query, scope))
-            available.append(min(lab.k, sum(held[name] for name in scope)))
+            # A retriever that drops near-duplicates returns fewer than k with no scope too, and by no fixed number.
+            room = lab.k if len(plain.hits) == min(lab.k, len(answer.hits)) else min(1, len(plain.hits))
+            available.append(min(room, sum(held[name] for name in scope)))
     if not questions:
         raise NotChecked("needs hits with collections; give them one, or give --rag-corpus")
     trials = zip(questions, available, lab.probe(questions, {}), strict=True)

@@ -47,7 +47,8 @@ def _trials(lab: Lab, passages: Sequence[Passage], options: Options) -> list[Tri
     corpus = lab.corpus
     first = ask_own_words(lab, passages, options)
     hits = [hit for answer in first for hit in answer.hits]
-    if hits and not any(hit.id in corpus.by_id or hit.doc in corpus.by_id or hit.text for hit in hits):
+    names = corpus.by_id.keys() | {each.doc for each in passages}
+    if hits and not any(hit.id in names or hit.doc in corpus.by_id or hit.text for hit in hits):
         raise NotChecked(f"hits such as {hits[0].id} are not in the corpus and have no text; give the corpus searched")
     ranks = {each.id: _rank(each, answer.hits, corpus) for each, answer in zip(passages, first, strict=True)}
     again = [each for each in passages if (ranks[each.id] or _NEAR_TOP + 1) > _NEAR_TOP]
@@ -63,7 +64,7 @@ def _rank(passage: Passage, hits: Sequence[Hit], corpus: Corpus) -> int | None:
     """Where the passage stands, or a duplicate of it, or a piece of it if the retriever chunks in its own way."""
     own, start = words(passage.content), " ".join(words(opening(passage.text, OPENING_WORDS)))
     for rank, hit in enumerate(hits, 1):
-        if passage.id in (hit.id, hit.doc):
+        if passage.id in (hit.id, hit.doc) or hit.id == passage.doc:
             return rank
         other = corpus.by_id.get(hit.id)
         theirs = words(other.content if other else hit.text or "")

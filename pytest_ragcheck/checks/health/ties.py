@@ -32,7 +32,7 @@ def check(lab: Lab) -> Iterator[Verdict]:
     edge = [each for each, scores in rankings if len(scores) == lab.k and _gold_scoring(each, scores[-1])]
     lucky = [each.case.id for each in edge if each.surplus and _rival(each, [*each.hits, each.surplus])]
     if unknown := [] if lab.runner.stored else [each for each in edge if not each.surplus][:SAMPLE]:
-        answers = lab.ask([question_of(each) for each in unknown], {"k": lab.deep_k})
+        answers = lab.probe([question_of(each) for each in unknown], {"k": lab.deep_k})
         lucky += [each.case.id for each, answer in zip(unknown, answers, strict=True) if _rival(each, answer.hits)]
     if lucky:
         yield advice(
