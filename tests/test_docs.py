@@ -1,0 +1,79 @@
+"""The manual's examples run, and it names every flag."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qs, urlparse
+
+import pytest
+
+from pytest_ragcheck.cli.main import make_parser as rag_cases_parser
+from ragcheck_retriever.cli import make_parser as rag_index_parser
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXAMPLE = re.compile(r"^<!-- (run|file)(?:: (.+))? -->\n```\w*\n((?s:.*?))^```", re.MULTILINE)
+
+
+class SearchService(BaseHTTPRequestHandler):
+    """Finds the passages of `rag-cases init` by a word each."""
+
+    def do_GET(self):
+        (query,) = parse_qs(urlparse(self.path).query)["q"]
+        ids = {"laptop": "returns", "refund": "refunds", "password": "password"}
+        if not (hits := [{"id": id, "score": 1} for word, id in ids.items() if word in query]):
+            return self.send_error(404)
+        self.send_response(200)
+        self.end_headers()
+        return self.wfile.write(json.dumps({"hits": hits}).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="module")
+def environment():
+    with ThreadingHTTPServer(("127.0.0.1", 0), SearchService) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        yield {"PATH": path, "SEARCH_URL": f"http://127.0.0.1:{server.server_port}/", "no_proxy": "127.0.0.1"}
+        server.shutdown()
+
+
+@pytest.mark.model
+@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda p: p.name)
+def test_examples(page, tmp_path, environment):
+    for kind, argument, text in EXAMPLE.findall(page.read_text()):
+        if kind == "file":
+            (tmp_path / argument).write_text(text)
+            continue
+        command = ["sh", "-ec", text]
+        done = subprocess.run(command, cwd=tmp_path, env=os.environ | environment, capture_output=True, text=True)
+        assert done.returncode == (argument == "fails"), text + done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        if anchor:
+            assert anchor in [
+                each.lower().replace(" ", "-") for each in re.findall(r"(?m)^#+ (.*)", linked.read_text())
+            ]
+
+
+def test_every_flag_has_help_and_is_in_the_manual(pytestconfig):
+    manual = (ROOT / "docs/settings.md").read_text()
+    flags = [name.replace("_", "-") for name in vars(pytestconfig.option) if name.startswith("rag_")]
+    assert len(flags) > 20
+    assert [flag for flag in flags if f"`--{flag}" not in manual] == []
+    for parser in (rag_cases_parser(), rag_index_parser()):
+        for command in parser._actions[-1].choices.values():
+            assert command.description
+            assert all(action.help for action in command._actions)
