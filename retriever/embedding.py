@@ -23,10 +23,10 @@ from pytest_ragcheck.running.executors import Executor, LocalExecutor
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 NO_MODEL = "none"
 
-# Small batches of like length waste less on padding than the library's default of 32.
-_BATCH = 8
+# Batches of this many tokens, of texts of like length, waste little on padding and stay in the processor's cache.
+_BATCH_TOKENS = 2048
 # What a killed build can lose.
-_SHARD = 128
+_SHARD = 256
 _ENCODING = threading.Lock()
 
 Vectors = NDArray[np.float32]
@@ -95,8 +95,11 @@ class Embedder:
         with _ENCODING:
             model = _load(self.name, self.identity)
             encode = model.encode_query if role == "query" else model.encode_document
-            vectors = encode(texts, batch_size=_BATCH, normalize_embeddings=True, show_progress_bar=False)
-        return np.asarray(vectors, dtype="<f4")
+            found: dict[str, Any] = {}
+            for batch in _batches(model, texts):
+                vectors = encode(batch, batch_size=len(batch), normalize_embeddings=True, show_progress_bar=False)
+                found.update(zip(batch, vectors, strict=True))
+        return np.asarray([found[text] for text in texts], dtype="<f4")
 
     @contextmanager
     def _cache(self) -> Iterator[sqlite3.Connection]:
@@ -109,6 +112,19 @@ class Embedder:
         except (OSError, sqlite3.Error) as error:
             cure = "delete it if it is damaged, or set RAGCHECK_CACHE to a folder with room"
             raise InputError(f"cannot use the vector cache {path} ({error}); {cure}") from None
+
+
+def _batches(model: Any, texts: list[str]) -> Iterator[list[str]]:
+    tokenizer = getattr(model, "tokenizer", None)
+    if len(texts) == 1 or not callable(tokenizer):
+        yield texts
+        return
+    tokens = tokenizer(texts, truncation=True, max_length=model.max_seq_length)["input_ids"]
+    waiting = sorted(zip(map(len, tokens), texts, strict=True), reverse=True)
+    while waiting:
+        size = max(1, _BATCH_TOKENS // max(1, waiting[0][0]))
+        yield [text for _, text in waiting[:size]]
+        waiting = waiting[size:]
 
 
 def _read(db: sqlite3.Connection, key: bytes) -> bytes | None:
