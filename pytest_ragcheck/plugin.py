@@ -52,7 +52,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     repeatable("--rag-sweep", "KEY=V1,V2,...", "run again at each value of k or an option, and print a table")
     repeatable("--rag-branch", "NAME:KEY=VALUE", "the options that run one branch of a hybrid alone")
     repeatable("--rag-lancedb", "DIR", "a LanceDB database whose indexes are checked, read-only")
-    add("--rag-baseline", metavar="FILE", help="the recorded results that no case may fall under")
+    add("--rag-baseline", metavar="FILE", help="the recorded results; no case's R@k may fall under them")
     add("--rag-update-baseline", action="store_true", help="record this run's results in the baseline")
     repeatable("--rag-report", "FILE", "write a report: .json, .md, .html or .trec")
     add("--rag-concurrency", metavar="N", help="calls in flight at once (default 1)")

@@ -30,6 +30,12 @@ class Pair:
     def delta(self) -> float:
         return self.new.recall - self.old.recall
 
+    @property
+    def slipped(self) -> bool:
+        return self.delta == 0 and sum(filter(None, self.new.ranks.values())) > sum(
+            filter(None, self.old.ranks.values())
+        )
+
 
 class BaselineCheck:
     def __init__(self, runner: Runner, path: Path, update: bool) -> None:
@@ -123,6 +129,8 @@ def _compare(pairs: Sequence[Pair], tolerance: Tolerance, notes: list[str], chan
         lines += filter(None, [too_small(found, tolerance.drop) if tolerance.drop else None])
     if gained:
         lines.append(f"gained: {some((each.new.id for each in gained), 10)}")
+    if slipped := [each.new.id for each in pairs if each.slipped]:
+        lines.append(f"gold moved down within the top k, which fails nothing: {some(slipped, 10)}")
     lines += notes
     if too_many or too_far:
         lines.append(f"fix the retriever or, if the loss is meant, {_LOCK_IN}")

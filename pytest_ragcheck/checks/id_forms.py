@@ -16,7 +16,10 @@ def id_mismatch(case: Case, hits: Iterable[Hit | Passage]) -> str | None:
                 continue
             mismatch = f"id mismatch: the gold is {id} and the hit is {hit.id}"
             if id == hit.doc or _extends(hit.id, id):
-                return f'{mismatch}; to accept any chunk of a document, write {{"doc": "{id}"}} and give hits a doc'
+                also = "" if id == hit.doc else " and give hits a doc"
+                return f'{mismatch}; to accept any chunk of a document, write {{"doc": "{id}"}}{also}'
+            if id.count(" ") >= 2 and id in (hit.text or ""):
+                return f'the gold is read as an id, and is text of the hit {hit.id}; write it as {{"quote": ...}}'
             if _extends(id, hit.id) or _ends_with(hit.id, id) or _ends_with(id, hit.id) or _bare(id) == _bare(hit.id):
                 return f'{mismatch}; ids are compared as exact text, so give both one form, or use {{"doc": ...}} gold'
     return None

@@ -39,7 +39,8 @@ def import_(args: argparse.Namespace) -> int:
         f"corpus = {json.dumps(corpus, ensure_ascii=False)}\n" if found.corpus else '# retriever = "myapp:search"\n'
     )
     write_out(args.out, {**files, FILE_NAME: f'{settings}# gates = ["R@5 >= 0.5"]\n'}, args.force)
-    say(f"imported {count(len(cases), 'case')} from {found.kind}; run them: pytest --rag-cases={shown(args.out)}")
+    command = f"pytest --rag-cases={shown(args.out)}" + ("" if found.corpus else " --rag-retriever=MODULE:NAME")
+    say(f"imported {count(len(cases), 'case')} from {found.kind}; run them: {command}")
     return 0
 
 

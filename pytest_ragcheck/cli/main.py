@@ -34,7 +34,10 @@ def make_parser() -> argparse.ArgumentParser:
 
     argument = add_command(commands, import_)
     argument(
-        "source", type=Path, metavar="SOURCE", help="a BEIR folder, TREC topics, a Ragas or LlamaIndex file, or CSV"
+        "source",
+        type=Path,
+        metavar="SOURCE",
+        help="a BEIR folder, TREC topics, a Ragas or LlamaIndex file, or CSV with query and gold (or quote) columns",
     )
     argument("--out", type=Path, required=True, metavar="DIR", help="the suite's folder")
     argument("--qrels", type=Path, metavar="FILE", help="the judgments that go with TREC topics")

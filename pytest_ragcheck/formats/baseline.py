@@ -60,7 +60,7 @@ def read_baseline(path: Path) -> Baseline:
     lines = list(json_records(read_text(path), name, problems))
     problems.raise_any()
     header = lines[0][1] if lines and isinstance(lines[0][1], dict) else {}
-    if set(header) != {"format", "k"} and header.get("format", FORMAT) == FORMAT:
+    if type(header.get("format")) is not int or (header["format"] == FORMAT and set(header) != {"format", "k"}):
         raise InputError(f'{name}:1: this is not a baseline, which begins {{"format": 1, "k": ...}}; name another file')
     if header["format"] != FORMAT:
         raise InputError(f"{name}:1: the format is {header['format']}, and this release reads {FORMAT}; upgrade")

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from .errors import InputError, Problems
 from .text import MAX_LINE
 from .values import key_of
+from .wording import clip
 
 _SEPARATORS = ("\t", ",", ";", "|")
 _HEADER_WITHIN = 30
@@ -64,8 +65,10 @@ def csv_records(
     text: str, name: str, needed: Sequence[Sequence[str]], problems: Problems
 ) -> Iterator[tuple[int, dict[str, str]]]:
     if (found := find_header(text, needed)) is None:
-        columns = " and ".join(repr(names[0]) for names in needed)
-        raise InputError(f"{name}:1: no header row names {columns}; add one")
+        absent = [names for names in needed if find_header(text, [names]) is None] or needed
+        columns = " and ".join(repr(names[0]) for names in absent)
+        start = clip(text.strip().partition("\n")[0], 60)
+        raise InputError(f"{name}:1: no header row names {columns} (the file begins {start!r}); add or rename a column")
     rows = csv_rows(text, name, *found)
     header_line, header = next(rows)
     named = [key_of(column) for column in header if column]

@@ -8,7 +8,7 @@ from pathlib import Path
 from .errors import InputError, Problems, closest
 from .files import shown
 from .records import json_records
-from .tables import csv_rows
+from .tables import csv_rows, find_header
 from .text import kind_of, read_text
 from .values import Fields, as_id, as_list, as_text
 
@@ -100,11 +100,13 @@ def _term_list(record: object, place: str) -> TermList:
 
 
 def _table_rows(text: str, name: str) -> Rows:
-    """Every cell is a term: to read a header or a note as one is harmless, and to skip a column could hide a leak."""
+    """Every cell but the header's is a term: to read a note as one is harmless, and to skip it could hide a leak."""
     lines = text.split("\n", 200)[:200]
     separator = max("\t,;|", key=lambda mark: sum(mark in line for line in lines))
+    header = find_header(text, [("term", "terms")])
     for line, cells in csv_rows(text, name, separator):
-        yield line, [part for cell in cells for part in (cell, *re.split(r"[|;\n]", cell))]
+        if not header or line != header[1]:
+            yield line, [part for cell in cells for part in (cell, *re.split(r"[|;\n]", cell))]
 
 
 def _text_rows(text: str) -> Rows:

@@ -9,6 +9,7 @@ from .cases import QUERY_KEYS
 from .errors import InputError, Problems
 from .files import shown
 from .records import json_records, looks_like_json
+from .tables import csv_rows
 from .text import line_at, read_text
 from .values import Fields, as_id, as_text, key_of
 
@@ -26,7 +27,7 @@ def read_topics(path: Path) -> dict[str, str]:
     if looks_like_json(text):
         rows: Rows = json_records(text, name, problems)
     else:
-        rows = _tagged(text) if _TOPIC.search(text) else _lines(text)
+        rows = _tagged(text) if _TOPIC.search(text) else _lines(text, name)
     topics: dict[str, str] = {}
     for line, record in rows:
         try:
@@ -52,9 +53,17 @@ def _tagged(text: str) -> Rows:
         yield line_at(text, start), {"id": number and (number[1] or number[2]), "text": query}
 
 
-def _lines(text: str) -> Rows:
-    for line, content in enumerate(text.split("\n"), 1):
-        if content.strip() and not content.lstrip().startswith("#"):
-            id, query = [*content.strip().split("\t" if "\t" in content.strip() else None, 1), ""][:2]
-            if key_of(id) not in _ID_KEYS:
-                yield line, {"id": id.strip(), "text": query.strip()}
+def _lines(text: str, name: str) -> Rows:
+    """An id and a query a line. A tab parts them, or else whatever follows the first line's id."""
+    first = re.search(r"(?m)^[^#\s,;][^\s,;]*([,; ])", text)
+    separator = "\t" if "\t" in text or not first else first[1]
+    if separator == " ":
+        rows = ((line, content.split(None, 1)) for line, content in enumerate(text.split("\n"), 1) if content.strip())
+    else:
+        # Only a file that quotes its ids is known to quote at all; a query may itself begin with a quotation mark.
+        quoted = separator != "\t" or text.lstrip().startswith('"')
+        lines = ((line, each.split("\t")) for line, each in enumerate(text.split("\n"), 1) if each.strip())
+        rows = (row for row in (csv_rows(text, name, separator) if quoted else lines))
+    for line, cells in rows:
+        if not cells[0].lstrip().startswith("#") and key_of(cells[0]) not in _ID_KEYS:
+            yield line, {"id": cells[0].strip(), "text": separator.join(cells[1:]).strip()}

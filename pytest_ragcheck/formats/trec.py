@@ -10,9 +10,12 @@ from urllib.parse import quote
 
 from .errors import InputError, Problems
 from .files import shown
+from .tables import csv_records, find_header
 from .text import lines_of, read_text
-from .values import as_whole
+from .values import Fields, as_whole
 from .wording import clip
+
+_QRELS_COLUMNS = (("query_id", "qid"), ("corpus_id", "doc_id", "docno"), ("score", "relevance", "grade", "label"))
 
 
 class Ranking(NamedTuple):
@@ -80,7 +83,7 @@ def format_run(rankings: Iterable[tuple[str, Sequence[str]]]) -> str:
 def read_qrels(path: Path) -> dict[str, dict[str, int]]:
     name, problems = shown(path), Problems()
     qrels: dict[str, dict[str, int]] = {}
-    for number, (line, columns) in enumerate(_qrels_rows(read_text(path))):
+    for number, (line, columns) in enumerate(_qrels_rows(read_text(path), name, problems)):
         try:
             if len(columns) not in (3, 4):
                 raise InputError(f"expected QUERY 0 DOC GRADE or QUERY DOC GRADE, found {len(columns)} columns")
@@ -97,7 +100,14 @@ def read_qrels(path: Path) -> dict[str, dict[str, int]]:
     return qrels
 
 
-def _qrels_rows(text: str) -> Iterator[tuple[int, list[str]]]:
+def _qrels_rows(text: str, name: str, problems: Problems) -> Iterator[tuple[int, list[str]]]:
+    if find_header(text, _QRELS_COLUMNS):
+        for line, record in csv_records(text, name, _QRELS_COLUMNS, problems):
+            fields = Fields(record)
+            cells = [cell for names in _QRELS_COLUMNS if (cell := fields.take(*names))]
+            if len(record) > 1 or not next(iter(record.values()), "").startswith("#"):
+                yield line, cells
+        return
     for line, content in enumerate(text.split("\n"), 1):
         if (content := content.strip()) and not content.startswith("#"):
             # BEIR's ids may hold spaces, so tabs decide where there are enough of them.

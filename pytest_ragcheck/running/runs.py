@@ -9,7 +9,7 @@ from typing import Protocol
 from ..formats.cases import Case
 from ..formats.cohorts import ALL, STANDARD_ORIGINS, cohort_name
 from ..formats.corpus import Corpus
-from ..formats.errors import InputError, suggest
+from ..formats.errors import InputError, closest, suggest
 from ..formats.gold import Gold
 from ..formats.hits import Hit, Hits
 from ..formats.wording import printable
@@ -96,7 +96,8 @@ class Cohorts:
 
     def named(self, text: str) -> str:
         if (name := cohort_name(text)) not in self._members:
-            raise InputError(f"no case has the origin or tag {text.strip()!r}; {suggest(name, self._members)}")
+            known = self._members if closest(name, self._members) else self.names
+            raise InputError(f"no case has the origin or tag {text.strip()!r}; {suggest(name, known)}")
         return name
 
     def __getitem__(self, name: str) -> list[Case]:

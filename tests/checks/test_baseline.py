@@ -125,3 +125,9 @@ def test_a_run_that_fails_its_gate_records_nothing(recorded):
     result = recorded.run(UPDATE, "--rag-gate=R@5 >= 0.5")
     assert (result.code, stored(recorded)) == (1, first)
     assert "left as it was" in result.text
+
+
+def test_gold_that_moves_down_within_k_is_listed(recorded):
+    recorded.rankings(BEFORE | {"q0": ["x0", "y", "a"]})
+    result = recorded.run()
+    assert (result.code, "moved down within the top k, which fails nothing: q0" in result.text) == (0, True)

@@ -1,6 +1,7 @@
 import pytest
 
 from pytest_ragcheck.formats.errors import InputError
+from pytest_ragcheck.formats.topics import read_topics
 from pytest_ragcheck.formats.trec import format_run, read_qrels, read_run
 
 
@@ -42,3 +43,17 @@ def test_an_exported_run_keeps_its_order(file):
     assert read_run(file(format_run([("#q 1", ["a", "z y", "a", "b"])]))) == {
         "%23q%201": (["a", "z%20y", "a~repeat3", "b"], [4, 3, 2, 1])
     }
+
+
+@pytest.mark.parametrize(
+    "text", ["Judged in May\n\nscore;corpus-id;query-id;note\n2;a;q;sure\n", "qid,doc_id,relevance\nq,a,2\n"]
+)
+def test_qrels_with_a_header_are_read_by_column_name(file, text):
+    assert read_qrels(file(text)) == {"q": {"a": 2}}
+
+
+@pytest.mark.parametrize(
+    "text", ['1\t"tea", or not\n', '1 "tea", or not\n', '"1"\t"""tea"", or not"\n', 'id,query\n1,"""tea"", or not"\n']
+)
+def test_topics_with_any_separator(file, text):
+    assert read_topics(file(text)) == {"1": '"tea", or not'}
