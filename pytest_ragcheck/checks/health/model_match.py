@@ -23,7 +23,7 @@ def other_model(lab: Lab, target: str, passages: Sequence[Passage], options: Opt
     if not is_vector and lab.runner.branches:
         return None
     chosen = lab.shuffled(passages, lambda each: each.id)[:_PASSAGES]
-    answers = zip(chosen, ask_own_words(lab, chosen, options, WHOLE_TEXT_WORDS), strict=True)
+    answers = zip(chosen, ask_own_words(lab, chosen, options, WHOLE_TEXT_WORDS, decoys=False), strict=True)
     own = {hit.id: hit.score for each, answer in answers for hit in answer.hits if hit.id == each.id and hit.score}
     # A score that is the same for every passage comes from a rank or a weight.
     if len({round(score, 3) for score in own.values()}) < max(3, len(own) / 2) or max(own.values()) > 1.001:

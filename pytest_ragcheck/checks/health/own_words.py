@@ -11,10 +11,14 @@ from .lab import Lab, NotChecked
 
 OPENING_WORDS = 30
 WHOLE_TEXT_WORDS = 300
+TINY_CORPUS = 40
 
 _ACROSS_CORPUS = 80
 _PER_COLLECTION = 6
 _MOST_COLLECTIONS = 16
+_MOST_DECOYS = 4
+# A passage meets a decoy only if it has this many words that the decoy's passage lacks.
+_CLEAR_LEAD = 5
 
 
 def sample_passages(lab: Lab) -> list[Passage]:
@@ -45,8 +49,30 @@ def _spread(passages: Sequence[Passage], wanted: int, least: int, rng: random.Ra
     return chosen
 
 
-def ask_own_words(lab: Lab, passages: Sequence[Passage], options: Options, length: int = OPENING_WORDS) -> list[Answer]:
-    return lab.probe([Question(opening(each.content, length)) for each in passages], {**options, "k": max(lab.k, 10)})
+def ask_own_words(
+    lab: Lab, passages: Sequence[Passage], options: Options, length: int = OPENING_WORDS, decoys: bool = True
+) -> list[Answer]:
+    corpus = lab.corpus.passages
+    queries = [opening(each.content, length) for each in passages]
+    if decoys and len(corpus) < TINY_CORPUS:
+        queries = [
+            " ".join([query, *_decoys(each, query, corpus)]) for each, query in zip(passages, queries, strict=True)
+        ]
+    return lab.probe(list(map(Question, queries)), {**options, "k": max(lab.k, 10)})
+
+
+def _decoys(passage: Passage, query: str, corpus: Sequence[Passage]) -> list[str]:
+    """One word from each of a few other passages.
+
+    A dead index may still return only the passages that match, in storage order. In a tiny corpus a passage can be the
+    one match for its words, so rivals are brought in, each of which a sound ranking puts far below it.
+    """
+    own, position, found = set(words(query)), corpus.index(passage), []
+    for other in (*reversed(corpus[:position]), *reversed(corpus[position + 1 :])):
+        theirs = set(words(other.content))
+        if theirs - own and word_count(own - theirs) >= _CLEAR_LEAD:
+            found.append(max(sorted(theirs - own), key=len))
+    return found[: min(_MOST_DECOYS, int(word_count(own)) // 2)]
 
 
 def own_word_answers(lab: Lab, options: Options) -> list[Answer]:
