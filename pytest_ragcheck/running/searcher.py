@@ -23,7 +23,7 @@ class Searcher:
         target: Any = adapt(retriever)
         self.batches = callable(getattr(target, "search_batch", None))
         self._function: Callable[..., Any] = target.search_batch if self.batches else getattr(target, "search", target)
-        if not callable(self._function) or (inspect.ismodule(target) and self._function is target):
+        if not callable(self._function):
             found = clip(repr(retriever), 60)
             raise InputError(f"{name or 'the retriever'} is {found}, which cannot search; give a function: {_FORM}")
         describes = hasattr(type(target), "rag_describe")

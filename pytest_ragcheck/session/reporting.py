@@ -1,11 +1,13 @@
 """The end of a run: the summary, the report files and the baseline. Only the controller writes them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from ..checks.baseline import BaselineCheck
 from ..checks.verdict import Verdict
 from ..formats.errors import InputError
 from ..formats.files import shown, write_files
@@ -68,7 +70,11 @@ class Reporting:
         asked = not suite.runner.stored or suite.store.fact("stored_error")
         if errors and asked and session.exitstatus == pytest.ExitCode.OK:
             self._fail(session, f"the run fails: the retriever met an error on {count(errors, 'case')}")
-        self._write(session, complete)
+        ran = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+        for path in self._paths:
+            self._write(session, path, partial(render_report, path, self._summary))
+        if ran and suite.plan.baseline and self._config.option.rag_update_baseline:
+            self._update(session, suite.plan.baseline, verdicts, complete)
 
     def _verdict(self, key: str, selected: set[str]) -> Verdict:
         if key in self._verdicts:
@@ -77,33 +83,25 @@ class Reporting:
             return Verdict("failed", "the item did not finish; see its error")
         return Verdict("not_checked", "it was skipped, or the run ended first" if key in selected else "deselected")
 
-    def _write(self, session: pytest.Session, complete: bool) -> None:
-        assert self._summary is not None
-        baseline = self._suite.plan.baseline
-        ran = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
-        updates = [baseline.path] if baseline and ran and self._config.option.rag_update_baseline else []
-        binding = [each for each in self._summary.data["checks"] if each["kind"] in ("gate", "health")]
-        if updates and (failed := [f"{c['kind']}[{c['name']}]" for c in binding if c["status"] == "failed"]):
-            self._fail(
-                session, f"{shown(updates.pop())} is left as it was, since {some(failed)} failed; mend that first"
-            )
-        for path in [*self._paths, *updates]:
-            try:
-                is_baseline = baseline and path in updates
-                text = (
-                    baseline.updated(complete).dumps()
-                    if baseline and is_baseline
-                    else render_report(path, self._summary)
-                )
-                write_files({path: text})
-            except InputError as error:
-                self._fail(session, str(error), pytest.ExitCode.USAGE_ERROR)
-            except OSError as error:
-                self._fail(
-                    session, f"cannot write {shown(path)} ({error.strerror}); check the folder and its free space"
-                )
-            else:
-                self._closing.append((f"wrote {shown(path)}", False))
+    def _update(
+        self, session: pytest.Session, baseline: BaselineCheck, verdicts: Mapping[str, Verdict], complete: bool
+    ) -> None:
+        binding = [check.key for check in self._suite.plan.checks if check.kind in ("gate", "health")]
+        if failed := [key for key in binding if verdicts[key].status == "failed"]:
+            why = f"since {some(failed)} failed; mend that first"
+            self._fail(session, f"{shown(baseline.path)} is left as it was, {why}")
+        else:
+            self._write(session, baseline.path, lambda: baseline.updated(complete).dumps())
+
+    def _write(self, session: pytest.Session, path: Path, render: Callable[[], str]) -> None:
+        try:
+            write_files({path: render()})
+        except InputError as error:
+            self._fail(session, str(error), pytest.ExitCode.USAGE_ERROR)
+        except OSError as error:
+            self._fail(session, f"cannot write {shown(path)} ({error.strerror}); check the folder and its free space")
+        else:
+            self._closing.append((f"wrote {shown(path)}", False))
 
     def _fail(self, session: pytest.Session, why: str, code: pytest.ExitCode = pytest.ExitCode.TESTS_FAILED) -> None:
         session.exitstatus = max(session.exitstatus, code)
