@@ -4,23 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .formats.cases import Case
-    from .formats.corpus import Passage
-    from .formats.errors import InputError
-    from .formats.hits import Hit
-    from .formats.terms import TermList
+    from .errors import InputError
+    from .model.cases import Case
+    from .model.corpus import Passage
+    from .model.hits import Hit
+    from .model.terms import TermList
     from .running.runs import Result, Run
 
 __all__ = ["Case", "Hit", "InputError", "Passage", "Result", "Run", "TermList"]
 
 _HOMES = {
-    "Case": "formats.cases",
-    "Hit": "formats.hits",
-    "InputError": "formats.errors",
-    "Passage": "formats.corpus",
+    "Case": "model.cases",
+    "Hit": "model.hits",
+    "InputError": "errors",
+    "Passage": "model.corpus",
     "Result": "running.runs",
     "Run": "running.runs",
-    "TermList": "formats.terms",
+    "TermList": "model.terms",
 }
 
 

@@ -9,7 +9,7 @@ import pytest
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from .formats.cases import Case
+    from .model.cases import Case
     from .running.runs import Result, Run
     from .session.suite import Suite
 

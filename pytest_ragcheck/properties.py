@@ -15,9 +15,9 @@ try:
 except ImportError as error:
     raise ImportError("these properties need Hypothesis: install pytest-ragcheck[hypothesis]") from error
 
-from .formats.corpus import Passage
-from .formats.hits import Hit
-from .formats.terms import TermList
+from .model.corpus import Passage
+from .model.hits import Hit
+from .model.terms import TermList
 from .running.answers import Question
 from .running.searcher import Searcher
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_ragcheck.formats.corpus import Corpus, Passage
-from pytest_ragcheck.formats.folding import word_count, words
-from pytest_ragcheck.formats.terms import TermList
+from pytest_ragcheck.model.corpus import Corpus, Passage
+from pytest_ragcheck.model.terms import TermList
+from pytest_ragcheck.text.folding import word_count, words
 
 from .ranking import Ranking, ranked
 

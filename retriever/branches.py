@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from pytest_ragcheck.formats.corpus import Corpus
+from pytest_ragcheck.model.corpus import Corpus
 from pytest_ragcheck.running.control import Bm25
 from pytest_ragcheck.running.executors import LocalExecutor
 

@@ -12,11 +12,11 @@ from typing import TextIO
 
 from filelock import FileLock, Timeout
 
-from pytest_ragcheck.formats.corpus import Corpus, Passage
-from pytest_ragcheck.formats.errors import InputError
-from pytest_ragcheck.formats.files import PARTIAL_SUFFIX, shown, write_files
-from pytest_ragcheck.formats.wording import clip, some
+from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.files import PARTIAL_SUFFIX, display_path, write_files
+from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.running.executors import Executor
+from pytest_ragcheck.text.wording import clip, first_few
 
 from .collection import Collection, write_collection
 from .embedding import NO_MODEL, Embedder
@@ -158,14 +158,16 @@ class Builder:
             # Listed before the marker is looked for, since another builder makes the marker before anything else.
             found = sorted(path.name for path in self.folder.iterdir())
             if found and not (self.folder / _MARKER).exists():
-                raise InputError(f"{shown(self.folder)} holds other files ({some(found)}); name a new or empty folder")
+                raise InputError(
+                    f"{display_path(self.folder)} holds other files ({first_few(found)}); name a new or empty folder"
+                )
             (self.folder / _MARKER).touch()
             lock = FileLock(self.folder / ".lock")
             try:
                 lock.acquire(timeout=1)
             except Timeout:
                 if self.progress:
-                    print(f"waiting for another build of {shown(self.folder)}", file=self.progress, flush=True)
+                    print(f"waiting for another build of {display_path(self.folder)}", file=self.progress, flush=True)
                 lock.acquire()
             try:
                 yield
@@ -174,7 +176,7 @@ class Builder:
         except (OSError, RuntimeError) as error:
             state = "any index that was there is unchanged; check the folder and its free space"
             raise InputError(
-                f"cannot write the index {shown(self.folder)} ({clip(str(error), 200)}); {state}"
+                f"cannot write the index {display_path(self.folder)} ({clip(str(error), 200)}); {state}"
             ) from None
 
 
@@ -182,7 +184,7 @@ def _keep_collection(passage: Passage, old: Passage | None, names: list[str]) ->
     if passage.collection:
         return passage
     if old is None and len(names) > 1:
-        raise InputError(f'the new passage {passage.id!r} needs a "collection", such as {some(names)}')
+        raise InputError(f'the new passage {passage.id!r} needs a "collection", such as {first_few(names)}')
     return replace(passage, collection=old.collection if old else names[0])
 
 

@@ -6,18 +6,19 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from pytest_ragcheck.console.commands import add_command, run_command, say, warn, whole_number
+from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.files import display_path
 from pytest_ragcheck.formats.cases import read_cases
-from pytest_ragcheck.formats.commands import add_command, run_command, say, warn, whole_number
-from pytest_ragcheck.formats.corpus import Corpus, read_corpus
-from pytest_ragcheck.formats.errors import InputError
-from pytest_ragcheck.formats.files import shown
-from pytest_ragcheck.formats.flags import parse_assignment
-from pytest_ragcheck.formats.hits import Hit
-from pytest_ragcheck.formats.settings import FILE_NAME
-from pytest_ragcheck.formats.suite import case_files
+from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.formats.terms import read_terms
-from pytest_ragcheck.formats.wording import clip, count, some
+from pytest_ragcheck.model.corpus import Corpus
+from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.running.executors import DaskExecutor
+from pytest_ragcheck.settings.discovery import case_files
+from pytest_ragcheck.settings.options import parse_assignment
+from pytest_ragcheck.settings.values import FILE_NAME
+from pytest_ragcheck.text.wording import clip, count, first_few
 
 from .building import Builder
 from .collection import Collection
@@ -87,7 +88,7 @@ def build(args: argparse.Namespace) -> int:
         builder = Builder(args.out, sys.stderr, executor, lambda manifest: config_file(args.out, manifest, inputs))
         builder.build(corpus, Embedder.named(args.embedder), "title" if by_title else "corpus", source)
     code = _status(args.out)
-    say(f"run it: pytest --rag-config={shown(args.out / FILE_NAME)}" + ("" if cases else " --rag-cases=CASES"))
+    say(f"run it: pytest --rag-config={display_path(args.out / FILE_NAME)}" + ("" if cases else " --rag-cases=CASES"))
     say("a miss fails its case until you add gates to that file, or give --rag-gate")
     return code
 
@@ -96,12 +97,12 @@ def _pool(source: Corpus, cases: Sequence[Path], budget: int, seed: int) -> Corp
     pool = draw_pool(source, read_cases(cases), budget, seed)
     if not pool.gold_titles:
         raise InputError(
-            f"the corpus holds none of the cases' gold ({some(pool.stale)}); check the two belong together"
+            f"the corpus holds none of the cases' gold ({first_few(pool.stale)}); check the two belong together"
         )
     gold = f"{count(pool.gold_titles, 'gold title')} with {count(pool.floor, 'passage')}"
     say(f"pool: {gold}, and {count(pool.distractors, 'distractor')}")
     if pool.stale:
-        warn(f"the corpus lacks {count(len(pool.stale), 'gold entry')}: {some(pool.stale)}")
+        warn(f"the corpus lacks {count(len(pool.stale), 'gold entry')}: {first_few(pool.stale)}")
     if budget < pool.floor:
         warn(f"the budget of {budget:,} is under the floor of {pool.floor:,} passages in gold titles; all are kept")
     if budget > len(source):
@@ -118,7 +119,7 @@ def status(args: argparse.Namespace) -> int:
 
 def _status(folder: Path) -> int:
     manifest, whole = read_manifest(folder), True
-    say(f"{shown(folder)}: format {FORMAT}, embedder {manifest.embedder}, partition by {manifest.partition}")
+    say(f"{display_path(folder)}: format {FORMAT}, embedder {manifest.embedder}, partition by {manifest.partition}")
     width = max(map(len, manifest.collections))
     for name, entry in manifest.collections.items():
         try:
@@ -126,7 +127,7 @@ def _status(folder: Path) -> int:
             rows, indexed = collection.rows, collection.indexed_rows
             state = f"{rows:>9,} rows, {indexed:,} indexed ({100 * indexed // max(rows, 1)}%)"
             if not (sound := rows == indexed == entry.rows):
-                state += f"; built with {entry.rows:,}: run rag-index repair {shown(folder)}"
+                state += f"; built with {entry.rows:,}: run rag-index repair {display_path(folder)}"
         except InputError as error:
             state, sound = str(error), False
         whole &= sound
@@ -137,7 +138,7 @@ def _status(folder: Path) -> int:
 def repair(args: argparse.Namespace) -> int:
     """Make the full-text indexes cover every row, and clear what killed builds left."""
     mended = Builder(args.folder, companions=lambda manifest: config_file(args.folder, manifest, {})).repair()
-    say(f"indexed again: {some(mended, 20)}" if mended else "every row was already indexed")
+    say(f"indexed again: {first_few(mended, 20)}" if mended else "every row was already indexed")
     return _status(args.folder)
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from pytest_ragcheck.formats.corpus import Passage
-from pytest_ragcheck.formats.errors import InputError
-from pytest_ragcheck.formats.folding import fold_text
+from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.model.corpus import Passage
+from pytest_ragcheck.text.folding import fold_text
 
 from .embedding import Vectors
 from .ranking import Ranking, ranked

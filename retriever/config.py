@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pytest_ragcheck.formats.errors import InputError
-from pytest_ragcheck.formats.files import shown
-from pytest_ragcheck.formats.settings import FILE_NAME
-from pytest_ragcheck.formats.text import read_text
+from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.files import display_path
+from pytest_ragcheck.formats.decoding import read_text
 from pytest_ragcheck.formats.values import key_of
+from pytest_ragcheck.settings.values import FILE_NAME
 
 from .manifest import Manifest
 
@@ -24,7 +24,7 @@ def config_file(folder: Path, manifest: Manifest, inputs: Mapping[str, Any]) -> 
     try:
         document = tomlkit.parse(read_text(path) if path.exists() else _HEADER)
     except tomlkit.exceptions.TOMLKitError as error:
-        raise InputError(f"{shown(path)}: not valid TOML: {error}; correct or delete the file") from None
+        raise InputError(f"{display_path(path)}: not valid TOML: {error}; correct or delete the file") from None
 
     def relative(value: Path | tuple[Path, ...]) -> Any:
         if isinstance(value, tuple):

@@ -14,11 +14,11 @@ from typing import Any, Literal, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_ragcheck.formats.errors import InputError
-from pytest_ragcheck.formats.files import cache_dir
-from pytest_ragcheck.formats.progress import Progress
-from pytest_ragcheck.formats.wording import clip
+from pytest_ragcheck.console.progress import Progress
+from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.files import cache_dir
 from pytest_ragcheck.running.executors import Executor, LocalExecutor
+from pytest_ragcheck.text.wording import clip
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 NO_MODEL = "none"
@@ -110,8 +110,8 @@ class Embedder:
                 db.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL)")
                 yield db
         except (OSError, sqlite3.Error) as error:
-            cure = "delete it if it is damaged, or set RAGCHECK_CACHE to a folder with room"
-            raise InputError(f"cannot use the vector cache {path} ({error}); {cure}") from None
+            remedy = "delete it if it is damaged, or set RAGCHECK_CACHE to a folder with room"
+            raise InputError(f"cannot use the vector cache {path} ({error}); {remedy}") from None
 
 
 def _batches(model: Any, texts: list[str]) -> Iterator[list[str]]:
@@ -146,5 +146,5 @@ def _load(name: str, identity: str) -> Any:
         try:
             return SentenceTransformer(name)
         except Exception as error:
-            cure = "name a sentence-transformers model or its folder, or none for full-text search alone"
-            raise InputError(f"cannot load the embedder {name!r} ({clip(str(error), 200)}); {cure}") from None
+            remedy = "name a sentence-transformers model or its folder, or none for full-text search alone"
+            raise InputError(f"cannot load the embedder {name!r} ({clip(str(error), 200)}); {remedy}") from None

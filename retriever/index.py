@@ -3,10 +3,9 @@
 from functools import cached_property
 from pathlib import Path
 
-from pytest_ragcheck.formats.corpus import Corpus
-from pytest_ragcheck.formats.errors import InputError
-from pytest_ragcheck.formats.files import shown
-from pytest_ragcheck.formats.settings import Partition
+from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.files import display_path
+from pytest_ragcheck.model.corpus import Corpus, Partition
 
 from .collection import Collection
 from .embedding import NO_MODEL, Embedder
@@ -21,8 +20,12 @@ class Index:
         self.collections = {name: Collection(name, path) for name, path in self.paths.items()}
         for name, collection in self.collections.items():
             if collection.rows != (built := self.manifest.collections[name].rows):
-                cure = f"run: rag-index repair {shown(folder)}" if collection.rows > built else "build the index again"
-                raise InputError(f"the collection {name!r} has {collection.rows:,} rows, not its {built:,}; {cure}")
+                remedy = (
+                    f"run: rag-index repair {display_path(folder)}"
+                    if collection.rows > built
+                    else "build the index again"
+                )
+                raise InputError(f"the collection {name!r} has {collection.rows:,} rows, not its {built:,}; {remedy}")
         self.embedder = embedder or Embedder.named(self.manifest.embedder)
         if (self.embedder.identity if self.embedder else NO_MODEL) != self.manifest.embedder_identity:
             raise _refusal(folder, "embedder", f"{self.manifest.embedder} has changed since the build")
@@ -51,5 +54,5 @@ class Index:
 
 
 def _refusal(folder: Path, what: str, difference: str) -> InputError:
-    cure = "build it again, or correct the settings"
-    return InputError(f"the index {shown(folder)} has another {what}: {difference}; {cure}")
+    remedy = "build it again, or correct the settings"
+    return InputError(f"the index {display_path(folder)} has another {what}: {difference}; {remedy}")

@@ -4,9 +4,9 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from pytest_ragcheck.formats.errors import InputError
-from pytest_ragcheck.formats.files import shown
-from pytest_ragcheck.formats.text import read_text
+from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.files import display_path
+from pytest_ragcheck.formats.decoding import read_text
 
 FORMAT = 1
 FILE_NAME = "index.json"
@@ -37,7 +37,9 @@ class Manifest:
 def read_manifest(folder: Path) -> Manifest:
     path = folder / FILE_NAME
     if not path.is_file():
-        raise InputError(f"{shown(folder)} holds no finished index; make one with: rag-index build CORPUS --out DIR")
+        raise InputError(
+            f"{display_path(folder)} holds no finished index; make one with: rag-index build CORPUS --out DIR"
+        )
     text = read_text(path)
     try:
         data = json.loads(text)
@@ -49,6 +51,8 @@ def read_manifest(folder: Path) -> Manifest:
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         version = FORMAT
     if version != FORMAT:
-        cure = "upgrade pytest-ragcheck, or build the index again"
-        raise InputError(f"{shown(path)}: the index has format {version}, and this release reads {FORMAT}; {cure}")
-    raise InputError(f"{shown(path)} is damaged; build the index again")
+        remedy = "upgrade pytest-ragcheck, or build the index again"
+        raise InputError(
+            f"{display_path(path)}: the index has format {version}, and this release reads {FORMAT}; {remedy}"
+        )
+    raise InputError(f"{display_path(path)} is damaged; build the index again")

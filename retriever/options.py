@@ -3,9 +3,9 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
-from pytest_ragcheck.formats.errors import InputError, suggest
-from pytest_ragcheck.formats.settings import Options
+from pytest_ragcheck.errors import InputError, suggest
 from pytest_ragcheck.formats.values import as_number, as_whole
+from pytest_ragcheck.settings.values import Options
 
 DEFAULT_DEPTH = 100
 

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_ragcheck.formats.cases import Case
-from pytest_ragcheck.formats.corpus import Corpus
-from pytest_ragcheck.formats.gold import Gold
-from pytest_ragcheck.running.locating import Locator
+from pytest_ragcheck.model.cases import Case
+from pytest_ragcheck.model.corpus import Corpus
+from pytest_ragcheck.model.gold import Gold
+from pytest_ragcheck.scoring.locating import Locator
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,12 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 
-from pytest_ragcheck.formats.corpus import Corpus, read_corpus
-from pytest_ragcheck.formats.errors import InputError
-from pytest_ragcheck.formats.settings import Settings
-from pytest_ragcheck.formats.terms import TermList
+from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.formats.corpus import read_corpus
+from pytest_ragcheck.model.corpus import Corpus
+from pytest_ragcheck.model.terms import TermList
 from pytest_ragcheck.running.executors import Executor
+from pytest_ragcheck.settings.values import Settings
 
 from .embedding import Embedder, model_name
 from .index import Index
@@ -38,5 +39,5 @@ def provide(
 def require_extra(lexical: bool = False) -> None:
     for module in ("rank_bm25",) if lexical else ("lancedb", "rank_bm25"):
         if find_spec(module) is None:
-            cure = "install pytest-ragcheck[retriever], or give your own retriever with --rag-retriever"
-            raise InputError(f"the reference retriever needs {module}; {cure}")
+            remedy = "install pytest-ragcheck[retriever], or give your own retriever with --rag-retriever"
+            raise InputError(f"the reference retriever needs {module}; {remedy}")

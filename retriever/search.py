@@ -5,16 +5,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-from pytest_ragcheck.formats.corpus import Corpus, Passage, parse_passage
-from pytest_ragcheck.formats.errors import InputError, suggest
-from pytest_ragcheck.formats.files import cache_dir
-from pytest_ragcheck.formats.hits import Hit
-from pytest_ragcheck.formats.settings import Options
-from pytest_ragcheck.formats.terms import TermList
+from pytest_ragcheck.errors import InputError, suggest
+from pytest_ragcheck.files import cache_dir
+from pytest_ragcheck.formats.corpus import parse_passage
 from pytest_ragcheck.formats.values import as_list, as_whole
-from pytest_ragcheck.formats.wording import count, some
+from pytest_ragcheck.model.corpus import Corpus, Passage
+from pytest_ragcheck.model.hits import Hit
+from pytest_ragcheck.model.terms import TermList
 from pytest_ragcheck.running.description import Description
 from pytest_ragcheck.running.executors import Executor
+from pytest_ragcheck.settings.values import Options
+from pytest_ragcheck.text.wording import count, first_few
 
 from .boost import Booster, Contest, boosted
 from .branches import Branches
@@ -148,7 +149,7 @@ class Retriever:
     def rag_describe(self, options: Options) -> Description:
         plan = Plan.of(options, self._has_vectors)
         aimless = [each.name for each in self._booster.aimless]
-        note = f"no passage is among the docs of {count(len(aimless), 'term list')}: {some(aimless)}"
+        note = f"no passage is among the docs of {count(len(aimless), 'term list')}: {first_few(aimless)}"
         return Description(
             name=f"the reference retriever ({plan.mode})",
             corpus=self._corpus,

@@ -9,7 +9,7 @@ from hypothesis import settings
 # pytester forgets the modules that a run in this process imported, and compiled ones cannot be imported twice.
 import pytest_ragcheck.session.start  # noqa: F401
 from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.formats.files import cache_dir
+from pytest_ragcheck.files import cache_dir
 
 from project import Project
 

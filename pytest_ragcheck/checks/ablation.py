@@ -3,15 +3,16 @@
 import re
 from dataclasses import dataclass
 
-from ..formats.cohorts import ALL
-from ..formats.errors import InputError, at, suggest
-from ..formats.flags import format_options
-from ..formats.settings import AblationSetting, Options
-from ..formats.wording import some
+from ..errors import InputError, at, suggest
+from ..model.cohorts import ALL
 from ..running.runner import Runner
 from ..running.runs import Cohorts, Run, answerable, mean_of
 from ..scoring.measures import Measure, parse_measure
-from .comparison import change, stated, too_small, won_and_lost
+from ..scoring.statistics import stated, too_small
+from ..settings.options import format_options
+from ..settings.values import AblationSetting, Options
+from ..text.wording import first_few
+from .comparison import change, won_and_lost
 from .gates import NUMBER
 from .verdict import EPSILON, Verdict, errors_in
 
@@ -48,8 +49,8 @@ class Ablation:
 def parse_ablation(name: str, setting: AblationSetting, runner: Runner) -> Ablation:
     options = setting.options or BUILT_IN.get(name)
     if not options or "=" in name:
-        cure = f"give it options (--rag-ablate NAME:KEY=VALUE, or set = {{...}}), or {suggest(name, BUILT_IN)}"
-        raise InputError(f"the ablation {name!r} is not defined; {cure}")
+        remedy = f"give it options (--rag-ablate NAME:KEY=VALUE, or set = {{...}}), or {suggest(name, BUILT_IN)}"
+        raise InputError(f"the ablation {name!r} is not defined; {remedy}")
     k = min(runner.base.k, options["k"]) if type(options.get("k")) is int else runner.base.k
     expectations = []
     for each in setting.expect:
@@ -80,7 +81,7 @@ def check_ablation(ablation: Ablation, full: Run, ablated: Run) -> Verdict:
     broken = [text for held, text in outcomes if not held]
     lines = [*broken, *lines, *(text for held, text in outcomes if held)]
     if broken:
-        lines += (f"{word}: {some(ids, 10)}" for word, ids in (("won", won), ("lost", lost)) if ids)
+        lines += (f"{word}: {first_few(ids, 10)}" for word, ids in (("won", won), ("lost", lost)) if ids)
     return Verdict("failed" if broken else "passed", "\n".join(lines), {"changed": changed, "won": won, "lost": lost})
 
 

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..errors import InputError
+from ..files import display_path
 from ..formats.baseline import Baseline, Record, gold_key, label_of, read_baseline
-from ..formats.cases import Case
-from ..formats.errors import InputError
-from ..formats.files import shown
-from ..formats.settings import Tolerance
-from ..formats.wording import clip, count, first_lines, some
+from ..model.cases import Case
 from ..running.runner import Runner
 from ..running.runs import Result, answerable, groups_of
-from ..scoring.statistics import difference
-from .comparison import stated, too_small
+from ..scoring.statistics import difference, stated, too_small
+from ..settings.values import Tolerance
+from ..text.wording import clip, count, first_few, first_lines
 from .verdict import EPSILON, Verdict, errors_in
 
 _LOCK_IN = "run pytest again with --rag-update-baseline"
@@ -45,8 +44,10 @@ class BaselineCheck:
         self._k = runner.base.k
         self._stored = Baseline(self._k, {}) if update and not path.exists() else read_baseline(path)
         if self._stored.k != self._k and not update:
-            cure = f"run with --rag-k={self._stored.k}, or record it again with --rag-update-baseline"
-            raise InputError(f"{shown(path)} was made at k={self._stored.k}, and this run has k={self._k}; {cure}")
+            remedy = f"run with --rag-k={self._stored.k}, or record it again with --rag-update-baseline"
+            raise InputError(
+                f"{display_path(path)} was made at k={self._stored.k}, and this run has k={self._k}; {remedy}"
+            )
         folder = path.parent.resolve()
         self._files = {f: Path(os.path.relpath(f.resolve(), folder)).as_posix() for f in runner.settings.cases}
         self._cases = {case.id: case for case in runner.cohorts.cases if not case.unanswerable}
@@ -72,15 +73,15 @@ class BaselineCheck:
         pairs = [Pair(records[each.case.id], self._record(each), each) for each in results if self._recorded(each.case)]
         if self._update:
             lost = [each.new.id for each in pairs if each.delta < 0 and self._stored.k == self._k]
-            accepted = f", with the loss of gold in {some(lost, 10)}" if lost else ""
-            return Verdict("passed", f"recording {count(len(results), 'case')} in {shown(self.path)}{accepted}")
+            accepted = f", with the loss of gold in {first_few(lost, 10)}" if lost else ""
+            return Verdict("passed", f"recording {count(len(results), 'case')} in {display_path(self.path)}{accepted}")
         uncompared = [each.case.id for each in results if not self._recorded(each.case)]
         changes = {
             "added": [id for id in uncompared if id not in records],
             "relabelled": [id for id in uncompared if id in records],
             "removed": [record.id for record in self._removed() if record.origin == origin],
         }
-        notes = [f"{word}, and not compared: {some(ids, 10)}" for word, ids in changes.items() if ids]
+        notes = [f"{word}, and not compared: {first_few(ids, 10)}" for word, ids in changes.items() if ids]
         if not pairs:
             lines = [f"no {origin} case can be compared with the baseline; {_LOCK_IN}", *notes]
             return Verdict("not_checked", "\n".join(lines), changes)
@@ -95,8 +96,10 @@ class BaselineCheck:
             for record in self._removed():
                 del kept[record.id]
         if kept and self._stored.k != self._k:
-            cure = "run every case, with no error, to change its k"
-            raise InputError(f"{shown(self.path)} was made at k={self._stored.k} and is left as it was; {cure}")
+            remedy = "run every case, with no error, to change its k"
+            raise InputError(
+                f"{display_path(self.path)} was made at k={self._stored.k} and is left as it was; {remedy}"
+            )
         return Baseline(self._k, kept | fresh)
 
     def _removed(self) -> list[Record]:
@@ -128,9 +131,9 @@ def _compare(pairs: Sequence[Pair], tolerance: Tolerance, notes: list[str], chan
         lines.append(f"this is {'past' if too_many or too_far else 'within'} the tolerance ({limits})")
         lines += filter(None, [too_small(found, tolerance.drop) if tolerance.drop else None])
     if gained:
-        lines.append(f"gained: {some((each.new.id for each in gained), 10)}")
+        lines.append(f"gained: {first_few((each.new.id for each in gained), 10)}")
     if slipped := [each.new.id for each in pairs if each.slipped]:
-        lines.append(f"gold moved down within the top k, which fails nothing: {some(slipped, 10)}")
+        lines.append(f"gold moved down within the top k, which fails nothing: {first_few(slipped, 10)}")
     lines += notes
     if too_many or too_far:
         lines.append(f"fix the retriever or, if the loss is meant, {_LOCK_IN}")
@@ -149,4 +152,4 @@ def _loss(pair: Pair) -> str:
             lines.append(f"  {clip(key)}: rank {rank} -> not in the top {result.k}")
     credited = {rank for rank, _ in result.judged.credits}
     above = [hit.id for rank, hit in enumerate(result.hits, 1) if rank not in credited]
-    return "\n".join([*lines, f"  now above it: {some(above, 5) or 'nothing was returned in its place'}"])
+    return "\n".join([*lines, f"  now above it: {first_few(above, 5) or 'nothing was returned in its place'}"])

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..formats.gold import Gold
-from ..formats.wording import clip, some
+from ..model.gold import Gold
 from ..running.runs import Result
+from ..text.wording import clip, first_few
 from .id_forms import id_mismatch
 
 _SHOWN_HITS = 5
@@ -22,28 +22,30 @@ def faults(result: Result) -> list[str]:
     if case.forbidden and (
         returned := [h.id for h in result.hits if h.id in case.forbidden or h.doc in case.forbidden]
     ):
-        found.append(f"forbidden hits were returned: {some(returned)}")
+        found.append(f"forbidden hits were returned: {first_few(returned)}")
     if case.scope:
         scope = ", ".join(case.scope)
         if outside := [hit for hit in result.hits if hit.collection and hit.collection not in case.scope]:
-            listed = some(f"{hit.id} (in {hit.collection})" for hit in outside)
+            listed = first_few(f"{hit.id} (in {hit.collection})" for hit in outside)
             found.append(f"hits outside the scope ({scope}): {listed}; the retriever must take scope and filter by it")
         if unknown := [hit.id for hit in result.hits if not hit.collection]:
-            cure = "give hits a collection, or give --rag-corpus"
-            found.append(f"the scope ({scope}) cannot be checked, as {some(unknown)} came with no collection; {cure}")
+            remedy = "give hits a collection, or give --rag-corpus"
+            found.append(
+                f"the scope ({scope}) cannot be checked, as {first_few(unknown)} came with no collection; {remedy}"
+            )
     return found
 
 
 def miss_headline(result: Result, stale: Sequence[Gold]) -> str:
     if len(stale) == len(result.case.relevant):
-        return f"stale label: the corpus does not hold {some(stale)}; correct the gold"
+        return f"stale label: the corpus does not hold {first_few(stale)}; correct the gold"
     return f"no gold in the top {result.k}"
 
 
 def evidence(result: Result) -> list[str]:
     """The query, the gold, and what came instead."""
     case = result.case
-    lines = [f"query: {clip(case.query, 200)}", f"gold:  {some(case.relevant, 5) or 'none (unanswerable)'}"]
+    lines = [f"query: {clip(case.query, 200)}", f"gold:  {first_few(case.relevant, 5) or 'none (unanswerable)'}"]
     if result.error:
         return lines
     for rank, hit in enumerate(result.hits[:_SHOWN_HITS], 1):
@@ -54,7 +56,7 @@ def evidence(result: Result) -> list[str]:
     if not result.hits:
         lines.append("got:   nothing")
     if result.repeats:
-        lines.append(f"repeated hits, which earn nothing: {some(result.repeats)}")
+        lines.append(f"repeated hits, which earn nothing: {first_few(result.repeats)}")
     if result.missed and (hint := id_mismatch(case, result.hits) or _lacking(result)):
         lines.append(hint)
     return lines
@@ -65,8 +67,8 @@ def _lacking(result: Result) -> str | None:
     for gold_field, hit_field in (("quote", "text"), ("doc", "doc")):
         wanted = any(getattr(leaf, gold_field) for leaf in leaves)
         if wanted and result.hits and not any(getattr(hit, hit_field) for hit in result.hits):
-            cure = "return it, or give --rag-corpus"
-            return f"{gold_field} gold is matched on a hit's {hit_field}, and none has one; {cure}"
+            remedy = "return it, or give --rag-corpus"
+            return f"{gold_field} gold is matched on a hit's {hit_field}, and none has one; {remedy}"
     return None
 
 

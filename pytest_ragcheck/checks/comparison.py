@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..formats.wording import count
 from ..running.runs import Result, groups_of
 from ..scoring.measures import Measure
-from ..scoring.statistics import ALPHA, Difference, difference
+from ..scoring.statistics import Difference, difference
 
 
 def change(measure: Measure, before: Sequence[Result], after: Sequence[Result]) -> Difference:
@@ -25,18 +24,3 @@ def won_and_lost(before: Sequence[Result], after: Sequence[Result]) -> tuple[lis
 
 def _area(result: Result, k: int) -> int:
     return sum(len(grades) * (k + 1 - rank) for rank, grades in result.judged.credits if rank <= k)
-
-
-def stated(found: Difference) -> str:
-    interval = f"95% interval {found.interval[0]:+.3f} to {found.interval[1]:+.3f}, " if found.interval else ""
-    return f"{found.mean:+.3f} ({interval}p = {found.p:.2g})"
-
-
-def too_small(found: Difference, effect: float) -> str | None:
-    """Says so if these cases could not tell a change of this size from chance."""
-    groups = count(found.groups, "independent group")
-    if found.least_p >= ALPHA:
-        return f"the cohort is too small to show any change: with {groups}, p cannot go under {found.least_p:.2g}"
-    if found.detectable and found.detectable > effect > 0:
-        return f"the cohort is too small to show a change of {effect:g}: its {groups} can show {found.detectable:.3f}"
-    return None

@@ -4,11 +4,11 @@ import math
 import re
 from dataclasses import dataclass
 
-from ..formats.cohorts import ALL
-from ..formats.errors import InputError
-from ..formats.wording import count, some
+from ..errors import InputError
+from ..model.cohorts import ALL
 from ..running.runs import Cohorts, Result, Run, answerable, mean_of
 from ..scoring.measures import Measure, parse_measure
+from ..text.wording import count, first_few
 from .id_forms import id_mismatch
 from .verdict import EPSILON, Verdict, errors_in
 
@@ -63,10 +63,10 @@ def _causes(gate: Gate, results: list[Result]) -> list[str]:
     measure, lines = gate.measure, []
     ceiling = math.fsum(measure.ceiling(each.judged.grades) for each in results) / len(results)
     if gate.bound > ceiling + EPSILON:
-        cure = "write 40% as 0.40" if gate.bound > 1 else f"lower the bound, or gate on Success@{measure.cutoff}"
-        lines.append(f"{ceiling:.2f} is the most that can be reached with this gold; {cure}")
+        remedy = "write 40% as 0.40" if gate.bound > 1 else f"lower the bound, or gate on Success@{measure.cutoff}"
+        lines.append(f"{ceiling:.2f} is the most that can be reached with this gold; {remedy}")
     if zeros := [each for each in results if measure(each.judged) == 0]:
-        lines.append(f"0 for {count(len(zeros), 'case')}: {some((each.case.id for each in zeros), 5)}")
+        lines.append(f"0 for {count(len(zeros), 'case')}: {first_few((each.case.id for each in zeros), 5)}")
     if all(each.missed for each in results):
         lines += filter(None, [next(filter(None, (id_mismatch(each.case, each.hits) for each in results[:50])), None)])
     return lines

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from ..formats.cases import Case
-from ..formats.corpus import Passage
-from ..formats.hits import Hit
+from ..model.cases import Case
+from ..model.corpus import Passage
+from ..model.hits import Hit
 
 
 def id_mismatch(case: Case, hits: Iterable[Hit | Passage]) -> str | None:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..formats.cases import Case
-from ..formats.cohorts import ALL
-from ..formats.errors import InputError
+from ..errors import InputError
+from ..model.cases import Case
+from ..model.cohorts import ALL
 from ..running.runs import Cohorts
 from ..running.timing import NotMeasured, Timer
 from .gates import NUMBER

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
-from ..formats.folding import words
-from ..formats.settings import Options
-from ..formats.wording import clip, count, first_lines, some
 from ..running.runner import Runner
+from ..settings.values import Options
+from ..text.folding import words
+from ..text.wording import clip, count, first_few, first_lines
 from .leaks import Leak, LeakFinder
 from .verdict import Verdict, errors_in
 
@@ -43,11 +43,11 @@ class Leakage:
         data = {"leaks": [{"place": e.term.place, "term": e.term.text, "case": e.case.id} for e in failing]}
         if failing:
             cases = count(len({leak.case.id for leak in failing}), f"{origin} query")
-            cure = "remove these terms, or waive one under [leakage] allow with a reason"
+            remedy = "remove these terms, or waive one under [leakage] allow with a reason"
             if self._runner.corpus is None and not all(leak.whole_query for leak in failing):
-                cure += "; with --rag-corpus, phrases of the corpus count as ordinary vocabulary"
+                remedy += "; with --rag-corpus, phrases of the corpus count as ordinary vocabulary"
             lines = [f"{cases} leaked into term lists", *first_lines(map(_worded, failing), 20), *self._helped(failing)]
-            return Verdict("failed", "\n".join([*lines, cure, *advice]), data)
+            return Verdict("failed", "\n".join([*lines, remedy, *advice]), data)
         excused = f", {len(own) - len(standing)} waived" if len(own) > len(standing) else ""
         clean = f"no {origin} query leaked into {count(len(self._terms), 'term')}{excused}"
         return Verdict("advisory" if advice else "passed", "\n".join([*advice, clean]), data)
@@ -64,7 +64,7 @@ class Leakage:
             for with_boost, without in zip(full, plain, strict=True)
             if with_boost.rank and without.missed
         ]
-        return [f"found only because of a leaked term (missed under no_boost): {some(only, 20)}"] if only else []
+        return [f"found only because of a leaked term (missed under no_boost): {first_few(only, 20)}"] if only else []
 
     @cached_property
     def _general_advice(self) -> list[str]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from ..formats.cases import Case
-from ..formats.corpus import Corpus
-from ..formats.folding import Words, word_count, words
-from ..formats.terms import Term
+from ..model.cases import Case
+from ..model.corpus import Corpus
+from ..model.terms import Term
+from ..text.folding import Words, word_count, words
 
 WHOLE_QUERY_WORDS = 3
 

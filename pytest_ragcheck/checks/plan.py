@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import partial
 
-from ..formats.cases import Case
-from ..formats.cohorts import ALL
-from ..formats.errors import InputError, Problems, at
-from ..formats.settings import Options
+from ..errors import InputError, Problems, at
+from ..model.cases import Case
+from ..model.cohorts import ALL
 from ..running.runner import Runner
 from ..running.timing import Timer
 from ..scoring.measures import Measure
+from ..settings.values import Options
 from .ablation import Ablation, check_ablation, parse_ablation
 from .baseline import BaselineCheck
 from .gates import Gate, check_gate, parse_gate

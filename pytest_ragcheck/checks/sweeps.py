@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..formats.flags import format_options
-from ..formats.settings import Options
 from ..running.runner import Runner
 from ..running.runs import Run
+from ..settings.options import format_options
+from ..settings.values import Options
 from .verdict import Verdict, errors_in
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..formats.cases import Case
-from ..formats.wording import count, some
+from ..model.cases import Case
 from ..running.runs import Result
+from ..text.wording import count, first_few
 
 Status = Literal["passed", "failed", "advisory", "not_checked"]
 
@@ -49,4 +49,4 @@ def errors_in(results: Sequence[Result]) -> str | None:
     if not (failed := [result for result in results if result.error]):
         return None
     first = (failed[0].error or "").split("\n")[0]
-    return f"{count(len(failed), 'case')} met an error ({some(each.case.id for each in failed)}): {first}"
+    return f"{count(len(failed), 'case')} met an error ({first_few(each.case.id for each in failed)}): {first}"

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from ..checks.leakage import Leakage
 from ..checks.plan import Plan
-from ..formats.commands import say
-from ..formats.suite import find_suite
-from ..formats.wording import count, first_lines
+from ..console.commands import say
 from ..running.runner import Runner
+from ..settings.discovery import find_suite
+from ..text.wording import count, first_lines
 
 
 def check(args: argparse.Namespace) -> int:

@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..formats.cases import Case, parse_case
-from ..formats.commands import say, warn
+from ..console.commands import say, warn
+from ..errors import InputError, Problems, at
+from ..files import display_path
+from ..formats.cases import parse_case
 from ..formats.corpus import read_corpus
-from ..formats.errors import InputError, Problems, at
-from ..formats.files import shown
+from ..formats.decoding import read_bytes, read_text
 from ..formats.foreign import import_cases
 from ..formats.records import json_lines, json_records
-from ..formats.settings import FILE_NAME
-from ..formats.text import read_bytes, read_text
 from ..formats.trec import read_qrels
-from ..formats.wording import count, some
+from ..model.cases import Case
+from ..settings.values import FILE_NAME
+from ..text.wording import count, first_few
 from .download import blob_id, download
 from .output import write_out
 
@@ -49,21 +50,23 @@ def clapnq(args: argparse.Namespace) -> int:
     cases = [*_expert(paths[args.queries], paths["qrels"]), *_adversarial(paths["un_tasks"], paths["un_qrels"])]
     corpus = read_corpus(paths["corpus"])
     if lacking := sorted({str(each.id) for case in cases for each in case.relevant} - corpus.by_id.keys()):
-        raise InputError(f"{shown(paths['corpus'])} lacks gold passages ({some(lacking)}); give a fuller corpus")
+        raise InputError(
+            f"{display_path(paths['corpus'])} lacks gold passages ({first_few(lacking)}); give a fuller corpus"
+        )
     files = {
         "cases.jsonl": json_lines([case.to_json() for case in cases]),
         "corpus.jsonl": json_lines([passage.to_json() for passage in corpus]),
         FILE_NAME: _SETTINGS,
     }
     # An earlier run's files may be replaced, but not cases of the user's own.
-    write_out(args.out, files, force=_is_ours(args.out / "cases.jsonl", cases), cure="name another folder")
+    write_out(args.out, files, force=_is_ours(args.out / "cases.jsonl", cases), remedy="name another folder")
     sizes = Counter(case.origin + ", unanswerable" * case.unanswerable for case in cases)
     say(f"{count(len(cases), 'case')} ({'; '.join(f'{n} {name}' for name, n in sizes.items())})")
     say(f"{count(len(corpus), 'passage')}; written and labelled by IBM Research and its annotators (Apache-2.0)")
     if blob_id(read_bytes(paths["corpus"])) != FILES["corpus"][1]:
         held = f"{len(corpus):,} of upstream's {UPSTREAM_PASSAGES:,} passages"
         say(f"this corpus is partial ({held}): scores on it are not comparable with published ones")
-    say(f"run it: pytest --rag-cases={shown(args.out)}")
+    say(f"run it: pytest --rag-cases={display_path(args.out)}")
     return 0
 
 
@@ -74,9 +77,11 @@ def _fetch(source: str, key: str) -> Path:
         return download(f"{source.rstrip('/')}/{relative}", expected, exact=key != "corpus" or source == UPSTREAM)
     path = Path(source) / relative
     if not path.is_file():
-        raise InputError(f"{shown(path)}: no such file; --source is a folder laid out as IBM/mt-rag-benchmark is")
+        raise InputError(
+            f"{display_path(path)}: no such file; --source is a folder laid out as IBM/mt-rag-benchmark is"
+        )
     if key != "corpus" and blob_id(read_bytes(path)) != expected:
-        warn(f"{shown(path)} differs from upstream's file")
+        warn(f"{display_path(path)} differs from upstream's file")
     return path
 
 
@@ -92,8 +97,8 @@ def _expert(queries: Path, qrels: Path) -> Iterator[Case]:
 
 def _adversarial(tasks: Path, qrels_file: Path) -> Iterator[Case]:
     qrels, problems = read_qrels(qrels_file), Problems()
-    for line, task in json_records(read_text(tasks), shown(tasks), problems):
-        with at(f"{shown(tasks)}:{line}"):
+    for line, task in json_records(read_text(tasks), display_path(tasks), problems):
+        with at(f"{display_path(tasks)}:{line}"):
             try:
                 id, gold = task["task_id"], qrels.get(task["task_id"])
                 if task["Collection"] == "clapnq" and (gold or "UNANSWERABLE" in task["answerability"]):
@@ -108,5 +113,5 @@ def _is_ours(path: Path, cases: list[Case]) -> bool:
     if not path.is_file():
         return False
     ids = {case.id for case in cases}
-    records = json_records(read_text(path), shown(path), Problems())
+    records = json_records(read_text(path), display_path(path), Problems())
     return {str(record.get("id")) if isinstance(record, dict) else None for _, record in records} == ids

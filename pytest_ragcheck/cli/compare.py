@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..formats.commands import say
+from ..console.commands import say
 from ..reports.compare import comparison, read_report
 
 

@@ -7,20 +7,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..formats.cases import Case, read_cases
-from ..formats.cohorts import DEFAULT_ORIGIN, marker_name
-from ..formats.commands import say, warn
-from ..formats.corpus import Corpus, read_corpus
-from ..formats.errors import InputError, Problems
-from ..formats.files import shown
+from ..console.commands import say, warn
+from ..errors import InputError, Problems
+from ..files import display_path
+from ..formats.cases import read_cases
+from ..formats.corpus import read_corpus
 from ..formats.foreign import import_cases
-from ..formats.gold import Gold
 from ..formats.records import json_lines
-from ..formats.settings import FILE_NAME
-from ..formats.suite import find_suite
 from ..formats.trec import format_qrels, token
-from ..formats.wording import count
-from ..running.locating import Locator
+from ..model.cases import Case
+from ..model.cohorts import DEFAULT_ORIGIN, marker_name
+from ..model.corpus import Corpus
+from ..model.gold import Gold
+from ..scoring.locating import Locator
+from ..settings.discovery import find_suite
+from ..settings.values import FILE_NAME
+from ..text.wording import count
 from .output import write_out
 
 
@@ -39,7 +41,7 @@ def import_(args: argparse.Namespace) -> int:
         f"corpus = {json.dumps(corpus, ensure_ascii=False)}\n" if found.corpus else '# retriever = "myapp:search"\n'
     )
     write_out(args.out, {**files, FILE_NAME: f'{settings}# gates = ["R@5 >= 0.5"]\n'}, args.force)
-    command = f"pytest --rag-cases={shown(args.out)}" + ("" if found.corpus else " --rag-retriever=MODULE:NAME")
+    command = f"pytest --rag-cases={display_path(args.out)}" + ("" if found.corpus else " --rag-retriever=MODULE:NAME")
     say(f"imported {count(len(cases), 'case')} from {found.kind}; run them: {command}")
     return 0
 
@@ -91,7 +93,9 @@ def _qrels(cases: Sequence[Case], corpus: Corpus | None) -> dict[str, dict[str, 
                 id = ids.pop()
                 qrels[case.id][id] = max(entry.grade, qrels[case.id].get(id, entry.grade))
             else:
-                cure = f"{len(ids)} passages meet it; name one by id" if corpus else "give --corpus to find its passage"
-                problems.add(case.place, f"qrels cannot hold the gold {entry}: {cure}")
+                remedy = (
+                    f"{len(ids)} passages meet it; name one by id" if corpus else "give --corpus to find its passage"
+                )
+                problems.add(case.place, f"qrels cannot hold the gold {entry}: {remedy}")
     problems.raise_any()
     return qrels

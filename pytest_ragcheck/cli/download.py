@@ -6,10 +6,10 @@ import sys
 import urllib.request
 from pathlib import Path
 
-from ..formats.errors import InputError
-from ..formats.files import cache_dir, write_files
-from ..formats.progress import Progress
-from ..formats.wording import describe
+from ..console.progress import Progress
+from ..errors import InputError
+from ..files import cache_dir, write_files
+from ..text.wording import describe
 
 _MOST_BYTES = 2**30
 _BLOCK = 2**20
@@ -27,8 +27,8 @@ def download(url: str, expected: str, *, exact: bool = True) -> Path:
         return cached
     data = _get(url, name)
     if (found := blob_id(data)) != expected and exact:
-        cure = "it was cut off or changed on the way; try again, or give a folder as --source"
-        raise InputError(f"{url} has the hash {found}, not {expected}: {cure}")
+        remedy = "it was cut off or changed on the way; try again, or give a folder as --source"
+        raise InputError(f"{url} has the hash {found}, not {expected}: {remedy}")
     write_files({(path := cached.parents[1] / found / name): data})
     return path
 
@@ -43,8 +43,8 @@ def _get(url: str, name: str) -> bytes:
                     data += block
                     progress.advance(1 if size else 0)
     except (OSError, ValueError, http.client.HTTPException) as error:
-        cure = "try again, or give a copy of the repository as --source"
-        raise InputError(f"cannot download {url} ({describe(error)}); {cure}") from None
+        remedy = "try again, or give a copy of the repository as --source"
+        raise InputError(f"cannot download {url} ({describe(error)}); {remedy}") from None
     if len(data) > _MOST_BYTES:
         raise InputError(f"{url} is over {_MOST_BYTES:,} bytes, far more than the data set; check --source")
     if len(data) < size:

@@ -2,10 +2,10 @@
 
 import argparse
 
-from ..formats.commands import say
-from ..formats.files import shown
+from ..console.commands import say
+from ..files import display_path
 from ..formats.records import json_lines
-from ..formats.settings import FILE_NAME
+from ..settings.values import FILE_NAME
 from .output import write_out
 
 # Each passage, and a query that it answers.
@@ -59,6 +59,6 @@ def init(args: argparse.Namespace) -> int:
         "example_search.py": _SEARCH,
         FILE_NAME: _SETTINGS,
     }
-    write_out(args.folder, files, force=False, cure="name another folder")
-    say(f"run it: pytest --rag-cases={shown(args.folder)}")
+    write_out(args.folder, files, force=False, remedy="name another folder")
+    say(f"run it: pytest --rag-cases={display_path(args.folder)}")
     return 0

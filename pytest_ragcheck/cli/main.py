@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..formats.commands import add_command, run_command, whole_number
+from ..console.commands import add_command, run_command, whole_number
 from .check import check
 from .clapnq import UPSTREAM, clapnq
 from .compare import compare

@@ -6,21 +6,22 @@ import sys
 from collections.abc import Sequence
 from functools import cache
 
-from ..formats.cases import Case, read_cases
-from ..formats.commands import say
+from ..console.commands import say
+from ..formats.cases import read_cases
 from ..formats.corpus import read_corpus
-from ..formats.gold import Gold
+from ..formats.decoding import read_text
 from ..formats.records import looks_like_json
-from ..formats.settings import Settings
-from ..formats.suite import find_suite
-from ..formats.text import read_text
 from ..formats.trec import read_qrels
-from ..formats.wording import first_lines
+from ..model.cases import Case
+from ..model.gold import Gold
 from ..reports.tables import aligned, key_measures
 from ..running.runs import Cohorts, Result
 from ..running.stored import StoredRun
 from ..scoring.matching import Judged
 from ..scoring.measures import means, parse_measure, reported_measures
+from ..settings.discovery import find_suite
+from ..settings.values import Settings
+from ..text.wording import first_lines
 
 
 def score(args: argparse.Namespace) -> int:

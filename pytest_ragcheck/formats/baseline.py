@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from .cases import Case
-from .cohorts import marker_name
-from .errors import InputError, Problems
-from .files import shown
-from .gold import Gold
+from ..errors import InputError, Problems
+from ..files import display_path
+from ..model.cases import Case
+from ..model.cohorts import marker_name
+from ..model.gold import Gold
+from .decoding import read_text
 from .records import json_lines, json_records
-from .text import read_text
 from .values import Fields, as_id, as_text, as_whole
 
 FORMAT = 1
@@ -53,10 +53,10 @@ def label_of(case: Case) -> str:
 
 
 def read_baseline(path: Path) -> Baseline:
-    name, problems = shown(path), Problems()
+    name, problems = display_path(path), Problems()
     if not path.exists():
         raise InputError(f"{name}: there is no baseline yet; record one with --rag-update-baseline")
-    cure = "restore the file, or delete it and run --rag-update-baseline"
+    remedy = "restore the file, or delete it and run --rag-update-baseline"
     lines = list(json_records(read_text(path), name, problems))
     problems.raise_any()
     header = lines[0][1] if lines and isinstance(lines[0][1], dict) else {}
@@ -65,7 +65,7 @@ def read_baseline(path: Path) -> Baseline:
     if header["format"] != FORMAT:
         raise InputError(f"{name}:1: the format is {header['format']}, and this release reads {FORMAT}; upgrade")
     if type(header["k"]) is not int:
-        problems.add(f"{name}:1", f"k must be a whole number; {cure}")
+        problems.add(f"{name}:1", f"k must be a whole number; {remedy}")
     records: dict[str, Record] = {}
     for line, data in lines[1:]:
         try:
@@ -73,7 +73,7 @@ def read_baseline(path: Path) -> Baseline:
             if records.setdefault(record.id, record) is not record:
                 raise InputError(f"the case {record.id!r} is recorded twice")
         except InputError as error:
-            problems.add(f"{name}:{line}", f"{error}; {cure}")
+            problems.add(f"{name}:{line}", f"{error}; {remedy}")
     problems.raise_any()
     return Baseline(header["k"], records)
 

@@ -3,63 +3,29 @@
 import hashlib
 import json
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from .cohorts import ALL, DEFAULT_ORIGIN, marker_name
-from .errors import InputError, InputWarning, Problems, closest
-from .files import shown
-from .gold import Gold, parse_gold
+from ..errors import InputError, InputWarning, Problems, closest
+from ..files import display_path
+from ..model.cases import RULE_KEYS, Case
+from ..model.cohorts import DEFAULT_ORIGIN, marker_name
+from ..text.wording import first_few
+from .decoding import kind_of, read_text
+from .gold import parse_gold
 from .records import json_records
-from .text import kind_of, read_text
 from .values import Fields, as_flag, as_id, as_list, as_text, as_whole
-from .wording import some
 
 QUERY_KEYS = ("query", "question", "user_input", "input")
 GOLD_KEYS = ("gold", "expected_ids", "relevant_ids", "relevant_doc_ids", "reference_context_ids")
-_RULE_KEYS = ("origin", "tags", "scope", "group", "within", "forbidden", "unanswerable")
-
-
-@dataclass(frozen=True, slots=True)
-class Case:
-    id: str
-    query: str
-    gold: tuple[Gold, ...] = ()
-    origin: str = DEFAULT_ORIGIN
-    tags: tuple[str, ...] = ()
-    scope: tuple[str, ...] | None = None
-    group: str | None = None
-    within: int | None = None
-    forbidden: tuple[str, ...] = ()
-    unanswerable: bool = False
-    meta: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False)
-    file: Path = field(default=Path(), compare=False, repr=False)
-    line: int = field(default=0, compare=False, repr=False)
-
-    @property
-    def place(self) -> str:
-        return f"{shown(self.file)}:{self.line}"
-
-    @property
-    def relevant(self) -> tuple[Gold, ...]:
-        return tuple(entry for entry in self.gold if entry.relevant)
-
-    def is_in(self, cohort: str) -> bool:
-        return cohort in (ALL, self.origin) or cohort in self.tags
-
-    def to_json(self) -> dict[str, Any]:
-        fields = {"id": self.id, "query": self.query, "gold": [entry.to_json() for entry in self.gold]}
-        fields |= {key: getattr(self, key) for key in _RULE_KEYS}
-        return {key: value for key, value in fields.items() if value} | dict(self.meta)
 
 
 def read_cases(paths: Sequence[Path]) -> tuple[Case, ...]:
     problems = Problems()
     cases: list[Case] = []
     for path in paths:
-        name = shown(path)
+        name = display_path(path)
         if kind_of(path) in ("csv", "tsv"):
             raise InputError(f"{name}: cases are JSONL; convert a spreadsheet with: rag-cases import {name} --out DIR")
         text = read_text(path)
@@ -70,7 +36,7 @@ def read_cases(paths: Sequence[Path]) -> tuple[Case, ...]:
         cases += found
     check_unique(cases, problems)
     problems.raise_any()
-    _warn_of_typos(cases)
+    warn_of_typos(cases)
     return tuple(cases)
 
 
@@ -80,7 +46,7 @@ def parse_cases(records: Iterable[tuple[int, Any]], file: Path, problems: Proble
         try:
             cases.append(parse_case(record, file, line))
         except InputError as error:
-            problems.add(f"{shown(file)}:{line}", error)
+            problems.add(f"{display_path(file)}:{line}", error)
     return cases
 
 
@@ -94,11 +60,11 @@ def check_unique(cases: Iterable[Case], problems: Problems) -> None:
 def parse_case(record: object, file: Path = Path(), line: int = 0) -> Case:
     fields = Fields(record)
     if (query := fields.take(*QUERY_KEYS)) is None:
-        raise InputError(f'the case has no query; add "query": "..." (its fields are: {some(fields.rest(), 8)})')
+        raise InputError(f'the case has no query; add "query": "..." (its fields are: {first_few(fields.rest(), 8)})')
     query = as_text(query, "query")
     gold = parse_gold(fields.take(*GOLD_KEYS))
     id = fields.take("id", "_id")
-    origin, tags, scope, group, within, forbidden, unanswerable = (fields.take(key) for key in _RULE_KEYS)
+    origin, tags, scope, group, within, forbidden, unanswerable = (fields.take(key) for key in RULE_KEYS)
     if scope is not None:
         scope = tuple(sorted({as_id(name, "a scope") for name in as_list(scope)}))
         if not scope:
@@ -129,16 +95,16 @@ def _check_consistent(case: Case) -> None:
     if not case.unanswerable and not relevant:
         raise InputError('the case has no relevant gold; add "gold": ["id"] (grade 1 or more) or "unanswerable": true')
     if both := [entry.id for entry in relevant if entry.id in case.forbidden]:
-        raise InputError(f"{some(both)} is both gold and forbidden; keep it in one")
+        raise InputError(f"{first_few(both)} is both gold and forbidden; keep it in one")
 
 
 def _default_id(query: str, scope: tuple[str, ...] | None) -> str:
     return hashlib.sha256(json.dumps([query, scope]).encode()).hexdigest()[:12]
 
 
-def _warn_of_typos(cases: Iterable[Case]) -> None:
+def warn_of_typos(cases: Iterable[Case]) -> None:
     """A misspelt rule lands in `meta`, where it checks nothing."""
     for key, case in {name: each for each in cases for name in each.meta}.items():
-        if meant := closest(key, _RULE_KEYS, cutoff=0.82):
+        if meant := closest(key, RULE_KEYS, cutoff=0.82):
             message = f"{case.place}: the field {key!r} is only kept in case.meta; did you mean {meant!r}?"
             warnings.warn(message, InputWarning, stacklevel=1)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from .errors import InputError
-from .files import shown
-from .text import read_text
+from ..errors import InputError
+from ..files import display_path
+from .decoding import read_text
 
 # About what the default embedder reads before it truncates.
 CHUNK_SIZE = 1000
@@ -27,7 +27,9 @@ def chunk_folder(folder: Path, size: int = CHUNK_SIZE) -> Iterator[dict[str, str
     )
     paths = [(doc, path) for doc, path in paths if not any(part.startswith(".") for part in doc.split("/"))]
     if not paths:
-        raise InputError(f"{shown(folder)}: the folder has no .md or .txt files; add some, or name a corpus file")
+        raise InputError(
+            f"{display_path(folder)}: the folder has no .md or .txt files; add some, or name a corpus file"
+        )
     for doc, path in paths:
         text = read_text(path)
         sections = _sections(text) if path.suffix.lower() in _MARKDOWN else [("", text)]

@@ -7,17 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .cases import GOLD_KEYS, Case, check_unique, parse_cases
-from .corpus import Corpus, parse_passage
-from .errors import InputError, InputWarning, Problems, at, suggest
-from .files import shown
+from ..errors import InputError, InputWarning, Problems, at, suggest
+from ..files import display_path
+from ..model.cases import Case
+from ..model.corpus import Corpus
+from ..text.wording import count, first_few
+from .cases import GOLD_KEYS, check_unique, parse_cases
+from .corpus import parse_passage
+from .decoding import read_text
 from .records import json_records, looks_like_json
 from .sheets import sheet_records
-from .text import read_text
 from .topics import read_topics
 from .trec import read_qrels
 from .values import Fields, as_id, as_list, as_text
-from .wording import count, some
 
 Records = Iterable[tuple[int, Any]]
 
@@ -35,7 +37,7 @@ class Imported:
 
 
 def import_cases(source: Path, qrels: Path | None = None, split: str = "test") -> Imported:
-    problems, name = Problems(), shown(source)
+    problems, name = Problems(), display_path(source)
     corpus: Path | Corpus | None = None
     if source.is_dir():
         kind, corpus = "BEIR", _beir_file(source, "corpus")
@@ -74,7 +76,7 @@ def _beir_file(folder: Path, stem: str) -> Path | None:
 def _beir_qrels(folder: Path, split: str) -> Path:
     splits = {path.stem: path for path in folder.glob("qrels/*.tsv")}
     if split not in splits:
-        raise InputError(f"{shown(folder)} has no qrels/{split}.tsv; give --split: {suggest(split, splits)}")
+        raise InputError(f"{display_path(folder)} has no qrels/{split}.tsv; give --split: {suggest(split, splits)}")
     return splits[split]
 
 
@@ -83,9 +85,12 @@ def _judged(topics_file: Path, qrels_file: Path) -> Records:
     # Early TREC topics are numbered 051 and judged as 51.
     queries = {id.lstrip("0"): query for id, query in topics.items() if id.isdecimal()} | topics
     if unknown := [id for id in qrels if id not in queries]:
-        raise InputError(f"{shown(qrels_file)} judges {some(unknown)}, which {shown(topics_file)} lacks; match the two")
+        raise InputError(
+            f"{display_path(qrels_file)} judges {first_few(unknown)}, "
+            f"which {display_path(topics_file)} lacks; match the two"
+        )
     if barren := [id for id, grades in qrels.items() if max(grades.values()) < 1]:
-        message = f"left out {count(len(barren), 'query')} with no relevant judgment: {some(barren)}"
+        message = f"left out {count(len(barren), 'query')} with no relevant judgment: {first_few(barren)}"
         warnings.warn(message, InputWarning, stacklevel=1)
     kept = (id for id, grades in qrels.items() if max(grades.values()) >= 1)
     return enumerate(({"id": id, "query": queries[id], "gold": qrels[id]} for id in kept), 1)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .errors import InputError, Problems
+from ..errors import InputError, Problems
 
 MAX_NESTING = 100
 

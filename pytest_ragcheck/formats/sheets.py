@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..errors import InputError, Problems
+from ..text.wording import clip
 from .cases import GOLD_KEYS, QUERY_KEYS
-from .errors import InputError, Problems
 from .tables import csv_records
 from .values import Fields
-from .wording import clip
 
 _ID_COLUMNS = (*GOLD_KEYS, "gold_id", "gold_ids", "passage_id", "passage_ids")
 _GOLD_COLUMNS = (*_ID_COLUMNS, "doc", "quote", "reference_contexts")

@@ -5,10 +5,10 @@ import io
 import itertools
 from collections.abc import Collection, Iterator, Sequence
 
-from .errors import InputError, Problems
-from .text import MAX_LINE
+from ..errors import InputError, Problems
+from ..text.wording import clip
+from .decoding import MAX_LINE
 from .values import key_of
-from .wording import clip
 
 _SEPARATORS = ("\t", ",", ";", "|")
 _HEADER_WITHIN = 30
@@ -57,8 +57,8 @@ def _rows(lines: list[str], name: str, separator: str, first_line: int, quoting:
                 yield line, cells
             line = first_line + reader.line_num
     except csv.Error as error:
-        cure = 'put the whole cell in quotes, and double each " inside it'
-        raise InputError(f"{name}:{line}: a quotation mark is out of place ({error}); {cure}") from None
+        remedy = 'put the whole cell in quotes, and double each " inside it'
+        raise InputError(f"{name}:{line}: a quotation mark is out of place ({error}); {remedy}") from None
 
 
 def csv_records(
@@ -76,7 +76,7 @@ def csv_records(
         raise InputError(f"{name}:{header_line}: two columns are named {repeated!r}; rename one")
     for line, cells in rows:
         if any(cells[len(header) :]):
-            cure = f"put quotes around a cell that holds {found[0]!r}"
-            problems.add(f"{name}:{line}", f"{len(cells)} cells under {len(header)} columns; {cure}")
+            remedy = f"put quotes around a cell that holds {found[0]!r}"
+            problems.add(f"{name}:{line}", f"{len(cells)} cells under {len(header)} columns; {remedy}")
         elif cells != header:
             yield line, {column: cell for column, cell in zip(header, cells, strict=False) if column}

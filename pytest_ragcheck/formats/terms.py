@@ -2,47 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from .errors import InputError, Problems, closest
-from .files import shown
+from ..errors import InputError, Problems, closest
+from ..files import display_path
+from ..model.terms import Term, TermList, Terms
+from .decoding import kind_of, read_text
 from .records import json_records
 from .tables import csv_rows, find_header
-from .text import kind_of, read_text
 from .values import Fields, as_id, as_list, as_text
 
 _TARGET_KEYS = ("collection", "docs")
-
-
-@dataclass(frozen=True, slots=True)
-class Term:
-    text: str
-    file: str
-    line: int
-
-    @property
-    def place(self) -> str:
-        return f"{self.file}:{self.line}"
-
-
-@dataclass(frozen=True, slots=True)
-class TermList:
-    """Phrases that point at a collection, or at documents by id or title."""
-
-    name: str
-    terms: tuple[str, ...]
-    collection: str | None = None
-    docs: tuple[str, ...] = ()
-    place: str = ""
-
-
-@dataclass(frozen=True)
-class Terms:
-    """Every term in some files, for the leakage check, and those of their lists that have a target, for the boost."""
-
-    terms: tuple[Term, ...] = ()
-    lists: tuple[TermList, ...] = ()
 
 
 def read_terms(paths: Sequence[Path]) -> Terms:
@@ -50,7 +20,7 @@ def read_terms(paths: Sequence[Path]) -> Terms:
     terms: list[Term] = []
     lists: dict[str, TermList] = {}
     for path in paths:
-        name, text, before = shown(path), read_text(path), (len(terms), len(problems))
+        name, text, before = display_path(path), read_text(path), (len(terms), len(problems))
         if kind_of(path) in ("jsonl", "json", "ndjson") or re.match(r'\s*\[?\s*\{\s*"', text):
             rows = _json_rows(text, name, lists, problems)
         else:

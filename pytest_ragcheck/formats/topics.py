@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..errors import InputError, Problems
+from ..files import display_path
 from .cases import QUERY_KEYS
-from .errors import InputError, Problems
-from .files import shown
+from .decoding import line_at, read_text
 from .records import json_records, looks_like_json
 from .tables import csv_rows
-from .text import line_at, read_text
 from .values import Fields, as_id, as_text, key_of
 
 _ID_KEYS = ("_id", "id", "qid", "query_id")
@@ -23,7 +23,7 @@ Rows = Iterator[tuple[int, object]]
 
 
 def read_topics(path: Path) -> dict[str, str]:
-    name, text, problems = shown(path), read_text(path), Problems()
+    name, text, problems = display_path(path), read_text(path), Problems()
     if looks_like_json(text):
         rows: Rows = json_records(text, name, problems)
     else:

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from .errors import InputError, Problems
-from .files import shown
+from ..errors import InputError, Problems
+from ..files import display_path
+from ..text.wording import clip
+from .decoding import lines_of, read_text
 from .tables import csv_records, find_header
-from .text import lines_of, read_text
 from .values import Fields, as_whole
-from .wording import clip
 
 _QRELS_COLUMNS = (("query_id", "qid"), ("corpus_id", "doc_id", "docno"), ("score", "relevance", "grade", "label"))
 
@@ -30,7 +30,7 @@ def token(id: str) -> str:
 
 def read_run(path: Path) -> dict[str, Ranking]:
     """Each query's hits as trec_eval orders them: by score, then by id, both descending."""
-    name, problems = shown(path), Problems()
+    name, problems = display_path(path), Problems()
     run: dict[str, Ranking] = {}
     # Runs reach millions of lines, so this loop does no more for each than it must.
     current, ids, scores = "#", list[str](), list[float]()
@@ -81,7 +81,7 @@ def format_run(rankings: Iterable[tuple[str, Sequence[str]]]) -> str:
 
 
 def read_qrels(path: Path) -> dict[str, dict[str, int]]:
-    name, problems = shown(path), Problems()
+    name, problems = display_path(path), Problems()
     qrels: dict[str, dict[str, int]] = {}
     for number, (line, columns) in enumerate(_qrels_rows(read_text(path), name, problems)):
         try:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from .errors import InputError
-from .wording import clip
+from ..errors import InputError
+from ..text.wording import clip
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}

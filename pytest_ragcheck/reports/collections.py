@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from ..formats.gold import Gold
+from ..model.gold import Gold
 from ..running.runner import Runner
 from ..running.runs import Result
 from ..scoring.measures import headline

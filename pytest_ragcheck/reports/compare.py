@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from ..checks.comparison import too_small
-from ..formats.errors import InputError
-from ..formats.files import shown
-from ..formats.text import read_text
-from ..formats.wording import count, first_lines, some
-from ..scoring.statistics import difference, holm
+from ..errors import InputError
+from ..files import display_path
+from ..formats.decoding import read_text
+from ..scoring.statistics import difference, holm, too_small
+from ..text.wording import count, first_few, first_lines
 from .summary import FORMAT
 from .tables import aligned, key_measures
 
@@ -51,10 +50,12 @@ def read_report(path: Path) -> SavedReport:
                 for each in data["cases"]
                 if each["measures"]
             }
-            return SavedReport(shown(path), max(1, int(data["k"])), bool(data["partial"]), cases)
+            return SavedReport(display_path(path), max(1, int(data["k"])), bool(data["partial"]), cases)
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
-        raise InputError(f"{shown(path)}: this is not a JSON report; write one with --rag-report=FILE.json") from None
-    raise InputError(f"{shown(path)}: the report has format {version}, and this release reads {FORMAT}; upgrade")
+        raise InputError(
+            f"{display_path(path)}: this is not a JSON report; write one with --rag-report=FILE.json"
+        ) from None
+    raise InputError(f"{display_path(path)}: the report has format {version}, and this release reads {FORMAT}; upgrade")
 
 
 def comparison(before: SavedReport, after: SavedReport) -> Iterator[str]:
@@ -76,7 +77,7 @@ def comparison(before: SavedReport, after: SavedReport) -> Iterator[str]:
         f"only in {after.name}": [id for id in after.cases if id not in before.cases],
         "relabelled": [id for id in both if id not in pairs],
     }
-    yield from (f"{why}, and not compared: {some(ids, 10)}" for why, ids in apart.items() if ids)
+    yield from (f"{why}, and not compared: {first_few(ids, 10)}" for why, ids in apart.items() if ids)
     for report in (before, after):
         if report.partial:
             yield f"{report.name} is of a partial run"

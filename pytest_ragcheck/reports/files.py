@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from ..formats.errors import InputError
-from ..formats.files import shown
-from ..formats.settings import Settings
+from ..errors import InputError
+from ..files import display_path
 from ..formats.trec import format_run
+from ..settings.values import Settings
 from .html import render_html
 from .markdown import render_markdown
 from .summary import Summary
@@ -36,12 +36,14 @@ _RENDERERS: dict[str, Callable[[Summary], str]] = {
 def check_report_path(path: Path, settings: Settings) -> None:
     """Before the run, so that its results are not lost to a mistyped name."""
     if path.suffix.lower() not in _RENDERERS:
-        raise InputError(f"{shown(path)}: a report's name must end in one of {', '.join(_RENDERERS)}")
+        raise InputError(f"{display_path(path)}: a report's name must end in one of {', '.join(_RENDERERS)}")
     inputs = (*settings.cases, *settings.terms, settings.run, settings.corpus, settings.baseline)
     if any(each and each.resolve() == path.resolve() for each in inputs):
-        raise InputError(f"{shown(path)} is an input of this run, and a report would overwrite it; name another file")
+        raise InputError(
+            f"{display_path(path)} is an input of this run, and a report would overwrite it; name another file"
+        )
     if path.is_dir() or not next(folder for folder in path.absolute().parents if folder.exists()).is_dir():
-        raise InputError(f"{shown(path)}: a report cannot be written there; name a file in a folder")
+        raise InputError(f"{display_path(path)}: a report cannot be written there; name a file in a folder")
 
 
 def render_report(path: Path, summary: Summary) -> str:

@@ -6,7 +6,7 @@ import json
 from importlib.resources import files
 from typing import Any
 
-from ..formats.wording import printable
+from ..text.wording import printable
 from .summary import Summary
 from .tables import cohort_table, collection_table, remarks, variant_tables, verdicts, whole_cohorts
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from ..formats.wording import clip, first_lines, printable
+from ..text.wording import clip, first_lines, printable
 from .tables import (
     STATUS_WORDS,
     Data,

@@ -8,12 +8,12 @@ from ..checks.cases import faults, miss_headline
 from ..checks.plan import Plan
 from ..checks.verdict import Verdict
 from ..formats.baseline import label_of
-from ..formats.cases import Case
-from ..formats.wording import count, some
+from ..model.cases import Case
 from ..running.answers import Answer
 from ..running.runs import Result, Run, answerable, groups_of
 from ..scoring.measures import Measure, headline, means, reported_measures, reported_ranks
 from ..scoring.statistics import interval
+from ..text.wording import count, first_few
 from .collections import by_collection
 from .variants import variants_of
 
@@ -130,5 +130,5 @@ def _notes(plan: Plan, results: Sequence[Result]) -> list[str]:
             f"{count(len(repeating), 'case')} had a repeated hit, which uses a slot and earns nothing: {example}"
         )
     if stale := [each.case.id for each in results if plan.runner.stale(each.case)] if plan.runner.corpus else []:
-        notes.append(f"{count(len(stale), 'case')} with a stale label, gold that the corpus lacks: {some(stale)}")
+        notes.append(f"{count(len(stale), 'case')} with a stale label, gold that the corpus lacks: {first_few(stale)}")
     return notes

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..formats.wording import some
+from ..text.wording import first_few
 
 Data = Mapping[str, Any]
 Table = list[list[str]]
@@ -55,7 +55,7 @@ def variant_tables(data: Data) -> Iterator[tuple[str, Table, list[str]]]:
             rows.append(["full system", *(f"{full['measures'][each]:.3f}" for each in columns)])
             rows += (_variant_row(name, each, columns, lead, overlaps) for name, each in found.items())
             moved = [
-                f"{name} {word} {len(each[word])}: {some(each[word], 4)}"
+                f"{name} {word} {len(each[word])}: {first_few(each[word], 4)}"
                 for name, each in found.items()
                 for word in ("won", "lost")
                 if each[word] and kind == "ablation"

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from ..checks.cases import evidence
-from ..formats.wording import count, some
 from ..running.runs import Result
 from ..scoring.measures import reported_ranks
+from ..text.wording import count, first_few
 from .tables import (
     STATUS_WORDS,
     Data,
@@ -45,7 +45,8 @@ def _misses(misses: Sequence[Result], most: int) -> Iterator[str]:
         yield f"missed {result.case.id} ({result.case.origin})"
         yield from (f"  {line}" for line in evidence(result))
     if len(misses) > most:
-        yield f"and {count(len(misses) - most, 'more miss')}, shown with -v: {some(e.case.id for e in misses[most:])}"
+        rest = first_few(each.case.id for each in misses[most:])
+        yield f"and {count(len(misses) - most, 'more miss')}, shown with -v: {rest}"
 
 
 def _recall_by_rank(data: Data) -> Iterator[list[str]]:

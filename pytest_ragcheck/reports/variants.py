@@ -7,11 +7,11 @@ from typing import Any
 from ..checks.comparison import change, won_and_lost
 from ..checks.plan import Plan
 from ..checks.sweeps import branch_runs
-from ..formats.cases import Case
-from ..formats.settings import Options
+from ..model.cases import Case
 from ..running.runs import Run, answerable
 from ..scoring.measures import headline, means, reported_measures
 from ..scoring.statistics import holm
+from ..settings.values import Options
 
 
 def variants_of(plan: Plan) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
-from ..formats.errors import InputError
-from ..formats.settings import Options
+from ..errors import InputError
+from ..settings.values import Options
 from .description import Description
 from .lance_table import LanceTableSearch
 
@@ -102,8 +102,8 @@ def _by_attribute(target: Any, method: str, names: tuple[str, ...]) -> Adapted:
 def _haystack(target: Any) -> Adapted:
     takes = inspect.signature(target.run).parameters
     if "query" not in takes:
-        cure = "wrap it: def search(query, k): return retriever.run(embed(query), top_k=k)['documents']"
-        raise InputError(f"{type(target).__name__}.run takes no text query; {cure}")
+        remedy = "wrap it: def search(query, k): return retriever.run(embed(query), top_k=k)['documents']"
+        raise InputError(f"{type(target).__name__}.run takes no text query; {remedy}")
     if "top_k" not in takes:
         return Adapted(target, lambda query, k: target.run(query=query)["documents"], honours_k=False)
     return Adapted(target, lambda query, k: target.run(query=query, top_k=k)["documents"])

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Mapping, Set, Sized
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from ..formats.errors import InputError
-from ..formats.hits import Hit
+from ..errors import InputError
 from ..formats.values import as_id, as_text
-from ..formats.wording import clip
+from ..model.hits import Hit
+from ..text.wording import clip
 from .adapters import library_hit
 
 

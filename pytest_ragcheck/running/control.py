@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ..formats.corpus import Passage
-from ..formats.folding import words
+from ..model.corpus import Passage
+from ..text.folding import words
 
 
 class Bm25:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..formats.corpus import Corpus
-from ..formats.settings import Options
+from ..model.corpus import Corpus
+from ..settings.values import Options
 
 
 def _nothing(*_: object) -> None:

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
-from ..formats.errors import InputError
-from ..formats.wording import describe
+from ..errors import InputError
+from ..text.wording import describe
 
 Task = TypeVar("Task")
 Value = TypeVar("Value")
@@ -78,8 +78,8 @@ class DaskExecutor:
         try:
             self._client = Client(address, timeout=self.PATIENCE / 3, set_as_default=False)
         except Exception as error:
-            cure = "start it, or check the address (tcp://HOST:PORT)"
-            raise InputError(f"cannot reach the Dask scheduler at {address} ({describe(error)}); {cure}") from None
+            remedy = "start it, or check the address (tcp://HOST:PORT)"
+            raise InputError(f"cannot reach the Dask scheduler at {address} ({describe(error)}); {remedy}") from None
 
     def map(self, work: Callable[[Task], Value], tasks: Sequence[Task]) -> Iterator[tuple[Task, Value]]:
         # Bound beforehand, since Dask looks inside plain arguments for tasks of its own.
@@ -98,8 +98,8 @@ class DaskExecutor:
         except InputError:
             raise
         except Exception as error:
-            cure = "check that it has workers, and that they can import the retriever and read its files"
-            raise InputError(f"the Dask cluster at {self._address} failed ({describe(error)}); {cure}") from None
+            remedy = "check that it has workers, and that they can import the retriever and read its files"
+            raise InputError(f"the Dask cluster at {self._address} failed ({describe(error)}); {remedy}") from None
         finally:
             if futures and self._client.status == "running":
                 self._client.cancel(list(futures))

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TextIO
 
-from ..formats.progress import Progress
-from ..formats.settings import Options
+from ..console.progress import Progress
+from ..settings.values import Options
 from .answers import Answer, Question
 from .executors import DaskExecutor, Executor, LocalExecutor
 from .loading import Recipe

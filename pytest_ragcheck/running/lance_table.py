@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..formats.errors import InputError, suggest
-from ..formats.settings import Options
+from ..errors import InputError, suggest
+from ..settings.values import Options
 from .description import Description
 
 

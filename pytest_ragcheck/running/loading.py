@@ -12,12 +12,12 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-from ..formats.corpus import Corpus
-from ..formats.errors import InputError, suggest
-from ..formats.files import shown
-from ..formats.settings import Settings
-from ..formats.terms import TermList
-from ..formats.wording import describe
+from ..errors import InputError, suggest
+from ..files import display_path
+from ..model.corpus import Corpus
+from ..model.terms import TermList
+from ..settings.values import Settings
+from ..text.wording import describe
 from .executors import Executor
 from .searcher import Searcher
 
@@ -85,9 +85,9 @@ def _guarded(failure: str, action: Callable[[], Any]) -> Any:
         frames = [each for each in traceback.extract_tb(error.__traceback__)[1:] if "importlib" not in each.filename]
         frames = [each for each in frames if each.filename != __file__]
         if frames:
-            cure = f"see {shown(Path(frames[-1].filename))}:{frames[-1].lineno}"
+            remedy = f"see {display_path(Path(frames[-1].filename))}:{frames[-1].lineno}"
         elif isinstance(error, ImportError):
-            cure = "the module must be installed, or lie under the working directory"
+            remedy = "the module must be installed, or lie under the working directory"
         else:
-            cure = "a class is created with no arguments; name an instance instead" * isinstance(error, TypeError)
-        raise InputError(f"{failure}: {describe(error)}" + (f"; {cure}" if cure else "")) from None
+            remedy = "a class is created with no arguments; name an instance instead" * isinstance(error, TypeError)
+        raise InputError(f"{failure}: {describe(error)}" + (f"; {remedy}" if remedy else "")) from None

@@ -5,19 +5,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TextIO
 
-from ..formats.cases import Case, read_cases
-from ..formats.corpus import Corpus, read_corpus
-from ..formats.errors import InputError, Problems, suggest
-from ..formats.files import shown
-from ..formats.gold import Gold
-from ..formats.settings import Options, Settings
-from ..formats.terms import TermList, read_terms
+from ..errors import InputError, Problems, suggest
+from ..files import display_path
+from ..formats.cases import read_cases
+from ..formats.corpus import read_corpus
+from ..formats.terms import read_terms
 from ..formats.values import as_whole
+from ..model.cases import Case
+from ..model.corpus import Corpus
+from ..model.gold import Gold
+from ..model.terms import TermList
+from ..scoring.locating import Locator
+from ..settings.values import Options, Settings
 from .answers import Answer, Question
 from .description import Description
 from .fetching import Fetcher, Variant
 from .loading import Recipe
-from .locating import Locator
 from .runs import Cohorts, Run
 from .searcher import Searcher
 from .store import Store
@@ -38,7 +41,7 @@ class Runner:
         self._runs: dict[str, Run] = {}
         for path in settings.lancedb:
             if not path.is_dir():
-                raise InputError(f"{shown(path)}: no such folder; --rag-lancedb names a LanceDB database")
+                raise InputError(f"{display_path(path)}: no such folder; --rag-lancedb names a LanceDB database")
 
     def load_retriever(self) -> None:
         """Use the retriever that the settings name, or else the reference retriever."""
@@ -67,7 +70,7 @@ class Runner:
 
     @property
     def databases(self) -> Mapping[str, Path | Any]:
-        return {**self.description.databases(), **{shown(path): path for path in self.settings.lancedb}}
+        return {**self.description.databases(), **{display_path(path): path for path in self.settings.lancedb}}
 
     @cached_property
     def locate(self) -> Locator | None:
@@ -88,8 +91,8 @@ class Runner:
         ]
         for holder, name in named:
             if name not in known:
-                cure = suggest(name, known) if known else 'give its passages a "collection"'
-                problems.add(holder.place, f"the corpus has no collection {name!r}; {cure}")
+                remedy = suggest(name, known) if known else 'give its passages a "collection"'
+                problems.add(holder.place, f"the corpus has no collection {name!r}; {remedy}")
         problems.raise_any()
 
     def check(self, options: Options) -> None:

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
-from ..formats.cases import Case
-from ..formats.cohorts import ALL, STANDARD_ORIGINS, cohort_name
-from ..formats.corpus import Corpus
-from ..formats.errors import InputError, closest, suggest
-from ..formats.gold import Gold
-from ..formats.hits import Hit, Hits
-from ..formats.wording import printable
+from ..errors import InputError, closest, suggest
+from ..model.cases import Case
+from ..model.cohorts import ALL, STANDARD_ORIGINS, cohort_name
+from ..model.corpus import Corpus
+from ..model.gold import Gold
+from ..model.hits import Hit, Hits
 from ..scoring.matching import Judged, judge, meets
 from ..scoring.measures import Measure, means, parse_measure
+from ..text.wording import printable
 from .answers import Answer
 from .fetching import Variant
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..formats.errors import InputError, suggest
-from ..formats.settings import Options
-from ..formats.wording import clip, count, describe
+from ..errors import InputError, suggest
+from ..settings.values import Options
+from ..text.wording import clip, count, describe
 from .adapters import adapt
 from .answers import Answer, Question, read_answer
 from .description import Description
@@ -53,14 +53,14 @@ class Searcher:
             if key in ("k", "query", "queries", "scope", "scopes"):
                 raise InputError(f"{key} is not an option; k is set by --rag-k, and the query and scope by each case")
             if key not in self._options and not self._takes_any:
-                cure = suggest(key, self._options) if self._options else "it takes none; add a keyword argument"
-                raise InputError(f"the retriever {self.name} does not take the option {key!r}; {cure}")
+                remedy = suggest(key, self._options) if self._options else "it takes none; add a keyword argument"
+                raise InputError(f"the retriever {self.name} does not take the option {key!r}; {remedy}")
         args, kwargs = self._arguments([Question("")], 1, options)
         try:
             self._signature.bind(*args, **kwargs)
         except TypeError as error:
-            cure = f"its form is {_FORM}, and --rag-set gives any other argument"
-            raise InputError(f"the retriever {self.name} cannot be called ({error}); {cure}") from None
+            remedy = f"its form is {_FORM}, and --rag-set gives any other argument"
+            raise InputError(f"the retriever {self.name} cannot be called ({error}); {remedy}") from None
         self.description.check(options)
 
     def ask(self, questions: Sequence[Question], k: int, options: Options, timeout: float | None) -> list[Answer]:

@@ -3,22 +3,22 @@
 import math
 from pathlib import Path
 
-from ..formats.cases import Case
-from ..formats.files import shown
+from ..files import display_path
 from ..formats.trec import Ranking, read_run, token
-from ..formats.wording import some
+from ..model.cases import Case
 from ..scoring.matching import Judged, judge_ids
+from ..text.wording import first_few
 from .answers import Answer, read_answer
 
 
 class StoredRun:
     def __init__(self, path: Path) -> None:
-        self.name = shown(path)
+        self.name = display_path(path)
         self._rankings = read_run(path)
 
     def answer(self, case: Case, k: int) -> Answer:
         if (ranking := self._ranking(case)) is None:
-            held = some(self._rankings, 2)
+            held = first_few(self._rankings, 2)
             return Answer(error=f"the case is absent from {self.name}, which is matched by case id and holds {held}")
         ids = _spelled(case, ranking.ids[: k + 1])
         return read_answer(list(zip(ids, ranking.scores, strict=False)), k)

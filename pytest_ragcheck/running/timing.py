@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from ..formats.cases import Case
+from ..model.cases import Case
 from .answers import Question
 from .runner import Runner
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..formats.corpus import Passage
-from ..formats.gold import Gold
-from ..formats.hits import Hit
+from ..model.corpus import Passage
+from ..model.gold import Gold
+from ..model.hits import Hit
 from .quotes import holds_quote
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ..formats.errors import InputError, suggest
+from ..errors import InputError, suggest
 from .matching import Judged
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ..formats.folding import words
+from ..text.folding import words
 
 
 @dataclass(frozen=True, slots=True)

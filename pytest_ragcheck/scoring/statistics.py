@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..text.wording import count
+
 ALPHA = 0.05
 RESAMPLES = 10_000
 BOOTSTRAPS = 2_000
@@ -98,3 +100,18 @@ def holm(p_values: Sequence[float]) -> list[float]:
     for done, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         highest = corrected[index] = max(highest, min(1.0, (len(p_values) - done) * p_values[index]))
     return corrected
+
+
+def stated(found: Difference) -> str:
+    interval = f"95% interval {found.interval[0]:+.3f} to {found.interval[1]:+.3f}, " if found.interval else ""
+    return f"{found.mean:+.3f} ({interval}p = {found.p:.2g})"
+
+
+def too_small(found: Difference, effect: float) -> str | None:
+    """Says so if these cases could not tell a change of this size from chance."""
+    groups = count(found.groups, "independent group")
+    if found.least_p >= ALPHA:
+        return f"the cohort is too small to show any change: with {groups}, p cannot go under {found.least_p:.2g}"
+    if found.detectable and found.detectable > effect > 0:
+        return f"the cohort is too small to show a change of {effect:g}: its {groups} can show {found.detectable:.3f}"
+    return None

@@ -10,8 +10,8 @@ from typing import Any
 import pytest
 
 from ..checks.verdict import Check
-from ..formats.cases import Case
-from ..formats.wording import printable
+from ..model.cases import Case
+from ..text.wording import printable
 from . import items
 from .conftests import borrowed_fixtures
 from .flags import typed

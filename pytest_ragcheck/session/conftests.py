@@ -6,9 +6,9 @@ from typing import Any
 
 import pytest
 
-from ..formats.errors import InputError
-from ..formats.files import shown
-from ..formats.settings import Settings
+from ..errors import InputError
+from ..files import display_path
+from ..settings.values import Settings
 
 FIXTURE = "rag_retriever"
 
@@ -28,12 +28,12 @@ def find_holder(config: pytest.Config, settings: Settings) -> object | None:
         return next(iter(holders.values()))
     for conftest in {path.parent / "conftest.py" for path in settings.cases}:
         if conftest.is_file() and f"def {FIXTURE}(".encode() in conftest.read_bytes():
-            raise InputError(misplaced(shown(conftest), config))
+            raise InputError(misplaced(display_path(conftest), config))
     return None
 
 
 def name_of(holder: object) -> str:
-    return shown(Path(file)) if (file := getattr(holder, "__file__", None)) else repr(holder)
+    return display_path(Path(file)) if (file := getattr(holder, "__file__", None)) else repr(holder)
 
 
 def misplaced(where: str, config: pytest.Config) -> str:
@@ -41,7 +41,7 @@ def misplaced(where: str, config: pytest.Config) -> str:
 
 
 def places(config: pytest.Config) -> str:
-    return " or ".join(shown(config.rootpath / name) for name in ("conftest.py", "tests/conftest.py"))
+    return " or ".join(display_path(config.rootpath / name) for name in ("conftest.py", "tests/conftest.py"))
 
 
 def borrowed_fixtures(config: pytest.Config, holder: object) -> dict[str, object]:

@@ -6,12 +6,12 @@ from typing import Any
 
 import pytest
 
-from ..formats.errors import InputError, at
-from ..formats.flags import parse_assignment, parse_named, parse_sweep, parse_value
-from ..formats.settings import AblationSetting, Placed, Settings
-from ..formats.suite import find_suite
+from ..errors import InputError, at
 from ..formats.values import as_number, as_whole
 from ..reports.files import check_report_path
+from ..settings.discovery import find_suite
+from ..settings.options import parse_assignment, parse_named, parse_sweep, parse_value
+from ..settings.values import AblationSetting, Placed, Settings
 
 
 def typed(config: pytest.Config, *flags: str) -> bool:

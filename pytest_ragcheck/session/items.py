@@ -10,9 +10,9 @@ import pytest
 
 from ..checks.cases import failure
 from ..checks.verdict import Check, Verdict
-from ..formats.cases import Case
-from ..formats.wording import first_lines, printable
+from ..model.cases import Case
 from ..running.timing import NotMeasured
+from ..text.wording import first_lines, printable
 from .suite import Suite
 
 # What an item found, as plain data. It rides on the item's report, which is how it crosses xdist.

@@ -9,12 +9,12 @@ import pytest
 
 from ..checks.baseline import BaselineCheck
 from ..checks.verdict import Verdict
-from ..formats.errors import InputError
-from ..formats.files import shown, write_files
-from ..formats.wording import count, printable, some
+from ..errors import InputError
+from ..files import display_path, write_files
 from ..reports.files import render_report
 from ..reports.summary import Summary, summarize
 from ..reports.terminal import terminal_lines
+from ..text.wording import count, first_few, printable
 from .suite import Suite
 
 _SHOWN_MISSES = 3
@@ -33,7 +33,7 @@ class Reporting:
 
     def pytest_report_header(self) -> str:
         runner, file = self._suite.runner, self._suite.runner.settings.file
-        settings = f", settings in {shown(file)}" if file else ""
+        settings = f", settings in {display_path(file)}" if file else ""
         return printable(f"ragcheck: {count(len(runner.cohorts.cases), 'case')} on {runner.name}{settings}")
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -88,8 +88,8 @@ class Reporting:
     ) -> None:
         binding = [check.key for check in self._suite.plan.checks if check.kind in ("gate", "health")]
         if failed := [key for key in binding if verdicts[key].status == "failed"]:
-            why = f"since {some(failed)} failed; mend that first"
-            self._fail(session, f"{shown(baseline.path)} is left as it was, {why}")
+            why = f"since {first_few(failed)} failed; mend that first"
+            self._fail(session, f"{display_path(baseline.path)} is left as it was, {why}")
         else:
             self._write(session, baseline.path, lambda: baseline.updated(complete).dumps())
 
@@ -99,9 +99,11 @@ class Reporting:
         except InputError as error:
             self._fail(session, str(error), pytest.ExitCode.USAGE_ERROR)
         except OSError as error:
-            self._fail(session, f"cannot write {shown(path)} ({error.strerror}); check the folder and its free space")
+            self._fail(
+                session, f"cannot write {display_path(path)} ({error.strerror}); check the folder and its free space"
+            )
         else:
-            self._closing.append((f"wrote {shown(path)}", False))
+            self._closing.append((f"wrote {display_path(path)}", False))
 
     def _fail(self, session: pytest.Session, why: str, code: pytest.ExitCode = pytest.ExitCode.TESTS_FAILED) -> None:
         session.exitstatus = max(session.exitstatus, code)

@@ -4,7 +4,7 @@ import warnings
 
 import pytest
 
-from ..formats.errors import InputWarning
+from ..errors import InputWarning
 from .collection import Collection
 from .flags import report_paths, settings_from
 from .reporting import Reporting

@@ -12,16 +12,16 @@ import pytest
 
 from ..checks.ablation import BUILT_IN
 from ..checks.plan import Plan
-from ..formats.cases import Case
-from ..formats.errors import InputError
-from ..formats.progress import uncaptured_stderr
-from ..formats.settings import Settings
-from ..formats.wording import printable
+from ..console.progress import uncaptured_stderr
+from ..errors import InputError
+from ..model.cases import Case
 from ..running.runner import Runner
 from ..running.runs import Result, Run
 from ..running.searcher import Searcher
 from ..running.store import SharedStore, Store
 from ..running.timing import Timer
+from ..settings.values import Settings
+from ..text.wording import printable
 from .conftests import FIXTURE, definition_in, find_holder, misplaced, name_of, places
 
 # Cases that would take longer than this one by one are retrieved together, under a progress bar.
@@ -166,8 +166,8 @@ class Suite:
         for name in needs:
             needs += self._needs.get(name, set()).difference(needs)
         if varied := set(needs).intersection(getattr(getattr(request.node, "callspec", None), "params", ())):
-            cure = "a run has one retriever, so make it an option and use rag_ablate, or run pytest once for each"
-            self._conflict = f"{request.node.name} varies {min(varied)}, and so the {FIXTURE} fixture; {cure}"
+            remedy = "a run has one retriever, so make it an option and use rag_ablate, or run pytest once for each"
+            self._conflict = f"{request.node.name} varies {min(varied)}, and so the {FIXTURE} fixture; {remedy}"
         return value
 
     def results(self, cases: Sequence[Case]) -> list[Result]:

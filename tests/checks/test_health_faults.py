@@ -6,7 +6,7 @@ import json
 import pytest
 
 from pytest_ragcheck.formats.corpus import read_corpus
-from pytest_ragcheck.formats.settings import Partition
+from pytest_ragcheck.model.corpus import Partition
 
 from faulty import (
     BRANCHES,

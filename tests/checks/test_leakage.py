@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from pytest_ragcheck.checks.leaks import LeakFinder
 from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.formats.cases import Case
-from pytest_ragcheck.formats.corpus import Corpus, Passage
-from pytest_ragcheck.formats.terms import Term
+from pytest_ragcheck.model.cases import Case
+from pytest_ragcheck.model.corpus import Corpus, Passage
+from pytest_ragcheck.model.terms import Term
 
 from project import NO_HEALTH
 

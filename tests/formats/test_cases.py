@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from pytest_ragcheck.errors import InputError, InputWarning
 from pytest_ragcheck.formats.cases import parse_case, read_cases
-from pytest_ragcheck.formats.errors import InputError, InputWarning
-from pytest_ragcheck.formats.gold import Gold
+from pytest_ragcheck.model.gold import Gold
 
 RECORDS = [{"id": "1", "query": "one", "gold": ["a"]}, {"id": "2", "query": "two\u2028lines", "gold": ["b"]}]
 

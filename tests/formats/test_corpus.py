@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_ragcheck.formats.corpus import Corpus, Passage, collection_of, read_corpus
+from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.formats.documents import split_text
-from pytest_ragcheck.formats.errors import InputError
+from pytest_ragcheck.model.corpus import Corpus, Passage, collection_of
 
 EXPECTED = (Passage("007", "one, two", "T"), Passage("b", "three\nfour"))
 

@@ -1,8 +1,8 @@
 import pytest
 
-from pytest_ragcheck.formats.errors import InputError
-from pytest_ragcheck.formats.flags import parse_assignment, parse_named, parse_sweep
-from pytest_ragcheck.formats.settings import read_settings
+from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.settings.options import parse_assignment, parse_named, parse_sweep
+from pytest_ragcheck.settings.reading import read_settings
 
 
 @pytest.fixture

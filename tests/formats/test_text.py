@@ -9,20 +9,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_ragcheck.formats import text as text_module
+from pytest_ragcheck.errors import InputError, InputWarning
+from pytest_ragcheck.formats import decoding as text_module
 from pytest_ragcheck.formats.baseline import read_baseline
 from pytest_ragcheck.formats.cases import read_cases
 from pytest_ragcheck.formats.corpus import read_corpus
-from pytest_ragcheck.formats.errors import InputError, InputWarning
+from pytest_ragcheck.formats.decoding import lines_of, read_text
 from pytest_ragcheck.formats.foreign import import_cases
-from pytest_ragcheck.formats.settings import read_settings
 from pytest_ragcheck.formats.terms import read_terms
-from pytest_ragcheck.formats.text import lines_of, read_text
 from pytest_ragcheck.formats.topics import read_topics
 from pytest_ragcheck.formats.trec import read_qrels, read_run
 from pytest_ragcheck.reports.compare import read_report
+from pytest_ragcheck.settings.reading import read_settings
 
-pytestmark = pytest.mark.filterwarnings("ignore::pytest_ragcheck.formats.errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::pytest_ragcheck.errors.InputWarning")
 
 
 def term_texts(path):

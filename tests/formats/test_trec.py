@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_ragcheck.formats.errors import InputError
+from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.formats.topics import read_topics
 from pytest_ragcheck.formats.trec import format_run, read_qrels, read_run
 

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_ragcheck.formats.cases import parse_case
-from pytest_ragcheck.formats.corpus import Corpus, Passage
+from pytest_ragcheck.model.corpus import Corpus, Passage
 from ragcheck_retriever import Retriever, embedding
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.index import Index

@@ -8,8 +8,8 @@ from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.formats.cases import read_cases
 from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.formats.documents import split_text
-from pytest_ragcheck.formats.folding import words
 from pytest_ragcheck.formats.terms import read_terms
+from pytest_ragcheck.text.folding import words
 from ragcheck_retriever.cli import main as rag_index
 
 from project import NO_HEALTH

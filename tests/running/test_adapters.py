@@ -18,9 +18,9 @@ from llama_index.core import Document as LlamaDocument
 from llama_index.core import VectorStoreIndex
 from llama_index.core.embeddings import BaseEmbedding
 
+from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.formats.cases import parse_case
 from pytest_ragcheck.formats.corpus import read_corpus
-from pytest_ragcheck.formats.errors import InputError
 from pytest_ragcheck.running.answers import Question
 from pytest_ragcheck.running.runs import Result
 from pytest_ragcheck.running.searcher import Searcher

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
-from pytest_ragcheck.formats.errors import InputError
+from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.running.executors import DaskExecutor
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.index import Index

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pytest_ragcheck.formats.errors import InputError
-from pytest_ragcheck.formats.hits import Hit
+from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.running.answers import Question, read_answer
 from pytest_ragcheck.running.searcher import Searcher
 

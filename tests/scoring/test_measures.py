@@ -7,11 +7,12 @@ import pytrec_eval
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_ragcheck.formats.cases import Case
-from pytest_ragcheck.formats.errors import InputError
-from pytest_ragcheck.formats.gold import Gold, parse_gold
-from pytest_ragcheck.formats.hits import Hit
+from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.formats.gold import parse_gold
 from pytest_ragcheck.formats.trec import read_qrels
+from pytest_ragcheck.model.cases import Case
+from pytest_ragcheck.model.gold import Gold
+from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.running.runs import Result
 from pytest_ragcheck.running.stored import StoredRun
 from pytest_ragcheck.scoring.matching import judge
@@ -124,10 +125,10 @@ def test_other_spellings(text, spelled):
 
 
 @pytest.mark.parametrize(
-    ("text", "cure"), [("R@11", "raise k"), ("recal@5", "'recall'"), ("R@0", "1 or more"), ("R", "R@5")]
+    ("text", "remedy"), [("R@11", "raise k"), ("recal@5", "'recall'"), ("R@0", "1 or more"), ("R", "R@5")]
 )
-def test_bad_measures(text, cure):
-    with pytest.raises(InputError, match=cure):
+def test_bad_measures(text, remedy):
+    with pytest.raises(InputError, match=remedy):
         parse_measure(text, 10)
 
 

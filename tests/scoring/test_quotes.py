@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_ragcheck.formats.corpus import Corpus, Passage
-from pytest_ragcheck.formats.gold import Gold
-from pytest_ragcheck.running.locating import Locator
+from pytest_ragcheck.model.corpus import Corpus, Passage
+from pytest_ragcheck.model.gold import Gold
+from pytest_ragcheck.scoring.locating import Locator
 from pytest_ragcheck.scoring.quotes import holds_quote
 
 QUOTE = "refunds reach the café card within thirty working days"

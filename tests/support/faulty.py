@@ -12,9 +12,9 @@ import numpy as np
 
 from pytest_ragcheck.checks.health import CHECKS, run_check
 from pytest_ragcheck.checks.health.lab import Lab
-from pytest_ragcheck.formats.suite import find_suite
 from pytest_ragcheck.running.runner import Runner
 from pytest_ragcheck.running.searcher import Searcher
+from pytest_ragcheck.settings.discovery import find_suite
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 
 BRANCHES = {"vector": {"mode": "vector"}, "fts": {"mode": "fts"}}

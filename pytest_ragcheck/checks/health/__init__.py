@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from ...formats.errors import Problems, suggest
+from ...errors import Problems, suggest
 from ...running.runner import Runner
 from ..verdict import Check, Verdict, worst
 from . import (

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile
 
-from ...formats.flags import format_options
-from ...formats.hits import Hit
-from ...formats.settings import Options
-from ...formats.wording import clip, some
+from ...model.hits import Hit
 from ...running.answers import Answer
 from ...running.runs import Result, answerable
+from ...settings.options import format_options
+from ...settings.values import Options
+from ...text.wording import clip, first_few
 from ..verdict import Verdict, errors_in
 from .lab import Lab, NotChecked, advice, fault, fine, question_of
 from .losses import clear_loss
@@ -36,7 +36,9 @@ def check(lab: Lab) -> Iterator[Verdict]:
         finding = _dead(f"the {name} branch", results, own_word_answers(lab, options))
         yield finding or _against_control(lab, name, options, results) or fine(f"the {name} branch is alive")
     if len(rankings) > 1 and len(lab.sample) >= 10 and all(each == rankings[name] for each in rankings.values()):
-        yield advice(f"the branches {some(rankings)} rank every query alike; check that their options are wired up")
+        yield advice(
+            f"the branches {first_few(rankings)} rank every query alike; check that their options are wired up"
+        )
     if not branches:
         probes = own_word_answers(lab, {})
         if finding := _dead("the retriever", lab.sample, probes) or _fixtures(lab, probes):
@@ -54,7 +56,7 @@ def _dead(target: str, results: Sequence[Result], probes: Sequence[Answer]) -> V
     commonest, times = Counter(rankings).most_common(1)[0]
     if times < 0.9 * len(rankings) or (commonest and not probes and all(each.rank == 1 for each in results)):
         return None
-    what = f"the same hits ({some(commonest)})" if commonest else "nothing"
+    what = f"the same hits ({first_few(commonest)})" if commonest else "nothing"
     example = f'e.g. "{clip(results[0].case.query, 60)}"' if results else None
     return fault(f"{target} returns {what} for {times} of {len(rankings)} queries", example, _REBUILD)
 
@@ -76,7 +78,7 @@ def _fixtures(lab: Lab, probes: Sequence[Answer]) -> Verdict | None:
     if len(always) < 2 or displacing < 0.8 * len(rankings):
         return None
     return fault(
-        f"{len(always)} passages are returned for nearly all of {len(rankings)} different queries: {some(always)}",
+        f"{len(always)} passages are returned for nearly all of {len(rankings)} different queries: {first_few(always)}",
         "a dead branch may be filling those slots; name the branches with --rag-branch to find which",
     )
 

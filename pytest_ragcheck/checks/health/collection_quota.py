@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import variance
 
-from ...formats.wording import clip, count
 from ...running.runs import Result
+from ...text.wording import clip, count
 from ..verdict import Verdict
 from .lab import Lab, NotChecked, fault, fine
 from .own_words import own_word_answers, sample_passages
@@ -61,8 +61,8 @@ def _unreached(lab: Lab, name: str, results: Sequence[Result], probed: bool) -> 
     if len(own) < 2 and len(cases) < 3:
         return None
     example = f"the own words of {own[0].id} do not reach it" if own else f"the gold of case {cases[0].id} is there"
-    cure = "check that it is opened and searched, and that its scores are on the scale of the others'"
-    return fault(f"the collection {name} is never reached", f"e.g. {example}", cure)
+    remedy = "check that it is opened and searched, and that its scores are on the scale of the others'"
+    return fault(f"the collection {name} is never reached", f"e.g. {example}", remedy)
 
 
 def _too_even(slots: Slots) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...formats.wording import count
+from ...text.wording import count
 from ..verdict import Verdict
 from .lab import Lab, advice, fine
 
@@ -14,8 +14,8 @@ def check(lab: Lab) -> Iterator[Verdict]:
     gold_titles = {passage.unit for entry in entries for passage in locate(entry)}
     distractors = sum(passage.unit not in gold_titles for passage in corpus)
     if not distractors:
-        cure = "that inflates recall; add other documents (rag-index build --budget)"
-        yield advice(f"no distractors: each of the pool's {count(len(gold_titles), 'title')} holds gold, and {cure}")
+        remedy = "that inflates recall; add other documents (rag-index build --budget)"
+        yield advice(f"no distractors: each of the pool's {count(len(gold_titles), 'title')} holds gold, and {remedy}")
     if len(corpus) <= 3 * lab.k:
         chance = f"chance alone has R@{lab.k} {min(1, lab.k / len(corpus)):.2f}"
         yield advice(f"the pool of {count(len(corpus), 'passage')} is hardly larger than k: {chance}; add more")

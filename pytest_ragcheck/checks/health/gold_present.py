@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...formats.wording import count, first_lines, some
+from ...text.wording import count, first_few, first_lines
 from ..id_forms import id_mismatch, shape
 from ..verdict import Verdict
 from .lab import Lab, NotChecked, advice, fault, fine
@@ -31,7 +31,7 @@ def check(lab: Lab) -> Iterator[Verdict]:
         if len(hints) >= len(lab.sample) / 3 or unlike or (corpus and returned.isdisjoint(corpus.by_id)):
             yield fault(
                 "no gold id is ever a hit's id: "
-                f"gold reads {some(sorted(gold), 2)}; hits read {some(sorted(returned), 2)}",
+                f"gold reads {first_few(sorted(gold), 2)}; hits read {first_few(sorted(returned), 2)}",
                 hints[0] if hints else 'id mismatch: return the ids that the gold uses, or write {"doc": ...} gold',
             )
             return
@@ -40,6 +40,6 @@ def check(lab: Lab) -> Iterator[Verdict]:
         if unseen or len(lab.results) < len(cases):
             raise NotChecked("needs the passages to tell a miss from a stale label; give --rag-corpus")
     elif gold and (foreign := sorted(returned.difference(corpus.by_id))):
-        cure = "the index may be older than the corpus; build it again"
-        yield advice(f"the corpus lacks {count(len(foreign), 'returned passage')}: {some(foreign)}", cure)
+        remedy = "the index may be older than the corpus; build it again"
+        yield advice(f"the corpus lacks {count(len(foreign), 'returned passage')}: {first_few(foreign)}", remedy)
     yield fine("all gold is present")

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ...formats.wording import count, describe
+from ...text.wording import count, describe
 from ..verdict import Verdict
 from .lab import Lab, NotChecked, advice, fault, fine
 
@@ -43,12 +43,12 @@ def _findings(name: str, database: Any) -> Iterator[Verdict]:
         rows, stats = table.count_rows(), table.index_stats(index.name)
         unindexed = rows if stats is None else min(rows, stats.num_unindexed_rows)
         what = f'{name}: the {index.index_type} index {index.name} of table "{table.name}"'
-        cure = f'table "{table.name}" has {unindexed:,} unindexed rows: run table.optimize()'
+        remedy = f'table "{table.name}" has {unindexed:,} unindexed rows: run table.optimize()'
         if not rows:
             yield fault(f"{what} covers no rows, since the table is empty; add the rows, then run table.optimize()")
         elif unindexed == rows:
-            yield fault(f"{what} covers 0 of {rows:,} rows", cure, "and create indexes after their rows are in")
+            yield fault(f"{what} covers 0 of {rows:,} rows", remedy, "and create indexes after their rows are in")
         elif unindexed:
-            yield advice(f"{what} covers {rows - unindexed:,} of {rows:,} rows", cure)
+            yield advice(f"{what} covers {rows - unindexed:,} of {rows:,} rows", remedy)
         else:
             yield fine(what)

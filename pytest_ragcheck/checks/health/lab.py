@@ -7,12 +7,12 @@ from functools import cached_property
 from importlib.util import find_spec
 from typing import TypeVar
 
-from ...formats.corpus import Corpus
-from ...formats.settings import Options
+from ...model.corpus import Corpus
 from ...running.answers import Answer, Question
 from ...running.control import Bm25
 from ...running.runner import Runner
 from ...running.runs import Result, completed
+from ...settings.values import Options
 from ..verdict import Verdict, errors_in
 
 # The most cases that a check runs again.

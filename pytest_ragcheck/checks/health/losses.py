@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
-from ...formats.wording import clip
 from ...running.runs import Result, mean_of
 from ...scoring.measures import Measure, headline
 from ...scoring.statistics import ALPHA, permutation_p
+from ...text.wording import clip
 
 # Sound systems differ by this much: an RRF hybrid can be 2.5 points under its vector branch.
 ORDINARY = 0.03

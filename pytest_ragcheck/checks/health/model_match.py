@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from statistics import median
 
-from ...formats.corpus import Passage
-from ...formats.settings import Options
+from ...model.corpus import Passage
+from ...settings.values import Options
 from ..verdict import Verdict
 from .lab import Lab, advice, fault
 from .own_words import WHOLE_TEXT_WORDS, ask_own_words

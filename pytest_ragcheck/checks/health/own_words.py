@@ -3,10 +3,10 @@
 import random
 from collections.abc import Sequence
 
-from ...formats.corpus import Passage
-from ...formats.folding import opening, word_count, words
-from ...formats.settings import Options
+from ...model.corpus import Passage
 from ...running.answers import Answer, Question
+from ...settings.values import Options
+from ...text.folding import opening, word_count, words
 from .lab import Lab, NotChecked
 
 OPENING_WORDS = 30

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from ...formats.hits import Hit
-from ...formats.wording import clip, count
+from ...model.hits import Hit
+from ...text.wording import clip, count
 from ..verdict import Verdict
 from .lab import Lab, fault, fine
 

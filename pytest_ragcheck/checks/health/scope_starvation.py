@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ...formats.wording import clip, count
 from ...running.answers import Question
+from ...text.wording import clip, count
 from ..verdict import Verdict
 from .lab import Lab, NotChecked, fault, fine
 

@@ -29,8 +29,8 @@ def check(lab: Lab) -> Iterator[Verdict]:
     rank = _rise(scores)
     example = f"e.g. case {result.case.id}: rank {rank} scores {scores[rank - 1]:.6g} and the next {scores[rank]:.6g}"
     if any(_rise([-score for score in scores]) for _, scores in rankings):
-        cure = "sort the hits by score or, if they were reranked, return the reranker's scores"
-        yield fault(f"scores are out of order in {len(rising)} of {len(rankings)} rankings", example, cure)
+        remedy = "sort the hits by score or, if they were reranked, return the reranker's scores"
+        yield fault(f"scores are out of order in {len(rising)} of {len(rankings)} rankings", example, remedy)
         return
     # Scores that always rise are either distances in the right order, or similarities in the wrong one. Gold tells.
     places = [(each.rank - 1) / (len(each.hits) - 1) for each, _ in rising if each.rank]
@@ -39,8 +39,8 @@ def check(lab: Lab) -> Iterator[Verdict]:
             "scores rise with rank and gold is near the top, so they look like distances; negate them", example
         )
     else:
-        cure = "sort the hits best first; if the scores are distances, negate them"
-        yield fault("scores are out of order: they rise with rank in every ranking", example, cure)
+        remedy = "sort the hits best first; if the scores are distances, negate them"
+        yield fault("scores are out of order: they rise with rank in every ranking", example, remedy)
 
 
 def _rise(scores: list[float]) -> int:

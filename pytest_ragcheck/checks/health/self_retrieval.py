@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from ...formats.corpus import Corpus, Passage
-from ...formats.folding import opening, words
-from ...formats.hits import Hit
-from ...formats.settings import Options
-from ...formats.wording import clip, some
+from ...model.corpus import Corpus, Passage
+from ...model.hits import Hit
+from ...settings.values import Options
+from ...text.folding import opening, words
+from ...text.wording import clip, first_few
 from ..verdict import Verdict
 from .lab import Lab, NotChecked, advice, fault, fine
 from .model_match import other_model
@@ -121,7 +121,7 @@ def _where_lost(trials: list[Trial], lost: list[Trial]) -> tuple[str, list[Trial
 
 
 def _example(trial: Trial) -> str:
-    returned = some((hit.id for hit in trial.hits), 2) or "nothing"
+    returned = first_few((hit.id for hit in trial.hits), 2) or "nothing"
     return f'e.g. "{clip(trial.passage.content, 60)}" should return {trial.passage.id} first; it returned {returned}'
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...formats.hits import Hit
-from ...formats.wording import count, some
+from ...model.hits import Hit
 from ...running.runs import Result
 from ...scoring.matching import meets
+from ...text.wording import count, first_few
 from ..verdict import Verdict
 from .lab import SAMPLE, Lab, advice, fault, fine, question_of
 from .score_order import scored
@@ -36,7 +36,7 @@ def check(lab: Lab) -> Iterator[Verdict]:
         lucky += [each.case.id for each, answer in zip(unknown, answers, strict=True) if _rival(each, answer.hits)]
     if lucky:
         yield advice(
-            f"gold is in the top {lab.k} only by a tie in {count(len(lucky), 'case')}: {some(lucky)}",
+            f"gold is in the top {lab.k} only by a tie in {count(len(lucky), 'case')}: {first_few(lucky)}",
             "another order of equal scores would lose it; break ties by id, or score more finely",
         )
     else:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ..formats.corpus import Corpus, Passage
-from ..formats.gold import Gold
-from ..scoring.matching import meets
-from ..scoring.quotes import fold
+from ..model.corpus import Corpus, Passage
+from ..model.gold import Gold
+from .matching import meets
+from .quotes import fold
 
 
 class Locator:

@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, TextIO
 
-from .errors import InputError, InputWarning
-from .wording import printable
+from ..errors import InputError, InputWarning
+from ..text.wording import printable
 
 USAGE_ERROR = 4
 INTERRUPTED = 130

@@ -5,8 +5,8 @@ import re
 import tomllib
 from typing import Any
 
-from .errors import InputError
-from .settings import Options
+from ..errors import InputError
+from .values import Options
 
 
 def parse_value(text: str) -> Any:

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from .errors import InputError, InputWarning
-from .files import shown
-from .wording import some
+from ..errors import InputError, InputWarning
+from ..files import display_path
+from ..text.wording import first_few
 
 MAX_LINE = 64 * 2**20
 MAX_EXPANSION = 200
@@ -37,16 +37,16 @@ def read_bytes(path: Path) -> bytes:
     try:
         return path.read_bytes()
     except FileNotFoundError:
-        raise InputError(f"{shown(path)}: no such file; check the path") from None
+        raise InputError(f"{display_path(path)}: no such file; check the path") from None
     except IsADirectoryError:
-        raise InputError(f"{shown(path)}: this is a folder; name a file") from None
+        raise InputError(f"{display_path(path)}: this is a folder; name a file") from None
     except (OSError, ValueError) as error:
-        raise InputError(f"{shown(path)}: cannot be read ({error})") from None
+        raise InputError(f"{display_path(path)}: cannot be read ({error})") from None
 
 
 def read_text(path: Path) -> str:
     """The file's text with "\\n" line ends, unpacked if it is a gzip or a zip of one file."""
-    name = shown(path)
+    name = display_path(path)
     text = _decode(_unpack(read_bytes(path), name), name).replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         raise InputError(f"{name}:{line_at(text, text.index(chr(0)))}: this is not text; save the file as UTF-8")
@@ -106,7 +106,9 @@ def _only_member(archive: zipfile.ZipFile, name: str) -> str:
         raise InputError(f"{name}: this is an office document; save it as CSV UTF-8")
     tables = [each for each in names if kind_of(Path(each)) in ("jsonl", "json", "csv", "tsv")] or names
     if len(tables) != 1:
-        raise InputError(f"{name}: a zip must hold one data file, and this holds {some(tables) or 'none'}; unpack it")
+        raise InputError(
+            f"{name}: a zip must hold one data file, and this holds {first_few(tables) or 'none'}; unpack it"
+        )
     return tables[0]
 
 

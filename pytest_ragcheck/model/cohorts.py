@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from .errors import InputError
+from ..errors import InputError
 
 ALL = "all"
 DEFAULT_ORIGIN = "unspecified"

@@ -12,7 +12,7 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def some(values: Iterable[object], limit: int = 3) -> str:
+def first_few(values: Iterable[object], limit: int = 3) -> str:
     """The first few values, and how many were left out."""
     held = list(values)
     more = f" and {len(held) - limit:,} more" if len(held) > limit else ""

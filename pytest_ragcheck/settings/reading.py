@@ -2,96 +2,17 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError, Problems, suggest
-from .files import shown
-from .text import line_at, read_text
-from .values import as_list, as_number, as_text, as_whole, key_of
-
-FILE_NAME = "ragcheck.toml"
-
-Options = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Placed:
-    """Text that a later stage parses, and where it was written."""
-
-    text: str
-    place: str
-
-
-@dataclass(frozen=True)
-class AblationSetting:
-    options: Options | None = None
-    expect: tuple[Placed, ...] = ()
-
-
-@dataclass(frozen=True)
-class Waiver:
-    term: str
-    reason: str
-    place: str = ""
-
-
-@dataclass(frozen=True)
-class LeakageSettings:
-    min_words: int = 5
-    allow: tuple[Waiver, ...] = ()
-
-
-@dataclass(frozen=True)
-class HealthSettings:
-    advisory: tuple[Placed, ...] = ()
-    off: tuple[Placed, ...] = ()
-    seed: int = 0
-
-
-@dataclass(frozen=True)
-class Tolerance:
-    lost: int | None = None
-    drop: float | None = None
-
-
-@dataclass(frozen=True)
-class Partition:
-    """How an index was split: by a hash of each `title`, or as the `corpus` says."""
-
-    by: str
-    collections: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Settings:
-    file: Path | None = None
-    cases: tuple[Path, ...] = ()
-    retriever: str | None = None
-    run: Path | None = None
-    corpus: Path | None = None
-    index: Path | None = None
-    embedder: str | None = None
-    partition: Partition | None = None
-    k: int = 10
-    options: Options = field(default_factory=dict)
-    gates: tuple[Placed, ...] = ()
-    advisory: tuple[Placed, ...] = ()
-    terms: tuple[Path, ...] = ()
-    leakage: LeakageSettings = LeakageSettings()
-    ablations: Mapping[str, AblationSetting] = field(default_factory=dict)
-    sweeps: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
-    branches: Mapping[str, Options] = field(default_factory=dict)
-    lancedb: tuple[Path, ...] = ()
-    health: HealthSettings = HealthSettings()
-    baseline: Path | None = None
-    tolerance: Tolerance = Tolerance()
-    concurrency: int = 1
-    timeout: float | None = None
-    scheduler: str | None = None
+from ..errors import InputError, Problems, suggest
+from ..files import display_path
+from ..formats.decoding import line_at, read_text
+from ..formats.values import as_list, as_number, as_text, as_whole, key_of
+from ..model.corpus import Partition
+from .values import AblationSetting, HealthSettings, LeakageSettings, Options, Placed, Settings, Tolerance, Waiver
 
 
 def read_settings(path: Path) -> Settings:
@@ -126,7 +47,7 @@ class _Reader:
             document = tomllib.loads(self.source)
         except (ValueError, RecursionError) as error:
             line = re.search(r"at line (\d+)", str(error))
-            place = f"{shown(self.file)}:{line[1] if line else line_at(self.source, len(self.source.rstrip()))}"
+            place = f"{display_path(self.file)}:{line[1] if line else line_at(self.source, len(self.source.rstrip()))}"
             raise InputError(f"{place}: not valid TOML: {error}; text needs quotes, and paths need /") from None
         values = {}
         for key, value in self.table(document, "the settings", self.parsers).items():
@@ -140,7 +61,7 @@ class _Reader:
     def place(self, text: str) -> str:
         """Where a key or a value stands. tomllib keeps no positions, so this is its first use outside a comment."""
         found = re.search(rf"(?im)^[^#\n]*?(?<![\w/-]){re.escape(text)}(?![\w/-])", self.source)
-        return shown(self.file) + (f":{line_at(self.source, found.start())}" if found else "")
+        return display_path(self.file) + (f":{line_at(self.source, found.start())}" if found else "")
 
     @contextmanager
     def near(self, key: str) -> Iterator[None]:
@@ -161,8 +82,8 @@ class _Reader:
             elif key in known:
                 found[key] = each
             else:
-                cure = "move it above the first [table]" if key in self.parsers else suggest(key, known)
-                self.problems.add(self.place(written), f"unknown key {written!r} in {what}; {cure}")
+                remedy = "move it above the first [table]" if key in self.parsers else suggest(key, known)
+                self.problems.add(self.place(written), f"unknown key {written!r} in {what}; {remedy}")
         return found
 
     def mapping(self, value: object, what: str) -> dict[str, Any]:

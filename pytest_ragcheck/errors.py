@@ -4,13 +4,13 @@ import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from .wording import some
+from .text.wording import first_few
 
 MAX_PROBLEMS = 20
 
 
 class InputError(ValueError):
-    """Something the user gave cannot be used. The message names the place and the cure."""
+    """Something the user gave cannot be used. The message names the place and the remedy."""
 
 
 class InputWarning(UserWarning):
@@ -55,8 +55,8 @@ def closest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The cure for an unknown name: the nearest known one, else all of them."""
+    """The remedy for an unknown name: the nearest known one, else all of them."""
     names = sorted(known)
     if match := closest(word, names):
         return f"did you mean {match!r}?"
-    return f"choose from {some(names, 20)}" if names else "there are none"
+    return f"choose from {first_few(names, 20)}" if names else "there are none"

@@ -35,7 +35,7 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
             draft.unlink(missing_ok=True)
 
 
-def shown(path: Path) -> str:
+def display_path(path: Path) -> str:
     """A path as the user would type it: relative where it lies under the working directory."""
     try:
         return str(path.absolute().relative_to(Path.cwd()))

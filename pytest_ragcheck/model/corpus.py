@@ -1,0 +1,78 @@
+"""The passages that a retriever searches."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+
+@dataclass(frozen=True)
+class Partition:
+    """How an index was split: by a hash of each `title`, or as the `corpus` says."""
+
+    by: str
+    collections: tuple[str, ...]
+
+
+LABEL_KEYS = ("title", "doc", "collection")
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    id: str
+    text: str
+    title: str | None = None
+    doc: str | None = None
+    collection: str | None = None
+
+    @property
+    def content(self) -> str:
+        """What is indexed: the text, under its title unless it already begins with it."""
+        return f"{self.title}\n{self.text}" if self.title and not self.text.startswith(self.title) else self.text
+
+    @property
+    def unit(self) -> str:
+        """The whole that this is a part of, which pools and partitions never split."""
+        return self.title or self.doc or self.id
+
+    def to_json(self) -> dict[str, str]:
+        return {"id": self.id, **{key: value for key in LABEL_KEYS if (value := getattr(self, key))}, "text": self.text}
+
+
+class Corpus:
+    """Passages in their stored order, found by id."""
+
+    def __init__(self, passages: Iterable[Passage]) -> None:
+        self.passages = tuple(passages)
+        self.by_id = {passage.id: passage for passage in self.passages}
+
+    def __len__(self) -> int:
+        return len(self.passages)
+
+    def __iter__(self) -> Iterator[Passage]:
+        return iter(self.passages)
+
+    @cached_property
+    def collections(self) -> tuple[str, ...]:
+        return tuple(sorted({passage.collection for passage in self if passage.collection is not None}))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the content alone: the file's format and order do not change it."""
+        digest = hashlib.sha256()
+        for _, passage in sorted(self.by_id.items()):
+            digest.update(json.dumps(passage.to_json()).encode())
+        return digest.hexdigest()
+
+    def split(self, partition: Partition | None) -> "Corpus":
+        """The corpus in the collections that these settings give it."""
+        return self.partitioned(len(partition.collections)) if partition and partition.by == "title" else self
+
+    def partitioned(self, n: int) -> "Corpus":
+        return Corpus(replace(passage, collection=f"c{collection_of(passage.unit, n)}") for passage in self)
+
+
+def collection_of(title: str, n: int) -> int:
+    """Which of `n` collections holds a title. The same in every process, as `hash()` is not."""
+    return int.from_bytes(hashlib.sha256(title.encode("utf-8")).digest(), "big") % n

@@ -1,0 +1,1 @@
+"""Text: folding it to comparable words, and wording values for messages."""
