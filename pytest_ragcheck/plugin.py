@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from .model.cases import Case
-    from .running.runs import Result, Run
+    from .running.results import Result
+    from .running.runs import Run
     from .session.suite import Suite
 
 _MARKERS = {
@@ -28,48 +29,69 @@ _MARKERS = {
 _NO_CASES = "no retrieval cases were given; use --rag-cases"
 
 
+def _value(metavar: str, help: str) -> dict[str, Any]:
+    return {"metavar": metavar, "help": help}
+
+
+def _values(metavar: str, help: str) -> dict[str, Any]:
+    return {"action": "append", "default": [], "metavar": metavar, "help": f"{help}; repeatable"}
+
+
+def _switch(help: str) -> dict[str, Any]:
+    return {"action": "store_true", "help": help}
+
+
+_FLAGS = {
+    "--rag-cases": _values("PATH", "a JSONL file of cases, or a folder of them"),
+    "--rag-config": _value("FILE", "the settings (default: ragcheck.toml beside the cases)"),
+    "--rag-retriever": _value("MODULE:NAME", "the function, object or class to test"),
+    "--rag-run": _value("FILE", "score a stored TREC run instead of a retriever"),
+    "--rag-corpus": _value("PATH", "the passages: JSONL, Parquet, CSV, or a folder of Markdown and text"),
+    "--rag-index": _value("DIR", "an index that rag-index built, for the reference retriever"),
+    "--rag-embedder": _value("MODEL", "the reference retriever's sentence-transformers model, or none"),
+    "--rag-k": _value("N", "hits to ask for, as in production (default 10)"),
+    "--rag-set": _values("KEY=VALUE", "an option passed to each search"),
+    "--rag-gate": _values("GATE", 'a bound that must hold, such as "expert: R@5 >= 0.4"'),
+    "--rag-advisory": _values("GATE", "a gate that only warns"),
+    "--rag-terms": _values("FILE", "term lists, for the boost and the leakage check"),
+    "--rag-ablate": _values("NAME[:KEY=VALUE,...]", "run again with other options: no_boost, zero_margin or your own"),
+    "--rag-sweep": _values("KEY=V1,V2,...", "run again at each value of k or an option, and print a table"),
+    "--rag-branch": _values("NAME:KEY=VALUE", "the options that run one branch of a hybrid alone"),
+    "--rag-lancedb": _values("DIR", "a LanceDB database whose indexes are checked, read-only"),
+    "--rag-baseline": _value("FILE", "the recorded results; no case's R@k may fall under them"),
+    "--rag-update-baseline": _switch("record this run's results in the baseline"),
+    "--rag-report": _values("FILE", "write a report: .json, .md, .html or .trec"),
+    "--rag-concurrency": _value("N", "calls in flight at once (default 1)"),
+    "--rag-timeout": _value("SECONDS", "fail a case whose call takes longer"),
+    "--rag-scheduler": _value("URL", "search and embed on the Dask cluster with this scheduler"),
+    "--rag-latency": _switch("time the retriever with pytest-benchmark"),
+    "--rag-gates-only": _switch("one item for all the cases, instead of one each"),
+}
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
-    add = parser.getgroup("ragcheck", "retrieval quality").addoption
-
-    def repeatable(name: str, metavar: str, help: str) -> None:
-        add(name, action="append", default=[], metavar=metavar, help=f"{help}; repeatable")
-
-    repeatable("--rag-cases", "PATH", "a JSONL file of cases, or a folder of them")
-    add("--rag-config", metavar="FILE", help="the settings (default: ragcheck.toml beside the cases)")
-    add("--rag-retriever", metavar="MODULE:NAME", help="the function, object or class to test")
-    add("--rag-run", metavar="FILE", help="score a stored TREC run instead of a retriever")
-    add("--rag-corpus", metavar="PATH", help="the passages: JSONL, Parquet, CSV, or a folder of Markdown and text")
-    add("--rag-index", metavar="DIR", help="an index that rag-index built, for the reference retriever")
-    add("--rag-embedder", metavar="MODEL", help="the reference retriever's sentence-transformers model, or none")
-    add("--rag-k", metavar="N", help="hits to ask for, as in production (default 10)")
-    repeatable("--rag-set", "KEY=VALUE", "an option passed to each search")
-    repeatable("--rag-gate", "GATE", 'a bound that must hold, such as "expert: R@5 >= 0.4"')
-    repeatable("--rag-advisory", "GATE", "a gate that only warns")
-    repeatable("--rag-terms", "FILE", "term lists, for the boost and the leakage check")
-    repeatable(
-        "--rag-ablate", "NAME[:KEY=VALUE,...]", "run again with other options: no_boost, zero_margin or your own"
-    )
-    repeatable("--rag-sweep", "KEY=V1,V2,...", "run again at each value of k or an option, and print a table")
-    repeatable("--rag-branch", "NAME:KEY=VALUE", "the options that run one branch of a hybrid alone")
-    repeatable("--rag-lancedb", "DIR", "a LanceDB database whose indexes are checked, read-only")
-    add("--rag-baseline", metavar="FILE", help="the recorded results; no case's R@k may fall under them")
-    add("--rag-update-baseline", action="store_true", help="record this run's results in the baseline")
-    repeatable("--rag-report", "FILE", "write a report: .json, .md, .html or .trec")
-    add("--rag-concurrency", metavar="N", help="calls in flight at once (default 1)")
-    add("--rag-timeout", metavar="SECONDS", help="fail a case whose call takes longer")
-    add("--rag-scheduler", metavar="URL", help="search and embed on the Dask cluster with this scheduler")
-    add("--rag-latency", action="store_true", help="time the retriever with pytest-benchmark")
-    add("--rag-gates-only", action="store_true", help="one item for all the cases, instead of one each")
+    """Add our flags."""
+    group = parser.getgroup("ragcheck", "retrieval quality")
+    for flag, attributes in _FLAGS.items():
+        group.addoption(flag, **attributes)
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Register the markers, and start a run if cases are given."""
     for name, meaning in _MARKERS.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
-    typed = any(str(arg).startswith("--rag-") for arg in config.invocation_params.args)
-    if (typed or config.option.rag_cases or config.option.rag_config) and not config.option.help:
+    if config.option.help:
+        return
+    if config.option.rag_cases or config.option.rag_config is not None:
         from .session.start import start
 
         start(config)
+        return
+    # A flag in addopts may wait for cases, but one that was typed was meant to do something now.
+    for argument in config.invocation_params.args:
+        flag = str(argument).partition("=")[0]
+        if flag in _FLAGS:
+            raise pytest.UsageError(f"{flag} does nothing without cases; give --rag-cases")
 
 
 def _suite(request: pytest.FixtureRequest) -> Suite:
@@ -95,7 +117,7 @@ def rag_result(request: pytest.FixtureRequest, rag_case: Case) -> Result:
 @pytest.fixture
 def rag_run(request: pytest.FixtureRequest) -> Run:
     """The results of all cases: .mean("R@5", cohort="expert") and [case_id]."""
-    return _suite(request).runner.run()
+    return _suite(request).evaluation.run
 
 
 @pytest.fixture

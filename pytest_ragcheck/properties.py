@@ -17,8 +17,8 @@ except ImportError as error:
 
 from .model.corpus import Passage
 from .model.hits import Hit
+from .model.requests import Request
 from .model.terms import TermList
-from .running.answers import Question
 from .running.searcher import Searcher
 
 # Few words and short texts, so that matches and exact ties are common.
@@ -78,11 +78,13 @@ class _Example:
         searcher.check(self.options)
 
         def search(k: int, scope: Sequence[str] = ()) -> tuple[Hit, ...]:
-            _require(not scope or searcher.takes_scope, "the retriever takes no scope; use TIE_PROPERTIES alone")
-            (answer,) = searcher.ask([Question(self.query, tuple(scope) or None)], k, self.options, None)
-            _require(not answer.error, str(answer.error))
-            self.any_hit |= bool(answer.hits)
-            return answer.hits
+            _require(
+                not scope or searcher.profile.takes_scope, "the retriever takes no scope; use TIE_PROPERTIES alone"
+            )
+            (response,) = searcher.ask([Request(self.query, tuple(scope) or None)], k, self.options, None)
+            _require(not response.error, str(response.error))
+            self.any_hit |= bool(response.hits)
+            return response.hits
 
         return search
 

@@ -23,11 +23,16 @@ def provide(
     if settings.index:
         index = Index.matching(settings.index, settings.embedder, corpus, settings.partition)
         return Retriever.from_index(index, lists=lists)
-    assert settings.corpus is not None
-    # By path and not by content, so that editing a corpus replaces its index and the cache does not grow.
-    key = ascii((str(settings.corpus.resolve()), settings.partition))
+    if settings.corpus is not None:
+        corpus = corpus or read_corpus(settings.corpus)
+        # By path and not by content, so that editing a corpus replaces its index and the cache does not grow.
+        source = str(settings.corpus.resolve())
+    else:
+        assert corpus is not None
+        source = corpus.fingerprint
+    key = ascii((source, settings.partition))
     return Retriever.from_passages(
-        (corpus or read_corpus(settings.corpus)).split(settings.partition),
+        corpus.split(settings.partition),
         cached_index_folder(key, Embedder.named(settings.embedder)),
         embedder=model_name(settings.embedder),
         lists=lists,

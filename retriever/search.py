@@ -10,9 +10,9 @@ from pytest_ragcheck.files import cache_dir
 from pytest_ragcheck.formats.corpus import parse_passage
 from pytest_ragcheck.formats.values import as_list, as_whole
 from pytest_ragcheck.model.corpus import Corpus, Passage
+from pytest_ragcheck.model.description import Description
 from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.model.terms import TermList
-from pytest_ragcheck.running.description import Description
 from pytest_ragcheck.running.executors import Executor
 from pytest_ragcheck.settings.values import Options
 from pytest_ragcheck.text.wording import count, first_few

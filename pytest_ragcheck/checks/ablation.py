@@ -2,95 +2,133 @@
 
 import re
 from dataclasses import dataclass
+from enum import StrEnum
 
 from ..errors import InputError, at, suggest
 from ..model.cohorts import ALL
-from ..running.runner import Runner
-from ..running.runs import Cohorts, Run, answerable, mean_of
+from ..model.dataset import Dataset
+from ..model.verdicts import Status, Verdict
+from ..running.results import answerable, errors_in, mean_of
+from ..running.runs import Run
 from ..scoring.measures import Measure, parse_measure
 from ..scoring.statistics import stated, too_small
 from ..settings.options import format_options
 from ..settings.values import AblationSetting, Options
 from ..text.wording import first_few
 from .comparison import change, won_and_lost
-from .gates import NUMBER
-from .verdict import EPSILON, Verdict, errors_in
+from .gates import EPSILON, NUMBER
 
 BUILT_IN: dict[str, Options] = {"no_boost": {"boost": 0}, "zero_margin": {"margin": 0}}
 
 _EXPECT = re.compile(rf"(?:([^:]*):)?(.+?)\s(?:(drops|rises)\s*>=|(within)\s*(?:<=)?)\s*({NUMBER})\s*", re.IGNORECASE)
 
 
+class Direction(StrEnum):
+    """How an ablation is expected to move a mean."""
+
+    DROPS = "drops"
+    RISES = "rises"
+    WITHIN = "within"
+
+
 @dataclass(frozen=True)
 class Expectation:
+    """What an ablation should do to a cohort's mean."""
+
     cohort: str
     measure: Measure
-    direction: str
+    direction: Direction
     size: float
 
     def __str__(self) -> str:
-        return (
-            f"{self.cohort}: {self.measure} {self.direction} {'' if self.direction == 'within' else '>= '}{self.size:g}"
-        )
+        if self.direction is Direction.WITHIN:
+            return f"{self.cohort}: {self.measure} within {self.size:g}"
+        return f"{self.cohort}: {self.measure} {self.direction} >= {self.size:g}"
 
     def holds(self, delta: float) -> bool:
-        if self.direction == "within":
+        """Whether this change in the mean is as expected."""
+        if self.direction is Direction.WITHIN:
             return abs(delta) <= self.size + EPSILON
-        return (delta if self.direction == "rises" else -delta) >= self.size - EPSILON
+        if self.direction is Direction.RISES:
+            return delta >= self.size - EPSILON
+        return -delta >= self.size - EPSILON
 
 
 @dataclass(frozen=True)
 class Ablation:
+    """The options that switch something off, and what is expected of that."""
+
     name: str
     options: Options
     expectations: tuple[Expectation, ...]
 
 
-def parse_ablation(name: str, setting: AblationSetting, runner: Runner) -> Ablation:
+def parse_ablation(name: str, setting: AblationSetting, k: int, dataset: Dataset) -> Ablation:
+    """The ablation that the settings declare, or the built-in one of that name."""
     options = setting.options or BUILT_IN.get(name)
     if not options or "=" in name:
         remedy = f"give it options (--rag-ablate NAME:KEY=VALUE, or set = {{...}}), or {suggest(name, BUILT_IN)}"
         raise InputError(f"the ablation {name!r} is not defined; {remedy}")
-    k = min(runner.base.k, options["k"]) if type(options.get("k")) is int else runner.base.k
+    if type(options.get("k")) is int:
+        k = min(k, options["k"])
     expectations = []
-    for each in setting.expect:
-        with at(each.place):
-            expectations.append(_expectation(each.text, k, runner.cohorts))
+    for expectation in setting.expect:
+        with at(expectation.place):
+            expectations.append(_parse_expectation(expectation.text, k, dataset))
     return Ablation(name, options, tuple(expectations))
 
 
-def _expectation(text: str, k: int, cohorts: Cohorts) -> Expectation:
-    if not (match := _EXPECT.fullmatch(text)):
+def _parse_expectation(text: str, k: int, dataset: Dataset) -> Expectation:
+    match = _EXPECT.fullmatch(text)
+    if not match:
         raise InputError(f'{text!r} must read as "expert: R@5 drops >= 0.02", "R@5 rises >= 0.02" or "R@5 within 0.02"')
     measure = parse_measure(match[2].strip(), k)
-    return Expectation(cohorts.named(match[1] or ALL), measure, (match[3] or match[4]).lower(), float(match[5]))
+    direction = Direction((match[3] or match[4]).casefold())
+    return Expectation(dataset.cohort_named(match[1] or ALL), measure, direction, float(match[5]))
 
 
 def check_ablation(ablation: Ablation, full: Run, ablated: Run) -> Verdict:
-    before, after = full.cohort(), ablated.cohort()
+    """An ablation fails if it changes no ranking, or does not do what is expected."""
+    before = full.cohort()
+    after = ablated.cohort()
     options = format_options(ablation.options)
-    if errors := errors_in(before) or errors_in(after):
-        return Verdict("failed", f"{options} cannot be compared with the full system: {errors}")
+    errors = errors_in(before) or errors_in(after)
+    if errors:
+        return Verdict(Status.FAILED, f"{options} cannot be compared with the full system: {errors}")
     changed = [old.case.id for old, new in zip(before, after, strict=True) if old.ids != new.ids]
     if not changed:
         causes = "either the retriever ignores the option, or no case exercises it; wire it up, or add such a case"
-        return Verdict("failed", f"{options} changed no ranking of {len(before)}\n{causes}", {"changed": []})
+        return Verdict(Status.FAILED, f"{options} changed no ranking of {len(before)}\n{causes}", {"changed": []})
     won, lost = won_and_lost(before, after)
+    data = {"changed": changed, "won": won, "lost": lost}
+    broken = []
     lines = [f"{options} changed {len(changed)} of {len(before)} rankings: {len(won)} won, {len(lost)} lost"]
-    outcomes = [_expected(each, full, ablated) for each in ablation.expectations]
-    broken = [text for held, text in outcomes if not held]
-    lines = [*broken, *lines, *(text for held, text in outcomes if held)]
-    if broken:
-        lines += (f"{word}: {first_few(ids, 10)}" for word, ids in (("won", won), ("lost", lost)) if ids)
-    return Verdict("failed" if broken else "passed", "\n".join(lines), {"changed": changed, "won": won, "lost": lost})
+    for expectation in ablation.expectations:
+        verdict = _check_expectation(expectation, full, ablated)
+        if verdict.status is Status.PASSED:
+            lines.append(verdict.message)
+        else:
+            broken.append(verdict.message)
+    if not broken:
+        return Verdict(Status.PASSED, "\n".join(lines), data)
+    if won:
+        lines.append(f"won: {first_few(won, 10)}")
+    if lost:
+        lines.append(f"lost: {first_few(lost, 10)}")
+    return Verdict(Status.FAILED, "\n".join(broken + lines), data)
 
 
-def _expected(expectation: Expectation, full: Run, ablated: Run) -> tuple[bool, str]:
-    before, after = (answerable(run.cohort(expectation.cohort)) for run in (full, ablated))
+def _check_expectation(expectation: Expectation, full: Run, ablated: Run) -> Verdict:
+    before = answerable(full.cohort(expectation.cohort))
+    after = answerable(ablated.cohort(expectation.cohort))
     if not before:
-        return False, f"expected {expectation}, but the cohort is empty"
-    found = change(expectation.measure, before, after)
-    held = expectation.holds(found.mean)
-    old, new = (mean_of(expectation.measure, results) for results in (before, after))
-    text = f"expected {expectation}, {'and' if held else 'but'} it went {old:.3f} -> {new:.3f}, {stated(found)}"
-    return held, "\n".join(filter(None, [text, too_small(found, expectation.size)]))
+        return Verdict(Status.FAILED, f"expected {expectation}, but the cohort is empty")
+    measure = expectation.measure
+    found = change(measure, before, after)
+    movement = f"it went {mean_of(measure, before):.3f} -> {mean_of(measure, after):.3f}, {stated(found)}"
+    warning = too_small(found, expectation.size)
+    if warning:
+        movement += f"\n{warning}"
+    if expectation.holds(found.mean):
+        return Verdict(Status.PASSED, f"expected {expectation}, and {movement}")
+    return Verdict(Status.FAILED, f"expected {expectation}, but {movement}")

@@ -1,85 +1,69 @@
-"""One case's own verdict."""
+"""One case's own outcome."""
 
 from collections.abc import Sequence
 
+from ..model.cases import Case
 from ..model.gold import Gold
-from ..running.runs import Result
-from ..text.wording import clip, first_few
-from .id_forms import id_mismatch
-
-_SHOWN_HITS = 5
+from ..running.results import Result
+from ..scoring.locating import Locator
+from ..text.wording import first_few
 
 
-def faults(result: Result) -> list[str]:
-    """What fails the case whatever gates there are."""
-    case = result.case
-    if result.error:
-        return [result.error]
-    found = []
-    if case.within and (result.rank is None or result.rank > case.within):
-        where = f"is at rank {result.rank}" if result.rank else f"is not in the top {result.k}"
-        found.append(f"gold must be within rank {case.within}, and {where}")
-    if case.forbidden and (
-        returned := [h.id for h in result.hits if h.id in case.forbidden or h.doc in case.forbidden]
-    ):
-        found.append(f"forbidden hits were returned: {first_few(returned)}")
-    if case.scope:
-        scope = ", ".join(case.scope)
-        if outside := [hit for hit in result.hits if hit.collection and hit.collection not in case.scope]:
-            listed = first_few(f"{hit.id} (in {hit.collection})" for hit in outside)
-            found.append(f"hits outside the scope ({scope}): {listed}; the retriever must take scope and filter by it")
-        if unknown := [hit.id for hit in result.hits if not hit.collection]:
-            remedy = "give hits a collection, or give --rag-corpus"
-            found.append(
-                f"the scope ({scope}) cannot be checked, as {first_few(unknown)} came with no collection; {remedy}"
-            )
-    return found
-
-
-def miss_headline(result: Result, stale: Sequence[Gold]) -> str:
+def why_it_fails(result: Result, locator: Locator | None, covered: bool) -> str | None:
+    """Why the case fails, or None if it passes. A miss is `covered` if a gate or the baseline answers for it."""
+    found = faults(result)
+    if found:
+        return "\n".join(found)
+    if covered or not result.missed:
+        return None
+    stale = stale_gold(result.case, locator)
     if len(stale) == len(result.case.relevant):
         return f"stale label: the corpus does not hold {first_few(stale)}; correct the gold"
     return f"no gold in the top {result.k}"
 
 
-def evidence(result: Result) -> list[str]:
-    """The query, the gold, and what came instead."""
-    case = result.case
-    lines = [f"query: {clip(case.query, 200)}", f"gold:  {first_few(case.relevant, 5) or 'none (unanswerable)'}"]
+def stale_gold(case: Case, locator: Locator | None) -> list[Gold]:
+    """The case's relevant gold that the corpus does not hold; none if there is no corpus to look in."""
+    if locator is None:
+        return []
+    return [entry for entry in case.relevant if not locator(entry)]
+
+
+def faults(result: Result) -> list[str]:
+    """What fails the case whatever gates there are: an error, or a rule that its hits break."""
     if result.error:
-        return lines
-    for rank, hit in enumerate(result.hits[:_SHOWN_HITS], 1):
-        score = "" if hit.score is None else f" ({hit.score:.3g})"
-        lines.append(
-            f"{'got:' if rank == 1 else '':<7}{rank}. {clip(hit.id, 200)}{score}  {clip(hit.text or '', 70)}".rstrip()
+        return [result.error]
+    case = result.case
+    found = []
+    if case.within and result.rank is None:
+        found.append(f"gold must be within rank {case.within}, and is not in the top {result.k}")
+    elif case.within and result.rank and result.rank > case.within:
+        found.append(f"gold must be within rank {case.within}, and is at rank {result.rank}")
+    if case.forbidden:
+        returned = [hit.id for hit in result.hits if hit.id in case.forbidden or hit.doc in case.forbidden]
+        if returned:
+            found.append(f"forbidden hits were returned: {first_few(returned)}")
+    if case.scope:
+        found += _scope_faults(result, case.scope)
+    return found
+
+
+def _scope_faults(result: Result, scope: Sequence[str]) -> list[str]:
+    outside = []
+    unknown = []
+    for hit in result.hits:
+        if not hit.collection:
+            unknown.append(hit.id)
+        elif hit.collection not in scope:
+            outside.append(f"{hit.id} (in {hit.collection})")
+    names = ", ".join(scope)
+    found = []
+    if outside:
+        remedy = "the retriever must take scope and filter by it"
+        found.append(f"hits outside the scope ({names}): {first_few(outside)}; {remedy}")
+    if unknown:
+        remedy = "give hits a collection, or give --rag-corpus"
+        found.append(
+            f"the scope ({names}) cannot be checked, as {first_few(unknown)} came with no collection; {remedy}"
         )
-    if not result.hits:
-        lines.append("got:   nothing")
-    if result.repeats:
-        lines.append(f"repeated hits, which earn nothing: {first_few(result.repeats)}")
-    if result.missed and (hint := id_mismatch(case, result.hits) or _lacking(result)):
-        lines.append(hint)
-    return lines
-
-
-def _lacking(result: Result) -> str | None:
-    leaves = [leaf for entry in result.case.relevant for leaf in entry.leaves()]
-    for gold_field, hit_field in (("quote", "text"), ("doc", "doc")):
-        wanted = any(getattr(leaf, gold_field) for leaf in leaves)
-        if wanted and result.hits and not any(getattr(hit, hit_field) for hit in result.hits):
-            remedy = "return it, or give --rag-corpus"
-            return f"{gold_field} gold is matched on a hit's {hit_field}, and none has one; {remedy}"
-    return None
-
-
-def failure(result: Result, stale: Sequence[Gold], covered: bool) -> str | None:
-    """The message of a case that fails."""
-    found = faults(result)
-    uncovered = result.missed and not covered
-    if not found and not uncovered:
-        return None
-    lines = [*(found or [miss_headline(result, stale)]), *evidence(result), f"case:  {result.case.place}"]
-    if not found:
-        gate = f'--rag-gate="{result.case.origin}: R@{result.k} >= 0.8"'
-        lines.append(f"a miss fails unless a gate or a baseline selected in this run covers it, such as {gate}")
-    return "\n".join(lines)
+    return found

@@ -2,15 +2,20 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from ..errors import InputError
 from ..model.cohorts import ALL
-from ..running.runs import Cohorts, Result, Run, answerable, mean_of
+from ..model.dataset import Dataset
+from ..model.verdicts import Status, Verdict
+from ..running.results import Result, answerable, errors_in, mean_of
+from ..scoring.id_forms import id_mismatch
 from ..scoring.measures import Measure, parse_measure
 from ..text.wording import count, first_few
-from .id_forms import id_mismatch
-from .verdict import EPSILON, Verdict, errors_in
+
+# A mean that misses its bound by less than this is rounding.
+EPSILON = 1e-9
 
 NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE]-?[0-9]{1,2})?"
 _GATE = re.compile(rf"(?:([^:]*):)?([^<>=:]+)(>=|<=)\s*({NUMBER})\s*")
@@ -18,55 +23,93 @@ _GATE = re.compile(rf"(?:([^:]*):)?([^<>=:]+)(>=|<=)\s*({NUMBER})\s*")
 
 @dataclass(frozen=True)
 class Gate:
+    """A least or a greatest value for a cohort's mean."""
+
     cohort: str
     measure: Measure
     at_least: bool
     bound: float
+    # What it is when it does not hold: failed, or advisory.
+    when_broken: Status = field(default=Status.FAILED, compare=False)
 
     def __str__(self) -> str:
-        return f"{self.cohort}: {self.measure} {'>=' if self.at_least else '<='} {self.bound:g}"
+        return f"{self.cohort}: {self.measure} {self.sign} {self.bound:g}"
 
     @property
     def name(self) -> str:
+        """What its test item is called."""
         return f"{self.cohort}-{self.measure}"
 
+    @property
+    def sign(self) -> str:
+        """The comparison, as it is written."""
+        return ">=" if self.at_least else "<="
 
-def parse_gate(text: str, k: int, cohorts: Cohorts) -> Gate:
-    if not (match := _GATE.fullmatch(text.replace("≥", ">=").replace("≤", "<="))):
+    def holds(self, value: float) -> bool:
+        """Whether this mean is within the bound."""
+        if self.at_least:
+            return value >= self.bound - EPSILON
+        return value <= self.bound + EPSILON
+
+
+def parse_gate(text: str, k: int, dataset: Dataset, when_broken: Status = Status.FAILED) -> Gate:
+    """A gate such as "expert: R@5 >= 0.4"."""
+    match = _GATE.fullmatch(text.replace("≥", ">=").replace("≤", "<="))
+    if not match:
         raise InputError(f'the gate {text!r} must read [COHORT:] MEASURE >= NUMBER (or <=), as in "expert: R@5 >= 0.4"')
-    gate = Gate(cohorts.named(match[1] or ALL), parse_measure(match[2].strip(), k), match[3] == ">=", float(match[4]))
+    cohort = dataset.cohort_named(match[1] or ALL)
+    gate = Gate(cohort, parse_measure(match[2].strip(), k), match[3] == ">=", float(match[4]), when_broken)
     if not gate.at_least and gate.bound > 1:
         raise InputError(f"the gate {text!r} could never fail, since measures run from 0 to 1; write 40% as 0.40")
     return gate
 
 
-def check_gate(gate: Gate, run: Run, advisory: bool) -> Verdict:
-    members = run.cohort(gate.cohort)
-    if not (results := answerable(members)):
-        return Verdict("failed", f"{gate}, but the cohort is empty: no answerable case is in it", {"n": 0})
+def check_gate(gate: Gate, members: Sequence[Result]) -> Verdict:
+    """The verdict on the results of the gate's cohort."""
+    results = answerable(members)
+    if not results:
+        return Verdict(Status.FAILED, f"{gate}, but the cohort is empty: no answerable case is in it", {"n": 0})
     value = mean_of(gate.measure, results)
-    held = value >= gate.bound - EPSILON if gate.at_least else value <= gate.bound + EPSILON
-    # Enough digits that a failure never reads "0.400 is under 0.4".
-    digits = next((n for n in range(3, 10) if held or round(value, n) != round(gate.bound, n)), 10)
-    relation = {(True, True): ">=", (True, False): "under", (False, True): "<=", (False, False): "over"}
-    outcome = f"{relation[gate.at_least, held]} {gate.bound:g}"
-    lines = [f"{gate.cohort}: {gate.measure} = {value:.{digits}f}, {outcome} (n={len(results)})"]
+    headline = f"{gate.cohort}: {gate.measure} = {_against_bound(gate, value)} (n={len(results)})"
     data = {"cohort": gate.cohort, "measure": str(gate.measure), "value": value, "bound": gate.bound, "n": len(results)}
-    if errors := errors_in(members):
-        return Verdict("failed", f"{lines[0]}, but {errors}\nan error fails every gate over its case", data)
-    if not held and gate.at_least:
+    errors = errors_in(members)
+    if errors:
+        return Verdict(Status.FAILED, f"{headline}, but {errors}\nan error fails every gate over its case", data)
+    if gate.holds(value):
+        return Verdict(Status.PASSED, headline, data)
+    lines = [headline]
+    if gate.at_least:
         lines += _causes(gate, results)
-    return Verdict("passed" if held else "advisory" if advisory else "failed", "\n".join(lines), data)
+    return Verdict(gate.when_broken, "\n".join(lines), data)
 
 
-def _causes(gate: Gate, results: list[Result]) -> list[str]:
-    measure, lines = gate.measure, []
-    ceiling = math.fsum(measure.ceiling(each.judged.grades) for each in results) / len(results)
+def _against_bound(gate: Gate, value: float) -> str:
+    if gate.holds(value):
+        return f"{value:.3f}, {gate.sign} {gate.bound:g}"
+    # Enough digits that a failure never reads "0.400, under 0.4".
+    digits = 3
+    while digits < 10 and round(value, digits) == round(gate.bound, digits):
+        digits += 1
+    side = "under" if gate.at_least else "over"
+    return f"{value:.{digits}f}, {side} {gate.bound:g}"
+
+
+def _causes(gate: Gate, results: Sequence[Result]) -> list[str]:
+    measure = gate.measure
+    lines = []
+    ceiling = math.fsum(measure.ceiling(result.judged.grades) for result in results) / len(results)
     if gate.bound > ceiling + EPSILON:
-        remedy = "write 40% as 0.40" if gate.bound > 1 else f"lower the bound, or gate on Success@{measure.cutoff}"
+        remedy = f"lower the bound, or gate on Success@{measure.cutoff}"
+        if gate.bound > 1:
+            remedy = "write 40% as 0.40"
         lines.append(f"{ceiling:.2f} is the most that can be reached with this gold; {remedy}")
-    if zeros := [each for each in results if measure(each.judged) == 0]:
-        lines.append(f"0 for {count(len(zeros), 'case')}: {first_few((each.case.id for each in zeros), 5)}")
-    if all(each.missed for each in results):
-        lines += filter(None, [next(filter(None, (id_mismatch(each.case, each.hits) for each in results[:50])), None)])
+    zeros = [result.case.id for result in results if measure(result.judged) == 0]
+    if zeros:
+        lines.append(f"0 for {count(len(zeros), 'case')}: {first_few(zeros, 5)}")
+    if all(result.missed for result in results):
+        for result in results[:50]:
+            hint = id_mismatch(result.case.relevant, result.hits)
+            if hint:
+                lines.append(hint)
+                break
     return lines

@@ -3,10 +3,15 @@
 import argparse
 from dataclasses import replace
 
+from ..checks.cases import stale_gold
 from ..checks.leakage import Leakage
-from ..checks.plan import Plan
 from ..console.commands import say
-from ..running.runner import Runner
+from ..evaluation.inputs import read_dataset
+from ..evaluation.plan import make_plan
+from ..formats.trec import read_run
+from ..model.dataset import Dataset
+from ..model.verdicts import Kind, Status
+from ..scoring.locating import Locator
 from ..settings.discovery import find_suite
 from ..text.wording import count, first_lines
 
@@ -14,20 +19,41 @@ from ..text.wording import count, first_lines
 def check(args: argparse.Namespace) -> int:
     """Validate cases, settings, corpus and term lists without retrieving. Exits with 1 for stale gold or a leak."""
     settings = find_suite(args.cases, args.config)
-    runner = Runner(replace(settings, corpus=args.corpus or settings.corpus))
-    plan, cohorts = Plan(runner), runner.cohorts
+    settings = replace(settings, corpus=args.corpus or settings.corpus)
+    dataset = read_dataset(settings)
+    if dataset.corpus is not None:
+        dataset = replace(dataset, corpus=dataset.corpus.split(settings.partition))
+    if settings.run:
+        read_run(settings.run)
+    plan = make_plan(settings, dataset)
     if not settings.index:
         # An index has collections of its own, which only the retriever can read.
-        runner.check_collections()
-    sizes = ", ".join(f"{origin} {len(cohorts[origin]):,}" for origin in cohorts.origins)
-    say(f"{count(len(cohorts.cases), 'case')} ({sizes}) and {count(len(plan.gates), 'gate')} are well formed")
-    stale = [
-        f"{case.place}: stale label: the corpus lacks {each}" for case in cohorts.cases for each in runner.stale(case)
-    ]
-    checked = f"all gold is among the {count(len(runner.corpus), 'passage')}" if runner.corpus else None
-    say("\n".join(first_lines(stale, 20)) or checked or "gold was not looked for, as no corpus was given")
-    leakage = Leakage(runner, no_boost=None)
-    verdicts = [leakage.check(origin) for origin in cohorts.origins] if settings.terms else []
-    for verdict in verdicts:
-        say(verdict.message)
-    return 1 if stale or any(verdict.status == "failed" for verdict in verdicts) else 0
+        dataset.check_collections()
+    sizes = ", ".join(f"{origin} {len(dataset.cohort(origin)):,}" for origin in dataset.origins)
+    gates = sum(each.kind is Kind.GATE for each in plan.checks)
+    say(f"{count(len(dataset.cases), 'case')} ({sizes}) and {count(gates, 'gate')} are well formed")
+    sound = _gold_is_present(dataset)
+    leakage = Leakage(dataset, settings.leakage)
+    for each in plan.checks:
+        if each.kind is Kind.LEAKAGE:
+            verdict = leakage.check(each.cohort)
+            say(verdict.message)
+            if verdict.status is Status.FAILED:
+                sound = False
+    return 0 if sound else 1
+
+
+def _gold_is_present(dataset: Dataset) -> bool:
+    if dataset.corpus is None:
+        say("gold was not looked for, as no corpus was given")
+        return True
+    locator = Locator(dataset.corpus)
+    stale = []
+    for case in dataset.cases:
+        for entry in stale_gold(case, locator):
+            stale.append(f"{case.place}: stale label: the corpus lacks {entry}")
+    if stale:
+        say("\n".join(first_lines(stale, 20)))
+        return False
+    say(f"all gold is among the {count(len(dataset.corpus), 'passage')}")
+    return True

@@ -7,17 +7,19 @@ from pathlib import Path
 from ..console.commands import add_command, run_command, whole_number
 from .check import check
 from .clapnq import UPSTREAM, clapnq
-from .compare import compare
 from .convert import export, import_
 from .init import init
+from .saved import compare, report
 from .score import score
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit code."""
     return run_command(make_parser(), argv)
 
 
 def make_parser() -> argparse.ArgumentParser:
+    """The commands and their flags."""
     parser = argparse.ArgumentParser(prog="rag-cases", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     cases_help = "a cases file, or a folder of them"
@@ -63,6 +65,11 @@ def make_parser() -> argparse.ArgumentParser:
     argument = add_command(commands, compare)
     argument("before", type=Path, metavar="A.json", help="the earlier report")
     argument("after", type=Path, metavar="B.json", help="the later report")
+
+    argument = add_command(commands, report)
+    argument("saved", type=Path, metavar="REPORT.json", help="a saved JSON report")
+    out_help = "write a .md, .html, .trec or .json report; repeatable (default: print the summary)"
+    argument("--out", type=Path, action="append", default=[], metavar="FILE", help=out_help)
 
     argument = add_command(commands, clapnq)
     argument("--out", type=Path, required=True, metavar="DIR", help="the suite's folder")

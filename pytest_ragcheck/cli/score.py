@@ -3,8 +3,8 @@
 import argparse
 import json
 import sys
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from ..console.commands import say
 from ..formats.cases import read_cases
@@ -13,12 +13,15 @@ from ..formats.decoding import read_text
 from ..formats.records import looks_like_json
 from ..formats.trec import read_qrels
 from ..model.cases import Case
+from ..model.cohorts import ALL
+from ..model.dataset import Dataset
 from ..model.gold import Gold
 from ..reports.tables import aligned, key_measures
-from ..running.runs import Cohorts, Result
-from ..running.stored import StoredRun
+from ..running.results import Result
+from ..running.store import Store
+from ..running.stored import StoredSystem
 from ..scoring.matching import Judged
-from ..scoring.measures import means, parse_measure, reported_measures
+from ..scoring.measures import Measure, means, parse_measure, reported_measures
 from ..settings.discovery import find_suite
 from ..settings.values import Settings
 from ..text.wording import first_lines
@@ -26,37 +29,71 @@ from ..text.wording import first_lines
 
 def score(args: argparse.Namespace) -> int:
     """Score a stored run without pytest. A case that it lacks counts as 0, and makes the exit code 1."""
-    settings, cases = _suite(args)
-    named = [parse_measure(name, args.k or sys.maxsize) for name in args.measure or ()]
-    k = args.k or max((each.cutoff for each in named), default=settings.k)
-    measures = named or (reported_measures(k) if args.json else [parse_measure(name, k) for name in key_measures(k)])
-    corpus = cache(lambda: read_corpus(path) if (path := args.corpus or settings.corpus) else None)
-    stored, errors = StoredRun(args.run_file), []
-    judged: dict[str, Judged] = {}
-    for case in cases:
-        if (found := stored.judged(case, k)) is None:
-            result = Result.of(case, stored.answer(case, k), k, corpus())
-            found = result.judged
-            errors += [f"{case.id}: {result.error}"] if result.error else []
-        judged[case.id] = found
-    cohorts = Cohorts([case for case in cases if not case.unanswerable])
-    names = cohorts.names if args.json or len(cohorts.names) > 2 else cohorts.names[:1]
-    scores = {name: means(measures, (judged[case.id] for case in cohorts[name])) for name in names if cohorts[name]}
+    settings, cases = _read_suite(args.cases)
+    measures = [parse_measure(name, args.k or sys.maxsize) for name in args.measure or ()]
+    k = args.k or max((measure.cutoff for measure in measures), default=settings.k)
+    if not measures and args.json:
+        measures = reported_measures(k)
+    elif not measures:
+        measures = [parse_measure(name, k) for name in key_measures(k)]
+    judged, errors = _judge(cases, StoredSystem(args.run_file, Store()), k, args.corpus or settings.corpus)
+    dataset = Dataset([case for case in cases if not case.unanswerable])
+    cohorts = {}
+    for name in dataset.cohort_names:
+        if dataset.cohort(name):
+            cohorts[name] = [judged[case.id] for case in dataset.cohort(name)]
     if args.json:
-        values = {name: dict(zip(map(str, measures), each, strict=True)) for name, each in scores.items()}
-        report = {name: {"n": len(cohorts[name]), "measures": each} for name, each in values.items()}
-        say(json.dumps({"k": k, "errors": len(errors), "cohorts": report}, indent=1))
+        say(json.dumps({"k": k, "errors": len(errors), "cohorts": _as_json(cohorts, measures)}, indent=1))
     else:
-        rows = [[name, str(len(cohorts[name])), *(f"{value:.4f}" for value in each)] for name, each in scores.items()]
-        say("\n".join(aligned([["cohort", "n", *map(str, measures)], *rows])))
+        say(_as_table(cohorts, measures))
     for line in first_lines(errors):
         say(line, sys.stderr)
     return 1 if errors else 0
 
 
-def _suite(args: argparse.Namespace) -> tuple[Settings, Sequence[Case]]:
-    if args.cases.is_file() and not looks_like_json(read_text(args.cases)):
-        qrels = read_qrels(args.cases)
-        return Settings(), [Case(id, id, tuple(Gold(doc, grade=n) for doc, n in qrels[id].items())) for id in qrels]
-    settings = find_suite([args.cases])
+def _read_suite(path: Path) -> tuple[Settings, Sequence[Case]]:
+    if path.is_file() and not looks_like_json(read_text(path)):
+        cases = []
+        for id, grades in read_qrels(path).items():
+            cases.append(Case(id, id, tuple(Gold(doc, grade=grade) for doc, grade in grades.items())))
+        return Settings(), cases
+    settings = find_suite([path])
     return settings, read_cases(settings.cases)
+
+
+def _judge(
+    cases: Sequence[Case], stored: StoredSystem, k: int, corpus_file: Path | None
+) -> tuple[dict[str, Judged], list[str]]:
+    """Each case's judgments, and the errors. The corpus is read only if some case needs it."""
+    judged = {}
+    errors = []
+    corpus = None
+    for case in cases:
+        by_ids = stored.judged(case, k)
+        if by_ids is not None:
+            judged[case.id] = by_ids
+            continue
+        if corpus is None and corpus_file:
+            corpus = read_corpus(corpus_file)
+        result = Result.of(case, stored.response(case, k), k, corpus)
+        judged[case.id] = result.judged
+        if result.error:
+            errors.append(f"{case.id}: {result.error}")
+    return judged, errors
+
+
+def _as_json(cohorts: Mapping[str, Sequence[Judged]], measures: Sequence[Measure]) -> dict[str, object]:
+    entries: dict[str, object] = {}
+    for name, rankings in cohorts.items():
+        values = dict(zip(map(str, measures), means(measures, rankings), strict=True))
+        entries[name] = {"n": len(rankings), "measures": values}
+    return entries
+
+
+def _as_table(cohorts: Mapping[str, Sequence[Judged]], measures: Sequence[Measure]) -> str:
+    rows = [["cohort", "n", *map(str, measures)]]
+    for name, rankings in cohorts.items():
+        # A lone origin would only repeat the row for all.
+        if name == ALL or len(cohorts) > 2:
+            rows.append([name, str(len(rankings)), *(f"{value:.4f}" for value in means(measures, rankings))])
+    return "\n".join(aligned(rows))

@@ -8,12 +8,18 @@ from typing import Any
 from ..files import display_path
 from .cohorts import ALL, DEFAULT_ORIGIN
 from .gold import Gold
+from .requests import Request
+
+# The file of cases that were given as a list.
+NO_FILE = Path("<list>")
 
 RULE_KEYS = ("origin", "tags", "scope", "group", "within", "forbidden", "unanswerable")
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    """A query, the gold that it should find, and the rules that its hits must keep."""
+
     id: str
     query: str
     gold: tuple[Gold, ...] = ()
@@ -30,16 +36,26 @@ class Case:
 
     @property
     def place(self) -> str:
+        """The file and line, for messages."""
         return f"{display_path(self.file)}:{self.line}"
 
     @property
+    def request(self) -> Request:
+        """What the retriever is asked for this case. Gold is never a part of it."""
+        return Request(self.query, self.scope)
+
+    @property
     def relevant(self) -> tuple[Gold, ...]:
+        """The gold of grade 1 or more."""
         return tuple(entry for entry in self.gold if entry.relevant)
 
     def is_in(self, cohort: str) -> bool:
+        """Whether the cohort is this case's origin, one of its tags, or all."""
         return cohort in (ALL, self.origin) or cohort in self.tags
 
     def to_json(self) -> dict[str, Any]:
+        """The case as a line of a cases file holds it."""
         fields = {"id": self.id, "query": self.query, "gold": [entry.to_json() for entry in self.gold]}
-        fields |= {key: getattr(self, key) for key in RULE_KEYS}
+        for key in RULE_KEYS:
+            fields[key] = getattr(self, key)
         return {key: value for key, value in fields.items() if value} | dict(self.meta)

@@ -1,4 +1,4 @@
-"""The names of cohorts. Origins and tags become pytest markers, which limits what they can be called."""
+"""Cohorts and their names. Origins and tags become pytest markers, which limits what they can be called."""
 
 import re
 import unicodedata
@@ -24,6 +24,7 @@ def cohort_name(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def marker_name(text: str, what: str) -> str:
+    """The cohort's name, or InputError if it cannot be a marker."""
     name = cohort_name(text)
     if _RESERVED.fullmatch(name):
         raise InputError(f"the {what} {text!r} has its own meaning to pytest or to gates; use a name like my_{name}")

@@ -20,6 +20,8 @@ LABEL_KEYS = ("title", "doc", "collection")
 
 @dataclass(frozen=True, slots=True)
 class Passage:
+    """A piece of text that a retriever can return."""
+
     id: str
     text: str
     title: str | None = None
@@ -29,7 +31,9 @@ class Passage:
     @property
     def content(self) -> str:
         """What is indexed: the text, under its title unless it already begins with it."""
-        return f"{self.title}\n{self.text}" if self.title and not self.text.startswith(self.title) else self.text
+        if self.title and not self.text.startswith(self.title):
+            return f"{self.title}\n{self.text}"
+        return self.text
 
     @property
     def unit(self) -> str:
@@ -37,7 +41,13 @@ class Passage:
         return self.title or self.doc or self.id
 
     def to_json(self) -> dict[str, str]:
-        return {"id": self.id, **{key: value for key in LABEL_KEYS if (value := getattr(self, key))}, "text": self.text}
+        """The passage as a line of a corpus file holds it."""
+        fields = {"id": self.id}
+        for key in LABEL_KEYS:
+            if getattr(self, key):
+                fields[key] = getattr(self, key)
+        fields["text"] = self.text
+        return fields
 
 
 class Corpus:
@@ -55,6 +65,7 @@ class Corpus:
 
     @cached_property
     def collections(self) -> tuple[str, ...]:
+        """The names of the collections, sorted."""
         return tuple(sorted({passage.collection for passage in self if passage.collection is not None}))
 
     @cached_property
@@ -67,9 +78,12 @@ class Corpus:
 
     def split(self, partition: Partition | None) -> "Corpus":
         """The corpus in the collections that these settings give it."""
-        return self.partitioned(len(partition.collections)) if partition and partition.by == "title" else self
+        if partition and partition.by == "title":
+            return self.partitioned(len(partition.collections))
+        return self
 
     def partitioned(self, n: int) -> "Corpus":
+        """The corpus in `n` collections, by a hash of each title."""
         return Corpus(replace(passage, collection=f"c{collection_of(passage.unit, n)}") for passage in self)
 
 

@@ -19,22 +19,34 @@ class Gold:
 
     @property
     def relevant(self) -> bool:
+        """An entry of grade 0 or less was judged, and found not to answer the query."""
         return self.grade >= 1
 
     def leaves(self) -> Iterator["Gold"]:
+        """The entry itself or, for `any`, the entries inside it."""
         if not self.any:
             yield self
         for each in self.any:
             yield from each.leaves()
 
     def to_json(self) -> Any:
+        """The shortest form in which a cases file can hold this entry."""
+        if self.id and self.grade == 1:
+            return self.id
         fields = {"id": self.id, "doc": self.doc, "quote": self.quote, "any": [each.to_json() for each in self.any]}
+        given: dict[str, Any] = {key: value for key, value in fields.items() if value}
         if self.grade != 1:
-            return {key: value for key, value in fields.items() if value} | {"grade": self.grade}
-        return self.id or {key: value for key, value in fields.items() if value}
+            given["grade"] = self.grade
+        return given
 
     def __str__(self) -> str:
         if self.any:
             return f"any of ({', '.join(map(str, self.any))})"
-        parts = [self.id, self.quote and f'"{clip(self.quote, 60)}"', self.doc and f"doc {self.doc}"]
-        return " in ".join(part for part in parts if part)
+        parts = []
+        if self.id:
+            parts.append(self.id)
+        if self.quote:
+            parts.append(f'"{clip(self.quote, 60)}"')
+        if self.doc:
+            parts.append(f"doc {self.doc}")
+        return " in ".join(parts)

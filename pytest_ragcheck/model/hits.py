@@ -7,6 +7,8 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True)
 class Hit:
+    """A passage that a retriever returned. Only its id is needed."""
+
     id: str
     score: float | None = None
     text: str | None = field(default=None, repr=False)
@@ -22,4 +24,6 @@ class Hits(tuple[Hit, ...]):
     __slots__ = ()
 
     def __contains__(self, item: object) -> bool:
-        return super().__contains__(item) if isinstance(item, Hit) else any(hit.id == str(item) for hit in self)
+        if isinstance(item, Hit):
+            return super().__contains__(item)
+        return any(hit.id == str(item) for hit in self)

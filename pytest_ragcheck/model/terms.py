@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Term:
+    """A phrase of a term list, and where it was written."""
+
     text: str
     file: str
     line: int
 
     @property
     def place(self) -> str:
+        """The file and line, for messages."""
         return f"{self.file}:{self.line}"
 
 

@@ -66,7 +66,8 @@ function verdicts() {
     const title = el("summary", { class: status }, `${checks.length} ${status.replace("_", " ")}`);
     return checks.length > 0 && el("details", {}, title, checks.map(card));
   });
-  return el("section", { id: "verdicts" }, el("h2", {}, "Verdicts"), loud.map(card), folded, data.remarks.map(faint));
+  const failures = data.failures.map((message) => card({ kind: "the", name: "run", status: "failed", message }));
+  return el("section", { id: "verdicts" }, el("h2", {}, "Verdicts"), failures, loud.map(card), folded, data.remarks.map(faint));
 }
 
 const origins = data.origins.filter((name) => data.whole.includes(name));
@@ -107,7 +108,7 @@ function variants() {
 }
 
 function caseDetail(item) {
-  const gold = item.gold.map(([name, rank]) => `${name} (${rank ? `rank ${rank}` : "not found"})`).join(", ");
+  const gold = item.gold.map(([name, place]) => (place ? `${name} (${place})` : name)).join(", ");
   const hits = item.hits.map(([id, score, text, collection, isGold]) =>
     el("li", isGold ? { class: "gold" } : {},
       el("b", {}, isGold ? `★ gold  ${id}` : id),
@@ -164,7 +165,8 @@ function cases() {
 
 const failedChecks = data.checks.filter((check) => check.status === "failed").length;
 const failedCases = data.cases.filter((item) => item.fails).length;
-const outcome = failedChecks + failedCases ? "failed" : data.partial ? "advisory" : "passed";
+let outcome = "failed";
+if (data.passed) outcome = data.partial ? "advisory" : "passed";
 fill(document.querySelector("main"), {}, [
   el("h1", {}, "Retrieval ", el("span", { class: outcome }, outcome === "advisory" ? "ran in part" : outcome)),
   faint(`${data.retriever}, k=${data.k}. Failed: ${failedChecks} of ${data.checks.length} checks, ` +

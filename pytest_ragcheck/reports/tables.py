@@ -1,112 +1,163 @@
-"""The tables that the terminal and Markdown reports share, as rows of text."""
+"""The tables and remarks that the terminal, Markdown and HTML reports share, as rows of text."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import NamedTuple
 
+from ..model.cohorts import ALL
+from ..model.verdicts import Kind, Status
+from ..scoring.measures import headline
 from ..text.wording import first_few
+from .contents import CheckReport, Contents, Interval, VariantCohort
 
-Data = Mapping[str, Any]
 Table = list[list[str]]
 
-STATUS_WORDS = {"failed": "FAILED", "advisory": "ADVISORY", "passed": "passed", "not_checked": "not checked"}
+STATUS_WORDS = {
+    Status.FAILED: "FAILED",
+    Status.ADVISORY: "ADVISORY",
+    Status.PASSED: "passed",
+    Status.NOT_CHECKED: "not checked",
+}
 
 
-def whole_cohorts(data: Data, origins_only: bool = False) -> list[str]:
+class VariantTable(NamedTuple):
+    """The variants of one kind on one origin, and lines on the cases that they won and lost."""
+
+    title: str
+    table: Table
+    moved: list[str]
+
+
+def whole_cohorts(report: Contents) -> list[str]:
     """The cohorts that have a mean to show: the origins, then `all` if it is more than one, then the tags."""
-    origins, cohorts = data["origins"], data["cohorts"]
-    tags = [] if origins_only else [name for name in cohorts if name not in (*origins, "all")]
-    names = [*origins, *(["all"] if len(origins) > 1 else []), *tags]
-    return [name for name in names if cohorts[name]["n"] and not cohorts[name]["not_run"]]
+    names = list(report.origins)
+    if len(names) > 1:
+        names.append(ALL)
+    names += [name for name in report.cohorts if name not in (*report.origins, ALL)]
+    return [name for name in names if report.cohorts[name].n and not report.cohorts[name].not_run]
 
 
 def key_measures(k: int) -> list[str]:
-    return list(dict.fromkeys([f"R@{rank}" for rank in (1, 3, 5, 10) if rank <= k] + [f"nDCG@{min(k, 10)}"]))
+    """The measures that a table has room for."""
+    recalls = [f"R@{rank}" for rank in (1, 3, 5, 10) if rank <= k]
+    return [*recalls, f"nDCG@{min(k, 10)}"]
 
 
-def verdicts(data: Data) -> list[Data]:
-    """Failures first."""
+def verdicts(report: Contents) -> list[CheckReport]:
+    """Every check and measurement, failures first."""
     order = list(STATUS_WORDS)
-    return sorted([*data["checks"], *data["measurements"]], key=lambda check: order.index(check["status"]))
+    return sorted([*report.checks, *report.measurements], key=lambda check: order.index(check.status))
 
 
-def cohort_table(data: Data, names: list[str]) -> Table:
-    k = data["k"]
-    columns, lead = [*key_measures(k), f"Success@{k}"], f"R@{min(k, 5)}"
+def cohort_table(report: Contents, names: list[str]) -> Table:
+    """The key measures of these cohorts."""
+    columns = [*key_measures(report.k), f"Success@{report.k}"]
+    lead = str(headline(report.k))
     rows = [["cohort", "n", *columns, f"{lead}, 95% interval"]]
     for name in names:
-        cohort = data["cohorts"][name]
-        values = (f"{cohort['measures'][each]:.3f}" for each in columns)
-        rows.append([name, str(cohort["n"]), *values, _span(cohort["intervals"].get(lead), "")])
+        cohort = report.cohorts[name]
+        rows.append([name, str(cohort.n), *_cells(cohort.measures, columns), span(cohort.intervals.get(lead))])
     return rows
 
 
-def variant_tables(data: Data) -> Iterator[tuple[str, Table, list[str]]]:
-    """For each kind of variant and each origin: a title, a table, and the cases won and lost."""
-    for kind in ("ablation", "sweep"):
-        for origin in data["origins"]:
-            variants = {n: v for n, v in data["variants"].items() if v["kind"] == kind and origin in v["cohorts"]}
-            if not variants:
-                continue
-            found = {name: each["cohorts"][origin] for name, each in variants.items()}
-            columns, full = key_measures(data["k"]), data["cohorts"][origin]
-            overlaps = any(each["overlap"] is not None for each in found.values())
-            lead = f"R@{min(data['k'], 5)}"
-            rows = [[kind, *columns, f"change in {lead}", "95% interval", "p", *["branch overlap"] * overlaps]]
-            rows.append(["full system", *(f"{full['measures'][each]:.3f}" for each in columns)])
-            rows += (_variant_row(name, each, columns, lead, overlaps) for name, each in found.items())
-            moved = [
-                f"{name} {word} {len(each[word])}: {first_few(each[word], 4)}"
-                for name, each in found.items()
-                for word in ("won", "lost")
-                if each[word] and kind == "ablation"
-            ]
-            yield f"{kind}s on {origin} (n={full['n']})", rows, moved
+def variant_tables(report: Contents) -> Iterator[VariantTable]:
+    """A table for each kind of variant and each origin that ran it."""
+    for kind in (Kind.ABLATION, Kind.SWEEP):
+        for origin in report.origins:
+            variants = {}
+            for name, variant in report.variants.items():
+                if variant.kind is kind and origin in variant.cohorts:
+                    variants[name] = variant.cohorts[origin]
+            if variants:
+                yield _variant_table(report, kind, origin, variants)
 
 
-def _variant_row(name: str, cohort: Data, columns: list[str], lead: str, overlaps: bool) -> list[str]:
-    change, measures = cohort["change"], cohort["measures"]
-    return [
-        name + (f" ({cohort['errors']} errors)" if cohort["errors"] else ""),
-        *(f"{measures[each]:.3f}" if each in measures else "-" for each in columns),
-        f"{change['mean']:+.3f}" + ("" if change["measure"] == lead else f" in {change['measure']}"),
-        _span(change["interval"], "+"),
-        f"{change['p_corrected']:.2g}",
-        *(["-" if cohort["overlap"] is None else f"{cohort['overlap']:.2f}"] * overlaps),
-    ]
+def _variant_table(report: Contents, kind: Kind, origin: str, variants: Mapping[str, VariantCohort]) -> VariantTable:
+    full = report.cohorts[origin]
+    columns = key_measures(report.k)
+    lead = str(headline(report.k))
+    header = [str(kind), *columns, f"change in {lead}", "95% interval", "p"]
+    has_overlap = any(variant.overlap is not None for variant in variants.values())
+    if has_overlap:
+        header.append("branch overlap")
+    rows = [header, ["full system", *_cells(full.measures, columns)]]
+    moved = []
+    for name, variant in variants.items():
+        row = _variant_row(name, variant, columns, lead)
+        if variant.overlap is not None:
+            row.append(f"{variant.overlap:.2f}")
+        elif has_overlap:
+            row.append("-")
+        rows.append(row)
+        if kind is Kind.ABLATION and variant.won:
+            moved.append(f"{name} won {len(variant.won)}: {first_few(variant.won, 4)}")
+        if kind is Kind.ABLATION and variant.lost:
+            moved.append(f"{name} lost {len(variant.lost)}: {first_few(variant.lost, 4)}")
+    return VariantTable(f"{kind}s on {origin} (n={full.n})", rows, moved)
 
 
-def collection_table(data: Data) -> tuple[Table, str] | None:
-    if not (collections := data["collections"]):
+def _variant_row(name: str, variant: VariantCohort, columns: list[str], lead: str) -> list[str]:
+    if variant.errors:
+        name += f" ({variant.errors} errors)"
+    change = variant.change
+    moved = f"{change.mean:+.3f}"
+    if change.measure != lead:
+        moved += f" in {change.measure}"
+    return [name, *_cells(variant.measures, columns), moved, span(change.interval, "+"), f"{change.p_corrected:.2g}"]
+
+
+def collection_table(report: Contents) -> tuple[Table, str] | None:
+    """Recall by the gold's collection, and a line on the slots; None with one collection."""
+    if report.collections is None or not report.collections.gold:
         return None
-    rows = [["gold's collection", "gold", *next(iter(collections["gold"].values()))["measures"]]]
-    for name, each in collections["gold"].items():
-        rows.append([name, str(each["n"]), *(f"{value:.3f}" for value in each["measures"].values())])
-    return rows, f"{collections['gold_slot_share']:.0%} of slots went to a collection that holds the case's gold"
+    columns = list(next(iter(report.collections.gold.values())).measures)
+    rows = [["gold's collection", "gold", *columns]]
+    for name, recall in report.collections.gold.items():
+        rows.append([name, str(recall.n), *_cells(recall.measures, columns)])
+    return rows, f"{report.collections.gold_slot_share:.0%} of slots went to a collection that holds the case's gold"
 
 
-def remarks(data: Data) -> Iterator[str]:
-    for name in data["origins"]:
-        cohort = data["cohorts"][name]
-        apart = cohort["unanswerable"]
-        if cohort["not_run"]:
-            total = cohort["n"] + apart["n"]
-            yield f"{name}: {cohort['not_run']} of {total} cases did not run, so no mean is shown"
-        elif apart["n"]:
-            share = f"{apart['returned_nothing']} ({apart['returned_nothing'] / apart['n']:.0%})"
-            yield f"{name}: of {apart['n']} unanswerable cases, kept out of the means, {share} returned nothing"
-        if cohort["errors"]:
-            yield f"{name}: {cohort['errors']} met an error, and count as 0"
-    yield from data["notes"]
-    if data["probes"]:
-        yield f"health checks made {data['probes']:,} probes beyond the cases"
+def remarks(report: Contents) -> Iterator[str]:
+    """What a reader should know of the means, and the report's notes."""
+    for name in report.origins:
+        cohort = report.cohorts[name]
+        apart = cohort.unanswerable
+        if cohort.not_run:
+            yield f"{name}: {cohort.not_run} of {cohort.n + apart.n} cases did not run, so no mean is shown"
+        elif apart.n:
+            share = f"{apart.returned_nothing} ({apart.returned_nothing / apart.n:.0%})"
+            yield f"{name}: of {apart.n} unanswerable cases, kept out of the means, {share} returned nothing"
+        if cohort.errors:
+            yield f"{name}: {cohort.errors} met an error, and count as 0"
+    yield from report.notes
+    if report.probes:
+        yield f"health checks made {report.probes:,} probes beyond the cases"
 
 
-def _span(bounds: Any, sign: str) -> str:
-    return f"{bounds[0]:{sign}.3f} to {bounds[1]:{sign}.3f}" if bounds else "-"
+def span(bounds: Interval | None, sign: str = "") -> str:
+    """An interval in a cell. With the sign "+", positive bounds show theirs."""
+    if bounds is None:
+        return "-"
+    return f"{bounds[0]:{sign}.3f} to {bounds[1]:{sign}.3f}"
+
+
+def _cells(measures: Mapping[str, float], columns: list[str]) -> list[str]:
+    cells = []
+    for name in columns:
+        if name in measures:
+            cells.append(f"{measures[name]:.3f}")
+        else:
+            cells.append("-")
+    return cells
 
 
 def aligned(table: Table) -> list[str]:
-    widths = [max(len(row[column]) for row in table if column < len(row)) for column in range(len(table[0]))]
-    return [
-        "  ".join(cell.rjust(widths[n]) if n else cell.ljust(widths[0]) for n, cell in enumerate(row)) for row in table
-    ]
+    """The rows as lines, with the first column to the left and the others to the right."""
+    widths = [0] * len(table[0])
+    for row in table:
+        for column, cell in enumerate(row):
+            widths[column] = max(widths[column], len(cell))
+    lines = []
+    for first, *others in table:
+        cells = [cell.rjust(width) for cell, width in zip(others, widths[1:], strict=False)]
+        lines.append("  ".join([first.ljust(widths[0]), *cells]))
+    return lines

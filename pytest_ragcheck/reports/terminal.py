@@ -1,16 +1,17 @@
-"""The summary at the end of a pytest run."""
+"""The summary at the end of a pytest run, which is also what a printed report shows."""
 
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from ..checks.cases import evidence
-from ..running.runs import Result
+from ..model.verdicts import Kind, Status
 from ..scoring.measures import reported_ranks
-from ..text.wording import count, first_few
+from ..text.wording import count, first_few, first_lines
+from .contents import CaseReport, Contents
+from .evidence import evidence
 from .tables import (
     STATUS_WORDS,
-    Data,
     aligned,
     cohort_table,
     collection_table,
@@ -20,75 +21,119 @@ from .tables import (
     whole_cohorts,
 )
 
-_BAR = 16
-_COLOURS = {"failed": "red", "advisory": "yellow", "passed": "green", "not_checked": None}
-
-# Text, and its colour.
-Line = tuple[str, str | None]
-
-
-def terminal_lines(data: Data, misses: Sequence[Result], most_misses: int) -> Iterator[Line]:
-    blocks = [list(_misses(misses, most_misses)), *_recall_by_rank(data)]
-    if names := whole_cohorts(data):
-        blocks.append(aligned(cohort_table(data, names)))
-    if names and (collections := collection_table(data)):
-        blocks.append([*aligned(collections[0]), collections[1]])
-    blocks += ([title, *aligned(table), *moved] for title, table, moved in variant_tables(data))
-    for block in filter(None, blocks):
-        yield from ((text, None) for text in (*block, ""))
-    yield from _verdicts(data)
-    yield from ((text, None) for text in remarks(data))
+_SHOWN_CASES = 3
+_BAR_WIDTH = 16
+_INDENT = " " * 12
+_COLOURS = {Status.FAILED: "red", Status.ADVISORY: "yellow", Status.PASSED: "green"}
 
 
-def _misses(misses: Sequence[Result], most: int) -> Iterator[str]:
-    for result in misses[:most]:
-        yield f"missed {result.case.id} ({result.case.origin})"
-        yield from (f"  {line}" for line in evidence(result))
-    if len(misses) > most:
-        rest = first_few(each.case.id for each in misses[most:])
-        yield f"and {count(len(misses) - most, 'more miss')}, shown with -v: {rest}"
+class Line(NamedTuple):
+    """A line of the summary."""
+
+    text: str
+    colour: str | None = None
 
 
-def _recall_by_rank(data: Data) -> Iterator[list[str]]:
+def title_of(report: Contents) -> str:
+    """What was tested, and at which k."""
+    return f"ragcheck: {report.retriever}, k={report.k}"
+
+
+def terminal_lines(report: Contents, every_miss: bool = False, stands_alone: bool = False) -> Iterator[Line]:
+    """pytest shows each failure with its item. A summary that `stands_alone` has them in it."""
+    blocks = []
+    if stands_alone:
+        blocks.append(_failed_cases([case for case in report.cases if case.fails]))
+    blocks.append(_misses([case for case in report.cases if case.missed and not case.fails], every_miss))
+    blocks += _recall_by_rank(report)
+    blocks += _tables(report)
+    for block in blocks:
+        if block:
+            yield from map(Line, [*block, ""])
+    yield from _verdicts(report, stands_alone)
+    yield from map(Line, remarks(report))
+    for failure in report.failures:
+        yield Line(failure, "red")
+
+
+def _failed_cases(cases: Sequence[CaseReport]) -> list[str]:
+    lines = []
+    for case in cases[:_SHOWN_CASES]:
+        lines.append(f"FAILED {case.id} ({case.origin}): {case.fails}")
+        lines += [f"  {line}" for line in evidence(case)]
+    others = []
+    for case in cases[_SHOWN_CASES:]:
+        others.append(f"FAILED {case.id} ({case.origin}): {case.fails}".partition("\n")[0])
+    return lines + first_lines(others)
+
+
+def _misses(misses: Sequence[CaseReport], every_miss: bool) -> list[str]:
+    shown = len(misses) if every_miss else _SHOWN_CASES
+    lines = []
+    for case in misses[:shown]:
+        lines.append(f"missed {case.id} ({case.origin})")
+        lines += [f"  {line}" for line in evidence(case)]
+    others = [case.id for case in misses[shown:]]
+    if others:
+        lines.append(f"and {count(len(others), 'more miss')}, shown with -v: {first_few(others)}")
+    return lines
+
+
+def _recall_by_rank(report: Contents) -> list[list[str]]:
     """A column for each origin, in as many blocks as the terminal's width needs."""
-    ranks, room = reported_ranks(data["k"]), shutil.get_terminal_size().columns
-    labels = [label.ljust(len(f"R@{ranks[-1]}")) for label in ("", *(f"R@{rank}" for rank in ranks))]
-    block = labels
-    for name in whole_cohorts(data, origins_only=True):
-        if name == "all":
+    room = shutil.get_terminal_size().columns
+    recalls = [f"R@{rank}" for rank in reported_ranks(report.k)]
+    blocks: list[list[str]] = []
+    for name in whole_cohorts(report):
+        if name not in report.origins:
             continue
-        cohort = data["cohorts"][name]
-        values = [cohort["measures"][f"R@{rank}"] for rank in ranks]
-        column = [f"{name} (n={cohort['n']})", *(f"{value:.3f} {_bar(value)}" for value in values)]
+        cohort = report.cohorts[name]
+        column = [f"{name} (n={cohort.n})"]
+        for recall in recalls:
+            column.append(f"{cohort.measures[recall]:.3f} {_bar(cohort.measures[recall])}")
         width = max(map(len, column))
-        if block is not labels and len(block[0]) + 2 + width > room:
-            yield [line.rstrip() for line in block]
-            block = labels
-        block = [f"{line}  {cell.ljust(width)}" for line, cell in zip(block, column, strict=True)]
-    if block is not labels:
-        yield [line.rstrip() for line in block]
+        if not blocks or len(blocks[-1][0]) + 2 + width > room:
+            blocks.append([label.ljust(len(recalls[-1])) for label in ("", *recalls)])
+        blocks[-1] = [f"{line}  {cell.ljust(width)}" for line, cell in zip(blocks[-1], column, strict=True)]
+    return [list(map(str.rstrip, block)) for block in blocks]
 
 
 def _bar(value: float) -> str:
-    full, empty = "█·" if (sys.stdout.encoding or "").lower().startswith("utf") else "#."
-    return (full * round(value * _BAR)).ljust(_BAR, empty)
+    full, empty = "#", "."
+    if (getattr(sys.stdout, "encoding", None) or "").lower().startswith("utf"):
+        full, empty = "█", "·"
+    return (full * round(min(value, 1) * _BAR_WIDTH)).ljust(_BAR_WIDTH, empty)
 
 
-def _verdicts(data: Data) -> Iterator[Line]:
-    deselected, healthy = [], []
-    for check in verdicts(data):
-        name, status = f"{check['kind']}[{check['name']}]", check["status"]
-        if check["message"] == "deselected":
-            deselected.append(check)
-        elif status == "passed" and check["kind"] == "health":
-            healthy.append(check["name"])
-        elif status != "passed" or check["kind"] != "sweep":
-            first, *rest = check["message"].split("\n")
-            yield f"{STATUS_WORDS[status]:<12}{name}  {first}", _COLOURS[status]
-            # The rest of a failure stands with its item.
-            yield from ((f"{'':<12}{line}", None) for line in rest if status != "failed")
+def _tables(report: Contents) -> list[list[str]]:
+    blocks = []
+    names = whole_cohorts(report)
+    collections = collection_table(report)
+    if names:
+        blocks.append(aligned(cohort_table(report, names)))
+    if names and collections:
+        table, slots = collections
+        blocks.append([*aligned(table), slots])
+    for title, table, moved in variant_tables(report):
+        blocks.append([title, *aligned(table), *moved])
+    return blocks
+
+
+def _verdicts(report: Contents, stands_alone: bool) -> Iterator[Line]:
+    healthy = []
+    deselected: dict[Kind, list[str]] = {}
+    for check in verdicts(report):
+        if check.deselected:
+            deselected.setdefault(check.kind, []).append(check.name)
+        elif check.status is Status.PASSED and check.kind is Kind.HEALTH:
+            healthy.append(check.name)
+        elif check.status is not Status.PASSED or check.kind is not Kind.SWEEP:
+            first, *rest = check.message.split("\n")
+            yield Line(f"{STATUS_WORDS[check.status]:<12}{check.key}  {first}", _COLOURS.get(check.status))
+            if stands_alone or check.status is not Status.FAILED:
+                for line in rest:
+                    yield Line(_INDENT + line)
     if healthy:
-        yield f"{'passed':<12}health: {', '.join(healthy)}", "green"
-    for kind in dict.fromkeys(check["kind"] for check in deselected):
-        names = ", ".join(check["name"] for check in deselected if check["kind"] == kind)
-        yield f"{'deselected':<12}{kind}: {names}", None
+        yield Line(f"{'passed':<12}health: {', '.join(healthy)}", "green")
+    for kind, names in deselected.items():
+        yield Line(f"{'deselected':<12}{kind}: {', '.join(names)}")

@@ -1,1 +1,1 @@
-"""Retrievers to runs."""
+"""Asking retrievers, and setting their hits against the gold."""

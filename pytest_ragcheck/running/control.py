@@ -11,6 +11,8 @@ from ..text.folding import words
 
 
 class Bm25:
+    """Plain BM25 over some passages. Ties go by id."""
+
     def __init__(self, passages: Sequence[Passage]) -> None:
         from rank_bm25 import BM25Plus
 
@@ -25,6 +27,7 @@ class Bm25:
         self._word_scores = lru_cache(maxsize=50_000)(self._score_word)
 
     def search(self, query: str, k: int, scope: Sequence[str] | None = None) -> list[tuple[Passage, float]]:
+        """The best k passages that match, with their scores."""
         scores = np.zeros(len(self.passages))
         for word in words(query):
             if word in self._rows:

@@ -13,18 +13,28 @@ Task = TypeVar("Task")
 Value = TypeVar("Value")
 
 
+class CallTimeout(TimeoutError):
+    """A call took longer than it was allowed. A TimeoutError of the call's own is not one of these."""
+
+
 class Executor(Protocol):
+    """Maps a function over tasks."""
+
     def map(self, work: Callable[[Task], Value], tasks: Sequence[Task]) -> Iterator[tuple[Task, Value]]:
         """Each task with its value, as they finish. An exception in `work` is raised here."""
 
 
 class LocalExecutor:
+    """In this process, with at most `concurrency` tasks in flight."""
+
     def __init__(self, concurrency: int = 1) -> None:
         self._concurrency = concurrency
 
     def map(self, work: Callable[[Task], Value], tasks: Sequence[Task]) -> Iterator[tuple[Task, Value]]:
+        """Each task with its value, as they finish."""
         if self._concurrency == 1 or len(tasks) == 1:
-            yield from ((task, work(task)) for task in tasks)
+            for task in tasks:
+                yield task, work(task)
             return
         done: queue.SimpleQueue[tuple[Task, Any, BaseException | None]] = queue.SimpleQueue()
         waiting = iter(tasks)
@@ -40,13 +50,13 @@ class LocalExecutor:
 
 
 def within(seconds: float, work: Callable[[], Value]) -> Value:
-    """The value of `work`, or TimeoutError. A thread cannot be killed, so a call that hangs is left behind."""
+    """The value of `work`, or CallTimeout. A thread cannot be killed, so a call that hangs is left behind."""
     done: queue.SimpleQueue[tuple[None, Value, BaseException | None]] = queue.SimpleQueue()
     _start(lambda _: work(), None, done)
     try:
         _, value, error = done.get(timeout=min(seconds, threading.TIMEOUT_MAX))
     except queue.Empty:
-        raise TimeoutError(f"no answer in {seconds:g} s (--rag-timeout)") from None
+        raise CallTimeout(f"no answer in {seconds:g} s (--rag-timeout)") from None
     if error is not None:
         raise error
     return value
@@ -64,7 +74,7 @@ def _start(work: Callable[[Task], Any], task: Task, done: queue.SimpleQueue[Any]
 
 
 class DaskExecutor:
-    """The scheduler gives a dead worker's tasks to the others."""
+    """On a Dask cluster, whose scheduler gives a dead worker's tasks to the others."""
 
     # How long to wait for the scheduler, and for it to have any worker.
     PATIENCE = 30
@@ -82,6 +92,7 @@ class DaskExecutor:
             raise InputError(f"cannot reach the Dask scheduler at {address} ({describe(error)}); {remedy}") from None
 
     def map(self, work: Callable[[Task], Value], tasks: Sequence[Task]) -> Iterator[tuple[Task, Value]]:
+        """Each task with its value, as they finish."""
         # Bound beforehand, since Dask looks inside plain arguments for tasks of its own.
         futures = {self._client.submit(_Bound(work, task), pure=False): task for task in tasks}
         done: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -105,10 +116,13 @@ class DaskExecutor:
                 self._client.cancel(list(futures))
 
     def close(self) -> None:
+        """Disconnect from the scheduler."""
         self._client.close()
 
 
 class _Bound:
+    """A function together with its argument."""
+
     def __init__(self, work: Callable[[Any], Any], task: object) -> None:
         self._work, self._task = work, task
 

@@ -16,7 +16,7 @@ def resolve(pending: Awaitable[Any] | AsyncIterable[Any], timeout: float | None 
         if _loop is None:
             _loop = asyncio.new_event_loop()
             threading.Thread(target=_loop.run_forever, name="ragcheck-loop", daemon=True).start()
-    future = asyncio.run_coroutine_threadsafe(_settle(pending), _loop)
+    future = asyncio.run_coroutine_threadsafe(_outcome(pending), _loop)
     try:
         value, error = future.result(timeout)
     finally:
@@ -26,7 +26,7 @@ def resolve(pending: Awaitable[Any] | AsyncIterable[Any], timeout: float | None 
     return value
 
 
-async def _settle(pending: Awaitable[Any] | AsyncIterable[Any]) -> tuple[Any, BaseException | None]:
+async def _outcome(pending: Awaitable[Any] | AsyncIterable[Any]) -> tuple[Any, BaseException | None]:
     try:
         if isinstance(pending, AsyncIterable) and not isinstance(pending, Awaitable):
             return [item async for item in pending], None

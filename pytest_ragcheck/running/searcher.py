@@ -1,122 +1,114 @@
 """Any retriever behind one interface: sync or async, a query or a batch at a time."""
 
 import inspect
-import traceback
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
-from ..errors import InputError, suggest
+from ..adapters import adapt
+from ..errors import InputError
+from ..extensions import guarded, with_last_frames
+from ..model.description import Description
+from ..model.requests import Request, Response
 from ..settings.values import Options
-from ..text.wording import clip, count, describe
-from .adapters import adapt
-from .answers import Answer, Question, read_answer
-from .description import Description
-from .executors import within
+from ..text.wording import clip, count
+from .executors import CallTimeout, within
+from .profile import Profile, description_of, profile_of
+from .responses import read_response
+from .signature import FORM, SearchSignature
 
-_FORM = "def search(query: str, k: int) -> list[str]"
-_PACKAGE = str(Path(__file__).parents[1])
+
+class _WrongLength(Exception):
+    """A batch came back with more or fewer rankings than it had queries."""
 
 
 class Searcher:
+    """Calls the user's retriever. It remembers nothing, and what the retriever raises becomes a response's error."""
+
     def __init__(self, retriever: Any, options: Options, name: str | None = None) -> None:
-        target: Any = adapt(retriever)
+        target = adapt(retriever)
         self.batches = callable(getattr(target, "search_batch", None))
-        self._function: Callable[..., Any] = target.search_batch if self.batches else getattr(target, "search", target)
+        self._function: Callable[..., Any]
+        if self.batches:
+            self._function = target.search_batch
+        else:
+            self._function = getattr(target, "search", target)
         if not callable(self._function):
             found = clip(repr(retriever), 60)
-            raise InputError(f"{name or 'the retriever'} is {found}, which cannot search; give a function: {_FORM}")
-        describes = hasattr(type(target), "rag_describe")
-        self.description: Description = target.rag_describe(options) if describes else Description()
-        self.name: str = name or self.description.name or getattr(target, "__name__", type(target).__name__)
-        self._scope_key = "scopes" if self.batches else "scope"
-        self._read_signature()
+            raise InputError(f"{name or 'the retriever'} is {found}, which cannot search; give a function: {FORM}")
+        self._signature = SearchSignature(self._function, self.batches)
+        self.description = description_of(retriever, options) or description_of(target, options) or Description()
+        self.name = str(name or self.description.name or _name_of(retriever))
 
-    def _read_signature(self) -> None:
-        try:
-            self._signature = inspect.signature(self._function)
-        except (TypeError, ValueError):
-            self._signature = inspect.signature(lambda *args, **kwargs: None)
-        every = list(self._signature.parameters.values())
-        positional = [each.name for each in every if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
-        named = {each.name: each for each in every if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)}
-        self._k_by_name = "k" in named and positional[1:2] != ["k"]
-        self._takes_any = any(each.kind is each.VAR_KEYWORD for each in every)
-        self._options = set(named) - {*positional[: 1 if self._k_by_name else 2], "k", self._scope_key}
-        self.names_scope = self._scope_key in named
-        self.takes_scope = self.names_scope or self._takes_any
-        self._needs_scope = self.names_scope and named[self._scope_key].default is inspect.Parameter.empty
+    @cached_property
+    def profile(self) -> Profile:
+        """What the retriever's signature and description tell."""
+        return profile_of(self.name, self.description, self._signature.takes_scope, self._signature.names_scope)
 
     def check(self, options: Options) -> None:
         """Raise InputError unless a search with these options can be made."""
-        for key in options:
-            if key in ("k", "query", "queries", "scope", "scopes"):
-                raise InputError(f"{key} is not an option; k is set by --rag-k, and the query and scope by each case")
-            if key not in self._options and not self._takes_any:
-                remedy = suggest(key, self._options) if self._options else "it takes none; add a keyword argument"
-                raise InputError(f"the retriever {self.name} does not take the option {key!r}; {remedy}")
-        args, kwargs = self._arguments([Question("")], 1, options)
-        try:
-            self._signature.bind(*args, **kwargs)
-        except TypeError as error:
-            remedy = f"its form is {_FORM}, and --rag-set gives any other argument"
-            raise InputError(f"the retriever {self.name} cannot be called ({error}); {remedy}") from None
-        self.description.check(options)
+        self._signature.check(options, self.name)
+        guarded(f"{self.name} refuses its options", lambda: self.description.check(options))
 
-    def ask(self, questions: Sequence[Question], k: int, options: Options, timeout: float | None) -> list[Answer]:
-        """An answer to each question. What the retriever raises becomes the error of an answer."""
-        together = self.batches and len(questions) > 1
-        outcome = self._attempt(questions, k, options, timeout) if together else None
-        if isinstance(outcome, list):
-            return outcome
+    def ask(self, requests: Sequence[Request], k: int, options: Options, timeout: float | None) -> list[Response]:
+        """A response to each request."""
+        if not self.batches or len(requests) < 2:
+            return [self._ask_one(request, k, options, timeout) for request in requests]
+        try:
+            return self._call_within(requests, k, options, timeout)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            batch_error = error
         # A failed batch is asked again singly, or a case's score would depend on which others shared its batch.
-        singly = [self._attempt([question], k, options, timeout) for question in questions]
-        answers = [each[0] if isinstance(each, list) else each for each in singly]
-        # The timeout is the exception: it is a batch's size that can pass it, and no fault.
-        timed_out = outcome is not None and "(--rag-timeout)" in (outcome.error or "")
-        if outcome is not None and not timed_out and not any(answer.error for answer in answers):
-            return [outcome] * len(questions)
-        return answers
+        responses = [self._ask_one(request, k, options, timeout) for request in requests]
+        # A batch that fails where no single request does is a fault, unless it was only its size that took too long.
+        if isinstance(batch_error, CallTimeout) or any(response.error for response in responses):
+            return responses
+        return [_failure(batch_error)] * len(requests)
 
-    def _attempt(
-        self, questions: Sequence[Question], k: int, options: Options, timeout: float | None
-    ) -> list[Answer] | Answer:
+    def _ask_one(self, request: Request, k: int, options: Options, timeout: float | None) -> Response:
         try:
-            if timeout:
-                return within(timeout, lambda: self._call(questions, k, options, timeout))
-            return self._call(questions, k, options, None)
+            return self._call_within([request], k, options, timeout)[0]
         except KeyboardInterrupt:
             raise
         except BaseException as error:
             # Not just Exception: a retriever that skips or exits must not end the case as anything but a failure.
-            frames = [each for each in traceback.extract_tb(error.__traceback__) if _PACKAGE not in each.filename]
-            where = "".join(traceback.format_list(frames[-3:])).rstrip()
-            return Answer(error=f"the retriever raised {describe(error)}\n{where}".rstrip())
+            return _failure(error)
 
-    def _call(self, questions: Sequence[Question], k: int, options: Options, timeout: float | None) -> list[Answer]:
-        args, kwargs = self._arguments(questions, k, options)
+    def _call_within(
+        self, requests: Sequence[Request], k: int, options: Options, timeout: float | None
+    ) -> list[Response]:
+        if not timeout:
+            return self._call(requests, k, options, None)
+        # `within` reports the timeout. The later one only cancels a coroutine that it left behind.
+        return within(timeout, lambda: self._call(requests, k, options, timeout + 0.1))
+
+    def _call(self, requests: Sequence[Request], k: int, options: Options, timeout: float | None) -> list[Response]:
+        args, kwargs = self._signature.arguments(requests, k, options)
         returned = self._function(*args, **kwargs)
         if inspect.isawaitable(returned) or inspect.isasyncgen(returned):
             from .loop import resolve
 
-            # `within` reports the timeout; this later one only cancels the coroutine that it left behind.
-            returned = resolve(returned, timeout and timeout + 0.1)
+            returned = resolve(returned, timeout)
         if not self.batches:
-            return [read_answer(returned, k)]
+            return [read_response(returned, k)]
         rankings = list(returned)
-        if len(rankings) != len(questions):
-            given = f"{count(len(rankings), 'ranking')} for {count(len(questions), 'query')}"
-            return [Answer(error=f"search_batch returned {given}; return one for each, in order")] * len(questions)
-        return [read_answer(ranking, k) for ranking in rankings]
+        if len(rankings) != len(requests):
+            given = f"{count(len(rankings), 'ranking')} for {count(len(requests), 'query')}"
+            raise _WrongLength(f"search_batch returned {given}; return one for each, in order")
+        return [read_response(ranking, k) for ranking in rankings]
 
-    def _arguments(self, questions: Sequence[Question], k: int, options: Options) -> tuple[list[Any], dict[str, Any]]:
-        args: list[Any] = [[each.query for each in questions] if self.batches else questions[0].query]
-        kwargs = dict(options)
-        if self._k_by_name:
-            kwargs["k"] = k
-        else:
-            args.append(k)
-        if self._needs_scope or (self.takes_scope and any(each.scope for each in questions)):
-            scopes = [list(each.scope) if each.scope else None for each in questions]
-            kwargs[self._scope_key] = scopes if self.batches else scopes[0]
-        return args, kwargs
+
+def _failure(error: BaseException) -> Response:
+    if isinstance(error, _WrongLength):
+        return Response(error=str(error))
+    if isinstance(error, CallTimeout):
+        return Response(error=f"the retriever raised TimeoutError: {error}")
+    return Response(error=f"the retriever raised {with_last_frames(error)}")
+
+
+def _name_of(retriever: object) -> str:
+    """As --rag-retriever would name a function or a class."""
+    named = retriever if inspect.isroutine(retriever) else type(retriever)
+    return f"{named.__module__}:{named.__qualname__}"

@@ -1,49 +1,41 @@
-"""The answers of one run, so that nothing is retrieved twice. They never outlive the run."""
+"""The responses of one run, so that nothing is retrieved twice. They never outlive the run."""
 
 import json
 import sqlite3
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from .answers import Answer, Question
+from ..model.hits import Hit
+from ..model.requests import Request, Response
 
-# The question, and its k and options as text.
-Key = tuple[Question, str]
+# The request, and its variant's key.
+Key = tuple[Request, str]
 
 
 class Store:
     """In memory, for a run in one process."""
 
     def __init__(self) -> None:
-        self._answers: dict[Key, Answer] = {}
-        self._facts: dict[str, Any] = {}
+        self._responses: dict[Key, Response] = {}
 
-    def get(self, key: Key) -> Answer | None:
-        return self._answers.get(key)
+    def get(self, key: Key) -> Response | None:
+        """The response, if it has been retrieved."""
+        return self._responses.get(key)
 
-    def put(self, answers: Mapping[Key, Answer]) -> None:
-        self._answers.update(answers)
+    def put(self, key: Key, response: Response) -> None:
+        """Keep a response for the rest of the run."""
+        self._responses[key] = response
 
     def lock(self, key: Key | None) -> AbstractContextManager[object]:
-        """Held while one answer is retrieved or, with no key, many."""
+        """Held while one response is retrieved or, with no key, many."""
         return nullcontext()
-
-    def settle(self, name: str, value: Any) -> Any:
-        """Record a fact about the run unless it is recorded already, and return the one that stands."""
-        return self._facts.setdefault(name, value)
-
-    def fact(self, name: str) -> Any:
-        return self._facts.get(name)
-
-    def close(self) -> None:
-        pass
 
 
 class SharedStore(Store):
-    """In a folder that all xdist workers share. The system frees a file lock when its holder dies, so none hangs."""
+    """In a folder that all xdist workers share. The system frees a file lock when its process dies, so none hangs."""
 
     _LOCKS = 256
 
@@ -53,39 +45,63 @@ class SharedStore(Store):
         self._db = sqlite3.connect(folder / "run.sqlite", timeout=600, isolation_level=None, check_same_thread=False)
         self._db.execute("PRAGMA journal_mode = WAL")
         self._db.execute("PRAGMA synchronous = OFF")
-        self._db.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value TEXT)")
+        self._db.execute("CREATE TABLE IF NOT EXISTS responses (key TEXT PRIMARY KEY, value TEXT)")
 
-    def get(self, key: Key) -> Answer | None:
-        if key not in self._answers and (data := self._read(key)) is not None:
-            self._answers[key] = Answer.from_json(data)
-        return self._answers.get(key)
+    def get(self, key: Key) -> Response | None:
+        """The response, if any process has retrieved it."""
+        if key not in self._responses:
+            row = self._db.execute("SELECT value FROM responses WHERE key = ?", (json.dumps(key),)).fetchone()
+            if row:
+                self._responses[key] = _loads(row[0])
+        return self._responses.get(key)
 
-    def put(self, answers: Mapping[Key, Answer]) -> None:
-        for key, answer in answers.items():
-            self._write(key, answer.to_json())
+    def put(self, key: Key, response: Response) -> None:
+        """Share a response. The first for a key stands."""
+        self._db.execute("INSERT OR IGNORE INTO responses VALUES (?, ?)", (json.dumps(key), _dumps(response)))
 
     def lock(self, key: Key | None) -> AbstractContextManager[object]:
+        """Keeps other processes from retrieving the same."""
         from filelock import FileLock
 
-        name = "many" if key is None else zlib.crc32(json.dumps(key).encode()) % self._LOCKS
+        name = "many"
+        if key is not None:
+            name = str(zlib.crc32(json.dumps(key).encode()) % self._LOCKS)
         return FileLock(self._folder / f"{name}.lock").acquire(poll_interval=0.005)
 
-    def settle(self, name: str, value: Any) -> Any:
-        if name not in self._facts:
-            self._write(name, value)
-            self._facts[name] = self._read(name)
-        return self._facts[name]
-
-    def fact(self, name: str) -> Any:
-        return self._read(name)
-
     def close(self) -> None:
+        """Let go of the database, so that its folder can be removed."""
         self._db.close()
 
-    def _read(self, key: object) -> Any:
-        row = self._db.execute("SELECT value FROM entries WHERE key = ?", (json.dumps(key),)).fetchone()
-        return json.loads(row[0]) if row else None
 
-    def _write(self, key: object, value: object) -> None:
-        row = (json.dumps(key), json.dumps(value, default=str, skipkeys=True))
-        self._db.execute("INSERT OR IGNORE INTO entries VALUES (?, ?)", row)
+def _dumps(response: Response) -> str:
+    data = {
+        "hits": _rows(response.hits),
+        "error": response.error,
+        "branches": _named_rows(response.branches),
+        "stages": _named_rows(response.stages),
+    }
+    if response.surplus:
+        data["surplus"] = _rows([response.surplus])
+    return json.dumps(data, default=str, skipkeys=True)
+
+
+def _loads(text: str) -> Response:
+    data = json.loads(text)
+    surplus = None
+    if "surplus" in data:
+        (surplus,) = _hits(data["surplus"])
+    branches = {name: _hits(rows) for name, rows in data["branches"].items()}
+    stages = {name: _hits(rows) for name, rows in data["stages"].items()}
+    return Response(_hits(data["hits"]), data["error"], surplus, branches, stages)
+
+
+def _rows(hits: Iterable[Hit]) -> list[list[Any]]:
+    return [[hit.id, hit.score, hit.text, hit.doc, hit.collection, hit.explanation] for hit in hits]
+
+
+def _named_rows(rankings: Mapping[str, Iterable[Hit]]) -> dict[str, list[list[Any]]]:
+    return {name: _rows(hits) for name, hits in rankings.items()}
+
+
+def _hits(rows: list[list[Any]]) -> tuple[Hit, ...]:
+    return tuple(Hit(*row) for row in rows)

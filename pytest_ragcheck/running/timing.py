@@ -4,57 +4,65 @@ import time
 from collections.abc import Sequence
 
 from ..model.cases import Case
-from .answers import Question
-from .runner import Runner
+from ..model.verdicts import NotChecked
+from ..settings.values import Settings
+from .systems import Variant
 
 
-class NotMeasured(Exception):
-    """Why there is no latency to report."""
+class TimingFailed(Exception):
+    """A search that was to be timed met an error."""
 
-    def __init__(self, reason: str, by_error: bool = False) -> None:
-        super().__init__(reason)
-        self.by_error = by_error
+
+def obstacle_to_timing(settings: Settings, under_xdist: bool) -> str | None:
+    """Why times would mean nothing in this run, if they would not."""
+    if settings.run:
+        return "for a stored run; give a retriever"
+    if under_xdist:
+        return "under xdist, where workers compete; run without -n"
+    if settings.concurrency > 1:
+        return "under concurrency, where calls compete; run with --rag-concurrency=1"
+    if settings.scheduler:
+        return "on a cluster; run without --rag-scheduler"
+    return None
 
 
 class Timer:
-    def __init__(self, runner: Runner, under_xdist: bool = False) -> None:
-        self.taken: dict[str, float] = {}
-        self._runner = runner
-        self._under_xdist = under_xdist
-        self._warm = False
-        self._error: NotMeasured | None = None
+    """How long each case's search takes. A case is timed once, whichever checks need it."""
+
+    def __init__(self, variant: Variant, warm_up: Case, obstacle: str | None) -> None:
+        self._variant = variant
+        self._warm_up = warm_up
+        self._obstacle = obstacle
+        self._seconds: dict[str, float] = {}
+        self._is_warm = False
+        self._failure: TimingFailed | None = None
 
     def start(self) -> None:
-        """Raise NotMeasured if times would mean nothing. Else search once, so that no time includes a start-up."""
-        settings = self._runner.settings
-        obstacles = {
-            "for a stored run; give a retriever": self._runner.stored,
-            "under xdist, where workers compete; run without -n": self._under_xdist,
-            "under concurrency, where calls compete; run with --rag-concurrency=1": settings.concurrency > 1,
-            "on a cluster; run without --rag-scheduler": settings.scheduler,
-        }
-        if obstacle := next((reason for reason, present in obstacles.items() if present), None):
-            raise NotMeasured(f"latency is not measured {obstacle}")
-        if self._error:
-            raise self._error
-        if not self._warm:
-            self._search(self._runner.cohorts.cases[0])
-            self._warm = True
+        """Raise NotChecked if times would mean nothing. Else search once, so that no time includes a start-up."""
+        if self._obstacle:
+            raise NotChecked(f"latency is not measured {self._obstacle}")
+        if self._failure:
+            raise self._failure
+        if not self._is_warm:
+            self._search(self._warm_up)
+            self._is_warm = True
 
     def time(self, case: Case) -> None:
-        self.taken.setdefault(case.id, self._search(case))
+        """Search for the case, and keep the time unless it has one already."""
+        self._seconds.setdefault(case.id, self._search(case))
 
     def seconds(self, cases: Sequence[Case]) -> list[float]:
+        """The time of each case."""
         self.start()
         for case in cases:
-            if case.id not in self.taken:
+            if case.id not in self._seconds:
                 self.time(case)
-        return [self.taken[case.id] for case in cases]
+        return [self._seconds[case.id] for case in cases]
 
     def _search(self, case: Case) -> float:
         started = time.perf_counter()
-        answer = self._runner.fetcher.ask_again(Question(case.query, case.scope), self._runner.base, timed=True)
-        if answer.error:
-            self._error = NotMeasured(f"latency is not measured: the case {case.id} met an error: {answer.error}", True)
-            raise self._error
+        response = self._variant.system.search_again(case.request, self._variant, timed=True)
+        if response.error:
+            self._failure = TimingFailed(f"latency is not measured: the case {case.id} met an error: {response.error}")
+            raise self._failure
         return time.perf_counter() - started

@@ -1,1 +1,1 @@
-"""The pytest session: collection, built-in tests and xdist."""
+"""The pytest door to the evaluation: collection, the built-in test items, and xdist."""

@@ -1,97 +1,128 @@
 """The settings, with the command line laid over them."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from ..errors import InputError, at
+from ..files import display_path
 from ..formats.values import as_number, as_whole
-from ..reports.files import check_report_path
+from ..model.branches import Branch
+from ..reports.report import check_report_path
 from ..settings.discovery import find_suite
 from ..settings.options import parse_assignment, parse_named, parse_sweep, parse_value
 from ..settings.values import AblationSetting, Placed, Settings
 
+_PATH_KEYS = ("run", "corpus", "index", "baseline")
 
-def typed(config: pytest.Config, *flags: str) -> bool:
-    """Whether one of these flags was typed, as against set in addopts."""
-    return any(str(arg).partition("=")[0] in flags for arg in config.invocation_params.args)
+
+def was_typed(config: pytest.Config, flag: str) -> bool:
+    """Whether the flag was typed, as against set in addopts."""
+    return any(str(argument).partition("=")[0] == flag for argument in config.invocation_params.args)
 
 
 def settings_from(config: pytest.Config) -> Settings:
+    """The settings that apply to the given cases, under the flags."""
     option = config.option
-    if not option.rag_cases and not option.rag_config:
-        flags = [str(arg).partition("=")[0] for arg in config.invocation_params.args if str(arg).startswith("--rag-")]
-        raise InputError(f"{flags[0]} does nothing without cases; give --rag-cases")
-
-    def path(text: str) -> Path:
-        if not text.strip():
-            raise InputError("a --rag- flag was given an empty path; is a shell variable unset?")
-        here, from_root = (
-            folder / Path(text).expanduser() for folder in (config.invocation_params.dir, config.rootpath)
-        )
-        # A path in addopts is written for the root, wherever pytest is started.
-        in_addopts = not any(str(arg).endswith(text) for arg in config.invocation_params.args)
-        return from_root if in_addopts and not here.exists() and from_root.exists() else here
-
-    config_file = None if option.rag_config is None else path(option.rag_config)
-    settings = find_suite([path(each) for each in option.rag_cases], config_file)
-    changes: dict[str, Any] = {}
-    for key in ("run", "corpus", "index", "baseline"):
-        if (text := getattr(option, f"rag_{key}")) is not None:
-            changes[key] = path(text)
-    for key in ("retriever", "embedder", "scheduler"):
-        if (text := getattr(option, f"rag_{key}")) is not None:
-            if not text.strip():
-                raise InputError(f"--rag-{key} is empty; is a shell variable unset?")
-            changes[key] = text
-    for key in ("k", "concurrency"):
-        if (text := getattr(option, f"rag_{key}")) is not None:
-            changes[key] = as_whole(text, f"--rag-{key}", 1)
-    if option.rag_timeout is not None:
-        changes["timeout"] = as_number(parse_value(option.rag_timeout), "--rag-timeout")
-    if "run" in changes and "retriever" in changes:
+    config_file = None
+    if option.rag_config is not None:
+        config_file = _path(config, option.rag_config)
+    found = find_suite([_path(config, text) for text in option.rag_cases], config_file)
+    given = _single_values(config)
+    if "run" in given and "retriever" in given:
         raise InputError("--rag-run and --rag-retriever both say what is tested; give one")
-    if changes.keys() & {"run", "retriever", "index"}:
-        changes = {"run": None, "retriever": None, **changes}
-    settings = replace(
-        settings,
-        **changes,
-        terms=tuple({each.resolve(): each for each in (*settings.terms, *map(path, option.rag_terms))}.values()),
-        lancedb=(*settings.lancedb, *map(path, option.rag_lancedb)),
-        gates=(*settings.gates, *(Placed(text, "--rag-gate") for text in option.rag_gate)),
-        advisory=(*settings.advisory, *(Placed(text, "--rag-advisory") for text in option.rag_advisory)),
+    settings = found.overlaid(
+        **given,
+        terms=[_path(config, text) for text in option.rag_terms],
+        lancedb=[_path(config, text) for text in option.rag_lancedb],
+        gates=[Placed(text, "--rag-gate") for text in option.rag_gate],
+        advisory=[Placed(text, "--rag-advisory") for text in option.rag_advisory],
+        options=_options(option.rag_set),
+        sweeps=_sweeps(option.rag_sweep),
+        ablations=_ablations(option.rag_ablate),
+        branches=_branches(option.rag_branch),
     )
-    return _with_variants(settings, option)
-
-
-def _with_variants(settings: Settings, option: Any) -> Settings:
-    for flag in ("set", "ablate", "sweep", "branch") if settings.run else ():
-        if getattr(option, f"rag_{flag}"):
+    for flag in ("set", "ablate", "sweep", "branch"):
+        if settings.run and getattr(option, f"rag_{flag}"):
             raise InputError(f"--rag-{flag} passes options to a retriever, and a stored run takes none; drop one")
-    with at("--rag-set"):
-        options = {**settings.options, **dict(map(parse_assignment, option.rag_set))}
-    with at("--rag-sweep"):
-        sweeps = dict(settings.sweeps)
-        for key, values in map(parse_sweep, option.rag_sweep):
-            sweeps[key] = (*sweeps.get(key, ()), *values)
-    with at("--rag-ablate"):
-        ablations = dict(settings.ablations)
-        for name, given in map(parse_named, option.rag_ablate):
-            declared = ablations.get(name, AblationSetting())
-            ablations[name] = replace(declared, options=given or declared.options)
-    with at("--rag-branch"):
-        branches = dict(settings.branches)
-        for name, given in map(parse_named, option.rag_branch):
-            if not given:
-                raise InputError(f"{name!r} must read NAME:KEY=VALUE, such as vector:mode=vector")
-            branches[name] = given
-    return replace(settings, options=options, sweeps=sweeps, ablations=ablations, branches=branches)
+    return settings
 
 
 def report_paths(config: pytest.Config, settings: Settings) -> list[Path]:
-    paths = [config.invocation_params.dir / Path(text).expanduser() for text in config.option.rag_report]
-    for path in paths:
-        check_report_path(path, settings)
+    """The reports to write. They are checked before the run, so that its results are not lost to a mistyped name."""
+    named = (*settings.cases, *settings.terms, settings.run, settings.corpus, settings.baseline)
+    inputs = {path.resolve() for path in named if path}
+    paths = []
+    for text in config.option.rag_report:
+        path = config.invocation_params.dir / Path(text).expanduser()
+        check_report_path(path)
+        if path.resolve() in inputs:
+            what = "is an input of this run, and a report would overwrite it"
+            raise InputError(f"{display_path(path)} {what}; name another file")
+        paths.append(path)
     return paths
+
+
+def _path(config: pytest.Config, text: str) -> Path:
+    if not text.strip():
+        raise InputError("a --rag- flag was given an empty path; is a shell variable unset?")
+    here = config.invocation_params.dir / Path(text).expanduser()
+    from_root = config.rootpath / Path(text).expanduser()
+    # A path in addopts is written for the root, wherever pytest is started.
+    in_addopts = not any(str(argument).endswith(text) for argument in config.invocation_params.args)
+    if in_addopts and not here.exists() and from_root.exists():
+        return from_root
+    return here
+
+
+def _single_values(config: pytest.Config) -> dict[str, Any]:
+    """The flags that were given and that replace a setting."""
+    given: dict[str, Any] = {}
+    for key in (*_PATH_KEYS, "retriever", "embedder", "scheduler", "k", "concurrency", "timeout"):
+        text = getattr(config.option, f"rag_{key}")
+        if text is None:
+            continue
+        if key in _PATH_KEYS:
+            given[key] = _path(config, text)
+        elif key in ("k", "concurrency"):
+            given[key] = as_whole(text, f"--rag-{key}", 1)
+        elif key == "timeout":
+            given[key] = as_number(parse_value(text), "--rag-timeout")
+        elif text.strip():
+            given[key] = text
+        else:
+            raise InputError(f"--rag-{key} is empty; is a shell variable unset?")
+    return given
+
+
+def _options(texts: list[str]) -> dict[str, Any]:
+    with at("--rag-set"):
+        return dict(map(parse_assignment, texts))
+
+
+def _sweeps(texts: list[str]) -> dict[str, tuple[Any, ...]]:
+    sweeps: dict[str, tuple[Any, ...]] = {}
+    with at("--rag-sweep"):
+        for key, values in map(parse_sweep, texts):
+            sweeps[key] = sweeps.get(key, ()) + values
+    return sweeps
+
+
+def _ablations(texts: list[str]) -> dict[str, AblationSetting]:
+    ablations: dict[str, AblationSetting] = {}
+    with at("--rag-ablate"):
+        for name, options in map(parse_named, texts):
+            if options or name not in ablations:
+                ablations[name] = AblationSetting(options)
+    return ablations
+
+
+def _branches(texts: list[str]) -> dict[str, Branch]:
+    branches = {}
+    with at("--rag-branch"):
+        for name, options in map(parse_named, texts):
+            if not options:
+                raise InputError(f"{name!r} must read NAME:KEY=VALUE, such as vector:mode=vector")
+            branches[name] = Branch(options)
+    return branches

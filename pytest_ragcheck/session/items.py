@@ -1,27 +1,99 @@
-"""The built-in test functions. Collection gives each its parameters."""
+"""The built-in test functions. Each asks the evaluation for an outcome, and passes or fails by it."""
 
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
 from typing import Any
 
 import pytest
 
-from ..checks.cases import failure
-from ..checks.verdict import Check, Verdict
+from ..checks.cases import faults, stale_gold
+from ..evaluation.cases import case_report, status_of
+from ..evaluation.plan import Check
 from ..model.cases import Case
-from ..running.timing import NotMeasured
+from ..model.verdicts import Kind, NotChecked, Status
+from ..reports.contents import CaseStatus
+from ..reports.evidence import evidence
+from ..running.results import Result
+from ..running.timing import TimingFailed
 from ..text.wording import first_lines, printable
+from .findings import FINDING, Finding, Shown
 from .suite import Suite
 
-# What an item found, as plain data. It rides on the item's report, which is how it crosses xdist.
-OUTCOME = pytest.StashKey[dict[str, Any]]()
 SUITE = pytest.StashKey[Suite]()
+
+# In an item for many cases, this many failures are shown whole, and the others by their first lines.
+_SHOWN_WHOLE = 20
+_SHOWN_BRIEFLY = 10_000
 
 
 class AdvisoryWarning(UserWarning):
     """An advisory gate does not hold."""
+
+
+def test_case(request: pytest.FixtureRequest, case: Case) -> None:
+    """One case."""
+    suite = _suite(request)
+    (result,) = suite.results([case])
+    fails = suite.failure(result)
+    request.node.stash[FINDING] = Finding({case.id: fails}, shown=_shown(suite, result))
+    if fails:
+        pytest.fail(printable(_explained(suite, result, fails)), pytrace=False)
+
+
+def test_cases(request: pytest.FixtureRequest) -> None:
+    """Every case, under --rag-gates-only."""
+    test_some_cases(request, request.config.stash[SUITE].plan.dataset.cases)
+
+
+def test_some_cases(request: pytest.FixtureRequest, cases: Sequence[Case]) -> None:
+    """The cases that share their markers, under --rag-gates-only with -m."""
+    suite = _suite(request)
+    outcomes = {}
+    whole: list[str] = []
+    brief = []
+    for result in suite.results(cases):
+        id = result.case.id
+        fails = outcomes[id] = suite.failure(result)
+        if fails and len(whole) < _SHOWN_WHOLE:
+            whole.append(f"{id}: {_explained(suite, result, fails)}")
+        elif fails:
+            brief.append(f"{id}: {fails}".partition("\n")[0])
+    request.node.stash[FINDING] = Finding(outcomes)
+    if whole:
+        headline = f"{len(whole) + len(brief):,} of {len(cases):,} cases failed"
+        pytest.fail(printable("\n".join([headline, *whole, *first_lines(brief, _SHOWN_BRIEFLY)])), pytrace=False)
+
+
+def test_check(request: pytest.FixtureRequest, check: Check) -> None:
+    """One check."""
+    verdict = _suite(request).verdict(check)
+    is_advisory = verdict.status is Status.ADVISORY
+    request.node.stash[FINDING] = Finding(
+        check=check.key, verdict=verdict, shown=Shown.ADVISORY if is_advisory else None
+    )
+    message = printable(verdict.message)
+    if verdict.status is Status.FAILED:
+        pytest.fail(message, pytrace=False)
+    if verdict.status is Status.NOT_CHECKED:
+        pytest.skip(f"{check.name} not checked: {message}")
+    if is_advisory and check.kind is Kind.GATE:
+        with warnings.catch_warnings():
+            # Under -W error it would otherwise fail, which an advisory gate never does.
+            warnings.simplefilter("always")
+            warnings.warn_explicit(AdvisoryWarning(message), AdvisoryWarning, str(request.node.path), 1)
+
+
+def test_latency(request: pytest.FixtureRequest, benchmark: Any, check: Check) -> None:
+    """The measurement of latency, with each search made as a round of pytest-benchmark."""
+    evaluation = _suite(request).evaluation
+    cases = evaluation.dataset.cases
+    waiting = iter(cases)
+    # The check meets the same obstacle, and words it.
+    with suppress(NotChecked, TimingFailed):
+        evaluation.timer.start()
+        benchmark.pedantic(evaluation.timer.time, setup=lambda: ((next(waiting),), {}), rounds=len(cases))
+    test_check(request, check)
 
 
 def _suite(request: pytest.FixtureRequest) -> Suite:
@@ -30,67 +102,18 @@ def _suite(request: pytest.FixtureRequest) -> Suite:
     return suite
 
 
-def test_case(request: pytest.FixtureRequest, case: Case) -> None:
-    suite = _suite(request)
-    (result,) = suite.results([case])
-    stale = suite.runner.stale(case) if result.missed else []
-    shown_as = ("stale" if len(stale) == len(case.relevant) else "missed") if result.missed else None
-    request.node.stash[OUTCOME] = {"cases": 1, "shown_as": shown_as}
-    if message := failure(result, stale, not result.missed or suite.covers(case)):
-        pytest.fail(printable(message), pytrace=False)
+def _shown(suite: Suite, result: Result) -> Shown | None:
+    if not result.missed:
+        return None
+    if status_of(result, stale_gold(result.case, suite.evaluation.locator)) is CaseStatus.STALE:
+        return Shown.STALE
+    return Shown.MISSED
 
 
-def test_cases(request: pytest.FixtureRequest) -> None:
-    suite = _suite(request)
-    _check_cases(request, suite, suite.runner.cohorts.cases)
-
-
-def test_some_cases(request: pytest.FixtureRequest, cases: Sequence[Case]) -> None:
-    _check_cases(request, _suite(request), cases)
-
-
-def _check_cases(request: pytest.FixtureRequest, suite: Suite, cases: Sequence[Case]) -> None:
-    failures = {}
-    for result in suite.results(cases):
-        uncovered = result.missed and not suite.covers(result.case)
-        if message := failure(result, suite.runner.stale(result.case) if uncovered else [], not uncovered):
-            failures[result.case.id] = message
-    request.node.stash[OUTCOME] = {"cases": len(cases)}
-    if failures:
-        messages = [f"{id}: {message}" for id, message in failures.items()]
-        brief = (message.partition("\n")[0] for message in messages[20:])
-        lines = [f"{len(failures):,} of {len(cases):,} cases failed", *messages[:20], *first_lines(brief, 10_000)]
-        pytest.fail(printable("\n".join(lines)), pytrace=False)
-
-
-def test_check(request: pytest.FixtureRequest, check: Check) -> None:
-    suite = _suite(request)
-    with suite.late_usage_errors():
-        verdict = check.run()
-    _conclude(request, check, verdict)
-
-
-def test_latency(request: pytest.FixtureRequest, benchmark: Any, check: Check) -> None:
-    suite = _suite(request)
-    timer, cases = suite.plan.timer, suite.runner.cohorts.cases
-    # The check meets the same obstacle, and words it.
-    with suppress(NotMeasured):
-        timer.start()
-        waiting = iter(cases)
-        benchmark.pedantic(timer.time, setup=lambda: ((next(waiting),), {}), rounds=len(cases))
-    _conclude(request, check, check.run())
-
-
-def _conclude(request: pytest.FixtureRequest, check: Check, verdict: Verdict) -> None:
-    shown_as = "advisory" if verdict.status == "advisory" else None
-    request.node.stash[OUTCOME] = {"check": check.key, "verdict": asdict(verdict), "shown_as": shown_as}
-    message = printable(verdict.message)
-    if verdict.status == "failed":
-        pytest.fail(message, pytrace=False)
-    if verdict.status == "not_checked":
-        pytest.skip(f"{check.name} not checked: {message}")
-    if verdict.status == "advisory" and check.kind == "gate":
-        with warnings.catch_warnings():
-            # Under -W error it would otherwise fail, which an advisory gate never does.
-            warnings.simplefilter("always")
-            warnings.warn_explicit(AdvisoryWarning(message), AdvisoryWarning, str(request.node.path), 1)
+def _explained(suite: Suite, result: Result, fails: str) -> str:
+    case = result.case
+    lines = [fails, *evidence(case_report(result, fails, suite.evaluation.locator)), f"case:  {case.place}"]
+    if not faults(result):
+        gate = f'--rag-gate="{case.origin}: R@{result.k} >= 0.8"'
+        lines.append(f"a miss fails unless a gate or a baseline selected in this run covers it, such as {gate}")
+    return "\n".join(lines)

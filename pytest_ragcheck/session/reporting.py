@@ -1,121 +1,108 @@
-"""The end of a run: the summary, the report files and the baseline. Only the controller writes them."""
+"""The end of a run: the baseline, the report and the exit code. Only the controller writes files."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from ..checks.baseline import BaselineCheck
-from ..checks.verdict import Verdict
 from ..errors import InputError
-from ..files import display_path, write_files
-from ..reports.files import render_report
-from ..reports.summary import Summary, summarize
-from ..reports.terminal import terminal_lines
-from ..text.wording import count, first_few, printable
-from .suite import Suite
+from ..evaluation.evaluation import Evaluation
+from ..evaluation.outcomes import Outcomes, fail_on_unreported_errors, record_baseline
+from ..evaluation.summary import make_report
+from ..files import display_path
+from ..reports.report import Report
+from ..reports.terminal import Line, terminal_lines, title_of
+from ..text.wording import count, printable
+from .gathering import Gatherer
+from .suite import Suite, runs_no_tests
 
-_SHOWN_MISSES = 3
 
+class Reporter:
+    """Turns the gathered outcomes into the report, and makes sure that pytest does not pass what the report fails."""
 
-class Reporting:
-    def __init__(self, config: pytest.Config, suite: Suite, paths: Sequence[Path]) -> None:
+    def __init__(
+        self, config: pytest.Config, suite: Suite, gatherer: Gatherer, paths: Sequence[Path], notes: Sequence[str]
+    ) -> None:
         self._config = config
         self._suite = suite
+        self._gatherer = gatherer
         self._paths = paths
-        self._verdicts: dict[str, Verdict] = {}
-        self._cases_run: dict[str, int] = {}
-        self._crashed: set[str] = set()
-        self._summary: Summary | None = None
-        self._closing: list[tuple[str, bool]] = []
+        self._notes = notes
+        self._report: Report | None = None
+        # What became of the files.
+        self._closing: list[Line] = []
 
     def pytest_report_header(self) -> str:
-        runner, file = self._suite.runner, self._suite.runner.settings.file
-        settings = f", settings in {display_path(file)}" if file else ""
-        return printable(f"ragcheck: {count(len(runner.cohorts.cases), 'case')} on {runner.name}{settings}")
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        outcome = getattr(report, "ragcheck", {})
-        if "check" in outcome:
-            self._verdicts[outcome["check"]] = Verdict(**outcome["verdict"])
-        elif "cases" in outcome:
-            self._cases_run[report.nodeid] = outcome["cases"]
-        elif report.failed:
-            self._crashed.add(report.nodeid.partition("::test_")[2])
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_report_teststatus(self, report: pytest.TestReport) -> Any:
-        shown_as = getattr(report, "ragcheck", {}).get("shown_as")
-        if not (shown_as and report.passed) or hasattr(report, "wasxfail"):
-            return None
-        category, letter = {"advisory": ("passed", "a"), "missed": ("missed", "m"), "stale": ("stale", "?")}[shown_as]
-        return category, letter, (shown_as.upper(), {"yellow": True})
+        """What is tested, on how many cases, and with which settings."""
+        plan = self._suite.plan
+        header = f"ragcheck: {count(len(plan.dataset.cases), 'case')} on {self._suite.evaluation.system.profile.name}"
+        if plan.settings.file:
+            header += f", settings in {display_path(plan.settings.file)}"
+        return printable(header)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        suite = self._suite
-        if self._config.option.collectonly or session.exitstatus == pytest.ExitCode.USAGE_ERROR:
+        """The baseline comes first, since a refusal to record it belongs in the report."""
+        if runs_no_tests(self._config) or session.exitstatus == pytest.ExitCode.USAGE_ERROR:
             return
-        checks = suite.plan.checks
-        complete = len(self._verdicts) == len(checks) and sum(self._cases_run.values()) == len(
-            suite.runner.cohorts.cases
-        )
-        selected = set(suite.store.fact("selected") or ())
-        verdicts = {check.key: self._verdict(check.key, selected) for check in checks}
-        notes = [*suite.notes, *(suite.store.fact("notes") or suite.runner.description.notes)]
-        self._summary = summarize(suite.plan, verdicts, not complete, notes, detail=bool(self._paths))
-        errors = self._summary.data["cohorts"]["all"]["errors"]
-        # A stored run need not hold the cases that nothing selected asked for.
-        asked = not suite.runner.stored or suite.store.fact("stored_error")
-        if errors and asked and session.exitstatus == pytest.ExitCode.OK:
-            self._fail(session, f"the run fails: the retriever met an error on {count(errors, 'case')}")
-        ran = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+        evaluation = self._suite.evaluation
+        outcomes = self._gatherer.outcomes()
+        outcomes.notes[:0] = self._notes
+        complete = outcomes.is_complete(evaluation)
+        fail_on_unreported_errors(evaluation, outcomes)
+        if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+            self._record_baseline(session, evaluation, outcomes, complete)
+        elif session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            outcomes.failures.append("no test was selected, so nothing was checked")
+        else:
+            outcomes.failures.append(f"pytest stopped early, with exit code {int(session.exitstatus)}")
+        self._report = make_report(evaluation, outcomes, partial=not complete, brief=not self._paths)
+        if not self._report.passed:
+            _raise_exit_code(session, pytest.ExitCode.TESTS_FAILED)
         for path in self._paths:
-            self._write(session, path, partial(render_report, path, self._summary))
-        if ran and suite.plan.baseline and self._config.option.rag_update_baseline:
-            self._update(session, suite.plan.baseline, verdicts, complete)
-
-    def _verdict(self, key: str, selected: set[str]) -> Verdict:
-        if key in self._verdicts:
-            return self._verdicts[key]
-        if key in self._crashed or key.encode("unicode_escape").decode() in self._crashed:
-            return Verdict("failed", "the item did not finish; see its error")
-        return Verdict("not_checked", "it was skipped, or the run ended first" if key in selected else "deselected")
-
-    def _update(
-        self, session: pytest.Session, baseline: BaselineCheck, verdicts: Mapping[str, Verdict], complete: bool
-    ) -> None:
-        binding = [check.key for check in self._suite.plan.checks if check.kind in ("gate", "health")]
-        if failed := [key for key in binding if verdicts[key].status == "failed"]:
-            why = f"since {first_few(failed)} failed; mend that first"
-            self._fail(session, f"{display_path(baseline.path)} is left as it was, {why}")
-        else:
-            self._write(session, baseline.path, lambda: baseline.updated(complete).dumps())
-
-    def _write(self, session: pytest.Session, path: Path, render: Callable[[], str]) -> None:
-        try:
-            write_files({path: render()})
-        except InputError as error:
-            self._fail(session, str(error), pytest.ExitCode.USAGE_ERROR)
-        except OSError as error:
-            self._fail(
-                session, f"cannot write {display_path(path)} ({error.strerror}); check the folder and its free space"
-            )
-        else:
-            self._closing.append((f"wrote {display_path(path)}", False))
-
-    def _fail(self, session: pytest.Session, why: str, code: pytest.ExitCode = pytest.ExitCode.TESTS_FAILED) -> None:
-        session.exitstatus = max(session.exitstatus, code)
-        self._closing.append((why, True))
+            self._write(session, self._report, path)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if self._summary is None:
+        """Draw the report on the terminal."""
+        if self._report is None:
             return
-        data, verbosity = self._summary.data, self._config.getoption("verbose")
-        terminalreporter.write_sep("=", printable(f"ragcheck: {data['retriever']}, k={data['k']}"))
-        misses = self._summary.excused
-        for text, colour in terminal_lines(data, misses, len(misses) if verbosity > 0 else _SHOWN_MISSES):
-            terminalreporter.write_line(printable(text), **({colour: True} if colour else {}))
-        for text, failed in self._closing:
-            terminalreporter.write_line(printable(text), red=failed)
+        terminalreporter.write_sep("=", printable(title_of(self._report)))
+        lines = terminal_lines(self._report, every_miss=self._config.getoption("verbose") > 0)
+        for text, colour in (*lines, *self._closing):
+            markup = {colour: True} if colour else {}
+            terminalreporter.write_line(printable(text), **markup)
+
+    def _record_baseline(
+        self, session: pytest.Session, evaluation: Evaluation, outcomes: Outcomes, complete: bool
+    ) -> None:
+        path = evaluation.plan.settings.baseline
+        if path is None:
+            return
+        try:
+            if record_baseline(evaluation, outcomes, complete):
+                self._closing.append(Line(f"wrote {display_path(path)}"))
+        except InputError as error:
+            outcomes.failures.append(str(error))
+            _raise_exit_code(session, pytest.ExitCode.USAGE_ERROR)
+        except OSError as error:
+            outcomes.failures.append(_cannot_write(path, error))
+
+    def _write(self, session: pytest.Session, report: Report, path: Path) -> None:
+        try:
+            report.write(path)
+        except InputError as error:
+            self._closing.append(Line(str(error), "red"))
+            _raise_exit_code(session, pytest.ExitCode.USAGE_ERROR)
+        except OSError as error:
+            self._closing.append(Line(_cannot_write(path, error), "red"))
+            _raise_exit_code(session, pytest.ExitCode.TESTS_FAILED)
+        else:
+            self._closing.append(Line(f"wrote {display_path(path)}"))
+
+
+def _raise_exit_code(session: pytest.Session, code: pytest.ExitCode) -> None:
+    session.exitstatus = max(session.exitstatus, code)
+
+
+def _cannot_write(path: Path, error: OSError) -> str:
+    return f"cannot write {display_path(path)} ({error.strerror}); check the folder and its free space"

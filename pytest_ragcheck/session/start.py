@@ -1,26 +1,43 @@
 """Setting up a run from the command line."""
 
-import warnings
-
 import pytest
 
-from ..errors import InputWarning
-from .collection import Collection
+from ..evaluation.inputs import read_dataset, warnings_as_notes
+from ..evaluation.plan import make_plan
+from ..model.cohorts import ALL
+from .collection import CaseCollector
 from .flags import report_paths, settings_from
-from .reporting import Reporting
-from .suite import Suite, usage_errors
+from .gathering import Gatherer
+from .items import SUITE
+from .reporting import Reporter
+from .selection import Selector
+from .sharing import Role, Sharing
+from .suite import Suite
+from .usage_errors import LateUsageErrors, usage_errors
 
 
 def start(config: pytest.Config) -> None:
-    with usage_errors(), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    """Read the settings and the dataset, make the plan, and register the plugins that carry it out."""
+    with usage_errors(), warnings_as_notes() as notes:
         settings = settings_from(config)
         paths = report_paths(config, settings)
-        suite = Suite(config, settings)
-    suite.notes += dict.fromkeys(str(each.message) for each in caught if each.category is InputWarning)
-    for name in {*suite.runner.cohorts.names[1:], *(check.cohort for check in suite.plan.checks if check.cohort)}:
-        config.addinivalue_line("markers", f"{name}: retrieval cases with this origin or tag")
-    config.pluginmanager.register(suite, "ragcheck-suite")
-    config.pluginmanager.register(Collection(config, suite), "ragcheck-collection")
-    if not suite.is_worker:
-        config.pluginmanager.register(Reporting(config, suite, paths), "ragcheck-reporting")
+        sharing = Sharing(config)
+        plan = make_plan(settings, read_dataset(settings), config.option.rag_update_baseline, config.option.rag_latency)
+    for cohort in {*plan.dataset.cohort_names, *(check.cohort for check in plan.checks)} - {ALL}:
+        config.addinivalue_line("markers", f"{cohort}: retrieval cases with this origin or tag")
+
+    selector = Selector(sharing)
+    late_errors = LateUsageErrors(sharing)
+    suite = Suite(config, plan, sharing, selector, late_errors)
+    config.stash[SUITE] = suite
+    register = config.pluginmanager.register
+    register(sharing, "ragcheck-sharing")
+    register(selector, "ragcheck-selector")
+    register(late_errors, "ragcheck-late-errors")
+    register(suite.fixture, "ragcheck-fixture")
+    register(suite, "ragcheck-suite")
+    register(CaseCollector(config, plan, suite.fixture), "ragcheck-collector")
+    if sharing.role is not Role.WORKER:
+        gatherer = Gatherer(sharing)
+        register(gatherer, "ragcheck-gatherer")
+        register(Reporter(config, suite, gatherer, paths, notes), "ragcheck-reporter")

@@ -1,14 +1,14 @@
 """The settings of a run, as one value."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from ..model.branches import Branch
 from ..model.corpus import Partition
 
 FILE_NAME = "ragcheck.toml"
-
 
 Options = Mapping[str, Any]
 
@@ -23,12 +23,16 @@ class Placed:
 
 @dataclass(frozen=True)
 class AblationSetting:
+    """The options that an ablation changes, if they were given, and what that is expected to do."""
+
     options: Options | None = None
     expect: tuple[Placed, ...] = ()
 
 
 @dataclass(frozen=True)
 class Waiver:
+    """A term that may occur in queries, and why."""
+
     term: str
     reason: str
     place: str = ""
@@ -36,25 +40,35 @@ class Waiver:
 
 @dataclass(frozen=True)
 class LeakageSettings:
+    """The [leakage] table."""
+
     min_words: int = 5
     allow: tuple[Waiver, ...] = ()
 
 
 @dataclass(frozen=True)
 class HealthSettings:
+    """The [health] table."""
+
     advisory: tuple[Placed, ...] = ()
     off: tuple[Placed, ...] = ()
+    # The user's own checks, each as module:name or as the function itself.
+    extra: tuple[Any, ...] = ()
     seed: int = 0
 
 
 @dataclass(frozen=True)
 class Tolerance:
+    """The [tolerance] table: how many cases may lose gold against the baseline, and how far the mean may fall."""
+
     lost: int | None = None
     drop: float | None = None
 
 
 @dataclass(frozen=True)
 class Settings:
+    """Every key of ragcheck.toml, and the file that they were read from."""
+
     file: Path | None = None
     cases: tuple[Path, ...] = ()
     retriever: str | None = None
@@ -71,7 +85,7 @@ class Settings:
     leakage: LeakageSettings = LeakageSettings()
     ablations: Mapping[str, AblationSetting] = field(default_factory=dict)
     sweeps: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
-    branches: Mapping[str, Options] = field(default_factory=dict)
+    branches: Mapping[str, Branch] = field(default_factory=dict)
     lancedb: tuple[Path, ...] = ()
     health: HealthSettings = HealthSettings()
     baseline: Path | None = None
@@ -79,3 +93,44 @@ class Settings:
     concurrency: int = 1
     timeout: float | None = None
     scheduler: str | None = None
+
+    @property
+    def import_folders(self) -> list[Path]:
+        """Where a module:name is looked for, besides the installed packages."""
+        if self.file is None:
+            return [Path.cwd()]
+        return [Path.cwd(), self.file.parent]
+
+    def overlaid(self, **given: Any) -> "Settings":
+        """These settings under flags or keyword arguments. Lists are added to, and tables are merged."""
+        if given.keys() & {"run", "retriever", "index"}:
+            given = {"run": None, "retriever": None, **given}
+        for key in ("gates", "advisory", "lancedb"):
+            given[key] = (*getattr(self, key), *given.get(key, ()))
+        term_files = {path.resolve(): path for path in (*self.terms, *given.get("terms", ()))}
+        given["terms"] = tuple(term_files.values())
+        given["options"] = {**self.options, **given.get("options", {})}
+        given["sweeps"] = self._sweeps_with(given.get("sweeps", {}))
+        given["ablations"] = self._ablations_with(given.get("ablations", {}))
+        given["branches"] = self._branches_with(given.get("branches", {}))
+        return replace(self, **given)
+
+    def _sweeps_with(self, given: Mapping[str, tuple[Any, ...]]) -> dict[str, tuple[Any, ...]]:
+        sweeps = dict(self.sweeps)
+        for key, values in given.items():
+            sweeps[key] = (*sweeps.get(key, ()), *values)
+        return sweeps
+
+    def _ablations_with(self, given: Mapping[str, AblationSetting]) -> dict[str, AblationSetting]:
+        ablations = dict(self.ablations)
+        for name, ablation in given.items():
+            declared = ablations.get(name, AblationSetting())
+            ablations[name] = AblationSetting(ablation.options or declared.options, declared.expect + ablation.expect)
+        return ablations
+
+    def _branches_with(self, given: Mapping[str, Branch]) -> dict[str, Branch]:
+        branches = dict(self.branches)
+        for name, branch in given.items():
+            declared = branches.get(name, branch)
+            branches[name] = Branch(branch.options, branch.kind or declared.kind)
+        return branches

@@ -19,7 +19,7 @@ from pytest_ragcheck.formats.foreign import import_cases
 from pytest_ragcheck.formats.terms import read_terms
 from pytest_ragcheck.formats.topics import read_topics
 from pytest_ragcheck.formats.trec import read_qrels, read_run
-from pytest_ragcheck.reports.compare import read_report
+from pytest_ragcheck.reports.report import Report
 from pytest_ragcheck.settings.reading import read_settings
 
 pytestmark = pytest.mark.filterwarnings("ignore::pytest_ragcheck.errors.InputWarning")
@@ -29,6 +29,11 @@ def term_texts(path):
     return [term.text for term in read_terms([path]).terms]
 
 
+REPORT = """{"format": 1, "k": 1, "partial": false, "retriever": "café", "options": {}, "origins": [],
+"cohorts": {"all": {"n": 0, "measures": {}, "intervals": {}, "missed": 0, "errors": 0, "not_run": 0,
+"unanswerable": {"n": 0, "returned_nothing": 0}}}, "cases": [], "checks": [], "measurements": [], "variants": {},
+"collections": null, "probes": 0, "notes": []}
+"""
 RECORD = '{"id": "café", "origin": "x", "ranks": {"a": 1}, "label": "0", "file": "c"}'
 READERS = {
     "cases.jsonl": (lambda path: read_cases([path]), '{"query": "café?", "gold": "a"}\n{"query": "b", "gold": 7}\n'),
@@ -44,7 +49,7 @@ READERS = {
     "topics.tsv": (read_topics, "1\tcafé noir\n2\tb\n"),
     "ragcheck.toml": (lambda path: read_settings(path).options, 'k = 5\n[options]\nname = "café"\n'),
     "baseline.jsonl": (read_baseline, f'{{"format": 1, "k": 10}}\n{RECORD}\n'),
-    "report.json": (read_report, '{"format": 1, "k": 1, "partial": false,\n"cases": [], "x": "café"}\n'),
+    "report.json": (Report.read, REPORT),
 }
 
 

@@ -21,8 +21,8 @@ from llama_index.core.embeddings import BaseEmbedding
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.formats.cases import parse_case
 from pytest_ragcheck.formats.corpus import read_corpus
-from pytest_ragcheck.running.answers import Question
-from pytest_ragcheck.running.runs import Result
+from pytest_ragcheck.model.requests import Request
+from pytest_ragcheck.running.results import Result
 from pytest_ragcheck.running.searcher import Searcher
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 
@@ -89,9 +89,9 @@ MAKERS = {
 
 
 def result_of(retriever, gold, k=3, **options):
-    (answer,) = Searcher(retriever, options).ask([Question(QUERY)], k, options, None)
-    assert answer.error is None
-    return Result.of(parse_case({"query": QUERY, "gold": gold}), answer, k)
+    (response,) = Searcher(retriever, options).ask([Request(QUERY)], k, options, None)
+    assert response.error is None
+    return Result.of(parse_case({"query": QUERY, "gold": gold}), response, k)
 
 
 @pytest.mark.parametrize("kind", MAKERS)

@@ -9,7 +9,8 @@ import pytest
 
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.model.hits import Hit
-from pytest_ragcheck.running.answers import Question, read_answer
+from pytest_ragcheck.model.requests import Request
+from pytest_ragcheck.running.responses import read_response
 from pytest_ragcheck.running.searcher import Searcher
 
 from project import NO_HEALTH, case
@@ -32,30 +33,31 @@ from project import NO_HEALTH, case
     ],
 )
 def test_forms_of_hits(returned, hits):
-    answer = read_answer(returned, 3)
-    assert (list(answer.hits), answer.error) == (hits, None)
+    response = read_response(returned, 3)
+    assert (list(response.hits), response.error) == (hits, None)
 
 
 @pytest.mark.parametrize(
-    "returned", [None, "abc", {"a", "b"}, {"hits": []}, [None], [{"_key": 1}], [("a", "high")], [0.5]]
+    "returned",
+    [None, "abc", {"a", "b"}, {"rows": []}, {"hits": {"hits": []}}, [None], [{"_key": 1}], [("a", "high")], [0.5]],
 )
 def test_what_is_not_a_ranking_is_an_error(returned):
-    answer = read_answer(returned, 3)
-    assert answer.error
-    assert not answer.hits
+    response = read_response(returned, 3)
+    assert response.error
+    assert not response.hits
 
 
-def ask(retriever, *questions, **options):
+def ask(retriever, *requests, **options):
     searcher = Searcher(retriever, options)
     searcher.check(options)
-    return [[hit.id for hit in each.hits] or each.error for each in searcher.ask(questions, 2, options, None)]
+    return [[hit.id for hit in each.hits] or each.error for each in searcher.ask(requests, 2, options, None)]
 
 
 def test_scope_goes_only_to_a_retriever_that_takes_it():
-    question = Question("q", ("hr",))
-    assert ask(lambda query, k: [query], question) == [["q"]]
-    assert ask(lambda query, k, scope=None: scope, question) == [["hr"]]
-    assert ask(lambda query, *, scope, k: [str(scope), k], Question("q")) == [["None", "2"]]
+    request = Request("q", ("hr",))
+    assert ask(lambda query, k: [query], request) == [["q"]]
+    assert ask(lambda query, k, scope=None: scope, request) == [["hr"]]
+    assert ask(lambda query, *, scope, k: [str(scope), k], Request("q")) == [["None", "2"]]
 
 
 def test_async_forms():
@@ -66,8 +68,8 @@ def test_async_forms():
         async def search_batch(self, queries, k, *, scopes=None, **options):
             return [[query, options["x"]] for query in queries]
 
-    assert ask(generator, Question("q")) == [["q"]]
-    assert ask(Batch(), Question("q"), Question("r"), x="y") == [["q", "y"], ["r", "y"]]
+    assert ask(generator, Request("q")) == [["q"]]
+    assert ask(Batch(), Request("q"), Request("r"), x="y") == [["q", "y"], ["r", "y"]]
 
 
 def batch(function):
@@ -75,18 +77,18 @@ def batch(function):
 
 
 def test_a_failed_batch_fails_only_the_query_that_causes_it():
-    first, second = ask(batch(lambda queries, k: [[1 // int(each)] for each in queries]), Question("1"), Question("0"))
+    first, second = ask(batch(lambda queries, k: [[1 // int(each)] for each in queries]), Request("1"), Request("0"))
     assert first == ["1"]
     assert "ZeroDivisionError" in second
 
 
 def test_a_batch_error_that_no_single_query_shows_is_not_swallowed():
-    answers = ask(batch(lambda queries, k: [["a"]] * (1 // (2 - len(queries)))), Question("a"), Question("b"))
-    assert all("ZeroDivisionError" in each for each in answers)
+    responses = ask(batch(lambda queries, k: [["a"]] * (1 // (2 - len(queries)))), Request("a"), Request("b"))
+    assert all("ZeroDivisionError" in each for each in responses)
 
 
 def test_a_batch_of_the_wrong_length_fails_whole():
-    assert "1 ranking for 2 queries" in ask(batch(lambda queries, k: [["a"]]), Question("a"), Question("b"))[0]
+    assert "1 ranking for 2 queries" in ask(batch(lambda queries, k: [["a"]]), Request("a"), Request("b"))[0]
 
 
 @pytest.mark.parametrize("retriever", [lambda query: [], lambda query, k, client: []])
@@ -112,5 +114,5 @@ def test_a_batch_that_times_out_keeps_its_single_answers():
         threading.Event().wait(600 * (len(queries) > 1))
         return [["a"]]
 
-    answers = Searcher(batch(search_batch), {}).ask([Question("a"), Question("b")], 1, {}, 1)
-    assert [each.hits for each in answers] == [(Hit("a"),)] * 2
+    responses = Searcher(batch(search_batch), {}).ask([Request("a"), Request("b")], 1, {}, 1)
+    assert [each.hits for each in responses] == [(Hit("a"),)] * 2

@@ -13,8 +13,9 @@ from pytest_ragcheck.formats.trec import read_qrels
 from pytest_ragcheck.model.cases import Case
 from pytest_ragcheck.model.gold import Gold
 from pytest_ragcheck.model.hits import Hit
-from pytest_ragcheck.running.runs import Result
-from pytest_ragcheck.running.stored import StoredRun
+from pytest_ragcheck.running.results import Result
+from pytest_ragcheck.running.store import Store
+from pytest_ragcheck.running.stored import StoredSystem
 from pytest_ragcheck.scoring.matching import judge
 from pytest_ragcheck.scoring.measures import Measure, means, parse_measure, reported_measures
 
@@ -22,9 +23,9 @@ TREC_NAMES = {"recall": "R", "P": "P", "success": "Success", "ndcg_cut": "nDCG",
 
 
 def judged_run(qrels, path, k=1000):
-    run = StoredRun(path)
+    run = StoredSystem(path, Store())
     cases = [Case(id, id, parse_gold(grades)) for id, grades in qrels.items()]
-    judged = {case.id: Result.of(case, run.answer(case, k), k).judged for case in cases}
+    judged = {case.id: Result.of(case, run.response(case, k), k).judged for case in cases}
     assert all(run.judged(case, k) in (None, judged[case.id]) for case in cases)
     return judged
 

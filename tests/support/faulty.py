@@ -10,26 +10,38 @@ from functools import cache
 
 import numpy as np
 
-from pytest_ragcheck.checks.health import CHECKS, run_check
-from pytest_ragcheck.checks.health.lab import Lab
-from pytest_ragcheck.running.runner import Runner
-from pytest_ragcheck.running.searcher import Searcher
+from pytest_ragcheck.evaluation.evaluation import Evaluation
+from pytest_ragcheck.evaluation.inputs import SystemMaker, read_dataset
+from pytest_ragcheck.evaluation.plan import make_plan
+from pytest_ragcheck.model.branches import Branch
+from pytest_ragcheck.running.store import Store
 from pytest_ragcheck.settings.discovery import find_suite
+from pytest_ragcheck.settings.values import HealthSettings
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 
-BRANCHES = {"vector": {"mode": "vector"}, "fts": {"mode": "fts"}}
+BRANCHES = {"vector": Branch({"mode": "vector"}), "fts": Branch({"mode": "fts"})}
 STOP_WORDS = re.compile("a|an|and|are|at|can|do|for|how|i|if|in|is|it|my|of|on|the|to|what|when")
 
 
 def examine(suite, make=None, seeds=(0,), **settings):
     """Each check's worst verdict on the retriever that `make` builds from the corpus, or else the reference one."""
-    runner = Runner(replace(find_suite([suite]), **settings))
+    settings = replace(find_suite([suite]), **settings)
+    dataset = read_dataset(settings)
+    maker = SystemMaker(settings, dataset, Store(), None)
     if make:
-        runner.use(Searcher(make(list(runner.corpus)), {}))
+        system = maker.from_object(make(list(dataset.corpus.split(settings.partition))))
     else:
-        runner.load_retriever()
-    labs = [Lab(runner, seed) for seed in seeds]
-    return {name: max((run_check(name, lab) for lab in labs), key=lambda v: v.status == "failed") for name in CHECKS}
+        system = maker.from_settings()
+    verdicts = {}
+    for seed in seeds:
+        plan = make_plan(replace(settings, health=HealthSettings(seed=seed)), dataset)
+        evaluation = Evaluation(plan, system)
+        for check in plan.checks:
+            if check.kind == "health" and check.name not in failed(verdicts):
+                verdict = evaluation.verdict(check)
+                if check.name not in verdicts or verdict.status == "failed":
+                    verdicts[check.name] = verdict
+    return verdicts
 
 
 def failed(verdicts):

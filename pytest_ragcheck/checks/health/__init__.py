@@ -1,11 +1,13 @@
 """Health checks: faults that leave a retriever returning believable results. Each is a module with a `check`."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from ...errors import Problems, suggest
-from ...running.runner import Runner
-from ..verdict import Check, Verdict, worst
+from ...model.verdicts import NotChecked, Status, Verdict, worst
+from ...settings.values import Settings
 from . import (
     branch_alive,
     collection_quota,
@@ -20,9 +22,10 @@ from . import (
     self_retrieval,
     ties,
 )
-from .lab import Lab, NotChecked
+from .extra import findings_of, installed_names, load_users_checks
+from .inspection import Inspection
 
-CHECKS: dict[str, Callable[[Lab], Iterator[Verdict]]] = {
+CHECKS: dict[str, Callable[[Inspection], Iterator[Verdict]]] = {
     "index_coverage": index_coverage.check,
     "self_retrieval": self_retrieval.check,
     "branch_alive": branch_alive.check,
@@ -38,29 +41,54 @@ CHECKS: dict[str, Callable[[Lab], Iterator[Verdict]]] = {
 }
 
 
-def health_checks(runner: Runner) -> list[Check]:
-    settings, problems = runner.settings.health, Problems()
-    for each in (*settings.advisory, *settings.off):
-        if each.text not in CHECKS:
-            problems.add(each.place, f"there is no health check {each.text!r}; {suggest(each.text, CHECKS)}")
+@dataclass(frozen=True)
+class HealthCheck:
+    """A function that yields findings. An `advisory` check fails nothing, whatever it finds."""
+
+    name: str
+    findings: Callable[[Inspection], Iterator[Verdict]]
+    advisory: bool = False
+
+
+def health_checks(settings: Settings) -> list[HealthCheck]:
+    """The built-in checks and then the user's, less those that the settings turn off."""
+    advisory = {name.text for name in settings.health.advisory}
+    off = {name.text for name in settings.health.off}
+    functions = dict(CHECKS)
+    for name, function in load_users_checks(settings, CHECKS, off).items():
+        functions[name] = partial(findings_of, function)
+    known = {*functions, *installed_names()}
+    problems = Problems()
+    for named in (*settings.health.advisory, *settings.health.off):
+        if named.text not in known:
+            problems.add(named.place, f"there is no health check {named.text!r}; {suggest(named.text, known)}")
     problems.raise_any()
-    lab = Lab(runner, settings.seed)
-    advisory, off = ({each.text for each in names} for names in (settings.advisory, settings.off))
-    return [
-        Check("health", name, partial(run_check, name, lab, name in advisory)) for name in CHECKS if name not in off
-    ]
+    return [HealthCheck(name, function, name in advisory) for name, function in functions.items() if name not in off]
 
 
-def run_check(name: str, lab: Lab, advisory: bool = False) -> Verdict:
-    findings: list[Verdict] = []
-    lab.probes.clear()
+def check_health(check: HealthCheck, inspection: Inspection) -> Verdict:
+    """One verdict from all of a check's findings: the worst status, with the findings of that status first."""
+    inspection.probes.clear()
+    findings = []
     try:
-        for finding in CHECKS[name](lab):
+        for finding in check.findings(inspection):
             findings.append(finding)
     except NotChecked as reason:
-        findings.append(Verdict("not_checked", str(reason)))
-    status = worst(each.status for each in findings)
-    shown = [each.message for each in findings if each.status == status]
-    shown += [each.message for each in findings if each.status not in (status, "passed")]
-    message = ("; " if status == "passed" else "\n").join(shown)
-    return Verdict("advisory" if advisory and status == "failed" else status, message, {"probes": sorted(lab.probes)})
+        findings.append(Verdict(Status.NOT_CHECKED, str(reason)))
+    status = worst(finding.status for finding in findings)
+    leading = []
+    following = []
+    data: dict[str, Any] = {}
+    for finding in findings:
+        data.update(finding.data)
+        if finding.status is status:
+            leading.append(finding.message)
+        elif finding.status is not Status.PASSED:
+            following.append(finding.message)
+    if status is Status.PASSED:
+        message = "; ".join(leading)
+    else:
+        message = "\n".join(leading + following)
+    if check.advisory and status is Status.FAILED:
+        status = Status.ADVISORY
+    return Verdict(status, message, data, probes=sorted(inspection.probes))

@@ -1,53 +1,56 @@
 """A branch that returns nothing or the same for every query, or a full-text branch far under plain BM25."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile
 
+from ...model.branches import Branch
 from ...model.hits import Hit
-from ...running.answers import Answer
-from ...running.runs import Result, answerable
+from ...model.requests import Response
+from ...model.verdicts import NotChecked, Verdict
+from ...running.results import Result, answerable, errors_in
 from ...settings.options import format_options
-from ...settings.values import Options
 from ...text.wording import clip, first_few
-from ..verdict import Verdict, errors_in
-from .lab import Lab, NotChecked, advice, fault, fine, question_of
+from .findings import advice, fault, fine
+from .inspection import Inspection
 from .losses import clear_loss
-from .own_words import own_word_answers
+from .own_words import own_word_responses
 
-_FULL_TEXT = re.compile(r"fts|bm25|full.?text|keyword|lexical|sparse|\btext\b", re.IGNORECASE)
 _FEWEST_QUERIES = 5
 # Tokenizers and parameters move BM25 by a few points; half of it is another matter.
 _FAR_UNDER = 0.1
 _REBUILD = "check that its index covers the rows, and that the query reaches it"
 
 
-def check(lab: Lab) -> Iterator[Verdict]:
-    branches = lab.runner.branches
+def check(inspection: Inspection) -> Iterator[Verdict]:
+    branches = inspection.branches
     rankings: dict[str, list[list[str]]] = {}
-    for name, options in branches.items():
-        answers = lab.ask([question_of(each) for each in lab.sample], options)
-        results = [Result.of(each.case, answer, lab.k) for each, answer in zip(lab.sample, answers, strict=True)]
+    for name, branch in branches.items():
+        options = branch.options
+        responses = inspection.ask([each.case.request for each in inspection.sample], options)
+        results = [
+            Result.of(each.case, response, inspection.k)
+            for each, response in zip(inspection.sample, responses, strict=True)
+        ]
         if errors := errors_in(results):
             yield fault(f"the {name} branch fails when it runs alone: {errors}")
             continue
         rankings[name] = [each.ids for each in results]
-        finding = _dead(f"the {name} branch", results, own_word_answers(lab, options))
-        yield finding or _against_control(lab, name, options, results) or fine(f"the {name} branch is alive")
-    if len(rankings) > 1 and len(lab.sample) >= 10 and all(each == rankings[name] for each in rankings.values()):
+        finding = _dead(f"the {name} branch", results, own_word_responses(inspection, options))
+        yield finding or _against_control(inspection, name, branch, results) or fine(f"the {name} branch is alive")
+    if len(rankings) > 1 and len(inspection.sample) >= 10 and all(each == rankings[name] for each in rankings.values()):
         yield advice(
             f"the branches {first_few(rankings)} rank every query alike; check that their options are wired up"
         )
     if not branches:
-        probes = own_word_answers(lab, {})
-        if finding := _dead("the retriever", lab.sample, probes) or _fixtures(lab, probes):
+        probes = own_word_responses(inspection, {})
+        if finding := _dead("the retriever", inspection.sample, probes) or _fixtures(inspection, probes):
             yield finding
         else:
             raise NotChecked("needs the branches of a hybrid; give --rag-branch NAME:KEY=VALUE for each")
 
 
-def _dead(target: str, results: Sequence[Result], probes: Sequence[Answer]) -> Verdict | None:
+def _dead(target: str, results: Sequence[Result], probes: Sequence[Response]) -> Verdict | None:
     """Passages' own words join the queries, since a few queries may well match nothing or all mean one thing."""
     results = answerable(results)
     rankings = [tuple(each.ids) for each in results] + [tuple(hit.id for hit in each.hits) for each in probes]
@@ -57,13 +60,15 @@ def _dead(target: str, results: Sequence[Result], probes: Sequence[Answer]) -> V
     if times < 0.9 * len(rankings) or (commonest and not probes and all(each.rank == 1 for each in results)):
         return None
     what = f"the same hits ({first_few(commonest)})" if commonest else "nothing"
-    example = f'e.g. "{clip(results[0].case.query, 60)}"' if results else None
-    return fault(f"{target} returns {what} for {times} of {len(rankings)} queries", example, _REBUILD)
+    lines = [f"{target} returns {what} for {times} of {len(rankings)} queries"]
+    if results:
+        lines.append(f'e.g. "{clip(results[0].case.query, 60)}"')
+    return fault(*lines, _REBUILD)
 
 
-def _fixtures(lab: Lab, probes: Sequence[Answer]) -> Verdict | None:
+def _fixtures(inspection: Inspection, probes: Sequence[Response]) -> Verdict | None:
     """A dead branch inside a hybrid shows as a few passages that are returned whatever is asked."""
-    unscoped = [each for each in lab.sample if not each.case.scope]
+    unscoped = [each for each in inspection.sample if not each.case.scope]
     rankings = [each.hits for each in probes or unscoped]
     if len(rankings) < 20 or len({hit.id for hits in rankings for hit in hits}) < 4 * max(map(len, rankings)):
         return None
@@ -83,17 +88,19 @@ def _fixtures(lab: Lab, probes: Sequence[Answer]) -> Verdict | None:
     )
 
 
-def _against_control(lab: Lab, name: str, options: Options, results: Sequence[Result]) -> Verdict | None:
-    if not _FULL_TEXT.search(f"{name} {' '.join(map(str, options.values()))}") or lab.control is None:
+def _against_control(inspection: Inspection, name: str, branch: Branch, results: Sequence[Result]) -> Verdict | None:
+    if not branch.is_full_text(name) or inspection.control is None:
         return None
     results, control = answerable(results), []
     for each in results:
-        found = lab.control.search(each.case.query, lab.k, each.case.scope)
-        control.append(Result.of(each.case, Answer(tuple(Hit(p.id, s, p.text, p.doc) for p, s in found)), lab.k))
-    if not (loss := clear_loss(control, results, lab.k, _FAR_UNDER)):
+        found = inspection.control.search(each.case.query, inspection.k, each.case.scope)
+        control.append(
+            Result.of(each.case, Response(tuple(Hit(p.id, s, p.text, p.doc) for p, s in found)), inspection.k)
+        )
+    if not (loss := clear_loss(control, results, inspection.k, _FAR_UNDER)):
         return None
     return fault(
-        f"the {name} branch ({format_options(options)}) has {loss.measure} {loss.worse:.3f}; "
+        f"the {name} branch ({format_options(branch.options)}) has {loss.measure} {loss.worse:.3f}; "
         f"rank-bm25 on the same passages has {loss.better:.3f}",
         loss.example,
         "check its index, that queries and passages are tokenized alike, and that not every word is required",

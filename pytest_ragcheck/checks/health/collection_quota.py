@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import variance
 
-from ...running.runs import Result
+from ...model.verdicts import NotChecked, Verdict
+from ...running.results import Result
 from ...text.wording import clip, count
-from ..verdict import Verdict
-from .lab import Lab, NotChecked, fault, fine
-from .own_words import own_word_answers, sample_passages
+from .findings import fault, fine
+from .inspection import Inspection
+from .own_words import own_word_responses, sample_passages
 
 _FEWEST_QUERIES = 6
 # One-sided 0.1%.
@@ -18,41 +19,51 @@ _Z = 3.1
 Slots = Sequence[Counter[str | None]]
 
 
-def check(lab: Lab) -> Iterator[Verdict]:
-    seen = {hit.collection for result in lab.results for hit in result.hits if hit.collection}
-    names = seen.union(lab.runner.corpus.collections if lab.runner.corpus else ())
+def check(inspection: Inspection) -> Iterator[Verdict]:
+    seen = {hit.collection for result in inspection.results for hit in result.hits if hit.collection}
+    names = seen.union(inspection.dataset.corpus.collections if inspection.dataset.corpus else ())
     if len(names) < 2 or not seen:
         raise NotChecked("needs two collections or more; give hits a collection, or give --rag-corpus")
-    probes = own_word_answers(lab, {})
+    probes = own_word_responses(inspection, {})
     # A search that is confined to one collection does not show that any other search reaches it.
-    unconfined = [each for each in lab.results if len(each.case.scope or names) > 1]
-    rankings = [*(each.hits for each in unconfined), *(answer.hits for answer in probes)]
+    unconfined = [each for each in inspection.results if len(each.case.scope or names) > 1]
+    rankings = [*(each.hits for each in unconfined), *(response.hits for response in probes)]
     for name in sorted(names.difference(hit.collection for hits in rankings for hit in hits)):
-        if finding := _unreached(lab, name, unconfined, bool(probes)):
+        if finding := _unreached(inspection, name, unconfined, bool(probes)):
             yield finding
     # Only queries that may search the same collections can be compared.
-    scopes = Counter(each.case.scope for each in lab.sample if len(each.case.scope or names) > 1)
-    results = [each for each in lab.sample if scopes and each.case.scope == scopes.most_common(1)[0][0] and each.hits]
+    scopes = Counter(each.case.scope for each in inspection.sample if len(each.case.scope or names) > 1)
+    results = [
+        each for each in inspection.sample if scopes and each.case.scope == scopes.most_common(1)[0][0] and each.hits
+    ]
     slots = [Counter(hit.collection for hit in each.hits) for each in results]
     if not results or not results[0].case.scope:
-        slots += [Counter(hit.collection for hit in answer.hits[: lab.k]) for answer in probes if answer.hits]
-    if len(slots) < _FEWEST_QUERIES or lab.k < 2 or lab.known_ids < 2 * max(each.total() for each in slots):
+        slots += [
+            Counter(hit.collection for hit in response.hits[: inspection.k]) for response in probes if response.hits
+        ]
+    if (
+        len(slots) < _FEWEST_QUERIES
+        or inspection.k < 2
+        or inspection.known_ids < 2 * max(each.total() for each in slots)
+    ):
         raise NotChecked(f"needs {_FEWEST_QUERIES} queries over several collections, and more passages than twice k")
-    if not _too_even(slots) or _even_by_nature(lab, results):
+    if not _too_even(slots) or _even_by_nature(inspection, results):
         yield fine(f"the slots of {count(len(names), 'collection')} follow the query")
         return
     shares = ", ".join(f"{name} {n}" for name, n in sorted(slots[0].items(), key=str))
+    lines = [f"each collection gets about the same number of slots in all of {len(slots)} queries"]
+    if results:
+        lines.append(f'e.g. "{clip(results[0].case.query, 60)}": {shares}')
     yield fault(
-        f"each collection gets about the same number of slots in all of {len(slots)} queries",
-        f'e.g. "{clip(results[0].case.query, 60)}": {shares}' if results else None,
+        *lines,
         "gold that lies in one collection is pushed out; merge the collections by score, not by quota or in turns",
     )
 
 
-def _unreached(lab: Lab, name: str, results: Sequence[Result], probed: bool) -> Verdict | None:
-    if (locate := lab.runner.locate) is None:
+def _unreached(inspection: Inspection, name: str, results: Sequence[Result], probed: bool) -> Verdict | None:
+    if (locate := inspection.locator) is None:
         return None
-    own = [each for each in sample_passages(lab) if each.collection == name] if probed else []
+    own = [each for each in sample_passages(inspection) if each.collection == name] if probed else []
     cases = [
         result.case
         for result in results
@@ -77,10 +88,10 @@ def _too_even(slots: Slots) -> bool:
     return observed / at_random < min(0.5, (1 - spread - _Z * math.sqrt(spread)) ** 3)
 
 
-def _even_by_nature(lab: Lab, results: Sequence[Result]) -> bool:
+def _even_by_nature(inspection: Inspection, results: Sequence[Result]) -> bool:
     """Where collections mirror each other, any ranking is spread evenly, and so is plain BM25's."""
-    if lab.control is None or len(results) < 2:
+    if inspection.control is None or len(results) < 2:
         return False
-    found = [lab.control.search(each.case.query, lab.k, each.case.scope) for each in results]
-    slots = [Counter(passage.collection for passage, _ in each) for each in found if len(each) == lab.k]
+    found = [inspection.control.search(each.case.query, inspection.k, each.case.scope) for each in results]
+    slots = [Counter(passage.collection for passage, _ in each) for each in found if len(each) == inspection.k]
     return len(slots) >= 2 and _too_even(slots)

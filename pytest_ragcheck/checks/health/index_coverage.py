@@ -5,13 +5,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from ...model.verdicts import NotChecked, Status, Verdict
 from ...text.wording import count, describe
-from ..verdict import Verdict
-from .lab import Lab, NotChecked, advice, fault, fine
+from .findings import advice, fault, fine
+from .inspection import Inspection
 
 
-def check(lab: Lab) -> Iterator[Verdict]:
-    if not (databases := lab.runner.databases):
+def check(inspection: Inspection) -> Iterator[Verdict]:
+    if not (databases := inspection.databases()):
         raise NotChecked("needs a LanceDB database; give --rag-lancedb DIR")
     if find_spec("lancedb") is None:
         raise NotChecked("needs lancedb; install it")
@@ -21,8 +22,8 @@ def check(lab: Lab) -> Iterator[Verdict]:
             findings = list(_findings(name, database))
         except (OSError, ValueError, RuntimeError) as error:
             findings = [fault(f"{name} cannot be read as a LanceDB database: {describe(error)}")]
-        covered += sum(each.status == "passed" for each in findings)
-        yield from (each for each in findings if each.status != "passed")
+        covered += sum(each.status is Status.PASSED for each in findings)
+        yield from (each for each in findings if each.status is not Status.PASSED)
     if covered:
         yield fine(f"every row is covered by {count(covered, 'index')}")
 
@@ -38,7 +39,7 @@ def _findings(name: str, database: Any) -> Iterator[Verdict]:
         yield fault(f"{name} holds no LanceDB table; name the folder that holds the .lance folders")
     indexes = [(table, index) for table in tables for index in table.list_indices()]
     if tables and not indexes:
-        yield Verdict("not_checked", f"{name} declares no index, so there is no coverage to check")
+        yield Verdict(Status.NOT_CHECKED, f"{name} declares no index, so there is no coverage to check")
     for table, index in indexes:
         rows, stats = table.count_rows(), table.index_stats(index.name)
         unindexed = rows if stats is None else min(rows, stats.num_unindexed_rows)

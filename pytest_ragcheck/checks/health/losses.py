@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
-from ...running.runs import Result, mean_of
+from ...running.results import Result, mean_of
 from ...scoring.measures import Measure, headline
 from ...scoring.statistics import ALPHA, permutation_p
 from ...text.wording import clip

@@ -1,16 +1,15 @@
 """Queries embedded by another model than the passages. Related models still find a passage, but with a low cosine."""
 
-import re
 from collections.abc import Sequence
 from statistics import median
 
+from ...model.branches import Branch
 from ...model.corpus import Passage
-from ...settings.values import Options
-from ..verdict import Verdict
-from .lab import Lab, advice, fault
+from ...model.verdicts import Verdict
+from .findings import advice, fault
+from .inspection import Inspection
 from .own_words import WHOLE_TEXT_WORDS, ask_own_words
 
-_VECTOR = re.compile(r"vector|dense|semantic|embed|\b(ann|knn)\b", re.IGNORECASE)
 _PASSAGES = 8
 # One model gives a text a cosine of 1 with itself, or somewhat less if it has a prompt for queries.
 _DOUBTFUL, _WRONG = 0.8, 0.6
@@ -18,13 +17,17 @@ _DOUBTFUL, _WRONG = 0.8, 0.6
 _OTHER_SCALE = 0.1
 
 
-def other_model(lab: Lab, target: str, passages: Sequence[Passage], options: Options) -> Verdict | None:
-    is_vector = bool(_VECTOR.search(f"{target} {' '.join(map(str, options.values()))}"))
-    if not is_vector and lab.runner.branches:
+def other_model(inspection: Inspection, target: str, passages: Sequence[Passage], branch: Branch) -> Verdict | None:
+    is_vector = branch.is_vector(target)
+    if not is_vector and inspection.branches:
         return None
-    chosen = lab.shuffled(passages, lambda each: each.id)[:_PASSAGES]
-    answers = zip(chosen, ask_own_words(lab, chosen, options, WHOLE_TEXT_WORDS, decoys=False), strict=True)
-    own = {hit.id: hit.score for each, answer in answers for hit in answer.hits if hit.id == each.id and hit.score}
+    chosen = inspection.shuffled(passages, lambda each: each.id)[:_PASSAGES]
+    responses = zip(
+        chosen, ask_own_words(inspection, chosen, branch.options, WHOLE_TEXT_WORDS, decoys=False), strict=True
+    )
+    own = {
+        hit.id: hit.score for each, response in responses for hit in response.hits if hit.id == each.id and hit.score
+    }
     # A score that is the same for every passage comes from a rank or a weight.
     if len({round(score, 3) for score in own.values()}) < max(3, len(own) / 2) or max(own.values()) > 1.001:
         return None

@@ -4,10 +4,11 @@ import random
 from collections.abc import Sequence
 
 from ...model.corpus import Passage
-from ...running.answers import Answer, Question
+from ...model.requests import Request, Response
+from ...model.verdicts import NotChecked
 from ...settings.values import Options
 from ...text.folding import opening, word_count, words
-from .lab import Lab, NotChecked
+from .inspection import Inspection
 
 OPENING_WORDS = 30
 WHOLE_TEXT_WORDS = 300
@@ -21,13 +22,13 @@ _MOST_DECOYS = 4
 _CLEAR_LEAD = 5
 
 
-def sample_passages(lab: Lab) -> list[Passage]:
+def sample_passages(inspection: Inspection) -> list[Passage]:
     """Evenly spaced through the corpus and in its order, with a few from each collection."""
-    corpus, rng = lab.corpus, random.Random(lab.seed)
+    corpus, rng = inspection.corpus, random.Random(inspection.seed)
     # A very short passage may be all stop words, or a part of many others, so longer ones are preferred.
     for least in (6, 3):
         chosen = _spread(corpus.passages, _ACROSS_CORPUS, least, rng)
-        for name in lab.shuffled(corpus.collections)[:_MOST_COLLECTIONS]:
+        for name in inspection.shuffled(corpus.collections)[:_MOST_COLLECTIONS]:
             if (lacking := _PER_COLLECTION - sum(each.collection == name for each in chosen)) > 0:
                 rest = [each for each in corpus if each.collection == name and each not in chosen]
                 chosen |= _spread(rest, lacking, least, rng)
@@ -50,15 +51,19 @@ def _spread(passages: Sequence[Passage], wanted: int, least: int, rng: random.Ra
 
 
 def ask_own_words(
-    lab: Lab, passages: Sequence[Passage], options: Options, length: int = OPENING_WORDS, decoys: bool = True
-) -> list[Answer]:
-    corpus = lab.corpus.passages
+    inspection: Inspection,
+    passages: Sequence[Passage],
+    options: Options,
+    length: int = OPENING_WORDS,
+    decoys: bool = True,
+) -> list[Response]:
+    corpus = inspection.corpus.passages
     queries = [opening(each.content, length) for each in passages]
     if decoys and len(corpus) < TINY_CORPUS:
         queries = [
             " ".join([query, *_decoys(each, query, corpus)]) for each, query in zip(passages, queries, strict=True)
         ]
-    return lab.probe(list(map(Question, queries)), {**options, "k": max(lab.k, 10)})
+    return inspection.probe(list(map(Request, queries)), {**options, "k": max(inspection.k, 10)})
 
 
 def _decoys(passage: Passage, query: str, corpus: Sequence[Passage]) -> list[str]:
@@ -75,9 +80,9 @@ def _decoys(passage: Passage, query: str, corpus: Sequence[Passage]) -> list[str
     return found[: min(_MOST_DECOYS, int(word_count(own)) // 2)]
 
 
-def own_word_answers(lab: Lab, options: Options) -> list[Answer]:
+def own_word_responses(inspection: Inspection, options: Options) -> list[Response]:
     """The shared probes' answers, for checks that can do without them: none if they cannot be had."""
     try:
-        return ask_own_words(lab, sample_passages(lab), options)
+        return ask_own_words(inspection, sample_passages(inspection), options)
     except NotChecked:
         return []

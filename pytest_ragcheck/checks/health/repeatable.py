@@ -5,19 +5,20 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from ...model.hits import Hit
+from ...model.verdicts import Verdict
 from ...text.wording import clip, count
-from ..verdict import Verdict
-from .lab import Lab, fault, fine
+from .findings import fault, fine
+from .inspection import Inspection
 
 _QUERIES = 16
 
 
-def check(lab: Lab) -> Iterator[Verdict]:
-    lab.need_retriever()
-    asked = lab.sample[:_QUERIES]
+def check(inspection: Inspection) -> Iterator[Verdict]:
+    inspection.require_search()
+    asked = inspection.sample[:_QUERIES]
     differences = []
     for result in asked:
-        again = lab.repeat(result)
+        again = inspection.repeat(result)
         example = f'e.g. "{clip(result.case.query, 60)}"'
         if again.error:
             differences.append(f"{example} was answered, and then {again.error}")

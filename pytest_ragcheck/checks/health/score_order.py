@@ -4,23 +4,24 @@ import math
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ...running.runs import Result
-from ..verdict import Verdict
-from .lab import Lab, NotChecked, advice, fault, fine
+from ...model.verdicts import NotChecked, Verdict
+from ...running.results import Result
+from .findings import advice, fault, fine
+from .inspection import Inspection
 
 _FEWEST_CASES = 5
 
 
-def scored(lab: Lab) -> list[tuple[Result, list[float]]]:
+def scored(inspection: Inspection) -> list[tuple[Result, list[float]]]:
     """The results that have two scores or more to compare, with those scores."""
-    pairs = [(each, [hit.score for hit in each.hits if hit.score is not None]) for each in lab.results]
+    pairs = [(each, [hit.score for hit in each.hits if hit.score is not None]) for each in inspection.results]
     if not (found := [(each, scores) for each, scores in pairs if len(scores) > 1]):
         raise NotChecked("needs scores; return (id, score) pairs")
     return found
 
 
-def check(lab: Lab) -> Iterator[Verdict]:
-    rankings = scored(lab)
+def check(inspection: Inspection) -> Iterator[Verdict]:
+    rankings = scored(inspection)
     rising = [(each, scores) for each, scores in rankings if scores != sorted(scores, reverse=True) and _rise(scores)]
     if not rising:
         yield fine(f"scores fall with rank in all {len(rankings)} rankings")

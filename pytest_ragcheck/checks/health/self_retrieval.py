@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from ...model.branches import Branch, BranchKind
 from ...model.corpus import Corpus, Passage
 from ...model.hits import Hit
+from ...model.verdicts import NotChecked, Status, Verdict
 from ...settings.values import Options
 from ...text.folding import opening, words
 from ...text.wording import clip, first_few
-from ..verdict import Verdict
-from .lab import Lab, NotChecked, advice, fault, fine
+from .findings import advice, fault, fine
+from .inspection import Inspection
 from .model_match import other_model
 from .own_words import OPENING_WORDS, WHOLE_TEXT_WORDS, ask_own_words, sample_passages
 
@@ -32,31 +34,34 @@ class Trial:
     rank: int | None
 
 
-def check(lab: Lab) -> Iterator[Verdict]:
-    lab.need_retriever()
-    passages = sample_passages(lab)
-    targets = {f"the {name} branch": options for name, options in lab.runner.branches.items()}
-    for target, options in {**targets, "the retriever": {}}.items():
-        verdict = _assess(target, _trials(lab, passages, options), lab.corpus)
-        if verdict.status != "failed" and (finding := other_model(lab, target, passages, options)):
+def check(inspection: Inspection) -> Iterator[Verdict]:
+    inspection.require_search()
+    passages = sample_passages(inspection)
+    targets = {f"the {name} branch": branch for name, branch in inspection.branches.items()}
+    targets["the retriever"] = Branch({}, BranchKind.OTHER)
+    for target, branch in targets.items():
+        verdict = _assess(target, _trials(inspection, passages, branch.options), inspection.corpus)
+        if verdict.status is not Status.FAILED and (finding := other_model(inspection, target, passages, branch)):
             yield finding
         yield verdict
 
 
-def _trials(lab: Lab, passages: Sequence[Passage], options: Options) -> list[Trial]:
-    corpus = lab.corpus
-    first = ask_own_words(lab, passages, options)
-    hits = [hit for answer in first for hit in answer.hits]
+def _trials(inspection: Inspection, passages: Sequence[Passage], options: Options) -> list[Trial]:
+    corpus = inspection.corpus
+    first = ask_own_words(inspection, passages, options)
+    hits = [hit for response in first for hit in response.hits]
     names = corpus.by_id.keys() | {each.doc for each in passages}
     if hits and not any(hit.id in names or hit.doc in corpus.by_id or hit.text for hit in hits):
         raise NotChecked(f"hits such as {hits[0].id} are not in the corpus and have no text; give the corpus searched")
-    ranks = {each.id: _rank(each, answer.hits, corpus) for each, answer in zip(passages, first, strict=True)}
+    ranks = {each.id: _rank(each, response.hits, corpus) for each, response in zip(passages, first, strict=True)}
     again = [each for each in passages if (ranks[each.id] or _NEAR_TOP + 1) > _NEAR_TOP]
-    answers = ask_own_words(lab, again, options, WHOLE_TEXT_WORDS)
-    second = {each.id: _rank(each, answer.hits, corpus) for each, answer in zip(again, answers, strict=True)}
+    responses = ask_own_words(inspection, again, options, WHOLE_TEXT_WORDS)
+    second = {each.id: _rank(each, response.hits, corpus) for each, response in zip(again, responses, strict=True)}
     return [
-        Trial(each, answer.hits, ranks[each.id], min(filter(None, (ranks[each.id], second.get(each.id))), default=None))
-        for each, answer in zip(passages, first, strict=True)
+        Trial(
+            each, response.hits, ranks[each.id], min(filter(None, (ranks[each.id], second.get(each.id))), default=None)
+        )
+        for each, response in zip(passages, first, strict=True)
     ]
 
 

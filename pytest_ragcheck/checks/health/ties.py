@@ -3,23 +3,24 @@
 from collections.abc import Iterator, Sequence
 
 from ...model.hits import Hit
-from ...running.runs import Result
+from ...model.verdicts import Verdict
+from ...running.results import Result
 from ...scoring.matching import meets
 from ...text.wording import count, first_few
-from ..verdict import Verdict
-from .lab import SAMPLE, Lab, advice, fault, fine, question_of
+from .findings import advice, fault, fine
+from .inspection import SAMPLE, Inspection
 from .score_order import scored
 
 
-def check(lab: Lab) -> Iterator[Verdict]:
-    rankings = scored(lab)
+def check(inspection: Inspection) -> Iterator[Verdict]:
+    rankings = scored(inspection)
     # Copies of one passage have every right to one score.
     flat = [
         (r, scores)
         for r, scores in rankings
         if min(scores) == max(scores) and len({h.text or h.id for h in r.hits}) > 1
     ]
-    one_score = len(flat) == len(rankings) and len({h.score for each in lab.results for h in each.hits}) == 1
+    one_score = len(flat) == len(rankings) and len({h.score for each in inspection.results for h in each.hits}) == 1
     if flat and (one_score or len(flat) >= max(3, 0.9 * len(rankings))):
         result, scores = flat[0]
         yield fault(
@@ -29,18 +30,22 @@ def check(lab: Lab) -> Iterator[Verdict]:
         )
         return
     # Only gold that has the last hit's score can have tied with what was cut.
-    edge = [each for each, scores in rankings if len(scores) == lab.k and _gold_scoring(each, scores[-1])]
-    lucky = [each.case.id for each in edge if each.surplus and _rival(each, [*each.hits, each.surplus])]
-    if unknown := [] if lab.runner.stored else [each for each in edge if not each.surplus][:SAMPLE]:
-        answers = lab.probe([question_of(each) for each in unknown], {"k": lab.deep_k})
-        lucky += [each.case.id for each, answer in zip(unknown, answers, strict=True) if _rival(each, answer.hits)]
+    edge = [each for each, scores in rankings if len(scores) == inspection.k and _gold_scoring(each, scores[-1])]
+    lucky = [
+        each.case.id for each in edge if each.response.surplus and _rival(each, [*each.hits, each.response.surplus])
+    ]
+    if unknown := [] if not inspection.can_search else [each for each in edge if not each.response.surplus][:SAMPLE]:
+        responses = inspection.probe([each.case.request for each in unknown], {"k": inspection.deep_k})
+        lucky += [
+            each.case.id for each, response in zip(unknown, responses, strict=True) if _rival(each, response.hits)
+        ]
     if lucky:
         yield advice(
-            f"gold is in the top {lab.k} only by a tie in {count(len(lucky), 'case')}: {first_few(lucky)}",
+            f"gold is in the top {inspection.k} only by a tie in {count(len(lucky), 'case')}: {first_few(lucky)}",
             "another order of equal scores would lose it; break ties by id, or score more finely",
         )
     else:
-        yield fine(f"no gold is in the top {lab.k} by a tie")
+        yield fine(f"no gold is in the top {inspection.k} by a tie")
 
 
 def _gold_scoring(result: Result, score: float | None) -> bool:

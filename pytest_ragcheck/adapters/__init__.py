@@ -1,0 +1,53 @@
+"""Other libraries' retrievers and hits.
+
+An adapter is a module with `adapt(target)`, `read_hit(item)` or both. Each returns None for what is not its own. Ours
+know a library's classes by their names, so none of the libraries is imported here.
+"""
+
+import inspect
+import sys
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+from ..errors import InputError
+from ..extensions import guarded, installed
+from . import haystack, lancedb, langchain, llamaindex
+
+GROUP = "pytest_ragcheck.adapters"
+BUILT_IN = (langchain, llamaindex, haystack, lancedb)
+
+
+def adapt(target: object) -> Any:
+    """The target as a retriever of our own form if an adapter knows it, and else unchanged."""
+    if inspect.isroutine(target):
+        return target
+    for name, adapt_own in _functions("adapt", tuple(sys.path)):
+        adapted = guarded(f"the adapter {name} failed", partial(adapt_own, target))
+        if adapted is not None:
+            return adapted
+    return target
+
+
+def read_hit(item: object) -> Any:
+    """The item as a hit of our own form if an adapter knows it, and else unchanged."""
+    for _, read_own in _functions("read_hit", tuple(sys.path)):
+        hit = read_own(item)
+        if hit is not None:
+            return hit
+    return item
+
+
+@cache
+def _functions(name: str, search_path: tuple[str, ...]) -> list[tuple[str, Callable[[Any], Any]]]:
+    """Each adapter's function of this name. Installed adapters come first, so that one can replace ours."""
+    adapters = []
+    for entry in installed(GROUP):
+        adapter = guarded(f"cannot load the adapter {entry.name} ({entry.value})", entry.load)
+        if not hasattr(adapter, "adapt") and not hasattr(adapter, "read_hit"):
+            remedy = "its entry point must name a module that defines one of them"
+            raise InputError(f"the adapter {entry.name} ({entry.value}) has neither adapt nor read_hit; {remedy}")
+        adapters.append((entry.name, adapter))
+    for module in BUILT_IN:
+        adapters.append((module.__name__.rpartition(".")[2], module))
+    return [(label, getattr(adapter, name)) for label, adapter in adapters if hasattr(adapter, name)]

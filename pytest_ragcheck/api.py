@@ -1,0 +1,124 @@
+"""`evaluate()`: the whole evaluation in one call, for scripts and notebooks. It never imports pytest."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+from .evaluation.evaluation import Evaluation
+from .evaluation.inputs import SystemMaker, read_dataset, warnings_as_notes
+from .evaluation.outcomes import carry_out, record_baseline
+from .evaluation.plan import make_plan
+from .evaluation.summary import make_report
+from .formats.in_memory import cases_from, corpus_from
+from .model.cases import Case
+from .model.corpus import Corpus
+from .model.dataset import Dataset
+from .reports.report import Report
+from .running.loading import instance_of
+from .running.store import Store
+from .running.systems import System
+from .settings.discovery import find_suite
+from .settings.parsing import SettingsParser
+from .settings.reading import read_settings
+from .settings.values import FILE_NAME, Settings
+from .text.wording import clip
+
+PathLike = str | os.PathLike[str]
+
+
+def evaluate(
+    cases: PathLike | Iterable[PathLike | Case | Mapping[str, Any]],
+    retriever: Any = None,
+    *,
+    config: PathLike | None = None,
+    update_baseline: bool = False,
+    **settings: Any,
+) -> Report:
+    """Run every case and check, and return the report that `pytest --rag-cases` would write.
+
+    `cases` is a file, a folder, a list of those, or a list of cases. `retriever` is a function, an object, a class or
+    "module:name"; without it, the settings say what is tested. Any key of ragcheck.toml may be a keyword argument, and
+    is laid over that file as a flag would be. `corpus` may also be a list of passages.
+
+    Bad input raises InputError. A case or check that fails raises nothing: it makes `report.passed` false.
+    """
+    if isinstance(retriever, str):
+        settings["retriever"] = retriever
+        retriever = None
+    with warnings_as_notes() as notes:
+        found, own_cases = _find_cases(cases, config)
+        own_corpus = None
+        if settings.get("corpus") is not None and not _is_path(settings["corpus"]):
+            own_corpus = corpus_from(settings.pop("corpus"))
+        chosen = _overlaid(found, settings, retriever, own_corpus)
+        dataset = read_dataset(chosen, own_cases, own_corpus)
+        plan = make_plan(chosen, dataset, update_baseline)
+    with closing(SystemMaker(chosen, dataset, Store(), sys.stderr)) as maker:
+        evaluation = Evaluation(plan, _system(maker, retriever, chosen, dataset))
+        evaluation.validate()
+        evaluation.prepare()
+        outcomes = carry_out(evaluation)
+    outcomes.notes += notes
+    record_baseline(evaluation, outcomes, complete=True)
+    return make_report(evaluation, outcomes, partial=False)
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _path(value: Any, what: str) -> Path:
+    if not _is_path(value) or not os.fspath(value).strip() or "\0" in str(value):
+        raise InputError(f"{what} must be a path, not {clip(repr(value), 40)}")
+    return Path(value).expanduser()
+
+
+def _find_cases(cases: Any, config: PathLike | None) -> tuple[Settings, tuple[Case, ...] | None]:
+    """The settings that apply, and the cases themselves unless they are in files."""
+    config_file = None if config is None else _path(config, "config")
+    if _is_path(cases) or isinstance(cases, Mapping | Case):
+        cases = [cases]
+    if not isinstance(cases, Iterable):
+        raise InputError(f"cases is {clip(repr(cases), 40)}; give a file, a folder, or a list of cases")
+    given = list(cases)
+    if given and all(map(_is_path, given)):
+        return find_suite([_path(each, "cases") for each in given], config_file), None
+    if config_file is None:
+        return Settings(), cases_from(given)
+    if config_file.is_dir():
+        config_file /= FILE_NAME
+    return replace(read_settings(config_file), cases=()), cases_from(given)
+
+
+def _overlaid(found: Settings, keywords: Mapping[str, Any], retriever: Any, corpus: Corpus | None) -> Settings:
+    document = {key: value for key, value in keywords.items() if value is not None}
+    given = SettingsParser(Path(), lambda _: "evaluate()", found).parse(document)
+    if retriever is not None:
+        if "run" in given:
+            raise InputError("a retriever and run both say what is tested; give one")
+        given["retriever"] = None
+    if corpus is not None:
+        given["corpus"] = None
+    settings = found.overlaid(**given)
+    for key in ("options", "ablations", "sweeps", "branches"):
+        if settings.run and given.get(key):
+            raise InputError(f"{key} are for a retriever, and a stored run takes none; drop one")
+    return settings
+
+
+def _system(maker: SystemMaker, retriever: Any, settings: Settings, dataset: Dataset) -> System:
+    if retriever is not None:
+        if settings.scheduler:
+            raise InputError('Dask workers cannot use a retriever of this process; name it as "module:name"')
+        return maker.from_object(instance_of(retriever, clip(repr(retriever), 60)))
+    if not (settings.retriever or settings.run or settings.index or settings.corpus):
+        if dataset.corpus is None:
+            raise InputError("nothing to test; give a retriever, run=FILE, or corpus=PATH for the reference retriever")
+        if settings.scheduler:
+            raise InputError("Dask workers cannot use a corpus that is in this process; give it as a file")
+    return maker.from_settings()

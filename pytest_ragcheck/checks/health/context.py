@@ -1,0 +1,75 @@
+"""What a user's own health check is given."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...formats.values import as_id, as_list, as_text, as_whole
+from ...model.branches import Branch
+from ...model.cases import Case
+from ...model.corpus import Passage
+from ...model.hits import Hits
+from ...model.requests import Request
+from ...running.results import Result
+from .inspection import Inspection
+
+
+class ProbeFailed(Exception):
+    """A search that a user's check made met an error."""
+
+
+class HealthContext:
+    """The run of the full system, and a way to search it. What the run lacks raises NotChecked, which is a skip."""
+
+    def __init__(self, inspection: Inspection) -> None:
+        self._inspection = inspection
+
+    @property
+    def k(self) -> int:
+        """How many hits the cases ask for."""
+        return self._inspection.k
+
+    @property
+    def seed(self) -> int:
+        """The seed of [health], for any sampling of the check's own."""
+        return self._inspection.seed
+
+    @property
+    def cases(self) -> tuple[Case, ...]:
+        """Every case."""
+        return tuple(self._inspection.dataset.cases)
+
+    @property
+    def results(self) -> tuple[Result, ...]:
+        """The result of every case that met no error."""
+        return tuple(self._inspection.results)
+
+    @property
+    def sample(self) -> tuple[Result, ...]:
+        """At most 200 of the results, in an order that the seed fixes."""
+        return tuple(self._inspection.sample)
+
+    @property
+    def corpus(self) -> tuple[Passage, ...]:
+        """Every passage."""
+        return self._inspection.corpus.passages
+
+    @property
+    def branches(self) -> Mapping[str, Branch]:
+        """The branches of a hybrid, by name; empty if none is known."""
+        return dict(self._inspection.branches)
+
+    def search(
+        self, query: str, k: int | None = None, *, scope: Sequence[str] | str | None = None, **options: Any
+    ) -> Hits:
+        """The hits for any query. The options are laid over the run's. An error fails the check."""
+        inspection = self._inspection
+        inspection.require_search()
+        inspection.check_options(options)
+        if k is not None:
+            options["k"] = as_whole(k, "k", 1)
+        collections = sorted({as_id(name, "a scope") for name in as_list(scope)})
+        request = Request(as_text(query, "the query"), tuple(collections) or None)
+        (response,) = inspection.ask([request], options)
+        if response.error:
+            raise ProbeFailed(f"the search for {query!r} met an error: {response.error}")
+        return Hits(response.hits)

@@ -1,0 +1,86 @@
+"""Health checks that are not ours: those of [health] extra, and those of installed packages."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any
+
+from ...errors import InputError, at
+from ...extensions import guarded, import_named, installed, with_last_frames
+from ...model.verdicts import NotChecked, Verdict
+from ...settings.values import Placed, Settings
+from ...text.wording import clip
+from .context import HealthContext, ProbeFailed
+from .findings import fault
+from .inspection import Inspection
+
+GROUP = "pytest_ragcheck.health_checks"
+
+UsersCheck = Callable[[HealthContext], Any]
+
+
+def installed_names() -> list[str]:
+    """The names of the checks that installed packages offer."""
+    return [entry.name for entry in installed(GROUP)]
+
+
+def load_users_checks(settings: Settings, built_in: Collection[str], off: Collection[str]) -> dict[str, UsersCheck]:
+    """Each check by its name. An installed check that is turned off is not even imported."""
+    found = []
+    for entry in installed(GROUP):
+        if entry.name not in off:
+            try:
+                found.append((entry.name, guarded(f"cannot load the health check {entry.value}", entry.load)))
+            except InputError as error:
+                raise InputError(f'{error}; to leave it out, add "{entry.name}" to [health] off') from None
+    for given in settings.health.extra:
+        function = given
+        if isinstance(given, Placed):
+            with at(given.place):
+                function = import_named(given.text, "the health check", settings.import_folders)
+                _require_callable(function, given.text)
+        if all(function is not other for _, other in found):
+            found.append((getattr(function, "__name__", type(function).__name__), function))
+
+    checks: dict[str, UsersCheck] = {}
+    for name, function in found:
+        _require_callable(function, name)
+        if name in checks or name in built_in:
+            raise InputError(f"two health checks are called {name!r}; rename one function or entry point")
+        checks[name] = function
+    return checks
+
+
+def _require_callable(function: object, name: str) -> None:
+    if not callable(function):
+        raise InputError(f"the health check {name} is {clip(repr(function), 40)}; name a function that takes a context")
+
+
+def findings_of(function: UsersCheck, inspection: Inspection) -> Iterator[Verdict]:
+    """The verdicts of a user's check. If it breaks or says nothing, that is a failure: it was asked for."""
+    given = 0
+    try:
+        for verdict in _verdicts(function(HealthContext(inspection))):
+            given += 1
+            yield verdict
+    except (NotChecked, KeyboardInterrupt, GeneratorExit):
+        raise
+    except (ProbeFailed, InputError) as error:
+        yield fault(str(error))
+    except BaseException as error:
+        # Not just Exception: a check that calls pytest.skip or sys.exit must not leave the run green.
+        yield fault(f"the check raised {with_last_frames(error)}")
+    else:
+        if not given:
+            yield fault('the check gave no verdict; return or yield one, such as Verdict("passed", "what was seen")')
+
+
+def _verdicts(returned: object) -> Iterator[Verdict]:
+    if returned is None:
+        return
+    items: Iterable[object] = [returned]
+    if isinstance(returned, Iterable) and not isinstance(returned, str):
+        items = returned
+    for item in items:
+        if not isinstance(item, Verdict):
+            remedy = 'return or yield a Verdict, such as Verdict("failed", "what is wrong")'
+            raise InputError(f"the check gave {clip(repr(item), 60)}; {remedy}")
+        yield item

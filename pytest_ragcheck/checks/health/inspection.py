@@ -1,0 +1,163 @@
+"""What the built-in health checks work with: the run, the corpus, and a counted way to ask the retriever more."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ...files import display_path
+from ...model.branches import Branch
+from ...model.corpus import Corpus
+from ...model.requests import Request, Response
+from ...model.verdicts import NotChecked
+from ...running.control import Bm25
+from ...running.results import Result, completed, errors_in
+from ...running.runs import Run
+from ...scoring.locating import Locator
+from ...settings.values import Options
+
+# The most cases that a check runs again.
+SAMPLE = 200
+
+Item = TypeVar("Item")
+
+
+class Inspection:
+    """The full system's run, as the health checks see it. They share one, and so share their samples and probes."""
+
+    def __init__(
+        self, run: Run, locator: Locator | None, branches: Mapping[str, Branch], lancedb: Sequence[Path], seed: int
+    ) -> None:
+        self._run = run
+        self._full = run.variant
+        self._system = run.variant.system
+        self._lancedb = lancedb
+        self.dataset = run.dataset
+        self.profile = self._system.profile
+        self.can_search = self._system.can_search
+        self.locator = locator
+        self.branches = branches
+        self.seed = seed
+        self.k = run.k
+        self.deep_k = max(100, 2 * self.k)
+        # A short hash of each extra call that the current check needed, so that shared ones are counted once.
+        self.probes: set[str] = set()
+
+    @cached_property
+    def results(self) -> list[Result]:
+        """The run's results, less those that met an error."""
+        every = self._run.cohort()
+        sound = [result for result in every if not result.error]
+        if not sound:
+            raise NotChecked(f"there is no ranking to look at: {errors_in(every)}")
+        return sound
+
+    @cached_property
+    def sample(self) -> list[Result]:
+        """A seeded sample of the results, each with another request."""
+        distinct = {}
+        # Where cases share a request, an answerable one comes last and stays.
+        for result in sorted(self.results, key=lambda result: not result.case.unanswerable):
+            distinct[result.case.request] = result
+        return self.shuffled(distinct.values(), lambda result: result.case.id)[:SAMPLE]
+
+    @property
+    def corpus(self) -> Corpus:
+        """The corpus, for checks that cannot do without it."""
+        if self.dataset.corpus is None:
+            raise NotChecked("needs the passages; give --rag-corpus")
+        return self.dataset.corpus
+
+    @cached_property
+    def control(self) -> Bm25 | None:
+        """Plain BM25 over the corpus, if there is a corpus and rank-bm25 is installed."""
+        if self.dataset.corpus is None or find_spec("rank_bm25") is None:
+            return None
+        return Bm25(self.dataset.corpus.passages)
+
+    @cached_property
+    def known_ids(self) -> int:
+        """How many passages there are at least."""
+        if self.dataset.corpus is not None:
+            return len(self.dataset.corpus)
+        return len(self.returned_ids)
+
+    @cached_property
+    def returned_ids(self) -> set[str]:
+        """The ids of all hits in the results."""
+        ids: set[str] = set()
+        for result in self.results:
+            ids.update(result.ids)
+        return ids
+
+    def databases(self) -> dict[str, Any]:
+        """The LanceDB folders and tables that the retriever or the settings name."""
+        databases = {}
+        for name, database in self._system.databases().items():
+            if isinstance(database, str):
+                database = Path(database)
+            databases[name] = database
+        for path in self._lancedb:
+            databases[display_path(path)] = path
+        return databases
+
+    def require_search(self) -> None:
+        """Raise NotChecked for a stored run."""
+        self._system.require_search()
+
+    def check_options(self, options: Options) -> None:
+        """Raise InputError unless the retriever takes these options."""
+        self._system.check(self._full.changed("a probe", options).options)
+
+    def shuffled(self, items: Iterable[Item], name: Callable[[Item], str] = str) -> list[Item]:
+        """The items in an order that depends only on the seed and their names."""
+        return sorted(items, key=lambda item: _digest((self.seed, name(item))))
+
+    def ask(self, requests: Sequence[Request], options: Options) -> list[Response]:
+        """Responses under these options, which may include k. An error is returned, not raised."""
+        self.require_search()
+        variant = self._full.changed("a probe", options)
+        for request in requests:
+            if variant != self._full or request not in self._requests_of_cases:
+                self._count(request, variant.key)
+        responses = self._system.search(requests, variant)
+        return [replace(response, hits=completed(response.hits, self.dataset.corpus)) for response in responses]
+
+    def probe(self, requests: Sequence[Request], options: Options) -> list[Response]:
+        """As `ask`, for checks that an error leaves with nothing to say. One goes first, in case all would fail."""
+        _require_no_error(self.ask(requests[:1], options))
+        responses = self.ask(requests, options)
+        _require_no_error(responses)
+        return responses
+
+    def rerun(self, results: Sequence[Result], options: Options) -> list[Result]:
+        """The same cases' results under other options."""
+        responses = self.probe([result.case.request for result in results], options)
+        k = options.get("k", self.k)
+        return [Result.of(result.case, response, k) for result, response in zip(results, responses, strict=True)]
+
+    def repeat(self, result: Result) -> Response:
+        """A second response for the same case, past every cache."""
+        self.require_search()
+        self._count(result.case.request, "again")
+        return self._system.search_again(result.case.request, self._full)
+
+    @cached_property
+    def _requests_of_cases(self) -> set[Request]:
+        return {case.request for case in self.dataset.cases}
+
+    def _count(self, request: Request, how: str) -> None:
+        self.probes.add(_digest((request, how)).hex()[:10])
+
+
+def _digest(value: object) -> bytes:
+    return hashlib.sha256(ascii(value).encode()).digest()
+
+
+def _require_no_error(responses: Sequence[Response]) -> None:
+    for response in responses:
+        if response.error:
+            raise NotChecked(f"a probe met an error, so let the retriever take any query and k: {response.error}")

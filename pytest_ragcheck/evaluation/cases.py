@@ -1,0 +1,65 @@
+"""Each case's entry in the report."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..checks.cases import faults, stale_gold
+from ..formats.baseline import label_of
+from ..model.gold import Gold
+from ..model.hits import Hit, Hits
+from ..reports.contents import TEXT_LENGTH, CaseReport, CaseStatus
+from ..running.results import Result
+from ..scoring.locating import Locator
+from ..scoring.measures import Measure
+
+
+def case_report(
+    result: Result, fails: str | None, locator: Locator | None, measures: Sequence[Measure] = ()
+) -> CaseReport:
+    """The result as the report holds it, with the outcome that was decided for it."""
+    case = result.case
+    stale = stale_gold(case, locator)
+    values = {}
+    if not case.unanswerable:
+        values = {str(measure): measure(result.judged) for measure in measures}
+    return CaseReport(
+        id=case.id,
+        origin=case.origin,
+        tags=case.tags,
+        group=case.group,
+        query=case.query,
+        gold=case.gold,
+        label=label_of(case),
+        status=status_of(result, stale),
+        rank=result.rank,
+        hits=Hits(map(_as_reported, result.hits)),
+        measures=values,
+        error=result.error,
+        fails=fails,
+        repeats=tuple(result.repeats),
+        stale=tuple(stale),
+        faults=tuple(faults(result)),
+        gold_ranks=tuple(result.gold_ranks.values()),
+        judged=result.judged,
+    )
+
+
+def status_of(result: Result, stale: Sequence[Gold]) -> CaseStatus:
+    """What came of the case, given the gold of it that the corpus lacks."""
+    if result.error:
+        return CaseStatus.ERROR
+    if faults(result):
+        return CaseStatus.FAILED
+    if result.case.unanswerable:
+        return CaseStatus.UNANSWERABLE
+    if result.rank:
+        return CaseStatus.FOUND
+    if len(stale) == len(result.case.relevant):
+        return CaseStatus.STALE
+    return CaseStatus.MISSED
+
+
+def _as_reported(hit: Hit) -> Hit:
+    if hit.text is not None and len(hit.text) > TEXT_LENGTH:
+        return replace(hit, text=hit.text[:TEXT_LENGTH])
+    return hit

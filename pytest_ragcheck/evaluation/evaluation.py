@@ -1,0 +1,169 @@
+"""A plan carried out on a system. Here, and nowhere else, a case gets its outcome and a check its verdict."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from ..checks.ablation import BUILT_IN, Ablation, check_ablation
+from ..checks.baseline import BaselineCheck
+from ..checks.cases import why_it_fails
+from ..checks.gates import Gate, check_gate
+from ..checks.health import HealthCheck, check_health
+from ..checks.health.inspection import Inspection
+from ..checks.latency import LatencyGate, check_latency, measure_latency
+from ..checks.leakage import Leakage
+from ..checks.sweeps import Sweep, check_sweep
+from ..errors import InputError, at
+from ..formats.values import as_whole
+from ..model.dataset import Dataset
+from ..model.verdicts import Kind, NotChecked, Status, Verdict
+from ..running.results import Result
+from ..running.runs import Run
+from ..running.systems import System, Variant
+from ..running.timing import Timer, obstacle_to_timing
+from ..scoring.locating import Locator
+from ..settings.values import Options
+from .plan import Check, Plan
+
+
+class Evaluation:
+    """The runs of one system, each made when a case or a check first needs it."""
+
+    def __init__(self, plan: Plan, system: System, under_xdist: bool = False) -> None:
+        settings = plan.settings
+        self.plan = plan
+        self.system = system
+        self.dataset = _with_searched_corpus(plan, system)
+        self.locator = None if self.dataset.corpus is None else Locator(self.dataset.corpus)
+        self.branches = {}
+        if system.can_search:
+            self.branches = {**system.profile.branches, **settings.branches}
+        self._full = Variant("the full system", system, settings.k, settings.options)
+        self.run = Run(self.dataset, self._full)
+        self._runs = {self._full.key: self.run}
+        self.timer = Timer(self._full, self.dataset.cases[0], obstacle_to_timing(settings, under_xdist))
+
+    def validate(self) -> None:
+        """Raise InputError for anything in the plan that the system or its corpus cannot serve."""
+        self.system.check(self._full.options)
+        self.dataset.check_collections()
+        for variant in self._declared_variants():
+            with at(variant.name):
+                _validate(variant)
+
+    def prepare(self) -> None:
+        """Let the system do its slow work, such as building an index, before anything waits for it."""
+        for variant in (self._full, *self._declared_variants()):
+            self.system.prepare(variant.options)
+
+    def failure(self, result: Result, covering: Sequence[Check]) -> str | None:
+        """Why a case fails, or None if it passes. `covering` are the checks that are sure to give their verdicts."""
+        covered = result.missed and any(check.covers(result.case) for check in covering)
+        return why_it_fails(result, self.locator, covered)
+
+    def verdict(self, check: Check) -> Verdict:
+        """Carry out one check."""
+        try:
+            return self._carry_out(check)
+        except NotChecked as reason:
+            return Verdict(Status.NOT_CHECKED, str(reason))
+
+    def _carry_out(self, check: Check) -> Verdict:
+        subject = check.subject
+        if isinstance(subject, Gate):
+            return check_gate(subject, self.run.cohort(check.cohort))
+        if isinstance(subject, LatencyGate):
+            return check_latency(subject, self.timer, self.dataset.cohort(check.cohort))
+        if isinstance(subject, BaselineCheck):
+            cases = [case for case in self.dataset.cases if case.origin == check.cohort]
+            return subject.check(check.cohort, self.run.results(cases))
+        if isinstance(subject, Ablation):
+            self.system.require_search()
+            return check_ablation(subject, self.run, self.run_with(subject.name, subject.options))
+        if isinstance(subject, Sweep):
+            self.system.require_search()
+            return check_sweep(check.cohort, self.run, self._runs_by_point(subject))
+        if isinstance(subject, HealthCheck):
+            return check_health(subject, self._inspection)
+        if check.kind is Kind.LEAKAGE:
+            return self._leakage.check(check.cohort, self._with_and_without_boost())
+        return measure_latency(self.timer, self.dataset.cases)
+
+    def run_with(self, name: str, options: Options) -> Run:
+        """The run of the variant that changes these options."""
+        variant = self._full.changed(name, options)
+        if variant.key not in self._runs:
+            self._runs[variant.key] = Run(self.dataset, variant)
+        return self._runs[variant.key]
+
+    def branch_runs(self, point: Options) -> list[Run]:
+        """The two branches at a sweep point, if the retriever tells of them itself; a user's would triple the calls."""
+        branches = self.system.profile.branches
+        if len(branches) != 2 or any(point.keys() & branch.options.keys() for branch in branches.values()):
+            return []
+        return [self.run_with(name, {**point, **branch.options}) for name, branch in branches.items()]
+
+    def users_run(self, options: Options) -> Run:
+        """A variant's run for a user's own test. It raises on an error, which no check would report."""
+        if options and not self.system.can_search:
+            raise InputError("a stored run cannot be run again with other options; give a retriever")
+        variant = self._full.changed("a test's variant", options)
+        _validate(variant)
+        return Run(self.dataset, variant, strict=True)
+
+    def options_of_ablation(self, name: str) -> Options:
+        """What the ablation changes: as the settings declare it, or else as it is built in."""
+        for ablation in self.plan.ablations:
+            if ablation.name == name:
+                return ablation.options
+        return BUILT_IN[name]
+
+    def _declared_variants(self) -> list[Variant]:
+        if not self.system.can_search:
+            return []
+        variants = []
+        for ablation in self.plan.ablations:
+            variants.append(self._full.changed(f"the ablation {ablation.name}", ablation.options))
+        for sweep in self.plan.sweeps:
+            for name, options in sweep.points.items():
+                variants.append(self._full.changed(f"the sweep {name}", options))
+        for name, branch in self.branches.items():
+            variants.append(self._full.changed(f"the branch {name}", branch.options))
+        return variants
+
+    def _runs_by_point(self, sweep: Sweep) -> dict[str, list[Run]]:
+        runs = {}
+        for name, options in sweep.points.items():
+            runs[name] = [self.run_with(name, options), *self.branch_runs(options)]
+        return runs
+
+    def _with_and_without_boost(self) -> tuple[Run, Run] | None:
+        if "no_boost" not in self.plan.settings.ablations or not self.system.can_search:
+            return None
+        return self.run, self.run_with("no_boost", self.options_of_ablation("no_boost"))
+
+    @cached_property
+    def _leakage(self) -> Leakage:
+        return Leakage(self.dataset, self.plan.settings.leakage)
+
+    @cached_property
+    def _inspection(self) -> Inspection:
+        settings = self.plan.settings
+        return Inspection(self.run, self.locator, self.branches, settings.lancedb, settings.health.seed)
+
+
+def _with_searched_corpus(plan: Plan, system: System) -> Dataset:
+    """The dataset with the passages that the system says it searches, or else the given ones in their collections."""
+    corpus = system.profile.corpus
+    if corpus is None and plan.dataset.corpus is not None:
+        corpus = plan.dataset.corpus.split(plan.settings.partition)
+    if corpus is plan.dataset.corpus:
+        return plan.dataset
+    return replace(plan.dataset, corpus=corpus)
+
+
+def _validate(variant: Variant) -> None:
+    if type(variant.k) is not int:
+        raise InputError(f"k must be a whole number, not {variant.k!r}")
+    as_whole(variant.k, "k", 1)
+    variant.system.check(variant.options)

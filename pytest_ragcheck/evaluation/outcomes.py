@@ -1,0 +1,87 @@
+"""What was decided in a run, and the verdict of the whole, which follows from that alone."""
+
+from dataclasses import dataclass, field
+
+from ..files import display_path, write_files
+from ..model.verdicts import Kind, Status, Verdict
+from ..text.wording import count, first_few
+from .evaluation import Evaluation
+
+
+@dataclass
+class Outcomes:
+    """Gathered as a run goes on. Under pytest, a case or check that is absent was deselected or did not finish."""
+
+    # By case id: why the case fails, or None if it passes.
+    cases: dict[str, str | None] = field(default_factory=dict)
+    # By the check's key.
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    # The keys of checks that were selected, and never gave a verdict.
+    unfinished: set[str] = field(default_factory=set)
+    # What fails the run apart from its cases and checks.
+    failures: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def passed(self) -> bool:
+        """The verdict of the run. The exit code and every report take it from here."""
+        if self.failures or any(self.cases.values()):
+            return False
+        return all(verdict.status is not Status.FAILED for verdict in self.verdicts.values())
+
+    def is_complete(self, evaluation: Evaluation) -> bool:
+        """Whether every case has its outcome and every check was carried out."""
+        if self.unfinished or len(self.verdicts) < len(evaluation.plan.checks):
+            return False
+        return len(self.cases) == len(evaluation.dataset.cases)
+
+
+def carry_out(evaluation: Evaluation) -> Outcomes:
+    """Every case and every check of the plan. pytest does the same an item at a time."""
+    outcomes = Outcomes()
+    checks = evaluation.plan.checks
+    covering = [check for check in checks if check.can_cover]
+    for result in evaluation.run:
+        outcomes.cases[result.case.id] = evaluation.failure(result, covering)
+    for check in checks:
+        outcomes.verdicts[check.key] = evaluation.verdict(check)
+    return outcomes
+
+
+def fail_on_unreported_errors(evaluation: Evaluation, outcomes: Outcomes) -> None:
+    """An error fails the run even if its case's own item was deselected, or was expected to fail."""
+    unreported = 0
+    for result in evaluation.run.known_results(evaluation.dataset.cases):
+        if result.error and not outcomes.cases.get(result.case.id):
+            outcomes.cases[result.case.id] = result.error
+            unreported += 1
+    if unreported:
+        outcomes.failures.append(f"the run fails: the retriever met an error on {count(unreported, 'case')}")
+
+
+def record_baseline(evaluation: Evaluation, outcomes: Outcomes, complete: bool) -> bool:
+    """Write the baseline if that was asked for, unless a gate or a health check failed. True if it was written."""
+    baseline = evaluation.plan.baseline
+    if baseline is None or not baseline.updating:
+        return False
+    failed = []
+    for check in evaluation.plan.checks:
+        verdict = outcomes.verdicts.get(check.key)
+        if check.kind in (Kind.GATE, Kind.HEALTH) and verdict is not None and _found_a_fault(verdict):
+            failed.append(check.key)
+    if failed:
+        why = f"since {first_few(failed)} failed; mend that first"
+        outcomes.failures.append(f"{display_path(baseline.path)} is left as it was, {why}")
+        return False
+    results = evaluation.run.known_results(evaluation.dataset.cases)
+    write_files({baseline.path: baseline.updated(results, complete).dumps()})
+    return True
+
+
+def waived(verdict: Verdict) -> Verdict:
+    """The verdict of a check that failed, and that the user had marked as expected to."""
+    return Verdict(Status.ADVISORY, verdict.message, {**verdict.data, "waived": True}, probes=verdict.probes)
+
+
+def _found_a_fault(verdict: Verdict) -> bool:
+    return verdict.status is Status.FAILED or verdict.data.get("waived") is True

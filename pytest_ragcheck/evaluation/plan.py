@@ -1,0 +1,133 @@
+"""The checks that the settings ask for. Making the plan finds bad settings, and calls no retriever."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ..checks.ablation import Ablation, parse_ablation
+from ..checks.baseline import BaselineCheck
+from ..checks.gates import Gate, parse_gate
+from ..checks.health import HealthCheck, health_checks
+from ..checks.latency import LatencyGate, is_about_latency, parse_latency_gate
+from ..checks.sweeps import Sweep
+from ..errors import InputError, Problems
+from ..model.cases import Case
+from ..model.cohorts import ALL
+from ..model.dataset import Dataset
+from ..model.verdicts import Kind, Status
+from ..scoring.measures import Measure
+from ..settings.values import Settings
+
+
+@dataclass(frozen=True)
+class Check:
+    """Something that ends in a verdict. Under pytest it is one test item."""
+
+    kind: Kind
+    name: str
+    # What is checked. Leakage and the measurement of latency need nothing but their cohort.
+    subject: Gate | LatencyGate | BaselineCheck | Ablation | Sweep | HealthCheck | None = None
+    cohort: str = ALL
+
+    @property
+    def key(self) -> str:
+        """Its kind and name, as in gate[expert-R@5]."""
+        return f"{self.kind}[{self.name}]"
+
+    @property
+    def can_cover(self) -> bool:
+        """Whether it answers for misses, so that they need not fail by themselves: a lower bound, or the baseline."""
+        if isinstance(self.subject, Gate):
+            return self.subject.at_least
+        return isinstance(self.subject, BaselineCheck)
+
+    def covers(self, case: Case) -> bool:
+        """Whether it answers for a miss of this case."""
+        if isinstance(self.subject, BaselineCheck):
+            return case.origin == self.cohort and self.subject.covers(case)
+        return self.can_cover and case.is_in(self.cohort)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The settings, the dataset, and what is to be checked."""
+
+    settings: Settings
+    dataset: Dataset
+    checks: tuple[Check, ...]
+    ablations: tuple[Ablation, ...]
+    sweeps: tuple[Sweep, ...]
+    baseline: BaselineCheck | None
+
+    @property
+    def named_measures(self) -> list[Measure]:
+        """The measures that gates and expectations name, which the report must therefore hold."""
+        measures = [check.subject.measure for check in self.checks if isinstance(check.subject, Gate)]
+        for ablation in self.ablations:
+            measures += [expectation.measure for expectation in ablation.expectations]
+        return measures
+
+
+def make_plan(settings: Settings, dataset: Dataset, update_baseline: bool = False, latency: bool = False) -> Plan:
+    """The plan, or InputError for settings that do not fit the cases."""
+    _check_within(dataset.cases, settings.k)
+    checks = _gate_checks(_parse_gates(settings, dataset))
+    ablations = [parse_ablation(name, each, settings.k, dataset) for name, each in settings.ablations.items()]
+    sweeps = [Sweep(key, values) for key, values in settings.sweeps.items()]
+    baseline = None
+    if settings.baseline:
+        baseline = BaselineCheck(settings.baseline, dataset.cases, settings.k, settings.tolerance, update_baseline)
+        for origin in baseline.origins:
+            checks.append(Check(Kind.BASELINE, origin, baseline, origin))
+    elif update_baseline:
+        raise InputError("--rag-update-baseline needs a file; give --rag-baseline=FILE, or baseline in the settings")
+    for ablation in ablations:
+        checks.append(Check(Kind.ABLATION, ablation.name, ablation))
+    if settings.terms:
+        for origin in dataset.origins:
+            checks.append(Check(Kind.LEAKAGE, origin, cohort=origin))
+    for sweep in sweeps:
+        for origin in dataset.origins:
+            checks.append(Check(Kind.SWEEP, f"{sweep.key}-{origin}", sweep, origin))
+    for health_check in health_checks(settings):
+        checks.append(Check(Kind.HEALTH, health_check.name, health_check))
+    if latency:
+        checks.append(Check(Kind.LATENCY, "search"))
+    return Plan(settings, dataset, tuple(checks), tuple(ablations), tuple(sweeps), baseline)
+
+
+def _check_within(cases: Sequence[Case], k: int) -> None:
+    problems = Problems()
+    for case in cases:
+        if case.within and case.within > k:
+            problems.add(case.place, f"within is {case.within}, past the {k} hits asked for; lower it or raise k")
+    problems.raise_any()
+
+
+def _parse_gates(settings: Settings, dataset: Dataset) -> list[Gate | LatencyGate]:
+    """Each gate once. One that is given both as a gate and as advisory is binding, since those come first."""
+    problems = Problems()
+    gates: list[Gate | LatencyGate] = []
+    for when_broken, texts in ((Status.FAILED, settings.gates), (Status.ADVISORY, settings.advisory)):
+        for placed in texts:
+            try:
+                if is_about_latency(placed.text):
+                    gates.append(parse_latency_gate(placed.text, dataset, when_broken))
+                else:
+                    gates.append(parse_gate(placed.text, settings.k, dataset, when_broken))
+            except InputError as error:
+                problems.add(placed.place, error)
+    problems.raise_any()
+    return list(dict.fromkeys(gates))
+
+
+def _gate_checks(gates: Iterable[Gate | LatencyGate]) -> list[Check]:
+    checks = []
+    uses: Counter[str] = Counter()
+    for gate in gates:
+        name = gate.name
+        uses[name] += 1
+        if uses[name] > 1:
+            name = f"{name}-{uses[name]}"
+        checks.append(Check(Kind.GATE, name, gate, gate.cohort))
+    return checks

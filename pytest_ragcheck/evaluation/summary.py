@@ -1,0 +1,133 @@
+"""The report of a run. Nothing is retrieved or decided here."""
+
+from collections.abc import Sequence
+
+from ..checks.cases import faults, stale_gold
+from ..model.cases import Case
+from ..model.requests import Response
+from ..model.verdicts import Kind, Status
+from ..reports.contents import CheckReport, CohortReport, Unanswerable
+from ..reports.json_reading import CHECK_FIELDS
+from ..reports.json_writing import as_json_holds
+from ..reports.report import Report
+from ..running.results import Result, answerable, groups_of
+from ..running.runs import Run
+from ..scoring.measures import Measure, headline, means, reported_measures, reported_ranks
+from ..scoring.statistics import interval
+from ..text.wording import count, first_few
+from .cases import case_report
+from .collections import collections_report
+from .evaluation import Evaluation
+from .outcomes import Outcomes
+from .plan import Check
+from .variants import variant_reports
+
+_MEASUREMENTS = (Kind.SWEEP, Kind.LATENCY)
+
+
+def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief: bool = False) -> Report:
+    """A `brief` report has only what the terminal shows: the cases that missed or failed, and fewer intervals."""
+    run = evaluation.run
+    dataset = evaluation.dataset
+    results = run.known_results(dataset.cases)
+    measures = reported_measures(run.k, evaluation.plan.named_measures)
+
+    cases = []
+    for result in results:
+        fails = outcomes.cases.get(result.case.id)
+        if not brief:
+            cases.append(case_report(result, fails, evaluation.locator, measures))
+        elif fails or result.missed:
+            cases.append(case_report(result, fails, evaluation.locator))
+
+    with_intervals = [Measure("R", rank) for rank in reported_ranks(run.k)]
+    if brief:
+        with_intervals = [headline(run.k)]
+    cohorts = {}
+    for name in dataset.cohort_names:
+        cohorts[name] = _cohort_report(run, dataset.cohort(name), measures, with_intervals)
+
+    checks = [_check_report(check, outcomes) for check in evaluation.plan.checks]
+    probes: set[str] = set()
+    for verdict in outcomes.verdicts.values():
+        probes.update(verdict.probes)
+
+    return Report(
+        passed=outcomes.passed,
+        k=run.k,
+        partial=partial or len(results) < len(dataset.cases),
+        retriever=evaluation.system.profile.name,
+        options=as_json_holds(dict(run.options)),
+        origins=tuple(dataset.origins),
+        cohorts=cohorts,
+        cases=tuple(cases),
+        checks=tuple(check for check in checks if check.kind not in _MEASUREMENTS),
+        measurements=tuple(check for check in checks if check.kind in _MEASUREMENTS),
+        variants=variant_reports(evaluation),
+        collections=collections_report(answerable(results), dataset.corpus, evaluation.locator),
+        probes=len(probes),
+        notes=(*outcomes.notes, *evaluation.system.profile.notes, *_notes(evaluation, outcomes, results)),
+        failures=tuple(outcomes.failures),
+    )
+
+
+def _check_report(check: Check, outcomes: Outcomes) -> CheckReport:
+    verdict = outcomes.verdicts.get(check.key)
+    if verdict is not None:
+        figures = {key: value for key, value in verdict.data.items() if key not in CHECK_FIELDS}
+        return CheckReport(check.kind, check.name, verdict.status, verdict.message, as_json_holds(figures))
+    if check.key in outcomes.unfinished:
+        return CheckReport(check.kind, check.name, Status.NOT_CHECKED, "it was skipped, or the run ended first")
+    return CheckReport(check.kind, check.name, Status.NOT_CHECKED, "deselected", deselected=True)
+
+
+def _cohort_report(
+    run: Run, cases: Sequence[Case], measures: Sequence[Measure], with_intervals: Sequence[Measure]
+) -> CohortReport:
+    known = run.known_results(cases)
+    results = list(known)
+    if len(known) < len(cases):
+        # A case that did not run counts as 0, so that no selection can raise a mean.
+        ran = {result.case.id for result in known}
+        results += [Result.of(case, Response(), run.k) for case in cases if case.id not in ran]
+    results = answerable(results)
+    rankings = [result.judged for result in results]
+    values = {}
+    if results:
+        values = dict(zip(map(str, measures), means(measures, rankings), strict=True))
+    groups = groups_of(results)
+    intervals = {}
+    for measure in with_intervals:
+        bounds = interval(list(map(measure, rankings)), groups)
+        if bounds:
+            intervals[str(measure)] = bounds
+    abstained = sum(1 for result in known if result.case.unanswerable and not result.hits and not result.error)
+    return CohortReport(
+        n=len(results),
+        measures=values,
+        intervals=intervals,
+        missed=sum(result.missed for result in known),
+        errors=sum(result.error is not None for result in known),
+        not_run=len(cases) - len(known),
+        unanswerable=Unanswerable(len(cases) - len(results), abstained),
+    )
+
+
+def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]) -> list[str]:
+    notes = []
+    off = [name.text for name in evaluation.plan.settings.health.off]
+    if off:
+        notes.append(f"health checks turned off in the settings: {', '.join(off)}")
+    repeating = [result for result in results if result.repeats]
+    if repeating:
+        what = "a repeated hit, which uses a slot and earns nothing"
+        example = f"{repeating[0].repeats[0]} in {repeating[0].case.id}"
+        notes.append(f"{count(len(repeating), 'case')} had {what}: {example}")
+    stale = [result.case.id for result in results if stale_gold(result.case, evaluation.locator)]
+    if stale:
+        notes.append(f"{count(len(stale), 'case')} with a stale label, gold that the corpus lacks: {first_few(stale)}")
+    unjudged = [result.case.id for result in results if result.case.id not in outcomes.cases and faults(result)]
+    if unjudged:
+        why = "which fails nothing, since that test item did not run"
+        notes.append(f"{count(len(unjudged), 'case')} broke a rule, {why}: {first_few(unjudged)}")
+    return notes

@@ -1,0 +1,70 @@
+"""Cases and passages that were given as Python values. They are checked as the lines of a file are."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..errors import InputError, Problems
+from ..model.cases import NO_FILE, Case
+from ..model.corpus import Corpus, Passage
+from ..model.gold import Gold
+from ..text.wording import clip
+from .cases import check_unique, parse_case, warn_of_typos
+from .corpus import parse_passage
+from .gold import parse_gold
+from .values import as_list
+
+
+def cases_from(records: Iterable[object]) -> tuple[Case, ...]:
+    """Cases from mappings or Case objects. A case's place is its position in the list, counted from 1."""
+    problems = Problems()
+    cases = []
+    for number, record in enumerate(records, 1):
+        try:
+            cases.append(parse_case(_fields_of(record), NO_FILE, number))
+        except InputError as error:
+            problems.add(f"{NO_FILE}:{number}", error)
+    check_unique(cases, problems)
+    problems.raise_any()
+    if not cases:
+        raise InputError('the list of cases is empty; add some, such as {"query": "...", "gold": ["id"]}')
+    warn_of_typos(cases)
+    return tuple(cases)
+
+
+def corpus_from(records: object) -> Corpus:
+    """A corpus from mappings or Passage objects."""
+    if isinstance(records, Corpus):
+        return records
+    if isinstance(records, str | bytes | Mapping) or not isinstance(records, Iterable):
+        remedy = 'give a list of passages, such as {"id": "a", "text": "..."}'
+        raise InputError(f"the corpus is {clip(repr(records), 40)}; {remedy}")
+    problems = Problems()
+    passages: dict[str, Passage] = {}
+    for number, record in enumerate(records, 1):
+        try:
+            passage = parse_passage(_fields_of(record))
+            if passage.id in passages:
+                raise InputError(f"duplicate id {passage.id!r}; make ids unique")
+        except InputError as error:
+            problems.add(f"passage {number} of the corpus", error)
+        else:
+            passages[passage.id] = passage
+    problems.raise_any()
+    if not passages:
+        raise InputError('the corpus is empty; add passages, such as {"id": "a", "text": "..."}')
+    return Corpus(passages.values())
+
+
+def _fields_of(record: object) -> Any:
+    if isinstance(record, Passage):
+        return record.to_json()
+    if isinstance(record, Case):
+        # A user has no Gold to put into a Case, and writes its entries as a cases file would.
+        entries = []
+        for entry in as_list(record.gold):
+            entries.append(entry.to_json() if isinstance(entry, Gold) else entry)
+        return replace(record, gold=parse_gold(entries)).to_json()
+    if isinstance(record, Mapping):
+        return {str(name): value for name, value in record.items()}
+    return record

@@ -1,0 +1,34 @@
+"""What a retriever can tell of itself, through an optional method `rag_describe(options)`."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .branches import Branch
+from .corpus import Passage
+
+
+def _do_nothing(_: object) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a retriever's `rag_describe(options)` returns. Every field is optional."""
+
+    # What reports call the retriever.
+    name: str | None = None
+    # The passages that it searches, each with its collection.
+    corpus: Iterable[Passage | Mapping[str, Any]] | None = None
+    # Each branch of a hybrid, or just the options that run it alone.
+    branches: Mapping[str, Branch | Mapping[str, Any]] = field(default_factory=dict)
+    # The LanceDB folders or tables behind it, by a name to show; or a function that returns them.
+    databases: Mapping[str, Any] | Callable[[], Mapping[str, Any]] = field(default_factory=dict)
+    # Remarks for the report.
+    notes: Sequence[str] = ()
+    # Raises InputError for options whose values it cannot use.
+    check: Callable[[Mapping[str, Any]], object] = _do_nothing
+    # Does slow work, such as building an index, ahead of the first search with these options.
+    prepare: Callable[[Mapping[str, Any]], object] = _do_nothing
+    # Drops remembered results ahead of a repeated search. The argument is true if that search will be timed.
+    forget: Callable[[bool], object] = _do_nothing

@@ -1,0 +1,183 @@
+"""What a report holds. These fields are those of the JSON report, and every other output is drawn from them alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from ..model.gold import Gold
+from ..model.hits import Hits
+from ..model.verdicts import Kind, Status
+from ..scoring.matching import Judged
+
+# The most characters of a hit's text that a report keeps.
+TEXT_LENGTH = 2000
+
+Interval = tuple[float, float]
+
+
+class CaseStatus(StrEnum):
+    """What came of a case. Whether that fails the run is another matter: a gate may answer for a miss."""
+
+    FOUND = "found"
+    MISSED = "missed"
+    STALE = "stale"
+    UNANSWERABLE = "unanswerable"
+    FAILED = "failed"
+    ERROR = "error"
+
+
+@dataclass(frozen=True, slots=True)
+class CaseReport:
+    """One case, its hits, and its outcome."""
+
+    id: str
+    origin: str
+    tags: tuple[str, ...]
+    group: str | None
+    query: str
+    gold: tuple[Gold, ...]
+    # Changes when the query, the scope or the gold does.
+    label: str = field(repr=False)
+    status: CaseStatus
+    rank: int | None
+    hits: Hits = field(repr=False)
+    measures: Mapping[str, float] = field(repr=False)
+    error: str | None
+    # Why this case fails the run; None if it does not.
+    fails: str | None
+    repeats: tuple[str, ...]
+    stale: tuple[Gold, ...]
+    # Its error or broken rules, even if its test item was deselected and so fails nothing.
+    faults: tuple[str, ...] = ()
+    # These two are None in a report that the first release wrote. The ranks are those of the relevant gold, in order.
+    gold_ranks: tuple[int | None, ...] | None = None
+    judged: Judged | None = field(default=None, repr=False)
+
+    @property
+    def ids(self) -> list[str]:
+        """The ids of the hits, best first."""
+        return [hit.id for hit in self.hits]
+
+    @property
+    def relevant(self) -> tuple[Gold, ...]:
+        """The gold of grade 1 or more."""
+        return tuple(entry for entry in self.gold if entry.relevant)
+
+    @property
+    def missed(self) -> bool:
+        """Whether an answerable case got its hits, and none of them is gold."""
+        return self.rank is None and not self.error and bool(self.relevant)
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """One check's verdict."""
+
+    kind: Kind
+    name: str
+    status: Status
+    message: str
+    # The check's own figures. In the JSON they stand beside the fields above.
+    data: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    deselected: bool = False
+
+    @property
+    def key(self) -> str:
+        """Its kind and name, as in gate[expert-R@5]."""
+        return f"{self.kind}[{self.name}]"
+
+
+@dataclass(frozen=True)
+class Unanswerable:
+    """A cohort's unanswerable cases, which count in no mean."""
+
+    n: int
+    returned_nothing: int
+
+
+@dataclass(frozen=True)
+class CohortReport:
+    """The means of a cohort's `n` answerable cases. One that met an error or did not run counts as 0."""
+
+    n: int
+    measures: Mapping[str, float]
+    intervals: Mapping[str, Interval]
+    missed: int
+    errors: int
+    not_run: int
+    unanswerable: Unanswerable
+
+
+@dataclass(frozen=True)
+class Change:
+    """How a variant moved a mean. `p_corrected` allows for all the variants that were compared on the cohort."""
+
+    measure: str
+    mean: float
+    interval: Interval | None
+    p: float
+    p_corrected: float
+
+
+@dataclass(frozen=True)
+class VariantCohort:
+    """A variant's means on one cohort, set beside the full system's."""
+
+    n: int
+    measures: Mapping[str, float]
+    errors: int
+    change: Change
+    won: tuple[str, ...]
+    lost: tuple[str, ...]
+    # The mean share of the top k that a hybrid's two branches have in common.
+    overlap: float | None
+
+
+@dataclass(frozen=True)
+class VariantReport:
+    """An ablation or a sweep point, with the cohorts that it ran whole."""
+
+    kind: Kind
+    k: int
+    options: Mapping[str, Any]
+    cohorts: Mapping[str, VariantCohort]
+
+
+@dataclass(frozen=True)
+class CollectionRecall:
+    """The share that was found of the `n` gold entries in one collection."""
+
+    n: int
+    measures: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class CollectionsReport:
+    """Recall by the collection that holds the gold, and the share of slots that went to such a collection."""
+
+    gold: Mapping[str, CollectionRecall]
+    gold_slot_share: float
+
+
+@dataclass(frozen=True, repr=False)
+class Contents:
+    """The outcome of every case and the verdict of every check, with the figures behind them."""
+
+    passed: bool
+    k: int
+    partial: bool
+    retriever: str
+    options: Mapping[str, Any]
+    origins: tuple[str, ...]
+    cohorts: Mapping[str, CohortReport]
+    cases: tuple[CaseReport, ...]
+    checks: tuple[CheckReport, ...]
+    # Sweeps and latency, which have no bound.
+    measurements: tuple[CheckReport, ...]
+    variants: Mapping[str, VariantReport]
+    collections: CollectionsReport | None
+    probes: int
+    notes: tuple[str, ...]
+    # What fails the run apart from its cases and checks.
+    failures: tuple[str, ...] = ()

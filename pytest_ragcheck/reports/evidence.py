@@ -1,0 +1,46 @@
+"""What a case asked, what it should have found, and what came instead."""
+
+from ..model.gold import Gold
+from ..scoring.id_forms import id_mismatch
+from ..text.wording import clip, first_few
+from .contents import CaseReport
+
+_SHOWN_HITS = 5
+
+
+def evidence(case: CaseReport) -> list[str]:
+    """The lines that stand under a missed or failed case."""
+    lines = [f"query: {clip(case.query, 200)}", f"gold:  {first_few(case.relevant, 5) or 'none (unanswerable)'}"]
+    if case.error:
+        return lines
+    lead = "got:"
+    for rank, hit in enumerate(case.hits[:_SHOWN_HITS], 1):
+        name = clip(hit.id, 200)
+        if hit.score is not None:
+            name += f" ({hit.score:.3g})"
+        lines.append(f"{lead:<7}{rank}. {name}  {clip(hit.text or '', 70)}".rstrip())
+        lead = ""
+    if not case.hits:
+        lines.append("got:   nothing")
+    if case.repeats:
+        lines.append(f"repeated hits, which earn nothing: {first_few(case.repeats)}")
+    if case.missed:
+        hint = id_mismatch(case.relevant, case.hits) or _lacking_field(case)
+        if hint:
+            lines.append(hint)
+    return lines
+
+
+def _lacking_field(case: CaseReport) -> str | None:
+    # A report of the first release kept the ids of its hits and nothing else, whatever they had.
+    if not case.hits or case.judged is None:
+        return None
+    leaves: list[Gold] = []
+    for entry in case.relevant:
+        leaves.extend(entry.leaves())
+    remedy = "return it, or give --rag-corpus"
+    if any(leaf.quote for leaf in leaves) and not any(hit.text for hit in case.hits):
+        return f"quote gold is matched on a hit's text, and none has one; {remedy}"
+    if any(leaf.doc for leaf in leaves) and not any(hit.doc for hit in case.hits):
+        return f"doc gold is matched on a hit's doc, and none has one; {remedy}"
+    return None

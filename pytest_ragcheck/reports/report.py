@@ -1,0 +1,98 @@
+"""The report: what `evaluate()` returns, and what every report file is written from."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from ..errors import InputError, suggest
+from ..files import display_path, write_files
+from ..formats.trec import format_run
+from ..model.cohorts import ALL, cohort_name
+from ..model.verdicts import Status
+from ..scoring.measures import Measure, means, parse_measure
+from ..text.wording import printable
+from .contents import Contents
+from .html import render_html
+from .json_reading import read_contents
+from .json_writing import render_json
+from .markdown import render_fragment, render_markdown
+from .terminal import terminal_lines, title_of
+
+
+def _render_trec(report: Contents) -> str:
+    return format_run((case.id, case.ids) for case in report.cases)
+
+
+_RENDERERS: dict[str, Callable[[Contents], str]] = {
+    ".json": render_json,
+    ".md": render_markdown,
+    ".html": render_html,
+    ".trec": _render_trec,
+}
+
+
+class Report(Contents):
+    """The outcome of every case and the verdict of every check. `passed` is the verdict of the whole."""
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> "Report":
+        """A saved JSON report, of this release or an earlier one."""
+        return cls(**vars(read_contents(Path(path).expanduser())))
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Write the report as the file's extension says: .json, .md, .html or .trec."""
+        file = Path(path).expanduser()
+        check_report_path(file)
+        write_files({file: _RENDERERS[file.suffix.lower()](self)})
+
+    def mean(self, measure: str, cohort: str = ALL) -> float:
+        """The mean over the cohort's answerable cases; one that met an error counts as 0."""
+        parsed = parse_measure(measure, self.k)
+        name = cohort_name(cohort)
+        if name not in self.cohorts:
+            raise InputError(f"no case has the origin or tag {cohort!r}; {suggest(name, self.cohorts)}")
+        figures = self.cohorts[name]
+        if not figures.n:
+            raise InputError(f"the cohort {name} has no answerable cases, so it has no mean")
+        if figures.not_run:
+            raise InputError(f"the cohort {name} has no mean, as {figures.not_run} of its cases did not run")
+        if str(parsed) in figures.measures:
+            return figures.measures[str(parsed)]
+        return self._mean_from_cases(parsed, name)
+
+    def _mean_from_cases(self, measure: Measure, cohort: str) -> float:
+        rankings = []
+        for case in self.cases:
+            if case.relevant and case.judged is not None and cohort in (ALL, case.origin, *case.tags):
+                rankings.append(case.judged)
+        if len(rankings) != self.cohorts[cohort].n:
+            raise InputError(f"this report does not hold {measure}, nor what it takes to work it out; run it again")
+        return means([measure], rankings)[0]
+
+    def __bool__(self) -> bool:
+        # Or `assert evaluate(...)` could never fail.
+        return self.passed
+
+    def __repr__(self) -> str:
+        failed = [case.id for case in self.cases if case.fails]
+        failed += [check.key for check in (*self.checks, *self.measurements) if check.status is Status.FAILED]
+        failed += self.failures
+        return f"Report(passed={self.passed}, retriever={self.retriever!r}, k={self.k}, failed={failed[:10]})"
+
+    def __str__(self) -> str:
+        verdict = "passed" if self.passed else "FAILED"
+        lines = [f"{title_of(self)}: {verdict}", ""]
+        lines += [line.text for line in terminal_lines(self, stands_alone=True)]
+        return printable("\n".join(lines))
+
+    def _repr_html_(self) -> str:
+        return render_fragment(self)
+
+
+def check_report_path(path: Path) -> None:
+    """Raise InputError unless a report can be written to this path."""
+    if path.suffix.lower() not in _RENDERERS:
+        raise InputError(f"{display_path(path)}: a report's name must end in one of {', '.join(_RENDERERS)}")
+    nearest = next(folder for folder in path.absolute().parents if folder.exists())
+    if path.is_dir() or not nearest.is_dir():
+        raise InputError(f"{display_path(path)}: a report cannot be written there; name a file in a folder")

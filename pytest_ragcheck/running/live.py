@@ -1,0 +1,82 @@
+"""A system that calls a retriever."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TextIO
+
+from ..console.progress import Progress
+from ..extensions import guarded
+from ..model.requests import Request, Response
+from ..settings.values import Options
+from .dispatch import Dispatcher
+from .searcher import Searcher
+from .store import Key, Store
+from .systems import System, Variant
+
+
+class LiveSystem(System):
+    """Retrieves each request once, however many cases, checks and processes need it."""
+
+    def __init__(self, searcher: Searcher, dispatcher: Dispatcher, store: Store, progress: TextIO | None) -> None:
+        super().__init__(searcher.profile, store)
+        self._searcher = searcher
+        self._dispatcher = dispatcher
+        self._progress = progress
+
+    @property
+    def in_bulk(self) -> bool:
+        """True if the retriever takes batches, or calls run side by side."""
+        return self._searcher.batches or self._dispatcher.is_parallel
+
+    def replace_retriever(self, retriever: object, options: Options) -> None:
+        """Go on with another instance of the retriever, as from a fixture that makes one for each test."""
+        searcher = Searcher(retriever, options, self.profile.name)
+        searcher.check(options)
+        self._searcher = searcher
+
+    def search(self, requests: Sequence[Request], variant: Variant) -> Sequence[Response]:
+        """A response to each request, from the store where it has one."""
+        keys = [self._key(request, variant) for request in requests]
+        missing = [key for key in dict.fromkeys(keys) if self._store.get(key) is None]
+        if missing:
+            self._retrieve_all(missing, variant)
+        return [self._store.get(key) or Response(error="the response was lost") for key in keys]
+
+    def search_again(self, request: Request, variant: Variant, timed: bool = False) -> Response:
+        """A new call, after the retriever has been told to forget."""
+        self._searcher.description.forget(timed)
+        return self._dispatcher.send_here(self._searcher, request, variant.k, variant.options)
+
+    def check(self, options: Options) -> None:
+        """Raise InputError unless the retriever takes these options."""
+        self._searcher.check(options)
+
+    def prepare(self, options: Options) -> None:
+        """Connect to any cluster, and let the retriever build what it needs."""
+        self._dispatcher.connect()
+        guarded(f"cannot prepare {self.profile.name}", lambda: self._searcher.description.prepare(options))
+
+    def databases(self) -> Mapping[str, Any]:
+        """Those of the retriever's description."""
+        databases = self._searcher.description.databases
+        if callable(databases):
+            return databases()
+        return databases
+
+    def _retrieve_all(self, keys: list[Key], variant: Variant) -> None:
+        with Progress("retrieving", len(keys), "queries", self._progress) as progress:
+            if self.in_bulk:
+                with self._store.lock(None):
+                    self._retrieve(keys, variant, progress)
+                return
+            for key in keys:
+                with self._store.lock(key):
+                    self._retrieve([key], variant, progress)
+
+    def _retrieve(self, keys: list[Key], variant: Variant, progress: Progress) -> None:
+        # Another process may have retrieved some while this one waited for the lock.
+        requests = [key[0] for key in keys if self._store.get(key) is None]
+        progress.advance(len(keys) - len(requests))
+        for batch, responses in self._dispatcher.send(self._searcher, requests, variant.k, variant.options):
+            for request, response in zip(batch, responses, strict=True):
+                self._store.put((request, variant.key), response)
+            progress.advance(len(batch))

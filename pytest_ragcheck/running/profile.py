@@ -1,0 +1,74 @@
+"""What is known of a system before it is asked anything."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import InputError, at
+from ..extensions import guarded
+from ..formats.in_memory import corpus_from
+from ..formats.values import as_list
+from ..model.branches import Branch
+from ..model.corpus import Corpus, Passage
+from ..model.description import Description
+from ..settings.values import Options
+from ..text.wording import clip
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The facts of a retriever's signature and description. Unlike the retriever, they can cross to another process."""
+
+    name: str
+    # Whether a scope reaches the retriever, and whether it has a parameter of that name, not just **kwargs.
+    takes_scope: bool = False
+    names_scope: bool = False
+    corpus: Corpus | None = None
+    branches: Mapping[str, Branch] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        """The profile as plain data."""
+        data = dict(vars(self))
+        data["branches"] = {name: vars(branch) for name, branch in self.branches.items()}
+        if self.corpus is not None:
+            data["corpus"] = [passage.to_json() for passage in self.corpus]
+        return data
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Profile":
+        """The profile that `to_json` wrote."""
+        corpus = None
+        if data["corpus"] is not None:
+            corpus = Corpus(Passage(**fields) for fields in data["corpus"])
+        branches = {name: Branch(**fields) for name, fields in data["branches"].items()}
+        return cls(data["name"], data["takes_scope"], data["names_scope"], corpus, branches, tuple(data["notes"]))
+
+
+def description_of(retriever: Any, options: Options) -> Description | None:
+    """What the retriever's `rag_describe` returns, if it has one."""
+    # Not hasattr, which a proxy or a mock answers for any name.
+    if inspect.getattr_static(retriever, "rag_describe", None) is None:
+        return None
+    description = guarded("rag_describe failed", lambda: retriever.rag_describe(options))
+    if not isinstance(description, Description):
+        raise InputError(f"rag_describe returned {clip(repr(description), 60)}; return a pytest_ragcheck.Description")
+    return description
+
+
+def profile_of(name: str, description: Description, takes_scope: bool, names_scope: bool) -> Profile:
+    """The profile, with the description's fields checked and each in one form."""
+    with at(f"the description of {name}"):
+        corpus = None
+        if description.corpus is not None:
+            corpus = corpus_from(description.corpus)
+        if not isinstance(description.branches, Mapping):
+            raise InputError('branches must be a mapping, such as {"keyword": Branch({"mode": "fts"}, kind="fts")}')
+        branches = {}
+        for branch_name, branch in description.branches.items():
+            if not isinstance(branch, Branch):
+                branch = Branch(branch)
+            branches[str(branch_name)] = branch
+    notes = tuple(map(str, as_list(description.notes)))
+    return Profile(name, takes_scope, names_scope, corpus, branches, notes)

@@ -1,0 +1,125 @@
+"""A result: one case's hits, set against its gold."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..model.cases import Case
+from ..model.corpus import Corpus
+from ..model.gold import Gold
+from ..model.hits import Hit, Hits
+from ..model.requests import Response
+from ..scoring.matching import Judged, judge, meets
+from ..scoring.measures import Measure, means, parse_measure
+from ..text.wording import count, first_few
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """One case's ranking. With an `error` it has no hits, and scores 0."""
+
+    case: Case
+    hits: Hits
+    k: int
+    error: str | None = None
+    judged: Judged = field(kw_only=True, repr=False)
+    response: Response = field(kw_only=True, repr=False, compare=False)
+
+    @classmethod
+    def of(cls, case: Case, response: Response, k: int, corpus: Corpus | None = None) -> "Result":
+        """The case's result for this response. The corpus supplies what the hits leave out."""
+        hits = completed(response.hits, corpus)
+        return cls(case, hits, k, response.error, judged=judge(case.gold, hits), response=response)
+
+    @property
+    def ids(self) -> list[str]:
+        """The ids of the hits, best first."""
+        return [hit.id for hit in self.hits]
+
+    @property
+    def rank(self) -> int | None:
+        """The rank of the first gold hit, counted from 1; None for a miss."""
+        return self.judged.rank
+
+    @property
+    def missed(self) -> bool:
+        """Whether an answerable case got its hits, and none of them is gold."""
+        return self.rank is None and not self.error and not self.case.unanswerable
+
+    @property
+    def repeats(self) -> list[str]:
+        """The ids that were returned more than once."""
+        ids = self.ids
+        if len(set(ids)) == len(ids):
+            return []
+        return [id for id, times in Counter(ids).items() if times > 1]
+
+    @property
+    def gold_ranks(self) -> dict[Gold, int | None]:
+        """The rank at which each relevant entry was first met."""
+        return {entry: self._rank_of(entry) for entry in self.case.relevant}
+
+    @property
+    def branches(self) -> Mapping[str, Hits]:
+        """The hits of each branch, if the retriever returned them."""
+        return {name: Hits(hits) for name, hits in self.response.branches.items()}
+
+    @property
+    def stages(self) -> Mapping[str, Hits]:
+        """The hits after each stage, in order, if the retriever returned them."""
+        return {name: Hits(hits) for name, hits in self.response.stages.items()}
+
+    def measure(self, name: str) -> float:
+        """The value of a measure, such as "R@5", for this case."""
+        return parse_measure(name, self.k)(self.judged)
+
+    def _rank_of(self, entry: Gold) -> int | None:
+        for rank, _ in self.judged.credits:
+            if meets(self.hits[rank - 1], entry):
+                return rank
+        return None
+
+
+def completed(hits: Iterable[Hit], corpus: Corpus | None) -> Hits:
+    """The hits, with what the corpus knows of them and they left out."""
+    if corpus is None:
+        return Hits(hits)
+    return Hits(_completed(hit, corpus) for hit in hits)
+
+
+def _completed(hit: Hit, corpus: Corpus) -> Hit:
+    passage = corpus.by_id.get(hit.id)
+    if passage is None or (hit.text is passage.text and hit.doc is passage.doc and hit.collection):
+        return hit
+    text = passage.text if hit.text is None else hit.text
+    return Hit(hit.id, hit.score, text, hit.doc or passage.doc, hit.collection or passage.collection, hit.explanation)
+
+
+def answerable(results: Iterable[Result]) -> list[Result]:
+    """The results that count in a mean."""
+    return [result for result in results if not result.case.unanswerable]
+
+
+def mean_of(measure: Measure, results: Sequence[Result]) -> float:
+    """The measure's mean over some answerable results."""
+    return means([measure], [result.judged for result in results])[0]
+
+
+def groups_of(results: Sequence[Result]) -> list[tuple[str, str]]:
+    """The unit that statistics resample for each result: its case's group, or else the case."""
+    groups = []
+    for result in results:
+        if result.case.group:
+            groups.append(("group", result.case.group))
+        else:
+            groups.append(("case", result.case.id))
+    return groups
+
+
+def errors_in(results: Sequence[Result]) -> str | None:
+    """A few words on the cases that could not be retrieved, if there are any."""
+    errors = {result.case.id: result.error for result in results if result.error}
+    if not errors:
+        return None
+    first_line = next(iter(errors.values())).partition("\n")[0]
+    return f"{count(len(errors), 'case')} met an error ({first_few(errors)}): {first_line}"

@@ -1,0 +1,100 @@
+"""A system, which is a named retriever, and its variants."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ..model.cases import Case
+from ..model.requests import Request, Response
+from ..model.verdicts import NotChecked
+from ..settings.values import Options
+from .profile import Profile
+from .store import Key, Store
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One way to run a system. The full system, an ablation, a branch and a sweep point are each one."""
+
+    name: str = field(compare=False)
+    system: "System"
+    k: int
+    options: Options
+
+    @cached_property
+    def key(self) -> str:
+        """The same text for variants that ask the same of a system, in any process."""
+        return json.dumps([self.k, self.options], sort_keys=True, default=_state)
+
+    def changed(self, name: str, options: Options) -> "Variant":
+        """Another variant of the system: this one with some options changed, which may include `k`."""
+        merged = {**self.options, **options}
+        k = merged.pop("k", self.k)
+        return Variant(name, self.system, k, merged)
+
+
+def _state(option: object) -> str:
+    """An object's repr may stay the same while the object is changed."""
+    return repr((option, getattr(option, "__dict__", None)))
+
+
+class System:
+    """A named retriever, and the responses that it has given in this run.
+
+    By itself it has only those in its store. That is all that xdist's controller knows of a fixture's retriever, which
+    lives in the workers. LiveSystem and StoredSystem can also respond.
+    """
+
+    # Whether it can be asked for more than the cases: with other options, with probes, or a second time.
+    can_search = True
+
+    def __init__(self, profile: Profile, store: Store) -> None:
+        self.profile = profile
+        self._store = store
+
+    @property
+    def in_bulk(self) -> bool:
+        """Whether many cases are better asked for together than each when it is needed."""
+        return False
+
+    def known(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response | None]:
+        """The responses that it has already given. Nothing is retrieved."""
+        return [self._store.get(self._key(case.request, variant)) for case in cases]
+
+    def respond(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response]:
+        """A response for each case."""
+        return self.search([case.request for case in cases], variant)
+
+    def search(self, requests: Sequence[Request], variant: Variant) -> Sequence[Response]:
+        """A response to each request. None is retrieved twice."""
+        raise self._cannot_search()
+
+    def search_again(self, request: Request, variant: Variant, timed: bool = False) -> Response:
+        """Ask in this process, past the store and whatever the retriever remembers."""
+        raise self._cannot_search()
+
+    def require_search(self) -> None:
+        """Raise NotChecked unless it can search."""
+        if not self.can_search:
+            raise self._cannot_search()
+
+    def check(self, options: Options) -> None:
+        """Raise InputError if it would refuse these options."""
+
+    def prepare(self, options: Options) -> None:
+        """Do slow work ahead of the first search with these options."""
+
+    def databases(self) -> Mapping[str, Any]:
+        """The LanceDB folders or tables that it tells of, by a name to show."""
+        return {}
+
+    def _key(self, request: Request, variant: Variant) -> Key:
+        # Requests that differ only in a scope which the retriever never sees are one request.
+        if request.scope and not self.profile.takes_scope:
+            request = request.unscoped()
+        return request, variant.key
+
+    def _cannot_search(self) -> NotChecked:
+        return NotChecked(f"needs to ask more than {self.profile.name} holds; give a retriever")

@@ -1,0 +1,81 @@
+"""A cases file as a node of pytest's tree, and what can be told of a test item."""
+
+from collections.abc import Iterable
+from types import ModuleType
+from typing import Any
+
+import pytest
+
+from ..text.wording import printable
+
+# A user's test that takes one of these is a part of the run.
+FIXTURES = frozenset({"rag_case", "rag_run", "rag_ablate", "rag_no_boost", "rag_zero_margin"})
+
+
+class CasesModule(pytest.Module):
+    """A cases file, standing in for a Python module of parametrized tests."""
+
+    def __init__(self, *, tests: dict[str, Any], fixtures: dict[str, object], wanted: set[str], **kwargs: Any) -> None:
+        """`wanted` are the items that node ids on the command line name; all are wanted if it is empty."""
+        super().__init__(**kwargs)
+        self._tests = tests
+        self._wanted = wanted
+        self._module = ModuleType("ragcheck")
+        vars(self._module).update(fixtures, **tests, __file__=str(self.path))
+
+    def _getobj(self) -> ModuleType:
+        return self._module
+
+    def istestfunction(self, obj: object, name: str) -> bool:
+        """Our functions are tests, whatever python_functions says."""
+        return name in self._tests
+
+    def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
+        """The wanted items, in the order of their functions."""
+        order = list(self._tests)
+        found = sorted(super().collect(), key=lambda item: order.index(item.name.partition("[")[0]))
+        if not self._wanted:
+            return found
+        chosen = []
+        unknown = set(self._wanted)
+        for item in found:
+            names = self._wanted.intersection(_names(item))
+            if names:
+                chosen.append(item)
+                unknown -= names
+        if unknown:
+            raise self.CollectError(printable(f"not found: {self.nodeid}::{min(unknown)}"))
+        return chosen
+
+
+def _names(item: pytest.Item | pytest.Collector) -> list[str]:
+    """What a node id may call an item: its function, or its name as pytest escapes it or as the case spells it."""
+    function = item.name.partition("[")[0]
+    names = [function, item.name]
+    case = parameter(item, "case")
+    if case is not None:
+        names.append(f"{function}[{case.id}]")
+    return names
+
+
+def parameter(item: object, name: str) -> Any:
+    """The value of one of an item's parameters, or None."""
+    callspec = getattr(item, "callspec", None)
+    if callspec is None:
+        return None
+    return callspec.params.get(name)
+
+
+def is_built_in(item: pytest.Item) -> bool:
+    """Whether the item is one of a cases file."""
+    return isinstance(item.parent, CasesModule)
+
+
+def is_part_of_run(item: pytest.Item) -> bool:
+    """Whether the item is built in, or is a user's test that takes one of our fixtures."""
+    return is_built_in(item) or not FIXTURES.isdisjoint(getattr(item, "fixturenames", ()))
+
+
+def is_waived(item: pytest.Item) -> bool:
+    """Whether someone has marked the item to be skipped, or to be allowed to fail."""
+    return any(mark.name in ("skip", "skipif", "xfail") for mark in item.iter_markers())

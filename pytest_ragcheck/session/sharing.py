@@ -1,0 +1,89 @@
+"""What the processes of an xdist run share. A run in one process keeps the same things in memory."""
+
+import json
+import shutil
+import tempfile
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..errors import InputError
+from ..files import write_files
+from ..running.store import SharedStore, Store
+
+
+class Role(Enum):
+    """A process's part in the run."""
+
+    ALONE = auto()
+    CONTROLLER = auto()
+    WORKER = auto()
+
+
+class SharedValue:
+    """Plain data that any process may set, and that keeps the first value that it is given."""
+
+    def __init__(self, folder: Path | None, name: str) -> None:
+        self._file = None if folder is None else folder / f"{name}.json"
+        self._value: Any = None
+
+    def get(self) -> Any:
+        """The value, or None if it is not set yet."""
+        if self._value is None and self._file is not None and self._file.exists():
+            self._value = json.loads(self._file.read_bytes())
+        return self._value
+
+    def set_once(self, value: Any) -> None:
+        """Set the value, unless it has one."""
+        if self._file is None:
+            if self._value is None:
+                self._value = value
+            return
+        from filelock import FileLock
+
+        with FileLock(self._file.with_suffix(".lock")):
+            if not self._file.exists():
+                write_files({self._file: json.dumps(value, default=str)})
+
+
+class Sharing:
+    """The responses, and the few facts that workers learn and the controller needs."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.role = _role_of(config)
+        self._folder = _shared_folder(config, self.role)
+        self.store = Store()
+        if self._folder is not None:
+            self.store = SharedStore(self._folder)
+            config.add_cleanup(self.store.close)
+        self.selected_items = SharedValue(self._folder, "selected_items")
+        self.profile = SharedValue(self._folder, "profile")
+        self.usage_error = SharedValue(self._folder, "usage_error")
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        """Tell each worker where the folder is."""
+        node.workerinput["ragcheck_folder"] = str(self._folder)
+
+
+def _role_of(config: pytest.Config) -> Role:
+    if hasattr(config, "workerinput"):
+        return Role.WORKER
+    if config.getoption("dist", "no") != "no" and config.getoption("tx", None):
+        return Role.CONTROLLER
+    return Role.ALONE
+
+
+def _shared_folder(config: pytest.Config, role: Role) -> Path | None:
+    if role is Role.ALONE:
+        return None
+    if role is Role.CONTROLLER:
+        folder = Path(tempfile.mkdtemp(prefix="ragcheck-"))
+        config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+        return folder
+    folder = Path(vars(config)["workerinput"]["ragcheck_folder"])
+    if not folder.is_dir():
+        raise InputError("xdist workers must be on the controller's machine; use --rag-scheduler for several")
+    return folder
