@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError, Problems
 from ..files import display_path
@@ -20,6 +21,8 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Record:
+    """What the baseline holds about one case."""
+
     id: str
     origin: str
     # Each relevant entry's rank; None where it was not in the top k.
@@ -31,61 +34,95 @@ class Record:
 
     @property
     def recall(self) -> float:
-        return sum(rank is not None for rank in self.ranks.values()) / len(self.ranks)
+        """The share of the case's relevant gold that was in the top k."""
+        found = sum(rank is not None for rank in self.ranks.values())
+        return found / len(self.ranks)
 
 
 @dataclass(frozen=True)
 class Baseline:
+    """The accepted results that later runs are compared with, by case id."""
+
     k: int
     records: Mapping[str, Record]
 
     def dumps(self) -> str:
-        return json_lines([{"format": FORMAT, "k": self.k}, *(asdict(self.records[id]) for id in sorted(self.records))])
+        """The text of the baseline file."""
+        lines = [{"format": FORMAT, "k": self.k}]
+        for id in sorted(self.records):
+            lines.append(asdict(self.records[id]))
+        return json_lines(lines)
 
 
 def gold_key(entry: Gold) -> str:
+    """The key of a gold entry in `Record.ranks`: its id, or else its JSON."""
     return entry.id or json.dumps(entry.to_json(), ensure_ascii=False)
 
 
 def label_of(case: Case) -> str:
+    """A short hash of the case's query, scope and relevant gold."""
     parts = [case.query, case.scope, sorted(map(gold_key, case.relevant))]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:10]
 
 
 def read_baseline(path: Path) -> Baseline:
-    name, problems = display_path(path), Problems()
+    """The baseline in a file. A missing, damaged or newer file is an InputError."""
+    name = display_path(path)
     if not path.exists():
         raise InputError(f"{name}: there is no baseline yet; record one with --rag-update-baseline")
-    remedy = "restore the file, or delete it and run --rag-update-baseline"
+    problems = Problems()
     lines = list(json_records(read_text(path), name, problems))
     problems.raise_any()
-    header = lines[0][1] if lines and isinstance(lines[0][1], dict) else {}
-    if type(header.get("format")) is not int or (header["format"] == FORMAT and set(header) != {"format", "k"}):
+
+    header: Any = None
+    if lines:
+        _, header = lines[0]
+    if not _is_header(header):
         raise InputError(f'{name}:1: this is not a baseline, which begins {{"format": 1, "k": ...}}; name another file')
     if header["format"] != FORMAT:
         raise InputError(f"{name}:1: the format is {header['format']}, and this release reads {FORMAT}; upgrade")
+    remedy = "restore the file, or delete it and run --rag-update-baseline"
     if type(header["k"]) is not int:
         problems.add(f"{name}:1", f"k must be a whole number; {remedy}")
+
     records: dict[str, Record] = {}
     for line, data in lines[1:]:
         try:
-            record = _record(Fields(data))
-            if records.setdefault(record.id, record) is not record:
+            record = _parse_record(Fields(data))
+            if record.id in records:
                 raise InputError(f"the case {record.id!r} is recorded twice")
+            records[record.id] = record
         except InputError as error:
             problems.add(f"{name}:{line}", f"{error}; {remedy}")
     problems.raise_any()
     return Baseline(header["k"], records)
 
 
-def _record(fields: Fields) -> Record:
+def _is_header(record: object) -> bool:
+    if not isinstance(record, dict) or type(record.get("format")) is not int:
+        return False
+    # Another format's header may have any fields.
+    return record["format"] != FORMAT or set(record) == {"format", "k"}
+
+
+def _parse_record(fields: Fields) -> Record:
     ranks = fields.take("ranks")
     if not isinstance(ranks, dict) or not ranks:
         raise InputError("the record has no ranks")
     return Record(
         id=as_id(fields.take("id"), "id"),
         origin=marker_name(as_text(fields.take("origin"), "origin"), "origin"),
-        ranks={key: None if rank is None else as_whole(rank, "a rank", 1) for key, rank in ranks.items()},
+        ranks=_parse_ranks(ranks),
         label=as_text(fields.take("label"), "label"),
         file=as_text(fields.take("file"), "file"),
     )
+
+
+def _parse_ranks(stored: Mapping[str, object]) -> dict[str, int | None]:
+    ranks: dict[str, int | None] = {}
+    for key, rank in stored.items():
+        if rank is None:
+            ranks[key] = None
+        else:
+            ranks[key] = as_whole(rank, "a rank", 1)
+    return ranks

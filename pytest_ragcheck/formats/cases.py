@@ -15,13 +15,14 @@ from ..text.wording import first_few
 from .decoding import kind_of, read_text
 from .gold import parse_gold
 from .records import json_records
-from .values import Fields, as_flag, as_id, as_list, as_text, as_whole
+from .values import Fields, as_flag, as_id, as_ids, as_list, as_text, as_whole
 
 QUERY_KEYS = ("query", "question", "user_input", "input")
 GOLD_KEYS = ("gold", "expected_ids", "relevant_ids", "relevant_doc_ids", "reference_context_ids")
 
 
 def read_cases(paths: Sequence[Path]) -> tuple[Case, ...]:
+    """The cases in these JSONL files. The errors of all the files are raised together."""
     problems = Problems()
     cases: list[Case] = []
     for path in paths:
@@ -29,9 +30,9 @@ def read_cases(paths: Sequence[Path]) -> tuple[Case, ...]:
         if kind_of(path) in ("csv", "tsv"):
             raise InputError(f"{name}: cases are JSONL; convert a spreadsheet with: rag-cases import {name} --out DIR")
         text = read_text(path)
-        before = len(problems)
+        problems_before = len(problems)
         found = parse_cases(json_records(text, name, problems), path, problems)
-        if not found and len(problems) == before:
+        if not found and len(problems) == problems_before:
             problems.add(name, 'there are no cases; write one a line, such as {"query": "...", "gold": ["id"]}')
         cases += found
     check_unique(cases, problems)
@@ -41,6 +42,7 @@ def read_cases(paths: Sequence[Path]) -> tuple[Case, ...]:
 
 
 def parse_cases(records: Iterable[tuple[int, Any]], file: Path, problems: Problems) -> list[Case]:
+    """The cases in records numbered by line. A record that is not a valid case goes to `problems`."""
     cases = []
     for line, record in records:
         try:
@@ -51,34 +53,47 @@ def parse_cases(records: Iterable[tuple[int, Any]], file: Path, problems: Proble
 
 
 def check_unique(cases: Iterable[Case], problems: Problems) -> None:
+    """Add a problem for each case whose id an earlier case has."""
     seen: dict[str, Case] = {}
     for case in cases:
-        if (first := seen.setdefault(case.id, case)) is not case:
+        first = seen.setdefault(case.id, case)
+        if first is not case:
             problems.add(case.place, f"duplicate id {case.id!r}, first at {first.place}; give each case its own id")
 
 
 def parse_case(record: object, file: Path = Path(), line: int = 0) -> Case:
+    """The case that a record describes. Fields that are not known go to its `meta`."""
     fields = Fields(record)
-    if (query := fields.take(*QUERY_KEYS)) is None:
+    query = fields.take(*QUERY_KEYS)
+    if query is None:
         raise InputError(f'the case has no query; add "query": "..." (its fields are: {first_few(fields.rest(), 8)})')
     query = as_text(query, "query")
     gold = parse_gold(fields.take(*GOLD_KEYS))
+    scope = _parse_scope(fields.take("scope"))
     id = fields.take("id", "_id")
-    origin, tags, scope, group, within, forbidden, unanswerable = (fields.take(key) for key in RULE_KEYS)
-    if scope is not None:
-        scope = tuple(sorted({as_id(name, "a scope") for name in as_list(scope)}))
-        if not scope:
-            raise InputError("the scope is empty, so nothing could be found; name a collection or leave it out")
+    if id is None:
+        id = _default_id(query, scope)
+    id = as_id(id, "id")
+    origin = _parse_origin(fields.take("origin"))
+    tags = _parse_tags(fields.take("tags"))
+    group = fields.take("group")
+    if group is not None:
+        group = as_id(group, "group")
+    within = fields.take("within")
+    if within is not None:
+        within = as_whole(within, "within", 1)
+    forbidden = as_ids(fields.take("forbidden"), "a forbidden id")
+    unanswerable = fields.take("unanswerable")
     case = Case(
-        id=_default_id(query, scope) if id is None else as_id(id, "id"),
+        id=id,
         query=query,
         gold=gold,
-        origin=DEFAULT_ORIGIN if origin is None else marker_name(as_text(origin, "origin"), "origin"),
-        tags=tuple(dict.fromkeys(marker_name(as_text(tag, "a tag"), "tag") for tag in as_list(tags))),
+        origin=origin,
+        tags=tags,
         scope=scope,
-        group=None if group is None else as_id(group, "group"),
-        within=None if within is None else as_whole(within, "within", 1),
-        forbidden=tuple(as_id(each, "a forbidden id") for each in as_list(forbidden)),
+        group=group,
+        within=within,
+        forbidden=forbidden,
         unanswerable=unanswerable is not None and as_flag(unanswerable, "unanswerable"),
         meta=fields.rest(),
         file=file,
@@ -88,14 +103,40 @@ def parse_case(record: object, file: Path = Path(), line: int = 0) -> Case:
     return case
 
 
+def _parse_scope(value: object) -> tuple[str, ...] | None:
+    if value is None:
+        return None
+    collections = set(as_ids(value, "a scope"))
+    if not collections:
+        raise InputError("the scope is empty, so nothing could be found; name a collection or leave it out")
+    return tuple(sorted(collections))
+
+
+def _parse_origin(value: object) -> str:
+    if value is None:
+        return DEFAULT_ORIGIN
+    return marker_name(as_text(value, "origin"), "origin")
+
+
+def _parse_tags(value: object) -> tuple[str, ...]:
+    tags = []
+    for tag in as_list(value):
+        tags.append(marker_name(as_text(tag, "a tag"), "tag"))
+    return tuple(dict.fromkeys(tags))
+
+
 def _check_consistent(case: Case) -> None:
     relevant = case.relevant
     if case.unanswerable and (relevant or case.within):
         raise InputError('an unanswerable case has no gold and no "within"; remove them, or "unanswerable"')
     if not case.unanswerable and not relevant:
         raise InputError('the case has no relevant gold; add "gold": ["id"] (grade 1 or more) or "unanswerable": true')
-    if both := [entry.id for entry in relevant if entry.id in case.forbidden]:
-        raise InputError(f"{first_few(both)} is both gold and forbidden; keep it in one")
+    forbidden_gold = []
+    for entry in relevant:
+        if entry.id in case.forbidden:
+            forbidden_gold.append(entry.id)
+    if forbidden_gold:
+        raise InputError(f"{first_few(forbidden_gold)} is both gold and forbidden; keep it in one")
 
 
 def _default_id(query: str, scope: tuple[str, ...] | None) -> str:
@@ -103,8 +144,13 @@ def _default_id(query: str, scope: tuple[str, ...] | None) -> str:
 
 
 def warn_of_typos(cases: Iterable[Case]) -> None:
-    """A misspelt rule lands in `meta`, where it checks nothing."""
-    for key, case in {name: each for each in cases for name in each.meta}.items():
-        if meant := closest(key, RULE_KEYS, cutoff=0.82):
+    """Warn of fields that look like a misspelt rule: such a field lands in `meta`, where it checks nothing."""
+    last_case_with: dict[str, Case] = {}
+    for case in cases:
+        for key in case.meta:
+            last_case_with[key] = case
+    for key, case in last_case_with.items():
+        meant = closest(key, RULE_KEYS, cutoff=0.82)
+        if meant:
             message = f"{case.place}: the field {key!r} is only kept in case.meta; did you mean {meant!r}?"
             warnings.warn(message, InputWarning, stacklevel=1)

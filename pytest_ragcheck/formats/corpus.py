@@ -15,10 +15,13 @@ from .tables import csv_records
 from .values import Fields, as_id, as_text
 
 _ID_KEYS = ("id", "_id")
+_COLUMNS = (*_ID_KEYS, "text", *LABEL_KEYS)
 
 
 def read_corpus(path: Path) -> Corpus:
-    name, problems = display_path(path), Problems()
+    """The passages in a JSON, CSV or Parquet file, or in a folder of documents."""
+    name = display_path(path)
+    problems = Problems()
     passages: list[Passage] = []
     lines: dict[str, int] = {}
     for line, record in _records(path, problems):
@@ -38,19 +41,28 @@ def read_corpus(path: Path) -> Corpus:
 
 
 def parse_passage(record: object) -> Passage:
+    """The passage that a record describes. It needs an id and a text field, though the text may be empty."""
     fields = Fields(record)
-    if (id := fields.take(*_ID_KEYS)) is None:
+    id = fields.take(*_ID_KEYS)
+    if id is None:
         raise InputError('the passage has no id; add "id"')
     if not fields.has("text"):
         raise InputError(f'the passage {clip(str(id), 40)!r} has no text; add "text"')
-    text, title, doc, collection = (fields.take(key) for key in ("text", *LABEL_KEYS))
-    return Passage(
-        id=as_id(id, "id"),
-        text="" if text is None else as_text(text, "text"),
-        title=None if title is None else as_text(title, "title"),
-        doc=None if doc is None else as_id(doc, "doc"),
-        collection=None if collection is None else as_id(collection, "collection"),
-    )
+    id = as_id(id, "id")
+    text = fields.take("text")
+    if text is None:
+        text = ""
+    text = as_text(text, "text")
+    title = fields.take("title")
+    if title is not None:
+        title = as_text(title, "title")
+    doc = fields.take("doc")
+    if doc is not None:
+        doc = as_id(doc, "doc")
+    collection = fields.take("collection")
+    if collection is not None:
+        collection = as_id(collection, "collection")
+    return Passage(id=id, text=text, title=title, doc=doc, collection=collection)
 
 
 def _records(path: Path, problems: Problems) -> Iterable[tuple[int, Any]]:
@@ -72,7 +84,10 @@ def _parquet_rows(path: Path) -> list[dict[str, Any]]:
         raise InputError(f"{display_path(path)}: reading Parquet needs pyarrow: pip install pyarrow") from None
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
-            wanted = [name for name in file.schema_arrow.names if name.lower() in (*_ID_KEYS, "text", *LABEL_KEYS)]
+            wanted = []
+            for column in file.schema_arrow.names:
+                if column.lower() in _COLUMNS:
+                    wanted.append(column)
             return list(file.read(columns=wanted).to_pylist())
     except (OSError, ValueError, pyarrow.ArrowException) as error:
         raise InputError(

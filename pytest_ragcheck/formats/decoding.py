@@ -21,7 +21,7 @@ MAX_EXPANSION = 200
 # Any archive may expand this far, however small it is.
 FREE_EXPANSION = 64 * 2**20
 
-_MARKS = [
+_BYTE_ORDER_MARKS = [
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -34,6 +34,7 @@ _NOT_WESTERN = re.compile(r"[ƒ†‡ˆ‰ŠŽšž˜Ÿ¤¦¨¬¯¸ÐÞðþ]|[À-
 
 
 def read_bytes(path: Path) -> bytes:
+    """The file's content as it is on disk. A file that cannot be read is an InputError."""
     try:
         return path.read_bytes()
     except FileNotFoundError:
@@ -47,17 +48,23 @@ def read_bytes(path: Path) -> bytes:
 def read_text(path: Path) -> str:
     """The file's text with "\\n" line ends, unpacked if it is a gzip or a zip of one file."""
     name = display_path(path)
-    text = _decode(_unpack(read_bytes(path), name), name).replace("\r\n", "\n").replace("\r", "\n")
+    text = _decode(_unpack(read_bytes(path), name), name)
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
-        raise InputError(f"{name}:{line_at(text, text.index(chr(0)))}: this is not text; save the file as UTF-8")
+        line = line_at(text, text.index("\0"))
+        raise InputError(f"{name}:{line}: this is not text; save the file as UTF-8")
+    _check_line_lengths(text, name)
+    # Files joined with cat keep their byte order marks, and DOS tools end a file with Ctrl-Z.
+    return text.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
+
+
+def _check_line_lengths(text: str, name: str) -> None:
     start = 0
     while len(text) - start > MAX_LINE:
         end = text.rfind("\n", start, start + MAX_LINE + 1)
         if end < 0:
             raise InputError(f"{name}:{line_at(text, start)}: the line is over {MAX_LINE:,} characters; split it")
         start = end + 1
-    # Files joined with cat keep their byte order marks, and DOS tools end a file with Ctrl-Z.
-    return text.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
 
 
 def lines_of(text: str, block: int = 2**18) -> Iterator[str]:
@@ -65,7 +72,10 @@ def lines_of(text: str, block: int = 2**18) -> Iterator[str]:
 
     def blocks() -> Iterator[list[str]]:
         start = 0
-        while (end := text.find("\n", start + block)) >= 0:
+        while True:
+            end = text.find("\n", start + block)
+            if end < 0:
+                break
             yield text[start:end].split("\n")
             start = end + 1
         yield text[start:].split("\n")
@@ -74,6 +84,7 @@ def lines_of(text: str, block: int = 2**18) -> Iterator[str]:
 
 
 def line_at(text: str, offset: int) -> int:
+    """The number, from 1, of the line that holds this offset."""
     return text.count("\n", 0, offset) + 1
 
 
@@ -101,19 +112,25 @@ def _unpack(data: bytes, name: str) -> bytes:
 
 
 def _only_member(archive: zipfile.ZipFile, name: str) -> str:
-    names = [each for each in archive.namelist() if not each.endswith("/") and not Path(each).name.startswith(".")]
-    if "[Content_Types].xml" in names or "mimetype" in names:
+    members = []
+    data_files = []
+    for member in archive.namelist():
+        if member.endswith("/") or Path(member).name.startswith("."):
+            continue
+        members.append(member)
+        if kind_of(Path(member)) in ("jsonl", "json", "csv", "tsv"):
+            data_files.append(member)
+    if "[Content_Types].xml" in members or "mimetype" in members:
         raise InputError(f"{name}: this is an office document; save it as CSV UTF-8")
-    tables = [each for each in names if kind_of(Path(each)) in ("jsonl", "json", "csv", "tsv")] or names
-    if len(tables) != 1:
-        raise InputError(
-            f"{name}: a zip must hold one data file, and this holds {first_few(tables) or 'none'}; unpack it"
-        )
-    return tables[0]
+    candidates = data_files or members
+    if len(candidates) != 1:
+        listing = first_few(candidates) or "none"
+        raise InputError(f"{name}: a zip must hold one data file, and this holds {listing}; unpack it")
+    return candidates[0]
 
 
 def _decode(data: bytes, name: str) -> str:
-    encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None) or _unmarked(data)
+    encoding = _detect_encoding(data)
     try:
         return data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -126,9 +143,16 @@ def _decode(data: bytes, name: str) -> str:
     raise InputError(f"{name}:{line}: the encoding is not UTF-8 and cannot be told for sure; save the file as UTF-8")
 
 
-def _unmarked(data: bytes) -> str:
-    """UTF-16 without a byte order mark shows by the zero byte beside each ASCII character."""
-    even, odd = data[:2000:2].count(0), data[1:2000:2].count(0)
-    if max(even, odd) > len(data[:2000]) / 8:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8"
+def _detect_encoding(data: bytes) -> str:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if data.startswith(mark):
+            return encoding
+    # UTF-16 without a byte order mark shows by the zero byte beside each ASCII character.
+    sample = data[:2000]
+    even_zeros = sample[::2].count(0)
+    odd_zeros = sample[1::2].count(0)
+    if max(even_zeros, odd_zeros) <= len(sample) / 8:
+        return "utf-8"
+    if odd_zeros > even_zeros:
+        return "utf-16-le"
+    return "utf-16-be"

@@ -19,7 +19,7 @@ from .records import json_records, looks_like_json
 from .sheets import sheet_records
 from .topics import read_topics
 from .trec import read_qrels
-from .values import Fields, as_id, as_list, as_text
+from .values import Fields, as_ids, as_list, as_text
 
 Records = Iterable[tuple[int, Any]]
 
@@ -30,6 +30,8 @@ _HOP = re.compile(r"\A<\d+-hop>\s*")
 
 @dataclass(frozen=True)
 class Imported:
+    """Another tool's test set: the name of its format, its cases, and its corpus if it has one."""
+
     kind: str
     cases: list[Case]
     # A file that can be used where it lies, or passages to be written out.
@@ -37,29 +39,22 @@ class Imported:
 
 
 def import_cases(source: Path, qrels: Path | None = None, split: str = "test") -> Imported:
-    problems, name = Problems(), display_path(source)
+    """The test set in a BEIR folder, in topics with their `qrels`, or in one JSON or CSV file."""
+    name = display_path(source)
+    problems = Problems()
     corpus: Path | Corpus | None = None
     if source.is_dir():
-        kind, corpus = "BEIR", _beir_file(source, "corpus")
-        if (queries := _beir_file(source, "queries")) is None:
+        kind = "BEIR"
+        corpus = _beir_file(source, "corpus")
+        queries = _beir_file(source, "queries")
+        if queries is None:
             raise InputError(f"{name} has no queries.jsonl, as a BEIR folder does; name such a folder, or a file")
-        records = _judged(queries, qrels or _beir_qrels(source, split))
+        records = _judged_topics(queries, qrels or _beir_qrels(source, split))
     elif qrels:
-        kind, records = "TREC", _judged(source, qrels)
-    elif not looks_like_json(text := read_text(source)):
-        if re.search(r"<top(ic)?\b|\A\s*\d+\t", text):
-            raise InputError(f"{name} looks like TREC topics; give their judgments with --qrels FILE")
-        kind, records = "CSV", _with_quotes(sheet_records(text, name, problems))
+        kind = "TREC"
+        records = _judged_topics(source, qrels)
     else:
-        found = list(json_records(text, name, problems))
-        whole = found[0][1] if len(found) == 1 and isinstance(found[0][1], dict) else {}
-        if "relevant_docs" in whole:
-            with at(name):
-                kind, (records, corpus) = "LlamaIndex", _llama_index(whole)
-        elif isinstance(whole.get("examples"), list):
-            kind, records = "LlamaIndex", _with_quotes(enumerate(whole["examples"], 1))
-        else:
-            kind, records = "JSON", _with_quotes(found)
+        kind, records, corpus = _read_single_file(source, problems)
     cases = parse_cases(records, source, problems)
     check_unique(cases, problems)
     problems.raise_any()
@@ -68,9 +63,35 @@ def import_cases(source: Path, qrels: Path | None = None, split: str = "test") -
     return Imported(kind, cases, corpus)
 
 
+def _read_single_file(path: Path, problems: Problems) -> tuple[str, Records, Corpus | None]:
+    """The name of the file's format, its cases as records, and its corpus if it has one."""
+    name = display_path(path)
+    text = read_text(path)
+    if not looks_like_json(text):
+        if re.search(r"<top(ic)?\b|\A\s*\d+\t", text):
+            raise InputError(f"{name} looks like TREC topics; give their judgments with --qrels FILE")
+        return "CSV", _with_quotes(sheet_records(text, name, problems)), None
+
+    records = list(json_records(text, name, problems))
+    dataset = None
+    if len(records) == 1:
+        _, dataset = records[0]
+    if isinstance(dataset, dict):
+        if "relevant_docs" in dataset:
+            with at(name):
+                cases, corpus = _llama_index(dataset)
+            return "LlamaIndex", cases, corpus
+        if isinstance(dataset.get("examples"), list):
+            return "LlamaIndex", _with_quotes(enumerate(dataset["examples"], 1)), None
+    return "JSON", _with_quotes(records), None
+
+
 def _beir_file(folder: Path, stem: str) -> Path | None:
-    names = (f"{stem}.jsonl", f"{stem}.jsonl.gz", f"{stem}.jsonl.zip")
-    return next((folder / name for name in names if (folder / name).is_file()), None)
+    for suffix in (".jsonl", ".jsonl.gz", ".jsonl.zip"):
+        path = folder / f"{stem}{suffix}"
+        if path.is_file():
+            return path
+    return None
 
 
 def _beir_qrels(folder: Path, split: str) -> Path:
@@ -80,37 +101,61 @@ def _beir_qrels(folder: Path, split: str) -> Path:
     return splits[split]
 
 
-def _judged(topics_file: Path, qrels_file: Path) -> Records:
-    topics, qrels = read_topics(topics_file), read_qrels(qrels_file)
-    # Early TREC topics are numbered 051 and judged as 51.
-    queries = {id.lstrip("0"): query for id, query in topics.items() if id.isdecimal()} | topics
-    if unknown := [id for id in qrels if id not in queries]:
+def _judged_topics(topics_file: Path, qrels_file: Path) -> Records:
+    topics = read_topics(topics_file)
+    qrels = read_qrels(qrels_file)
+    queries = dict(topics)
+    for id, query in topics.items():
+        # Early TREC topics are numbered 051 and judged as 51.
+        if id.isdecimal() and id.lstrip("0") not in topics:
+            queries[id.lstrip("0")] = query
+    unknown = [id for id in qrels if id not in queries]
+    if unknown:
         raise InputError(
             f"{display_path(qrels_file)} judges {first_few(unknown)}, "
             f"which {display_path(topics_file)} lacks; match the two"
         )
-    if barren := [id for id, grades in qrels.items() if max(grades.values()) < 1]:
-        message = f"left out {count(len(barren), 'query')} with no relevant judgment: {first_few(barren)}"
+
+    records = []
+    left_out = []
+    for id, grades in qrels.items():
+        if max(grades.values()) >= 1:
+            records.append({"id": id, "query": queries[id], "gold": grades})
+        else:
+            left_out.append(id)
+    if left_out:
+        message = f"left out {count(len(left_out), 'query')} with no relevant judgment: {first_few(left_out)}"
         warnings.warn(message, InputWarning, stacklevel=1)
-    kept = (id for id, grades in qrels.items() if max(grades.values()) >= 1)
-    return enumerate(({"id": id, "query": queries[id], "gold": qrels[id]} for id in kept), 1)
+    return enumerate(records, 1)
 
 
-def _llama_index(data: Mapping[str, Any]) -> tuple[Records, Corpus | None]:
-    queries, texts, relevant = (data.get(key) or {} for key in ("queries", "corpus", "relevant_docs"))
-    if not all(isinstance(each, dict) for each in (queries, texts, relevant)):
-        raise InputError("queries, corpus and relevant_docs must each be an object, as LlamaIndex saves them")
+def _llama_index(dataset: Mapping[str, Any]) -> tuple[Records, Corpus | None]:
+    queries = dataset.get("queries") or {}
+    texts = dataset.get("corpus") or {}
+    relevant = dataset.get("relevant_docs") or {}
+    for part in (queries, texts, relevant):
+        if not isinstance(part, dict):
+            raise InputError("queries, corpus and relevant_docs must each be an object, as LlamaIndex saves them")
 
-    def gold(id: str) -> object:
-        # A node's id is new on each ingest, so its text stands beside it.
-        return {"any": [id, {"quote": texts[id]}]} if _RANDOM_ID.fullmatch(id) and texts.get(id) else id
+    records = []
+    for id, query in queries.items():
+        gold = []
+        for node in as_ids(relevant.get(id), "a node id"):
+            gold.append(_node_gold(node, texts))
+        records.append({"id": id, "query": query, "gold": gold})
+    if not texts:
+        return enumerate(records, 1), None
+    passages = []
+    for id, text in texts.items():
+        passages.append(parse_passage({"id": id, "text": text}))
+    return enumerate(records, 1), Corpus(passages)
 
-    records = [
-        {"id": id, "query": query, "gold": [gold(as_id(each, "a node id")) for each in as_list(relevant.get(id))]}
-        for id, query in queries.items()
-    ]
-    corpus = Corpus(parse_passage({"id": id, "text": text}) for id, text in texts.items())
-    return enumerate(records, 1), corpus if len(corpus) else None
+
+def _node_gold(id: str, texts: Mapping[str, Any]) -> object:
+    # A node's id is new on each ingest, so its text stands beside it.
+    if _RANDOM_ID.fullmatch(id) and texts.get(id):
+        return {"any": [id, {"quote": texts[id]}]}
+    return id
 
 
 def _with_quotes(records: Records) -> Iterator[tuple[int, Any]]:
@@ -119,8 +164,16 @@ def _with_quotes(records: Records) -> Iterator[tuple[int, Any]]:
         try:
             fields = Fields(record)
             contexts = as_list(fields.take("reference_contexts"))
-            gold = fields.take(*GOLD_KEYS) or [{"quote": _HOP.sub("", as_text(each, "a context"))} for each in contexts]
+            gold = fields.take(*GOLD_KEYS) or _quote_gold(contexts)
             yield line, fields.rest() | {"gold": gold}
         except InputError:
             # Parsing it as a case gives the error its place.
             yield line, record
+
+
+def _quote_gold(contexts: list[Any]) -> list[dict[str, str]]:
+    gold = []
+    for context in contexts:
+        text = as_text(context, "a context")
+        gold.append({"quote": _HOP.sub("", text)})
+    return gold

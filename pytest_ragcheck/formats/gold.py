@@ -8,16 +8,20 @@ from ..errors import InputError, suggest
 from ..model.gold import Gold
 from ..text.folding import words
 from ..text.wording import clip
-from .values import Fields, as_id, as_list, as_text, as_whole
+from .values import Fields, all_numbers, as_id, as_list, as_text, as_whole
 
 _KEYS = ("id", "doc", "quote", "any", "grade")
 
 
 def parse_gold(value: object) -> tuple[Gold, ...]:
+    """The distinct entries of a case's gold, given as one entry, a list of them, or a mapping of ids to grades."""
+    entries = []
     if isinstance(value, Mapping) and not _is_entry(value):
-        entries = [Gold(as_id(id, "a gold id"), grade=_grade(grade, id)) for id, grade in value.items()]
+        for id, grade in value.items():
+            entries.append(Gold(as_id(id, "a gold id"), grade=_parse_grade(grade, id)))
     else:
-        entries = [_entry(each) for each in as_list(value)]
+        for item in as_list(value):
+            entries.append(_parse_entry(item))
     distinct: dict[tuple[object, ...], Gold] = {}
     for entry in entries:
         first = distinct.setdefault((entry.id, entry.doc, entry.quote, entry.any), entry)
@@ -27,31 +31,51 @@ def parse_gold(value: object) -> tuple[Gold, ...]:
 
 
 def _is_entry(value: Mapping[str, Any]) -> bool:
-    graded = all(isinstance(each, int | float) for each in value.values())
-    return not graded and any(key.lower() in _KEYS for key in value)
+    """Whether a mapping is one gold entry, and not ids with their grades."""
+    if all_numbers(value.values()):
+        return False
+    return any(key.lower() in _KEYS for key in value)
 
 
-def _grade(value: object, of: object) -> int:
-    return as_whole(value, f"the grade of {clip(str(of), 40)!r}")
+def _parse_grade(value: object, entry: object) -> int:
+    return as_whole(value, f"the grade of {clip(str(entry), 40)!r}")
 
 
-def _entry(value: object) -> Gold:
+def _parse_entry(value: object) -> Gold:
     if not isinstance(value, Mapping):
         return Gold(as_id(value, "a gold id"))
     fields = Fields(value)
-    id, doc, quote, options, grade = (fields.take(key) for key in _KEYS)
-    if unknown := next(iter(fields.rest()), None):
+    id = fields.take("id")
+    doc = fields.take("doc")
+    quote = fields.take("quote")
+    any_of = fields.take("any")
+    grade = fields.take("grade")
+    unknown = next(iter(fields.rest()), None)
+    if unknown:
         raise InputError(f"a gold entry has no field {unknown!r}; {suggest(unknown, _KEYS)}")
-    entry = Gold(
-        id=None if id is None else as_id(id, "a gold id"),
-        doc=None if doc is None else as_id(doc, "a gold doc"),
-        quote=None if quote is None else as_text(quote, "a gold quote"),
-        any=tuple(_entry(each) for each in as_list(options)),
-    )
-    if sum(map(bool, (entry.id, entry.doc or entry.quote, entry.any))) != 1:
+
+    if id is not None:
+        id = as_id(id, "a gold id")
+    if doc is not None:
+        doc = as_id(doc, "a gold doc")
+    if quote is not None:
+        quote = as_text(quote, "a gold quote")
+    alternatives = []
+    for item in as_list(any_of):
+        alternatives.append(_parse_entry(item))
+    entry = Gold(id=id, doc=doc, quote=quote, any=tuple(alternatives))
+    _check_entry(entry)
+    if grade is None:
+        return entry
+    return replace(entry, grade=_parse_grade(grade, entry))
+
+
+def _check_entry(entry: Gold) -> None:
+    kinds_given = [bool(entry.id), bool(entry.doc or entry.quote), bool(entry.any)]
+    if kinds_given.count(True) != 1:
         raise InputError("a gold entry needs exactly one of: id; doc and/or quote; any")
     if entry.quote and not words(entry.quote):
         raise InputError(f"the gold quote {clip(entry.quote, 40)!r} has no words; quote some of the passage")
-    if any(each.grade != 1 for each in entry.any):
-        raise InputError('a grade inside "any" has no meaning; put it beside "any"')
-    return entry if grade is None else replace(entry, grade=_grade(grade, entry))
+    for alternative in entry.any:
+        if alternative.grade != 1:
+            raise InputError('a grade inside "any" has no meaning; put it beside "any"')

@@ -9,87 +9,117 @@ from ..errors import InputError, Problems
 
 MAX_NESTING = 100
 
-_BETWEEN = re.compile(r"(?:[\s,]+|(?:#|//)[^\n]*)*+")
+_TOO_DEEP = f"the record is nested more than {MAX_NESTING} deep; flatten it"
+_FILLER = re.compile(r"(?:[\s,]+|(?:#|//)[^\n]*)*+")
 _NEXT_RECORD = re.compile(r"^\{", re.MULTILINE)
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object_with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result = dict(pairs)
     if len(result) < len(pairs):
-        seen: set[str] = set()
-        repeated = next(key for key, _ in pairs if key in seen or seen.add(key))  # type: ignore[func-returns-value]
-        raise InputError(f"the key {repeated!r} is given twice; keep one")
+        seen = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise InputError(f"the key {key!r} is given twice; keep one")
+            seen.add(key)
     return result
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+_DECODER = json.JSONDecoder(object_pairs_hook=_object_with_unique_keys)
 
 
 def looks_like_json(text: str) -> bool:
-    return text[_skip(text, 0) :][:1] in ("{", "[")
+    """Whether the text opens an object or an array, after any blank lines and comments."""
+    return text.startswith(("{", "["), _skip_filler(text, 0))
 
 
 def json_records(text: str, name: str, problems: Problems) -> Iterator[tuple[int, Any]]:
     """Each record with the line that it starts on. Broken ones go to `problems`, and reading goes on after them."""
-    position, line, counted = 0, 1, 0
-    array_line: int | None = None
-    while (position := _skip(text, position)) < len(text):
-        line += text.count("\n", counted, position)
-        counted = position
-        if text[position] == ("]" if array_line else "["):
-            array_line = None if array_line else line
+    position = 0
+    line = 1
+    counted_to = 0
+    open_array_line: int | None = None
+    while True:
+        position = _skip_filler(text, position)
+        if position >= len(text):
+            break
+        line += text.count("\n", counted_to, position)
+        counted_to = position
+        if open_array_line is None and text[position] == "[":
+            open_array_line = line
+            position += 1
+            continue
+        if open_array_line is not None and text[position] == "]":
+            open_array_line = None
             position += 1
             continue
         try:
             record, position = _decode(text, position)
         except InputError as error:
             problems.add(f"{name}:{line}", error)
-            if not (resume := _NEXT_RECORD.search(text, position + 1)):
+            next_record = _NEXT_RECORD.search(text, position + 1)
+            if next_record is None:
                 return
-            position = resume.start()
+            position = next_record.start()
         else:
             yield line, record
-    if array_line:
-        problems.add(f"{name}:{array_line}", "the array that opens here is never closed; is the file cut off?")
+    if open_array_line is not None:
+        problems.add(f"{name}:{open_array_line}", "the array that opens here is never closed; is the file cut off?")
 
 
-def _skip(text: str, position: int) -> int:
-    match = _BETWEEN.match(text, position)
-    return match.end() if match else position
+def _skip_filler(text: str, position: int) -> int:
+    """The position after any spaces, commas and comments."""
+    match = _FILLER.match(text, position)
+    if match is None:
+        return position
+    return match.end()
 
 
 def _decode(text: str, start: int) -> tuple[Any, int]:
-    too_deep = InputError(f"the record is nested more than {MAX_NESTING} deep; flatten it")
     try:
         record, end = _DECODER.raw_decode(text, start)
     except InputError:
         raise
     except RecursionError:
-        raise too_deep from None
+        raise InputError(_TOO_DEEP) from None
     except json.JSONDecodeError as error:
-        raise InputError(_syntax(text, start, error)) from None
+        raise InputError(_syntax_message(text, start, error)) from None
     except ValueError:
         raise InputError("a number has too many digits; put it in quotes") from None
-    if text.count("[", start, end) + text.count("{", start, end) > MAX_NESTING and _too_deep(record):
-        raise too_deep
+    # Counting brackets is far cheaper than walking the record, and clears nearly all of them.
+    brackets = text.count("[", start, end) + text.count("{", start, end)
+    if brackets > MAX_NESTING and _is_too_deep(record):
+        raise InputError(_TOO_DEEP)
     return record, end
 
 
-def _syntax(text: str, start: int, error: json.JSONDecodeError) -> str:
-    if error.pos >= len(text) or (error.pos > start and _NEXT_RECORD.match(text, error.pos)):
+def _syntax_message(text: str, start: int, error: json.JSONDecodeError) -> str:
+    reached_next_record = error.pos > start and _NEXT_RECORD.match(text, error.pos)
+    if error.pos >= len(text) or reached_next_record:
         return "not valid JSON: the record ends too early; close its brackets"
-    below = f"line {error.lineno}, " if "\n" in text[start : error.pos] else ""
-    problem = f"{error.msg.removesuffix(' at')} at {below}column {error.colno}"
-    return f"not valid JSON: {problem}; write one object a line, with straight double quotes"
+    place = f"column {error.colno}"
+    if "\n" in text[start : error.pos]:
+        place = f"line {error.lineno}, {place}"
+    problem = error.msg.removesuffix(" at")
+    return f"not valid JSON: {problem} at {place}; write one object a line, with straight double quotes"
 
 
-def _too_deep(record: Any) -> bool:
+def _is_too_deep(record: Any) -> bool:
     level = [record]
     for _ in range(MAX_NESTING):
-        nests = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
-        level = [child for nest in nests for child in nest]
-    return any(isinstance(each, dict | list) for each in level)
+        children: list[Any] = []
+        for value in level:
+            if isinstance(value, dict):
+                children.extend(value.values())
+            elif isinstance(value, list):
+                children.extend(value)
+        level = children
+    return any(isinstance(value, dict | list) for value in level)
 
 
 def json_lines(records: Iterator[Any] | list[Any]) -> str:
-    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+    """The text of a JSONL file that holds these records."""
+    lines = []
+    for record in records:
+        lines.append(json.dumps(record, ensure_ascii=False) + "\n")
+    return "".join(lines)

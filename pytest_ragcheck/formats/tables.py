@@ -19,13 +19,16 @@ Row = tuple[int, list[str]]
 def find_header(text: str, needed: Sequence[Collection[str]]) -> tuple[str, int] | None:
     """The separator and the line of the first row that has one name from each of the `needed` groups."""
     for line, content in enumerate(itertools.islice(io.StringIO(text), _HEADER_WITHIN), 1):
-        found = []
+        best_separator = None
+        most_columns = 0
         for separator in _SEPARATORS:
-            keys = {key_of(cell.strip().strip('"')) for cell in content[:10_000].split(separator)}
-            if all(keys.intersection(names) for names in needed):
-                found.append((len(keys), separator))
-        if found:
-            return max(found, key=lambda each: each[0])[1], line
+            cells = content[:10_000].split(separator)
+            keys = {key_of(cell.strip().strip('"')) for cell in cells}
+            if len(keys) > most_columns and all(keys.intersection(names) for names in needed):
+                best_separator = separator
+                most_columns = len(keys)
+        if best_separator is not None:
+            return best_separator, line
     return None
 
 
@@ -53,7 +56,8 @@ def _rows(lines: list[str], name: str, separator: str, first_line: int, quoting:
     line = first_line
     try:
         for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
+            cells = [cell.strip() for cell in row]
+            if any(cells):
                 yield line, cells
             line = first_line + reader.line_num
     except csv.Error as error:
@@ -64,19 +68,33 @@ def _rows(lines: list[str], name: str, separator: str, first_line: int, quoting:
 def csv_records(
     text: str, name: str, needed: Sequence[Sequence[str]], problems: Problems
 ) -> Iterator[tuple[int, dict[str, str]]]:
-    if (found := find_header(text, needed)) is None:
-        absent = [names for names in needed if find_header(text, [names]) is None] or needed
-        columns = " and ".join(repr(names[0]) for names in absent)
-        start = clip(text.strip().partition("\n")[0], 60)
-        raise InputError(f"{name}:1: no header row names {columns} (the file begins {start!r}); add or rename a column")
-    rows = csv_rows(text, name, *found)
+    """Each row under the header, as its line and its cells by column. `needed` is as for `find_header`."""
+    found = find_header(text, needed)
+    if found is None:
+        raise InputError(_no_header_message(text, name, needed))
+    separator, first_line = found
+    rows = csv_rows(text, name, separator, first_line)
     header_line, header = next(rows)
-    named = [key_of(column) for column in header if column]
-    if repeated := next((column for column in named if named.count(column) > 1), None):
-        raise InputError(f"{name}:{header_line}: two columns are named {repeated!r}; rename one")
+    keys = [key_of(column) for column in header if column]
+    for key in keys:
+        if keys.count(key) > 1:
+            raise InputError(f"{name}:{header_line}: two columns are named {key!r}; rename one")
     for line, cells in rows:
         if any(cells[len(header) :]):
-            remedy = f"put quotes around a cell that holds {found[0]!r}"
+            remedy = f"put quotes around a cell that holds {separator!r}"
             problems.add(f"{name}:{line}", f"{len(cells)} cells under {len(header)} columns; {remedy}")
         elif cells != header:
-            yield line, {column: cell for column, cell in zip(header, cells, strict=False) if column}
+            record = dict(zip(header, cells, strict=False))
+            # A column without a name is not a field.
+            record.pop("", None)
+            yield line, record
+
+
+def _no_header_message(text: str, name: str, needed: Sequence[Sequence[str]]) -> str:
+    absent = []
+    for names in needed:
+        if find_header(text, [names]) is None:
+            absent.append(names)
+    columns = " and ".join(repr(names[0]) for names in absent or needed)
+    start = clip(text.strip().partition("\n")[0], 60)
+    return f"{name}:1: no header row names {columns} (the file begins {start!r}); add or rename a column"

@@ -10,78 +10,133 @@ from ..model.terms import Term, TermList, Terms
 from .decoding import kind_of, read_text
 from .records import json_records
 from .tables import csv_rows, find_header
-from .values import Fields, as_id, as_list, as_text
+from .values import Fields, as_id, as_ids, as_list, as_text
 
 _TARGET_KEYS = ("collection", "docs")
-
-
-def read_terms(paths: Sequence[Path]) -> Terms:
-    problems = Problems()
-    terms: list[Term] = []
-    lists: dict[str, TermList] = {}
-    for path in paths:
-        name, text, before = display_path(path), read_text(path), (len(terms), len(problems))
-        if kind_of(path) in ("jsonl", "json", "ndjson") or re.match(r'\s*\[?\s*\{\s*"', text):
-            rows = _json_rows(text, name, lists, problems)
-        else:
-            rows = _table_rows(text, name) if kind_of(path) in ("csv", "tsv") else _text_rows(text)
-        terms += (Term(term.strip(), name, line) for line, found in rows for term in found if term.strip())
-        if before == (len(terms), len(problems)):
-            problems.add(name, "there are no terms; add some, or stop naming the file")
-    problems.raise_any()
-    return Terms(tuple(dict.fromkeys(terms)), tuple(lists.values()))
-
+_TERM_KEYS = ("terms", "term", "synonyms")
 
 Rows = Iterator[tuple[int, Iterable[str]]]
 
 
+def read_terms(paths: Sequence[Path]) -> Terms:
+    """The terms in these JSON, CSV and text files, and those of their lists that point at something."""
+    problems = Problems()
+    terms: list[Term] = []
+    lists: dict[str, TermList] = {}
+    for path in paths:
+        name = display_path(path)
+        text = read_text(path)
+        problems_before = len(problems)
+        if kind_of(path) in ("jsonl", "json", "ndjson") or re.match(r'\s*\[?\s*\{\s*"', text):
+            rows = _json_rows(text, name, lists, problems)
+        elif kind_of(path) in ("csv", "tsv"):
+            rows = _table_rows(text, name)
+        else:
+            rows = _text_rows(text)
+        found = _terms_in(rows, name)
+        if not found and len(problems) == problems_before:
+            problems.add(name, "there are no terms; add some, or stop naming the file")
+        terms += found
+    problems.raise_any()
+    return Terms(tuple(dict.fromkeys(terms)), tuple(lists.values()))
+
+
+def _terms_in(rows: Rows, name: str) -> list[Term]:
+    terms = []
+    for line, phrases in rows:
+        for phrase in phrases:
+            if phrase.strip():
+                terms.append(Term(phrase.strip(), name, line))
+    return terms
+
+
 def _json_rows(text: str, name: str, lists: dict[str, TermList], problems: Problems) -> Rows:
+    """The terms of each record. A list that has a target is also added to `lists`."""
     for line, record in json_records(text, name, problems):
         try:
-            found = _term_list([record] if isinstance(record, str) else record, f"{name}:{line}")
-            if (found.collection or found.docs) and (first := lists.setdefault(found.name, found)) is not found:
-                raise InputError(f"a list named {found.name!r} is also at {first.place}; merge them or rename one")
+            term_list = _parse_term_list(record, f"{name}:{line}")
+            if term_list.collection or term_list.docs:
+                first = lists.setdefault(term_list.name, term_list)
+                if first is not term_list:
+                    raise InputError(f"a list named {first.name!r} is also at {first.place}; merge them or rename one")
         except InputError as error:
             problems.add(f"{name}:{line}", error)
         else:
-            yield line, found.terms
+            yield line, term_list.terms
 
 
-def _term_list(record: object, place: str) -> TermList:
-    fields = Fields({"terms": record} if isinstance(record, list) else record)
-    if not fields.has("terms", "term", "synonyms"):
+def _parse_term_list(record: object, place: str) -> TermList:
+    if isinstance(record, str):
+        record = [record]
+    if isinstance(record, list):
+        record = {"terms": record}
+    fields = Fields(record)
+    if not fields.has(*_TERM_KEYS):
         raise InputError('there are no terms here; add "terms": [...], or "term" and "synonyms"')
-    terms = [as_text(term, "a term") for key in ("terms", "term", "synonyms") for term in as_list(fields.take(key))]
-    name, collection, docs = fields.take("name"), fields.take("collection"), as_list(fields.take("docs"))
+    terms = []
+    for key in _TERM_KEYS:
+        for term in as_list(fields.take(key)):
+            terms.append(as_text(term, "a term"))
+
+    name = fields.take("name")
+    collection = fields.take("collection")
+    docs = as_list(fields.take("docs"))
     if collection is not None and docs:
         raise InputError('a list points at a "collection" or at "docs", not both; remove one')
     if collection is None and not docs:
-        for key in fields.rest():
-            if meant := closest(key, _TARGET_KEYS, cutoff=0.8):
-                raise InputError(f"a list has no field {key!r}; did you mean {meant!r}?")
-    collection = None if collection is None else as_id(collection, "collection")
+        _check_for_misspelt_target(fields)
+    if collection is not None:
+        collection = as_id(collection, "collection")
+    if name is not None:
+        name = as_id(name, "name")
     return TermList(
-        name=(collection or place) if name is None else as_id(name, "name"),
+        name=name or collection or place,
         terms=tuple(terms),
         collection=collection,
-        docs=tuple(as_id(doc, "an entry of docs") for doc in docs),
+        docs=as_ids(docs, "an entry of docs"),
         place=place,
     )
 
 
+def _check_for_misspelt_target(fields: Fields) -> None:
+    for key in fields.rest():
+        meant = closest(key, _TARGET_KEYS, cutoff=0.8)
+        if meant:
+            raise InputError(f"a list has no field {key!r}; did you mean {meant!r}?")
+
+
 def _table_rows(text: str, name: str) -> Rows:
     """Every cell but the header's is a term: to read a note as one is harmless, and to skip it could hide a leak."""
-    lines = text.split("\n", 200)[:200]
-    separator = max("\t,;|", key=lambda mark: sum(mark in line for line in lines))
+    header_line = None
     header = find_header(text, [("term", "terms")])
-    for line, cells in csv_rows(text, name, separator):
-        if not header or line != header[1]:
-            yield line, [part for cell in cells for part in (cell, *re.split(r"[|;\n]", cell))]
+    if header is not None:
+        _, header_line = header
+    for line, cells in csv_rows(text, name, _commonest_separator(text)):
+        if line == header_line:
+            continue
+        phrases = []
+        for cell in cells:
+            phrases.append(cell)
+            phrases += re.split(r"[|;\n]", cell)
+        yield line, phrases
+
+
+def _commonest_separator(text: str) -> str:
+    sample = text.split("\n", 200)[:200]
+
+    def lines_with(separator: str) -> int:
+        return sum(separator in line for line in sample)
+
+    return max("\t,;|", key=lines_with)
 
 
 def _text_rows(text: str) -> Rows:
     """A term a line, or Solr synonyms. The two look alike, so a line with commas counts whole and in its parts."""
     for line, content in enumerate(text.split("\n"), 1):
         if not content.lstrip().startswith("#"):
+            sides = content.split("=>")
             parts = re.split(r"(?<!\\),|=>", content)
-            yield line, [part.replace("\\,", ",") for part in (*content.split("=>"), *parts)]
+            phrases = []
+            for phrase in sides + parts:
+                phrases.append(phrase.replace("\\,", ","))
+            yield line, phrases

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from ..errors import InputError, Problems
@@ -10,7 +11,7 @@ from ..files import display_path
 from .cases import QUERY_KEYS
 from .decoding import line_at, read_text
 from .records import json_records, looks_like_json
-from .tables import csv_rows
+from .tables import Row, csv_rows
 from .values import Fields, as_id, as_text, key_of
 
 _ID_KEYS = ("_id", "id", "qid", "query_id")
@@ -23,19 +24,22 @@ Rows = Iterator[tuple[int, object]]
 
 
 def read_topics(path: Path) -> dict[str, str]:
-    name, text, problems = display_path(path), read_text(path), Problems()
+    """Each query in a topics file, by its id."""
+    name = display_path(path)
+    text = read_text(path)
+    problems = Problems()
+    rows: Rows
     if looks_like_json(text):
-        rows: Rows = json_records(text, name, problems)
+        rows = json_records(text, name, problems)
+    elif _TOPIC.search(text):
+        rows = _tagged_topics(text)
     else:
-        rows = _tagged(text) if _TOPIC.search(text) else _lines(text, name)
+        rows = _line_topics(text, name)
     topics: dict[str, str] = {}
     for line, record in rows:
         try:
-            fields = Fields(record)
-            id, query = fields.take(*_ID_KEYS), fields.take("text", *QUERY_KEYS)
-            if id is None or query is None:
-                raise InputError("a topic needs an id and a query: ID<tab>QUERY, <num> and <title>, or _id and text")
-            if topics.setdefault(id := as_id(id, "the id"), query := as_text(query, "the query")) != query:
+            id, query = _parse_topic(record)
+            if topics.setdefault(id, query) != query:
                 raise InputError(f"the id {id!r} is used for two queries; keep one")
         except InputError as error:
             problems.add(f"{name}:{line}", error)
@@ -45,25 +49,55 @@ def read_topics(path: Path) -> dict[str, str]:
     return topics
 
 
-def _tagged(text: str) -> Rows:
+def _parse_topic(record: object) -> tuple[str, str]:
+    fields = Fields(record)
+    id = fields.take(*_ID_KEYS)
+    query = fields.take("text", *QUERY_KEYS)
+    if id is None or query is None:
+        raise InputError("a topic needs an id and a query: ID<tab>QUERY, <num> and <title>, or _id and text")
+    return as_id(id, "the id"), as_text(query, "the query")
+
+
+def _tagged_topics(text: str) -> Rows:
     starts = [match.start() for match in _TOPIC.finditer(text)]
-    for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
-        number, title = _NUMBER.search(text[start:end]), _TITLE.search(text, start, end)
-        query = title and html.unescape(" ".join(title[1].split()))
-        yield line_at(text, start), {"id": number and (number[1] or number[2]), "text": query}
+    for start, end in pairwise([*starts, len(text)]):
+        topic = text[start:end]
+        record = {}
+        number = _NUMBER.search(topic)
+        if number:
+            record["id"] = number[1] or number[2]
+        title = _TITLE.search(topic)
+        if title:
+            record["text"] = html.unescape(" ".join(title[1].split()))
+        yield line_at(text, start), record
 
 
-def _lines(text: str, name: str) -> Rows:
-    """An id and a query a line. A tab parts them, or else whatever follows the first line's id."""
-    first = re.search(r"(?m)^[^#\s,;][^\s,;]*([,; ])", text)
-    separator = "\t" if "\t" in text or not first else first[1]
+def _line_topics(text: str, name: str) -> Rows:
+    """An id and a query a line."""
+    separator = _find_separator(text)
     if separator == " ":
-        rows = ((line, content.split(None, 1)) for line, content in enumerate(text.split("\n"), 1) if content.strip())
-    else:
+        rows = _split_lines(text, None, 1)
+    elif separator == "\t" and not text.lstrip().startswith('"'):
         # Only a file that quotes its ids is known to quote at all; a query may itself begin with a quotation mark.
-        quoted = separator != "\t" or text.lstrip().startswith('"')
-        lines = ((line, each.split("\t")) for line, each in enumerate(text.split("\n"), 1) if each.strip())
-        rows = (row for row in (csv_rows(text, name, separator) if quoted else lines))
+        rows = _split_lines(text, "\t")
+    else:
+        rows = csv_rows(text, name, separator)
     for line, cells in rows:
-        if not cells[0].lstrip().startswith("#") and key_of(cells[0]) not in _ID_KEYS:
-            yield line, {"id": cells[0].strip(), "text": separator.join(cells[1:]).strip()}
+        id = cells[0].strip()
+        is_header = key_of(id) in _ID_KEYS
+        if not is_header and not id.startswith("#"):
+            yield line, {"id": id, "text": separator.join(cells[1:]).strip()}
+
+
+def _find_separator(text: str) -> str:
+    """A tab, or else whatever follows the first line's id."""
+    after_first_id = re.search(r"(?m)^[^#\s,;][^\s,;]*([,; ])", text)
+    if "\t" in text or after_first_id is None:
+        return "\t"
+    return after_first_id[1]
+
+
+def _split_lines(text: str, separator: str | None, max_splits: int = -1) -> Iterator[Row]:
+    for line, content in enumerate(text.split("\n"), 1):
+        if content.strip():
+            yield line, content.split(separator, max_splits)

@@ -12,13 +12,15 @@ from ..errors import InputError, Problems
 from ..files import display_path
 from ..text.wording import clip
 from .decoding import lines_of, read_text
-from .tables import csv_records, find_header
+from .tables import Row, csv_records, find_header
 from .values import Fields, as_whole
 
 _QRELS_COLUMNS = (("query_id", "qid"), ("corpus_id", "doc_id", "docno"), ("score", "relevance", "grade", "label"))
 
 
 class Ranking(NamedTuple):
+    """One query's hits in a TREC run, as parallel lists."""
+
     ids: list[str]
     scores: list[float]
 
@@ -30,20 +32,26 @@ def token(id: str) -> str:
 
 def read_run(path: Path) -> dict[str, Ranking]:
     """Each query's hits as trec_eval orders them: by score, then by id, both descending."""
-    name, problems = display_path(path), Problems()
+    name = display_path(path)
+    problems = Problems()
     run: dict[str, Ranking] = {}
+    current_query = ""
+    ids: list[str] = []
+    scores: list[float] = []
     # Runs reach millions of lines, so this loop does no more for each than it must.
-    current, ids, scores = "#", list[str](), list[float]()
     for line, content in enumerate(lines_of(read_text(path)), 1):
         try:
             query, _, id, rank, score, _ = content.split()
         except ValueError:
-            query, _, id, rank, score = [*content.split(), "", "", "", "", ""][:5]
-        if query != current or not ids:
+            padded = content.split() + [""] * 5
+            query, _, id, rank, score = padded[:5]
+        if query != current_query or not ids:
             if not query or query[0] == "#":
                 continue
-            current, (ids, scores) = query, run.setdefault(query, Ranking([], []))
+            current_query = query
+            ids, scores = run.setdefault(query, Ranking([], []))
         try:
+            # The rank is never used, but one that is no number shows that the columns are out of place.
             if not rank.isdigit():
                 float(rank)
             scores.append(float(score))
@@ -58,7 +66,8 @@ def read_run(path: Path) -> dict[str, Ranking]:
 
 def _ordered(ranking: Ranking) -> Ranking:
     ids, scores = ranking
-    if all(map(operator.gt, scores, scores[1:])):
+    strictly_falling = all(map(operator.gt, scores, scores[1:]))
+    if strictly_falling:
         return ranking
     pairs = sorted(zip(scores, ids, strict=True), reverse=True)
     if math.isnan(sum(scores)):
@@ -68,7 +77,7 @@ def _ordered(ranking: Ranking) -> Ranking:
 
 
 def format_run(rankings: Iterable[tuple[str, Sequence[str]]]) -> str:
-    """Scores count down with the rank, so that any reader finds this order, whatever ties the retriever had."""
+    """The text of a TREC run. Scores count down with the rank, so that no reader can reorder the retriever's ties."""
     lines = []
     for query, ids in rankings:
         seen: set[str] = set()
@@ -81,17 +90,23 @@ def format_run(rankings: Iterable[tuple[str, Sequence[str]]]) -> str:
 
 
 def read_qrels(path: Path) -> dict[str, dict[str, int]]:
-    name, problems = display_path(path), Problems()
+    """The grades in a TREC or BEIR judgments file, by query and then by document."""
+    name = display_path(path)
+    problems = Problems()
     qrels: dict[str, dict[str, int]] = {}
-    for number, (line, columns) in enumerate(_qrels_rows(read_text(path), name, problems)):
+    for index, (line, columns) in enumerate(_qrels_rows(read_text(path), name, problems)):
         try:
             if len(columns) not in (3, 4):
                 raise InputError(f"expected QUERY 0 DOC GRADE or QUERY DOC GRADE, found {len(columns)} columns")
-            if number == 0 and not re.search(r"\d", "".join(columns)):
+            is_header = index == 0 and not re.search(r"\d", "".join(columns))
+            if is_header:
                 continue
-            query, doc, grade = columns[0], columns[-2], as_whole(columns[-1], "the grade")
-            if qrels.setdefault(query, {}).setdefault(doc, grade) != grade:
-                raise InputError(f"{doc} already has the grade {qrels[query][doc]} for {query}; keep one")
+            query = columns[0]
+            doc = columns[-2]
+            grade = as_whole(columns[-1], "the grade")
+            grades = qrels.setdefault(query, {})
+            if grades.setdefault(doc, grade) != grade:
+                raise InputError(f"{doc} already has the grade {grades[doc]} for {query}; keep one")
         except InputError as error:
             problems.add(f"{name}:{line}", error)
     problems.raise_any()
@@ -100,24 +115,51 @@ def read_qrels(path: Path) -> dict[str, dict[str, int]]:
     return qrels
 
 
-def _qrels_rows(text: str, name: str, problems: Problems) -> Iterator[tuple[int, list[str]]]:
+def _qrels_rows(text: str, name: str, problems: Problems) -> Iterator[Row]:
     if find_header(text, _QRELS_COLUMNS):
-        for line, record in csv_records(text, name, _QRELS_COLUMNS, problems):
-            fields = Fields(record)
-            cells = [cell for names in _QRELS_COLUMNS if (cell := fields.take(*names))]
-            if len(record) > 1 or not next(iter(record.values()), "").startswith("#"):
-                yield line, cells
-        return
+        return _rows_under_header(text, name, problems)
+    return _rows_without_header(text)
+
+
+def _rows_under_header(text: str, name: str, problems: Problems) -> Iterator[Row]:
+    for line, record in csv_records(text, name, _QRELS_COLUMNS, problems):
+        cells = list(record.values())
+        if len(cells) == 1 and cells[0].startswith("#"):
+            continue
+        fields = Fields(record)
+        columns = []
+        for names in _QRELS_COLUMNS:
+            cell = fields.take(*names)
+            if cell:
+                columns.append(cell)
+        yield line, columns
+
+
+def _rows_without_header(text: str) -> Iterator[Row]:
     for line, content in enumerate(text.split("\n"), 1):
-        if (content := content.strip()) and not content.startswith("#"):
-            # BEIR's ids may hold spaces, so tabs decide where there are enough of them.
-            columns = content.split("\t") if content.count("\t") >= 2 else content.split()
-            yield line, [_unquoted(column.strip()) for column in columns if column.strip()]
+        content = content.strip()
+        if not content or content.startswith("#"):
+            continue
+        # BEIR's ids may hold spaces, so tabs decide where there are enough of them.
+        separator = "\t" if content.count("\t") >= 2 else None
+        columns = []
+        for cell in content.split(separator):
+            cell = cell.strip()
+            if cell:
+                columns.append(_unquoted(cell))
+        yield line, columns
 
 
 def _unquoted(cell: str) -> str:
-    return cell[1:-1].replace('""', '"') if len(cell) > 2 and cell[0] == cell[-1] == '"' else cell
+    if len(cell) > 2 and cell[0] == cell[-1] == '"':
+        return cell[1:-1].replace('""', '"')
+    return cell
 
 
 def format_qrels(qrels: Mapping[str, Mapping[str, int]]) -> str:
-    return "".join(f"{token(query)} 0 {token(doc)} {grade}\n" for query in qrels for doc, grade in qrels[query].items())
+    """The text of a TREC judgments file."""
+    lines = []
+    for query, grades in qrels.items():
+        for doc, grade in grades.items():
+            lines.append(f"{token(query)} 0 {token(doc)} {grade}\n")
+    return "".join(lines)

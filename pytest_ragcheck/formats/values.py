@@ -2,7 +2,7 @@
 
 import numbers
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..errors import InputError
@@ -16,7 +16,8 @@ def key_of(name: str) -> str:
     """A field's name as the readers spell it: "Relevant IDs" and "relevantIds" are relevant_ids."""
     if name.islower() and name.isidentifier():
         return name
-    return re.sub(r"[\s-]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.strip())).lower()
+    split_at_capitals = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.strip())
+    return re.sub(r"[\s-]+", "_", split_at_capitals).lower()
 
 
 class Fields:
@@ -25,31 +26,41 @@ class Fields:
     def __init__(self, record: object) -> None:
         if not isinstance(record, Mapping):
             raise InputError(f'expected an object such as {{"id": ...}}, found {clip(repr(record), 40)}')
-        self._left: dict[str, tuple[str, Any]] = {}
+        self._untaken: dict[str, tuple[str, Any]] = {}
         for name, value in record.items():
             key = key_of(name)
-            if key in self._left:
-                raise InputError(f"the fields {self._left[key][0]!r} and {name!r} are one field; keep one")
-            self._left[key] = (name, value)
+            if key in self._untaken:
+                first_name, _ = self._untaken[key]
+                raise InputError(f"the fields {first_name!r} and {name!r} are one field; keep one")
+            self._untaken[key] = (name, value)
 
     def has(self, *keys: str) -> bool:
-        return any(key in self._left for key in keys)
+        """Whether one of these fields is there and not yet taken, even if it is null or blank."""
+        return any(key in self._untaken for key in keys)
 
     def take(self, *keys: str) -> Any:
-        """The value under the first of these keys that has one."""
+        """Remove and return the value under the first of these keys that has one; None if none has."""
         for key in keys:
-            _, value = self._left.pop(key, ("", None))
-            if value is not None and not (isinstance(value, str) and not value.strip()):
+            if key not in self._untaken:
+                continue
+            _, value = self._untaken.pop(key)
+            is_blank = isinstance(value, str) and not value.strip()
+            if value is not None and not is_blank:
                 return value
         return None
 
     def rest(self) -> dict[str, Any]:
-        return dict(self._left.values())
+        """The fields that were not taken, under their names as written."""
+        return dict(self._untaken.values())
 
 
 def as_text(value: object, what: str) -> str:
+    """A string or a number as text that can be encoded. `what` names the value in an error."""
     if isinstance(value, str):
-        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+        if value.isascii():
+            return value
+        return _SURROGATE.sub("\ufffd", value)
+    # NaN, which is how pandas writes an empty cell, is the one number that differs from itself.
     if isinstance(value, numbers.Real) and not isinstance(value, bool) and value == value:
         return str(value)
     raise InputError(f"{what} must be text, not {clip(repr(value), 40)}")
@@ -68,20 +79,38 @@ def as_id(value: object, what: str) -> str:
 
 
 def as_list(value: object) -> list[Any]:
+    """A list's items, a single value as a list of one, or None as an empty list."""
     if value is None:
         return []
-    return list(value) if isinstance(value, list | tuple) else [value]
+    if isinstance(value, list | tuple):
+        return list(value)
+    return [value]
+
+
+def as_ids(value: object, what: str) -> tuple[str, ...]:
+    """The ids in a list, or a single id, or none for None."""
+    return tuple(as_id(item, what) for item in as_list(value))
+
+
+def all_numbers(values: Iterable[object]) -> bool:
+    """Whether every value is a number, as in a mapping of ids to grades."""
+    return all(isinstance(value, int | float) for value in values)
 
 
 def as_whole(value: object, what: str, least: int | None = None) -> int:
-    if isinstance(value, str) and (whole := re.fullmatch(r"\s*([+-]?[0-9]{1,15})(\.0*)?\s*", value)):
-        value = int(whole[1])
+    """A whole number, written as 3, 3.0 or "3", and not under `least`."""
+    if isinstance(value, str):
+        match = re.fullmatch(r"\s*([+-]?[0-9]{1,15})(\.0*)?\s*", value)
+        if match:
+            value = int(match[1])
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if type(value) is int and abs(value) < 1e15 and (least is None or value >= least):
         return value
-    bound = "" if least is None else f" of {least} or more"
-    raise InputError(f"{what} must be a whole number{bound}, not {clip(repr(value), 40)}")
+    expected = "a whole number"
+    if least is not None:
+        expected += f" of {least} or more"
+    raise InputError(f"{what} must be {expected}, not {clip(repr(value), 40)}")
 
 
 def as_number(value: object, what: str) -> float:
@@ -92,6 +121,8 @@ def as_number(value: object, what: str) -> float:
 
 
 def as_flag(value: object, what: str) -> bool:
-    if (truth := _TRUTH.get(str(value).strip().lower())) is None:
+    """True or false, also written as yes or no, or as 1 or 0."""
+    spelling = str(value).strip().lower()
+    if spelling not in _TRUTH:
         raise InputError(f"{what} must be true or false, not {clip(repr(value), 40)}")
-    return truth
+    return _TRUTH[spelling]
