@@ -23,39 +23,62 @@ class Judged:
 
     @property
     def rank(self) -> int | None:
-        return self.credits[0][0] if self.credits else None
+        """The rank of the first relevant hit; None if there is none."""
+        if not self.credits:
+            return None
+        return self.credits[0][0]
 
 
 def meets(hit: Hit | Passage, entry: Gold) -> bool:
+    """Whether a hit or a passage is what a gold entry asks for."""
     if entry.any:
-        return any(meets(hit, each) for each in entry.any)
+        return any(meets(hit, alternative) for alternative in entry.any)
     if entry.id is not None:
         return hit.id == entry.id
     if entry.doc is not None and entry.doc not in (hit.doc, hit.id):
         return False
-    return entry.quote is None or (hit.text is not None and holds_quote(hit.text, entry.quote))
+    if entry.quote is None:
+        return True
+    return hit.text is not None and holds_quote(hit.text, entry.quote)
 
 
 def judge(gold: Sequence[Gold], hits: Sequence[Hit]) -> Judged:
+    """Which of the hits meet which of a case's gold."""
     by_id = judge_ids(gold, [hit.id for hit in hits])
-    if not (others := [entry for entry in gold if entry.id is None]):
+    without_id = [entry for entry in gold if entry.id is None]
+    if not without_id:
         return by_id
-    credits, judged = dict(by_id.credits), set(by_id.judged)
-    for entry in others:
-        ranks = [rank for rank, hit in enumerate(hits, 1) if meets(hit, entry)]
+    credits = dict(by_id.credits)
+    judged = set(by_id.judged)
+    for entry in without_id:
+        ranks = []
+        for rank, hit in enumerate(hits, 1):
+            if meets(hit, entry):
+                ranks.append(rank)
         judged.update(ranks)
         if ranks and entry.relevant:
-            credits[ranks[0]] = (*credits.get(ranks[0], ()), entry.grade)
+            first = ranks[0]
+            credits[first] = (*credits.get(first, ()), entry.grade)
     return Judged(tuple(sorted(credits.items())), by_id.grades, tuple(sorted(judged)), len(hits))
 
 
 def judge_ids(gold: Sequence[Gold], ids: Sequence[str]) -> Judged:
     """As `judge`, when only the hits' ids are known; gold of other kinds then goes unmet."""
-    grades = {entry.id: entry.grade for entry in gold if entry.id is not None}
-    found = sorted([(ids.index(id) + 1, grades[id]) for id in grades.keys() & ids])
-    return Judged(
-        tuple([(rank, (grade,)) for rank, grade in found if grade >= 1]),
-        tuple([entry.grade for entry in gold if entry.grade >= 1]),
-        tuple([rank for rank, _ in found]),
-        len(ids),
-    )
+    grade_of = {}
+    relevant_grades = []
+    for entry in gold:
+        if entry.id is not None:
+            grade_of[entry.id] = entry.grade
+        if entry.grade >= 1:
+            relevant_grades.append(entry.grade)
+    # Few hits are judged, so a set intersection finds them faster than a loop over the hits.
+    found = []
+    for id in grade_of.keys() & ids:
+        found.append((ids.index(id) + 1, grade_of[id]))
+    credits = []
+    judged = []
+    for rank, grade in sorted(found):
+        judged.append(rank)
+        if grade >= 1:
+            credits.append((rank, (grade,)))
+    return Judged(tuple(credits), tuple(relevant_grades), tuple(judged), len(ids))

@@ -11,15 +11,19 @@ from ..errors import InputError, suggest
 from .matching import Judged
 
 
-def _found(ranking: Judged, k: int) -> int:
-    return sum(len(grades) for rank, grades in ranking.credits if rank <= k)
+def _entries_found(ranking: Judged, k: int) -> int:
+    found = 0
+    for rank, grades in ranking.credits:
+        if rank <= k:
+            found += len(grades)
+    return found
 
 
-def _ranks(ranking: Judged, k: int) -> list[int]:
+def _relevant_ranks(ranking: Judged, k: int) -> list[int]:
     return [rank for rank, _ in ranking.credits if rank <= k]
 
 
-def _ideal(ranking: Judged, k: int) -> list[int]:
+def _ideal_gains(ranking: Judged, k: int) -> list[int]:
     """The gains of a perfect ranking. Entries that one hit met together need one slot, not one each."""
     gains = sorted(ranking.grades, reverse=True)
     for rank, grades in ranking.credits:
@@ -29,40 +33,68 @@ def _ideal(ranking: Judged, k: int) -> list[int]:
     return gains
 
 
+def _recall(ranking: Judged, k: int) -> float:
+    return _entries_found(ranking, k) / len(ranking.grades)
+
+
+def _capped_recall(ranking: Judged, k: int) -> float:
+    reachable = min(k, len(ranking.grades))
+    return min(1.0, _entries_found(ranking, k) / reachable)
+
+
+def _success(ranking: Judged, k: int) -> float:
+    rank = ranking.rank
+    return float(rank is not None and rank <= k)
+
+
+def _precision(ranking: Judged, k: int) -> float:
+    return len(_relevant_ranks(ranking, k)) / k
+
+
+def _reciprocal_rank(ranking: Judged, k: int) -> float:
+    rank = ranking.rank
+    if rank is None or rank > k:
+        return 0.0
+    return 1 / rank
+
+
 def _average_precision(ranking: Judged, k: int) -> float:
-    return sum(seen / rank for seen, rank in enumerate(_ranks(ranking, k), 1)) / len(_ideal(ranking, k))
+    ranks = _relevant_ranks(ranking, k)
+    total = sum(seen / rank for seen, rank in enumerate(ranks, 1))
+    return total / len(_ideal_gains(ranking, k))
 
 
 def _ndcg(ranking: Judged, k: int) -> float:
     gained = sum(max(grades) / math.log2(rank + 1) for rank, grades in ranking.credits if rank <= k)
-    return gained / sum(gain / math.log2(rank + 1) for rank, gain in enumerate(_ideal(ranking, k)[:k], 1))
+    ideal_gains = _ideal_gains(ranking, k)[:k]
+    ideal = sum(gain / math.log2(rank + 1) for rank, gain in enumerate(ideal_gains, 1))
+    return gained / ideal
 
 
-def _judged(ranking: Judged, k: int) -> float:
-    return sum(rank <= k for rank in ranking.judged) / max(1, min(k, ranking.returned))
+def _judged_share(ranking: Judged, k: int) -> float:
+    judged = sum(rank <= k for rank in ranking.judged)
+    returned = min(k, ranking.returned)
+    return judged / max(1, returned)
 
 
 _FORMULAS: dict[str, Callable[[Judged, int], float]] = {
-    "R": lambda ranking, k: _found(ranking, k) / len(ranking.grades),
-    "Success": lambda ranking, k: float(ranking.rank is not None and ranking.rank <= k),
-    "P": lambda ranking, k: len(_ranks(ranking, k)) / k,
-    "RR": lambda ranking, k: 1 / ranking.rank if ranking.rank and ranking.rank <= k else 0.0,
+    "R": _recall,
+    "Success": _success,
+    "P": _precision,
+    "RR": _reciprocal_rank,
     "AP": _average_precision,
     "nDCG": _ndcg,
-    "R_cap": lambda ranking, k: min(1.0, _found(ranking, k) / min(k, len(ranking.grades))),
-    "Judged": _judged,
+    "R_cap": _capped_recall,
+    "Judged": _judged_share,
 }
-_SPELLINGS = {name.lower(): name for name in _FORMULAS} | {
-    "recall": "R",
-    "hit_rate": "Success",
-    "precision": "P",
-    "mrr": "RR",
-    "map": "AP",
-}
+_ALIASES = {"recall": "R", "hit_rate": "Success", "precision": "P", "mrr": "RR", "map": "AP"}
+_SPELLINGS = {name.lower(): name for name in _FORMULAS} | _ALIASES
 
 
 @dataclass(frozen=True, slots=True)
 class Measure:
+    """A measure at a cutoff, such as R@5. Calling it scores one judged ranking."""
+
     name: str
     cutoff: int
 
@@ -70,17 +102,23 @@ class Measure:
         return f"{self.name}@{self.cutoff}"
 
     def __call__(self, ranking: Judged) -> float:
-        return _FORMULAS[self.name](ranking, self.cutoff) if ranking.grades or self.name == "Judged" else 0.0
+        if not ranking.grades and self.name != "Judged":
+            return 0.0
+        return _FORMULAS[self.name](ranking, self.cutoff)
 
     def ceiling(self, grades: Iterable[int]) -> float:
         """What a perfect ranking scores when each gold entry is another passage."""
         best = tuple(sorted(grades, reverse=True))
-        credits = tuple((rank, (grade,)) for rank, grade in enumerate(best, 1))
-        return self(Judged(credits, best, tuple(range(1, len(best) + 1)), len(best)))
+        credits = []
+        for rank, grade in enumerate(best, 1):
+            credits.append((rank, (grade,)))
+        ranks = tuple(range(1, len(best) + 1))
+        return self(Judged(credits=tuple(credits), grades=best, judged=ranks, returned=len(best)))
 
 
 @lru_cache(maxsize=512)
 def parse_measure(text: str, k: int) -> Measure:
+    """The measure that a text such as "R@5" or "recall@5" names. Its cutoff may not be over `k`."""
     match = re.fullmatch(r"\s*([A-Za-z_ -]+?)\s*@\s*([0-9]{1,9})\s*", text)
     if not match or int(match[2]) < 1:
         raise InputError(f"{text!r} is not a measure; write its name and a cutoff of 1 or more, such as R@5")
@@ -94,20 +132,34 @@ def parse_measure(text: str, k: int) -> Measure:
 
 
 def reported_ranks(k: int) -> list[int]:
+    """The ranks at which a report gives R and Success: each up to 20, every 50th, and k."""
     return sorted({*range(1, min(k, 20) + 1), *range(50, k, 50), k})
 
 
 def reported_measures(k: int, named: Iterable[Measure] = ()) -> list[Measure]:
     """What a report holds: R and Success at each rank, the others at 5, 10 and k, and any that are `named`."""
-    by_rank = [Measure(name, rank) for name in ("R", "Success") for rank in reported_ranks(k)]
-    others = [Measure(name, cutoff) for name in _FORMULAS for cutoff in (5, 10, k)]
-    return list(dict.fromkeys(each for each in (*by_rank, *others, *named) if each.cutoff <= k))
+    measures = []
+    for name in ("R", "Success"):
+        for rank in reported_ranks(k):
+            measures.append(Measure(name, rank))
+    for name in _FORMULAS:
+        for cutoff in (5, 10, k):
+            measures.append(Measure(name, cutoff))
+    measures.extend(named)
+    distinct = dict.fromkeys(measures)
+    return [measure for measure in distinct if measure.cutoff <= k]
 
 
 def means(measures: Iterable[Measure], rankings: Iterable[Judged]) -> list[float]:
-    """Summed exactly, so that the order of the cases cannot move a mean. Rankings judged alike are scored once."""
+    """Each measure's mean over the rankings."""
+    # Rankings that were judged alike are scored once.
     tally = Counter(rankings)
-    return [math.fsum(each(ranking) * n for ranking, n in tally.items()) / tally.total() for each in measures]
+    results = []
+    for measure in measures:
+        # An exact sum, so that the order of the cases cannot move a mean.
+        total = math.fsum(measure(ranking) * times for ranking, times in tally.items())
+        results.append(total / tally.total())
+    return results
 
 
 def headline(k: int) -> Measure:

@@ -16,7 +16,8 @@ BOOTSTRAPS = 2_000
 LARGE = 2_000
 # Up to this many groups that changed, every pattern of signs is tried.
 _EXACT = 13
-_Z_95, _Z_POWER_80 = 1.959964, 0.841621
+_Z_95 = 1.959964
+_Z_POWER_80 = 0.841621
 
 Array = NDArray[np.float64]
 
@@ -40,9 +41,14 @@ class Difference:
 
 def _by_group(values: Sequence[float] | Array, groups: Sequence[Hashable] | None) -> tuple[Array, Array]:
     """Each group's sum and size, in an order that does not depend on the order of the cases."""
+    if groups is None:
+        groups = range(len(values))
     numbers: dict[Hashable, int] = {}
-    index = [numbers.setdefault(group, len(numbers)) for group in (range(len(values)) if groups is None else groups)]
-    sums, sizes = np.round(np.bincount(index, weights=values), 12), np.bincount(index).astype(float)
+    group_numbers = []
+    for group in groups:
+        group_numbers.append(numbers.setdefault(group, len(numbers)))
+    sums = np.round(np.bincount(group_numbers, weights=values), 12)
+    sizes = np.bincount(group_numbers).astype(float)
     order = np.lexsort((sizes, sums))
     return sums[order].astype(float), sizes[order]
 
@@ -60,10 +66,12 @@ def interval(values: Sequence[float], groups: Sequence[Hashable] | None = None) 
     if len(sums) < 2:
         return None
     if len(sums) > LARGE:
-        centre, reach = sums.sum() / sizes.sum(), _Z_95 * _standard_error(sums, sizes)
-        return max(min(values), float(centre - reach)), min(max(values), float(centre + reach))
+        mean = float(sums.sum() / sizes.sum())
+        margin = _Z_95 * _standard_error(sums, sizes)
+        return max(min(values), mean - margin), min(max(values), mean + margin)
     drawn = np.random.default_rng(0).integers(len(sums), size=(BOOTSTRAPS, len(sums)))
-    low, high = np.quantile(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1), [ALPHA / 2, 1 - ALPHA / 2])
+    resampled_means = sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1)
+    low, high = np.quantile(resampled_means, [ALPHA / 2, 1 - ALPHA / 2])
     return float(low), float(high)
 
 
@@ -77,38 +85,52 @@ def permutation_p(differences: Sequence[float], groups: Sequence[Hashable] | Non
     if len(sums) > LARGE:
         return min(1.0, math.erfc(observed / math.sqrt(2 * (sums**2).sum())))
     if len(sums) <= _EXACT:
-        flips = (np.arange(2 ** len(sums))[:, None] >> np.arange(len(sums))) & 1
+        # The bits of the numbers below 2**n are all the ways to flip n signs.
+        patterns = np.arange(2 ** len(sums))
+        flips = (patterns[:, None] >> np.arange(len(sums))) & 1
         return float((np.abs((1 - 2 * flips) @ sums) >= observed).mean())
     signs = 1 - 2 * np.random.default_rng(0).integers(2, size=(RESAMPLES, len(sums)), dtype=np.int8)
-    return (int((np.abs(signs @ sums) >= observed).sum()) + 1) / (RESAMPLES + 1)
+    as_extreme = int((np.abs(signs @ sums) >= observed).sum())
+    return (as_extreme + 1) / (RESAMPLES + 1)
 
 
 def difference(differences: Sequence[float], groups: Sequence[Hashable] | None = None) -> Difference:
+    """The mean of per-case differences, with its interval and p-value."""
     sums, sizes = _by_group(differences, groups)
+    detectable = None
+    if len(sums) > 1:
+        detectable = (_Z_95 + _Z_POWER_80) * _standard_error(sums, sizes)
     return Difference(
         mean=math.fsum(differences) / len(differences),
         interval=interval(differences, groups),
         p=permutation_p(differences, groups),
         groups=len(sums),
-        detectable=(_Z_95 + _Z_POWER_80) * _standard_error(sums, sizes) if len(sums) > 1 else None,
+        detectable=detectable,
     )
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's correction for having made several comparisons."""
-    corrected, highest = [1.0] * len(p_values), 0.0
-    for done, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        highest = corrected[index] = max(highest, min(1.0, (len(p_values) - done) * p_values[index]))
+    corrected = [1.0] * len(p_values)
+    smallest_first = sorted(range(len(p_values)), key=lambda index: p_values[index])
+    highest = 0.0
+    for position, index in enumerate(smallest_first):
+        remaining = len(p_values) - position
+        highest = max(highest, min(1.0, remaining * p_values[index]))
+        corrected[index] = highest
     return corrected
 
 
 def stated(found: Difference) -> str:
-    interval = f"95% interval {found.interval[0]:+.3f} to {found.interval[1]:+.3f}, " if found.interval else ""
-    return f"{found.mean:+.3f} ({interval}p = {found.p:.2g})"
+    """A difference as messages give it: the mean, then its interval and p-value in brackets."""
+    if found.interval is None:
+        return f"{found.mean:+.3f} (p = {found.p:.2g})"
+    low, high = found.interval
+    return f"{found.mean:+.3f} (95% interval {low:+.3f} to {high:+.3f}, p = {found.p:.2g})"
 
 
 def too_small(found: Difference, effect: float) -> str | None:
-    """Says so if these cases could not tell a change of this size from chance."""
+    """A message if these cases could not tell a change of this size from chance; otherwise None."""
     groups = count(found.groups, "independent group")
     if found.least_p >= ALPHA:
         return f"the cohort is too small to show any change: with {groups}, p cannot go under {found.least_p:.2g}"

@@ -26,23 +26,36 @@ def fold_text(text: str) -> str:
     """The text in one case and one Unicode form, without accents."""
     if text.isascii():
         return text.lower()
-    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold()).replace("ı", "i")
+    folded = unicodedata.normalize("NFKD", text).casefold()
+    folded = unicodedata.normalize("NFKD", folded).replace("ı", "i")
+    folded = unicodedata.normalize("NFC", _OPTIONAL.sub("", folded))
     # NFKD splits the Thai vowel AM, and NFC does not join it again.
-    return unicodedata.normalize("NFC", _OPTIONAL.sub("", folded)).replace("\u0e4d\u0e32", "\u0e33")
+    return folded.replace("\u0e4d\u0e32", "\u0e33")
 
 
 def words(text: str) -> Words:
-    return tuple((_ASCII_WORD if text.isascii() else _WORD).findall(fold_text(text)))
+    """The text's folded words. In a script written without spaces, each character is one."""
+    pattern = _ASCII_WORD if text.isascii() else _WORD
+    return tuple(pattern.findall(fold_text(text)))
 
 
 def word_count(tokens: Iterable[str]) -> float:
     """How many words these are worth: two Chinese or Japanese characters make one, as do four of Thai."""
-    return sum(1.0 if token.isascii() else _share(token[0]) for token in tokens)
+    total = 0.0
+    for token in tokens:
+        if token.isascii():
+            total += 1
+        else:
+            total += _share_of_word(token[0])
+    return total
 
 
 @lru_cache(maxsize=20_000)
-def _share(character: str) -> float:
-    return next((share for script, share in _SHARES if script.match(character)), 1.0)
+def _share_of_word(character: str) -> float:
+    for script, share in _SHARES:
+        if script.match(character):
+            return share
+    return 1.0
 
 
 def opening(text: str, length: int) -> str:

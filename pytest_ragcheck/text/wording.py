@@ -14,25 +14,47 @@ def printable(text: str) -> str:
 
 def first_few(values: Iterable[object], limit: int = 3) -> str:
     """The first few values, and how many were left out."""
-    held = list(values)
-    more = f" and {len(held) - limit:,} more" if len(held) > limit else ""
-    return ", ".join(str(value).replace("\n", "\\n") for value in held[:limit]) + more
+    items = list(values)
+    text = ", ".join(map(str, items[:limit])).replace("\n", "\\n")
+    if len(items) > limit:
+        text += f" and {len(items) - limit:,} more"
+    return text
 
 
 def first_lines(lines: Iterable[str], limit: int = 10) -> list[str]:
-    held = list(lines)
-    return held if len(held) <= limit else [*held[:limit], f"... and {len(held) - limit:,} more"]
+    """Up to `limit` lines, then one that says how many were left out."""
+    items = list(lines)
+    if len(items) <= limit:
+        return items
+    return [*items[:limit], f"... and {len(items) - limit:,} more"]
 
 
 def clip(text: str, width: int = 80) -> str:
+    """The text on one line, cut to at most `width` characters."""
     line = " ".join(text.split())
-    return line if len(line) <= width else line[: width - 4] + " ..."
+    if len(line) <= width:
+        return line
+    return line[: width - 4] + " ..."
 
 
 def count(number: int, noun: str) -> str:
-    plural = noun[:-1] + "ies" if noun.endswith("ry") else noun + ("es" if noun.endswith(("s", "x", "ch")) else "s")
-    return f"{number:,} {noun if number == 1 else plural}"
+    """A number with its noun: "1 query", "2,000 queries"."""
+    if number == 1:
+        return f"{number:,} {noun}"
+    return f"{number:,} {_plural(noun)}"
+
+
+def _plural(noun: str) -> str:
+    if noun.endswith("ry"):
+        return noun[:-1] + "ies"
+    if noun.endswith(("s", "x", "ch")):
+        return noun + "es"
+    return noun + "s"
 
 
 def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+    """An exception's type, and its message if it has one."""
+    name = type(error).__name__
+    if not str(error):
+        return name
+    return f"{name}: {error}"
