@@ -28,15 +28,18 @@ class Problems:
 
     @property
     def full(self) -> bool:
+        """Whether there are as many errors as one run reports."""
         return len(self._found) >= MAX_PROBLEMS
 
     def add(self, place: object, problem: object) -> None:
+        """Note an error at a place. The one that reaches the limit raises them all."""
         self._found.append(f"{place}: {problem}")
         if self.full:
             self._found.append(f"stopped after {MAX_PROBLEMS} errors")
             self.raise_any()
 
     def raise_any(self) -> None:
+        """Raise one InputError that lists the errors, if there are any."""
         if self._found:
             raise InputError("\n".join(self._found)) from None
 
@@ -51,12 +54,19 @@ def at(place: object) -> Iterator[None]:
 
 
 def closest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
-    return next(iter(difflib.get_close_matches(word.lower(), list(known), n=1, cutoff=cutoff)), None)
+    """The known name that is most like the word; None if none is as alike as `cutoff`."""
+    matches = difflib.get_close_matches(word.lower(), list(known), n=1, cutoff=cutoff)
+    if not matches:
+        return None
+    return matches[0]
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name: the nearest known one, else all of them."""
     names = sorted(known)
-    if match := closest(word, names):
+    match = closest(word, names)
+    if match:
         return f"did you mean {match!r}?"
-    return f"choose from {first_few(names, 20)}" if names else "there are none"
+    if not names:
+        return "there are none"
+    return f"choose from {first_few(names, 20)}"

@@ -16,6 +16,7 @@ from ..formats.foreign import import_cases
 from ..formats.records import json_lines, json_records
 from ..formats.trec import read_qrels
 from ..model.cases import Case
+from ..model.corpus import Corpus
 from ..settings.values import FILE_NAME
 from ..text.wording import count, first_few
 from .download import blob_id, download
@@ -46,12 +47,17 @@ gates = ["expert: R@10 >= 0.2", "manual_adversarial: R@10 >= 0.2"]
 
 def clapnq(args: argparse.Namespace) -> int:
     """Turn MTRAG ClapNQ into a suite: MTRAG's queries are expert, and MTRAG-UN's are manual_adversarial."""
-    paths = {key: _fetch(args.source, key) for key in (args.queries, "qrels", "un_tasks", "un_qrels", "corpus")}
-    cases = [*_expert(paths[args.queries], paths["qrels"]), *_adversarial(paths["un_tasks"], paths["un_qrels"])]
-    corpus = read_corpus(paths["corpus"])
-    if lacking := sorted({str(each.id) for case in cases for each in case.relevant} - corpus.by_id.keys()):
+    queries = _fetch(args.source, args.queries)
+    qrels = _fetch(args.source, "qrels")
+    un_tasks = _fetch(args.source, "un_tasks")
+    un_qrels = _fetch(args.source, "un_qrels")
+    corpus_file = _fetch(args.source, "corpus")
+    cases = [*_expert_cases(queries, qrels), *_adversarial_cases(un_tasks, un_qrels)]
+    corpus = read_corpus(corpus_file)
+    missing = _missing_gold(cases, corpus)
+    if missing:
         raise InputError(
-            f"{display_path(paths['corpus'])} lacks gold passages ({first_few(lacking)}); give a fuller corpus"
+            f"{display_path(corpus_file)} lacks gold passages ({first_few(missing)}); give a fuller corpus"
         )
     files = {
         "cases.jsonl": json_lines([case.to_json() for case in cases]),
@@ -60,21 +66,40 @@ def clapnq(args: argparse.Namespace) -> int:
     }
     # An earlier run's files may be replaced, but not cases of the user's own.
     write_out(args.out, files, force=_is_ours(args.out / "cases.jsonl", cases), remedy="name another folder")
-    sizes = Counter(case.origin + ", unanswerable" * case.unanswerable for case in cases)
-    say(f"{count(len(cases), 'case')} ({'; '.join(f'{n} {name}' for name, n in sizes.items())})")
+    say(f"{count(len(cases), 'case')} ({_cohort_sizes(cases)})")
     say(f"{count(len(corpus), 'passage')}; written and labelled by IBM Research and its annotators (Apache-2.0)")
-    if blob_id(read_bytes(paths["corpus"])) != FILES["corpus"][1]:
-        held = f"{len(corpus):,} of upstream's {UPSTREAM_PASSAGES:,} passages"
-        say(f"this corpus is partial ({held}): scores on it are not comparable with published ones")
+    _, upstream_blob_id = FILES["corpus"]
+    if blob_id(read_bytes(corpus_file)) != upstream_blob_id:
+        share = f"{len(corpus):,} of upstream's {UPSTREAM_PASSAGES:,} passages"
+        say(f"this corpus is partial ({share}): scores on it are not comparable with published ones")
     say(f"run it: pytest --rag-cases={display_path(args.out)}")
     return 0
+
+
+def _missing_gold(cases: list[Case], corpus: Corpus) -> list[str]:
+    gold_ids = set()
+    for case in cases:
+        for entry in case.relevant:
+            gold_ids.add(str(entry.id))
+    return sorted(gold_ids - corpus.by_id.keys())
+
+
+def _cohort_sizes(cases: list[Case]) -> str:
+    sizes: Counter[str] = Counter()
+    for case in cases:
+        if case.unanswerable:
+            sizes[f"{case.origin}, unanswerable"] += 1
+        else:
+            sizes[case.origin] += 1
+    return "; ".join(f"{size} {name}" for name, size in sizes.items())
 
 
 def _fetch(source: str, key: str) -> Path:
     relative, expected = FILES[key]
     if source.startswith(("http://", "https://")):
         # Another source may hold a part of the corpus. Its zip has checksums, and the output says that it is partial.
-        return download(f"{source.rstrip('/')}/{relative}", expected, exact=key != "corpus" or source == UPSTREAM)
+        exact = key != "corpus" or source == UPSTREAM
+        return download(f"{source.rstrip('/')}/{relative}", expected, exact=exact)
     path = Path(source) / relative
     if not path.is_file():
         raise InputError(
@@ -87,31 +112,48 @@ def _fetch(source: str, key: str) -> Path:
 
 def _case(id: str, query: str, origin: str, **fields: Any) -> Case:
     query = query.removeprefix("|user|:").strip()
-    return parse_case({"id": id, "query": query, "origin": origin, "group": id.partition("<::>")[0], **fields})
+    conversation, _, _ = id.partition("<::>")
+    return parse_case({"id": id, "query": query, "origin": origin, "group": conversation, **fields})
 
 
-def _expert(queries: Path, qrels: Path) -> Iterator[Case]:
+def _expert_cases(queries: Path, qrels: Path) -> Iterator[Case]:
     for case in import_cases(queries, qrels).cases:
-        yield _case(case.id, case.query, "expert", gold=[entry.to_json() for entry in case.gold])
+        gold = [entry.to_json() for entry in case.gold]
+        yield _case(case.id, case.query, "expert", gold=gold)
 
 
-def _adversarial(tasks: Path, qrels_file: Path) -> Iterator[Case]:
-    qrels, problems = read_qrels(qrels_file), Problems()
+def _adversarial_cases(tasks: Path, qrels_file: Path) -> Iterator[Case]:
+    qrels = read_qrels(qrels_file)
+    problems = Problems()
     for line, task in json_records(read_text(tasks), display_path(tasks), problems):
         with at(f"{display_path(tasks)}:{line}"):
             try:
-                id, gold = task["task_id"], qrels.get(task["task_id"])
+                id = task["task_id"]
+                gold = qrels.get(id)
                 if task["Collection"] == "clapnq" and (gold or "UNANSWERABLE" in task["answerability"]):
-                    query = [turn["text"] for turn in task["input"] if turn["speaker"] == "user"][-1]
+                    query = _last_user_turn(task["input"])
                     yield _case(id, query, "manual_adversarial", gold=gold, unanswerable=not gold)
             except (LookupError, TypeError, AttributeError):
                 raise InputError("this is not an MTRAG-UN task; get the file again") from None
     problems.raise_any()
 
 
+def _last_user_turn(turns: list[dict[str, str]]) -> str:
+    texts = []
+    for turn in turns:
+        if turn["speaker"] == "user":
+            texts.append(turn["text"])
+    return texts[-1]
+
+
 def _is_ours(path: Path, cases: list[Case]) -> bool:
+    """Whether the file holds the ids of these cases and nothing else, as an earlier run leaves it."""
     if not path.is_file():
         return False
-    ids = {case.id for case in cases}
-    records = json_records(read_text(path), display_path(path), Problems())
-    return {str(record.get("id")) if isinstance(record, dict) else None for _, record in records} == ids
+    records = list(json_records(read_text(path), display_path(path), Problems()))
+    stored_ids = set()
+    for _, record in records:
+        if not isinstance(record, dict):
+            return False
+        stored_ids.add(str(record.get("id")))
+    return stored_ids == {case.id for case in cases}

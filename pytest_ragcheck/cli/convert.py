@@ -25,77 +25,120 @@ from ..settings.values import FILE_NAME
 from ..text.wording import count
 from .output import write_out
 
+Qrels = dict[str, dict[str, int]]
+
 
 def import_(args: argparse.Namespace) -> int:
     """Turn another tool's test set into a suite."""
-    found = import_cases(args.source, args.qrels, args.split)
-    origin = marker_name(args.origin, "origin") if args.origin else DEFAULT_ORIGIN
-    cases = [replace(case, origin=origin) if case.origin == DEFAULT_ORIGIN else case for case in found.cases]
-    files = {"cases.jsonl": json_lines([case.to_json() for case in cases])}
-    corpus = "corpus.jsonl"
-    if isinstance(found.corpus, Corpus):
-        files[corpus] = json_lines([passage.to_json() for passage in found.corpus])
-    elif found.corpus:
-        corpus = Path(os.path.relpath(found.corpus.resolve(), args.out.resolve())).as_posix()
-    settings = (
-        f"corpus = {json.dumps(corpus, ensure_ascii=False)}\n" if found.corpus else '# retriever = "myapp:search"\n'
-    )
-    write_out(args.out, {**files, FILE_NAME: f'{settings}# gates = ["R@5 >= 0.5"]\n'}, args.force)
-    command = f"pytest --rag-cases={display_path(args.out)}" + ("" if found.corpus else " --rag-retriever=MODULE:NAME")
-    say(f"imported {count(len(cases), 'case')} from {found.kind}; run them: {command}")
+    imported = import_cases(args.source, args.qrels, args.split)
+    origin = DEFAULT_ORIGIN
+    if args.origin:
+        origin = marker_name(args.origin, "origin")
+    records = []
+    for case in imported.cases:
+        if case.origin == DEFAULT_ORIGIN:
+            case = replace(case, origin=origin)
+        records.append(case.to_json())
+    files = {"cases.jsonl": json_lines(records)}
+
+    command = f"pytest --rag-cases={display_path(args.out)}"
+    if isinstance(imported.corpus, Corpus):
+        files["corpus.jsonl"] = json_lines([passage.to_json() for passage in imported.corpus])
+        setting = 'corpus = "corpus.jsonl"'
+    elif imported.corpus is not None:
+        relative = Path(os.path.relpath(imported.corpus.resolve(), args.out.resolve()))
+        setting = f"corpus = {json.dumps(relative.as_posix(), ensure_ascii=False)}"
+    else:
+        setting = '# retriever = "myapp:search"'
+        command += " --rag-retriever=MODULE:NAME"
+    files[FILE_NAME] = f'{setting}\n# gates = ["R@5 >= 0.5"]\n'
+    write_out(args.out, files, args.force)
+    say(f"imported {count(len(records), 'case')} from {imported.kind}; run them: {command}")
     return 0
 
 
 def export(args: argparse.Namespace) -> int:
     """Write a suite as a BEIR folder, or as TREC topics and qrels."""
     settings = find_suite(args.cases)
-    every = read_cases(settings.cases)
-    corpus = read_corpus(path) if (path := args.corpus or settings.corpus) else None
-    cases = [case for case in every if not case.unanswerable]
-    if len(cases) < len(every):
-        warn(f"left out {count(len(every) - len(cases), 'unanswerable case')}, which the format cannot hold")
-    if scoped := sum(bool(case.scope or case.within or case.forbidden) for case in cases):
-        warn(f"the format has no place for the scope, within or forbidden of {count(scoped, 'case')}")
+    all_cases = read_cases(settings.cases)
+    corpus_path = args.corpus or settings.corpus
+    corpus = None
+    if corpus_path:
+        corpus = read_corpus(corpus_path)
+    cases = [case for case in all_cases if not case.unanswerable]
+    if len(cases) < len(all_cases):
+        warn(f"left out {count(len(all_cases) - len(cases), 'unanswerable case')}, which the format cannot hold")
+    with_rules = 0
+    for case in cases:
+        if case.scope or case.within or case.forbidden:
+            with_rules += 1
+    if with_rules:
+        warn(f"the format has no place for the scope, within or forbidden of {count(with_rules, 'case')}")
     qrels = _qrels(cases, corpus)
     if args.format == "trec":
-        topics = "".join(f"{token(case.id)}\t{' '.join(case.query.split())}\n" for case in cases)
-        files = {"topics.tsv": topics, "qrels.txt": format_qrels(qrels)}
+        write_out(args.out, _trec_files(cases, qrels), args.force)
     else:
-        rows = (f"{_cell(id)}\t{_cell(doc)}\t{grade}\n" for id in qrels for doc, grade in qrels[id].items())
-        files = {
-            "queries.jsonl": json_lines([{"_id": case.id, "text": case.query} for case in cases]),
-            "qrels/test.tsv": "query-id\tcorpus-id\tscore\n" + "".join(rows),
-        }
-        if corpus:
-            passages = [{"_id": each.id, "title": each.title or "", "text": each.text} for each in corpus]
-            files["corpus.jsonl"] = json_lines(passages)
-    write_out(args.out, files, args.force)
+        write_out(args.out, _beir_files(cases, qrels, corpus), args.force)
     return 0
 
 
-def _cell(id: str) -> str:
+def _trec_files(cases: Sequence[Case], qrels: Qrels) -> dict[str, str]:
+    topics = []
+    for case in cases:
+        query = " ".join(case.query.split())
+        topics.append(f"{token(case.id)}\t{query}\n")
+    return {"topics.tsv": "".join(topics), "qrels.txt": format_qrels(qrels)}
+
+
+def _beir_files(cases: Sequence[Case], qrels: Qrels, corpus: Corpus | None) -> dict[str, str]:
+    queries = []
+    for case in cases:
+        queries.append({"_id": case.id, "text": case.query})
+    rows = ["query-id\tcorpus-id\tscore\n"]
+    for id, grades in qrels.items():
+        for doc, grade in grades.items():
+            rows.append(f"{_beir_cell(id)}\t{_beir_cell(doc)}\t{grade}\n")
+    files = {"queries.jsonl": json_lines(queries), "qrels/test.tsv": "".join(rows)}
+    if corpus:
+        passages = []
+        for passage in corpus:
+            passages.append({"_id": passage.id, "title": passage.title or "", "text": passage.text})
+        files["corpus.jsonl"] = json_lines(passages)
+    return files
+
+
+def _beir_cell(id: str) -> str:
     if "\t" in id or "\n" in id or "\r" in id:
         raise InputError(f"the id {id!r} holds a tab or a line break, which BEIR cannot; rename it, or export to trec")
-    return '"' + id.replace('"', '""') + '"' if id.startswith(('"', "#")) or id != id.strip() else id
+    if id.startswith(('"', "#")) or id != id.strip():
+        return '"' + id.replace('"', '""') + '"'
+    return id
 
 
-def _qrels(cases: Sequence[Case], corpus: Corpus | None) -> dict[str, dict[str, int]]:
+def _qrels(cases: Sequence[Case], corpus: Corpus | None) -> Qrels:
     """Qrels hold only ids. Another kind of entry keeps its meaning only if it comes down to one passage."""
-    locate, problems = Locator(corpus) if corpus else None, Problems()
-
-    def ids_of(entry: Gold) -> set[str]:
-        return {entry.id} if entry.id else {passage.id for passage in locate(entry)} if locate else set()
-
-    qrels: dict[str, dict[str, int]] = {case.id: {} for case in cases}
+    locate = Locator(corpus) if corpus else None
+    problems = Problems()
+    qrels: Qrels = {}
     for case in cases:
+        grades = qrels.setdefault(case.id, {})
         for entry in case.gold:
-            if len(ids := ids_of(entry)) == 1:
+            ids = _passage_ids(entry, locate)
+            if len(ids) == 1:
                 id = ids.pop()
-                qrels[case.id][id] = max(entry.grade, qrels[case.id].get(id, entry.grade))
-            else:
-                remedy = (
-                    f"{len(ids)} passages meet it; name one by id" if corpus else "give --corpus to find its passage"
-                )
-                problems.add(case.place, f"qrels cannot hold the gold {entry}: {remedy}")
+                grades[id] = max(entry.grade, grades.get(id, entry.grade))
+                continue
+            remedy = "give --corpus to find its passage"
+            if corpus:
+                remedy = f"{len(ids)} passages meet it; name one by id"
+            problems.add(case.place, f"qrels cannot hold the gold {entry}: {remedy}")
     problems.raise_any()
     return qrels
+
+
+def _passage_ids(entry: Gold, locate: Locator | None) -> set[str]:
+    if entry.id:
+        return {entry.id}
+    if locate is None:
+        return set()
+    return {passage.id for passage in locate(entry)}

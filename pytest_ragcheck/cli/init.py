@@ -50,12 +50,15 @@ def search(query: str, k: int) -> list[tuple[str, float]]:
 
 def init(args: argparse.Namespace) -> int:
     """Write a tiny suite that passes at once."""
-    cases = [
-        {"id": id, "query": query, "gold": [id], "origin": "example"} for id, (_, query) in _PASSAGES.items() if query
-    ]
+    cases = []
+    passages = []
+    for id, (text, query) in _PASSAGES.items():
+        passages.append({"id": id, "text": text})
+        if query:
+            cases.append({"id": id, "query": query, "gold": [id], "origin": "example"})
     files = {
         "cases.jsonl": json_lines(cases),
-        "corpus.jsonl": json_lines([{"id": id, "text": text} for id, (text, _) in _PASSAGES.items()]),
+        "corpus.jsonl": json_lines(passages),
         "example_search.py": _SEARCH,
         FILE_NAME: _SETTINGS,
     }

@@ -14,16 +14,20 @@ INTERRUPTED = 130
 
 
 def say(text: str, stream: TextIO | None = None) -> None:
+    """Print a line, with whatever the terminal would obey or cannot encode escaped."""
     stream = stream or sys.stdout
     encoding = stream.encoding or "utf-8"
-    print(printable(text).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    escaped = printable(text).encode(encoding, "backslashreplace").decode(encoding)
+    print(escaped, file=stream, flush=True)
 
 
 def warn(text: object) -> None:
+    """Print a warning on standard error."""
     say(f"warning: {text}", sys.stderr)
 
 
 def whole_number(text: str) -> int:
+    """An argparse type for a count of 1 or more."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number of 1 or more, not {text!r}")
     return int(text)
@@ -32,6 +36,7 @@ def whole_number(text: str) -> int:
 def run_command(
     parser: argparse.ArgumentParser, argv: Sequence[str] | None, before: Callable[[], None] = lambda: None
 ) -> int:
+    """Call `before`, then the subcommand that `argv` names, and return the exit code."""
     args = parser.parse_args(argv)
     try:
         with warnings.catch_warnings():

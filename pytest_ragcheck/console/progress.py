@@ -8,6 +8,8 @@ from datetime import timedelta
 from typing import Self, TextIO
 
 _QUIET_SECONDS = 2.0
+_TERMINAL_SECONDS = 0.2
+_LOG_SECONDS = 10
 _WIDTH = 20
 
 
@@ -15,11 +17,13 @@ class Progress:
     """A bar that stays out of sight for work that ends soon. In a log it is a line every ten seconds."""
 
     def __init__(self, label: str, total: int, unit: str, stream: TextIO | None = None) -> None:
-        self._label, self._total, self._unit = label, total, unit
+        self._label = label
+        self._total = total
+        self._unit = unit
         self._stream = stream
         self._done = 0
         self._start = time.monotonic()
-        self._next = self._start + _QUIET_SECONDS
+        self._due_at = self._start + _QUIET_SECONDS
         self._shown = False
 
     def __enter__(self) -> Self:
@@ -30,22 +34,41 @@ class Progress:
             self._show(last=True)
 
     def advance(self, steps: int = 1) -> None:
+        """Count steps as done, and show the bar if it is due."""
         self._done += steps
-        if time.monotonic() >= self._next and self._done < self._total:
+        if time.monotonic() >= self._due_at and self._done < self._total:
             self._show(last=False)
 
     def _show(self, last: bool) -> None:
         if self._stream is None:
             return
-        now, live = time.monotonic(), self._stream.isatty()
-        rate = self._done / (now - self._start)
-        left = timedelta(seconds=round((self._total - self._done) / rate)) if rate else "?"
-        bar = ("#" * (_WIDTH * self._done // self._total)).ljust(_WIDTH, "-")
-        line = f"{self._label} [{bar}] {self._done:,}/{self._total:,}, {rate:,.1f} {self._unit}/s, {left} left"
-        before = "\r" if live and self._shown else "" if self._shown else "\n"
-        self._stream.write(before + line + ("  " if live and not last else "\n"))
+        now = time.monotonic()
+        is_terminal = self._stream.isatty()
+        text = self._line(now - self._start)
+        if not self._shown:
+            text = "\n" + text
+        elif is_terminal:
+            text = "\r" + text
+        if is_terminal and not last:
+            # The spaces cover the end of a longer line that was drawn before.
+            text += "  "
+        else:
+            text += "\n"
+        self._stream.write(text)
         self._stream.flush()
-        self._next, self._shown = now + (0.2 if live else 10), True
+        self._shown = True
+        pause = _TERMINAL_SECONDS if is_terminal else _LOG_SECONDS
+        self._due_at = now + pause
+
+    def _line(self, elapsed: float) -> str:
+        rate = self._done / elapsed
+        time_left = "?"
+        if rate:
+            seconds = round((self._total - self._done) / rate)
+            time_left = str(timedelta(seconds=seconds))
+        filled = _WIDTH * self._done // self._total
+        bar = ("#" * filled).ljust(_WIDTH, "-")
+        return f"{self._label} [{bar}] {self._done:,}/{self._total:,}, {rate:,.1f} {self._unit}/s, {time_left} left"
 
 
 def uncaptured_stderr() -> TextIO | None:

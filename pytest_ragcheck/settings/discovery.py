@@ -14,20 +14,23 @@ from .values import FILE_NAME, Settings
 def find_suite(given: Sequence[Path], config: Path | None = None) -> Settings:
     """The settings that apply to these files and folders, with `cases` set to the files to read."""
     files = case_files(given)
-    beside = _distinct([file for path in given if (file := _folder(path) / FILE_NAME).is_file()])
+    beside = _settings_files_beside(given)
     if config is None:
         if len(beside) > 1:
             names = " and ".join(map(display_path, beside))
             raise InputError(f"two settings files apply, {names}; run them apart, or choose one with --rag-config")
-        config = next(iter(beside), None)
+        if beside:
+            config = beside[0]
     elif config.is_dir():
         config /= FILE_NAME
-    settings = read_settings(config) if config else Settings()
-    for file in beside:
-        if config and file.resolve() != config.resolve():
-            message = f"{display_path(file)} and its gates are not used: --rag-config names {display_path(config)}"
-            warnings.warn(message, InputWarning, stacklevel=1)
-    files = files or _distinct(_expand(settings.cases))
+
+    if config is None:
+        settings = Settings()
+    else:
+        settings = read_settings(config)
+        _warn_of_unused(beside, config)
+    if not files:
+        files = _distinct(_expand_folders(settings.cases))
     if not files:
         raise InputError(
             f'{display_path(config or Path())} names no cases; add cases = ["cases.jsonl"], or give --rag-cases'
@@ -36,25 +39,48 @@ def find_suite(given: Sequence[Path], config: Path | None = None) -> Settings:
 
 
 def case_files(given: Sequence[Path]) -> tuple[Path, ...]:
+    """The cases files that these files and folders stand for, each once."""
     for path in given:
         if not path.exists():
             raise InputError(f"{display_path(path)}: no such file or folder; check the path to the cases")
-    return _distinct([file for path in given for file in _files(path)])
+    files = []
+    for path in given:
+        files += _case_files_at(path)
+    return _distinct(files)
 
 
-def _folder(path: Path) -> Path:
-    return path if path.is_dir() else path.parent
+def _settings_files_beside(given: Sequence[Path]) -> tuple[Path, ...]:
+    files = []
+    for path in given:
+        folder = path if path.is_dir() else path.parent
+        if (folder / FILE_NAME).is_file():
+            files.append(folder / FILE_NAME)
+    return _distinct(files)
 
 
-def _files(path: Path) -> list[Path]:
-    own = path / FILE_NAME
-    return _expand((read_settings(own).cases if own.is_file() else ()) or [path])
+def _warn_of_unused(settings_files: Sequence[Path], config: Path) -> None:
+    for file in settings_files:
+        if file.resolve() != config.resolve():
+            message = f"{display_path(file)} and its gates are not used: --rag-config names {display_path(config)}"
+            warnings.warn(message, InputWarning, stacklevel=1)
 
 
-def _expand(paths: Sequence[Path]) -> list[Path]:
+def _case_files_at(path: Path) -> list[Path]:
+    settings_file = path / FILE_NAME
+    if settings_file.is_file():
+        named = read_settings(settings_file).cases
+        if named:
+            return _expand_folders(named)
+    return _expand_folders([path])
+
+
+def _expand_folders(paths: Sequence[Path]) -> list[Path]:
     files = []
     for path in paths:
-        found = sorted(path.glob("cases*.jsonl")) if path.is_dir() else [path]
+        if not path.is_dir():
+            files.append(path)
+            continue
+        found = sorted(path.glob("cases*.jsonl"))
         if not found:
             raise InputError(
                 f"{display_path(path)} has no cases*.jsonl; add one, or name files under cases in {FILE_NAME}"
@@ -64,4 +90,5 @@ def _expand(paths: Sequence[Path]) -> list[Path]:
 
 
 def _distinct(paths: Sequence[Path]) -> tuple[Path, ...]:
-    return tuple({path.resolve(): path for path in paths}.values())
+    by_real_path = {path.resolve(): path for path in paths}
+    return tuple(by_real_path.values())

@@ -18,45 +18,63 @@ def parse_value(text: str) -> Any:
 
 
 def format_value(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    """An option's value for display: text as it is, and anything else as JSON."""
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def format_options(options: Options) -> str:
-    return ", ".join(f"{key}={format_value(value)}" for key, value in options.items())
+    """Options for display, as KEY=VALUE, KEY=VALUE."""
+    assignments = []
+    for key, value in options.items():
+        assignments.append(f"{key}={format_value(value)}")
+    return ", ".join(assignments)
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:
-    key, value = _halves(text, "KEY=VALUE")
+    """The key and the value of KEY=VALUE."""
+    key, value = _split_at_equals(text, "KEY=VALUE")
     return key, parse_value(value)
 
 
 def parse_named(text: str) -> tuple[str, dict[str, Any] | None]:
+    """The name and the options of NAME:KEY=VALUE,... A name with no colon has None for options."""
     name, colon, rest = text.partition(":")
     if not name.strip() or "=" in name:
         raise InputError(f"{text!r} must read NAME:KEY=VALUE,...")
-    return name.strip(), dict(map(parse_assignment, _split(rest))) if colon else None
+    if not colon:
+        return name.strip(), None
+    options = dict(map(parse_assignment, _split_at_commas(rest)))
+    return name.strip(), options
 
 
 def parse_sweep(text: str) -> tuple[str, tuple[Any, ...]]:
-    key, values = _halves(text, "KEY=V1,V2,...")
-    parts = _split(values)
-    if not all(part.strip() for part in parts):
-        raise InputError(f"{text!r} has an empty value; it must read KEY=V1,V2,...")
+    """The key and the values of KEY=V1,V2,..."""
+    key, values = _split_at_equals(text, "KEY=V1,V2,...")
+    parts = _split_at_commas(values)
+    for part in parts:
+        if not part.strip():
+            raise InputError(f"{text!r} has an empty value; it must read KEY=V1,V2,...")
     return key, tuple(map(parse_value, parts))
 
 
-def _halves(text: str, form: str) -> tuple[str, str]:
+def _split_at_equals(text: str, form: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not equals or not key.strip():
         raise InputError(f"{text!r} must read {form}")
     return key.strip(), value
 
 
-def _split(text: str) -> list[str]:
+def _split_at_commas(text: str) -> list[str]:
     """Split at the commas that stand outside quotes and brackets."""
-    parts, depth = [""], 0
+    parts = [""]
+    depth = 0
     for piece in re.findall(r"\"[^\"]*\"|'[^']*'|.", text, re.DOTALL):
-        depth += (piece in ("[", "{")) - (piece in ("]", "}"))
+        if piece in ("[", "{"):
+            depth += 1
+        elif piece in ("]", "}"):
+            depth -= 1
         if piece == "," and depth <= 0:
             parts.append("")
         else:
