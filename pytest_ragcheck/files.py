@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,11 +9,14 @@ PARTIAL_SUFFIX = ".partial"
 
 
 def cache_dir() -> Path:
-    if chosen := os.environ.get("RAGCHECK_CACHE"):
+    """The folder for vectors, indexes and downloads: RAGCHECK_CACHE, or else one in the user's cache folder."""
+    chosen = os.environ.get("RAGCHECK_CACHE")
+    if chosen:
         return Path(chosen).expanduser().absolute()
-    by_platform = {"win32": os.environ.get("LOCALAPPDATA"), "darwin": "~/Library/Caches"}
-    base = by_platform.get(sys.platform) or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    return Path(base).expanduser() / "pytest-ragcheck"
+    # Most runs cache nothing, and should not pay for the import.
+    from platformdirs import user_cache_path
+
+    return user_cache_path("pytest-ragcheck", appauthor=False, opinion=False)
 
 
 def write_files(contents: Mapping[Path, str | bytes]) -> None:
@@ -23,9 +25,12 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
     try:
         for path, content in contents.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            drafts[path] = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
-            with drafts[path].open("wb") as stream:
-                stream.write(content if isinstance(content, bytes) else content.encode("utf-8", "backslashreplace"))
+            if isinstance(content, str):
+                content = content.encode("utf-8", "backslashreplace")
+            draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
+            drafts[path] = draft
+            with draft.open("wb") as stream:
+                stream.write(content)
                 stream.flush()
                 os.fsync(stream.fileno())
         for path, draft in drafts.items():
