@@ -8,14 +8,14 @@ from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.model.terms import TermList
 from pytest_ragcheck.text.folding import word_count, words
 
-from .ranking import Ranking, ranked
+from .ranking import ScoredIds, ranked
 
 # In the tree of terms, the key under which a node keeps the lists whose term ends there. No word is empty.
-_ENDS = ""
+_TERM_END = ""
 
 
 @dataclass(frozen=True)
-class Target:
+class BoostTarget:
     """A list's name, the passages that it boosts, and the collections that they lie in."""
 
     name: str
@@ -27,7 +27,7 @@ class Target:
 class Contest:
     """The strongest list for a query, and its lead in words over the next."""
 
-    strongest: Target
+    strongest: BoostTarget
     lead: float
     won: bool
 
@@ -37,8 +37,8 @@ class Booster:
 
     def __init__(self, lists: Sequence[TermList], corpus: Corpus) -> None:
         self._tree: dict[str, Any] = {}
-        self._targets: list[Target] = []
-        self.aimless: list[TermList] = []
+        self._targets: list[BoostTarget] = []
+        self.lists_without_passages: list[TermList] = []
         by_name: dict[tuple[str, str | None], list[Passage]] = {}
         for passage in corpus if lists else ():
             by_name.setdefault(("collection", passage.collection), []).append(passage)
@@ -51,16 +51,16 @@ class Booster:
                 passages = [passage for key in keys for passage in by_name.get(key, ())]
                 shared[keys] = frozenset(p.id for p in passages), frozenset(p.collection for p in passages)
             if shared[keys][0]:
-                self._add(each.terms, Target(each.name, *shared[keys]))
+                self._add(each.terms, BoostTarget(each.name, *shared[keys]))
             else:
-                self.aimless.append(each)
+                self.lists_without_passages.append(each)
 
-    def _add(self, terms: Sequence[str], target: Target) -> None:
+    def _add(self, terms: Sequence[str], target: BoostTarget) -> None:
         for term in terms:
             node = self._tree
             for word in words(term):
                 node = node.setdefault(word, {})
-            node.setdefault(_ENDS, set()).add(len(self._targets))
+            node.setdefault(_TERM_END, set()).add(len(self._targets))
         self._targets.append(target)
 
     def contest(self, query: str, scope: Collection[str] | None, margin: float) -> Contest | None:
@@ -72,7 +72,7 @@ class Booster:
                 if tokens[end] not in node:
                     break
                 node = node[tokens[end]]
-                for number in node.get(_ENDS, ()):
+                for number in node.get(_TERM_END, ()):
                     covered.setdefault(number, set()).update(range(start, end + 1))
         strengths = [
             (word_count(tokens[position] for position in positions), self._targets[number])
@@ -86,7 +86,7 @@ class Booster:
         return Contest(strengths[0][1], lead, lead > margin)
 
 
-def boosted(ranking: Ranking, ids: Collection[str], boost: float) -> Ranking:
+def boosted(ranking: ScoredIds, ids: Collection[str], boost: float) -> ScoredIds:
     if not ranking:
         return ranking
     # A cosine can be negative, and dividing by it would turn the ranking over.

@@ -11,10 +11,10 @@ from pytest_ragcheck.running.executors import LocalExecutor
 from .embedding import Vectors
 from .index import Index
 from .options import DEFAULT_DEPTH
-from .ranking import Ranking
+from .ranking import ScoredIds
 
 # About 200 MB.
-_MOST_CANDIDATES = 2_000_000
+_MAX_CANDIDATES = 2_000_000
 # LanceDB searches without the interpreter's lock, so a few queries can run side by side.
 _THREADS = 4
 
@@ -24,7 +24,7 @@ class Branches:
         self._corpus = corpus
         self._open_index = open_index
         self._lock = threading.RLock()
-        self._kept: dict[tuple[str, str, str], tuple[int, Ranking]] = {}
+        self._kept: dict[tuple[str, str, str], tuple[int, ScoredIds]] = {}
         self._vectors: dict[str, Vectors] = {}
         self._size = 0
         self._embed_afresh = False
@@ -56,10 +56,10 @@ class Branches:
                 self._vectors.update(zip(missing, embedder.embed(missing, "query"), strict=True))
             return [self._vectors[query] for query in queries]
 
-    def candidates(self, branch: str, collection: str, queries: Sequence[str], depth: int) -> dict[str, Ranking]:
+    def candidates(self, branch: str, collection: str, queries: Sequence[str], depth: int) -> dict[str, ScoredIds]:
         """Branches are exact and have one order for ties, so the start of a deep list is just the shallow list."""
         with self._lock:
-            if self._size > _MOST_CANDIDATES:
+            if self._size > _MAX_CANDIDATES:
                 self.forget()
             kept = self._kept
             missing = [q for q in dict.fromkeys(queries) if kept.get((branch, collection, q), (0,))[0] < depth]
@@ -69,17 +69,17 @@ class Branches:
                 self._size += len(ranking) + 1
             return {query: kept[branch, collection, query][1][:depth] for query in queries}
 
-    def _search(self, branch: str, name: str, queries: list[str], depth: int) -> dict[str, Ranking]:
+    def _search(self, branch: str, name: str, queries: list[str], depth: int) -> dict[str, ScoredIds]:
         if branch == "bm25":
             return {q: [(each.id, score) for each, score in self._control.search(q, depth, [name])] for q in queries}
         collection = self.index.collections[name]
         if branch == "vector":
-            return dict(zip(queries, collection.nearest(self.vectors(queries), depth), strict=True))
+            return dict(zip(queries, collection.search_vectors(self.vectors(queries), depth), strict=True))
         # The first query runs alone, since it loads what the others share.
-        found = {queries[0]: collection.matching(queries[0], depth)}
+        found = {queries[0]: collection.search_text(queries[0], depth)}
         shares = [share for start in range(_THREADS) if (share := queries[1 + start :: _THREADS])]
         for share, rankings in LocalExecutor(_THREADS).map(
-            lambda s: [collection.matching(q, depth) for q in s], shares
+            lambda s: [collection.search_text(q, depth) for q in s], shares
         ):
             found.update(zip(share, rankings, strict=True))
         return found

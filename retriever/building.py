@@ -21,7 +21,7 @@ from pytest_ragcheck.text.wording import clip, first_few
 from .collection import Collection, write_collection
 from .embedding import NO_MODEL, Embedder
 from .index import Index
-from .manifest import FILE_NAME, Entry, Manifest, read_manifest
+from .manifest import FILE_NAME, CollectionEntry, Manifest, read_manifest
 
 # The collection of a passage that names none.
 DEFAULT_COLLECTION = "c0"
@@ -30,10 +30,10 @@ _MARKER = ".ragcheck-index"
 _BUILD = re.compile(r"build-[0-9a-f]{12}")
 
 # Further files to write with the manifest.
-Companions = Callable[[Manifest], Mapping[Path, str]]
+ExtraFiles = Callable[[Manifest], Mapping[Path, str]]
 
 
-def placed(corpus: Corpus) -> Corpus:
+def with_default_collection(corpus: Corpus) -> Corpus:
     """The corpus with every passage in a collection."""
     if all(passage.collection for passage in corpus):
         return corpus
@@ -45,7 +45,7 @@ class Builder:
     folder: Path
     progress: TextIO | None = None
     executor: Executor | None = None
-    companions: Companions = lambda manifest: {}
+    extra_files: ExtraFiles = lambda manifest: {}
 
     def build(self, corpus: Corpus, embedder: Embedder | None, partition: str, source: Corpus | None = None) -> None:
         """Index `corpus`, which may be a pool drawn from `source`."""
@@ -116,11 +116,11 @@ class Builder:
         entries = {name: entry for name, entry in manifest.collections.items() if name not in members}
         for name, passages in members.items():
             if passages:
-                entries[name] = Entry(f"{build}/{_folder_name(name)}", len(passages))
+                entries[name] = CollectionEntry(f"{build}/{_folder_name(name)}", len(passages))
             elif manifest.partition == "title":
                 raise InputError(f"this would leave the collection {name!r} empty; build the index again instead")
         manifest = replace(manifest, collections=dict(sorted(entries.items())))
-        files = {self.folder / FILE_NAME: manifest.dumps(), **self.companions(manifest)}
+        files = {self.folder / FILE_NAME: manifest.dumps(), **self.extra_files(manifest)}
         try:
             for name, passages in members.items():
                 if passages:

@@ -25,7 +25,7 @@ from .collection import Collection
 from .config import config_file
 from .embedding import Embedder
 from .manifest import FORMAT, Manifest, read_manifest
-from .options import Plan
+from .options import SearchOptions
 from .pool import draw_pool
 from .provider import require_extra
 from .search import Retriever
@@ -137,7 +137,7 @@ def _status(folder: Path) -> int:
 
 def repair(args: argparse.Namespace) -> int:
     """Make the full-text indexes cover every row, and clear what killed builds left."""
-    mended = Builder(args.folder, companions=lambda manifest: config_file(args.folder, manifest, {})).repair()
+    mended = Builder(args.folder, extra_files=lambda manifest: config_file(args.folder, manifest, {})).repair()
     say(f"indexed again: {first_few(mended, 20)}" if mended else "every row was already indexed")
     return _status(args.folder)
 
@@ -151,14 +151,14 @@ def add(args: argparse.Namespace) -> int:
         source = args.corpus if manifest.corpus == added.fingerprint else None
         return config_file(args.folder, manifest, {} if manifest.corpus == before else {"corpus": source})
 
-    Builder(args.folder, sys.stderr, companions=config).add(added)
+    Builder(args.folder, sys.stderr, extra_files=config).add(added)
     return _status(args.folder)
 
 
 def search(args: argparse.Namespace) -> int:
     """Show a query's hits, and why each stands where it does."""
     options = dict(map(parse_assignment, args.set))
-    Plan.of(options, has_vectors=True)
+    SearchOptions.parse(options, has_vectors=True)
     retriever = Retriever.from_index(args.folder, lists=read_terms(args.terms).lists)
     hits = retriever.search(args.query, args.k, scope=args.scope, **options)
     for rank, hit in enumerate(hits, 1):

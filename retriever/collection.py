@@ -12,7 +12,7 @@ from pytest_ragcheck.model.corpus import Passage
 from pytest_ragcheck.text.folding import fold_text
 
 from .embedding import Vectors
-from .ranking import Ranking, ranked
+from .ranking import ScoredIds, ranked
 
 TABLE = "passages"
 
@@ -96,7 +96,7 @@ class Collection:
     def _positions(self) -> dict[str, int]:
         return {id: position for position, id in enumerate(self._ids)}
 
-    def nearest(self, queries: Sequence[Vectors], depth: int) -> list[Ranking]:
+    def search_vectors(self, queries: Sequence[Vectors], depth: int) -> list[ScoredIds]:
         """Exact cosine search."""
         rankings = []
         cut = max(0, len(self._ids) - depth)
@@ -115,7 +115,7 @@ class Collection:
         """Summed row by row: a matrix product rounds by position and batch size, which would break ties at random."""
         return list((self.vectors[rows] * query.astype(np.float64)).sum(axis=1).tolist())
 
-    def matching(self, query: str, depth: int) -> Ranking:
+    def search_text(self, query: str, depth: int) -> ScoredIds:
         """Full-text search."""
         limit, passages = depth + 8, self._by_row_id
         while True:
@@ -130,7 +130,7 @@ class Collection:
                 return ranking[:depth]
             limit *= 4
 
-    def native(self, query: str, vector: Vectors, limit: int) -> Ranking:
+    def search_hybrid(self, query: str, vector: Vectors, limit: int) -> ScoredIds:
         """LanceDB's own hybrid query, which takes just `limit` from each branch."""
         search = self._table.search(query_type="hybrid").vector(vector).text(_match(query))
         table = search.distance_type("cosine").limit(limit).to_arrow()

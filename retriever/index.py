@@ -35,7 +35,7 @@ class Index:
         return Corpus(passage for collection in self.collections.values() for passage in collection.passages)
 
     @classmethod
-    def matching(
+    def open_checked(
         cls, folder: Path, embedder: str | None, corpus: Corpus | None, partition: Partition | None
     ) -> "Index":
         """Open the index, and refuse it if it differs from any of these settings that is given."""

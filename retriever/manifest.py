@@ -13,7 +13,7 @@ FILE_NAME = "index.json"
 
 
 @dataclass(frozen=True)
-class Entry:
+class CollectionEntry:
     # Under the index's folder.
     path: str
     rows: int
@@ -28,7 +28,7 @@ class Manifest:
     corpus: str
     # "title" or "corpus", as in [partition].
     partition: str
-    collections: dict[str, Entry]
+    collections: dict[str, CollectionEntry]
 
     def dumps(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)}, indent=2) + "\n"
@@ -45,7 +45,7 @@ def read_manifest(folder: Path) -> Manifest:
         data = json.loads(text)
         version = data.pop("format")
         if version == FORMAT:
-            entries = {name: Entry(**entry) for name, entry in data.pop("collections").items()}
+            entries = {name: CollectionEntry(**entry) for name, entry in data.pop("collections").items()}
             if entries and all((folder / e.path).resolve().is_relative_to(folder.resolve()) for e in entries.values()):
                 return Manifest(**data, collections=entries)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):

@@ -17,7 +17,7 @@ _CHOICES = {
 
 
 @dataclass(frozen=True)
-class Plan:
+class SearchOptions:
     """Options, checked and with their defaults."""
 
     mode: str
@@ -29,7 +29,7 @@ class Plan:
     margin: float = 1
 
     @classmethod
-    def of(cls, options: Options, has_vectors: bool) -> "Plan":
+    def parse(cls, options: Options, has_vectors: bool) -> "SearchOptions":
         values: dict[str, Any] = {"mode": "hybrid" if has_vectors else "fts"}
         known = [each.name for each in fields(cls)]
         for key, value in options.items():

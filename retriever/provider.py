@@ -21,7 +21,7 @@ def provide(
 ) -> Retriever:
     require_extra(lexical=settings.options.get("mode") == "bm25" and not settings.index)
     if settings.index:
-        index = Index.matching(settings.index, settings.embedder, corpus, settings.partition)
+        index = Index.open_checked(settings.index, settings.embedder, corpus, settings.partition)
         return Retriever.from_index(index, lists=lists)
     if settings.corpus is not None:
         corpus = corpus or read_corpus(settings.corpus)

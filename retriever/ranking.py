@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 
 # (id, score), best first.
-Ranking = list[tuple[str, float]]
+ScoredIds = list[tuple[str, float]]
 
 RRF_CONSTANT = 60
 
 
-def ranked(scored: Iterable[tuple[str, float]]) -> Ranking:
+def ranked(scored: Iterable[tuple[str, float]]) -> ScoredIds:
     return sorted(scored, key=lambda pair: (-pair[1], pair[0]))
 
 
-def fuse_minmax(vector: Ranking, text: Ranking, weight: float) -> Ranking:
+def fuse_minmax(vector: ScoredIds, text: ScoredIds, weight: float) -> ScoredIds:
     """Each branch's scores are spread over 0 to 1, and a passage that a branch did not find gets 0 from it."""
     fused: dict[str, float] = {}
     for branch, share in ((vector, weight), (text, 1 - weight)):
@@ -23,7 +23,7 @@ def fuse_minmax(vector: Ranking, text: Ranking, weight: float) -> Ranking:
     return ranked(fused.items())
 
 
-def fuse_rrf(vector: Ranking, text: Ranking) -> Ranking:
+def fuse_rrf(vector: ScoredIds, text: ScoredIds) -> ScoredIds:
     fused: dict[str, float] = {}
     for branch in (vector, text):
         for rank, (id, _) in enumerate(branch, 1):

@@ -19,20 +19,20 @@ from pytest_ragcheck.text.wording import count, first_few
 
 from .boost import Booster, Contest, boosted
 from .branches import Branches
-from .building import Builder, placed
+from .building import Builder, with_default_collection
 from .embedding import DEFAULT_MODEL, Embedder
 from .index import Index
 from .merging import by_cosine, by_quota, interleaved
-from .options import Plan
-from .ranking import Ranking, fuse_minmax, fuse_rrf, ranked
+from .options import SearchOptions
+from .ranking import ScoredIds, fuse_minmax, fuse_rrf, ranked
 
 Scope = Sequence[str] | None
 # A query's candidates, by branch.
-Found = dict[str, Ranking]
+Candidates = dict[str, ScoredIds]
 
 
 class Retriever:
-    """Made by `from_passages` or `from_index`. Both search methods take the options of `Plan`."""
+    """Made by `from_passages` or `from_index`. Both search methods take the options of `SearchOptions`."""
 
     def __init__(
         self, corpus: Corpus, open_index: Callable[[], Index], has_vectors: bool, lists: Sequence[TermList]
@@ -64,7 +64,7 @@ class Retriever:
             passages = Corpus(each if isinstance(each, Passage) else parse_passage(each) for each in passages)
         if not len(passages) or len(passages.by_id) < len(passages):
             raise InputError("the retriever needs at least one passage, and each with an id of its own")
-        corpus = placed(passages)
+        corpus = with_default_collection(passages)
         model = embedder if isinstance(embedder, Embedder) else Embedder.named(embedder)
 
         def open_index() -> Index:
@@ -79,7 +79,7 @@ class Retriever:
     def search_batch(
         self, queries: Sequence[str], k: int = 10, *, scopes: Sequence[Scope] | None = None, **options: Any
     ) -> list[list[Hit]]:
-        plan, k = Plan.of(options, self._has_vectors), as_whole(k, "k", 1)
+        plan, k = SearchOptions.parse(options, self._has_vectors), as_whole(k, "k", 1)
         asked = list(zip(queries, map(self._collections, scopes or [None] * len(queries)), strict=True))
         if plan.needs_vectors and queries:
             self._branches.vectors(queries)
@@ -107,11 +107,13 @@ class Retriever:
             raise InputError(f"the index has no collection {unknown!r}; {suggest(unknown, known)}")
         return names
 
-    def _native(self, query: str, name: str, k: int) -> Found:
+    def _native(self, query: str, name: str, k: int) -> Candidates:
         (vector,) = self._branches.vectors([query])
-        return {"native": self._branches.index.collections[name].native(query, vector, k)}
+        return {"native": self._branches.index.collections[name].search_hybrid(query, vector, k)}
 
-    def _answer(self, query: str, names: Sequence[str], found: list[Found], plan: Plan, k: int) -> list[Hit]:
+    def _answer(
+        self, query: str, names: Sequence[str], found: list[Candidates], plan: SearchOptions, k: int
+    ) -> list[Hit]:
         if plan.merge == "global" and len(found) > 1:
             depth = max(plan.depth, k)
             found = [{branch: ranked(pair for each in found for pair in each[branch])[:depth] for branch in found[0]}]
@@ -129,7 +131,7 @@ class Retriever:
         }
         return [self._hit(id, score, ranks, contest) for id, score in ranking[:k]]
 
-    def _merge(self, query: str, rankings: list[Ranking], plan: Plan, k: int) -> Ranking:
+    def _merge(self, query: str, rankings: list[ScoredIds], plan: SearchOptions, k: int) -> ScoredIds:
         if plan.merge == "cosine":
             (vector,) = self._branches.vectors([query])
             collections, by_id = self._branches.index.collections, self._corpus.by_id
@@ -147,17 +149,19 @@ class Retriever:
         return Hit(id, score, passage.text, passage.doc, passage.collection, explanation)
 
     def rag_describe(self, options: Options) -> Description:
-        plan = Plan.of(options, self._has_vectors)
-        aimless = [each.name for each in self._booster.aimless]
-        note = f"no passage is among the docs of {count(len(aimless), 'term list')}: {first_few(aimless)}"
+        plan = SearchOptions.parse(options, self._has_vectors)
+        unused = [each.name for each in self._booster.lists_without_passages]
+        note = f"no passage is among the docs of {count(len(unused), 'term list')}: {first_few(unused)}"
         return Description(
             name=f"the reference retriever ({plan.mode})",
             corpus=self._corpus,
             branches={name: {"mode": name, "boost": 0} for name in plan.branches} if plan.mode == "hybrid" else {},
             databases=lambda: self._branches.index.paths if plan.needs_index else {},
-            notes=(note,) if aimless else (),
-            check=lambda options: Plan.of(options, self._has_vectors),
-            prepare=lambda options: Plan.of(options, self._has_vectors).needs_index and self._branches.index,
+            notes=(note,) if unused else (),
+            check=lambda options: SearchOptions.parse(options, self._has_vectors),
+            prepare=lambda options: (
+                SearchOptions.parse(options, self._has_vectors).needs_index and self._branches.index
+            ),
             forget=self._branches.forget,
         )
 
@@ -167,7 +171,7 @@ def cached_index_folder(key: str, embedder: Embedder | None) -> Path:
     return cache_dir() / "indexes" / digest[:16]
 
 
-def _fuse(found: Found, plan: Plan) -> Ranking:
+def _fuse(found: Candidates, plan: SearchOptions) -> ScoredIds:
     if len(found) == 1:
         return next(iter(found.values()))
     if plan.fusion == "rrf":
