@@ -13,6 +13,9 @@ from .ranking import ScoredIds, ranked
 # In the tree of terms, the key under which a node keeps the lists whose term ends there. No word is empty.
 _TERM_END = ""
 
+# How a term list names passages: ("collection", name) or ("doc", name).
+_Label = tuple[str, str | None]
+
 
 @dataclass(frozen=True)
 class BoostTarget:
@@ -33,38 +36,64 @@ class Contest:
 
 
 class Booster:
-    """Terms are held in a tree of words, so matching costs time in the query's length and not in their number."""
+    """Finds the term list that a query matches best.
+
+    Terms are held in a tree of words, so matching costs time in the query's length and not in their number.
+    """
 
     def __init__(self, lists: Sequence[TermList], corpus: Corpus) -> None:
         self._tree: dict[str, Any] = {}
         self._targets: list[BoostTarget] = []
         self.lists_without_passages: list[TermList] = []
-        by_name: dict[tuple[str, str | None], list[Passage]] = {}
-        for passage in corpus if lists else ():
-            by_name.setdefault(("collection", passage.collection), []).append(passage)
-            for name in {passage.id, passage.doc, passage.title}:
-                by_name.setdefault(("doc", name), []).append(passage)
-        shared: dict[tuple[object, ...], tuple[frozenset[str], frozenset[str | None]]] = {}
-        for each in lists:
-            keys = (("collection", each.collection),) if each.collection else tuple(("doc", d) for d in each.docs)
-            if keys not in shared:
-                passages = [passage for key in keys for passage in by_name.get(key, ())]
-                shared[keys] = frozenset(p.id for p in passages), frozenset(p.collection for p in passages)
-            if shared[keys][0]:
-                self._add(each.terms, BoostTarget(each.name, *shared[keys]))
-            else:
-                self.lists_without_passages.append(each)
+        if lists:
+            self._add_lists(lists, corpus)
 
-    def _add(self, terms: Sequence[str], target: BoostTarget) -> None:
+    def _add_lists(self, lists: Sequence[TermList], corpus: Corpus) -> None:
+        by_label = _passages_by_label(corpus)
+        # Many lists can name one large collection, so they share its sets.
+        resolved = {}
+        for term_list in lists:
+            labels = _labels_of(term_list)
+            if labels not in resolved:
+                resolved[labels] = _ids_and_collections(labels, by_label)
+            ids, collections = resolved[labels]
+            if ids:
+                self._add_terms(term_list.terms, BoostTarget(term_list.name, ids, collections))
+            else:
+                self.lists_without_passages.append(term_list)
+
+    def _add_terms(self, terms: Sequence[str], target: BoostTarget) -> None:
+        target_number = len(self._targets)
+        self._targets.append(target)
         for term in terms:
             node = self._tree
             for word in words(term):
                 node = node.setdefault(word, {})
-            node.setdefault(_TERM_END, set()).add(len(self._targets))
-        self._targets.append(target)
+            node.setdefault(_TERM_END, set()).add(target_number)
 
     def contest(self, query: str, scope: Collection[str] | None, margin: float) -> Contest | None:
-        tokens = words(query) if self._tree else ()
+        """How the lists with passages in the scope compare on this query, or None if none of them matches it."""
+        if not self._tree:
+            return None
+        tokens = words(query)
+        strengths = []
+        for target_number, positions in self._covered_positions(tokens).items():
+            target = self._targets[target_number]
+            if scope is not None and target.collections.isdisjoint(scope):
+                continue
+            strength = word_count(tokens[position] for position in positions)
+            strengths.append((strength, target))
+        if not strengths:
+            return None
+        strengths.sort(key=lambda pair: (-pair[0], pair[1].name))
+        lead, strongest = strengths[0]
+        if len(strengths) > 1:
+            runner_up_strength, _ = strengths[1]
+            lead -= runner_up_strength
+        return Contest(strongest, lead, won=lead > margin)
+
+    def _covered_positions(self, tokens: Sequence[str]) -> dict[int, set[int]]:
+        """The positions of the tokens that each list's terms cover, by the number of its target."""
         covered: dict[int, set[int]] = {}
         for start in range(len(tokens)):
             node = self._tree
@@ -72,23 +101,46 @@ class Booster:
                 if tokens[end] not in node:
                     break
                 node = node[tokens[end]]
-                for number in node.get(_TERM_END, ()):
-                    covered.setdefault(number, set()).update(range(start, end + 1))
-        strengths = [
-            (word_count(tokens[position] for position in positions), self._targets[number])
-            for number, positions in covered.items()
-            if scope is None or not self._targets[number].collections.isdisjoint(scope)
-        ]
-        if not strengths:
-            return None
-        strengths.sort(key=lambda pair: (-pair[0], pair[1].name))
-        lead = strengths[0][0] - (strengths[1][0] if len(strengths) > 1 else 0)
-        return Contest(strengths[0][1], lead, lead > margin)
+                for target_number in node.get(_TERM_END, ()):
+                    covered.setdefault(target_number, set()).update(range(start, end + 1))
+        return covered
 
 
 def boosted(ranking: ScoredIds, ids: Collection[str], boost: float) -> ScoredIds:
+    """The ranking with its scores as shares of the best, and `boost` added to those of these ids."""
     if not ranking:
         return ranking
     # A cosine can be negative, and dividing by it would turn the ranking over.
     best = abs(ranking[0][1]) or 1.0
-    return ranked((id, score / best + (boost if id in ids else 0.0)) for id, score in ranking)
+    scored = []
+    for id, score in ranking:
+        bonus = boost if id in ids else 0.0
+        scored.append((id, score / best + bonus))
+    return ranked(scored)
+
+
+def _passages_by_label(corpus: Corpus) -> dict[_Label, list[Passage]]:
+    by_label: dict[_Label, list[Passage]] = {}
+    for passage in corpus:
+        by_label.setdefault(("collection", passage.collection), []).append(passage)
+        for name in {passage.id, passage.doc, passage.title}:
+            by_label.setdefault(("doc", name), []).append(passage)
+    return by_label
+
+
+def _labels_of(term_list: TermList) -> tuple[_Label, ...]:
+    if term_list.collection:
+        return (("collection", term_list.collection),)
+    return tuple(("doc", name) for name in term_list.docs)
+
+
+def _ids_and_collections(
+    labels: Sequence[_Label], by_label: dict[_Label, list[Passage]]
+) -> tuple[frozenset[str], frozenset[str | None]]:
+    ids = set()
+    collections = set()
+    for label in labels:
+        for passage in by_label.get(label, ()):
+            ids.add(passage.id)
+            collections.add(passage.collection)
+    return frozenset(ids), frozenset(collections)

@@ -25,11 +25,16 @@ _QUERY_BLOCK = 64
 
 
 def write_collection(path: Path, passages: Sequence[Passage], vectors: Vectors | None) -> None:
+    """Create a database at `path` with these passages, their vectors if any, and a full-text index."""
     import lancedb
     import pyarrow as pa
 
-    columns = {name: pa.array([getattr(each, name) for each in passages], pa.large_string()) for name in _FIELDS}
-    columns[_SEARCHED] = pa.array([fold_text(each.content) for each in passages], pa.large_string())
+    columns = {}
+    for name in _FIELDS:
+        values = [getattr(passage, name) for passage in passages]
+        columns[name] = pa.array(values, pa.large_string())
+    folded = [fold_text(passage.content) for passage in passages]
+    columns[_SEARCHED] = pa.array(folded, pa.large_string())
     if vectors is not None:
         columns["vector"] = pa.FixedSizeListArray.from_arrays(pa.array(vectors.reshape(-1)), vectors.shape[1])
     lancedb.connect(path).create_table(TABLE, pa.table(columns))
@@ -38,6 +43,8 @@ def write_collection(path: Path, passages: Sequence[Passage], vectors: Vectors |
 
 
 class Collection:
+    """One collection's database, open for searching."""
+
     def __init__(self, name: str, path: Path) -> None:
         import lancedb
 
@@ -52,6 +59,7 @@ class Collection:
             raise InputError(f"the collection {name!r} is damaged ({error}); build the index again") from None
 
     def index_text(self) -> None:
+        """Make the full-text index anew, over every row."""
         from lancedb.index import FTS
 
         # The defaults drop long identifiers, and do not split Chinese, Japanese or Thai.
@@ -62,8 +70,11 @@ class Collection:
 
     @property
     def indexed_rows(self) -> int:
+        """How many rows the full-text index covers."""
         stats = self._table.index_stats(f"{_SEARCHED}_idx")
-        return 0 if stats is None else int(self.rows - stats.num_unindexed_rows)
+        if stats is None:
+            return 0
+        return int(self.rows - stats.num_unindexed_rows)
 
     @cached_property
     def _by_row_id(self) -> dict[int, Passage]:
@@ -71,21 +82,28 @@ class Collection:
             table = self._table.search().select(list(_FIELDS)).with_row_id(True).limit(None).to_arrow()
         except (OSError, ValueError, RuntimeError) as error:
             raise InputError(f"the collection {self.name!r} is damaged ({error}); build the index again") from None
-        rows = zip(*(table[name].to_pylist() for name in ("_rowid", *_FIELDS)), strict=True)
-        return {row: Passage(id, text, title, doc, self.name) for row, id, text, title, doc in rows}
+        columns = []
+        for name in ("_rowid", *_FIELDS):
+            columns.append(table[name].to_pylist())
+        passages = {}
+        for row_id, id, text, title, doc in zip(*columns, strict=True):
+            passages[row_id] = Passage(id, text, title, doc, self.name)
+        return passages
 
     @cached_property
     def passages(self) -> list[Passage]:
+        """Every passage, in the table's order."""
         return list(self._by_row_id.values())
 
     @cached_property
     def vectors(self) -> Vectors:
-        """In the order of `passages`. A matrix product over these is many times quicker than a query each."""
-        positions = {row: position for position, row in enumerate(self._by_row_id)}
-        vectors = np.empty((len(positions), self._table.schema.field("vector").type.list_size), np.float32)
+        """One row for each of `passages`. A matrix product over these is many times quicker than a query each."""
+        positions = {row_id: position for position, row_id in enumerate(self._by_row_id)}
+        dimensions = self._table.schema.field("vector").type.list_size
+        vectors = np.empty((len(positions), dimensions), np.float32)
         for batch in self._table.search().select(["vector"]).with_row_id(True).limit(None).to_batches():
-            block = batch["vector"].flatten().to_numpy().reshape(-1, vectors.shape[1])
-            vectors[[positions[row] for row in batch["_rowid"].to_pylist()]] = block
+            rows = [positions[row_id] for row_id in batch["_rowid"].to_pylist()]
+            vectors[rows] = batch["vector"].flatten().to_numpy().reshape(-1, dimensions)
         return vectors
 
     @cached_property
@@ -97,18 +115,21 @@ class Collection:
         return {id: position for position, id in enumerate(self._ids)}
 
     def search_vectors(self, queries: Sequence[Vectors], depth: int) -> list[ScoredIds]:
-        """Exact cosine search."""
+        """The `depth` passages nearest to each query, by exact cosine."""
         rankings = []
         cut = max(0, len(self._ids) - depth)
         for start in range(0, len(queries), _QUERY_BLOCK):
             block = np.stack(queries[start : start + _QUERY_BLOCK])
-            for query, rough in zip(block, block @ self.vectors.T, strict=True):
-                rows = np.flatnonzero(rough >= np.partition(rough, cut)[cut] - _ROUNDING).tolist()
+            for query, rough_scores in zip(block, block @ self.vectors.T, strict=True):
+                threshold = np.partition(rough_scores, cut)[cut] - _ROUNDING
+                rows = np.flatnonzero(rough_scores >= threshold).tolist()
                 ids = [self._ids[row] for row in rows]
-                rankings.append(ranked(zip(ids, self._cosines(rows, query), strict=True))[:depth])
+                ranking = ranked(zip(ids, self._cosines(rows, query), strict=True))
+                rankings.append(ranking[:depth])
         return rankings
 
     def similarity(self, id: str, query: Vectors) -> float:
+        """The cosine between one passage and a query's vector."""
         return self._cosines([self._positions[id]], query)[0]
 
     def _cosines(self, rows: list[int], query: Vectors) -> list[float]:
@@ -116,15 +137,17 @@ class Collection:
         return list((self.vectors[rows] * query.astype(np.float64)).sum(axis=1).tolist())
 
     def search_text(self, query: str, depth: int) -> ScoredIds:
-        """Full-text search."""
-        limit, passages = depth + 8, self._by_row_id
+        """The best `depth` passages in the full-text index."""
+        passages = self._by_row_id
+        limit = depth + 8
         while True:
-            found = self._table.search(_match(query), query_type="fts").select(["_score"]).with_row_id(True)
-            table = found.limit(min(limit, self.rows)).to_arrow()
+            search = self._table.search(_match(query), query_type="fts").select(["_score"]).with_row_id(True)
+            table = search.limit(min(limit, self.rows)).to_arrow()
             # BM25 sums in float32, in an order that varies; without the last bits, equal passages score the same.
             fractions, exponents = np.frexp(table["_score"].to_numpy().astype(np.float64))
             scores = np.ldexp(np.round(fractions * 2**16), exponents - 16).tolist()
-            ranking = ranked(zip((passages[row].id for row in table["_rowid"].to_pylist()), scores, strict=True))
+            ids = [passages[row_id].id for row_id in table["_rowid"].to_pylist()]
+            ranking = ranked(zip(ids, scores, strict=True))
             # LanceDB cuts a tie wherever it likes, so ask until the tie at our cut has ended.
             if len(ranking) < limit or ranking[-1][1] < ranking[depth - 1][1]:
                 return ranking[:depth]

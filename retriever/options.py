@@ -18,7 +18,7 @@ _CHOICES = {
 
 @dataclass(frozen=True)
 class SearchOptions:
-    """Options, checked and with their defaults."""
+    """The options of one search, checked and with their defaults."""
 
     mode: str
     fusion: str = "minmax"
@@ -30,36 +30,53 @@ class SearchOptions:
 
     @classmethod
     def parse(cls, options: Options, has_vectors: bool) -> "SearchOptions":
-        values: dict[str, Any] = {"mode": "hybrid" if has_vectors else "fts"}
-        known = [each.name for each in fields(cls)]
+        """The options that a user gave, or InputError if this retriever cannot run them."""
+        values: dict[str, Any] = {"mode": "fts"}
+        if has_vectors:
+            values["mode"] = "hybrid"
+        known = [field.name for field in fields(cls)]
         for key, value in options.items():
             if key not in known:
                 raise InputError(f"the reference retriever does not take the option {key!r}; {suggest(key, known)}")
-            if key in _CHOICES and value not in _CHOICES[key]:
-                raise InputError(f"{key} cannot be {value!r}; {suggest(str(value), _CHOICES[key])}")
-            values[key] = (
-                value if key in _CHOICES else as_whole(value, key, 1) if key == "depth" else as_number(value, key)
-            )
-        plan = cls(**values)
-        if plan.weight > 1:
-            raise InputError(f"weight is the vector branch's share, from 0 to 1, and cannot be {plan.weight:g}")
-        if plan.needs_vectors and not has_vectors:
-            option = "merge=cosine" if plan.merge == "cosine" else f"mode={plan.mode}"
+            values[key] = _parse_value(key, value)
+        parsed = cls(**values)
+        if parsed.weight > 1:
+            raise InputError(f"weight is the vector branch's share, from 0 to 1, and cannot be {parsed.weight:g}")
+        if parsed.needs_vectors and not has_vectors:
+            option = f"mode={parsed.mode}"
+            if parsed.merge == "cosine":
+                option = "merge=cosine"
             raise InputError(f"{option} needs vectors, and the embedder is none; name an embedder, or drop the option")
-        return plan
+        return parsed
 
     @property
     def native(self) -> bool:
+        """Whether LanceDB's own hybrid query takes the place of our branches and fusion."""
         return self.mode == "hybrid" and self.fusion == "native"
 
     @property
     def branches(self) -> tuple[str, ...]:
-        return ("vector", "fts") if self.mode == "hybrid" else (self.mode,)
+        """The names of the branches that the mode searches."""
+        if self.mode == "hybrid":
+            return ("vector", "fts")
+        return (self.mode,)
 
     @property
     def needs_vectors(self) -> bool:
+        """Whether the query has to be embedded."""
         return "vector" in self.branches or self.merge == "cosine"
 
     @property
     def needs_index(self) -> bool:
+        """Whether the search opens the index, as BM25 alone does not."""
         return self.mode != "bm25" or self.needs_vectors
+
+
+def _parse_value(key: str, value: object) -> object:
+    if key in _CHOICES:
+        if value not in _CHOICES[key]:
+            raise InputError(f"{key} cannot be {value!r}; {suggest(str(value), _CHOICES[key])}")
+        return value
+    if key == "depth":
+        return as_whole(value, key, 1)
+    return as_number(value, key)

@@ -1,7 +1,7 @@
 """The retriever: branches, fusion, merging, the boost, then the cut."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -22,17 +22,20 @@ from .branches import Branches
 from .building import Builder, with_default_collection
 from .embedding import DEFAULT_MODEL, Embedder
 from .index import Index
-from .merging import by_cosine, by_quota, interleaved
+from .merging import by_branch, by_cosine, by_quota, interleaved
 from .options import SearchOptions
-from .ranking import ScoredIds, fuse_minmax, fuse_rrf, ranked
+from .ranking import Candidates, ScoredIds, fuse_minmax, fuse_rrf
 
 Scope = Sequence[str] | None
-# A query's candidates, by branch.
-Candidates = dict[str, ScoredIds]
+# A query, and the names of the collections that it searches.
+_ScopedQuery = tuple[str, Sequence[str]]
 
 
 class Retriever:
-    """Made by `from_passages` or `from_index`. Both search methods take the options of `SearchOptions`."""
+    """Hybrid search over a corpus, made by `from_passages` or `from_index`.
+
+    Both search methods take the fields of `SearchOptions` as keywords.
+    """
 
     def __init__(
         self, corpus: Corpus, open_index: Callable[[], Index], has_vectors: bool, lists: Sequence[TermList]
@@ -45,8 +48,9 @@ class Retriever:
     @classmethod
     def from_index(cls, index: Index | Path | str, *, lists: Sequence[TermList] = ()) -> "Retriever":
         """Search a folder that rag-index built."""
-        opened = index if isinstance(index, Index) else Index(Path(index))
-        return cls(opened.corpus, lambda: opened, opened.embedder is not None, lists)
+        if not isinstance(index, Index):
+            index = Index(Path(index))
+        return cls(index.corpus, lambda: index, index.embedder is not None, lists)
 
     @classmethod
     def from_passages(
@@ -60,120 +64,233 @@ class Retriever:
         executor: Callable[[], Executor] | None = None,
     ) -> "Retriever":
         """Search these passages. Their index is built at the first search, unless `folder` or the cache holds it."""
-        if not isinstance(passages, Corpus):
-            passages = Corpus(each if isinstance(each, Passage) else parse_passage(each) for each in passages)
-        if not len(passages) or len(passages.by_id) < len(passages):
+        given = _as_corpus(passages)
+        if len(given) == 0 or len(given.by_id) < len(given):
             raise InputError("the retriever needs at least one passage, and each with an id of its own")
-        corpus = with_default_collection(passages)
+        corpus = with_default_collection(given)
         model = embedder if isinstance(embedder, Embedder) else Embedder.named(embedder)
 
         def open_index() -> Index:
-            where = Path(folder) if folder else cached_index_folder(corpus.fingerprint, model)
-            return Builder(where, progress, executor() if executor else None).ensure(corpus, model)
+            index_folder = folder or cached_index_folder(corpus.fingerprint, model)
+            builder = Builder(Path(index_folder), progress)
+            if executor:
+                builder.executor = executor()
+            return builder.ensure(corpus, model)
 
         return cls(corpus, open_index, model is not None, lists)
 
     def search(self, query: str, k: int = 10, *, scope: Scope = None, **options: Any) -> list[Hit]:
+        """The best k hits for a query, from the collections in `scope` or else from all."""
         return self.search_batch([query], k, scopes=[scope], **options)[0]
 
     def search_batch(
         self, queries: Sequence[str], k: int = 10, *, scopes: Sequence[Scope] | None = None, **options: Any
     ) -> list[list[Hit]]:
-        plan, k = SearchOptions.parse(options, self._has_vectors), as_whole(k, "k", 1)
-        asked = list(zip(queries, map(self._collections, scopes or [None] * len(queries)), strict=True))
-        if plan.needs_vectors and queries:
+        """The best k hits for each query. `scopes`, if given, holds one scope for each."""
+        parsed = self._parse_options(options)
+        k = as_whole(k, "k", 1)
+        if not scopes:
+            scopes = [None] * len(queries)
+        scoped_queries = list(zip(queries, map(self._collections, scopes), strict=True))
+        if parsed.needs_vectors and queries:
+            # One batch now is quicker than a batch for each collection later.
             self._branches.vectors(queries)
-        depth = max(plan.depth, k)
-        candidates = {
-            (branch, name): self._branches.candidates(branch, name, [q for q, names in asked if name in names], depth)
-            for branch in (() if plan.native else plan.branches)
-            for name in self._corpus.collections
-        }
+        if parsed.native:
+            found = self._search_native(scoped_queries, k)
+        else:
+            found = self._search_branches(scoped_queries, parsed.branches, max(parsed.depth, k))
         answers = []
-        for query, names in asked:
-            if plan.native:
-                found = [self._native(query, name, k) for name in names]
-            else:
-                found = [{branch: candidates[branch, name][query] for branch in plan.branches} for name in names]
-            answers.append(self._answer(query, names, found, plan, k) if names else [])
+        for (query, names), by_collection in zip(scoped_queries, found, strict=True):
+            answers.append(self._answer(query, names, by_collection, parsed, k))
         return answers
+
+    def rag_describe(self, options: Options) -> Description:
+        """What the plugin may know of this retriever when it runs with these options."""
+        parsed = self._parse_options(options)
+        branches = {}
+        if parsed.mode == "hybrid":
+            for name in parsed.branches:
+                branches[name] = {"mode": name, "boost": 0}
+
+        def databases() -> dict[str, Path]:
+            if parsed.needs_index:
+                return self._branches.index.paths
+            return {}
+
+        return Description(
+            name=f"the reference retriever ({parsed.mode})",
+            corpus=self._corpus,
+            branches=branches,
+            databases=databases,
+            notes=self._notes(),
+            check=self._parse_options,
+            prepare=self._open_index_if_needed,
+            forget=self._branches.forget,
+        )
+
+    def _parse_options(self, options: Options) -> SearchOptions:
+        return SearchOptions.parse(options, self._has_vectors)
+
+    def _open_index_if_needed(self, options: Options) -> Index | None:
+        if self._parse_options(options).needs_index:
+            return self._branches.index
+        return None
+
+    def _notes(self) -> tuple[str, ...]:
+        names = [term_list.name for term_list in self._booster.lists_without_passages]
+        if not names:
+            return ()
+        return (f"no passage is among the docs of {count(len(names), 'term list')}: {first_few(names)}",)
 
     def _collections(self, scope: Scope) -> Sequence[str]:
         known = self._corpus.collections
         if scope is None:
             return known
         names = sorted(set(as_list(scope)))
-        if unknown := next((name for name in names if name not in known), None):
+        unknown = next((name for name in names if name not in known), None)
+        if unknown:
             raise InputError(f"the index has no collection {unknown!r}; {suggest(unknown, known)}")
         return names
 
-    def _native(self, query: str, name: str, k: int) -> Candidates:
-        (vector,) = self._branches.vectors([query])
-        return {"native": self._branches.index.collections[name].search_hybrid(query, vector, k)}
+    def _search_native(self, scoped_queries: list[_ScopedQuery], k: int) -> Iterator[list[Candidates]]:
+        """For each query in turn, what LanceDB's hybrid query finds in each collection of its scope."""
+        for query, names in scoped_queries:
+            by_collection = []
+            for name in names:
+                (vector,) = self._branches.vectors([query])
+                collection = self._branches.index.collections[name]
+                by_collection.append({"native": collection.search_hybrid(query, vector, k)})
+            yield by_collection
+
+    def _search_branches(
+        self, scoped_queries: list[_ScopedQuery], branches: Sequence[str], depth: int
+    ) -> Iterator[list[Candidates]]:
+        """For each query in turn, what the branches find in each collection of its scope."""
+        rankings = {}
+        for branch in branches:
+            for name in self._corpus.collections:
+                queries = _queries_for(name, scoped_queries)
+                rankings[branch, name] = self._branches.candidates(branch, name, queries, depth)
+        for query, names in scoped_queries:
+            by_collection = []
+            for name in names:
+                candidates = {}
+                for branch in branches:
+                    candidates[branch] = rankings[branch, name][query]
+                by_collection.append(candidates)
+            yield by_collection
 
     def _answer(
-        self, query: str, names: Sequence[str], found: list[Candidates], plan: SearchOptions, k: int
+        self, query: str, names: Sequence[str], found: list[Candidates], options: SearchOptions, k: int
     ) -> list[Hit]:
-        if plan.merge == "global" and len(found) > 1:
-            depth = max(plan.depth, k)
-            found = [{branch: ranked(pair for each in found for pair in each[branch])[:depth] for branch in found[0]}]
-        rankings = [_fuse(each, plan) for each in found]
-        contest = self._booster.contest(query, names, plan.margin) if plan.boost else None
-        winners = contest.strongest.ids if contest and contest.won else None
-        if winners and plan.merge == "quota":
+        """One query's hits, from what was found in each of the named collections."""
+        if not names:
+            return []
+        if options.merge == "global" and len(found) > 1:
+            found = [by_branch(found, max(options.depth, k))]
+        rankings = [_fuse(candidates, options) for candidates in found]
+        contest = None
+        if options.boost:
+            contest = self._booster.contest(query, names, options.margin)
+
+        if contest is None or not contest.won:
+            ranking = self._merge(query, rankings, options.merge, k)
+        elif options.merge == "quota":
             # A quota is a cut, and the boost comes before the cut.
-            rankings = [boosted(ranking, winners, plan.boost) for ranking in rankings]
-        ranking = self._merge(query, rankings, plan, k)
-        if winners and plan.merge != "quota":
-            ranking = boosted(ranking, winners, plan.boost)
-        ranks = {
-            branch: {id: rank for each in found for rank, (id, _) in enumerate(each[branch], 1)} for branch in found[0]
-        }
-        return [self._hit(id, score, ranks, contest) for id, score in ranking[:k]]
+            boosted_rankings = []
+            for ranking in rankings:
+                boosted_rankings.append(boosted(ranking, contest.strongest.ids, options.boost))
+            ranking = self._merge(query, boosted_rankings, options.merge, k)
+        else:
+            ranking = self._merge(query, rankings, options.merge, k)
+            ranking = boosted(ranking, contest.strongest.ids, options.boost)
 
-    def _merge(self, query: str, rankings: list[ScoredIds], plan: SearchOptions, k: int) -> ScoredIds:
-        if plan.merge == "cosine":
-            (vector,) = self._branches.vectors([query])
-            collections, by_id = self._branches.index.collections, self._corpus.by_id
-            return by_cosine(rankings, k, lambda id: collections[by_id[id].collection or ""].similarity(id, vector))
-        if plan.merge == "quota":
+        ranks = _ranks_by_branch(found)
+        hits = []
+        for id, score in ranking[:k]:
+            passage = self._corpus.by_id[id]
+            explanation = _explanation(id, ranks, contest)
+            hits.append(Hit(id, score, passage.text, passage.doc, passage.collection, explanation))
+        return hits
+
+    def _merge(self, query: str, rankings: list[ScoredIds], merge: str, k: int) -> ScoredIds:
+        if merge == "cosine":
+            return by_cosine(rankings, k, self._similarity_to(query))
+        if merge == "quota":
             return by_quota(rankings, k)
-        return interleaved(rankings) if plan.merge == "interleave" else rankings[0]
+        if merge == "interleave":
+            return interleaved(rankings)
+        # The global merge came before fusion, and left one ranking.
+        return rankings[0]
 
-    def _hit(self, id: str, score: float, ranks: Mapping[str, Mapping[str, int]], contest: Contest | None) -> Hit:
-        passage = self._corpus.by_id[id]
-        explanation: dict[str, Any] = {"ranks": {branch: each.get(id) for branch, each in ranks.items()}}
-        if contest:
-            boost = contest.won and id in contest.strongest.ids
-            explanation |= {"list": contest.strongest.name, "lead": contest.lead, "won": contest.won, "boosted": boost}
-        return Hit(id, score, passage.text, passage.doc, passage.collection, explanation)
+    def _similarity_to(self, query: str) -> Callable[[str], float]:
+        (vector,) = self._branches.vectors([query])
+        collections = self._branches.index.collections
+        passages = self._corpus.by_id
 
-    def rag_describe(self, options: Options) -> Description:
-        plan = SearchOptions.parse(options, self._has_vectors)
-        unused = [each.name for each in self._booster.lists_without_passages]
-        note = f"no passage is among the docs of {count(len(unused), 'term list')}: {first_few(unused)}"
-        return Description(
-            name=f"the reference retriever ({plan.mode})",
-            corpus=self._corpus,
-            branches={name: {"mode": name, "boost": 0} for name in plan.branches} if plan.mode == "hybrid" else {},
-            databases=lambda: self._branches.index.paths if plan.needs_index else {},
-            notes=(note,) if unused else (),
-            check=lambda options: SearchOptions.parse(options, self._has_vectors),
-            prepare=lambda options: (
-                SearchOptions.parse(options, self._has_vectors).needs_index and self._branches.index
-            ),
-            forget=self._branches.forget,
-        )
+        def similarity(id: str) -> float:
+            name = passages[id].collection or ""
+            return collections[name].similarity(id, vector)
+
+        return similarity
 
 
 def cached_index_folder(key: str, embedder: Embedder | None) -> Path:
-    digest = hashlib.sha256(ascii((key, embedder and embedder.name)).encode()).hexdigest()
+    """Where the cache keeps the index for this key and model."""
+    model = embedder.name if embedder else None
+    digest = hashlib.sha256(ascii((key, model)).encode()).hexdigest()
     return cache_dir() / "indexes" / digest[:16]
 
 
-def _fuse(found: Candidates, plan: SearchOptions) -> ScoredIds:
-    if len(found) == 1:
-        return next(iter(found.values()))
-    if plan.fusion == "rrf":
-        return fuse_rrf(found["vector"], found["fts"])
-    return fuse_minmax(found["vector"], found["fts"], plan.weight)
+def _as_corpus(passages: Iterable[Passage | Mapping[str, Any]]) -> Corpus:
+    if isinstance(passages, Corpus):
+        return passages
+    parsed = []
+    for passage in passages:
+        if isinstance(passage, Passage):
+            parsed.append(passage)
+        else:
+            parsed.append(parse_passage(passage))
+    return Corpus(parsed)
+
+
+def _queries_for(collection: str, scoped_queries: list[_ScopedQuery]) -> list[str]:
+    queries = []
+    for query, names in scoped_queries:
+        if collection in names:
+            queries.append(query)
+    return queries
+
+
+def _fuse(candidates: Candidates, options: SearchOptions) -> ScoredIds:
+    if len(candidates) == 1:
+        (ranking,) = candidates.values()
+        return ranking
+    if options.fusion == "rrf":
+        return fuse_rrf(candidates["vector"], candidates["fts"])
+    return fuse_minmax(candidates["vector"], candidates["fts"], options.weight)
+
+
+def _ranks_by_branch(found: list[Candidates]) -> dict[str, dict[str, int]]:
+    """For each branch, the rank of every id in the ranking that holds it."""
+    ranks_by_branch = {}
+    for branch in found[0]:
+        ranks = {}
+        for candidates in found:
+            for rank, (id, _) in enumerate(candidates[branch], 1):
+                ranks[id] = rank
+        ranks_by_branch[branch] = ranks
+    return ranks_by_branch
+
+
+def _explanation(id: str, ranks_by_branch: dict[str, dict[str, int]], contest: Contest | None) -> dict[str, Any]:
+    own_ranks = {}
+    for branch, ranks in ranks_by_branch.items():
+        own_ranks[branch] = ranks.get(id)
+    explanation: dict[str, Any] = {"ranks": own_ranks}
+    if contest:
+        explanation["list"] = contest.strongest.name
+        explanation["lead"] = contest.lead
+        explanation["won"] = contest.won
+        explanation["boosted"] = contest.won and id in contest.strongest.ids
+    return explanation

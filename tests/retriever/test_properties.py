@@ -11,7 +11,7 @@ from pytest_ragcheck import properties
 from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.model.terms import TermList
 from pytest_ragcheck.properties import COLLECTIONS, PROPERTIES, WORDS, queries, scopes, term_lists
-from ragcheck_retriever import Retriever, branches, collection, ranking, search
+from ragcheck_retriever import Retriever, branches, collection, merging, ranking
 from ragcheck_retriever.building import Builder
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 
@@ -30,7 +30,8 @@ def build(tmp_path_factory):
     built = {}
 
     def build(passages):
-        if (key := tuple(passages)) not in built:
+        key = tuple(passages)
+        if key not in built:
             built[key] = tmp_path_factory.mktemp("index")
         return Retriever.from_passages(passages, built[key])
 
@@ -39,6 +40,7 @@ def build(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def with_lists(tmp_path_factory):
+    """Makes a search function over one shared index, with the term lists that it is given."""
     index = Builder(tmp_path_factory.mktemp("index")).ensure(Corpus(PASSAGES), Embedder(DEFAULT_MODEL))
     return lambda lists: Retriever.from_index(index, lists=lists).search
 
@@ -51,7 +53,7 @@ def test_the_exported_properties(build, check, options):
 
 @pytest.mark.parametrize("check", properties.TIE_PROPERTIES[:2])
 def test_a_broken_tie_rule_fails_them(tmp_path_factory, monkeypatch, check):
-    for module in (ranking, collection, search):
+    for module in (ranking, collection, merging):
         monkeypatch.setattr(module, "ranked", lambda scored: sorted(scored, key=lambda pair: -pair[1]))
     monkeypatch.setattr("ragcheck_retriever.building.sorted", lambda items, key=None: list(items), raising=False)
     with pytest.raises(AssertionError, match=r"another order|stands before"):
@@ -61,7 +63,14 @@ def test_a_broken_tie_rule_fails_them(tmp_path_factory, monkeypatch, check):
 def test_a_broken_scope_filter_fails_them(build, monkeypatch):
     def filtered_late(passages):
         search = build(passages).search
-        return lambda query, k, scope=None: [hit for hit in search(query, k) if not scope or hit.collection in scope]
+
+        def search_then_filter(query, k, scope=None):
+            hits = search(query, k)
+            if not scope:
+                return hits
+            return [hit for hit in hits if hit.collection in scope]
+
+        return search_then_filter
 
     with pytest.raises(AssertionError, match="matches, and k="):
         properties.scope_is_filled(filtered_late, shrink=False)
@@ -85,7 +94,10 @@ def test_a_tie_far_longer_than_the_depth_is_cut_by_id(build, monkeypatch, mode):
 @MANY
 @given(queries(4), term_lists(PASSAGES), options, st.randoms())
 def test_the_order_of_lists_and_terms_never_matters(with_lists, query, lists, options, random):
-    shuffled = [replace(each, terms=tuple(random.sample(each.terms, len(each.terms)))) for each in lists]
+    shuffled = []
+    for term_list in lists:
+        terms = random.sample(term_list.terms, len(term_list.terms))
+        shuffled.append(replace(term_list, terms=tuple(terms)))
     random.shuffle(shuffled)
     assert with_lists(shuffled)(query, margin=0, **options) == with_lists(lists)(query, margin=0, **options)
 
@@ -112,7 +124,8 @@ def test_no_passage_passes_one_that_led_it_by_more_than_the_boost(with_lists, qu
     share = {hit.id: hit.score / plain[0].score for hit in plain}
     after = with_lists(lists)(query, 100, boost=boost, margin=0, **options)
     assert {hit.id for hit in after} == set(share)
-    assert all(share[b.id] - share[a.id] <= boost + 1e-12 for a, b in itertools.combinations(after, 2))
+    for higher, lower in itertools.combinations(after, 2):
+        assert share[lower.id] - share[higher.id] <= boost + 1e-12
 
 
 @given(queries(4), term_lists(PASSAGES), options)
@@ -124,7 +137,10 @@ def test_no_boost_equals_no_lists(with_lists, query, lists, options):
 @given(queries(4), term_lists(PASSAGES), scopes(PASSAGES), options, st.booleans())
 def test_a_list_outside_the_scope_changes_nothing(with_lists, query, lists, scope, options, by_docs):
     away = next(each for each in PASSAGES if each.collection not in scope)
-    outside = TermList("outside", WORDS, **({"docs": (away.id,)} if by_docs else {"collection": away.collection}))
+    if by_docs:
+        outside = TermList("outside", WORDS, docs=(away.id,))
+    else:
+        outside = TermList("outside", WORDS, collection=away.collection)
     hits = with_lists([*lists, outside])(query, scope=scope, margin=0, **options)
     assert hits == with_lists(lists)(query, scope=scope, margin=0, **options)
     assert {hit.collection for hit in hits} <= set(scope)

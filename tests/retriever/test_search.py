@@ -32,6 +32,7 @@ LANGUAGES = {
 
 @pytest.fixture(scope="module")
 def polyglot(tmp_path_factory):
+    """A full-text retriever over one passage in each language."""
     passages = [Passage(id, text) for id, (text, _) in LANGUAGES.items()]
     return Retriever.from_passages(passages, tmp_path_factory.mktemp("index"), embedder="none")
 
@@ -50,14 +51,19 @@ def test_a_long_identifier_alone(polyglot):
 def test_the_boost_in_any_language(language):
     text, query = LANGUAGES[language]
     booster = Booster([TermList("list", (query,), docs=("p",))], Corpus([Passage("p", text)]))
-    assert booster.contest(text if language != "operators" else query, None, 1).won
+    if language == "operators":
+        # This passage does not hold the words of its query in a row.
+        text = query
+    assert booster.contest(text, None, 1).won
 
 
 def test_quotes_and_health_checks_in_any_language(project):
     project.write("corpus.jsonl", [{"id": id, "text": text} for id, (text, _) in LANGUAGES.items()])
-    project.write(
-        "cases.jsonl", [{"query": query, "gold": {"quote": query}} for _, query in list(LANGUAGES.values())[:-1]]
-    )
+    cases = []
+    for language, (_, query) in LANGUAGES.items():
+        if language != "operators":
+            cases.append({"query": query, "gold": {"quote": query}})
+    project.write("cases.jsonl", cases)
     result = project.run("--rag-corpus=corpus.jsonl", "--rag-embedder=none", "--rag-k=1", apart=True)
     assert (result.code, result.check("self_retrieval")["message"]) == (0, "the retriever finds 9 of 9")
 
@@ -75,7 +81,10 @@ def test_quotes_and_health_checks_in_any_language(project):
 def test_strength_counts_covered_words_and_the_lead_must_pass_the_margin(query, margin, expected):
     lists = [TermList("billing", ("credit note", "note", "invoice"), docs=("T",)), TermList("post", ("parcel",), "c")]
     contest = Booster(lists, Corpus([Passage("p", "", "T", collection="c")])).contest(query, None, margin)
-    assert (contest and (contest.strongest.name, contest.lead, contest.won)) == expected
+    if expected is None:
+        assert contest is None
+    else:
+        assert (contest.strongest.name, contest.lead, contest.won) == expected
 
 
 def test_fusions_and_the_boost_by_hand():
@@ -102,6 +111,7 @@ def test_bad_options(polyglot, options, message):
 
 @pytest.fixture(scope="module")
 def shop(handbook):
+    """A hybrid retriever over the handbook, with one term list."""
     lists = [TermList("money", ("credit note",), "billing")]
     return Retriever.from_passages(read_corpus(handbook / "corpus.jsonl"), lists=lists)
 
