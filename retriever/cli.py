@@ -24,7 +24,7 @@ from .building import Builder
 from .collection import Collection
 from .config import config_file
 from .embedding import Embedder
-from .manifest import FORMAT, Manifest, read_manifest
+from .manifest import FORMAT, CollectionEntry, Manifest, read_manifest
 from .options import SearchOptions
 from .pool import draw_pool
 from .provider import require_extra
@@ -34,14 +34,16 @@ DEFAULT_BUDGET = 40_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run rag-index with these arguments, and return its exit code."""
     return run_command(make_parser(), argv, before=require_extra)
 
 
 def make_parser() -> argparse.ArgumentParser:
+    """The parser of every rag-index command."""
     parser = argparse.ArgumentParser(prog="rag-index", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(run: Callable[[argparse.Namespace], int]) -> Callable[..., object]:
+    def add_index_command(run: Callable[[argparse.Namespace], int]) -> Callable[..., object]:
         argument = add_command(commands, run)
         argument("folder", type=Path, metavar="DIR", help="a folder that rag-index built")
         return argument
@@ -56,10 +58,14 @@ def make_parser() -> argparse.ArgumentParser:
     argument("--seed", type=int, default=0, metavar="S", help="picks the pool's other titles (default 0)")
     argument("--embedder", metavar="M", help="a sentence-transformers model or folder, or none")
     argument("--scheduler", metavar="URL", help="embed on the Dask cluster with this scheduler")
-    command(status)
-    command(repair)
-    command(add)("corpus", type=Path, metavar="CORPUS", help=corpus_help)
-    argument = command(search)
+
+    add_index_command(status)
+    add_index_command(repair)
+
+    argument = add_index_command(add)
+    argument("corpus", type=Path, metavar="CORPUS", help=corpus_help)
+
+    argument = add_index_command(search)
     argument("query", metavar="QUERY", help="what to search for")
     argument("-k", "--k", type=whole_number, default=10, help="hits to show (default 10)")
     argument("--scope", action="append", metavar="NAME", help="search only this collection; repeatable")
@@ -70,27 +76,42 @@ def make_parser() -> argparse.ArgumentParser:
 
 def build(args: argparse.Namespace) -> int:
     """Index a corpus, or a pool drawn from it, and write the settings that run it."""
-    source = corpus = read_corpus(args.corpus)
+    source = read_corpus(args.corpus)
+    corpus = source
     cases = case_files(args.cases or [])
     if cases:
         corpus = _pool(source, cases, args.budget or DEFAULT_BUDGET, args.seed)
     elif args.budget:
         warn("without --cases everything is indexed, so --budget is not used")
-    by_title = bool(args.collections or not corpus.collections)
-    if by_title:
-        corpus = corpus.partitioned(wanted := args.collections or 1)
-        if len(corpus.collections) < wanted:
-            filled = f"{len(corpus.collections)} of {wanted} collections"
-            raise InputError(f"the titles fill only {filled}; lower --collections, or give more titles")
-    inputs = {"cases": cases, "corpus": args.corpus}
+    partition = "corpus"
+    if args.collections or not corpus.collections:
+        partition = "title"
+        corpus = _partition_by_title(corpus, args.collections or 1)
+
+    def config(manifest: Manifest) -> dict[Path, str]:
+        return config_file(args.out, manifest, {"cases": cases, "corpus": args.corpus})
+
+    builder = Builder(args.out, sys.stderr, extra_files=config)
     with ExitStack() as stack:
-        executor = stack.enter_context(closing(DaskExecutor(args.scheduler))) if args.scheduler else None
-        builder = Builder(args.out, sys.stderr, executor, lambda manifest: config_file(args.out, manifest, inputs))
-        builder.build(corpus, Embedder.named(args.embedder), "title" if by_title else "corpus", source)
+        if args.scheduler:
+            builder.executor = stack.enter_context(closing(DaskExecutor(args.scheduler)))
+        builder.build(corpus, Embedder.named(args.embedder), partition, source)
+
     code = _status(args.out)
-    say(f"run it: pytest --rag-config={display_path(args.out / FILE_NAME)}" + ("" if cases else " --rag-cases=CASES"))
+    command = f"pytest --rag-config={display_path(args.out / FILE_NAME)}"
+    if not cases:
+        command += " --rag-cases=CASES"
+    say(f"run it: {command}")
     say("a miss fails its case until you add gates to that file, or give --rag-gate")
     return code
+
+
+def _partition_by_title(corpus: Corpus, wanted: int) -> Corpus:
+    corpus = corpus.partitioned(wanted)
+    if len(corpus.collections) < wanted:
+        filled = f"{len(corpus.collections)} of {wanted} collections"
+        raise InputError(f"the titles fill only {filled}; lower --collections, or give more titles")
+    return corpus
 
 
 def _pool(source: Corpus, cases: Sequence[Path], budget: int, seed: int) -> Corpus:
@@ -118,38 +139,54 @@ def status(args: argparse.Namespace) -> int:
 
 
 def _status(folder: Path) -> int:
-    manifest, whole = read_manifest(folder), True
+    manifest = read_manifest(folder)
     say(f"{display_path(folder)}: format {FORMAT}, embedder {manifest.embedder}, partition by {manifest.partition}")
     width = max(map(len, manifest.collections))
+    code = 0
     for name, entry in manifest.collections.items():
-        try:
-            collection = Collection(name, folder / entry.path)
-            rows, indexed = collection.rows, collection.indexed_rows
-            state = f"{rows:>9,} rows, {indexed:,} indexed ({100 * indexed // max(rows, 1)}%)"
-            if not (sound := rows == indexed == entry.rows):
-                state += f"; built with {entry.rows:,}: run rag-index repair {display_path(folder)}"
-        except InputError as error:
-            state, sound = str(error), False
-        whole &= sound
+        state, whole = _collection_status(folder, name, entry)
         say(f"  {name:<{width}}  {state}")
-    return 0 if whole else 1
+        if not whole:
+            code = 1
+    return code
+
+
+def _collection_status(folder: Path, name: str, entry: CollectionEntry) -> tuple[str, bool]:
+    """A line about the collection, and whether it has just the rows that it was built with, all indexed."""
+    try:
+        collection = Collection(name, folder / entry.path)
+        indexed = collection.indexed_rows
+    except InputError as error:
+        return str(error), False
+    percent = 100 * indexed // max(collection.rows, 1)
+    state = f"{collection.rows:>9,} rows, {indexed:,} indexed ({percent}%)"
+    if collection.rows == indexed == entry.rows:
+        return state, True
+    return f"{state}; built with {entry.rows:,}: run rag-index repair {display_path(folder)}", False
 
 
 def repair(args: argparse.Namespace) -> int:
     """Make the full-text indexes cover every row, and clear what killed builds left."""
     mended = Builder(args.folder, extra_files=lambda manifest: config_file(args.folder, manifest, {})).repair()
-    say(f"indexed again: {first_few(mended, 20)}" if mended else "every row was already indexed")
+    if mended:
+        say(f"indexed again: {first_few(mended, 20)}")
+    else:
+        say("every row was already indexed")
     return _status(args.folder)
 
 
 def add(args: argparse.Namespace) -> int:
     """Insert passages, replacing any that have the same id."""
-    added, before = read_corpus(args.corpus), read_manifest(args.folder).corpus
+    added = read_corpus(args.corpus)
+    old_fingerprint = read_manifest(args.folder).corpus
 
     def config(manifest: Manifest) -> dict[Path, str]:
-        # Unless the added file holds every passage, no one file is the index's corpus any more.
-        source = args.corpus if manifest.corpus == added.fingerprint else None
-        return config_file(args.folder, manifest, {} if manifest.corpus == before else {"corpus": source})
+        if manifest.corpus == old_fingerprint:
+            return config_file(args.folder, manifest, {})
+        if manifest.corpus == added.fingerprint:
+            return config_file(args.folder, manifest, {"corpus": args.corpus})
+        # The added file does not hold every passage, so no one file is the index's corpus any more.
+        return config_file(args.folder, manifest, {"corpus": None})
 
     Builder(args.folder, sys.stderr, extra_files=config).add(added)
     return _status(args.folder)
@@ -158,6 +195,7 @@ def add(args: argparse.Namespace) -> int:
 def search(args: argparse.Namespace) -> int:
     """Show a query's hits, and why each stands where it does."""
     options = dict(map(parse_assignment, args.set))
+    # Checked first, so that a key such as "k" or "scope" is refused and not taken for an argument of search().
     SearchOptions.parse(options, has_vectors=True)
     retriever = Retriever.from_index(args.folder, lists=read_terms(args.terms).lists)
     hits = retriever.search(args.query, args.k, scope=args.scope, **options)
@@ -171,8 +209,18 @@ def search(args: argparse.Namespace) -> int:
 
 def _explain(hit: Hit) -> str:
     facts = hit.explanation or {}
-    parts = [f"{branch} rank {rank}" if rank else f"not in {branch}" for branch, rank in facts["ranks"].items()]
+    parts = []
+    for branch, rank in facts["ranks"].items():
+        if rank:
+            parts.append(f"{branch} rank {rank}")
+        else:
+            parts.append(f"not in {branch}")
     if "list" in facts:
-        outcome = "boosted" if facts["boosted"] else "not its passage" if facts["won"] else "within the margin"
+        if facts["boosted"]:
+            outcome = "boosted"
+        elif facts["won"]:
+            outcome = "not its passage"
+        else:
+            outcome = "within the margin"
         parts.append(f"list {facts['list']} leads by {facts['lead']:g} ({outcome})")
     return ", ".join(parts)

@@ -21,23 +21,37 @@ def config_file(folder: Path, manifest: Manifest, inputs: Mapping[str, Any]) -> 
     import tomlkit
 
     path = folder / FILE_NAME
+    text = _HEADER
+    if path.exists():
+        text = read_text(path)
     try:
-        document = tomlkit.parse(read_text(path) if path.exists() else _HEADER)
+        document = tomlkit.parse(text)
     except tomlkit.exceptions.TOMLKitError as error:
         raise InputError(f"{display_path(path)}: not valid TOML: {error}; correct or delete the file") from None
 
-    def relative(value: Path | tuple[Path, ...]) -> Any:
-        if isinstance(value, tuple):
-            return [relative(each) for each in value]
-        return Path(os.path.relpath(value.resolve(), folder.resolve())).as_posix()
-
-    values = {key: value and relative(value) for key, value in inputs.items()}
-    values["index"], values["embedder"] = ".", manifest.embedder
+    values: dict[str, Any] = {}
+    for key, paths in inputs.items():
+        values[key] = _relative_paths(paths, folder)
+    values["index"] = "."
+    values["embedder"] = manifest.embedder
     values["partition"] = {"by": manifest.partition, "collections": list(manifest.collections)}
-    written = {key_of(key): key for key in document}
+
+    spellings = {key_of(key): key for key in document}
     for key, value in values.items():
         if value:
-            document[written.get(key, key)] = value
-        elif key in written:
-            del document[written[key]]
+            document[spellings.get(key, key)] = value
+        elif key in spellings:
+            del document[spellings[key]]
     return {path: tomlkit.dumps(document)}
+
+
+def _relative_paths(paths: Path | tuple[Path, ...] | None, folder: Path) -> str | list[str] | None:
+    if paths is None:
+        return None
+    if isinstance(paths, tuple):
+        return [_relative_path(path, folder) for path in paths]
+    return _relative_path(paths, folder)
+
+
+def _relative_path(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()

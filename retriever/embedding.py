@@ -44,7 +44,9 @@ def model_name(given: str | None) -> str:
         return str(folder.resolve())
     if given.startswith((".", "/", "~")):
         raise InputError(f"the embedder folder {given} does not exist; give a folder, a model's name or none")
-    return DEFAULT_MODEL if DEFAULT_MODEL.endswith(f"/{given}") else given
+    if DEFAULT_MODEL.endswith(f"/{given}"):
+        return DEFAULT_MODEL
+    return given
 
 
 class Embedder:
@@ -55,7 +57,11 @@ class Embedder:
 
     @classmethod
     def named(cls, given: str | None) -> "Embedder | None":
-        return None if (name := model_name(given)) == NO_MODEL else cls(name)
+        """The embedder for a name or folder that a user gave, or None for "none"."""
+        name = model_name(given)
+        if name == NO_MODEL:
+            return None
+        return cls(name)
 
     @cached_property
     def identity(self) -> str:
@@ -64,7 +70,9 @@ class Embedder:
         if not folder.is_absolute():
             return self.name
         digest = hashlib.sha256()
-        for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+        for path in sorted(folder.rglob("*")):
+            if not path.is_file():
+                continue
             with path.open("rb") as stream:
                 digest.update(hashlib.file_digest(stream, "sha256").digest())
         return f"sha256:{digest.hexdigest()}"
@@ -72,22 +80,28 @@ class Embedder:
     def embed(
         self, texts: Sequence[str], role: Role, progress: TextIO | None = None, executor: Executor | None = None
     ) -> Vectors:
+        """One vector for each text. Those that the cache lacks are computed and added to it."""
         texts = [unicodedata.normalize("NFC", text) for text in texts]
-        keys = {text: hashlib.sha256(f"{role}\0{text}".encode("utf-8", "replace")).digest() for text in texts}
         with self._cache() as db:
-            stored = {text: _read(db, key) for text, key in keys.items()}
-            missing = sorted((text for text, vector in stored.items() if vector is None), key=len, reverse=True)
-            shards = [missing[start : start + _SHARD] for start in range(0, len(missing), _SHARD)]
+            stored = {}
+            missing = []
+            for text in dict.fromkeys(texts):
+                vector = _read(db, role, text)
+                if vector is None:
+                    missing.append(text)
+                else:
+                    stored[text] = vector
+            missing.sort(key=len, reverse=True)
             encode = partial(self.encode, role)
             with Progress("embedding", len(missing), "passages", progress) as bar:
-                for shard, vectors in (executor or LocalExecutor()).map(encode, shards):
-                    with db:
-                        rows = [(keys[text], vector.tobytes()) for text, vector in zip(shard, vectors, strict=True)]
-                        db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
+                for shard, vectors in (executor or LocalExecutor()).map(encode, _shards(missing)):
+                    _write(db, role, shard, vectors)
                     # Read back, so that processes which raced for a text all use the one vector that was kept.
-                    stored.update({text: _read(db, keys[text]) for text in shard})
+                    for text in shard:
+                        stored[text] = _read(db, role, text) or b""
                     bar.advance(len(shard))
-        return np.frombuffer(b"".join(stored[text] or b"" for text in texts), dtype="<f4").reshape(len(texts), -1)
+        joined = b"".join(stored[text] for text in texts)
+        return np.frombuffer(joined, dtype="<f4").reshape(len(texts), -1)
 
     def encode(self, role: Role, texts: list[str]) -> Vectors:
         """Run the model, past the cache."""
@@ -103,7 +117,8 @@ class Embedder:
 
     @contextmanager
     def _cache(self) -> Iterator[sqlite3.Connection]:
-        path = cache_dir() / "vectors" / f"{hashlib.sha256(self.identity.encode()).hexdigest()[:16]}.sqlite"
+        digest = hashlib.sha256(self.identity.encode()).hexdigest()
+        path = cache_dir() / "vectors" / f"{digest[:16]}.sqlite"
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(path, timeout=120)) as db:
@@ -114,6 +129,27 @@ class Embedder:
             raise InputError(f"cannot use the vector cache {path} ({error}); {remedy}") from None
 
 
+def name_of(embedder: Embedder | None) -> str:
+    """The embedder's name, or "none" without one."""
+    if embedder is None:
+        return NO_MODEL
+    return embedder.name
+
+
+def identity_of(embedder: Embedder | None) -> str:
+    """The embedder's identity, or "none" without one."""
+    if embedder is None:
+        return NO_MODEL
+    return embedder.identity
+
+
+def _shards(texts: list[str]) -> list[list[str]]:
+    shards = []
+    for start in range(0, len(texts), _SHARD):
+        shards.append(texts[start : start + _SHARD])
+    return shards
+
+
 def _batches(model: Any, texts: list[str]) -> Iterator[list[str]]:
     tokenizer = getattr(model, "tokenizer", None)
     if len(texts) == 1 or not callable(tokenizer):
@@ -122,14 +158,27 @@ def _batches(model: Any, texts: list[str]) -> Iterator[list[str]]:
     tokens = tokenizer(texts, truncation=True, max_length=model.max_seq_length)["input_ids"]
     waiting = sorted(zip(map(len, tokens), texts, strict=True), reverse=True)
     while waiting:
-        size = max(1, _BATCH_TOKENS // max(1, waiting[0][0]))
+        longest, _ = waiting[0]
+        size = max(1, _BATCH_TOKENS // max(1, longest))
         yield [text for _, text in waiting[:size]]
         waiting = waiting[size:]
 
 
-def _read(db: sqlite3.Connection, key: bytes) -> bytes | None:
-    row = db.execute("SELECT vector FROM vectors WHERE key = ?", (key,)).fetchone()
+def _key(role: Role, text: str) -> bytes:
+    return hashlib.sha256(f"{role}\0{text}".encode("utf-8", "replace")).digest()
+
+
+def _read(db: sqlite3.Connection, role: Role, text: str) -> bytes | None:
+    row = db.execute("SELECT vector FROM vectors WHERE key = ?", (_key(role, text),)).fetchone()
     return row[0] if row else None
+
+
+def _write(db: sqlite3.Connection, role: Role, texts: list[str], vectors: Vectors) -> None:
+    rows = []
+    for text, vector in zip(texts, vectors, strict=True):
+        rows.append((_key(role, text), vector.tobytes()))
+    with db:
+        db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
 
 
 @cache

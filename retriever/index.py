@@ -8,51 +8,78 @@ from pytest_ragcheck.files import display_path
 from pytest_ragcheck.model.corpus import Corpus, Partition
 
 from .collection import Collection
-from .embedding import NO_MODEL, Embedder
-from .manifest import read_manifest
+from .embedding import Embedder, identity_of, name_of
+from .manifest import Manifest, read_manifest
 
 
 class Index:
+    """The collections of one folder and their embedder, checked against the folder's manifest."""
+
     def __init__(self, folder: Path, embedder: Embedder | None = None) -> None:
         self.folder = folder.absolute()
         self.manifest = read_manifest(folder)
-        self.paths = {name: self.folder / entry.path for name, entry in self.manifest.collections.items()}
-        self.collections = {name: Collection(name, path) for name, path in self.paths.items()}
-        for name, collection in self.collections.items():
-            if collection.rows != (built := self.manifest.collections[name].rows):
-                remedy = (
-                    f"run: rag-index repair {display_path(folder)}"
-                    if collection.rows > built
-                    else "build the index again"
-                )
-                raise InputError(f"the collection {name!r} has {collection.rows:,} rows, not its {built:,}; {remedy}")
+        self.paths: dict[str, Path] = {}
+        self.collections: dict[str, Collection] = {}
+        for name, entry in self.manifest.collections.items():
+            self.paths[name] = self.folder / entry.path
+            self.collections[name] = Collection(name, self.paths[name])
+        for name, entry in self.manifest.collections.items():
+            _check_rows(folder, self.collections[name], entry.rows)
         self.embedder = embedder or Embedder.named(self.manifest.embedder)
-        if (self.embedder.identity if self.embedder else NO_MODEL) != self.manifest.embedder_identity:
-            raise _refusal(folder, "embedder", f"{self.manifest.embedder} has changed since the build")
+        if identity_of(self.embedder) != self.manifest.embedder_identity:
+            raise _mismatch(folder, "embedder", f"{self.manifest.embedder} has changed since the build")
 
     @cached_property
     def corpus(self) -> Corpus:
-        return Corpus(passage for collection in self.collections.values() for passage in collection.passages)
+        """The passages of all the collections."""
+        passages = []
+        for collection in self.collections.values():
+            passages.extend(collection.passages)
+        return Corpus(passages)
 
     @classmethod
     def open_checked(
         cls, folder: Path, embedder: str | None, corpus: Corpus | None, partition: Partition | None
     ) -> "Index":
         """Open the index, and refuse it if it differs from any of these settings that is given."""
-        built, wanted = read_manifest(folder), Embedder.named(embedder)
-        if embedder is not None and (wanted.identity if wanted else NO_MODEL) != built.embedder_identity:
-            name = wanted.name if wanted else NO_MODEL
-            now = "whose files have changed" if name == built.embedder else f"and the settings ask for {name}"
-            raise _refusal(folder, "embedder", f"it was built with {built.embedder}, {now}")
-        if corpus is not None and corpus.fingerprint != built.corpus:
-            raise _refusal(folder, "corpus", "the passages of the corpus are not those that it was built from")
-        if partition and (partition.by, sorted(partition.collections)) != (built.partition, sorted(built.collections)):
-            has, asked = ", ".join(built.collections), ", ".join(partition.collections)
-            difference = f"it has {has} (by {built.partition}), and the settings name {asked} (by {partition.by})"
-            raise _refusal(folder, "partition", difference)
-        return cls(folder, wanted if embedder is not None else None)
+        manifest = read_manifest(folder)
+        wanted = None
+        if embedder is not None:
+            wanted = Embedder.named(embedder)
+            _check_embedder(folder, manifest, wanted)
+        if corpus is not None and corpus.fingerprint != manifest.corpus:
+            raise _mismatch(folder, "corpus", "the passages of the corpus are not those that it was built from")
+        if partition:
+            _check_partition(folder, manifest, partition)
+        return cls(folder, wanted)
 
 
-def _refusal(folder: Path, what: str, difference: str) -> InputError:
+def _check_rows(folder: Path, collection: Collection, built_rows: int) -> None:
+    if collection.rows == built_rows:
+        return
+    problem = f"the collection {collection.name!r} has {collection.rows:,} rows, not its {built_rows:,}"
+    if collection.rows > built_rows:
+        raise InputError(f"{problem}; run: rag-index repair {display_path(folder)}")
+    raise InputError(f"{problem}; build the index again")
+
+
+def _check_embedder(folder: Path, manifest: Manifest, wanted: Embedder | None) -> None:
+    if identity_of(wanted) == manifest.embedder_identity:
+        return
+    built = f"it was built with {manifest.embedder}"
+    if name_of(wanted) == manifest.embedder:
+        raise _mismatch(folder, "embedder", f"{built}, whose files have changed")
+    raise _mismatch(folder, "embedder", f"{built}, and the settings ask for {name_of(wanted)}")
+
+
+def _check_partition(folder: Path, manifest: Manifest, wanted: Partition) -> None:
+    if wanted.by == manifest.partition and sorted(wanted.collections) == sorted(manifest.collections):
+        return
+    built = f"{', '.join(manifest.collections)} (by {manifest.partition})"
+    asked = f"{', '.join(wanted.collections)} (by {wanted.by})"
+    raise _mismatch(folder, "partition", f"it has {built}, and the settings name {asked}")
+
+
+def _mismatch(folder: Path, what: str, difference: str) -> InputError:
     remedy = "build it again, or correct the settings"
     return InputError(f"the index {display_path(folder)} has another {what}: {difference}; {remedy}")

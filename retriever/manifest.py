@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.files import display_path
@@ -14,6 +15,8 @@ FILE_NAME = "index.json"
 
 @dataclass(frozen=True)
 class CollectionEntry:
+    """Where a collection's database is, and how many rows it was built with."""
+
     # Under the index's folder.
     path: str
     rows: int
@@ -21,6 +24,8 @@ class CollectionEntry:
 
 @dataclass(frozen=True)
 class Manifest:
+    """What an index was built from, and the collections that it has."""
+
     # The model's name or folder, and what tells it from any other; both are "none" without vectors.
     embedder: str
     embedder_identity: str
@@ -31,10 +36,12 @@ class Manifest:
     collections: dict[str, CollectionEntry]
 
     def dumps(self) -> str:
+        """The text of index.json."""
         return json.dumps({"format": FORMAT, **asdict(self)}, indent=2) + "\n"
 
 
 def read_manifest(folder: Path) -> Manifest:
+    """The manifest of the index in a folder, or InputError if there is none that this release can use."""
     path = folder / FILE_NAME
     if not path.is_file():
         raise InputError(
@@ -45,14 +52,20 @@ def read_manifest(folder: Path) -> Manifest:
         data = json.loads(text)
         version = data.pop("format")
         if version == FORMAT:
-            entries = {name: CollectionEntry(**entry) for name, entry in data.pop("collections").items()}
-            if entries and all((folder / e.path).resolve().is_relative_to(folder.resolve()) for e in entries.values()):
-                return Manifest(**data, collections=entries)
+            return _parse_manifest(data, folder)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        version = FORMAT
-    if version != FORMAT:
-        remedy = "upgrade pytest-ragcheck, or build the index again"
-        raise InputError(
-            f"{display_path(path)}: the index has format {version}, and this release reads {FORMAT}; {remedy}"
-        )
-    raise InputError(f"{display_path(path)} is damaged; build the index again")
+        raise InputError(f"{display_path(path)} is damaged; build the index again") from None
+    remedy = "upgrade pytest-ragcheck, or build the index again"
+    raise InputError(f"{display_path(path)}: the index has format {version}, and this release reads {FORMAT}; {remedy}")
+
+
+def _parse_manifest(data: dict[str, Any], folder: Path) -> Manifest:
+    entries = {}
+    for name, fields in data.pop("collections").items():
+        entry = CollectionEntry(**fields)
+        if not (folder / entry.path).resolve().is_relative_to(folder.resolve()):
+            raise ValueError("a collection lies outside the folder")
+        entries[name] = entry
+    if not entries:
+        raise ValueError("there are no collections")
+    return Manifest(**data, collections=entries)

@@ -13,6 +13,8 @@ from pytest_ragcheck.scoring.locating import Locator
 
 @dataclass(frozen=True)
 class Pool:
+    """The passages that were drawn, and how they stand to the gold."""
+
     corpus: Corpus
     gold_titles: int
     # The passages of the gold titles: the least that a pool can hold.
@@ -22,21 +24,58 @@ class Pool:
 
     @property
     def distractors(self) -> int:
+        """How many passages lie outside the gold titles."""
         return len(self.corpus) - self.floor
 
 
 def draw_pool(corpus: Corpus, cases: Sequence[Case], budget: int, seed: int) -> Pool:
-    locate = Locator(corpus)
-    gold = list(dict.fromkeys(entry for case in cases for entry in case.relevant))
-    kept = {passage.unit for entry in gold for passage in locate(entry)}
+    """Take whole titles: those with gold or forbidden passages, then others, in an order that the seed decides."""
     sizes = Counter(passage.unit for passage in corpus)
-    gold_titles, floor = len(kept), sum(sizes[title] for title in kept)
+    gold_titles, stale = _locate_gold(corpus, cases)
     # Left out, a forbidden passage could never be returned, and its case would pass for nothing.
-    kept |= {corpus.by_id[id].unit for case in cases for id in case.forbidden if id in corpus.by_id}
-    room = budget - sum(sizes[title] for title in kept)
-    for title in sorted(sizes.keys() - kept, key=lambda title: hashlib.sha256(f"{seed}\0{title}".encode()).digest()):
+    kept = gold_titles | _forbidden_titles(corpus, cases)
+    room = budget - _passage_count(kept, sizes)
+    for title in _shuffled(sizes.keys() - kept, seed):
         if sizes[title] <= room:
             kept.add(title)
             room -= sizes[title]
-    passages = Corpus(passage for passage in corpus if passage.unit in kept)
-    return Pool(passages, gold_titles, floor, tuple(entry for entry in gold if not locate(entry)))
+    passages = []
+    for passage in corpus:
+        if passage.unit in kept:
+            passages.append(passage)
+    return Pool(Corpus(passages), len(gold_titles), _passage_count(gold_titles, sizes), tuple(stale))
+
+
+def _locate_gold(corpus: Corpus, cases: Sequence[Case]) -> tuple[set[str], list[Gold]]:
+    """The titles that hold gold, and the gold that the corpus lacks."""
+    locate = Locator(corpus)
+    gold: list[Gold] = []
+    for case in cases:
+        gold.extend(case.relevant)
+    titles = set()
+    stale = []
+    for entry in dict.fromkeys(gold):
+        passages = locate(entry)
+        if not passages:
+            stale.append(entry)
+        for passage in passages:
+            titles.add(passage.unit)
+    return titles, stale
+
+
+def _forbidden_titles(corpus: Corpus, cases: Sequence[Case]) -> set[str]:
+    titles = set()
+    for case in cases:
+        for id in case.forbidden:
+            if id in corpus.by_id:
+                titles.add(corpus.by_id[id].unit)
+    return titles
+
+
+def _passage_count(titles: set[str], sizes: Counter[str]) -> int:
+    return sum(sizes[title] for title in titles)
+
+
+def _shuffled(titles: set[str], seed: int) -> list[str]:
+    """Ordered by hash, so that the order of the corpus does not matter."""
+    return sorted(titles, key=lambda title: hashlib.sha256(f"{seed}\0{title}".encode()).digest())

@@ -19,7 +19,9 @@ from .search import Retriever, cached_index_folder
 def provide(
     settings: Settings, corpus: Corpus | None, lists: Sequence[TermList], executor: Callable[[], Executor] | None
 ) -> Retriever:
-    require_extra(lexical=settings.options.get("mode") == "bm25" and not settings.index)
+    """The retriever for these settings: over their built index, or else over their corpus."""
+    bm25_only = settings.options.get("mode") == "bm25" and not settings.index
+    require_extra(bm25_only)
     if settings.index:
         index = Index.open_checked(settings.index, settings.embedder, corpus, settings.partition)
         return Retriever.from_index(index, lists=lists)
@@ -41,8 +43,12 @@ def provide(
     )
 
 
-def require_extra(lexical: bool = False) -> None:
-    for module in ("rank_bm25",) if lexical else ("lancedb", "rank_bm25"):
+def require_extra(bm25_only: bool = False) -> None:
+    """Raise InputError if a library of the [retriever] extra is needed and not installed."""
+    modules = ["lancedb", "rank_bm25"]
+    if bm25_only:
+        modules = ["rank_bm25"]
+    for module in modules:
         if find_spec(module) is None:
             remedy = "install pytest-ragcheck[retriever], or give your own retriever with --rag-retriever"
             raise InputError(f"the reference retriever needs {module}; {remedy}")

@@ -27,11 +27,16 @@ CONFIG = "--rag-config=index/ragcheck.toml"
 
 
 def passages(word="word", n=40):
-    return [{"id": f"p{i}", "title": f"T{i // 2}", "text": f"passage {word}{i} about topic{i // 2}"} for i in range(n)]
+    """Passages that each have a word of their own, two to a title."""
+    rows = []
+    for i in range(n):
+        rows.append({"id": f"p{i}", "title": f"T{i // 2}", "text": f"passage {word}{i} about topic{i // 2}"})
+    return rows
 
 
 @pytest.fixture
 def built(project):
+    """A project with two cases and a full-text index of a pool, in four collections."""
     project.write("corpus.jsonl", passages())
     project.write("cases.jsonl", [{"id": f"q{n}", "query": f"word{n}", "gold": f"p{n}"} for n in (0, 9)])
     assert rag_index([*BUILD, "--cases", "cases.jsonl", "--collections", "4", "--budget", "30"]) == 0
@@ -39,10 +44,12 @@ def built(project):
 
 
 def found(query):
+    """The ids that the project's index returns for a query."""
     return [hit.id for hit in Retriever.from_index("index").search(query)]
 
 
-def build_apart(prelude="", **options):
+def start_build(prelude="", **options):
+    """Start a build in another process, which first runs the code in `prelude`."""
     args = [*BUILD, "--collections", "3"]
     code = f"{prelude}\nimport sys\nfrom ragcheck_retriever.cli import main\nsys.exit(main({args}))"
     return subprocess.Popen(
@@ -72,7 +79,8 @@ def test_a_pool_holds_all_gold_and_whole_titles_in_any_corpus_order(titles, budg
 def test_the_pool_is_reported(built, capsys, budget, messages):
     assert rag_index([*BUILD, "--cases", "cases.jsonl", "--budget", str(budget)]) == 0
     printed = "".join(capsys.readouterr())
-    assert all(message in printed for message in messages)
+    for message in messages:
+        assert message in printed
 
 
 def test_the_written_config_runs_the_index_and_keeps_what_the_user_adds(built):
@@ -120,13 +128,16 @@ def test_collections_keep_their_names_whatever_they_are(project):
     assert {path.name for path in project.path.iterdir()} == {"corpus.jsonl", "index"}
     assert len(list(project.path.glob("index/build-*/*/passages.lance"))) == len(names)
     retriever = Retriever.from_index("index")
-    assert [[hit.id for hit in retriever.search("word", scope=[name])] for name in names] == [[name] for name in names]
+    for name in names:
+        assert [hit.id for hit in retriever.search("word", scope=[name])] == [name]
 
 
 def test_two_builders_at_once_leave_one_whole_index(project):
     project.write("corpus.jsonl", passages())
-    builders = [build_apart(), build_apart()]
-    assert [(each.communicate(), each.returncode)[1] for each in builders] == [0, 0]
+    builders = [start_build(), start_build()]
+    for builder in builders:
+        builder.communicate()
+    assert [builder.returncode for builder in builders] == [0, 0]
     assert (len(Index(project.path / "index").corpus), found("word3")) == (40, ["p3"])
 
 
@@ -135,7 +146,7 @@ def test_two_builders_at_once_leave_one_whole_index(project):
     [
         ("collection.Collection.index_text", "word"),
         ("building.write_files", "word"),
-        ("building.Builder._sweep", "new"),
+        ("building.remove_unused", "new"),
     ],
 )
 def test_a_killed_build_leaves_the_old_index_or_the_new(built, step, word):
@@ -143,7 +154,7 @@ def test_a_killed_build_leaves_the_old_index_or_the_new(built, step, word):
     killer = (
         f"import os\nfrom ragcheck_retriever import building, collection\n{step} = lambda *_: os.kill(os.getpid(), 9)"
     )
-    builder = build_apart(killer)
+    builder = start_build(killer)
     builder.communicate()
     assert (builder.returncode, found(f"{word}0"), rag_index(["status", "index"])) == (-signal.SIGKILL, ["p0"], 0)
     assert rag_index(["repair", "index"]) == 0
@@ -152,7 +163,7 @@ def test_a_killed_build_leaves_the_old_index_or_the_new(built, step, word):
 
 def test_a_write_that_runs_out_of_room_leaves_the_old_index(built):
     built.write("corpus.jsonl", passages("new", 20_000))
-    builder = build_apart(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)))
+    builder = start_build(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)))
     _, error = builder.communicate()
     assert (builder.returncode, found("word0")) == (4, ["p0"])
     assert "is unchanged" in error
@@ -201,17 +212,20 @@ def test_the_corpus_index_is_reused_until_the_corpus_changes(built, monkeypatch)
 def test_a_stopped_build_resumes_and_one_changed_passage_is_one_embedding(tmp_path, monkeypatch):
     monkeypatch.setenv("RAGCHECK_CACHE", str(tmp_path))
     monkeypatch.setattr(embedding, "_SHARD", 4)
-    encode, embedded = embedding.Embedder.encode, []
+    encode = embedding.Embedder.encode
+    embedded = []
+    stopped = []
 
     def counted(self, role, texts):
         if len(embedded) == 8 and not stopped:
             stopped.append(True)
             raise KeyboardInterrupt
-        embedded.extend(texts if role == "document" else [])
+        if role == "document":
+            embedded.extend(texts)
         return encode(self, role, texts)
 
     monkeypatch.setattr(embedding.Embedder, "encode", counted)
-    corpus, stopped = passages(n=12), []
+    corpus = passages(n=12)
     with pytest.raises(KeyboardInterrupt):
         Retriever.from_passages(corpus).search("q")
     Retriever.from_passages(corpus).search("q")
