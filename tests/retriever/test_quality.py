@@ -18,6 +18,7 @@ pytestmark = pytest.mark.model
 
 
 def variant(result, name, measure, cohort="expert"):
+    """One variant's mean of a measure, from a run's report."""
     return result.report["variants"][name]["cohorts"][cohort]["measures"][measure]
 
 
@@ -49,16 +50,15 @@ def test_clapnq_in_one_database_and_in_several(project, clapnq):
         args = (f"--rag-config={n}/ragcheck.toml", "-m", "expert", "--rag-sweep=merge=interleave,quota")
         split = project.run(*args, "--rag-report=report.json", "--tb=no", cases=None, apart=True)
         assert split.mean("R@5", "expert") == pytest.approx(one.mean("R@5", "expert"), abs=0.015)
-        assert all(
-            variant(split, f"merge={name}", "R@5") < one.mean("R@5", "expert") - 0.1 for name in ("interleave", "quota")
-        )
+        for name in ("interleave", "quota"):
+            assert variant(split, f"merge={name}", "R@5") < one.mean("R@5", "expert") - 0.1
 
 
 def test_the_handbook_and_a_second_run_without_torch(project, handbook):
     result = project.run(str(handbook / "test_boost.py"), "--rag-sweep=k=5", cases=handbook, apart=True)
     assert result.code == 0
-    moved = [{*result.check(name)["won"], *result.check(name)["lost"]} for name in ("no_boost", "zero_margin")]
-    assert all(moved)
+    for name in ("no_boost", "zero_margin"):
+        assert result.check(name)["won"] or result.check(name)["lost"]
     assert set(result.check("no_boost")["changed"]).isdisjoint(result.check("zero_margin")["changed"])
     assert 0 < result.report["variants"]["k=5"]["cohorts"]["all"]["overlap"] < 1
     project.write("conftest.py", "import sys\nsys.modules['torch'] = None")
@@ -68,9 +68,13 @@ def test_the_handbook_and_a_second_run_without_torch(project, handbook):
 
 def test_the_handbooks_terms_come_from_its_passages_and_its_cases_say_who_wrote_them(handbook):
     corpus = read_corpus(handbook / "corpus.jsonl")
-    for each in read_terms([handbook / "terms.jsonl"]).lists:
-        text = "\n".join(f" {' '.join(words(p.content))} " for p in corpus if p.collection == each.collection)
-        assert [term for term in each.terms if f" {' '.join(words(term))} " not in text] == []
+    for term_list in read_terms([handbook / "terms.jsonl"]).lists:
+        text = ""
+        for passage in corpus:
+            if passage.collection == term_list.collection:
+                text += f" {' '.join(words(passage.content))} \n"
+        for term in term_list.terms:
+            assert f" {' '.join(words(term))} " in text
     assert {case.origin for case in read_cases([handbook / "cases.jsonl"])} == {"model_labelled", "model_adversarial"}
 
 
@@ -78,18 +82,20 @@ def test_quote_gold_survives_rechunking_and_id_gold_goes_stale(project, handbook
     corpus, cases = read_corpus(handbook / "corpus.jsonl"), read_cases([handbook / "cases.jsonl"])
     chunks = []
     for doc in dict.fromkeys(each.doc for each in corpus):
-        first, *_ = parts = [each for each in corpus if each.doc == doc]
+        parts = [each for each in corpus if each.doc == doc]
         # Without its full stops the text is cut between any two words, so that boundaries fall inside quotes.
         pieces = split_text(" ".join(each.text for each in parts).replace(". ", " "), 230)
-        chunks += [first.to_json() | {"id": f"{doc}/{n}", "text": piece} for n, piece in enumerate(pieces)]
+        for n, piece in enumerate(pieces):
+            chunks.append(parts[0].to_json() | {"id": f"{doc}/{n}", "text": piece})
     project.write("chunks.jsonl", chunks)
-    quoted = [
-        case.to_json() | {"within": None, "gold": [{"quote": corpus.by_id[each.id].text} for each in case.gold]}
-        for case in cases
-    ]
+    quoted = []
+    for case in cases:
+        quotes = [{"quote": corpus.by_id[each.id].text} for each in case.gold]
+        quoted.append(case.to_json() | {"within": None, "gold": quotes})
     project.write("quoted.jsonl", quoted)
     project.write("by_id.jsonl", [case.to_json() for case in cases])
     args = ("--rag-corpus=chunks.jsonl", "--rag-gate=R@10 >= 0.75", "-k", "gold_present or test_gate")
-    by_quote, by_id = (project.run(*args, cases=name, apart=True) for name in ("quoted.jsonl", "by_id.jsonl"))
+    by_quote = project.run(*args, cases="quoted.jsonl", apart=True)
+    by_id = project.run(*args, cases="by_id.jsonl", apart=True)
     assert (by_quote.code, by_quote.check("gold_present")["status"]) == (0, "passed")
     assert "stale labels: the corpus lacks 89 of 89" in by_id.check("gold_present")["message"]
