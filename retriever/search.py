@@ -9,6 +9,7 @@ from pytest_ragcheck.errors import InputError, suggest
 from pytest_ragcheck.files import cache_dir
 from pytest_ragcheck.formats.corpus import parse_passage
 from pytest_ragcheck.formats.values import as_list, as_whole
+from pytest_ragcheck.model.branches import Branch
 from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.model.description import Description
 from pytest_ragcheck.model.hits import Hit
@@ -110,7 +111,7 @@ class Retriever:
         branches = {}
         if parsed.mode == "hybrid":
             for name in parsed.branches:
-                branches[name] = {"mode": name, "boost": 0}
+                branches[name] = Branch({"mode": name, "boost": 0}, kind=name)
 
         def databases() -> dict[str, Path]:
             if parsed.needs_index:
@@ -147,9 +148,9 @@ class Retriever:
         if scope is None:
             return known
         names = sorted(set(as_list(scope)))
-        unknown = next((name for name in names if name not in known), None)
-        if unknown:
-            raise InputError(f"the index has no collection {unknown!r}; {suggest(unknown, known)}")
+        for name in names:
+            if name not in known:
+                raise InputError(f"the index has no collection {name!r}; {suggest(name, known)}")
         return names
 
     def _search_native(self, scoped_queries: list[_ScopedQuery], k: int) -> Iterator[list[Candidates]]:

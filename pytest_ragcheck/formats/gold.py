@@ -51,7 +51,7 @@ def _parse_entry(value: object) -> Gold:
     any_of = fields.take("any")
     grade = fields.take("grade")
     unknown = next(iter(fields.rest()), None)
-    if unknown:
+    if unknown is not None:
         raise InputError(f"a gold entry has no field {unknown!r}; {suggest(unknown, _KEYS)}")
 
     if id is not None:

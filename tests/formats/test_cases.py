@@ -113,3 +113,8 @@ def test_an_array_that_was_cut_off_is_refused(read):
 def test_a_misspelt_rule_is_pointed_out(read):
     with pytest.warns(InputWarning, match="did you mean 'forbidden'"):
         read(json.dumps(RECORDS[0] | {"forbiden": ["x"]}))
+
+
+def test_a_blank_key_in_a_gold_entry_hides_no_misspelt_one():
+    with pytest.raises(InputError, match="a gold entry has no field"):
+        parse_case({"query": "q", "gold": [{"": 1, "id": "a", "grde": 2}]})

@@ -153,3 +153,10 @@ def test_shared_branch_results_equal_fresh_ones(shop):
     shared = shop.search_batch(queries, 5, depth=7)
     shop.rag_describe({}).forget(False)
     assert [shop.search(query, 5, depth=7) for query in queries] == shared
+
+
+@pytest.mark.parametrize("scope", [[""], ["", "nowhere"]])
+def test_a_blank_collection_is_unknown_like_any_other(tmp_path, scope):
+    retriever = Retriever.from_passages([Passage("a", "some text", collection="hr")], tmp_path, embedder="none")
+    with pytest.raises(InputError, match="the index has no collection ''"):
+        retriever.search("text", scope=scope)
