@@ -63,9 +63,8 @@ def test_links(page):
         linked = page.parent / target if target else page
         assert linked.exists()
         if anchor:
-            assert anchor in [
-                each.lower().replace(" ", "-") for each in re.findall(r"(?m)^#+ (.*)", linked.read_text())
-            ]
+            headings = re.findall(r"(?m)^#+ (.*)", linked.read_text())
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
 
 
 def test_every_flag_has_help_and_is_in_the_manual(pytestconfig):

@@ -277,7 +277,7 @@ class ForgottenCollection(Sound):
 
 @fault("scope_starvation")
 class PostFilter(Sound):
-    """The scope is applied to the top 3k, after the search"""
+    """The scope is applied to three times k hits, after the search"""
 
     def rank(self, query, k, scope, mode):
         return self.top(dict(super().rank(query, 3 * k, None, mode)), k, scope)
