@@ -18,6 +18,37 @@ os.environ.update(
 )
 
 
+def pytest_addoption(parser):
+    tiers = "quick (the default) needs no server, browser, model or outside data; slow is the rest"
+    parser.addoption("--tier", choices=("quick", "slow", "all"), default="quick", help=f"which tests to run: {tiers}")
+
+
+def tier_of(item):
+    if item.get_closest_marker("model") or item.get_closest_marker("slow"):
+        return "slow"
+    if {"public_data", "browser"}.intersection(item.fixturenames):
+        return "slow"
+    return "quick"
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """Tiers divide the tests alone, and not the benchmarks or a suite's cases."""
+    chosen = []
+    others = []
+    for item in items:
+        if item.path.is_relative_to(ROOT / "tests") and config.option.tier not in ("all", tier_of(item)):
+            others.append(item)
+        else:
+            chosen.append(item)
+    config.hook.pytest_deselected(items=others)
+    items[:] = chosen
+
+
+def pytest_report_header(config):
+    return f"tier: {config.option.tier} (--tier=quick, slow or all)"
+
+
 @pytest.fixture(scope="session")
 def handbook():
     return ROOT / "cases" / "handbook"

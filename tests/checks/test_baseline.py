@@ -1,133 +1,96 @@
-import json
-
 import pytest
 
-from project import NO_HEALTH, case
+from pytest_ragcheck import InputError
+from pytest_ragcheck.checks.baseline import BaselineCheck
+from pytest_ragcheck.settings.values import Tolerance
 
-CASES = [case(f"q{n}", origin="expert") for n in range(10)]
-BEFORE = {f"q{n}": [f"x{n}", "a"] if n < 9 else ["z"] for n in range(10)}
-ITEM = "test_baseline[expert]"
-UPDATE = "--rag-update-baseline"
+from direct import results_of
+from project import case
+
+CASES = [case(f"q{n}", origin="expert") for n in range(4)]
+BEFORE = {"q0": "a", "q1": "xa", "q2": "a", "q3": "x"}
+NO_TOLERANCE = Tolerance()
+
+
+def opened(path, results, k=10, tolerance=NO_TOLERANCE, updating=False):
+    return BaselineCheck(path, [result.case for result in results], k, tolerance, updating)
 
 
 @pytest.fixture
-def recorded(project):
-    project.suite(CASES, BEFORE, settings='baseline = "baseline.jsonl"\n')
-    assert project.run(UPDATE).code == 0
-    return project
+def path(tmp_path):
+    """A baseline of BEFORE."""
+    path = tmp_path / "baseline.jsonl"
+    results = results_of(CASES, BEFORE)
+    path.write_text(opened(path, results, updating=True).updated(results, complete=True).dumps())
+    return path
 
 
-def stored(project):
-    return (project.path / "baseline.jsonl").read_bytes()
+def verdict(path, changes, cases=CASES, **settings):
+    results = results_of(cases, BEFORE | changes)
+    return opened(path, results, **settings).check("expert", results)
 
 
-def test_the_file_is_sorted_and_the_same_under_xdist(recorded):
-    first = stored(recorded)
-    (recorded.path / "baseline.jsonl").unlink()
-    recorded.write("cases.jsonl", CASES[::-1])
-    assert recorded.run(UPDATE, "-n", "2").code == 0
-    assert stored(recorded) == first
-    assert [json.loads(line).get("id") for line in first.splitlines()] == [None, *BEFORE]
+def test_the_same_results_pass(path):
+    found = verdict(path, {})
+    assert (found.status, found.message) == ("passed", "0 of 4 cases lost gold, 0 gained; R@10 0.750 -> 0.750")
 
 
-def test_format_1_is_read(project):
-    project.suite([case("q")], {"q": ["x"]})
-    record = {"id": "q", "origin": "unspecified", "ranks": {"a": 3}, "label": "e0bb3ca44d", "file": "cases.jsonl"}
-    project.write("b.jsonl", [{"format": 1, "k": 10}, record])
-    assert "a: rank 3 -> not in the top 10" in project.run("--rag-baseline=b.jsonl").text
-
-
-def test_a_recorded_miss_is_covered_only_while_the_check_is_selected(recorded):
-    assert recorded.run().code == 0
-    assert recorded.run("-m", "not rag_baseline").failed == {"test_case[q9]"}
-
-
-def test_a_loss_fails_though_the_mean_is_level(recorded):
-    recorded.rankings(BEFORE | {"q0": ["new", "x0"], "q9": ["a"]})
-    result = recorded.run()
-    assert result.failed == {ITEM}
-    for part in ("0.900 -> 0.900", "a: rank 2 -> not in the top 10", "now above it: new, x0", "gained: q9"):
-        assert part in result.messages[ITEM]
-
-
-def test_significance_excuses_nothing(recorded):
-    recorded.rankings(BEFORE | {f"q{n}": [f"x{n}"] for n in range(5)})
-    assert "p = 0.062" in recorded.run().messages[ITEM]
+def test_a_gain_does_not_pay_for_a_loss(path):
+    found = verdict(path, {"q0": "yz", "q3": "a"})
+    assert (found.status, found.data["lost"], found.data["gained"]) == ("failed", ["q0"], ["q3"])
+    assert "a: rank 1 -> not in the top 10\n  now above it: y, z" in found.message
 
 
 @pytest.mark.parametrize(
-    ("tolerance", "code"),
-    [("lost = 2", 0), ("lost = 1", 1), ("drop = 0.2", 0), ("drop = 0.1", 1), ("lost = 2\ndrop = 0.1", 1)],
+    ("tolerance", "status"),
+    [
+        (Tolerance(lost=2), "passed"),
+        (Tolerance(lost=1), "failed"),
+        (Tolerance(drop=0.5), "passed"),
+        (Tolerance(drop=0.49), "failed"),
+        (Tolerance(lost=2, drop=0.49), "failed"),
+        (Tolerance(lost=1, drop=0.5), "failed"),
+    ],
+    ids=str,
 )
-def test_tolerance(recorded, tolerance, code):
-    recorded.suite(
-        CASES, BEFORE | {"q0": [], "q1": []}, settings=f'baseline = "baseline.jsonl"\n[tolerance]\n{tolerance}'
-    )
-    assert recorded.run().code == code
+def test_every_limit_of_the_tolerance_must_hold(path, tolerance, status):
+    assert verdict(path, {"q0": "", "q1": ""}, tolerance=tolerance).status == status
 
 
-def test_gains_come_with_the_command_that_locks_them_in(recorded):
-    recorded.rankings(BEFORE | {"q9": ["a"]})
-    result = recorded.run()
-    assert (result.code, result.check("expert")["gained"]) == (0, ["q9"])
-    assert UPDATE in result.text
+def test_an_error_fails_whatever_the_tolerance(path):
+    assert verdict(path, {"q3": None}, tolerance=Tolerance(lost=4)).status == "failed"
 
 
-def test_changed_cases_are_told_from_regressions(recorded):
-    recorded.suite(
-        [case("q1", "x1", origin="expert"), *CASES[2:], case("new", origin="expert"), case("hard", origin="expert")],
-        BEFORE | {"new": ["a"], "hard": []},
-        settings='baseline = "baseline.jsonl"',
-    )
-    result = recorded.run()
-    check = result.check("expert")
-    assert (check["added"], check["removed"], check["relabelled"], check["lost"]) == (
-        ["new", "hard"],
-        ["q0"],
-        ["q1"],
-        [],
-    )
-    assert result.failed == {"test_case[hard]"}
-    recorded.run(UPDATE)
-    assert b'"q0"' not in stored(recorded)
+def test_only_a_case_with_a_record_of_its_own_label_is_compared_and_covered(path):
+    cases = [case("q1", "b", origin="expert"), *CASES[2:], case("new", origin="expert")]
+    results = results_of(cases, BEFORE | {"new": "x"})
+    check = opened(path, results)
+    data = check.check("expert", results).data
+    assert [data[key] for key in ("added", "relabelled", "removed", "lost")] == [["new"], ["q1"], ["q0"], []]
+    assert [check.covers(result.case) for result in results] == [False, True, True, False]
 
 
-def test_a_partial_or_failed_update_loses_nothing(recorded):
-    first = stored(recorded).splitlines()
-    recorded.rankings({query: ["a"] for query in BEFORE} | {"q2": "raise"})
-    recorded.run(UPDATE, "-k", "q1")
-    assert [n for n, line in enumerate(stored(recorded).splitlines()) if line != first[n]] == [2]
-    assert recorded.run(UPDATE).code == 1
-    assert [n for n, line in enumerate(stored(recorded).splitlines()) if line == first[n]] == [0, 3]
+def test_an_origin_whose_cases_are_all_gone_keeps_its_check(path):
+    assert opened(path, results_of([case("other")], {"other": "a"})).origins == ["expert", "unspecified"]
 
 
-def test_updating_from_one_cases_file_keeps_the_others_records(recorded):
-    recorded.write("more.jsonl", [case("q0") | {"id": "more"}])
-    recorded.run(UPDATE, *NO_HEALTH, cases="more.jsonl")
-    recorded.run(UPDATE, cases="more.jsonl")
-    assert len(stored(recorded).splitlines()) == 12
+@pytest.mark.parametrize(("complete", "ids"), [(True, {"q1", "q2", "q3"}), (False, set(BEFORE))])
+def test_only_a_complete_update_drops_a_removed_case(path, complete, ids):
+    results = results_of(CASES[1:], BEFORE)
+    assert set(opened(path, results, updating=True).updated(results, complete).records) == ids
 
 
-def test_a_baseline_that_cannot_be_used_is_a_clear_error(recorded):
-    first = stored(recorded)
-    recorded.run("--rag-baseline=none.jsonl").assert_usage_error("no baseline yet", UPDATE)
-    recorded.run("--rag-k=5").assert_usage_error("made at k=10")
-    recorded.run("--rag-k=5", UPDATE, "-k", "q1").assert_usage_error("left as it was")
-    recorded.run("--rag-baseline=cases.jsonl", UPDATE).assert_usage_error("this is not a baseline")
-    assert stored(recorded) == first
-    recorded.write("baseline.jsonl", first.replace(b'"format": 1', b'"format": 2'))
-    recorded.run().assert_usage_error("the format is 2")
+def test_an_update_keeps_the_record_of_a_case_that_met_an_error(path):
+    results = results_of(CASES, BEFORE | {"q0": None, "q3": "a"})
+    records = opened(path, results, updating=True).updated(results, complete=True).records
+    assert (records["q0"].ranks, records["q3"].ranks) == ({"a": 1}, {"a": 1})
 
 
-def test_a_run_that_fails_its_gate_records_nothing(recorded):
-    first = stored(recorded)
-    recorded.rankings({query: [] for query in BEFORE})
-    result = recorded.run(UPDATE, "--rag-gate=R@5 >= 0.5")
-    assert (result.code, stored(recorded)) == (1, first)
-    assert "left as it was" in result.text
-
-
-def test_gold_that_moves_down_within_k_is_listed(recorded):
-    recorded.rankings(BEFORE | {"q0": ["x0", "y", "a"]})
-    result = recorded.run()
-    assert (result.code, "moved down within the top k, which fails nothing: q0" in result.text) == (0, True)
+def test_k_changes_only_by_an_update_of_every_case(path):
+    results = results_of(CASES, BEFORE, k=5)
+    with pytest.raises(InputError, match="made at k=10, and this run has k=5"):
+        opened(path, results, k=5)
+    check = opened(path, results, k=5, updating=True)
+    with pytest.raises(InputError, match="left as it was"):
+        check.updated(results[:2], complete=False)
+    assert check.updated(results, complete=True).k == 5

@@ -13,6 +13,8 @@ from ragcheck_retriever.index import Index
 
 from project import NO_HEALTH, case
 
+pytestmark = pytest.mark.slow
+
 CASES = [case(f"q{n}", str(n % 3)) for n in range(100)]
 SEARCH = """
     import os, pathlib, signal

@@ -116,3 +116,41 @@ def test_a_batch_that_times_out_keeps_its_single_answers():
 
     responses = Searcher(batch(search_batch), {}).ask([Request("a"), Request("b")], 1, {}, 1)
     assert [each.hits for each in responses] == [(Hit("a"),)] * 2
+
+
+def test_a_timeout_of_the_retrievers_own_is_no_excuse_for_a_batch():
+    def search_batch(queries, k):
+        if len(queries) > 1:
+            raise TimeoutError("no answer in 1 s (--rag-timeout)")
+        return [["a"]]
+
+    assert all("TimeoutError" in each for each in ask(batch(search_batch), Request("a"), Request("b")))
+
+
+def test_the_fields_of_a_request_are_keyword_arguments():
+    requests = (Request("q", fields=(("filters", '{"year": 2024}'),)), Request("r"))
+    assert ask(lambda query, k, filters=None: [str(filters)], *requests) == [["{'year': 2024}"], ["None"]]
+    together = batch(lambda queries, k, filters=None: [[str(each)] for each in filters])
+    assert ask(together, *requests) == [["{'year': 2024}"], ["None"]]
+
+
+@pytest.mark.parametrize("how", [(), ("-n", "2")], ids=str)
+def test_branches_and_stages_reach_a_users_test_and_only_the_hits_are_scored(project, how):
+    code = """
+        def search(query, k):
+            stages = {"fused": ["a", "x", "y"], "reranked": ["x", "a"]}
+            return {"hits": ["x", "a"], "branches": {"bm25": [("a", 2)]}, "stages": stages}
+    """
+    test = """
+        def test_it(rag_result):
+            assert (rag_result.rank, rag_result.branches["bm25"][0].score) == (2, 2)
+            assert [(name, len(hits)) for name, hits in rag_result.stages.items()] == [("fused", 3), ("reranked", 2)]
+    """
+    project.suite([case("q")], code=code)
+    project.write("test_it.py", test)
+    assert project.run("--rag-k=2", "test_it.py", *NO_HEALTH, *how).items["test_it[q]"] == "passed"
+
+
+def test_a_bad_branch_is_named():
+    error = read_response({"hits": ["a"], "branches": {"bm25": [None]}}, 3).error
+    assert error.startswith("bm25 of the branches: hit 1 is None")

@@ -98,3 +98,9 @@ def test_nothing_to_test(project):
 
 def test_a_gate_without_cases(project):
     project.run("--rag-gate=R@5 >= 0.9", cases=None).assert_usage_error("give --rag-cases")
+
+
+def test_another_plugins_flag_is_not_ours(project):
+    project.write("conftest.py", "def pytest_addoption(parser): parser.addoption('--rag-model')")
+    project.write("test_it.py", "def test_it(request): assert request.config.option.rag_model == 'small'")
+    assert project.run("--rag-model=small", cases=None).items == {"test_it": "passed"}

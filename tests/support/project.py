@@ -98,3 +98,14 @@ class Project:
             messages[item.get("name")] = "" if problem is None else problem.text or ""
         data = json.loads(report.read_text()) if report.exists() else None
         return Outcome(int(result.ret), "\n".join(result.outlines + result.errlines), items, messages, data)
+
+
+def install(folder, name, modules, entry_points):
+    """Lay a package out in a folder as pip would. It counts as installed once the folder is on sys.path."""
+    metadata = folder / f"{name}-1.0.dist-info"
+    metadata.mkdir(parents=True)
+    (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+    (metadata / "entry_points.txt").write_text(textwrap.dedent(entry_points))
+    for module, code in modules.items():
+        (folder / f"{module}.py").write_text(textwrap.dedent(code))
+    return folder

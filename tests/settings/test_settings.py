@@ -1,8 +1,10 @@
 import pytest
 
 from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.model.branches import Branch
 from pytest_ragcheck.settings.options import parse_assignment, parse_named, parse_sweep
 from pytest_ragcheck.settings.reading import read_settings
+from pytest_ragcheck.settings.values import Settings
 
 
 @pytest.fixture
@@ -44,3 +46,27 @@ def test_flag_values_are_toml_or_else_text():
     assert values == [1, 0.5, True, "rrf", "1", [1, 2], "a=b", "007"]
     assert parse_named('both:a=[1,2],b="x,y"') == ("both", {"a": [1, 2], "b": "x,y"})
     assert parse_sweep("k=5,10") == ("k", (5, 10))
+
+
+@pytest.mark.parametrize(
+    ("table", "branch"),
+    [
+        ('{ kind = "fts", set = { engine = "x" } }', Branch({"engine": "x"}, "fts")),
+        ('{ kind = "title" }', Branch({"kind": "title"})),
+        ('{ kind = "title", set = "faq" }', Branch({"kind": "title", "set": "faq"})),
+    ],
+)
+def test_a_branch_states_its_kind_only_beside_set(tmp_path, table, branch):
+    (tmp_path / "ragcheck.toml").write_text(f"[branches]\nfirst = {table}")
+    assert read_settings(tmp_path / "ragcheck.toml").branches == {"first": branch}
+
+
+def test_an_unknown_kind_is_an_error(tmp_path):
+    (tmp_path / "ragcheck.toml").write_text('[branches]\nfirst = { kind = "vectors", set = {} }')
+    with pytest.raises(InputError, match=r"ragcheck.toml:1: .*did you mean 'vector'"):
+        read_settings(tmp_path / "ragcheck.toml")
+
+
+def test_new_options_for_a_branch_keep_its_kind():
+    settings = Settings(branches={"first": Branch({"engine": "x"}, "fts")})
+    assert settings.overlaid(branches={"first": Branch({"engine": "y"})}).branches["first"].kind == "fts"

@@ -1,0 +1,135 @@
+"""Users' own health checks."""
+
+import sys
+
+import numpy as np
+import pytest
+
+from pytest_ragcheck import InputError, NotChecked, Verdict, evaluate
+
+from project import case, install
+
+CASES = [case("q"), case("r")]
+CORPUS = [{"id": "a", "text": "the text", "collection": "hr"}]
+CHECKS = """
+    from pytest_ragcheck import Verdict
+    def few_cases(context):
+        return Verdict("failed", f"only {len(context.cases)} cases", {"n": len(context.cases)})
+"""
+ENTRY_POINT = "[pytest_ragcheck.health_checks]\nenough = their_checks:few_cases\n"
+
+
+def search(query, k, scope=None, mode="both"):
+    if query == "raise":
+        raise ConnectionError("the service is down")
+    return ["a", f"{query} {k} {scope} {mode}"]
+
+
+def verdict_of(function, **settings):
+    report = evaluate(CASES, search, health={"extra": [function]}, **settings)
+    assert report.passed == (report.checks[-1].status != "failed")
+    return report.checks[-1]
+
+
+def test_the_context():
+    def looks(context):
+        assert (context.k, context.seed, [each.id for each in context.cases]) == (3, 0, ["q", "r"])
+        assert {each.case.id for each in context.sample} == {each.case.id for each in context.results} == {"q", "r"}
+        assert [each.text for each in context.corpus] == ["the text"]
+        first, second = context.search("other", 7, scope="hr", **context.branches["one"].options)
+        assert (first.text, second.id) == ("the text", "other 7 ['hr'] x")
+        return Verdict("passed", "seen", {"share": np.float32(0.5), "status": "not the check's to set"})
+
+    off = {"off": ["branch_alive"], "extra": [looks]}
+    report = evaluate(CASES, search, k=3, corpus=CORPUS, branches={"one": {"mode": "x"}}, health=off)
+    found = report.checks[-1]
+    assert (found.name, found.status, found.message, found.data) == ("looks", "passed", "seen", {"share": 0.5})
+
+
+def test_its_searches_are_made_once_and_counted():
+    def asks(context):
+        context.search("q")
+        return Verdict("passed", str(context.search("new") == context.search("new")))
+
+    assert evaluate(CASES, search, health={"extra": [asks]}).probes == evaluate(CASES, search).probes + 1
+
+
+def does_not_apply(context):
+    raise NotChecked("needs dates")
+
+
+def fails_and_then_stops(context):
+    yield Verdict("passed", "fine")
+    yield Verdict("failed", "wrong")
+    raise NotChecked("needs dates")
+
+
+def asserts(context):
+    assert context.k == 99
+
+
+@pytest.mark.parametrize(
+    ("function", "status", "message"),
+    [
+        (lambda context: Verdict("advisory", "hm"), "advisory", "hm"),
+        (lambda context: [Verdict("passed", "one"), Verdict("passed", "two")], "passed", "one; two"),
+        (does_not_apply, "not_checked", "needs dates"),
+        (lambda context: context.corpus, "not_checked", "give --rag-corpus"),
+        (fails_and_then_stops, "failed", "wrong\nneeds dates"),
+        (asserts, "failed", "the check raised AssertionError"),
+        (lambda context: None, "failed", "gave no verdict"),
+        (lambda context: [], "failed", "gave no verdict"),
+        (lambda context: True, "failed", "the check gave True"),
+        (lambda context: Verdict("pased", ""), "failed", "did you mean 'passed'"),
+        (lambda context: pytest.skip("no key"), "failed", "Skipped"),
+        (lambda context: sys.exit(0), "failed", "SystemExit"),
+        (lambda context: context.search("raise"), "failed", "the service is down"),
+        (lambda context: context.search("q", mod="x"), "failed", "did you mean 'mode'"),
+        (lambda: Verdict("passed", ""), "failed", "TypeError"),
+    ],
+)
+def test_only_a_verdict_passes(function, status, message):
+    found = verdict_of(function)
+    assert found.status == status
+    assert message in found.message
+
+
+@pytest.mark.parametrize("how", [(), ("-n", "2")], ids=str)
+def test_a_check_in_the_settings_is_an_item(project, how):
+    project.suite(CASES, {"q": ["a"], "r": ["a"]}, settings='[health]\nextra = ["my_checks:few_cases"]')
+    project.write("my_checks.py", CHECKS)
+    result = project.run(*how)
+    assert (result.failed, result.check("few_cases")["n"]) == ({"test_health[few_cases]"}, 2)
+
+
+@pytest.mark.parametrize(
+    ("settings", "status"), [("", "failed"), ('advisory = ["enough"]', "advisory"), ('off = ["enough"]', None)]
+)
+def test_an_installed_check_runs_unless_it_is_turned_off(project, settings, status):
+    project.pytester.syspathinsert(install(project.path / "site", "theirs", {"their_checks": CHECKS}, ENTRY_POINT))
+    project.suite(CASES, {"q": ["a"], "r": ["a"]}, settings=f"[health]\n{settings}")
+    result = project.run()
+    assert {each["name"]: each["status"] for each in result.report["checks"]}.get("enough") == status
+    assert result.code == (status == "failed")
+
+
+def test_an_installed_check_that_cannot_be_loaded_is_an_error_with_a_way_out(project):
+    project.pytester.syspathinsert(install(project.path / "site", "theirs", {"their_checks": "1 / 0"}, ENTRY_POINT))
+    with pytest.raises(InputError, match=r'ZeroDivisionError.*add "enough" to \[health\] off'):
+        evaluate(CASES, search)
+    assert evaluate(CASES, search, health={"off": ["enough"]}).passed
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        ("my_checks:few_case", "ragcheck.toml:3: cannot import the health check my_checks:few_case"),
+        ("my_checks", "must read module:name"),
+        ("my_checks:LIMIT", "name a function"),
+        ("my_checks:ties", "two health checks are called 'ties'"),
+    ],
+)
+def test_a_bad_name_is_a_usage_error(project, extra, message):
+    project.suite(CASES, settings=f'[health]\nextra = ["{extra}"]')
+    project.write("my_checks.py", "LIMIT = 3\ndef ties(context): pass")
+    project.run().assert_usage_error(message)

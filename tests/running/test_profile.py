@@ -1,0 +1,60 @@
+"""rag_describe."""
+
+from unittest.mock import Mock
+
+import pytest
+
+from pytest_ragcheck import Branch, Description, InputError, evaluate
+
+from project import case
+
+
+def describing(description):
+    def search(query, k, mode="both"):
+        return ["a"]
+
+    search.rag_describe = lambda options: description
+    return search
+
+
+def test_a_description_reaches_the_report_and_its_functions_are_called():
+    calls = []
+    description = Description(
+        name="ours",
+        corpus=({"id": id, "text": f"text of {id}"} for id in "ab"),
+        branches={"one": Branch({"mode": "x"}, kind="other"), "two": {"mode": "y"}},
+        notes=["a remark"],
+        check=lambda options: calls.append(("check", options.get("mode"))),
+        prepare=lambda options: calls.append(("prepare", options.get("mode"))),
+        forget=lambda timed: calls.append(("forget", timed)),
+    )
+    report = evaluate([case("q")], describing(description))
+    assert (report.retriever, report.notes, report.cases[0].hits[0].text) == ("ours", ("a remark",), "text of a")
+    modes = (None, "x", "y")
+    assert calls == [*(("check", mode) for mode in modes), *(("prepare", mode) for mode in modes), ("forget", False)]
+
+
+def test_a_database_that_it_names_is_checked(tmp_path):
+    report = evaluate([case("q")], describing(Description(databases={"main": str(tmp_path)})))
+    assert (report.checks[0].name, report.checks[0].status) == ("index_coverage", "failed")
+    assert "main holds no LanceDB table" in report.checks[0].message
+
+
+@pytest.mark.parametrize(
+    ("description", "message"),
+    [
+        ({"name": "ours"}, "return a pytest_ragcheck.Description"),
+        (Description(corpus="corpus.jsonl"), "give a list of passages"),
+        (Description(branches=["fts"]), "branches must be a mapping"),
+        (Description(branches={"fts": "mode=fts"}), "needs its options as a mapping"),
+        (Description(branches={"fts": {"mod": "fts"}}), "the branch fts: .* did you mean 'mode'"),
+        (Description(prepare=lambda options: 1 / 0), "cannot prepare .*ZeroDivisionError"),
+    ],
+)
+def test_a_bad_description_is_a_clear_error(description, message):
+    with pytest.raises(InputError, match=message):
+        evaluate([case("q")], describing(description))
+
+
+def test_an_object_that_answers_to_any_name_describes_nothing():
+    assert evaluate([case("q")], Mock(search_batch=None, search=lambda query, k: ["a"])).passed

@@ -1,0 +1,28 @@
+"""Cases, results and retrievers for tests that call the code directly."""
+
+from pytest_ragcheck.formats.in_memory import cases_from
+from pytest_ragcheck.model.hits import Hit
+from pytest_ragcheck.model.requests import Response
+from pytest_ragcheck.running.results import Result
+
+
+def results_of(records, rankings, k=10):
+    """Each case's result. A ranking is a sequence of ids, or None for an error."""
+    results = []
+    for case in cases_from(records):
+        ranking = rankings[case.id]
+        if ranking is None:
+            response = Response(error="the service is down")
+        else:
+            response = Response(tuple(map(Hit, ranking)))
+        results.append(Result.of(case, response, k))
+    return results
+
+
+def lookup(rankings):
+    """A retriever that looks each query up."""
+
+    def search(query, k):
+        return rankings[query][:k]
+
+    return search
