@@ -14,7 +14,7 @@ from .evaluation.inputs import SystemMaker, read_dataset, warnings_as_notes
 from .evaluation.outcomes import carry_out, record_baseline
 from .evaluation.plan import make_plan
 from .evaluation.summary import make_report
-from .formats.in_memory import cases_from, corpus_from
+from .formats.in_memory import cases_from, corpus_from, rows_if_table
 from .model.cases import Case
 from .model.corpus import Corpus
 from .model.dataset import Dataset
@@ -41,9 +41,9 @@ def evaluate(
 ) -> Report:
     """Run every case and check, and return the report that `pytest --rag-cases` would write.
 
-    `cases` is a file, a folder, a list of those, or a list of cases. `retriever` is a function, an object, a class or
-    "module:name"; without it, the settings say what is tested. Any key of ragcheck.toml may be a keyword argument, and
-    is laid over that file as a flag would be. `corpus` may also be a list of passages.
+    `cases` is a file, a folder, a list of those, or a list or table of cases. `retriever` is a function, an object, a
+    class or "module:name"; without it, the settings say what is tested. Any key of ragcheck.toml may be a keyword
+    argument, and is laid over that file as a flag would be. `corpus` may also be a list or table of passages.
 
     Bad input raises InputError. A case or check that fails raises nothing: it makes `report.passed` false.
     """
@@ -81,6 +81,7 @@ def _path(value: Any, what: str) -> Path:
 def _find_cases(cases: Any, config: PathLike | None) -> tuple[Settings, tuple[Case, ...] | None]:
     """The settings that apply, and the cases themselves unless they are in files."""
     config_file = None if config is None else _path(config, "config")
+    cases = rows_if_table(cases)
     if _is_path(cases) or isinstance(cases, Mapping | Case):
         cases = [cases]
     if not isinstance(cases, Iterable):

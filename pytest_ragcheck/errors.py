@@ -69,4 +69,4 @@ def suggest(word: str, known: Iterable[str]) -> str:
         return f"did you mean {match!r}?"
     if not names:
         return "there are none"
-    return f"choose from {first_few(names, 20)}"
+    return f"choose from {first_few(names, 30)}"

@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 import pytest_ragcheck
@@ -84,6 +86,18 @@ class Finder:
 )
 def test_forms_of_cases_and_retrievers(cases, retriever):
     assert evaluate(cases, retriever).mean("R@1") == 1
+
+
+def test_tables_and_numpy_values():
+    cases = pa.Table.from_pylist([{"query": "q", "gold": ["a"], "origin": None}])
+    corpus = pa.table({"id": ["a"], "text": ["the text"]})
+    report = evaluate(cases, Finder, corpus=corpus, k=np.int64(2), sweeps={"k": np.arange(1, 3)})
+    assert (report.k, list(report.variants), report.cases[0].hits[0].text) == (2, ["k=1", "k=2"], "the text")
+
+
+def test_the_records_of_a_data_frame_with_empty_cells():
+    cases = [case("q", np.array(["a"]), origin=np.nan), case("r", {"a"}), case("u", np.nan, unanswerable=np.True_)]
+    assert [each.status for each in evaluate(cases, Finder).cases] == ["found", "found", "unanswerable"]
 
 
 def test_keywords_are_laid_over_the_settings_as_flags_are(project):

@@ -12,6 +12,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..extensions import guarded, installed
+from ..text.wording import clip
 from . import haystack, lancedb, langchain, llamaindex
 
 GROUP = "pytest_ragcheck.adapters"
@@ -24,8 +25,12 @@ def adapt(target: object) -> Any:
         return target
     for name, adapt_own in _functions("adapt", tuple(sys.path)):
         adapted = guarded(f"the adapter {name} failed", partial(adapt_own, target))
-        if adapted is not None:
-            return adapted
+        if adapted is None:
+            continue
+        if not (callable(adapted) or hasattr(adapted, "search") or hasattr(adapted, "search_batch")):
+            remedy = "adapt returns a retriever, or None for an object that is not its own"
+            raise InputError(f"the adapter {name} returned {clip(repr(adapted), 40)}; {remedy}")
+        return adapted
     return target
 
 
@@ -43,7 +48,11 @@ def _functions(name: str, search_path: tuple[str, ...]) -> list[tuple[str, Calla
     """Each adapter's function of this name. Installed adapters come first, so that one can replace ours."""
     adapters = []
     for entry in installed(GROUP):
-        adapter = guarded(f"cannot load the adapter {entry.name} ({entry.value})", entry.load)
+        try:
+            adapter = guarded(f"cannot load the adapter {entry.name} ({entry.value})", entry.load)
+        except InputError as error:
+            package = getattr(entry.dist, "name", entry.module)
+            raise InputError(f"{error}; repair or uninstall the package {package}") from None
         if not hasattr(adapter, "adapt") and not hasattr(adapter, "read_hit"):
             remedy = "its entry point must name a module that defines one of them"
             raise InputError(f"the adapter {entry.name} ({entry.value}) has neither adapt nor read_hit; {remedy}")

@@ -7,7 +7,6 @@ from ..model.cases import Case
 from ..model.requests import Response
 from ..model.verdicts import Kind, Status
 from ..reports.contents import CheckReport, CohortReport, Unanswerable
-from ..reports.json_reading import CHECK_FIELDS
 from ..reports.json_writing import as_json_holds
 from ..reports.report import Report
 from ..running.results import Result, answerable, groups_of
@@ -74,8 +73,7 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
 def _check_report(check: Check, outcomes: Outcomes) -> CheckReport:
     verdict = outcomes.verdicts.get(check.key)
     if verdict is not None:
-        figures = {key: value for key, value in verdict.data.items() if key not in CHECK_FIELDS}
-        return CheckReport(check.kind, check.name, verdict.status, verdict.message, as_json_holds(figures))
+        return CheckReport(check.kind, check.name, verdict.status, verdict.message, as_json_holds(verdict.data))
     if check.key in outcomes.unfinished:
         return CheckReport(check.kind, check.name, Status.NOT_CHECKED, "it was skipped, or the run ended first")
     return CheckReport(check.kind, check.name, Status.NOT_CHECKED, "deselected", deselected=True)

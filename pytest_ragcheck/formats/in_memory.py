@@ -1,6 +1,7 @@
 """Cases and passages that were given as Python values. They are checked as the lines of a file are."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,25 @@ from .cases import check_unique, parse_case, warn_of_typos
 from .corpus import parse_passage
 from .gold import parse_gold
 from .values import as_list
+
+
+def rows_if_table(value: Any) -> Any:
+    """The rows of an Arrow, Polars or pandas table, which would iterate over its columns; anything else as it is."""
+    if hasattr(value, "to_pylist"):
+        return list(value.to_pylist())
+    if not hasattr(value, "columns") or not isinstance(value, Sized):
+        return value
+    table: Any = value
+    if hasattr(table, "to_dicts"):
+        return list(table.to_dicts())
+    return list(table.to_dict("records"))
+
+
+def without_numpy(value: Any) -> Any:
+    """A NumPy number or array as a Python number or list; anything else as it is."""
+    if hasattr(value, "dtype") and hasattr(value, "tolist"):
+        return value.tolist()
+    return value
 
 
 def cases_from(records: Iterable[object]) -> tuple[Case, ...]:
@@ -36,6 +56,7 @@ def corpus_from(records: object) -> Corpus:
     """A corpus from mappings or Passage objects."""
     if isinstance(records, Corpus):
         return records
+    records = rows_if_table(records)
     if isinstance(records, str | bytes | Mapping) or not isinstance(records, Iterable):
         remedy = 'give a list of passages, such as {"id": "a", "text": "..."}'
         raise InputError(f"the corpus is {clip(repr(records), 40)}; {remedy}")
@@ -66,5 +87,15 @@ def _fields_of(record: object) -> Any:
             entries.append(entry.to_json() if isinstance(entry, Gold) else entry)
         return replace(record, gold=parse_gold(entries)).to_json()
     if isinstance(record, Mapping):
-        return {str(name): value for name, value in record.items()}
+        return {str(name): _cell(value) for name, value in record.items()}
     return record
+
+
+def _cell(value: Any) -> Any:
+    """A field as JSON would hold it. Data frames have NaN where a cell is empty."""
+    value = without_numpy(value)
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    return value

@@ -6,6 +6,10 @@ from enum import StrEnum
 from typing import Any
 
 from ..errors import InputError, suggest
+from ..text.wording import clip
+
+# The fields of a check's entry in the report, beside which a verdict's data stands.
+CHECK_FIELDS = ("kind", "name", "status", "message", "deselected")
 
 
 class Kind(StrEnum):
@@ -44,6 +48,11 @@ class Verdict:
     ) -> None:
         if status not in list(Status):
             raise InputError(f"a verdict cannot have the status {status!r}; {suggest(str(status), map(str, Status))}")
+        if data is not None and not isinstance(data, Mapping):
+            raise InputError(f'a verdict\'s data must be a mapping, such as {{"n": 20}}, not {clip(repr(data), 40)}')
+        for key in CHECK_FIELDS:
+            if data and key in data:
+                raise InputError(f"a verdict's data cannot have the key {key!r}, which the report uses; rename it")
         object.__setattr__(self, "status", Status(status))
         object.__setattr__(self, "message", str(message))
         object.__setattr__(self, "data", dict(data or {}))

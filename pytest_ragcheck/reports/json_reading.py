@@ -12,7 +12,7 @@ from ..formats.decoding import read_text
 from ..formats.gold import parse_gold
 from ..model.cohorts import ALL
 from ..model.hits import Hit, Hits
-from ..model.verdicts import Status
+from ..model.verdicts import CHECK_FIELDS, Status
 from ..scoring.measures import reported_measures
 from .contents import CaseReport, CheckReport, Contents
 from .json_writing import FORMAT
@@ -21,8 +21,6 @@ from .typed import typed
 _REMEDY = "write one with --rag-report=FILE.json"
 # No run asks for more, and the list of a report's measures grows with k.
 _LARGEST_K = 10**7
-
-CHECK_FIELDS = ("kind", "name", "status", "message", "deselected")
 
 
 def read_contents(path: Path) -> Contents:

@@ -29,8 +29,8 @@ def render_json(report: Contents) -> str:
 
 
 def as_json_holds(value: Any) -> Any:
-    """The value as it would be read back from a report: tuples become lists, and unknown objects become text."""
-    return json.loads(json.dumps(value, default=_number_or_text, skipkeys=True))
+    """The value as it would be read back from a report: tuples become lists, and what JSON lacks becomes text."""
+    return json.loads(json.dumps(value, default=_number_or_text, skipkeys=True), parse_constant=str)
 
 
 def _number_or_text(value: Any) -> Any:

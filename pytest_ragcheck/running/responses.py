@@ -3,12 +3,13 @@
 import itertools
 import math
 import uuid
-from collections.abc import Iterable, Mapping, Set, Sized
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
 from typing import Any
 
 from ..adapters import read_hit
 from ..errors import InputError, at
+from ..formats.in_memory import rows_if_table
 from ..formats.values import as_id, as_text
 from ..model.hits import Hit
 from ..model.requests import Response
@@ -67,23 +68,12 @@ def _named_rankings(value: object, what: str, k: int) -> dict[str, tuple[Hit, ..
 def _items(returned: Any) -> Iterable[object]:
     if type(returned) is list:
         return returned
-    # Tables iterate over their columns, which would pass for hits.
-    if hasattr(returned, "to_pylist"):
-        return list(returned.to_pylist())
-    if hasattr(returned, "columns") and isinstance(returned, Sized):
-        return _rows(returned)
+    returned = rows_if_table(returned)
     # The keys and items of a dict are sets, but ordered ones.
     unordered = isinstance(returned, Set) and not hasattr(returned, "mapping")
     if unordered or isinstance(returned, str | bytes | Mapping) or not isinstance(returned, Iterable):
         raise InputError(f"the retriever returned {clip(repr(returned), 60)}; return a list of hits, best first")
     return returned
-
-
-def _rows(frame: Any) -> list[object]:
-    """The rows of a Polars or pandas data frame."""
-    if hasattr(frame, "to_dicts"):
-        return list(frame.to_dicts())
-    return list(frame.to_dict("records"))
 
 
 def to_hit(item: Any) -> Hit:

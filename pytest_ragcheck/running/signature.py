@@ -42,6 +42,8 @@ class SearchSignature:
 
     def check(self, options: Options, name: str) -> None:
         """Raise InputError unless the function can be called with these options."""
+        if not name.startswith("the "):
+            name = f"the retriever {name}"
         for key in options:
             if key in _NOT_OPTIONS:
                 raise InputError(f"{key} is not an option; k is set by --rag-k, and the query and scope by each case")
@@ -49,13 +51,13 @@ class SearchSignature:
                 remedy = "it takes none; add a keyword argument"
                 if self._options:
                     remedy = suggest(key, self._options)
-                raise InputError(f"the retriever {name} does not take the option {key!r}; {remedy}")
+                raise InputError(f"{name} does not take the option {key!r}; {remedy}")
         args, kwargs = self.arguments([Request("")], 1, options)
         try:
             self._signature.bind(*args, **kwargs)
         except TypeError as error:
             remedy = f"its form is {FORM}, and --rag-set gives any other argument"
-            raise InputError(f"the retriever {name} cannot be called ({error}); {remedy}") from None
+            raise InputError(f"{name} cannot be called ({error}); {remedy}") from None
 
     def arguments(self, requests: Sequence[Request], k: int, options: Options) -> tuple[list[Any], dict[str, Any]]:
         """The positional and keyword arguments of the call that makes these requests."""

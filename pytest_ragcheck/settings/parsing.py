@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, Problems, suggest
+from ..formats.in_memory import without_numpy
 from ..formats.values import as_list, as_number, as_text, as_whole, key_of
 from ..model.branches import Branch
 from ..model.corpus import Partition
@@ -52,7 +53,7 @@ class SettingsParser:
         values = {}
         for key, value in self._table(document, "the settings", self._parsers).items():
             try:
-                values[key] = self._parsers[key](value, key)
+                values[key] = self._parsers[key](without_numpy(value), key)
             except InputError as error:
                 if self._problems.full:
                     raise
@@ -192,7 +193,8 @@ def _path_text(value: object, key: str) -> str:
 
 def _sweeps(value: object, key: str) -> dict[str, tuple[Any, ...]]:
     sweeps = {}
-    for name, values in _mapping(value, key).items():
+    for name, given in _mapping(value, key).items():
+        values = without_numpy(given)
         if not isinstance(values, list | tuple | range) or not values:
             raise InputError("each sweep is a list of values, such as k = [5, 10, 20]")
         sweeps[name] = tuple(values)

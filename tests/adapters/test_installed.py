@@ -52,7 +52,8 @@ def test_other_retrievers_are_left_as_they_are(project):
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("import nowhere", r"cannot load the adapter sqlite \(ragcheck_sqlite\): ModuleNotFoundError"),
+        ("import nowhere", r"cannot load the adapter sqlite \(ragcheck_sqlite\): Module.*the package theirs"),
+        ("def adapt(target): return True", "the adapter sqlite returned True"),
         ("def adpat(target): pass", "has neither adapt nor read_hit"),
         ("def adapt(target): return target.table", "the adapter sqlite failed: AttributeError.*ragcheck_sqlite.py:1"),
     ],

@@ -1,5 +1,6 @@
 """Health checks that are not ours: those of [health] extra, and those of installed packages."""
 
+import inspect
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
@@ -52,6 +53,8 @@ def load_users_checks(settings: Settings, built_in: Collection[str], off: Collec
 def _require_callable(function: object, name: str) -> None:
     if not callable(function):
         raise InputError(f"the health check {name} is {clip(repr(function), 40)}; name a function that takes a context")
+    if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+        raise InputError(f"the health check {name} is async; remove that, as context.search waits for any retriever")
 
 
 def findings_of(function: UsersCheck, inspection: Inspection) -> Iterator[Verdict]:

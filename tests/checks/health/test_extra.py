@@ -38,12 +38,17 @@ def test_the_context():
         assert [each.text for each in context.corpus] == ["the text"]
         first, second = context.search("other", 7, scope="hr", **context.branches["one"].options)
         assert (first.text, second.id) == ("the text", "other 7 ['hr'] x")
-        return Verdict("passed", "seen", {"share": np.float32(0.5), "status": "not the check's to set"})
+        return Verdict("passed", "seen", {"share": np.float32(0.5), "ratio": float("nan")})
 
     off = {"off": ["branch_alive"], "extra": [looks]}
     report = evaluate(CASES, search, k=3, corpus=CORPUS, branches={"one": {"mode": "x"}}, health=off)
     found = report.checks[-1]
-    assert (found.name, found.status, found.message, found.data) == ("looks", "passed", "seen", {"share": 0.5})
+    assert (found.name, found.status, found.message, found.data) == (
+        "looks",
+        "passed",
+        "seen",
+        {"share": 0.5, "ratio": "NaN"},
+    )
 
 
 def test_its_searches_are_made_once_and_counted():
@@ -81,6 +86,8 @@ def asserts(context):
         (lambda context: [], "failed", "gave no verdict"),
         (lambda context: True, "failed", "the check gave True"),
         (lambda context: Verdict("pased", ""), "failed", "did you mean 'passed'"),
+        (lambda context: Verdict("passed", "", [1]), "failed", "must be a mapping"),
+        (lambda context: Verdict("failed", "", {"status": "passed"}), "failed", "cannot have the key 'status'"),
         (lambda context: pytest.skip("no key"), "failed", "Skipped"),
         (lambda context: sys.exit(0), "failed", "SystemExit"),
         (lambda context: context.search("raise"), "failed", "the service is down"),
@@ -126,10 +133,11 @@ def test_an_installed_check_that_cannot_be_loaded_is_an_error_with_a_way_out(pro
         ("my_checks:few_case", "ragcheck.toml:3: cannot import the health check my_checks:few_case"),
         ("my_checks", "must read module:name"),
         ("my_checks:LIMIT", "name a function"),
+        ("my_checks:waits", "is async"),
         ("my_checks:ties", "two health checks are called 'ties'"),
     ],
 )
 def test_a_bad_name_is_a_usage_error(project, extra, message):
     project.suite(CASES, settings=f'[health]\nextra = ["{extra}"]')
-    project.write("my_checks.py", "LIMIT = 3\ndef ties(context): pass")
+    project.write("my_checks.py", "LIMIT = 3\ndef ties(context): pass\nasync def waits(context): pass")
     project.run().assert_usage_error(message)
