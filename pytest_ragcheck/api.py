@@ -47,6 +47,8 @@ def evaluate(
 
     Bad input raises InputError. A case or check that fails raises nothing: it makes `report.passed` false.
     """
+    if not isinstance(update_baseline, bool):
+        raise InputError(f"update_baseline must be True or False, not {clip(repr(update_baseline), 40)}")
     if isinstance(retriever, str):
         settings["retriever"] = retriever
         retriever = None
@@ -75,7 +77,7 @@ def _is_path(value: object) -> bool:
 def _path(value: Any, what: str) -> Path:
     if not _is_path(value) or not os.fspath(value).strip() or "\0" in str(value):
         raise InputError(f"{what} must be a path, not {clip(repr(value), 40)}")
-    return Path(value).expanduser()
+    return Path(os.path.expanduser(value))
 
 
 def _find_cases(cases: Any, config: PathLike | None) -> tuple[Settings, tuple[Case, ...] | None]:

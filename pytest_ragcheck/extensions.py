@@ -1,6 +1,7 @@
 """Code that is not ours: named as module:name, or offered by an installed package through an entry point."""
 
 import importlib
+import inspect
 import sys
 import traceback
 from collections.abc import Callable, Sequence
@@ -14,6 +15,8 @@ from .files import display_path
 from .text.wording import describe
 
 _PACKAGE = str(Path(__file__).parent)
+# The folders that we put on sys.path, each with the modules that had been imported by then.
+_added_folders: dict[str, frozenset[str]] = {}
 
 
 def import_named(spec: str, what: str, folders: Sequence[Path]) -> Any:
@@ -22,9 +25,7 @@ def import_named(spec: str, what: str, folders: Sequence[Path]) -> Any:
     if not module_name or not name:
         raise InputError(f"{what} {spec!r} must read module:name, such as myapp.search:search")
     module_name = module_name.removeprefix("./").removesuffix(".py").replace("/", ".")
-    for folder in reversed(folders):
-        if str(folder.absolute()) not in sys.path:
-            sys.path.insert(0, str(folder.absolute()))
+    _look_in([str(folder.absolute()) for folder in folders])
     found = guarded(f"cannot import {what} {spec}", partial(importlib.import_module, module_name))
     for part in name.split("."):
         if not hasattr(found, part):
@@ -32,6 +33,34 @@ def import_named(spec: str, what: str, folders: Sequence[Path]) -> Any:
             raise InputError(f"cannot import {what} {spec}: there is no {part!r}; {suggest(part, public)}")
         found = getattr(found, part)
     return found
+
+
+def _look_in(folders: Sequence[str]) -> None:
+    """Put these folders on sys.path, in place of those that an earlier suite needed.
+
+    One process may evaluate several suites, each with an app.py of its own, and must not test the first one's twice.
+    """
+    for folder in list(_added_folders):
+        if folder not in folders:
+            _forget(folder, _added_folders.pop(folder))
+    for folder in reversed(folders):
+        if folder not in sys.path:
+            _added_folders[folder] = frozenset(sys.modules)
+            sys.path.insert(0, folder)
+
+
+def _forget(folder: str, imported_before: frozenset[str]) -> None:
+    if folder in sys.path:
+        sys.path.remove(folder)
+    for name in sys.modules.keys() - imported_before:
+        module = sys.modules[name]
+        if not inspect.ismodule(module):
+            continue
+        # A package with no __init__.py has no file, and follows sys.path by itself.
+        file = Path(vars(module).get("__file__") or "")
+        home = Path(folder, name.partition(".")[0])
+        if file == home.with_suffix(".py") or file.is_relative_to(home):
+            del sys.modules[name]
 
 
 def installed(group: str) -> list[EntryPoint]:

@@ -46,3 +46,8 @@ def display_path(path: Path) -> str:
         return str(path.absolute().relative_to(Path.cwd()))
     except ValueError:
         return str(path)
+
+
+def cannot_write(path: Path, error: OSError) -> str:
+    """The message for a file that could not be written."""
+    return f"cannot write {display_path(path)} ({error.strerror}); check the folder and its free space"

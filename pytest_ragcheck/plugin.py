@@ -98,7 +98,7 @@ def _suite(request: pytest.FixtureRequest) -> Suite:
     suite: Suite | None = request.config.pluginmanager.get_plugin("ragcheck-suite")
     if suite is None:
         pytest.skip(_NO_CASES)
-    suite.attach(request)
+    suite.attach_users_test(request)
     return suite
 
 

@@ -122,6 +122,27 @@ def test_a_retriever_that_is_given_comes_before_the_settings(project):
     assert project.calls() == []
 
 
+def test_two_suites_whose_modules_share_a_name_each_get_their_own(project):
+    for name, hit in (("finds", "a"), ("misses", "x")):
+        project.write(f"{name}/cases.jsonl", CASES)
+        project.write(f"{name}/ragcheck.toml", 'retriever = "own_app:search"')
+        project.write(f"{name}/own_index/data.py", f"HITS = [{hit!r}]")
+        project.write(f"{name}/own_app.py", "from own_index.data import HITS\ndef search(query, k): return HITS")
+    assert [evaluate(name).passed for name in ("finds", "misses", "finds")] == [True, False, True]
+    with pytest.raises(InputError, match="No module named 'own_app'"):
+        evaluate(CASES, "own_app:search")
+
+
+def test_an_option_that_json_cannot_hold():
+    assert evaluate([case("q")], lambda query, k, where: ["a"], options={"where": {1: 2, ("a",): 3}}).passed
+
+
+def test_a_baseline_that_cannot_be_written_fails_the_report():
+    Path("file").touch()
+    report = evaluate(CASES, Finder, baseline="file/b.jsonl", update_baseline=True)
+    assert (report.passed, report.failures[0].startswith("cannot write file/b.jsonl")) == (False, True)
+
+
 def test_a_corpus_in_memory_serves_the_reference_retriever_and_finds_stale_gold():
     corpus = [Passage("a", "A laptop can be returned."), {"id": "b", "text": "We pay for the label."}]
     cases = [{"query": "laptop", "gold": {"quote": "be returned"}}, {"query": "label", "gold": "gone"}]
@@ -167,6 +188,8 @@ def test_a_warning_about_input_is_a_note():
         (CASES, {"run": "run.trec"}, "give one"),
         (CASES, {"scheduler": "tcp://127.0.0.1:1"}, "name it as"),
         (CASES, {"update_baseline": True}, "needs a file"),
+        (CASES, {"update_baseline": "false"}, "must be True or False"),
+        ([Case("q", "q", ("a",), within=0)], {}, "within must be"),
         (CASES, {"retriever": None}, "nothing to test"),
         (CASES, {"retriever": 7}, "cannot search"),
     ],

@@ -11,7 +11,7 @@ from functools import cache, partial
 from typing import Any
 
 from ..errors import InputError
-from ..extensions import guarded, installed
+from ..extensions import guarded, installed, with_last_frames
 from ..text.wording import clip
 from . import haystack, lancedb, langchain, llamaindex
 
@@ -36,8 +36,11 @@ def adapt(target: object) -> Any:
 
 def read_hit(item: object) -> Any:
     """The item as a hit of our own form if an adapter knows it, and else unchanged."""
-    for _, read_own in _functions("read_hit", tuple(sys.path)):
-        hit = read_own(item)
+    for name, read_own in _functions("read_hit", tuple(sys.path)):
+        try:
+            hit = read_own(item)
+        except Exception as error:
+            raise InputError(f"cannot be read: the adapter {name} raised {with_last_frames(error)}") from None
         if hit is not None:
             return hit
     return item

@@ -1,4 +1,4 @@
-"""A plan carried out on a system. Here, and nowhere else, a case gets its outcome and a check its verdict."""
+"""A plan carried out on a system. Every door asks here for a case's outcome and a check's verdict."""
 
 from collections.abc import Sequence
 from dataclasses import replace

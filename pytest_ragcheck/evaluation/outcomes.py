@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..files import display_path, write_files
+from ..files import cannot_write, display_path, write_files
 from ..model.verdicts import Kind, Status, Verdict
 from ..text.wording import count, first_few
 from .evaluation import Evaluation
@@ -18,6 +18,9 @@ class Outcomes:
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     # The keys of checks that were selected, and never gave a verdict.
     unfinished: set[str] = field(default_factory=set)
+    # The ids of cases and the keys of checks that failed, and that the user had marked as expected to.
+    waived_cases: set[str] = field(default_factory=set)
+    waived_checks: set[str] = field(default_factory=set)
     # What fails the run apart from its cases and checks.
     failures: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -28,6 +31,26 @@ class Outcomes:
         if self.failures or any(self.cases.values()):
             return False
         return all(verdict.status is not Status.FAILED for verdict in self.verdicts.values())
+
+    def record_case(self, id: str, fails: str | None, waived: bool = False) -> None:
+        """Keep a case's outcome. A failure that is `waived` fails nothing."""
+        self.waived_cases.discard(id)
+        if fails and waived:
+            self.waived_cases.add(id)
+            fails = None
+        self.cases[id] = fails
+
+    def record_verdict(self, key: str, verdict: Verdict, waived: bool = False) -> None:
+        """Keep a check's verdict. A failure that is `waived` is only advisory."""
+        self.waived_checks.discard(key)
+        if verdict.status is Status.FAILED and waived:
+            self.waived_checks.add(key)
+            verdict = Verdict(Status.ADVISORY, verdict.message, {**verdict.data, "waived": True}, probes=verdict.probes)
+        self.verdicts[key] = verdict
+
+    def found_a_fault(self, key: str) -> bool:
+        """Whether a check failed, even if that was waived."""
+        return key in self.waived_checks or (key in self.verdicts and self.verdicts[key].status is Status.FAILED)
 
     def is_complete(self, evaluation: Evaluation) -> bool:
         """Whether every case has its outcome and every check was carried out."""
@@ -42,9 +65,9 @@ def carry_out(evaluation: Evaluation) -> Outcomes:
     checks = evaluation.plan.checks
     covering = [check for check in checks if check.can_cover]
     for result in evaluation.run:
-        outcomes.cases[result.case.id] = evaluation.failure(result, covering)
+        outcomes.record_case(result.case.id, evaluation.failure(result, covering))
     for check in checks:
-        outcomes.verdicts[check.key] = evaluation.verdict(check)
+        outcomes.record_verdict(check.key, evaluation.verdict(check))
     return outcomes
 
 
@@ -53,7 +76,7 @@ def fail_on_unreported_errors(evaluation: Evaluation, outcomes: Outcomes) -> Non
     unreported = 0
     for result in evaluation.run.known_results(evaluation.dataset.cases):
         if result.error and not outcomes.cases.get(result.case.id):
-            outcomes.cases[result.case.id] = result.error
+            outcomes.record_case(result.case.id, result.error)
             unreported += 1
     if unreported:
         outcomes.failures.append(f"the run fails: the retriever met an error on {count(unreported, 'case')}")
@@ -66,22 +89,16 @@ def record_baseline(evaluation: Evaluation, outcomes: Outcomes, complete: bool) 
         return False
     failed = []
     for check in evaluation.plan.checks:
-        verdict = outcomes.verdicts.get(check.key)
-        if check.kind in (Kind.GATE, Kind.HEALTH) and verdict is not None and _found_a_fault(verdict):
+        if check.kind in (Kind.GATE, Kind.HEALTH) and outcomes.found_a_fault(check.key):
             failed.append(check.key)
     if failed:
         why = f"since {first_few(failed)} failed; mend that first"
         outcomes.failures.append(f"{display_path(baseline.path)} is left as it was, {why}")
         return False
     results = evaluation.run.known_results(evaluation.dataset.cases)
-    write_files({baseline.path: baseline.updated(results, complete).dumps()})
+    try:
+        write_files({baseline.path: baseline.updated(results, complete).dumps()})
+    except OSError as error:
+        outcomes.failures.append(cannot_write(baseline.path, error))
+        return False
     return True
-
-
-def waived(verdict: Verdict) -> Verdict:
-    """The verdict of a check that failed, and that the user had marked as expected to."""
-    return Verdict(Status.ADVISORY, verdict.message, {**verdict.data, "waived": True}, probes=verdict.probes)
-
-
-def _found_a_fault(verdict: Verdict) -> bool:
-    return verdict.status is Status.FAILED or verdict.data.get("waived") is True

@@ -124,6 +124,9 @@ def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]
     stale = [result.case.id for result in results if stale_gold(result.case, evaluation.locator)]
     if stale:
         notes.append(f"{count(len(stale), 'case')} with a stale label, gold that the corpus lacks: {first_few(stale)}")
+    if outcomes.waived_cases:
+        waived = sorted(outcomes.waived_cases)
+        notes.append(f"{count(len(waived), 'case')} failed as an xfail mark expects: {first_few(waived, 10)}")
     unjudged = [result.case.id for result in results if result.case.id not in outcomes.cases and faults(result)]
     if unjudged:
         why = "which fails nothing, since that test item did not run"

@@ -2,18 +2,15 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sized
-from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError, Problems
-from ..model.cases import NO_FILE, Case
+from ..model.cases import NO_FILE, RULE_KEYS, Case
 from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
 from ..text.wording import clip
 from .cases import check_unique, parse_case, warn_of_typos
 from .corpus import parse_passage
-from .gold import parse_gold
-from .values import as_list
 
 
 def rows_if_table(value: Any) -> Any:
@@ -81,14 +78,20 @@ def _fields_of(record: object) -> Any:
     if isinstance(record, Passage):
         return record.to_json()
     if isinstance(record, Case):
-        # A user has no Gold to put into a Case, and writes its entries as a cases file would.
-        entries = []
-        for entry in as_list(record.gold):
-            entries.append(entry.to_json() if isinstance(entry, Gold) else entry)
-        return replace(record, gold=parse_gold(entries)).to_json()
+        return _fields_of_case(record)
     if isinstance(record, Mapping):
         return {str(name): _cell(value) for name, value in record.items()}
     return record
+
+
+def _fields_of_case(case: Case) -> dict[str, Any]:
+    fields = dict(case.meta or {})
+    for key in ("id", "query", "gold", *RULE_KEYS):
+        fields[key] = getattr(case, key)
+    # A user has no Gold to put into a Case, and writes its entries as a cases file would.
+    if isinstance(case.gold, list | tuple):
+        fields["gold"] = [entry.to_json() if isinstance(entry, Gold) else entry for entry in case.gold]
+    return fields
 
 
 def _cell(value: Any) -> Any:

@@ -25,6 +25,7 @@ _MARKS = {Status.FAILED: "❌", Status.ADVISORY: "⚠️", Status.PASSED: "✅",
 # Markup, links and mentions. An underscore or @ inside a word does nothing, and names are full of both.
 _ACTIVE = re.compile(r"[&<>|`*\[\]\\~$#!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _MENTION = re.compile(r"(?<!\w)@|&#35;(?=\d)")
+_LIST_MARK = re.compile(r"^(?:[-+]|\d(?=\d*[.)]))")
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
 
@@ -67,7 +68,7 @@ def _blocks(report: Contents) -> Iterator[str]:
     yield from _cases("Missed cases", [case for case in report.cases if case.missed and not case.fails])
     if quiet_checks:
         yield _folded(f"Other checks ({len(quiet_checks)})", [["check", "status", "result"], *quiet_checks])
-    notes = [f"- {_text(clip(remark, 400))}" for remark in remarks(report)]
+    notes = [f"- {_line(clip(remark, 400))}" for remark in remarks(report)]
     if notes:
         yield "\n".join(notes)
 
@@ -101,7 +102,7 @@ def _figures(report: Contents) -> Iterator[str]:
     if names:
         yield _table(cohort_table(report, names))
     for title, table, moved in variant_tables(report):
-        yield "\n\n".join([f"### {_text(title)}", _table(table), *map(_text, moved)])
+        yield "\n\n".join([f"### {_text(title)}", _table(table), *map(_line, moved)])
     collections = collection_table(report)
     if collections:
         table, slots = collections
@@ -133,6 +134,11 @@ def _row(row: Sequence[str], width: int) -> str:
     cells = [_text(clip(cell, 160)) for cell in row]
     cells += [""] * (width - len(row))
     return f"| {' | '.join(cells)} |"
+
+
+def _line(text: str) -> str:
+    """As `_text`, for the start of a line, where a dash or a number could begin a rule or a list."""
+    return _LIST_MARK.sub(_entity, _text(text))
 
 
 def _text(text: str) -> str:

@@ -8,6 +8,7 @@ from ..extensions import guarded
 from ..model.requests import Request, Response
 from ..settings.values import Options
 from .dispatch import Dispatcher
+from .profile import databases_of
 from .searcher import Searcher
 from .store import Key, Store
 from .systems import System, Variant
@@ -43,7 +44,7 @@ class LiveSystem(System):
 
     def search_again(self, request: Request, variant: Variant, timed: bool = False) -> Response:
         """A new call, after the retriever has been told to forget."""
-        self._searcher.description.forget(timed)
+        guarded(f"{self.profile.name} cannot forget its results", lambda: self._searcher.description.forget(timed))
         return self._dispatcher.send_here(self._searcher, request, variant.k, variant.options)
 
     def check(self, options: Options) -> None:
@@ -57,10 +58,7 @@ class LiveSystem(System):
 
     def databases(self) -> Mapping[str, Any]:
         """Those of the retriever's description."""
-        databases = self._searcher.description.databases
-        if callable(databases):
-            return databases()
-        return databases
+        return databases_of(self.profile.name, self._searcher.description)
 
     def _retrieve_all(self, keys: list[Key], variant: Variant) -> None:
         with Progress("retrieving", len(keys), "queries", self._progress) as progress:

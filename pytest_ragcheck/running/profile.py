@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, at
@@ -62,7 +63,7 @@ def profile_of(name: str, description: Description, takes_scope: bool, names_sco
     with at(f"the description of {name}"):
         corpus = None
         if description.corpus is not None:
-            corpus = corpus_from(description.corpus)
+            corpus = guarded("its corpus cannot be read", lambda: corpus_from(description.corpus))
         if not isinstance(description.branches, Mapping):
             raise InputError('branches must be a mapping, such as {"keyword": Branch({"mode": "fts"}, kind="fts")}')
         branches = {}
@@ -72,3 +73,21 @@ def profile_of(name: str, description: Description, takes_scope: bool, names_sco
             branches[str(branch_name)] = branch
     notes = tuple(map(str, as_list(description.notes)))
     return Profile(name, takes_scope, names_scope, corpus, branches, notes)
+
+
+def databases_of(name: str, description: Description) -> dict[str, Any]:
+    """The description's LanceDB tables and folders, checked. They are asked for late, since that may build an index."""
+    given = description.databases
+    with at(f"the description of {name}"):
+        if callable(given):
+            given = guarded("its databases cannot be listed", given)
+        if not isinstance(given, Mapping):
+            raise InputError('databases must be a mapping, such as {"main": "data/lance"}')
+        databases = {}
+        for label, database in given.items():
+            if isinstance(database, str | Path):
+                database = Path(database)
+            elif not hasattr(database, "list_indices"):
+                raise InputError(f"the database {label} is {clip(repr(database), 40)}; give a LanceDB folder or table")
+            databases[str(label)] = database
+    return databases

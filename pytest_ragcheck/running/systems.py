@@ -26,7 +26,11 @@ class Variant:
     @cached_property
     def key(self) -> str:
         """The same text for variants that ask the same of a system, in any process."""
-        return json.dumps([self.k, self.options], sort_keys=True, default=_state)
+        try:
+            return json.dumps([self.k, self.options], sort_keys=True, default=_state)
+        except (TypeError, ValueError):
+            # Some option is a mapping whose keys JSON cannot hold or sort.
+            return repr([self.k, sorted(self.options.items())])
 
     def changed(self, name: str, options: Options) -> "Variant":
         """Another variant of the system: this one with some options changed, which may include `k`."""

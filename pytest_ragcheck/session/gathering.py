@@ -1,13 +1,13 @@
-"""The items' findings, gathered from their reports as pytest finally judged them."""
+"""The items' outcomes, gathered from their reports as pytest finally judged them."""
 
 from typing import Any
 
 import pytest
 
-from ..evaluation.outcomes import Outcomes, waived
+from ..evaluation.outcomes import Outcomes
 from ..model.verdicts import Status, Verdict
 from ..text.wording import count, first_few
-from .findings import Finding, Shown
+from .item_outcome import ItemOutcome, Shown
 from .sharing import Sharing
 
 # The tally under which the terminal counts such an item, and its letter.
@@ -15,72 +15,81 @@ _SHOWN_AS = {Shown.ADVISORY: ("passed", "a"), Shown.MISSED: ("missed", "m"), Sho
 
 
 class Gatherer:
-    """Sees every report, from every worker. Since JUnit XML is made of the same reports, the two cannot disagree."""
+    """Sees every report, from every worker. JUnit XML is made of the same reports."""
 
     def __init__(self, sharing: Sharing) -> None:
         self._shared_items = sharing.selected_items
         self._outcomes = Outcomes()
+        # These hold node ids.
         self._finished: set[str] = set()
-        # The node ids of items that failed with no finding to account for it.
-        self._failed: dict[str, None] = {}
+        self._with_outcome: set[str] = set()
+        self._failed_otherwise: set[str] = set()
+        self._uncollected: set[str] = set()
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        """A file that cannot be collected may have held tests of this run."""
+        if report.failed:
+            self._uncollected.add(report.nodeid)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """Record one phase of one item."""
         if report.when == "teardown":
             self._finished.add(report.nodeid)
-        finding = Finding.on(report)
-        accounted_for = finding is not None and self._record(finding, report)
-        if report.failed and not accounted_for:
-            self._failed[report.nodeid] = None
+        outcome = ItemOutcome.on(report)
+        if outcome is not None:
+            self._with_outcome.add(report.nodeid)
+            self._record(outcome, report)
+        if report.failed and (outcome is None or not outcome.is_a_failure):
+            self._failed_otherwise.add(report.nodeid)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> Any:
         """Show a covered miss or an advisory as what it is, not as a plain pass."""
-        finding = Finding.on(report)
-        if finding is None or finding.shown is None or not report.passed or hasattr(report, "wasxfail"):
+        outcome = ItemOutcome.on(report)
+        if outcome is None or outcome.shown is None or not report.passed or hasattr(report, "wasxfail"):
             return None
-        category, letter = _SHOWN_AS[finding.shown]
-        return category, letter, (finding.shown.upper(), {"yellow": True})
+        category, letter = _SHOWN_AS[outcome.shown]
+        return category, letter, (outcome.shown.upper(), {"yellow": True})
 
     def outcomes(self) -> Outcomes:
         """All that was decided, once the last item has run."""
         outcomes = self._outcomes
-        items = self._items()
-        unexplained = []
-        for nodeid in self._failed:
-            key = items.get(nodeid)
-            if key is not None:
-                outcomes.verdicts[key] = Verdict(Status.FAILED, "the item failed apart from its check; see its error")
-            elif nodeid in items:
-                unexplained.append(nodeid)
-        if unexplained:
-            outcomes.failures.append(f"{count(len(unexplained), 'test')} of this run failed: {first_few(unexplained)}")
-        others = [nodeid for nodeid in self._failed if nodeid not in items]
-        if others:
-            why = "which says nothing of retrieval"
-            outcomes.notes.append(f"{count(len(others), 'other test')} failed, {why}: {first_few(others)}")
+        items: dict[str, str | None] = self._shared_items.get() or {}
+        self._account_for_other_failures(items)
         for key in items.values():
             if key is not None and key not in outcomes.verdicts:
                 outcomes.unfinished.add(key)
         unfinished = items.keys() - self._finished
         if unfinished:
             outcomes.failures.append(f"the run ended with {count(len(unfinished), 'selected test')} unfinished")
+        if self._uncollected:
+            outcomes.failures.append(f"pytest could not collect {first_few(sorted(self._uncollected))}")
         return outcomes
 
-    def _items(self) -> dict[str, str | None]:
-        return self._shared_items.get() or {}
+    def _record(self, outcome: ItemOutcome, report: pytest.TestReport) -> None:
+        """A failure counts only if its item failed too: the user may have marked it xfail."""
+        outcomes = self._outcomes
+        for id, fails in outcome.cases.items():
+            outcomes.record_case(id, fails, waived=not report.failed)
+        if outcome.verdict is not None:
+            outcomes.record_verdict(outcome.check, outcome.verdict, waived=not report.failed)
 
-    def _record(self, finding: Finding, report: pytest.TestReport) -> bool:
-        """True if the finding is a failure. It counts as one only if the item did: it may be marked xfail."""
-        if finding.verdict is None:
-            if report.failed:
-                self._outcomes.cases.update(finding.cases)
+    def _account_for_other_failures(self, items: dict[str, str | None]) -> None:
+        """For items that failed in a fixture, crashed, or are the user's own."""
+        outcomes = self._outcomes
+        ours = []
+        others = []
+        for nodeid in sorted(self._failed_otherwise):
+            key = items.get(nodeid)
+            if key is not None and key not in outcomes.verdicts:
+                outcomes.verdicts[key] = Verdict(Status.FAILED, "the item did not finish; see its error")
+            elif nodeid in items or nodeid in self._with_outcome:
+                ours.append(nodeid)
             else:
-                self._outcomes.cases.update(dict.fromkeys(finding.cases))
-            return any(finding.cases.values())
-        verdict = finding.verdict
-        has_failed = verdict.status is Status.FAILED
-        if has_failed and not report.failed:
-            verdict = waived(verdict)
-        self._outcomes.verdicts[finding.check] = verdict
-        return has_failed
+                others.append(nodeid)
+        if ours:
+            what = f"{count(len(ours), 'test')} of this run failed or met an error"
+            outcomes.failures.append(f"{what}: {first_few(ours)}")
+        if others:
+            what = f"{count(len(others), 'test')} of the project failed, and used no results of this run"
+            outcomes.notes.append(f"{what}: {first_few(others)}")

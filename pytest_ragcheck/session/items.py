@@ -17,10 +17,8 @@ from ..reports.evidence import evidence
 from ..running.results import Result
 from ..running.timing import TimingFailed
 from ..text.wording import first_lines, printable
-from .findings import FINDING, Finding, Shown
+from .item_outcome import OUTCOME, ItemOutcome, Shown
 from .suite import Suite
-
-SUITE = pytest.StashKey[Suite]()
 
 # In an item for many cases, this many failures are shown whole, and the others by their first lines.
 _SHOWN_WHOLE = 20
@@ -36,14 +34,14 @@ def test_case(request: pytest.FixtureRequest, case: Case) -> None:
     suite = _suite(request)
     (result,) = suite.results([case])
     fails = suite.failure(result)
-    request.node.stash[FINDING] = Finding({case.id: fails}, shown=_shown(suite, result))
+    request.node.stash[OUTCOME] = ItemOutcome({case.id: fails}, shown=_shown(suite, result))
     if fails:
         pytest.fail(printable(_explained(suite, result, fails)), pytrace=False)
 
 
 def test_cases(request: pytest.FixtureRequest) -> None:
     """Every case, under --rag-gates-only."""
-    test_some_cases(request, request.config.stash[SUITE].plan.dataset.cases)
+    test_some_cases(request, _suite(request).plan.dataset.cases)
 
 
 def test_some_cases(request: pytest.FixtureRequest, cases: Sequence[Case]) -> None:
@@ -59,7 +57,7 @@ def test_some_cases(request: pytest.FixtureRequest, cases: Sequence[Case]) -> No
             whole.append(f"{id}: {_explained(suite, result, fails)}")
         elif fails:
             brief.append(f"{id}: {fails}".partition("\n")[0])
-    request.node.stash[FINDING] = Finding(outcomes)
+    request.node.stash[OUTCOME] = ItemOutcome(outcomes)
     if whole:
         headline = f"{len(whole) + len(brief):,} of {len(cases):,} cases failed"
         pytest.fail(printable("\n".join([headline, *whole, *first_lines(brief, _SHOWN_BRIEFLY)])), pytrace=False)
@@ -69,7 +67,7 @@ def test_check(request: pytest.FixtureRequest, check: Check) -> None:
     """One check."""
     verdict = _suite(request).verdict(check)
     is_advisory = verdict.status is Status.ADVISORY
-    request.node.stash[FINDING] = Finding(
+    request.node.stash[OUTCOME] = ItemOutcome(
         check=check.key, verdict=verdict, shown=Shown.ADVISORY if is_advisory else None
     )
     message = printable(verdict.message)
@@ -97,7 +95,8 @@ def test_latency(request: pytest.FixtureRequest, benchmark: Any, check: Check) -
 
 
 def _suite(request: pytest.FixtureRequest) -> Suite:
-    suite = request.config.stash[SUITE]
+    suite = request.config.pluginmanager.get_plugin("ragcheck-suite")
+    assert isinstance(suite, Suite)
     suite.attach(request)
     return suite
 

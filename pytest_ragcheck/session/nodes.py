@@ -78,4 +78,15 @@ def is_part_of_run(item: pytest.Item) -> bool:
 
 def is_waived(item: pytest.Item) -> bool:
     """Whether someone has marked the item to be skipped, or to be allowed to fail."""
-    return any(mark.name in ("skip", "skipif", "xfail") for mark in item.iter_markers())
+    for mark in item.iter_markers():
+        if mark.name == "skip" or (mark.name in ("skipif", "xfail") and _may_apply(mark)):
+            return True
+    return False
+
+
+def _may_apply(mark: pytest.Mark) -> bool:
+    """A condition that is given as text is taken to hold, since only pytest can evaluate it."""
+    conditions = mark.args
+    if "condition" in mark.kwargs:
+        conditions = (mark.kwargs["condition"],)
+    return not conditions or any(conditions)

@@ -10,10 +10,11 @@ from ..errors import InputError
 from ..evaluation.evaluation import Evaluation
 from ..evaluation.outcomes import Outcomes, fail_on_unreported_errors, record_baseline
 from ..evaluation.summary import make_report
-from ..files import display_path
+from ..files import cannot_write, display_path
 from ..reports.report import Report
 from ..reports.terminal import Line, terminal_lines, title_of
 from ..text.wording import count, printable
+from . import junit
 from .gathering import Gatherer
 from .suite import Suite, runs_no_tests
 
@@ -41,6 +42,7 @@ class Reporter:
             header += f", settings in {display_path(plan.settings.file)}"
         return printable(header)
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         """The baseline comes first, since a refusal to record it belongs in the report."""
         if runs_no_tests(self._config) or session.exitstatus == pytest.ExitCode.USAGE_ERROR:
@@ -61,6 +63,9 @@ class Reporter:
             _raise_exit_code(session, pytest.ExitCode.TESTS_FAILED)
         for path in self._paths:
             self._write(session, self._report, path)
+        if session.exitstatus != pytest.ExitCode.OK and not session.testsfailed:
+            unwritten = [line.text for line in self._closing if line.colour]
+            junit.add_failure(self._config, "\n".join([*outcomes.failures, *unwritten]))
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         """Draw the report on the terminal."""
@@ -84,8 +89,6 @@ class Reporter:
         except InputError as error:
             outcomes.failures.append(str(error))
             _raise_exit_code(session, pytest.ExitCode.USAGE_ERROR)
-        except OSError as error:
-            outcomes.failures.append(_cannot_write(path, error))
 
     def _write(self, session: pytest.Session, report: Report, path: Path) -> None:
         try:
@@ -94,7 +97,7 @@ class Reporter:
             self._closing.append(Line(str(error), "red"))
             _raise_exit_code(session, pytest.ExitCode.USAGE_ERROR)
         except OSError as error:
-            self._closing.append(Line(_cannot_write(path, error), "red"))
+            self._closing.append(Line(cannot_write(path, error), "red"))
             _raise_exit_code(session, pytest.ExitCode.TESTS_FAILED)
         else:
             self._closing.append(Line(f"wrote {display_path(path)}"))
@@ -102,7 +105,3 @@ class Reporter:
 
 def _raise_exit_code(session: pytest.Session, code: pytest.ExitCode) -> None:
     session.exitstatus = max(session.exitstatus, code)
-
-
-def _cannot_write(path: Path, error: OSError) -> str:
-    return f"cannot write {display_path(path)} ({error.strerror}); check the folder and its free space"

@@ -1,4 +1,4 @@
-"""The user's rag_retriever fixture: finding it, and making it visible to the built-in items."""
+"""The user's rag_retriever fixture: outcome it, and making it visible to the built-in items."""
 
 from pathlib import Path
 from types import ModuleType

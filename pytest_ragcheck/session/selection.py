@@ -6,7 +6,7 @@ import pytest
 
 from ..evaluation.plan import Check
 from ..model.cases import Case
-from .findings import FINDING
+from .item_outcome import OUTCOME
 from .nodes import is_built_in, is_part_of_run, is_waived, parameter
 from .sharing import Sharing
 
@@ -21,7 +21,9 @@ class Selector:
         self.cases: list[Case] = []
         # The checks that answer for misses in this run.
         self.covering: list[Check] = []
+        # These hold node ids.
         self._covering_items: set[str] = set()
+        self._waived_items: set[str] = set()
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """Note the selected cases and checks, and tell the controller of them."""
@@ -32,6 +34,8 @@ class Selector:
             if not is_part_of_run(item):
                 continue
             items[item.nodeid] = None
+            if is_waived(item):
+                self._waived_items.add(item.nodeid)
             case = parameter(item, "case" if is_built_in(item) else "rag_case")
             if case is not None:
                 cases[case.id] = case
@@ -44,25 +48,25 @@ class Selector:
 
     def _note_check(self, item: pytest.Item, check: Check) -> None:
         # A gate that someone has marked to be skipped, or to be allowed to fail, answers for nothing.
-        if check.can_cover and not is_waived(item):
+        if check.can_cover and item.nodeid not in self._waived_items:
             self.covering.append(check)
             self._covering_items.add(item.nodeid)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        """Attach an item's finding to its report, and fail an item that was let off after collection."""
+        """Attach an item's outcome to its report, and fail an item that was let off after collection."""
         report = yield
-        has_finding = report.when == "call" and FINDING in item.stash
-        if has_finding:
-            item.stash[FINDING].attach(report)
+        has_outcome = report.when == "call" and OUTCOME in item.stash
+        if has_outcome:
+            item.stash[OUTCOME].attach(report)
         if not report.skipped or not is_built_in(item):
             return report
         # Misses may already have passed on the word of a covering check, so a mark that came later counts for nothing.
         was_counted_on = item.nodeid in self._covering_items
-        if has_finding and was_counted_on and hasattr(report, "wasxfail"):
+        if has_outcome and was_counted_on and hasattr(report, "wasxfail"):
             del vars(report)["wasxfail"]
             report.outcome = "failed"
-        elif not has_finding and (was_counted_on or not is_waived(item)):
+        elif not has_outcome and item.nodeid not in self._waived_items:
             _fail_as_not_run(report)
         return report
 

@@ -8,7 +8,6 @@ from ..model.cohorts import ALL
 from .collection import CaseCollector
 from .flags import report_paths, settings_from
 from .gathering import Gatherer
-from .items import SUITE
 from .reporting import Reporter
 from .selection import Selector
 from .sharing import Role, Sharing
@@ -29,7 +28,6 @@ def start(config: pytest.Config) -> None:
     selector = Selector(sharing)
     late_errors = LateUsageErrors(sharing)
     suite = Suite(config, plan, sharing, selector, late_errors)
-    config.stash[SUITE] = suite
     register = config.pluginmanager.register
     register(sharing, "ragcheck-sharing")
     register(selector, "ragcheck-selector")

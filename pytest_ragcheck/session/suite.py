@@ -19,6 +19,7 @@ from ..running.results import Result
 from ..running.runs import Run
 from ..running.systems import System
 from ..text.wording import printable
+from .item_outcome import OUTCOME, ItemOutcome
 from .retriever_fixture import NAME, RetrieverFixture
 from .selection import Selector
 from .sharing import Role, Sharing
@@ -95,6 +96,11 @@ class Suite:
                 self._use_fixture(retriever)
             else:
                 self._begin(self._maker.from_settings())
+
+    def attach_users_test(self, request: pytest.FixtureRequest) -> None:
+        """As `attach`. The test then counts as a part of the run, however it came by our fixture."""
+        request.node.stash.setdefault(OUTCOME, ItemOutcome())
+        self.attach(request)
 
     def results(self, cases: Sequence[Case]) -> list[Result]:
         """The results of these cases. Where it pays, the other selected cases are retrieved with them."""

@@ -62,3 +62,9 @@ def test_a_broken_adapter_is_named(project, code, message):
     install_adapter(project, code)
     with pytest.raises(InputError, match=message):
         evaluate([case("q")], Mine)
+
+
+def test_an_adapter_that_cannot_read_a_hit_is_named_in_the_cases_error(project):
+    install_adapter(project, "def read_hit(item): return item.row")
+    (entry,) = evaluate([case("q")], lambda query, k: [object()]).cases
+    assert entry.error.startswith("hit 1 cannot be read: the adapter sqlite raised AttributeError")

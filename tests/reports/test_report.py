@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import FrozenInstanceError
+from dataclasses import FrozenInstanceError, replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -118,6 +118,12 @@ def test_users_text_stays_text_in_a_notebook_and_in_print():
     assert {"table", "pre"} <= page.names
     assert "<script>alert(1)</script>" in page.text
     assert "\x1b" not in str(report) + repr(report) + page.text
+
+
+def test_a_note_starts_no_list_or_rule(report):
+    page = Tags(replace(report, notes=("---", "1. one", "+ two"))._repr_html_())
+    assert page.names.isdisjoint({"hr", "ol"})
+    assert "---\n1. one\n+ two" in page.text
 
 
 def test_a_report_of_the_first_release_is_read_and_drawn(tmp_path):

@@ -48,6 +48,10 @@ def test_a_database_that_it_names_is_checked(tmp_path):
         (Description(branches=["fts"]), "branches must be a mapping"),
         (Description(branches={"fts": "mode=fts"}), "needs its options as a mapping"),
         (Description(branches={"fts": {"mod": "fts"}}), "the branch fts: .* did you mean 'mode'"),
+        (Description(databases=["data"]), "databases must be a mapping"),
+        (Description(databases={"main": 3}), "give a LanceDB folder or table"),
+        (Description(corpus=map(int, "x")), "its corpus cannot be read: ValueError"),
+        (Description(forget=lambda timed: 1 / 0), "cannot forget its results"),
         (Description(prepare=lambda options: 1 / 0), "cannot prepare .*ZeroDivisionError"),
     ],
 )

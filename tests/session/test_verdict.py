@@ -11,6 +11,13 @@ RANKINGS = {"hit": ["a"], "miss": ["x"]}
 HOLDS = "--rag-gate=R@5 >= 0.5"
 BREAKS = "--rag-gate=R@5 >= 0.9"
 GATE = "test_gate[all-R@5]"
+LATE_SKIP = """
+    import pytest
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(item):
+        if "miss" not in item.name:
+            item.add_marker("skip")
+"""
 
 
 def marking(name, mark):
@@ -47,6 +54,13 @@ STORIES = {
     "a gate whose set-up fails": (fixture_for("gate", "1 / 0"), [HOLDS], {GATE}),
     "a case whose set-up fails": (fixture_for("hit", "1 / 0"), [HOLDS], {"test_case[hit]"}),
     "a gate whose teardown fails": (fixture_for("gate", after="1 / 0"), [HOLDS], {GATE}),
+    "a gate under a condition that is false": (marking("gate", "skipif(False, reason='')"), [HOLDS], set()),
+    "skipped under a condition that is false": (
+        marking("gate", "skipif(False, reason='')") + fixture_for("gate", "pytest.skip('no database')"),
+        [HOLDS],
+        {GATE},
+    ),
+    "marked skip too late": (LATE_SKIP, [HOLDS], {"test_case[hit]", GATE}),
     "one item for all cases": ("", ["--rag-gates-only"], {"test_cases[unspecified]"}),
 }
 
@@ -57,6 +71,7 @@ def run(project, *args):
     passed = result.report["passed"]
     assert (project.path / "r.md").read_text().startswith("## ❌") != passed
     assert ('{"passed":true' in (project.path / "r.html").read_text()) == passed
+    assert passed or result.failed
     assert Report.read(project.path / "report.json").passed == passed
     return result
 
@@ -85,7 +100,36 @@ def test_an_error_fails_even_under_xfail(project):
     project.suite(CASES, RANKINGS | {"miss": "raise"})
     project.write("conftest.py", marking("miss", "xfail"))
     result = run(project, *NO_HEALTH)
-    assert (result.code, result.report["passed"]) == (1, False)
+    assert (result.code, result.report["passed"], result.failed) == (1, False, {"run"})
+    assert "met an error on 1 case" in result.messages["run"]
+
+
+def test_a_case_that_fails_under_xfail_is_named(project):
+    project.suite([case("hit", forbidden=["x"])], {"hit": ["a", "x"]})
+    project.write("conftest.py", marking("hit", "xfail"))
+    assert run(project, *NO_HEALTH).code == 0
+    assert "1 case failed as an xfail mark expects: hit" in (project.path / "r.md").read_text()
+
+
+def test_an_error_in_teardown_leaves_the_verdict_as_it_was(project):
+    project.suite(CASES, RANKINGS)
+    project.write("conftest.py", fixture_for("gate", after="1 / 0"))
+    result = run(project, BREAKS, *NO_HEALTH)
+    assert (result.check("all-R@5")["value"], GATE in result.report["failures"][0]) == (0.5, True)
+
+
+def test_a_fixture_that_is_asked_for_by_name_makes_a_test_a_part_of_the_run(project):
+    project.suite(CASES, RANKINGS)
+    project.write("test_mine.py", "def test_mine(request): assert request.getfixturevalue('rag_run')['miss'].rank")
+    assert not run(project, HOLDS, *NO_HEALTH, "test_mine.py").report["passed"]
+
+
+@pytest.mark.parametrize("how", [("--continue-on-collection-errors",), ("-n", "2")], ids=str)
+def test_a_file_that_cannot_be_collected_fails_the_run(project, how):
+    project.suite(CASES, RANKINGS)
+    project.write("test_mine.py", "import nowhere")
+    result = run(project, HOLDS, *NO_HEALTH, "test_mine.py", *how)
+    assert (result.code, result.report["failures"]) == (1, ["pytest could not collect test_mine.py"])
 
 
 def test_a_broken_rule_of_a_deselected_case_is_shown_and_fails_nothing(project):

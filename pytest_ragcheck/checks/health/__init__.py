@@ -22,6 +22,7 @@ from . import (
     self_retrieval,
     ties,
 )
+from .context import CheckBroke
 from .extra import findings_of, installed_names, load_users_checks
 from .inspection import Inspection
 
@@ -43,7 +44,7 @@ CHECKS: dict[str, Callable[[Inspection], Iterator[Verdict]]] = {
 
 @dataclass(frozen=True)
 class HealthCheck:
-    """A function that yields findings. An `advisory` check fails nothing, whatever it finds."""
+    """A function that yields findings. What an `advisory` check finds fails nothing."""
 
     name: str
     findings: Callable[[Inspection], Iterator[Verdict]]
@@ -70,11 +71,15 @@ def check_health(check: HealthCheck, inspection: Inspection) -> Verdict:
     """One verdict from all of a check's findings: the worst status, with the findings of that status first."""
     inspection.probes.clear()
     findings = []
+    is_advisory = check.advisory
     try:
         for finding in check.findings(inspection):
             findings.append(finding)
     except NotChecked as reason:
         findings.append(Verdict(Status.NOT_CHECKED, str(reason)))
+    except CheckBroke as reason:
+        findings.append(Verdict(Status.FAILED, str(reason)))
+        is_advisory = False
     status = worst(finding.status for finding in findings)
     leading = []
     following = []
@@ -89,6 +94,6 @@ def check_health(check: HealthCheck, inspection: Inspection) -> Verdict:
         message = "; ".join(leading)
     else:
         message = "\n".join(leading + following)
-    if check.advisory and status is Status.FAILED:
+    if is_advisory and status is Status.FAILED:
         status = Status.ADVISORY
     return Verdict(status, message, data, probes=sorted(inspection.probes))

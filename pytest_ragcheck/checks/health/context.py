@@ -13,15 +13,17 @@ from ...running.results import Result
 from .inspection import Inspection
 
 
-class ProbeFailed(Exception):
-    """A search that a user's check made met an error."""
+class CheckBroke(Exception):
+    """A user's check could not be carried out. That fails the run, even if the check's findings are only advisory."""
 
 
 class HealthContext:
     """The run of the full system, and a way to search it. What the run lacks raises NotChecked, which is a skip."""
 
-    def __init__(self, inspection: Inspection) -> None:
+    def __init__(self, inspection: Inspection, errors: list[str]) -> None:
+        """The errors of searches are added to `errors`, where they stay if the check catches them."""
         self._inspection = inspection
+        self._errors = errors
 
     @property
     def k(self) -> int:
@@ -71,5 +73,6 @@ class HealthContext:
         request = Request(as_text(query, "the query"), tuple(collections) or None)
         (response,) = inspection.ask([request], options)
         if response.error:
-            raise ProbeFailed(f"the search for {query!r} met an error: {response.error}")
+            self._errors.append(f"the search for {query!r} met an error: {response.error}")
+            raise CheckBroke(self._errors[-1])
         return Hits(response.hits)

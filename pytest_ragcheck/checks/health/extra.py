@@ -7,10 +7,10 @@ from typing import Any
 from ...errors import InputError, at
 from ...extensions import guarded, import_named, installed, with_last_frames
 from ...model.verdicts import NotChecked, Verdict
+from ...reports.json_writing import as_json_holds
 from ...settings.values import Placed, Settings
 from ...text.wording import clip
-from .context import HealthContext, ProbeFailed
-from .findings import fault
+from .context import CheckBroke, HealthContext
 from .inspection import Inspection
 
 GROUP = "pytest_ragcheck.health_checks"
@@ -58,22 +58,27 @@ def _require_callable(function: object, name: str) -> None:
 
 
 def findings_of(function: UsersCheck, inspection: Inspection) -> Iterator[Verdict]:
-    """The verdicts of a user's check. If it breaks or says nothing, that is a failure: it was asked for."""
+    """The verdicts of a user's check. Raises CheckBroke if it breaks or says nothing, since it was asked for."""
+    errors: list[str] = []
     given = 0
     try:
-        for verdict in _verdicts(function(HealthContext(inspection))):
+        for verdict in _verdicts(function(HealthContext(inspection, errors))):
             given += 1
             yield verdict
-    except (NotChecked, KeyboardInterrupt, GeneratorExit):
+    except (CheckBroke, KeyboardInterrupt, GeneratorExit):
         raise
-    except (ProbeFailed, InputError) as error:
-        yield fault(str(error))
+    except NotChecked:
+        if not errors:
+            raise
+    except InputError as error:
+        raise CheckBroke(str(error)) from None
     except BaseException as error:
         # Not just Exception: a check that calls pytest.skip or sys.exit must not leave the run green.
-        yield fault(f"the check raised {with_last_frames(error)}")
-    else:
-        if not given:
-            yield fault('the check gave no verdict; return or yield one, such as Verdict("passed", "what was seen")')
+        raise CheckBroke(f"the check raised {with_last_frames(error)}") from None
+    if errors:
+        raise CheckBroke(errors[0])
+    if not given:
+        raise CheckBroke('the check gave no verdict; return or yield one, such as Verdict("passed", "what was seen")')
 
 
 def _verdicts(returned: object) -> Iterator[Verdict]:
@@ -86,4 +91,4 @@ def _verdicts(returned: object) -> Iterator[Verdict]:
         if not isinstance(item, Verdict):
             remedy = 'return or yield a Verdict, such as Verdict("failed", "what is wrong")'
             raise InputError(f"the check gave {clip(repr(item), 60)}; {remedy}")
-        yield item
+        yield Verdict(item.status, item.message, as_json_holds(item.data))

@@ -95,11 +95,7 @@ class Inspection:
 
     def databases(self) -> dict[str, Any]:
         """The LanceDB folders and tables that the retriever or the settings name."""
-        databases = {}
-        for name, database in self._system.databases().items():
-            if isinstance(database, str):
-                database = Path(database)
-            databases[name] = database
+        databases = dict(self._system.databases())
         for path in self._lancedb:
             databases[display_path(path)] = path
         return databases

@@ -1,6 +1,7 @@
 """Users' own health checks."""
 
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -69,6 +70,22 @@ def fails_and_then_stops(context):
     raise NotChecked("needs dates")
 
 
+def swallows(context):
+    with suppress(Exception):
+        context.search("raise")
+    return Verdict("passed", "fine")
+
+
+def circular(context):
+    data = {}
+    data["self"] = data
+    return Verdict("passed", "fine", data)
+
+
+def test_advisory_excuses_what_a_check_finds_and_not_that_it_breaks():
+    assert not evaluate(CASES, search, health={"extra": [asserts], "advisory": ["asserts"]}).passed
+
+
 def asserts(context):
     assert context.k == 99
 
@@ -81,6 +98,8 @@ def asserts(context):
         (does_not_apply, "not_checked", "needs dates"),
         (lambda context: context.corpus, "not_checked", "give --rag-corpus"),
         (fails_and_then_stops, "failed", "wrong\nneeds dates"),
+        (swallows, "failed", "the service is down"),
+        (circular, "failed", "Circular"),
         (asserts, "failed", "the check raised AssertionError"),
         (lambda context: None, "failed", "gave no verdict"),
         (lambda context: [], "failed", "gave no verdict"),

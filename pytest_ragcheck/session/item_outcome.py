@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from ..model.verdicts import Verdict
+from ..model.verdicts import Status, Verdict
 from ..reports.json_writing import as_json_holds
 
 
@@ -20,8 +20,8 @@ class Shown(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
-    """The outcomes of an item's cases, or the verdict of its check."""
+class ItemOutcome:
+    """The outcomes of an item's cases, or the verdict of its check. A user's own test has an empty one."""
 
     # By case id: why the case fails, or None if it passes.
     cases: Mapping[str, str | None] = field(default_factory=dict)
@@ -30,8 +30,15 @@ class Finding:
     verdict: Verdict | None = None
     shown: Shown | None = None
 
+    @property
+    def is_a_failure(self) -> bool:
+        """Whether its check, or any of its cases, fails."""
+        if self.verdict is not None:
+            return self.verdict.status is Status.FAILED
+        return any(self.cases.values())
+
     def attach(self, report: pytest.TestReport) -> None:
-        """Put the finding on an item's report."""
+        """Put the outcome on an item's report."""
         data: dict[str, Any] = {"cases": self.cases, "check": self.check}
         if self.verdict is not None:
             data["verdict"] = as_json_holds({**vars(self.verdict), "data": dict(self.verdict.data)})
@@ -40,8 +47,8 @@ class Finding:
         vars(report)["ragcheck"] = data
 
     @classmethod
-    def on(cls, report: object) -> "Finding | None":
-        """The finding that a report carries, if it has one."""
+    def on(cls, report: object) -> "ItemOutcome | None":
+        """The outcome that a report carries, if it has one."""
         data = getattr(report, "ragcheck", None)
         if data is None:
             return None
@@ -54,4 +61,4 @@ class Finding:
         return cls(data["cases"], data["check"], verdict, shown)
 
 
-FINDING = pytest.StashKey[Finding]()
+OUTCOME = pytest.StashKey[ItemOutcome]()
