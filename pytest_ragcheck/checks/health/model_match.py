@@ -12,31 +12,57 @@ from .own_words import WHOLE_TEXT_WORDS, ask_own_words
 
 _PASSAGES = 8
 # One model gives a text a cosine of 1 with itself, or somewhat less if it has a prompt for queries.
-_DOUBTFUL, _WRONG = 0.8, 0.6
+_DOUBTFUL = 0.8
+_WRONG = 0.6
 # Scores under this are not cosines, but reciprocal ranks or the like.
 _OTHER_SCALE = 0.1
+# Rounding can put a cosine a little over 1.
+_HIGHEST_COSINE = 1.001
+_FEWEST_DISTINCT_SCORES = 3
 
 
 def other_model(inspection: Inspection, target: str, passages: Sequence[Passage], branch: Branch) -> Verdict | None:
+    """A finding if passages score too low against their own text for one model to have embedded both."""
     is_vector = branch.is_vector(target)
     if not is_vector and inspection.branches:
         return None
-    chosen = inspection.shuffled(passages, lambda each: each.id)[:_PASSAGES]
-    responses = zip(
-        chosen, ask_own_words(inspection, chosen, branch.options, WHOLE_TEXT_WORDS, decoys=False), strict=True
-    )
-    own = {
-        hit.id: hit.score for each, response in responses for hit in response.hits if hit.id == each.id and hit.score
-    }
-    # A score that is the same for every passage comes from a rank or a weight.
-    if len({round(score, 3) for score in own.values()}) < max(3, len(own) / 2) or max(own.values()) > 1.001:
+    scores = _own_scores(inspection, passages, branch)
+    if not _may_be_cosines(list(scores.values())):
         return None
-    typical = median(own.values())
-    if not _OTHER_SCALE < typical < (_DOUBTFUL if is_vector else _WRONG):
+    typical = median(scores.values())
+    if is_vector:
+        lowest_sound = _DOUBTFUL
+    else:
+        lowest_sound = _WRONG
+    if not _OTHER_SCALE < typical < lowest_sound:
         return None
-    id = min(own, key=own.__getitem__)
-    return (fault if is_vector and typical < _WRONG else advice)(
+
+    lowest_id = min(scores, key=lambda id: scores[id])
+    lines = [
         f"{target} scores a passage about {typical:.2f} against its own whole text (one model gives a cosine near 1)",
-        f"e.g. {id} scores {own[id]:.2f}",
+        f"e.g. {lowest_id} scores {scores[lowest_id]:.2f}",
         "if these scores are cosines, check that queries and passages are embedded by the same model",
-    )
+    ]
+    if is_vector and typical < _WRONG:
+        return fault(*lines)
+    return advice(*lines)
+
+
+def _own_scores(inspection: Inspection, passages: Sequence[Passage], branch: Branch) -> dict[str, float]:
+    """By id, what a few of the passages score when the query is their whole text."""
+    chosen = inspection.shuffled(passages, lambda passage: passage.id)[:_PASSAGES]
+    responses = ask_own_words(inspection, chosen, branch.options, WHOLE_TEXT_WORDS, decoys=False)
+    scores = {}
+    for passage, response in zip(chosen, responses, strict=True):
+        for hit in response.hits:
+            if hit.id == passage.id and hit.score:
+                scores[hit.id] = hit.score
+    return scores
+
+
+def _may_be_cosines(scores: Sequence[float]) -> bool:
+    # A score that is the same for every passage comes from a rank or a weight.
+    distinct = {round(score, 3) for score in scores}
+    if len(distinct) < max(_FEWEST_DISTINCT_SCORES, len(scores) / 2):
+        return False
+    return max(scores) <= _HIGHEST_COSINE

@@ -17,36 +17,59 @@ TINY_CORPUS = 40
 _ACROSS_CORPUS = 80
 _PER_COLLECTION = 6
 _MOST_COLLECTIONS = 16
+# A very short passage may be all stop words, or a part of many others, so longer ones are preferred.
+_PREFERRED_WORDS = 6
+_FEWEST_WORDS = 3
+# Shorter passages are let in if the longer ones fill less than this share of a small sample.
+_SMALL_SAMPLE = 20
+_ENOUGH_OF_SAMPLE = 0.6
+_TRIES_PER_STRETCH = 10
+_FEWEST_HITS = 10
 _MOST_DECOYS = 4
 # A passage meets a decoy only if it has this many words that the decoy's passage lacks.
 _CLEAR_LEAD = 5
 
 
 def sample_passages(inspection: Inspection) -> list[Passage]:
-    """Evenly spaced through the corpus and in its order, with a few from each collection."""
-    corpus, rng = inspection.corpus, random.Random(inspection.seed)
-    # A very short passage may be all stop words, or a part of many others, so longer ones are preferred.
-    for least in (6, 3):
-        chosen = _spread(corpus.passages, _ACROSS_CORPUS, least, rng)
-        for name in inspection.shuffled(corpus.collections)[:_MOST_COLLECTIONS]:
-            if (lacking := _PER_COLLECTION - sum(each.collection == name for each in chosen)) > 0:
-                rest = [each for each in corpus if each.collection == name and each not in chosen]
-                chosen |= _spread(rest, lacking, least, rng)
-        if len(chosen) >= min(len(corpus), 20) * 0.6:
-            break
+    """Passages to probe with: evenly spaced through the corpus and in its order, with a few from each collection."""
+    corpus = inspection.corpus
+    rng = random.Random(inspection.seed)
+    chosen = _choose(inspection, _PREFERRED_WORDS, rng)
+    if len(chosen) < min(len(corpus), _SMALL_SAMPLE) * _ENOUGH_OF_SAMPLE:
+        chosen = _choose(inspection, _FEWEST_WORDS, rng)
     if len(chosen) < 2:
         raise NotChecked("needs at least two passages of three words or more")
-    ids = {each.id for each in chosen}
-    return [each for each in corpus if each.id in ids]
+    ids = {passage.id for passage in chosen}
+    return [passage for passage in corpus if passage.id in ids]
 
 
-def _spread(passages: Sequence[Passage], wanted: int, least: int, rng: random.Random) -> set[Passage]:
+def _choose(inspection: Inspection, fewest_words: int, rng: random.Random) -> set[Passage]:
+    """Passages from all through the corpus, and then more from each collection that got too few."""
+    corpus = inspection.corpus
+    chosen = _spread(corpus.passages, _ACROSS_CORPUS, fewest_words, rng)
+    for name in inspection.shuffled(corpus.collections)[:_MOST_COLLECTIONS]:
+        taken = [passage.collection for passage in chosen].count(name)
+        if taken < _PER_COLLECTION:
+            rest = []
+            for passage in corpus:
+                if passage.collection == name and passage not in chosen:
+                    rest.append(passage)
+            chosen |= _spread(rest, _PER_COLLECTION - taken, fewest_words, rng)
+    return chosen
+
+
+def _spread(passages: Sequence[Passage], wanted: int, fewest_words: int, rng: random.Random) -> set[Passage]:
     """One usable passage from each of `wanted` equal stretches."""
-    wanted, chosen = min(wanted, len(passages)), set()
-    for number in range(wanted):
-        stretch = passages[number * len(passages) // wanted : (number + 1) * len(passages) // wanted]
-        tried = rng.sample(stretch, min(len(stretch), 10))
-        chosen.update([each for each in tried if word_count(words(each.text)) >= least][:1])
+    stretches = min(wanted, len(passages))
+    chosen = set()
+    for number in range(stretches):
+        start = number * len(passages) // stretches
+        end = (number + 1) * len(passages) // stretches
+        stretch = passages[start:end]
+        for passage in rng.sample(stretch, min(len(stretch), _TRIES_PER_STRETCH)):
+            if word_count(words(passage.text)) >= fewest_words:
+                chosen.add(passage)
+                break
     return chosen
 
 
@@ -57,13 +80,15 @@ def ask_own_words(
     length: int = OPENING_WORDS,
     decoys: bool = True,
 ) -> list[Response]:
+    """For each passage, the response to its first `length` words."""
     corpus = inspection.corpus.passages
-    queries = [opening(each.content, length) for each in passages]
-    if decoys and len(corpus) < TINY_CORPUS:
-        queries = [
-            " ".join([query, *_decoys(each, query, corpus)]) for each, query in zip(passages, queries, strict=True)
-        ]
-    return inspection.probe(list(map(Request, queries)), {**options, "k": max(inspection.k, 10)})
+    requests = []
+    for passage in passages:
+        query = opening(passage.content, length)
+        if decoys and len(corpus) < TINY_CORPUS:
+            query = " ".join([query, *_decoys(passage, query, corpus)])
+        requests.append(Request(query))
+    return inspection.probe(requests, {**options, "k": max(inspection.k, _FEWEST_HITS)})
 
 
 def _decoys(passage: Passage, query: str, corpus: Sequence[Passage]) -> list[str]:
@@ -72,12 +97,19 @@ def _decoys(passage: Passage, query: str, corpus: Sequence[Passage]) -> list[str
     A dead index may still return only the passages that match, in storage order. In a tiny corpus a passage can be the
     one match for its words, so rivals are brought in, each of which a sound ranking puts far below it.
     """
-    own, position, found = set(words(query)), corpus.index(passage), []
-    for other in (*reversed(corpus[:position]), *reversed(corpus[position + 1 :])):
+    own = set(words(query))
+    position = corpus.index(passage)
+    before = corpus[:position]
+    after = corpus[position + 1 :]
+    decoys = []
+    for other in (*reversed(before), *reversed(after)):
         theirs = set(words(other.content))
-        if theirs - own and word_count(own - theirs) >= _CLEAR_LEAD:
-            found.append(max(sorted(theirs - own), key=len))
-    return found[: min(_MOST_DECOYS, int(word_count(own)) // 2)]
+        only_theirs = theirs - own
+        if only_theirs and word_count(own - theirs) >= _CLEAR_LEAD:
+            longest = max(sorted(only_theirs), key=len)
+            decoys.append(longest)
+    most = min(_MOST_DECOYS, int(word_count(own)) // 2)
+    return decoys[:most]
 
 
 def own_word_responses(inspection: Inspection, options: Options) -> list[Response]:
