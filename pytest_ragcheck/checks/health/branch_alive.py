@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import dropwhile
 
 from ...model.branches import Branch
 from ...model.hits import Hit
 from ...model.requests import Response
 from ...model.verdicts import NotChecked, Verdict
+from ...running.control import Bm25
 from ...running.results import Result, answerable, errors_in
 from ...settings.options import format_options
 from ...text.wording import clip, first_few
@@ -17,87 +17,180 @@ from .losses import clear_loss
 from .own_words import own_word_responses
 
 _FEWEST_QUERIES = 5
+_FEWEST_QUERIES_TO_COMPARE = 10
+_NEARLY_ALL = 0.9
 # Tokenizers and parameters move BM25 by a few points; half of it is another matter.
 _FAR_UNDER = 0.1
 _REBUILD = "check that its index covers the rows, and that the query reaches it"
 
+# In a few rankings, or in rankings drawn from few passages, some passages recur by chance.
+_FEWEST_RANKINGS = 20
+_FEWEST_PASSAGES_PER_SLOT = 4
+# A passage that is gold for this share of the queries has reason to be returned for all of them.
+_OFTEN_GOLD = 1 / 4
+_FEWEST_CONSTANT_PASSAGES = 2
+_FEWEST_DISPLACED_HITS = 2
+_MOSTLY_DISPLACING = 0.8
+
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
-    branches = inspection.branches
+    """Run each branch alone. If none is named, look for the signs of a dead one in the retriever's own hits."""
+    if inspection.branches:
+        yield from _check_branches(inspection)
+    else:
+        yield _check_whole_retriever(inspection)
+
+
+def _check_branches(inspection: Inspection) -> Iterator[Verdict]:
     rankings: dict[str, list[list[str]]] = {}
-    for name, branch in branches.items():
-        options = branch.options
-        responses = inspection.ask([each.case.request for each in inspection.sample], options)
-        results = [
-            Result.of(each.case, response, inspection.k)
-            for each, response in zip(inspection.sample, responses, strict=True)
-        ]
-        if errors := errors_in(results):
+    for name, branch in inspection.branches.items():
+        results = _run_alone(inspection, branch)
+        errors = errors_in(results)
+        if errors:
             yield fault(f"the {name} branch fails when it runs alone: {errors}")
             continue
-        rankings[name] = [each.ids for each in results]
-        finding = _dead(f"the {name} branch", results, own_word_responses(inspection, options))
-        yield finding or _against_control(inspection, name, branch, results) or fine(f"the {name} branch is alive")
-    if len(rankings) > 1 and len(inspection.sample) >= 10 and all(each == rankings[name] for each in rankings.values()):
-        yield advice(
-            f"the branches {first_few(rankings)} rank every query alike; check that their options are wired up"
-        )
-    if not branches:
-        probes = own_word_responses(inspection, {})
-        if finding := _dead("the retriever", inspection.sample, probes) or _fixtures(inspection, probes):
-            yield finding
-        else:
-            raise NotChecked("needs the branches of a hybrid; give --rag-branch NAME:KEY=VALUE for each")
+        rankings[name] = [result.ids for result in results]
+        yield _assess_branch(inspection, name, branch, results)
+
+    if len(rankings) < 2 or len(inspection.sample) < _FEWEST_QUERIES_TO_COMPARE:
+        return
+    last_branch = list(inspection.branches)[-1]
+    if all(ids == rankings[last_branch] for ids in rankings.values()):
+        names = first_few(rankings)
+        yield advice(f"the branches {names} rank every query alike; check that their options are wired up")
+
+
+def _check_whole_retriever(inspection: Inspection) -> Verdict:
+    probes = own_word_responses(inspection, {})
+    finding = _dead("the retriever", inspection.sample, probes)
+    if finding is None:
+        finding = _constant_passages(inspection, probes)
+    if finding is None:
+        raise NotChecked("needs the branches of a hybrid; give --rag-branch NAME:KEY=VALUE for each")
+    return finding
+
+
+def _run_alone(inspection: Inspection, branch: Branch) -> list[Result]:
+    """The sample's results from this branch. Unlike `Inspection.rerun`, it keeps errors, which are a finding here."""
+    cases = [result.case for result in inspection.sample]
+    responses = inspection.ask([case.request for case in cases], branch.options)
+    results = []
+    for case, response in zip(cases, responses, strict=True):
+        results.append(Result.of(case, response, inspection.k))
+    return results
+
+
+def _assess_branch(inspection: Inspection, name: str, branch: Branch, results: Sequence[Result]) -> Verdict:
+    probes = own_word_responses(inspection, branch.options)
+    finding = _dead(f"the {name} branch", results, probes)
+    if finding is None:
+        finding = _worse_than_bm25(inspection, name, branch, results)
+    if finding is None:
+        return fine(f"the {name} branch is alive")
+    return finding
 
 
 def _dead(target: str, results: Sequence[Result], probes: Sequence[Response]) -> Verdict | None:
-    """Passages' own words join the queries, since a few queries may well match nothing or all mean one thing."""
+    """A fault if nearly all queries get one and the same ranking.
+
+    Passages' own words join the queries, since a few queries may well match nothing or all mean one thing.
+    """
     results = answerable(results)
-    rankings = [tuple(each.ids) for each in results] + [tuple(hit.id for hit in each.hits) for each in probes]
+    rankings = [tuple(result.ids) for result in results]
+    for response in probes:
+        rankings.append(tuple(hit.id for hit in response.hits))
     if len(rankings) < _FEWEST_QUERIES:
         return None
     commonest, times = Counter(rankings).most_common(1)[0]
-    if times < 0.9 * len(rankings) or (commonest and not probes and all(each.rank == 1 for each in results)):
+    if times < _NEARLY_ALL * len(rankings):
         return None
-    what = f"the same hits ({first_few(commonest)})" if commonest else "nothing"
-    lines = [f"{target} returns {what} for {times} of {len(rankings)} queries"]
+    # One ranking is right if it serves every case, and no probe shows that other queries get it too.
+    if commonest and not probes and all(result.rank == 1 for result in results):
+        return None
+
+    if commonest:
+        returned = f"the same hits ({first_few(commonest)})"
+    else:
+        returned = "nothing"
+    lines = [f"{target} returns {returned} for {times} of {len(rankings)} queries"]
     if results:
         lines.append(f'e.g. "{clip(results[0].case.query, 60)}"')
     return fault(*lines, _REBUILD)
 
 
-def _fixtures(inspection: Inspection, probes: Sequence[Response]) -> Verdict | None:
+def _constant_passages(inspection: Inspection, probes: Sequence[Response]) -> Verdict | None:
     """A dead branch inside a hybrid shows as a few passages that are returned whatever is asked."""
-    unscoped = [each for each in inspection.sample if not each.case.scope]
-    rankings = [each.hits for each in probes or unscoped]
-    if len(rankings) < 20 or len({hit.id for hits in rankings for hit in hits}) < 4 * max(map(len, rankings)):
+    unscoped = []
+    for result in inspection.sample:
+        if not result.case.scope:
+            unscoped.append(result)
+    rankings: list[Sequence[Hit]]
+    if probes:
+        rankings = [response.hits for response in probes]
+    else:
+        rankings = [result.hits for result in unscoped]
+    if len(rankings) < _FEWEST_RANKINGS:
         return None
-    earned = Counter(each.ids[rank - 1] for each in unscoped for rank, _ in each.judged.credits)
-    seen = Counter(id for hits in rankings for id in {hit.id for hit in hits})
-    always = sorted(
-        id for id, times in seen.items() if times >= 0.9 * len(rankings) and earned[id] < len(unscoped) / 4 + 1
-    )
+
+    times_returned: Counter[str] = Counter()
+    for hits in rankings:
+        times_returned.update({hit.id for hit in hits})
+    slots = max(map(len, rankings))
+    if len(times_returned) < _FEWEST_PASSAGES_PER_SLOT * slots:
+        return None
+
+    times_gold = _times_gold(unscoped)
+    constant = set()
+    for id, times in times_returned.items():
+        often_gold = times_gold[id] >= _OFTEN_GOLD * len(unscoped) + 1
+        if times >= _NEARLY_ALL * len(rankings) and not often_gold:
+            constant.add(id)
+    if len(constant) < _FEWEST_CONSTANT_PASSAGES:
+        return None
+
     # Passages that only fill the last slots, once the real matches have run out, push nothing down.
-    below = [list(dropwhile(lambda hit: hit.id not in always, hits)) for hits in rankings]
-    displacing = sum(sum(hit.id not in always for hit in hits) >= 2 for hits in below)
-    if len(always) < 2 or displacing < 0.8 * len(rankings):
+    displacing = 0
+    for hits in rankings:
+        if _displaced_hits(hits, constant) >= _FEWEST_DISPLACED_HITS:
+            displacing += 1
+    if displacing < _MOSTLY_DISPLACING * len(rankings):
         return None
     return fault(
-        f"{len(always)} passages are returned for nearly all of {len(rankings)} different queries: {first_few(always)}",
+        f"{len(constant)} passages are returned for nearly all of {len(rankings)} different queries: "
+        f"{first_few(sorted(constant))}",
         "a dead branch may be filling those slots; name the branches with --rag-branch to find which",
     )
 
 
-def _against_control(inspection: Inspection, name: str, branch: Branch, results: Sequence[Result]) -> Verdict | None:
+def _times_gold(results: Sequence[Result]) -> Counter[str]:
+    """For each id, how often it was a gold hit."""
+    times: Counter[str] = Counter()
+    for result in results:
+        for rank, _ in result.judged.credits:
+            times[result.hits[rank - 1].id] += 1
+    return times
+
+
+def _displaced_hits(hits: Sequence[Hit], constant: set[str]) -> int:
+    """How many other hits stand below a constant passage."""
+    displaced = 0
+    below_constant = False
+    for hit in hits:
+        if hit.id in constant:
+            below_constant = True
+        elif below_constant:
+            displaced += 1
+    return displaced
+
+
+def _worse_than_bm25(inspection: Inspection, name: str, branch: Branch, results: Sequence[Result]) -> Verdict | None:
+    """A fault if this is a full-text branch, and far worse than plain BM25."""
     if not branch.is_full_text(name) or inspection.control is None:
         return None
-    results, control = answerable(results), []
-    for each in results:
-        found = inspection.control.search(each.case.query, inspection.k, each.case.scope)
-        control.append(
-            Result.of(each.case, Response(tuple(Hit(p.id, s, p.text, p.doc) for p, s in found)), inspection.k)
-        )
-    if not (loss := clear_loss(control, results, inspection.k, _FAR_UNDER)):
+    results = answerable(results)
+    control = _control_results(inspection.control, results, inspection.k)
+    loss = clear_loss(control, results, inspection.k, _FAR_UNDER)
+    if loss is None:
         return None
     return fault(
         f"the {name} branch ({format_options(branch.options)}) has {loss.measure} {loss.worse:.3f}; "
@@ -105,3 +198,15 @@ def _against_control(inspection: Inspection, name: str, branch: Branch, results:
         loss.example,
         "check its index, that queries and passages are tokenized alike, and that not every word is required",
     )
+
+
+def _control_results(control: Bm25, results: Sequence[Result], k: int) -> list[Result]:
+    """The same cases' results from plain BM25."""
+    control_results = []
+    for result in results:
+        case = result.case
+        hits = []
+        for passage, score in control.search(case.query, k, case.scope):
+            hits.append(Hit(passage.id, score, passage.text, passage.doc))
+        control_results.append(Result.of(case, Response(tuple(hits)), k))
+    return control_results

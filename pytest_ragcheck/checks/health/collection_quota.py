@@ -5,93 +5,183 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import variance
 
+from ...model.cases import Case
+from ...model.hits import Hit
+from ...model.requests import Response
 from ...model.verdicts import NotChecked, Verdict
 from ...running.results import Result
+from ...scoring.locating import Locator
 from ...text.wording import clip, count
 from .findings import fault, fine
 from .inspection import Inspection
 from .own_words import own_word_responses, sample_passages
 
 _FEWEST_QUERIES = 6
+# Either of these is enough to expect that some search reaches a collection.
+_ENOUGH_PROBES = 2
+_ENOUGH_CASES = 3
 # One-sided 0.1%.
 _Z = 3.1
+# With many queries a small lack of variance is significant, but it is no sign of a quota.
+_HIGHEST_VARIANCE_RATIO = 0.5
 
-Slots = Sequence[Counter[str | None]]
+# How many of one ranking's hits each collection has.
+Slots = Counter[str | None]
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
-    seen = {hit.collection for result in inspection.results for hit in result.hits if hit.collection}
-    names = seen.union(inspection.dataset.corpus.collections if inspection.dataset.corpus else ())
-    if len(names) < 2 or not seen:
-        raise NotChecked("needs two collections or more; give hits a collection, or give --rag-corpus")
+    """Look for collections that no search reaches, and then for slots that are shared out too evenly."""
+    names = _collection_names(inspection)
     probes = own_word_responses(inspection, {})
+    yield from _check_reach(inspection, names, probes)
+    yield _check_slots(inspection, names, probes)
+
+
+def _collection_names(inspection: Inspection) -> set[str]:
+    names = set()
+    for result in inspection.results:
+        for hit in result.hits:
+            if hit.collection:
+                names.add(hit.collection)
+    hits_have_collections = bool(names)
+    if inspection.dataset.corpus:
+        names.update(inspection.dataset.corpus.collections)
+    if len(names) < 2 or not hits_have_collections:
+        raise NotChecked("needs two collections or more; give hits a collection, or give --rag-corpus")
+    return names
+
+
+def _unconfined(results: Sequence[Result]) -> list[Result]:
+    """The results of searches over more than one collection."""
+    unconfined = []
+    for result in results:
+        scope = result.case.scope
+        if not scope or len(scope) > 1:
+            unconfined.append(result)
+    return unconfined
+
+
+def _check_reach(inspection: Inspection, names: set[str], probes: Sequence[Response]) -> Iterator[Verdict]:
     # A search that is confined to one collection does not show that any other search reaches it.
-    unconfined = [each for each in inspection.results if len(each.case.scope or names) > 1]
-    rankings = [*(each.hits for each in unconfined), *(response.hits for response in probes)]
-    for name in sorted(names.difference(hit.collection for hits in rankings for hit in hits)):
-        if finding := _unreached(inspection, name, unconfined, bool(probes)):
-            yield finding
-    # Only queries that may search the same collections can be compared.
-    scopes = Counter(each.case.scope for each in inspection.sample if len(each.case.scope or names) > 1)
-    results = [
-        each for each in inspection.sample if scopes and each.case.scope == scopes.most_common(1)[0][0] and each.hits
-    ]
-    slots = [Counter(hit.collection for hit in each.hits) for each in results]
+    results = _unconfined(inspection.results)
+    reached = set()
+    for result in results:
+        for hit in result.hits:
+            reached.add(hit.collection)
+    for response in probes:
+        for hit in response.hits:
+            reached.add(hit.collection)
+
+    for name in sorted(names - reached):
+        evidence = _reason_to_reach(inspection, name, results, probed=bool(probes))
+        if evidence:
+            remedy = "check that it is opened and searched, and that its scores are on the scale of the others'"
+            yield fault(f"the collection {name} is never reached", f"e.g. {evidence}", remedy)
+
+
+def _reason_to_reach(inspection: Inspection, name: str, results: Sequence[Result], probed: bool) -> str | None:
+    """An example of a search that should have reached the collection, if there were enough such searches."""
+    locate = inspection.locator
+    if locate is None:
+        return None
+    passages = []
+    if probed:
+        for passage in sample_passages(inspection):
+            if passage.collection == name:
+                passages.append(passage)
+    cases = []
+    for result in results:
+        if _has_gold_in(name, result.case, locate):
+            cases.append(result.case)
+    if len(passages) < _ENOUGH_PROBES and len(cases) < _ENOUGH_CASES:
+        return None
+    if passages:
+        return f"the own words of {passages[0].id} do not reach it"
+    return f"the gold of case {cases[0].id} is there"
+
+
+def _has_gold_in(collection: str, case: Case, locate: Locator) -> bool:
+    for entry in case.relevant:
+        for passage in locate(entry):
+            if passage.collection == collection:
+                return True
+    return False
+
+
+def _check_slots(inspection: Inspection, names: set[str], probes: Sequence[Response]) -> Verdict:
+    results = _comparable(inspection.sample)
+    slots = [_slots_of(result.hits) for result in results]
+    # The probes have no scope, so they cannot be compared with cases that have one.
     if not results or not results[0].case.scope:
-        slots += [
-            Counter(hit.collection for hit in response.hits[: inspection.k]) for response in probes if response.hits
-        ]
-    if (
-        len(slots) < _FEWEST_QUERIES
-        or inspection.k < 2
-        or inspection.known_ids < 2 * max(each.total() for each in slots)
-    ):
+        for response in probes:
+            if response.hits:
+                slots.append(_slots_of(response.hits[: inspection.k]))
+    if not _enough_to_judge(inspection, slots):
         raise NotChecked(f"needs {_FEWEST_QUERIES} queries over several collections, and more passages than twice k")
     if not _too_even(slots) or _even_by_nature(inspection, results):
-        yield fine(f"the slots of {count(len(names), 'collection')} follow the query")
-        return
-    shares = ", ".join(f"{name} {n}" for name, n in sorted(slots[0].items(), key=str))
+        return fine(f"the slots of {count(len(names), 'collection')} follow the query")
+
     lines = [f"each collection gets about the same number of slots in all of {len(slots)} queries"]
     if results:
+        shares = ", ".join(f"{name} {hits}" for name, hits in sorted(slots[0].items(), key=str))
         lines.append(f'e.g. "{clip(results[0].case.query, 60)}": {shares}')
-    yield fault(
-        *lines,
-        "gold that lies in one collection is pushed out; merge the collections by score, not by quota or in turns",
-    )
+    remedy = "gold that lies in one collection is pushed out; merge the collections by score, not by quota or in turns"
+    return fault(*lines, remedy)
 
 
-def _unreached(inspection: Inspection, name: str, results: Sequence[Result], probed: bool) -> Verdict | None:
-    if (locate := inspection.locator) is None:
-        return None
-    own = [each for each in sample_passages(inspection) if each.collection == name] if probed else []
-    cases = [
-        result.case
-        for result in results
-        if any(passage.collection == name for entry in result.case.relevant for passage in locate(entry))
-    ]
-    if len(own) < 2 and len(cases) < 3:
-        return None
-    example = f"the own words of {own[0].id} do not reach it" if own else f"the gold of case {cases[0].id} is there"
-    remedy = "check that it is opened and searched, and that its scores are on the scale of the others'"
-    return fault(f"the collection {name} is never reached", f"e.g. {example}", remedy)
+def _comparable(results: Sequence[Result]) -> list[Result]:
+    """Those with hits and the commonest scope: only queries that may search the same collections can be compared."""
+    unconfined = _unconfined(results)
+    if not unconfined:
+        return []
+    scopes = Counter(result.case.scope for result in unconfined)
+    commonest, _ = scopes.most_common(1)[0]
+    comparable = []
+    for result in unconfined:
+        if result.case.scope == commonest and result.hits:
+            comparable.append(result)
+    return comparable
 
 
-def _too_even(slots: Slots) -> bool:
+def _slots_of(hits: Sequence[Hit]) -> Slots:
+    return Counter(hit.collection for hit in hits)
+
+
+def _enough_to_judge(inspection: Inspection, slots: Sequence[Slots]) -> bool:
+    if len(slots) < _FEWEST_QUERIES or inspection.k < 2:
+        return False
+    most_hits = max(ranking.total() for ranking in slots)
+    return inspection.known_ids >= 2 * most_hits
+
+
+def _too_even(slots: Sequence[Slots]) -> bool:
     """Dealing slots at random gives their counts some variance, real queries give more, and a quota far less."""
     totals = sum(slots, Counter())
     if len(totals) < 2:
         return False
-    observed = sum(variance([each[name] for each in slots]) for name in totals)
-    at_random = totals.total() / len(slots) * (1 - sum((n / totals.total()) ** 2 for n in totals.values()))
+    all_hits = totals.total()
+    variances = []
+    squared_shares = []
+    for name, hits in totals.items():
+        variances.append(variance([ranking[name] for ranking in slots]))
+        squared_shares.append((hits / all_hits) ** 2)
+    observed = sum(variances)
+    at_random = all_hits / len(slots) * (1 - sum(squared_shares))
+
     # The ratio is about chi-squared over its degrees of freedom; this is Wilson and Hilferty's quantile.
-    spread = 2 / (9 * (len(slots) - 1) * (len(totals) - 1))
-    return observed / at_random < min(0.5, (1 - spread - _Z * math.sqrt(spread)) ** 3)
+    degrees_of_freedom = (len(slots) - 1) * (len(totals) - 1)
+    spread = 2 / (9 * degrees_of_freedom)
+    lowest_by_chance = (1 - spread - _Z * math.sqrt(spread)) ** 3
+    return observed / at_random < min(_HIGHEST_VARIANCE_RATIO, lowest_by_chance)
 
 
 def _even_by_nature(inspection: Inspection, results: Sequence[Result]) -> bool:
     """Where collections mirror each other, any ranking is spread evenly, and so is plain BM25's."""
     if inspection.control is None or len(results) < 2:
         return False
-    found = [inspection.control.search(each.case.query, inspection.k, each.case.scope) for each in results]
-    slots = [Counter(passage.collection for passage, _ in each) for each in found if len(each) == inspection.k]
+    slots = []
+    for result in results:
+        found = inspection.control.search(result.case.query, inspection.k, result.case.scope)
+        if len(found) == inspection.k:
+            slots.append(Counter(passage.collection for passage, _ in found))
     return len(slots) >= 2 and _too_even(slots)

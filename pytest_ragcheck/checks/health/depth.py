@@ -1,9 +1,9 @@
 """Gold that a deep request ranks in the top k and a request for k loses; and a retriever that ignores k."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...model.verdicts import NotChecked, Verdict
-from ...running.results import answerable, mean_of
+from ...running.results import Result, answerable, mean_of
 from ...scoring.measures import Measure
 from .findings import advice, fault, fine
 from .inspection import Inspection
@@ -11,27 +11,48 @@ from .losses import FEWEST_CASES, clear_loss
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
+    """Ask the sample's queries again for many more hits, and compare the two runs."""
     inspection.require_search()
-    k, asked = inspection.k, inspection.sample
-    deep = inspection.rerun(asked, {"k": inspection.deep_k})
-    most = max(len(each.hits) for each in deep)
-    if surplus := next((each for each in asked if each.response.surplus), None):
-        yield advice(f"the retriever ignores k: asked for {k} hits, it gave case {surplus.case.id} more; pass k on")
-    elif 0 < most <= k and all(len(each.hits) == most for each in deep) and inspection.known_ids > 2 * most:
-        yield advice(f"the retriever ignores k: asked for {inspection.deep_k} hits, it always gives {most}; pass k on")
-    shallow, deep = answerable(asked), answerable(deep)
+    shallow = inspection.sample
+    deep = inspection.rerun(shallow, {"k": inspection.deep_k})
+    finding = _ignores_k(inspection, shallow, deep)
+    if finding is not None:
+        yield finding
+    yield _compare_top_k(inspection, answerable(shallow), answerable(deep))
+
+
+def _ignores_k(inspection: Inspection, shallow: Sequence[Result], deep: Sequence[Result]) -> Verdict | None:
+    k = inspection.k
+    for result in shallow:
+        if result.response.surplus:
+            return advice(f"the retriever ignores k: asked for {k} hits, it gave case {result.case.id} more; pass k on")
+
+    lengths = {len(result.hits) for result in deep}
+    if len(lengths) > 1:
+        return None
+    (length,) = lengths
+    # A small corpus may have no more to give.
+    if 0 < length <= k and inspection.known_ids > 2 * length:
+        return advice(
+            f"the retriever ignores k: asked for {inspection.deep_k} hits, it always gives {length}; pass k on"
+        )
+    return None
+
+
+def _compare_top_k(inspection: Inspection, shallow: Sequence[Result], deep: Sequence[Result]) -> Verdict:
     if len(shallow) < FEWEST_CASES:
         raise NotChecked(f"needs {FEWEST_CASES} answerable cases or more to tell a loss from chance")
-    if loss := clear_loss(deep, shallow, k):
-        yield fault(
-            f"{loss.measure} is {loss.better:.3f} when {inspection.deep_k} hits are asked for, "
+    k = inspection.k
+    deep_k = inspection.deep_k
+    loss = clear_loss(deep, shallow, k)
+    if loss is not None:
+        return fault(
+            f"{loss.measure} is {loss.better:.3f} when {deep_k} hits are asked for, "
             f"and {loss.worse:.3f} when {k} are (n={len(deep)})",
             loss.example,
             "candidates are cut before they are fused, filtered or reranked; take a fixed, deeper number of them",
         )
-    else:
-        recall = Measure("R", k)
-        at_k, at_depth = mean_of(recall, shallow), mean_of(recall, deep)
-        yield fine(
-            f"{recall} is {at_k:.3f} when {k} hits are asked for, and {at_depth:.3f} when {inspection.deep_k} are"
-        )
+    recall = Measure("R", k)
+    at_k = mean_of(recall, shallow)
+    at_depth = mean_of(recall, deep)
+    return fine(f"{recall} is {at_k:.3f} when {k} hits are asked for, and {at_depth:.3f} when {deep_k} are")
