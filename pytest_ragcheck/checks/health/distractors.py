@@ -7,17 +7,34 @@ from ...text.wording import count
 from .findings import advice, fine
 from .inspection import Inspection
 
+_SMALL_MULTIPLE_OF_K = 3
+
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
-    corpus, locate = inspection.corpus, inspection.locator
-    assert locate is not None
-    entries = (entry for case in inspection.dataset.cases for entry in case.relevant)
-    gold_titles = {passage.unit for entry in entries for passage in locate(entry)}
-    distractors = sum(passage.unit not in gold_titles for passage in corpus)
+    """Count the passages in titles that hold no gold, and compare the size of the pool with k."""
+    corpus = inspection.corpus
+    k = inspection.k
+    gold_titles = _gold_titles(inspection)
+    distractors = 0
+    for passage in corpus:
+        if passage.unit not in gold_titles:
+            distractors += 1
     if not distractors:
         remedy = "that inflates recall; add other documents (rag-index build --budget)"
         yield advice(f"no distractors: each of the pool's {count(len(gold_titles), 'title')} holds gold, and {remedy}")
-    if len(corpus) <= 3 * inspection.k:
-        chance = f"chance alone has R@{inspection.k} {min(1, inspection.k / len(corpus)):.2f}"
+    if len(corpus) <= _SMALL_MULTIPLE_OF_K * k:
+        recall_by_chance = min(1, k / len(corpus))
+        chance = f"chance alone has R@{k} {recall_by_chance:.2f}"
         yield advice(f"the pool of {count(len(corpus), 'passage')} is hardly larger than k: {chance}; add more")
     yield fine(f"{distractors:,} of {count(len(corpus), 'passage')} are in titles without gold")
+
+
+def _gold_titles(inspection: Inspection) -> set[str]:
+    locate = inspection.locator
+    assert locate is not None
+    titles = set()
+    for case in inspection.dataset.cases:
+        for entry in case.relevant:
+            for passage in locate(entry):
+                titles.add(passage.unit)
+    return titles

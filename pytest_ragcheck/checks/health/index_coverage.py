@@ -12,44 +12,69 @@ from .inspection import Inspection
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
-    if not (databases := inspection.databases()):
+    """Report each index that leaves rows out, and count those that do not."""
+    databases = inspection.databases()
+    if not databases:
         raise NotChecked("needs a LanceDB database; give --rag-lancedb DIR")
     if find_spec("lancedb") is None:
         raise NotChecked("needs lancedb; install it")
-    covered = 0
+    complete_indexes = 0
     for name, database in databases.items():
         try:
-            findings = list(_findings(name, database))
+            findings = _assess_database(name, database)
         except (OSError, ValueError, RuntimeError) as error:
             findings = [fault(f"{name} cannot be read as a LanceDB database: {describe(error)}")]
-        covered += sum(each.status is Status.PASSED for each in findings)
-        yield from (each for each in findings if each.status is not Status.PASSED)
-    if covered:
-        yield fine(f"every row is covered by {count(covered, 'index')}")
+        for finding in findings:
+            if finding.status is Status.PASSED:
+                complete_indexes += 1
+            else:
+                yield finding
+    if complete_indexes:
+        yield fine(f"every row is covered by {count(complete_indexes, 'index')}")
 
 
-def _findings(name: str, database: Any) -> Iterator[Verdict]:
-    tables = [database]
-    if isinstance(database, Path):
-        import lancedb
-
-        names = sorted(path.stem for path in database.glob("*.lance"))
-        tables = [lancedb.connect(database).open_table(each) for each in names]
+def _assess_database(name: str, database: Any) -> list[Verdict]:
+    tables = _tables(database)
     if not tables:
-        yield fault(f"{name} holds no LanceDB table; name the folder that holds the .lance folders")
-    indexes = [(table, index) for table in tables for index in table.list_indices()]
-    if tables and not indexes:
-        yield Verdict(Status.NOT_CHECKED, f"{name} declares no index, so there is no coverage to check")
+        return [fault(f"{name} holds no LanceDB table; name the folder that holds the .lance folders")]
+    indexes = []
+    for table in tables:
+        for index in table.list_indices():
+            indexes.append((table, index))
+    if not indexes:
+        return [Verdict(Status.NOT_CHECKED, f"{name} declares no index, so there is no coverage to check")]
+    findings = []
     for table, index in indexes:
-        rows, stats = table.count_rows(), table.index_stats(index.name)
-        unindexed = rows if stats is None else min(rows, stats.num_unindexed_rows)
-        what = f'{name}: the {index.index_type} index {index.name} of table "{table.name}"'
-        remedy = f'table "{table.name}" has {unindexed:,} unindexed rows: run table.optimize()'
-        if not rows:
-            yield fault(f"{what} covers no rows, since the table is empty; add the rows, then run table.optimize()")
-        elif unindexed == rows:
-            yield fault(f"{what} covers 0 of {rows:,} rows", remedy, "and create indexes after their rows are in")
-        elif unindexed:
-            yield advice(f"{what} covers {rows - unindexed:,} of {rows:,} rows", remedy)
-        else:
-            yield fine(what)
+        findings.append(_assess_index(name, table, index))
+    return findings
+
+
+def _tables(database: Any) -> list[Any]:
+    """The tables of a database, which is either a folder or one open table."""
+    if not isinstance(database, Path):
+        return [database]
+    import lancedb
+
+    tables = []
+    for name in sorted(path.stem for path in database.glob("*.lance")):
+        tables.append(lancedb.connect(database).open_table(name))
+    return tables
+
+
+def _assess_index(database_name: str, table: Any, index: Any) -> Verdict:
+    rows = table.count_rows()
+    stats = table.index_stats(index.name)
+    if stats is None:
+        unindexed = rows
+    else:
+        unindexed = min(rows, stats.num_unindexed_rows)
+
+    subject = f'{database_name}: the {index.index_type} index {index.name} of table "{table.name}"'
+    remedy = f'table "{table.name}" has {unindexed:,} unindexed rows: run table.optimize()'
+    if not rows:
+        return fault(f"{subject} covers no rows, since the table is empty; add the rows, then run table.optimize()")
+    if unindexed == rows:
+        return fault(f"{subject} covers 0 of {rows:,} rows", remedy, "and create indexes after their rows are in")
+    if unindexed:
+        return advice(f"{subject} covers {rows - unindexed:,} of {rows:,} rows", remedy)
+    return fine(subject)

@@ -9,36 +9,21 @@ from ...scoring.matching import meets
 from ...text.wording import count, first_few
 from .findings import advice, fault, fine
 from .inspection import SAMPLE, Inspection
-from .score_order import scored
+from .score_order import ScoredResult, scored
+
+_FEWEST_FLAT_RANKINGS = 3
+_NEARLY_ALL = 0.9
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
+    """Look for rankings with one score throughout and, if they are rare, for gold that ties with a hit that was cut."""
     rankings = scored(inspection)
-    # Copies of one passage have every right to one score.
-    flat = [
-        (r, scores)
-        for r, scores in rankings
-        if min(scores) == max(scores) and len({h.text or h.id for h in r.hits}) > 1
-    ]
-    one_score = len(flat) == len(rankings) and len({h.score for each in inspection.results for h in each.hits}) == 1
-    if flat and (one_score or len(flat) >= max(3, 0.9 * len(rankings))):
-        result, scores = flat[0]
-        yield fault(
-            f"every hit has the same score in {len(flat)} of {count(len(rankings), 'ranking')}",
-            f"e.g. case {result.case.id}: all {len(scores)} hits score {scores[0]:.6g}",
-            "the order is then chance or storage order; return real scores, or none",
-        )
+    finding = _flat_scores(inspection, rankings)
+    if finding is not None:
+        yield finding
         return
-    # Only gold that has the last hit's score can have tied with what was cut.
-    edge = [each for each, scores in rankings if len(scores) == inspection.k and _gold_scoring(each, scores[-1])]
-    lucky = [
-        each.case.id for each in edge if each.response.surplus and _rival(each, [*each.hits, each.response.surplus])
-    ]
-    if unknown := [] if not inspection.can_search else [each for each in edge if not each.response.surplus][:SAMPLE]:
-        responses = inspection.probe([each.case.request for each in unknown], {"k": inspection.deep_k})
-        lucky += [
-            each.case.id for each, response in zip(unknown, responses, strict=True) if _rival(each, response.hits)
-        ]
+
+    lucky = _lucky_cases(inspection, rankings)
     if lucky:
         yield advice(
             f"gold is in the top {inspection.k} only by a tie in {count(len(lucky), 'case')}: {first_few(lucky)}",
@@ -48,13 +33,80 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         yield fine(f"no gold is in the top {inspection.k} by a tie")
 
 
-def _gold_scoring(result: Result, score: float | None) -> bool:
-    return any(result.hits[rank - 1].score == score for rank, _ in result.judged.credits)
+def _flat_scores(inspection: Inspection, rankings: Sequence[ScoredResult]) -> Verdict | None:
+    """A fault if nearly every ranking gives all its hits the same score."""
+    flat = []
+    for result, scores in rankings:
+        if min(scores) == max(scores):
+            # Copies of one passage have every right to one score.
+            contents = {hit.text or hit.id for hit in result.hits}
+            if len(contents) > 1:
+                flat.append((result, scores))
+
+    nearly_all_flat = len(flat) >= max(_FEWEST_FLAT_RANKINGS, _NEARLY_ALL * len(rankings))
+    one_score_everywhere = len(flat) == len(rankings) and len(_distinct_scores(inspection.results)) == 1
+    if not nearly_all_flat and not one_score_everywhere:
+        return None
+    result, scores = flat[0]
+    return fault(
+        f"every hit has the same score in {len(flat)} of {count(len(rankings), 'ranking')}",
+        f"e.g. case {result.case.id}: all {len(scores)} hits score {scores[0]:.6g}",
+        "the order is then chance or storage order; return real scores, or none",
+    )
 
 
-def _rival(result: Result, deeper: Sequence[Hit]) -> bool:
+def _distinct_scores(results: Sequence[Result]) -> set[float | None]:
+    scores = set()
+    for result in results:
+        for hit in result.hits:
+            scores.add(hit.score)
+    return scores
+
+
+def _lucky_cases(inspection: Inspection, rankings: Sequence[ScoredResult]) -> list[str]:
+    """The ids of the cases whose gold is in the top k only because a tie fell its way."""
+    lucky = []
+    next_hit_unknown = []
+    for result, scores in rankings:
+        # Only gold that has the last hit's score can have tied with what was cut.
+        if len(scores) != inspection.k or not _gold_has_score(result, scores[-1]):
+            continue
+        next_hit = result.response.surplus
+        if next_hit is None:
+            next_hit_unknown.append(result)
+        elif _rival_was_cut(result, [*result.hits, next_hit]):
+            lucky.append(result.case.id)
+
+    if next_hit_unknown and inspection.can_search:
+        asked = next_hit_unknown[:SAMPLE]
+        responses = inspection.probe([result.case.request for result in asked], {"k": inspection.deep_k})
+        for result, response in zip(asked, responses, strict=True):
+            if _rival_was_cut(result, response.hits):
+                lucky.append(result.case.id)
+    return lucky
+
+
+def _gold_has_score(result: Result, score: float) -> bool:
+    for rank, _ in result.judged.credits:
+        if result.hits[rank - 1].score == score:
+            return True
+    return False
+
+
+def _rival_was_cut(result: Result, deeper: Sequence[Hit]) -> bool:
     """Whether a hit that was cut, and is not gold, has the score of a gold hit that was kept."""
-    kept, gold = set(result.ids), {result.ids[rank - 1] for rank, _ in result.judged.credits}
-    scores = {hit.score for hit in deeper if hit.id in gold} - {None}
-    cut = (hit for hit in deeper if hit.id not in kept and hit.score in scores)
-    return any(not any(meets(hit, entry) for entry in result.case.relevant) for hit in cut)
+    kept = set(result.ids)
+    kept_gold = set()
+    for rank, _ in result.judged.credits:
+        kept_gold.add(result.hits[rank - 1].id)
+    gold_scores = set()
+    for hit in deeper:
+        if hit.id in kept_gold and hit.score is not None:
+            gold_scores.add(hit.score)
+    for hit in deeper:
+        if hit.id in kept or hit.score not in gold_scores:
+            continue
+        is_gold = any(meets(hit, entry) for entry in result.case.relevant)
+        if not is_gold:
+            return True
+    return False
