@@ -29,6 +29,7 @@ Build = Callable[[list[Passage]], Any]
 
 
 def queries(most_words: int = 3) -> st.SearchStrategy[str]:
+    """Texts of a few of the WORDS."""
     return st.lists(st.sampled_from(WORDS), min_size=1, max_size=most_words).map(" ".join)
 
 
@@ -37,13 +38,16 @@ def corpora(draw: st.DrawFn, most: int = 16) -> list[Passage]:
     """Passages in no order of id, many of them with the same text."""
     texts = draw(st.lists(queries(), min_size=1, max_size=4))
     numbers = draw(st.lists(st.integers(10, 99), min_size=4, max_size=most, unique=True))
-    return [
-        Passage(f"d{number}", draw(st.sampled_from(texts)), collection=draw(st.sampled_from(COLLECTIONS)))
-        for number in numbers
-    ]
+    passages = []
+    for number in numbers:
+        text = draw(st.sampled_from(texts))
+        collection = draw(st.sampled_from(COLLECTIONS))
+        passages.append(Passage(f"d{number}", text, collection=collection))
+    return passages
 
 
 def scopes(passages: Sequence[Passage]) -> st.SearchStrategy[list[str]]:
+    """One or two of these passages' collections."""
     names = sorted({passage.collection for passage in passages if passage.collection})
     return st.lists(st.sampled_from(names), min_size=1, max_size=2, unique=True)
 
@@ -58,7 +62,7 @@ def term_lists(draw: st.DrawFn, passages: Sequence[Passage]) -> list[TermList]:
         if draw(st.booleans()):
             lists.append(TermList(f"list{number}", terms, collection=docs[0].collection))
         else:
-            lists.append(TermList(f"list{number}", terms, docs=tuple(each.id for each in docs)))
+            lists.append(TermList(f"list{number}", terms, docs=tuple(passage.id for passage in docs)))
     return lists
 
 
@@ -74,16 +78,22 @@ class _Example:
     any_hit: bool = False
 
     def searcher(self, passages: Sequence[Passage] | None = None) -> Callable[..., tuple[Hit, ...]]:
-        searcher = Searcher(self.build(list(passages or self.passages)), self.options)
+        """A function that searches for the query, in a new retriever over these passages or else the example's."""
+        if not passages:
+            passages = self.passages
+        retriever = self.build(list(passages))
+        searcher = Searcher(retriever, self.options)
         searcher.check(self.options)
 
         def search(k: int, scope: Sequence[str] = ()) -> tuple[Hit, ...]:
-            _require(
-                not scope or searcher.profile.takes_scope, "the retriever takes no scope; use TIE_PROPERTIES alone"
-            )
-            (response,) = searcher.ask([Request(self.query, tuple(scope) or None)], k, self.options, None)
+            request = Request(self.query)
+            if scope:
+                _require(searcher.profile.takes_scope, "the retriever takes no scope; use TIE_PROPERTIES alone")
+                request = request.scoped(tuple(scope))
+            (response,) = searcher.ask([request], k, self.options, None)
             _require(not response.error, str(response.error))
-            self.any_hit |= bool(response.hits)
+            if response.hits:
+                self.any_hit = True
             return response.hits
 
         return search
@@ -99,10 +109,18 @@ def _ids(hits: Sequence[Hit]) -> list[str]:
     return [hit.id for hit in hits]
 
 
+def _ids_in_scope(passages: Sequence[Passage], scope: Sequence[str]) -> set[str]:
+    return {passage.id for passage in passages if passage.collection in scope}
+
+
 def _property(body: Callable[[_Example], None]) -> Callable[..., None]:
+    """Turn a test of one example into a function that takes a `build`, and tries many examples."""
+
     def check(build: Build, *, examples: int = 25, shrink: bool = True, **options: Any) -> None:
         answered = []
-        phases = [Phase.generate, *[Phase.shrink] * shrink]
+        phases = [Phase.generate]
+        if shrink:
+            phases.append(Phase.shrink)
 
         @settings(
             max_examples=examples,
@@ -123,7 +141,8 @@ def _property(body: Callable[[_Example], None]) -> Callable[..., None]:
         run()
         _require(any(answered), "the retriever never returned a hit, so nothing was checked")
 
-    check.__name__, check.__doc__ = body.__name__, body.__doc__
+    check.__name__ = body.__name__
+    check.__doc__ = body.__doc__
     return check
 
 
@@ -132,17 +151,22 @@ def order_never_matters(example: _Example) -> None:
     """The order in which passages, and so collections, were given changes no ranking."""
     k = example.draw(st.integers(1, len(example.passages)))
     shuffled = example.draw(st.permutations(example.passages[::-1]))
-    first, second = _ids(example.searcher()(k)), _ids(example.searcher(shuffled)(k))
+    search = example.searcher()
+    first = _ids(search(k))
+    search_shuffled = example.searcher(shuffled)
+    second = _ids(search_shuffled(k))
     _require(first == second, f"{example.query!r} gave {first}, and {second} with the passages in another order")
 
 
 @_property
 def ties_go_by_id(example: _Example) -> None:
     """Hits of equal score stand in ascending order of id."""
-    hits = example.searcher()(len(example.passages))
+    search = example.searcher()
+    hits = search(len(example.passages))
     _require(all(hit.score is not None for hit in hits), "ties cannot be seen without scores; return (id, score)")
-    for a, b in pairwise(hits):
-        _require(a.score != b.score or a.id < b.id, f"{a.id} stands before {b.id}, and both score {a.score}")
+    for upper, lower in pairwise(hits):
+        if upper.score == lower.score:
+            _require(upper.id < lower.id, f"{upper.id} stands before {lower.id}, and both score {upper.score}")
 
 
 @_property
@@ -158,17 +182,20 @@ def top_k_is_a_prefix(example: _Example) -> None:
 def hits_stay_in_scope(example: _Example) -> None:
     """No hit comes from a collection outside the scope."""
     scope = example.draw(scopes(example.passages))
-    inside = {passage.id for passage in example.passages if passage.collection in scope}
-    outside = set(_ids(example.searcher()(len(example.passages), scope))) - inside
+    search = example.searcher()
+    hits = search(len(example.passages), scope)
+    outside = set(_ids(hits)) - _ids_in_scope(example.passages, scope)
     _require(not outside, f"{sorted(outside)} are outside the scope {scope}")
 
 
 @_property
 def scope_is_filled(example: _Example) -> None:
     """A scoped search returns as many hits as the scope has matches, up to k."""
-    scope, search = example.draw(scopes(example.passages)), example.searcher()
-    inside = {passage.id for passage in example.passages if passage.collection in scope}
-    matches = len(inside.intersection(_ids(search(len(example.passages)))))
+    scope = example.draw(scopes(example.passages))
+    search = example.searcher()
+    inside = _ids_in_scope(example.passages, scope)
+    unscoped_hits = search(len(example.passages))
+    matches = len(inside.intersection(_ids(unscoped_hits)))
     for k in range(1, len(inside) + 1):
         returned = len(search(k, scope))
         _require(returned == min(k, matches), f"{scope} has {matches} matches, and k={k} returned {returned}")
