@@ -54,8 +54,8 @@ def _check_branches(inspection: Inspection) -> Iterator[Verdict]:
 
     if len(rankings) < 2 or len(inspection.sample) < _FEWEST_QUERIES_TO_COMPARE:
         return
-    last_branch = list(inspection.branches)[-1]
-    if all(ids == rankings[last_branch] for ids in rankings.values()):
+    first, *others = rankings.values()
+    if all(other == first for other in others):
         names = first_few(rankings)
         yield advice(f"the branches {names} rank every query alike; check that their options are wired up")
 

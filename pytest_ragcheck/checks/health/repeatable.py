@@ -40,13 +40,12 @@ def _difference(result: Result, again: Response) -> str | None:
     if again.error:
         return f"was answered, and then {again.error}"
     ids_again = [hit.id for hit in again.hits]
-    if ids_again == result.ids or _only_rounding(result.hits, again.hits):
+    if _only_rounding(result.hits, again.hits):
         return None
-    pairs = zip_longest(result.ids, ids_again, fillvalue="nothing")
-    for rank, (first, second) in enumerate(pairs, 1):
+    for rank, (first, second) in enumerate(zip_longest(result.ids, ids_again), 1):
         if first != second:
-            return f"had {first} at rank {rank}, and then {second}"
-    raise AssertionError("the rankings differ, but at no rank")
+            return f"had {first or 'nothing'} at rank {rank}, and then {second or 'nothing'}"
+    return None
 
 
 def _only_rounding(first: Sequence[Hit], second: Sequence[Hit]) -> bool:

@@ -85,3 +85,16 @@ def test_a_branch_that_raises_is_not_alive(project):
     code = "def search(query, k, mode=None): return 1 / 0 if mode == 'fts' else ['d' + query[1]]"
     project.suite(CASES, code=code)
     assert project.run("--rag-branch=text:mode=fts").failed == {"test_health[branch_alive]"}
+
+
+def test_the_last_of_three_branches_may_be_the_one_that_raises(project):
+    code = "def search(query, k, mode=None): return 1 / 0 if mode == 'c' else ['d' + query[1:]]"
+    project.suite([case(f"q{n}", f"d{n}") for n in range(12)], code=code)
+    result = project.run(*(f"--rag-branch={name}:mode={name}" for name in "abc"))
+    assert "the c branch fails when it runs alone" in result.check("branch_alive")["message"]
+
+
+def test_a_hit_called_nothing_is_told_from_no_hit(project):
+    code = "calls = []\ndef search(query, k):\n    calls.append(k)\n    return ['a', 'nothing'][: len(calls)]"
+    project.suite([case("q")], code=code)
+    assert "1 of 1 query got another answer" in project.run().check("repeatable")["message"]
