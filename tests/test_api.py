@@ -40,7 +40,7 @@ def frozen_suite(tmp_path):
 @pytest.mark.parametrize(
     "name",
     [
-        "frozen_suite",
+        pytest.param("frozen_suite", marks=pytest.mark.slow),
         pytest.param("handbook", marks=pytest.mark.model),
         pytest.param("scifact", marks=pytest.mark.model),
         pytest.param("clapnq", marks=pytest.mark.model),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from project import NO_HEALTH, case
+from project import NO_HEALTH, XDIST, case
 
 CASES = [case(f"q{n}", origin="expert") for n in range(8)]
 # Without the boost, q0 to q3 lose their gold and q7 finds its own.
@@ -58,7 +58,7 @@ def test_errors_cannot_satisfy_an_expected_drop(project):
     assert project.run(*NO_HEALTH).failed == {"test_ablation[no_boost]"}
 
 
-@pytest.mark.parametrize("how", [(), ("-n", "2")], ids=str)
+@pytest.mark.parametrize("how", [(), XDIST], ids=str)
 def test_a_sweep_really_requests_each_depth(project, how):
     project.suite(CASES, {each["id"]: list("wxyza") for each in CASES})
     result = project.run("--rag-sweep=k=3,5,20", "-m", "expert", *how)

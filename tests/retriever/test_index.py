@@ -132,6 +132,7 @@ def test_collections_keep_their_names_whatever_they_are(project):
         assert [hit.id for hit in retriever.search("word", scope=[name])] == [name]
 
 
+@pytest.mark.slow
 def test_two_builders_at_once_leave_one_whole_index(project):
     project.write("corpus.jsonl", passages())
     builders = [start_build(), start_build()]
@@ -149,6 +150,7 @@ def test_two_builders_at_once_leave_one_whole_index(project):
         ("building.remove_unused", "new"),
     ],
 )
+@pytest.mark.slow
 def test_a_killed_build_leaves_the_old_index_or_the_new(built, step, word):
     built.write("corpus.jsonl", passages("new"))
     killer = (
@@ -161,6 +163,7 @@ def test_a_killed_build_leaves_the_old_index_or_the_new(built, step, word):
     assert len(list(built.path.glob("index/build-*"))) == 1
 
 
+@pytest.mark.slow
 def test_a_write_that_runs_out_of_room_leaves_the_old_index(built):
     built.write("corpus.jsonl", passages("new", 20_000))
     builder = start_build(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)))
@@ -193,6 +196,7 @@ def test_search_explains_its_hits(built, capsys):
     assert "fts rank 1, list first leads by 2 (boosted)" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_corpus_index_is_reused_until_the_corpus_changes(built, monkeypatch):
     monkeypatch.setenv("RAGCHECK_CACHE", str(built.path / "cache"))
 

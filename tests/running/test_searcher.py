@@ -13,7 +13,7 @@ from pytest_ragcheck.model.requests import Request
 from pytest_ragcheck.running.responses import read_response
 from pytest_ragcheck.running.searcher import Searcher
 
-from project import NO_HEALTH, case
+from project import NO_HEALTH, XDIST, case
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_the_fields_of_a_request_are_keyword_arguments():
     assert ask(together, *requests) == [["{'year': 2024}"], ["None"]]
 
 
-@pytest.mark.parametrize("how", [(), ("-n", "2")], ids=str)
+@pytest.mark.parametrize("how", [(), XDIST], ids=str)
 def test_branches_and_stages_reach_a_users_test_and_only_the_hits_are_scored(project, how):
     code = """
         def search(query, k):

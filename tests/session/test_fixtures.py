@@ -1,6 +1,6 @@
 import pytest
 
-from project import NO_HEALTH, case
+from project import NO_HEALTH, XDIST, case
 
 CONFTEST = """
     import pytest
@@ -54,7 +54,7 @@ def test_a_test_of_a_result_cannot_pass_on_an_error(project):
     assert "test_safe[q]" in project.run("test_mine.py").failed
 
 
-@pytest.mark.parametrize("how", [(), ("-n", "2")], ids=str)
+@pytest.mark.parametrize("how", [(), XDIST], ids=str)
 @pytest.mark.parametrize("where", ["conftest.py", "tests/conftest.py"])
 def test_the_retriever_fixture(project, where, how):
     project.write("cases.jsonl", [case("q"), case("r")])
@@ -70,7 +70,7 @@ def test_a_flag_comes_before_the_fixture(project):
     assert project.run().report["cases"][0]["rank"] == 3
 
 
-@pytest.mark.parametrize("how", [(), ("-n", "2")], ids=str)
+@pytest.mark.parametrize("how", [(), XDIST], ids=str)
 def test_an_option_that_the_fixture_does_not_take_is_a_usage_error(project, how):
     project.write("cases.jsonl", [case("q"), case("r")])
     project.write("conftest.py", CONFTEST.format(before=""))

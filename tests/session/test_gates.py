@@ -1,6 +1,6 @@
 import pytest
 
-from project import NO_HEALTH, case
+from project import NO_HEALTH, XDIST, case
 
 GATE = "test_gate[expert-R@5]"
 CASES = [case(f"e{n}", origin="expert", tags=["easy"] * (n < 2)) for n in range(4)]
@@ -28,7 +28,7 @@ def test_a_gate_has_one_value_however_it_is_run(project, how, bound, code, outco
     assert how != "--lf" or list(result.items) == [GATE]
 
 
-@pytest.mark.parametrize("how", [(), ("-n", "2"), ("-n", "2", "--rag-concurrency=3")], ids=str)
+@pytest.mark.parametrize("how", [(), XDIST, ("-n", "2", "--rag-concurrency=3")], ids=str)
 def test_each_query_is_retrieved_once(project, how):
     twin = {"id": "twin", "query": "e0", "gold": "a"}
     project.suite([*CASES, twin], RANKINGS, settings='gates = ["R@5 >= 0.1", "expert: R@1 >= 0.1"]')

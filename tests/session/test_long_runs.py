@@ -8,7 +8,9 @@ import time
 
 import pytest
 
-from project import NO_HEALTH, case
+from project import NO_HEALTH, XDIST, case
+
+pytestmark = pytest.mark.slow
 
 CASES = [case(f"q{n}") for n in range(8)]
 SYNC = "import threading, time\n{}\ndef search(query, k):\n    {}\n    return ['a']"
@@ -105,7 +107,7 @@ def test_latency_gates(project):
     assert (result.items["test_gate[all-p50]"], result.items["test_gate[all-p95]"]) == ("failure", "passed")
 
 
-@pytest.mark.parametrize("how", [("-n", "2"), ("--rag-concurrency=2",)], ids=str)
+@pytest.mark.parametrize("how", [XDIST, ("--rag-concurrency=2",)], ids=str)
 def test_latency_is_not_measured_when_calls_compete(project, how):
     project.suite(CASES, {each["id"]: ["a"] for each in CASES})
     result = project.run("--rag-latency", "--rag-gate=p95 <= 600s", *how, *NO_HEALTH, apart=True)

@@ -4,7 +4,7 @@ import pytest
 
 from pytest_ragcheck import InputError, Report
 
-from project import NO_HEALTH, case
+from project import NO_HEALTH, XDIST, case
 
 CASES = [case("hit"), case("miss")]
 RANKINGS = {"hit": ["a"], "miss": ["x"]}
@@ -76,7 +76,7 @@ def run(project, *args):
     return result
 
 
-@pytest.mark.parametrize("how", [(), pytest.param(("-n", "2"), marks=pytest.mark.slow)], ids=["serial", "xdist"])
+@pytest.mark.parametrize("how", [(), XDIST], ids=["serial", "xdist"])
 @pytest.mark.parametrize("story", STORIES)
 def test_all_agree(project, story, how):
     conftest, flags, failed = STORIES[story]
@@ -124,7 +124,7 @@ def test_a_fixture_that_is_asked_for_by_name_makes_a_test_a_part_of_the_run(proj
     assert not run(project, HOLDS, *NO_HEALTH, "test_mine.py").report["passed"]
 
 
-@pytest.mark.parametrize("how", [("--continue-on-collection-errors",), ("-n", "2")], ids=str)
+@pytest.mark.parametrize("how", [("--continue-on-collection-errors",), XDIST], ids=str)
 def test_a_file_that_cannot_be_collected_fails_the_run(project, how):
     project.suite(CASES, RANKINGS)
     project.write("test_mine.py", "import nowhere")

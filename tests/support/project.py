@@ -5,7 +5,11 @@ import textwrap
 import xml.etree.ElementTree as ET
 from dataclasses import dataclass
 
+import pytest
+
 NO_HEALTH = ("-m", "not rag_health")
+# As a parameter. Starting the workers takes seconds.
+XDIST = pytest.param(("-n", "2"), marks=pytest.mark.slow)
 
 _RETRIEVER = """
 import json, pathlib

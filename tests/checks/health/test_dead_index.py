@@ -8,7 +8,7 @@ import pytest
 
 # From 0.38 on, rows that the index lacks are searched slowly but correctly, and only the coverage shows the fault.
 ANSWERS_WRONGLY = tuple(map(int, lancedb.__version__.split(".")[:2])) < (0, 38)
-pytestmark = pytest.mark.filterwarnings("ignore:.*create_fts_index")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*create_fts_index")]
 
 SEARCH = """
     import lancedb

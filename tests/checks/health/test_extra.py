@@ -8,7 +8,7 @@ import pytest
 
 from pytest_ragcheck import InputError, NotChecked, Verdict, evaluate
 
-from project import case, install
+from project import XDIST, case, install
 
 CASES = [case("q"), case("r")]
 CORPUS = [{"id": "a", "text": "the text", "collection": "hr"}]
@@ -120,7 +120,7 @@ def test_only_a_verdict_passes(function, status, message):
     assert message in found.message
 
 
-@pytest.mark.parametrize("how", [(), ("-n", "2")], ids=str)
+@pytest.mark.parametrize("how", [(), XDIST], ids=str)
 def test_a_check_in_the_settings_is_an_item(project, how):
     project.suite(CASES, {"q": ["a"], "r": ["a"]}, settings='[health]\nextra = ["my_checks:few_cases"]')
     project.write("my_checks.py", CHECKS)
