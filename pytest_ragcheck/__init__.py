@@ -1,39 +1,7 @@
 """Retrieval quality as a pytest test. These names load on first use, since every pytest run imports this file."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from .api import evaluate
-    from .checks.health.context import HealthContext
-    from .errors import InputError
-    from .model.branches import Branch
-    from .model.cases import Case
-    from .model.corpus import Passage
-    from .model.description import Description
-    from .model.hits import Hit
-    from .model.terms import TermList
-    from .model.verdicts import NotChecked, Verdict
-    from .reports.report import Report
-    from .running.results import Result
-    from .running.runs import Run
-
-__all__ = [
-    "Branch",
-    "Case",
-    "Description",
-    "HealthContext",
-    "Hit",
-    "InputError",
-    "NotChecked",
-    "Passage",
-    "Report",
-    "Result",
-    "Run",
-    "TermList",
-    "Verdict",
-    "evaluate",
-]
+from typing import Any
 
 _HOMES = {
     "Branch": "model.branches",
@@ -51,6 +19,8 @@ _HOMES = {
     "Verdict": "model.verdicts",
     "evaluate": "api",
 }
+
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

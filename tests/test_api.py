@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -60,6 +61,11 @@ def test_it_writes_the_bytes_that_pytest_does_and_never_imports_pytest(request, 
 def test_every_public_name_can_be_imported():
     for name in pytest_ragcheck.__all__:
         assert getattr(pytest_ragcheck, name).__doc__
+
+
+def test_type_checkers_are_told_of_the_same_names():
+    stub = Path(pytest_ragcheck.__file__).with_suffix(".pyi").read_text()
+    assert sorted(re.findall(r" as (\w+)", stub)) == sorted(pytest_ragcheck.__all__)
 
 
 def test_a_miss_fails_unless_a_lower_bound_covers_it():

@@ -42,9 +42,15 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
     with_intervals = [Measure("R", rank) for rank in reported_ranks(run.k)]
     if brief:
         with_intervals = [headline(run.k)]
+    whole = _cohort_report(run, dataset.cases, measures, with_intervals)
     cohorts = {}
     for name in dataset.cohort_names:
-        cohorts[name] = _cohort_report(run, dataset.cohort(name), measures, with_intervals)
+        members = dataset.cohort(name)
+        # A lone origin has the figures of all the cases.
+        if len(members) == len(dataset.cases):
+            cohorts[name] = whole
+        else:
+            cohorts[name] = _cohort_report(run, members, measures, with_intervals)
 
     checks = [_check_report(check, outcomes) for check in evaluation.plan.checks]
     probes: set[str] = set()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, init=False)
 class Hit:
     """A passage that a retriever returned. Only its id is needed."""
 
@@ -16,6 +16,31 @@ class Hit:
     collection: str | None = None
     # Why the hit stands where it does, in the retriever's own terms.
     explanation: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
+
+    def __init__(
+        self,
+        id: str,
+        score: float | None = None,
+        text: str | None = None,
+        doc: str | None = None,
+        collection: str | None = None,
+        explanation: Mapping[str, Any] | None = None,
+    ) -> None:
+        # A run makes millions of hits, and this takes half the time of a frozen dataclass's own __init__.
+        _set_id(self, id)
+        _set_score(self, score)
+        _set_text(self, text)
+        _set_doc(self, doc)
+        _set_collection(self, collection)
+        _set_explanation(self, explanation)
+
+
+_set_id = vars(Hit)["id"].__set__
+_set_score = vars(Hit)["score"].__set__
+_set_text = vars(Hit)["text"].__set__
+_set_doc = vars(Hit)["doc"].__set__
+_set_collection = vars(Hit)["collection"].__set__
+_set_explanation = vars(Hit)["explanation"].__set__
 
 
 class Hits(tuple[Hit, ...]):

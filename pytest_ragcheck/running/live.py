@@ -62,7 +62,8 @@ class LiveSystem(System):
 
     def _retrieve_all(self, keys: list[Key], variant: Variant) -> None:
         with Progress("retrieving", len(keys), "queries", self._progress) as progress:
-            if self.in_bulk:
+            # Processes that share the store take a lock for each request, so that they can share the work too.
+            if self.in_bulk or not self._store.is_shared:
                 with self._store.lock(None):
                     self._retrieve(keys, variant, progress)
                 return

@@ -11,7 +11,7 @@ from ..adapters import read_hit
 from ..errors import InputError, at
 from ..formats.in_memory import rows_if_table
 from ..formats.values import as_id, as_text
-from ..model.hits import Hit
+from ..model.hits import Hit, Hits
 from ..model.requests import Response
 from ..text.wording import clip
 
@@ -50,7 +50,7 @@ def _ranked(returned: object, k: int) -> Response:
             hits.append(hit)
         else:
             surplus = hit
-    return Response(tuple(hits), None, surplus)
+    return Response(Hits(hits), None, surplus)
 
 
 def _named_rankings(value: object, what: str, k: int) -> dict[str, tuple[Hit, ...]]:

@@ -82,9 +82,11 @@ class Result:
 
 def completed(hits: Iterable[Hit], corpus: Corpus | None) -> Hits:
     """The hits, with what the corpus knows of them and they left out."""
-    if corpus is None:
-        return Hits(hits)
-    return Hits(_completed(hit, corpus) for hit in hits)
+    if corpus is not None:
+        return Hits(_completed(hit, corpus) for hit in hits)
+    if isinstance(hits, Hits):
+        return hits
+    return Hits(hits)
 
 
 def _completed(hit: Hit, corpus: Corpus) -> Hit:

@@ -18,6 +18,8 @@ Key = tuple[Request, str]
 class Store:
     """In memory, for a run in one process."""
 
+    is_shared = False
+
     def __init__(self) -> None:
         self._responses: dict[Key, Response] = {}
 
@@ -37,6 +39,7 @@ class Store:
 class SharedStore(Store):
     """In a folder that all xdist workers share. The system frees a file lock when its process dies, so none hangs."""
 
+    is_shared = True
     _LOCKS = 256
 
     def __init__(self, folder: Path) -> None:
