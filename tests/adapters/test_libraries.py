@@ -146,6 +146,6 @@ def test_a_lancedb_table_with_an_embedding_function_is_a_hybrid(passages, tmp_pa
     table.add([{"id": each.id, "text": each.text} for each in passages])
     table.create_index("text", config=FTS())
     description = Searcher(table, {}).description
-    assert (list(description.branches), list(description.databases())) == (["vector", "fts"], ["chunks"])
+    assert (list(description.branches), list(description.databases)) == (["vector", "fts"], ["chunks"])
     for options in ({}, *description.branches.values()):
         assert result_of(table, "invoices#4", **options).rank == 1
