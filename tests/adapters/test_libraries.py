@@ -147,5 +147,5 @@ def test_a_lancedb_table_with_an_embedding_function_is_a_hybrid(passages, tmp_pa
     table.create_index("text", config=FTS())
     description = Searcher(table, {}).description
     assert (list(description.branches), list(description.databases)) == (["vector", "fts"], ["chunks"])
-    for options in ({}, *description.branches.values()):
+    for options in ({}, *(branch.options for branch in description.branches.values())):
         assert result_of(table, "invoices#4", **options).rank == 1
