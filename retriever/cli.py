@@ -12,6 +12,7 @@ from pytest_ragcheck.files import display_path
 from pytest_ragcheck.formats.cases import read_cases
 from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.formats.terms import read_terms
+from pytest_ragcheck.formats.values import as_k
 from pytest_ragcheck.model.corpus import Corpus
 from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.running.executors import DaskExecutor
@@ -194,11 +195,12 @@ def add(args: argparse.Namespace) -> int:
 
 def search(args: argparse.Namespace) -> int:
     """Show a query's hits, and why each stands where it does."""
+    k = as_k(args.k, "-k")
     options = dict(map(parse_assignment, args.set))
     # Checked first, so that a key such as "k" or "scope" is refused and not taken for an argument of search().
     SearchOptions.parse(options, has_vectors=True)
     retriever = Retriever.from_index(args.folder, lists=read_terms(args.terms).lists)
-    hits = retriever.search(args.query, args.k, scope=args.scope, **options)
+    hits = retriever.search(args.query, k, scope=args.scope, **options)
     for rank, hit in enumerate(hits, 1):
         say(f"{rank:>2}. {hit.id}  {hit.score:.4f}  [{hit.collection}]  {_explain(hit)}")
         say(f"    {clip(hit.text or '', 110)}")

@@ -12,6 +12,7 @@ from ..formats.corpus import read_corpus
 from ..formats.decoding import read_text
 from ..formats.records import looks_like_json
 from ..formats.trec import read_qrels
+from ..formats.values import MAX_K, as_k
 from ..model.cases import Case
 from ..model.cohorts import ALL
 from ..model.dataset import Dataset
@@ -29,8 +30,10 @@ from ..text.wording import first_lines
 
 def score(args: argparse.Namespace) -> int:
     """Score a stored run without pytest. A case that it lacks counts as 0, and makes the exit code 1."""
+    if args.k:
+        as_k(args.k, "-k")
     settings, cases = _read_suite(args.cases)
-    measures = [parse_measure(name, args.k or sys.maxsize) for name in args.measure or ()]
+    measures = [parse_measure(name, args.k or MAX_K) for name in args.measure or ()]
     k = args.k or max((measure.cutoff for measure in measures), default=settings.k)
     if not measures and args.json:
         measures = reported_measures(k)

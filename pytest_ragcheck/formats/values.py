@@ -8,6 +8,9 @@ from typing import Any
 from ..errors import InputError
 from ..text.wording import clip
 
+# The deepest request. A report has a row for every 50th rank, so its size grows with k.
+MAX_K = 100_000
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -111,6 +114,17 @@ def as_whole(value: object, what: str, least: int | None = None) -> int:
     if least is not None:
         expected += f" of {least} or more"
     raise InputError(f"{what} must be {expected}, not {clip(repr(value), 40)}")
+
+
+def as_k(value: object, what: str) -> int:
+    """A number of hits to ask for, from 1 to MAX_K."""
+    try:
+        k = as_whole(value, what, 1)
+    except InputError as error:
+        raise InputError(f"{error}; the limit is {MAX_K:,}") from None
+    if k > MAX_K:
+        raise InputError(f"{what} is {k:,}, and the limit is {MAX_K:,}; ask for as many hits as production does")
+    return k
 
 
 def as_number(value: object, what: str) -> float:

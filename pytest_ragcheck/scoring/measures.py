@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ..errors import InputError, suggest
+from ..formats.values import MAX_K
 from .matching import Judged
 
 
@@ -126,6 +127,8 @@ def parse_measure(text: str, k: int) -> Measure:
     if spelling not in _SPELLINGS:
         raise InputError(f"unknown measure {match[1]!r}; {suggest(spelling, _SPELLINGS)}")
     measure = Measure(_SPELLINGS[spelling], int(match[2]))
+    if measure.cutoff > MAX_K:
+        raise InputError(f"{measure} looks past the limit of {MAX_K:,} hits; lower the cutoff")
     if measure.cutoff > k:
         raise InputError(f"{measure} looks past the {k} hits asked for; lower the cutoff or raise k (--rag-k)")
     return measure
