@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ..formats.pages import page_or_none
+
 # A random UUID, or a hash of the content.
 _MADE_UP = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64}")
 
@@ -19,7 +21,23 @@ def document_hit(
     if id is None:
         digest = hashlib.sha256((text or "").encode("utf-8", "replace")).hexdigest()
         id = f"{doc or ''}#{digest[:10]}"
-    return {"id": id, "score": score, "text": text, "doc": doc, "collection": meta.get("collection")}
+    return {
+        "id": id,
+        "score": score,
+        "text": text,
+        "doc": doc,
+        "collection": meta.get("collection"),
+        "page": _page(meta),
+    }
+
+
+def _page(meta: Mapping[str, Any]) -> int | None:
+    # As LangChain, Haystack and LlamaIndex name it.
+    for key in ("page", "page_number", "page_label"):
+        page = page_or_none(meta.get(key))
+        if page is not None:
+            return page
+    return None
 
 
 def _document_name(meta: Mapping[str, Any], source: object) -> object:

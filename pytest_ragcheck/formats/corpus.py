@@ -10,12 +10,13 @@ from ..model.corpus import LABEL_KEYS, Corpus, Passage
 from ..text.wording import clip
 from .decoding import kind_of, read_text
 from .documents import chunk_folder
+from .pages import page_or_none
 from .records import json_records, looks_like_json
 from .tables import csv_records
 from .values import Fields, as_id, as_text
 
 _ID_KEYS = ("id", "_id")
-_COLUMNS = (*_ID_KEYS, "text", *LABEL_KEYS)
+_COLUMNS = (*_ID_KEYS, "text", *LABEL_KEYS, "page")
 
 
 def read_corpus(path: Path) -> Corpus:
@@ -62,7 +63,8 @@ def parse_passage(record: object) -> Passage:
     collection = fields.take("collection")
     if collection is not None:
         collection = as_id(collection, "collection")
-    return Passage(id=id, text=text, title=title, doc=doc, collection=collection)
+    page = page_or_none(fields.take("page"))
+    return Passage(id=id, text=text, title=title, doc=doc, collection=collection, page=page)
 
 
 def _records(path: Path, problems: Problems) -> Iterable[tuple[int, Any]]:

@@ -10,7 +10,7 @@ from ..text.folding import words
 from ..text.wording import clip
 from .values import Fields, all_numbers, as_id, as_list, as_text, as_whole
 
-_KEYS = ("id", "doc", "quote", "any", "grade")
+_KEYS = ("id", "doc", "page", "quote", "any", "grade")
 
 
 def parse_gold(value: object) -> tuple[Gold, ...]:
@@ -24,7 +24,7 @@ def parse_gold(value: object) -> tuple[Gold, ...]:
             entries.append(_parse_entry(item))
     distinct: dict[tuple[object, ...], Gold] = {}
     for entry in entries:
-        first = distinct.setdefault((entry.id, entry.doc, entry.quote, entry.any), entry)
+        first = distinct.setdefault((entry.id, entry.doc, entry.page, entry.quote, entry.any), entry)
         if first.grade != entry.grade:
             raise InputError(f"gold {entry} has the grades {first.grade} and {entry.grade}; keep one")
     return tuple(distinct.values())
@@ -32,9 +32,13 @@ def parse_gold(value: object) -> tuple[Gold, ...]:
 
 def _is_entry(value: Mapping[str, Any]) -> bool:
     """Whether a mapping is one gold entry, and not ids with their grades."""
+    keys = {str(key).strip().lower() for key in value}
+    if keys and keys.issubset(_KEYS):
+        return True
+    # Among other keys, one such as "doc" may be an id.
     if all_numbers(value.values()):
         return False
-    return any(key.lower() in _KEYS for key in value)
+    return not keys.isdisjoint(("id", "doc", "quote", "any", "grade"))
 
 
 def _parse_grade(value: object, entry: object) -> int:
@@ -47,6 +51,7 @@ def _parse_entry(value: object) -> Gold:
     fields = Fields(value)
     id = fields.take("id")
     doc = fields.take("doc")
+    page = fields.take("page")
     quote = fields.take("quote")
     any_of = fields.take("any")
     grade = fields.take("grade")
@@ -58,12 +63,14 @@ def _parse_entry(value: object) -> Gold:
         id = as_id(id, "a gold id")
     if doc is not None:
         doc = as_id(doc, "a gold doc")
+    if page is not None:
+        page = as_whole(page, "a gold page", least=0)
     if quote is not None:
         quote = as_text(quote, "a gold quote")
     alternatives = []
     for item in as_list(any_of):
         alternatives.append(_parse_entry(item))
-    entry = Gold(id=id, doc=doc, quote=quote, any=tuple(alternatives))
+    entry = Gold(id=id, doc=doc, quote=quote, any=tuple(alternatives), page=page)
     _check_entry(entry)
     if grade is None:
         return entry
@@ -71,6 +78,8 @@ def _parse_entry(value: object) -> Gold:
 
 
 def _check_entry(entry: Gold) -> None:
+    if entry.page is not None and not entry.doc:
+        raise InputError(f'a gold page needs its document; write {{"doc": "NAME", "page": {entry.page}}}')
     kinds_given = [bool(entry.id), bool(entry.doc or entry.quote), bool(entry.any)]
     if kinds_given.count(True) != 1:
         raise InputError("a gold entry needs exactly one of: id; doc and/or quote; any")

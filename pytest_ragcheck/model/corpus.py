@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Passage:
     title: str | None = None
     doc: str | None = None
     collection: str | None = None
+    page: int | None = None
 
     @property
     def content(self) -> str:
@@ -40,12 +42,14 @@ class Passage:
         """The whole that this is a part of, which pools and partitions never split."""
         return self.title or self.doc or self.id
 
-    def to_json(self) -> dict[str, str]:
+    def to_json(self) -> dict[str, Any]:
         """The passage as a line of a corpus file holds it."""
-        fields = {"id": self.id}
+        fields: dict[str, Any] = {"id": self.id}
         for key in LABEL_KEYS:
             if getattr(self, key):
                 fields[key] = getattr(self, key)
+        if self.page is not None:
+            fields["page"] = self.page
         fields["text"] = self.text
         return fields
 
@@ -73,7 +77,10 @@ class Corpus:
         """A hash of the content alone: the file's format and order do not change it."""
         digest = hashlib.sha256()
         for _, passage in sorted(self.by_id.items()):
-            digest.update(json.dumps(passage.to_json()).encode())
+            fields = passage.to_json()
+            # Pages are not indexed, so an index serves its corpus with or without them.
+            fields.pop("page", None)
+            digest.update(json.dumps(fields).encode())
         return digest.hexdigest()
 
     def split(self, partition: Partition | None) -> "Corpus":

@@ -9,13 +9,14 @@ from ..text.wording import clip
 
 @dataclass(frozen=True, slots=True)
 class Gold:
-    """One judged entry: a passage's id, a document and/or a quote, or any one of several entries."""
+    """One judged entry: a passage's id, a document or its page and/or a quote, or any one of several entries."""
 
     id: str | None = None
     doc: str | None = None
     quote: str | None = None
     any: tuple["Gold", ...] = ()
     grade: int = 1
+    page: int | None = None
 
     @property
     def relevant(self) -> bool:
@@ -35,6 +36,8 @@ class Gold:
             return self.id
         fields = {"id": self.id, "doc": self.doc, "quote": self.quote, "any": [each.to_json() for each in self.any]}
         given: dict[str, Any] = {key: value for key, value in fields.items() if value}
+        if self.page is not None:
+            given["page"] = self.page
         if self.grade != 1:
             given["grade"] = self.grade
         return given
@@ -47,6 +50,8 @@ class Gold:
             parts.append(self.id)
         if self.quote:
             parts.append(f'"{clip(self.quote, 60)}"')
-        if self.doc:
+        if self.page is not None:
+            parts.append(f"page {self.page} of doc {self.doc}")
+        elif self.doc:
             parts.append(f"doc {self.doc}")
         return " in ".join(parts)

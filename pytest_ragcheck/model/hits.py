@@ -16,6 +16,7 @@ class Hit:
     collection: str | None = None
     # Why the hit stands where it does, in the retriever's own terms.
     explanation: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
+    page: int | None = None
 
     def __init__(
         self,
@@ -25,6 +26,7 @@ class Hit:
         doc: str | None = None,
         collection: str | None = None,
         explanation: Mapping[str, Any] | None = None,
+        page: int | None = None,
     ) -> None:
         # A run makes millions of hits, and this takes half the time of a frozen dataclass's own __init__.
         _set_id(self, id)
@@ -33,6 +35,7 @@ class Hit:
         _set_doc(self, doc)
         _set_collection(self, collection)
         _set_explanation(self, explanation)
+        _set_page(self, page)
 
 
 _set_id = vars(Hit)["id"].__set__
@@ -41,6 +44,7 @@ _set_text = vars(Hit)["text"].__set__
 _set_doc = vars(Hit)["doc"].__set__
 _set_collection = vars(Hit)["collection"].__set__
 _set_explanation = vars(Hit)["explanation"].__set__
+_set_page = vars(Hit)["page"].__set__
 
 
 class Hits(tuple[Hit, ...]):

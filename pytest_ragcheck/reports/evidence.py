@@ -43,4 +43,6 @@ def _lacking_field(case: CaseReport) -> str | None:
         return f"quote gold is matched on a hit's text, and none has one; {remedy}"
     if any(leaf.doc for leaf in leaves) and not any(hit.doc for hit in case.hits):
         return f"doc gold is matched on a hit's doc, and none has one; {remedy}"
+    if any(leaf.page is not None for leaf in leaves) and all(hit.page is None for hit in case.hits):
+        return f"page gold is matched on a hit's page, and none has one; {remedy}"
     return None

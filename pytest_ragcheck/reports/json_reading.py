@@ -110,7 +110,9 @@ def _hit(id: str, details: Any, texts: Sequence[str], place: str) -> Hit:
             raise InputError(f"{place} names text {position}, and the report has {len(texts)}")
         text = texts[position]
     doc = typed(str | None, details.get("doc"), f"{place}.doc")
-    return Hit(id, score, text, doc, typed(str | None, details.get("collection"), f"{place}.collection"))
+    collection = typed(str | None, details.get("collection"), f"{place}.collection")
+    page = typed(int | None, details.get("page"), f"{place}.page")
+    return Hit(id, score, text, doc, collection, page=page)
 
 
 def _check_consistent(report: Contents) -> None:

@@ -91,6 +91,8 @@ def _details(hit: Hit, texts: dict[str, int]) -> dict[str, Any]:
         details["text"] = texts.setdefault(hit.text, len(texts))
     if hit.doc is not None:
         details["doc"] = hit.doc
+    if hit.page is not None:
+        details["page"] = hit.page
     if hit.collection is not None:
         details["collection"] = hit.collection
     return details

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import uuid
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import Any
 from ..adapters import read_hit
 from ..errors import InputError, at
 from ..formats.in_memory import rows_if_table
+from ..formats.pages import page_or_none
 from ..formats.values import as_id, as_text
 from ..model.hits import Hit, Hits
 from ..model.requests import Response
@@ -17,7 +19,7 @@ from ..text.wording import clip
 
 # A branch or a stage may be much longer than k, and is cut here.
 _MOST_CANDIDATES = 1000
-_HIT_FIELDS = ("id", "score", "text", "doc", "collection")
+_HIT_FIELDS = ("id", "score", "text", "doc", "collection", "page")
 # No adapter is asked about these.
 _PLAIN_TYPES = frozenset({Hit, dict, tuple, list, str, int})
 
@@ -85,16 +87,16 @@ def to_hit(item: Any) -> Hit:
     if isinstance(item, tuple | list) and len(item) == 2 and not hasattr(item, "id"):
         return _scored(item[0], item[1])
     if isinstance(item, Mapping):
-        id, score, text, doc, collection = map(item.get, _HIT_FIELDS)
+        id, score, text, doc, collection, page = map(item.get, _HIT_FIELDS)
     else:
-        id, score, text, doc, collection = (getattr(item, name, None) for name in _HIT_FIELDS)
+        id, score, text, doc, collection, page = (getattr(item, name, None) for name in _HIT_FIELDS)
     if id is None:
         return Hit(_id(item))
     id = _id(id)
     explanation = None
     if isinstance(item, Hit):
         explanation = item.explanation
-    return Hit(id, _score(score, id), _text(text), _label(doc), _label(collection), explanation)
+    return Hit(id, _score(score, id), _text(text), _label(doc), _label(collection), explanation, page_or_none(page))
 
 
 def _scored(item: object, score: object) -> Hit:
@@ -108,6 +110,8 @@ def _scored(item: object, score: object) -> Hit:
 def _id(value: object) -> str:
     if isinstance(value, uuid.UUID):
         return str(value)
+    if isinstance(value, os.PathLike):
+        value = os.fsdecode(value)
     try:
         return str(as_id(value, "id"))
     except InputError:

@@ -91,10 +91,14 @@ def completed(hits: Iterable[Hit], corpus: Corpus | None) -> Hits:
 
 def _completed(hit: Hit, corpus: Corpus) -> Hit:
     passage = corpus.by_id.get(hit.id)
-    if passage is None or (hit.text is passage.text and hit.doc is passage.doc and hit.collection):
+    if passage is None:
+        return hit
+    page = passage.page if hit.page is None else hit.page
+    if hit.text is passage.text and hit.doc is passage.doc and hit.collection and hit.page == page:
         return hit
     text = passage.text if hit.text is None else hit.text
-    return Hit(hit.id, hit.score, text, hit.doc or passage.doc, hit.collection or passage.collection, hit.explanation)
+    collection = hit.collection or passage.collection
+    return Hit(hit.id, hit.score, text, hit.doc or passage.doc, collection, hit.explanation, page)
 
 
 def answerable(results: Iterable[Result]) -> list[Result]:

@@ -99,7 +99,7 @@ def _loads(text: str) -> Response:
 
 
 def _rows(hits: Iterable[Hit]) -> list[list[Any]]:
-    return [[hit.id, hit.score, hit.text, hit.doc, hit.collection, hit.explanation] for hit in hits]
+    return [[hit.id, hit.score, hit.text, hit.doc, hit.collection, hit.explanation, hit.page] for hit in hits]
 
 
 def _named_rows(rankings: Mapping[str, Iterable[Hit]]) -> dict[str, list[list[Any]]]:

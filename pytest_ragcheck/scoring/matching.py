@@ -37,6 +37,8 @@ def meets(hit: Hit | Passage, entry: Gold) -> bool:
         return hit.id == entry.id
     if entry.doc is not None and entry.doc not in (hit.doc, hit.id):
         return False
+    if entry.page is not None and hit.page != entry.page:
+        return False
     if entry.quote is None:
         return True
     return hit.text is not None and holds_quote(hit.text, entry.quote)
