@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pytest_ragcheck.model.cases import Case
 from pytest_ragcheck.model.corpus import Corpus
 from pytest_ragcheck.model.gold import Gold
+from pytest_ragcheck.scoring.corpus_names import names_of
 from pytest_ragcheck.scoring.locating import Locator
 
 
@@ -29,7 +30,7 @@ class Pool:
 
 
 def draw_pool(corpus: Corpus, cases: Sequence[Case], budget: int, seed: int) -> Pool:
-    """Take whole titles: those with gold or forbidden passages, then others, in an order that the seed decides."""
+    """Take whole titles: those with gold or anything forbidden, then others, in an order that the seed decides."""
     sizes = Counter(passage.unit for passage in corpus)
     gold_titles, stale = _locate_gold(corpus, cases)
     # Left out, a forbidden passage could never be returned, and its case would pass for nothing.
@@ -64,11 +65,13 @@ def _locate_gold(corpus: Corpus, cases: Sequence[Case]) -> tuple[set[str], list[
 
 
 def _forbidden_titles(corpus: Corpus, cases: Sequence[Case]) -> set[str]:
-    titles = set()
+    names: set[str] = set()
     for case in cases:
-        for id in case.forbidden:
-            if id in corpus.by_id:
-                titles.add(corpus.by_id[id].unit)
+        names.update(case.forbidden)
+    titles = set()
+    for name in names:
+        for passage in names_of(corpus).reach(name):
+            titles.add(passage.unit)
     return titles
 
 

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 
 from ..model.cases import Case
+from ..model.corpus import Corpus
 from ..model.gold import Gold
 from ..running.results import Result
 from ..scoring.locating import Locator
 from ..text.wording import first_few
+from .forbidden import forbidden_faults
 
 
 def why_it_fails(result: Result, locator: Locator | None, covered: bool) -> str | None:
     """Why the case fails, or None if it passes. A miss is `covered` if a gate or the baseline answers for it."""
-    found = faults(result)
+    found = faults(result, None if locator is None else locator._corpus)
     if found:
         return "\n".join(found)
     if covered or not result.missed:
@@ -29,7 +31,7 @@ def stale_gold(case: Case, locator: Locator | None) -> list[Gold]:
     return [entry for entry in case.relevant if not locator(entry)]
 
 
-def faults(result: Result) -> list[str]:
+def faults(result: Result, corpus: Corpus | None = None) -> list[str]:
     """What fails the case whatever gates there are: an error, or a rule that its hits break."""
     if result.error:
         return [result.error]
@@ -40,9 +42,7 @@ def faults(result: Result) -> list[str]:
     elif case.within and result.rank and result.rank > case.within:
         found.append(f"gold must be within rank {case.within}, and is at rank {result.rank}")
     if case.forbidden:
-        returned = [hit.id for hit in result.hits if hit.id in case.forbidden or hit.doc in case.forbidden]
-        if returned:
-            found.append(f"forbidden hits were returned: {first_few(returned)}")
+        found += forbidden_faults(result, corpus)
     if case.scope:
         found += _scope_faults(result, case.scope)
     return found
@@ -56,7 +56,7 @@ def _scope_faults(result: Result, scope: Sequence[str]) -> list[str]:
             unknown.append(hit.id)
         elif hit.collection not in scope:
             outside.append(f"{hit.id} (in {hit.collection})")
-    names = ", ".join(scope)
+    names = first_few(scope, len(scope))
     found = []
     if outside:
         remedy = "the retriever must take scope and filter by it"

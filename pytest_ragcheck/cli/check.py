@@ -4,6 +4,7 @@ import argparse
 from dataclasses import replace
 
 from ..checks.cases import stale_gold
+from ..checks.forbidden import lacking_forbidden, misspelt_forbidden
 from ..checks.leakage import Leakage
 from ..console.commands import say
 from ..evaluation.inputs import read_dataset
@@ -17,7 +18,10 @@ from ..text.wording import count, first_lines
 
 
 def check(args: argparse.Namespace) -> int:
-    """Validate cases, settings, corpus and term lists without retrieving. Exits with 1 for stale gold or a leak."""
+    """Validate cases, settings, corpus and term lists without retrieving.
+
+    Exits with 1 for stale gold, a misspelt forbidden name or a leak.
+    """
     settings = find_suite(args.cases, args.config)
     settings = replace(settings, corpus=args.corpus or settings.corpus)
     dataset = read_dataset(settings)
@@ -33,6 +37,8 @@ def check(args: argparse.Namespace) -> int:
     gates = sum(each.kind is Kind.GATE for each in plan.checks)
     say(f"{count(len(dataset.cases), 'case')} ({sizes}) and {count(gates, 'gate')} are well formed")
     sound = _gold_is_present(dataset)
+    if not _forbidden_is_sound(dataset):
+        sound = False
     leakage = Leakage(dataset, settings.leakage)
     for each in plan.checks:
         if each.kind is Kind.LEAKAGE:
@@ -57,3 +63,19 @@ def _gold_is_present(dataset: Dataset) -> bool:
         return False
     say(f"all gold is among the {count(len(dataset.corpus), 'passage')}")
     return True
+
+
+def _forbidden_is_sound(dataset: Dataset) -> bool:
+    cases = [case for case in dataset.cases if case.forbidden]
+    if not cases:
+        return True
+    if dataset.corpus is None:
+        say(f"the forbidden names of {count(len(cases), 'case')} were not looked for, as no corpus was given")
+        return True
+    misspelt = []
+    for case in cases:
+        for failure in misspelt_forbidden(case, dataset.corpus):
+            misspelt.append(f"{case.place}: {failure}")
+    for line in [*first_lines(misspelt, 20), *lacking_forbidden(cases, dataset.corpus)]:
+        say(line)
+    return not misspelt

@@ -1,0 +1,201 @@
+"""`forbidden` is checked, or says that it cannot be."""
+
+import json
+import uuid
+
+import pytest
+
+from pytest_ragcheck import evaluate
+from pytest_ragcheck.checks.cases import faults
+from pytest_ragcheck.checks.forbidden import forbidden_notes
+from pytest_ragcheck.cli.main import main as rag_cases
+from pytest_ragcheck.formats.cases import parse_case
+from pytest_ragcheck.model.corpus import Corpus, Passage
+from pytest_ragcheck.running.responses import read_response
+from pytest_ragcheck.running.results import Result
+from ragcheck_retriever.pool import draw_pool
+
+UUIDS = [str(uuid.uuid5(uuid.NAMESPACE_DNS, name)) for name in "ab"]
+CORPUS = Corpus(
+    [
+        Passage("c1", "Leave is 28 days.", doc="kb/hr/leave.md"),
+        Passage("c2", "Salaries are secret.", doc="kb/hr/pay.md"),
+        Passage("c3", "How to pay.", doc="pay.md"),
+        Passage("doc#7", "Seven.", doc="doc"),
+        Passage("loose-note", "No document."),
+    ]
+)
+
+
+def result_of(forbidden, hits, corpus=None, gold=None, id="q"):
+    case = parse_case({"id": id, "query": "q", "gold": gold or {"quote": "28 days"}, "forbidden": forbidden})
+    return Result.of(case, read_response(hits, 10), 10, corpus)
+
+
+def faults_of(forbidden, hits, corpus=None, gold=None):
+    return "\n".join(faults(result_of(forbidden, hits, corpus, gold), corpus))
+
+
+@pytest.mark.parametrize("path", ["hr/pay.md", "kb/hr/pay.md", "/srv/kb/hr/pay.md", "C:\\kb\\hr\\pay.md"])
+def test_a_forbidden_document_under_any_folder(path):
+    assert faults_of("hr/pay.md", [{"id": "c", "doc": path}]) == "forbidden hits were returned: c"
+    assert faults_of("hr/pay.md", [path]) == f"forbidden hits were returned: {path}"
+
+
+@pytest.mark.parametrize("doc", ["shop/pay.md", "hr/old-pay.md", "hr/pay.pdf", "chr/pay.md"])
+def test_another_document_is_not_forbidden(doc):
+    assert faults_of("hr/pay.md", [{"id": f"{doc}#1", "doc": doc}]) == faults_of("hr/pay.md", [doc]) == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "hit"),
+    [
+        ("hr/pay.md", {"id": "c", "doc": "pay.md"}),
+        ("hr/pay.md", {"id": "c", "doc": "HR/Pay.md"}),
+        ("hr/pay.md", {"id": "c", "doc": "hr/pay"}),
+        ("hr/my pay.md", {"id": "c", "doc": "https://kb/hr/my%20pay.md"}),
+        ("hr/pay.md", {"id": "hr/pay.md#3", "doc": "Salaries"}),
+        ("hr/pay.md", "pay.md"),
+        ("hr/pay.md", "hr/pay.md#3"),
+        ("hr/pay.md", "kb\\hr\\pay.md_intro"),
+        ("hr/pay.md", "pay.md:3"),
+        ("pay", "pay_3"),
+        ("pay", "pay-chunk-3"),
+        ("C++", "C++#3"),
+        ("42", "42_0"),
+        (UUIDS[0], f"{UUIDS[0]}:3"),
+    ],
+)
+def test_a_hit_that_may_be_the_document_fails(name, hit):
+    assert "may have been returned" in faults_of(name, [hit], gold=name + "x")
+
+
+@pytest.mark.parametrize(
+    ("name", "ids"),
+    [
+        ("hr/pay.md", ["c1", "c2"]),
+        ("hr/pay.md", ["hr/leave.md#1"]),
+        ("hr/pay.md", ["chunks/12"]),
+        ("hr/pay", ["leave"]),
+        ("pay.md", ["faq.reset"]),
+        ("pay.md", ["leave.md_3"]),
+        ("main.py", ["leave-policy"]),
+        ("pay", ["leave#1"]),
+        ("pay", UUIDS),
+        ("pay", ["17", "4"]),
+        ("doc7", ["doc3_0"]),
+        ("pay", ["leave_chunk_2"]),
+    ],
+)
+def test_a_document_cannot_be_checked_on_bare_ids(name, ids):
+    message = faults_of(name, ids)
+    assert f"the forbidden {name} cannot be checked, as {ids[0]}" in message
+    assert message.endswith("return doc with each hit, or give --rag-corpus")
+    assert faults_of(name, []) == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "ids"),
+    [
+        ("tax#1", ["kb/display.md#12"]),
+        ("tax#1", ["tax#10"]),
+        ("old-refund-policy", ["faq-2", "shipping"]),
+        ("refund", ["refund-policy"]),
+        ("Mercury (planet)", ["Venus"]),
+        ("7", ["71", "1234567"]),
+        ("1984", ["Animal Farm"]),
+        ("a3f9c2d1", ["90ab12ef"]),
+        ("12345678", ["90ab12ef"]),
+        ("aB", ["Ab"]),
+        (UUIDS[0], [UUIDS[1].upper()]),
+        ("822086267_0-412", ["502521937_296-544"]),
+        ("pay.pdf", ["hr/leave 2.md"]),
+        ("https://kb/a/pay.html", ["https://kb/leave"]),
+    ],
+)
+def test_a_passage_is_checked_on_bare_ids(name, ids):
+    assert faults_of(name, ids) == ""
+    assert faults_of(name, [*ids, name]) == f"forbidden hits were returned: {name}"
+
+
+def test_the_gold_ids_also_show_the_form():
+    assert faults_of("tax#1", ["intro"], gold="display#1") == ""
+
+
+def test_the_corpus_says_what_a_name_is():
+    assert faults_of("hr/pay.md", ["c2"], CORPUS) == "forbidden hits were returned: c2"
+    assert faults_of("hr/pay.md", [{"id": "c2", "doc": "Salaries"}], CORPUS) == "forbidden hits were returned: c2"
+    assert faults_of("hr/pay.md", ["c1", "c3", "loose-note"], CORPUS) == ""
+    assert faults_of("doc#7", ["17"], CORPUS) == ""
+    assert "doc cannot be checked, as new came with no doc" in faults_of("doc", ["c1", "new"], CORPUS)
+
+
+def test_a_corpus_without_documents_clears_no_hit_of_one():
+    corpus = Corpus([Passage("c1", "a"), Passage("c1-2", "b")])
+    assert "each with its doc" in faults_of("hr/pay.md", ["c1"], corpus)
+    assert faults_of("c1", ["c1-2"], corpus) == ""
+
+
+@pytest.mark.parametrize("name", ["HR/Pay.md", "hr/pay", "hr/pay.txt", "/hr//pay.md/", "hr/pya.md", "hr/pay.dm"])
+def test_another_spelling_fails_the_case(name):
+    expected = f"the forbidden {name} checks nothing: the corpus lacks it, and has kb/hr/pay.md"
+    assert expected in faults_of(name, ["c1"], CORPUS)
+
+
+@pytest.mark.parametrize("name", ["doc#8", "c21", "hr/old-pay.md"])
+def test_what_was_deleted_is_noted_and_still_checked(name):
+    assert faults_of(name, ["c1"], CORPUS) == ""
+    assert faults_of(name, [name], CORPUS) == f"forbidden hits were returned: {name}"
+    (note,) = forbidden_notes([result_of(name, ["c1"], CORPUS)], CORPUS)
+    assert note.startswith(f"the corpus lacks 1 forbidden name: {name} in q (the nearest is ")
+
+
+def test_the_old_file_of_a_gold_document_is_no_typo():
+    assert faults_of("hr/leave.pdf", ["c1"], CORPUS, gold="c1") == ""
+    assert faults_of(["hr/pay.pdf", "hr/pay.md"], ["c1"], CORPUS) == ""
+
+
+def test_the_notes_say_when_only_ids_were_checked():
+    results = [result_of("x", ["a"], id="bare"), result_of("x", [{"id": "a", "doc": "d"}]), result_of([], ["a"])]
+    (note,) = forbidden_notes(results, None)
+    assert note.startswith("forbidden was checked against ids alone in 1 case (bare), because hits have no doc")
+    assert forbidden_notes([result_of(["hr/pay.md", "c3"], ["c1"], CORPUS)], CORPUS) == []
+
+
+def test_a_name_starts_no_line():
+    result = result_of("a\n::error::b.md", ["c\n1"], CORPUS)
+    (fault,) = faults(result, CORPUS)
+    (note,) = forbidden_notes([result], CORPUS)
+    assert "\n" not in fault + note
+
+
+@pytest.mark.parametrize(("name", "passed"), [("hr/pay.md", True), ("hr/Pay.md", False), ("hr/gone.md", True)])
+def test_evaluate_and_check_agree(tmp_path, capsys, name, passed):
+    cases, corpus = tmp_path / "cases.jsonl", tmp_path / "corpus.jsonl"
+    cases.write_text(json.dumps({"id": "q", "query": "leave", "gold": "c1", "forbidden": name}))
+    corpus.write_text(json.dumps([passage.to_json() for passage in CORPUS]))
+    report = evaluate(cases, lambda query, k: ["c1"], corpus=corpus)
+    assert (report.cases[0].fails is None) == passed
+    assert rag_cases(["check", str(cases), "--corpus", str(corpus)]) == int(not passed)
+    printed = capsys.readouterr().out
+    assert ("cases.jsonl:1: the forbidden hr/Pay.md checks nothing" in printed) != passed
+    assert ("the corpus lacks 1 forbidden name" in printed) == (name != "hr/pay.md")
+    assert rag_cases(["check", str(cases)]) == 0
+    assert "forbidden names of 1 case were not looked for" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"),
+    [
+        ("c3", {"c3"}),
+        ("hr/pay.md", {"c2", "c9"}),
+        ("HR/pay.md", {"c2", "c9", "c3"}),
+        ("/srv/doc", {"doc#7"}),
+        ("tax.md", {"a/tax.md#1"}),
+        ("gone", set()),
+    ],
+)
+def test_a_pool_keeps_what_is_forbidden(name, kept):
+    more = [Passage("c9", "More.", "Another title", "kb/hr/pay.md"), Passage("a/tax.md#1", "Tax.")]
+    case = parse_case({"query": "q", "gold": "c1", "forbidden": name})
+    assert set(draw_pool(Corpus([*CORPUS, *more]), [case], 1, 0).corpus.by_id) == {"c1", *kept}
