@@ -5,9 +5,11 @@ from statistics import fmean
 from typing import NamedTuple
 
 from ..errors import InputError
+from ..scoring.grouping import group_of
 from ..scoring.statistics import difference, holm, too_small
 from ..text.wording import count, first_few, first_lines
-from .contents import CaseReport, Contents
+from .contents import CaseReport, Change, Contents
+from .significance import p_cells, p_header, p_notes
 from .tables import aligned, key_measures, span
 
 
@@ -75,30 +77,29 @@ def _uncompared(reason: str, ids: Sequence[str]) -> Iterator[str]:
 
 
 def _origin(origin: str, pairs: Sequence[_CasePair], measures: Sequence[str]) -> Iterator[str]:
-    groups = [_group_of(pair.new) for pair in pairs]
-    changes = []
+    groups = [group_of(pair.new.id, pair.new.group) for pair in pairs]
+    differences = []
     for name in measures:
-        changes.append(difference([pair.change(name) for pair in pairs], groups))
-    corrected = holm([change.p for change in changes])
-    rows = [[f"{origin} (n={len(pairs)})", "before", "after", "change", "95% interval", "p"]]
-    for name, change, p in zip(measures, changes, corrected, strict=True):
+        differences.append(difference([pair.change(name) for pair in pairs], groups))
+    corrected = holm([found.p for found in differences])
+    changes = {}
+    for name, found, p_corrected in zip(measures, differences, corrected, strict=True):
+        changes[name] = Change(name, found.mean, found.interval, found.p, p_corrected)
+    rows = [[f"{origin} (n={len(pairs)})", "before", "after", "change", "95% interval", *p_header(len(measures))]]
+    for name, change in changes.items():
         old = fmean(pair.old.measures[name] for pair in pairs)
         new = fmean(pair.new.measures[name] for pair in pairs)
-        rows.append([name, f"{old:.3f}", f"{new:.3f}", f"{change.mean:+.3f}", span(change.interval, "+"), f"{p:.2g}"])
+        row = [name, f"{old:.3f}", f"{new:.3f}", f"{change.mean:+.3f}", span(change.interval, "+")]
+        rows.append(row + p_cells(change, len(measures)))
     yield from aligned(rows)
-    warning = too_small(changes[0], 0)
+    yield from p_notes(changes, len(measures), "measures of this table")
+    warning = too_small(differences[0], 0)
     if warning:
         yield warning
     recall = _deepest_recall(measures)
     yield from first_lines(f"lost {_movement(pair, recall)}" for pair in pairs if pair.change(recall) < 0)
     yield from first_lines(f"gained {_movement(pair, recall)}" for pair in pairs if pair.change(recall) > 0)
     yield ""
-
-
-def _group_of(case: CaseReport) -> tuple[str, str]:
-    if case.group:
-        return "group", case.group
-    return "case", case.id
 
 
 def _deepest_recall(measures: Sequence[str]) -> str:

@@ -101,8 +101,8 @@ function variants() {
     const series = origins.map((name) => ({ name, values: values(name) }));
     plots.push(plot(`${lead} against ${key}`, points.map(([name]) => name.slice(key.length + 1)), series));
   }
-  const tables = data.variantTables.flatMap(([title, rows, moved]) => [
-    el("h3", {}, title), el("div", { class: "figure" }, el("div", {}, table(rows))), ...moved.map(faint),
+  const tables = data.variantTables.flatMap(([title, rows, notes]) => [
+    el("h3", {}, title), el("div", { class: "figure" }, el("div", {}, table(rows))), ...notes.map(faint),
   ]);
   return el("section", { id: "variants" }, el("h2", {}, "Ablations and sweeps"), el("div", { class: "figure" }, plots), tables);
 }

@@ -8,6 +8,7 @@ from ..model.verdicts import Kind, Status
 from ..scoring.measures import headline
 from ..text.wording import first_few
 from .contents import CheckReport, Contents, Interval, VariantCohort
+from .significance import p_cells, p_header, p_notes
 
 Table = list[list[str]]
 
@@ -20,11 +21,11 @@ STATUS_WORDS = {
 
 
 class VariantTable(NamedTuple):
-    """The variants of one kind on one origin, and lines on the cases that they won and lost."""
+    """The variants of one kind on one origin, and lines on their p-values and the cases that they won and lost."""
 
     title: str
     table: Table
-    moved: list[str]
+    notes: list[str]
 
 
 def whole_cohorts(report: Contents) -> list[str]:
@@ -75,24 +76,27 @@ def _variant_table(report: Contents, kind: Kind, origin: str, variants: Mapping[
     full = report.cohorts[origin]
     columns = key_measures(report.k)
     lead = str(headline(report.k))
-    header = [str(kind), *columns, f"change in {lead}", "95% interval", "p"]
+    # Ablations and sweep points have a table each, and are corrected together.
+    comparisons = sum(origin in variant.cohorts for variant in report.variants.values())
+    header = [str(kind), *columns, f"change in {lead}", "95% interval", *p_header(comparisons)]
     has_overlap = any(variant.overlap is not None for variant in variants.values())
     if has_overlap:
         header.append("branch overlap")
     rows = [header, ["full system", *_cells(full.measures, columns)]]
-    moved = []
+    changes = {name: variant.change for name, variant in variants.items()}
+    notes = list(p_notes(changes, comparisons, f"variants run on {origin}"))
     for name, variant in variants.items():
-        row = _variant_row(name, variant, columns, lead)
+        row = _variant_row(name, variant, columns, lead) + p_cells(variant.change, comparisons)
         if variant.overlap is not None:
             row.append(f"{variant.overlap:.2f}")
         elif has_overlap:
             row.append("-")
         rows.append(row)
         if kind is Kind.ABLATION and variant.won:
-            moved.append(f"{name} won {len(variant.won)}: {first_few(variant.won, 4)}")
+            notes.append(f"{name} won {len(variant.won)}: {first_few(variant.won, 4)}")
         if kind is Kind.ABLATION and variant.lost:
-            moved.append(f"{name} lost {len(variant.lost)}: {first_few(variant.lost, 4)}")
-    return VariantTable(f"{kind}s on {origin} (n={full.n})", rows, moved)
+            notes.append(f"{name} lost {len(variant.lost)}: {first_few(variant.lost, 4)}")
+    return VariantTable(f"{kind}s on {origin} (n={full.n})", rows, notes)
 
 
 def _variant_row(name: str, variant: VariantCohort, columns: list[str], lead: str) -> list[str]:
@@ -102,7 +106,7 @@ def _variant_row(name: str, variant: VariantCohort, columns: list[str], lead: st
     moved = f"{change.mean:+.3f}"
     if change.measure != lead:
         moved += f" in {change.measure}"
-    return [name, *_cells(variant.measures, columns), moved, span(change.interval, "+"), f"{change.p_corrected:.2g}"]
+    return [name, *_cells(variant.measures, columns), moved, span(change.interval, "+")]
 
 
 def collection_table(report: Contents) -> tuple[Table, str] | None:

@@ -2,12 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from functools import partial
 from inspect import Parameter
 from typing import Any
 
 from ..errors import InputError, suggest
 from ..model.requests import Request
 from ..settings.values import Options
+from .k_parameter import POSITIONAL, k_parameter, second_of
 
 FORM = "def search(query: str, k: int) -> list[str]"
 
@@ -25,15 +27,15 @@ class SearchSignature:
         except (TypeError, ValueError):
             # Some compiled functions do not tell, and may take anything.
             self._signature = inspect.signature(lambda *args, **kwargs: None)
-        positional = self._names(Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
-        named = self._names(Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+        self._named = self._names(Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
         self._takes_any = bool(self._names(Parameter.VAR_KEYWORD))
-        self._k_by_name = "k" in named and positional[1:2] != ["k"]
-        filled = positional[:2]
-        if self._k_by_name:
-            filled = positional[:1]
-        self._options = set(named) - {*filled, "k", self._scope_key}
-        self.names_scope = self._scope_key in named
+        self._second = second_of(self._signature)
+        self._bound: set[str] = set()
+        if isinstance(function, partial):
+            self._bound = set(function.keywords)
+        self._wrapper_takes_k = "k" not in self._named and _wrapper_takes_k(function, self._second)
+        self._k_parameters: dict[frozenset[str], Parameter | None] = {}
+        self.names_scope = self._scope_key in self._named
         self.takes_scope = self.names_scope or self._takes_any
         self._needs_scope = self.names_scope and self._signature.parameters[self._scope_key].default is Parameter.empty
 
@@ -44,13 +46,19 @@ class SearchSignature:
         """Raise InputError unless the function can be called with these options."""
         if not name.startswith("the "):
             name = f"the retriever {name}"
+        takes_k = self._k_parameter(options)
+        if takes_k is None:
+            raise InputError(self._nothing_takes_k(name))
+        allowed = set(self._named) - {*self._names(*POSITIONAL)[:1], takes_k.name, self._scope_key}
         for key in options:
             if key in _NOT_OPTIONS:
                 raise InputError(f"{key} is not an option; k is set by --rag-k, and the query and scope by each case")
-            if key not in self._options and not self._takes_any:
+            if key == takes_k.name and key in self._named:
+                raise InputError(f"{key} is not an option, since {name} takes k there; set it with --rag-k, or as k")
+            if key not in allowed and not self._takes_any:
                 remedy = "it takes none; add a keyword argument"
-                if self._options:
-                    remedy = suggest(key, self._options)
+                if allowed:
+                    remedy = suggest(key, allowed)
                 raise InputError(f"{name} does not take the option {key!r}; {remedy}")
         args, kwargs = self.arguments([Request("")], 1, options)
         try:
@@ -68,11 +76,39 @@ class SearchSignature:
         else:
             args = [requests[0].query]
             kwargs.update(self._keywords(requests[0]))
-        if self._k_by_name:
-            kwargs["k"] = k
-        else:
+        takes_k = self._k_parameter(options)
+        if takes_k is None:
+            raise InputError(self._nothing_takes_k("the retriever"))
+        if takes_k is self._second:
             args.append(k)
+        elif takes_k.kind is Parameter.POSITIONAL_ONLY:
+            args += [*self._defaults_before(takes_k), k]
+        else:
+            kwargs[takes_k.name] = k
         return args, kwargs
+
+    def _k_parameter(self, options: Options) -> Parameter | None:
+        if self._wrapper_takes_k:
+            return self._second
+        keys = frozenset(options)
+        if keys not in self._k_parameters:
+            self._k_parameters[keys] = k_parameter(self._signature, keys, self._bound)
+        return self._k_parameters[keys]
+
+    def _defaults_before(self, last: Parameter) -> list[Any]:
+        """The defaults between the query and this parameter. Leaving out a required one makes `check` fail."""
+        position = list(self._signature.parameters).index(last.name)
+        between = list(self._signature.parameters.values())[1:position]
+        return [parameter.default for parameter in between if parameter.default is not Parameter.empty]
+
+    def _nothing_takes_k(self, name: str) -> str:
+        reason = "no parameter takes k, the number of hits"
+        if self._second:
+            reason += f", and {self._second.name!r} is not a count"
+        example = "def search(query, k): return yours(query)[:k]"
+        if self._batches:
+            example = "def search_batch(queries, k): return [hits[:k] for hits in yours(queries)]"
+        return f"{name} cannot be called ({reason}); name one k, top_k or limit, or wrap it: {example}"
 
     def _keywords(self, request: Request) -> dict[str, Any]:
         keywords = request.arguments()
@@ -91,3 +127,20 @@ class SearchSignature:
                     columns[name] = [None] * len(requests)
                 columns[name][position] = value
         return columns
+
+
+def _wrapper_takes_k(function: Callable[..., Any], second: Parameter | None) -> bool:
+    """Whether a decorator takes k after the query, although the signature that it copied has `second` there."""
+    if second is None:
+        return False
+    try:
+        own = inspect.signature(function, follow_wrapped=False)
+    except (TypeError, ValueError):
+        return False
+    own_second = second_of(own)
+    if own_second is None or own_second.name == second.name:
+        return False
+    if own_second.kind is Parameter.VAR_POSITIONAL:
+        # It passes its arguments on, after one of its own such as a connection.
+        return second.name in ("query", "queries")
+    return k_parameter(own, ()) is own_second

@@ -1,37 +1,33 @@
-"""Intervals and tests that resample whole groups, since cases of one group are not independent. All are seeded."""
+"""Means and paired differences with their uncertainty, and the words for it. Cases of one group count as one unit."""
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-
-import numpy as np
-from numpy.typing import NDArray
+from dataclasses import dataclass, field
 
 from ..text.wording import count
+from .grouping import Grouped
+from .intervals import Bounds, difference_interval, mean_interval
+from .permutation import ALPHA, p_value
+from .power import power
 
-ALPHA = 0.05
-RESAMPLES = 10_000
-BOOTSTRAPS = 2_000
-# With more groups than this the central limit holds, and resampling would only cost time.
-LARGE = 2_000
-# Up to this many groups that changed, every pattern of signs is tried.
-_EXACT = 13
-_Z_95 = 1.959964
-_Z_POWER_80 = 0.841621
-
-Array = NDArray[np.float64]
+ENOUGH_POWER = 0.8
+# The least distance from 0 that three decimals show.
+_VISIBLE = 0.001
 
 
 @dataclass(frozen=True)
 class Difference:
-    """A paired difference in a mean."""
+    """A paired difference in a mean. Its interval excludes 0 exactly when p is under ALPHA."""
 
     mean: float
-    interval: tuple[float, float] | None
+    interval: Bounds | None
     p: float
-    groups: int
-    # The smallest true difference that these cases would show at p < 0.05 four times in five.
-    detectable: float | None
+    changes: Grouped = field(repr=False, compare=False)
+
+    @property
+    def groups(self) -> int:
+        """The number of independent units."""
+        return len(self.changes)
 
     @property
     def least_p(self) -> float:
@@ -39,74 +35,49 @@ class Difference:
         return min(1.0, 2.0 ** (1 - self.groups))
 
 
-def _by_group(values: Sequence[float] | Array, groups: Sequence[Hashable] | None) -> tuple[Array, Array]:
-    """Each group's sum and size, in an order that does not depend on the order of the cases."""
-    if groups is None:
-        groups = range(len(values))
-    numbers: dict[Hashable, int] = {}
-    group_numbers = []
-    for group in groups:
-        group_numbers.append(numbers.setdefault(group, len(numbers)))
-    sums = np.round(np.bincount(group_numbers, weights=values), 12)
-    sizes = np.bincount(group_numbers).astype(float)
-    order = np.lexsort((sizes, sums))
-    return sums[order].astype(float), sizes[order]
-
-
-def _standard_error(sums: Array, sizes: Array) -> float:
-    residuals = sums - sizes * sums.sum() / sizes.sum()
-    return float(math.sqrt(len(sums) / (len(sums) - 1) * (residuals**2).sum()) / sizes.sum())
-
-
-def interval(values: Sequence[float], groups: Sequence[Hashable] | None = None) -> tuple[float, float] | None:
-    """The 95% percentile bootstrap interval of the mean; None for fewer than two groups."""
-    if len(values) < 2:
+def interval(values: Sequence[float], groups: Sequence[Hashable] | None = None) -> Bounds | None:
+    """The 95% interval of the mean of values between 0 and 1; None for fewer than two groups."""
+    grouped = Grouped.of(values, groups)
+    if len(grouped) < 2:
         return None
-    sums, sizes = _by_group(values, groups)
-    if len(sums) < 2:
-        return None
-    if len(sums) > LARGE:
-        mean = float(sums.sum() / sizes.sum())
-        margin = _Z_95 * _standard_error(sums, sizes)
-        return max(min(values), mean - margin), min(max(values), mean + margin)
-    drawn = np.random.default_rng(0).integers(len(sums), size=(BOOTSTRAPS, len(sums)))
-    resampled_means = sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1)
-    low, high = np.quantile(resampled_means, [ALPHA / 2, 1 - ALPHA / 2])
-    return float(low), float(high)
+    if not 0 <= grouped.mean <= 1:
+        raise ValueError(f"this interval is for values between 0 and 1, and their mean is {grouped.mean:g}")
+    return mean_interval(grouped)
 
 
 def permutation_p(differences: Sequence[float], groups: Sequence[Hashable] | None = None) -> float:
     """The two-sided p-value of a paired permutation test, which flips the sign of a whole group at a time."""
-    if not any(differences):
-        return 1.0
-    sums, _ = _by_group(differences, groups)
-    sums = sums[sums != 0]
-    observed = abs(sums.sum()) - 1e-9
-    if len(sums) > LARGE:
-        return min(1.0, math.erfc(observed / math.sqrt(2 * (sums**2).sum())))
-    if len(sums) <= _EXACT:
-        # The bits of the numbers below 2**n are all the ways to flip n signs.
-        patterns = np.arange(2 ** len(sums))
-        flips = (patterns[:, None] >> np.arange(len(sums))) & 1
-        return float((np.abs((1 - 2 * flips) @ sums) >= observed).mean())
-    signs = 1 - 2 * np.random.default_rng(0).integers(2, size=(RESAMPLES, len(sums)), dtype=np.int8)
-    as_extreme = int((np.abs(signs @ sums) >= observed).sum())
-    return (as_extreme + 1) / (RESAMPLES + 1)
+    return p_value(Grouped.of(differences, groups).sums)
 
 
 def difference(differences: Sequence[float], groups: Sequence[Hashable] | None = None) -> Difference:
     """The mean of per-case differences, with its interval and p-value."""
-    sums, sizes = _by_group(differences, groups)
-    detectable = None
-    if len(sums) > 1:
-        detectable = (_Z_95 + _Z_POWER_80) * _standard_error(sums, sizes)
-    return Difference(
-        mean=math.fsum(differences) / len(differences),
-        interval=interval(differences, groups),
-        p=permutation_p(differences, groups),
-        groups=len(sums),
-        detectable=detectable,
-    )
+    changes = Grouped.of(differences, groups)
+    mean = math.fsum(differences) / len(differences)
+    p = p_value(changes.sums)
+    if len(changes) < 2:
+        return Difference(mean, None, p, changes)
+    return Difference(mean, _agreeing_with(p, mean, difference_interval(changes)), p, changes)
+
+
+def _agreeing_with(p: float, mean: float, bounds: Bounds) -> Bounds:
+    """The bounds, stretched to 0 or cut short of it if they and the test disagree on whether the change could be 0."""
+    low, high = bounds
+    if excludes_zero(bounds) == (p < ALPHA):
+        return bounds
+    if p >= ALPHA:
+        return min(low, 0.0), max(high, 0.0)
+    # The test has told the sign and no more, so no more than the other sign is cut off.
+    limit = min(_VISIBLE, abs(mean) / 2)
+    if mean > 0:
+        return limit, high
+    return low, -limit
+
+
+def excludes_zero(bounds: Bounds) -> bool:
+    """Whether both bounds are on one side of 0."""
+    low, high = bounds
+    return low > 0 or high < 0
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -121,19 +92,32 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return corrected
 
 
+def format_p(p: float) -> str:
+    """A p-value in two digits, or in more where two would round it up to ALPHA."""
+    digits = 2
+    while p < ALPHA <= float(f"{p:.{digits}g}"):
+        digits += 1
+    return f"{p:.{digits}g}"
+
+
 def stated(found: Difference) -> str:
     """A difference as messages give it: the mean, then its interval and p-value in brackets."""
     if found.interval is None:
-        return f"{found.mean:+.3f} (p = {found.p:.2g})"
+        return f"{found.mean:+.3f} (p = {format_p(found.p)})"
     low, high = found.interval
-    return f"{found.mean:+.3f} (95% interval {low:+.3f} to {high:+.3f}, p = {found.p:.2g})"
+    return f"{found.mean:+.3f} (95% interval {low:+.3f} to {high:+.3f}, p = {format_p(found.p)})"
 
 
 def too_small(found: Difference, effect: float) -> str | None:
-    """A message if these cases could not tell a change of this size from chance; otherwise None."""
+    """A message if a true change of this size would give p < ALPHA in under four runs of five; otherwise None."""
     groups = count(found.groups, "independent group")
     if found.least_p >= ALPHA:
         return f"the cohort is too small to show any change: with {groups}, p cannot go under {found.least_p:.2g}"
-    if found.detectable and found.detectable > effect > 0:
-        return f"the cohort is too small to show a change of {effect:g}: its {groups} can show {found.detectable:.3f}"
-    return None
+    if effect <= 0:
+        return None
+    share = power(found.changes, effect)
+    if share >= ENOUGH_POWER:
+        return None
+    # Rounded down, so that what is under 80% never reads as 80%.
+    chance = f"p would be under {ALPHA} in about {math.floor(100 * share)}% of runs"
+    return f"the cohort is too small to show a change of {effect:g}: with {groups}, {chance}"

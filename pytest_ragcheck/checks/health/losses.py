@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, stdev
 
-from ...running.results import Result, mean_of
+from ...model.verdicts import NotChecked
+from ...running.results import Result, groups_of, mean_of
+from ...scoring.grouping import Grouped
 from ...scoring.measures import Measure, headline
-from ...scoring.statistics import ALPHA, permutation_p
-from ...text.wording import clip
+from ...scoring.permutation import ALPHA, FEWEST_GROUPS, p_value
+from ...text.wording import clip, count
 
 # Sound systems differ by this much: an RRF hybrid can be 2.5 points under its vector branch.
 ORDINARY = 0.03
 # One-sided 1%.
 _Z = 2.33
-# Fewer cases than this cannot give p < 0.05.
-FEWEST_CASES = 6
+FEWEST_CASES = FEWEST_GROUPS
 
 
 @dataclass(frozen=True)
@@ -27,24 +27,37 @@ class Loss:
     example: str
 
 
+def require_enough(results: Sequence[Result]) -> None:
+    """Raise NotChecked if these answerable cases are too few for `clear_loss` ever to find a loss."""
+    groups = len(set(groups_of(results)))
+    if groups >= FEWEST_GROUPS:
+        return
+    if groups == len(results):
+        raise NotChecked(f"needs {FEWEST_GROUPS} answerable cases or more to tell a loss from chance")
+    raise NotChecked(
+        f"needs answerable cases of {FEWEST_GROUPS} groups or more to tell a loss from chance; "
+        f"these {len(results)} are in {count(groups, 'group')}"
+    )
+
+
 def clear_loss(better: Sequence[Result], worse: Sequence[Result], k: int, beyond: float = ORDINARY) -> Loss | None:
-    """A loss in recall or nDCG that is larger than `beyond` by more than chance explains."""
+    """A loss in recall or nDCG that is larger than `beyond` by more than chance explains. A group is one unit."""
     pairs = list(zip(better, worse, strict=True))
-    if len(pairs) < FEWEST_CASES:
+    groups = groups_of(better)
+    if len(set(groups)) < FEWEST_GROUPS:
         return None
     for measure in (headline(k), Measure("R", k), Measure("nDCG", k)):
         gaps = []
         for good, bad in pairs:
             gaps.append(measure(good.judged) - measure(bad.judged))
-        if _clearly_beyond(gaps, beyond):
+        if _clearly_beyond(Grouped.of(gaps, groups), beyond):
             good, bad = pairs[gaps.index(max(gaps))]
             return Loss(measure, mean_of(measure, better), mean_of(measure, worse), _example(good, bad))
     return None
 
 
-def _clearly_beyond(gaps: list[float], beyond: float) -> bool:
-    margin_of_error = _Z * stdev(gaps) / len(gaps) ** 0.5
-    return fmean(gaps) - beyond > margin_of_error and permutation_p(gaps) < ALPHA
+def _clearly_beyond(gaps: Grouped, beyond: float) -> bool:
+    return gaps.mean - beyond > _Z * gaps.standard_error and p_value(gaps.sums) < ALPHA
 
 
 def _example(good: Result, bad: Result) -> str:
