@@ -62,7 +62,7 @@ class SystemMaker:
     def from_settings(self) -> System:
         """The stored run or the retriever that the settings name, or else the reference retriever."""
         if self._settings.run:
-            return StoredSystem(self._settings.run, self._store)
+            return StoredSystem(self._settings.run, self._store, self._corpus)
         connect = self._dispatcher.connect if self._settings.scheduler else None
         return self._live(self._recipe.make(self._corpus, connect))
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Collection, Iterator, Sequence
 
 from ..errors import InputError, Problems
@@ -98,3 +99,13 @@ def _no_header_message(text: str, name: str, needed: Sequence[Sequence[str]]) ->
     columns = " and ".join(repr(names[0]) for names in absent or needed)
     start = clip(text.strip().partition("\n")[0], 60)
     return f"{name}:1: no header row names {columns} (the file begins {start!r}); add or rename a column"
+
+
+def plain_number(cell: str) -> str:
+    """A whole number that a spreadsheet shows as 3E+00 or 3,00 in its digits alone. Any other cell stays as it is."""
+    if cell.isdecimal() or not re.fullmatch(r"[+-]?\d{1,9}(?:[.,]\d{1,2}|(?:[.,]\d+)?[eE][+-]?0{0,2}\d)", cell):
+        return cell
+    number = float(cell.replace(",", "."))
+    if number.is_integer():
+        return str(int(number))
+    return cell

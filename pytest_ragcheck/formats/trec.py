@@ -3,19 +3,23 @@
 import math
 import operator
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote
 
 from ..errors import InputError, Problems
 from ..files import display_path
-from ..text.wording import clip
+from ..text.wording import clip, first_few
 from .decoding import lines_of, read_text
-from .tables import Row, csv_records, find_header
+from .tables import Row, csv_records, find_header, plain_number
+from .trec_ids import columns_of, read_exceptions, run_lines
+from .trec_ids import token as token
 from .values import Fields, as_whole
 
 _QRELS_COLUMNS = (("query_id", "qid"), ("corpus_id", "doc_id", "docno"), ("score", "relevance", "grade", "label"))
+_FIRST_ROW = re.compile(r"^[^\S\n]*[^#\s].*", re.MULTILINE)
+_SPACE_IN_CELL = re.compile(r" (?<=\S ) *\S")
 
 
 class Ranking(NamedTuple):
@@ -25,31 +29,60 @@ class Ranking(NamedTuple):
     scores: list[float]
 
 
-def token(id: str) -> str:
-    """An id as one column: TREC files cannot hold spaces, and a leading # would make a comment."""
-    return re.sub(r"\s|^#|[\x00-\x1f\x7f-\x9f]", lambda match: quote(match[0]), id)
+@dataclass(frozen=True)
+class RunFile:
+    """A run's rankings, and what its tags say of their spelling. Each mapping is by the query's column."""
+
+    rankings: dict[str, Ranking]
+    tags: dict[str, str]
+    exceptions: dict[str, tuple[str, dict[str, str]]]
 
 
 def read_run(path: Path) -> dict[str, Ranking]:
     """Each query's hits as trec_eval orders them: by score, then by id, both descending."""
+    return read_run_file(path).rankings
+
+
+def read_run_file(path: Path) -> RunFile:
+    """A TREC run, or one of QUERY DOC RANK lines as MS MARCO has them."""
     name = display_path(path)
+    text = read_text(path)
     problems = Problems()
+    first_row = _FIRST_ROW.search(text)
+    tags: dict[str, str] = {}
+    if first_row and len(_rank_cells(first_row[0])) == 3:
+        run = _read_ranks(text, name, problems)
+    else:
+        run, tags = _read_scores(text, name, problems)
+    problems.raise_any()
+    if not run:
+        raise InputError(f"{name}: the run is empty; each line reads QUERY Q0 DOC RANK SCORE TAG")
+    rankings = {query: _ordered(ranking) for query, ranking in run.items()}
+    return RunFile(rankings, tags, read_exceptions(text))
+
+
+def _read_scores(text: str, name: str, problems: Problems) -> tuple[dict[str, Ranking], dict[str, str]]:
+    split: Callable[[str], list[str]] = str.split
+    if "\t" in text and " " in text and _SPACE_IN_CELL.search(text):
+        split = _score_cells
     run: dict[str, Ranking] = {}
+    tags = {}
     current_query = ""
     ids: list[str] = []
     scores: list[float] = []
     # Runs reach millions of lines, so this loop does no more for each than it must.
-    for line, content in enumerate(lines_of(read_text(path)), 1):
+    for line, content in enumerate(lines_of(text), 1):
         try:
-            query, _, id, rank, score, _ = content.split()
+            query, _, id, rank, score, tag = split(content)
         except ValueError:
-            padded = content.split() + [""] * 5
-            query, _, id, rank, score = padded[:5]
+            padded = split(content) + [""] * 6
+            query, _, id, rank, score, tag = padded[:6]
         if query != current_query or not ids:
             if not query or query[0] == "#":
                 continue
             current_query = query
             ids, scores = run.setdefault(query, Ranking([], []))
+            tags[query] = tag
         try:
             # The rank is never used, but one that is no number shows that the columns are out of place.
             if not rank.isdigit():
@@ -57,11 +90,65 @@ def read_run(path: Path) -> dict[str, Ranking]:
             scores.append(float(score))
             ids.append(id)
         except ValueError:
-            problems.add(f"{name}:{line}", f"expected QUERY Q0 DOC RANK SCORE TAG, found {clip(content, 60)!r}")
+            found = f"found {clip(content, 60)!r}; where an id holds a space, put tabs between the columns"
+            problems.add(f"{name}:{line}", f"expected QUERY Q0 DOC RANK SCORE TAG, {found}")
+    return run, tags
+
+
+def _score_cells(content: str) -> list[str]:
+    """An id may hold spaces, so tabs decide where there are enough of them."""
+    cells = _tab_cells(content)
+    if len(cells) >= 5 and " " not in cells[1] and not cells[0].endswith(" Q0") and " " not in cells[3] + cells[4]:
+        return cells
+    return content.split()
+
+
+def _tab_cells(content: str) -> list[str]:
+    cells = []
+    for cell in content.split("\t"):
+        cell = cell.strip()
+        if cell:
+            cells.append(cell)
+    return cells
+
+
+def _rank_cells(content: str) -> list[str]:
+    cells = content.split()
+    if len(cells) == 3 or content.count("\t") < 2:
+        return cells
+    by_tabs = _tab_cells(content)
+    is_trec_line = len(cells) in (5, 6) and cells[1] in ("Q0", "0")
+    if len(by_tabs) == 3 and not is_trec_line:
+        return by_tabs
+    return cells
+
+
+def _read_ranks(text: str, name: str, problems: Problems) -> dict[str, Ranking]:
+    """The last of three columns could also be a score or a grade, so it is a rank only if it counts up from the top."""
+    remedy = "if that column is a score, write QUERY Q0 DOC RANK SCORE TAG"
+    run: dict[str, Ranking] = {}
+    first_lines = {}
+    for line, content in enumerate(lines_of(text), 1):
+        cells = _rank_cells(content)
+        if not cells or cells[0][0] == "#":
+            continue
+        if len(cells) == 3 and cells[2].isdecimal():
+            query, id, rank = cells
+            if query not in run:
+                run[query] = Ranking([], [])
+                first_lines[query] = line
+            run[query].ids.append(id)
+            run[query].scores.append(-float(rank))
+        elif run or cells[-1].lower() != "rank":
+            problems.add(f"{name}:{line}", f"expected QUERY DOC RANK, found {clip(content, 60)!r}; {remedy}")
     problems.raise_any()
-    if not run:
-        raise InputError(f"{name}: the run is empty; each line reads QUERY Q0 DOC RANK SCORE TAG")
-    return {query: _ordered(ranking) for query, ranking in run.items()}
+    for query, (_, scores) in run.items():
+        counts_down = len(scores) > 1 and all(map(operator.lt, scores, scores[1:]))
+        if counts_down or max(scores) < -1 or len(set(scores)) < len(scores):
+            ranks = first_few((f"{-score:.0f}" for score in scores), 5)
+            found = f"the ranks of {clip(query, 40)} are {ranks}, and QUERY DOC RANK lines count up from 1"
+            problems.add(f"{name}:{first_lines[query]}", f"{found}; {remedy}")
+    return run
 
 
 def _ordered(ranking: Ranking) -> Ranking:
@@ -76,16 +163,18 @@ def _ordered(ranking: Ranking) -> Ranking:
     return Ranking([id for _, id in pairs], [score for score, _ in pairs])
 
 
-def format_run(rankings: Iterable[tuple[str, Sequence[str]]]) -> str:
-    """The text of a TREC run. Scores count down with the rank, so that no reader can reorder the retriever's ties."""
+def format_run(
+    rankings: Iterable[tuple[str, Sequence[str]]], gold_ids: Mapping[str, Iterable[str]] | None = None
+) -> str:
+    """The text of a TREC run. Scores count down with the rank, so that no reader can reorder the retriever's ties.
+
+    Given each case's `gold_ids`, no other hit gets the column that one of them has in the qrels.
+    """
+    cases = list(rankings)
+    queries = columns_of(id for id, _ in cases)
     lines = []
-    for query, ids in rankings:
-        seen: set[str] = set()
-        for rank, id in enumerate(ids, 1):
-            # trec_eval refuses a repeated document; a stand-in uses the slot and earns nothing, as the repeat did.
-            name = f"{id}~repeat{rank}" if id in seen else id
-            seen.add(id)
-            lines.append(f"{token(query)} Q0 {token(name)} {rank} {len(ids) - rank + 1} ragcheck\n")
+    for case_id, ids in cases:
+        lines += run_lines(case_id, queries[case_id], ids, (gold_ids or {}).get(case_id, ()))
     return "".join(lines)
 
 
@@ -103,10 +192,10 @@ def read_qrels(path: Path) -> dict[str, dict[str, int]]:
                 continue
             query = columns[0]
             doc = columns[-2]
-            grade = as_whole(columns[-1], "the grade")
+            grade = as_whole(plain_number(columns[-1]), "the grade")
             grades = qrels.setdefault(query, {})
             if grades.setdefault(doc, grade) != grade:
-                raise InputError(f"{doc} already has the grade {grades[doc]} for {query}; keep one")
+                raise InputError(f"{clip(doc)} already has the grade {grades[doc]} for {clip(query)}; keep one")
         except InputError as error:
             problems.add(f"{name}:{line}", error)
     problems.raise_any()
@@ -158,8 +247,10 @@ def _unquoted(cell: str) -> str:
 
 def format_qrels(qrels: Mapping[str, Mapping[str, int]]) -> str:
     """The text of a TREC judgments file."""
+    queries = columns_of(qrels)
     lines = []
     for query, grades in qrels.items():
+        docs = columns_of(grades)
         for doc, grade in grades.items():
-            lines.append(f"{token(query)} 0 {token(doc)} {grade}\n")
+            lines.append(f"{queries[query]} 0 {docs[doc]} {grade}\n")
     return "".join(lines)

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from ..files import display_path
-from ..formats.trec import Ranking, read_run, token
+from ..formats.trec import Ranking, read_run_file
+from ..formats.trec_ids import ESCAPED_TAG, PLAIN_TAG, VERBATIM_TAG, read_escaped, token, unescaped
 from ..model.cases import Case
+from ..model.corpus import Corpus
 from ..model.requests import Request, Response
 from ..scoring.matching import Judged, judge_ids
 from ..text.wording import first_few
@@ -21,10 +24,12 @@ class StoredSystem(System):
 
     can_search = False
 
-    def __init__(self, path: Path, store: Store) -> None:
+    def __init__(self, path: Path, store: Store, corpus: Corpus | None = None) -> None:
+        """The corpus tells which ids the columns mean, in a file that the first release wrote."""
         self._file_name = display_path(path)
         super().__init__(Profile(f"the stored run {self._file_name}"), store)
-        self._rankings = read_run(path)
+        self._file = read_run_file(path)
+        self._corpus = corpus
 
     def respond(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response]:
         """Each case's ranking, or an error for a case that the run lacks."""
@@ -49,31 +54,122 @@ class StoredSystem(System):
 
     def response(self, case: Case, k: int) -> Response:
         """The first k hits of the case's ranking."""
-        ranking = self._ranking(case)
+        ranking = self._ranking(case, k + 1)
         if ranking is None:
-            how = f"which is matched by case id and holds {first_few(self._rankings, 2)}"
+            how = f"which is matched by case id and holds {first_few(self._file.rankings, 2)}"
             return Response(error=f"the case is absent from {self._file_name}, {how}")
-        ids = _as_the_case_spells(case, ranking.ids[: k + 1])
-        return read_response(list(zip(ids, ranking.scores, strict=False)), k)
+        return read_response(list(zip(ranking.ids, ranking.scores, strict=False)), k)
 
     def judged(self, case: Case, k: int) -> Judged | None:
         """The judgments alone, at a small part of the cost; None where only a whole response will do."""
-        ranking = self._ranking(case)
-        if ranking is None or math.isnan(ranking.scores[0]) or not all(entry.id for entry in case.gold):
+        if not all(entry.id for entry in case.gold):
             return None
-        return judge_ids(case.gold, _as_the_case_spells(case, ranking.ids[:k]))
+        ranking = self._ranking(case, k)
+        if ranking is None or math.isnan(ranking.scores[0]):
+            return None
+        return judge_ids(case.gold, ranking.ids)
 
-    def _ranking(self, case: Case) -> Ranking | None:
-        return self._rankings.get(case.id) or self._rankings.get(token(case.id))
+    def _ranking(self, case: Case, depth: int) -> Ranking | None:
+        """The first ids as the retriever spelt them, and all the scores."""
+        query = self._query_of(case)
+        if query is None:
+            return None
+        columns, scores = self._file.rankings[query]
+        return Ranking(self._ids(case, query, columns[:depth]), scores)
+
+    def _query_of(self, case: Case) -> str | None:
+        if _is_from_qrels(case) and case.id in self._file.rankings:
+            return case.id
+        if case.id in self._stated_queries:
+            return self._stated_queries[case.id]
+        for query in (case.id, token(case.id)):
+            if query in self._file.rankings and self._tag(query) not in (ESCAPED_TAG, VERBATIM_TAG):
+                return query
+        return None
+
+    @cached_property
+    def _stated_queries(self) -> dict[str, str]:
+        """The column of each case whose tag leaves no doubt of its id."""
+        queries = {}
+        for query in self._file.rankings:
+            if query in self._file.exceptions:
+                case_id, _ = self._file.exceptions[query]
+                queries[case_id] = query
+            elif self._tag(query) == ESCAPED_TAG:
+                queries[unescaped(query)] = query
+            elif self._tag(query) == VERBATIM_TAG:
+                queries[query] = query
+        return queries
+
+    def _tag(self, query: str) -> str:
+        return self._file.tags.get(query, "").partition(":")[0]
+
+    def _ids(self, case: Case, query: str, columns: list[str]) -> list[str]:
+        tag = self._tag(query)
+        if tag == VERBATIM_TAG:
+            return columns
+        names = _names_in(case)
+        spellings = {token(name): name for name in names if token(name) != name}
+        if not spellings and _is_from_qrels(case):
+            # Qrels hold columns too, and trec_eval compares the two as they stand.
+            return columns
+        if tag == ESCAPED_TAG:
+            _, stated = self._file.exceptions.get(query, ("", {}))
+            return [stated.get(column) or read_escaped(column) for column in columns]
+        if tag == PLAIN_TAG:
+            return self._guessed_ids(columns, {name: name for name in names} | spellings)
+        if not spellings:
+            return columns
+        # Another program's column is its id, unless the case names an id that no column can hold.
+        return [column if column in names else spellings.get(column, column) for column in columns]
+
+    def _guessed_ids(self, columns: list[str], named: dict[str, str]) -> list[str]:
+        """The first release wrote a%20b for that id and for "a b". It is the one that the case or the corpus knows."""
+        together = "".join(columns)
+        if "%" not in together and "~repeat" not in together:
+            return columns
+        ids = []
+        earlier: dict[str, str] = {}
+        for rank, column in enumerate(columns, 1):
+            id = named.get(column) or self._passage_ids.get(column)
+            if id is None:
+                id = earlier.get(column.removesuffix(f"~repeat{rank}")) or _spelt_with(column, named)
+            earlier[column] = id
+            ids.append(id)
+        return ids
+
+    @cached_property
+    def _passage_ids(self) -> dict[str, str]:
+        """The corpus's ids by their columns."""
+        ids: dict[str, str] = {}
+        for passage in self._corpus or ():
+            column = token(passage.id)
+            if column != passage.id or column not in ids:
+                ids[column] = passage.id
+        return ids
 
 
-def _as_the_case_spells(case: Case, ids: list[str]) -> list[str]:
-    """A TREC file cannot hold every id as it is, so those that the case names get their own spelling back."""
+def _is_from_qrels(case: Case) -> bool:
+    """`rag-cases score` makes a case of each query in a qrels file, which has no text and no line of its own."""
+    return case.query == case.id and not case.line
+
+
+def _names_in(case: Case) -> list[str]:
     names = list(case.forbidden)
     for entry in case.gold:
         for leaf in entry.leaves():
-            names.append(leaf.id or leaf.doc or "")
-    spellings = {token(name): name for name in names if token(name) != name}
-    if not spellings:
-        return ids
-    return [spellings.get(id, id) for id in ids]
+            name = leaf.id or leaf.doc
+            if name:
+                names.append(name)
+    return names
+
+
+def _spelt_with(column: str, named: dict[str, str]) -> str:
+    """The id of a column that may hold a name of the case, as a path or a chunk's id holds its document's."""
+    if "%" not in column:
+        return column
+    for part, name in named.items():
+        if "%" in name and part in column:
+            before, _, after = column.partition(part)
+            return unescaped(before) + name + unescaped(f"/{after}")[1:]
+    return unescaped(column)
