@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,17 +15,18 @@ from ..text.wording import count, first_few
 from .cases import GOLD_KEYS, check_unique, parse_cases
 from .corpus import parse_passage
 from .decoding import read_text
+from .misreading import warn_of_misreading
 from .records import json_records, looks_like_json
+from .sheet_gold import quote_gold
 from .sheets import sheet_records
 from .topics import read_topics
 from .trec import read_qrels
-from .values import Fields, as_ids, as_list, as_text
+from .values import Fields, as_ids, as_list
 
 Records = Iterable[tuple[int, Any]]
 
 _RANDOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-# Ragas numbers the contexts of a question that needs several.
-_HOP = re.compile(r"\A<\d+-hop>\s*")
+_NUMBERED = re.compile(r"(\D*)0*(\d+)")
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ def import_cases(source: Path, qrels: Path | None = None, split: str = "test") -
     problems.raise_any()
     if not cases:
         raise InputError(f"{name}: there are no cases to import")
+    if kind in ("CSV", "JSON"):
+        warn_of_misreading(cases, in_sheet=kind == "CSV")
     return Imported(kind, cases, corpus)
 
 
@@ -109,12 +112,20 @@ def _judged_topics(topics_file: Path, qrels_file: Path) -> Records:
         # Early TREC topics are numbered 051 and judged as 51.
         if id.isdecimal() and id.lstrip("0") not in topics:
             queries[id.lstrip("0")] = query
+    unjudged = [id for id in topics if id not in qrels and id.lstrip("0") not in qrels]
+    renumbered = _match_by_number([id for id in qrels if id not in queries], unjudged)
+    for id, topic in renumbered.items():
+        queries[id] = topics[topic]
     unknown = [id for id in qrels if id not in queries]
     if unknown:
         raise InputError(
-            f"{display_path(qrels_file)} judges {first_few(unknown)}, "
-            f"which {display_path(topics_file)} lacks; match the two"
+            f"{display_path(qrels_file)} judges {first_few(unknown)}, which {display_path(topics_file)} lacks "
+            f"(it has {first_few(topics)}); give the topics the same ids in both"
         )
+    if renumbered:
+        pairs = first_few(f"{topic} is {id}" for id, topic in renumbered.items())
+        message = f"matched {count(len(renumbered), 'topic')} to {display_path(qrels_file)} by number: {pairs}"
+        warnings.warn(message, InputWarning, stacklevel=1)
 
     records = []
     left_out = []
@@ -127,6 +138,32 @@ def _judged_topics(topics_file: Path, qrels_file: Path) -> Records:
         message = f"left out {count(len(left_out), 'query')} with no relevant judgment: {first_few(left_out)}"
         warnings.warn(message, InputWarning, stacklevel=1)
     return enumerate(records, 1)
+
+
+def _match_by_number(judged: Sequence[str], topics: Sequence[str]) -> dict[str, str]:
+    """The topic that each judged id means, where only one has its number: tracks number PT001 and judge it as 1."""
+    topics_by_number = _by_number(topics)
+    matched = {}
+    for number, ids in _by_number(judged).items():
+        candidates = topics_by_number.get(number, [])
+        if len(ids) != 1 or len(candidates) != 1:
+            continue
+        prefix, id = ids[0]
+        topic_prefix, topic = candidates[0]
+        # A1 and B1 are of two sets.
+        if not prefix or not topic_prefix or prefix == topic_prefix:
+            matched[id] = topic
+    return matched
+
+
+def _by_number(ids: Sequence[str]) -> dict[str, list[tuple[str, str]]]:
+    """The ids that end in each number, with what comes before it."""
+    found: dict[str, list[tuple[str, str]]] = {}
+    for id in ids:
+        match = _NUMBERED.fullmatch(id)
+        if match:
+            found.setdefault(match[2], []).append((match[1].casefold(), id))
+    return found
 
 
 def _llama_index(dataset: Mapping[str, Any]) -> tuple[Records, Corpus | None]:
@@ -164,16 +201,8 @@ def _with_quotes(records: Records) -> Iterator[tuple[int, Any]]:
         try:
             fields = Fields(record)
             contexts = as_list(fields.take("reference_contexts"))
-            gold = fields.take(*GOLD_KEYS) or _quote_gold(contexts)
+            gold = fields.take(*GOLD_KEYS) or quote_gold(contexts)
             yield line, fields.rest() | {"gold": gold}
         except InputError:
             # Parsing it as a case gives the error its place.
             yield line, record
-
-
-def _quote_gold(contexts: list[Any]) -> list[dict[str, str]]:
-    gold = []
-    for context in contexts:
-        text = as_text(context, "a context")
-        gold.append({"quote": _HOP.sub("", text)})
-    return gold

@@ -1,0 +1,188 @@
+"""An import never misreads gold in silence."""
+
+import warnings
+
+import pytest
+
+from pytest_ragcheck import evaluate
+from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.formats.foreign import import_cases
+
+SHELF = {"id": "shelf-1", "grade": 3}
+APRON = {"id": "apron-9", "grade": 0}
+PROSE = "A full kiln, however, needs twelve hours before it is opened."
+
+
+class Import:
+    """The cases of a file, their gold by query, and the warnings."""
+
+    def __init__(self, path, qrels=None):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            self.cases = import_cases(path, qrels).cases
+        self.gold = {case.query: [entry.to_json() for entry in case.gold] for case in self.cases}
+        self.said = "\n".join(str(warning.message) for warning in caught)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, qrels=None):
+        (tmp_path / "set.csv").write_text(text)
+        if qrels is None:
+            return Import(tmp_path / "set.csv")
+        (tmp_path / "qrels").write_text(qrels)
+        return Import(tmp_path / "set.csv", tmp_path / "qrels")
+
+    return read
+
+
+@pytest.mark.parametrize("column", ["rating", "grade", "Relevance", "Judgement"])
+def test_a_query_rated_0_is_left_out(read, column):
+    found = read(f"query,gold,{column}\nkiln shelf,shelf-1,3\nglaze brush,apron-9,0\n")
+    assert found.gold == {"kiln shelf": [SHELF]}
+    assert "left out 1 query with no relevant judgment: 'glaze brush'" in found.said
+
+
+def test_rated_rows_are_one_case(read):
+    found = read("query,gold,rating\nkiln shelf,shelf-1,3\nkiln shelf,apron-9,0\n")
+    assert (found.gold, found.said) == ({"kiln shelf": [SHELF, APRON]}, "")
+    assert read("query,gold,Relevant\nq,shelf-1,Yes\nq,apron-9,no\n").gold == {"q": ["shelf-1", APRON]}
+
+
+def test_rows_with_their_own_notes_are_one_case(read):
+    (case,) = read("query,gold,note,tags\nq,a,sure,x\nq,b,maybe,\n").cases
+    assert (len(case.gold), case.meta, case.tags) == (2, {"note": ["sure", "maybe"]}, ("x",))
+
+
+@pytest.mark.parametrize("blank", ["", "N/A"])
+def test_an_unrated_row_is_left_out_and_counted(read, blank):
+    found = read(f"query,gold,grade\nkiln shelf,shelf-1,3\nkiln shelf,apron-9,{blank}\n")
+    assert found.gold == {"kiln shelf": [SHELF]}
+    assert "left out 1 unrated row (line 3)" in found.said
+
+
+def test_quepid(read):
+    found = read("query,docid,rating\nkiln shelf,shelf-1,3\nkiln shelf,apron-9,0\nglaze brush,,\n")
+    assert found.gold == {"kiln shelf": [SHELF, APRON]}
+    assert "left out 1 unrated row (line 4)" in found.said
+
+
+def test_what_needs_no_grade_is_kept(read):
+    found = read('query,gold,grade,unanswerable,doc_id\na,x,2,no,7\nb,"{""y"": 2}",,,\nc,,,yes,\n')
+    assert found.gold == {"a": [{"id": "x", "grade": 2}], "b": [{"id": "y", "grade": 2}], "c": []}
+    assert (found.cases[0].meta, found.said) == ({"doc_id": "7"}, "")
+
+
+@pytest.mark.parametrize("grade", ["3E+00", "3.00E+00", '"3,00"', "3.0", "0.3e1"])
+def test_a_grade_as_spreadsheets_show_it(read, grade):
+    assert read(f"query,gold,grade\nkiln shelf,shelf-1,{grade}\n").gold == {"kiln shelf": [SHELF]}
+
+
+def test_prose_is_one_quote_that_a_wrong_chunk_misses(read):
+    found = read(f'user_input,reference_contexts\nHow long?,"{PROSE}"\n')
+    assert found.gold == {"How long?": [{"quote": PROSE}]}
+    report = evaluate(found.cases, lambda query, k: [{"id": "shop#4", "text": "The shop, however, closes at noon."}])
+    assert (report.mean("R@10"), report.passed) == (0, False)
+
+
+@pytest.mark.parametrize(
+    ("cell", "quotes"),
+    [
+        ("It cools; however, slowly", ["It cools; however, slowly"]),
+        ("It cools.\nOpen it.", ["It cools.\nOpen it."]),
+        ("[1] It cools, see [2]", ["[1] It cools, see [2]"]),
+        ("Home | Kilns | It cools slowly", ["Home | Kilns | It cools slowly"]),
+        ("It cools slowly | Open it cold", ["It cools slowly", "Open it cold"]),
+        ("['<1-hop>\\n\\nIt cools, slowly', 'Open it']", ["It cools, slowly", "Open it"]),
+    ],
+)
+def test_contexts_keep_their_punctuation_and_their_grade(read, cell, quotes):
+    found = read(f'user_input,reference_contexts,grade\nq,"{cell}",2\n')
+    assert found.gold == {"q": [{"quote": quote, "grade": 2} for quote in quotes]}
+    assert ("is read as one quote" in found.said) == ("\n" in cell)
+
+
+def page(number, doc="kiln.pdf"):
+    return {"doc": doc, "page": number}
+
+
+@pytest.mark.parametrize(
+    ("rows", "gold"),
+    [
+        ("q,kiln.pdf,14", [page(14)]),
+        ("q,kiln.pdf,p. 14\nq,kiln.pdf,15.0\nq,b.pdf,", [page(14), page(15), {"doc": "b.pdf"}]),
+        ('q,kiln.pdf,"3, 14-15"', [page(3), {"any": [page(14), page(15)]}]),
+        ('q,kiln.pdf,"[3, 14]"', [page(3), page(14)]),
+        ("q,kiln.pdf;b.pdf,14;0", [page(14), page(0, "b.pdf")]),
+    ],
+)
+@pytest.mark.parametrize("header", ["question,doc,page", "question,doc_id,Page Number"])
+def test_a_page_column(read, header, rows, gold):
+    found = read(f"{header}\n{rows}\n")
+    assert (found.gold, found.said) == ({"q": gold}, "")
+
+
+@pytest.mark.parametrize(("number", "recall"), [(1, 0), (14, 1)])
+def test_an_imported_page_is_required(read, number, recall):
+    cases = read("question,doc,page\nHow long does the kiln cool?,kiln.pdf,14\n").cases
+    assert evaluate(cases, lambda query, k: [{"id": "kiln.pdf#0", **page(number)}]).mean("R@10") == recall
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("query,gold,score\nq,a,0\n", "set.csv:2: the column 'score' is only kept in case.meta, and grades nothing"),
+        ("query,gold,rating\nq,a,poor\n", "the column 'rating' is only kept"),
+        ("query,gold,grade,rating\nq,a,1,0\n", "the column 'rating' is only kept"),
+        ("query,gold,grade\nq,a,\n", "the column 'grade' is empty"),
+        ("query,gold,page\nq,a,14\n", "the column 'page' is only kept in case.meta, so any page will do"),
+        ("query,doc,Source Pages\nq,a,14-15\n", "the column 'Source Pages' is only kept"),
+        ('{"query": "q", "gold": {"doc": "a"}, "page": 14}', "the field 'page' is only kept"),
+        ("query,gold\nq,a full kiln needs twelve hours\n", "is read as an id, and looks like text"),
+        ('{"query": "q", "gold": ["A full kiln needs twelve hours."]}', 'write gold as {"quote": ...}'),
+    ],
+)
+def test_what_may_be_misread_is_named(read, text, warning):
+    found = read(text)
+    assert len(found.cases) == 1
+    assert warning in found.said
+
+
+@pytest.mark.parametrize("id", ["The Lord of the Rings", "notes on how a kiln cools.pdf", "Acme Kiln and Glaze Co."])
+def test_an_id_with_spaces_is_an_id(read, id):
+    found = read(f"query,gold,label,homepage\nq,{id},billing,kiln.example\n")
+    assert (found.gold, found.said) == ({"q": [id]}, "")
+
+
+@pytest.mark.parametrize(
+    ("text", "error"),
+    [
+        (
+            'query,gold\nq,"A full kiln needs twelve hours.\nOpen it only when cold."\n',
+            "2: .* is text, .* column quote",
+        ),
+        (f'query,gold\nq,"{PROSE}"\n', "2: .* is text"),
+        ("query,gold,rating\nq,a,2.5\n", "2: the grade in the column 'rating' must be a whole number"),
+        ('query,gold,grade\nq,a,"1,000"\n', "2: .* must be a whole number"),
+        ("query,gold,score\nq,a,3\nq,b,0\n", "3: line 2 has the same query and another 'score'; .* named grade"),
+        ("query,gold,within\nq,a,3\nq,b,1\n", "3: line 2 has the same query and another 'within'"),
+        ("query,gold,grade,forbidden\nq,a,0,b\n", "2: the case has no relevant gold"),
+        ("query,doc,page\nq,a,3\nr,a,iv\n", "3: the page 'iv' cannot be read"),
+        ("query,doc,page\nq,a;b,3\n", "2: it is not clear which page"),
+    ],
+)
+def test_what_would_be_misread_is_refused(read, text, error):
+    with pytest.raises(InputError, match=rf"set\.csv:{error}"):
+        read(text)
+
+
+def test_topics_with_a_prefix_are_matched_by_number(read):
+    found = read("<top>\n<num> Number: PT001 </num>\n<title> kiln cooling </title>\n</top>\n", "1 0 kiln 1\n")
+    assert (found.cases[0].id, found.gold) == ("1", {"kiln cooling": ["kiln"]})
+    assert "PT001 is 1" in found.said
+
+
+@pytest.mark.parametrize(("topics", "judged"), [("A1\tone\nB1\ttwo\n", "1"), ("A1\tone\n", "B1")])
+def test_topics_in_doubt_show_both_spellings(read, topics, judged):
+    with pytest.raises(InputError, match=rf"judges {judged}, which .* lacks \(it has A1"):
+        read(topics, f"{judged} 0 kiln 1\n")
