@@ -148,8 +148,7 @@ class Evaluation:
 
     @cached_property
     def _inspection(self) -> Inspection:
-        settings = self.plan.settings
-        return Inspection(self.run, self.locator, self.branches, settings.lancedb, settings.health.seed)
+        return Inspection(self.run, self.locator, self.branches, self.plan.settings)
 
 
 def _with_searched_corpus(plan: Plan, system: System) -> Dataset:

@@ -125,7 +125,7 @@ def _verdicts(report: Contents, stands_alone: bool) -> Iterator[Line]:
     for check in verdicts(report):
         if check.deselected:
             deselected.setdefault(check.kind, []).append(check.name)
-        elif check.status is Status.PASSED and check.kind is Kind.HEALTH:
+        elif check.status is Status.PASSED and check.kind is Kind.HEALTH and not check.data.get("missing"):
             healthy.append(check.name)
         elif check.status is not Status.PASSED or check.kind is not Kind.SWEEP:
             first, *rest = check.message.split("\n")

@@ -1,6 +1,6 @@
 """Health checks: faults that leave a retriever returning believable results. Each is a module with a `check`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -22,9 +22,9 @@ from . import (
     self_retrieval,
     ties,
 )
-from .context import CheckBroke
 from .extra import findings_of, installed_names, load_users_checks
-from .inspection import Inspection
+from .inspection import Inspection, ProbeLog
+from .probes import WHOLE_TEXT, CheckBroke
 
 CHECKS: dict[str, Callable[[Inspection], Iterator[Verdict]]] = {
     "index_coverage": index_coverage.check,
@@ -60,40 +60,51 @@ def health_checks(settings: Settings) -> list[HealthCheck]:
         functions[name] = partial(findings_of, function)
     known = {*functions, *installed_names()}
     problems = Problems()
-    for named in (*settings.health.advisory, *settings.health.off):
-        if named.text not in known:
-            problems.add(named.place, f"there is no health check {named.text!r}; {suggest(named.text, known)}")
+    for names, choices in ((settings.health.advisory, known), (settings.health.off, {*known, WHOLE_TEXT.switch})):
+        for named in names:
+            if named.text not in choices:
+                problems.add(named.place, f"there is no health check {named.text!r}; {suggest(named.text, choices)}")
     problems.raise_any()
     return [HealthCheck(name, function, name in advisory) for name, function in functions.items() if name not in off]
 
 
 def check_health(check: HealthCheck, inspection: Inspection) -> Verdict:
     """One verdict from all of a check's findings: the worst status, with the findings of that status first."""
-    inspection.probes.clear()
+    log = inspection.log = ProbeLog()
     findings = []
-    is_advisory = check.advisory
+    errors = []
     try:
         for finding in check.findings(inspection):
             findings.append(finding)
     except NotChecked as reason:
         findings.append(Verdict(Status.NOT_CHECKED, str(reason)))
     except CheckBroke as reason:
-        findings.append(Verdict(Status.FAILED, str(reason)))
-        is_advisory = False
+        errors.append(str(reason))
+    errors = list(dict.fromkeys([*log.errors.values(), *errors]))
+    for error in errors:
+        findings.append(Verdict(Status.FAILED, error))
+
     status = worst(finding.status for finding in findings)
-    leading = []
-    following = []
+    lines = [_message(findings, status)]
     data: dict[str, Any] = {}
     for finding in findings:
         data.update(finding.data)
+    if log.missing and status is not Status.NOT_CHECKED:
+        data["missing"] = list(dict.fromkeys(log.missing))
+        lines += [f"not checked: {part}" for part in data["missing"]]
+    if check.advisory and status is Status.FAILED and not errors:
+        status = Status.ADVISORY
+    return Verdict(status, "\n".join(lines), data, probes=sorted(log.probes))
+
+
+def _message(findings: Sequence[Verdict], status: Status) -> str:
+    leading = []
+    following = []
+    for finding in findings:
         if finding.status is status:
             leading.append(finding.message)
         elif finding.status is not Status.PASSED:
             following.append(finding.message)
     if status is Status.PASSED:
-        message = "; ".join(leading)
-    else:
-        message = "\n".join(leading + following)
-    if is_advisory and status is Status.FAILED:
-        status = Status.ADVISORY
-    return Verdict(status, message, data, probes=sorted(inspection.probes))
+        return "; ".join(leading)
+    return "\n".join(leading + following)

@@ -13,7 +13,7 @@ from ...settings.options import format_options
 from ...text.wording import clip, first_few
 from .findings import advice, fault, fine
 from .inspection import Inspection
-from .losses import clear_loss
+from .losses import FEWEST_CASES, clear_loss
 from .own_words import own_word_responses
 
 _FEWEST_QUERIES = 5
@@ -62,7 +62,7 @@ def _check_branches(inspection: Inspection) -> Iterator[Verdict]:
 
 def _check_whole_retriever(inspection: Inspection) -> Verdict:
     probes = own_word_responses(inspection, {})
-    finding = _dead("the retriever", inspection.sample, probes)
+    finding = _dead(inspection, "the retriever", inspection.sample, probes)
     if finding is None:
         finding = _constant_passages(inspection, probes)
     if finding is None:
@@ -82,7 +82,7 @@ def _run_alone(inspection: Inspection, branch: Branch) -> list[Result]:
 
 def _assess_branch(inspection: Inspection, name: str, branch: Branch, results: Sequence[Result]) -> Verdict:
     probes = own_word_responses(inspection, branch.options)
-    finding = _dead(f"the {name} branch", results, probes)
+    finding = _dead(inspection, f"the {name} branch", results, probes)
     if finding is None:
         finding = _worse_than_bm25(inspection, name, branch, results)
     if finding is None:
@@ -90,7 +90,7 @@ def _assess_branch(inspection: Inspection, name: str, branch: Branch, results: S
     return finding
 
 
-def _dead(target: str, results: Sequence[Result], probes: Sequence[Response]) -> Verdict | None:
+def _dead(inspection: Inspection, target: str, results: Sequence[Result], probes: Sequence[Response]) -> Verdict | None:
     """A fault if nearly all queries get one and the same ranking.
 
     Passages' own words join the queries, since a few queries may well match nothing or all mean one thing.
@@ -100,6 +100,7 @@ def _dead(target: str, results: Sequence[Result], probes: Sequence[Response]) ->
     for response in probes:
         rankings.append(tuple(hit.id for hit in response.hits))
     if len(rankings) < _FEWEST_QUERIES:
+        inspection.log.missing.append(f"whether {target} answers all queries alike, which needs {_FEWEST_QUERIES}")
         return None
     commonest, times = Counter(rankings).most_common(1)[0]
     if times < _NEARLY_ALL * len(rankings):
@@ -185,9 +186,17 @@ def _displaced_hits(hits: Sequence[Hit], constant: set[str]) -> int:
 
 def _worse_than_bm25(inspection: Inspection, name: str, branch: Branch, results: Sequence[Result]) -> Verdict | None:
     """A fault if this is a full-text branch, and far worse than plain BM25."""
-    if not branch.is_full_text(name) or inspection.control is None:
+    if not branch.is_full_text(name):
+        return None
+    if inspection.control is None:
+        remedy = "install rank-bm25"
+        if inspection.dataset.corpus is None:
+            remedy = "give --rag-corpus"
+        inspection.log.missing.append(f"the {name} branch against plain BM25, its control; {remedy}")
         return None
     results = answerable(results)
+    if len(results) < FEWEST_CASES:
+        inspection.log.missing.append(f"the {name} branch against plain BM25, which needs {FEWEST_CASES} cases")
     control = _control_results(inspection.control, results, inspection.k)
     loss = clear_loss(control, results, inspection.k, _FAR_UNDER)
     if loss is None:

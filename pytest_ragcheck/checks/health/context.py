@@ -11,10 +11,7 @@ from ...model.hits import Hits
 from ...model.requests import Request
 from ...running.results import Result
 from .inspection import Inspection
-
-
-class CheckBroke(Exception):
-    """A user's check could not be carried out. That fails the run, even if the check's findings are only advisory."""
+from .probes import CheckBroke
 
 
 class HealthContext:

@@ -8,13 +8,14 @@ from ...scoring.measures import Measure
 from .findings import advice, fault, fine
 from .inspection import Inspection
 from .losses import FEWEST_CASES, clear_loss
+from .probes import DEEP
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
     """Ask the sample's queries again for many more hits, and compare the two runs."""
     inspection.require_search()
     shallow = inspection.sample
-    deep = inspection.rerun(shallow, {"k": inspection.deep_k})
+    deep = inspection.rerun(shallow, {"k": inspection.deep_k}, DEEP)
     finding = _ignores_k(inspection, shallow, deep)
     if finding is not None:
         yield finding

@@ -10,8 +10,9 @@ from ...model.verdicts import NotChecked, Verdict
 from ...reports.json_writing import as_json_holds
 from ...settings.values import Placed, Settings
 from ...text.wording import clip
-from .context import CheckBroke, HealthContext
+from .context import HealthContext
 from .inspection import Inspection
+from .probes import CheckBroke
 
 GROUP = "pytest_ragcheck.health_checks"
 

@@ -9,6 +9,7 @@ from ...model.verdicts import NotChecked, Status, Verdict
 from ...text.wording import count, describe
 from .findings import advice, fault, fine
 from .inspection import Inspection
+from .probes import CheckBroke
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
@@ -17,7 +18,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     if not databases:
         raise NotChecked("needs a LanceDB database; give --rag-lancedb DIR")
     if find_spec("lancedb") is None:
-        raise NotChecked("needs lancedb; install it")
+        raise CheckBroke("a LanceDB database was given, and lancedb is not installed; install it")
     complete_indexes = 0
     for name, database in databases.items():
         try:

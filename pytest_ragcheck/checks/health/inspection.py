@@ -2,10 +2,9 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, TypeVar
 
 from ...files import display_path
@@ -17,34 +16,49 @@ from ...running.control import Bm25
 from ...running.results import Result, completed, errors_in
 from ...running.runs import Run
 from ...scoring.locating import Locator
-from ...settings.values import Options
+from ...settings.options import format_options
+from ...settings.values import Options, Settings
+from .probes import CheckBroke, ProbeKind, probe_error
 
 # The most cases that a check runs again.
 SAMPLE = 200
+# If this many probes in a row meet an error at the start, the rest are not sent.
+_FIRST_PROBES = 3
 
 Item = TypeVar("Item")
+
+
+@dataclass
+class ProbeLog:
+    """What one check has met so far, besides its findings."""
+
+    # A short hash of each extra call that it needed, so that those which checks share are counted once.
+    probes: set[str] = field(default_factory=set)
+    # The first error of each kind of probe. Any one fails the check.
+    errors: dict[ProbeKind | None, str] = field(default_factory=dict)
+    # The parts of the check that were not made, each with the reason.
+    missing: list[str] = field(default_factory=list)
 
 
 class Inspection:
     """The full system's run, as the health checks see it. They share one, and so share their samples and probes."""
 
-    def __init__(
-        self, run: Run, locator: Locator | None, branches: Mapping[str, Branch], lancedb: Sequence[Path], seed: int
-    ) -> None:
+    def __init__(self, run: Run, locator: Locator | None, branches: Mapping[str, Branch], settings: Settings) -> None:
         self._run = run
         self._full = run.variant
         self._system = run.variant.system
-        self._lancedb = lancedb
+        self._lancedb = settings.lancedb
+        self._off = {name.text for name in settings.health.off}
         self.dataset = run.dataset
         self.profile = self._system.profile
         self.can_search = self._system.can_search
         self.locator = locator
         self.branches = branches
-        self.seed = seed
+        self.seed = settings.health.seed
         self.k = run.k
         self.deep_k = max(100, 2 * self.k)
-        # A short hash of each extra call that the current check needed, so that shared ones are counted once.
-        self.probes: set[str] = set()
+        # That of the current check.
+        self.log = ProbeLog()
 
     @cached_property
     def results(self) -> list[Result]:
@@ -122,16 +136,43 @@ class Inspection:
         responses = self._system.search(requests, variant)
         return [replace(response, hits=completed(response.hits, self.dataset.corpus)) for response in responses]
 
-    def probe(self, requests: Sequence[Request], options: Options) -> list[Response]:
-        """As `ask`, for checks that an error leaves with nothing to say. One goes first, in case all would fail."""
-        _require_no_error(self.ask(requests[:1], options))
-        responses = self.ask(requests, options)
-        _require_no_error(responses)
-        return responses
+    def is_off(self, kind: ProbeKind | None) -> bool:
+        """Whether the settings turn such probes off."""
+        return kind is not None and kind.switch in self._off
 
-    def rerun(self, results: Sequence[Result], options: Options) -> list[Result]:
+    def answered(self, requests: Sequence[Request], options: Options, kind: ProbeKind | None) -> dict[int, Response]:
+        """The responses that came, by their request's position. The check goes on with these, but an error fails it.
+
+        Checks share their probes, so one may send a kind that is turned off. An error then only leaves a part missing.
+        """
+        responses = self.ask(requests[:_FIRST_PROBES], options)
+        if not all(response.error for response in responses):
+            responses = self.ask(requests, options)
+        sound = {}
+        for position, response in enumerate(responses):
+            if not response.error:
+                sound[position] = response
+        if len(sound) == len(requests):
+            return sound
+        if kind is not None and self.is_off(kind):
+            self.log.missing.append(f"the part that needs {kind.what}, which the retriever refuses")
+        else:
+            asked_with = format_options({"k": self.k, **options})
+            self.log.errors.setdefault(kind, probe_error(requests, responses, asked_with, kind))
+        return sound
+
+    def probe(self, requests: Sequence[Request], options: Options, kind: ProbeKind | None = None) -> list[Response]:
+        """A response to every request, for a check that cannot go on with fewer."""
+        responses = self.answered(requests, options, kind)
+        if len(responses) == len(requests):
+            return list(responses.values())
+        if kind is not None and self.is_off(kind):
+            raise NotChecked(f"needs {kind.what}, which the retriever refuses")
+        raise CheckBroke(self.log.errors[kind])
+
+    def rerun(self, results: Sequence[Result], options: Options, kind: ProbeKind | None = None) -> list[Result]:
         """The same cases' results under other options."""
-        responses = self.probe([result.case.request for result in results], options)
+        responses = self.probe([result.case.request for result in results], options, kind)
         k = options.get("k", self.k)
         return [Result.of(result.case, response, k) for result, response in zip(results, responses, strict=True)]
 
@@ -146,14 +187,8 @@ class Inspection:
         return {case.request for case in self.dataset.cases}
 
     def _count(self, request: Request, how: str) -> None:
-        self.probes.add(_digest((request, how)).hex()[:10])
+        self.log.probes.add(_digest((request, how)).hex()[:10])
 
 
 def _digest(value: object) -> bytes:
     return hashlib.sha256(ascii(value).encode()).digest()
-
-
-def _require_no_error(responses: Sequence[Response]) -> None:
-    for response in responses:
-        if response.error:
-            raise NotChecked(f"a probe met an error, so let the retriever take any query and k: {response.error}")

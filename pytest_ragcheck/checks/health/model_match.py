@@ -8,7 +8,7 @@ from ...model.corpus import Passage
 from ...model.verdicts import Verdict
 from .findings import advice, fault
 from .inspection import Inspection
-from .own_words import WHOLE_TEXT_WORDS, ask_own_words
+from .own_words import ask_whole_text
 
 _PASSAGES = 8
 # One model gives a text a cosine of 1 with itself, or somewhat less if it has a prompt for queries.
@@ -51,9 +51,8 @@ def other_model(inspection: Inspection, target: str, passages: Sequence[Passage]
 def _own_scores(inspection: Inspection, passages: Sequence[Passage], branch: Branch) -> dict[str, float]:
     """By id, what a few of the passages score when the query is their whole text."""
     chosen = inspection.shuffled(passages, lambda passage: passage.id)[:_PASSAGES]
-    responses = ask_own_words(inspection, chosen, branch.options, WHOLE_TEXT_WORDS, decoys=False)
     scores = {}
-    for passage, response in zip(chosen, responses, strict=True):
+    for passage, response in ask_whole_text(inspection, chosen, branch.options, decoys=False).items():
         for hit in response.hits:
             if hit.id == passage.id and hit.score:
                 scores[hit.id] = hit.score

@@ -1,7 +1,7 @@
 """Probes made of passages' own words, which several checks share."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ...model.corpus import Passage
 from ...model.requests import Request, Response
@@ -9,11 +9,12 @@ from ...model.verdicts import NotChecked
 from ...settings.values import Options
 from ...text.folding import opening, word_count, words
 from .inspection import Inspection
+from .probes import DEEP, OWN_WORDS, WHOLE_TEXT, ProbeKind
 
 OPENING_WORDS = 30
-WHOLE_TEXT_WORDS = 300
 TINY_CORPUS = 40
 
+_WHOLE_TEXT_WORDS = 300
 _ACROSS_CORPUS = 80
 _PER_COLLECTION = 6
 _MOST_COLLECTIONS = 16
@@ -73,22 +74,53 @@ def _spread(passages: Sequence[Passage], wanted: int, fewest_words: int, rng: ra
     return chosen
 
 
-def ask_own_words(
-    inspection: Inspection,
-    passages: Sequence[Passage],
-    options: Options,
-    length: int = OPENING_WORDS,
-    decoys: bool = True,
-) -> list[Response]:
-    """For each passage, the response to its first `length` words."""
-    corpus = inspection.corpus.passages
-    requests = []
+def ask_own_words(inspection: Inspection, passages: Sequence[Passage], options: Options) -> dict[Passage, Response]:
+    """The response to each passage's first words, unless that met an error."""
+    queries = {}
     for passage in passages:
-        query = opening(passage.content, length)
-        if decoys and len(corpus) < TINY_CORPUS:
-            query = " ".join([query, *_decoys(passage, query, corpus)])
-        requests.append(Request(query))
-    return inspection.probe(requests, {**options, "k": max(inspection.k, _FEWEST_HITS)})
+        queries[passage] = _with_decoys(inspection, passage, opening(passage.content, OPENING_WORDS))
+    return _ask(inspection, queries, options, OWN_WORDS)
+
+
+def ask_whole_text(
+    inspection: Inspection, passages: Sequence[Passage], options: Options, decoys: bool = True
+) -> dict[Passage, Response]:
+    """The response to each passage's whole text, unless that met an error or such probes are turned off."""
+    if passages and inspection.is_off(WHOLE_TEXT):
+        inspection.log.missing.append(f"the part that needs {WHOLE_TEXT.what}, which are turned off")
+        return {}
+    queries = {}
+    for passage in passages:
+        query = opening(passage.content, _WHOLE_TEXT_WORDS)
+        if decoys:
+            query = _with_decoys(inspection, passage, query)
+        queries[passage] = query
+    return _ask(inspection, queries, options, WHOLE_TEXT)
+
+
+def _ask(
+    inspection: Inspection, queries: Mapping[Passage, str], options: Options, kind: ProbeKind
+) -> dict[Passage, Response]:
+    passages = list(queries)
+    requests = [Request(query) for query in queries.values()]
+    responses = inspection.answered(requests, {**options, "k": _hits_to_ask_for(inspection)}, kind)
+    return {passages[position]: response for position, response in responses.items()}
+
+
+def _hits_to_ask_for(inspection: Inspection) -> int:
+    """A small k is raised, if a case's own query shows that the retriever allows it."""
+    if inspection.k >= _FEWEST_HITS:
+        return inspection.k
+    if inspection.answered([inspection.sample[0].case.request], {"k": _FEWEST_HITS}, DEEP):
+        return _FEWEST_HITS
+    return inspection.k
+
+
+def _with_decoys(inspection: Inspection, passage: Passage, query: str) -> str:
+    corpus = inspection.corpus.passages
+    if len(corpus) >= TINY_CORPUS:
+        return query
+    return " ".join([query, *_decoys(passage, query, corpus)])
 
 
 def _decoys(passage: Passage, query: str, corpus: Sequence[Passage]) -> list[str]:
@@ -113,8 +145,8 @@ def _decoys(passage: Passage, query: str, corpus: Sequence[Passage]) -> list[str
 
 
 def own_word_responses(inspection: Inspection, options: Options) -> list[Response]:
-    """The shared probes' answers, for checks that can do without them: none if they cannot be had."""
+    """The shared probes' answers, for checks that can do without them: none if there are no passages or no search."""
     try:
-        return ask_own_words(inspection, sample_passages(inspection), options)
+        return list(ask_own_words(inspection, sample_passages(inspection), options).values())
     except NotChecked:
         return []

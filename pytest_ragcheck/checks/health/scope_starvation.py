@@ -11,6 +11,7 @@ from ...running.results import Result
 from ...text.wording import clip, count
 from .findings import fault, fine
 from .inspection import Inspection
+from .probes import DEEP
 
 _QUERIES = 12
 # Deep enough to see past a retriever that fetches some multiple of k before it filters.
@@ -97,11 +98,13 @@ def _plan_searches(inspection: Inspection, results: Sequence[Result]) -> list[_S
 
 
 def _probe_deep(inspection: Inspection, requests: Sequence[Request]) -> list[Response]:
-    try:
-        return inspection.probe(requests, {"k": max(_VERY_DEEP, inspection.deep_k)})
-    except NotChecked:
-        # The retriever may have a limit on k.
-        return inspection.probe(requests, {"k": inspection.deep_k})
+    depth = max(_VERY_DEEP, inspection.deep_k)
+    # An error for every query is a limit on k, and one for only some of them is a fault.
+    if all(response.error for response in inspection.ask(requests, {"k": depth})):
+        refusal = f"the retriever refuses a request for {depth:,}"
+        depth = inspection.deep_k
+        inspection.log.missing.append(f"a filter that is applied after a cut at {depth} hits or more, since {refusal}")
+    return inspection.probe(requests, {"k": depth}, DEEP)
 
 
 def _matches_by_collection(hits: Sequence[Hit]) -> Counter[str]:

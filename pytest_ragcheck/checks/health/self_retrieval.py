@@ -1,7 +1,7 @@
 """Passages that their own words do not find: a dead, partial or misaligned index, or a wrong model."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -16,7 +16,7 @@ from ...text.wording import clip, first_few
 from .findings import advice, fault, fine
 from .inspection import Inspection
 from .model_match import other_model
-from .own_words import OPENING_WORDS, WHOLE_TEXT_WORDS, ask_own_words, sample_passages
+from .own_words import OPENING_WORDS, ask_own_words, ask_whole_text, sample_passages
 
 # A passage that its opening does not put this near the top gets a second try, with its whole text.
 _NEAR_TOP = 2
@@ -68,6 +68,8 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     targets["the retriever"] = Branch({}, BranchKind.OTHER)
     for target, branch in targets.items():
         trials = _run_trials(inspection, passages, branch.options)
+        if not trials:
+            continue
         verdict = _assess(target, trials, inspection.corpus)
         if verdict.status is not Status.FAILED:
             finding = other_model(inspection, target, passages, branch)
@@ -77,28 +79,28 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
 
 
 def _run_trials(inspection: Inspection, passages: Sequence[Passage], options: Options) -> list[Trial]:
+    """A trial for each passage whose probe was answered. An error fails the check, whatever the others show."""
     corpus = inspection.corpus
     first_responses = ask_own_words(inspection, passages, options)
-    _require_recognizable_hits(passages, first_responses, corpus)
-    first_ranks = _ranks(passages, first_responses, corpus)
+    _require_recognizable_hits(passages, first_responses.values(), corpus)
+    first_ranks = _ranks(first_responses, corpus)
 
     retried = []
-    for passage in passages:
+    for passage in first_responses:
         rank = first_ranks[passage.id]
         if rank is None or rank > _NEAR_TOP:
             retried.append(passage)
-    second_responses = ask_own_words(inspection, retried, options, WHOLE_TEXT_WORDS)
-    second_ranks = _ranks(retried, second_responses, corpus)
+    second_ranks = _ranks(ask_whole_text(inspection, retried, options), corpus)
 
     trials = []
-    for passage, response in zip(passages, first_responses, strict=True):
+    for passage, response in first_responses.items():
         first_rank = first_ranks[passage.id]
         best_rank = _better_rank(first_rank, second_ranks.get(passage.id))
         trials.append(Trial(passage, response.hits, first_rank, best_rank))
     return trials
 
 
-def _require_recognizable_hits(passages: Sequence[Passage], responses: Sequence[Response], corpus: Corpus) -> None:
+def _require_recognizable_hits(passages: Sequence[Passage], responses: Iterable[Response], corpus: Corpus) -> None:
     """Raise NotChecked if there are hits, and none of them can be compared with a passage."""
     hits: list[Hit] = []
     for response in responses:
@@ -112,10 +114,10 @@ def _require_recognizable_hits(passages: Sequence[Passage], responses: Sequence[
     raise NotChecked(f"hits such as {hits[0].id} are not in the corpus and have no text; give the corpus searched")
 
 
-def _ranks(passages: Sequence[Passage], responses: Sequence[Response], corpus: Corpus) -> dict[str, int | None]:
+def _ranks(responses: Mapping[Passage, Response], corpus: Corpus) -> dict[str, int | None]:
     """By id, each passage's rank in its own response."""
     ranks = {}
-    for passage, response in zip(passages, responses, strict=True):
+    for passage, response in responses.items():
         ranks[passage.id] = _rank(passage, response.hits, corpus)
     return ranks
 

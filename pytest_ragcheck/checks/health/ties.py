@@ -9,6 +9,7 @@ from ...scoring.matching import meets
 from ...text.wording import count, first_few
 from .findings import advice, fault, fine
 from .inspection import SAMPLE, Inspection
+from .probes import DEEP
 from .score_order import ScoredResult, scored
 
 _FEWEST_FLAT_RANKINGS = 3
@@ -77,12 +78,15 @@ def _lucky_cases(inspection: Inspection, rankings: Sequence[ScoredResult]) -> li
         elif _rival_was_cut(result, [*result.hits, next_hit]):
             lucky.append(result.case.id)
 
-    if next_hit_unknown and inspection.can_search:
+    if next_hit_unknown and not inspection.can_search:
+        cases = count(len(next_hit_unknown), "case")
+        inspection.log.missing.append(f"ties at the cut in {cases}, since the stored run holds no hit past it")
+    elif next_hit_unknown:
         asked = next_hit_unknown[:SAMPLE]
-        responses = inspection.probe([result.case.request for result in asked], {"k": inspection.deep_k})
-        for result, response in zip(asked, responses, strict=True):
-            if _rival_was_cut(result, response.hits):
-                lucky.append(result.case.id)
+        responses = inspection.answered([result.case.request for result in asked], {"k": inspection.deep_k}, DEEP)
+        for position, response in responses.items():
+            if _rival_was_cut(asked[position], response.hits):
+                lucky.append(asked[position].case.id)
     return lucky
 
 

@@ -72,19 +72,18 @@ def test_a_retriever_that_ignores_k_is_advised(project, returned):
 
 
 def test_a_pool_without_distractors_is_advised(project):
-    project.suite(CASES, rankings(lambda n: [f"d{n}"]))
+    project.suite(CASES, rankings(lambda n: [f"d{n}"]), settings='[health]\noff = ["self_retrieval"]')
     project.write("corpus.jsonl", [{"id": f"d{n}", "text": "some words of a passage here"} for n in range(8)])
     result = project.run("--rag-corpus=corpus.jsonl")
     assert (result.code, result.check("distractors")["status"]) == (0, "advisory")
     assert "no distractors" in result.text
     assert "hardly larger than k" in result.text
-    assert "a probe met an error" in result.check("self_retrieval")["message"]
 
 
 def test_a_branch_that_raises_is_not_alive(project):
     code = "def search(query, k, mode=None): return 1 / 0 if mode == 'fts' else ['d' + query[1]]"
     project.suite(CASES, code=code)
-    assert project.run("--rag-branch=text:mode=fts").failed == {"test_health[branch_alive]"}
+    assert project.run("--rag-branch=text:mode=fts").failed == {"test_health[branch_alive]", "test_health[fusion_loss]"}
 
 
 def test_the_last_of_three_branches_may_be_the_one_that_raises(project):
