@@ -11,8 +11,9 @@ from typing import Any
 from .errors import InputError
 from .evaluation.evaluation import Evaluation
 from .evaluation.inputs import SystemMaker, read_dataset, warnings_as_notes
-from .evaluation.outcomes import carry_out, record_baseline
+from .evaluation.outcomes import carry_out
 from .evaluation.plan import make_plan
+from .evaluation.recording import record_baseline
 from .evaluation.summary import make_report
 from .formats.in_memory import cases_from, corpus_from, rows_if_table
 from .model.cases import Case

@@ -2,10 +2,15 @@
 
 import os
 import secrets
-from collections.abc import Mapping
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from .errors import InputError
+
 PARTIAL_SUFFIX = ".partial"
+_LOCK_SECONDS = 60
 
 
 def cache_dir() -> Path:
@@ -20,16 +25,21 @@ def cache_dir() -> Path:
 
 
 def write_files(contents: Mapping[Path, str | bytes]) -> None:
-    """Replace each file atomically, in order. None is replaced until all are on disk, so a full disk changes none."""
+    """Replace each file atomically, in order. None is replaced until all are on disk, so a full disk changes none.
+
+    A link stays a link, and a file keeps its mode.
+    """
     drafts: dict[Path, Path] = {}
     try:
-        for path, content in contents.items():
+        for given, content in contents.items():
+            path = Path(os.path.realpath(given))
             path.parent.mkdir(parents=True, exist_ok=True)
             if isinstance(content, str):
                 content = content.encode("utf-8", "backslashreplace")
             draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
             drafts[path] = draft
             with draft.open("wb") as stream:
+                _copy_access(path, draft)
                 stream.write(content)
                 stream.flush()
                 os.fsync(stream.fileno())
@@ -38,6 +48,35 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
+
+
+def _copy_access(path: Path, draft: Path) -> None:
+    if not path.exists():
+        return
+    status = path.stat()
+    # Only root may give a file away, and some file systems have no owners or modes.
+    with suppress(OSError, AttributeError):
+        os.chown(draft, -1, status.st_gid)
+        os.chown(draft, status.st_uid, -1)
+    with suppress(OSError):
+        draft.chmod(stat.S_IMODE(status.st_mode))
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keeps other processes from a file while it is read and written again. The lock is a file beside it."""
+    from filelock import SoftFileLock, Timeout
+
+    real = Path(os.path.realpath(path))
+    real.parent.mkdir(parents=True, exist_ok=True)
+    lock = real.with_name(f".{real.name}.lock")
+    try:
+        held = SoftFileLock(lock).acquire(timeout=_LOCK_SECONDS)
+    except Timeout:
+        remedy = f"if none is going on, delete {display_path(lock)}"
+        raise InputError(f"another run is writing {display_path(path)}; {remedy}") from None
+    with held:
+        yield
 
 
 def display_path(path: Path) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -29,8 +30,18 @@ _MARKERS = {
 _NO_CASES = "no retrieval cases were given; use --rag-cases"
 
 
+class _KeepLast(argparse.Action):
+    """Stores a flag's value, and lists under `rag_replaced` any that it takes the place of."""
+
+    def __call__(self, parser: object, namespace: argparse.Namespace, value: Any, flag: str | None = None) -> None:
+        earlier = getattr(namespace, self.dest, None)
+        if earlier is not None:
+            namespace.rag_replaced = [*getattr(namespace, "rag_replaced", ()), (flag, earlier, value)]
+        setattr(namespace, self.dest, value)
+
+
 def _value(metavar: str, help: str) -> dict[str, Any]:
-    return {"metavar": metavar, "help": help}
+    return {"action": _KeepLast, "metavar": metavar, "help": help}
 
 
 def _values(metavar: str, help: str) -> dict[str, Any]:
@@ -76,6 +87,16 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         group.addoption(flag, **attributes)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """This comes before an unknown flag or a broken conftest can end the run."""
+    option = early_config.known_args_namespace
+    if option.rag_cases or option.rag_config is not None or _typed_flags(early_config):
+        from .session.old_reports import replace_old_verdicts
+
+        replace_old_verdicts(early_config, option)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     """Register the markers, and start a run if cases are given."""
     for name, meaning in _MARKERS.items():
@@ -88,10 +109,14 @@ def pytest_configure(config: pytest.Config) -> None:
         start(config)
         return
     # A flag in addopts may wait for cases, but one that was typed was meant to do something now.
-    for argument in config.invocation_params.args:
-        flag = str(argument).partition("=")[0]
-        if flag in _FLAGS:
-            raise pytest.UsageError(f"{flag} does nothing without cases; give --rag-cases")
+    typed = _typed_flags(config)
+    if typed:
+        raise pytest.UsageError(f"{typed[0]} does nothing without cases; give --rag-cases")
+
+
+def _typed_flags(config: pytest.Config) -> list[str]:
+    flags = [str(argument).partition("=")[0] for argument in config.invocation_params.args]
+    return [flag for flag in flags if flag in _FLAGS]
 
 
 def _suite(request: pytest.FixtureRequest) -> Suite:

@@ -10,9 +10,12 @@ from ..formats.baseline import Baseline, Record, gold_key, label_of, read_baseli
 from ..model.cases import NO_FILE, Case
 from ..model.verdicts import Status, Verdict
 from ..running.results import Result, answerable, errors_in
+from ..scoring.locating import Locator
 from ..settings.values import Tolerance
 from ..text.wording import count, first_few
-from .regression import Pair, check_pairs
+from .cases import stale_gold
+from .pairs import Pair
+from .regression import Comparison, check_pairs
 
 
 class BaselineCheck:
@@ -23,16 +26,22 @@ class BaselineCheck:
         self.updating = updating
         self._k = k
         self._tolerance = tolerance
-        if updating and not path.exists():
-            self._stored = Baseline(k, {})
-        else:
-            self._stored = read_baseline(path)
+        self._stored = self._read()
         if self._stored.k != k and not updating:
             remedy = f"run with --rag-k={self._stored.k}, or record it again with --rag-update-baseline"
             raise InputError(f"{display_path(path)} was made at k={self._stored.k}, and this run has k={k}; {remedy}")
+        self._cases = cases
         self._answerable = {case.id: case for case in cases if not case.unanswerable}
-        self._file_names = _names_from(path.parent, {case.file for case in cases})
-        self._removed = self._records_of_removed_cases()
+        # Through a link, several projects may share one baseline, and each may have a cases.jsonl.
+        self._folder = path.resolve().parent
+        self._file_names = _names_from(self._folder, {case.file for case in cases})
+        self._by_id: dict[str, list[Record]] = {}
+        for record in self._stored.records:
+            self._by_id.setdefault(record.id, []).append(record)
+        self._ours = self._our_records(self._stored)
+        self._removed = sorted(
+            (record for record in self._ours if record.id not in self._answerable), key=lambda record: record.key
+        )
 
     @property
     def origins(self) -> list[str]:
@@ -40,73 +49,99 @@ class BaselineCheck:
         origins = {case.origin for case in self._answerable.values()}
         if not self.updating:
             origins.update(record.origin for record in self._removed)
+        if not origins:
+            origins = {case.origin for case in self._cases}
         return sorted(origins)
 
     def covers(self, case: Case) -> bool:
         """Whether the baseline answers for a miss of this case."""
-        return self.updating or self._is_recorded(case)
+        return self.updating or self._record_of(case) is not None
 
-    def check(self, origin: str, members: Sequence[Result]) -> Verdict:
-        """The verdict on the results of one origin."""
+    def check(self, origin: str, members: Sequence[Result], locator: Locator | None = None) -> Verdict:
+        """The verdict on the results of one origin. With a locator, a stale label is told from a loss."""
         errors = errors_in(members)
         if errors and self.updating:
             return Verdict(Status.FAILED, f"{errors}; their records are left as they were")
         if errors:
             return Verdict(Status.FAILED, errors)
         results = answerable(members)
+        known_ids = {record.id for record in self._ours}
         pairs = []
         added = []
         relabelled = []
         for result in results:
-            id = result.case.id
-            if self._is_recorded(result.case):
-                pairs.append(Pair(self._stored.records[id], self._record(result), result))
-            elif id in self._stored.records:
-                relabelled.append(id)
+            case = result.case
+            record = self._record_of(case)
+            if record is not None:
+                pairs.append(Pair(record, self._record(result), result, stale_gold(case, locator)))
+            elif case.id in known_ids:
+                relabelled.append(case.id)
             else:
-                added.append(id)
+                added.append(case.id)
         if self.updating:
             return self._recording(len(results), pairs)
         removed = [record.id for record in self._removed if record.origin == origin]
         uncompared = {"added": added, "relabelled": relabelled, "removed": removed}
-        return check_pairs(origin, pairs, self._tolerance, uncompared)
+        verdict = check_pairs(Comparison(origin, pairs, uncompared, self._stored.holds_order), self._tolerance)
+        if self._stored.lacking and (added or relabelled or not pairs):
+            return Verdict(Status.FAILED, f"{self._cut_short()}\n{verdict.message}", verdict.data)
+        return verdict
 
-    def updated(self, results: Iterable[Result], complete: bool) -> Baseline:
-        """The baseline with these results. Only a complete run drops the records of removed cases."""
+    def updated(self, results: Iterable[Result], complete: bool) -> tuple[Baseline, list[str]]:
+        """The baseline with these results, and the ids of the removed cases whose records it drops.
+
+        The file is read again, since another run may have updated it. Only a complete run drops any record.
+        """
         fresh = {result.case.id: self._record(result) for result in answerable(results) if not result.error}
-        kept = {id: record for id, record in self._stored.records.items() if id not in fresh}
+        removed = set()
         if complete and len(fresh) == len(self._answerable):
-            for record in self._removed:
-                del kept[record.id]
-        if kept and self._stored.k != self._k:
+            removed = {record.key for record in self._removed}
+        current = self._read()
+        replaced = {record.key for record in self._our_records(current) if record.id in fresh}
+        kept = [record for record in current.records if record.key not in removed and record.key not in replaced]
+        if kept and current.k != self._k:
             remedy = "run every case, with no error, to change its k"
-            raise InputError(
-                f"{display_path(self.path)} was made at k={self._stored.k} and is left as it was; {remedy}"
-            )
-        return Baseline(self._k, kept | fresh)
+            raise InputError(f"{display_path(self.path)} was made at k={current.k} and is left as it was; {remedy}")
+        return Baseline(self._k, (*kept, *fresh.values())), sorted(id for id, _ in removed)
+
+    def _read(self) -> Baseline:
+        if self.updating and not self.path.exists():
+            return Baseline(self._k, ())
+        return read_baseline(self.path)
 
     def _recording(self, cases: int, pairs: Sequence[Pair]) -> Verdict:
         message = f"recording {count(cases, 'case')} in {display_path(self.path)}"
-        lost = [pair.new.id for pair in pairs if pair.delta < 0]
+        lost = [pair.new.id for pair in pairs if pair.lost]
         if lost and self._stored.k == self._k:
             message += f", with the loss of gold in {first_few(lost, 10)}"
+        if self._stored.lacking:
+            message += f", which lacked {count(self._stored.lacking, 'record')}"
         return Verdict(Status.PASSED, message)
 
-    def _is_recorded(self, case: Case) -> bool:
-        """A case that is new or relabelled has no record to be held to."""
-        record = self._stored.records.get(case.id)
-        return record is not None and record.label == label_of(case)
+    def _cut_short(self) -> str:
+        what = f"lacks {count(self._stored.lacking, 'record')} that its first line counts"
+        return f"{display_path(self.path)} {what}; restore the file, or run pytest again with --rag-update-baseline"
 
-    def _records_of_removed_cases(self) -> list[Record]:
-        """A record whose file is still there, but was not read in this run, may well have its case."""
-        files_read = set(self._file_names.values())
-        removed = []
-        for record in self._stored.records.values():
-            if record.id in self._answerable:
-                continue
-            if record.file in files_read or not os.path.exists(self.path.parent / record.file):
-                removed.append(record)
-        return removed
+    def _record_of(self, case: Case) -> Record | None:
+        """That of the case's own file or, if it has none, of the same case in another. A relabelled case has none."""
+        if case.id not in self._by_id:
+            return None
+        label = label_of(case)
+        alike = [record for record in self._by_id[case.id] if record.label == label]
+        for record in alike:
+            if record.file == self._file_names[case.file]:
+                return record
+        if not alike:
+            return None
+        return alike[0]
+
+    def _our_records(self, baseline: Baseline) -> list[Record]:
+        """Those of the files that this run read, and of files that are gone. Any other may well have its case."""
+        ours = set(self._file_names.values())
+        for file in {record.file for record in baseline.records} - {*ours, str(NO_FILE)}:
+            if not os.path.exists(self._folder / file) and not os.path.exists(self.path.parent / file):
+                ours.add(file)
+        return [record for record in baseline.records if record.file in ours]
 
     def _record(self, result: Result) -> Record:
         case = result.case
@@ -121,5 +156,5 @@ def _names_from(folder: Path, files: Iterable[Path]) -> dict[Path, str]:
         if file == NO_FILE:
             names[file] = str(NO_FILE)
         else:
-            names[file] = Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix()
+            names[file] = Path(os.path.relpath(file.resolve(), folder)).as_posix()
     return names

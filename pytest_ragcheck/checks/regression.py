@@ -1,81 +1,78 @@
-"""Cases set against their records in the baseline."""
+"""Cases set against their records in the baseline: for the gold that they lost, and for its order."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
-from ..formats.baseline import Record
-from ..model.verdicts import Status, Verdict
-from ..running.results import Result, groups_of
+from ..model.verdicts import Status, Verdict, worst
+from ..running.results import groups_of
 from ..scoring.statistics import Difference, difference, stated, too_small
-from ..settings.values import Tolerance
+from ..settings.values import DEFAULT_ORDER, Tolerance
 from ..text.wording import clip, count, first_few, first_lines
 from .gates import EPSILON
+from .pairs import Pair
 
 _LOCK_IN = "run pytest again with --rag-update-baseline"
 
 
 @dataclass(frozen=True)
-class Pair:
-    """A case's record in the baseline, the record that this run would make, and the result behind that."""
+class Comparison:
+    """One origin's cases beside the baseline."""
 
-    old: Record
-    new: Record
-    result: Result
-
-    @property
-    def delta(self) -> float:
-        """The change in recall."""
-        return self.new.recall - self.old.recall
-
-    @property
-    def slipped(self) -> bool:
-        """Whether as much gold was found, but further down."""
-        return self.delta == 0 and _summed_ranks(self.new) > _summed_ranks(self.old)
+    origin: str
+    pairs: Sequence[Pair]
+    # The ids of the other cases, by what befell them.
+    uncompared: Mapping[str, Sequence[str]]
+    # False for a baseline of format 1.
+    holds_order: bool
 
 
-def _summed_ranks(record: Record) -> int:
-    return sum(rank or 0 for rank in record.ranks.values())
-
-
-def check_pairs(
-    origin: str, pairs: Sequence[Pair], tolerance: Tolerance, uncompared: Mapping[str, Sequence[str]]
-) -> Verdict:
-    """Fails if more is lost than the tolerance allows. `uncompared` has the other cases' ids, by what befell them."""
+def check_pairs(comparison: Comparison, tolerance: Tolerance) -> Verdict:
+    """Fails if nothing can be compared, or if gold was lost or moved down by more than the tolerance allows."""
+    pairs = comparison.pairs
     notes = []
-    for reason, ids in uncompared.items():
+    for reason, ids in comparison.uncompared.items():
         if ids:
             notes.append(f"{reason}, and not compared: {first_few(ids, 10)}")
     if not pairs:
-        lines = [f"no {origin} case can be compared with the baseline; {_LOCK_IN}", *notes]
-        return Verdict(Status.NOT_CHECKED, "\n".join(lines), uncompared)
+        headline = (
+            f"nothing was compared: no {comparison.origin} case has a record of its query and gold in the baseline"
+        )
+        remedy = f"restore the baseline or the cases or, if the change is meant, {_LOCK_IN}"
+        return Verdict(Status.FAILED, "\n".join([headline, *notes, remedy]), comparison.uncompared)
 
-    losses = [pair for pair in pairs if pair.delta < 0]
+    losses = _check_losses(pairs, tolerance)
+    order = _check_order(comparison, tolerance, losses.status is Status.PASSED)
+    status = worst([losses.status, order.status])
+    lines = [losses.message, order.message]
+    if order.status is Status.FAILED and losses.status is Status.PASSED:
+        lines.reverse()
+    lines = [line for line in lines if line] + notes
+    if status is Status.FAILED:
+        lines += _remedies(pairs, tolerance, losses.status is Status.FAILED)
+    elif losses.data["gained"] or notes:
+        lines.append(f"to lock this in, {_LOCK_IN}")
+    return Verdict(status, "\n".join(lines), {**losses.data, **comparison.uncompared, **order.data})
+
+
+def _check_losses(pairs: Sequence[Pair], tolerance: Tolerance) -> Verdict:
+    losses = [pair for pair in pairs if pair.lost]
     lost = [pair.new.id for pair in losses]
     gained = [pair.new.id for pair in pairs if pair.delta > 0]
-    slipped = [pair.new.id for pair in pairs if pair.slipped]
     found = difference([pair.delta for pair in pairs], groups_of([pair.result for pair in pairs]))
     tolerated = _is_tolerated(tolerance, len(lost), -found.mean)
 
     lines = [_headline(pairs, len(lost), len(gained), found), *first_lines(map(_loss, losses))]
-    if lost and tolerance != Tolerance():
+    if lost and tolerance.allows_losses:
         lines += _against_tolerance(tolerance, tolerated, found)
     if gained:
         lines.append(f"gained: {first_few(gained, 10)}")
-    if slipped:
-        lines.append(f"gold moved down within the top k, which fails nothing: {first_few(slipped, 10)}")
-    lines += notes
-    data = {"lost": lost, "gained": gained, **uncompared}
-    figures = {**data, "difference": found.mean, "interval": found.interval, "p": found.p}
-    if not tolerated:
-        lines.append(f"fix the retriever or, if the loss is meant, {_LOCK_IN}")
-        return Verdict(Status.FAILED, "\n".join(lines), figures)
-    if gained or notes:
-        lines.append(f"to lock this in, {_LOCK_IN}")
-    return Verdict(Status.PASSED, "\n".join(lines), figures)
+    figures = {"lost": lost, "gained": gained, "difference": found.mean, "interval": found.interval, "p": found.p}
+    return Verdict(Status.PASSED if tolerated else Status.FAILED, "\n".join(lines), figures)
 
 
 def _is_tolerated(tolerance: Tolerance, lost: int, drop: float) -> bool:
-    if tolerance == Tolerance():
+    if not tolerance.allows_losses:
         return lost == 0
     if tolerance.lost is not None and lost > tolerance.lost:
         return False
@@ -93,9 +90,13 @@ def _headline(pairs: Sequence[Pair], lost: int, gained: int, found: Difference) 
 
 
 def _against_tolerance(tolerance: Tolerance, tolerated: bool, found: Difference) -> list[str]:
-    limits = ", ".join(f"{key} = {value:g}" for key, value in vars(tolerance).items() if value is not None)
+    limits = []
+    if tolerance.lost is not None:
+        limits.append(f"lost = {tolerance.lost}")
+    if tolerance.drop is not None:
+        limits.append(f"drop = {tolerance.drop:g}")
     side = "within" if tolerated else "past"
-    lines = [f"this is {side} the tolerance ({limits})"]
+    lines = [f"this is {side} the tolerance ({', '.join(limits)} under [tolerance])"]
     if tolerance.drop:
         warning = too_small(found, tolerance.drop)
         if warning:
@@ -105,11 +106,69 @@ def _against_tolerance(tolerance: Tolerance, tolerated: bool, found: Difference)
 
 def _loss(pair: Pair) -> str:
     result = pair.result
-    lines = [f'lost {result.case.id}: "{clip(result.case.query)}"']
-    for key, rank in pair.old.ranks.items():
-        if rank and not pair.new.ranks.get(key):
-            lines.append(f"  {clip(key)}: rank {rank} -> not in the top {result.k}")
-    credited = dict(result.judged.credits)
-    above = [hit.id for rank, hit in enumerate(result.hits, 1) if rank not in credited]
-    lines.append(f"  now above it: {first_few(above, 5) or 'nothing was returned in its place'}")
+    lines = [f'lost {first_few([result.case.id])}: "{clip(result.case.query)}"']
+    stale = pair.lost_as_stale
+    for key in pair.lost:
+        now = f"not in the top {result.k}"
+        if key in stale:
+            now = "a stale label: the corpus no longer holds it"
+        lines.append(f"  {clip(key)}: rank {pair.old.ranks[key]} -> {now}")
+    if stale != pair.lost:
+        credited = dict(result.judged.credits)
+        above = [hit.id for rank, hit in enumerate(result.hits, 1) if rank not in credited]
+        lines.append(f"  now above it: {first_few(above, 5) or 'nothing was returned in its place'}")
     return "\n".join(lines)
+
+
+def _check_order(comparison: Comparison, tolerance: Tolerance, losses_are_tolerated: bool) -> Verdict:
+    """The verdict on mean nDCG@k. Its message is empty if there is nothing to tell."""
+    pairs = comparison.pairs
+    measure = f"nDCG@{pairs[0].result.k}"
+    before = fmean(pair.ndcg(pair.old.ranks) for pair in pairs)
+    after = fmean(pair.ndcg(pair.new.ranks) for pair in pairs)
+    slipped = first_few([pair.new.id for pair in pairs if pair.slipped], 10)
+    moved = f"{measure} {before:.3f} -> {after:.3f}"
+    limit = DEFAULT_ORDER if tolerance.order is None else tolerance.order
+    lines = []
+    if not comparison.holds_order:
+        if slipped:
+            lines.append(f"gold moved down within the top k, which fails nothing: {slipped}; {moved}")
+        lines.append(
+            "the order is not checked, as the baseline has format 1; --rag-update-baseline would add that: "
+            f"mean {measure} could then fall by {limit:g} at most ([tolerance] order)"
+        )
+        return Verdict(Status.PASSED, "\n".join(lines))
+
+    fall = before - after
+    if tolerance.order is None and losses_are_tolerated:
+        # The default must not take back what the user's own lost and drop allow.
+        fall = fmean(pair.ndcg(_ranks_less_losses(pair)) for pair in pairs) - after
+    status = Status.PASSED
+    if fall > limit + EPSILON:
+        status = Status.FAILED
+        lines.append(f"{moved}, which is more than the fall of {limit:g} that [tolerance] order allows")
+    elif slipped:
+        lines.append(f"{moved}, which [tolerance] order allows")
+    if slipped:
+        lines.append(f"gold moved down within the top k: {slipped}")
+    return Verdict(status, "\n".join(lines), {"order": {"measure": measure, "before": before, "after": after}})
+
+
+def _ranks_less_losses(pair: Pair) -> Mapping[str, int | None]:
+    if pair.delta >= 0:
+        return pair.old.ranks
+    return {**pair.old.ranks, **dict.fromkeys(pair.lost)}
+
+
+def _remedies(pairs: Sequence[Pair], tolerance: Tolerance, lost_too_much: bool) -> list[str]:
+    losses = [pair for pair in pairs if pair.lost]
+    stale = [pair for pair in losses if pair.lost_as_stale]
+    lines = []
+    if stale:
+        lines.append(f"for a stale label, put the passage back in the corpus, or correct the gold and {_LOCK_IN}")
+    if lost_too_much and all(pair.lost_as_stale == pair.lost for pair in losses):
+        return lines
+    lines.append(f"fix the retriever or, if the loss is meant, {_LOCK_IN}")
+    if lost_too_much and not tolerance.allows_losses:
+        lines.append(f"a gain pays for no loss; to allow some, set lost = {len(losses)}, or drop, under [tolerance]")
+    return lines

@@ -14,7 +14,7 @@ from ..checks.latency import LatencyGate, check_latency, measure_latency
 from ..checks.leakage import Leakage
 from ..checks.sweeps import Sweep, check_sweep
 from ..errors import InputError, at
-from ..formats.values import as_whole
+from ..formats.values import as_k
 from ..model.dataset import Dataset
 from ..model.verdicts import Kind, NotChecked, Status, Verdict
 from ..running.results import Result
@@ -76,7 +76,7 @@ class Evaluation:
             return check_latency(subject, self.timer, self.dataset.cohort(check.cohort))
         if isinstance(subject, BaselineCheck):
             cases = [case for case in self.dataset.cases if case.origin == check.cohort]
-            return subject.check(check.cohort, self.run.results(cases))
+            return subject.check(check.cohort, self.run.results(cases), self.locator)
         if isinstance(subject, Ablation):
             self.system.require_search()
             return check_ablation(subject, self.run, self.run_with(subject.name, subject.options))
@@ -164,5 +164,5 @@ def _with_searched_corpus(plan: Plan, system: System) -> Dataset:
 def _validate(variant: Variant) -> None:
     if type(variant.k) is not int:
         raise InputError(f"k must be a whole number, not {variant.k!r}")
-    as_whole(variant.k, "k", 1)
+    as_k(variant.k, "k")
     variant.system.check(variant.options)

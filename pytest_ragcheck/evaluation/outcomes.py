@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ..files import cannot_write, display_path, write_files
-from ..model.verdicts import Kind, Status, Verdict
-from ..text.wording import count, first_few
+from ..model.verdicts import Status, Verdict
+from ..text.wording import count
 from .evaluation import Evaluation
 
 
@@ -18,6 +17,8 @@ class Outcomes:
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     # The keys of checks that were selected, and never gave a verdict.
     unfinished: set[str] = field(default_factory=set)
+    # Whether the run stopped, as under -x, with selected items still to come.
+    ended_early: bool = False
     # The ids of cases and the keys of checks that failed, and that the user had marked as expected to.
     waived_cases: set[str] = field(default_factory=set)
     waived_checks: set[str] = field(default_factory=set)
@@ -80,25 +81,3 @@ def fail_on_unreported_errors(evaluation: Evaluation, outcomes: Outcomes) -> Non
             unreported += 1
     if unreported:
         outcomes.failures.append(f"the run fails: the retriever met an error on {count(unreported, 'case')}")
-
-
-def record_baseline(evaluation: Evaluation, outcomes: Outcomes, complete: bool) -> bool:
-    """Write the baseline if that was asked for, unless a gate or a health check failed. True if it was written."""
-    baseline = evaluation.plan.baseline
-    if baseline is None or not baseline.updating:
-        return False
-    failed = []
-    for check in evaluation.plan.checks:
-        if check.kind in (Kind.GATE, Kind.HEALTH) and outcomes.found_a_fault(check.key):
-            failed.append(check.key)
-    if failed:
-        why = f"since {first_few(failed)} failed; mend that first"
-        outcomes.failures.append(f"{display_path(baseline.path)} is left as it was, {why}")
-        return False
-    results = evaluation.run.known_results(evaluation.dataset.cases)
-    try:
-        write_files({baseline.path: baseline.updated(results, complete).dumps()})
-    except OSError as error:
-        outcomes.failures.append(cannot_write(baseline.path, error))
-        return False
-    return True

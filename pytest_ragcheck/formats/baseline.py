@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,9 @@ from .decoding import read_text
 from .records import json_lines, json_records
 from .values import Fields, as_id, as_text, as_whole
 
-FORMAT = 1
+FORMAT = 2
+# The keys of the header, in each format that this release reads.
+_HEADERS = {1: {"format", "k"}, 2: {"format", "k", "cases"}}
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,11 @@ class Record:
     file: str
 
     @property
+    def key(self) -> tuple[str, str]:
+        """No two records share this. Two cases files may use the same id."""
+        return self.id, self.file
+
+    @property
     def recall(self) -> float:
         """The share of the case's relevant gold that was in the top k."""
         found = sum(rank is not None for rank in self.ranks.values())
@@ -41,16 +48,24 @@ class Record:
 
 @dataclass(frozen=True)
 class Baseline:
-    """The accepted results that later runs are compared with, by case id."""
+    """The accepted results that later runs are compared with."""
 
     k: int
-    records: Mapping[str, Record]
+    records: Sequence[Record]
+    format: int = FORMAT
+    # How many records the header counts, and the file does not have.
+    lacking: int = 0
+
+    @property
+    def holds_order(self) -> bool:
+        """Whether gold that moves down within the top k may fail. Format 1 was accepted without that."""
+        return self.format >= 2
 
     def dumps(self) -> str:
         """The text of the baseline file."""
-        lines = [{"format": FORMAT, "k": self.k}]
-        for id in sorted(self.records):
-            lines.append(asdict(self.records[id]))
+        lines = [{"format": FORMAT, "k": self.k, "cases": len(self.records)}]
+        for record in sorted(self.records, key=lambda record: record.key):
+            lines.append(asdict(record))
         return json_lines(lines)
 
 
@@ -78,31 +93,36 @@ def read_baseline(path: Path) -> Baseline:
     if lines:
         _, header = lines[0]
     if not _is_header(header):
-        raise InputError(f'{name}:1: this is not a baseline, which begins {{"format": 1, "k": ...}}; name another file')
-    if header["format"] != FORMAT:
-        raise InputError(f"{name}:1: the format is {header['format']}, and this release reads {FORMAT}; upgrade")
+        raise InputError(f'{name}:1: this is not a baseline, which begins {{"format": 2, "k": ...}}; name another file')
+    if header["format"] not in _HEADERS:
+        raise InputError(f"{name}:1: the format is {header['format']}, and this release reads 1 to {FORMAT}; upgrade")
     remedy = "restore the file, or delete it and run --rag-update-baseline"
-    if type(header["k"]) is not int:
-        problems.add(f"{name}:1", f"k must be a whole number; {remedy}")
+    for key, value in header.items():
+        if type(value) is not int:
+            problems.add(f"{name}:1", f"{key} must be a whole number; {remedy}")
 
-    records: dict[str, Record] = {}
+    records: dict[tuple[str, str], Record] = {}
     for line, data in lines[1:]:
         try:
             record = _parse_record(Fields(data))
-            if record.id in records:
+            if record.key in records:
                 raise InputError(f"the case {record.id!r} is recorded twice")
-            records[record.id] = record
+            records[record.key] = record
         except InputError as error:
             problems.add(f"{name}:{line}", f"{error}; {remedy}")
     problems.raise_any()
-    return Baseline(header["k"], records)
+    # More than it counts is no damage: two branches that each added a case merge to that.
+    lacking = max(0, header.get("cases", 0) - len(records))
+    return Baseline(header["k"], tuple(records.values()), header["format"], lacking)
 
 
 def _is_header(record: object) -> bool:
     if not isinstance(record, dict) or type(record.get("format")) is not int:
         return False
     # Another format's header may have any fields.
-    return record["format"] != FORMAT or set(record) == {"format", "k"}
+    if record["format"] not in _HEADERS:
+        return True
+    return "k" in record and set(record) <= _HEADERS[record["format"]]
 
 
 def _parse_record(fields: Fields) -> Record:

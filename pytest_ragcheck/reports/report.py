@@ -1,6 +1,7 @@
 """The report: what `evaluate()` returns, and what every report file is written from."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -28,6 +29,13 @@ _RENDERERS: dict[str, Callable[[Contents], str]] = {
     ".md": render_markdown,
     ".html": render_html,
     ".trec": _render_trec,
+}
+# How each begins, in this release and earlier ones.
+_BEGINNINGS = {
+    ".json": re.compile(r'\{\s*"format": \d+,\s*"(passed|k)":'),
+    ".md": re.compile(r"## \S+ Retrieval: "),
+    ".html": re.compile(r"<!doctype html>.*<title>Retrieval report</title>", re.DOTALL),
+    ".trec": re.compile(r"\S+ Q0 \S+ 1 \d+ ragcheck\n"),
 }
 
 
@@ -87,6 +95,15 @@ class Report(Contents):
 
     def _repr_html_(self) -> str:
         return render_fragment(self)
+
+
+def is_a_report(path: Path) -> bool:
+    """Whether there is a file at this path that `Report.write` wrote."""
+    beginning = _BEGINNINGS.get(path.suffix.lower())
+    if beginning is None or not path.is_file():
+        return False
+    with path.open(encoding="utf-8", errors="replace") as stream:
+        return beginning.match(stream.read(10_000)) is not None
 
 
 def check_report_path(path: Path) -> None:

@@ -7,6 +7,7 @@ from ..console.progress import Progress
 from ..extensions import guarded
 from ..model.requests import Request, Response
 from ..settings.values import Options
+from .alarms import is_alarm
 from .dispatch import Dispatcher
 from .profile import databases_of
 from .searcher import Searcher
@@ -39,7 +40,12 @@ class LiveSystem(System):
         keys = [self._key(request, variant) for request in requests]
         missing = [key for key in dict.fromkeys(keys) if self._store.get(key) is None]
         if missing:
-            self._retrieve_all(missing, variant)
+            try:
+                self._retrieve_all(missing, variant)
+            except BaseException as error:
+                if is_alarm(error):
+                    self._give_up_on(missing)
+                raise
         return [self._store.get(key) or Response(error="the response was lost") for key in keys]
 
     def search_again(self, request: Request, variant: Variant, timed: bool = False) -> Response:
@@ -59,6 +65,14 @@ class LiveSystem(System):
     def databases(self) -> Mapping[str, Any]:
         """Those of the retriever's description."""
         return databases_of(self.profile.name, self._searcher.description)
+
+    def _give_up_on(self, keys: list[Key]) -> None:
+        """Or each later test would wait as long for the same responses."""
+        for key in keys:
+            if self._store.get(key) is None:
+                self._store.put(
+                    key, Response(error="there was no answer by the time that pytest-timeout ended the test")
+                )
 
     def _retrieve_all(self, keys: list[Key], variant: Variant) -> None:
         with Progress("retrieving", len(keys), "queries", self._progress) as progress:

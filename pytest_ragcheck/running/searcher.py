@@ -12,6 +12,7 @@ from ..model.description import Description
 from ..model.requests import Request, Response
 from ..settings.values import Options
 from ..text.wording import clip, count
+from .alarms import is_alarm
 from .executors import CallTimeout, within
 from .profile import Profile, description_of, profile_of
 from .responses import read_response
@@ -56,9 +57,9 @@ class Searcher:
             return [self._ask_one(request, k, options, timeout) for request in requests]
         try:
             return self._call_within(requests, k, options, timeout)
-        except KeyboardInterrupt:
-            raise
         except BaseException as error:
+            if _ends_the_test(error):
+                raise
             batch_error = error
         # A failed batch is asked again singly, or a case's score would depend on which others shared its batch.
         responses = [self._ask_one(request, k, options, timeout) for request in requests]
@@ -70,10 +71,10 @@ class Searcher:
     def _ask_one(self, request: Request, k: int, options: Options, timeout: float | None) -> Response:
         try:
             return self._call_within([request], k, options, timeout)[0]
-        except KeyboardInterrupt:
-            raise
         except BaseException as error:
             # Not just Exception: a retriever that skips or exits must not end the case as anything but a failure.
+            if _ends_the_test(error):
+                raise
             return _failure(error)
 
     def _call_within(
@@ -98,6 +99,10 @@ class Searcher:
             given = f"{count(len(rankings), 'ranking')} for {count(len(requests), 'query')}"
             raise _WrongLength(f"search_batch returned {given}; return one for each, in order")
         return [read_response(ranking, k) for ranking in rankings]
+
+
+def _ends_the_test(error: BaseException) -> bool:
+    return isinstance(error, KeyboardInterrupt) or is_alarm(error)
 
 
 def _failure(error: BaseException) -> Response:

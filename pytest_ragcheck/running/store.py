@@ -37,7 +37,7 @@ class Store:
 
 
 class SharedStore(Store):
-    """In a folder that all xdist workers share. The system frees a file lock when its process dies, so none hangs."""
+    """In a folder that a run's processes share. The system frees a file lock when its process dies, so none hangs."""
 
     is_shared = True
     _LOCKS = 256
@@ -45,10 +45,17 @@ class SharedStore(Store):
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self._folder = folder
-        self._db = sqlite3.connect(folder / "run.sqlite", timeout=600, isolation_level=None, check_same_thread=False)
+        self._connection: sqlite3.Connection | None = None
         self._db.execute("PRAGMA journal_mode = WAL")
-        self._db.execute("PRAGMA synchronous = OFF")
         self._db.execute("CREATE TABLE IF NOT EXISTS responses (key TEXT PRIMARY KEY, value TEXT)")
+
+    @property
+    def _db(self) -> sqlite3.Connection:
+        if self._connection is None:
+            file = self._folder / "run.sqlite"
+            self._connection = sqlite3.connect(file, timeout=600, isolation_level=None, check_same_thread=False)
+            self._connection.execute("PRAGMA synchronous = OFF")
+        return self._connection
 
     def get(self, key: Key) -> Response | None:
         """The response, if any process has retrieved it."""
@@ -72,8 +79,10 @@ class SharedStore(Store):
         return FileLock(self._folder / f"{name}.lock").acquire(poll_interval=0.005)
 
     def close(self) -> None:
-        """Let go of the database, so that its folder can be removed."""
-        self._db.close()
+        """Let go of the database, so that its folder can be removed or the process forked. It opens again on use."""
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
 
 
 def _dumps(response: Response) -> str:

@@ -1,13 +1,16 @@
 """The settings, with the command line laid over them."""
 
+import os
+import warnings
+from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from ..errors import InputError, at
+from ..errors import InputError, InputWarning, at
 from ..files import display_path
-from ..formats.values import as_number, as_whole
+from ..formats.values import as_k, as_number, as_whole
 from ..model.branches import Branch
 from ..reports.report import check_report_path
 from ..settings.discovery import find_suite
@@ -15,16 +18,33 @@ from ..settings.options import parse_assignment, parse_named, parse_sweep, parse
 from ..settings.values import AblationSetting, Placed, Settings
 
 _PATH_KEYS = ("run", "corpus", "index", "baseline")
+# To drop the first of two would drop its checks.
+_GIVEN_ONCE = ("--rag-config", "--rag-baseline")
+_LISTINGS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test", "cacheshow")
+_QUESTIONS = ("help", "version", "markers")
 
 
 def was_typed(config: pytest.Config, flag: str) -> bool:
     """Whether the flag was typed, as against set in addopts."""
-    return any(str(argument).partition("=")[0] == flag for argument in config.invocation_params.args)
+    return _times_typed(config, flag) > 0
+
+
+def runs_no_tests(option: Namespace) -> bool:
+    """Whether pytest was only asked to list something, such as tests or fixtures."""
+    return any(getattr(option, name, None) for name in (*_LISTINGS, *_QUESTIONS))
+
+
+def has_time_limit(config: pytest.Config) -> bool:
+    """Whether pytest-timeout limits each test."""
+    if not hasattr(config.hook, "pytest_timeout_set_timer"):
+        return False
+    return bool(config.option.timeout or os.environ.get("PYTEST_TIMEOUT") or config.getini("timeout"))
 
 
 def settings_from(config: pytest.Config) -> Settings:
     """The settings that apply to the given cases, under the flags."""
     option = config.option
+    _check_repeated_flags(config)
     config_file = None
     if option.rag_config is not None:
         config_file = _path(config, option.rag_config)
@@ -64,6 +84,21 @@ def report_paths(config: pytest.Config, settings: Settings) -> list[Path]:
     return paths
 
 
+def _times_typed(config: pytest.Config, flag: str) -> int:
+    return sum(str(argument).partition("=")[0] == flag for argument in config.invocation_params.args)
+
+
+def _check_repeated_flags(config: pytest.Config) -> None:
+    """The last value of a flag stands, so one that is typed overrides addopts. An input that is dropped is named."""
+    for flag, earlier, later in getattr(config.option, "rag_replaced", ()):
+        key = flag.removeprefix("--rag-")
+        if key not in (*_PATH_KEYS, "config", "retriever") or os.path.normpath(earlier) == os.path.normpath(later):
+            continue
+        if flag in _GIVEN_ONCE and _times_typed(config, flag) != 1:
+            raise InputError(f"{flag} is given twice, as {earlier} and {later}; a run has one, so run pytest for each")
+        warnings.warn(f"{flag}={earlier} is not used: {flag}={later} takes its place", InputWarning, stacklevel=1)
+
+
 def _path(config: pytest.Config, text: str) -> Path:
     if not text.strip():
         raise InputError("a --rag- flag was given an empty path; is a shell variable unset?")
@@ -85,8 +120,10 @@ def _single_values(config: pytest.Config) -> dict[str, Any]:
             continue
         if key in _PATH_KEYS:
             given[key] = _path(config, text)
-        elif key in ("k", "concurrency"):
-            given[key] = as_whole(text, f"--rag-{key}", 1)
+        elif key == "k":
+            given[key] = as_k(text, "--rag-k")
+        elif key == "concurrency":
+            given[key] = as_whole(text, "--rag-concurrency", 1)
         elif key == "timeout":
             given[key] = as_number(parse_value(text), "--rag-timeout")
         elif text.strip():

@@ -24,6 +24,7 @@ class Gatherer:
         self._finished: set[str] = set()
         self._with_outcome: set[str] = set()
         self._failed_otherwise: set[str] = set()
+        self._skipped: set[str] = set()
         self._uncollected: set[str] = set()
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -39,6 +40,8 @@ class Gatherer:
         if outcome is not None:
             self._with_outcome.add(report.nodeid)
             self._record(outcome, report)
+        elif report.skipped and report.when != "teardown":
+            self._skipped.add(report.nodeid)
         if report.failed and (outcome is None or not outcome.is_a_failure):
             self._failed_otherwise.add(report.nodeid)
 
@@ -61,7 +64,9 @@ class Gatherer:
                 outcomes.unfinished.add(key)
         unfinished = items.keys() - self._finished
         if unfinished:
+            outcomes.ended_early = True
             outcomes.failures.append(f"the run ended with {count(len(unfinished), 'selected test')} unfinished")
+        self._account_for_skips(items)
         if self._uncollected:
             outcomes.failures.append(f"pytest could not collect {first_few(sorted(self._uncollected))}")
         return outcomes
@@ -73,6 +78,18 @@ class Gatherer:
             outcomes.record_case(id, fails, waived=not report.failed)
         if outcome.verdict is not None:
             outcomes.record_verdict(outcome.check, outcome.verdict, waived=not report.failed)
+
+    def _account_for_skips(self, items: dict[str, str | None]) -> None:
+        skipped = [nodeid.partition("::")[2] for nodeid in items if nodeid in self._skipped]
+        if not skipped:
+            return
+        what = f"a skip kept {count(len(skipped), 'selected test')} from running ({first_few(skipped)})"
+        if len(skipped) < len(items):
+            self._outcomes.notes.append(what)
+        else:
+            self._outcomes.failures.append(
+                f"nothing was checked: {what}; to leave them out, deselect them with -m or -k"
+            )
 
     def _account_for_other_failures(self, items: dict[str, str | None]) -> None:
         """For items that failed in a fixture, crashed, or are the user's own."""

@@ -1,5 +1,8 @@
 """JUnit XML holds test items alone, so a run that fails with no item failing is given one there."""
 
+from pathlib import Path
+from xml.sax.saxutils import quoteattr
+
 import pytest
 
 from ..text.wording import printable
@@ -16,3 +19,18 @@ def add_failure(config: pytest.Config, message: str) -> None:
         if type(plugin).__name__ == "LogXML":
             for report in (failed, finished):
                 plugin.pytest_runtest_logreport(report)
+
+
+def is_junit(path: Path) -> bool:
+    """Whether there is a JUnit XML file at this path."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return b"<testsuite" in stream.read(200)
+
+
+def lone_failure(message: str) -> str:
+    """The text of a JUnit XML file with one item, which failed."""
+    item = f'<testcase classname="ragcheck" name="run"><failure message={quoteattr(message)} /></testcase>'
+    suite = f'<testsuite name="pytest" errors="0" failures="1" skipped="0" tests="1">{item}</testsuite>'
+    return f'<?xml version="1.0" encoding="utf-8"?><testsuites>{suite}</testsuites>'

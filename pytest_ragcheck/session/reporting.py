@@ -8,15 +8,17 @@ import pytest
 
 from ..errors import InputError
 from ..evaluation.evaluation import Evaluation
-from ..evaluation.outcomes import Outcomes, fail_on_unreported_errors, record_baseline
+from ..evaluation.outcomes import Outcomes, fail_on_unreported_errors
+from ..evaluation.recording import record_baseline
 from ..evaluation.summary import make_report
 from ..files import cannot_write, display_path
 from ..reports.report import Report
 from ..reports.terminal import Line, terminal_lines, title_of
 from ..text.wording import count, printable
 from . import junit
+from .flags import runs_no_tests
 from .gathering import Gatherer
-from .suite import Suite, runs_no_tests
+from .suite import Suite
 
 
 class Reporter:
@@ -45,7 +47,10 @@ class Reporter:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         """The baseline comes first, since a refusal to record it belongs in the report."""
-        if runs_no_tests(self._config) or session.exitstatus == pytest.ExitCode.USAGE_ERROR:
+        if runs_no_tests(self._config.option):
+            return
+        if session.exitstatus == pytest.ExitCode.USAGE_ERROR:
+            junit.add_failure(self._config, "the run met a usage error; see what pytest printed")
             return
         evaluation = self._suite.evaluation
         outcomes = self._gatherer.outcomes()
@@ -84,7 +89,7 @@ class Reporter:
         if path is None:
             return
         try:
-            if record_baseline(evaluation, outcomes, complete):
+            if record_baseline(evaluation, outcomes, complete, can_search=not self._suite.fixture.exists):
                 self._closing.append(Line(f"wrote {display_path(path)}"))
         except InputError as error:
             outcomes.failures.append(str(error))

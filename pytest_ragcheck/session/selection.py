@@ -6,7 +6,8 @@ import pytest
 
 from ..evaluation.plan import Check
 from ..model.cases import Case
-from .item_outcome import OUTCOME
+from ..model.verdicts import Kind, Status, Verdict
+from .item_outcome import OUTCOME, ItemOutcome
 from .nodes import is_built_in, is_part_of_run, is_waived, parameter
 from .sharing import Sharing
 
@@ -56,25 +57,39 @@ class Selector:
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         """Attach an item's outcome to its report, and fail an item that was let off after collection."""
         report = yield
-        has_outcome = report.when == "call" and OUTCOME in item.stash
-        if has_outcome:
-            item.stash[OUTCOME].attach(report)
-        if not report.skipped or not is_built_in(item):
-            return report
-        # Misses may already have passed on the word of a covering check, so a mark that came later counts for nothing.
-        was_counted_on = item.nodeid in self._covering_items
-        if has_outcome and was_counted_on and hasattr(report, "wasxfail"):
-            del vars(report)["wasxfail"]
-            report.outcome = "failed"
-        elif not has_outcome and item.nodeid not in self._waived_items:
-            _fail_as_not_run(report)
+        if report.when == "call" and OUTCOME in item.stash:
+            outcome = item.stash[OUTCOME]
+            outcome.attach(report)
+            # Misses may have passed on the word of a covering check, so a mark that came later counts for nothing.
+            if outcome.is_a_failure and item.nodeid in self._covering_items:
+                vars(report).pop("wasxfail", None)
+                report.outcome = "failed"
+        elif is_built_in(item) and _did_not_run(report) and not self._may_be_skipped(item):
+            _fail_as_not_run(report, parameter(item, "check"))
         return report
 
+    def _may_be_skipped(self, item: pytest.Item) -> bool:
+        """A mark may skip a case or a health check, which come unasked. A check that the user asked for must run."""
+        check = parameter(item, "check")
+        return item.nodeid in self._waived_items and (check is None or check.kind is Kind.HEALTH)
 
-def _fail_as_not_run(report: pytest.TestReport) -> None:
-    reason = "expected to fail"
-    if isinstance(report.longrepr, tuple):
+
+def _did_not_run(report: pytest.TestReport) -> bool:
+    """For a report with no outcome on it. A hook may also pass an item without calling it."""
+    if report.when == "setup":
+        return report.skipped
+    return report.when == "call" and not report.failed
+
+
+def _fail_as_not_run(report: pytest.TestReport, check: Check | None) -> None:
+    reason = "a hook took its place"
+    if hasattr(report, "wasxfail"):
+        reason = "expected to fail"
+    elif isinstance(report.longrepr, tuple):
         reason = report.longrepr[2]
     vars(report).pop("wasxfail", None)
     report.outcome = "failed"
-    report.longrepr = f"{reason}: what did not run cannot pass; to leave it out, deselect it with -m or -k"
+    message = f"it did not run ({reason}), and so cannot pass; to leave it out, deselect it with -m or -k"
+    report.longrepr = message
+    if check is not None:
+        ItemOutcome(check=check.key, verdict=Verdict(Status.FAILED, message)).attach(report)

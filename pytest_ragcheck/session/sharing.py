@@ -1,4 +1,4 @@
-"""What the processes of an xdist run share. A run in one process keeps the same things in memory."""
+"""What the processes of an xdist or --forked run share. A run in one process keeps the same things in memory."""
 
 import json
 import shutil
@@ -53,7 +53,10 @@ class Sharing:
 
     def __init__(self, config: pytest.Config) -> None:
         self.role = _role_of(config)
-        self._folder = _shared_folder(config, self.role)
+        self._forks = config.getoption("forked", False)
+        self._folder = None
+        if self._forks or self.role is not Role.ALONE:
+            self._folder = _shared_folder(config, self.role)
         self.store = Store()
         if self._folder is not None:
             self.store = SharedStore(self._folder)
@@ -61,6 +64,11 @@ class Sharing:
         self.selected_items = SharedValue(self._folder, "selected_items")
         self.profile = SharedValue(self._folder, "profile")
         self.usage_error = SharedValue(self._folder, "usage_error")
+
+    def pytest_runtest_logstart(self) -> None:
+        """--forked is about to fork, and a SQLite connection must not be carried into a child."""
+        if self._forks and isinstance(self.store, SharedStore):
+            self.store.close()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -76,10 +84,8 @@ def _role_of(config: pytest.Config) -> Role:
     return Role.ALONE
 
 
-def _shared_folder(config: pytest.Config, role: Role) -> Path | None:
-    if role is Role.ALONE:
-        return None
-    if role is Role.CONTROLLER:
+def _shared_folder(config: pytest.Config, role: Role) -> Path:
+    if role is not Role.WORKER:
         folder = Path(tempfile.mkdtemp(prefix="ragcheck-"))
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
         return folder

@@ -6,8 +6,9 @@ from ..evaluation.inputs import read_dataset, warnings_as_notes
 from ..evaluation.plan import make_plan
 from ..model.cohorts import ALL
 from .collection import CaseCollector
-from .flags import report_paths, settings_from
+from .flags import report_paths, runs_no_tests, settings_from
 from .gathering import Gatherer
+from .old_reports import replace_old_reports, replace_old_verdicts
 from .reporting import Reporter
 from .selection import Selector
 from .sharing import Role, Sharing
@@ -17,10 +18,14 @@ from .usage_errors import LateUsageErrors, usage_errors
 
 def start(config: pytest.Config) -> None:
     """Read the settings and the dataset, make the plan, and register the plugins that carry it out."""
+    # Again, for flags that a conftest set, or if a conftest loaded this plugin.
+    replace_old_verdicts(config, config.option)
     with usage_errors(), warnings_as_notes() as notes:
         settings = settings_from(config)
         paths = report_paths(config, settings)
         sharing = Sharing(config)
+        if not runs_no_tests(config.option):
+            replace_old_reports(path for path in paths if path.suffix.lower() == ".trec")
         plan = make_plan(settings, read_dataset(settings), config.option.rag_update_baseline, config.option.rag_latency)
     for cohort in {*plan.dataset.cohort_names, *(check.cohort for check in plan.checks)} - {ALL}:
         config.addinivalue_line("markers", f"{cohort}: retrieval cases with this origin or tag")

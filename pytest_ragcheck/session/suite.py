@@ -19,6 +19,7 @@ from ..running.results import Result
 from ..running.runs import Run
 from ..running.systems import System
 from ..text.wording import printable
+from .flags import has_time_limit, runs_no_tests
 from .item_outcome import OUTCOME, ItemOutcome
 from .retriever_fixture import NAME, RetrieverFixture
 from .selection import Selector
@@ -27,12 +28,6 @@ from .usage_errors import LateUsageErrors, usage_errors
 
 # Cases that would take longer than this one by one are retrieved together, under a progress bar.
 _LONG_SECONDS = 30
-
-
-def runs_no_tests(config: pytest.Config) -> bool:
-    """Whether pytest was only asked to list tests or fixtures."""
-    option = config.option
-    return bool(option.collectonly or getattr(option, "setuponly", False) or getattr(option, "setupplan", False))
 
 
 class Suite:
@@ -80,7 +75,7 @@ class Suite:
         """Slow set-up happens here: once, before any worker needs it, and where its progress can be seen."""
         # The controller collects nothing, so it cannot tell that no item needs the retriever.
         is_needed = self._selector.has_items or self._sharing.role is Role.CONTROLLER
-        if self._evaluation is not None and is_needed and not runs_no_tests(self._config):
+        if self._evaluation is not None and is_needed and not runs_no_tests(self._config.option):
             with usage_errors():
                 self._evaluation.prepare()
         return (yield)
@@ -115,12 +110,7 @@ class Suite:
             started = time.monotonic()
             results = run.results(cases)
             expected_seconds = (time.monotonic() - started) / len(cases) * len(selected)
-            # Workers share out the cases, and with -x the first failure should come at once.
-            if (
-                expected_seconds > _LONG_SECONDS
-                and self._sharing.role is Role.ALONE
-                and not self._config.option.maxfail
-            ):
+            if expected_seconds > _LONG_SECONDS and self._may_retrieve_ahead():
                 run.results(selected)
         return results
 
@@ -149,12 +139,18 @@ class Suite:
         """The run of a built-in ablation."""
         return self.ablate(**self.evaluation.options_of_ablation(name))
 
+    def _may_retrieve_ahead(self) -> bool:
+        """Workers share out the cases, -x wants the first failure at once, and a test's time limit is for one case."""
+        if self._sharing.role is not Role.ALONE or self._config.option.maxfail:
+            return False
+        return not has_time_limit(self._config)
+
     def _use_fixture(self, retriever: object) -> None:
         if self._fixture_system is None:
             system = self._maker.from_object(retriever, NAME)
             self._begin(system)
             self._fixture_system = system
-            if self._sharing.role is Role.WORKER:
+            if self._sharing.store.is_shared:
                 self._sharing.profile.set_once(system.profile.to_json())
         else:
             self._fixture_system.replace_retriever(retriever, self.plan.settings.options)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import InputError, Problems, suggest
 from ..formats.in_memory import without_numpy
-from ..formats.values import as_list, as_number, as_text, as_whole, key_of
+from ..formats.values import as_k, as_list, as_number, as_text, as_whole, key_of
 from ..model.branches import Branch
 from ..model.corpus import Partition
 from .values import AblationSetting, HealthSettings, LeakageSettings, Options, Placed, Settings, Tolerance, Waiver
@@ -34,7 +34,7 @@ class SettingsParser:
             "lancedb": self._paths,
             "gates": self._placed,
             "advisory": self._placed,
-            "k": _positive,
+            "k": as_k,
             "concurrency": _positive,
             "timeout": as_number,
             "embedder": self._embedder,
@@ -163,7 +163,7 @@ class SettingsParser:
         )
 
     def _tolerance(self, value: object, key: str) -> Tolerance:
-        table = self._table(value, "[tolerance]", ("lost", "drop"))
+        table = self._table(value, "[tolerance]", ("lost", "drop", "order"))
         lost = self._under.tolerance.lost
         drop = self._under.tolerance.drop
         if "drop" in table:
@@ -172,7 +172,12 @@ class SettingsParser:
                 raise InputError(f"drop = {drop:g} would allow any loss; it is a fall in mean recall, such as 0.02")
         if "lost" in table:
             lost = as_whole(table["lost"], "lost", 0)
-        return Tolerance(lost, drop)
+        order = self._under.tolerance.order
+        if "order" in table:
+            order = as_number(table["order"], "order")
+            if order > 1:
+                raise InputError(f"order = {order:g} is over 1; it is a fall in mean nDCG, such as 0.02")
+        return Tolerance(lost, drop, order)
 
 
 def _mapping(value: object, what: str) -> dict[str, Any]:

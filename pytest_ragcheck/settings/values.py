@@ -9,6 +9,7 @@ from ..model.branches import Branch
 from ..model.corpus import Partition
 
 FILE_NAME = "ragcheck.toml"
+DEFAULT_ORDER = 0.02
 
 Options = Mapping[str, Any]
 
@@ -59,10 +60,17 @@ class HealthSettings:
 
 @dataclass(frozen=True)
 class Tolerance:
-    """The [tolerance] table: how many cases may lose gold against the baseline, and how far the mean may fall."""
+    """The [tolerance] table: against the baseline, how many cases may lose gold, and how far means may fall."""
 
     lost: int | None = None
+    # A fall in R@k, and one in nDCG@k.
     drop: float | None = None
+    order: float | None = None
+
+    @property
+    def allows_losses(self) -> bool:
+        """Whether a limit on losses is set. Without one, any loss fails."""
+        return self.lost is not None or self.drop is not None
 
 
 @dataclass(frozen=True)

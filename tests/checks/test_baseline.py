@@ -16,12 +16,17 @@ def opened(path, results, k=10, tolerance=NO_TOLERANCE, updating=False):
     return BaselineCheck(path, [result.case for result in results], k, tolerance, updating)
 
 
+def ids_in(update):
+    baseline, _ = update
+    return {record.id for record in baseline.records}
+
+
 @pytest.fixture
 def path(tmp_path):
     """A baseline of BEFORE."""
     path = tmp_path / "baseline.jsonl"
     results = results_of(CASES, BEFORE)
-    path.write_text(opened(path, results, updating=True).updated(results, complete=True).dumps())
+    path.write_text(opened(path, results, updating=True).updated(results, complete=True)[0].dumps())
     return path
 
 
@@ -77,12 +82,13 @@ def test_an_origin_whose_cases_are_all_gone_keeps_its_check(path):
 @pytest.mark.parametrize(("complete", "ids"), [(True, {"q1", "q2", "q3"}), (False, set(BEFORE))])
 def test_only_a_complete_update_drops_a_removed_case(path, complete, ids):
     results = results_of(CASES[1:], BEFORE)
-    assert set(opened(path, results, updating=True).updated(results, complete).records) == ids
+    assert ids_in(opened(path, results, updating=True).updated(results, complete)) == ids
 
 
 def test_an_update_keeps_the_record_of_a_case_that_met_an_error(path):
     results = results_of(CASES, BEFORE | {"q0": None, "q3": "a"})
-    records = opened(path, results, updating=True).updated(results, complete=True).records
+    updated, _ = opened(path, results, updating=True).updated(results, complete=True)
+    records = {record.id: record for record in updated.records}
     assert (records["q0"].ranks, records["q3"].ranks) == ({"a": 1}, {"a": 1})
 
 
@@ -93,4 +99,4 @@ def test_k_changes_only_by_an_update_of_every_case(path):
     check = opened(path, results, k=5, updating=True)
     with pytest.raises(InputError, match="left as it was"):
         check.updated(results[:2], complete=False)
-    assert check.updated(results, complete=True).k == 5
+    assert check.updated(results, complete=True)[0].k == 5

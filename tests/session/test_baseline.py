@@ -115,8 +115,8 @@ def test_a_baseline_that_cannot_be_used_is_a_clear_error(recorded):
     recorded.run("--rag-k=5", UPDATE, "-k", "q1").assert_usage_error("left as it was")
     recorded.run("--rag-baseline=cases.jsonl", UPDATE).assert_usage_error("this is not a baseline")
     assert stored(recorded) == first
-    recorded.write("baseline.jsonl", first.replace(b'"format": 1', b'"format": 2'))
-    recorded.run().assert_usage_error("the format is 2")
+    recorded.write("baseline.jsonl", first.replace(b'"format": 2', b'"format": 3'))
+    recorded.run().assert_usage_error("the format is 3")
 
 
 def test_a_run_that_fails_its_gate_records_nothing(recorded):
@@ -125,9 +125,3 @@ def test_a_run_that_fails_its_gate_records_nothing(recorded):
     result = recorded.run(UPDATE, "--rag-gate=R@5 >= 0.5")
     assert (result.code, stored(recorded)) == (1, first)
     assert "left as it was" in result.text
-
-
-def test_gold_that_moves_down_within_k_is_listed(recorded):
-    recorded.rankings(BEFORE | {"q0": ["x0", "y", "a"]})
-    result = recorded.run()
-    assert (result.code, "moved down within the top k, which fails nothing: q0" in result.text) == (0, True)

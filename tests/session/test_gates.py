@@ -81,13 +81,6 @@ def test_only_a_selected_lower_bound_excuses_a_miss(project, args):
     assert len(args) < 2 or "deselected  gate: " in result.text
 
 
-def test_a_gate_marked_to_be_skipped_excuses_no_miss(project):
-    project.suite(CASES, RANKINGS)
-    hook = "def pytest_collection_modifyitems(items): [i.add_marker('skip') for i in items if 'gate' in i.name]"
-    project.write("conftest.py", hook)
-    assert project.run("--rag-gate=R@5 >= 0.1").failed == {"test_case[e2]", "test_case[e3]"}
-
-
 def test_an_advisory_gate_warns_and_covers(project):
     project.suite(CASES, RANKINGS)
     result = project.run("--rag-advisory=expert: R@5 >= 0.9", "-W", "error")

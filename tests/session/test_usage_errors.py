@@ -104,3 +104,30 @@ def test_another_plugins_flag_is_not_ours(project):
     project.write("conftest.py", "def pytest_addoption(parser): parser.addoption('--rag-model')")
     project.write("test_it.py", "def test_it(request): assert request.config.option.rag_model == 'small'")
     assert project.run("--rag-model=small", cases=None).items == {"test_it": "passed"}
+
+
+@pytest.mark.parametrize("flag", ["--rag-config", "--rag-baseline"])
+def test_a_flag_that_brings_checks_is_given_once(project, flag):
+    project.suite([case("q")], {"q": ["a"]})
+    project.run(f"{flag}=one", f"{flag}=two").assert_usage_error(f"{flag} is given twice, as one and two")
+    project.write("pytest.ini", f"[pytest]\naddopts = {flag}=one {flag}=two")
+    project.run().assert_usage_error("given twice")
+
+
+def test_a_typed_flag_overrides_addopts_and_says_so(project):
+    project.suite([case("q")], {"q": ["a"]})
+    assert project.run("--rag-config=ragcheck.toml", "--rag-config=./ragcheck.toml").code == 0
+    project.write("pytest.ini", "[pytest]\naddopts = --rag-config=strict.toml")
+    result = project.run("--rag-config=ragcheck.toml")
+    assert (result.code, result.report["notes"]) == (
+        0,
+        ["--rag-config=strict.toml is not used: --rag-config=ragcheck.toml takes its place"],
+    )
+
+
+@pytest.mark.parametrize("flag", ["--rag-k=1000000000", "--rag-sweep=k=5,100001", "--rag-ablate=deep:k=100001"])
+def test_k_has_a_limit(project, flag):
+    project.suite([case("q")], {"q": ["a"]})
+    project.run(flag).assert_usage_error("the limit is 100,000")
+    project.suite([case("q")], {"q": ["a"]}, settings="k = 100001")
+    project.run().assert_usage_error("ragcheck.toml:2", "the limit is 100,000")

@@ -18,6 +18,19 @@ LATE_SKIP = """
         if "miss" not in item.name:
             item.add_marker("skip")
 """
+PASSING_HOOK = """
+    def pytest_pyfunc_call(pyfuncitem):
+        if "gate" in pyfuncitem.name:
+            return True
+"""
+EXCUSING_HOOK = """
+    import pytest
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport():
+        report = yield
+        report.outcome = "passed"
+        return report
+"""
 
 
 def marking(name, mark):
@@ -46,7 +59,13 @@ STORIES = {
     "a covered miss": ("", [HOLDS], set()),
     "a deselected miss": ("", ["-k", "hit"], set()),
     "a gate marked xfail covers nothing": (marking("gate", "xfail"), [BREAKS], {"test_case[miss]"}),
-    "a gate marked skip covers nothing": (marking("gate", "skip"), [HOLDS], {"test_case[miss]"}),
+    "a gate marked skip fails and covers nothing": (marking("gate", "skip"), [HOLDS], {"test_case[miss]", GATE}),
+    "a gate that is not even run": (marking("gate", "xfail(run=False)"), [HOLDS, "-k", "not miss"], {GATE}),
+    "a gate that a hook passes": (PASSING_HOOK, [BREAKS], {GATE}),
+    "a gate whose failure a hook excuses": (EXCUSING_HOOK, [BREAKS], {GATE}),
+    "a miss marked skip": (marking("miss", "skip"), [], set()),
+    "all marked skip": (marking("test", "skip"), [], {"run"}),
+    "only benchmarks": ("", [HOLDS, "--benchmark-only"], {GATE}),
     "a miss marked xfail": (marking("miss", "xfail"), [], set()),
     "all marked xfail": (marking("test", "xfail"), [BREAKS], set()),
     "a hit that was meant to fail": (marking("hit", "xfail(strict=True)"), [HOLDS], {"test_case[hit]"}),
@@ -86,6 +105,16 @@ def test_all_agree(project, story, how):
     assert (result.failed, result.code, result.report["passed"]) == (failed, bool(failed), not failed)
     fails = [each["id"] for each in result.report["cases"] if each["fails"]]
     assert fails == ["miss"] * bool(failed & {"test_case[miss]", "test_cases[unspecified]"})
+
+
+def test_every_report_says_what_a_skip_kept_from_running(project):
+    project.suite(CASES, RANKINGS)
+    result = run(project, HOLDS, "--benchmark-only")
+    assert result.report["partial"]
+    for text in (result.text, *((project.path / name).read_text() for name in ("r.md", "r.html", "report.json"))):
+        assert "it did not run (Skipped: Skipping non-benchmark" in text
+        assert "a skip kept 14 selected tests from running" in text
+    assert "it did not run" in result.messages[GATE]
 
 
 def test_a_waived_gate_is_shown_and_still_keeps_the_baseline_from_being_written(project):

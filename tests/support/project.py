@@ -4,6 +4,7 @@ import json
 import textwrap
 import xml.etree.ElementTree as ET
 from dataclasses import dataclass
+from functools import partial
 
 import pytest
 
@@ -87,13 +88,17 @@ class Project:
         log.unlink(missing_ok=True)
         return [tuple(json.loads(line)) for line in lines]
 
-    def run(self, *args, cases="cases.jsonl", apart=False):
+    def run(self, *args, cases="cases.jsonl", apart=False, afresh=True, seconds=None):
+        """Run pytest, in a process `apart` if need be. Unless `afresh`, the last run's reports are left in place."""
         junit, report = self.path / "junit.xml", self.path / "report.json"
-        for path in (junit, report):
-            path.unlink(missing_ok=True)
+        if afresh:
+            junit.unlink(missing_ok=True)
+            report.unlink(missing_ok=True)
         given = [f"--rag-cases={cases}", f"--rag-report={report}"] if cases else []
         quiet = ["-p", "no:langsmith_plugin", "-p", "no:hypothesispytest"]
-        runner = self.pytester.runpytest_subprocess if apart or "-n" in args else self.pytester.runpytest_inprocess
+        runner = self.pytester.runpytest_inprocess
+        if apart or "-n" in args:
+            runner = partial(self.pytester.runpytest_subprocess, timeout=seconds)
         result = runner(*given, f"--junitxml={junit}", *quiet, *args)
         items, messages = {}, {}
         for item in ET.parse(junit).iter("testcase") if junit.exists() else ():

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...formats.values import as_id, as_list, as_text, as_whole
+from ...formats.values import as_id, as_k, as_list, as_text
 from ...model.branches import Branch
 from ...model.cases import Case
 from ...model.corpus import Passage
@@ -65,7 +65,7 @@ class HealthContext:
         inspection.require_search()
         inspection.check_options(options)
         if k is not None:
-            options["k"] = as_whole(k, "k", 1)
+            options["k"] = as_k(k, "k")
         collections = sorted({as_id(name, "a scope") for name in as_list(scope)})
         request = Request(as_text(query, "the query"), tuple(collections) or None)
         (response,) = inspection.ask([request], options)

@@ -1,0 +1,54 @@
+"""One case in the baseline and in this run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..formats.baseline import Record, gold_key
+from ..model.gold import Gold
+from ..running.results import Result
+from ..scoring.matching import Judged
+from ..scoring.measures import Measure
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A case's record in the baseline, the record that this run would make, and the result behind that."""
+
+    old: Record
+    new: Record
+    result: Result
+    # The case's gold that the corpus lacks.
+    stale: Sequence[Gold] = ()
+
+    @property
+    def delta(self) -> float:
+        """The change in recall."""
+        return self.new.recall - self.old.recall
+
+    @property
+    def lost(self) -> list[str]:
+        """The keys of the gold that was in the top k and now is not, whatever else was gained."""
+        return [key for key, rank in self.old.ranks.items() if rank and not self.new.ranks.get(key)]
+
+    @property
+    def lost_as_stale(self) -> list[str]:
+        """The lost gold that no retriever could return."""
+        stale = set(map(gold_key, self.stale))
+        return [key for key in self.lost if key in stale]
+
+    @property
+    def slipped(self) -> bool:
+        """Whether no gold was lost, but what was found stands further down."""
+        return not self.lost and self.ndcg(self.new.ranks) < self.ndcg(self.old.ranks)
+
+    def ndcg(self, ranks: Mapping[str, int | None]) -> float:
+        """nDCG@k with the gold at these ranks. It takes today's grades, so a change of grade moves both sides alike."""
+        grades = []
+        credits: dict[int, tuple[int, ...]] = {}
+        for entry in self.result.case.relevant:
+            grades.append(entry.grade)
+            rank = ranks.get(gold_key(entry))
+            if rank:
+                credits[rank] = (*credits.get(rank, ()), entry.grade)
+        k = self.result.k
+        return Measure("nDCG", k)(Judged(tuple(sorted(credits.items())), tuple(grades), judged=(), returned=k))

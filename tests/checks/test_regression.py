@@ -1,0 +1,164 @@
+"""What a baseline lets through, and whom it blames."""
+
+import json
+
+import pytest
+
+from pytest_ragcheck import InputError, evaluate
+
+from direct import lookup
+from project import case
+
+CASES = [case(f"q{n}") for n in range(10)]
+BEFORE = {f"q{n}": ["a", f"x{n}"] for n in range(10)}
+SWAPPED = {query: hits[::-1] for query, hits in BEFORE.items()}
+NO_HEALTH = {"off": ["self_retrieval", "branch_alive", "gold_present"]}
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "baseline.jsonl"
+
+
+def run(path, rankings, cases=CASES, **settings):
+    """The baseline's check. The gate covers every miss, so that nothing else can fail the run."""
+    report = evaluate(cases, lookup(rankings), baseline=path, gates=["R@1 >= 0"], health=NO_HEALTH, **settings)
+    checks = [check for check in report.checks if check.kind == "baseline"]
+    assert report.passed == all(check.status == "passed" for check in checks)
+    return checks[0]
+
+
+def record(path, rankings=BEFORE, cases=CASES):
+    assert run(path, rankings, cases, update_baseline=True).status == "passed"
+
+
+def keep_lines(path, wanted):
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[wanted]))
+
+
+def as_format_1(path):
+    _, *records = path.read_text().splitlines(keepends=True)
+    path.write_text("".join(['{"format": 1, "k": 10}\n', *records]))
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_a_baseline_cut_to_its_header_fails(path, format):
+    record(path)
+    keep_lines(path, slice(1))
+    if format == 1:
+        as_format_1(path)
+    check = run(path, BEFORE)
+    assert (check.status, "nothing was compared" in check.message) == ("failed", True)
+
+
+def test_a_baseline_that_lost_its_last_lines_fails(path):
+    record(path)
+    keep_lines(path, slice(-2))
+    check = run(path, BEFORE | {"q9": ["x"]})
+    assert (check.status, "lacks 2 records that its first line counts" in check.message) == ("failed", True)
+    record(path)
+    assert run(path, BEFORE).status == "passed"
+
+
+def test_a_merge_of_two_branches_that_each_added_a_case_is_read(path):
+    record(path)
+    path.write_text(path.read_text().replace('"cases": 10', '"cases": 9'))
+    assert run(path, BEFORE).status == "passed"
+
+
+def test_every_query_edited_fails(path):
+    record(path)
+    edited = [each | {"query": each["query"] + "?"} for each in CASES]
+    check = run(path, {f"{query}?": hits for query, hits in BEFORE.items()}, edited)
+    assert (check.status, len(check.data["relabelled"])) == ("failed", 10)
+
+
+def test_a_suite_with_nothing_answerable_compares_nothing(path):
+    path.write_text('{"format": 1, "k": 10}\n')
+    report = evaluate([{"query": "q", "unanswerable": True}], lookup({"q": []}), baseline=path)
+    assert [check.status for check in report.checks if check.kind == "baseline"] == ["failed"]
+
+
+@pytest.mark.parametrize("format", [1, 2])
+@pytest.mark.parametrize("now", [["b"], ["b", "c"]], ids=["one gained", "two gained"])
+def test_a_case_that_loses_one_entry_and_gains_another_fails(path, format, now):
+    cases = [case("q", ["a", "b", "c"])]
+    record(path, {"q": ["a"]}, cases)
+    if format == 1:
+        as_format_1(path)
+    check = run(path, {"q": now}, cases)
+    assert (check.status, check.data["lost"]) == ("failed", ["q"])
+    assert "a: rank 1 -> not in the top 10" in check.message
+    assert run(path, {"q": now}, cases, tolerance={"lost": 1}).status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("tolerance", "status"),
+    [({}, "failed"), ({"lost": 10}, "failed"), ({"order": 0.36}, "failed"), ({"order": 0.37}, "passed")],
+    ids=str,
+)
+def test_the_top_two_swap_in_every_case(path, tolerance, status):
+    record(path)
+    check = run(path, SWAPPED, tolerance=tolerance)
+    assert (check.status, check.data["lost"]) == (status, [])
+    assert "nDCG@10 1.000 -> 0.631" in check.message
+    assert "[tolerance] order" in check.message
+
+
+def test_a_small_slip_is_listed_and_passes(path):
+    cases = [case(f"q{n}") for n in range(20)]
+    before = {each["id"]: ["a", "x"] for each in cases}
+    record(path, before, cases)
+    check = run(path, before | {"q3": ["x", "a"]}, cases)
+    assert (check.status, "gold moved down within the top k: q3" in check.message) == ("passed", True)
+
+
+def test_order_weighs_grades_and_a_new_grade_is_no_fall(path):
+    graded = [case("q", {"a": 3, "b": 1})]
+    record(path, {"q": ["a", "b"]}, graded)
+    assert run(path, {"q": ["b", "a"]}, graded).status == "failed"
+    assert run(path, {"q": ["a", "b"]}, [case("q", {"a": 1, "b": 3})]).status == "passed"
+
+
+def test_format_1_is_judged_as_before_and_says_what_an_update_would_add(path):
+    record(path)
+    as_format_1(path)
+    check = run(path, SWAPPED)
+    assert check.status == "passed"
+    assert "--rag-update-baseline would add that: mean nDCG@10 could then fall by 0.02 at most" in check.message
+    record(path)
+    assert json.loads(path.read_text().partition("\n")[0]) == {"format": 2, "k": 10, "cases": 10}
+
+
+@pytest.mark.parametrize(("order", "status"), [({}, "passed"), ({"order": 0.02}, "failed")], ids=str)
+def test_tolerated_losses_count_against_order_only_if_it_is_set(path, order, status):
+    record(path)
+    assert run(path, BEFORE | {"q0": ["x"]}, tolerance={"lost": 1, **order}).status == status
+
+
+def test_order_alone_allows_no_loss(path):
+    record(path)
+    assert run(path, BEFORE | {"q0": ["x"]}, tolerance={"order": 1}).status == "failed"
+
+
+@pytest.mark.parametrize("order", [2, -0.1, "much", float("nan")])
+def test_order_is_a_fall_in_a_mean(path, order):
+    with pytest.raises(InputError, match="order"):
+        run(path, BEFORE, tolerance={"order": order})
+
+
+def test_eight_gains_and_a_loss_mention_the_tolerance(path):
+    record(path, BEFORE | {f"q{n}": ["x"] for n in range(8)})
+    check = run(path, BEFORE | {"q9": ["x"]})
+    assert (check.status, len(check.data["gained"])) == ("failed", 8)
+    assert "set lost = 1, or drop, under [tolerance]" in check.message
+
+
+def test_a_stale_label_is_not_blamed_on_the_retriever(path):
+    cases = [case("q0", "a"), case("q1", "b")]
+    record(path, {"q0": ["a"], "q1": ["b"]}, cases)
+    corpus = [{"id": "a", "text": "one"}, {"id": "c", "text": "two"}]
+    message = run(path, {"q0": ["a"], "q1": ["c"]}, cases, corpus=corpus).message
+    assert "b: rank 1 -> a stale label: the corpus no longer holds it" in message
+    assert "retriever" not in message
+    assert "fix the retriever" in run(path, {"q0": ["c"], "q1": ["c"]}, cases, corpus=corpus).message
