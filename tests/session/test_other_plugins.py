@@ -1,10 +1,14 @@
 """pytest-forked and pytest-timeout, which change how an item is run."""
 
+from importlib.util import find_spec
+
 import pytest
 
 from project import NO_HEALTH, XDIST, case
 
 pytestmark = pytest.mark.slow
+# It breaks every test on pytest 9.2, so only .ci/older installs it.
+with_forked = pytest.mark.skipif(not find_spec("pytest_forked"), reason="needs pytest-forked")
 
 CASES = [case(f"q{n}", f"d{n}") for n in range(6)]
 RANKINGS = {f"q{n}": [f"d{n}"] for n in range(5)} | {"q5": ["x"]}
@@ -17,6 +21,7 @@ HUNG = {
 }
 
 
+@with_forked
 @pytest.mark.parametrize("how", [(), XDIST], ids=str)
 @pytest.mark.parametrize("by_fixture", [False, True])
 def test_forked_gives_the_same_report_and_records(project, how, by_fixture):
@@ -34,6 +39,7 @@ def test_forked_gives_the_same_report_and_records(project, how, by_fixture):
     assert sorted(project.calls()) == sorted(calls)
 
 
+@with_forked
 def test_results_lost_to_a_forked_mark_are_not_recorded(project):
     project.suite(CASES, RANKINGS)
     project.write("conftest.py", "def pytest_collection_modifyitems(items): items[0].add_marker('forked')")
