@@ -36,12 +36,12 @@ def means():
     exact = [simulated.exact_coverage(n, np.linspace(0.5, 0.95, 4501)) for n in range(10, 301)]
     row("mean of 0 or 1, exact", np.concatenate(exact))
     designs = [("single", 0, 4), ("fives", 0.3, 1), ("unequal", 0.1, 4), ("unequal", 0.7, 4), ("unequal", 1, 1)]
-    for kind, correlation, most_gold in [*designs, ("one large", 0.3, 1), ("one large", 1, 1)]:
+    for kind, correlation, most_gold in [*designs, ("fives", "rare", 8), ("one large", 0.3, 1), ("one large", 1, 1)]:
         coverages = []
         widths = []
         for n, mean in product(SIZES, np.linspace(0.5, 0.95, 10)):
             groups = simulated.layout(kind, n)
-            rows = simulated.recalls(rng, 2000, groups, mean, correlation, most_gold)
+            rows = simulated.recalls(rng, 1500, groups, mean, correlation, most_gold)
             bounds = simulated.mean_intervals(rows, groups)
             coverages.append(simulated.share_holding(bounds, mean))
             if n >= 100:

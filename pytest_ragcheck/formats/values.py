@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import InputError
 from ..text.wording import clip
 
-# The deepest request. A report has a row for every 50th rank, so its size grows with k.
+# The deepest request. Each case keeps up to k hits, so memory grows with it.
 MAX_K = 100_000
 
 _SURROGATE = re.compile("[\ud800-\udfff]")

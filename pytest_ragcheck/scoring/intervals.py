@@ -13,33 +13,38 @@ Bounds = tuple[float, float]
 
 def mean_interval(values: Grouped) -> Bounds:
     """Agresti and Coull's interval on the effective number of cases. The values lie between 0 and 1."""
-    size = values.effective_groups / (_dispersion(values) * _widening(values) ** 2)
+    # The upper bound is the lower bound of what was missed.
+    return _lower_bound(values, values.mean), 1 - _lower_bound(values, 1 - values.mean)
+
+
+def _lower_bound(values: Grouped, mean: float) -> float:
+    size = values.effective_groups / (_dispersion(values, mean) * _widening(values) ** 2)
     padded = size + Z_95**2
-    centre = (values.mean * size + Z_95**2 / 2) / padded
-    margin = Z_95 * math.sqrt(centre * (1 - centre) / padded)
-    return max(0.0, centre - margin), min(1.0, centre + margin)
+    centre = (mean * size + Z_95**2 / 2) / padded
+    return max(0.0, centre - Z_95 * math.sqrt(centre * (1 - centre) / padded))
 
 
-def _dispersion(values: Grouped) -> float:
+def _dispersion(values: Grouped, mean: float) -> float:
     """The variance between groups, as a share of the most it can be, which is when each group scores 0 or 1."""
-    most = values.mean * (1 - values.mean)
+    most = mean * (1 - mean)
     if most <= 0:
         return 1.0
     groups = values.effective_groups
-    observed = min(1.0, values.standard_error**2 * groups / most)
-    # A sample may lack the rare group that fails whole, so one is counted in. Near 0 or 1 few groups tell anything.
-    telling = groups * 4 * most
-    return (telling * observed + 1) / (telling + 1)
+    observed = min(most, values.standard_error**2 * groups)
+    # A sample may lack the rare group that scores 0, so its squared distance from the mean is counted in.
+    return (groups * observed + mean**2) / (groups * most + mean**2)
 
 
 def difference_interval(changes: Grouped) -> Bounds:
     """Bonett and Price's interval of a paired difference, which counts in one group that rose and one that fell."""
     group_means = changes.sums / changes.sizes
     whole = max(1.0, float(np.abs(group_means).max()))
-    # The two move by as much as those that changed did, and by a whole case if none did.
-    squared_step = (float((group_means**2).sum()) + whole**2) / (int(np.count_nonzero(group_means)) + 1)
-
     groups = changes.effective_groups
+    # Each moves as far as the groups that changed did, or whole if none did, and at least by one whole case.
+    typical = (float((group_means**2).sum()) + whole**2) / (int(np.count_nonzero(group_means)) + 1)
+    one_case = whole * groups / float(changes.sizes.sum())
+    squared_step = max(typical, one_case**2)
+
     centre = changes.mean * groups / (groups + 2)
     observed_squares = changes.standard_error**2 * groups * (groups - 1)
     added_squares = 2 * squared_step + 2 * changes.mean * centre

@@ -89,6 +89,8 @@ _FORMULAS: dict[str, Callable[[Judged, int], float]] = {
     "Judged": _judged_share,
 }
 _ALIASES = {"recall": "R", "hit_rate": "Success", "precision": "P", "mrr": "RR", "map": "AP"}
+# Past this k, a row for every 50th rank would make up most of a report.
+_VERY_DEEP = 10_000
 _SPELLINGS = {name.lower(): name for name in _FORMULAS} | _ALIASES
 
 
@@ -120,7 +122,7 @@ class Measure:
 @lru_cache(maxsize=512)
 def parse_measure(text: str, k: int) -> Measure:
     """The measure that a text such as "R@5" or "recall@5" names. Its cutoff may not be over `k`."""
-    match = re.fullmatch(r"\s*([A-Za-z_ -]+?)\s*@\s*([0-9]{1,9})\s*", text)
+    match = re.fullmatch(r"\s*([A-Za-z_ -]+?)\s*@\s*([0-9]{1,18})\s*", text)
     if not match or int(match[2]) < 1:
         raise InputError(f"{text!r} is not a measure; write its name and a cutoff of 1 or more, such as R@5")
     spelling = re.sub("[ -]", "_", match[1].lower())
@@ -135,8 +137,11 @@ def parse_measure(text: str, k: int) -> Measure:
 
 
 def reported_ranks(k: int) -> list[int]:
-    """The ranks at which a report gives R and Success: each up to 20, every 50th, and k."""
-    return sorted({*range(1, min(k, 20) + 1), *range(50, k, 50), k})
+    """The ranks at which a report gives R and Success: each up to 20, every 50th, and k. A very deep k has fewer."""
+    deep = [*range(50, k, 50)]
+    if k > _VERY_DEEP:
+        deep = [*range(50, 1_001, 50), *range(5_000, k, 5_000)]
+    return sorted({*range(1, min(k, 20) + 1), *deep, k})
 
 
 def reported_measures(k: int, named: Iterable[Measure] = ()) -> list[Measure]:

@@ -92,7 +92,7 @@ def test_values_past_0_and_1():
     with pytest.raises(ValueError, match="between 0 and 1"):
         interval([120, 300])
     tokens = np.random.default_rng(0).normal(50, 100, 400)
-    assert difference(tokens).interval == pytest.approx(stats.ttest_1samp(tokens, 0).confidence_interval(), abs=0.5)
+    assert difference(tokens).interval == pytest.approx(stats.ttest_1samp(tokens, 0).confidence_interval(), abs=1)
 
 
 @pytest.mark.parametrize("freedom", [2, 2.5, 5, 30, 100_000])
@@ -110,7 +110,8 @@ def test_exact_coverage_for_hits_and_misses(sizes):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("kind", "correlation", "most_gold"), [("single", 0, 4), ("fives", 0.3, 1), ("unequal", 0.7, 4)]
+    ("kind", "correlation", "most_gold"),
+    [("single", 0, 4), ("fives", 0.3, 1), ("fives", "rare", 8), ("unequal", 0.7, 4)],
 )
 def test_coverage_for_fractions_and_groups(kind, correlation, most_gold):
     rng = np.random.default_rng(0)
@@ -153,6 +154,11 @@ def test_coverage_of_a_difference_for_fractions_and_groups(kind):
         groups = simulated.layout(kind, n)
         rows, truth = simulated.changes(rng, 1000, groups, fall, rise, most_gold=3)
         assert simulated.share_holding(simulated.difference_intervals(rows, groups), truth) >= 0.92, n
+
+
+def test_small_changes_leave_room_for_a_rare_whole_loss():
+    rows = np.random.default_rng(0).choice([-1, -0.1, 0, 0.1], (400, 30), p=[0.04, 0.15, 0.66, 0.15])
+    assert simulated.share_holding(simulated.difference_intervals(rows, np.arange(30)), -0.04) >= 0.92
 
 
 def test_the_interval_excludes_0_exactly_when_p_is_small():

@@ -19,10 +19,16 @@ def layout(kind, n):
 
 
 def recalls(rng, trials, groups, mean, correlation, most_gold):
-    """Rows of recall for cases with 1 to `most_gold` gold entries. A group's entries share a chance of being found."""
+    """Rows of recall for cases with 1 to `most_gold` gold entries. A group's entries share a chance of being found.
+
+    With the correlation "rare", groups are alike but for a few that find nothing, which cause half of the misses.
+    """
     shape = (trials, groups[-1] + 1)
     if correlation == 0:
         chances = np.full(shape, mean)
+    elif correlation == "rare":
+        dead = (1 - mean) / 2
+        chances = (rng.random(shape) >= dead) * mean / (1 - dead)
     elif correlation == 1:
         chances = (rng.random(shape) < mean).astype(float)
     else:
