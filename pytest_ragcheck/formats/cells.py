@@ -46,6 +46,8 @@ def looks_like_pages(cell: str) -> bool:
 
 def cell_pages(cell: str) -> list[range]:
     """Each page or range of pages in a cell such as 14, "p. 14", "14-15" or "3; 14"."""
+    if re.fullmatch(r"[0-9]{1,2},[0-9]{3}", cell):
+        raise InputError(f"the page {cell!r} may be one page or two; leave out the comma, or put ; in its place")
     pages = []
     for item in cell_list(plain_number(cell)):
         match = _PAGES.fullmatch(str(item))

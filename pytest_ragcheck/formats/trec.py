@@ -108,13 +108,13 @@ def _tab_cells(content: str) -> list[str]:
     for cell in content.split("\t"):
         cell = cell.strip()
         if cell:
-            cells.append(cell)
+            cells.append(_unquoted(cell))
     return cells
 
 
 def _rank_cells(content: str) -> list[str]:
     cells = content.split()
-    if len(cells) == 3 or content.count("\t") < 2:
+    if (len(cells) == 3 and '"' not in content) or content.count("\t") < 2:
         return cells
     by_tabs = _tab_cells(content)
     is_trec_line = len(cells) in (5, 6) and cells[1] in ("Q0", "0")
@@ -132,8 +132,11 @@ def _read_ranks(text: str, name: str, problems: Problems) -> dict[str, Ranking]:
         cells = _rank_cells(content)
         if not cells or cells[0][0] == "#":
             continue
-        if len(cells) == 3 and cells[2].isdecimal():
-            query, id, rank = cells
+        rank = cells[-1]
+        if not rank.isdecimal():
+            rank = plain_number(rank)
+        if len(cells) == 3 and rank.isdecimal():
+            query, id, _ = cells
             if query not in run:
                 run[query] = Ranking([], [])
                 first_lines[query] = line

@@ -109,6 +109,14 @@ def read_escaped(column: str) -> str:
     return unescaped(column)
 
 
+def read_spaced(columns: Sequence[str]) -> list[str] | None:
+    """The ids of columns that escape nothing but spaces, all at once for speed; None for any others."""
+    together = "\n".join(columns).replace("%20", " ")
+    if "%" in together or "~repeat" in together:
+        return None
+    return together.split("\n")
+
+
 def read_exceptions(text: str) -> dict[str, tuple[str, dict[str, str]]]:
     """What the tags of a run spell out: for a query's column, its case's id and the ids of some of its columns."""
     exceptions: dict[str, tuple[str, dict[str, str]]] = {}

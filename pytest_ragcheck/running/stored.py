@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..files import display_path
 from ..formats.trec import Ranking, read_run_file
-from ..formats.trec_ids import ESCAPED_TAG, PLAIN_TAG, VERBATIM_TAG, read_escaped, token, unescaped
+from ..formats.trec_ids import ESCAPED_TAG, PLAIN_TAG, VERBATIM_TAG, read_escaped, read_spaced, token, unescaped
 from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.requests import Request, Response
@@ -115,6 +115,8 @@ class StoredSystem(System):
             return columns
         if tag == ESCAPED_TAG:
             _, stated = self._file.exceptions.get(query, ("", {}))
+            if not stated:
+                return read_spaced(columns) or [read_escaped(column) for column in columns]
             return [stated.get(column) or read_escaped(column) for column in columns]
         if tag == PLAIN_TAG:
             return self._guessed_ids(columns, {name: name for name in names} | spellings)
@@ -128,6 +130,10 @@ class StoredSystem(System):
         together = "".join(columns)
         if "%" not in together and "~repeat" not in together:
             return columns
+        if self._corpus is None and "%" not in "".join(named.values()):
+            spaced = read_spaced(columns)
+            if spaced:
+                return spaced
         ids = []
         earlier: dict[str, str] = {}
         for rank, column in enumerate(columns, 1):

@@ -168,6 +168,7 @@ def test_an_id_with_spaces_is_an_id(read, id):
         ("query,gold,within\nq,a,3\nq,b,1\n", "3: line 2 has the same query and another 'within'"),
         ("query,gold,grade,forbidden\nq,a,0,b\n", "2: the case has no relevant gold"),
         ("query,doc,page\nq,a,3\nr,a,iv\n", "3: the page 'iv' cannot be read"),
+        ('query,doc,page\nq,a,"1,203"\n', "2: the page '1,203' may be one page or two"),
         ("query,doc,page\nq,a;b,3\n", "2: it is not clear which page"),
     ],
 )

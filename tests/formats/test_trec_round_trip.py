@@ -162,6 +162,7 @@ def test_without_a_corpus_the_case_tells_what_the_release_meant(run):
         ("c1 Q0 a\t1\t2.5 toy\nc1 Q0\tb\t2\t2\t7\n", ["a", "b"]),
         ("c1\tkiln\t1\nc1\twheel\t2\n", ["kiln", "wheel"]),
         ("# ranks\nqid pid rank\nc1 b 1\nc1 c 2\nc1 a 0\n", ["a", "b", "c"]),
+        ('"c1"\t"a"\t"1.0"\nc1\tb c\t2E+00\n', ["a", "b c"]),
         ("c1\tPart 1 of 2\t1\n", ["Part 1 of 2"]),
     ],
 )
