@@ -20,9 +20,11 @@ from ..model.cohorts import DEFAULT_ORIGIN, marker_name
 from ..model.corpus import Corpus
 from ..model.gold import Gold
 from ..scoring.locating import Locator
+from ..scoring.matching import meets
+from ..scoring.stale import describe_stale
 from ..settings.discovery import find_suite
 from ..settings.values import FILE_NAME
-from ..text.wording import count
+from ..text.wording import count, first_few
 from .output import write_out
 
 Qrels = dict[str, dict[str, int]]
@@ -128,10 +130,7 @@ def _qrels(cases: Sequence[Case], corpus: Corpus | None) -> Qrels:
                 id = ids.pop()
                 grades[id] = max(entry.grade, grades.get(id, entry.grade))
                 continue
-            remedy = "give --corpus to find its passage"
-            if corpus:
-                remedy = f"{len(ids)} passages meet it; name one by id"
-            problems.add(case.place, f"qrels cannot hold the gold {entry}: {remedy}")
+            problems.add(case.place, f"qrels cannot hold the gold {_why_no_id(entry, locate)}")
     problems.raise_any()
     return qrels
 
@@ -141,4 +140,18 @@ def _passage_ids(entry: Gold, locate: Locator | None) -> set[str]:
         return {entry.id}
     if locate is None:
         return set()
-    return {passage.id for passage in locate(entry)}
+    return {passage.id for passage in locate(entry) if meets(passage, entry, locate.corpus)}
+
+
+def _why_no_id(entry: Gold, locate: Locator | None) -> str:
+    if locate is None:
+        return f"{entry}: give --corpus to find its passage"
+    located = [passage.id for passage in locate(entry)]
+    if not located:
+        return f"{describe_stale(entry, locate)} (0 passages meet it); name one by id"
+    ids = _passage_ids(entry, locate)
+    if ids:
+        return f"{entry}: {len(ids)} passages meet it; name one by id"
+    if any(leaf.page is not None for leaf in entry.leaves()):
+        return f"{entry}: no one passage is known to meet it; give the corpus a page column, or name one by id"
+    return f"{entry}: it lies in pieces across {first_few(located)}; name one by id"

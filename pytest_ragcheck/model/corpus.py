@@ -68,6 +68,11 @@ class Corpus:
         return iter(self.passages)
 
     @cached_property
+    def positions(self) -> dict[str, int]:
+        """Where each id stands in the stored order."""
+        return {passage.id: position for position, passage in enumerate(self)}
+
+    @cached_property
     def collections(self) -> tuple[str, ...]:
         """The names of the collections, sorted."""
         return tuple(sorted({passage.collection for passage in self if passage.collection is not None}))

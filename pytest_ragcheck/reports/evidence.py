@@ -2,6 +2,7 @@
 
 from ..model.gold import Gold
 from ..scoring.id_forms import id_mismatch
+from ..scoring.near_misses import near_miss
 from ..text.wording import clip, first_few
 from .contents import CaseReport
 
@@ -25,16 +26,21 @@ def evidence(case: CaseReport) -> list[str]:
     if case.repeats:
         lines.append(f"repeated hits, which earn nothing: {first_few(case.repeats)}")
     if case.missed:
-        hint = id_mismatch(case.relevant, case.hits) or _lacking_field(case)
+        hint = _why_missed(case)
         if hint:
             lines.append(hint)
     return lines
 
 
-def _lacking_field(case: CaseReport) -> str | None:
+def _why_missed(case: CaseReport) -> str | None:
+    hint = id_mismatch(case.relevant, case.hits)
     # A report of the first release kept the ids of its hits and nothing else, whatever they had.
-    if not case.hits or case.judged is None:
-        return None
+    if hint or not case.hits or case.judged is None:
+        return hint
+    return near_miss(case.relevant, case.hits) or _lacking_field(case)
+
+
+def _lacking_field(case: CaseReport) -> str | None:
     leaves: list[Gold] = []
     for entry in case.relevant:
         leaves.extend(entry.leaves())
@@ -43,6 +49,4 @@ def _lacking_field(case: CaseReport) -> str | None:
         return f"quote gold is matched on a hit's text, and none has one; {remedy}"
     if any(leaf.doc for leaf in leaves) and not any(hit.doc for hit in case.hits):
         return f"doc gold is matched on a hit's doc, and none has one; {remedy}"
-    if any(leaf.page is not None for leaf in leaves) and all(hit.page is None for hit in case.hits):
-        return f"page gold is matched on a hit's page, and none has one; {remedy}"
     return None

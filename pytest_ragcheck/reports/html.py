@@ -100,7 +100,7 @@ def _case(case: CaseReport, lost: bool, texts: dict[str, int]) -> dict[str, Any]
 
 def _ranks_of_gold_hits(case: CaseReport) -> set[int | None]:
     if case.judged is not None:
-        return {rank for rank, _ in case.judged.credits}
+        return {*case.judged.pieces, *(rank for rank, _ in case.judged.credits)}
     # Of a report that the first release wrote, this much can be told.
     ids = gold_ids(case.relevant)
     return {case.rank, *(rank for rank, hit in enumerate(case.hits, 1) if hit.id in ids)}

@@ -9,7 +9,7 @@ from ..model.corpus import Corpus
 from ..model.gold import Gold
 from ..model.hits import Hit, Hits
 from ..model.requests import Response
-from ..scoring.matching import Judged, judge, meets
+from ..scoring.matching import Judged, find, judge
 from ..scoring.measures import Measure, means, parse_measure
 from ..text.wording import count, first_few
 
@@ -24,12 +24,14 @@ class Result:
     error: str | None = None
     judged: Judged = field(kw_only=True, repr=False)
     response: Response = field(kw_only=True, repr=False, compare=False)
+    _corpus: Corpus | None = field(default=None, kw_only=True, repr=False, compare=False)
 
     @classmethod
     def of(cls, case: Case, response: Response, k: int, corpus: Corpus | None = None) -> "Result":
         """The case's result for this response. The corpus supplies what the hits leave out."""
         hits = completed(response.hits, corpus)
-        return cls(case, hits, k, response.error, judged=judge(case.gold, hits), response=response)
+        judged = judge(case.gold, hits, corpus)
+        return cls(case, hits, k, response.error, judged=judged, response=response, _corpus=corpus)
 
     @property
     def ids(self) -> list[str]:
@@ -74,10 +76,16 @@ class Result:
         return parse_measure(name, self.k)(self.judged)
 
     def _rank_of(self, entry: Gold) -> int | None:
-        for rank, _ in self.judged.credits:
-            if meets(self.hits[rank - 1], entry):
-                return rank
-        return None
+        credits = self.judged.credits
+        if not credits or len(self.judged.grades) == 1:
+            return self.rank
+        if entry.id is not None:
+            for rank, _ in credits:
+                if self.hits[rank - 1].id == entry.id:
+                    return rank
+            return None
+        last_rank, _ = credits[-1]
+        return find(entry, self.hits[:last_rank], self._corpus).rank
 
 
 def completed(hits: Iterable[Hit], corpus: Corpus | None) -> Hits:

@@ -1,5 +1,16 @@
 """Whether a name in a case and a name from a retriever are those of one document."""
 
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from weakref import WeakKeyDictionary
+
+from ..model.corpus import Corpus, Passage
+from ..model.hits import Hit
+
+_IDLE_STEPS = re.compile(r"/(?:\.?/)+")
+
 
 def is_same_document(named: str, found: str | None) -> bool:
     """True if `found` is the document that a case has `named`, perhaps under more folders or with backslashes."""
@@ -7,10 +18,82 @@ def is_same_document(named: str, found: str | None) -> bool:
         return False
     if found == named:
         return True
-    path = _as_path(found)
-    wanted = _as_path(named)
-    return path == wanted or path.endswith(f"/{wanted}")
+    path = as_path(found)
+    wanted = as_path(named)
+    if path == wanted:
+        return True
+    # Document 7 is not report/7, which is more likely the seventh chunk of a report.
+    return path.endswith(f"/{wanted}") and not wanted.isdigit()
 
 
-def _as_path(name: str) -> str:
-    return name.replace("\\", "/").removeprefix("./")
+@lru_cache(maxsize=65_536)
+def as_path(name: str) -> str:
+    """A name with forward slashes, without steps that lead nowhere, and in the Unicode form that macOS does not use."""
+    path = unicodedata.normalize("NFC", name).replace("\\", "/")
+    return _IDLE_STEPS.sub("/", path).removeprefix("./")
+
+
+def is_from_document(hit: Hit | Passage, named: str, corpus: Corpus | None = None) -> bool:
+    """Whether a hit is of the named document. The corpus tells apart documents whose paths end alike."""
+    if named in (hit.doc, hit.id):
+        return True
+    found = hit.doc or hit.id
+    if not is_same_document(named, found):
+        return False
+    if corpus is None or as_path(found) == as_path(named):
+        return True
+    documents = documents_of(corpus)
+    meant = documents.fitting(named)
+    if len(meant) != 1:
+        return not meant
+    passage = corpus.by_id.get(hit.id)
+    if passage is not None and passage.doc:
+        found = passage.doc
+    return documents.longest_within(found) in (meant[0], None)
+
+
+class Documents:
+    """The documents of a corpus, found by the ends of their paths. A passage without a `doc` is its own document."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.passages: dict[str, list[Passage]] = {}
+        for passage in corpus:
+            self.passages.setdefault(as_path(passage.doc or passage.id), []).append(passage)
+        self._by_ending: dict[str, list[str]] = {}
+        for path in self.passages:
+            for ending in _endings(path):
+                self._by_ending.setdefault(ending, []).append(path)
+
+    def fitting(self, named: str) -> list[str]:
+        """The document of exactly this name, or else all those whose paths end in it."""
+        path = as_path(named)
+        if path in self.passages:
+            return [path]
+        if path.isdigit():
+            return []
+        return self._by_ending.get(path, [])
+
+    def longest_within(self, found: str) -> str | None:
+        """The document that a retriever means by a name, which may have more folders than the corpus gives it."""
+        path = as_path(found)
+        for ending in (path, *_endings(path)):
+            if ending in self.passages:
+                return ending
+        return None
+
+
+_KNOWN: WeakKeyDictionary[Corpus, Documents] = WeakKeyDictionary()
+
+
+def documents_of(corpus: Corpus) -> Documents:
+    """The corpus's documents, gathered once."""
+    if corpus not in _KNOWN:
+        _KNOWN[corpus] = Documents(corpus)
+    return _KNOWN[corpus]
+
+
+def _endings(path: str) -> Iterator[str]:
+    """The path without its first folder, without its first two, and so on."""
+    while "/" in path:
+        path = path.partition("/")[2]
+        yield path

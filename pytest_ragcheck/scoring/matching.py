@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..model.corpus import Passage
+from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
 from ..model.hits import Hit
-from .quotes import holds_quote
+from .chunks import Chunk
+from .documents import is_from_document
+from .folded import Folded, fold
+from .overlap import overlaps
+from .pieces import join
+from .quotes import holds_whole, is_long
 
 
 @dataclass(frozen=True, slots=True)
 class Judged:
-    """A ranking with its judgments. Each gold entry is credited to the first hit that meets it."""
+    """A ranking with its judgments. Each gold entry is credited to the first rank by which it is met."""
 
     # For each rank that earns something: the rank, and the grades of the entries first met there.
     credits: tuple[tuple[int, tuple[int, ...]], ...]
@@ -20,6 +25,8 @@ class Judged:
     # The ranks whose hits have a judgment, relevant or not.
     judged: tuple[int, ...]
     returned: int
+    # The ranks whose hits hold a relevant quote in pieces. Only the last piece of each is credited.
+    pieces: tuple[int, ...] = ()
 
     @property
     def rank(self) -> int | None:
@@ -29,22 +36,83 @@ class Judged:
         return self.credits[0][0]
 
 
-def meets(hit: Hit | Passage, entry: Gold) -> bool:
-    """Whether a hit or a passage is what a gold entry asks for."""
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """Where an entry is met in a list of hits or passages, by their indexes."""
+
+    # Those that meet it, each by itself.
+    alone: tuple[int, ...] = ()
+    # Those that hold its quote in pieces, if they do so before any one meets it.
+    together: tuple[int, ...] = ()
+
+    @property
+    def rank(self) -> int | None:
+        """The rank by which the entry is met, counted from 1."""
+        if self.together:
+            return max(self.together) + 1
+        if self.alone:
+            return self.alone[0] + 1
+        return None
+
+
+def meets(hit: Hit | Passage, entry: Gold, corpus: Corpus | None = None) -> bool:
+    """Whether one hit or passage is, by itself, what a gold entry asks for. A piece of a short quote is not."""
+    return bool(find(entry, [hit], corpus).alone)
+
+
+def find(entry: Gold, hits: Sequence[Hit | Passage], corpus: Corpus | None = None) -> Finding:
+    """Where the hits meet an entry. The corpus tells documents apart, and which chunks are neighbours."""
     if entry.any:
-        return any(meets(hit, alternative) for alternative in entry.any)
+        return _earliest([find(alternative, hits, corpus) for alternative in entry.any])
     if entry.id is not None:
-        return hit.id == entry.id
-    if entry.doc is not None and entry.doc not in (hit.doc, hit.id):
-        return False
-    if entry.page is not None and hit.page != entry.page:
-        return False
+        return Finding(tuple(index for index, hit in enumerate(hits) if hit.id == entry.id))
+    indexes = []
+    for index, hit in enumerate(hits):
+        if entry.page is not None and hit.page != entry.page:
+            continue
+        if entry.doc is None or is_from_document(hit, entry.doc, corpus):
+            indexes.append(index)
     if entry.quote is None:
-        return True
-    return hit.text is not None and holds_quote(hit.text, entry.quote)
+        return Finding(tuple(indexes))
+    found = find_quote(entry.quote, [hits[index] for index in indexes], corpus)
+    return Finding(tuple(indexes[each] for each in found.alone), tuple(indexes[each] for each in found.together))
 
 
-def judge(gold: Sequence[Gold], hits: Sequence[Hit]) -> Judged:
+def find_quote(quote: str, hits: Sequence[Hit | Passage], corpus: Corpus | None = None) -> Finding:
+    """Where the hits hold a quote, whatever their documents and pages."""
+    chunks = [Chunk(hit, corpus) for hit in hits]
+    return _earliest([_find_folded(reading, chunks) for reading in fold(quote)])
+
+
+def _find_folded(quote: Folded, chunks: Sequence[Chunk]) -> Finding:
+    holds = overlaps if is_long(quote) else holds_whole
+    alone = []
+    for index, chunk in enumerate(chunks):
+        if any(holds(reading, quote) for reading in chunk.readings):
+            alone.append(index)
+    earlier = chunks
+    if alone:
+        earlier = chunks[: alone[0]]
+    if len(earlier) < 2:
+        return Finding(tuple(alone))
+    return Finding(tuple(alone), tuple(join(earlier, quote)))
+
+
+def _earliest(findings: Sequence[Finding]) -> Finding:
+    """What several ways to meet one entry come to."""
+    if len(findings) == 1:
+        return findings[0]
+    alone: set[int] = set()
+    for finding in findings:
+        alone.update(finding.alone)
+    best = Finding(tuple(sorted(alone)))
+    for finding in findings:
+        if finding.together and (best.rank is None or max(finding.together) + 1 < best.rank):
+            best = Finding(best.alone, finding.together)
+    return best
+
+
+def judge(gold: Sequence[Gold], hits: Sequence[Hit], corpus: Corpus | None = None) -> Judged:
     """Which of the hits meet which of a case's gold."""
     by_id = judge_ids(gold, [hit.id for hit in hits])
     without_id = [entry for entry in gold if entry.id is None]
@@ -52,16 +120,15 @@ def judge(gold: Sequence[Gold], hits: Sequence[Hit]) -> Judged:
         return by_id
     credits = dict(by_id.credits)
     judged = set(by_id.judged)
+    pieces: set[int] = set()
     for entry in without_id:
-        ranks = []
-        for rank, hit in enumerate(hits, 1):
-            if meets(hit, entry):
-                ranks.append(rank)
-        judged.update(ranks)
-        if ranks and entry.relevant:
-            first = ranks[0]
-            credits[first] = (*credits.get(first, ()), entry.grade)
-    return Judged(tuple(sorted(credits.items())), by_id.grades, tuple(sorted(judged)), len(hits))
+        found = find(entry, hits, corpus)
+        judged.update(index + 1 for index in (*found.alone, *found.together))
+        rank = found.rank
+        if rank is not None and entry.relevant:
+            credits[rank] = (*credits.get(rank, ()), entry.grade)
+            pieces.update(index + 1 for index in found.together)
+    return Judged(tuple(sorted(credits.items())), by_id.grades, tuple(sorted(judged)), len(hits), tuple(sorted(pieces)))
 
 
 def judge_ids(gold: Sequence[Gold], ids: Sequence[str]) -> Judged:

@@ -1,80 +1,90 @@
-"""Whether a passage holds a quote."""
+"""Whether one text holds a quote."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+import re
+from bisect import bisect_left, bisect_right
 
-from ..text.folding import words
+from .folded import Folded
 
+# A quote of more words than this is a passage from some other chunking, and not an answer.
+LONGEST_ANSWER = 50
+# A span of this many words is no accident, though it was cut out by characters and starts or ends inside a word.
+_FEWEST_TO_CUT_A_WORD = 6
 
-@dataclass(frozen=True, slots=True)
-class Folded:
-    """A text's words with nothing between them, and the offsets at which a word starts or ends."""
-
-    letters: str
-    edges: frozenset[int]
-
-
-@lru_cache(maxsize=8192)
-def fold(text: str) -> Folded:
-    """The form in which quotes and passages are compared."""
-    parts: list[str] = []
-    edges = {0}
-    length = 0
-    for word in words(text):
-        # Digits stay apart, or "1.5 days" would read as "15 days".
-        if parts and word[0].isdigit() and parts[-1][-1].isdigit():
-            parts.append(" ")
-            length += 1
-            edges.add(length)
-        parts.append(word)
-        length += len(word)
-        edges.add(length)
-    return Folded("".join(parts), frozenset(edges))
+# What a cut may not take off a word, or leave of it: "legal" is not in "illegal", nor "six" in "sixty".
+_NEGATING_PREFIX = re.compile("un|in|im|il|ir|non|dis|anti|mis|ab|a")
+_NEGATING_SUFFIX = re.compile("not|less")
+_NUMBER_WORD = re.compile("one|two|three|four|five|six|seven|eight|nine|ten")
+_HAN_NUMERALS = re.compile("[\u3007零一二两三四五六七八九十百千万萬亿億]{2}")
 
 
-def holds_quote(text: str, quote: str) -> bool:
-    """True if the text holds all of the quote, or at least half of it where the text's start or end cuts it."""
-    folded_quote = fold(quote)
-    wanted = folded_quote.letters
-    passage = fold(text)
-    if _holds_whole(passage, wanted):
-        return True
-    if len(folded_quote.edges) <= 3:
-        # Half of a one- or two-word quote is no evidence.
+def is_long(quote: Folded) -> bool:
+    """Whether the quote is a passage, which a hit need only overlap."""
+    return quote.words() > LONGEST_ANSWER
+
+
+def holds_whole(passage: Folded, quote: Folded) -> bool:
+    """Whether the passage holds every word of the quote, in a row, and its numbers say the same."""
+    size = len(quote.letters)
+    if not size:
         return False
-    half = (len(wanted) + 1) // 2
-    if wanted[:half] in passage.letters and _ends_with_head(passage, wanted, half):
-        return True
-    if wanted[-half:] not in passage.letters and len(passage.letters) > 2 * len(wanted) + 200:
-        return False
-    # Chunkers put a title on the first line, so the cut may also be just below it.
-    below_title = fold(text.partition("\n")[2])
-    for body in (passage, below_title):
-        if len(body.letters) >= half and body.letters in wanted:
-            return True
-        if _starts_with_tail(body, wanted, half):
-            return True
-    return False
-
-
-def _holds_whole(passage: Folded, wanted: str) -> bool:
-    start = passage.letters.find(wanted)
+    # The title alone is not the passage's text.
+    start = passage.letters.find(quote.letters, max(0, passage.body - size + 1))
     while start >= 0:
-        if start in passage.edges and start + len(wanted) in passage.edges:
+        if holds_start(passage, start, quote, size):
             return True
-        start = passage.letters.find(wanted, start + 1)
+        start = passage.letters.find(quote.letters, start + 1)
     return False
 
 
-def _ends_with_head(passage: Folded, wanted: str, least: int) -> bool:
-    """Whether the passage's last words are the first `least` or more letters of the quote."""
-    for size in range(least, len(wanted)):
-        if passage.letters.endswith(wanted[:size]) and len(passage.letters) - size in passage.edges:
-            return True
-    return False
+def holds_start(passage: Folded, start: int, quote: Folded, size: int) -> bool:
+    """Given that the quote's first `size` letters are at `start`: whether the passage says there what they say."""
+    if not _can_start(passage, start, quote):
+        return False
+    if size == len(quote.letters) and not _can_end(passage, start + size, quote):
+        return False
+    return not disagreements(passage, start, quote, 0, size)
 
 
-def _starts_with_tail(passage: Folded, wanted: str, least: int) -> bool:
-    """Whether the passage's first words are the last `least` or more letters of the quote."""
-    sizes = range(least, len(wanted))
-    return any(passage.letters.startswith(wanted[-size:]) and size in passage.edges for size in sizes)
+def disagreements(passage: Folded, shift: int, quote: Folded, start: int, end: int) -> list[int]:
+    """The offsets between two of the quote's at which the passage, `shift` letters on, has another number."""
+    offsets = quote.beside_digits
+    differing = []
+    for offset in offsets[bisect_right(offsets, start) : bisect_left(offsets, end)]:
+        if not quote.gap(offset).agrees_with(passage.gap(offset + shift)):
+            differing.append(offset)
+    return differing
+
+
+def _can_start(passage: Folded, offset: int, quote: Folded) -> bool:
+    if _cuts_numeral(passage, offset) or not passage.gap(offset).can_open(quote.gap(0)):
+        return False
+    if passage.is_edge(offset):
+        return True
+    left_out, kept = passage.word_around(offset)
+    if len(kept) > 3 and _NEGATING_PREFIX.fullmatch(left_out):
+        return False
+    return _can_cut(left_out, kept, quote) and not _NUMBER_WORD.fullmatch(kept)
+
+
+def _can_end(passage: Folded, offset: int, quote: Folded) -> bool:
+    if _cuts_numeral(passage, offset) or not passage.gap(offset).can_close(quote.gap(len(quote.letters))):
+        return False
+    if passage.is_edge(offset):
+        start, _ = passage.gap_span(offset)
+        return not passage.text.startswith("n't", start - 1)
+    kept, left_out = passage.word_around(offset)
+    if _NEGATING_SUFFIX.fullmatch(left_out) or _NUMBER_WORD.fullmatch(kept):
+        return False
+    return _can_cut(kept, left_out, quote)
+
+
+def _can_cut(before: str, after: str, quote: Folded) -> bool:
+    if before[-1].isdigit() or after[0].isdigit():
+        return False
+    return quote.words() >= _FEWEST_TO_CUT_A_WORD
+
+
+def _cuts_numeral(passage: Folded, offset: int) -> bool:
+    """Whether the offset is inside a Chinese or Japanese number, each character of which is a word."""
+    start, _ = passage.gap_span(offset)
+    return start > 0 and bool(_HAN_NUMERALS.match(passage.text, start - 1))

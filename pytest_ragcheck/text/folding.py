@@ -12,6 +12,7 @@ _IDEOGRAPHS = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
 _ABUGIDAS = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _UNSPACED = f"[{_IDEOGRAPHS}{_ABUGIDAS}]"
 _WORD = regex.compile(rf"[{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*|[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+", regex.V1)
+_WORD_OR_MARK = regex.compile(rf"{_WORD.pattern}|\p{{M}}", regex.V1)
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _SHARES = [(regex.compile(f"[{_IDEOGRAPHS}]"), 1 / 2), (regex.compile(f"[{_ABUGIDAS}]"), 1 / 4)]
 # Accents, Hebrew and Arabic vowel points, the Arabic stretch mark, and invisible characters but the zero-width space.
@@ -37,6 +38,12 @@ def words(text: str) -> Words:
     """The text's folded words. In a script written without spaces, each character is one."""
     pattern = _ASCII_WORD if text.isascii() else _WORD
     return tuple(pattern.findall(fold_text(text)))
+
+
+def word_spans(folded: str) -> list[tuple[int, int]]:
+    """Where each word of a folded text starts and ends. A mark that a cut parted from its letter is one too."""
+    pattern = _ASCII_WORD if folded.isascii() else _WORD_OR_MARK
+    return [match.span() for match in pattern.finditer(folded)]
 
 
 def word_count(tokens: Iterable[str]) -> float:

@@ -1,16 +1,17 @@
 import unicodedata
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.model.gold import Gold
-from pytest_ragcheck.scoring.locating import Locator
-from pytest_ragcheck.scoring.quotes import holds_quote
+from pytest_ragcheck.model.hits import Hit
+from pytest_ragcheck.scoring.matching import meets
 
 QUOTE = "refunds reach the café card within thirty working days"
 TEXT = f"Read this first. Most {QUOTE} of the return. Ask us otherwise."
+
+
+def holds(text, quote):
+    return meets(Hit("p", text=text), Gold(quote=quote))
 
 
 @pytest.mark.parametrize(
@@ -21,30 +22,194 @@ TEXT = f"Read this first. Most {QUOTE} of the return. Ask us otherwise."
         unicodedata.normalize("NFD", TEXT),
         TEXT.replace("working", "work-\ning"),
         TEXT.replace("thirty", "ｔｈｉｒｔｙ"),
-        "Most refunds reach the café card within thir",
-        "the café card within thirty working days of the return.",
-        "Refund policy\nthe café card within thirty working days of the return.",
-        "reach the café card within thirty work",
+        TEXT.replace(" ", "\\n"),
     ],
 )
 def test_a_quote_matches(text):
-    assert holds_quote(text, QUOTE)
+    assert holds(text, QUOTE)
 
 
 @pytest.mark.parametrize(
     "text",
-    [TEXT.replace("thirty", "sixty"), TEXT.replace("refunds", "parcels"), "Most refunds reach", "working days of", ""],
+    [
+        TEXT.replace("thirty", "sixty"),
+        TEXT.replace("refunds", "parcels"),
+        "Most refunds reach the café card within thirty working",
+        "the café card within thirty working days of the return.",
+        "Refund policy\nthe café card within thirty working days of the return.",
+        "reach the café card within thirty work",
+        "",
+    ],
 )
-def test_another_fact_or_a_small_part_does_not_match(text):
-    assert not holds_quote(text, QUOTE)
+def test_another_fact_or_a_part_does_not_match(text):
+    assert not holds(text, QUOTE)
 
 
-@pytest.mark.parametrize(("text", "quote"), [("we concatenate them", "cat"), ("it takes 15 days", "1.5 days")])
+def test_numbers_that_differ_never_match_each_other():
+    numbers = "15 1.5 1,5 1-5 1:5 1/5 1^5 1*5 -15 .15 15% 15‰ $15 €15 15€ <15 >15 ≤15 ≥15 ≠15 ±15 15+ 10² 102 10⁻²"
+    numbers += " ½ 1½ 11/2 12 1e5 1e-5 1.500 1,500 -$15"
+    forms = [*numbers.split(), "1 5"]
+    for quoted in forms:
+        matching = [form for form in forms if holds(f"So it was {form} in all.", f"was {quoted} in all")]
+        assert matching == [quoted]
+
+
+@pytest.mark.parametrize(
+    ("text", "quote"),
+    [
+        ("we concatenate them", "cat"),
+        ("30 days of paid leave", "within 30 days"),
+        ("it takes 1.5 days", "5 days"),
+        ("it takes 1,5 days", "5 days"),
+        ("it takes 1.5 days", ".5 days"),
+        ("it takes .5 days", "5 days"),
+        ("it takes 25 days", "5 days"),
+        ("you get 25 days of paid leave in each calendar year", "5 days of paid leave in each calendar year"),
+        ("the limit for each of our members is 300", "the limit for each of our members is 30"),
+        ("the limit for each of our members is 30k", "the limit for each of our members is 30"),
+        ("the limit for each of our members is sixty", "the limit for each of our members is six"),
+        ("it is 30.5", "is 30"),
+        ("it is 30,000", "is 30"),
+        ("it is 30 000", "is 30"),
+        ("it is 30\u202f500", "is 30"),
+        ("it is 1,00,000", "is 1"),
+        ("it opens at 10:30 daily", "30 daily"),
+        ("at -5 degrees", "5 degrees"),
+        ("at \u22125 degrees", "5 degrees"),
+        ("at (\u20135 degrees)", "5 degrees"),
+        ("at 5 degrees", "-5 degrees"),
+        ("Settings:\n- 5 degrees", "-5 degrees"),
+        ("from 1-5 degrees", "-5 degrees"),
+        ("a change of -$5 a day", "$5 a day"),
+        ("it is 10²", "is 10"),
+        ("add 1½ cups", "½ cups"),
+        ("add 1½ cups", "add 1"),
+        ("add 1/2 cup", "2 cup"),
+        ("it rose 5%", "rose 5"),
+        ("it rose 5 points", "rose 5%"),
+        ("pay €5 now", "$5 now"),
+        ("take <5 mg", "> 5 mg"),
+        ("それは１．５日です", "5日"),
+        ("温度是-5度", "5度"),
+        ("需要十五天", "五天"),
+        ("خلال ١٫٥ يوم", "5 يوم"),
+        ("it is illegal to park on this street overnight", "legal to park on this street overnight"),
+        ("members of the club and guests cannot", "members of the club and guests can"),
+        ("you can't", "you can"),
+    ],
+)
 def test_words_and_numbers_match_whole(text, quote):
-    assert not holds_quote(text, quote)
+    assert not holds(text, quote)
 
 
-@given(st.integers(0, len(TEXT)))
-def test_wherever_a_boundary_cuts_a_quote_one_side_holds_it(cut):
-    corpus = Corpus([Passage("left", TEXT[:cut]), Passage("right", TEXT[cut:])])
-    assert Locator(corpus)(Gold(quote=QUOTE))
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("5%", "5 %"),
+        ("5%", "５％"),
+        ("5%", "**5**\\%"),
+        ("$5", "$ 5"),
+        ("<5", "< 5"),
+        ("<=5", "≤ 5"),
+        ("5 +/- 2", "5±2"),
+        ("-5", "\u22125"),
+        ("-5", "\u2212 5"),
+        ("-5", "\u20135"),
+        ("10-20", "10\u201320"),
+        ("10-20", "10 - 20"),
+        ("10-20", "10 -- 20"),
+        ("10-20", "10 -20"),
+        ("10-20", "10-\n20"),
+        ("5%-10%", "5 % \u2013 10 %"),
+        ("COVID-19", "COVID 19"),
+        ("COVID-19", "COVID\u201119"),
+        ("COVID-19", "COVID - 19"),
+        ("this: 5 eggs", "this:\n- 5 eggs"),
+        ("step 1, 5 eggs", "step 1\n* 5 eggs"),
+        ("this: 5 eggs", "this:\n> 5 eggs"),
+        ("p > 0.05", "p\n> 0.05"),
+        ("30,000", "30000"),
+        ("30,000", "30\u00a0000"),
+        ("30 000", "30\u202f000"),
+        ("1.5", "１．５"),
+        ("1.5", "١٫٥"),
+        ("0.05", "0·05"),
+        ("30", "३०"),
+        ("10²", "10^2"),
+        ("5 m²", "5m2"),
+        ("H₂O", "H2O"),
+        ("2 min⁻¹", "2 min-1"),
+        ("1½", "1 1/2"),
+        ("1:5", "1 : 5"),
+        ("[1,2,3]", "[1, 2, 3]"),
+        ("2019. 5", "2019.\n\n5"),
+    ],
+)
+def test_spacing_and_typography_do_not_matter(one, other):
+    assert holds(f"So it was {one} in all.", f"was {other} in all")
+    assert holds(f"So it was {other} in all.", f"was {one} in all")
+
+
+@pytest.mark.parametrize(
+    ("text", "quote"),
+    [
+        ("It is 30. Then more.", "is 30"),
+        ("It is 30, or more.", "is 30."),
+        ("COVID-19 cases rose", "19 cases"),
+        ("it takes 3-5 days", "5 days"),
+        ("Bring:\n- 5 eggs", "5 eggs"),
+        ("Bring 5 eggs", "- 5 eggs"),
+        ("it costs $30 a month", "30 a month"),
+        ("<td>5 days</td>", "5 days"),
+        ("since 1/5/2020 it is", "2020 it is"),
+        ("see docs\\notes.md", "notes.md"),
+        ("截至2019，30人参加", "30人参加"),
+        ("The kiln cools for twelve hours with the lid shut.", "ln cools for twelve hours with the lid sh"),
+    ],
+)
+def test_a_quote_may_start_and_end_beside_punctuation(text, quote):
+    assert holds(text, quote)
+
+
+def passage(start, end):
+    return " ".join(f"word{chr(97 + n // 26 % 26)}{chr(97 + n % 26)}" for n in range(start, end))
+
+
+@pytest.mark.parametrize(
+    ("quote", "hit", "met"),
+    [
+        ((0, 50), (1, 50), False),
+        ((0, 51), (1, 51), True),
+        ((0, 100), (40, 60), True),
+        ((0, 100), (40, 59), False),
+        ((0, 100), (50, 400), True),
+        ((0, 100), (51, 400), False),
+        ((0, 200), (170, 230), True),
+        ((0, 200), (171, 231), False),
+    ],
+)
+def test_a_long_quote_needs_half_of_the_shorter_and_twenty_words(quote, hit, met):
+    assert holds(passage(*hit), passage(*quote)) is met
+
+
+def test_a_long_quote_is_met_across_running_heads_and_slips():
+    noisy = " [Annual report, page 12] ".join(passage(n, n + 9) for n in range(0, 100, 10))
+    assert holds(passage(30, 70), noisy)
+
+
+def test_a_repeated_phrase_counts_once():
+    assert not holds(" ".join([passage(0, 10)] * 3), passage(0, 100))
+    assert not holds(passage(0, 10), " ".join([passage(0, 10)] * 6))
+
+
+def test_words_are_counted_as_a_person_counts_them():
+    quote = f"it's 1.5 well-known {passage(0, 47)}"
+    assert holds(quote, quote)
+    assert not holds(passage(0, 47), quote)
+
+
+def test_two_chinese_characters_are_one_word():
+    text = "".join(chr(0x5000 + n) for n in range(200))
+    assert not holds(text[:90], text[:100])
+    assert holds(text[50:90], text)
+    assert not holds(text[50:88], text)

@@ -1,21 +1,27 @@
-"""Gold that the corpus lacks, or whose ids have another form than the hits'."""
+"""Gold that the corpus lacks, that names several documents, or whose ids have another form than the hits'."""
 
 from collections.abc import Iterator
+from posixpath import basename
 
 from ...model.gold import Gold
 from ...model.verdicts import NotChecked, Verdict
+from ...running.results import Result
+from ...scoring.documents import as_path, is_same_document
 from ...scoring.id_forms import gold_ids, id_mismatch, shape
-from ...text.wording import count, first_few, first_lines
+from ...scoring.stale import describe_stale
+from ...text.wording import count, first_few
 from ..cases import stale_gold
 from .findings import advice, fault, fine
 from .inspection import Inspection
 
 _FEWEST_CASES = 5
+_MOST_EXAMPLES = 5
+_DEEP_PROBES = 10
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
     """Look for the gold in the corpus, and then compare its ids with those of the hits."""
-    finding = _stale_labels(inspection)
+    finding = _stale_labels(inspection) or _ambiguous_names(inspection)
     if finding is not None:
         yield finding
         return
@@ -43,28 +49,75 @@ def _stale_labels(inspection: Inspection) -> Verdict | None:
     """A fault if the corpus lacks some of the gold."""
     cases = inspection.dataset.cases
     corpus = inspection.dataset.corpus
-    if not corpus:
+    locator = inspection.locator
+    if not corpus or locator is None:
         return None
     stale = []
     for case in cases:
-        for entry in stale_gold(case, inspection.locator):
+        for entry in stale_gold(case, locator):
             stale.append((case, entry))
     if not stale:
         return None
 
     entries = sum(len(case.relevant) for case in cases)
     examples = []
-    for case, entry in stale:
-        examples.append(f"{case.place}: case {case.id} wants {entry}")
+    for case, entry in stale[:_MOST_EXAMPLES]:
+        examples.append(f"{case.place}: case {case.id} wants {describe_stale(entry, locator)}")
+    if len(stale) > _MOST_EXAMPLES:
+        examples.append(f"... and {len(stale) - _MOST_EXAMPLES:,} more")
     first_case, _ = stale[0]
     remedy = id_mismatch(first_case.relevant, corpus)
     if remedy is None:
         remedy = 'correct them; {"doc": ...} and {"quote": ...} gold survives re-chunking'
     return fault(
         f"stale labels: the corpus lacks {len(stale)} of {count(entries, 'gold entry')}",
-        *first_lines(examples, 5),
+        *examples,
         remedy,
     )
+
+
+def _ambiguous_names(inspection: Inspection) -> Verdict | None:
+    """Without a corpus: a fault if a case was credited with one of several returned documents that fit its gold."""
+    if inspection.dataset.corpus is not None:
+        return None
+    returned = None
+    for result in inspection.results:
+        for doc in _names_met_by_a_longer_path(result):
+            returned = returned or _returned_paths(inspection)
+            fitting = sorted(path for path in returned[basename(as_path(doc))] if is_same_document(doc, path))
+            if len(fitting) > 1:
+                return fault(
+                    f"{result.case.place}: case {result.case.id} wants doc {doc}, "
+                    f"which fits {len(fitting)} returned documents: {first_few(fitting)}",
+                    "write more of its path, or give --rag-corpus, which tells them apart",
+                )
+    return None
+
+
+def _returned_paths(inspection: Inspection) -> dict[str, set[str]]:
+    """The documents of all hits, by their file names."""
+    paths: dict[str, set[str]] = {}
+    for result in inspection.results:
+        for hit in result.hits:
+            path = as_path(hit.doc or hit.id)
+            paths.setdefault(basename(path), set()).add(path)
+    return paths
+
+
+def _names_met_by_a_longer_path(result: Result) -> Iterator[str]:
+    if not any(entry.id is None for entry in result.case.relevant):
+        return
+    for entry, rank in result.gold_ranks.items():
+        if rank is None:
+            continue
+        hit = result.hits[rank - 1]
+        found = hit.doc or hit.id
+        for leaf in entry.leaves():
+            # A quote tells the documents apart.
+            if not leaf.doc or leaf.quote or leaf.doc == hit.id:
+                continue
+            if is_same_document(leaf.doc, found) and as_path(leaf.doc) != as_path(found):
+                yield leaf.doc
 
 
 def _all_gold_ids(inspection: Inspection) -> set[str]:
@@ -90,6 +143,11 @@ def _mismatched_ids(inspection: Inspection, gold: set[str], returned: set[str]) 
     outside_corpus = corpus and returned.isdisjoint(corpus.by_id)
     if not (many_hints or other_shapes or outside_corpus):
         return None
+    # Ids that look unlike the gold's prove nothing, if the corpus has both or the gold comes further down.
+    if corpus and not outside_corpus and not many_hints:
+        return None
+    if _gold_comes_deeper(inspection, gold):
+        return None
 
     if hints:
         remedy = hints[0]
@@ -102,6 +160,17 @@ def _mismatched_ids(inspection: Inspection, gold: set[str], returned: set[str]) 
     )
 
 
+def _gold_comes_deeper(inspection: Inspection, gold: set[str]) -> bool:
+    if not inspection.can_search:
+        return False
+    requests = [result.case.request for result in inspection.sample[:_DEEP_PROBES]]
+    # A probe that meets an error shows no gold, and so the fault stands.
+    for response in inspection.ask(requests, {"k": inspection.deep_k}):
+        if any(hit.id in gold for hit in response.hits):
+            return True
+    return False
+
+
 def _no_shape_in_common(gold: set[str], returned: set[str]) -> bool:
     gold_shapes = set(map(shape, gold))
     return gold_shapes.isdisjoint(map(shape, returned))
@@ -110,7 +179,8 @@ def _no_shape_in_common(gold: set[str], returned: set[str]) -> bool:
 def _all_gold_returned(inspection: Inspection) -> bool:
     """Whether the hits alone show that all gold exists."""
     for result in inspection.results:
-        if len(result.judged.credits) < len(result.judged.grades):
+        met = sum(len(grades) for _, grades in result.judged.credits)
+        if met < len(result.judged.grades):
             return False
     # A case that met an error is not among the results, and its gold was not seen.
     return len(inspection.results) >= len(inspection.dataset.cases)

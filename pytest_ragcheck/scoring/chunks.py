@@ -1,0 +1,107 @@
+"""A hit or a passage as a part of its document, and what is known of which part follows which."""
+
+import re
+from enum import Enum, auto
+
+from ..model.corpus import Corpus, Passage
+from ..model.hits import Hit
+from .documents import as_path
+from .folded import fold
+
+_NUMBERED = re.compile(r"(.*)#([0-9]{1,6})")
+# The collections of `Corpus.partitioned`, which may part the chunks of one document.
+_PARTITION = re.compile(r"c[0-9]+")
+
+
+class Order(Enum):
+    """What is known of whether one chunk follows another."""
+
+    NEXT = auto()
+    UNKNOWN = auto()
+    # Of one document, and not next. If chunks overlap by half or more, they may still touch.
+    NOT_NEXT = auto()
+    APART = auto()
+
+
+class Chunk:
+    """A hit or a passage with its folded text, and its title and place if the corpus has it."""
+
+    def __init__(self, source: Hit | Passage, corpus: Corpus | None) -> None:
+        self.source = source
+        self._corpus = corpus
+        self.title = None
+        if isinstance(source, Passage):
+            self.title = source.title
+        elif corpus is not None and source.id in corpus.by_id:
+            self.title = corpus.by_id[source.id].title
+        self.readings = fold(source.text or "", self.title)
+
+    @property
+    def position(self) -> int | None:
+        """Where it stands in the corpus."""
+        if self._corpus is None:
+            return None
+        return self._corpus.positions.get(self.source.id)
+
+    def beside(self, step: int) -> "Chunk | None":
+        """The corpus's passage that is so many places on, by the number in its id or else by the stored order."""
+        position = self.position
+        if self._corpus is None or position is None:
+            return None
+        numbered = _NUMBERED.fullmatch(self.source.id)
+        if numbered:
+            id = f"{numbered[1]}#{int(numbered[2]) + step}"
+            if id in self._corpus.by_id:
+                return Chunk(self._corpus.by_id[id], self._corpus)
+        if not 0 <= position + step < len(self._corpus):
+            return None
+        return Chunk(self._corpus.passages[position + step], self._corpus)
+
+
+def order_of(first: Chunk, second: Chunk) -> Order:
+    """Whether `second` follows `first`. A corpus may be shuffled, so its order speaks only for that, never against."""
+    if first.source.id == second.source.id and first.source.text == second.source.text:
+        return Order.APART
+    if from_different_documents(first, second):
+        return Order.APART
+    pages = _step(first.source.page, second.source.page)
+    numbers = _step_in_ids(first.source.id, second.source.id)
+    if numbers == 1 and (pages is None or pages in (0, 1)):
+        return Order.NEXT
+    if pages is not None and pages not in (0, 1):
+        return Order.APART
+    if numbers is not None:
+        return Order.NOT_NEXT
+    if _step(first.position, second.position) == 1:
+        return Order.NEXT
+    return Order.UNKNOWN
+
+
+def from_different_documents(first: Chunk, second: Chunk) -> bool:
+    """Whether their collections, their documents or, for want of documents, their titles or ids say so."""
+    one, other = first.source, second.source
+    if one.collection and other.collection and one.collection != other.collection:
+        partitioned = _PARTITION.fullmatch(one.collection) and _PARTITION.fullmatch(other.collection)
+        if not partitioned:
+            return True
+    if one.doc and other.doc:
+        return as_path(one.doc) != as_path(other.doc)
+    one_id = _NUMBERED.fullmatch(one.id)
+    other_id = _NUMBERED.fullmatch(other.id)
+    if one_id and other_id:
+        return one_id[1] != other_id[1]
+    return bool(first.title and second.title and first.title != second.title)
+
+
+def _step(first: int | None, second: int | None) -> int | None:
+    if first is None or second is None:
+        return None
+    return second - first
+
+
+def _step_in_ids(first: str, second: str) -> int | None:
+    one = _NUMBERED.fullmatch(first)
+    other = _NUMBERED.fullmatch(second)
+    if one and other and one[1] == other[1] and first != second:
+        return int(other[2]) - int(one[2])
+    return None

@@ -1,0 +1,105 @@
+"""Why hits that look like a case's document, page or quote do not meet it."""
+
+from collections.abc import Iterable, Sequence
+from posixpath import basename, splitext
+from urllib.parse import unquote
+
+from ..model.gold import Gold
+from ..model.hits import Hit
+from ..text.wording import clip, first_few
+from .chunks import Chunk
+from .documents import as_path, is_from_document
+from .folded import Folded, fold
+from .overlap import FEWEST_SHARED_WORDS, shared_words
+from .pieces import continuations_in, heads_in
+from .quotes import is_long
+
+_FEWEST_WORDS_IN_A_PART = 2
+
+
+def near_miss(gold: Iterable[Gold], hits: Sequence[Hit]) -> str | None:
+    """A hint, if one of the hits comes close to one of these entries, none of which is met."""
+    for entry in gold:
+        for leaf in entry.leaves():
+            hint = _hint(leaf, hits)
+            if hint:
+                return hint
+    return None
+
+
+def bare_name(doc: str) -> str:
+    """A document's name without its folders, its extension, its letter case or the escapes of a URL."""
+    name = basename(as_path(unquote(doc)).strip().rstrip("/"))
+    stem, extension = splitext(name.casefold())
+    # The end of "v1.2" is no extension.
+    if extension[1:2].isalpha():
+        return stem
+    return stem + extension
+
+
+def _hint(entry: Gold, hits: Sequence[Hit]) -> str | None:
+    if entry.doc is None:
+        return _part_of_quote(entry.quote, hits)
+    of_document = [hit for hit in hits if is_from_document(hit, entry.doc)]
+    if not of_document:
+        return _other_spelling(entry.doc, hits)
+    if entry.page is not None and all(hit.page != entry.page for hit in of_document):
+        return _other_page(entry, of_document)
+    return _part_of_quote(entry.quote, of_document) or _longer_path(entry.doc, of_document)
+
+
+def _other_spelling(doc: str, hits: Sequence[Hit]) -> str | None:
+    for hit in hits:
+        found = hit.doc or hit.id
+        if bare_name(found) == bare_name(doc):
+            remedy = "if they are one document, write the hit's doc, or the end of its path, in the gold"
+            return f"the gold's doc is {clip(doc, 200)} and the hit's is {clip(found, 200)}; {remedy}"
+    return None
+
+
+def _longer_path(doc: str, hits: Sequence[Hit]) -> str | None:
+    found = [hit.doc or hit.id for hit in hits]
+    if any(as_path(name) == as_path(doc) for name in found):
+        return None
+    rule = "a longer path counts unless the corpus shows it to be another document"
+    return f"the gold's doc is {clip(doc, 200)} and the hit's is {clip(found[0], 200)}; {rule}"
+
+
+def _other_page(entry: Gold, hits: Sequence[Hit]) -> str:
+    unknown = [hit.id for hit in hits if hit.page is None]
+    if unknown:
+        remedy = "return it as a whole number, or give the corpus a page column"
+        return f"page gold is matched on a hit's page, and {first_few(unknown)} came with none; {remedy}"
+    pages = sorted({hit.page for hit in hits if hit.page is not None})
+    hint = f"the gold is page {entry.page} of {entry.doc}, and its hits have page {first_few(pages, 10)}"
+    if any(page + 1 == entry.page for page in pages):
+        hint += "; if the retriever counts pages from 0, as LangChain does, the gold must too"
+    return hint
+
+
+def _part_of_quote(quote: str | None, hits: Sequence[Hit]) -> str | None:
+    if quote is None:
+        return None
+    wanted = fold(quote)[-1]
+    for hit in hits:
+        chunk = Chunk(hit, None)
+        text = chunk.readings[-1]
+        if is_long(wanted):
+            shared = int(shared_words(text, wanted))
+            if shared:
+                rule = f"it takes half of the shorter of the two, and {FEWEST_SHARED_WORDS} words or more"
+                return f"{hit.id} shares {shared} words with the quote; {rule}"
+        elif wanted.letters in text.letters:
+            return f"{hit.id} has the quote's letters, but in another number or inside a longer word"
+        elif _holds_a_part(chunk, wanted):
+            remedy = "the hits must hold all of it, so quote no more than the answer"
+            return f"{hit.id} holds only a part of the quote; {remedy}"
+    return None
+
+
+def _holds_a_part(chunk: Chunk, quote: Folded) -> bool:
+    least = max(_FEWEST_WORDS_IN_A_PART, quote.words() / 4)
+    for piece in (*heads_in(chunk, quote), *continuations_in(chunk, quote)):
+        if quote.words(piece.start, piece.end) >= least:
+            return True
+    return False

@@ -1,0 +1,229 @@
+"""A quote that chunk boundaries cut: the end of one chunk, any whole chunks, and the start of another."""
+
+import heapq
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .chunks import Chunk, Order, from_different_documents, order_of
+from .folded import Folded
+from .quotes import holds_start
+
+# Any chunk may end in "of the". A piece of fewer words than this is believed only if nothing speaks against it.
+_FEWEST_TELLING_WORDS = 4
+_MOST_WORDS_IN_A_HEADING = 12
+# So many letters on each side of a cut show that a third passage holds the same place.
+_SEAM = 16
+_DANGLING_SIGN = re.compile(r"[-\u2212.][0-9]")
+_SPACE = re.compile(r"\s")
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """The quote's letters from `start` to `end`, which a chunk has from its offset `opening` on."""
+
+    number: int
+    chunk: Chunk
+    folded: Folded
+    opening: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    """Pieces that hold the start of a quote, and the text that they make together."""
+
+    pieces: tuple[Piece, ...]
+    joined: Folded
+
+
+def join(chunks: Sequence[Chunk], quote: Folded) -> list[int]:
+    """The indexes of chunks that together hold all of the quote, the last as early as can be; empty if none do."""
+    heads = []
+    for number, chunk in enumerate(chunks):
+        heads += heads_in(chunk, quote, number)
+    if not heads:
+        return []
+    later = []
+    for number, chunk in enumerate(chunks):
+        later += continuations_in(chunk, quote, number)
+    if not any(piece.end == len(quote.letters) for piece in later):
+        return []
+    return _earliest_chain(heads, later, quote)
+
+
+def heads_in(chunk: Chunk, quote: Folded, number: int = 0) -> list[Piece]:
+    """The ways in which the chunk ends with the start of the quote."""
+    wanted = quote.letters
+    pieces = []
+    for folded in chunk.readings:
+        letters = folded.letters
+        opening = letters.find(wanted[:1], max(0, len(letters) - len(wanted) + 1))
+        while 0 <= opening < len(letters):
+            if wanted.startswith(letters[opening:]):
+                pieces.append(Piece(number, chunk, folded, opening, 0, len(letters) - opening))
+            opening = letters.find(wanted[:1], opening + 1)
+    return pieces
+
+
+def continuations_in(chunk: Chunk, quote: Folded, number: int = 0) -> list[Piece]:
+    """The ways in which the chunk starts inside the quote, and follows it until one of the two ends."""
+    wanted = quote.letters
+    pieces = []
+    for folded in chunk.readings:
+        for opening in folded.openings:
+            rest = folded.letters[opening : opening + len(wanted)]
+            if not rest:
+                continue
+            start = wanted.find(rest[0], 1)
+            while start >= 0:
+                size = min(len(rest), len(wanted) - start)
+                if opening + size > folded.body and wanted.startswith(rest[:size], start):
+                    pieces.append(Piece(number, chunk, folded, opening, start, start + size))
+                start = wanted.find(rest[0], start + 1)
+    return pieces
+
+
+def _earliest_chain(heads: Sequence[Piece], later: Sequence[Piece], quote: Folded) -> list[int]:
+    """Chains are extended in the order of the last chunk that they need, so the first whole one needs the least."""
+    chains: list[Chain] = []
+    queue = []
+    for head in heads:
+        if any(_continues(head, piece) for piece in later):
+            queue.append((head.number, len(chains)))
+            chains.append(Chain((head,), head.folded))
+    heapq.heapify(queue)
+    reached: set[tuple[int, str | None]] = set()
+    while queue:
+        needed, place = heapq.heappop(queue)
+        chain = chains[place]
+        if chain.pieces[-1].end == len(quote.letters):
+            return [piece.number for piece in chain.pieces]
+        document = _document_of(chain)
+        for index, piece in enumerate(later):
+            if (index, document) in reached or not _continues(chain.pieces[-1], piece):
+                continue
+            longer = _extended(chain, piece, quote)
+            if longer is not None:
+                reached.add((index, document))
+                heapq.heappush(queue, (max(needed, piece.number), len(chains)))
+                chains.append(longer)
+    return []
+
+
+def _document_of(chain: Chain) -> str | None:
+    for piece in chain.pieces:
+        if piece.chunk.source.doc:
+            return piece.chunk.source.doc
+    return None
+
+
+def _continues(left: Piece, right: Piece) -> bool:
+    return left.start < right.start <= left.end < right.end
+
+
+def _extended(chain: Chain, right: Piece, quote: Folded) -> Chain | None:
+    """The chain with one more piece, if that follows it and the text that they make still says what the quote does."""
+    left = chain.pieces[-1]
+    order = order_of(left.chunk, right.chunk)
+    if order is Order.APART or any(from_different_documents(each.chunk, right.chunk) for each in chain.pieces):
+        return None
+    if not _skips_only_titles(left, right):
+        return None
+    if order is not Order.NEXT and _is_bridged(left, right):
+        order = Order.NEXT
+    if order is not Order.NEXT and not _is_believable(left, right, order, quote):
+        return None
+    for text in _joined_texts(chain, right, order, quote):
+        joined = Folded(text)
+        if holds_start(joined, chain.pieces[0].opening, quote, right.end):
+            return Chain((*chain.pieces, right), joined)
+    return None
+
+
+def _joined_texts(chain: Chain, right: Piece, order: Order, quote: Folded) -> list[str]:
+    """What the document may have read. Chunkers strip spaces, so only an overlap shows what stood at the cut."""
+    overlap = chain.pieces[-1].end - right.start
+    position, _ = right.folded.gap_span(right.opening + overlap)
+    rest = right.folded.text[position:]
+    so_far = chain.joined
+    if overlap:
+        end, _ = so_far.gap_span(len(so_far.letters))
+        return [so_far.text[:end] + rest]
+    if right.opening:
+        rest = rest.partition("\n")[2]
+    texts = [f"{so_far.text}\n{rest}"]
+    if order is Order.NEXT:
+        texts.append(f"{so_far.text} {rest}")
+        start, end = quote.gap_span(right.start)
+        # Only neighbours can have been cut inside a number: any other "1" and "5" do not make 15.
+        # Where the quote has a space, gluing "to" and "-5" would only hide the minus sign.
+        if not _SPACE.search(quote.text, start, end) or not _DANGLING_SIGN.match(rest):
+            texts.append(so_far.text + rest)
+    return texts
+
+
+def _skips_only_titles(left: Piece, right: Piece) -> bool:
+    """Whether the lines above the right piece are a title, and not text that the quote leaves out."""
+    known = {right.chunk.title, right.chunk.source.doc}
+    for line, _ in left.folded.top_lines:
+        known.add(line)
+    is_first = True
+    for line, end in right.folded.top_lines:
+        if end <= right.folded.body or end > right.opening:
+            continue
+        if line not in known and not line.startswith("#") and not (is_first and _is_like_a_heading(line)):
+            return False
+        is_first = False
+    return True
+
+
+def _is_like_a_heading(line: str) -> bool:
+    if line[0].islower() or line.endswith((".", ",", ";", "。")):
+        return False
+    return len(line.split()) <= _MOST_WORDS_IN_A_HEADING
+
+
+def _is_bridged(left: Piece, right: Piece) -> bool:
+    """Whether the next passage of the corpus runs from the one chunk on into the other, as when chunks overlap."""
+    between = left.chunk.beside(1)
+    if between is None or from_different_documents(left.chunk, between):
+        return False
+    resumes = right.opening + left.end - right.start
+    seam = left.folded.letters[-_SEAM:] + right.folded.letters[resumes : resumes + _SEAM]
+    return any(seam in reading.letters for reading in between.readings)
+
+
+def _is_believable(left: Piece, right: Piece, order: Order, quote: Folded) -> bool:
+    """Whether two pieces join though their chunks are not known to be neighbours."""
+    left_tells = quote.words(left.start, left.end) >= _FEWEST_TELLING_WORDS
+    right_tells = quote.words(right.start, right.end) >= _FEWEST_TELLING_WORDS
+    if order is Order.NOT_NEXT:
+        return left_tells and right_tells and not _has_other_neighbour(left, right, quote)
+    if left_tells and right_tells:
+        return True
+    if not left_tells and not left.folded.is_edge(left.opening):
+        return False
+    if not right_tells and not right.folded.is_edge(right.opening + right.end - right.start):
+        return False
+    return not _has_other_neighbour(left, right, quote)
+
+
+def _has_other_neighbour(left: Piece, right: Piece, quote: Folded) -> bool:
+    """Whether the corpus shows that the quote goes on from one of the two pieces in some other passage."""
+    following = left.chunk.beside(1)
+    if following and _is_rival(following, right) and order_of(left.chunk, following) is Order.NEXT:
+        for piece in continuations_in(following, quote):
+            if _continues(left, piece):
+                return True
+    preceding = right.chunk.beside(-1)
+    if preceding and _is_rival(preceding, left) and order_of(preceding, right.chunk) is Order.NEXT:
+        for piece in (*heads_in(preceding, quote), *continuations_in(preceding, quote)):
+            if _continues(piece, right):
+                return True
+    return False
+
+
+def _is_rival(chunk: Chunk, piece: Piece) -> bool:
+    return chunk.source.text != piece.chunk.source.text

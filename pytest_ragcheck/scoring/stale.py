@@ -1,0 +1,60 @@
+"""Why a corpus lacks a gold entry, where that can be told."""
+
+from dataclasses import replace
+from difflib import get_close_matches
+
+from ..model.gold import Gold
+from ..text.wording import count, first_few
+from .documents import Documents, documents_of
+from .locating import Locator
+from .near_misses import bare_name
+
+# To compare a name with more than these takes seconds.
+_MOST_NAMES_TO_COMPARE = 20_000
+
+
+def describe_stale(entry: Gold, locator: Locator) -> str:
+    """The entry, and what the corpus has in its place if anything. Too slow for more entries than a message shows."""
+    for leaf in entry.leaves():
+        hint = _hint(leaf, locator)
+        if hint:
+            return f"{entry}: {hint}"
+    return str(entry)
+
+
+def _hint(entry: Gold, locator: Locator) -> str | None:
+    documents = documents_of(locator.corpus)
+    if entry.id is not None:
+        for path in documents.fitting(entry.id):
+            if documents.passages[path][0].doc:
+                return f'{entry.id} is a document, not a passage; write {{"doc": "{entry.id}"}}'
+        return None
+    if entry.doc is None:
+        return None
+    if not locator(Gold(doc=entry.doc)):
+        return _other_name(entry.doc, documents)
+    if entry.page is not None:
+        pages = sorted({each.page for each in locator(replace(entry, page=None)) if each.page is not None})
+        if pages and entry.quote:
+            return f"the quote is on page {first_few(pages)}"
+        if pages:
+            return f"no passage has that page; the first is {pages[0]} and the last {pages[-1]}"
+    if entry.quote is None:
+        return None
+    elsewhere = dict.fromkeys(each.doc or each.id for each in locator(Gold(quote=entry.quote)))
+    if elsewhere:
+        return f"the quote is in {first_few(elsewhere)}"
+    return None
+
+
+def _other_name(doc: str, documents: Documents) -> str | None:
+    fitting = documents.fitting(doc)
+    if fitting:
+        return f"that name fits {count(len(fitting), 'document')} ({first_few(fitting)}); write more of its path"
+    name = bare_name(doc)
+    alike = [path for path in documents.passages if bare_name(path) == name]
+    if not alike and len(documents.passages) <= _MOST_NAMES_TO_COMPARE:
+        alike = get_close_matches(doc, documents.passages, n=1, cutoff=0.8)
+    if alike:
+        return f"did you mean {first_few(alike)}?"
+    return None
