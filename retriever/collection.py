@@ -33,6 +33,7 @@ def write_collection(path: Path, passages: Sequence[Passage], vectors: Vectors |
     for name in _FIELDS:
         values = [getattr(passage, name) for passage in passages]
         columns[name] = pa.array(values, pa.large_string())
+    columns["page"] = pa.array([passage.page for passage in passages], pa.int64())
     folded = [fold_text(passage.content) for passage in passages]
     columns[_SEARCHED] = pa.array(folded, pa.large_string())
     if vectors is not None:
@@ -78,16 +79,23 @@ class Collection:
 
     @cached_property
     def _by_row_id(self) -> dict[int, Passage]:
+        fields = list(_FIELDS)
         try:
-            table = self._table.search().select(list(_FIELDS)).with_row_id(True).limit(None).to_arrow()
+            # An index of the first release has no pages.
+            if "page" in self._table.schema.names:
+                fields.append("page")
+            table = self._table.search().select(fields).with_row_id(True).limit(None).to_arrow()
         except (OSError, ValueError, RuntimeError) as error:
             raise InputError(f"the collection {self.name!r} is damaged ({error}); build the index again") from None
         columns = []
         for name in ("_rowid", *_FIELDS):
             columns.append(table[name].to_pylist())
+        pages = [None] * len(table)
+        if "page" in fields:
+            pages = table["page"].to_pylist()
         passages = {}
-        for row_id, id, text, title, doc in zip(*columns, strict=True):
-            passages[row_id] = Passage(id, text, title, doc, self.name)
+        for row_id, id, text, title, doc, page in zip(*columns, pages, strict=True):
+            passages[row_id] = Passage(id, text, title, doc, self.name, page)
         return passages
 
     @cached_property

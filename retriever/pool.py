@@ -9,6 +9,7 @@ from pytest_ragcheck.model.cases import Case
 from pytest_ragcheck.model.corpus import Corpus
 from pytest_ragcheck.model.gold import Gold
 from pytest_ragcheck.scoring.corpus_names import names_of
+from pytest_ragcheck.scoring.documents import documents_of
 from pytest_ragcheck.scoring.locating import Locator
 
 
@@ -34,7 +35,7 @@ def draw_pool(corpus: Corpus, cases: Sequence[Case], budget: int, seed: int) -> 
     sizes = Counter(passage.unit for passage in corpus)
     gold_titles, stale = _locate_gold(corpus, cases)
     # Left out, a forbidden passage could never be returned, and its case would pass for nothing.
-    kept = gold_titles | _forbidden_titles(corpus, cases)
+    kept = gold_titles | _forbidden_titles(corpus, cases) | _namesake_titles(corpus, cases)
     room = budget - _passage_count(kept, sizes)
     for title in _shuffled(sizes.keys() - kept, seed):
         if sizes[title] <= room:
@@ -72,6 +73,22 @@ def _forbidden_titles(corpus: Corpus, cases: Sequence[Case]) -> set[str]:
     for name in names:
         for passage in names_of(corpus).reach(name):
             titles.add(passage.unit)
+    return titles
+
+
+def _namesake_titles(corpus: Corpus, cases: Sequence[Case]) -> set[str]:
+    """The documents that a gold name fits alike. With only one of them in the pool, the name would seem to mean it."""
+    names: set[str] = set()
+    for case in cases:
+        for entry in case.relevant:
+            names.update(leaf.doc for leaf in entry.leaves() if leaf.doc)
+    titles: set[str] = set()
+    for name in names:
+        documents = documents_of(corpus)
+        fitting = documents.fitting(name)
+        if len(fitting) > 1:
+            for path in fitting:
+                titles.update(passage.unit for passage in documents.passages[path])
     return titles
 
 

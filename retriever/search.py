@@ -211,7 +211,7 @@ class Retriever:
         for id, score in ranking[:k]:
             passage = self._corpus.by_id[id]
             explanation = _explanation(id, ranks, contest)
-            hits.append(Hit(id, score, passage.text, passage.doc, passage.collection, explanation))
+            hits.append(Hit(id, score, passage.text, passage.doc, passage.collection, explanation, passage.page))
         return hits
 
     def _merge(self, query: str, rankings: list[ScoredIds], merge: str, k: int) -> ScoredIds:

@@ -13,7 +13,7 @@ from .forbidden import forbidden_faults
 
 def why_it_fails(result: Result, locator: Locator | None, covered: bool) -> str | None:
     """Why the case fails, or None if it passes. A miss is `covered` if a gate or the baseline answers for it."""
-    found = faults(result, None if locator is None else locator._corpus)
+    found = faults(result, None if locator is None else locator.corpus)
     if found:
         return "\n".join(found)
     if covered or not result.missed:
