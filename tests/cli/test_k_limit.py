@@ -17,7 +17,7 @@ def score(tmp_path):
 
 @pytest.mark.parametrize("flags", [["-k", "100001"], ["-m", "R@100001"], ["-m", "R@1000000000", "--json"]], ids=str)
 def test_score_refuses_a_deeper_k_or_cutoff(score, capsys, flags):
-    assert score(*flags) == 2
+    assert score(*flags) == pytest.ExitCode.USAGE_ERROR
     assert "100,000" in capsys.readouterr().err
 
 
@@ -27,7 +27,7 @@ def test_score_takes_the_limit(score, capsys):
 
 
 def test_rag_index_refuses_a_deeper_k(tmp_path, capsys):
-    assert rag_index(["search", str(tmp_path), "query", "-k", "1000000000"]) == 2
+    assert rag_index(["search", str(tmp_path), "query", "-k", "1000000000"]) == pytest.ExitCode.USAGE_ERROR
     assert "-k is 1,000,000,000, and the limit is 100,000" in capsys.readouterr().err
 
 
