@@ -1,6 +1,7 @@
 """Cases and passages that were given as Python values. They are checked as the lines of a file are."""
 
 import math
+import os
 from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
@@ -99,6 +100,8 @@ def _cell(value: Any) -> Any:
     value = without_numpy(value)
     if isinstance(value, float) and math.isnan(value):
         return None
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
     if isinstance(value, set | frozenset):
         return sorted(value, key=str)
     return value

@@ -31,6 +31,7 @@ class Folded:
         self.body = body
         # The lines that may be a title, as they were written, each with the offset at which it ends.
         self.top_lines = top_lines
+        self._gaps: dict[int, Gap] = {}
 
     @property
     def openings(self) -> list[int]:
@@ -73,6 +74,11 @@ class Folded:
 
     def gap(self, offset: int) -> Gap:
         """What the characters at an offset say of the numbers beside them."""
+        if offset not in self._gaps:
+            self._gaps[offset] = self._read_gap(offset)
+        return self._gaps[offset]
+
+    def _read_gap(self, offset: int) -> Gap:
         start, end = self.gap_span(offset)
         if start == end:
             return SILENT

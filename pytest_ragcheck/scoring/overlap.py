@@ -10,8 +10,9 @@ FEWEST_SHARED_WORDS = 20
 # A shorter run is a common phrase. It is counted in bytes as well, which is how a corpus is searched for it.
 _FEWEST_WORDS_IN_A_RUN = 4
 FEWEST_BYTES_IN_A_RUN = 24
-# Text that repeats itself has more places for a run than are worth trying.
+# Text that repeats itself, as a table of zeros does, has more runs than are worth trying. The longest are tried.
 _MOST_RUNS = 200
+_MOST_TIMES_OVER = 4
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -34,8 +35,12 @@ def overlaps(passage: Folded, quote: Folded) -> bool:
 def shared_words(passage: Folded, quote: Folded) -> float:
     """The most words of the quote that the passage has in runs, in the quote's order, with none counted twice."""
     runs = []
-    for run in _common_runs(passage, quote):
+    budget = _MOST_TIMES_OVER * len(quote.letters)
+    for run in sorted(_common_runs(passage, quote), key=lambda run: run.start - run.end):
         runs += _where_numbers_agree(run, passage, quote)
+        budget -= run.end - run.start
+        if budget < 0:
+            break
     runs.sort(key=lambda run: run.start - run.end)
     runs = sorted(runs[:_MOST_RUNS])
     totals: list[float] = []

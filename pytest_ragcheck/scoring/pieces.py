@@ -14,6 +14,8 @@ _FEWEST_TELLING_WORDS = 4
 _MOST_WORDS_IN_A_HEADING = 12
 # So many letters on each side of a cut show that a third passage holds the same place.
 _SEAM = 16
+# A chunk that repeats itself fits a quote that does in many ways. The longest pieces are tried.
+_MOST_WAYS = 12
 _DANGLING_SIGN = re.compile(r"[-\u2212.][0-9]")
 _SPACE = re.compile(r"\s")
 
@@ -64,7 +66,7 @@ def heads_in(chunk: Chunk, quote: Folded, number: int = 0) -> list[Piece]:
             if wanted.startswith(letters[opening:]):
                 pieces.append(Piece(number, chunk, folded, opening, 0, len(letters) - opening))
             opening = letters.find(wanted[:1], opening + 1)
-    return pieces
+    return _longest(pieces)
 
 
 def continuations_in(chunk: Chunk, quote: Folded, number: int = 0) -> list[Piece]:
@@ -82,7 +84,11 @@ def continuations_in(chunk: Chunk, quote: Folded, number: int = 0) -> list[Piece
                 if opening + size > folded.body and wanted.startswith(rest[:size], start):
                     pieces.append(Piece(number, chunk, folded, opening, start, start + size))
                 start = wanted.find(rest[0], start + 1)
-    return pieces
+    return _longest(pieces)
+
+
+def _longest(pieces: list[Piece]) -> list[Piece]:
+    return sorted(pieces, key=lambda piece: piece.start - piece.end)[:_MOST_WAYS]
 
 
 def _earliest_chain(heads: Sequence[Piece], later: Sequence[Piece], quote: Folded) -> list[int]:

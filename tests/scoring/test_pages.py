@@ -66,7 +66,7 @@ def test_only_that_page_meets_it(page, rank, tmp_path):
 
 
 def test_the_corpus_fills_in_the_page():
-    corpus = [{"id": "x", "doc": "kiln.pdf", "page": 14, "text": "It cools."}]
+    corpus = [{"id": "x", "doc": Path("kiln.pdf"), "page": 14, "text": "It cools."}]
     assert evaluate([CASE], lambda query, k: ["x"], corpus=corpus).cases[0].rank == 1
 
 

@@ -213,3 +213,8 @@ def test_two_chinese_characters_are_one_word():
     assert not holds(text[:90], text[:100])
     assert holds(text[50:90], text)
     assert not holds(text[50:88], text)
+
+
+def test_a_table_of_zeros_is_compared_without_trying_every_alignment():
+    assert holds("0 " * 400, "0 " * 500)
+    assert not holds("0." * 400, "0 " * 500)
