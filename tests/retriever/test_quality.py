@@ -78,13 +78,37 @@ def test_the_handbooks_terms_come_from_its_passages_and_its_cases_say_who_wrote_
     assert {case.origin for case in read_cases([handbook / "cases.jsonl"])} == {"model_labelled", "model_adversarial"}
 
 
+def word_places(doc, texts):
+    places = {}
+    start = 0
+    for id, text in texts.items():
+        end = start + len(text.split())
+        places[id] = {(doc, n) for n in range(start, end)}
+        start = end
+    return places
+
+
+def rank_by_places(quote, hits):
+    lacking = set(quote)
+    for rank, hit in enumerate(hits, 1):
+        lacking -= hit
+        overlaps = len(quote) > 50 and len(quote & hit) >= max(20, min(len(quote), len(hit)) / 2)
+        if overlaps or not lacking:
+            return rank
+    return None
+
+
 def test_quote_gold_survives_rechunking_and_id_gold_goes_stale(project, handbook):
     corpus, cases = read_corpus(handbook / "corpus.jsonl"), read_cases([handbook / "cases.jsonl"])
     chunks = []
+    # The words of each old passage and each new chunk, by their places in the document.
+    places = {}
     for doc in dict.fromkeys(each.doc for each in corpus):
         parts = [each for each in corpus if each.doc == doc]
         # Without its full stops the text is cut between any two words, so that boundaries fall inside quotes.
-        pieces = split_text(" ".join(each.text for each in parts).replace(". ", " "), 230)
+        pieces = list(split_text(" ".join(each.text for each in parts).replace(". ", " "), 230))
+        places |= word_places(doc, {each.id: each.text for each in parts})
+        places |= word_places(doc, {f"{doc}/{n}": piece for n, piece in enumerate(pieces)})
         for n, piece in enumerate(pieces):
             chunks.append(parts[0].to_json() | {"id": f"{doc}/{n}", "text": piece})
     project.write("chunks.jsonl", chunks)
@@ -94,8 +118,16 @@ def test_quote_gold_survives_rechunking_and_id_gold_goes_stale(project, handbook
         quoted.append(case.to_json() | {"within": None, "gold": quotes})
     project.write("quoted.jsonl", quoted)
     project.write("by_id.jsonl", [case.to_json() for case in cases])
-    args = ("--rag-corpus=chunks.jsonl", "--rag-gate=R@10 >= 0.75", "-k", "gold_present or test_gate")
+    args = ("--rag-corpus=chunks.jsonl", "-k", "gold_present")
     by_quote = project.run(*args, cases="quoted.jsonl", apart=True)
     by_id = project.run(*args, cases="by_id.jsonl", apart=True)
     assert (by_quote.code, by_quote.check("gold_present")["status"]) == (0, "passed")
+    ranks, expected = [], []
+    for case, reported in zip(cases, by_quote.report["cases"], strict=True):
+        hits = [places[id] for id in reported["hits"]]
+        ranks += reported["gold_ranks"]
+        expected += [rank_by_places(places[each.id], hits) for each in case.gold]
+    assert len(ranks) == 89
+    assert any(ranks)
+    assert ranks == expected
     assert "stale labels: the corpus lacks 89 of 89" in by_id.check("gold_present")["message"]
