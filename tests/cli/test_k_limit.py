@@ -4,8 +4,11 @@ import pytest
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.cli.main import main
+from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.scoring.measures import reported_ranks
 from ragcheck_retriever.cli import main as rag_index
+
+from project import case
 
 
 @pytest.fixture
@@ -29,6 +32,30 @@ def test_score_takes_the_limit(score, capsys):
 def test_rag_index_refuses_a_deeper_k(tmp_path, capsys):
     assert rag_index(["search", str(tmp_path), "query", "-k", "1000000000"]) == pytest.ExitCode.USAGE_ERROR
     assert "-k is 1,000,000,000, and the limit is 100,000" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("flag", ["--rag-k=1000000000", "--rag-sweep=k=5,100001", "--rag-ablate=deep:k=100001"])
+def test_pytest_refuses_a_deeper_k(project, flag):
+    project.suite([case("q")], code="def search(query, k): return ['a']")
+    result = project.run(flag)
+    assert result.code == pytest.ExitCode.USAGE_ERROR
+    assert "the limit is 100,000" in result.text
+
+
+@pytest.mark.parametrize(
+    "settings", [{"k": 100_001}, {"sweeps": {"k": [100_001]}}, {"ablations": {"deep": {"set": {"k": 10**9}}}}], ids=str
+)
+def test_evaluate_refuses_a_deeper_k(settings):
+    with pytest.raises(InputError, match="the limit is 100,000"):
+        evaluate([{"query": "q", "gold": "a"}], lambda query, k: ["a"], **settings)
+
+
+def test_rag_ablate_refuses_a_deeper_k(project):
+    project.suite([case("q")], code="def search(query, k): return ['a']")
+    project.write("test_it.py", "def test_it(rag_ablate): rag_ablate(k=100_001)")
+    result = project.run("test_it.py")
+    assert result.code != 0
+    assert "the limit is 100,000" in result.text
 
 
 def test_reports_at_the_limit_stay_small(tmp_path):
