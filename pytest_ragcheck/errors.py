@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from .text.wording import first_few
+from .text.wording import first_few, one_line
 
 MAX_PROBLEMS = 20
 
@@ -33,7 +33,7 @@ class Problems:
 
     def add(self, place: object, problem: object) -> None:
         """Note an error at a place. The one that reaches the limit raises them all."""
-        self._found.append(f"{place}: {problem}")
+        self._found.append(one_line(f"{place}: {problem}"))
         if self.full:
             self._found.append(f"stopped after {MAX_PROBLEMS} errors")
             self.raise_any()

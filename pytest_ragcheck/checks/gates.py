@@ -12,7 +12,7 @@ from ..model.verdicts import Status, Verdict
 from ..running.results import Result, answerable, errors_in, mean_of
 from ..scoring.id_forms import id_mismatch
 from ..scoring.measures import Measure, parse_measure
-from ..text.wording import count, first_few
+from ..text.wording import as_lines, count, first_few
 
 # A mean that misses its bound by less than this is rounding.
 EPSILON = 1e-9
@@ -80,7 +80,7 @@ def check_gate(gate: Gate, members: Sequence[Result]) -> Verdict:
     lines = [headline]
     if gate.at_least:
         lines += _causes(gate, results)
-    return Verdict(gate.when_broken, "\n".join(lines), data)
+    return Verdict(gate.when_broken, as_lines(lines), data)
 
 
 def _against_bound(gate: Gate, value: float) -> str:

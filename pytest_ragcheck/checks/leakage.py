@@ -10,7 +10,7 @@ from ..running.results import errors_in
 from ..running.runs import Run
 from ..settings.values import LeakageSettings
 from ..text.folding import words
-from ..text.wording import clip, count, first_few, first_lines
+from ..text.wording import as_lines, clip, count, first_few, first_lines
 from .leaks import Leak, LeakFinder
 
 # Under this many terms, "most" means little.
@@ -48,12 +48,12 @@ class Leakage:
             lines = [f"{queries} leaked into term lists", *first_lines(map(_worded, failing), 20)]
             if with_and_without_boost is not None:
                 lines += _helped(failing, *with_and_without_boost)
-            return Verdict(Status.FAILED, "\n".join([*lines, self._remedy(failing), *advice]), data)
+            return Verdict(Status.FAILED, as_lines([*lines, self._remedy(failing), *advice]), data)
         clean = f"no {origin} query leaked into {count(len(self._terms), 'term')}"
         if waived:
             clean += f", {waived} waived"
         if advice:
-            return Verdict(Status.ADVISORY, "\n".join([*advice, clean]), data)
+            return Verdict(Status.ADVISORY, as_lines([*advice, clean]), data)
         return Verdict(Status.PASSED, clean, data)
 
     @cached_property

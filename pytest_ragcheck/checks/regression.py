@@ -8,7 +8,7 @@ from ..model.verdicts import Status, Verdict, worst
 from ..running.results import groups_of
 from ..scoring.statistics import Difference, difference, stated, too_small
 from ..settings.values import DEFAULT_ORDER, Tolerance
-from ..text.wording import clip, count, first_few, first_lines
+from ..text.wording import clip, count, first_few, first_lines, one_line
 from .gates import EPSILON
 from .pairs import Pair
 
@@ -106,7 +106,7 @@ def _against_tolerance(tolerance: Tolerance, tolerated: bool, found: Difference)
 
 def _loss(pair: Pair) -> str:
     result = pair.result
-    lines = [f'lost {first_few([result.case.id])}: "{clip(result.case.query)}"']
+    lines = [f'lost {one_line(result.case.id)}: "{clip(result.case.query)}"']
     stale = pair.lost_as_stale
     for key in pair.lost:
         now = f"not in the top {result.k}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..model.verdicts import Kind, Status
 from ..scoring.measures import reported_ranks
-from ..text.wording import count, first_few, first_lines
+from ..text.wording import count, first_few, first_lines, one_line
 from .contents import CaseReport, Contents
 from .evidence import evidence
 from .tables import (
@@ -41,6 +41,11 @@ def title_of(report: Contents) -> str:
 
 def terminal_lines(report: Contents, every_miss: bool = False, stands_alone: bool = False) -> Iterator[Line]:
     """pytest shows each failure with its item. A summary that `stands_alone` has them in it."""
+    for text, colour in _lines(report, every_miss, stands_alone):
+        yield Line(one_line(text), colour)
+
+
+def _lines(report: Contents, every_miss: bool, stands_alone: bool) -> Iterator[Line]:
     blocks = []
     if stands_alone:
         blocks.append(_failed_cases([case for case in report.cases if case.fails]))
@@ -59,12 +64,17 @@ def terminal_lines(report: Contents, every_miss: bool = False, stands_alone: boo
 def _failed_cases(cases: Sequence[CaseReport]) -> list[str]:
     lines = []
     for case in cases[:_SHOWN_CASES]:
-        lines.append(f"FAILED {case.id} ({case.origin}): {case.fails}")
+        lines += _failure(case)
         lines += [f"  {line}" for line in evidence(case)]
     others = []
     for case in cases[_SHOWN_CASES:]:
-        others.append(f"FAILED {case.id} ({case.origin}): {case.fails}".partition("\n")[0])
+        others.append(_failure(case)[0])
     return lines + first_lines(others)
+
+
+def _failure(case: CaseReport) -> list[str]:
+    first, *rest = (case.fails or "").split("\n")
+    return [f"FAILED {case.id} ({case.origin}): {first}", *rest]
 
 
 def _misses(misses: Sequence[CaseReport], every_miss: bool) -> list[str]:

@@ -8,7 +8,7 @@ from ..model.cohorts import ALL
 from ..model.dataset import Dataset
 from ..model.requests import Response
 from ..scoring.measures import parse_measure
-from ..text.wording import printable
+from ..text.wording import one_line, printable
 from .results import Result, answerable, mean_of
 from .systems import Variant
 
@@ -74,5 +74,5 @@ class Run:
             if response is None:
                 continue
             if response.error and self._strict:
-                raise RuntimeError(printable(f"case {case.id} with {dict(self.options)}: {response.error}"))
+                raise RuntimeError(printable(f"case {one_line(case.id)} with {dict(self.options)}: {response.error}"))
             self._results[case.id] = Result.of(case, response, self.k, self.dataset.corpus)

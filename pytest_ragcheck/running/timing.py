@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ..model.cases import Case
 from ..model.verdicts import NotChecked
 from ..settings.values import Settings
+from ..text.wording import one_line
 from .systems import Variant
 
 
@@ -63,6 +64,8 @@ class Timer:
         started = time.perf_counter()
         response = self._variant.system.search_again(case.request, self._variant, timed=True)
         if response.error:
-            self._failure = TimingFailed(f"latency is not measured: the case {case.id} met an error: {response.error}")
+            self._failure = TimingFailed(
+                f"latency is not measured: the case {one_line(case.id)} met an error: {response.error}"
+            )
             raise self._failure
         return time.perf_counter() - started

@@ -16,7 +16,7 @@ from ..reports.contents import CaseStatus
 from ..reports.evidence import evidence
 from ..running.results import Result
 from ..running.timing import TimingFailed
-from ..text.wording import first_lines, printable
+from ..text.wording import as_lines, first_lines, one_line, printable
 from .item_outcome import OUTCOME, ItemOutcome, Shown
 from .suite import Suite
 
@@ -54,9 +54,9 @@ def test_some_cases(request: pytest.FixtureRequest, cases: Sequence[Case]) -> No
         id = result.case.id
         fails = outcomes[id] = suite.failure(result)
         if fails and len(whole) < _SHOWN_WHOLE:
-            whole.append(f"{id}: {_explained(suite, result, fails)}")
+            whole.append(f"{one_line(id)}: {_explained(suite, result, fails)}")
         elif fails:
-            brief.append(f"{id}: {fails}".partition("\n")[0])
+            brief.append(f"{one_line(id)}: {fails}".partition("\n")[0])
     request.node.stash[OUTCOME] = ItemOutcome(outcomes)
     if whole:
         headline = f"{len(whole) + len(brief):,} of {len(cases):,} cases failed"
@@ -111,8 +111,12 @@ def _shown(suite: Suite, result: Result) -> Shown | None:
 
 def _explained(suite: Suite, result: Result, fails: str) -> str:
     case = result.case
-    lines = [fails, *evidence(case_report(result, fails, suite.evaluation.locator)), f"case:  {case.place}"]
+    lines = [
+        *fails.split("\n"),
+        *evidence(case_report(result, fails, suite.evaluation.locator)),
+        f"case:  {case.place}",
+    ]
     if not faults(result):
         gate = f'--rag-gate="{case.origin}: R@{result.k} >= 0.8"'
         lines.append(f"a miss fails unless a gate or a baseline selected in this run covers it, such as {gate}")
-    return "\n".join(lines)
+    return as_lines(lines)

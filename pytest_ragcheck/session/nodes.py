@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from ..text.wording import printable
+from ..text.wording import one_line, printable
 
 # A user's test that takes one of these is a part of the run.
 FIXTURES = frozenset({"rag_case", "rag_run", "rag_ablate", "rag_no_boost", "rag_zero_margin"})
@@ -44,7 +44,7 @@ class CasesModule(pytest.Module):
                 chosen.append(item)
                 unknown -= names
         if unknown:
-            raise self.CollectError(printable(f"not found: {self.nodeid}::{min(unknown)}"))
+            raise self.CollectError(printable(one_line(f"not found: {self.nodeid}::{min(unknown)}")))
         return chosen
 
 

@@ -5,17 +5,30 @@ from collections.abc import Iterable
 
 # Control characters, lone surrogates, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# The first character of a command to a CI runner: :: at the start of a line, and ##[ or ##vso[ anywhere.
+_CI_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|#(?=#\w*\[)", re.MULTILINE)
 
 
 def printable(text: str) -> str:
-    """Text that a terminal shows and does not obey."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    """Text that a terminal or a CI runner shows and does not obey."""
+    escaped = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return _CI_COMMAND.sub(lambda match: f"{match[0][:-1]}\\u{ord(match[0][-1]):04x}", escaped)
+
+
+def one_line(text: str) -> str:
+    """The text with its line breaks written out, so that an id or a name inside it cannot forge a line."""
+    return text.replace("\n", "\\n")
+
+
+def as_lines(lines: Iterable[str]) -> str:
+    """A message of exactly these lines, whatever users' text they hold."""
+    return "\n".join(map(one_line, lines))
 
 
 def first_few(values: Iterable[object], limit: int = 3) -> str:
     """The first few values, and how many were left out."""
     items = list(values)
-    text = ", ".join(map(str, items[:limit])).replace("\n", "\\n")
+    text = one_line(", ".join(map(str, items[:limit])))
     if len(items) > limit:
         text += f" and {len(items) - limit:,} more"
     return text
@@ -53,8 +66,8 @@ def _plural(noun: str) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """An exception's type, and its message if it has one."""
+    """An exception's type, and its message if it has one. That may quote a query, so further lines are set off."""
     name = type(error).__name__
     if not str(error):
         return name
-    return f"{name}: {error}"
+    return f"{name}: {error}".replace("\n", "\n  | ")

@@ -1,18 +1,19 @@
 """The verdicts that built-in health checks yield."""
 
 from ...model.verdicts import Status, Verdict
+from ...text.wording import as_lines, one_line
 
 
 def fault(*lines: str) -> Verdict:
     """A failure: what happened, the smallest evidence, and what to do."""
-    return Verdict(Status.FAILED, "\n".join(lines))
+    return Verdict(Status.FAILED, as_lines(lines))
 
 
 def advice(*lines: str) -> Verdict:
     """Something that the user should see, and that fails nothing."""
-    return Verdict(Status.ADVISORY, "\n".join(lines))
+    return Verdict(Status.ADVISORY, as_lines(lines))
 
 
 def fine(message: str) -> Verdict:
     """A pass, with what was seen."""
-    return Verdict(Status.PASSED, message)
+    return Verdict(Status.PASSED, one_line(message))

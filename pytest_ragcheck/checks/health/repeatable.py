@@ -38,7 +38,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
 def _difference(result: Result, again: Response) -> str | None:
     """How the second answer differs from the first, if it does."""
     if again.error:
-        return f"was answered, and then {again.error}"
+        return f"was answered, and then {again.error}".partition("\n")[0]
     ids_again = [hit.id for hit in again.hits]
     if _only_rounding(result.hits, again.hits):
         return None

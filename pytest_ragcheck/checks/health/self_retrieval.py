@@ -111,7 +111,9 @@ def _require_recognizable_hits(passages: Sequence[Passage], responses: Iterable[
     for hit in hits:
         if hit.text or hit.id in corpus.by_id or hit.id in docs or hit.doc in corpus.by_id:
             return
-    raise NotChecked(f"hits such as {hits[0].id} are not in the corpus and have no text; give the corpus searched")
+    raise NotChecked(
+        f"hits such as {clip(hits[0].id)} are not in the corpus and have no text; give the corpus searched"
+    )
 
 
 def _ranks(responses: Mapping[Passage, Response], corpus: Corpus) -> dict[str, int | None]:
