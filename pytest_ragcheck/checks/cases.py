@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from ..model.cases import Case
-from ..model.corpus import Corpus
 from ..model.gold import Gold
 from ..running.results import Result
 from ..scoring.locating import Locator
@@ -13,7 +12,7 @@ from .forbidden import forbidden_faults
 
 def why_it_fails(result: Result, locator: Locator | None, covered: bool) -> str | None:
     """Why the case fails, or None if it passes. A miss is `covered` if a gate or the baseline answers for it."""
-    found = faults(result, None if locator is None else locator.corpus)
+    found = faults(result)
     if found:
         return "\n".join(found)
     if covered or not result.missed:
@@ -31,7 +30,7 @@ def stale_gold(case: Case, locator: Locator | None) -> list[Gold]:
     return [entry for entry in case.relevant if not locator(entry)]
 
 
-def faults(result: Result, corpus: Corpus | None = None) -> list[str]:
+def faults(result: Result) -> list[str]:
     """What fails the case whatever gates there are: an error, or a rule that its hits break."""
     if result.error:
         return [result.error]
@@ -42,7 +41,7 @@ def faults(result: Result, corpus: Corpus | None = None) -> list[str]:
     elif case.within and result.rank and result.rank > case.within:
         found.append(f"gold must be within rank {case.within}, and is at rank {result.rank}")
     if case.forbidden:
-        found += forbidden_faults(result, corpus)
+        found += forbidden_faults(result)
     if case.scope:
         found += _scope_faults(result, case.scope)
     return found

@@ -16,8 +16,9 @@ _NO_NAMES = CorpusNames({})
 _NAMES_SHOWN = 5
 
 
-def forbidden_faults(result: Result, corpus: Corpus | None = None) -> list[str]:
+def forbidden_faults(result: Result) -> list[str]:
     """Why the case's `forbidden` fails it: a hit is forbidden or cannot be cleared, or a name is misspelt."""
+    corpus = result.corpus
     known = _NO_NAMES
     if corpus is not None:
         known = names_of(corpus)

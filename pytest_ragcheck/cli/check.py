@@ -13,8 +13,11 @@ from ..formats.trec import read_run
 from ..model.dataset import Dataset
 from ..model.verdicts import Kind, Status
 from ..scoring.locating import Locator
+from ..scoring.stale import describe_stale
 from ..settings.discovery import find_suite
-from ..text.wording import count, first_lines
+from ..text.wording import as_lines, count, first_lines
+
+_SHOWN = 20
 
 
 def check(args: argparse.Namespace) -> int:
@@ -57,9 +60,11 @@ def _gold_is_present(dataset: Dataset) -> bool:
     stale = []
     for case in dataset.cases:
         for entry in stale_gold(case, locator):
-            stale.append(f"{case.place}: stale label: the corpus lacks {entry}")
+            # To describe an entry is slow.
+            described = describe_stale(entry, locator) if len(stale) < _SHOWN else entry
+            stale.append(f"{case.place}: stale label: the corpus lacks {described}")
     if stale:
-        say("\n".join(first_lines(stale, 20)))
+        say(as_lines(first_lines(stale, _SHOWN)))
         return False
     say(f"all gold is among the {count(len(dataset.corpus), 'passage')}")
     return True
@@ -76,6 +81,6 @@ def _forbidden_is_sound(dataset: Dataset) -> bool:
     for case in cases:
         for failure in misspelt_forbidden(case, dataset.corpus):
             misspelt.append(f"{case.place}: {failure}")
-    for line in [*first_lines(misspelt, 20), *lacking_forbidden(cases, dataset.corpus)]:
+    for line in [*first_lines(misspelt, _SHOWN), *lacking_forbidden(cases, dataset.corpus)]:
         say(line)
     return not misspelt

@@ -14,7 +14,8 @@ from ..formats.cases import read_cases
 from ..formats.corpus import read_corpus
 from ..formats.foreign import import_cases
 from ..formats.records import json_lines
-from ..formats.trec import format_qrels, token
+from ..formats.trec import format_qrels
+from ..formats.trec_ids import columns_of
 from ..model.cases import Case
 from ..model.cohorts import DEFAULT_ORIGIN, marker_name
 from ..model.corpus import Corpus
@@ -85,10 +86,11 @@ def export(args: argparse.Namespace) -> int:
 
 
 def _trec_files(cases: Sequence[Case], qrels: Qrels) -> dict[str, str]:
+    columns = columns_of(qrels)
     topics = []
     for case in cases:
         query = " ".join(case.query.split())
-        topics.append(f"{token(case.id)}\t{query}\n")
+        topics.append(f"{columns[case.id]}\t{query}\n")
     return {"topics.tsv": "".join(topics), "qrels.txt": format_qrels(qrels)}
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..checks.cases import faults, stale_gold
+from ..checks.forbidden import forbidden_notes
 from ..model.cases import Case
 from ..model.requests import Response
 from ..model.verdicts import Kind, Status
@@ -130,6 +131,7 @@ def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]
     stale = [result.case.id for result in results if stale_gold(result.case, evaluation.locator)]
     if stale:
         notes.append(f"{count(len(stale), 'case')} with a stale label, gold that the corpus lacks: {first_few(stale)}")
+    notes += forbidden_notes(results, evaluation.dataset.corpus)
     if outcomes.waived_cases:
         waived = sorted(outcomes.waived_cases)
         notes.append(f"{count(len(waived), 'case')} failed as an xfail mark expects: {first_few(waived, 10)}")

@@ -10,6 +10,7 @@ from ..files import display_path, write_files
 from ..formats.trec import format_run
 from ..model.cohorts import ALL, cohort_name
 from ..model.verdicts import Status
+from ..scoring.id_forms import gold_ids
 from ..scoring.measures import Measure, means, parse_measure
 from ..text.wording import printable
 from .contents import Contents
@@ -21,7 +22,8 @@ from .terminal import terminal_lines, title_of
 
 
 def _render_trec(report: Contents) -> str:
-    return format_run((case.id, case.ids) for case in report.cases)
+    gold = {case.id: gold_ids(case.gold) for case in report.cases}
+    return format_run([(case.id, case.ids) for case in report.cases], gold)
 
 
 _RENDERERS: dict[str, Callable[[Contents], str]] = {
@@ -35,7 +37,7 @@ _BEGINNINGS = {
     ".json": re.compile(r'\{\s*"format": \d+,\s*"(passed|k)":'),
     ".md": re.compile(r"## \S+ Retrieval: "),
     ".html": re.compile(r"<!doctype html>.*<title>Retrieval report</title>", re.DOTALL),
-    ".trec": re.compile(r"\S+ Q0 \S+ 1 \d+ ragcheck\n"),
+    ".trec": re.compile(r"\S+ Q0 \S+ 1 \d+ ragcheck\S*\n"),
 }
 
 

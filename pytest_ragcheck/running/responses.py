@@ -15,7 +15,7 @@ from ..formats.pages import page_or_none
 from ..formats.values import as_id, as_text
 from ..model.hits import Hit, Hits
 from ..model.requests import Response
-from ..text.wording import clip
+from ..text.wording import clip, one_line
 
 # A branch or a stage may be much longer than k, and is cut here.
 _MOST_CANDIDATES = 1000
@@ -140,7 +140,9 @@ def _score(value: Any, id: str) -> float | None:
     try:
         score = float(value)
     except (TypeError, ValueError, OverflowError):
-        raise InputError(f"({id}) has the score {clip(repr(value), 40)}; a score is a number") from None
+        raise InputError(f"({one_line(id)}) has the score {clip(repr(value), 40)}; a score is a number") from None
     if math.isnan(score):
-        raise InputError(f"({id}) has the score NaN, so its rank means nothing; look for a zero vector or 0/0")
+        raise InputError(
+            f"({one_line(id)}) has the score NaN, so its rank means nothing; look for a zero vector or 0/0"
+        )
     return score

@@ -24,14 +24,15 @@ class Result:
     error: str | None = None
     judged: Judged = field(kw_only=True, repr=False)
     response: Response = field(kw_only=True, repr=False, compare=False)
-    _corpus: Corpus | None = field(default=None, kw_only=True, repr=False, compare=False)
+    # The passages that the hits were set against, if they are known.
+    corpus: Corpus | None = field(default=None, kw_only=True, repr=False, compare=False)
 
     @classmethod
     def of(cls, case: Case, response: Response, k: int, corpus: Corpus | None = None) -> "Result":
         """The case's result for this response. The corpus supplies what the hits leave out."""
         hits = completed(response.hits, corpus)
         judged = judge(case.gold, hits, corpus)
-        return cls(case, hits, k, response.error, judged=judged, response=response, _corpus=corpus)
+        return cls(case, hits, k, response.error, judged=judged, response=response, corpus=corpus)
 
     @property
     def ids(self) -> list[str]:
@@ -85,7 +86,7 @@ class Result:
                     return rank
             return None
         last_rank, _ = credits[-1]
-        return find(entry, self.hits[:last_rank], self._corpus).rank
+        return find(entry, self.hits[:last_rank], self.corpus).rank
 
 
 def completed(hits: Iterable[Hit], corpus: Corpus | None) -> Hits:

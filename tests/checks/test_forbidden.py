@@ -33,7 +33,7 @@ def result_of(forbidden, hits, corpus=None, gold=None, id="q"):
 
 
 def faults_of(forbidden, hits, corpus=None, gold=None):
-    return "\n".join(faults(result_of(forbidden, hits, corpus, gold), corpus))
+    return "\n".join(faults(result_of(forbidden, hits, corpus, gold)))
 
 
 @pytest.mark.parametrize("path", ["hr/pay.md", "kb/hr/pay.md", "/srv/kb/hr/pay.md", "C:\\kb\\hr\\pay.md"])
@@ -164,7 +164,7 @@ def test_the_notes_say_when_only_ids_were_checked():
 
 def test_a_name_starts_no_line():
     result = result_of("a\n::error::b.md", ["c\n1"], CORPUS)
-    (fault,) = faults(result, CORPUS)
+    (fault,) = faults(result)
     (note,) = forbidden_notes([result], CORPUS)
     assert "\n" not in fault + note
 

@@ -76,7 +76,7 @@ def _run_alone(inspection: Inspection, branch: Branch) -> list[Result]:
     responses = inspection.ask([case.request for case in cases], branch.options)
     results = []
     for case, response in zip(cases, responses, strict=True):
-        results.append(Result.of(case, response, inspection.k))
+        results.append(Result.of(case, response, inspection.k, inspection.dataset.corpus))
     return results
 
 
@@ -217,5 +217,5 @@ def _control_results(control: Bm25, results: Sequence[Result], k: int) -> list[R
         hits = []
         for passage, score in control.search(case.query, k, case.scope):
             hits.append(Hit(passage.id, score, passage.text, passage.doc))
-        control_results.append(Result.of(case, Response(tuple(hits)), k))
+        control_results.append(Result.of(case, Response(tuple(hits)), k, result.corpus))
     return control_results

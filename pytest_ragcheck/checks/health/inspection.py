@@ -174,7 +174,8 @@ class Inspection:
         """The same cases' results under other options."""
         responses = self.probe([result.case.request for result in results], options, kind)
         k = options.get("k", self.k)
-        return [Result.of(result.case, response, k) for result, response in zip(results, responses, strict=True)]
+        pairs = zip(results, responses, strict=True)
+        return [Result.of(result.case, response, k, self.dataset.corpus) for result, response in pairs]
 
     def repeat(self, result: Result) -> Response:
         """A second response for the same case, past every cache."""

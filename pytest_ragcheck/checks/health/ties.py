@@ -110,7 +110,7 @@ def _rival_was_cut(result: Result, deeper: Sequence[Hit]) -> bool:
     for hit in deeper:
         if hit.id in kept or hit.score not in gold_scores:
             continue
-        is_gold = any(meets(hit, entry) for entry in result.case.relevant)
+        is_gold = any(meets(hit, entry, result.corpus) for entry in result.case.relevant)
         if not is_gold:
             return True
     return False
