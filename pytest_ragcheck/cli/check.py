@@ -57,7 +57,7 @@ def _gold_is_present(dataset: Dataset) -> bool:
         say("gold was not looked for, as no corpus was given")
         return True
     locator = Locator(dataset.corpus)
-    stale = []
+    stale: list[str] = []
     for case in dataset.cases:
         for entry in stale_gold(case, locator):
             # To describe an entry is slow.
