@@ -11,6 +11,7 @@ ROOT = Path(__file__).parent
 
 # Several libraries report their use unless told not to before they are imported.
 os.environ.update(
+    ANONYMIZED_TELEMETRY="False",
     HAYSTACK_TELEMETRY_ENABLED="False",
     HF_HUB_DISABLE_TELEMETRY="1",
     LANGSMITH_TRACING="false",

@@ -28,6 +28,7 @@ def document_hit(
         "doc": doc,
         "collection": meta.get("collection"),
         "page": _page(meta),
+        "metadata": meta,
     }
 
 

@@ -15,6 +15,7 @@ from ..formats.trec import read_qrels
 from ..formats.values import MAX_K, as_k
 from ..model.cases import Case
 from ..model.cohorts import ALL
+from ..model.corpus import Corpus
 from ..model.dataset import Dataset
 from ..model.gold import Gold
 from ..reports.tables import aligned, key_measures
@@ -25,7 +26,7 @@ from ..scoring.matching import Judged
 from ..scoring.measures import Measure, means, parse_measure, reported_measures
 from ..settings.discovery import find_suite
 from ..settings.values import Settings
-from ..text.wording import first_lines
+from ..text.wording import first_lines, one_line
 
 
 def score(args: argparse.Namespace) -> int:
@@ -39,7 +40,12 @@ def score(args: argparse.Namespace) -> int:
         measures = reported_measures(k)
     elif not measures:
         measures = [parse_measure(name, k) for name in key_measures(k)]
-    judged, errors = _judge(cases, StoredSystem(args.run_file, Store()), k, args.corpus or settings.corpus)
+    corpus = None
+    source = args.corpus or settings.corpus
+    # Gold ids need no corpus, which may be slow to read.
+    if source and not all(entry.id for case in cases for entry in case.gold):
+        corpus = read_corpus(source)
+    judged, errors = _judge(cases, StoredSystem(args.run_file, Store(), corpus), k, corpus)
     dataset = Dataset([case for case in cases if not case.unanswerable])
     cohorts = {}
     for name in dataset.cohort_names:
@@ -65,23 +71,20 @@ def _read_suite(path: Path) -> tuple[Settings, Sequence[Case]]:
 
 
 def _judge(
-    cases: Sequence[Case], stored: StoredSystem, k: int, corpus_file: Path | None
+    cases: Sequence[Case], stored: StoredSystem, k: int, corpus: Corpus | None
 ) -> tuple[dict[str, Judged], list[str]]:
-    """Each case's judgments, and the errors. The corpus is read only if some case needs it."""
+    """Each case's judgments, and the errors."""
     judged = {}
     errors = []
-    corpus = None
     for case in cases:
         by_ids = stored.judged(case, k)
         if by_ids is not None:
             judged[case.id] = by_ids
             continue
-        if corpus is None and corpus_file:
-            corpus = read_corpus(corpus_file)
         result = Result.of(case, stored.response(case, k), k, corpus)
         judged[case.id] = result.judged
         if result.error:
-            errors.append(f"{case.id}: {result.error}")
+            errors.append(f"{one_line(case.id)}: {result.error}")
     return judged, errors
 
 

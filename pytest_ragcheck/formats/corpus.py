@@ -10,6 +10,7 @@ from ..model.corpus import LABEL_KEYS, Corpus, Passage
 from ..text.wording import clip
 from .decoding import kind_of, read_text
 from .documents import chunk_folder
+from .metadata import metadata_of
 from .pages import page_or_none
 from .records import json_records, looks_like_json
 from .tables import csv_records
@@ -64,7 +65,7 @@ def parse_passage(record: object) -> Passage:
     if collection is not None:
         collection = as_id(collection, "collection")
     page = page_or_none(fields.take("page"))
-    return Passage(id=id, text=text, title=title, doc=doc, collection=collection, page=page)
+    return Passage(id, text, title, doc, collection, page, metadata_of(fields.rest()))
 
 
 def _records(path: Path, problems: Problems) -> Iterable[tuple[int, Any]]:
@@ -87,11 +88,23 @@ def _parquet_rows(path: Path) -> list[dict[str, Any]]:
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
             wanted = []
-            for column in file.schema_arrow.names:
-                if column.lower() in _COLUMNS:
-                    wanted.append(column)
+            for column in file.schema_arrow:
+                if column.name.lower() in _COLUMNS or _is_plain(column.type):
+                    wanted.append(column.name)
             return list(file.read(columns=wanted).to_pylist())
     except (OSError, ValueError, pyarrow.ArrowException) as error:
         raise InputError(
             f"{display_path(path)}: cannot be read as Parquet ({clip(str(error))}); check the file"
         ) from None
+
+
+def _is_plain(kind: Any) -> bool:
+    """Whether a column of this Arrow type is small and safe to read as metadata, unlike vectors, images and times."""
+    from pyarrow import types
+
+    if types.is_struct(kind):
+        return all(_is_plain(field.type) for field in kind)
+    if hasattr(kind, "value_type"):
+        return _is_plain(kind.value_type) and not types.is_floating(kind.value_type)
+    is_text = types.is_string(kind) or types.is_large_string(kind)
+    return bool(is_text or types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind))

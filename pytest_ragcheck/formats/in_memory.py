@@ -33,6 +33,18 @@ def without_numpy(value: Any) -> Any:
     return value
 
 
+def number_or_text(value: Any) -> Any:
+    """For json.dumps: NumPy's values and sets as JSON can hold them, and anything else as text."""
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    if isinstance(value, Mapping):
+        return dict(value)
+    plain = without_numpy(value)
+    if plain is value:
+        return str(value)
+    return plain
+
+
 def cases_from(records: Iterable[object]) -> tuple[Case, ...]:
     """Cases from mappings or Case objects. A case's place is its position in the list, counted from 1."""
     problems = Problems()
@@ -77,7 +89,7 @@ def corpus_from(records: object) -> Corpus:
 
 def _fields_of(record: object) -> Any:
     if isinstance(record, Passage):
-        return record.to_json()
+        return record.to_json() | {"metadata": record.metadata}
     if isinstance(record, Case):
         return _fields_of_case(record)
     if isinstance(record, Mapping):

@@ -5,6 +5,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 
+class _NoMetadata(dict[str, Any]):
+    """Most hits have none and share this, so nothing may be put in it."""
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> Any:
+        raise TypeError("a hit cannot be changed; give its metadata when it is made")
+
+    __setitem__ = __ior__ = setdefault = update = _refuse
+
+
+_NO_METADATA = _NoMetadata()
+
+
 @dataclass(frozen=True, slots=True, init=False)
 class Hit:
     """A passage that a retriever returned. Only its id is needed."""
@@ -17,6 +29,8 @@ class Hit:
     # Why the hit stands where it does, in the retriever's own terms.
     explanation: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
     page: int | None = None
+    # Its other fields.
+    metadata: Mapping[str, Any] = field(compare=False, repr=False, default_factory=dict)
 
     def __init__(
         self,
@@ -27,6 +41,7 @@ class Hit:
         collection: str | None = None,
         explanation: Mapping[str, Any] | None = None,
         page: int | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> None:
         # A run makes millions of hits, and this takes half the time of a frozen dataclass's own __init__.
         _set_id(self, id)
@@ -36,6 +51,7 @@ class Hit:
         _set_collection(self, collection)
         _set_explanation(self, explanation)
         _set_page(self, page)
+        _set_metadata(self, metadata or _NO_METADATA)
 
 
 _set_id = vars(Hit)["id"].__set__
@@ -45,6 +61,7 @@ _set_doc = vars(Hit)["doc"].__set__
 _set_collection = vars(Hit)["collection"].__set__
 _set_explanation = vars(Hit)["explanation"].__set__
 _set_page = vars(Hit)["page"].__set__
+_set_metadata = vars(Hit)["metadata"].__set__
 
 
 class Hits(tuple[Hit, ...]):

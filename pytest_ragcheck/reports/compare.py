@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..errors import InputError
 from ..scoring.grouping import group_of
 from ..scoring.statistics import difference, holm, too_small
-from ..text.wording import count, first_few, first_lines
+from ..text.wording import count, first_few, first_lines, one_line
 from .contents import CaseReport, Change, Contents
 from .significance import p_cells, p_header, p_notes
 from .tables import aligned, key_measures, span
@@ -112,4 +112,4 @@ def _deepest_recall(measures: Sequence[str]) -> str:
 def _movement(pair: _CasePair, recall: str) -> str:
     old, new = pair
     values = f"{recall} {old.measures[recall]:.2f} -> {new.measures[recall]:.2f}"
-    return f"{new.id}: {values}, first gold {old.rank or 'missed'} -> {new.rank or 'missed'}"
+    return f"{one_line(new.id)}: {values}, first gold {old.rank or 'missed'} -> {new.rank or 'missed'}"

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, fields, is_dataclass
 from typing import Any
 
+from ..formats.in_memory import number_or_text
 from ..model.hits import Hit
 from .contents import CaseReport, CheckReport, Contents
 
@@ -30,14 +31,7 @@ def render_json(report: Contents) -> str:
 
 def as_json_holds(value: Any) -> Any:
     """The value as it would be read back from a report: tuples become lists, and what JSON lacks becomes text."""
-    return json.loads(json.dumps(value, default=_number_or_text, skipkeys=True), parse_constant=str)
-
-
-def _number_or_text(value: Any) -> Any:
-    # NumPy's numbers and arrays.
-    if hasattr(value, "dtype") and hasattr(value, "tolist"):
-        return value.tolist()
-    return str(value)
+    return json.loads(json.dumps(value, default=number_or_text, skipkeys=True), parse_constant=str)
 
 
 def _one_a_line(values: Iterable[object]) -> str:

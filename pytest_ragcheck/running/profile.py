@@ -28,13 +28,15 @@ class Profile:
     corpus: Corpus | None = None
     branches: Mapping[str, Branch] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    # The keyword arguments that its search names, besides the query, k and the scope.
+    parameters: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         """The profile as plain data."""
         data = dict(vars(self))
         data["branches"] = {name: vars(branch) for name, branch in self.branches.items()}
         if self.corpus is not None:
-            data["corpus"] = [passage.to_json() for passage in self.corpus]
+            data["corpus"] = [passage.to_json() | {"metadata": passage.metadata} for passage in self.corpus]
         return data
 
     @classmethod
@@ -44,7 +46,8 @@ class Profile:
         if data["corpus"] is not None:
             corpus = Corpus(Passage(**fields) for fields in data["corpus"])
         branches = {name: Branch(**fields) for name, fields in data["branches"].items()}
-        return cls(data["name"], data["takes_scope"], data["names_scope"], corpus, branches, tuple(data["notes"]))
+        tuples = {key: tuple(data[key]) for key in ("notes", "parameters")}
+        return cls(**{**data, **tuples, "corpus": corpus, "branches": branches})
 
 
 def description_of(retriever: Any, options: Options) -> Description | None:

@@ -11,6 +11,7 @@ from typing import Any
 from ..adapters import read_hit
 from ..errors import InputError, at
 from ..formats.in_memory import rows_if_table
+from ..formats.metadata import metadata_of
 from ..formats.pages import page_or_none
 from ..formats.values import as_id, as_text
 from ..model.hits import Hit, Hits
@@ -96,7 +97,17 @@ def to_hit(item: Any) -> Hit:
     explanation = None
     if isinstance(item, Hit):
         explanation = item.explanation
-    return Hit(id, _score(score, id), _text(text), _label(doc), _label(collection), explanation, page_or_none(page))
+    labels = (_label(doc), _label(collection))
+    return Hit(id, _score(score, id), _text(text), *labels, explanation, page_or_none(page), _metadata(item))
+
+
+def _metadata(item: Any) -> Mapping[str, Any]:
+    if isinstance(item, Hit):
+        return item.metadata
+    if isinstance(item, Mapping):
+        return metadata_of(item, _HIT_FIELDS)
+    names = [*getattr(item, "_fields", ()), *getattr(item, "__slots__", ()), *getattr(item, "__dict__", ()), "metadata"]
+    return metadata_of({name: getattr(item, name, None) for name in names if not name.startswith("_")}, _HIT_FIELDS)
 
 
 def _scored(item: object, score: object) -> Hit:

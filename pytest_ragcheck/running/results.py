@@ -9,6 +9,7 @@ from ..model.corpus import Corpus
 from ..model.gold import Gold
 from ..model.hits import Hit, Hits
 from ..model.requests import Response
+from ..scoring.grouping import group_of
 from ..scoring.matching import Judged, find, judge
 from ..scoring.measures import Measure, means, parse_measure
 from ..text.wording import count, first_few
@@ -107,7 +108,7 @@ def _completed(hit: Hit, corpus: Corpus) -> Hit:
         return hit
     text = passage.text if hit.text is None else hit.text
     collection = hit.collection or passage.collection
-    return Hit(hit.id, hit.score, text, hit.doc or passage.doc, collection, hit.explanation, page)
+    return Hit(hit.id, hit.score, text, hit.doc or passage.doc, collection, hit.explanation, page, hit.metadata)
 
 
 def answerable(results: Iterable[Result]) -> list[Result]:
@@ -122,13 +123,7 @@ def mean_of(measure: Measure, results: Sequence[Result]) -> float:
 
 def groups_of(results: Sequence[Result]) -> list[tuple[str, str]]:
     """The unit that statistics resample for each result: its case's group, or else the case."""
-    groups = []
-    for result in results:
-        if result.case.group:
-            groups.append(("group", result.case.group))
-        else:
-            groups.append(("case", result.case.id))
-    return groups
+    return [group_of(result.case.id, result.case.group) for result in results]
 
 
 def errors_in(results: Sequence[Result]) -> str | None:

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from ..formats.in_memory import number_or_text
 from ..model.hits import Hit
 from ..model.requests import Request, Response
 
@@ -94,7 +95,7 @@ def _dumps(response: Response) -> str:
     }
     if response.surplus:
         data["surplus"] = _rows([response.surplus])
-    return json.dumps(data, default=str, skipkeys=True)
+    return json.dumps(data, default=number_or_text, skipkeys=True)
 
 
 def _loads(text: str) -> Response:
@@ -108,7 +109,10 @@ def _loads(text: str) -> Response:
 
 
 def _rows(hits: Iterable[Hit]) -> list[list[Any]]:
-    return [[hit.id, hit.score, hit.text, hit.doc, hit.collection, hit.explanation, hit.page] for hit in hits]
+    rows = []
+    for hit in hits:
+        rows.append([hit.id, hit.score, hit.text, hit.doc, hit.collection, hit.explanation, hit.page, hit.metadata])
+    return rows
 
 
 def _named_rows(rankings: Mapping[str, Iterable[Hit]]) -> dict[str, list[list[Any]]]:

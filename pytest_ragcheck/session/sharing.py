@@ -11,6 +11,7 @@ import pytest
 
 from ..errors import InputError
 from ..files import write_files
+from ..formats.in_memory import number_or_text
 from ..running.store import SharedStore, Store
 
 
@@ -45,7 +46,7 @@ class SharedValue:
 
         with FileLock(self._file.with_suffix(".lock")):
             if not self._file.exists():
-                write_files({self._file: json.dumps(value, default=str)})
+                write_files({self._file: json.dumps(value, default=number_or_text, skipkeys=True)})
 
 
 class Sharing:

@@ -28,7 +28,8 @@ def test_the_json_report(project):
     )
     assert [report["cases"][1][key] for key in ("id", "origin", "hits")] == ["e1", "expert", ["x", "x", "a"]]
     assert {each["kind"] for each in report["checks"]} == {"gate", "health"}
-    assert report["cohorts"]["expert"]["intervals"]["R@5"] == [0.5, 1]
+    low, high = report["cohorts"]["expert"]["intervals"]["R@5"]
+    assert 0 < low < 0.5 < report["cohorts"]["expert"]["measures"]["R@5"] < high <= 1
 
 
 def test_the_terminal_shows_recall_at_each_rank_by_origin(project):

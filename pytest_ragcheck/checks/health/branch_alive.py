@@ -13,7 +13,7 @@ from ...settings.options import format_options
 from ...text.wording import clip, first_few
 from .findings import advice, fault, fine
 from .inspection import Inspection
-from .losses import FEWEST_CASES, clear_loss
+from .losses import clear_loss, require_enough
 from .own_words import own_word_responses
 
 _FEWEST_QUERIES = 5
@@ -195,8 +195,11 @@ def _worse_than_bm25(inspection: Inspection, name: str, branch: Branch, results:
         inspection.log.missing.append(f"the {name} branch against plain BM25, its control; {remedy}")
         return None
     results = answerable(results)
-    if len(results) < FEWEST_CASES:
-        inspection.log.missing.append(f"the {name} branch against plain BM25, which needs {FEWEST_CASES} cases")
+    try:
+        require_enough(results)
+    except NotChecked as reason:
+        inspection.log.missing.append(f"the {name} branch against plain BM25, which {reason}")
+        return None
     control = _control_results(inspection.control, results, inspection.k)
     loss = clear_loss(control, results, inspection.k, _FAR_UNDER)
     if loss is None:

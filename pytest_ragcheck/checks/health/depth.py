@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...model.verdicts import NotChecked, Verdict
+from ...model.verdicts import Verdict
 from ...running.results import Result, answerable, mean_of
 from ...scoring.measures import Measure
 from .findings import advice, fault, fine
 from .inspection import Inspection
-from .losses import FEWEST_CASES, clear_loss
+from .losses import clear_loss, require_enough
 from .probes import DEEP
 
 
@@ -41,8 +41,7 @@ def _ignores_k(inspection: Inspection, shallow: Sequence[Result], deep: Sequence
 
 
 def _compare_top_k(inspection: Inspection, shallow: Sequence[Result], deep: Sequence[Result]) -> Verdict:
-    if len(shallow) < FEWEST_CASES:
-        raise NotChecked(f"needs {FEWEST_CASES} answerable cases or more to tell a loss from chance")
+    require_enough(shallow)
     k = inspection.k
     deep_k = inspection.deep_k
     loss = clear_loss(deep, shallow, k)

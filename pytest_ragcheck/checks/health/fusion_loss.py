@@ -7,7 +7,7 @@ from ...running.results import answerable, mean_of
 from ...scoring.measures import headline
 from .findings import fault, fine
 from .inspection import Inspection
-from .losses import FEWEST_CASES, clear_loss
+from .losses import clear_loss, require_enough
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
@@ -16,8 +16,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     if not inspection.branches:
         raise NotChecked("needs the branches of a hybrid; give --rag-branch NAME:KEY=VALUE for each")
     hybrid = answerable(inspection.sample)
-    if len(hybrid) < FEWEST_CASES:
-        raise NotChecked(f"needs {FEWEST_CASES} answerable cases or more to tell a loss from chance")
+    require_enough(hybrid)
     measure = headline(inspection.k)
     yield fine(f"{measure} is {mean_of(measure, hybrid):.3f} on {len(hybrid)} cases")
 

@@ -14,7 +14,6 @@ from ...text.wording import clip, count
 ORDINARY = 0.03
 # One-sided 1%.
 _Z = 2.33
-FEWEST_CASES = FEWEST_GROUPS
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,34 @@
+"""The other fields of a hit or a passage, which it keeps as its metadata."""
+
+import numbers
+from collections.abc import Collection, Mapping
+from typing import Any
+
+# Frameworks and stores keep the user's own fields under one of these.
+_NESTED = ("metadata", "meta", "payload")
+_VECTOR_NAMES = ("vector", "vectors", "embedding", "embeddings")
+# A longer list of fractions is a vector, and a run's hits would hold gigabytes of those.
+_LONGEST_LIST_OF_FRACTIONS = 16
+
+
+def metadata_of(fields: Mapping[Any, Any], taken: Collection[str] = ()) -> dict[str, Any]:
+    """The fields that are not `taken`, less vectors and nulls. Those of a nested `metadata` stand beside the others."""
+    metadata: dict[str, Any] = {}
+    for name, value in fields.items():
+        if name in taken or value is None:
+            continue
+        if name in _NESTED and isinstance(value, Mapping):
+            metadata = metadata_of(value) | metadata
+        elif not _is_vector(name, value):
+            metadata[str(name)] = value
+    return metadata
+
+
+def _is_vector(name: object, value: Any) -> bool:
+    if isinstance(value, str | int | float):
+        return False
+    if name in _VECTOR_NAMES:
+        return True
+    if not isinstance(value, list | tuple) and not getattr(value, "ndim", 0):
+        return False
+    return len(value) > _LONGEST_LIST_OF_FRACTIONS and not isinstance(value[0], str | numbers.Integral | Mapping)
