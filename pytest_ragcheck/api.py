@@ -53,12 +53,20 @@ def evaluate(
     if isinstance(retriever, str):
         settings["retriever"] = retriever
         retriever = None
+    # Python keeps the word for itself.
+    if "pass_" in settings:
+        if "pass" in settings:
+            raise InputError("pass and pass_ are one setting; give one")
+        settings["pass"] = settings.pop("pass_")
     with warnings_as_notes() as notes:
-        found, own_cases = _find_cases(cases, config)
+        found, records = _find_cases(cases, config)
         own_corpus = None
         if settings.get("corpus") is not None and not _is_path(settings["corpus"]):
             own_corpus = corpus_from(settings.pop("corpus"))
         chosen = _overlaid(found, settings, retriever, own_corpus)
+        own_cases = None
+        if records is not None:
+            own_cases = cases_from(records, chosen.passed)
         dataset = read_dataset(chosen, own_cases, own_corpus)
         plan = make_plan(chosen, dataset, update_baseline)
     with closing(SystemMaker(chosen, dataset, Store(), sys.stderr)) as maker:
@@ -81,7 +89,7 @@ def _path(value: Any, what: str) -> Path:
     return Path(os.path.expanduser(value))
 
 
-def _find_cases(cases: Any, config: PathLike | None) -> tuple[Settings, tuple[Case, ...] | None]:
+def _find_cases(cases: Any, config: PathLike | None) -> tuple[Settings, list[Any] | None]:
     """The settings that apply, and the cases themselves unless they are in files."""
     config_file = None if config is None else _path(config, "config")
     cases = rows_if_table(cases)
@@ -93,10 +101,10 @@ def _find_cases(cases: Any, config: PathLike | None) -> tuple[Settings, tuple[Ca
     if given and all(map(_is_path, given)):
         return find_suite([_path(each, "cases") for each in given], config_file), None
     if config_file is None:
-        return Settings(), cases_from(given)
+        return Settings(), given
     if config_file.is_dir():
         config_file /= FILE_NAME
-    return replace(read_settings(config_file), cases=()), cases_from(given)
+    return replace(read_settings(config_file), cases=()), given
 
 
 def _overlaid(found: Settings, keywords: Mapping[str, Any], retriever: Any, corpus: Corpus | None) -> Settings:

@@ -7,6 +7,7 @@ from ..model.gold import Gold
 from ..running.results import Result
 from ..scoring.locating import Locator
 from ..text.wording import first_few
+from .every_hit import every_hit_faults
 from .forbidden import forbidden_faults
 
 
@@ -42,6 +43,8 @@ def faults(result: Result) -> list[str]:
         found.append(f"gold must be within rank {case.within}, and is at rank {result.rank}")
     if case.forbidden:
         found += forbidden_faults(result)
+    if case.every_hit:
+        found += every_hit_faults(result)
     if case.scope:
         found += _scope_faults(result, case.scope)
     return found

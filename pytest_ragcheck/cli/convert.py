@@ -63,7 +63,7 @@ def import_(args: argparse.Namespace) -> int:
 def export(args: argparse.Namespace) -> int:
     """Write a suite as a BEIR folder, or as TREC topics and qrels."""
     settings = find_suite(args.cases)
-    all_cases = read_cases(settings.cases)
+    all_cases = read_cases(settings.cases, settings.passed)
     corpus_path = args.corpus or settings.corpus
     corpus = None
     if corpus_path:

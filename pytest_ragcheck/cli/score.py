@@ -67,7 +67,7 @@ def _read_suite(path: Path) -> tuple[Settings, Sequence[Case]]:
             cases.append(Case(id, id, tuple(Gold(doc, grade=grade) for doc, grade in grades.items())))
         return Settings(), cases
     settings = find_suite([path])
-    return settings, read_cases(settings.cases)
+    return settings, read_cases(settings.cases, settings.passed)
 
 
 def _judge(

@@ -26,7 +26,7 @@ from ..settings.values import Settings
 def read_dataset(settings: Settings, cases: Sequence[Case] | None = None, corpus: Corpus | None = None) -> Dataset:
     """The dataset in the settings' files. Cases or a corpus that are given here take the place of theirs."""
     if cases is None:
-        cases = read_cases(settings.cases)
+        cases = read_cases(settings.cases, settings.passed)
     terms = read_terms(settings.terms)
     if corpus is None and settings.corpus:
         corpus = read_corpus(settings.corpus)
@@ -68,7 +68,7 @@ class SystemMaker:
 
     def from_object(self, retriever: Any, name: str | None = None) -> LiveSystem:
         """A retriever that a fixture or a caller gave."""
-        return self._live(Searcher(retriever, self._settings.options, name))
+        return self._live(Searcher.under(self._settings, retriever, name))
 
     def close(self) -> None:
         """Disconnect from any cluster."""

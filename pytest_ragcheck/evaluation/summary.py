@@ -1,9 +1,11 @@
 """The report of a run. Nothing is retrieved or decided here."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from ..checks.cases import faults, stale_gold
 from ..checks.forbidden import forbidden_notes
+from ..formats.values import key_of
 from ..model.cases import Case
 from ..model.requests import Response
 from ..model.verdicts import Kind, Status
@@ -74,6 +76,7 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
         probes=len(probes),
         notes=(*outcomes.notes, *evaluation.system.profile.notes, *_notes(evaluation, outcomes, results)),
         failures=tuple(outcomes.failures),
+        retries=evaluation.system.retries,
     )
 
 
@@ -119,7 +122,7 @@ def _cohort_report(
 
 
 def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]) -> list[str]:
-    notes = []
+    notes = _unpassed_fields(evaluation)
     off = [name.text for name in evaluation.plan.settings.health.off]
     if off:
         notes.append(f"health checks turned off in the settings: {', '.join(off)}")
@@ -140,3 +143,21 @@ def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]
         why = "which fails nothing, since that test item did not run"
         notes.append(f"{count(len(unjudged), 'case')} broke a rule, {why}: {first_few(unjudged)}")
     return notes
+
+
+def _unpassed_fields(evaluation: Evaluation) -> list[str]:
+    """Warnings of inputs that production would give the retriever, and this run does not."""
+    settings = evaluation.plan.settings
+    unused = {*evaluation.system.profile.parameters} - {*settings.passed, *settings.options}
+    if not unused:
+        return []
+    cases_with: Counter[str] = Counter()
+    for case in evaluation.dataset.cases:
+        cases_with.update(key_of(name) for name, value in case.meta.items() if value is not None)
+    warnings = []
+    for name in sorted(unused):
+        if key_of(name) in cases_with:
+            cases = count(cases_with[key_of(name)], "case")
+            remedy = f"to test what production runs, give --rag-pass {name}"
+            warnings.append(f"warning: the retriever takes {name}, which is in {cases} and is not passed; {remedy}")
+    return warnings

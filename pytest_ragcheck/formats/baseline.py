@@ -29,7 +29,7 @@ class Record:
     origin: str
     # Each relevant entry's rank; None where it was not in the top k.
     ranks: Mapping[str, int | None]
-    # Changes when the query, the scope or the gold does.
+    # Changes when the query, the scope, a passed field or the gold does.
     label: str
     # The cases file, relative to the baseline. A run that did not read it leaves the record alone.
     file: str
@@ -75,8 +75,8 @@ def gold_key(entry: Gold) -> str:
 
 
 def label_of(case: Case) -> str:
-    """A short hash of the case's query, scope and relevant gold."""
-    parts = [case.query, case.scope, sorted(map(gold_key, case.relevant))]
+    """A short hash of the case's query, scope, passed fields and relevant gold."""
+    parts = [*case.inputs, sorted(map(gold_key, case.relevant))]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:10]
 
 

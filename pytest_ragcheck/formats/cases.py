@@ -12,6 +12,7 @@ from ..files import display_path
 from ..model.cases import RULE_KEYS, Case
 from ..model.cohorts import DEFAULT_ORIGIN, marker_name
 from ..text.wording import first_few
+from .case_inputs import check_passed, parse_every_hit, passed_fields
 from .decoding import kind_of, read_text
 from .gold import parse_gold
 from .records import json_records
@@ -21,8 +22,8 @@ QUERY_KEYS = ("query", "question", "user_input", "input")
 GOLD_KEYS = ("gold", "expected_ids", "relevant_ids", "relevant_doc_ids", "reference_context_ids")
 
 
-def read_cases(paths: Sequence[Path]) -> tuple[Case, ...]:
-    """The cases in these JSONL files. The errors of all the files are raised together."""
+def read_cases(paths: Sequence[Path], passed: Sequence[str] = ()) -> tuple[Case, ...]:
+    """The cases in these JSONL files, whose `passed` fields go to the retriever. All errors are raised together."""
     problems = Problems()
     cases: list[Case] = []
     for path in paths:
@@ -31,22 +32,25 @@ def read_cases(paths: Sequence[Path]) -> tuple[Case, ...]:
             raise InputError(f"{name}: cases are JSONL; convert a spreadsheet with: rag-cases import {name} --out DIR")
         text = read_text(path)
         problems_before = len(problems)
-        found = parse_cases(json_records(text, name, problems), path, problems)
+        found = parse_cases(json_records(text, name, problems), path, problems, passed)
         if not found and len(problems) == problems_before:
             problems.add(name, 'there are no cases; write one a line, such as {"query": "...", "gold": ["id"]}')
         cases += found
     check_unique(cases, problems)
     problems.raise_any()
+    check_passed(cases, passed)
     warn_of_typos(cases)
     return tuple(cases)
 
 
-def parse_cases(records: Iterable[tuple[int, Any]], file: Path, problems: Problems) -> list[Case]:
+def parse_cases(
+    records: Iterable[tuple[int, Any]], file: Path, problems: Problems, passed: Sequence[str] = ()
+) -> list[Case]:
     """The cases in records numbered by line. A record that is not a valid case goes to `problems`."""
     cases = []
     for line, record in records:
         try:
-            cases.append(parse_case(record, file, line))
+            cases.append(parse_case(record, file, line, passed))
         except InputError as error:
             problems.add(f"{display_path(file)}:{line}", error)
     return cases
@@ -57,11 +61,16 @@ def check_unique(cases: Iterable[Case], problems: Problems) -> None:
     seen: dict[str, Case] = {}
     for case in cases:
         first = seen.setdefault(case.id, case)
-        if first is not case:
-            problems.add(case.place, f"duplicate id {case.id!r}, first at {first.place}; give each case its own id")
+        if first is case:
+            continue
+        remedy = "give each case its own id"
+        differing = [key for key in {**first.meta, **case.meta} if first.meta.get(key) != case.meta.get(key)]
+        if differing and case.id == _default_id(case):
+            remedy += f", or --rag-pass {differing[0]} if the retriever should get that"
+        problems.add(case.place, f"duplicate id {case.id!r}, first at {first.place}; {remedy}")
 
 
-def parse_case(record: object, file: Path = Path(), line: int = 0) -> Case:
+def parse_case(record: Any, file: Path = Path(), line: int = 0, passed: Sequence[str] = ()) -> Case:
     """The case that a record describes. Fields that are not known go to its `meta`."""
     fields = Fields(record)
     query = fields.take(*QUERY_KEYS)
@@ -70,9 +79,10 @@ def parse_case(record: object, file: Path = Path(), line: int = 0) -> Case:
     query = as_text(query, "query")
     gold = parse_gold(fields.take(*GOLD_KEYS))
     scope = _parse_scope(fields.take("scope"))
+    given = passed_fields(record, passed)
     id = fields.take("id", "_id")
     if id is None:
-        id = _default_id(query, scope)
+        id = _default_id(Case("", query, scope=scope, passed=given))
     id = as_id(id, "id")
     origin = _parse_origin(fields.take("origin"))
     tags = _parse_tags(fields.take("tags"))
@@ -83,6 +93,7 @@ def parse_case(record: object, file: Path = Path(), line: int = 0) -> Case:
     if within is not None:
         within = as_whole(within, "within", 1)
     forbidden = as_ids(fields.take("forbidden"), "a forbidden id")
+    every_hit = parse_every_hit(fields.take("every_hit"))
     unanswerable = fields.take("unanswerable")
     case = Case(
         id=id,
@@ -98,6 +109,8 @@ def parse_case(record: object, file: Path = Path(), line: int = 0) -> Case:
         meta=fields.rest(),
         file=file,
         line=line,
+        every_hit=every_hit,
+        passed=given,
     )
     _check_consistent(case)
     return case
@@ -139,8 +152,8 @@ def _check_consistent(case: Case) -> None:
         raise InputError(f"{first_few(forbidden_gold)} is both gold and forbidden; keep it in one")
 
 
-def _default_id(query: str, scope: tuple[str, ...] | None) -> str:
-    return hashlib.sha256(json.dumps([query, scope]).encode()).hexdigest()[:12]
+def _default_id(case: Case) -> str:
+    return hashlib.sha256(json.dumps(case.inputs).encode()).hexdigest()[:12]
 
 
 def warn_of_typos(cases: Iterable[Case]) -> None:
@@ -148,7 +161,8 @@ def warn_of_typos(cases: Iterable[Case]) -> None:
     last_case_with: dict[str, Case] = {}
     for case in cases:
         for key in case.meta:
-            last_case_with[key] = case
+            if key not in dict(case.passed):
+                last_case_with[key] = case
     for key, case in last_case_with.items():
         meant = closest(key, RULE_KEYS, cutoff=0.82)
         if meant:

@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from enum import Enum
 from typing import Any
 
 from ..errors import InputError, Problems
@@ -10,6 +11,7 @@ from ..model.cases import NO_FILE, RULE_KEYS, Case
 from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
 from ..text.wording import clip
+from .case_inputs import check_passed
 from .cases import check_unique, parse_case, warn_of_typos
 from .corpus import parse_passage
 
@@ -39,25 +41,28 @@ def number_or_text(value: Any) -> Any:
         return sorted(value, key=str)
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, Enum):
+        return value.value
     plain = without_numpy(value)
     if plain is value:
         return str(value)
     return plain
 
 
-def cases_from(records: Iterable[object]) -> tuple[Case, ...]:
+def cases_from(records: Iterable[object], passed: Sequence[str] = ()) -> tuple[Case, ...]:
     """Cases from mappings or Case objects. A case's place is its position in the list, counted from 1."""
     problems = Problems()
     cases = []
     for number, record in enumerate(records, 1):
         try:
-            cases.append(parse_case(_fields_of(record), NO_FILE, number))
+            cases.append(parse_case(_fields_of(record), NO_FILE, number, passed))
         except InputError as error:
             problems.add(f"{NO_FILE}:{number}", error)
     check_unique(cases, problems)
     problems.raise_any()
     if not cases:
         raise InputError('the list of cases is empty; add some, such as {"query": "...", "gold": ["id"]}')
+    check_passed(cases, passed)
     warn_of_typos(cases)
     return tuple(cases)
 

@@ -1,5 +1,6 @@
 """A case: a query, its gold, and who wrote it."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,12 +9,12 @@ from typing import Any
 from ..files import display_path
 from .cohorts import ALL, DEFAULT_ORIGIN
 from .gold import Gold
-from .requests import Request
+from .requests import PassedFields, Request
 
 # The file of cases that were given as a list.
 NO_FILE = Path("<list>")
 
-RULE_KEYS = ("origin", "tags", "scope", "group", "within", "forbidden", "unanswerable")
+RULE_KEYS = ("origin", "tags", "scope", "group", "within", "forbidden", "every_hit", "unanswerable")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,10 @@ class Case:
     meta: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False)
     file: Path = field(default=Path(), compare=False, repr=False)
     line: int = field(default=0, compare=False, repr=False)
+    # For each key of a hit's metadata, the values that it may have.
+    every_hit: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False, repr=False)
+    # The fields that its retriever is given.
+    passed: PassedFields = field(default=(), repr=False)
 
     @property
     def place(self) -> str:
@@ -42,12 +47,20 @@ class Case:
     @property
     def request(self) -> Request:
         """What the retriever is asked for this case. Gold is never a part of it."""
-        return Request(self.query, self.scope)
+        return Request(self.query, self.scope, self.passed)
 
     @property
     def relevant(self) -> tuple[Gold, ...]:
         """The gold of grade 1 or more."""
         return tuple(entry for entry in self.gold if entry.relevant)
+
+    @property
+    def inputs(self) -> list[Any]:
+        """All that its retriever is given, for a hash. The order of an object's keys makes no difference."""
+        inputs: list[Any] = [self.query, self.scope]
+        if self.passed:
+            inputs.append(json.dumps(self.request.arguments(), sort_keys=True))
+        return inputs
 
     def is_in(self, cohort: str) -> bool:
         """Whether the cohort is this case's origin, one of its tags, or all."""

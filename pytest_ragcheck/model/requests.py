@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 
 from .hits import Hit
 
+# Further arguments of a search, each as a name and JSON text, so that a request can be a key.
+PassedFields = tuple[tuple[str, str], ...]
+
 
 class Request(NamedTuple):
     """One search, as a case or a probe asks it. Equal requests share one response."""
 
     query: str
     scope: tuple[str, ...] | None = None
-    # Further arguments of the search, each as a name and JSON text, so that the request can be a key.
-    fields: tuple[tuple[str, str], ...] = ()
+    fields: PassedFields = ()
 
     def unscoped(self) -> "Request":
         """The same search over all collections."""
@@ -40,3 +42,5 @@ class Response:
     # Rankings that the retriever made on the way: side by side, and one after another.
     branches: Mapping[str, tuple[Hit, ...]] = field(default_factory=dict, hash=False)
     stages: Mapping[str, tuple[Hit, ...]] = field(default_factory=dict, hash=False)
+    # How often a call for it was repeated. The first response of a batch counts for all.
+    retries: int = 0

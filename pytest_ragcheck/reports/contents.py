@@ -37,7 +37,7 @@ class CaseReport:
     group: str | None
     query: str
     gold: tuple[Gold, ...]
-    # Changes when the query, the scope or the gold does.
+    # Changes when the query, the scope, a passed field or the gold does.
     label: str = field(repr=False)
     status: CaseStatus
     rank: int | None
@@ -181,3 +181,5 @@ class Contents:
     notes: tuple[str, ...]
     # What fails the run apart from its cases and checks.
     failures: tuple[str, ...] = ()
+    # How often a call was repeated after a rate limit or a broken connection.
+    retries: int = 0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..model.cohorts import ALL
 from ..model.verdicts import Kind, Status
 from ..scoring.measures import headline
-from ..text.wording import first_few
+from ..text.wording import count, first_few
 from .contents import CheckReport, Contents, Interval, VariantCohort
 from .significance import p_cells, p_header, p_notes
 
@@ -133,6 +133,8 @@ def remarks(report: Contents) -> Iterator[str]:
         if cohort.errors:
             yield f"{name}: {cohort.errors} met an error, and count as 0"
     yield from report.notes
+    if report.retries:
+        yield f"{count(report.retries, 'retry')} after a rate limit or a broken connection"
     if report.probes:
         yield f"health checks made {report.probes:,} probes beyond the cases"
 

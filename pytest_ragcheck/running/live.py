@@ -6,7 +6,7 @@ from typing import Any, TextIO
 from ..console.progress import Progress
 from ..extensions import guarded
 from ..model.requests import Request, Response
-from ..settings.values import Options
+from ..settings.values import Options, Settings
 from .alarms import is_alarm
 from .dispatch import Dispatcher
 from .profile import databases_of
@@ -29,10 +29,10 @@ class LiveSystem(System):
         """True if the retriever takes batches, or calls run side by side."""
         return self._searcher.batches or self._dispatcher.is_parallel
 
-    def replace_retriever(self, retriever: object, options: Options) -> None:
+    def replace_retriever(self, retriever: object, settings: Settings) -> None:
         """Go on with another instance of the retriever, as from a fixture that makes one for each test."""
-        searcher = Searcher(retriever, options, self.profile.name)
-        searcher.check(options)
+        searcher = Searcher.under(settings, retriever, self.profile.name)
+        searcher.check(settings.options)
         self._searcher = searcher
 
     def search(self, requests: Sequence[Request], variant: Variant) -> Sequence[Response]:
@@ -51,7 +51,9 @@ class LiveSystem(System):
     def search_again(self, request: Request, variant: Variant, timed: bool = False) -> Response:
         """A new call, after the retriever has been told to forget."""
         guarded(f"{self.profile.name} cannot forget its results", lambda: self._searcher.description.forget(timed))
-        return self._dispatcher.send_here(self._searcher, request, variant.k, variant.options)
+        response = self._dispatcher.send_here(self._searcher, request, variant.k, variant.options)
+        self._store.count_retries(response)
+        return response
 
     def check(self, options: Options) -> None:
         """Raise InputError unless the retriever takes these options."""
@@ -92,4 +94,5 @@ class LiveSystem(System):
         for batch, responses in self._dispatcher.send(self._searcher, requests, variant.k, variant.options):
             for request, response in zip(batch, responses, strict=True):
                 self._store.put((request, variant.key), response)
+                self._store.count_retries(response)
             progress.advance(len(batch))

@@ -35,10 +35,10 @@ class Recipe:
         settings = self.settings
         if settings.retriever:
             named = import_named(settings.retriever, "the retriever", self.folders)
-            return Searcher(instance_of(named, settings.retriever), settings.options, settings.retriever)
+            return Searcher.under(settings, instance_of(named, settings.retriever), settings.retriever)
         providers = {entry.name: entry for entry in installed("pytest_ragcheck.retrievers")}
         provide = providers["reference"].load()
-        return Searcher(provide(settings, corpus, self.lists, executor), settings.options)
+        return Searcher.under(settings, provide(settings, corpus, self.lists, executor))
 
     def make_afresh(self) -> Searcher:
         """For a worker that outlives a run: the user's modules are read again, or it would test yesterday's code."""

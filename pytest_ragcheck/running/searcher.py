@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,13 +11,16 @@ from ..errors import InputError
 from ..extensions import guarded, with_last_frames
 from ..model.description import Description
 from ..model.requests import Request, Response
-from ..settings.values import Options
+from ..settings.values import Options, Settings
 from ..text.wording import clip, count
 from .alarms import is_alarm
 from .executors import CallTimeout, within
 from .profile import Profile, description_of, profile_of
 from .responses import read_response
+from .retries import Retrier, RetryCount
 from .signature import FORM, SearchSignature
+
+_Call = Callable[[Sequence[Request]], list[Response]]
 
 
 class _WrongLength(Exception):
@@ -26,7 +30,11 @@ class _WrongLength(Exception):
 class Searcher:
     """Calls the user's retriever. It remembers nothing, and what the retriever raises becomes a response's error."""
 
-    def __init__(self, retriever: Any, options: Options, name: str | None = None) -> None:
+    def __init__(
+        self, retriever: Any, options: Options, name: str | None = None, passed: Sequence[str] = (), retries: int = 0
+    ) -> None:
+        """`passed` names the fields that requests may have. A call that meets a rate limit is given `retries`."""
+        self._retrier = Retrier(retries)
         target = adapt(retriever)
         self.batches = callable(getattr(target, "search_batch", None))
         self._function: Callable[..., Any]
@@ -37,14 +45,21 @@ class Searcher:
         if not callable(self._function):
             found = clip(repr(retriever), 60)
             raise InputError(f"{name or 'the retriever'} is {found}, which cannot search; give a function: {FORM}")
-        self._signature = SearchSignature(self._function, self.batches)
+        self._signature = SearchSignature(self._function, self.batches, passed)
         self.description = description_of(retriever, options) or description_of(target, options) or Description()
         self.name = str(name or self.description.name or _name_of(retriever))
+
+    @classmethod
+    def under(cls, settings: Settings, retriever: Any, name: str | None = None) -> "Searcher":
+        """The searcher that these settings make of a retriever."""
+        return cls(retriever, settings.options, name, settings.passed, settings.retries)
 
     @cached_property
     def profile(self) -> Profile:
         """What the retriever's signature and description tell."""
-        return profile_of(self.name, self.description, self._signature.takes_scope, self._signature.names_scope)
+        signature = self._signature
+        profile = profile_of(self.name, self.description, signature.takes_scope, signature.names_scope)
+        return replace(profile, parameters=signature.further_parameters())
 
     def check(self, options: Options) -> None:
         """Raise InputError unless a search with these options can be made."""
@@ -53,29 +68,35 @@ class Searcher:
 
     def ask(self, requests: Sequence[Request], k: int, options: Options, timeout: float | None) -> list[Response]:
         """A response to each request."""
-        if not self.batches or len(requests) < 2:
-            return [self._ask_one(request, k, options, timeout) for request in requests]
+        retried = RetryCount()
+
+        def call(some: Sequence[Request]) -> list[Response]:
+            return self._retrier.call(lambda: self._call_within(some, k, options, timeout), retried)
+
+        if self.batches and len(requests) > 1:
+            responses = self._ask_batch(call, requests)
+        else:
+            responses = [_ask_one(call, request) for request in requests]
+        if retried.retries:
+            responses[0] = replace(responses[0], retries=retried.retries)
+        return responses
+
+    def _ask_batch(self, call: _Call, requests: Sequence[Request]) -> list[Response]:
         try:
-            return self._call_within(requests, k, options, timeout)
+            return call(requests)
         except BaseException as error:
             if _ends_the_test(error):
                 raise
             batch_error = error
+        # A service that is still busy after the retries is not helped by more calls.
+        if self._retrier.takes_on(batch_error):
+            return [_failure(batch_error)] * len(requests)
         # A failed batch is asked again singly, or a case's score would depend on which others shared its batch.
-        responses = [self._ask_one(request, k, options, timeout) for request in requests]
+        responses = [_ask_one(call, request) for request in requests]
         # A batch that fails where no single request does is a fault, unless it was only its size that took too long.
         if isinstance(batch_error, CallTimeout) or any(response.error for response in responses):
             return responses
         return [_failure(batch_error)] * len(requests)
-
-    def _ask_one(self, request: Request, k: int, options: Options, timeout: float | None) -> Response:
-        try:
-            return self._call_within([request], k, options, timeout)[0]
-        except BaseException as error:
-            # Not just Exception: a retriever that skips or exits must not end the case as anything but a failure.
-            if _ends_the_test(error):
-                raise
-            return _failure(error)
 
     def _call_within(
         self, requests: Sequence[Request], k: int, options: Options, timeout: float | None
@@ -99,6 +120,16 @@ class Searcher:
             given = f"{count(len(rankings), 'ranking')} for {count(len(requests), 'query')}"
             raise _WrongLength(f"search_batch returned {given}; return one for each, in order")
         return [read_response(ranking, k) for ranking in rankings]
+
+
+def _ask_one(call: _Call, request: Request) -> Response:
+    try:
+        return call([request])[0]
+    except BaseException as error:
+        # Not just Exception: a retriever that skips or exits must not end the case as anything but a failure.
+        if _ends_the_test(error):
+            raise
+        return _failure(error)
 
 
 def _ends_the_test(error: BaseException) -> bool:

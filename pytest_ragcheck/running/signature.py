@@ -19,7 +19,8 @@ _NOT_OPTIONS = ("k", "query", "queries", "scope", "scopes")
 class SearchSignature:
     """The parameters of `search`, or of `search_batch`, which takes a list where `search` takes one value."""
 
-    def __init__(self, function: Callable[..., Any], batches: bool) -> None:
+    def __init__(self, function: Callable[..., Any], batches: bool, passed: Sequence[str] = ()) -> None:
+        self._passed = passed
         self._batches = batches
         self._scope_key = "scopes" if batches else "scope"
         try:
@@ -37,7 +38,18 @@ class SearchSignature:
         self._k_parameters: dict[frozenset[str], Parameter | None] = {}
         self.names_scope = self._scope_key in self._named
         self.takes_scope = self.names_scope or self._takes_any
-        self._needs_scope = self.names_scope and self._signature.parameters[self._scope_key].default is Parameter.empty
+        # A request that lacks one of these gives None for it. A batch always has its list for a passed field.
+        self._always_given = [name for name in (self._scope_key, *passed) if self._is_required(name)]
+        if batches:
+            self._always_given += passed
+
+    def further_parameters(self) -> tuple[str, ...]:
+        """The keyword arguments that it names, besides the query and the scope."""
+        taken = (*self._names(*POSITIONAL)[:1], self._scope_key, "k")
+        return tuple(name for name in self._named if name not in taken)
+
+    def _is_required(self, name: str) -> bool:
+        return name in self._named and self._signature.parameters[name].default is Parameter.empty
 
     def _names(self, *kinds: object) -> list[str]:
         return [name for name, parameter in self._signature.parameters.items() if parameter.kind in kinds]
@@ -60,11 +72,17 @@ class SearchSignature:
                 if allowed:
                     remedy = suggest(key, allowed)
                 raise InputError(f"{name} does not take the option {key!r}; {remedy}")
+        for key in self._passed:
+            if key in options:
+                raise InputError(f"{key} is both passed from the cases and set as an option; keep one")
+            if key not in allowed and (key in self._named or not self._takes_any):
+                remedy = f"add a keyword argument, as in def search(query, k, *, {key}=None)"
+                raise InputError(f"{name} does not take the passed field {key!r}; {remedy}")
         args, kwargs = self.arguments([Request("")], 1, options)
         try:
             self._signature.bind(*args, **kwargs)
         except TypeError as error:
-            remedy = f"its form is {FORM}, and --rag-set gives any other argument"
+            remedy = f"its form is {FORM}, and --rag-set or --rag-pass gives any other argument"
             raise InputError(f"{name} cannot be called ({error}); {remedy}") from None
 
     def arguments(self, requests: Sequence[Request], k: int, options: Options) -> tuple[list[Any], dict[str, Any]]:
@@ -90,7 +108,7 @@ class SearchSignature:
     def _k_parameter(self, options: Options) -> Parameter | None:
         if self._wrapper_takes_k:
             return self._second
-        keys = frozenset(options)
+        keys = frozenset((*options, *self._passed))
         if keys not in self._k_parameters:
             self._k_parameters[keys] = k_parameter(self._signature, keys, self._bound)
         return self._k_parameters[keys]
@@ -111,11 +129,9 @@ class SearchSignature:
         return f"{name} cannot be called ({reason}); name one k, top_k or limit, or wrap it: {example}"
 
     def _keywords(self, request: Request) -> dict[str, Any]:
-        keywords = request.arguments()
+        keywords = dict.fromkeys(self._always_given) | request.arguments()
         if request.scope and self.takes_scope:
             keywords[self._scope_key] = list(request.scope)
-        elif self._needs_scope:
-            keywords[self._scope_key] = None
         return keywords
 
     def _batch_keywords(self, requests: Sequence[Request]) -> dict[str, list[Any]]:

@@ -23,6 +23,16 @@ class Store:
 
     def __init__(self) -> None:
         self._responses: dict[Key, Response] = {}
+        self._retries = 0
+
+    @property
+    def retries(self) -> int:
+        """How often a call was repeated in this run."""
+        return self._retries
+
+    def count_retries(self, response: Response) -> None:
+        """Add those of a new response, whether it is kept or not."""
+        self._retries += response.retries
 
     def get(self, key: Key) -> Response | None:
         """The response, if it has been retrieved."""
@@ -49,6 +59,17 @@ class SharedStore(Store):
         self._connection: sqlite3.Connection | None = None
         self._db.execute("PRAGMA journal_mode = WAL")
         self._db.execute("CREATE TABLE IF NOT EXISTS responses (key TEXT PRIMARY KEY, value TEXT)")
+        self._db.execute("CREATE TABLE IF NOT EXISTS retries (number INTEGER)")
+
+    @property
+    def retries(self) -> int:
+        """How often any process repeated a call."""
+        return int(self._db.execute("SELECT total(number) FROM retries").fetchone()[0])
+
+    def count_retries(self, response: Response) -> None:
+        """Add those of a new response, for all processes to see."""
+        if response.retries:
+            self._db.execute("INSERT INTO retries VALUES (?)", (response.retries,))
 
     @property
     def _db(self) -> sqlite3.Connection:

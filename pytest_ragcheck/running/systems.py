@@ -63,6 +63,11 @@ class System:
         """Whether many cases are better asked for together than each when it is needed."""
         return False
 
+    @property
+    def retries(self) -> int:
+        """How often a call was repeated so far."""
+        return self._store.retries
+
     def known(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response | None]:
         """The responses that it has already given. Nothing is retrieved."""
         return [self._store.get(self._key(case.request, variant)) for case in cases]

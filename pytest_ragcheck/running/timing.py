@@ -60,7 +60,7 @@ class Timer:
                 self.time(case)
         return [self._seconds[case.id] for case in cases]
 
-    def _search(self, case: Case) -> float:
+    def _search(self, case: Case, may_repeat: bool = True) -> float:
         started = time.perf_counter()
         response = self._variant.system.search_again(case.request, self._variant, timed=True)
         if response.error:
@@ -68,4 +68,7 @@ class Timer:
                 f"latency is not measured: the case {one_line(case.id)} met an error: {response.error}"
             )
             raise self._failure
+        # A wait for a rate limit is ours, and no part of the search.
+        if response.retries and may_repeat:
+            return self._search(case, may_repeat=False)
         return time.perf_counter() - started

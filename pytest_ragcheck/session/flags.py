@@ -15,6 +15,7 @@ from ..model.branches import Branch
 from ..reports.report import check_report_path
 from ..settings.discovery import find_suite
 from ..settings.options import parse_assignment, parse_named, parse_sweep, parse_value
+from ..settings.parsing import parse_passed, parse_prompts
 from ..settings.values import AblationSetting, Placed, Settings
 
 _PATH_KEYS = ("run", "corpus", "index", "baseline")
@@ -62,6 +63,8 @@ def settings_from(config: pytest.Config) -> Settings:
         sweeps=_sweeps(option.rag_sweep),
         ablations=_ablations(option.rag_ablate),
         branches=_branches(option.rag_branch),
+        passed=parse_passed(option.rag_pass, "--rag-pass"),
+        prompts=_prompts(option.rag_prompt),
     )
     for flag in ("set", "ablate", "sweep", "branch"):
         if settings.run and getattr(option, f"rag_{flag}"):
@@ -114,7 +117,7 @@ def _path(config: pytest.Config, text: str) -> Path:
 def _single_values(config: pytest.Config) -> dict[str, Any]:
     """The flags that were given and that replace a setting."""
     given: dict[str, Any] = {}
-    for key in (*_PATH_KEYS, "retriever", "embedder", "scheduler", "k", "concurrency", "timeout"):
+    for key in (*_PATH_KEYS, "retriever", "embedder", "scheduler", "k", "concurrency", "retries", "timeout"):
         text = getattr(config.option, f"rag_{key}")
         if text is None:
             continue
@@ -124,6 +127,8 @@ def _single_values(config: pytest.Config) -> dict[str, Any]:
             given[key] = as_k(text, "--rag-k")
         elif key == "concurrency":
             given[key] = as_whole(text, "--rag-concurrency", 1)
+        elif key == "retries":
+            given[key] = as_whole(text, "--rag-retries", 0)
         elif key == "timeout":
             given[key] = as_number(parse_value(text), "--rag-timeout")
         elif text.strip():
@@ -136,6 +141,17 @@ def _single_values(config: pytest.Config) -> dict[str, Any]:
 def _options(texts: list[str]) -> dict[str, Any]:
     with at("--rag-set"):
         return dict(map(parse_assignment, texts))
+
+
+def _prompts(texts: list[str]) -> dict[str, str]:
+    """The text is taken as it is, since a prompt's last space matters."""
+    prompts = {}
+    for text in texts:
+        role, equals, prompt = text.partition("=")
+        if not equals:
+            raise InputError(f'--rag-prompt {text!r} must read ROLE=TEXT, such as "query=query: "')
+        prompts[role.strip()] = prompt
+    return parse_prompts(prompts, "--rag-prompt")
 
 
 def _sweeps(texts: list[str]) -> dict[str, tuple[Any, ...]]:

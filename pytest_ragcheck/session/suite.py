@@ -153,7 +153,7 @@ class Suite:
             if self._sharing.store.is_shared:
                 self._sharing.profile.set_once(system.profile.to_json())
         else:
-            self._fixture_system.replace_retriever(retriever, self.plan.settings.options)
+            self._fixture_system.replace_retriever(retriever, self.plan.settings)
         self._fixture_value = retriever
 
     def _begin(self, system: System) -> None:

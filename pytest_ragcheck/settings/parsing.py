@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, Problems, suggest
+from ..formats.cases import GOLD_KEYS, QUERY_KEYS
 from ..formats.in_memory import without_numpy
 from ..formats.values import as_k, as_list, as_number, as_text, as_whole, key_of
 from ..model.branches import Branch
@@ -46,6 +47,9 @@ class SettingsParser:
             "branches": _branches,
             "health": self._health,
             "tolerance": self._tolerance,
+            "pass": parse_passed,
+            "retries": _not_negative,
+            "prompts": parse_prompts,
         }
 
     def parse(self, document: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,6 +65,8 @@ class SettingsParser:
         if "run" in values and "retriever" in values:
             self._problem("run", "run and retriever both say what is tested; keep one")
         self._problems.raise_any()
+        if "pass" in values:
+            values["passed"] = values.pop("pass")
         return values
 
     def _problem(self, near: str, problem: object) -> None:
@@ -83,7 +89,7 @@ class SettingsParser:
 
     def _options(self, value: object, key: str) -> Options:
         options = _mapping(value, key)
-        for name in ("advisory", "baseline", "cases", "gates"):
+        for name in ("advisory", "baseline", "cases", "gates", "pass"):
             if name in options:
                 self._problem(name, f"{name} is not a search option; move it above the first [table]")
         return options
@@ -188,6 +194,35 @@ def _mapping(value: object, what: str) -> dict[str, Any]:
 
 def _positive(value: object, key: str) -> int:
     return as_whole(value, key, 1)
+
+
+def _not_negative(value: object, key: str) -> int:
+    return as_whole(value, key, 0)
+
+
+def parse_passed(value: object, what: str) -> tuple[str, ...]:
+    """The names of the fields to pass. What a case is judged by is never among them."""
+    names = []
+    for each in as_list(value):
+        name = as_text(each, f"each of {what}").strip()
+        if key_of(name) in (*GOLD_KEYS, "forbidden", "within", "every_hit", "unanswerable"):
+            raise InputError(f"{name} is what the hits are judged by, and is never passed; remove it from {what}")
+        if key_of(name) in (*QUERY_KEYS, "scope", "k"):
+            raise InputError(f"the retriever gets the query, k and the scope as it is; remove {name} from {what}")
+        if not name.isidentifier():
+            raise InputError(f"{name!r} cannot be a keyword argument; give {what} one field's name each time")
+        names.append(name)
+    return tuple(dict.fromkeys(names))
+
+
+def parse_prompts(value: object, what: str) -> dict[str, str]:
+    """The text to put before a query and before a document."""
+    prompts = {}
+    for role, text in _mapping(value, what).items():
+        if role not in ("query", "document"):
+            raise InputError(f'{what} has the keys query and document, not {role!r}; such as document = "passage: "')
+        prompts[role] = as_text(text, f"the {role} prompt")
+    return prompts
 
 
 def _path_text(value: object, key: str) -> str:

@@ -101,6 +101,11 @@ class Settings:
     concurrency: int = 1
     timeout: float | None = None
     scheduler: str | None = None
+    # The key `pass`: the fields of the cases that the retriever gets.
+    passed: tuple[str, ...] = ()
+    retries: int = 0
+    # What the reference retriever's embedder puts before a "query" and a "document".
+    prompts: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def import_folders(self) -> list[Path]:
@@ -118,6 +123,8 @@ class Settings:
         term_files = {path.resolve(): path for path in (*self.terms, *given.get("terms", ()))}
         given["terms"] = tuple(term_files.values())
         given["options"] = {**self.options, **given.get("options", {})}
+        given["passed"] = tuple(dict.fromkeys([*self.passed, *given.get("passed", ())]))
+        given["prompts"] = {**self.prompts, **given.get("prompts", {})}
         given["sweeps"] = self._sweeps_with(given.get("sweeps", {}))
         given["ablations"] = self._ablations_with(given.get("ablations", {}))
         given["branches"] = self._branches_with(given.get("branches", {}))
