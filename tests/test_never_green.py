@@ -10,11 +10,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-from drawing import FILE_FAULTS, FLAWS, draw_suite, draw_way
-from drawn_app import LOUD, QUIET
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.checks.health import CHECKS
+
+from drawing import FILE_FAULTS, FLAWS, draw_suite, draw_way
+from drawn_app import LOUD, QUIET
 
 QUICK_DRAWS = 10
 DRAWS = int(os.environ.get("RAGCHECK_DRAWS", 100))

@@ -2,9 +2,9 @@
 
 import random
 import re
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from time import sleep
 from typing import TypeVar
 
 _FIRST_WAIT = 0.5
@@ -51,7 +51,7 @@ class Retrier:
                 if attempt == self._retries or self._outlasted_in_a_row >= _CALLS_TO_GIVE_UP:
                     self._outlasted_in_a_row += 1
                     raise
-                time.sleep(_wait(error, attempt))
+                sleep(_wait(error, attempt))
                 attempt += 1
                 count.retries += 1
             else:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...formats.case_inputs import passed_fields
 from ...formats.values import as_id, as_k, as_list, as_text
 from ...model.branches import Branch
 from ...model.cases import Case
@@ -60,14 +61,16 @@ class HealthContext:
     def search(
         self, query: str, k: int | None = None, *, scope: Sequence[str] | str | None = None, **options: Any
     ) -> Hits:
-        """The hits for any query. The options are laid over the run's. An error fails the check."""
+        """The hits for any query. Keywords are passed fields, or options over the run's. An error fails the check."""
         inspection = self._inspection
         inspection.require_search()
+        fields = passed_fields(options, inspection.passed)
+        options = {name: value for name, value in options.items() if name not in inspection.passed}
         inspection.check_options(options)
         if k is not None:
             options["k"] = as_k(k, "k")
         collections = sorted({as_id(name, "a scope") for name in as_list(scope)})
-        request = Request(as_text(query, "the query"), tuple(collections) or None)
+        request = Request(as_text(query, "the query"), tuple(collections) or None, fields)
         (response,) = inspection.ask([request], options)
         if response.error:
             self._errors.append(f"the search for {query!r} met an error: {response.error}")

@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 from ...files import display_path
 from ...model.branches import Branch
-from ...model.corpus import Corpus
-from ...model.requests import Request, Response
+from ...model.cases import Case
+from ...model.corpus import Corpus, Passage
+from ...model.requests import PassedFields, Request, Response
 from ...model.verdicts import NotChecked
 from ...running.control import Bm25
 from ...running.results import Result, completed, errors_in
@@ -19,6 +20,7 @@ from ...scoring.locating import Locator
 from ...settings.options import format_options
 from ...settings.values import Options, Settings
 from .probes import CheckBroke, ProbeKind, probe_error
+from .reach import fields_by_passage, seen_passages
 
 # The most cases that a check runs again.
 SAMPLE = 200
@@ -52,6 +54,7 @@ class Inspection:
         self.dataset = run.dataset
         self.profile = self._system.profile
         self.can_search = self._system.can_search
+        self.passed = settings.passed
         self.locator = locator
         self.branches = branches
         self.seed = settings.health.seed
@@ -106,6 +109,16 @@ class Inspection:
         for result in self.results:
             ids.update(result.ids)
         return ids
+
+    @cached_property
+    def seen_passages(self) -> dict[Passage, list[Case]]:
+        """The passages that are some case's gold or hit, each with those cases."""
+        return seen_passages(self.results, self.locator or Locator(self.corpus))
+
+    @cached_property
+    def fields_by_passage(self) -> dict[Passage, PassedFields]:
+        """For each passage that some case's passed fields are known to reach, those fields."""
+        return fields_by_passage(self.seen_passages, self.corpus)
 
     def databases(self) -> dict[str, Any]:
         """The LanceDB folders and tables that the retriever or the settings name."""

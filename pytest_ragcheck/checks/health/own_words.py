@@ -3,15 +3,16 @@
 import random
 from collections.abc import Mapping, Sequence
 
-from ...model.corpus import Passage
-from ...model.requests import Request, Response
+from ...model.corpus import Corpus, Passage
+from ...model.requests import PassedFields, Request, Response
 from ...model.verdicts import NotChecked
 from ...settings.values import Options
 from ...text.folding import opening, word_count, words
+from ...text.wording import count
 from .inspection import Inspection
 from .probes import DEEP, OWN_WORDS, WHOLE_TEXT, ProbeKind
+from .recognizing import OPENING_WORDS, rank_of
 
-OPENING_WORDS = 30
 TINY_CORPUS = 40
 
 _WHOLE_TEXT_WORDS = 300
@@ -26,6 +27,7 @@ _SMALL_SAMPLE = 20
 _ENOUGH_OF_SAMPLE = 0.6
 _TRIES_PER_STRETCH = 10
 _FEWEST_HITS = 10
+_TRIED_WITHOUT_FIELDS = 24
 _MOST_DECOYS = 4
 # A passage meets a decoy only if it has this many words that the decoy's passage lacks.
 _CLEAR_LEAD = 5
@@ -33,20 +35,55 @@ _CLEAR_LEAD = 5
 
 def sample_passages(inspection: Inspection) -> list[Passage]:
     """Passages to probe with: evenly spaced through the corpus and in its order, with a few from each collection."""
-    corpus = inspection.corpus
+    corpus = _reachable(inspection)
     rng = random.Random(inspection.seed)
-    chosen = _choose(inspection, _PREFERRED_WORDS, rng)
+    chosen = _choose(inspection, corpus, _PREFERRED_WORDS, rng)
     if len(chosen) < min(len(corpus), _SMALL_SAMPLE) * _ENOUGH_OF_SAMPLE:
-        chosen = _choose(inspection, _FEWEST_WORDS, rng)
+        chosen = _choose(inspection, corpus, _FEWEST_WORDS, rng)
     if len(chosen) < 2:
         raise NotChecked("needs at least two passages of three words or more")
     ids = {passage.id for passage in chosen}
     return [passage for passage in corpus if passage.id in ids]
 
 
-def _choose(inspection: Inspection, fewest_words: int, rng: random.Random) -> set[Passage]:
-    """Passages from all through the corpus, and then more from each collection that got too few."""
+def _reachable(inspection: Inspection) -> Corpus:
     corpus = inspection.corpus
+    if not _needs_fields(inspection):
+        return corpus
+    reachable = Corpus(passage for passage in corpus if passage in inspection.fields_by_passage)
+    if len(reachable) < len(corpus):
+        passages = f"{len(corpus) - len(reachable):,} of {count(len(corpus), 'passage')}"
+        remedy = "give the corpus the metadata that they filter by, or add cases"
+        inspection.log.missing.append(f"{passages}, which no case's passed fields are known to reach; {remedy}")
+    if len(reachable) < 2:
+        raise NotChecked("needs passages that the cases' passed fields are known to reach; give the corpus searched")
+    return reachable
+
+
+def _needs_fields(inspection: Inspection) -> bool:
+    """Whether the retriever refuses a probe with no passed fields, or finds with a case's what it misses without."""
+    if not inspection.passed or not inspection.can_search:
+        return False
+    fields = inspection.fields_by_passage
+    # Those that the fewest cases saw are the likeliest to be private.
+    seen = inspection.shuffled(inspection.seen_passages, lambda passage: passage.id)
+    seen.sort(key=lambda passage: len({case.passed for case in inspection.seen_passages[passage]}))
+    tried = [passage for passage in seen if fields[passage]][:_TRIED_WITHOUT_FIELDS]
+    requests = [Request(opening(passage.content, OPENING_WORDS)) for passage in tried]
+    if tried and all(response.error for response in inspection.ask(requests, {})):
+        return True
+    for position, response in inspection.answered(requests, {}, OWN_WORDS).items():
+        passage = tried[position]
+        if rank_of(passage, response.hits, inspection.corpus):
+            continue
+        with_fields = inspection.answered([Request(requests[position].query, None, fields[passage])], {}, OWN_WORDS)
+        if with_fields and rank_of(passage, with_fields[0].hits, inspection.corpus):
+            return True
+    return False
+
+
+def _choose(inspection: Inspection, corpus: Corpus, fewest_words: int, rng: random.Random) -> set[Passage]:
+    """Passages from all through the corpus, and then more from each collection that got too few."""
     chosen = _spread(corpus.passages, _ACROSS_CORPUS, fewest_words, rng)
     for name in inspection.shuffled(corpus.collections)[:_MOST_COLLECTIONS]:
         taken = [passage.collection for passage in chosen].count(name)
@@ -102,7 +139,10 @@ def _ask(
     inspection: Inspection, queries: Mapping[Passage, str], options: Options, kind: ProbeKind
 ) -> dict[Passage, Response]:
     passages = list(queries)
-    requests = [Request(query) for query in queries.values()]
+    fields: Mapping[Passage, PassedFields] = {}
+    if _needs_fields(inspection):
+        fields = inspection.fields_by_passage
+    requests = [Request(query, None, fields.get(passage, ())) for passage, query in queries.items()]
     responses = inspection.answered(requests, {**options, "k": _hits_to_ask_for(inspection)}, kind)
     return {passages[position]: response for position, response in responses.items()}
 

@@ -11,12 +11,12 @@ from ...model.hits import Hit
 from ...model.requests import Response
 from ...model.verdicts import NotChecked, Status, Verdict
 from ...settings.values import Options
-from ...text.folding import Words, opening, words
 from ...text.wording import clip, first_few
 from .findings import advice, fault, fine
 from .inspection import Inspection
 from .model_match import other_model
-from .own_words import OPENING_WORDS, ask_own_words, ask_whole_text, sample_passages
+from .own_words import ask_own_words, ask_whole_text, sample_passages
+from .recognizing import OPENING_WORDS, rank_of
 
 # A passage that its opening does not put this near the top gets a second try, with its whole text.
 _NEAR_TOP = 2
@@ -31,9 +31,6 @@ _NEARLY_ALL = 0.9
 # Fewer passages than this make no pattern.
 _SEVERAL = 3
 _SMALLEST_MAJORITY = 4
-# A hit is a piece of a passage if its last words are in it.
-_FEWEST_WORDS_OF_PIECE = 3
-_LAST_WORDS_OF_PIECE = 10
 
 
 @dataclass(frozen=True)
@@ -120,35 +117,8 @@ def _ranks(responses: Mapping[Passage, Response], corpus: Corpus) -> dict[str, i
     """By id, each passage's rank in its own response."""
     ranks = {}
     for passage, response in responses.items():
-        ranks[passage.id] = _rank(passage, response.hits, corpus)
+        ranks[passage.id] = rank_of(passage, response.hits, corpus)
     return ranks
-
-
-def _rank(passage: Passage, hits: Sequence[Hit], corpus: Corpus) -> int | None:
-    """Where the passage stands, or a duplicate of it, or a piece of it if the retriever chunks in its own way."""
-    own_words = words(passage.content)
-    own_opening = " ".join(words(opening(passage.text, OPENING_WORDS)))
-    for rank, hit in enumerate(hits, 1):
-        if passage.id in (hit.id, hit.doc) or hit.id == passage.doc:
-            return rank
-        in_corpus = hit.id in corpus.by_id
-        if in_corpus:
-            hit_words = words(corpus.by_id[hit.id].content)
-        else:
-            hit_words = words(hit.text or "")
-        is_duplicate = own_opening in " ".join(hit_words) or set(hit_words) == set(own_words)
-        if is_duplicate:
-            return rank
-        if not in_corpus and _is_piece(hit_words, own_words):
-            return rank
-    return None
-
-
-def _is_piece(hit_words: Words, own_words: Words) -> bool:
-    if len(hit_words) < _FEWEST_WORDS_OF_PIECE:
-        return False
-    ending = " ".join(hit_words[-_LAST_WORDS_OF_PIECE:])
-    return ending in " ".join(own_words)
 
 
 def _better_rank(first: int | None, second: int | None) -> int | None:
