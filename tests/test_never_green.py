@@ -34,7 +34,7 @@ class Trial:
         self.suite = draw_suite(rng)
         self.flags, self.hooks = draw_way(rng, apart=seed >= QUICK_DRAWS)
         self.form = rng.choice(["plain", "plain", "awaited", "batched", "fixture", "stored"])
-        self.flaw = rng.choice([None, None, None, None, *FLAWS])
+        self.flaw = rng.choice([*[None] * 7, *FLAWS])
         self.baseline = project.path / "baseline.jsonl"
         self.has_baseline = UPDATE in self.flags or rng.random() < 0.6
         self._write_files()
@@ -67,6 +67,8 @@ class Trial:
         app = {"__file__": str(self.project.path / "app.py")}
         exec(APP.read_text(), app)
         config = self.project.write("bare.toml", f"k = {self.suite.k}\n[health]\noff = {json.dumps(list(CHECKS))}")
+        if cases == "cases.jsonl":
+            settings["pass"] = self.suite.passed
         return evaluate(cases, app["plain"], config=config, **settings)
 
     def _set_up_app(self, flaw, fault):

@@ -49,6 +49,22 @@ def test_a_cluster_gives_the_results_of_a_local_run(project, cluster, kill):
     assert not (project.path / "kill").exists()
 
 
+def test_passed_fields_metadata_and_retries_cross_the_cluster(project, cluster):
+    code = """
+        import pathlib
+        def search(query, k, tenant):
+            first = pathlib.Path(__file__).with_name(f"{tenant}.asked")
+            if not first.exists():
+                first.touch()
+                raise ConnectionError
+            return [{"id": tenant, "tenant": tenant}]
+    """
+    cases = [{"query": "q", "gold": name, "tenant": name, "every_hit": {"tenant": "a"}} for name in "ab"]
+    project.suite(cases, code=code, settings='pass = ["tenant"]\nretries = 1')
+    report = project.run(*NO_HEALTH, f"--rag-scheduler={cluster.scheduler_address}", apart=True).report
+    assert ([each["status"] for each in report["cases"]], report["retries"]) == (["found", "failed"], 2)
+
+
 def test_workers_test_the_code_as_it_is_now(project, cluster):
     for returned, recall in (("['0', '1', '2']", 1), ("[]", 0)):
         project.suite(CASES, code=f"def search(query, k): return {returned}")

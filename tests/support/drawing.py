@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 
-FLAWS = ["lost half", "swaps", "dead", "ignores scope", "one score"]
+FLAWS = ["lost half", "swaps", "dead", "ignores scope", "ignores tenant", "one score"]
 ORIGINS = ["easy", "hard"]
 
 
@@ -18,6 +18,7 @@ class Suite:
     gates: list
     k: int
     terms: list = field(default_factory=list)
+    passed: list = field(default_factory=list)
 
 
 def draw_suite(rng):
@@ -33,6 +34,8 @@ def draw_suite(rng):
         measure = rng.choice(["R", "Success", "nDCG", "RR"])
         gates.append(f"{rng.choice(['all', *origins])}: {measure}@{k} >= {rng.choice([0.1, 0.3, 0.5, 0.8])}")
     suite = Suite(passages, cases, [f"k = {k}", f"gates = {json.dumps(gates)}"], [], gates, k)
+    if rng.random() < 0.3:
+        _give_tenants(rng, suite)
     for chance, line in [(0.6, 'corpus = "corpus.jsonl"'), (0.15, 'advisory = ["R@1 >= 0.95"]')]:
         if rng.random() < chance:
             suite.settings.append(line)
@@ -48,6 +51,16 @@ def draw_suite(rng):
     ]
     suite.tables = [table for table in tables if rng.random() < 0.2]
     return suite
+
+
+def _give_tenants(rng, suite):
+    suite.passed = ["tenant"]
+    suite.settings.append('pass = ["tenant"]')
+    for passage in suite.passages:
+        passage["tenant"] = passage["collection"].upper()
+    for case in suite.cases[: rng.randint(1, len(suite.cases))]:
+        case["tenant"] = case.get("scope", [rng.choice(["c0", "c1"])])[0].upper()
+        case["every_hit"] = {"tenant": case["tenant"]}
 
 
 def _draw_case(rng, number, passages):

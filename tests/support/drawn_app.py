@@ -50,12 +50,14 @@ QUIET = {
 }
 
 
-def rank(query, k, scope=None, mode="both"):
+def rank(query, k, scope=None, mode="both", tenant=None):
     asked = set(query.split())
     passages = PASSAGES[::2] if FLAW == "lost half" else PASSAGES
     scored = []
     for passage in passages:
         if scope and passage["collection"] not in scope and FLAW != "ignores scope":
+            continue
+        if tenant and passage["tenant"] != tenant and FLAW != "ignores tenant":
             continue
         words = passage["text"].split()
         if mode == "head":
@@ -68,25 +70,24 @@ def rank(query, k, scope=None, mode="both"):
     return [] if FLAW == "dead" else hits
 
 
-def plain(query, k, scope=None, mode="both"):
+def plain(query, k, scope=None, mode="both", tenant=None):
     call = next(_calls)
     fault = SETUP["fault"]
     strikes = fault is not None and (call == fault["call"] or (fault["lasts"] and call > fault["call"]))
     with open(HERE / "calls.log", "a") as log:
         log.write(json.dumps([strikes, k]) + "\n")
-    hits = rank(query, k, scope, mode)
+    hits = rank(query, k, scope, mode, tenant)
     if strikes:
         return (LOUD | QUIET)[fault["name"]](hits)
     return hits
 
 
-async def awaited(query, k, scope=None, mode="both"):
-    return plain(query, k, scope, mode)
+async def awaited(query, k, scope=None, mode="both", tenant=None):
+    return plain(query, k, scope, mode, tenant)
 
 
 class batched:
-    def search_batch(self, queries, k, scopes=None, mode="both"):
-        return [
-            plain(query, k, scope, mode)
-            for query, scope in zip(queries, scopes or itertools.repeat(None), strict=False)
-        ]
+    def search_batch(self, queries, k, scopes=None, mode="both", tenant=None):
+        absent = [None] * len(queries)
+        columns = zip(queries, scopes or absent, tenant or absent, strict=True)
+        return [plain(query, k, scope, mode, name) for query, scope, name in columns]
