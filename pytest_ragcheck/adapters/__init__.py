@@ -13,10 +13,10 @@ from typing import Any
 from ..errors import InputError
 from ..extensions import guarded, installed, with_last_frames
 from ..text.wording import clip
-from . import haystack, lancedb, langchain, llamaindex
+from . import haystack, lancedb, langchain, llamaindex, opensearch
 
 GROUP = "pytest_ragcheck.adapters"
-BUILT_IN = (langchain, llamaindex, haystack, lancedb)
+BUILT_IN = (langchain, llamaindex, haystack, lancedb, opensearch)
 
 
 def adapt(target: object) -> Any:

@@ -4,9 +4,11 @@ import numbers
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from .field_names import json_object
+
 # Frameworks and stores keep the user's own fields under one of these.
-_NESTED = ("metadata", "meta", "payload")
-_VECTOR_NAMES = ("vector", "vectors", "embedding", "embeddings")
+_NESTED = ("metadata", "meta", "payload", "cmetadata", "metadata_", "langchain_metadata", "entity")
+_VECTOR_NAMES = ("vector", "vectors", "embedding", "embeddings", "_vectors")
 # A longer list of fractions is a vector, and a run's hits would hold gigabytes of those.
 _LONGEST_LIST_OF_FRACTIONS = 16
 
@@ -17,6 +19,9 @@ def metadata_of(fields: Mapping[Any, Any], taken: Collection[str] = ()) -> dict[
     for name, value in fields.items():
         if name in taken or value is None:
             continue
+        if name in _NESTED:
+            # SQLite has no type for it but text.
+            value = json_object(value) or value
         if name in _NESTED and isinstance(value, Mapping):
             metadata = metadata_of(value) | metadata
         elif not _is_vector(name, value):
@@ -25,8 +30,11 @@ def metadata_of(fields: Mapping[Any, Any], taken: Collection[str] = ()) -> dict[
 
 
 def _is_vector(name: object, value: Any) -> bool:
-    if isinstance(value, str | int | float):
+    if isinstance(value, int | float):
         return False
+    if isinstance(value, str):
+        # As pgvector sends one to a client that does not know the type.
+        return name in _VECTOR_NAMES and value.startswith("[")
     if name in _VECTOR_NAMES:
         return True
     if not isinstance(value, list | tuple) and not getattr(value, "ndim", 0):

@@ -1,37 +1,37 @@
 """What a retriever returned, as a response."""
 
 import itertools
-import math
-import os
-import uuid
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any
 
-from ..adapters import read_hit
+from ..adapters import faiss, sql
+from ..adapters.opensearch import body_of
 from ..errors import InputError, at
+from ..formats.field_names import score_in
 from ..formats.in_memory import rows_if_table
-from ..formats.metadata import metadata_of
-from ..formats.pages import page_or_none
-from ..formats.values import as_id, as_text
 from ..model.hits import Hit, Hits
 from ..model.requests import Response
-from ..text.wording import clip, one_line
+from ..text.wording import clip
+from .hit_reading import to_hit
+from .replies import awaited, check_succeeded, rows_of, split_batch
+
+__all__ = ["rankings_of", "read_response", "to_hit"]
 
 # A branch or a stage may be much longer than k, and is cut here.
 _MOST_CANDIDATES = 1000
-_HIT_FIELDS = ("id", "score", "text", "doc", "collection", "page")
-# No adapter is asked about these.
-_PLAIN_TYPES = frozenset({Hit, dict, tuple, list, str, int})
+# A reranker may well turn fewer hits than these upside down.
+_FEWEST_REVERSED = 5
 
 
 def read_response(returned: object, k: int) -> Response:
-    """From a ranking, or a mapping with one under "hits". What cannot be read becomes the response's error."""
+    """From a ranking, a store's reply, or a mapping with either under "hits". What cannot be read is its error."""
     try:
-        if type(returned) is list or not isinstance(returned, Mapping) or "hits" not in returned:
-            return _ranked(returned, k)
+        response = _ranked(returned, k)
+        if type(returned) is list or not isinstance(returned, Mapping):
+            return response
         return replace(
-            _ranked(returned["hits"], k),
+            response,
             branches=_named_rankings(returned.get("branches"), "branches", k),
             stages=_named_rankings(returned.get("stages"), "stages", k),
         )
@@ -39,20 +39,41 @@ def read_response(returned: object, k: int) -> Response:
         return Response(error=str(error))
 
 
+def rankings_of(returned: Any) -> list[Any]:
+    """What search_batch returned, as one value for each query that `read_response` can read."""
+    returned = body_of(returned)
+    rankings = split_batch(returned)
+    if rankings is not None:
+        return rankings
+    check_succeeded(returned)
+    # The reply to one query would iterate over its keys or its rows.
+    if isinstance(returned, Mapping) or sql.is_cursor(returned) or hasattr(returned, "points"):
+        return [returned]
+    rankings = list(awaited(returned))
+    cursors = [id(ranking) for ranking in rankings if sql.is_cursor(ranking)]
+    if len(set(cursors)) < len(cursors):
+        raise InputError("search_batch returned one cursor for several queries; use a cursor for each, or fetchall()")
+    return rankings
+
+
 def _ranked(returned: object, k: int) -> Response:
+    items = list(itertools.islice(_items(returned), k + 1))
+    if _are_ids_and_texts(items):
+        items = [{"id": id, "text": text} for id, text in items]
     hits: list[Hit] = []
-    surplus = None
-    for rank, item in enumerate(itertools.islice(_items(returned), k + 1), 1):
+    for rank, item in enumerate(items, 1):
         try:
-            hit = to_hit(item)
+            hits.append(to_hit(item))
         except InputError as error:
             if rank <= k:
                 raise InputError(f"hit {rank} {error}") from None
-            break
-        if rank <= k:
-            hits.append(hit)
-        else:
-            surplus = hit
+    while hits and _is_padding(hits[-1]):
+        hits.pop()
+    if hits and hits[0].metadata and _were_reranked(hits):
+        hits = [replace(hit, score=None) for hit in hits]
+    surplus = None
+    if len(hits) > k:
+        surplus = hits.pop()
     return Response(Hits(hits), None, surplus)
 
 
@@ -68,10 +89,20 @@ def _named_rankings(value: object, what: str, k: int) -> dict[str, tuple[Hit, ..
     return rankings
 
 
-def _items(returned: Any) -> Iterable[object]:
+def _items(returned: Any) -> Iterable[Any]:
     if type(returned) is list:
         return returned
-    returned = rows_if_table(returned)
+    returned = body_of(returned)
+    check_succeeded(returned)
+    rows = rows_of(returned)
+    if rows is not None:
+        return rows.items
+    if isinstance(returned, Mapping) and "hits" in returned:
+        hits = returned["hits"]
+        # This is OpenSearch's form, but its adapter found no sign that a search was made.
+        if not isinstance(hits, Mapping) or hits.keys() != {"hits"}:
+            return _items(hits)
+    returned = rows_if_table(awaited(returned))
     # The keys and items of a dict are sets, but ordered ones.
     unordered = isinstance(returned, Set) and not hasattr(returned, "mapping")
     if unordered or isinstance(returned, str | bytes | Mapping) or not isinstance(returned, Iterable):
@@ -79,81 +110,34 @@ def _items(returned: Any) -> Iterable[object]:
     return returned
 
 
-def to_hit(item: Any) -> Hit:
-    """From an id, a pair with a score, a mapping, an object with an id, or anything that an adapter reads."""
-    if type(item) is str and item.isascii() and item.strip():
-        return Hit(item)
-    if type(item) not in _PLAIN_TYPES:
-        item = read_hit(item)
-    if isinstance(item, tuple | list) and len(item) == 2 and not hasattr(item, "id"):
-        return _scored(item[0], item[1])
-    if isinstance(item, Mapping):
-        id, score, text, doc, collection, page = map(item.get, _HIT_FIELDS)
-    else:
-        id, score, text, doc, collection, page = (getattr(item, name, None) for name in _HIT_FIELDS)
-    if id is None:
-        return Hit(_id(item))
-    id = _id(id)
-    explanation = None
-    if isinstance(item, Hit):
-        explanation = item.explanation
-    labels = (_label(doc), _label(collection))
-    return Hit(id, _score(score, id), _text(text), *labels, explanation, page_or_none(page), _metadata(item))
+def _are_ids_and_texts(items: Sequence[Any]) -> bool:
+    """Whether these are bare pairs whose second values are prose, and not scores, labels or more ids."""
+    has_prose = False
+    for item in items:
+        if type(item) not in (tuple, list) or len(item) != 2:
+            return False
+        text = item[1]
+        if text is not None and type(text) is not str:
+            return False
+        # Some scripts have no spaces.
+        if text and (len(text.split(maxsplit=1)) > 1 or not text.isascii()):
+            has_prose = True
+    return has_prose
 
 
-def _metadata(item: Any) -> Mapping[str, Any]:
-    if isinstance(item, Hit):
-        return item.metadata
-    if isinstance(item, Mapping):
-        return metadata_of(item, _HIT_FIELDS)
-    names = [*getattr(item, "_fields", ()), *getattr(item, "__slots__", ()), *getattr(item, "__dict__", ()), "metadata"]
-    return metadata_of({name: getattr(item, name, None) for name in names if not name.startswith("_")}, _HIT_FIELDS)
+def _is_padding(hit: Hit) -> bool:
+    return hit.id == str(faiss.PADDING) and hit.score is not None and abs(hit.score) > faiss.WORST
 
 
-def _scored(item: object, score: object) -> Hit:
-    if type(item) is str:
-        id = _id(item)
-        return Hit(id, _score(score, id))
-    hit = to_hit(item)
-    return replace(hit, score=_score(score, hit.id))
-
-
-def _id(value: object) -> str:
-    if isinstance(value, uuid.UUID):
-        return str(value)
-    if isinstance(value, os.PathLike):
-        value = os.fsdecode(value)
-    try:
-        return str(as_id(value, "id"))
-    except InputError:
-        forms = "an id, an (id, score) pair, or a mapping or object with id"
-        raise InputError(f"is {clip(repr(value), 60)}; a hit is {forms}") from None
-
-
-def _text(value: object) -> str | None:
-    if isinstance(value, str):
-        return as_text(value, "text")
-    return None
-
-
-def _label(value: object) -> str | None:
-    if value is None:
-        return None
-    try:
-        return _id(value)
-    except InputError:
-        return None
-
-
-def _score(value: Any, id: str) -> float | None:
-    if value is None:
-        return None
-    try:
-        score = float(value)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"({one_line(id)}) has the score {clip(repr(value), 40)}; a score is a number") from None
-    if math.isnan(score):
-        raise InputError(
-            f"({one_line(id)}) has the score NaN, so its rank means nothing; look for a zero vector or 0/0"
-        )
-    return score
+def _were_reranked(hits: Sequence[Hit]) -> bool:
+    """Whether the scores came from a field such as `distance`, and something else has since decided the order."""
+    scores = []
+    for hit in hits:
+        if hit.score is not None:
+            if hit.score != score_in(hit.metadata):
+                return False
+            scores.append(hit.score)
+    if scores == sorted(scores, reverse=True):
+        return False
+    # Worst first is a fault, which score_order must get to see.
+    return len(scores) < _FEWEST_REVERSED or scores != sorted(scores)

@@ -1,0 +1,79 @@
+"""The cursors and rows of database drivers, such as psycopg and sqlite3."""
+
+import numbers
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from ..errors import InputError
+from ..formats import field_names
+from ..text.wording import first_few
+
+_SCORE_NAMES = ("score", *field_names.SIMILARITY_NAMES, *field_names.DISTANCE_NAMES, *field_names.RANK_NAMES)
+_NOT_IDS = frozenset({*field_names.TEXT_NAMES, *_SCORE_NAMES})
+_KNOWN = frozenset({*_NOT_IDS, *field_names.ID_NAMES, *field_names.DOC_NAMES, *field_names.PAGE_NAMES, "collection"})
+
+
+def is_cursor(value: object) -> bool:
+    """Whether this is a cursor of the DB-API."""
+    # Of its class, since some objects make up any attribute that they are asked for.
+    return hasattr(type(value), "fetchall") and hasattr(value, "description")
+
+
+def named_rows(cursor: Any, rows: Iterable[Any]) -> Iterator[Any]:
+    """The rows of a cursor, with its columns' names given to those that have none."""
+    names = None
+    for row in rows:
+        if type(row) not in (tuple, list):
+            yield row
+            continue
+        if names is None:
+            names = tuple(column[0] for column in cursor.description)
+        yield _fields(names, row)
+
+
+def check_executed(cursor: Any) -> None:
+    """Raise InputError for a cursor that holds no result, which would pass for an empty one."""
+    if cursor.description is None:
+        raise InputError("the cursor holds no result; execute a SELECT on it, and leave it open")
+
+
+def row_fields(row: Any) -> dict[str, Any] | None:
+    """The fields of a row that knows its columns' names, such as a named tuple. None for anything else."""
+    if hasattr(type(row), "_fields"):
+        return _fields(tuple(row._fields), tuple(row))
+    if hasattr(type(row), "keys") and hasattr(type(row), "__getitem__") and not isinstance(row, Mapping):
+        names = tuple(row.keys())
+        if len(set(names)) < len(names):
+            return _fields(names, tuple(row))
+        return _fields(names, [row[name] for name in names])
+    return None
+
+
+def _fields(names: tuple[str, ...], values: Sequence[Any]) -> dict[str, Any]:
+    keys = _keys(names)
+    fields = dict(zip(keys, values, strict=True))
+    if len(keys) > 2 or keys[0] in _NOT_IDS:
+        return fields
+    # One column is the id and two are a pair, unless their names say otherwise.
+    if not any(key in field_names.ID_NAMES for key in keys):
+        fields["id"] = values[0]
+    if len(keys) == 2 and keys[1] not in _KNOWN and isinstance(values[1], numbers.Number):
+        fields["score"] = fields.pop(keys[1])
+    return fields
+
+
+@lru_cache(maxsize=256)
+def _keys(names: tuple[str, ...]) -> tuple[str, ...]:
+    keys: list[str] = []
+    for name in names:
+        # SQLite names a column after its expression, such as bm25(chunks).
+        key = str(name).lower().partition("(")[0]
+        if key not in _KNOWN:
+            key = name
+        elif key in keys:
+            raise InputError(
+                f"the rows have two columns named {key} ({first_few(list(names), 12)}); rename one with AS"
+            )
+        keys.append(key)
+    return tuple(keys)
