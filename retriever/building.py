@@ -13,7 +13,7 @@ from pytest_ragcheck.running.executors import Executor
 from pytest_ragcheck.text.wording import first_few
 
 from .collection import Collection, write_collection
-from .embedding import Embedder, identity_of, name_of
+from .embedding import Embedder, identity_of, name_of, prompts_of
 from .folders import database_name, locked, new_build_name, remove_unused
 from .index import Index
 from .manifest import FILE_NAME, CollectionEntry, Manifest, read_manifest
@@ -117,6 +117,7 @@ class Builder:
             corpus=(source or corpus).fingerprint,
             partition=partition,
             collections={},
+            prompts=prompts_of(embedder),
         )
         self._commit(manifest, _group_by_collection(corpus), embedder)
 

@@ -24,12 +24,15 @@ from pytest_ragcheck.text.wording import clip, count, first_few
 from .building import Builder
 from .collection import Collection
 from .config import config_file
-from .embedding import Embedder
-from .manifest import FORMAT, CollectionEntry, Manifest, read_manifest
+from .embedding import NO_MODEL, Embedder
+from .index import Index
+from .manifest import CollectionEntry, Manifest, read_manifest
 from .options import SearchOptions
 from .pool import draw_pool
+from .prompts import display_prompts, missing_prompts_note
 from .provider import require_extra
 from .search import Retriever
+from .truncation import measure_truncation, unknown_truncation_note
 
 DEFAULT_BUDGET = 40_000
 
@@ -58,6 +61,8 @@ def make_parser() -> argparse.ArgumentParser:
     argument("--budget", type=whole_number, metavar="N", help=f"passages in the pool (default {DEFAULT_BUDGET})")
     argument("--seed", type=int, default=0, metavar="S", help="picks the pool's other titles (default 0)")
     argument("--embedder", metavar="M", help="a sentence-transformers model or folder, or none")
+    prompt_help = "text to put before each query or document, such as document='passage: '; repeatable"
+    argument("--prompt", action="append", default=[], metavar="ROLE=TEXT", help=prompt_help)
     argument("--scheduler", metavar="URL", help="embed on the Dask cluster with this scheduler")
 
     add_index_command(status)
@@ -77,6 +82,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 def build(args: argparse.Namespace) -> int:
     """Index a corpus, or a pool drawn from it, and write the settings that run it."""
+    embedder = Embedder.named(args.embedder, _parse_prompts(args.prompt))
     source = read_corpus(args.corpus)
     corpus = source
     cases = case_files(args.cases or [])
@@ -96,7 +102,7 @@ def build(args: argparse.Namespace) -> int:
     with ExitStack() as stack:
         if args.scheduler:
             builder.executor = stack.enter_context(closing(DaskExecutor(args.scheduler)))
-        builder.build(corpus, Embedder.named(args.embedder), partition, source)
+        builder.build(corpus, embedder, partition, source)
 
     code = _status(args.out)
     command = f"pytest --rag-config={display_path(args.out / FILE_NAME)}"
@@ -105,6 +111,16 @@ def build(args: argparse.Namespace) -> int:
     say(f"run it: {command}")
     say("a miss fails its case until you add gates to that file, or give --rag-gate")
     return code
+
+
+def _parse_prompts(assignments: Sequence[str]) -> dict[str, str]:
+    prompts = {}
+    for assignment in assignments:
+        role, equals, prompt = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--prompt {assignment!r} names no role; write query=TEXT or document=TEXT")
+        prompts[role.strip()] = prompt
+    return prompts
 
 
 def _partition_by_title(corpus: Corpus, wanted: int) -> Corpus:
@@ -135,13 +151,14 @@ def _pool(source: Corpus, cases: Sequence[Path], budget: int, seed: int) -> Corp
 
 
 def status(args: argparse.Namespace) -> int:
-    """Show rows and full-text coverage by collection. Exits with 1 unless the index is whole."""
+    """Show rows, full-text coverage, prompts and the share of passages cut. Exits with 1 unless the index is whole."""
     return _status(args.folder)
 
 
 def _status(folder: Path) -> int:
     manifest = read_manifest(folder)
-    say(f"{display_path(folder)}: format {FORMAT}, embedder {manifest.embedder}, partition by {manifest.partition}")
+    built_with = f"embedder {manifest.embedder}, partition by {manifest.partition}"
+    say(f"{display_path(folder)}: format {manifest.format}, {built_with}")
     width = max(map(len, manifest.collections))
     code = 0
     for name, entry in manifest.collections.items():
@@ -149,7 +166,29 @@ def _status(folder: Path) -> int:
         say(f"  {name:<{width}}  {state}")
         if not whole:
             code = 1
+    if manifest.prompts:
+        say(f"prompts: {display_prompts(manifest.prompts)}")
+    # The passages of an index that is not whole may not be there to count.
+    if code == 0 and manifest.embedder != NO_MODEL:
+        _say_truncation(folder)
+    missing_prompts = missing_prompts_note(manifest.embedder, manifest.prompts)
+    if missing_prompts:
+        warn(missing_prompts)
     return code
+
+
+def _say_truncation(folder: Path) -> None:
+    try:
+        index = Index(folder)
+        assert index.embedder is not None
+        truncation = measure_truncation(index.embedder, index.corpus, may_download=False)
+    except InputError as error:
+        warn(f"it is not known how many passages the embedder cuts: {error}")
+        return
+    if truncation is None:
+        warn(unknown_truncation_note(index.embedder))
+    else:
+        say(str(truncation))
 
 
 def _collection_status(folder: Path, name: str, entry: CollectionEntry) -> tuple[str, bool]:

@@ -1,11 +1,12 @@
 """The ragcheck.toml that runs a built index."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.errors import InputError, InputWarning
 from pytest_ragcheck.files import display_path
 from pytest_ragcheck.formats.decoding import read_text
 from pytest_ragcheck.formats.values import key_of
@@ -13,7 +14,7 @@ from pytest_ragcheck.settings.values import FILE_NAME
 
 from .manifest import Manifest
 
-_HEADER = "# rag-index sets cases, corpus, index, embedder and [partition]. It keeps whatever else you add.\n"
+_HEADER = "# rag-index sets cases, corpus, index, embedder, [prompts] and [partition]. It keeps all else you add.\n"
 
 
 def config_file(folder: Path, manifest: Manifest, inputs: Mapping[str, Any]) -> dict[Path, str]:
@@ -34,9 +35,14 @@ def config_file(folder: Path, manifest: Manifest, inputs: Mapping[str, Any]) -> 
         values[key] = _relative_paths(paths, folder)
     values["index"] = "."
     values["embedder"] = manifest.embedder
+    values["prompts"] = manifest.prompts
     values["partition"] = {"by": manifest.partition, "collections": list(manifest.collections)}
 
     spellings = {key_of(key): key for key in document}
+    old_prompts = document.get(spellings.get("prompts", "prompts"))
+    if old_prompts and not manifest.prompts:
+        problem = f"{display_path(path)} loses its [prompts], since the index is built with none"
+        warnings.warn(f"{problem}; to use them, give --prompt to rag-index build", InputWarning, stacklevel=1)
     for key, value in values.items():
         if value:
             document[spellings.get(key, key)] = value

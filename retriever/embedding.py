@@ -1,6 +1,7 @@
-"""Text to unit vectors, cached on disk by model and text."""
+"""Text to unit vectors, cached on disk by model, prompt and text."""
 
 import hashlib
+import json
 import os
 import sqlite3
 import threading
@@ -19,6 +20,8 @@ from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.files import cache_dir
 from pytest_ragcheck.running.executors import Executor, LocalExecutor
 from pytest_ragcheck.text.wording import clip
+
+from .prompts import Prompts, checked_prompts, display_prompts
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 NO_MODEL = "none"
@@ -52,16 +55,22 @@ def model_name(given: str | None) -> str:
 class Embedder:
     """A sentence-transformers model that is loaded only when some text is not in the cache."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, prompts: Prompts | None = None) -> None:
         self.name = name
+        self.prompts: dict[str, str] = {}
+        if prompts is not None:
+            self.prompts = checked_prompts(prompts)
 
     @classmethod
-    def named(cls, given: str | None) -> "Embedder | None":
+    def named(cls, given: str | None, prompts: Prompts | None = None) -> "Embedder | None":
         """The embedder for a name or folder that a user gave, or None for "none"."""
         name = model_name(given)
-        if name == NO_MODEL:
-            return None
-        return cls(name)
+        if name != NO_MODEL:
+            return cls(name, prompts)
+        if prompts:
+            given_prompts = display_prompts(checked_prompts(prompts))
+            raise InputError(f"the prompts ({given_prompts}) need an embedder, and it is none; drop them, or name one")
+        return None
 
     @cached_property
     def identity(self) -> str:
@@ -82,11 +91,11 @@ class Embedder:
     ) -> Vectors:
         """One vector for each text. Those that the cache lacks are computed and added to it."""
         texts = [unicodedata.normalize("NFC", text) for text in texts]
-        with self._cache() as db:
+        with self.cache() as db:
             stored = {}
             missing = []
             for text in dict.fromkeys(texts):
-                vector = _read(db, role, text)
+                vector = _read(db, self.key(role, text))
                 if vector is None:
                     missing.append(text)
                 else:
@@ -95,10 +104,10 @@ class Embedder:
             encode = partial(self.encode, role)
             with Progress("embedding", len(missing), "passages", progress) as bar:
                 for shard, vectors in (executor or LocalExecutor()).map(encode, _shards(missing)):
-                    _write(db, role, shard, vectors)
+                    _write(db, [self.key(role, text) for text in shard], vectors)
                     # Read back, so that processes which raced for a text all use the one vector that was kept.
                     for text in shard:
-                        stored[text] = _read(db, role, text) or b""
+                        stored[text] = _read(db, self.key(role, text)) or b""
                     bar.advance(len(shard))
         joined = b"".join(stored[text] for text in texts)
         return np.frombuffer(joined, dtype="<f4").reshape(len(texts), -1)
@@ -111,12 +120,32 @@ class Embedder:
             encode = model.encode_query if role == "query" else model.encode_document
             found: dict[str, Any] = {}
             for batch in _batches(model, texts):
-                vectors = encode(batch, batch_size=len(batch), normalize_embeddings=True, show_progress_bar=False)
+                # A prompt that is given takes the place of the model's own. None leaves that in use.
+                vectors = encode(
+                    batch,
+                    prompt=self.prompts.get(role),
+                    batch_size=len(batch),
+                    normalize_embeddings=True,
+                    show_progress_bar=False,
+                )
                 found.update(zip(batch, vectors, strict=True))
         return np.asarray([found[text] for text in texts], dtype="<f4")
 
+    def has_cached(self, texts: Sequence[str], role: Role) -> bool:
+        """Whether `embed` would find all these texts, which are in NFC, without the model."""
+        with self.cache() as db:
+            return all(_read(db, self.key(role, text)) for text in texts)
+
+    def key(self, role: Role, text: str) -> bytes:
+        """A text's key in the model's cache. Only its own role's prompt is a part of it."""
+        label: str = role
+        if role in self.prompts:
+            label += f":{json.dumps(self.prompts[role])}"
+        return hashlib.sha256(f"{label}\0{text}".encode("utf-8", "replace")).digest()
+
     @contextmanager
-    def _cache(self) -> Iterator[sqlite3.Connection]:
+    def cache(self) -> Iterator[sqlite3.Connection]:
+        """A connection to this model's cache."""
         digest = hashlib.sha256(self.identity.encode()).hexdigest()
         path = cache_dir() / "vectors" / f"{digest[:16]}.sqlite"
         try:
@@ -143,6 +172,13 @@ def identity_of(embedder: Embedder | None) -> str:
     return embedder.identity
 
 
+def prompts_of(embedder: Embedder | None) -> dict[str, str]:
+    """The prompts that the embedder was given, or none without one."""
+    if embedder is None:
+        return {}
+    return embedder.prompts
+
+
 def _shards(texts: list[str]) -> list[list[str]]:
     shards = []
     for start in range(0, len(texts), _SHARD):
@@ -164,19 +200,15 @@ def _batches(model: Any, texts: list[str]) -> Iterator[list[str]]:
         waiting = waiting[size:]
 
 
-def _key(role: Role, text: str) -> bytes:
-    return hashlib.sha256(f"{role}\0{text}".encode("utf-8", "replace")).digest()
-
-
-def _read(db: sqlite3.Connection, role: Role, text: str) -> bytes | None:
-    row = db.execute("SELECT vector FROM vectors WHERE key = ?", (_key(role, text),)).fetchone()
+def _read(db: sqlite3.Connection, key: bytes) -> bytes | None:
+    row = db.execute("SELECT vector FROM vectors WHERE key = ?", (key,)).fetchone()
     return row[0] if row else None
 
 
-def _write(db: sqlite3.Connection, role: Role, texts: list[str], vectors: Vectors) -> None:
+def _write(db: sqlite3.Connection, keys: list[bytes], vectors: Vectors) -> None:
     rows = []
-    for text, vector in zip(texts, vectors, strict=True):
-        rows.append((_key(role, text), vector.tobytes()))
+    for key, vector in zip(keys, vectors, strict=True):
+        rows.append((key, vector.tobytes()))
     with db:
         db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
 

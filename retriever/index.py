@@ -8,8 +8,9 @@ from pytest_ragcheck.files import display_path
 from pytest_ragcheck.model.corpus import Corpus, Partition
 
 from .collection import Collection
-from .embedding import Embedder, identity_of, name_of
+from .embedding import NO_MODEL, Embedder, identity_of, name_of, prompts_of
 from .manifest import Manifest, read_manifest
+from .prompts import Prompts, display_prompts
 
 
 class Index:
@@ -25,9 +26,10 @@ class Index:
             self.collections[name] = Collection(name, self.paths[name])
         for name, entry in self.manifest.collections.items():
             _check_rows(folder, self.collections[name], entry.rows)
-        self.embedder = embedder or Embedder.named(self.manifest.embedder)
+        self.embedder = embedder or Embedder.named(self.manifest.embedder, self.manifest.prompts)
         if identity_of(self.embedder) != self.manifest.embedder_identity:
             raise _mismatch(folder, "embedder", f"{self.manifest.embedder} has changed since the build")
+        _check_prompts(folder, self.manifest, prompts_of(self.embedder))
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -39,7 +41,7 @@ class Index:
 
     @classmethod
     def open_checked(
-        cls, folder: Path, embedder: str | None, corpus: Corpus | None, partition: Partition | None
+        cls, folder: Path, embedder: str | None, corpus: Corpus | None, partition: Partition | None, prompts: Prompts
     ) -> "Index":
         """Open the index, and refuse it if it differs from any of these settings that is given."""
         manifest = read_manifest(folder)
@@ -47,6 +49,10 @@ class Index:
         if embedder is not None:
             wanted = Embedder.named(embedder)
             _check_embedder(folder, manifest, wanted)
+        if wanted:
+            wanted.prompts = manifest.prompts
+        if prompts:
+            _check_prompts(folder, manifest, prompts)
         if corpus is not None and corpus.fingerprint != manifest.corpus:
             raise _mismatch(folder, "corpus", "the passages of the corpus are not those that it was built from")
         if partition:
@@ -70,6 +76,18 @@ def _check_embedder(folder: Path, manifest: Manifest, wanted: Embedder | None) -
     if name_of(wanted) == manifest.embedder:
         raise _mismatch(folder, "embedder", f"{built}, whose files have changed")
     raise _mismatch(folder, "embedder", f"{built}, and the settings ask for {name_of(wanted)}")
+
+
+def _check_prompts(folder: Path, manifest: Manifest, wanted: Prompts) -> None:
+    if wanted == manifest.prompts:
+        return
+    built = f"it was built with {display_prompts(manifest.prompts)}"
+    remedy = "build it again with --prompt, or correct the settings"
+    if manifest.embedder == NO_MODEL:
+        built = "it was built with no embedder"
+        remedy = "drop the prompts, or build it again with --embedder and --prompt"
+    difference = f"{built}, and the settings ask for {display_prompts(wanted)}"
+    raise InputError(f"the index {display_path(folder)} has other prompts: {difference}; {remedy}")
 
 
 def _check_partition(folder: Path, manifest: Manifest, wanted: Partition) -> None:

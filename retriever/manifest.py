@@ -1,7 +1,7 @@
 """index.json: what an index holds. Replacing this file is what makes a build take effect."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,11 @@ from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.files import display_path
 from pytest_ragcheck.formats.decoding import read_text
 
+from .prompts import checked_prompts
+
 FORMAT = 1
+# The first release knows no prompts and would search without them, so it must refuse such an index.
+FORMAT_WITH_PROMPTS = 2
 FILE_NAME = "index.json"
 
 
@@ -34,10 +38,22 @@ class Manifest:
     # "title" or "corpus", as in [partition].
     partition: str
     collections: dict[str, CollectionEntry]
+    # Those that were given at the build, by role.
+    prompts: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def format(self) -> int:
+        """The earliest format that can hold this index."""
+        if self.prompts:
+            return FORMAT_WITH_PROMPTS
+        return FORMAT
 
     def dumps(self) -> str:
         """The text of index.json."""
-        return json.dumps({"format": FORMAT, **asdict(self)}, indent=2) + "\n"
+        data = {"format": self.format, **asdict(self)}
+        if not self.prompts:
+            del data["prompts"]
+        return json.dumps(data, indent=2) + "\n"
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -51,12 +67,16 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         data = json.loads(text)
         version = data.pop("format")
-        if version == FORMAT:
-            return _parse_manifest(data, folder)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        if version in (FORMAT, FORMAT_WITH_PROMPTS):
+            manifest = _parse_manifest(data, folder)
+            if manifest.format != version:
+                raise ValueError("the prompts do not fit the format")
+            return manifest
+    except (InputError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{display_path(path)} is damaged; build the index again") from None
     remedy = "upgrade pytest-ragcheck, or build the index again"
-    raise InputError(f"{display_path(path)}: the index has format {version}, and this release reads {FORMAT}; {remedy}")
+    problem = f"the index has format {version}, and this release reads up to {FORMAT_WITH_PROMPTS}"
+    raise InputError(f"{display_path(path)}: {problem}; {remedy}")
 
 
 def _parse_manifest(data: dict[str, Any], folder: Path) -> Manifest:
@@ -68,4 +88,5 @@ def _parse_manifest(data: dict[str, Any], folder: Path) -> Manifest:
         entries[name] = entry
     if not entries:
         raise ValueError("there are no collections")
-    return Manifest(**data, collections=entries)
+    prompts = checked_prompts(data.pop("prompts", {}))
+    return Manifest(**data, collections=entries, prompts=prompts)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
+from pathlib import Path
 
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.formats.corpus import read_corpus
@@ -11,7 +12,7 @@ from pytest_ragcheck.model.terms import TermList
 from pytest_ragcheck.running.executors import Executor
 from pytest_ragcheck.settings.values import Settings
 
-from .embedding import Embedder, model_name
+from .embedding import NO_MODEL, Embedder
 from .index import Index
 from .search import Retriever, cached_index_folder
 
@@ -23,20 +24,23 @@ def provide(
     bm25_only = settings.options.get("mode") == "bm25" and not settings.index
     require_extra(bm25_only)
     if settings.index:
-        index = Index.open_checked(settings.index, settings.embedder, corpus, settings.partition)
+        index = Index.open_checked(settings.index, settings.embedder, corpus, settings.partition, settings.prompts)
         return Retriever.from_index(index, lists=lists)
-    if settings.corpus is not None:
-        corpus = corpus or read_corpus(settings.corpus)
+    embedder = Embedder.named(settings.embedder, settings.prompts)
+    if corpus is None:
+        assert settings.corpus is not None
+        corpus = read_corpus(settings.corpus)
+    if isinstance(settings.corpus, Path) and settings.corpus.exists():
         # By path and not by content, so that editing a corpus replaces its index and the cache does not grow.
         source = str(settings.corpus.resolve())
     else:
-        assert corpus is not None
+        # A name such as app:passages may mean another corpus in each project.
         source = corpus.fingerprint
     key = ascii((source, settings.partition))
     return Retriever.from_passages(
         corpus.split(settings.partition),
-        cached_index_folder(key, Embedder.named(settings.embedder)),
-        embedder=model_name(settings.embedder),
+        cached_index_folder(key, embedder),
+        embedder=embedder or NO_MODEL,
         lists=lists,
         progress=sys.stderr,
         executor=executor,

@@ -25,7 +25,9 @@ from .embedding import DEFAULT_MODEL, Embedder
 from .index import Index
 from .merging import by_branch, by_cosine, by_quota, interleaved
 from .options import SearchOptions
+from .prompts import Prompts, missing_prompts_note
 from .ranking import Candidates, ScoredIds, fuse_minmax, fuse_rrf
+from .truncation import measure_truncation, unknown_truncation_note
 
 Scope = Sequence[str] | None
 # A query, and the names of the collections that it searches.
@@ -39,10 +41,10 @@ class Retriever:
     """
 
     def __init__(
-        self, corpus: Corpus, open_index: Callable[[], Index], has_vectors: bool, lists: Sequence[TermList]
+        self, corpus: Corpus, open_index: Callable[[], Index], embedder: Embedder | None, lists: Sequence[TermList]
     ) -> None:
         self._corpus = corpus
-        self._has_vectors = has_vectors
+        self._embedder = embedder
         self._branches = Branches(corpus, open_index)
         self._booster = Booster(lists, corpus)
 
@@ -51,7 +53,7 @@ class Retriever:
         """Search a folder that rag-index built."""
         if not isinstance(index, Index):
             index = Index(Path(index))
-        return cls(index.corpus, lambda: index, index.embedder is not None, lists)
+        return cls(index.corpus, lambda: index, index.embedder, lists)
 
     @classmethod
     def from_passages(
@@ -60,6 +62,7 @@ class Retriever:
         folder: Path | str | None = None,
         *,
         embedder: Embedder | str = DEFAULT_MODEL,
+        prompts: Prompts | None = None,
         lists: Sequence[TermList] = (),
         progress: TextIO | None = None,
         executor: Callable[[], Executor] | None = None,
@@ -69,7 +72,7 @@ class Retriever:
         if len(given) == 0 or len(given.by_id) < len(given):
             raise InputError("the retriever needs at least one passage, and each with an id of its own")
         corpus = with_default_collection(given)
-        model = embedder if isinstance(embedder, Embedder) else Embedder.named(embedder)
+        model = _as_embedder(embedder, prompts)
 
         def open_index() -> Index:
             index_folder = folder or cached_index_folder(corpus.fingerprint, model)
@@ -78,7 +81,7 @@ class Retriever:
                 builder.executor = executor()
             return builder.ensure(corpus, model)
 
-        return cls(corpus, open_index, model is not None, lists)
+        return cls(corpus, open_index, model, lists)
 
     def search(self, query: str, k: int = 10, *, scope: Scope = None, **options: Any) -> list[Hit]:
         """The best k hits for a query, from the collections in `scope` or else from all."""
@@ -123,25 +126,44 @@ class Retriever:
             corpus=self._corpus,
             branches=branches,
             databases=databases,
-            notes=self._notes(),
+            notes=(*self._term_notes(), *self._embedder_notes(parsed)),
             check=self._parse_options,
             prepare=self._open_index_if_needed,
             forget=self._branches.forget,
         )
 
     def _parse_options(self, options: Options) -> SearchOptions:
-        return SearchOptions.parse(options, self._has_vectors)
+        return SearchOptions.parse(options, self._embedder is not None)
 
     def _open_index_if_needed(self, options: Options) -> Index | None:
         if self._parse_options(options).needs_index:
             return self._branches.index
         return None
 
-    def _notes(self) -> tuple[str, ...]:
+    def _term_notes(self) -> tuple[str, ...]:
         names = [term_list.name for term_list in self._booster.lists_without_passages]
         if not names:
             return ()
         return (f"no passage is among the docs of {count(len(names), 'term list')}: {first_few(names)}",)
+
+    def _embedder_notes(self, options: SearchOptions) -> list[str]:
+        embedder = self._embedder
+        if embedder is None:
+            return []
+        if not options.needs_vectors:
+            if embedder.prompts:
+                return [f"the prompts take no part in mode={options.mode}, which uses no vectors"]
+            return []
+        notes = []
+        truncation = measure_truncation(embedder, self._corpus, may_download=True)
+        if truncation is None:
+            notes.append(unknown_truncation_note(embedder))
+        elif truncation.cut:
+            notes.append(str(truncation))
+        missing_prompts = missing_prompts_note(embedder.name, embedder.prompts)
+        if missing_prompts:
+            notes.append(missing_prompts)
+        return notes
 
     def _collections(self, scope: Scope) -> Sequence[str]:
         known = self._corpus.collections
@@ -237,10 +259,21 @@ class Retriever:
 
 
 def cached_index_folder(key: str, embedder: Embedder | None) -> Path:
-    """Where the cache keeps the index for this key and model."""
+    """Where the cache keeps the index for this key, model and prompts."""
     model = embedder.name if embedder else None
-    digest = hashlib.sha256(ascii((key, model)).encode()).hexdigest()
+    parts: tuple[object, ...] = (key, model)
+    if embedder and embedder.prompts:
+        parts += (embedder.prompts,)
+    digest = hashlib.sha256(ascii(parts).encode()).hexdigest()
     return cache_dir() / "indexes" / digest[:16]
+
+
+def _as_embedder(embedder: Embedder | str, prompts: Prompts | None) -> Embedder | None:
+    if not isinstance(embedder, Embedder):
+        return Embedder.named(embedder, prompts)
+    if prompts is None:
+        return embedder
+    return type(embedder)(embedder.name, prompts)
 
 
 def _as_corpus(passages: Iterable[Passage | Mapping[str, Any]]) -> Corpus:

@@ -1,0 +1,182 @@
+"""Prompts, against sentence-transformers called directly, and in the cache and an index."""
+
+import hashlib
+import json
+import pickle
+import tomllib
+
+import numpy as np
+import pytest
+
+from pytest_ragcheck import evaluate
+from pytest_ragcheck.errors import InputError
+from ragcheck_retriever import Retriever, embedding
+from ragcheck_retriever.cli import main as rag_index
+from ragcheck_retriever.embedding import Embedder
+from ragcheck_retriever.prompts import missing_prompts_note
+
+E5 = "intfloat/e5-small-v2"
+PROMPTS = {"query": "query: ", "document": "passage: "}
+TEXTS = {"a": "Refunds take five days.", "b": "Descale the kettle monthly.", "c": "The warranty lasts two years."}
+PASSAGES = [{"id": id, "text": text} for id, text in TEXTS.items()]
+QUERY = "When do I get my money back?"
+CASES = [{"id": "q", "query": QUERY, "gold": "a"}]
+BUILD = ["build", "corpus.jsonl", "--out", "index", "--embedder", E5]
+PROMPT_FLAGS = ["--prompt", "document=passage: ", "--prompt", "query=query: "]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return embedding._load(E5, E5)
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("RAGCHECK_CACHE", str(tmp_path / "cache"))
+
+
+def direct(model, query="", document="", texts=TEXTS):
+    """Each passage's cosine, with the prompts written into the texts."""
+    inputs = [query + QUERY, *(document + text for text in texts.values())]
+    vectors = model.encode(inputs, prompt="", normalize_embeddings=True)
+    return pytest.approx(dict(zip(texts, (vectors[1:] @ vectors[0]).tolist(), strict=True)), abs=1e-5)
+
+
+def cosines(retriever):
+    return {hit.id: hit.score for hit in retriever.search(QUERY, mode="vector")}
+
+
+@pytest.mark.model
+def test_scores_are_the_models_own_whatever_the_cache_holds(model):
+    found = []
+    for prompts in ({}, PROMPTS, {"query": "query: "}, {"document": "passage: "}, {}):
+        found.append(cosines(Retriever.from_passages(PASSAGES, embedder=E5, prompts=prompts)))
+        assert found[-1] == direct(model, **prompts)
+    assert found[0] != direct(model, **PROMPTS)
+
+
+@pytest.mark.model
+def test_a_folder_is_built_again_for_other_prompts(model, tmp_path):
+    for prompts in (PROMPTS, {}):
+        retriever = Retriever.from_passages(PASSAGES, tmp_path / "index", embedder=E5, prompts=prompts)
+        assert cosines(retriever) == direct(model, **prompts)
+
+
+@pytest.mark.model
+def test_a_prompt_replaces_the_models_own(model, monkeypatch):
+    monkeypatch.setattr(model, "prompts", {"query": "own query: ", "document": "own passage: "})
+    for given in ({}, PROMPTS, {"query": ""}):
+        retriever = Retriever.from_passages(PASSAGES, embedder=E5, prompts=given)
+        assert cosines(retriever) == direct(model, **(model.prompts | given))
+
+
+@pytest.mark.model
+def test_an_embedder_takes_its_prompts_to_another_process(model):
+    sent = pickle.loads(pickle.dumps(Embedder(E5, PROMPTS)))
+    expected = model.encode(["passage: kettle"], normalize_embeddings=True)
+    assert np.allclose(sent.encode("document", ["kettle"]), expected, atol=1e-5)
+
+
+@pytest.mark.model
+def test_an_index_remembers_its_prompts_and_refuses_others(project, model, capsys):
+    project.write("corpus.jsonl", PASSAGES)
+    project.write("more.jsonl", [{"id": "d", "text": "Cords are spare parts."}])
+    assert rag_index([*BUILD, *PROMPT_FLAGS]) == rag_index(["add", "index", "more.jsonl"]) == 0
+    assert rag_index(["repair", "index"]) == 0
+    found = cosines(Retriever.from_index("index"))
+    assert found == direct(model, **PROMPTS, texts=TEXTS | {"d": "Cords are spare parts."})
+    assert json.loads((project.path / "index/index.json").read_text())["format"] == 2
+    assert tomllib.loads((project.path / "index/ragcheck.toml").read_text())["prompts"] == PROMPTS
+
+    capsys.readouterr()
+    assert rag_index(["status", "index"]) == rag_index(["search", "index", QUERY, "--set", "mode=vector"]) == 0
+    printed = capsys.readouterr()
+    assert 'prompts: query="query: ", document="passage: "' in printed.out
+    assert f"a  {found['a']:.4f}" in printed.out
+    assert printed.err == ""
+
+    for settings in ({"config": "index"}, {"index": "index"}, {"index": "index", "embedder": E5}):
+        report = evaluate(CASES, **settings)
+        assert (report.mean("R@1"), report.notes) == (1, ())
+    for prompts in ({"query": "query: "}, PROMPTS | {"query": "query:"}):
+        with pytest.raises(InputError, match='has other prompts: it was built with query="query: ", document='):
+            evaluate(CASES, index="index", prompts=prompts)
+
+
+@pytest.mark.model
+def test_an_index_without_prompts_keeps_its_format(project, capsys):
+    project.write("corpus.jsonl", PASSAGES)
+    assert rag_index([*BUILD, *PROMPT_FLAGS]) == rag_index(BUILD) == 0
+    warnings = capsys.readouterr().err
+    assert "loses its [prompts]" in warnings
+    assert "has no query or document prompt" in warnings
+    manifest = json.loads((project.path / "index/index.json").read_text())
+    assert list(manifest) == ["format", "embedder", "embedder_identity", "corpus", "partition", "collections"]
+    assert manifest["format"] == 1
+    assert "prompts" not in tomllib.loads((project.path / "index/ragcheck.toml").read_text())
+    with pytest.raises(InputError, match="it was built with no prompts"):
+        evaluate(CASES, index="index", prompts=PROMPTS)
+
+
+@pytest.mark.model
+def test_the_flag_reaches_the_model_and_its_absence_is_noted(project, model):
+    project.write("corpus.jsonl", PASSAGES)
+    project.write("cases.jsonl", CASES)
+    args = ("--rag-corpus=corpus.jsonl", f"--rag-embedder={E5}", "--rag-set=mode=vector", "-m", "not rag_health")
+    result = project.run(*args, "--rag-prompt=query=query: ", "--rag-prompt=document=passage: ")
+    assert (result.code, result.report["notes"]) == (0, [])
+    assert Embedder(E5, PROMPTS).has_cached(list(TEXTS.values()), "document")
+    assert Embedder(E5, PROMPTS).has_cached([QUERY], "query")
+    assert not Embedder(E5).has_cached([QUERY], "query")
+    (note,) = project.run(*args).report["notes"]
+    assert 'set query="query: " and document="passage: " in [prompts]' in note
+
+
+def test_without_a_prompt_the_cache_key_is_the_first_releases():
+    first_release = hashlib.sha256(b"document\0text").digest()
+    assert Embedder(E5).key("document", "text") == first_release
+    assert Embedder(E5, {"query": "q: "}).key("document", "text") == first_release
+    assert Embedder(E5, {"document": ""}).key("document", "text") != first_release
+
+
+@pytest.mark.parametrize(
+    ("name", "own", "given", "lacking"),
+    [
+        ("multilingual-e5-large", {}, {}, "query or document"),
+        ("my_E5_tuned", {}, {"query": "query: "}, "document"),
+        ("e5-mistral-7b-instruct", {}, {}, "query"),
+        ("e5-small", PROMPTS, {}, None),
+        ("e5-small", {}, {"query": "", "document": ""}, None),
+        ("bge-base5", {}, {}, None),
+    ],
+)
+def test_the_note_on_e5(tmp_path, name, own, given, lacking):
+    (tmp_path / name).mkdir()
+    (tmp_path / name / "config_sentence_transformers.json").write_text(json.dumps({"prompts": own}))
+    note = missing_prompts_note(str(tmp_path / name), given)
+    if lacking:
+        assert f"has no {lacking} prompt" in note
+    else:
+        assert note is None
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--embedder", "none", *PROMPT_FLAGS], "need an embedder, and it is none"),
+        (["--prompt", "passage=passage: "], "'passage'"),
+        (["--prompt", "query: "], "names no role"),
+    ],
+)
+def test_prompts_that_cannot_be_used_are_refused(project, capsys, flags, message):
+    project.write("corpus.jsonl", PASSAGES)
+    assert rag_index([*BUILD, *flags]) == 4
+    assert message in capsys.readouterr().err
+    assert not (project.path / "index").exists()
+
+
+def test_a_run_never_ignores_prompts():
+    with pytest.raises(InputError, match="need an embedder"):
+        evaluate(CASES, corpus=PASSAGES, embedder="none", prompts=PROMPTS)
+    report = evaluate(CASES, corpus=PASSAGES, embedder=E5, prompts=PROMPTS, options={"mode": "bm25"})
+    assert "the prompts take no part in mode=bm25, which uses no vectors" in report.notes
