@@ -61,9 +61,14 @@ def cell_pages(cell: str) -> list[range]:
     return pages
 
 
+def is_list_of_texts(cell: str) -> bool:
+    """Whether the cell is texts in brackets, as JSON or Python has them, and not prose that opens with a bracket."""
+    return re.fullmatch(r"""\[\s*(?:['"].*)?\]""", cell, re.DOTALL) is not None
+
+
 def cell_contexts(cell: str) -> list[Any]:
     """Texts in a list as JSON or Python has it, or between bars. Commas, semicolons and line breaks are prose."""
-    if re.fullmatch(r"""\[\s*(?:['"].*)?\]""", cell, re.DOTALL):
+    if is_list_of_texts(cell):
         return cell_list(cell)
     parts = [part.strip() for part in cell.split("|")]
     # The bars of a table or a breadcrumb have a word or two between them.
@@ -109,11 +114,15 @@ def _printed_list(cell: str) -> list[str]:
     outside_quotes = re.sub(_QUOTED, "", cell)
     if cell.startswith("{") or re.search(r"[{}]|\.\.\.", outside_quotes):
         raise InputError(f"{clip(cell, 40)} is not valid JSON; correct it, or list ids with ; between") from None
-    if not cell[1:].lstrip().startswith(("'", '"')):
-        return re.findall(r"[^\s,;]+", cell[1:-1])
+    opens_with_quote = cell[1:].lstrip().startswith(("'", '"'))
     items = []
-    for quoted in re.findall(_QUOTED, cell):
-        items.append(_ESCAPE.sub(_unescaped, quoted[1:-1]))
+    for quoted, bare in re.findall(rf"({_QUOTED})|([^\s,;]+)", cell[1:-1]):
+        if quoted:
+            items.append(_ESCAPE.sub(_unescaped, quoted[1:-1]))
+        elif not opens_with_quote or re.fullmatch(r"-?\d+", bare):
+            items.append(bare)
+        elif bare not in ("None", "nan"):
+            raise InputError(f"the list {clip(cell, 40)} has {clip(bare, 20)} outside its quotes; write it as JSON")
     return items
 
 

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,18 +12,16 @@ from ..files import display_path
 from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..text.wording import count, first_few
-from .cases import GOLD_KEYS, check_unique, parse_cases
-from .corpus import parse_passage
-from .decoding import read_text
+from .cases import check_unique, parse_cases
+from .corpus import _parquet_rows, parse_passage
+from .decoding import kind_of, read_text
 from .misreading import warn_of_misreading
 from .records import json_records, looks_like_json
-from .sheet_gold import quote_gold
+from .samples import Records, frame_rows, sample_records
 from .sheets import sheet_records
 from .topics import read_topics
 from .trec import read_qrels
-from .values import Fields, as_ids, as_list
-
-Records = Iterable[tuple[int, Any]]
+from .values import as_ids
 
 _RANDOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _NUMBERED = re.compile(r"(\D*)0*(\d+)")
@@ -40,7 +38,7 @@ class Imported:
 
 
 def import_cases(source: Path, qrels: Path | None = None, split: str = "test") -> Imported:
-    """The test set in a BEIR folder, in topics with their `qrels`, or in one JSON or CSV file."""
+    """The test set in a BEIR folder, in topics with their `qrels`, or in one JSON, CSV or Parquet file."""
     name = display_path(source)
     problems = Problems()
     corpus: Path | Corpus | None = None
@@ -61,7 +59,7 @@ def import_cases(source: Path, qrels: Path | None = None, split: str = "test") -
     problems.raise_any()
     if not cases:
         raise InputError(f"{name}: there are no cases to import")
-    if kind in ("CSV", "JSON"):
+    if kind in ("CSV", "JSON", "Parquet"):
         warn_of_misreading(cases, in_sheet=kind == "CSV")
     return Imported(kind, cases, corpus)
 
@@ -69,11 +67,13 @@ def import_cases(source: Path, qrels: Path | None = None, split: str = "test") -
 def _read_single_file(path: Path, problems: Problems) -> tuple[str, Records, Corpus | None]:
     """The name of the file's format, its cases as records, and its corpus if it has one."""
     name = display_path(path)
+    if kind_of(path) == "parquet":
+        return "Parquet", sample_records(enumerate(_parquet_rows(path), 1), name, problems), None
     text = read_text(path)
     if not looks_like_json(text):
         if re.search(r"<top(ic)?\b|\A\s*\d+\t", text):
             raise InputError(f"{name} looks like TREC topics; give their judgments with --qrels FILE")
-        return "CSV", _with_quotes(sheet_records(text, name, problems)), None
+        return "CSV", sample_records(sheet_records(text, name, problems), name, problems), None
 
     records = list(json_records(text, name, problems))
     dataset = None
@@ -85,8 +85,11 @@ def _read_single_file(path: Path, problems: Problems) -> tuple[str, Records, Cor
                 cases, corpus = _llama_index(dataset)
             return "LlamaIndex", cases, corpus
         if isinstance(dataset.get("examples"), list):
-            return "LlamaIndex", _with_quotes(enumerate(dataset["examples"], 1)), None
-    return "JSON", _with_quotes(records), None
+            return "LlamaIndex", sample_records(enumerate(dataset["examples"], 1), name, problems), None
+        rows = frame_rows(dataset)
+        if rows:
+            records = list(enumerate(rows, 1))
+    return "JSON", sample_records(records, name, problems), None
 
 
 def _beir_file(folder: Path, stem: str) -> Path | None:
@@ -193,16 +196,3 @@ def _node_gold(id: str, texts: Mapping[str, Any]) -> object:
     if _RANDOM_ID.fullmatch(id) and texts.get(id):
         return {"any": [id, {"quote": texts[id]}]}
     return id
-
-
-def _with_quotes(records: Records) -> Iterator[tuple[int, Any]]:
-    """Where a record has no ids, its reference contexts become quote gold."""
-    for line, record in records:
-        try:
-            fields = Fields(record)
-            contexts = as_list(fields.take("reference_contexts"))
-            gold = fields.take(*GOLD_KEYS) or quote_gold(contexts)
-            yield line, fields.rest() | {"gold": gold}
-        except InputError:
-            # Parsing it as a case gives the error its place.
-            yield line, record

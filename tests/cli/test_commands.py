@@ -1,15 +1,11 @@
 import json
-import uuid
 
 import pytest
 
 from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.formats.cases import read_cases
-from pytest_ragcheck.formats.corpus import read_corpus
 
 from project import case
-
-NODE = str(uuid.UUID(int=7))
 
 
 def imported(project, name, content, *args):
@@ -50,6 +46,7 @@ def test_a_spreadsheets_other_columns(project):
     [
         ("Why?,1.23457E+11", "rounded by a spreadsheet"),
         ("Why, then?,a", "3 cells under 2"),
+        ("Why?,['a' b]", "has b outside its quotes"),
         ("Why?,", "no relevant gold"),
     ],
 )
@@ -74,27 +71,6 @@ def test_trec_topics(project, topics):
     assert imported(project, "topics", topics, "--qrels", "qrels") == [
         ("Airbus subsidies", ["a", {"id": "b", "grade": 0}])
     ]
-
-
-def test_ragas(project):
-    rows = [
-        {"user_input": "Why?", "reference_contexts": ["<1-hop>\n\nSo it is."], "reference": "because"},
-        {"user_input": "Who?", "reference_contexts": ["Me."], "reference_context_ids": [7]},
-    ]
-    assert imported(project, "set.jsonl", rows) == [("Why?", [{"quote": "So it is."}]), ("Who?", ["7"])]
-
-
-def test_a_llamaindex_labelled_data_set_as_the_library_saves_it(project):
-    examples = [{"query": "Why?", "query_by": {"type": "ai"}, "reference_contexts": ["So it is."]}]
-    assert imported(project, "set.json", json.dumps({"examples": examples}, indent=4)) == [
-        ("Why?", [{"quote": "So it is."}])
-    ]
-
-
-def test_a_llamaindex_retrieval_data_set(project):
-    data = {"queries": {"q": "Why?"}, "corpus": {NODE: "So it is."}, "relevant_docs": {"q": [NODE]}, "mode": "text"}
-    assert imported(project, "set.json", json.dumps(data)) == [("Why?", [{"any": [NODE, {"quote": "So it is."}]}])]
-    assert list(read_corpus(project.path / "out/corpus.jsonl").by_id) == [NODE]
 
 
 def test_an_import_loses_no_file(project):

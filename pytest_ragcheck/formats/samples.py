@@ -1,0 +1,79 @@
+"""The samples of Ragas and LlamaIndex as records of cases, also after a trip through pandas."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ..errors import InputError, InputWarning, Problems
+from ..text.wording import count, first_few
+from .cases import GOLD_KEYS, QUERY_KEYS, parse_case
+from .cells import cell_list, is_list_of_texts
+from .sheet_gold import quote_gold
+from .values import Fields, as_list
+
+Records = Iterable[tuple[int, Any]]
+
+_CONTEXTS = "reference_contexts"
+_CONTEXT_IDS = "reference_context_ids"
+
+
+def frame_rows(record: Mapping[str, Any]) -> list[dict[str, Any]] | None:
+    """The rows of a table that pandas saved by column, as its to_json does by default; None for any other record."""
+    queries = Fields(record).take(*QUERY_KEYS)
+    if not isinstance(queries, dict):
+        return None
+    for column in record.values():
+        if not isinstance(column, dict) or column.keys() != queries.keys():
+            return None
+    rows = []
+    for label in queries:
+        rows.append({name: column[label] for name, column in record.items()})
+    return rows
+
+
+def sample_records(samples: Records, name: str, problems: Problems) -> Iterator[tuple[int, Any]]:
+    """Each sample with its gold. A generator may ask one question twice, and each time it is a case of its own."""
+    times_asked: Counter[str] = Counter()
+    repeats = []
+    for line, sample in samples:
+        try:
+            record = _with_gold(sample)
+            fields = Fields(sample)
+            if fields.has(_CONTEXTS, _CONTEXT_IDS) and fields.take("id", "_id") is None:
+                id = parse_case(record).id
+                times_asked[id] += 1
+                if times_asked[id] > 1:
+                    record = _with_id(record, f"{id}-{times_asked[id]}")
+                    repeats.append(line)
+        except InputError as error:
+            problems.add(f"{name}:{line}", error)
+        else:
+            yield line, record
+    if repeats:
+        where = f"{count(len(repeats), 'sample')} (line {first_few(repeats)})"
+        found = f"{name}: an earlier question is asked again in {where}"
+        warnings.warn(f"{found}; each is a case, with an id that ends in -2, -3 and so on", InputWarning, stacklevel=1)
+
+
+def _with_gold(sample: object) -> dict[str, Any]:
+    """Where a sample has no ids, its reference contexts become quote gold."""
+    fields = Fields(sample)
+    contexts = fields.take(_CONTEXTS)
+    ids = fields.take(_CONTEXT_IDS)
+    # A list that pandas read from CSV is text, and is saved again as text.
+    if isinstance(ids, str) and ids.startswith("[") and ids.endswith("]"):
+        ids = cell_list(ids)
+    gold = fields.take(*GOLD_KEYS) or ids
+    if not gold:
+        if isinstance(contexts, str) and is_list_of_texts(contexts):
+            contexts = cell_list(contexts)
+        gold = quote_gold(as_list(contexts))
+    return fields.rest() | {"gold": gold}
+
+
+def _with_id(record: dict[str, Any], id: str) -> dict[str, Any]:
+    fields = Fields(record)
+    # It may be there, and blank.
+    fields.take("id", "_id")
+    return fields.rest() | {"id": id}
