@@ -1,39 +1,48 @@
 """The documents of RAG frameworks as hits. All have a text and metadata, and make up an id if the user gave none."""
 
 import hashlib
-import re
+import os
 from collections.abc import Mapping
 from typing import Any
 
 from ..formats.pages import page_or_none
-
-# A random UUID, or a hash of the content.
-_MADE_UP = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64}")
+from ..model.hits import ALL_DOCS, ALL_IDS
+from ..scoring.aliases import looks_made_up
+from ..scoring.documents import is_same_document
 
 
 def document_hit(
     id: str | None, text: str | None, meta: Mapping[str, Any], score: object = None, source: object = None
 ) -> dict[str, Any]:
-    """A hit, with the id and document that the user chose where there are such."""
-    doc = _document_name(meta, source)
-    if id is None or _MADE_UP.fullmatch(str(id)):
-        id = meta.get("id", id)
+    """A hit. Where it has several ids, or its document several names, the cases and the corpus choose later."""
+    names = _given_names(meta, source)
+    metadata = dict(meta)
+    if id is None:
+        id = meta.get("id")
+    elif looks_made_up(str(id)) and meta.get("id") is not None:
+        # Nothing shows whether the library made up a UUID or the user chose it.
+        metadata[ALL_IDS] = [str(meta["id"]), str(id)]
+        id = meta["id"]
     if id is None:
         digest = hashlib.sha256((text or "").encode("utf-8", "replace")).hexdigest()
-        id = f"{doc or ''}#{digest[:10]}"
+        id = f"{next(iter(names), '')}#{digest[:10]}"
+    docs = document_names(meta, source)
+    if len(docs) > 1:
+        metadata[ALL_DOCS] = docs
     return {
         "id": id,
         "score": score,
         "text": text,
-        "doc": doc,
+        "doc": next(iter(docs), None),
         "collection": meta.get("collection"),
-        "page": _page(meta),
-        "metadata": meta,
+        "page": page_of(meta),
+        "metadata": metadata,
     }
 
 
-def _page(meta: Mapping[str, Any]) -> int | None:
-    # As LangChain, Haystack and LlamaIndex name it.
+def page_of(meta: Mapping[str, Any]) -> int | None:
+    """The page, as the library counts it."""
+    # As LangChain, Haystack and LlamaIndex name it. LangChain's page_label is what is printed on the page.
     for key in ("page", "page_number", "page_label"):
         page = page_or_none(meta.get(key))
         if page is not None:
@@ -41,12 +50,43 @@ def _page(meta: Mapping[str, Any]) -> int | None:
     return None
 
 
-def _document_name(meta: Mapping[str, Any], source: object) -> object:
-    if meta.get("doc") is not None:
-        return meta["doc"]
-    if source is not None and not _MADE_UP.fullmatch(str(source)):
-        return source
-    for key in ("source", "file_name", "file_path"):
-        if meta.get(key) is not None:
-            return meta[key]
-    return source
+def document_names(meta: Mapping[str, Any], source: object = None) -> list[str]:
+    """The names of a hit's document, the likeliest first. One that is only the end of another gives way to it."""
+    given = _given_names(meta, source)
+    path = _as_name(meta.get("file_path"))
+    if path and given[0].startswith(f"{path}_part_"):
+        # LlamaIndex's filename_as_id names each page or section, not the file.
+        given.insert(0, path)
+    names = []
+    for name in given:
+        fullest = max((other for other in given if is_same_document(name, other)), key=len)
+        if fullest not in names:
+            names.append(fullest)
+    if meta.get("doc") is not None and given and given[0] != names[0]:
+        # The user wrote this one for us.
+        names.insert(0, given[0])
+    return names
+
+
+def _given_names(meta: Mapping[str, Any], source: object) -> list[str]:
+    chosen = None
+    if source is not None and not looks_made_up(str(source)):
+        chosen = source
+    names = []
+    for value in (meta.get("doc"), chosen, meta.get("source"), meta.get("file_name"), meta.get("file_path"), source):
+        name = _as_name(value)
+        if name:
+            names.append(name)
+    return names
+
+
+def _as_name(value: object) -> str | None:
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if value is None or isinstance(value, bool | list | tuple | Mapping):
+        return None
+    if isinstance(value, float):
+        if not value.is_integer():
+            return None
+        value = int(value)
+    return str(value)

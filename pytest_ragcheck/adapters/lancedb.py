@@ -1,40 +1,62 @@
 """A user's LanceDB table as a retriever."""
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError, suggest
+from ..formats.in_memory import corpus_from
 from ..model.branches import Branch
+from ..model.corpus import Corpus
 from ..model.description import Description
+from ..model.hits import ALL_DOCS, ALL_IDS
+from ..scoring.aliases import looks_made_up
 from ..settings.values import Options
+from .documents import document_names, page_of
+from .lancedb_tables import AsyncTableView, TableView
 from .wrapping import is_a
+
+# A larger table is not read into memory unasked.
+_MOST_ROWS_TO_READ = 200_000
+# The Arrow types of vectors, images and the like.
+_BULKY = re.compile(r"^fixed_size_list|list<\w+: (halffloat|float|double)|binary")
 
 
 def adapt(target: Any) -> "LanceTableSearch | None":
-    """A table."""
+    """A table, sync or async."""
     if is_a(target, "lancedb.Table"):
-        return LanceTableSearch(target)
+        return LanceTableSearch(TableView(target))
+    if is_a(target, "lancedb.AsyncTable"):
+        return LanceTableSearch(AsyncTableView(target))
     return None
 
 
 class LanceTableSearch:
     """Searches by the table's embedding function, its full-text index, or both if it has both."""
 
-    def __init__(self, table: Any) -> None:
+    def __init__(self, table: TableView) -> None:
         self._table = table
         self._id_column = _id_column(table)
+        full_text = _full_text_columns(table)
         # The first is the default.
-        self._modes = _modes(table)
+        self._modes = _modes(table, bool(full_text))
+        self._searched = full_text | {config.source_column for config in table.embedding_functions.values()}
+        self._text_column = "text"
+        if "text" not in table.schema.names and len(self._searched) == 1:
+            (self._text_column,) = self._searched
 
-    def search(self, query: str, k: int, *, mode: str | None = None) -> list[dict[str, Any]]:
-        """The best k rows, each with an id and a score."""
+    def search(self, query: str, k: int, *, mode: str | None = None, where: str | None = None) -> list[dict[str, Any]]:
+        """The best k rows, each with an id and a score. `where` is a condition in SQL."""
+        if where is not None and not isinstance(where, str):
+            raise InputError(f"where is {where!r}; LanceDB takes a condition in SQL, such as \"tenant = 'acme'\"")
         if mode != "vector":
             # LanceDB reads a query in double quotes as a phrase, and raises unless the index keeps positions.
             query = query.replace('"', " ")
-        rows = self._table.search(query, query_type=mode or self._modes[0]).limit(k).to_list()
-        return [row | {"id": row[self._id_column], "score": _score(row)} for row in rows]
+        rows = self._table.search(query, mode or self._modes[0], where, k)
+        return [self._fields(row) | {"score": _score(row)} for row in rows]
 
     def rag_describe(self, options: Options) -> Description:
-        """The table itself, and its branches if it is searched as a hybrid."""
+        """The table itself, its passages, and its branches if it is searched as a hybrid."""
         table = self._table
         branches = {}
         if options.get("mode", self._modes[0]) == "hybrid":
@@ -48,6 +70,7 @@ class LanceTableSearch:
             databases={table.name: table},
             notes=notes,
             check=self._check,
+            default_corpus=lambda: self._corpus(options.get("where")),
         )
 
     def _check(self, options: Options) -> None:
@@ -55,16 +78,64 @@ class LanceTableSearch:
         if mode not in self._modes:
             raise InputError(f"this table cannot be searched with mode={mode}; {suggest(str(mode), self._modes)}")
 
+    def _fields(self, row: dict[str, Any]) -> dict[str, Any]:
+        fields = row | {"id": row[self._id_column], "text": row.get(self._text_column)}
+        # LangChain and LlamaIndex keep a document's metadata in one column.
+        meta = row.get("metadata")
+        if not isinstance(meta, Mapping):
+            return fields
+        if meta.get("id") not in (None, fields["id"]) and looks_made_up(str(fields["id"])):
+            fields[ALL_IDS] = [str(fields["id"]), str(meta["id"])]
+        docs = document_names(meta)
+        if docs and row.get("doc") is None:
+            fields |= {"doc": docs[0], ALL_DOCS: docs}
+        if row.get("page") is None:
+            fields["page"] = page_of(meta)
+        if row.get("collection") is None:
+            fields["collection"] = meta.get("collection")
+        return fields
 
-def _id_column(table: Any) -> str:
+    def _corpus(self, where: str | None) -> Corpus | None:
+        """The rows as passages; None where health checks would blame a sound table for what they then saw."""
+        table = self._table
+        if self._searched != {self._text_column} or table.count_rows() > _MOST_ROWS_TO_READ:
+            return None
+        columns = [column.name for column in table.schema if not _BULKY.search(str(column.type))]
+        if self._id_column not in columns or self._text_column not in columns:
+            return None
+        passages = []
+        for row in table.rows(columns, where):
+            fields = self._fields(row)
+            # A passage has one id and one document, and the cases may use the other name.
+            if ALL_IDS in fields or len(fields.pop(ALL_DOCS, ())) > 1:
+                return None
+            # A passage's title counts as indexed, and this one is not.
+            fields.pop("title", None)
+            fields.pop("_id", None)
+            passages.append(fields)
+        try:
+            return corpus_from(passages)
+        except InputError:
+            # It is empty, or its ids are those of documents and repeat.
+            return None
+
+
+def _id_column(table: TableView) -> str:
     for name in ("id", "_id"):
         if name in table.schema.names:
             return name
     raise InputError(f"the LanceDB table {table.name!r} has no id column; wrap it in a search function")
 
 
-def _modes(table: Any) -> list[str]:
-    has_full_text = any(str(index.index_type).upper() in ("FTS", "INVERTED") for index in table.list_indices())
+def _full_text_columns(table: TableView) -> set[str]:
+    columns: set[str] = set()
+    for index in table.list_indices():
+        if str(index.index_type).upper() in ("FTS", "INVERTED"):
+            columns.update(index.columns)
+    return columns
+
+
+def _modes(table: TableView, has_full_text: bool) -> list[str]:
     if table.embedding_functions and has_full_text:
         return ["hybrid", "vector", "fts"]
     if table.embedding_functions:

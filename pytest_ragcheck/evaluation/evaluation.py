@@ -156,6 +156,8 @@ def _with_searched_corpus(plan: Plan, system: System) -> Dataset:
     corpus = system.profile.corpus
     if corpus is None and plan.dataset.corpus is not None:
         corpus = plan.dataset.corpus.split(plan.settings.partition)
+    if corpus is None:
+        corpus = system.profile.default_corpus.get()
     if corpus is plan.dataset.corpus:
         return plan.dataset
     return replace(plan.dataset, corpus=corpus)

@@ -13,6 +13,19 @@ def _do_nothing(_: object) -> None:
 
 
 @dataclass(frozen=True)
+class Limit:
+    """The most hits that an object, or a part of it, gives in production."""
+
+    # Where it is set, such as "top_n of CrossEncoderReranker".
+    place: str
+    value: int
+    # Whether a request for more hits overrides it.
+    can_be_raised: bool = False
+    # Whether there are no more passages than this.
+    is_everything: bool = False
+
+
+@dataclass(frozen=True)
 class Description:
     """What a retriever's `rag_describe(options)` returns. Every field is optional."""
 
@@ -32,3 +45,7 @@ class Description:
     prepare: Callable[[Mapping[str, Any]], object] = _do_nothing
     # Drops remembered results ahead of a repeated search. The argument is true if that search will be timed.
     forget: Callable[[bool], object] = _do_nothing
+    # The most hits that it, or each part of it, gives in production, by the place where that is set.
+    limits: Mapping[str, int] | Sequence[Limit] = ()
+    # Reads its passages, or returns None. It is called only if no other corpus is known.
+    default_corpus: Callable[[], Iterable[Passage | Mapping[str, Any]] | None] | None = None

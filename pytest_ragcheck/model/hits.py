@@ -4,6 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+# Keys of a hit's metadata, for a library's hit with two ids or with several names of its document.
+ALL_IDS = "_all_ids"
+ALL_DOCS = "_all_docs"
+
 
 class _NoMetadata(dict[str, Any]):
     """Most hits have none and share this, so nothing may be put in it."""

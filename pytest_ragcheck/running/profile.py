@@ -1,20 +1,36 @@
 """What is known of a system before it is asked anything."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..adapters.limits import is_count
 from ..errors import InputError, at
 from ..extensions import guarded
 from ..formats.in_memory import corpus_from
 from ..formats.values import as_list
 from ..model.branches import Branch
 from ..model.corpus import Corpus, Passage
-from ..model.description import Description
+from ..model.description import Description, Limit
 from ..settings.values import Options
 from ..text.wording import clip
+
+
+class DefaultCorpus:
+    """The passages that a retriever can supply if the user gave none. They are read once, and only when asked for."""
+
+    def __init__(self, read: Callable[[], Corpus | None] | None = None, known: Corpus | None = None) -> None:
+        self._read = read
+        self.known = known
+
+    def get(self) -> Corpus | None:
+        """The passages, if there are any."""
+        if self._read is not None:
+            self.known = self._read()
+            self._read = None
+        return self.known
 
 
 @dataclass(frozen=True)
@@ -30,24 +46,41 @@ class Profile:
     notes: tuple[str, ...] = ()
     # The keyword arguments that its search names, besides the query, k and the scope.
     parameters: tuple[str, ...] = ()
+    limits: tuple[Limit, ...] = ()
+    default_corpus: DefaultCorpus = field(default_factory=DefaultCorpus, compare=False, repr=False)
 
     def to_json(self) -> dict[str, Any]:
         """The profile as plain data."""
         data = dict(vars(self))
         data["branches"] = {name: vars(branch) for name, branch in self.branches.items()}
-        if self.corpus is not None:
-            data["corpus"] = [passage.to_json() | {"metadata": passage.metadata} for passage in self.corpus]
+        data["limits"] = [vars(limit) for limit in self.limits]
+        data["corpus"] = _corpus_to_json(self.corpus)
+        data["default_corpus"] = _corpus_to_json(self.default_corpus.known)
         return data
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Profile":
         """The profile that `to_json` wrote."""
-        corpus = None
-        if data["corpus"] is not None:
-            corpus = Corpus(Passage(**fields) for fields in data["corpus"])
-        branches = {name: Branch(**fields) for name, fields in data["branches"].items()}
-        tuples = {key: tuple(data[key]) for key in ("notes", "parameters")}
-        return cls(**{**data, **tuples, "corpus": corpus, "branches": branches})
+        values = dict(data)
+        values["corpus"] = _corpus_from_json(data["corpus"])
+        values["default_corpus"] = DefaultCorpus(known=_corpus_from_json(data["default_corpus"]))
+        values["branches"] = {name: Branch(**fields) for name, fields in data["branches"].items()}
+        values["limits"] = tuple(Limit(**fields) for fields in data["limits"])
+        for key in ("notes", "parameters"):
+            values[key] = tuple(data[key])
+        return cls(**values)
+
+
+def _corpus_to_json(corpus: Corpus | None) -> list[dict[str, Any]] | None:
+    if corpus is None:
+        return None
+    return [passage.to_json() | {"metadata": passage.metadata} for passage in corpus]
+
+
+def _corpus_from_json(passages: list[dict[str, Any]] | None) -> Corpus | None:
+    if passages is None:
+        return None
+    return Corpus(Passage(**fields) for fields in passages)
 
 
 def description_of(retriever: Any, options: Options) -> Description | None:
@@ -74,8 +107,29 @@ def profile_of(name: str, description: Description, takes_scope: bool, names_sco
             if not isinstance(branch, Branch):
                 branch = Branch(branch)
             branches[str(branch_name)] = branch
+        limits = _limits(description.limits)
     notes = tuple(map(str, as_list(description.notes)))
-    return Profile(name, takes_scope, names_scope, corpus, branches, notes)
+    default = DefaultCorpus(lambda: _default_corpus(name, description))
+    return Profile(name, takes_scope, names_scope, corpus, branches, notes, limits=limits, default_corpus=default)
+
+
+def _limits(given: Any) -> tuple[Limit, ...]:
+    if isinstance(given, Sequence) and all(isinstance(limit, Limit) for limit in given):
+        return tuple(given)
+    if not isinstance(given, Mapping) or not all(map(is_count, given.values())):
+        raise InputError('limits must map each place to a number of hits, such as {"TOP_K in app/config.py": 4}')
+    return tuple(Limit(str(place), int(value)) for place, value in given.items())
+
+
+def _default_corpus(name: str, description: Description) -> Corpus | None:
+    if description.default_corpus is None:
+        return None
+    with at(f"the description of {name}"):
+        passages = guarded("its corpus cannot be read", description.default_corpus)
+        if passages is None:
+            return None
+        corpus: Corpus = guarded("its corpus cannot be read", lambda: corpus_from(passages))
+    return corpus
 
 
 def databases_of(name: str, description: Description) -> dict[str, Any]:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.gold import Gold
-from ..model.hits import Hit, Hits
+from ..model.hits import ALL_DOCS, ALL_IDS, Hit, Hits
 from ..model.requests import Response
+from ..scoring.aliases import as_named
 from ..scoring.grouping import group_of
 from ..scoring.matching import Judged, find, judge
 from ..scoring.measures import Measure, means, parse_measure
@@ -31,7 +32,7 @@ class Result:
     @classmethod
     def of(cls, case: Case, response: Response, k: int, corpus: Corpus | None = None) -> "Result":
         """The case's result for this response. The corpus supplies what the hits leave out."""
-        hits = completed(response.hits, corpus)
+        hits = completed(response.hits, corpus, case)
         judged = judge(case.gold, hits, corpus)
         return cls(case, hits, k, response.error, judged=judged, response=response, corpus=corpus)
 
@@ -66,12 +67,12 @@ class Result:
     @property
     def branches(self) -> Mapping[str, Hits]:
         """The hits of each branch, if the retriever returned them."""
-        return {name: Hits(hits) for name, hits in self.response.branches.items()}
+        return {name: Hits(_named(hits, self.case, self.corpus)) for name, hits in self.response.branches.items()}
 
     @property
     def stages(self) -> Mapping[str, Hits]:
         """The hits after each stage, in order, if the retriever returned them."""
-        return {name: Hits(hits) for name, hits in self.response.stages.items()}
+        return {name: Hits(_named(hits, self.case, self.corpus)) for name, hits in self.response.stages.items()}
 
     def measure(self, name: str) -> float:
         """The value of a measure, such as "R@5", for this case."""
@@ -90,13 +91,23 @@ class Result:
         return find(entry, self.hits[:last_rank], self.corpus).rank
 
 
-def completed(hits: Iterable[Hit], corpus: Corpus | None) -> Hits:
-    """The hits, with what the corpus knows of them and they left out."""
+def completed(hits: Iterable[Hit], corpus: Corpus | None, case: Case | None = None) -> Hits:
+    """The hits under the names that the case or the corpus uses, with what the corpus knows and they left out."""
+    if not isinstance(hits, tuple):
+        hits = Hits(hits)
+    hits = _named(hits, case, corpus)
     if corpus is not None:
         return Hits(_completed(hit, corpus) for hit in hits)
     if isinstance(hits, Hits):
         return hits
     return Hits(hits)
+
+
+def _named(hits: Sequence[Hit], case: Case | None, corpus: Corpus | None) -> Sequence[Hit]:
+    for hit in hits:
+        if hit.metadata and (ALL_IDS in hit.metadata or ALL_DOCS in hit.metadata):
+            return [as_named(each, case, corpus) for each in hits]
+    return hits
 
 
 def _completed(hit: Hit, corpus: Corpus) -> Hit:

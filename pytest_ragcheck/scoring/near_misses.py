@@ -8,9 +8,10 @@ from ..model.gold import Gold
 from ..model.hits import Hit
 from ..text.wording import clip, first_few
 from .chunks import Chunk
-from .documents import as_path, is_from_document
+from .documents import as_path, is_from_document, is_same_document
 from .folded import Folded, fold
 from .overlap import FEWEST_SHARED_WORDS, shared_words
+from .page_offsets import off_by_one
 from .pieces import continuations_in, heads_in
 from .quotes import is_long
 
@@ -53,6 +54,10 @@ def _other_spelling(doc: str, hits: Sequence[Hit]) -> str | None:
         found = hit.doc or hit.id
         if bare_name(found) == bare_name(doc):
             remedy = "if they are one document, write the hit's doc, or the end of its path, in the gold"
+            if is_same_document(found, doc):
+                remedy += (
+                    "; better, keep the folders in the hit's doc (Haystack's converters need store_full_path=True)"
+                )
             return f"the gold's doc is {clip(doc, 200)} and the hit's is {clip(found, 200)}; {remedy}"
     return None
 
@@ -72,8 +77,9 @@ def _other_page(entry: Gold, hits: Sequence[Hit]) -> str:
         return f"page gold is matched on a hit's page, and {first_few(unknown)} came with none; {remedy}"
     pages = sorted({hit.page for hit in hits if hit.page is not None})
     hint = f"the gold is page {entry.page} of {entry.doc}, and its hits have page {first_few(pages, 10)}"
-    if any(page + 1 == entry.page for page in pages):
-        hint += "; if the retriever counts pages from 0, as LangChain does, the gold must too"
+    for hit in hits:
+        if hit.page is not None and entry.page is not None and abs(hit.page - entry.page) == 1:
+            return f"{hint}, which is off by one; {off_by_one(hit.page - entry.page)}"
     return hint
 
 

@@ -113,7 +113,7 @@ def test_every_report_says_what_a_skip_kept_from_running(project):
     assert result.report["partial"]
     for text in (result.text, *((project.path / name).read_text() for name in ("r.md", "r.html", "report.json"))):
         assert "it did not run (Skipped: Skipping non-benchmark" in text
-        assert "a skip kept 14 selected tests from running" in text
+        assert "a skip kept 15 selected tests from running" in text
     assert "it did not run" in result.messages[GATE]
 
 

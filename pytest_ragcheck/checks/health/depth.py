@@ -16,10 +16,21 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     inspection.require_search()
     shallow = inspection.sample
     deep = inspection.rerun(shallow, {"k": inspection.deep_k}, DEEP)
-    finding = _ignores_k(inspection, shallow, deep)
-    if finding is not None:
-        yield finding
+    if inspection.profile.limits:
+        # Such an object is called as it is, and own_limit judges its limits.
+        _note_fixed_limit(inspection, deep)
+    else:
+        finding = _ignores_k(inspection, shallow, deep)
+        if finding is not None:
+            yield finding
     yield _compare_top_k(inspection, answerable(shallow), answerable(deep))
+
+
+def _note_fixed_limit(inspection: Inspection, deep: Sequence[Result]) -> None:
+    longest = max(len(result.hits) for result in deep)
+    for limit in inspection.profile.limits:
+        if not limit.can_be_raised and longest <= limit.value < inspection.deep_k:
+            inspection.log.missing.append(f"ranks past {limit.value}, since {limit.place} cannot be overridden")
 
 
 def _ignores_k(inspection: Inspection, shallow: Sequence[Result], deep: Sequence[Result]) -> Verdict | None:

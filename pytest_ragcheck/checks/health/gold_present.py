@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from posixpath import basename
 
+from ...model.cases import Case
 from ...model.gold import Gold
 from ...model.verdicts import NotChecked, Verdict
 from ...running.results import Result
+from ...scoring.aliases import ids_of
 from ...scoring.documents import as_path, is_same_document
 from ...scoring.id_forms import gold_ids, id_mismatch, shape
+from ...scoring.page_offsets import off_by_one, page_offsets
 from ...scoring.stale import describe_stale
 from ...text.wording import count, first_few
 from ..cases import stale_gold
@@ -17,10 +20,15 @@ from .inspection import Inspection
 _FEWEST_CASES = 5
 _MOST_EXAMPLES = 5
 _DEEP_PROBES = 10
+# Pages are off "throughout" if this share of the entries are, all in one direction.
+_SHARE_OF_PAGES = 0.8
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
     """Look for the gold in the corpus, and then compare its ids with those of the hits."""
+    finding = _shifted_pages(inspection)
+    if finding is not None:
+        yield finding
     finding = _stale_labels(inspection) or _ambiguous_names(inspection)
     if finding is not None:
         yield finding
@@ -43,6 +51,40 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
             remedy = "the index may be older than the corpus; build it again"
             yield advice(f"the corpus lacks {count(len(foreign), 'returned passage')}: {first_few(foreign)}", remedy)
     yield fine("all gold is present")
+
+
+def _shifted_pages(inspection: Inspection) -> Verdict | None:
+    """A fault if the best hits lie one page from the gold throughout; advice if there are too few to be sure."""
+    if not any(_has_page_gold(case) for case in inspection.dataset.cases):
+        return None
+    try:
+        results = inspection.results
+    except NotChecked:
+        return None
+    seen = []
+    for result in results:
+        for entry, offset in page_offsets(result.case.relevant, result.hits, result.corpus):
+            seen.append((result.case, entry, offset))
+    for shift, side in ((-1, "before"), (1, "after")):
+        shifted = [(case, entry) for case, entry, offset in seen if offset == shift]
+        if len(shifted) < max(2, _SHARE_OF_PAGES * len(seen)):
+            continue
+        case, entry = shifted[0]
+        report = fault if len(shifted) >= _FEWEST_CASES else advice
+        return report(
+            f"pages are off by one: for {len(shifted)} of {count(len(seen), 'gold entry')}, "
+            f"the document's best hit is on the page {side} the gold's",
+            f"e.g. {case.place}: case {case.id} wants {entry}",
+            off_by_one(shift),
+        )
+    return None
+
+
+def _has_page_gold(case: Case) -> bool:
+    for entry in case.relevant:
+        if any(leaf.page is not None for leaf in entry.leaves()):
+            return True
+    return False
 
 
 def _stale_labels(inspection: Inspection) -> Verdict | None:
@@ -166,7 +208,7 @@ def _gold_comes_deeper(inspection: Inspection, gold: set[str]) -> bool:
     requests = [result.case.request for result in inspection.sample[:_DEEP_PROBES]]
     # A probe that meets an error shows no gold, and so the fault stands.
     for response in inspection.ask(requests, {"k": inspection.deep_k}):
-        if any(hit.id in gold for hit in response.hits):
+        if any(gold.intersection(ids_of(hit)) for hit in response.hits):
             return True
     return False
 

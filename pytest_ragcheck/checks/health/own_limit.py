@@ -1,0 +1,66 @@
+"""An object whose own limit is under k, so that production gets fewer hits than were scored."""
+
+from collections.abc import Iterator
+
+from ...model.description import Limit
+from ...model.verdicts import NotChecked, Verdict
+from ...running.results import Result, answerable, mean_of
+from ...scoring.measures import Measure
+from .findings import fault, fine
+from .inspection import Inspection
+
+_MOST_SHOWN = 5
+
+
+def check(inspection: Inspection) -> Iterator[Verdict]:
+    """Set each limit that the retriever tells of against k."""
+    limits = inspection.profile.limits
+    k = inspection.k
+    if not limits:
+        raise NotChecked("needs a library's object with a limit of its own, or limits in rag_describe")
+    short = [limit for limit in limits if limit.value < k and not limit.is_everything]
+    if not short:
+        lowest = min(limits, key=lambda limit: limit.value)
+        yield fine(f"no limit keeps hits out of the top {k}; the lowest is {lowest.value}, {lowest.place}")
+        return
+
+    short.sort(key=lambda limit: limit.value)
+    lines = [f"{limit.place} is {limit.value}, which is under k={k}" for limit in short[:_MOST_SHOWN]]
+    if len(short) > _MOST_SHOWN:
+        lines.append(f"... and {len(short) - _MOST_SHOWN} more")
+    lines += _effect(inspection, short)
+    lowest_value = short[0].value
+    yield fault(*lines, f"set that to {k} or more in your code, or test what it returns with --rag-k={lowest_value}")
+
+
+def _effect(inspection: Inspection, short: list[Limit]) -> list[str]:
+    """Whether the measures are those of production and, if they are not, what production gets."""
+    try:
+        sample = inspection.sample
+    except NotChecked:
+        # Every case met an error, and the finding stands without figures.
+        sample = []
+    lowest = short[0].value
+    # A retriever that states a limit may still heed k.
+    heeds_k = len(inspection.profile.limits) == 1 and any(len(result.hits) > lowest for result in sample)
+    if heeds_k and not short[0].can_be_raised:
+        return ["this run got more hits than that, so its measures are not those of production"]
+    lines = []
+    for limit in short[:_MOST_SHOWN]:
+        if not limit.can_be_raised:
+            lines.append(f"{limit.place} cannot be overridden, and was left as it is")
+    if any(limit.can_be_raised for limit in short):
+        lines.append("this run raised the limit on a copy, so its measures are not those of production")
+        lines += _recall_as_it_is(inspection, answerable(sample), lowest)
+    return lines
+
+
+def _recall_as_it_is(inspection: Inspection, raised: list[Result], lowest: int) -> list[str]:
+    if not raised:
+        return []
+    # Asked for no more than its lowest limit, the object is called as it is.
+    unchanged = inspection.rerun(raised, {"k": lowest})
+    own = Measure("R", lowest)
+    scored = Measure("R", inspection.k)
+    as_it_is = f"{own} {mean_of(own, unchanged):.3f}"
+    return [f"as it is, it has {as_it_is}; this run has {scored} {mean_of(scored, raised):.3f} (n={len(raised)})"]
