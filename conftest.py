@@ -27,7 +27,7 @@ def pytest_addoption(parser):
 def tier_of(item):
     if item.get_closest_marker("model") or item.get_closest_marker("slow"):
         return "slow"
-    if {"public_data", "browser"}.intersection(item.fixturenames):
+    if {"public_data", "browser", "postgres"}.intersection(item.fixturenames):
         return "slow"
     return "quick"
 

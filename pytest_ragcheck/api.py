@@ -20,6 +20,7 @@ from .model.cases import Case
 from .model.corpus import Corpus
 from .model.dataset import Dataset
 from .reports.report import Report
+from .running.corpus_source import corpus_of
 from .running.loading import instance_of
 from .running.store import Store
 from .running.systems import System
@@ -44,7 +45,8 @@ def evaluate(
 
     `cases` is a file, a folder, a list of those, or a list or table of cases. `retriever` is a function, an object, a
     class or "module:name"; without it, the settings say what is tested. Any key of ragcheck.toml may be a keyword
-    argument, and is laid over that file as a flag would be. `corpus` may also be a list or table of passages.
+    argument, and is laid over that file as a flag would be. `corpus` may also be a list or table of passages,
+    or a function that yields them from a store, given as it is or as "module:name".
 
     Bad input raises InputError. A case or check that fails raises nothing: it makes `report.passed` false.
     """
@@ -61,7 +63,9 @@ def evaluate(
     with warnings_as_notes() as notes:
         found, records = _find_cases(cases, config)
         own_corpus = None
-        if settings.get("corpus") is not None and not _is_path(settings["corpus"]):
+        if callable(settings.get("corpus")):
+            own_corpus = corpus_of(settings.pop("corpus"))
+        elif settings.get("corpus") is not None and not _is_path(settings["corpus"]):
             own_corpus = corpus_from(settings.pop("corpus"))
         chosen = _overlaid(found, settings, retriever, own_corpus)
         own_cases = None
@@ -132,5 +136,5 @@ def _system(maker: SystemMaker, retriever: Any, settings: Settings, dataset: Dat
         if dataset.corpus is None:
             raise InputError("nothing to test; give a retriever, run=FILE, or corpus=PATH for the reference retriever")
         if settings.scheduler:
-            raise InputError("Dask workers cannot use a corpus that is in this process; give it as a file")
+            raise InputError("Dask workers cannot use a corpus that is in this process; give a file or module:name")
     return maker.from_settings()

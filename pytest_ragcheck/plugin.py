@@ -57,7 +57,7 @@ _FLAGS = {
     "--rag-config": _value("FILE", "the settings (default: ragcheck.toml beside the cases)"),
     "--rag-retriever": _value("MODULE:NAME", "the function, object or class to test"),
     "--rag-run": _value("FILE", "score a stored TREC run instead of a retriever"),
-    "--rag-corpus": _value("PATH", "the passages: JSONL, Parquet, CSV, or a folder of Markdown and text"),
+    "--rag-corpus": _value("PATH", "the passages: JSONL, Parquet, CSV, a folder of documents, or module:name"),
     "--rag-index": _value("DIR", "an index that rag-index built, for the reference retriever"),
     "--rag-embedder": _value("MODEL", "the reference retriever's sentence-transformers model, or none"),
     "--rag-prompt": _values("ROLE=TEXT", 'what that model gets before a query or a document, such as "query=query: "'),

@@ -11,6 +11,7 @@ import pytest_ragcheck.session.start  # noqa: F401
 from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.files import cache_dir
 
+from postgres import find_programs, running_server
 from project import Project
 
 with suppress(ImportError):
@@ -37,6 +38,16 @@ def project(pytester, monkeypatch):
     # Or pytest-benchmark would take a run inside an xdist worker for a worker.
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     return Project(pytester)
+
+
+@pytest.fixture(scope="session")
+def postgres(missing):
+    """The URL of a PostgreSQL server that has pgvector."""
+    programs = find_programs()
+    if programs is None:
+        missing("PostgreSQL is not here; run .ci/postgres, or set RAGCHECK_POSTGRES (see docs/development.md)")
+    with running_server(programs) as url:
+        yield url
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,8 @@ from ragcheck_retriever.cli import make_parser as rag_index_parser
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLE = re.compile(r"^<!-- (run|file)(?:: (.+))? -->\n```\w*\n((?s:.*?))^```", re.MULTILINE)
+STORES = ROOT / "docs/stores.md"
+BEFORE_RECIPES, *RECIPES = STORES.read_text().split("\n### ")
 
 
 class SearchService(BaseHTTPRequestHandler):
@@ -32,6 +34,15 @@ class SearchService(BaseHTTPRequestHandler):
         self.end_headers()
         return self.wfile.write(json.dumps({"hits": hits}).encode())
 
+    def do_POST(self):
+        """Stands in for OpenSearch, with a reply that the real server gave."""
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        reply = json.loads((ROOT / "tests/stores/opensearch.json").read_text())["search"]
+        del reply["hits"]["hits"][asked["size"] :]
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps(reply).encode())
+
     def log_message(self, *_):
         pass
 
@@ -41,14 +52,34 @@ def environment():
     with ThreadingHTTPServer(("127.0.0.1", 0), SearchService) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        yield {"PATH": path, "SEARCH_URL": f"http://127.0.0.1:{server.server_port}/", "no_proxy": "127.0.0.1"}
+        url = f"http://127.0.0.1:{server.server_port}"
+        yield {"PATH": path, "SEARCH_URL": f"{url}/", "OPENSEARCH_URL": url, "no_proxy": "127.0.0.1"}
         server.shutdown()
 
 
+def pages_with_examples():
+    return [page for page in PAGES if page != STORES and EXAMPLE.search(page.read_text())]
+
+
 @pytest.mark.model
-@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", pages_with_examples(), ids=lambda page: page.name)
 def test_examples(page, tmp_path, environment):
-    for kind, argument, text in EXAMPLE.findall(page.read_text()):
+    run_examples(page.read_text(), tmp_path, environment)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("recipe", RECIPES, ids=lambda recipe: recipe.split()[0])
+def test_recipes_for_stores(recipe, tmp_path, environment, request):
+    # Loading the other installed plugins would take longer than a recipe does.
+    environment = environment | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "pytest_ragcheck.plugin"}
+    if "DATABASE_URL" in recipe:
+        environment["DATABASE_URL"] = request.getfixturevalue("postgres")
+    assert "<!-- run -->" in recipe
+    run_examples(BEFORE_RECIPES + "\n" + recipe, tmp_path, environment)
+
+
+def run_examples(markdown, tmp_path, environment):
+    for kind, argument, text in EXAMPLE.findall(markdown):
         if kind == "file":
             (tmp_path / argument).write_text(text)
             continue

@@ -1,7 +1,7 @@
 """The cursors and rows of database drivers, such as psycopg and sqlite3."""
 
 import numbers
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -11,13 +11,15 @@ from ..text.wording import first_few
 
 _SCORE_NAMES = ("score", *field_names.SIMILARITY_NAMES, *field_names.DISTANCE_NAMES, *field_names.RANK_NAMES)
 _NOT_IDS = frozenset({*field_names.TEXT_NAMES, *_SCORE_NAMES})
+_TEXT_OR_ID = ("chunk", "passage")
 _KNOWN = frozenset({*_NOT_IDS, *field_names.ID_NAMES, *field_names.DOC_NAMES, *field_names.PAGE_NAMES, "collection"})
 
 
 def is_cursor(value: object) -> bool:
     """Whether this is a cursor of the DB-API."""
     # Of its class, since some objects make up any attribute that they are asked for.
-    return hasattr(type(value), "fetchall") and hasattr(value, "description")
+    has_rows = hasattr(type(value), "fetchall") and isinstance(value, Iterable | AsyncIterable)
+    return has_rows and hasattr(value, "description")
 
 
 def named_rows(cursor: Any, rows: Iterable[Any]) -> Iterator[Any]:
@@ -34,14 +36,19 @@ def named_rows(cursor: Any, rows: Iterable[Any]) -> Iterator[Any]:
 
 def check_executed(cursor: Any) -> None:
     """Raise InputError for a cursor that holds no result, which would pass for an empty one."""
-    if cursor.description is None:
+    # A named cursor of psycopg2 has no description until its first row is fetched.
+    if cursor.description is None and not getattr(cursor, "name", None):
         raise InputError("the cursor holds no result; execute a SELECT on it, and leave it open")
 
 
 def row_fields(row: Any) -> dict[str, Any] | None:
     """The fields of a row that knows its columns' names, such as a named tuple. None for anything else."""
     if hasattr(type(row), "_fields"):
-        return _fields(tuple(row._fields), tuple(row))
+        names = tuple(row._fields)
+        if "id" in names:
+            # A record, and not a pair, even if it has two fields.
+            return dict(zip(_keys(names), row, strict=True))
+        return _fields(names, tuple(row))
     if hasattr(type(row), "keys") and hasattr(type(row), "__getitem__") and not isinstance(row, Mapping):
         names = tuple(row.keys())
         if len(set(names)) < len(names):
@@ -53,13 +60,18 @@ def row_fields(row: Any) -> dict[str, Any] | None:
 def _fields(names: tuple[str, ...], values: Sequence[Any]) -> dict[str, Any]:
     keys = _keys(names)
     fields = dict(zip(keys, values, strict=True))
-    if len(keys) > 2 or keys[0] in _NOT_IDS:
+    if len(keys) > 2:
+        return fields
+    has_id = any(key in field_names.ID_NAMES for key in keys)
+    if not has_id and keys[0] in _TEXT_OR_ID and " " not in str(values[0]):
+        del fields[keys[0]]
+    elif keys[0] in _NOT_IDS:
         return fields
     # One column is the id and two are a pair, unless their names say otherwise.
-    if not any(key in field_names.ID_NAMES for key in keys):
+    if not has_id:
         fields["id"] = values[0]
     if len(keys) == 2 and keys[1] not in _KNOWN and isinstance(values[1], numbers.Number):
-        fields["score"] = fields.pop(keys[1])
+        fields["score"] = values[1]
     return fields
 
 

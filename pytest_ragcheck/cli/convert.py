@@ -11,7 +11,6 @@ from ..console.commands import say, warn
 from ..errors import InputError, Problems
 from ..files import display_path
 from ..formats.cases import read_cases
-from ..formats.corpus import read_corpus
 from ..formats.foreign import import_cases
 from ..formats.records import json_lines
 from ..formats.trec import format_qrels
@@ -20,6 +19,7 @@ from ..model.cases import Case
 from ..model.cohorts import DEFAULT_ORIGIN, marker_name
 from ..model.corpus import Corpus
 from ..model.gold import Gold
+from ..running.corpus_source import load_corpus
 from ..scoring.locating import Locator
 from ..scoring.matching import meets
 from ..scoring.stale import describe_stale
@@ -67,7 +67,7 @@ def export(args: argparse.Namespace) -> int:
     corpus_path = args.corpus or settings.corpus
     corpus = None
     if corpus_path:
-        corpus = read_corpus(corpus_path)
+        corpus = load_corpus(corpus_path, settings.import_folders)
     cases = [case for case in all_cases if not case.unanswerable]
     if len(cases) < len(all_cases):
         warn(f"left out {count(len(all_cases) - len(cases), 'unanswerable case')}, which the format cannot hold")

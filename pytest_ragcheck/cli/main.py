@@ -23,7 +23,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="rag-cases", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     cases_help = "a cases file, or a folder of them"
-    corpus_help = "the passages (default: the corpus of the settings)"
+    corpus_help = "the passages: a path, or module:name of a function (default: the corpus of the settings)"
     force_help = "replace files that exist and differ"
 
     argument = add_command(commands, init)

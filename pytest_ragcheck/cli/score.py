@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ..console.commands import say
 from ..formats.cases import read_cases
-from ..formats.corpus import read_corpus
 from ..formats.decoding import read_text
 from ..formats.records import looks_like_json
 from ..formats.trec import read_qrels
@@ -19,6 +18,7 @@ from ..model.corpus import Corpus
 from ..model.dataset import Dataset
 from ..model.gold import Gold
 from ..reports.tables import aligned, key_measures
+from ..running.corpus_source import load_corpus
 from ..running.results import Result
 from ..running.store import Store
 from ..running.stored import StoredSystem
@@ -44,7 +44,7 @@ def score(args: argparse.Namespace) -> int:
     source = args.corpus or settings.corpus
     # Gold ids need no corpus, which may be slow to read.
     if source and not all(entry.id for case in cases for entry in case.gold):
-        corpus = read_corpus(source)
+        corpus = load_corpus(source, settings.import_folders)
     judged, errors = _judge(cases, StoredSystem(args.run_file, Store(), corpus), k, corpus)
     dataset = Dataset([case for case in cases if not case.unanswerable])
     cohorts = {}

@@ -8,11 +8,11 @@ from typing import Any, TextIO
 from ..errors import InputError, InputWarning
 from ..files import display_path
 from ..formats.cases import read_cases
-from ..formats.corpus import read_corpus
 from ..formats.terms import read_terms
 from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.dataset import Dataset
+from ..running.corpus_source import load_corpus
 from ..running.dispatch import Dispatcher
 from ..running.live import LiveSystem
 from ..running.loading import Recipe
@@ -29,7 +29,7 @@ def read_dataset(settings: Settings, cases: Sequence[Case] | None = None, corpus
         cases = read_cases(settings.cases, settings.passed)
     terms = read_terms(settings.terms)
     if corpus is None and settings.corpus:
-        corpus = read_corpus(settings.corpus)
+        corpus = load_corpus(settings.corpus, settings.import_folders)
     for path in settings.lancedb:
         if not path.is_dir():
             raise InputError(f"{display_path(path)}: no such folder; --rag-lancedb names a LanceDB database")

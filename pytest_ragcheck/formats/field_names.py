@@ -89,7 +89,7 @@ def score_in(fields: Mapping[str, Any]) -> float | None:
             return 0.0 - float(fields[name])
     for name in RANK_NAMES:
         # A whole number is a position.
-        if isinstance(fields.get(name), float):
+        if isinstance(fields.get(name), float) and _is_number(fields[name]):
             return abs(float(fields[name]))
     return None
 
@@ -105,4 +105,7 @@ def json_object(value: object) -> dict[str, Any] | None:
 
 
 def _is_number(value: object) -> bool:
-    return value is not None and isinstance(value, numbers.Number) and not isinstance(value, bool | complex)
+    if value is None or not isinstance(value, numbers.Number) or isinstance(value, bool | complex):
+        return False
+    # A data frame has NaN where one branch of a hybrid did not find the hit.
+    return value == value

@@ -133,7 +133,7 @@ def _from_bare_row(row: Sequence[Any]) -> Hit:
 
 
 def _scored(item: object, score: object) -> Hit:
-    if type(item) is str or type(item) is int:
+    if type(item) is str or isinstance(item, numbers.Integral):
         id = _id(item)
         return Hit(id, _score(score, id))
     hit = to_hit(item)

@@ -14,6 +14,7 @@ from ..extensions import guarded, import_named, installed
 from ..model.corpus import Corpus
 from ..model.terms import TermList
 from ..settings.values import Settings
+from .corpus_source import function_name, load_corpus
 from .executors import Executor
 from .searcher import Searcher
 
@@ -42,14 +43,26 @@ class Recipe:
 
     def make_afresh(self) -> Searcher:
         """For a worker that outlives a run: the user's modules are read again, or it would test yesterday's code."""
-        if self.settings.retriever:
+        source = self._corpus_function()
+        if self.settings.retriever or source:
             _user_folders.update(str(folder.absolute()) for folder in self.folders)
         for name, module in list(sys.modules.items()):
             if _is_the_users(name, module):
                 del sys.modules[name]
         sys.path[:] = [entry for entry in sys.path if entry not in _user_folders]
         importlib.invalidate_caches()
+        if source:
+            return self.make(load_corpus(source, self.folders))
         return self.make()
+
+    def _corpus_function(self) -> Path | None:
+        """The setting that names a function, if the reference retriever is to be built on its passages."""
+        settings = self.settings
+        if settings.retriever or settings.index or settings.corpus is None:
+            return None
+        if function_name(settings.corpus, self.folders) is None:
+            return None
+        return settings.corpus
 
 
 def instance_of(retriever: Any, name: str) -> Any:
