@@ -39,9 +39,7 @@ class BaselineCheck:
         for record in self._stored.records:
             self._by_id.setdefault(record.id, []).append(record)
         self._ours = self._our_records(self._stored)
-        self._removed = sorted(
-            (record for record in self._ours if record.id not in self._answerable), key=lambda record: record.key
-        )
+        self._removed = [record for record in self._ours if not self._still_has_its_case(record)]
 
     @property
     def origins(self) -> list[str]:
@@ -93,16 +91,26 @@ class BaselineCheck:
         The file is read again, since another run may have updated it. Only a complete run drops any record.
         """
         fresh = {result.case.id: self._record(result) for result in answerable(results) if not result.error}
+        is_whole = complete and len(fresh) == len(self._answerable)
         removed = set()
-        if complete and len(fresh) == len(self._answerable):
+        if is_whole:
             removed = {record.key for record in self._removed}
         current = self._read()
-        replaced = {record.key for record in self._our_records(current) if record.id in fresh}
+        replaced = {record.key for record in fresh.values()}
+        for record in self._ours:
+            if record.id in fresh and self._still_has_its_case(record):
+                replaced.add(record.key)
         kept = [record for record in current.records if record.key not in removed and record.key not in replaced]
         if kept and current.k != self._k:
             remedy = "run every case, with no error, to change its k"
             raise InputError(f"{display_path(self.path)} was made at k={current.k} and is left as it was; {remedy}")
-        return Baseline(self._k, (*kept, *fresh.values())), sorted(id for id, _ in removed)
+        records = (*kept, *fresh.values())
+        # Records that went missing stay so until they are made again, or nothing old is left.
+        lacking = 0
+        if kept or not is_whole:
+            made_again = len(records) + len(removed) - len(current.records)
+            lacking = max(0, current.lacking - max(0, made_again))
+        return Baseline(self._k, records, lacking=lacking), sorted(id for id, _ in removed)
 
     def _read(self) -> Baseline:
         if self.updating and not self.path.exists():
@@ -134,6 +142,16 @@ class BaselineCheck:
         if not alike:
             return None
         return alike[0]
+
+    def _still_has_its_case(self, record: Record) -> bool:
+        """Whether a case of this run has it for its record: in the same file, or unchanged and moved from there."""
+        case = self._answerable.get(record.id)
+        if case is None:
+            return False
+        file = self._file_names[case.file]
+        if record.file == file:
+            return True
+        return record.label == label_of(case) and all(other.file != file for other in self._by_id[case.id])
 
     def _our_records(self, baseline: Baseline) -> list[Record]:
         """Those of the files that this run read, and of files that are gone. Any other may well have its case."""

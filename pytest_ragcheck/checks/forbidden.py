@@ -9,7 +9,7 @@ from ..running.results import Result
 from ..scoring.corpus_names import CorpusNames, names_of
 from ..scoring.documents import is_same_document
 from ..scoring.id_forms import gold_ids
-from ..scoring.name_forms import has_form_of, is_file_name, may_be_piece, may_be_same, plain
+from ..scoring.name_forms import has_form_of, is_file_name, may_be_piece, may_be_same, may_lie_under, plain
 from ..text.wording import count, first_few
 
 _NO_NAMES = CorpusNames({})
@@ -26,6 +26,8 @@ def forbidden_faults(result: Result) -> list[str]:
     returned = []
     others = []
     for hit in result.hits:
+        if _is_the_cases_gold(hit, result.case, forbidden):
+            continue
         if any(_is_named(hit, name, known) for name in forbidden):
             returned.append(hit.id)
         else:
@@ -91,6 +93,19 @@ def lacking_forbidden(cases: Iterable[Case], corpus: Corpus) -> list[str]:
     return [f"{what}; what was deleted still fails its case if it comes back, but a misspelt name checks nothing"]
 
 
+def _is_the_cases_gold(hit: Hit, case: Case, forbidden: Sequence[str]) -> bool:
+    """Whether the gold names the hit exactly, and nothing forbidden does: v2/install.md may replace install.md."""
+    if hit.id in forbidden or hit.doc in forbidden:
+        return False
+    for entry in case.relevant:
+        for leaf in entry.leaves():
+            if leaf.doc is not None and leaf.doc in (hit.doc, hit.id):
+                return True
+            if leaf.id == hit.id and hit.doc in (None, hit.id):
+                return True
+    return False
+
+
 def _is_named(hit: Hit, name: str, known: CorpusNames) -> bool:
     if hit.id == name or is_same_document(name, hit.doc):
         return True
@@ -106,6 +121,8 @@ def _is_another_passage(hit: Hit, name: str, known: CorpusNames) -> bool:
 
 def _may_be_named(hit: Hit, name: str, known: CorpusNames) -> bool:
     """Whether a hit that does not have the name could still be what it means."""
+    if may_lie_under(hit.doc or hit.id, name):
+        return True
     if hit.id in known.by_id and known.is_passage(name):
         return False
     if not hit.doc:

@@ -12,6 +12,8 @@ from .evaluation import Evaluation
 from .outcomes import Outcomes
 from .plan import Check
 
+_ENOUGH_TO_LOOK_DEAD = 5
+
 
 def record_baseline(evaluation: Evaluation, outcomes: Outcomes, complete: bool, can_search: bool = True) -> bool:
     """True if the baseline was written. A refusal becomes one of the run's failures.
@@ -23,7 +25,7 @@ def record_baseline(evaluation: Evaluation, outcomes: Outcomes, complete: bool, 
         return False
     # Taken first: what a deselected gate goes on to retrieve was not asked to be recorded.
     results = evaluation.run.known_results(evaluation.dataset.cases)
-    reason = _objection(evaluation, outcomes, results) or _deselected_gate(evaluation, outcomes, results, can_search)
+    reason = _objection(evaluation, outcomes, results) or _deselected_check(evaluation, outcomes, results, can_search)
     if reason:
         outcomes.failures.append(f"{display_path(baseline.path)} is left as it was, since {reason}")
         return False
@@ -55,25 +57,29 @@ def _objection(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Res
     return None
 
 
-def _deselected_gate(
+def _deselected_check(
     evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result], can_search: bool
 ) -> str | None:
-    """Why a gate that did not run would have refused these results, if one would."""
+    """Why a check that did not run would have refused these results, if one would."""
     for check in evaluation.plan.checks:
         if check.key in outcomes.verdicts or not _guards(check, results):
             continue
         cohort = evaluation.dataset.cohort(check.cohort)
+        if not can_search and check.kind is Kind.HEALTH:
+            return "no case found any gold, and the health checks did not run; select them too"
         if not can_search and len(evaluation.run.known_results(cohort)) < len(cohort):
             return f"{check.key} did not run, and needs all of its cases; select it too"
         verdict = evaluation.verdict(check)
-        if verdict.status is not Status.PASSED:
+        if verdict.status is Status.FAILED:
             headline = verdict.message.partition("\n")[0]
             return f"{check.key} fails, though it was not selected: {headline}; mend that first"
     return None
 
 
 def _guards(check: Check, results: Sequence[Result]) -> bool:
-    """Whether this is a binding gate over some case that would be recorded."""
+    """Whether this is a binding gate over some case that would be recorded, or a health check and they all missed."""
+    if check.kind is Kind.HEALTH:
+        return len(answerable(results)) >= _ENOUGH_TO_LOOK_DEAD and not any(result.rank for result in results)
     if not isinstance(check.subject, Gate) or check.subject.when_broken is not Status.FAILED:
         return False
     return any(result.case.is_in(check.cohort) for result in results)

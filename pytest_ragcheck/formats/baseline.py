@@ -63,7 +63,7 @@ class Baseline:
 
     def dumps(self) -> str:
         """The text of the baseline file."""
-        lines = [{"format": FORMAT, "k": self.k, "cases": len(self.records)}]
+        lines = [{"format": FORMAT, "k": self.k, "cases": len(self.records) + self.lacking}]
         for record in sorted(self.records, key=lambda record: record.key):
             lines.append(asdict(record))
         return json_lines(lines)

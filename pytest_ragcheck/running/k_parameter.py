@@ -14,18 +14,23 @@ _CLEAR_COUNTS = re.findall(
     r"\w+",
     """k top_k topk similarity_top_k top_n topn limit n_results num_results max_results max_num_results
     number_of_results k_results result_count result_limit match_count n_hits num_hits max_hits n_docs num_docs max_docs
-    num_documents max_documents num_chunks max_chunks num_passages n_neighbors num_neighbors""",
+    num_documents max_documents num_chunks max_chunks num_passages n_neighbors num_neighbors max_items""",
 )
 # Names that often do, but may count something else.
 _LIKELY_COUNTS = re.findall(r"\w+", "n top hits size count num rows page_size per_page hits_per_page results_per_page")
 _COUNTS = [*_CLEAR_COUNTS, *_LIKELY_COUNTS]
+
+# As final_k and rerank_top_n do, and fetch_k does not.
+_SPEAKS_OF_HITS = re.compile(r"(^|_)(k|n|top|num|count|limit|results?|hits|docs)($|_)")
+_SPEAKS_OF_CANDIDATES = re.compile(r"fetch|candidate|pool|initial|first|rrf|retries|probe|list|thread|worker|token")
 
 _OTHER_NAME = re.compile(
     r"""(?!(n|num|max|top)_)(\w+_)?  # chat_history and user_id, but not max_ids
     (filters?|where|expr|scopes?|history|messages|ids?|names?|namespaces?|tenant|user|session|collections?|metadata
     |mode|type|lang|language|locale|threshold|score|weights?|alpha|boost|margin|offset|config|options|settings|params
     |kwargs|callbacks|client|timeout)
-    |page|skip|index|table|fields|tags|category|source|context|conversation|where_document""",
+    |page|skip|index|table|fields|tags|category|source|context|conversation|where_document
+    |db|database|conn|connection|store|vectorstore|retriever|model|engine|rerank|reranker""",
     re.VERBOSE,
 )
 _OTHER_TYPES = {"str", "bytes", "bool", "float", "dict", "mapping", "list", "sequence", "tuple", "set", "callable"}
@@ -53,6 +58,8 @@ def k_parameter(signature: Signature, options: Collection[str], bound: Collectio
     if second is None or _is_no_count(second) or (second.name in options and counts):
         return next(iter(free + counts), None)
     if second.kind in POSITIONAL and second.default is Parameter.empty:
+        return second
+    if _SPEAKS_OF_HITS.search(key_of(second.name)) and not _SPEAKS_OF_CANDIDATES.search(key_of(second.name)):
         return second
     # The second parameter has an unknown name, and may be a count. It gives way only to a better one.
     for parameter in free:

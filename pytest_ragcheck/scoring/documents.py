@@ -10,6 +10,7 @@ from ..model.corpus import Corpus, Passage
 from ..model.hits import Hit
 
 _IDLE_STEPS = re.compile(r"/(?:\.?/)+")
+_FOLDER_OR_EXTENSION = re.compile(r"[/\\]|\.[A-Za-z]\w{0,9}\Z")
 
 
 def is_same_document(named: str, found: str | None) -> bool:
@@ -40,6 +41,8 @@ def is_from_document(hit: Hit | Passage, named: str, corpus: Corpus | None = Non
     found = hit.doc or hit.id
     if not is_same_document(named, found):
         return False
+    if not _is_path(named):
+        return as_path(found) == as_path(named)
     if corpus is None or as_path(found) == as_path(named):
         return True
     documents = documents_of(corpus)
@@ -69,7 +72,7 @@ class Documents:
         path = as_path(named)
         if path in self.passages:
             return [path]
-        if path.isdigit():
+        if not _is_path(path):
             return []
         return self._by_ending.get(path, [])
 
@@ -90,6 +93,11 @@ def documents_of(corpus: Corpus) -> Documents:
     if corpus not in _KNOWN:
         _KNOWN[corpus] = Documents(corpus)
     return _KNOWN[corpus]
+
+
+def _is_path(name: str) -> bool:
+    """Whether a name has a folder or an extension. A title such as IP has neither, and is not the end of TCP/IP."""
+    return _FOLDER_OR_EXTENSION.search(name) is not None
 
 
 def _endings(path: str) -> Iterator[str]:

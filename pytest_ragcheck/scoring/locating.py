@@ -10,7 +10,7 @@ from .documents import documents_of
 from .folded import fold
 from .matching import find_quote
 from .quotes import is_long
-from .text_search import TextSearch
+from .text_search import TextSearch, text_search_of
 
 
 class Locator:
@@ -88,4 +88,4 @@ class Locator:
 
     @cached_property
     def _search(self) -> TextSearch:
-        return TextSearch(self._corpus)
+        return text_search_of(self._corpus)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 from enum import Enum, auto
+from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
 from .documents import is_same_document
@@ -19,6 +20,7 @@ _PIECE_WORD = r"(?:chunk|part|page|passage|para|section|seg|split|node)"
 _PIECE = re.compile(rf"[#:/\\|@?\[~]|[\W_]+(?:{_PIECE_WORD}|[cps])?[\W_]*\d|[\W_]+[0-9a-f]{{8}}", re.IGNORECASE)
 _NUMBERED_PIECE = re.compile(rf"(.+?)[\W_]+{_PIECE_WORD}[\W_]*\d+|(.*\d)[_:]+\d+", re.IGNORECASE)
 _HEX = re.compile(r"[0-9a-f][0-9a-f-]{5,}", re.IGNORECASE)
+_SEVERAL = 3
 
 
 class _Family(Enum):
@@ -43,6 +45,8 @@ def has_form_of(name: str, ids: Collection[str]) -> bool:
         return any(is_file_name(id) for id in ids)
     if shape(name) in map(shape, ids):
         return True
+    if _is_a_word_among_serials(name, ids):
+        return False
     if _ANY_EXTENSION.search(name) and not any("." in id for id in ids):
         return False
     families = _families(name)
@@ -53,6 +57,12 @@ def has_form_of(name: str, ids: Collection[str]) -> bool:
         if families & _families(id) and not _is_piece_of_such(id, name):
             return True
     return False
+
+
+def _is_a_word_among_serials(name: str, ids: Collection[str]) -> bool:
+    """Whether several ids all have one numbered form, as p1, p17 and p20 do, and the name has no number."""
+    shapes = set(map(shape, ids))
+    return len(set(ids)) >= _SEVERAL and len(shapes) == 1 and "9" in min(shapes) and "9" not in shape(name)
 
 
 def _families(id: str) -> set[_Family]:
@@ -100,6 +110,8 @@ def may_be_same(name: str, found: str) -> bool:
     """Whether two names could be one document's: either may lack folders or the extension, or be in other letters."""
     first = plain(name)
     second = plain(found)
+    if "://" in found and not re.search("[?#]", name):
+        second = plain(re.split("[?#]", found)[0])
     if is_file_name(first) != is_file_name(second):
         first = without_extension(first)
         second = without_extension(second)
@@ -129,3 +141,14 @@ def with_letters_swapped(name: str) -> list[str]:
             if name[at] != name[at + 1]:
                 spellings.append(name[:at] + name[at + 1] + name[at] + name[at + 2 :])
     return spellings
+
+
+def may_lie_under(found: str, name: str) -> bool:
+    """Whether the name is meant as a folder or a pattern, such as hr/ or hr/*.md, that takes in what was found."""
+    if "*" in name:
+        pattern = plain(name)
+    elif name.endswith(("/", "\\")) and "://" not in name:
+        pattern = f"{plain(name)}/*"
+    else:
+        return False
+    return fnmatchcase(f"/{plain(found)}", f"*/{pattern}")

@@ -48,6 +48,7 @@ _DASHES = re.compile(f"[-{MINUS}]+|~")
 _SIGNED = regex.compile(rf"[-{MINUS}](?=(\p{{Sc}} ?)?\.?\Z)")
 _OPENS_A_NUMBER = regex.compile(r"""[\s(\[{<>=~≈,;:/|*_`"'“‘«、。\p{Sc}]""")
 _LINE_MARKUP = re.compile(r"\n[ \t]*(?:(?:>+|[-+*])[ \t]+)+")
+_RULE = re.compile(r"(?<=[\n|]):? ?-{3,}")
 _ARROW = re.compile(r"-+>|=>|<-+(?=\s)")
 _SIGN = regex.compile(r"[<>!]=|[<>%‰±\p{Sc}]")
 
@@ -179,6 +180,7 @@ def _comma(digits: str) -> Gap:
 
 def _signs(before: str, gap: str, follows_digit: bool, leads_digit: bool) -> list[str]:
     """The signs in a gap that bear on a number, in each way that its dashes can be read."""
+    gap = _RULE.sub(" ", gap)
     gap = _ARROW.sub(" ", gap.replace("+/-", "±").replace(f"+/{MINUS}", "±"))
     signs = "".join(_SIGN.findall(gap))
     if follows_digit and "+" in gap:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .chunks import Chunk, Order, from_different_documents, order_of
 from .folded import Folded
-from .quotes import holds_start
+from .quotes import Leeway, holds_start
 
 # Any chunk may end in "of the". A piece of fewer words than this is believed only if nothing speaks against it.
 _FEWEST_TELLING_WORDS = 4
@@ -17,6 +17,7 @@ _SEAM = 16
 # A chunk that repeats itself fits a quote that does in many ways. The longest pieces are tried.
 _MOST_WAYS = 12
 _DANGLING_SIGN = re.compile(r"[-\u2212.][0-9]")
+_FULL_STOP = re.compile("[.!?。]")
 _SPACE = re.compile(r"\s")
 
 
@@ -40,7 +41,7 @@ class Chain:
     joined: Folded
 
 
-def join(chunks: Sequence[Chunk], quote: Folded) -> list[int]:
+def join(chunks: Sequence[Chunk], quote: Folded, leeway: Leeway) -> list[int]:
     """The indexes of chunks that together hold all of the quote, the last as early as can be; empty if none do."""
     heads = []
     for number, chunk in enumerate(chunks):
@@ -52,7 +53,7 @@ def join(chunks: Sequence[Chunk], quote: Folded) -> list[int]:
         later += continuations_in(chunk, quote, number)
     if not any(piece.end == len(quote.letters) for piece in later):
         return []
-    return _earliest_chain(heads, later, quote)
+    return _earliest_chain(heads, later, quote, leeway)
 
 
 def heads_in(chunk: Chunk, quote: Folded, number: int = 0) -> list[Piece]:
@@ -91,7 +92,7 @@ def _longest(pieces: list[Piece]) -> list[Piece]:
     return sorted(pieces, key=lambda piece: piece.start - piece.end)[:_MOST_WAYS]
 
 
-def _earliest_chain(heads: Sequence[Piece], later: Sequence[Piece], quote: Folded) -> list[int]:
+def _earliest_chain(heads: Sequence[Piece], later: Sequence[Piece], quote: Folded, leeway: Leeway) -> list[int]:
     """Chains are extended in the order of the last chunk that they need, so the first whole one needs the least."""
     chains: list[Chain] = []
     queue = []
@@ -110,7 +111,7 @@ def _earliest_chain(heads: Sequence[Piece], later: Sequence[Piece], quote: Folde
         for index, piece in enumerate(later):
             if (index, document) in reached or not _continues(chain.pieces[-1], piece):
                 continue
-            longer = _extended(chain, piece, quote)
+            longer = _extended(chain, piece, quote, leeway)
             if longer is not None:
                 reached.add((index, document))
                 heapq.heappush(queue, (max(needed, piece.number), len(chains)))
@@ -129,7 +130,7 @@ def _continues(left: Piece, right: Piece) -> bool:
     return left.start < right.start <= left.end < right.end
 
 
-def _extended(chain: Chain, right: Piece, quote: Folded) -> Chain | None:
+def _extended(chain: Chain, right: Piece, quote: Folded, leeway: Leeway) -> Chain | None:
     """The chain with one more piece, if that follows it and the text that they make still says what the quote does."""
     left = chain.pieces[-1]
     order = order_of(left.chunk, right.chunk)
@@ -139,11 +140,14 @@ def _extended(chain: Chain, right: Piece, quote: Folded) -> Chain | None:
         return None
     if order is not Order.NEXT and _is_bridged(left, right):
         order = Order.NEXT
+    # Hits that are not in the corpus come from another chunking, which may well have cut the quote.
+    if order is Order.UNKNOWN and leeway is Leeway.NONE and None not in (left.chunk.position, right.chunk.position):
+        order = Order.NOT_NEXT
     if order is not Order.NEXT and not _is_believable(left, right, order, quote):
         return None
     for text in _joined_texts(chain, right, order, quote):
         joined = Folded(text)
-        if holds_start(joined, chain.pieces[0].opening, quote, right.end):
+        if holds_start(joined, chain.pieces[0].opening, quote, right.end, leeway):
             return Chain((*chain.pieces, right), joined)
     return None
 
@@ -203,6 +207,8 @@ def _is_bridged(left: Piece, right: Piece) -> bool:
 
 def _is_believable(left: Piece, right: Piece, order: Order, quote: Folded) -> bool:
     """Whether two pieces join though their chunks are not known to be neighbours."""
+    if _ends_a_sentence_that_goes_on(left, right, quote):
+        return False
     left_tells = quote.words(left.start, left.end) >= _FEWEST_TELLING_WORDS
     right_tells = quote.words(right.start, right.end) >= _FEWEST_TELLING_WORDS
     if order is Order.NOT_NEXT:
@@ -214,6 +220,15 @@ def _is_believable(left: Piece, right: Piece, order: Order, quote: Folded) -> bo
     if not right_tells and not right.folded.is_edge(right.opening + right.end - right.start):
         return False
     return not _has_other_neighbour(left, right, quote)
+
+
+def _ends_a_sentence_that_goes_on(left: Piece, right: Piece, quote: Folded) -> bool:
+    """Whether the left chunk ends in a full stop where the quote has none, and no overlap shows that they meet."""
+    if right.start < left.end:
+        return False
+    tail, _ = left.folded.gap_span(len(left.folded.letters))
+    start, end = quote.gap_span(left.end)
+    return bool(_FULL_STOP.search(left.folded.text, tail)) and not _FULL_STOP.search(quote.text, start, end)
 
 
 def _has_other_neighbour(left: Piece, right: Piece, quote: Folded) -> bool:

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from ..model.corpus import Corpus
 from .folded import Folded, fold
@@ -114,3 +115,13 @@ def _starting_with(ordered: list[tuple[str, int]], prefix: str) -> list[int]:
         return []
     last = bisect_right(ordered, (prefix + "\U0010ffff",), first)
     return [position for _, position in ordered[first:last]]
+
+
+_KNOWN: WeakKeyDictionary[Corpus, TextSearch] = WeakKeyDictionary()
+
+
+def text_search_of(corpus: Corpus) -> TextSearch:
+    """The corpus's search, made once."""
+    if corpus not in _KNOWN:
+        _KNOWN[corpus] = TextSearch(corpus)
+    return _KNOWN[corpus]

@@ -199,3 +199,25 @@ def test_a_pool_keeps_what_is_forbidden(name, kept):
     more = [Passage("c9", "More.", "Another title", "kb/hr/pay.md"), Passage("a/tax.md#1", "Tax.")]
     case = parse_case({"query": "q", "gold": "c1", "forbidden": name})
     assert set(draw_pool(Corpus([*CORPUS, *more]), [case], 1, 0).corpus.by_id) == {"c1", *kept}
+
+
+@pytest.mark.parametrize(
+    ("name", "gold"),
+    [("install.md", "v2/install.md"), ("sku-100", "sku-100-2"), ("https://x.test/a", "https://x.test/a/b")],
+)
+def test_a_hit_that_the_gold_names_exactly_is_not_forbidden_by_a_likeness(name, gold):
+    assert faults_of(name, [gold], gold=gold) == faults_of(name, [{"id": "c", "doc": gold}], gold={"doc": gold}) == ""
+    assert "were returned" in faults_of(name, [{"id": gold, "doc": name}], gold=gold)
+
+
+@pytest.mark.parametrize(
+    ("name", "doc"),
+    [("hr/pay.md", "https://x.test/hr/pay.md?v=2"), ("hr/", "kb/hr/pay.md"), ("hr/*.md", "hr/pay.md")],
+)
+def test_an_address_a_folder_or_a_pattern_is_not_passed_over(name, doc):
+    assert "may have been returned" in faults_of(name, [{"id": "c", "doc": doc}])
+    assert faults_of(name, [{"id": "c", "doc": "shop/faq.md"}]) == ""
+
+
+def test_a_word_among_serial_numbers_is_a_document():
+    assert "cannot be checked" in faults_of("salaries", ["p1", "p17", "p20"])

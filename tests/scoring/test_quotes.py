@@ -2,9 +2,10 @@ import unicodedata
 
 import pytest
 
+from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.model.gold import Gold
 from pytest_ragcheck.model.hits import Hit
-from pytest_ragcheck.scoring.matching import meets
+from pytest_ragcheck.scoring.matching import find, meets
 
 QUOTE = "refunds reach the café card within thirty working days"
 TEXT = f"Read this first. Most {QUOTE} of the return. Ask us otherwise."
@@ -96,6 +97,10 @@ def test_numbers_that_differ_never_match_each_other():
         ("it is illegal to park on this street overnight", "legal to park on this street overnight"),
         ("members of the club and guests cannot", "members of the club and guests can"),
         ("you can't", "you can"),
+        ("To deactivate the account from the settings page", "activate the account from the settings page"),
+        ("Female patients should take two tablets daily", "male patients should take two tablets daily"),
+        ("take one tablet of 5 mg every weekday", "take one tablet of 5 mg every week"),
+        ("it takes twenty-five days", "five days"),
     ],
 )
 def test_words_and_numbers_match_whole(text, quote):
@@ -142,6 +147,7 @@ def test_words_and_numbers_match_whole(text, quote):
         ("1½", "1 1/2"),
         ("1:5", "1 : 5"),
         ("[1,2,3]", "[1, 2, 3]"),
+        ("2024 5", "2024 |\n|---|---|\n| 5"),
         ("2019. 5", "2019.\n\n5"),
     ],
 )
@@ -218,3 +224,37 @@ def test_two_chinese_characters_are_one_word():
 def test_a_table_of_zeros_is_compared_without_trying_every_alignment():
     assert holds("0 " * 400, "0 " * 500)
     assert not holds("0." * 400, "0 " * 500)
+
+
+def test_a_word_is_cut_only_if_the_corpus_has_the_quote_in_no_other_way():
+    gold = Gold(quote="oling takes twelve hours with the lid shut")
+    cut = Passage("a", "Cooling takes twelve hours with the lid shut.")
+    whole = Passage("b", "Oling takes twelve hours with the lid shut.")
+    assert [meets(cut, gold, corpus) for corpus in (Corpus([cut]), Corpus([cut, whole]), None)] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("quote", "texts"),
+    [
+        ("Pro plan: $20 per month", ["SSO is not part of the Pro plan.", "$20 per month buys extra storage."]),
+        ("Premium members get free shipping", ["It is closed to premium members.", "Get free shipping over $50."]),
+    ],
+)
+def test_two_whole_sentences_are_no_pieces_of_one(quote, texts):
+    assert find(Gold(quote=quote), [Hit(id, text=text) for id, text in zip("ab", texts, strict=True)]).rank is None
+
+
+def test_stray_pieces_do_not_stand_in_for_the_passage_that_has_the_quote():
+    strays = [Passage("a", "30 days of paid leave", doc="hr"), Passage("b", "Report a new address within", doc="hr")]
+    corpus = Corpus([*strays, Passage("c", "Return it within 30 days.", doc="returns")])
+    assert find(Gold(quote="within 30 days"), strays, corpus).rank is None
+
+
+def test_pieces_of_another_chunking_join_though_the_corpus_has_the_quote_whole():
+    hits = [Hit("x", text="30 days."), Hit("y", text="Return it within")]
+    assert find(Gold(quote="within 30 days"), hits, Corpus([Passage("c", "Return it within 30 days.")])).rank == 2
+
+
+def test_a_title_is_not_the_end_of_a_path():
+    assert not meets(Hit("a", doc="TCP/IP"), Gold(doc="IP"))
+    assert not meets(Hit("handbook.md/intro"), Gold(doc="intro"))

@@ -166,3 +166,33 @@ def test_a_link_stays_a_link_and_a_file_keeps_its_mode(project):
         if name == "one":
             shared.chmod(0o600)
     assert (stat.S_IMODE(shared.stat().st_mode), len(records(shared))) == (0o600, 12)
+
+
+@pytest.mark.parametrize("selection", ["rag_baseline", "not rag_health", "rag_case"])
+def test_a_dead_retriever_is_not_recorded_behind_the_back_of_the_health_checks(recorded, selection):
+    before = (recorded.path / "b.jsonl").read_bytes()
+    recorded.suite(CASES, DEAD, settings='baseline = "b.jsonl"')
+    result = recorded.run(UPDATE, "-m", selection)
+    assert (result.code, (recorded.path / "b.jsonl").read_bytes()) == (1, before)
+    assert "health[branch_alive] fails, though it was not selected" in result.text
+
+
+def test_records_that_went_missing_stay_so_until_they_are_made_again(recorded):
+    baseline = recorded.path / "b.jsonl"
+    other = recorded.write("other.jsonl", [case("new")])
+    baseline.write_text("".join(baseline.read_text().splitlines(keepends=True)[:-2]))
+    assert recorded.run(UPDATE, "-k", "q0").code == 0
+    assert recorded.run().failed == {"test_baseline[hard]"}
+    assert evaluate(other, lookup({"new": ["a"]}), baseline=baseline, update_baseline=True)
+    assert recorded.run().failed == {"test_baseline[hard]"}
+    assert (recorded.run(UPDATE).code, recorded.run().code) == (0, 0)
+
+
+def test_records_of_a_file_that_is_gone_are_dropped_by_name_even_if_the_ids_are_in_use(recorded):
+    baseline = recorded.path / "b.jsonl"
+    other = recorded.write("other.jsonl", [CASES[0] | {"query": "q1", "gold": "d1"}])
+    assert evaluate(other, lookup(SOUND), baseline=baseline, update_baseline=True)
+    other.unlink()
+    recorded.run(UPDATE, "-k", "q0")
+    assert len(records(baseline)) == 7
+    assert "no longer holds 1 removed case: q0" in recorded.run(UPDATE).text
