@@ -1,5 +1,8 @@
 """The limits in a LangChain runnable and in all that it wraps."""
 
+import inspect
+import re
+from functools import cache
 from typing import Any
 
 from ..settings.values import Options
@@ -7,7 +10,6 @@ from .limits import Widening, changed, is_count, place_of
 from .wrapping import is_a, parameters_of
 
 _ATTRIBUTES = ("k", "top_k", "top_n", "top_k_results")
-_KEYWORDS = ("k", "fetch_k")
 # What VectorStore's own methods have.
 _DEFAULTS = {"k": 4, "fetch_k": 20}
 
@@ -32,7 +34,8 @@ def widen_runnable(widening: Widening, target: Any, path: str, config: Any, boun
             return widen_runnable(widening, part, part_path, config, bound)
         return widen_runnable(widening, part, part_path, config, {})
 
-    return changed(target, changes | widening.parts(target, path, _is_part, widen_part))
+    changes |= widening.parts(target, path, _is_part, widen_part, skip=_idle_parts(target))
+    return _with_k_argument(widening, changed(target, changes), path, bound)
 
 
 def store_method(retriever: Any) -> Any:
@@ -40,6 +43,41 @@ def store_method(retriever: Any) -> Any:
     if _is_mmr(retriever):
         return retriever.vectorstore.max_marginal_relevance_search
     return retriever.vectorstore.similarity_search
+
+
+def _idle_parts(target: Any) -> list[str]:
+    """The store retrievers whose limits never apply, since a user's retriever gives them k or uses just their store."""
+    names = _parts_given_k(target.__class__)
+    return [name for name in names if is_a(getattr(target, name, None), "langchain_core.VectorStoreRetriever")]
+
+
+@cache
+def _parts_given_k(kind: type) -> frozenset[str]:
+    try:
+        source = inspect.getsource(kind._get_relevant_documents)  # type: ignore[attr-defined]
+    except (AttributeError, OSError, TypeError):
+        return frozenset()
+    return frozenset(re.findall(r"self\.(\w+)\.(?:vectorstore\b|invoke\([^()]*\bk=)", source))
+
+
+def _with_k_argument(widening: Widening, target: Any, path: str, bound: Options) -> Any:
+    """For a retriever whose search has a parameter k: its limit is what is bound to that, or else the default."""
+    parameter = _search_parameters(target).get("k")
+    if parameter is None:
+        return target
+    value = bound.get("k", parameter.default)
+    if not is_count(value):
+        return target
+    raised = widening.raised(f"the argument k of {place_of(target, path)}", value)
+    if raised == value:
+        return target
+    return target.bind(k=raised)
+
+
+def _search_parameters(target: Any) -> dict[str, inspect.Parameter]:
+    if not is_a(target, "langchain_core.BaseRetriever"):
+        return {}
+    return parameters_of(target._get_relevant_documents)
 
 
 def _is_mmr(retriever: Any) -> bool:
@@ -72,19 +110,15 @@ def _widen_binding(widening: Widening, target: Any, path: str, config: Any, boun
     if widened is target.bound:
         return target
     keywords = dict(target.kwargs)
-    for name in _KEYWORDS:
-        if is_count(keywords.get(name)):
-            keywords[name] = max(keywords[name], widening.k)
+    if is_count(keywords.get("k")):
+        keywords["k"] = max(keywords["k"], widening.k)
     return changed(target, {"bound": widened, "kwargs": keywords})
 
 
 def _own_changes(widening: Widening, target: Any, path: str, bound: Options) -> dict[str, Any]:
-    parameters = parameters_of(getattr(target, "_get_relevant_documents", None))
+    parameters = _search_parameters(target)
     if "k" in parameters and is_count(bound.get("k")):
-        if widening.raised(f"bind(k) of {place_of(target, path)}", bound["k"]) == bound["k"]:
-            return {}
-        # Any change makes the binding above raise its own k.
-        return {"tags": target.tags}
+        return {}
     known = len(widening.limits)
     changes: dict[str, Any] = dict(widening.attributes(target, path, _ATTRIBUTES))
     if hasattr(target, "vectorstore") and isinstance(getattr(target, "search_kwargs", None), dict):
@@ -97,7 +131,7 @@ def _own_changes(widening: Widening, target: Any, path: str, bound: Options) -> 
 
 
 def _store_changes(widening: Widening, target: Any, path: str, bound: Options, has_own_limit: bool) -> dict[str, int]:
-    names = _KEYWORDS if _is_mmr(target) else ("k",)
+    names = ("k", "fetch_k") if _is_mmr(target) else ("k",)
     changes = {}
     for name in names:
         place = f'search_kwargs["{name}"] of {place_of(target, path)}'
@@ -110,6 +144,10 @@ def _store_changes(widening: Widening, target: Any, path: str, bound: Options, h
             continue
         else:
             value = _default(target, name)
+        if name == "fetch_k":
+            # More candidates would give another ranking, and MMR takes a second to order a hundred.
+            widening.fixed(place, value)
+            continue
         raised = widening.raised(place, value)
         if raised != value:
             changes[name] = raised

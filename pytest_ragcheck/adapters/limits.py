@@ -32,6 +32,10 @@ class Widening:
             return value
         return max(value, min(self.k, most or self.k))
 
+    def fixed(self, place: str, value: int) -> None:
+        """Note a limit that k does not override."""
+        self.limits.append(Limit(place, int(value)))
+
     def attributes(self, target: Any, path: str, names: Iterable[str], most: int | None = None) -> dict[str, int]:
         """Note the limits that an object keeps under these names, and give the changes that they need."""
         changes = {}
@@ -43,7 +47,7 @@ class Widening:
                 if value != getattr(target, holder):
                     changes[holder] = value
             elif is_count(getattr(target, name, None)):
-                self.limits.append(Limit(place, int(getattr(target, name))))
+                self.fixed(place, getattr(target, name))
         return changes
 
     def parts(

@@ -52,7 +52,7 @@ def wrapped(store, documents, n):
     parents.mset([(document.metadata["source"], document) for document in documents])
     return {
         "plain": plain,
-        "fetch_k": store.as_retriever(search_type="mmr", search_kwargs={"k": 30, "fetch_k": n}),
+        "mmr": store.as_retriever(search_type="mmr", search_kwargs={"k": n}),
         "with_config": plain.with_config(run_name="search"),
         "with_retry": plain.with_retry(),
         "with_fallbacks": plain.with_fallbacks([bm25]),
@@ -122,6 +122,41 @@ def test_a_large_pool_is_no_finding(store):
     report = run(retriever, CASES[:12], ["own_limit", "depth"], k=5)
     assert check_of(report, "own_limit").status == "passed"
     assert "ignores k" not in check_of(report, "depth").message
+
+
+def test_too_few_candidates_for_mmr_are_found_and_left(store):
+    retriever = store.as_retriever(search_type="mmr", search_kwargs={"k": 10, "fetch_k": 3})
+    report = run(retriever, CASES[:2], ["own_limit"])
+    assert 'search_kwargs["fetch_k"] of VectorStoreRetriever is 3' in check_of(report, "own_limit").message
+    assert [case.ids for case in report.cases] == own_ids(retriever, 10, QUERIES[:2])
+
+
+def test_a_users_retriever_that_gives_its_part_k_has_only_its_own_limit(store):
+    from langchain_core.retrievers import BaseRetriever
+
+    class Mine(BaseRetriever):
+        inner: BaseRetriever
+
+        def _get_relevant_documents(self, query, *, run_manager, k=7):
+            return self.inner.invoke(query, k=k)
+
+    mine = Mine(inner=store.as_retriever())
+    assert (limits_of(mine), limits_of(mine.bind(k=2))) == ([7], [2])
+    for retriever in (mine, mine.bind(k=2)):
+        assert scored_ids(retriever, 9, QUERIES[:2]) == own_ids(mine.bind(k=9), 9, QUERIES[:2])
+
+
+def test_parent_documents_are_those_of_the_users_own_call(documents):
+    from langchain_classic.retrievers import ParentDocumentRetriever
+    from langchain_core.stores import InMemoryStore
+    from langchain_core.vectorstores import InMemoryVectorStore
+    from langchain_text_splitters import RecursiveCharacterTextSplitter
+
+    splitter = RecursiveCharacterTextSplitter(chunk_size=80, chunk_overlap=0)
+    children = InMemoryVectorStore(langchain_embeddings())
+    retriever = ParentDocumentRetriever(vectorstore=children, docstore=InMemoryStore(), child_splitter=splitter)
+    retriever.add_documents(documents[:40])
+    assert (limits_of(retriever), scored_ids(retriever, 3, QUERIES[:9])) == ([4], own_ids(retriever, 3, QUERIES[:9]))
 
 
 def test_a_limit_behind_a_property_is_not_written_to(documents):

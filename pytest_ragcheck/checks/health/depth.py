@@ -30,7 +30,7 @@ def _note_fixed_limit(inspection: Inspection, deep: Sequence[Result]) -> None:
     longest = max(len(result.hits) for result in deep)
     for limit in inspection.profile.limits:
         if not limit.can_be_raised and longest <= limit.value < inspection.deep_k:
-            inspection.log.missing.append(f"ranks past {limit.value}, since {limit.place} cannot be overridden")
+            inspection.log.missing.append(f"ranks past {limit.value}, since {limit.place} cannot be overridden by k")
 
 
 def _ignores_k(inspection: Inspection, shallow: Sequence[Result], deep: Sequence[Result]) -> Verdict | None:

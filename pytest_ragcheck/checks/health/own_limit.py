@@ -48,7 +48,7 @@ def _effect(inspection: Inspection, short: list[Limit]) -> list[str]:
     lines = []
     for limit in short[:_MOST_SHOWN]:
         if not limit.can_be_raised:
-            lines.append(f"{limit.place} cannot be overridden, and was left as it is")
+            lines.append(f"{limit.place} cannot be overridden by k, and was left as it is")
     if any(limit.can_be_raised for limit in short):
         lines.append("this run raised the limit on a copy, so its measures are not those of production")
         lines += _recall_as_it_is(inspection, answerable(sample), lowest)
