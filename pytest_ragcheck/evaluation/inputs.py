@@ -61,6 +61,8 @@ class SystemMaker:
 
     def from_settings(self) -> System:
         """The stored run or the retriever that the settings name, or else the reference retriever."""
+        if self._settings.run or self._settings.retriever:
+            self._refuse_prompts()
         if self._settings.run:
             return StoredSystem(self._settings.run, self._store, self._corpus)
         connect = self._dispatcher.connect if self._settings.scheduler else None
@@ -68,11 +70,17 @@ class SystemMaker:
 
     def from_object(self, retriever: Any, name: str | None = None) -> LiveSystem:
         """A retriever that a fixture or a caller gave."""
+        self._refuse_prompts()
         return self._live(Searcher.under(self._settings, retriever, name))
 
     def close(self) -> None:
         """Disconnect from any cluster."""
         self._dispatcher.close()
+
+    def _refuse_prompts(self) -> None:
+        if self._settings.prompts:
+            remedy = "drop [prompts] or --rag-prompt, and give them to your own model"
+            raise InputError(f"prompts are for the reference retriever, which this run does not test; {remedy}")
 
     def _live(self, searcher: Searcher) -> LiveSystem:
         return LiveSystem(searcher, self._dispatcher, self._store, self._progress)

@@ -180,3 +180,12 @@ def test_a_run_never_ignores_prompts():
         evaluate(CASES, corpus=PASSAGES, embedder="none", prompts=PROMPTS)
     report = evaluate(CASES, corpus=PASSAGES, embedder=E5, prompts=PROMPTS, options={"mode": "bm25"})
     assert "the prompts take no part in mode=bm25, which uses no vectors" in report.notes
+
+
+def test_prompts_for_another_retriever_are_refused(project):
+    with pytest.raises(InputError, match="prompts are for the reference retriever"):
+        evaluate(CASES, lambda query, k: ["a"], prompts=PROMPTS)
+    project.suite(CASES, {QUERY: ["a"]})
+    project.write("run.trec", "q Q0 a 1 1 t\n")
+    for args in ((), ("--rag-run=run.trec",)):
+        project.run("--rag-prompt=query=query: ", *args).assert_usage_error("prompts are for the reference retriever")
