@@ -1,10 +1,11 @@
 """A case's `forbidden` names, set against its hits and the corpus. What cannot be cleared fails."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from ..model.cases import Case
 from ..model.corpus import Corpus
-from ..model.hits import Hit
+from ..model.hits import ALL_DOCS, Hit
 from ..running.results import Result
 from ..scoring.corpus_names import CorpusNames, names_of
 from ..scoring.documents import is_same_document
@@ -139,10 +140,17 @@ def _may_be_named(hit: Hit, name: str, known: CorpusNames) -> bool:
 
 
 def _has_unknown_document(hit: Hit, name: str, known: CorpusNames) -> bool:
-    if hit.doc:
+    if hit.doc and not _has_only_a_source(hit, name):
         return False
     # A corpus that says which passages the document has also says which it has not.
     return not (hit.id in known.by_id and known.documents(name))
+
+
+def _has_only_a_source(hit: Hit, name: str) -> bool:
+    """Whether a file is forbidden, and the hit's doc was taken from a field that names none, as "source": "wiki"."""
+    if ALL_DOCS not in hit.metadata or not is_file_name(name):
+        return False
+    return not any(re.search(r"[./\\]", doc) for doc in hit.metadata[ALL_DOCS])
 
 
 def _is_passage_id(name: str, ids: Sequence[str], known: CorpusNames) -> bool:

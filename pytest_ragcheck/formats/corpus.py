@@ -72,14 +72,15 @@ def _records(path: Path, problems: Problems) -> Iterable[tuple[int, Any]]:
     if path.is_dir():
         return enumerate(chunk_folder(path), 1)
     if kind_of(path) == "parquet":
-        return enumerate(_parquet_rows(path), 1)
+        return enumerate(parquet_rows(path), 1)
     text = read_text(path)
     if kind_of(path) in ("jsonl", "json", "ndjson") or looks_like_json(text) or not text.strip():
         return json_records(text, display_path(path), problems)
     return csv_records(text, display_path(path), [_ID_KEYS, ["text"]], problems)
 
 
-def _parquet_rows(path: Path) -> list[dict[str, Any]]:
+def parquet_rows(path: Path) -> list[dict[str, Any]]:
+    """The rows of a Parquet file, without columns such as vectors that are large and of no use here."""
     try:
         import pyarrow
         import pyarrow.parquet

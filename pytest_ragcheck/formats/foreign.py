@@ -13,7 +13,7 @@ from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..text.wording import count, first_few
 from .cases import check_unique, parse_cases
-from .corpus import _parquet_rows, parse_passage
+from .corpus import parquet_rows, parse_passage
 from .decoding import kind_of, read_text
 from .misreading import warn_of_misreading
 from .records import json_records, looks_like_json
@@ -68,7 +68,7 @@ def _read_single_file(path: Path, problems: Problems) -> tuple[str, Records, Cor
     """The name of the file's format, its cases as records, and its corpus if it has one."""
     name = display_path(path)
     if kind_of(path) == "parquet":
-        return "Parquet", sample_records(enumerate(_parquet_rows(path), 1), name, problems), None
+        return "Parquet", sample_records(enumerate(parquet_rows(path), 1), name, problems), None
     text = read_text(path)
     if not looks_like_json(text):
         if re.search(r"<top(ic)?\b|\A\s*\d+\t", text):

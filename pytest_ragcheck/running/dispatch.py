@@ -11,6 +11,7 @@ from ..model.requests import Request, Response
 from ..settings.values import Options
 from .executors import DaskExecutor, Executor, LocalExecutor
 from .loading import Recipe
+from .portable import portable
 from .searcher import Searcher
 
 BATCH_SIZE = 256
@@ -87,4 +88,4 @@ class _RemoteSearch:
                 _remote_searchers.clear()
                 _remote_searchers[self.run_token] = self.recipe.make_afresh()
             searcher = _remote_searchers[self.run_token]
-        return searcher.ask(requests, self.k, self.options, self.recipe.settings.timeout)
+        return list(map(portable, searcher.ask(requests, self.k, self.options, self.recipe.settings.timeout)))

@@ -16,15 +16,15 @@ from ..text.wording import clip, count
 from .alarms import is_alarm
 from .executors import CallTimeout, within
 from .profile import Profile, description_of, profile_of
-from .responses import read_response
+from .responses import rankings_of, read_response
 from .retries import Retrier, RetryCount
 from .signature import FORM, SearchSignature
 
 _Call = Callable[[Sequence[Request]], list[Response]]
 
 
-class _WrongLength(Exception):
-    """A batch came back with more or fewer rankings than it had queries."""
+class _UnreadableBatch(Exception):
+    """A batch came back as something other than one ranking for each query."""
 
 
 class Searcher:
@@ -115,10 +115,13 @@ class Searcher:
             returned = resolve(returned, timeout)
         if not self.batches:
             return [read_response(returned, k)]
-        rankings = list(returned)
+        try:
+            rankings = rankings_of(returned)
+        except InputError as error:
+            raise _UnreadableBatch(str(error)) from None
         if len(rankings) != len(requests):
             given = f"{count(len(rankings), 'ranking')} for {count(len(requests), 'query')}"
-            raise _WrongLength(f"search_batch returned {given}; return one for each, in order")
+            raise _UnreadableBatch(f"search_batch returned {given}; return one for each, in order")
         return [read_response(ranking, k) for ranking in rankings]
 
 
@@ -137,7 +140,7 @@ def _ends_the_test(error: BaseException) -> bool:
 
 
 def _failure(error: BaseException) -> Response:
-    if isinstance(error, _WrongLength):
+    if isinstance(error, _UnreadableBatch):
         return Response(error=str(error))
     if isinstance(error, CallTimeout):
         return Response(error=f"the retriever raised TimeoutError: {error}")

@@ -11,6 +11,7 @@ from typing import Any
 from ..formats.in_memory import number_or_text
 from ..model.hits import Hit
 from ..model.requests import Request, Response
+from .portable import portable
 
 # The request, and its variant's key.
 Key = tuple[Request, str]
@@ -89,7 +90,7 @@ class SharedStore(Store):
 
     def put(self, key: Key, response: Response) -> None:
         """Share a response. The first for a key stands."""
-        self._db.execute("INSERT OR IGNORE INTO responses VALUES (?, ?)", (json.dumps(key), _dumps(response)))
+        self._db.execute("INSERT OR IGNORE INTO responses VALUES (?, ?)", (json.dumps(key), _dumps(portable(response))))
 
     def lock(self, key: Key | None) -> AbstractContextManager[object]:
         """Keeps other processes from retrieving the same."""

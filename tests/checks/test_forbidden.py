@@ -221,3 +221,9 @@ def test_an_address_a_folder_or_a_pattern_is_not_passed_over(name, doc):
 
 def test_a_word_among_serial_numbers_is_a_document():
     assert "cannot be checked" in faults_of("salaries", ["p1", "p17", "p20"])
+
+
+def test_a_source_that_is_no_file_clears_no_hit_of_one():
+    assert "cannot be checked" in faults_of("hr/pay.md", [{"id": "c2", "source": "wiki"}])
+    assert "were returned" in faults_of("hr/pay.md", [{"id": "c2", "source": "https://wiki.test/2"}], CORPUS)
+    assert faults_of("hr/pay.md", [{"id": "c1", "source": "wiki"}], CORPUS) == ""

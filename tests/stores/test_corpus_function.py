@@ -157,3 +157,11 @@ def test_dask_workers_read_it_afresh_for_the_reference_retriever(project):
             project.write("store.py", STORE.replace('"a"', repr(id)))
             outcome = project.run(*flags, *NO_HEALTH, apart=True)
             assert (outcome.code, outcome.report["cases"][0]["hits"][0]) == (0, id)
+
+
+def test_the_corpus_names_the_document_of_a_hit_that_only_has_a_source():
+    def search(query, k):
+        return [{"id": "a", "source": "https://example.com/1"}]
+
+    corpus = [A | {"doc": "returns.md"}]
+    assert evaluate(CASES, search, corpus=corpus).mean("R@1") == 1

@@ -66,7 +66,7 @@ def holds(passages, tmp_path):
 
 
 def batched(search_batch):
-    return SimpleNamespace(search_batch=lambda queries, k: rankings_of(search_batch(queries, k)))
+    return SimpleNamespace(search_batch=search_batch)
 
 
 def assert_whole(returned, passage):
