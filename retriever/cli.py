@@ -17,7 +17,7 @@ from pytest_ragcheck.model.corpus import Corpus
 from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.running.executors import DaskExecutor
 from pytest_ragcheck.settings.discovery import case_files
-from pytest_ragcheck.settings.options import parse_assignment
+from pytest_ragcheck.settings.options import parse_assignment, split_prompts
 from pytest_ragcheck.settings.values import FILE_NAME
 from pytest_ragcheck.text.wording import clip, count, first_few
 
@@ -82,7 +82,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 def build(args: argparse.Namespace) -> int:
     """Index a corpus, or a pool drawn from it, and write the settings that run it."""
-    embedder = Embedder.named(args.embedder, _parse_prompts(args.prompt))
+    embedder = Embedder.named(args.embedder, split_prompts(args.prompt, "--prompt"))
     source = read_corpus(args.corpus)
     corpus = source
     cases = case_files(args.cases or [])
@@ -111,16 +111,6 @@ def build(args: argparse.Namespace) -> int:
     say(f"run it: {command}")
     say("a miss fails its case until you add gates to that file, or give --rag-gate")
     return code
-
-
-def _parse_prompts(assignments: Sequence[str]) -> dict[str, str]:
-    prompts = {}
-    for assignment in assignments:
-        role, equals, prompt = assignment.partition("=")
-        if not equals:
-            raise InputError(f"--prompt {assignment!r} names no role; write query=TEXT or document=TEXT")
-        prompts[role.strip()] = prompt
-    return prompts
 
 
 def _partition_by_title(corpus: Corpus, wanted: int) -> Corpus:

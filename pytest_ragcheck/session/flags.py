@@ -14,7 +14,7 @@ from ..formats.values import as_k, as_number, as_whole
 from ..model.branches import Branch
 from ..reports.report import check_report_path
 from ..settings.discovery import find_suite
-from ..settings.options import parse_assignment, parse_named, parse_sweep, parse_value
+from ..settings.options import parse_assignment, parse_named, parse_sweep, parse_value, split_prompts
 from ..settings.parsing import parse_passed, parse_prompts
 from ..settings.values import AblationSetting, Placed, Settings
 
@@ -64,7 +64,7 @@ def settings_from(config: pytest.Config) -> Settings:
         ablations=_ablations(option.rag_ablate),
         branches=_branches(option.rag_branch),
         passed=parse_passed(option.rag_pass, "--rag-pass"),
-        prompts=_prompts(option.rag_prompt),
+        prompts=parse_prompts(split_prompts(option.rag_prompt, "--rag-prompt"), "--rag-prompt"),
     )
     for flag in ("set", "ablate", "sweep", "branch"):
         if settings.run and getattr(option, f"rag_{flag}"):
@@ -141,17 +141,6 @@ def _single_values(config: pytest.Config) -> dict[str, Any]:
 def _options(texts: list[str]) -> dict[str, Any]:
     with at("--rag-set"):
         return dict(map(parse_assignment, texts))
-
-
-def _prompts(texts: list[str]) -> dict[str, str]:
-    """The text is taken as it is, since a prompt's last space matters."""
-    prompts = {}
-    for text in texts:
-        role, equals, prompt = text.partition("=")
-        if not equals:
-            raise InputError(f'--rag-prompt {text!r} must read ROLE=TEXT, such as "query=query: "')
-        prompts[role.strip()] = prompt
-    return parse_prompts(prompts, "--rag-prompt")
 
 
 def _sweeps(texts: list[str]) -> dict[str, tuple[Any, ...]]:

@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from collections.abc import Iterable
 from typing import Any
 
 from ..errors import InputError
@@ -57,6 +58,17 @@ def parse_sweep(text: str) -> tuple[str, tuple[Any, ...]]:
         if not part.strip():
             raise InputError(f"{text!r} has an empty value; it must read KEY=V1,V2,...")
     return key, tuple(map(parse_value, parts))
+
+
+def split_prompts(texts: Iterable[str], flag: str) -> dict[str, str]:
+    """The text of each ROLE=TEXT, by its role. It is taken as it is, since a prompt's last space matters."""
+    prompts = {}
+    for text in texts:
+        role, equals, prompt = text.partition("=")
+        if not equals:
+            raise InputError(f"{flag} {text!r} names no role; write query=TEXT or document=TEXT")
+        prompts[role.strip()] = prompt
+    return prompts
 
 
 def _split_at_equals(text: str, form: str) -> tuple[str, str]:
