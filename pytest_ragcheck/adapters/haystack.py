@@ -81,34 +81,49 @@ def _adapt_pipeline(target: Any, whole: Any) -> Adapted:
     inputs = open_inputs(pipeline)
     queries = {name: query_inputs(sockets) for name, sockets in inputs.items()}
     _check_inputs(inputs, queries, last, output)
+    routes = _routes(target, inputs, queries)
 
     def call(widened: Any, query: str, k: int, arguments: Options) -> Any:
-        data = {}
+        data: dict[str, dict[str, Any]] = {}
         for name, sockets in inputs.items():
             values: dict[str, Any] = dict.fromkeys(queries[name], query)
             if "top_k" in sockets and sockets["top_k"].is_mandatory:
                 values["top_k"] = k
-            if "filters" in sockets and "filters" in arguments:
-                values["filters"] = arguments["filters"]
             if values:
                 data[name] = values
+        for argument, value in arguments.items():
+            for name, socket in routes[argument]:
+                data.setdefault(name, {})[socket] = value
         return widened.run(data, include_outputs_from={last})[last][output]
 
     def widen(widening: Widening, arguments: Options) -> Any:
         return widen_pipeline(widening, pipeline, "")
 
-    accepts = []
     takes_k = False
     for sockets in inputs.values():
-        if "filters" in sockets:
-            accepts.append("filters")
         if "top_k" in sockets and sockets["top_k"].is_mandatory:
             takes_k = True
     notes = []
     left_out = [name for name in whole.graph if name not in pipeline.graph]
     if left_out:
         notes.append(f"the hits are {last}.{output} of the pipeline; not run: {', '.join(left_out)}")
-    return Adapted(target, call, widen, accepts=accepts, takes_k=takes_k, notes=notes)
+    return Adapted(target, call, widen, accepts=routes, takes_k=takes_k, notes=notes)
+
+
+def _routes(
+    target: Any, inputs: dict[str, dict[str, Any]], queries: dict[str, list[str]]
+) -> dict[str, list[tuple[str, str]]]:
+    """For each argument, the inputs that get it. A super component's own mapping decides, with any mistake in it."""
+    mapping = {"filters": [f"{name}.filters" for name in inputs]}
+    if not is_pipeline(target):
+        mapping = target.input_mapping
+    routes: dict[str, list[tuple[str, str]]] = {}
+    for argument, paths in mapping.items():
+        for path in paths:
+            name, _, socket = path.partition(".")
+            if socket in inputs.get(name, ()) and socket not in (*queries[name], "top_k"):
+                routes.setdefault(argument, []).append((name, socket))
+    return routes
 
 
 def _check_inputs(inputs: dict[str, dict[str, Any]], queries: dict[str, list[str]], last: str, output: str) -> None:

@@ -24,6 +24,8 @@ def adapt(target: Any) -> Adapted | None:
     def widen(widening: Widening, arguments: Options) -> Any:
         return widen_runnable(widening, target, "", arguments.get("config"), {})
 
+    if _is_history_aware(target):
+        return Adapted(target, _invoke_with_history, widen, accepts=("config", "chat_history"))
     return Adapted(target, _invoke, widen, accepts={"config", *_accepted(target)})
 
 
@@ -36,6 +38,18 @@ def read_hit(item: Any) -> dict[str, Any] | None:
 
 def _invoke(runnable: Any, query: str, k: int, arguments: Options) -> Any:
     return runnable.invoke(query, **arguments)
+
+
+def _is_history_aware(runnable: Any) -> bool:
+    """Whether create_history_aware_retriever made it. It takes a mapping, and has only its run's name to tell it by."""
+    return (
+        is_a(runnable, "langchain_core.RunnableBindingBase")
+        and runnable.config.get("run_name") == "chat_retriever_chain"
+    )
+
+
+def _invoke_with_history(runnable: Any, query: str, k: int, arguments: Options) -> Any:
+    return runnable.invoke({"input": query, "chat_history": arguments.get("chat_history", [])}, arguments.get("config"))
 
 
 def _search_store(store: Any, query: str, k: int, arguments: Options) -> Any:

@@ -17,18 +17,16 @@ def is_count(value: object) -> TypeGuard[int]:
 class Widening:
     """One walk through an object and its parts. With no k, it only gathers their limits."""
 
-    def __init__(self, k: int = 0, described: Collection[Limit] = ()) -> None:
+    def __init__(self, k: int = 0) -> None:
         self.k = k
         self.limits: list[Limit] = []
-        self._described = described
         self._entered: set[int] = set()
 
     def raised(self, place: str, value: int, most: int | None = None) -> int:
         """Note a limit, and give the value that it needs. `most` is the number of passages, if more cannot be asked."""
         limit = Limit(place, int(value), can_be_raised=True, is_everything=most is not None and value >= most)
         self.limits.append(limit)
-        # A limit that one case's arguments set is unknown to own_limit, so to raise it would hide it.
-        if limit not in self._described or limit.is_everything:
+        if limit.is_everything:
             return value
         return max(value, min(self.k, most or self.k))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..formats import field_names
+from ..model.hits import ALL_DOCS
 from ..text.wording import first_few
 
 _SCORE_NAMES = ("score", *field_names.SIMILARITY_NAMES, *field_names.DISTANCE_NAMES, *field_names.RANK_NAMES)
@@ -70,6 +71,9 @@ def _fields(names: tuple[str, ...], values: Sequence[Any]) -> dict[str, Any]:
     # One column is the id and two are a pair, unless their names say otherwise.
     if not has_id:
         fields["id"] = values[0]
+        # In a pair such as (doc, score), that may be a passage, whose document the corpus knows.
+        if keys[0] == "doc":
+            fields[ALL_DOCS] = [str(values[0])]
     if len(keys) == 2 and keys[1] not in _KNOWN and isinstance(values[1], numbers.Number):
         fields["score"] = values[1]
     return fields

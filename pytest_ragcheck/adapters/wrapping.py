@@ -58,12 +58,11 @@ class Adapted:
         self._widen = widen
         self._takes_k = takes_k
         self._notes = tuple(notes)
-        self._described = self._limits({})
 
         def search(query: str, k: int, **arguments: Any) -> Any:
             widened = target
             if widen is not None:
-                widened = widen(Widening(k, self._described), arguments)
+                widened = widen(Widening(k), arguments)
             return call(widened, query, k, arguments)
 
         search.__signature__ = _signature(accepts)  # type: ignore[attr-defined]
@@ -71,13 +70,13 @@ class Adapted:
 
     def rag_describe(self, options: Options) -> Description:
         """The name of the library's class, its limits, and a warning if k does not reach it."""
-        self._described = self._limits(options)
+        limits = self._limits(options)
         notes = list(self._notes)
-        if not self._described and not self._takes_k:
+        if not limits and not self._takes_k:
             notes.append(
                 f"k cannot be passed to {self._name}; set its own limit to k, or recall is capped by that limit"
             )
-        return Description(name=self._name, notes=notes, limits=self._described)
+        return Description(name=self._name, notes=notes, limits=limits, limits_under=self._limits)
 
     def _limits(self, options: Options) -> list[Limit]:
         widening = Widening()

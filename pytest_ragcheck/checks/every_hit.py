@@ -50,7 +50,7 @@ def value_of(item: Hit | Passage, key: str) -> Any:
 
 def _statements(hit: Hit, result: Result, key: str) -> list[Sequence[str]]:
     """What the hit says, and what its passage says. Either may be the one that is right, so both must hold."""
-    values = [value_of(hit, key)]
+    values = [value_of(hit, key), hit.metadata.get(f"metadata.{key}")]
     if result.corpus is not None and hit.id in result.corpus.by_id:
         values.append(value_of(result.corpus.by_id[hit.id], key))
     return [comparable_values(value) for value in values if value is not None]

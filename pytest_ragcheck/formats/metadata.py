@@ -16,6 +16,7 @@ _LONGEST_LIST_OF_FRACTIONS = 16
 def metadata_of(fields: Mapping[Any, Any], taken: Collection[str] = ()) -> dict[str, Any]:
     """The fields that are not `taken`, less vectors and nulls. Those of a nested `metadata` stand beside the others."""
     metadata: dict[str, Any] = {}
+    nested: dict[str, Any] = {}
     for name, value in fields.items():
         if name in taken or value is None:
             continue
@@ -23,10 +24,16 @@ def metadata_of(fields: Mapping[Any, Any], taken: Collection[str] = ()) -> dict[
             # SQLite has no type for it but text.
             value = json_object(value) or value
         if name in _NESTED and isinstance(value, Mapping):
-            metadata = metadata_of(value) | metadata
+            nested = metadata_of(value) | nested
         elif not _is_vector(name, value):
             metadata[str(name)] = value
-    return metadata
+    if not nested:
+        return metadata
+    # One of the two may only echo the request, so neither hides the other.
+    for name in nested.keys() & metadata.keys():
+        if str(nested[name]) != str(metadata[name]):
+            nested[f"metadata.{name}"] = nested[name]
+    return nested | metadata
 
 
 def _is_vector(name: object, value: Any) -> bool:

@@ -49,3 +49,5 @@ class Description:
     limits: Mapping[str, int] | Sequence[Limit] = ()
     # Reads its passages, or returns None. It is called only if no other corpus is known.
     default_corpus: Callable[[], Iterable[Passage | Mapping[str, Any]] | None] | None = None
+    # Its limits in a call with these options and passed fields, if those can move them.
+    limits_under: Callable[[Mapping[str, Any]], Mapping[str, int] | Sequence[Limit]] | None = None

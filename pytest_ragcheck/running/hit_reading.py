@@ -14,7 +14,7 @@ from ..formats.field_names import ID_NAMES, doc_in, first_named, page_in, score_
 from ..formats.metadata import metadata_of
 from ..formats.pages import page_or_none
 from ..formats.values import as_id, as_text
-from ..model.hits import ALL_DOCS, Hit
+from ..model.hits import ALL_DOCS, GUESSED_TEXT, Hit
 from ..text.wording import clip, first_few, one_line
 
 _HIT_FIELDS = ("id", "score", "text", "doc", "collection", "page")
@@ -93,6 +93,8 @@ def hit_from(fields: Mapping[str, Any]) -> Hit:
             score = score_in(fields)
         if text is None:
             text = _other_text(fields, metadata)
+            if text is not None:
+                metadata[GUESSED_TEXT] = True
         if doc is None:
             doc = _label(doc_in(metadata))
             # A field such as `source` may hold a URL or a key, so the corpus's name for the document counts too.

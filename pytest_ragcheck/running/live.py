@@ -5,11 +5,12 @@ from typing import Any, TextIO
 
 from ..console.progress import Progress
 from ..extensions import guarded
+from ..model.description import Limit
 from ..model.requests import Request, Response
 from ..settings.values import Options, Settings
 from .alarms import is_alarm
 from .dispatch import Dispatcher
-from .profile import databases_of
+from .profile import checked_limits, databases_of
 from .searcher import Searcher
 from .store import Key, Store
 from .systems import System, Variant
@@ -63,6 +64,14 @@ class LiveSystem(System):
         """Connect to any cluster, and let the retriever build what it needs."""
         self._dispatcher.connect()
         guarded(f"cannot prepare {self.profile.name}", lambda: self._searcher.description.prepare(options))
+
+    def limits(self, request: Request, variant: Variant) -> Sequence[Limit]:
+        """Those of the description, under the request's passed fields if it can tell."""
+        under = self._searcher.description.limits_under
+        if under is None or not request.fields:
+            return self.profile.limits
+        arguments = {**variant.options, **request.arguments()}
+        return checked_limits(guarded(f"{self.profile.name} cannot tell its limits", lambda: under(arguments)))
 
     def databases(self) -> Mapping[str, Any]:
         """Those of the retriever's description."""

@@ -9,7 +9,7 @@ from ..model.hits import Hit
 from ..model.requests import Response
 
 # What lies deeper is left out.
-_DEEPEST = 4
+_DEEPEST = 8
 
 
 def portable(response: Response) -> Response:

@@ -107,13 +107,14 @@ def profile_of(name: str, description: Description, takes_scope: bool, names_sco
             if not isinstance(branch, Branch):
                 branch = Branch(branch)
             branches[str(branch_name)] = branch
-        limits = _limits(description.limits)
+        limits = checked_limits(description.limits)
     notes = tuple(map(str, as_list(description.notes)))
     default = DefaultCorpus(lambda: _default_corpus(name, description))
     return Profile(name, takes_scope, names_scope, corpus, branches, notes, limits=limits, default_corpus=default)
 
 
-def _limits(given: Any) -> tuple[Limit, ...]:
+def checked_limits(given: Any) -> tuple[Limit, ...]:
+    """The limits that a description gives, in one form."""
     if isinstance(given, Sequence) and all(isinstance(limit, Limit) for limit in given):
         return tuple(given)
     if not isinstance(given, Mapping) or not all(map(is_count, given.values())):

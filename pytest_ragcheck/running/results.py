@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.gold import Gold
-from ..model.hits import ALL_DOCS, ALL_IDS, Hit, Hits
+from ..model.hits import ALL_DOCS, ALL_IDS, GUESSED_TEXT, Hit, Hits
 from ..model.requests import Response
 from ..scoring.aliases import as_named
 from ..scoring.grouping import group_of
@@ -117,7 +117,9 @@ def _completed(hit: Hit, corpus: Corpus) -> Hit:
     page = passage.page if hit.page is None else hit.page
     if hit.text is passage.text and hit.doc is passage.doc and hit.collection and hit.page == page:
         return hit
-    text = passage.text if hit.text is None else hit.text
+    text = hit.text
+    if text is None or GUESSED_TEXT in hit.metadata:
+        text = passage.text
     collection = hit.collection or passage.collection
     return Hit(hit.id, hit.score, text, hit.doc or passage.doc, collection, hit.explanation, page, hit.metadata)
 

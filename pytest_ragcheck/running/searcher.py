@@ -46,6 +46,10 @@ class Searcher:
             found = clip(repr(retriever), 60)
             raise InputError(f"{name or 'the retriever'} is {found}, which cannot search; give a function: {FORM}")
         self._signature = SearchSignature(self._function, self.batches, passed)
+        self._parameters = self._signature.further_parameters()
+        if self.batches and callable(getattr(target, "search", None)):
+            # Production may well call this one, with a field that the batch lacks.
+            self._parameters += SearchSignature(target.search, batches=False).further_parameters()
         self.description = description_of(retriever, options) or description_of(target, options) or Description()
         self.name = str(name or self.description.name or _name_of(retriever))
 
@@ -59,7 +63,7 @@ class Searcher:
         """What the retriever's signature and description tell."""
         signature = self._signature
         profile = profile_of(self.name, self.description, signature.takes_scope, signature.names_scope)
-        return replace(profile, parameters=signature.further_parameters())
+        return replace(profile, parameters=self._parameters)
 
     def check(self, options: Options) -> None:
         """Raise InputError unless a search with these options can be made."""

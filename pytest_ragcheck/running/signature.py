@@ -76,7 +76,8 @@ class SearchSignature:
             if key in options:
                 raise InputError(f"{key} is both passed from the cases and set as an option; keep one")
             if key not in allowed and (key in self._named or not self._takes_any):
-                remedy = f"add a keyword argument, as in def search(query, k, *, {key}=None)"
+                start = "search_batch(queries" if self._batches else "search(query"
+                remedy = f"add a keyword argument, as in def {start}, k, *, {key}=None)"
                 raise InputError(f"{name} does not take the passed field {key!r}; {remedy}")
         args, kwargs = self.arguments([Request("")], 1, options)
         try:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from ..model.cases import Case
+from ..model.description import Limit
 from ..model.requests import Request, Response
 from ..model.verdicts import NotChecked
 from ..settings.values import Options
@@ -94,6 +95,10 @@ class System:
 
     def prepare(self, options: Options) -> None:
         """Do slow work ahead of the first search with these options."""
+
+    def limits(self, request: Request, variant: Variant) -> Sequence[Limit]:
+        """The limits that hold for this request."""
+        return self.profile.limits
 
     def databases(self) -> Mapping[str, Any]:
         """The LanceDB folders or tables that it tells of, by a name to show."""

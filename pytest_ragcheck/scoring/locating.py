@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
-from .documents import documents_of
+from .documents import documents_of, is_from_document
 from .folded import fold
 from .matching import find_quote
 from .quotes import is_long
@@ -59,7 +59,11 @@ class Locator:
         if len(fitting) == 1:
             passages = documents.passages[fitting[0]]
         with_that_id = self._corpus.by_id.get(doc)
-        if with_that_id is not None and with_that_id not in passages:
+        if (
+            with_that_id is not None
+            and with_that_id not in passages
+            and is_from_document(with_that_id, doc, self._corpus)
+        ):
             return [*passages, with_that_id]
         return passages
 

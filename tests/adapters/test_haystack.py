@@ -119,3 +119,14 @@ def test_documents_that_depend_on_a_generator_are_refused(store):
     pipeline.connect("joiner.documents", "ranker.documents")
     with pytest.raises(InputError, match=r"depend on the generator in ranker; .* wrap it"):
         run(pipeline)
+
+
+@pytest.mark.parametrize("filtered", [["words"], ["words", "dense"]], ids=["one forgotten", "both"])
+def test_a_super_component_with_a_generator_keeps_its_own_mapping(store, filtered):
+    from haystack import SuperComponent
+
+    mapping = {"query": ["words.query", "embedder.text"], "acl": [f"{name}.filters" for name in filtered]}
+    own = SuperComponent(hybrid(store, 8), mapping)
+    whole = SuperComponent(with_generator(hybrid(store, 8), []), mapping)
+    expected = [[document.id for document in own.run(query=query, acl=BILLING)["documents"]] for query in SOME]
+    assert scored_ids(whole, 8, SOME, acl=BILLING) == expected

@@ -188,11 +188,32 @@ def test_a_filter_is_passed_where_it_reaches_the_store_and_refused_elsewhere(sto
             run(objects[name], cases, pass_=["filter"])
 
 
-def test_a_limit_that_a_case_configures_is_not_raised_unseen(store, documents):
-    retriever = wrapped(store, documents, 20)["configurable_fields"]
-    config = {"configurable": {"search": {"k": 2}}}
-    report = run(retriever, [CASES[0] | {"config": config}], pass_=["config"])
-    assert (len(report.cases[0].hits), limits_of(retriever, config=config)) == (2, [2])
+@pytest.mark.parametrize(
+    ("own", "configured", "status"),
+    [(20, {"k": 2}, "failed"), (20, {"filter": None}, "failed"), (2, {"k": 10}, "passed")],
+)
+def test_limits_are_those_under_each_cases_config(store, documents, own, configured, status):
+    retriever = wrapped(store, documents, own)["configurable_fields"]
+    case = CASES[0] | {"config": {"configurable": {"search": configured}}}
+    assert check_of(run(retriever, [case], ["own_limit"], pass_=["config"]), "own_limit").status == status
+
+
+def test_a_limit_that_cannot_be_seen_shows_in_the_hits(store):
+    chain = store.as_retriever(search_kwargs={"k": 20}) | (lambda found: found[:2])
+    check = check_of(run(chain, CASES[:6], ["own_limit"]), "own_limit")
+    assert (check.status, "each of 6 cases got exactly 2 hits" in check.message) == ("failed", True)
+
+
+def test_a_history_aware_retriever_gets_the_conversation(store):
+    from langchain_classic.chains import create_history_aware_retriever
+    from langchain_core.language_models import FakeListLLM
+    from langchain_core.prompts import PromptTemplate
+
+    plain = store.as_retriever(search_kwargs={"k": 10})
+    prompt = PromptTemplate.from_template("{chat_history} {input}")
+    chain = create_history_aware_retriever(FakeListLLM(responses=[QUERIES[5]]), plain, prompt)
+    report = run(chain, [CASES[0], CASES[1] | {"chat_history": ["earlier"]}], pass_=["chat_history"])
+    assert [case.ids for case in report.cases] == scored_ids(plain, 10, [QUERIES[0], QUERIES[5]])
 
 
 def test_a_chain_that_writes_an_answer_is_refused(store):

@@ -86,3 +86,7 @@ def test_a_hit_keeps_its_other_fields_but_no_vector():
     hit = RIGHT | {"score": 1, "vector": [0.5], "dense": np.ones(384), "ids": list(range(40))}
     evaluate([{"query": "q", "gold": "a"}], lambda query, k: [hit, "b"], health={"extra": [keep]})
     assert [hit.metadata for hit in kept] == [{"tenant": "acme", "version": 2, "ids": list(range(40))}, {}]
+
+
+def test_a_field_that_echoes_the_request_does_not_hide_the_stored_one():
+    assert "a (globex)" in fails([RIGHT | {"metadata": {"tenant": "globex"}}])

@@ -161,3 +161,15 @@ def test_pytest_and_the_commands_give_the_report_of_evaluate(project, how):
         == result.report["cases"][12]["fails"]
     )
     assert rag_cases(["score", "cases.jsonl", "run.trec"]) == rag_cases(["check", "cases.jsonl"]) == 0
+
+
+def test_a_field_that_only_search_takes_is_a_warning_too():
+    class Mine:
+        search = staticmethod(tenants.open_to_all)
+
+        def search_batch(self, queries, k):
+            return [self.search(query, k) for query in queries]
+
+    assert "the retriever takes filters" in str(evaluate(CASES, Mine, health=NO_CHECKS))
+    with pytest.raises(InputError, match=r"def search_batch\(queries, k, \*, filters=None\)"):
+        evaluate(CASES, Mine, pass_="filters")

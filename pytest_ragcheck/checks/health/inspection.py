@@ -11,6 +11,7 @@ from ...files import display_path
 from ...model.branches import Branch
 from ...model.cases import Case
 from ...model.corpus import Corpus, Passage
+from ...model.description import Limit
 from ...model.requests import PassedFields, Request, Response
 from ...model.verdicts import NotChecked
 from ...running.control import Bm25
@@ -119,6 +120,13 @@ class Inspection:
     def fields_by_passage(self) -> dict[Passage, PassedFields]:
         """For each passage that some case's passed fields are known to reach, those fields."""
         return fields_by_passage(self.seen_passages, self.corpus)
+
+    def limits(self) -> list[Limit]:
+        """The retriever's own limits, under the passed fields of every case."""
+        limits: list[Limit] = []
+        for request in {case.passed: case.request for case in self.dataset.cases}.values():
+            limits += self._system.limits(request, self._full)
+        return list(dict.fromkeys(limits))
 
     def databases(self) -> dict[str, Any]:
         """The LanceDB folders and tables that the retriever or the settings name."""

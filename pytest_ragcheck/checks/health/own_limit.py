@@ -6,21 +6,24 @@ from ...model.description import Limit
 from ...model.verdicts import NotChecked, Verdict
 from ...running.results import Result, answerable, mean_of
 from ...scoring.measures import Measure
+from ...text.wording import count
 from .findings import fault, fine
 from .inspection import Inspection
 
 _MOST_SHOWN = 5
+_FEWEST_CASES = 5
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
     """Set each limit that the retriever tells of against k."""
-    limits = inspection.profile.limits
+    limits = inspection.limits()
     k = inspection.k
     if not limits:
         raise NotChecked("needs a library's object with a limit of its own, or limits in rag_describe")
     short = [limit for limit in limits if limit.value < k and not limit.is_everything]
     if not short:
         lowest = min(limits, key=lambda limit: limit.value)
+        yield from _unseen_limit(inspection)
         yield fine(f"no limit keeps hits out of the top {k}; the lowest is {lowest.value}, {lowest.place}")
         return
 
@@ -30,7 +33,24 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         lines.append(f"... and {len(short) - _MOST_SHOWN} more")
     lines += _effect(inspection, short)
     lowest_value = short[0].value
-    yield fault(*lines, f"set that to {k} or more in your code, or test what it returns with --rag-k={lowest_value}")
+    lines.append(f"set that to {k} or more in your code, or test what it returns with --rag-k={lowest_value}")
+    yield fault(*lines, "if one part is meant to give fewer, call the object from a function, which is tested as it is")
+
+
+def _unseen_limit(inspection: Inspection) -> Iterator[Verdict]:
+    """A function in a chain, or an attribute of another name, may cut the hits too."""
+    results = inspection.results
+    most = max(len(result.hits) for result in results)
+    if not 0 < most < inspection.k or inspection.known_ids <= 2 * most:
+        return
+    is_confined = any(result.case.scope or result.case.passed for result in results)
+    if is_confined or len(results) < _FEWEST_CASES or any(len(result.hits) < most for result in results):
+        inspection.log.missing.append(f"limits that cannot be seen; no case got more than {count(most, 'hit')}")
+    else:
+        yield fault(
+            f"each of {len(results)} cases got exactly {count(most, 'hit')}, so a limit that cannot be seen is under k",
+            f"look for a slice or a cut-off in your own steps, or test what it returns with --rag-k={most}",
+        )
 
 
 def _effect(inspection: Inspection, short: list[Limit]) -> list[str]:
