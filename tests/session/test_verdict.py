@@ -65,7 +65,6 @@ STORIES = {
     "a gate whose failure a hook excuses": (EXCUSING_HOOK, [BREAKS], {GATE}),
     "a miss marked skip": (marking("miss", "skip"), [], set()),
     "all marked skip": (marking("test", "skip"), [], {"run"}),
-    "only benchmarks": ("", [HOLDS, "--benchmark-only"], {GATE}),
     "a miss marked xfail": (marking("miss", "xfail"), [], set()),
     "all marked xfail": (marking("test", "xfail"), [BREAKS], set()),
     "a hit that was meant to fail": (marking("hit", "xfail(strict=True)"), [HOLDS], {"test_case[hit]"}),
@@ -110,7 +109,7 @@ def test_all_agree(project, story, how):
 def test_every_report_says_what_a_skip_kept_from_running(project):
     project.suite(CASES, RANKINGS)
     result = run(project, HOLDS, "--benchmark-only")
-    assert result.report["partial"]
+    assert (result.code, result.failed, result.report["partial"]) == (1, {GATE}, True)
     for text in (result.text, *((project.path / name).read_text() for name in ("r.md", "r.html", "report.json"))):
         assert "it did not run (Skipped: Skipping non-benchmark" in text
         assert "a skip kept 15 selected tests from running" in text
