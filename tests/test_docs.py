@@ -12,7 +12,9 @@ from urllib.parse import parse_qs, urlparse
 
 import pytest
 
+from pytest_ragcheck.cli.init import _PASSAGES
 from pytest_ragcheck.cli.main import make_parser as rag_cases_parser
+from pytest_ragcheck.text.folding import words
 from ragcheck_retriever.cli import make_parser as rag_index_parser
 
 ROOT = Path(__file__).parents[1]
@@ -23,16 +25,16 @@ BEFORE_RECIPES, *RECIPES = STORES.read_text().split("\n### ")
 
 
 class SearchService(BaseHTTPRequestHandler):
-    """Finds the passages of `rag-cases init` by a word each."""
+    """Ranks the passages of `rag-cases init` by the words that they share with the query."""
 
     def do_GET(self):
-        (query,) = parse_qs(urlparse(self.path).query)["q"]
-        ids = {"laptop": "returns", "refund": "refunds", "password": "password"}
-        if not (hits := [{"id": id, "score": 1} for word, id in ids.items() if word in query]):
-            return self.send_error(404)
+        asked = parse_qs(urlparse(self.path).query)
+        query = set(words(asked["q"][0]))
+        hits = [{"id": id, "score": len(query.intersection(words(text)))} for id, (text, _) in _PASSAGES.items()]
+        hits.sort(key=lambda hit: (-hit["score"], hit["id"]))
         self.send_response(200)
         self.end_headers()
-        return self.wfile.write(json.dumps({"hits": hits}).encode())
+        self.wfile.write(json.dumps({"hits": hits[: int(asked["limit"][0])]}).encode())
 
     def do_POST(self):
         """Stands in for OpenSearch, with a reply that the real server gave."""
