@@ -26,6 +26,8 @@ _FEWEST_REVERSED = 5
 
 def read_response(returned: object, k: int) -> Response:
     """From a ranking, a store's reply, or a mapping with either under "hits". What cannot be read is its error."""
+    if type(returned) is list and len(returned) <= k and _are_plain_ids(returned):
+        return Response(Hits(map(Hit, returned)))
     try:
         response = _ranked(returned, k)
         if type(returned) is list or not isinstance(returned, Mapping):
@@ -108,6 +110,11 @@ def _items(returned: Any) -> Iterable[Any]:
     if unordered or isinstance(returned, str | bytes | Mapping) or not isinstance(returned, Iterable):
         raise InputError(f"the retriever returned {clip(repr(returned), 60)}; return a list of hits, best first")
     return returned
+
+
+def _are_plain_ids(items: Sequence[Any]) -> bool:
+    """The commonest ranking needs no reading. Checked in bulk, since a run makes millions of hits."""
+    return set(map(type, items)) == {str} and "".join(items).isascii() and all(map(str.strip, items))
 
 
 def _are_ids_and_texts(items: Sequence[Any]) -> bool:

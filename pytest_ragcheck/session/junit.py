@@ -1,7 +1,7 @@
 """JUnit XML holds test items alone, so a run that fails with no item failing is given one there."""
 
+from html import escape
 from pathlib import Path
-from xml.sax.saxutils import quoteattr
 
 import pytest
 
@@ -31,6 +31,6 @@ def is_junit(path: Path) -> bool:
 
 def lone_failure(message: str) -> str:
     """The text of a JUnit XML file with one item, which failed."""
-    item = f'<testcase classname="ragcheck" name="run"><failure message={quoteattr(message)} /></testcase>'
+    item = f'<testcase classname="ragcheck" name="run"><failure message="{escape(message)}" /></testcase>'
     suite = f'<testsuite name="pytest" errors="0" failures="1" skipped="0" tests="1">{item}</testsuite>'
     return f'<?xml version="1.0" encoding="utf-8"?><testsuites>{suite}</testsuites>'
