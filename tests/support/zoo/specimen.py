@@ -9,6 +9,7 @@ from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.formats.cases import read_cases
 from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.model.causes import Cause
+from pytest_ragcheck.settings.discovery import find_suite
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 
 CORPORA = ("scifact", "clapnq")
@@ -39,8 +40,9 @@ def load(name, public_data, folder, postgres):
     else:
         arguments = ["clapnq", "--source", str(public_data / "mtrag")]
     assert rag_cases([*arguments, "--out", str(suite)]) == 0
-    cases = [case for case in read_cases(sorted(suite.glob("cases*.jsonl"))) if case.origin == "expert"]
-    passages = read_corpus(suite / "corpus.jsonl").partitioned(4).passages
+    settings = find_suite([suite])
+    cases = [case for case in read_cases(settings.cases) if case.origin == "expert"]
+    passages = read_corpus(settings.corpus).partitioned(4).passages
     return Data(name, passages, tuple(cases), folder, postgres)
 
 
