@@ -57,10 +57,11 @@ def embed_query(query, model=DEFAULT_MODEL):
 
 @dataclass(frozen=True)
 class Built:
-    """A retriever, and the corpus that its owner would give with it, if that is not the whole data set."""
+    """A retriever, and the corpus and cases that its owner would give with it, if those are not the data set's."""
 
     search: Callable
     corpus: tuple | None = None
+    cases: tuple | None = None
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Specimen:
         built = self.build(data)
         if not isinstance(built, Built):
             built = Built(built)
-        return Built(built.search, built.corpus or data.passages)
+        return Built(built.search, built.corpus or data.passages, built.cases or data.cases)
 
 
 class Zoo(dict):
