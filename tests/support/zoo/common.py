@@ -38,6 +38,11 @@ def passage_of(data, passage_id):
     return data.passages[rows_by_id(data)[passage_id]]
 
 
+def vectors_of(data, passages):
+    """The vectors that the data's passages with these ids have."""
+    return data.vectors[[rows_by_id(data)[passage.id] for passage in passages]]
+
+
 def ids_of(pairs):
     return [passage_id for passage_id, _ in pairs]
 
