@@ -181,7 +181,9 @@ def hybrid_branch_scaled_upside_down(data):
 @cache
 def _cross_encoder():
     from sentence_transformers import CrossEncoder
+    from transformers.utils.logging import disable_progress_bar
 
+    disable_progress_bar()
     try:
         return CrossEncoder(CROSS_ENCODER, max_length=MOST_TOKENS, local_files_only=True)
     except OSError:

@@ -33,6 +33,13 @@ def _create(data, rows=None, schema=None):
     return db.create_table("passages", rows, schema=schema)
 
 
+def _index_vectors(table):
+    from lancedb.index import IvfFlat
+
+    # One partition keeps the search exact. Unlike a scan of the table, it stays in memory between queries.
+    table.create_index("vector", config=IvfFlat(distance_type="cosine", num_partitions=1))
+
+
 def _index_text(table):
     from lancedb.index import FTS
 
@@ -41,7 +48,9 @@ def _index_text(table):
 
 @cache
 def _table(data, ingest):
-    return _create(data, _rows(data, ingest(data)))
+    table = _create(data, _rows(data, ingest(data)))
+    _index_vectors(table)
+    return table
 
 
 @cache
@@ -57,6 +66,7 @@ def _table_indexed_while_empty(data):
     table = _create(data, schema=rows.schema)
     _index_text(table)
     table.add(rows)
+    _index_vectors(table)
     return table
 
 
@@ -152,6 +162,7 @@ def lancedb_empty_scalar_index(data):
     table = _create(data, schema=rows.schema)
     table.create_index("collection", config=BTree())
     table.add(rows)
+    _index_vectors(table)
     return _scoped_search(data, table, prefilter=True)
 
 

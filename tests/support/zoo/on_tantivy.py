@@ -208,6 +208,22 @@ def tantivy_constant_scores(data):
     return search
 
 
+@ZOO.fault("tantivy", Cause.WEAK_SCORING, tantivy_stemmed)
+def tantivy_fuzzy_terms(data):
+    """Every term is made fuzzy to forgive typing errors, and tantivy does not score fuzzy terms by BM25."""
+    from tantivy import Occur, Query
+
+    store = stemmed_store(data)
+
+    def search(query, k):
+        clauses = []
+        for term in dict.fromkeys(_analyzer(STEMMED).analyze(query)):
+            clauses.append((Occur.Should, Query.fuzzy_term_query(store.schema, "body", term, distance=1)))
+        return store.top(Query.boolean_query(clauses), k)
+
+    return search
+
+
 @ZOO.fault("tantivy", Cause.PARTIAL_TEXT, tantivy_stemmed)
 def tantivy_titles_only(data):
     """The query is run against the title field alone."""
