@@ -18,7 +18,8 @@ def _collection(data):
     import chromadb
 
     client = chromadb.EphemeralClient(chromadb.Settings(anonymized_telemetry=False))
-    graph = {"space": "cosine", "ef_construction": 100, "ef_search": 500, "max_neighbors": 24, "num_threads": 1}
+    # Chroma takes no seed for its graph. A search this wide finds the same hits in nearly every build.
+    graph = {"space": "cosine", "ef_construction": 100, "ef_search": 1500, "max_neighbors": 24, "num_threads": 1}
     # Clients in one process share their collections.
     name = f"{data.name}-{uuid.uuid4().hex}"
     collection = client.create_collection(name, configuration={"hnsw": graph}, embedding_function=None)
