@@ -163,9 +163,10 @@ def assert_no_mean_rose(before, after):
             assert measure.startswith("Judged") or new["measures"][measure] <= old["measures"][measure] + 1e-9, measure
 
 
-def fails_on_recall(report):
+def fails_beyond_luck(report):
     """A worse answer may well leave out a forbidden hit or hide a symptom, but it cannot mend these."""
-    return any(check["kind"] in ("gate", "baseline") and check["status"] == "failed" for check in report["checks"])
+    kinds = ("gate", "baseline", "ablation")
+    return any(check["kind"] in kinds and check["status"] == "failed" for check in report["checks"])
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -187,7 +188,7 @@ def test_a_fault_never_helps(project, seed, record_testsuite_property):
     record_testsuite_property(f"draw {seed}", story)
 
     is_quiet = name in QUIET or name == "stored.trec cut inside a line"
-    if before.code != 0 and (not is_quiet or (before.report and fails_on_recall(before.report))):
+    if before.code != 0 and (not is_quiet or (before.report and fails_beyond_luck(before.report))):
         assert after.code != 0, story
     # A refusal of 1,000 hits is taken for a limit on k, and the check then says which part is missing.
     if name in LOUD and any(struck and k < 1000 for struck, k in calls):

@@ -1,14 +1,16 @@
 """Ablations: the system with one thing switched off, and what that is expected to do."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from ..errors import InputError, at, suggest
+from ..model.cases import Case
 from ..model.cohorts import ALL
 from ..model.dataset import Dataset
 from ..model.verdicts import Status, Verdict
-from ..running.results import answerable, errors_in, mean_of
+from ..running.results import Result, answerable, errors_in, mean_of
 from ..running.runs import Run
 from ..scoring.measures import Measure, parse_measure
 from ..scoring.statistics import stated, too_small
@@ -19,6 +21,8 @@ from .comparison import change, won_and_lost
 from .gates import EPSILON, NUMBER
 
 BUILT_IN: dict[str, Options] = {"no_boost": {"boost": 0}, "zero_margin": {"margin": 0}}
+# The most changed cases that are asked again, each on both sides.
+_MOST_ASKED_AGAIN = 5
 
 _EXPECT = re.compile(rf"(?:([^:]*):)?(.+?)\s(?:(drops|rises)\s*>=|(within)\s*(?:<=)?)\s*({NUMBER})\s*", re.IGNORECASE)
 
@@ -88,7 +92,7 @@ def _parse_expectation(text: str, k: int, dataset: Dataset) -> Expectation:
 
 
 def check_ablation(ablation: Ablation, full: Run, ablated: Run) -> Verdict:
-    """An ablation fails if it changes no ranking, or does not do what is expected."""
+    """An ablation fails if it changes no ranking, changes none when asked again, or does not do what is expected."""
     before = full.cohort()
     after = ablated.cohort()
     options = format_options(ablation.options)
@@ -99,6 +103,10 @@ def check_ablation(ablation: Ablation, full: Run, ablated: Run) -> Verdict:
     if not changed:
         causes = "either the retriever ignores the option, or no case exercises it; wire it up, or add such a case"
         return Verdict(Status.FAILED, f"{options} changed no ranking of {len(before)}\n{causes}", {"changed": []})
+    doubt = _doubt([full.dataset.by_id[id] for id in changed], full, ablated)
+    if doubt:
+        headline = f"{options} seemed to change {len(changed)} of {len(before)} rankings"
+        return Verdict(Status.FAILED, f"{headline}, but {doubt}", {"changed": changed})
     won, lost = won_and_lost(before, after)
     data = {"changed": changed, "won": won, "lost": lost}
     broken = []
@@ -116,6 +124,28 @@ def check_ablation(ablation: Ablation, full: Run, ablated: Run) -> Verdict:
     if lost:
         lines.append(f"lost: {first_few(lost, 10)}")
     return Verdict(Status.FAILED, "\n".join(broken + lines), data)
+
+
+def _doubt(changed: Sequence[Case], full: Run, ablated: Run) -> str | None:
+    """Why these changes cannot be put down to the ablation. None as soon as one shows a second time."""
+    asked = changed[:_MOST_ASKED_AGAIN]
+    for case in asked:
+        before = _asked_again(case, full)
+        after = _asked_again(case, ablated)
+        errors = errors_in([before]) or errors_in([after])
+        if errors:
+            return f"that could not be confirmed: when asked again, {errors}"
+        if before.ids != after.ids:
+            return None
+    return (
+        f"when asked again, {first_few([case.id for case in asked])} had the same ranking with and without it\n"
+        "the retriever's answers vary by themselves; make them repeatable, and see that the option is wired up"
+    )
+
+
+def _asked_again(case: Case, run: Run) -> Result:
+    response = run.variant.system.search_again(case.request, run.variant)
+    return Result.of(case, response, run.k, run.dataset.corpus)
 
 
 def _check_expectation(expectation: Expectation, full: Run, ablated: Run) -> Verdict:

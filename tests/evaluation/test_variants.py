@@ -2,6 +2,9 @@
 
 import pytest
 
+from pytest_ragcheck import evaluate
+from pytest_ragcheck.checks.health import CHECKS
+
 from project import NO_HEALTH, XDIST, case
 
 CASES = [case(f"q{n}", origin="expert") for n in range(8)]
@@ -29,6 +32,54 @@ def test_an_ablation_that_changes_no_ranking_fails(project):
     result = project.run("--rag-ablate=zero_margin", *NO_HEALTH)
     assert result.failed == {"test_ablation[zero_margin]"}
     assert "changed no ranking" in result.text
+
+
+def ablate(answer):
+    """The verdict of no_boost, and how many calls it took. `answer` gets the call's number, from 0, and the boost."""
+    calls = []
+
+    def search(query, k, boost=1):
+        calls.append(query)
+        return answer(len(calls) - 1, boost)
+
+    (check,) = evaluate(CASES, search, ablations={"no_boost": {}}, health={"off": list(CHECKS)}).checks
+    return check, len(calls)
+
+
+@pytest.mark.parametrize("erratic", [0, 7, 8, 15])
+def test_one_erratic_answer_does_not_pass_an_idle_ablation(erratic):
+    check, calls = ablate(lambda call, boost: ["a"] if call == erratic else ["a", "b"])
+    assert (check.status, calls) == ("failed", 16 + 2)
+    assert f"when asked again, q{erratic % 8} had the same ranking with and without it" in check.message
+
+
+def test_nor_does_a_retriever_that_gets_worse_between_the_runs():
+    check, calls = ablate(lambda call, boost: ["a"] if call >= 8 else ["a", "b"])
+    assert (check.status, calls) == ("failed", 16 + 10)
+
+
+def test_a_real_change_is_confirmed_by_two_calls():
+    check, calls = ablate(lambda call, boost: ["a", "b"] if boost else ["a"])
+    assert (check.status, calls) == ("passed", 16 + 2)
+
+
+def test_an_erratic_answer_does_not_hide_a_real_change():
+    # The fourth case alone depends on the boost. Its ablated call is number 11, and 19 when it is asked again.
+    check, calls = ablate(lambda call, boost: ["a"] if call == 0 or (call in (11, 19) and not boost) else ["a", "b"])
+    assert (check.status, calls) == ("passed", 16 + 4)
+
+
+@pytest.mark.parametrize("broken", [16, 17])
+def test_an_error_confirms_no_change(broken):
+    def answer(call, boost):
+        if call == broken:
+            raise ValueError("the service is down")
+        return ["a", "b"] if boost else ["a"]
+
+    check, _ = ablate(answer)
+    assert check.status == "failed"
+    assert "could not be confirmed" in check.message
+    assert "the service is down" in check.message
 
 
 @pytest.mark.parametrize(
