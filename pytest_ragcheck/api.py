@@ -24,7 +24,7 @@ from .running.corpus_source import corpus_of
 from .running.loading import instance_of
 from .running.store import Store
 from .running.systems import System
-from .settings.discovery import find_suite
+from .settings.discovery import find_settings, find_suite
 from .settings.parsing import SettingsParser
 from .settings.reading import read_settings
 from .settings.values import FILE_NAME, Settings
@@ -34,7 +34,7 @@ PathLike = str | os.PathLike[str]
 
 
 def evaluate(
-    cases: PathLike | Iterable[PathLike | Case | Mapping[str, Any]],
+    cases: PathLike | Iterable[PathLike | Case | Mapping[str, Any]] | None = None,
     retriever: Any = None,
     *,
     config: PathLike | None = None,
@@ -47,6 +47,8 @@ def evaluate(
     class or "module:name"; without it, the settings say what is tested. Any key of ragcheck.toml may be a keyword
     argument, and is laid over that file as a flag would be. `corpus` may also be a list or table of passages,
     or a function that yields them from a store, given as it is or as "module:name".
+
+    With `cases` left out or None, the health checks run alone, unless the settings name cases.
 
     Bad input raises InputError. A case or check that fails raises nothing: it makes `report.passed` false.
     """
@@ -96,6 +98,8 @@ def _path(value: Any, what: str) -> Path:
 def _find_cases(cases: Any, config: PathLike | None) -> tuple[Settings, list[Any] | None]:
     """The settings that apply, and the cases themselves unless they are in files."""
     config_file = None if config is None else _path(config, "config")
+    if cases is None:
+        return find_settings(Path(), config_file), None
     cases = rows_if_table(cases)
     if _is_path(cases) or isinstance(cases, Mapping | Case):
         cases = [cases]

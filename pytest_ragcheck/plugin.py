@@ -1,4 +1,4 @@
-"""Options, markers and fixtures. Everything else is imported only when cases are given."""
+"""Options, markers and fixtures. Everything else is imported only when a run is asked for."""
 
 from __future__ import annotations
 
@@ -28,6 +28,8 @@ _MARKERS = {
     "rag_latency": "the retriever's latency",
 }
 _NO_CASES = "no retrieval cases were given; use --rag-cases"
+# Typed with no cases, each of these asks for the health checks.
+_HEALTH_FLAGS = ("--rag-retriever", "--rag-corpus", "--rag-index", "--rag-lancedb")
 
 
 class _KeepLast(argparse.Action):
@@ -54,8 +56,8 @@ def _switch(help: str) -> dict[str, Any]:
 
 _FLAGS = {
     "--rag-cases": _values("PATH", "a JSONL file of cases, or a folder of them"),
-    "--rag-config": _value("FILE", "the settings (default: ragcheck.toml beside the cases)"),
-    "--rag-retriever": _value("MODULE:NAME", "the function, object or class to test"),
+    "--rag-config": _value("FILE", "the settings (default: ragcheck.toml beside the cases, or here with none)"),
+    "--rag-retriever": _value("MODULE:NAME", "the function, object or class to test; with no cases, its health"),
     "--rag-run": _value("FILE", "score a stored TREC run instead of a retriever"),
     "--rag-corpus": _value("PATH", "the passages: JSONL, Parquet, CSV, a folder of documents, or module:name"),
     "--rag-index": _value("DIR", "an index that rag-index built, for the reference retriever"),
@@ -101,20 +103,22 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """Register the markers, and start a run if cases are given."""
+    """Register the markers, and start a run if one is asked for."""
     for name, meaning in _MARKERS.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
     if config.option.help:
         return
-    if config.option.rag_cases or config.option.rag_config is not None:
-        from .session.start import start
-
-        start(config)
-        return
     # A flag in addopts may wait for cases, but one that was typed was meant to do something now.
     typed = _typed_flags(config)
-    if typed:
-        raise pytest.UsageError(f"{typed[0]} does nothing without cases; give --rag-cases")
+    may_lack_cases = any(flag in typed for flag in (*_HEALTH_FLAGS, "--rag-config"))
+    if may_lack_cases or config.option.rag_cases or config.option.rag_config is not None:
+        from .session.start import start
+
+        start(config, may_lack_cases)
+    elif typed:
+        raise pytest.UsageError(
+            f"{typed[0]} does nothing without cases; give --rag-cases, or --rag-retriever for the health checks alone"
+        )
 
 
 def _typed_flags(config: pytest.Config) -> list[str]:
@@ -124,7 +128,7 @@ def _typed_flags(config: pytest.Config) -> list[str]:
 
 def _suite(request: pytest.FixtureRequest) -> Suite:
     suite: Suite | None = request.config.pluginmanager.get_plugin("ragcheck-suite")
-    if suite is None:
+    if suite is None or not suite.plan.dataset.cases:
         pytest.skip(_NO_CASES)
     suite.attach_users_test(request)
     return suite

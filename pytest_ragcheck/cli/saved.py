@@ -21,7 +21,7 @@ def report(args: argparse.Namespace) -> int:
     """Draw a saved JSON report again, on the terminal or into files. Exits with 1 if the run that it records failed."""
     saved = Report.read(args.saved)
     for path in args.out:
-        check_report_path(path)
+        check_report_path(path, saved.has_cases)
         if path.resolve() == args.saved.resolve():
             raise InputError(f"{display_path(path)} is the report that is read; name another file")
     for path in args.out:

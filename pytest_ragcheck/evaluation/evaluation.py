@@ -41,11 +41,18 @@ class Evaluation:
         self._full = Variant("the full system", system, settings.k, settings.options)
         self.run = Run(self.dataset, self._full)
         self._runs = {self._full.key: self.run}
-        self.timer = Timer(self._full, self.dataset.cases[0], obstacle_to_timing(settings, under_xdist))
+        self._obstacle_to_timing = obstacle_to_timing(settings, under_xdist)
+
+    @cached_property
+    def timer(self) -> Timer:
+        """What times the cases. A plan with no cases has no check that asks for it."""
+        return Timer(self._full, self.dataset.cases[0], self._obstacle_to_timing)
 
     def validate(self) -> None:
         """Raise InputError for anything in the plan that the system or its corpus cannot serve."""
         self.system.check(self._full.options)
+        if not self.dataset.cases:
+            self._require_something_to_inspect()
         self.dataset.check_collections()
         for variant in self._declared_variants():
             with at(variant.name):
@@ -117,6 +124,15 @@ class Evaluation:
             if ablation.name == name:
                 return ablation.options
         return BUILT_IN[name]
+
+    def _require_something_to_inspect(self) -> None:
+        # The system is asked last, since to list its databases may build an index.
+        if self.dataset.corpus is not None or self.plan.settings.lancedb or self.system.databases():
+            return
+        raise InputError(
+            f"with no cases, the health checks need the passages that {self.system.profile.name} searches; "
+            "give --rag-corpus=PATH, or --rag-lancedb=DIR to check a database's indexes, or --rag-cases"
+        )
 
     def _declared_variants(self) -> list[Variant]:
         if not self.system.can_search:

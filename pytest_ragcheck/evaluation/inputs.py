@@ -26,7 +26,9 @@ from ..settings.values import Settings
 def read_dataset(settings: Settings, cases: Sequence[Case] | None = None, corpus: Corpus | None = None) -> Dataset:
     """The dataset in the settings' files. Cases or a corpus that are given here take the place of theirs."""
     if cases is None:
-        cases = read_cases(settings.cases, settings.passed)
+        cases = ()
+        if settings.cases:
+            cases = read_cases(settings.cases, settings.passed)
     terms = read_terms(settings.terms)
     if corpus is None and settings.corpus:
         corpus = load_corpus(settings.corpus, settings.import_folders)

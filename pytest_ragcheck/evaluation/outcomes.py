@@ -69,7 +69,21 @@ def carry_out(evaluation: Evaluation) -> Outcomes:
         outcomes.record_case(result.case.id, evaluation.failure(result, covering))
     for check in checks:
         outcomes.record_verdict(check.key, evaluation.verdict(check))
+    account_for_no_cases(evaluation, outcomes)
     return outcomes
+
+
+def account_for_no_cases(evaluation: Evaluation, outcomes: Outcomes) -> None:
+    """A run with no cases says what it leaves out, and cannot pass on skips alone."""
+    if evaluation.dataset.cases:
+        return
+    outcomes.notes.append("no cases were given, so recall was not measured; to measure it, give --rag-cases")
+    statuses = {verdict.status for verdict in outcomes.verdicts.values()}
+    if statuses == {Status.NOT_CHECKED}:
+        outcomes.failures.append(
+            "nothing was checked: there are no cases, and every selected health check was skipped; "
+            "give them what they say they need, such as --rag-corpus or --rag-cases"
+        )
 
 
 def fail_on_unreported_errors(evaluation: Evaluation, outcomes: Outcomes) -> None:

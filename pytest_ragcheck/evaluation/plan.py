@@ -11,6 +11,7 @@ from ..checks.health import HealthCheck, health_checks
 from ..checks.latency import LatencyGate, is_about_latency, parse_latency_gate
 from ..checks.sweeps import Sweep
 from ..errors import InputError, Problems
+from ..files import display_path
 from ..model.cases import Case
 from ..model.cohorts import ALL
 from ..model.dataset import Dataset
@@ -70,6 +71,8 @@ class Plan:
 
 def make_plan(settings: Settings, dataset: Dataset, update_baseline: bool = False, latency: bool = False) -> Plan:
     """The plan, or InputError for settings that do not fit the cases."""
+    if not dataset.cases:
+        _refuse_what_needs_cases(settings, update_baseline, latency)
     _check_within(dataset.cases, settings.k)
     checks = _gate_checks(_parse_gates(settings, dataset))
     ablations = [parse_ablation(name, each, settings.k, dataset) for name, each in settings.ablations.items()]
@@ -93,7 +96,42 @@ def make_plan(settings: Settings, dataset: Dataset, update_baseline: bool = Fals
         checks.append(Check(Kind.HEALTH, health_check.name, health_check))
     if latency:
         checks.append(Check(Kind.LATENCY, "search"))
+    if not checks and not dataset.cases:
+        raise InputError(
+            "nothing would be checked: there are no cases, and [health] off names every check; "
+            "give --rag-cases, or turn a check on"
+        )
     return Plan(settings, dataset, tuple(checks), tuple(ablations), tuple(sweeps), baseline)
+
+
+def _refuse_what_needs_cases(settings: Settings, update_baseline: bool, latency: bool) -> None:
+    """To leave out what was asked for would pass a run that never checked it."""
+    asked = []
+    for gate in (*settings.gates, *settings.advisory):
+        asked.append(f"the gate {gate.text!r} ({gate.place})")
+    if settings.baseline:
+        asked.append(f"the baseline {display_path(settings.baseline)} (--rag-baseline, or baseline)")
+    if update_baseline:
+        asked.append("an update of the baseline (--rag-update-baseline)")
+    for name in settings.ablations:
+        asked.append(f"the ablation {name} (--rag-ablate, or [ablations])")
+    for key in settings.sweeps:
+        asked.append(f"the sweep of {key} (--rag-sweep, or [sweeps])")
+    if latency:
+        asked.append("the measurement of latency (--rag-latency)")
+    for path in settings.terms:
+        asked.append(f"the leakage check of {display_path(path)} (--rag-terms, or terms)")
+    if settings.run:
+        asked.append(f"the stored run {display_path(settings.run)} (--rag-run, or run)")
+    for name in settings.passed:
+        asked.append(f"the passed field {name} (--rag-pass, or pass)")
+    if not asked:
+        return
+    lines = [f"{what} needs cases" for what in asked]
+    remedy = "this run has no cases; give --rag-cases or, to run the health checks alone, drop what needs them"
+    if settings.file:
+        remedy += f", or name other settings than {display_path(settings.file)} with --rag-config"
+    raise InputError("\n".join([*lines, remedy]))
 
 
 def _check_within(cases: Sequence[Case], k: int) -> None:

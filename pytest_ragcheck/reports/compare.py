@@ -38,6 +38,10 @@ class _CasePair(NamedTuple):
 
 def comparison(before: NamedReport, after: NamedReport) -> Iterator[str]:
     """Lines on the change in each origin's means, and on the cases lost and gained."""
+    for side in (before, after):
+        if not side.report.has_cases:
+            remedy = f"compare runs made with --rag-cases, or see its checks with: rag-cases report {side.name}"
+            raise InputError(f"{side.name} holds no cases, and reports are compared case by case; {remedy}")
     old_cases = before.scored
     new_cases = after.scored
     pairs = []

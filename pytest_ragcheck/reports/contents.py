@@ -183,3 +183,8 @@ class Contents:
     failures: tuple[str, ...] = ()
     # How often a call was repeated after a rate limit or a broken connection.
     retries: int = 0
+
+    @property
+    def has_cases(self) -> bool:
+        """Whether the run was given cases, even if none of them was selected."""
+        return bool(self.origins or self.cases)

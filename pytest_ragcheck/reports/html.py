@@ -53,6 +53,7 @@ def _page_data(report: Contents) -> dict[str, Any]:
         "passed": report.passed,
         "k": report.k,
         "partial": report.partial,
+        "hasCases": report.has_cases,
         "retriever": report.retriever,
         "origins": report.origins,
         "cohorts": cohorts,

@@ -84,7 +84,10 @@ def _heading(report: Contents) -> Iterator[str]:
     tally = Counter(STATUS_WORDS[check.status].lower() for check in verdicts(report))
     checks = ", ".join(f"{number} {word}" for word, number in tally.items())
     failing = sum(1 for case in report.cases if case.fails)
-    counts = f"Cases: {len(report.cases)} ran, {failing} failed. Checks: {checks or 'none'}."
+    cases = "none"
+    if report.has_cases:
+        cases = f"{len(report.cases)} ran, {failing} failed"
+    counts = f"Cases: {cases}. Checks: {checks or 'none'}."
     if report.partial:
         counts = f"**Partial run.** {counts}"
     yield counts

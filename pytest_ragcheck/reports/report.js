@@ -64,7 +64,8 @@ function verdicts() {
   const folded = ["passed", "not_checked"].map((status) => {
     const checks = data.checks.filter((check) => check.status === status);
     const title = el("summary", { class: status }, `${checks.length} ${status.replace("_", " ")}`);
-    return checks.length > 0 && el("details", {}, title, checks.map(card));
+    // With no cases, the checks are all that there is to read.
+    return checks.length > 0 && el("details", data.hasCases ? {} : { open: "" }, title, checks.map(card));
   });
   const failures = data.failures.map((message) => card({ kind: "the", name: "run", status: "failed", message }));
   return el("section", { id: "verdicts" }, el("h2", {}, "Verdicts"), failures, loud.map(card), folded, data.remarks.map(faint));
@@ -165,16 +166,17 @@ function cases() {
 
 const failedChecks = data.checks.filter((check) => check.status === "failed").length;
 const failedCases = data.cases.filter((item) => item.fails).length;
+const ofCases = data.hasCases ? `, ${failedCases} of ${data.cases.length} cases.` : ". This report holds no cases.";
 let outcome = "failed";
 if (data.passed) outcome = data.partial ? "advisory" : "passed";
 fill(document.querySelector("main"), {}, [
   el("h1", {}, "Retrieval ", el("span", { class: outcome }, outcome === "advisory" ? "ran in part" : outcome)),
-  faint(`${data.retriever}, k=${data.k}. Failed: ${failedChecks} of ${data.checks.length} checks, ` +
-    `${failedCases} of ${data.cases.length} cases.${data.partial ? " This is a partial run." : ""}`),
+  faint(`${data.retriever}, k=${data.k}. Failed: ${failedChecks} of ${data.checks.length} checks` +
+    `${ofCases}${data.partial ? " This is a partial run." : ""}`),
   verdicts(),
   origins.length > 0 && recall(),
   data.variantTables.length > 0 && variants(),
   data.collectionTable &&
     el("section", {}, el("h2", {}, "Collections"), table(data.collectionTable[0]), faint(data.collectionTable[1])),
-  cases(),
+  data.hasCases && cases(),
 ]);

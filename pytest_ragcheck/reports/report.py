@@ -52,11 +52,13 @@ class Report(Contents):
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write the report as the file's extension says: .json, .md, .html or .trec."""
         file = Path(path).expanduser()
-        check_report_path(file)
+        check_report_path(file, self.has_cases)
         write_files({file: _RENDERERS[file.suffix.lower()](self)})
 
     def mean(self, measure: str, cohort: str = ALL) -> float:
         """The mean over the cohort's answerable cases; one that met an error counts as 0."""
+        if not self.has_cases:
+            raise InputError("this report holds no cases, so it has no mean; run with cases")
         parsed = parse_measure(measure, self.k)
         name = cohort_name(cohort)
         if name not in self.cohorts:
@@ -108,10 +110,13 @@ def is_a_report(path: Path) -> bool:
         return beginning.match(stream.read(10_000)) is not None
 
 
-def check_report_path(path: Path) -> None:
+def check_report_path(path: Path, has_cases: bool = True) -> None:
     """Raise InputError unless a report can be written to this path."""
     if path.suffix.lower() not in _RENDERERS:
         raise InputError(f"{display_path(path)}: a report's name must end in one of {', '.join(_RENDERERS)}")
+    if path.suffix.lower() == ".trec" and not has_cases:
+        remedy = "give --rag-cases, or write .json, .md or .html"
+        raise InputError(f"{display_path(path)}: a TREC report needs cases, and this run has none; {remedy}")
     nearest = next(folder for folder in path.absolute().parents if folder.exists())
     if path.is_dir() or not nearest.is_dir():
         raise InputError(f"{display_path(path)}: a report cannot be written there; name a file in a folder")

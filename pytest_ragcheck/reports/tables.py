@@ -135,8 +135,10 @@ def remarks(report: Contents) -> Iterator[str]:
     yield from report.notes
     if report.retries:
         yield f"{count(report.retries, 'retry')} after a rate limit or a broken connection"
-    if report.probes:
+    if report.probes and report.has_cases:
         yield f"health checks made {report.probes:,} probes beyond the cases"
+    elif report.probes:
+        yield f"health checks made {report.probes:,} probes"
 
 
 def span(bounds: Interval | None, sign: str = "") -> str:

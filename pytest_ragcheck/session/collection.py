@@ -14,11 +14,13 @@ from ..model.cohorts import ALL
 from ..model.verdicts import Kind
 from . import items
 from .flags import was_typed
-from .nodes import FIXTURES, CasesModule
+from .nodes import FIXTURES, CasesModule, HealthModule
 from .retriever_fixture import RetrieverFixture
 
 # In a set of item names, this stands for the whole file.
 _EVERY_ITEM = ""
+# With no cases, this stands in node ids where a cases file would.
+_HEALTH_MODULE = "rag-health"
 
 
 class CaseCollector:
@@ -32,6 +34,8 @@ class CaseCollector:
         self._fixture = fixture
         # For each cases file that is named as an argument, the items named with it.
         self._named: dict[Path, set[str]] = {}
+        # With no cases, the health checks that are named as arguments.
+        self._named_checks: set[str] = set()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection(self) -> Generator[None, object, object]:
@@ -45,9 +49,11 @@ class CaseCollector:
             path = (config.invocation_params.dir / text).resolve()
             if path in files:
                 self._named.setdefault(path, set()).add(name)
+            elif not files and path.name == _HEALTH_MODULE and not path.exists():
+                self._named_checks.add(name)
             else:
                 remaining.append(argument)
-        config.args = [] if self._cases_run_alone() else remaining
+        config.args = [] if self._runs_alone() else remaining
         try:
             return (yield)
         finally:
@@ -60,23 +66,57 @@ class CaseCollector:
         """Add the cases files to what the session collected."""
         report = yield
         if isinstance(collector, pytest.Session):
+            if not self._files:
+                report.result.append(self._health_module(collector))
             for file in self._files:
                 if not self._named or file.resolve() in self._named:
                     report.result.append(self._module(collector, file))
         return report
 
+    @pytest.hookimpl(specname="pytest_make_collect_report", tryfirst=True)
+    def pytest_collect_health_module(self, collector: pytest.Collector) -> Any:
+        """--lf passes over modules with no failure in their file. This one has no file, and would be lost."""
+        if not isinstance(collector, HealthModule):
+            return None
+        runner: Any = self._config.pluginmanager.get_plugin("runner")
+        return runner.pytest_make_collect_report(collector)
+
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        """Run a user's test that takes rag_case once for each case."""
+        """Run a user's test that takes rag_case once for each case. With no cases, that fixture skips it."""
+        if not self._cases:
+            return
         if FIXTURES.intersection(metafunc.fixturenames):
             self._fixture.notice(metafunc.module)
             self._fixture.notice(metafunc.cls)
         if "rag_case" in metafunc.fixturenames:
             metafunc.parametrize("rag_case", _case_parameters(self._cases))
 
-    def _cases_run_alone(self) -> bool:
-        """Cases that were typed with no test path run alone. Those in addopts join the project's other tests."""
-        flag = "--rag-cases" if self._config.option.rag_cases else "--rag-config"
-        return was_typed(self._config, flag) and self._config.args_source != pytest.Config.ArgsSource.ARGS
+    def _runs_alone(self) -> bool:
+        """A run that was typed with no test path runs alone. Cases in addopts join the project's other tests."""
+        config = self._config
+        if config.args_source == pytest.Config.ArgsSource.ARGS:
+            return False
+        if config.option.rag_cases:
+            return was_typed(config, "--rag-cases")
+        if config.option.rag_config is not None and self._cases:
+            return was_typed(config, "--rag-config")
+        # Only a flag that was typed starts any other run.
+        return True
+
+    def _health_module(self, session: pytest.Session) -> HealthModule:
+        wanted = self._named_checks
+        if _EVERY_ITEM in wanted:
+            wanted = set()
+        # The path must exist, for --nf and other plugins that look at an item's file.
+        return HealthModule.from_parent(
+            session,
+            path=self._config.rootpath,
+            name=_HEALTH_MODULE,
+            nodeid=_HEALTH_MODULE,
+            tests=self._tests_of_checks(),
+            fixtures=self._fixture.borrowed(),
+            wanted=wanted,
+        )
 
     def _module(self, session: pytest.Session, file: Path) -> CasesModule:
         wanted = self._named.get(file.resolve(), set())

@@ -13,7 +13,7 @@ from ..files import display_path
 from ..formats.values import as_k, as_number, as_whole
 from ..model.branches import Branch
 from ..reports.report import check_report_path
-from ..settings.discovery import find_suite
+from ..settings.discovery import find_settings, find_suite
 from ..settings.options import parse_assignment, parse_named, parse_sweep, parse_value, split_prompts
 from ..settings.parsing import parse_passed, parse_prompts
 from ..settings.values import AblationSetting, Placed, Settings
@@ -42,14 +42,17 @@ def has_time_limit(config: pytest.Config) -> bool:
     return bool(config.option.timeout or os.environ.get("PYTEST_TIMEOUT") or config.getini("timeout"))
 
 
-def settings_from(config: pytest.Config) -> Settings:
-    """The settings that apply to the given cases, under the flags."""
+def settings_from(config: pytest.Config, may_lack_cases: bool) -> Settings:
+    """The settings that apply, under the flags. Unless the run `may_lack_cases`, they name some."""
     option = config.option
     _check_repeated_flags(config)
     config_file = None
     if option.rag_config is not None:
         config_file = _path(config, option.rag_config)
-    found = find_suite([_path(config, text) for text in option.rag_cases], config_file)
+    if may_lack_cases and not option.rag_cases:
+        found = find_settings(config.invocation_params.dir, config_file)
+    else:
+        found = find_suite([_path(config, text) for text in option.rag_cases], config_file)
     given = _single_values(config)
     if "run" in given and "retriever" in given:
         raise InputError("--rag-run and --rag-retriever both say what is tested; give one")
@@ -79,7 +82,7 @@ def report_paths(config: pytest.Config, settings: Settings) -> list[Path]:
     paths = []
     for text in config.option.rag_report:
         path = config.invocation_params.dir / Path(text).expanduser()
-        check_report_path(path)
+        check_report_path(path, has_cases=bool(settings.cases))
         if path.resolve() in inputs:
             what = "is an input of this run, and a report would overwrite it"
             raise InputError(f"{display_path(path)} {what}; name another file")

@@ -48,6 +48,10 @@ class CasesModule(pytest.Module):
         return chosen
 
 
+class HealthModule(CasesModule):
+    """Holds the health checks of a run that has no cases file. Its node id is a name, and no path."""
+
+
 def _names(item: pytest.Item | pytest.Collector) -> list[str]:
     """What a node id may call an item: its function, or its name as pytest escapes it or as the case spells it."""
     function = item.name.partition("[")[0]

@@ -37,7 +37,11 @@ def replace_old_reports(paths: Iterable[Path]) -> None:
     for path in paths:
         # If it cannot be written now, the end of the run will say so.
         with suppress(OSError):
-            if is_a_report(path):
+            if not is_a_report(path):
+                continue
+            if path.suffix.lower() == ".trec":
+                write_files({path: ""})
+            else:
                 _unfinished().write(path)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from ..errors import InputError
 from ..evaluation.evaluation import Evaluation
-from ..evaluation.outcomes import Outcomes, fail_on_unreported_errors
+from ..evaluation.outcomes import Outcomes, account_for_no_cases, fail_on_unreported_errors
 from ..evaluation.recording import record_baseline
 from ..evaluation.summary import make_report
 from ..files import cannot_write, display_path
@@ -39,7 +39,13 @@ class Reporter:
     def pytest_report_header(self) -> str:
         """What is tested, on how many cases, and with which settings."""
         plan = self._suite.plan
-        header = f"ragcheck: {count(len(plan.dataset.cases), 'case')} on {self._suite.evaluation.system.profile.name}"
+        name = self._suite.evaluation.system.profile.name
+        if plan.dataset.cases:
+            header = f"ragcheck: {count(len(plan.dataset.cases), 'case')} on {name}"
+        else:
+            header = f"ragcheck: {count(len(plan.checks), 'health check')} on {name}, with no cases"
+            if plan.dataset.corpus is not None:
+                header += f" and {count(len(plan.dataset.corpus), 'passage')}"
         if plan.settings.file:
             header += f", settings in {display_path(plan.settings.file)}"
         return printable(header)
@@ -57,6 +63,7 @@ class Reporter:
         outcomes.notes[:0] = self._notes
         complete = outcomes.is_complete(evaluation)
         fail_on_unreported_errors(evaluation, outcomes)
+        account_for_no_cases(evaluation, outcomes)
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
             self._record_baseline(session, evaluation, outcomes, complete)
         elif session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:

@@ -58,12 +58,17 @@ class RetrieverFixture:
             if self._settings.scheduler:
                 raise InputError(f"Dask workers cannot use {NAME}; give --rag-retriever=module:name")
             return
-        for path in self._settings.cases:
+        beside = self._settings.cases
+        if not beside and self._settings.file:
+            beside = (self._settings.file,)
+        for path in beside:
             conftest = path.parent / "conftest.py"
             if conftest.is_file() and f"def {FIXTURE}(".encode() in conftest.read_bytes():
                 raise InputError(self._misplaced(display_path(conftest)))
         if not (self._settings.corpus or self._settings.index):
             flags = "--rag-retriever=module:name, --rag-run=FILE or --rag-corpus=FILE"
+            if not self._settings.cases:
+                flags = "--rag-retriever=module:name or --rag-corpus=FILE"
             raise InputError(f"nothing to test; give {flags}, or a {FIXTURE} fixture in {self._places()}")
 
     def notice(self, owner: object) -> None:

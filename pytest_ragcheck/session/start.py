@@ -16,12 +16,12 @@ from .suite import Suite
 from .usage_errors import LateUsageErrors, usage_errors
 
 
-def start(config: pytest.Config) -> None:
+def start(config: pytest.Config, may_lack_cases: bool) -> None:
     """Read the settings and the dataset, make the plan, and register the plugins that carry it out."""
     # Again, for flags that a conftest set, or if a conftest loaded this plugin.
     replace_old_verdicts(config, config.option)
     with usage_errors(), warnings_as_notes() as notes:
-        settings = settings_from(config)
+        settings = settings_from(config, may_lack_cases)
         paths = report_paths(config, settings)
         sharing = Sharing(config)
         if not runs_no_tests(config.option):

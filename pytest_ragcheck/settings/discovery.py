@@ -7,8 +7,11 @@ from pathlib import Path
 
 from ..errors import InputError, InputWarning
 from ..files import display_path
-from .reading import read_settings
+from ..text.wording import first_few
+from .reading import read_fields, read_settings
 from .values import FILE_NAME, Settings
+
+_CASES_FILES = "cases*.jsonl"
 
 
 def find_suite(given: Sequence[Path], config: Path | None = None) -> Settings:
@@ -38,6 +41,25 @@ def find_suite(given: Sequence[Path], config: Path | None = None) -> Settings:
     return replace(settings, cases=files)
 
 
+def find_settings(folder: Path, config: Path | None = None) -> Settings:
+    """The settings of a run that was given no cases: those of `config`, or else of the folder.
+
+    If they name cases, those are a part of the run. Otherwise `cases` is empty, and only the health checks run.
+    """
+    if config is None and (folder / FILE_NAME).is_file():
+        config = folder
+    if config is None:
+        _warn_of_unused_cases(folder)
+        return Settings()
+    if config.is_dir():
+        config /= FILE_NAME
+    fields = read_fields(config)
+    if "cases" in fields:
+        return find_suite([], config)
+    _warn_of_unused_cases(config.parent)
+    return Settings(file=config, **fields)
+
+
 def case_files(given: Sequence[Path]) -> tuple[Path, ...]:
     """The cases files that these files and folders stand for, each once."""
     for path in given:
@@ -65,6 +87,13 @@ def _warn_of_unused(settings_files: Sequence[Path], config: Path) -> None:
             warnings.warn(message, InputWarning, stacklevel=1)
 
 
+def _warn_of_unused_cases(folder: Path) -> None:
+    names = [display_path(path) for path in sorted(folder.glob(_CASES_FILES))]
+    if names:
+        message = f"the cases in {first_few(names)} are not used; to run them, give --rag-cases"
+        warnings.warn(message, InputWarning, stacklevel=1)
+
+
 def _case_files_at(path: Path) -> list[Path]:
     settings_file = path / FILE_NAME
     if settings_file.is_file():
@@ -80,10 +109,10 @@ def _expand_folders(paths: Sequence[Path]) -> list[Path]:
         if not path.is_dir():
             files.append(path)
             continue
-        found = sorted(path.glob("cases*.jsonl"))
+        found = sorted(path.glob(_CASES_FILES))
         if not found:
             raise InputError(
-                f"{display_path(path)} has no cases*.jsonl; add one, or name files under cases in {FILE_NAME}"
+                f"{display_path(path)} has no {_CASES_FILES}; add one, or name files under cases in {FILE_NAME}"
             )
         files += found
     return files

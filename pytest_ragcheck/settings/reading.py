@@ -4,6 +4,7 @@ import re
 import tomllib
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 from ..files import display_path
@@ -14,6 +15,11 @@ from .values import Settings
 
 def read_settings(path: Path) -> Settings:
     """The settings in a file. Its paths are relative to it."""
+    return Settings(file=path, **read_fields(path))
+
+
+def read_fields(path: Path) -> dict[str, Any]:
+    """The fields of Settings that a file gives. A key that is empty is among them, and one that is absent is not."""
     source = read_text(path)
     try:
         document = tomllib.loads(source)
@@ -21,7 +27,7 @@ def read_settings(path: Path) -> Settings:
         place = f"{display_path(path)}:{_line_of_error(error, source)}"
         raise InputError(f"{place}: not valid TOML: {error}; text needs quotes, and paths need /") from None
     parser = SettingsParser(path.parent, partial(_place_of, path, source), Settings())
-    return Settings(file=path, **parser.parse(document))
+    return parser.parse(document)
 
 
 def _line_of_error(error: Exception, source: str) -> int:

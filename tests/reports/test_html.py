@@ -77,3 +77,15 @@ def test_ten_thousand_cases_can_be_searched_filtered_and_opened(project, browser
     assert len(backgrounds) == 2
     assert (all_of("img"), browser.title, browser.get_log("browser")) == ([], "Retrieval report", [])
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+
+
+def test_a_run_with_no_cases_shows_its_checks_alone(project, browser):
+    project.write("corpus.jsonl", [{"id": "a", "text": "the gold text"}])
+    project.write("app.py", "def search(query, k): return ['a']")
+    project.run("--rag-retriever=app:search", "--rag-corpus=corpus.jsonl", "--rag-report=r.html", cases=None)
+    browser.get((project.path / "r.html").as_uri())
+    assert [each.get_attribute("id") for each in browser.find_elements(By.CSS_SELECTOR, "section")] == ["verdicts"]
+    text = browser.find_element(By.CSS_SELECTOR, "main").text
+    assert "This report holds no cases." in text
+    assert "health index_coverage" in text
+    assert browser.get_log("browser") == []
