@@ -180,7 +180,8 @@ def test_a_warning_about_input_is_a_note():
     ("cases", "keywords", "message"),
     [
         ([], {}, "the list of cases is empty"),
-        (None, {}, "give a file, a folder, or a list"),
+        (7, {}, "give a file, a folder, or a list"),
+        (None, {}, "with no cases, the health checks need the passages"),
         ("", {}, "cases must be a path"),
         ("nope.jsonl", {}, "nope.jsonl: no such file"),
         ([case("q"), {"query": "r"}], {}, "<list>:2: the case has no relevant gold"),
