@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from pytest_ragcheck.model.corpus import Corpus
-from pytest_ragcheck.running.control import Bm25
 from pytest_ragcheck.running.executors import LocalExecutor
 
+from .bm25 import Bm25
 from .embedding import Vectors
 from .index import Index
 from .options import DEFAULT_DEPTH

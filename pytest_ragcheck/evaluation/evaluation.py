@@ -145,6 +145,8 @@ class Evaluation:
                 variants.append(self._full.changed(f"the sweep {name}", options))
         for name, branch in self.branches.items():
             variants.append(self._full.changed(f"the branch {name}", branch.options))
+        if self.plan.settings.health.options:
+            variants.append(self._full.changed("[health] set", self.plan.settings.health.options))
         return variants
 
     def _runs_by_point(self, sweep: Sweep) -> dict[str, list[Run]]:

@@ -1,14 +1,16 @@
 """The report of a run. Nothing is retrieved or decided here."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..checks.cases import faults, stale_gold
 from ..checks.forbidden import forbidden_notes
+from ..checks.health import CHECKS
+from ..checks.health.diagnosis import linked
 from ..formats.values import key_of
 from ..model.cases import Case
 from ..model.requests import Response
-from ..model.verdicts import Kind, Status
+from ..model.verdicts import Kind, Status, Verdict
 from ..reports.contents import CheckReport, CohortReport, Unanswerable
 from ..reports.json_writing import as_json_holds
 from ..reports.report import Report
@@ -16,6 +18,7 @@ from ..running.results import Result, answerable, groups_of
 from ..running.runs import Run
 from ..scoring.measures import Measure, headline, means, reported_measures, reported_ranks
 from ..scoring.statistics import interval
+from ..settings.options import format_options
 from ..text.wording import count, first_few
 from .cases import case_report
 from .collections import collections_report
@@ -55,7 +58,8 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
         else:
             cohorts[name] = _cohort_report(run, members, measures, with_intervals)
 
-    checks = [_check_report(check, outcomes) for check in evaluation.plan.checks]
+    verdicts = _with_linked_findings(evaluation, outcomes.verdicts)
+    checks = [_check_report(check, verdicts.get(check.key), outcomes) for check in evaluation.plan.checks]
     probes: set[str] = set()
     for verdict in outcomes.verdicts.values():
         probes.update(verdict.probes)
@@ -80,8 +84,19 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
     )
 
 
-def _check_report(check: Check, outcomes: Outcomes) -> CheckReport:
-    verdict = outcomes.verdicts.get(check.key)
+def _with_linked_findings(evaluation: Evaluation, verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
+    keys = {}
+    for check in evaluation.plan.checks:
+        if check.kind is Kind.HEALTH and check.name in CHECKS and check.key in verdicts:
+            keys[check.name] = check.key
+    advisory = [name.text for name in evaluation.plan.settings.health.advisory]
+    changed = dict(verdicts)
+    for name, verdict in linked({name: verdicts[key] for name, key in keys.items()}, advisory).items():
+        changed[keys[name]] = verdict
+    return changed
+
+
+def _check_report(check: Check, verdict: Verdict | None, outcomes: Outcomes) -> CheckReport:
     if verdict is not None:
         return CheckReport(check.kind, check.name, verdict.status, verdict.message, as_json_holds(verdict.data))
     if check.key in outcomes.unfinished:
@@ -126,6 +141,9 @@ def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]
     off = [name.text for name in evaluation.plan.settings.health.off]
     if off:
         notes.append(f"health checks turned off in the settings: {', '.join(off)}")
+    probe_options = evaluation.plan.settings.health.options
+    if probe_options:
+        notes.append(f"health checks probed with {format_options(probe_options)}, which is not what production runs")
     repeating = [result for result in results if result.repeats]
     if repeating:
         what = "a repeated hit, which uses a slot and earns nothing"

@@ -1,45 +1,77 @@
-"""rank-bm25 over a corpus: a ranking that depends on no index and no model."""
+"""Plain BM25 over a corpus: a ranking that depends on no index, no model and no other package."""
 
+import itertools
+import math
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..model.corpus import Passage
+from ..model.corpus import Corpus, Passage
 from ..text.folding import words
 
+_K1 = 1.2
+_B = 0.75
 
-class Bm25:
-    """Plain BM25 over some passages. Ties go by id."""
 
-    def __init__(self, passages: Sequence[Passage]) -> None:
-        from rank_bm25 import BM25Plus
+class Control:
+    """The passages that hold each word, in flat arrays. Ties go by the corpus's order."""
 
-        self.passages = sorted(passages, key=lambda passage: passage.id)
-        # With delta 0 this is plain BM25 with an IDF that is always positive; BM25Okapi's is not, in a small corpus.
-        self._model = BM25Plus([words(each.content) or ("",) for each in self.passages], k1=1.2, b=0.75, delta=0)
-        self._collections = np.array([each.collection or "" for each in self.passages], dtype=object)
-        self._rows: dict[str, list[int]] = {}
-        for row, counts in enumerate(self._model.doc_freqs):
-            for word in counts:
-                self._rows.setdefault(word, []).append(row)
-        self._word_scores = lru_cache(maxsize=50_000)(self._score_word)
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+        numbers: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+        word_numbers = array("i")
+        times = array("f")
+        distinct_words = []
+        lengths = []
+        for passage in corpus:
+            counts = Counter(words(passage.content))
+            word_numbers.extend(map(numbers.__getitem__, counts))
+            times.extend(counts.values())
+            distinct_words.append(len(counts))
+            lengths.append(max(1, counts.total()))
+        self._numbers = dict(numbers)
+
+        order = np.argsort(word_numbers, kind="stable")
+        self._rows = np.repeat(np.arange(len(corpus), dtype=np.int32), distinct_words)[order]
+        self._times = np.asarray(times)[order]
+        self._starts = np.searchsorted(np.asarray(word_numbers)[order], np.arange(len(numbers) + 1, dtype=np.int32))
+        self._damping = _K1 * (1 - _B + _B * np.array(lengths) / np.mean(lengths))
+        self._collections = np.array([passage.collection or "" for passage in corpus], dtype=object)
+
+    def passages_with(self, word: str) -> int:
+        """How many passages hold a folded word."""
+        span = self._span(word)
+        return int(span.stop - span.start)
+
+    def scores(self, query: str) -> NDArray[np.float64]:
+        """The score of every passage, in the corpus's order."""
+        scores = np.zeros(len(self.corpus))
+        for word, repeats in Counter(words(query)).items():
+            span = self._span(word)
+            rows = self._rows[span]
+            if len(rows):
+                times = self._times[span]
+                rarity = math.log((len(self.corpus) + 1) / len(rows))
+                scores[rows] += repeats * rarity * (_K1 + 1) * times / (self._damping[rows] + times)
+        return scores
 
     def search(self, query: str, k: int, scope: Sequence[str] | None = None) -> list[tuple[Passage, float]]:
         """The best k passages that match, with their scores."""
-        scores = np.zeros(len(self.passages))
-        for word in words(query):
-            if word in self._rows:
-                rows, added = self._word_scores(word)
-                scores[rows] += added
+        scores = self.scores(query)
         matches = np.flatnonzero(scores)
         if scope is not None:
             matches = matches[np.isin(self._collections[matches], list(scope))]
+        if len(matches) > k:
+            lowest = np.partition(scores[matches], -k)[-k]
+            matches = matches[scores[matches] >= lowest]
         best = matches[np.argsort(-scores[matches], kind="stable")[:k]]
-        return [(self.passages[row], float(scores[row])) for row in best]
+        return [(self.corpus.passages[row], float(scores[row])) for row in best]
 
-    def _score_word(self, word: str) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-        """BM25 is a sum over words, and the library is far quicker on just the rows that hold one."""
-        rows = self._rows[word]
-        return np.array(rows), np.array(self._model.get_batch_scores([word], rows))
+    def _span(self, word: str) -> slice:
+        number = self._numbers.get(word)
+        if number is None:
+            return slice(0, 0)
+        return slice(self._starts[number], self._starts[number + 1])

@@ -153,7 +153,7 @@ class SettingsParser:
         return ablations
 
     def _health(self, value: object, key: str) -> HealthSettings:
-        table = self._table(value, "[health]", ("advisory", "off", "extra", "seed"))
+        table = self._table(value, "[health]", ("advisory", "off", "extra", "seed", "calls", "set"))
         under = self._under.health
         extra = list(under.extra)
         for each in as_list(table.get("extra")):
@@ -161,11 +161,18 @@ class SettingsParser:
                 extra.append(each)
             else:
                 extra += self._placed([each], "extra")
+        options = _mapping(table.get("set", {}), "the set of [health]")
+        if "k" in options:
+            raise InputError(
+                "k cannot be set for probes, since each check chooses its own; remove it from [health] set"
+            )
         return HealthSettings(
             advisory=under.advisory + self._placed(table.get("advisory"), "advisory"),
             off=under.off + self._placed(table.get("off"), "off"),
             extra=tuple(extra),
             seed=as_whole(table.get("seed", under.seed), "seed", 0),
+            calls=as_whole(table.get("calls", under.calls), "calls", 0),
+            options={**under.options, **options},
         )
 
     def _tolerance(self, value: object, key: str) -> Tolerance:

@@ -56,6 +56,9 @@ class HealthSettings:
     # The user's own checks, each as module:name or as the function itself.
     extra: tuple[Any, ...] = ()
     seed: int = 0
+    # The most probes that the built-in checks may send, and the key `set`: options for every probe.
+    calls: int = 1000
+    options: Options = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ class Settings:
     sweeps: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     branches: Mapping[str, Branch] = field(default_factory=dict)
     lancedb: tuple[Path, ...] = ()
-    health: HealthSettings = HealthSettings()
+    health: HealthSettings = field(default_factory=HealthSettings)
     baseline: Path | None = None
     tolerance: Tolerance = Tolerance()
     concurrency: int = 1

@@ -73,3 +73,13 @@ def opening(text: str, length: int) -> str:
         if seen >= length:
             return " ".join(text[: match.end()].split())
     return " ".join(text.split())
+
+
+def closing(text: str, length: int) -> str:
+    """About the last `length` words of a text, as they were written."""
+    seen = 0.0
+    for match in reversed(list(_WORD.finditer(text))):
+        seen += word_count([match.group()])
+        if seen >= length:
+            return " ".join(text[match.start() :].split())
+    return " ".join(text.split())

@@ -11,21 +11,31 @@ from ...settings.values import Settings
 from . import (
     branch_alive,
     collection_quota,
+    control,
+    corpus_text,
     depth,
     distractors,
+    duplicates,
+    empty_answers,
     fusion_loss,
     gold_present,
     index_coverage,
     own_limit,
+    passage_end,
+    query_end,
     repeatable,
+    scope_leak,
     scope_starvation,
     score_order,
     self_retrieval,
+    stale_rows,
     ties,
+    word_forms,
 )
+from .diagnosis import with_acceptance
 from .extra import findings_of, installed_names, load_users_checks
-from .inspection import Inspection, ProbeLog
-from .probes import WHOLE_TEXT, CheckBroke
+from .inspection import Inspection
+from .probes import WHOLE_TEXT, CheckBroke, ProbeLog
 
 CHECKS: dict[str, Callable[[Inspection], Iterator[Verdict]]] = {
     "index_coverage": index_coverage.check,
@@ -41,6 +51,15 @@ CHECKS: dict[str, Callable[[Inspection], Iterator[Verdict]]] = {
     "repeatable": repeatable.check,
     "gold_present": gold_present.check,
     "distractors": distractors.check,
+    "control": control.check,
+    "empty_answers": empty_answers.check,
+    "passage_end": passage_end.check,
+    "query_end": query_end.check,
+    "word_forms": word_forms.check,
+    "scope_leak": scope_leak.check,
+    "duplicates": duplicates.check,
+    "stale_rows": stale_rows.check,
+    "corpus_text": corpus_text.check,
 }
 
 
@@ -73,6 +92,8 @@ def health_checks(settings: Settings) -> list[HealthCheck]:
 def check_health(check: HealthCheck, inspection: Inspection) -> Verdict:
     """One verdict from all of a check's findings: the worst status, with the findings of that status first."""
     log = inspection.log = ProbeLog()
+    if check.name in CHECKS:
+        log.room = inspection.allowances.get(check.name, 0)
     findings = []
     errors = []
     try:
@@ -91,12 +112,18 @@ def check_health(check: HealthCheck, inspection: Inspection) -> Verdict:
     data: dict[str, Any] = {}
     for finding in findings:
         data.update(finding.data)
+    if check.name in CHECKS and "causes" in data:
+        data["causes"] = next(finding.data["causes"] for finding in findings if "causes" in finding.data)
     if log.missing and status is not Status.NOT_CHECKED:
         data["missing"] = list(dict.fromkeys(log.missing))
         lines += [f"not checked: {part}" for part in data["missing"]]
-    if check.advisory and status is Status.FAILED and not errors:
-        status = Status.ADVISORY
-    return Verdict(status, "\n".join(lines), data, probes=sorted(log.probes))
+    message = "\n".join(lines)
+    if status is Status.FAILED and not errors:
+        if check.advisory:
+            status = Status.ADVISORY
+        elif check.name in CHECKS:
+            message = with_acceptance(message, data.get("causes", ()), [*inspection.advisory, check.name])
+    return Verdict(status, message, data, probes=sorted(log.probes))
 
 
 def _message(findings: Sequence[Verdict], status: Status) -> str:

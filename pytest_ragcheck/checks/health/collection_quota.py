@@ -6,15 +6,18 @@ from collections.abc import Iterator, Sequence
 from statistics import variance
 
 from ...model.cases import Case
+from ...model.causes import Cause
 from ...model.hits import Hit
-from ...model.requests import Response
+from ...model.requests import Request
 from ...model.verdicts import NotChecked, Verdict
 from ...running.results import Result
 from ...scoring.locating import Locator
 from ...text.wording import clip, count
+from .addressing import addressing_of
 from .findings import fault, fine
 from .inspection import Inspection
-from .own_words import own_word_responses, sample_passages
+from .own_words import opening_query
+from .survey import Trial, any_trials
 
 _FEWEST_QUERIES = 6
 # Either of these is enough to expect that some search reaches a collection.
@@ -32,15 +35,15 @@ Slots = Counter[str | None]
 def check(inspection: Inspection) -> Iterator[Verdict]:
     """Look for collections that no search reaches, and then for slots that are shared out too evenly."""
     names = _collection_names(inspection)
-    probes = own_word_responses(inspection, {})
+    probes = any_trials(inspection)
     yield from _check_reach(inspection, names, probes)
     yield _check_slots(inspection, names, probes)
 
 
 def _collection_names(inspection: Inspection) -> set[str]:
     names = set()
-    for result in inspection.results:
-        for hit in result.hits:
+    for ranking in inspection.any_results or any_trials(inspection):
+        for hit in ranking.hits:
             if hit.collection:
                 names.add(hit.collection)
     hits_have_collections = bool(names)
@@ -61,34 +64,33 @@ def _unconfined(results: Sequence[Result]) -> list[Result]:
     return unconfined
 
 
-def _check_reach(inspection: Inspection, names: set[str], probes: Sequence[Response]) -> Iterator[Verdict]:
+def _check_reach(inspection: Inspection, names: set[str], probes: Sequence[Trial]) -> Iterator[Verdict]:
     # A search that is confined to one collection does not show that any other search reaches it.
-    results = _unconfined(inspection.results)
+    results = _unconfined(inspection.any_results)
     reached = set()
     for result in results:
         for hit in result.hits:
             reached.add(hit.collection)
-    for response in probes:
-        for hit in response.hits:
+    for trial in probes:
+        for hit in trial.hits:
             reached.add(hit.collection)
 
     for name in sorted(names - reached):
-        evidence = _reason_to_reach(inspection, name, results, probed=bool(probes))
+        evidence = _reason_to_reach(inspection, name, results, probes)
         if evidence:
             remedy = "check that it is opened and searched, and that its scores are on the scale of the others'"
-            yield fault(f"the collection {name} is never reached", f"e.g. {evidence}", remedy)
+            lines = [f"the collection {name} is never reached", f"e.g. {evidence}", remedy]
+            yield fault(*lines, causes=[Cause.MISSING_ROWS])
 
 
-def _reason_to_reach(inspection: Inspection, name: str, results: Sequence[Result], probed: bool) -> str | None:
+def _reason_to_reach(
+    inspection: Inspection, name: str, results: Sequence[Result], probes: Sequence[Trial]
+) -> str | None:
     """An example of a search that should have reached the collection, if there were enough such searches."""
     locate = inspection.locator
     if locate is None:
         return None
-    passages = []
-    if probed:
-        for passage in sample_passages(inspection):
-            if passage.collection == name:
-                passages.append(passage)
+    passages = [trial.passage for trial in probes if trial.passage.collection == name]
     cases = []
     for result in results:
         if _has_gold_in(name, result.case, locate):
@@ -108,17 +110,17 @@ def _has_gold_in(collection: str, case: Case, locate: Locator) -> bool:
     return False
 
 
-def _check_slots(inspection: Inspection, names: set[str], probes: Sequence[Response]) -> Verdict:
+def _check_slots(inspection: Inspection, names: set[str], probes: Sequence[Trial]) -> Verdict:
     results = _comparable(inspection.sample)
     slots = [_slots_of(result.hits) for result in results]
-    # The probes have no scope, so they cannot be compared with cases that have one.
-    if not results or not results[0].case.scope:
-        for response in probes:
-            if response.hits:
-                slots.append(_slots_of(response.hits[: inspection.k]))
+    # Probes can be compared with the cases only if neither have a scope.
+    if probes and not addressing_of(inspection).needs_scope and not (results and results[0].case.scope):
+        for trial in probes:
+            if trial.hits:
+                slots.append(_slots_of(trial.hits[: inspection.k]))
     if not _enough_to_judge(inspection, slots):
         raise NotChecked(f"needs {_FEWEST_QUERIES} queries over several collections, and more passages than twice k")
-    if not _too_even(slots) or _even_by_nature(inspection, results):
+    if not _too_even(slots) or _even_by_nature(inspection, results, probes):
         return fine(f"the slots of {count(len(names), 'collection')} follow the query")
 
     lines = [f"each collection gets about the same number of slots in all of {len(slots)} queries"]
@@ -126,7 +128,7 @@ def _check_slots(inspection: Inspection, names: set[str], probes: Sequence[Respo
         shares = ", ".join(f"{name} {hits}" for name, hits in sorted(slots[0].items(), key=str))
         lines.append(f'e.g. "{clip(results[0].case.query, 60)}": {shares}')
     remedy = "gold that lies in one collection is pushed out; merge the collections by score, not by quota or in turns"
-    return fault(*lines, remedy)
+    return fault(*lines, remedy, causes=[Cause.QUOTA])
 
 
 def _comparable(results: Sequence[Result]) -> list[Result]:
@@ -175,13 +177,16 @@ def _too_even(slots: Sequence[Slots]) -> bool:
     return observed / at_random < min(_HIGHEST_VARIANCE_RATIO, lowest_by_chance)
 
 
-def _even_by_nature(inspection: Inspection, results: Sequence[Result]) -> bool:
+def _even_by_nature(inspection: Inspection, results: Sequence[Result], probes: Sequence[Trial]) -> bool:
     """Where collections mirror each other, any ranking is spread evenly, and so is plain BM25's."""
-    if inspection.control is None or len(results) < 2:
+    if inspection.dataset.corpus is None:
         return False
+    requests = [result.case.request for result in results]
+    if len(requests) < 2:
+        requests = [Request(opening_query(inspection, trial.passage)) for trial in probes]
     slots = []
-    for result in results:
-        found = inspection.control.search(result.case.query, inspection.k, result.case.scope)
+    for request in requests:
+        found = inspection.control.search(request.query, inspection.k, request.scope)
         if len(found) == inspection.k:
             slots.append(Counter(passage.collection for passage, _ in found))
     return len(slots) >= 2 and _too_even(slots)

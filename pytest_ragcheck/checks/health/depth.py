@@ -1,21 +1,32 @@
-"""Gold that a deep request ranks in the top k and a request for k loses; and a retriever that ignores k."""
+"""A top k that is clearly better or worse when many more hits are asked for; and a retriever that ignores k."""
 
 from collections.abc import Iterator, Sequence
 
-from ...model.verdicts import Verdict
+from ...model.causes import Cause
+from ...model.verdicts import NotChecked, Verdict
 from ...running.results import Result, answerable, mean_of
 from ...scoring.measures import Measure
 from .findings import advice, fault, fine
 from .inspection import Inspection
-from .losses import clear_loss, require_enough
-from .probes import DEEP
+from .losses import clear_loss, is_enough, require_enough
+from .probes import DEEP, NEEDS_CASES, TOO_FEW_CALLS
+
+# If a deep request changes the top k of none of this many cases, the rest are not asked.
+_FIRST_CASES = 30
+_MANY_GONE = 0.2
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
     """Ask the sample's queries again for many more hits, and compare the two runs."""
     inspection.require_search()
-    shallow = inspection.sample
-    deep = inspection.rerun(shallow, {"k": inspection.deep_k}, DEEP)
+    if not inspection.dataset.cases:
+        raise NotChecked(NEEDS_CASES)
+    asked = inspection.sample[: inspection.room_to_compare()]
+    if not asked:
+        raise NotChecked(TOO_FEW_CALLS)
+    shallow, deep = _both_depths(inspection, asked[:_FIRST_CASES])
+    if not _same_top(shallow, deep) or not is_enough(answerable(shallow)):
+        shallow, deep = _both_depths(inspection, asked)
     if inspection.profile.limits:
         # Such an object is called as it is, and own_limit judges its limits.
         _note_fixed_limit(inspection, deep)
@@ -24,6 +35,14 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         if finding is not None:
             yield finding
     yield _compare_top_k(inspection, answerable(shallow), answerable(deep))
+
+
+def _both_depths(inspection: Inspection, results: Sequence[Result]) -> tuple[list[Result], list[Result]]:
+    return inspection.rerun(results, {}), inspection.rerun(results, {"k": inspection.deep_k}, DEEP)
+
+
+def _same_top(shallow: Sequence[Result], deep: Sequence[Result]) -> bool:
+    return all(few.ids == many.ids[: few.k] for few, many in zip(shallow, deep, strict=True))
 
 
 def _note_fixed_limit(inspection: Inspection, deep: Sequence[Result]) -> None:
@@ -52,7 +71,7 @@ def _ignores_k(inspection: Inspection, shallow: Sequence[Result], deep: Sequence
 
 
 def _compare_top_k(inspection: Inspection, shallow: Sequence[Result], deep: Sequence[Result]) -> Verdict:
-    require_enough(shallow)
+    require_enough(shallow, inspection)
     k = inspection.k
     deep_k = inspection.deep_k
     loss = clear_loss(deep, shallow, k)
@@ -61,9 +80,37 @@ def _compare_top_k(inspection: Inspection, shallow: Sequence[Result], deep: Sequ
             f"{loss.measure} is {loss.better:.3f} when {deep_k} hits are asked for, "
             f"and {loss.worse:.3f} when {k} are (n={len(deep)})",
             loss.example,
-            "candidates are cut before they are fused, filtered or reranked; take a fixed, deeper number of them",
+            "candidates are cut before they are fused, filtered or reranked, or an approximate search is as narrow "
+            "as k; take a fixed, deeper number of them",
+            causes=[Cause.LIMIT, Cause.APPROXIMATE_INDEX],
+        )
+    loss = clear_loss(shallow, deep, k)
+    if loss is not None:
+        causes, remedy = _why_it_falls(shallow, deep)
+        return fault(
+            f"recall falls with depth: {loss.measure} is {loss.better:.3f} when {k} hits are asked for, "
+            f"and {loss.worse:.3f} when {deep_k} are (n={len(deep)})",
+            loss.example,
+            remedy,
+            causes=causes,
         )
     recall = Measure("R", k)
     at_k = mean_of(recall, shallow)
     at_depth = mean_of(recall, deep)
     return fine(f"{recall} is {at_k:.3f} when {k} hits are asked for, and {at_depth:.3f} when {deep_k} are")
+
+
+def _why_it_falls(shallow: Sequence[Result], deep: Sequence[Result]) -> tuple[list[Cause], str]:
+    gone = 0
+    for few, many in zip(shallow, deep, strict=True):
+        gone += len(set(few.ids).difference(many.ids))
+    if gone > _MANY_GONE * sum(len(result.hits) for result in shallow):
+        remedy = (
+            "the best hits are not in the longer answer at all: look for a page or limit that cuts before a sort"
+        )
+        return [Cause.LIMIT, Cause.LOST_ORDER], remedy
+    remedy = (
+        "a later step ranks worse than the search before it, and more candidates give it more say; "
+        "check the reranker or the fusion, and any sort by another field"
+    )
+    return [Cause.LOST_ORDER, Cause.WEAK_SCORING, Cause.FUSION], remedy

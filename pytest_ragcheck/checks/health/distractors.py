@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 
-from ...model.verdicts import Verdict
+from ...model.verdicts import NotChecked, Verdict
 from ...text.wording import count
 from .findings import advice, fine
 from .inspection import Inspection
+from .probes import NEEDS_CASES
 
 _SMALL_MULTIPLE_OF_K = 3
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
     """Count the passages in titles that hold no gold, and compare the size of the pool with k."""
+    if not inspection.dataset.cases:
+        raise NotChecked(NEEDS_CASES)
     corpus = inspection.corpus
     k = inspection.k
     gold_titles = _gold_titles(inspection)

@@ -1,12 +1,18 @@
 """The verdicts that built-in health checks yield."""
 
+from collections.abc import Sequence
+
+from ...model.causes import Cause
 from ...model.verdicts import Status, Verdict
 from ...text.wording import as_lines, one_line
 
 
-def fault(*lines: str) -> Verdict:
-    """A failure: what happened, the smallest evidence, and what to do."""
-    return Verdict(Status.FAILED, as_lines(lines))
+def fault(*lines: str, causes: Sequence[Cause] = ()) -> Verdict:
+    """A failure: what happened, the smallest evidence, and what to do. The likeliest of its causes comes first."""
+    data = {}
+    if causes:
+        data["causes"] = [cause.value for cause in causes]
+    return Verdict(Status.FAILED, as_lines(lines), data)
 
 
 def advice(*lines: str) -> Verdict:

@@ -1,34 +1,75 @@
-"""A hybrid that is clearly worse than one of its branches alone."""
+"""A hybrid that is clearly worse than one of its branches alone, or than one of its own earlier stages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from ...model.causes import Cause
 from ...model.verdicts import NotChecked, Verdict
-from ...running.results import answerable, mean_of
+from ...running.results import Result, answerable, errors_in, mean_of
 from ...scoring.measures import headline
+from .branch_runs import branch_run, with_hits
 from .findings import fault, fine
+from .fused_scores import drowned_branch
 from .inspection import Inspection
 from .losses import clear_loss, require_enough
+from .probes import NEEDS_BRANCHES, CheckBroke
+from .survey import branch_targets
+from .targets import Target
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
-    """Compare the hybrid with each branch alone, on the sample's answerable cases."""
+    """Compare the retriever with each branch and each stage, on the sample's answerable cases."""
     inspection.require_search()
-    if not inspection.branches:
-        raise NotChecked("needs the branches of a hybrid; give --rag-branch NAME:KEY=VALUE for each")
-    hybrid = answerable(inspection.sample)
-    require_enough(hybrid)
+    targets = branch_targets(inspection)
+    sample = answerable(inspection.sample)
+    stages: dict[str, None] = {}
+    for result in sample:
+        stages.update(dict.fromkeys(result.response.stages))
+    if not targets and not stages:
+        finding = drowned_branch(inspection)
+        if finding is None:
+            raise NotChecked(NEEDS_BRANCHES)
+        yield finding
+        return
+    require_enough(sample, inspection)
     measure = headline(inspection.k)
-    yield fine(f"{measure} is {mean_of(measure, hybrid):.3f} on {len(hybrid)} cases")
+    yield fine(f"{measure} is {mean_of(measure, sample):.3f} on {len(sample)} cases")
+    # The last stage that was still better is the one after which gold is lost.
+    for name in reversed(stages):
+        yield _compare_stage(inspection, name, sample)
+    for target in targets:
+        yield _compare_branch(inspection, target)
 
-    for name, branch in inspection.branches.items():
-        alone = inspection.rerun(hybrid, branch.options)
-        loss = clear_loss(alone, hybrid, inspection.k)
-        if loss is None:
-            yield fine(f"{name} alone {mean_of(measure, alone):.3f}")
-        else:
-            yield fault(
-                f"the {name} branch alone has {loss.measure} {loss.better:.3f}, "
-                f"and the hybrid only {loss.worse:.3f} (n={len(hybrid)})",
-                loss.example,
-                "check that the other branch is alive, and that fusion puts both on one scale, higher being better",
-            )
+
+def _compare_branch(inspection: Inspection, target: Target) -> Verdict:
+    run = branch_run(inspection, target)
+    errors = errors_in(run.alone)
+    if errors:
+        raise CheckBroke(f"{target} fails when it runs alone: {errors}")
+    hybrid, alone = answerable(run.whole), answerable(run.alone)
+    if not hybrid and target.carried:
+        return fine(f"{target.name} took part in no answerable case")
+    if not target.carried:
+        require_enough(hybrid, inspection)
+    loss = clear_loss(alone, hybrid, inspection.k)
+    if loss is None:
+        return fine(f"{target.name} alone {mean_of(headline(inspection.k), alone):.3f}")
+    return fault(
+        f"{target} alone has {loss.measure} {loss.better:.3f}, and the hybrid only {loss.worse:.3f} (n={len(hybrid)})",
+        loss.example,
+        "check that the other branch is alive, and that fusion puts both on one scale, higher being better",
+        causes=[Cause.FUSION],
+    )
+
+
+def _compare_stage(inspection: Inspection, name: str, sample: Sequence[Result]) -> Verdict:
+    final = [result for result in sample if name in result.response.stages]
+    earlier = [with_hits(result, result.response.stages[name]) for result in final]
+    loss = clear_loss(earlier, final, inspection.k)
+    if loss is None:
+        return fine(f"after {name} {mean_of(headline(inspection.k), earlier):.3f}")
+    return fault(
+        f"the stage {name} has {loss.measure} {loss.better:.3f}, and the final hits {loss.worse:.3f} (n={len(final)})",
+        loss.example,
+        f"what comes after {name} loses gold; if it is a reranker, check the sign of its scores and the text it gets",
+        causes=[Cause.LOST_ORDER, Cause.REVERSED_ORDER],
+    )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from ...model.cases import Case
+from ...model.causes import Cause
 from ...model.gold import Gold
 from ...model.verdicts import NotChecked, Verdict
 from ...running.results import Result
@@ -16,6 +17,7 @@ from ...text.wording import count, first_few
 from ..cases import stale_gold
 from .findings import advice, fault, fine
 from .inspection import Inspection
+from .probes import NEEDS_CASES
 
 _FEWEST_CASES = 5
 _MOST_EXAMPLES = 5
@@ -26,6 +28,8 @@ _SHARE_OF_PAGES = 0.8
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
     """Look for the gold in the corpus, and then compare its ids with those of the hits."""
+    if not inspection.dataset.cases:
+        raise NotChecked(NEEDS_CASES)
     finding = _shifted_pages(inspection)
     if finding is not None:
         yield finding
@@ -41,15 +45,8 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         yield finding
         return
 
-    corpus = inspection.dataset.corpus
-    if corpus is None:
-        if not _all_gold_returned(inspection):
-            raise NotChecked("needs the passages to tell a miss from a stale label; give --rag-corpus")
-    elif gold:
-        foreign = sorted(returned.difference(corpus.by_id))
-        if foreign:
-            remedy = "the index may be older than the corpus; build it again"
-            yield advice(f"the corpus lacks {count(len(foreign), 'returned passage')}: {first_few(foreign)}", remedy)
+    if inspection.dataset.corpus is None and not _all_gold_returned(inspection):
+        raise NotChecked("needs the passages to tell a miss from a stale label; give --rag-corpus")
     yield fine("all gold is present")
 
 
@@ -70,13 +67,15 @@ def _shifted_pages(inspection: Inspection) -> Verdict | None:
         if len(shifted) < max(2, _SHARE_OF_PAGES * len(seen)):
             continue
         case, entry = shifted[0]
-        report = fault if len(shifted) >= _FEWEST_CASES else advice
-        return report(
+        lines = (
             f"pages are off by one: for {len(shifted)} of {count(len(seen), 'gold entry')}, "
             f"the document's best hit is on the page {side} the gold's",
             f"e.g. {case.place}: case {case.id} wants {entry}",
             off_by_one(shift),
         )
+        if len(shifted) < _FEWEST_CASES:
+            return advice(*lines)
+        return fault(*lines, causes=[Cause.LABELS])
     return None
 
 
@@ -115,6 +114,7 @@ def _stale_labels(inspection: Inspection) -> Verdict | None:
         f"stale labels: the corpus lacks {len(stale)} of {count(entries, 'gold entry')}",
         *examples,
         remedy,
+        causes=[Cause.LABELS],
     )
 
 
@@ -132,6 +132,7 @@ def _ambiguous_names(inspection: Inspection) -> Verdict | None:
                     f"{result.case.place}: case {result.case.id} wants doc {doc}, "
                     f"which fits {len(fitting)} returned documents: {first_few(fitting)}",
                     "write more of its path, or give --rag-corpus, which tells them apart",
+                    causes=[Cause.LABELS],
                 )
     return None
 
@@ -199,6 +200,7 @@ def _mismatched_ids(inspection: Inspection, gold: set[str], returned: set[str]) 
         "no gold id is ever a hit's id: "
         f"gold reads {first_few(sorted(gold), 2)}; hits read {first_few(sorted(returned), 2)}",
         remedy,
+        causes=[Cause.LABELS],
     )
 
 

@@ -5,11 +5,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from ...model.causes import Cause
 from ...model.verdicts import NotChecked, Status, Verdict
 from ...text.wording import count, describe
 from .findings import advice, fault, fine
 from .inspection import Inspection
 from .probes import CheckBroke
+
+# These only make a filter faster. Rows that they leave out are filtered all the same.
+_SCALAR_INDEXES = ("btree", "bitmap", "labellist", "zonemap", "bloomfilter", "ngram")
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
@@ -41,12 +45,14 @@ def _assess_database(name: str, database: Any) -> list[Verdict]:
     indexes = []
     for table in tables:
         for index in table.list_indices():
-            indexes.append((table, index))
+            if str(index.index_type).lower().replace("_", "") not in _SCALAR_INDEXES:
+                indexes.append((table, index))
     if not indexes:
-        return [Verdict(Status.NOT_CHECKED, f"{name} declares no index, so there is no coverage to check")]
+        return [Verdict(Status.NOT_CHECKED, f"{name} declares no full-text or vector index, so there is none to check")]
+    has_rows = any(table.count_rows() for table, _ in indexes)
     findings = []
     for table, index in indexes:
-        findings.append(_assess_index(name, table, index))
+        findings.append(_assess_index(name, table, index, has_rows))
     return findings
 
 
@@ -62,7 +68,7 @@ def _tables(database: Any) -> list[Any]:
     return tables
 
 
-def _assess_index(database_name: str, table: Any, index: Any) -> Verdict:
+def _assess_index(database_name: str, table: Any, index: Any, some_table_has_rows: bool) -> Verdict:
     rows = table.count_rows()
     stats = table.index_stats(index.name)
     if stats is None:
@@ -73,9 +79,13 @@ def _assess_index(database_name: str, table: Any, index: Any) -> Verdict:
     subject = f'{database_name}: the {index.index_type} index {index.name} of table "{table.name}"'
     remedy = f'table "{table.name}" has {unindexed:,} unindexed rows: run table.optimize()'
     if not rows:
-        return fault(f"{subject} covers no rows, since the table is empty; add the rows, then run table.optimize()")
+        message = f"{subject} covers no rows, since the table is empty; add the rows, then run table.optimize()"
+        if some_table_has_rows:
+            return advice(message)
+        return fault(message, causes=[Cause.MISSING_ROWS])
     if unindexed == rows:
-        return fault(f"{subject} covers 0 of {rows:,} rows", remedy, "and create indexes after their rows are in")
+        lines = [f"{subject} covers 0 of {rows:,} rows", remedy, "and create indexes after their rows are in"]
+        return fault(*lines, causes=[Cause.DEAD_INDEX])
     if unindexed:
         return advice(f"{subject} covers {rows - unindexed:,} of {rows:,} rows", remedy)
     return fine(subject)

@@ -2,26 +2,27 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
-from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from ...files import display_path
 from ...model.branches import Branch
 from ...model.cases import Case
 from ...model.corpus import Corpus, Passage
 from ...model.description import Limit
+from ...model.hits import Hit, Hits
 from ...model.requests import PassedFields, Request, Response
 from ...model.verdicts import NotChecked
-from ...running.control import Bm25
+from ...running.control import Control
 from ...running.results import Result, completed, errors_in
 from ...running.runs import Run
 from ...scoring.locating import Locator
 from ...settings.options import format_options
 from ...settings.values import Options, Settings
-from .probes import CheckBroke, ProbeKind, probe_error
-from .reach import fields_by_passage, seen_passages
+from .budget import share_out
+from .probes import NEEDS_CASES, NEEDS_CORPUS, TOO_FEW_CALLS, CheckBroke, ProbeKind, ProbeLog, probe_error
+from .reach import fields_by_passage, passages_among, seen_passages
 
 # The most cases that a check runs again.
 SAMPLE = 200
@@ -31,18 +32,6 @@ _FIRST_PROBES = 3
 Item = TypeVar("Item")
 
 
-@dataclass
-class ProbeLog:
-    """What one check has met so far, besides its findings."""
-
-    # A short hash of each extra call that it needed, so that those which checks share are counted once.
-    probes: set[str] = field(default_factory=set)
-    # The first error of each kind of probe. Any one fails the check.
-    errors: dict[ProbeKind | None, str] = field(default_factory=dict)
-    # The parts of the check that were not made, each with the reason.
-    missing: list[str] = field(default_factory=list)
-
-
 class Inspection:
     """The full system's run, as the health checks see it. They share one, and so share their samples and probes."""
 
@@ -50,8 +39,13 @@ class Inspection:
         self._run = run
         self._full = run.variant
         self._system = run.variant.system
+        self._probe_options = settings.health.options
+        self._probing = self._full.changed("a probe", self._probe_options)
+        self._calls = settings.health.calls
+        self._shared: dict[str, tuple[object, ProbeLog]] = {}
         self._lancedb = settings.lancedb
         self._off = {name.text for name in settings.health.off}
+        self.advisory = [name.text for name in settings.health.advisory]
         self.dataset = run.dataset
         self.profile = self._system.profile
         self.can_search = self._system.can_search
@@ -67,6 +61,8 @@ class Inspection:
     @cached_property
     def results(self) -> list[Result]:
         """The run's results, less those that met an error."""
+        if not self.dataset.cases:
+            raise NotChecked(NEEDS_CASES)
         every = self._run.cohort()
         sound = [result for result in every if not result.error]
         if not sound:
@@ -74,8 +70,17 @@ class Inspection:
         return sound
 
     @cached_property
+    def any_results(self) -> list[Result]:
+        """As `results`, for a check that can do without cases."""
+        if not self.dataset.cases:
+            return []
+        return self.results
+
+    @cached_property
     def sample(self) -> list[Result]:
-        """A seeded sample of the results, each with another request."""
+        """A seeded sample of the results, each with another request. It is empty in a run with no cases."""
+        if not self.dataset.cases:
+            return []
         distinct = {}
         # Where cases share a request, an answerable one comes last and stays.
         for result in sorted(self.results, key=lambda result: not result.case.unanswerable):
@@ -86,15 +91,32 @@ class Inspection:
     def corpus(self) -> Corpus:
         """The corpus, for checks that cannot do without it."""
         if self.dataset.corpus is None:
-            raise NotChecked("needs the passages; give --rag-corpus")
+            raise NotChecked(NEEDS_CORPUS)
         return self.dataset.corpus
 
     @cached_property
-    def control(self) -> Bm25 | None:
-        """Plain BM25 over the corpus, if there is a corpus and rank-bm25 is installed."""
-        if self.dataset.corpus is None or find_spec("rank_bm25") is None:
-            return None
-        return Bm25(self.dataset.corpus.passages)
+    def passages(self) -> Corpus:
+        """What probes are made of: the corpus or, if there is none, the hits of the cases."""
+        if self.dataset.corpus is None:
+            return passages_among(self.results) or self.corpus
+        return self.dataset.corpus
+
+    @cached_property
+    def control(self) -> Control:
+        """Plain BM25 over the passages."""
+        return Control(self.passages)
+
+    @cached_property
+    def allowances(self) -> Mapping[str, int]:
+        """The most probes for each check, and for each piece of shared work."""
+        cases = self.dataset.cases
+        return share_out(
+            self._calls,
+            cases=bool(cases),
+            branches=bool(self.branches),
+            filters=self.profile.takes_scope or bool(self.passed) or any(case.every_hit for case in cases),
+            limits=bool(self.profile.limits or self.passed),
+        )
 
     @cached_property
     def known_ids(self) -> int:
@@ -107,22 +129,24 @@ class Inspection:
     def returned_ids(self) -> set[str]:
         """The ids of all hits in the results."""
         ids: set[str] = set()
-        for result in self.results:
+        for result in self.any_results:
             ids.update(result.ids)
         return ids
 
     @cached_property
     def seen_passages(self) -> dict[Passage, list[Case]]:
         """The passages that are some case's gold or hit, each with those cases."""
-        return seen_passages(self.results, self.locator or Locator(self.corpus))
+        return seen_passages(self.any_results, self.locator or Locator(self.passages))
 
     @cached_property
     def fields_by_passage(self) -> dict[Passage, PassedFields]:
         """For each passage that some case's passed fields are known to reach, those fields."""
-        return fields_by_passage(self.seen_passages, self.corpus)
+        return fields_by_passage(self.seen_passages, self.passages)
 
     def limits(self) -> list[Limit]:
         """The retriever's own limits, under the passed fields of every case."""
+        if not self.dataset.cases:
+            return list(self.profile.limits)
         limits: list[Limit] = []
         for request in {case.passed: case.request for case in self.dataset.cases}.values():
             limits += self._system.limits(request, self._full)
@@ -141,21 +165,51 @@ class Inspection:
 
     def check_options(self, options: Options) -> None:
         """Raise InputError unless the retriever takes these options."""
-        self._system.check(self._full.changed("a probe", options).options)
+        self._system.check(self._probing.changed("a probe", options).options)
 
     def shuffled(self, items: Iterable[Item], name: Callable[[Item], str] = str) -> list[Item]:
         """The items in an order that depends only on the seed and their names."""
         return sorted(items, key=lambda item: _digest((self.seed, name(item))))
 
+    def shared(self, name: str, allowance: int, work: Callable[[], Item]) -> Item:
+        """The result of work that several checks need. It is done once, and what it met counts for each of them."""
+        if name not in self._shared:
+            own_log = self.log
+            log = self.log = ProbeLog(allowance)
+            try:
+                self._shared[name] = (work(), log)
+            except (NotChecked, CheckBroke) as reason:
+                self._shared[name] = (reason, log)
+            finally:
+                self.log = own_log
+        value, log = self._shared[name]
+        self.log.add(log)
+        if isinstance(value, Exception):
+            raise value
+        return cast(Item, value)
+
     def ask(self, requests: Sequence[Request], options: Options) -> list[Response]:
-        """Responses under these options, which may include k. An error is returned, not raised."""
+        """Responses under these options, which may include k, to as many requests as the allowance has room for.
+
+        An error is returned, not raised.
+        """
         self.require_search()
-        variant = self._full.changed("a probe", options)
+        variant = self._probing.changed("a probe", options)
+        allowed = []
         for request in requests:
-            if variant != self._full or request not in self._requests_of_cases:
-                self._count(request, variant.key)
-        responses = self._system.search(requests, variant)
-        return [replace(response, hits=completed(response.hits, self.dataset.corpus)) for response in responses]
+            is_free = variant == self._full and request in self._requests_of_cases
+            if not is_free and not self.log.spend(_probe_name(request, variant.key)):
+                break
+            allowed.append(request)
+        responses = []
+        for request, response in zip(allowed, self._system.search(allowed, variant), strict=True):
+            responses.append(replace(response, hits=self.completed(response.hits)))
+            self.log.answers.setdefault((request, variant.k), response)
+        return responses
+
+    def completed(self, hits: Sequence[Hit]) -> Hits:
+        """The hits, with what the corpus knows and they left out."""
+        return completed(hits, self.dataset.corpus)
 
     def is_off(self, kind: ProbeKind | None) -> bool:
         """Whether the settings turn such probes off."""
@@ -173,12 +227,12 @@ class Inspection:
         for position, response in enumerate(responses):
             if not response.error:
                 sound[position] = response
-        if len(sound) == len(requests):
+        if len(sound) == len(responses):
             return sound
         if kind is not None and self.is_off(kind):
             self.log.missing.append(f"the part that needs {kind.what}, which the retriever refuses")
         else:
-            asked_with = format_options({"k": self.k, **options})
+            asked_with = format_options({"k": self.k, **self._probe_options, **options})
             self.log.errors.setdefault(kind, probe_error(requests, responses, asked_with, kind))
         return sound
 
@@ -187,29 +241,38 @@ class Inspection:
         responses = self.answered(requests, options, kind)
         if len(responses) == len(requests):
             return list(responses.values())
-        if kind is not None and self.is_off(kind):
+        if kind in self.log.errors:
+            raise CheckBroke(self.log.errors[kind])
+        if kind is not None and self.is_off(kind) and self.log.room:
             raise NotChecked(f"needs {kind.what}, which the retriever refuses")
-        raise CheckBroke(self.log.errors[kind])
+        raise NotChecked(TOO_FEW_CALLS)
 
     def rerun(self, results: Sequence[Result], options: Options, kind: ProbeKind | None = None) -> list[Result]:
-        """The same cases' results under other options."""
+        """The same cases' results under other options. With none, they are what such results are compared with."""
         responses = self.probe([result.case.request for result in results], options, kind)
         k = options.get("k", self.k)
         pairs = zip(results, responses, strict=True)
         return [Result.of(result.case, response, k, self.dataset.corpus) for result, response in pairs]
 
-    def repeat(self, result: Result) -> Response:
-        """A second response for the same case, past every cache."""
+    def room_to_compare(self, further_calls: int = 1) -> int:
+        """How many cases the allowance lets a check ask further times. Under [health] set each needs one call more."""
+        return self.log.room // (further_calls + bool(self._probe_options))
+
+    def repeat(self, request: Request, options: Options, time: int) -> Response:
+        """Another response to a probe or a case's request, past every cache."""
         self.require_search()
-        self._count(result.case.request, "again")
-        return self._system.search_again(result.case.request, self._full)
+        if not self.log.spend(_probe_name(request, f"time {time}")):
+            raise NotChecked(TOO_FEW_CALLS)
+        response = self._system.search_again(request, self._probing.changed("a probe", options))
+        return replace(response, hits=self.completed(response.hits))
 
     @cached_property
     def _requests_of_cases(self) -> set[Request]:
         return {case.request for case in self.dataset.cases}
 
-    def _count(self, request: Request, how: str) -> None:
-        self.log.probes.add(_digest((request, how)).hex()[:10])
+
+def _probe_name(request: Request, how: str) -> str:
+    return _digest((request, how)).hex()[:10]
 
 
 def _digest(value: object) -> bytes:

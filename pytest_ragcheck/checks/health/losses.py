@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...model.verdicts import NotChecked
-from ...running.results import Result, groups_of, mean_of
+from ...running.results import Result, answerable, groups_of, mean_of
 from ...scoring.grouping import Grouped
 from ...scoring.measures import Measure, headline
 from ...scoring.permutation import ALPHA, FEWEST_GROUPS, p_value
 from ...text.wording import clip, count
+from .inspection import Inspection
+from .probes import NEEDS_CASES, TOO_FEW_CALLS
 
 # Sound systems differ by this much: an RRF hybrid can be 2.5 points under its vector branch.
 ORDINARY = 0.03
@@ -26,11 +28,20 @@ class Loss:
     example: str
 
 
-def require_enough(results: Sequence[Result]) -> None:
-    """Raise NotChecked if these answerable cases are too few for `clear_loss` ever to find a loss."""
-    groups = len(set(groups_of(results)))
-    if groups >= FEWEST_GROUPS:
+def is_enough(results: Sequence[Result]) -> bool:
+    """Whether `clear_loss` can ever find a loss on these answerable cases."""
+    return len(set(groups_of(results))) >= FEWEST_GROUPS
+
+
+def require_enough(results: Sequence[Result], inspection: Inspection) -> None:
+    """Raise NotChecked, with what is lacking, unless these answerable cases of the sample are enough."""
+    if is_enough(results):
         return
+    if not inspection.dataset.cases:
+        raise NotChecked(NEEDS_CASES)
+    if is_enough(answerable(inspection.sample)):
+        raise NotChecked(TOO_FEW_CALLS)
+    groups = len(set(groups_of(results)))
     if groups == len(results):
         raise NotChecked(f"needs {FEWEST_GROUPS} answerable cases or more to tell a loss from chance")
     raise NotChecked(
@@ -39,17 +50,20 @@ def require_enough(results: Sequence[Result]) -> None:
     )
 
 
-def clear_loss(better: Sequence[Result], worse: Sequence[Result], k: int, beyond: float = ORDINARY) -> Loss | None:
+def clear_loss(
+    better: Sequence[Result], worse: Sequence[Result], k: int, beyond: float = ORDINARY, at_least: float = 0
+) -> Loss | None:
     """A loss in recall or nDCG that is larger than `beyond` by more than chance explains. A group is one unit."""
     pairs = list(zip(better, worse, strict=True))
-    groups = groups_of(better)
-    if len(set(groups)) < FEWEST_GROUPS:
+    if not is_enough(better):
         return None
+    groups = groups_of(better)
     for measure in (headline(k), Measure("R", k), Measure("nDCG", k)):
         gaps = []
         for good, bad in pairs:
             gaps.append(measure(good.judged) - measure(bad.judged))
-        if _clearly_beyond(Grouped.of(gaps, groups), beyond):
+        grouped = Grouped.of(gaps, groups)
+        if grouped.mean >= at_least and _clearly_beyond(grouped, beyond):
             good, bad = pairs[gaps.index(max(gaps))]
             return Loss(measure, mean_of(measure, better), mean_of(measure, worse), _example(good, bad))
     return None

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from ...model.causes import Cause
 from ...model.description import Limit
 from ...model.verdicts import NotChecked, Verdict
 from ...running.results import Result, answerable, mean_of
 from ...scoring.measures import Measure
-from ...text.wording import count
+from ...text.wording import count, first_lines
 from .findings import fault, fine
 from .inspection import Inspection
 
@@ -28,19 +29,18 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         return
 
     short.sort(key=lambda limit: limit.value)
-    lines = [f"{limit.place} is {limit.value}, which is under k={k}" for limit in short[:_MOST_SHOWN]]
-    if len(short) > _MOST_SHOWN:
-        lines.append(f"... and {len(short) - _MOST_SHOWN} more")
+    lines = first_lines([f"{limit.place} is {limit.value}, which is under k={k}" for limit in short], _MOST_SHOWN)
     lines += _effect(inspection, short)
     lowest_value = short[0].value
     lines.append(f"set that to {k} or more in your code, or test what it returns with --rag-k={lowest_value}")
-    yield fault(*lines, "if one part is meant to give fewer, call the object from a function, which is tested as it is")
+    lines.append("if one part is meant to give fewer, call the object from a function, which is tested as it is")
+    yield fault(*lines, causes=[Cause.LIMIT])
 
 
 def _unseen_limit(inspection: Inspection) -> Iterator[Verdict]:
     """A function in a chain, or an attribute of another name, may cut the hits too."""
-    results = inspection.results
-    most = max(len(result.hits) for result in results)
+    results = inspection.any_results
+    most = max((len(result.hits) for result in results), default=0)
     if not 0 < most < inspection.k or inspection.known_ids <= 2 * most:
         return
     is_confined = any(result.case.scope or result.case.passed for result in results)
@@ -50,6 +50,7 @@ def _unseen_limit(inspection: Inspection) -> Iterator[Verdict]:
         yield fault(
             f"each of {len(results)} cases got exactly {count(most, 'hit')}, so a limit that cannot be seen is under k",
             f"look for a slice or a cut-off in your own steps, or test what it returns with --rag-k={most}",
+            causes=[Cause.LIMIT],
         )
 
 
@@ -76,6 +77,7 @@ def _effect(inspection: Inspection, short: list[Limit]) -> list[str]:
 
 
 def _recall_as_it_is(inspection: Inspection, raised: list[Result], lowest: int) -> list[str]:
+    raised = inspection.rerun(raised[: inspection.room_to_compare()], {})
     if not raised:
         return []
     # Asked for no more than its lowest limit, the object is called as it is.

@@ -1,10 +1,16 @@
-"""The kinds of probe that a sound retriever may refuse, and what to say when a probe meets an error."""
+"""The kinds of probe that a sound retriever may refuse, the log of a check's probes, and what to say of an error."""
 
+import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...model.requests import Request, Response
 from ...text.wording import clip, count
+
+NEEDS_CASES = "needs cases; give --rag-cases"
+NEEDS_CORPUS = "needs the passages; give --rag-corpus"
+NEEDS_BRANCHES = "needs the branches of a hybrid; return them with the hits, or give --rag-branch NAME:KEY=VALUE"
+TOO_FEW_CALLS = "needs more probes than it is allowed; raise [health] calls"
 
 
 class CheckBroke(Exception):
@@ -20,8 +26,40 @@ class ProbeKind:
 
 
 DEEP = ProbeKind("requests for more than k hits", "depth")
-OWN_WORDS = ProbeKind("queries made of a passage's first words", "self_retrieval")
+OWN_WORDS = ProbeKind("queries made of a passage's words", "self_retrieval")
 WHOLE_TEXT = ProbeKind("queries as long as a passage", "whole_text")
+
+
+@dataclass
+class ProbeLog:
+    """What one check has met so far, besides its findings."""
+
+    # How many more probes it may send.
+    room: int = sys.maxsize
+    # A short hash of each extra call that it needed, so that those which checks share are counted once.
+    probes: set[str] = field(default_factory=set)
+    # The first error of each kind of probe. Any one fails the check.
+    errors: dict[ProbeKind | None, str] = field(default_factory=dict)
+    # The parts of the check that were not made, each with the reason.
+    missing: list[str] = field(default_factory=list)
+    # The responses as the retriever gave them, by the request and its k.
+    answers: dict[tuple[Request, int], Response] = field(default_factory=dict)
+
+    def spend(self, probe: str) -> bool:
+        """Count a probe, unless there is no room for it. One that was counted before is free."""
+        if probe not in self.probes:
+            if not self.room:
+                return False
+            self.room -= 1
+            self.probes.add(probe)
+        return True
+
+    def add(self, shared: "ProbeLog") -> None:
+        """Take over what some shared work met. That had an allowance of its own."""
+        self.probes |= shared.probes
+        self.errors = shared.errors | self.errors
+        self.missing += shared.missing
+        self.answers |= shared.answers
 
 
 def probe_error(

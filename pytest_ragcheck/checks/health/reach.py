@@ -10,11 +10,27 @@ from ...model.corpus import Corpus, Passage
 from ...model.requests import PassedFields
 from ...running.results import Result
 from ...scoring.locating import Locator
+from ...text.folding import word_count, words
 from ..every_hit import value_of
 
 # A conversation changes what a query means, and hides no passage.
 _CONVERSATION = re.compile("history|messages|conversation|turns|chat", re.IGNORECASE)
 _JOINING_WORDS = ("and", "or", "not", "must", "must_not", "should", "operator", "conditions", "field", "value")
+# Hits stand in for a corpus only if this many have a text of several words.
+_FEWEST_HITS_WITH_TEXT = 12
+_FEWEST_WORDS = 6
+
+
+def passages_among(results: Sequence[Result]) -> Corpus | None:
+    """The hits that have a text, as a corpus; None if they are too few."""
+    passages = {}
+    for result in results:
+        for hit in result.hits:
+            if hit.text and hit.id not in passages and word_count(words(hit.text)) >= _FEWEST_WORDS:
+                passages[hit.id] = Passage(hit.id, hit.text, None, hit.doc, hit.collection, hit.page, hit.metadata)
+    if len({passage.text for passage in passages.values()}) < _FEWEST_HITS_WITH_TEXT:
+        return None
+    return Corpus(passages.values())
 
 
 def seen_passages(results: Sequence[Result], locate: Locator) -> dict[Passage, list[Case]]:

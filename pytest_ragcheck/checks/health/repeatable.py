@@ -1,48 +1,129 @@
 """Different answers to the same question."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import zip_longest
+from statistics import fmean
 
+from ...model.causes import Cause
 from ...model.hits import Hit
-from ...model.requests import Response
-from ...model.verdicts import Verdict
+from ...model.requests import Request, Response
+from ...model.verdicts import NotChecked, Verdict
 from ...running.results import Result
 from ...text.wording import clip, count
-from .findings import fault, fine
+from .findings import advice, fault, fine
 from .inspection import Inspection
+from .probes import TOO_FEW_CALLS
+from .survey import survey
 
 _QUERIES = 16
 _ROUNDING = 1e-5
+# An index that has settled gives the same answers this many more times.
+_CONFIRMATIONS = 2
+_CONFIRMED_QUERIES = 6
+# Rows that arrive late push out some of the first answer's hits. An answer to another query shares none.
+_FEWEST_KEPT = 0.2
+
+Answers = Mapping[Request, Response]
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
-    """Ask a few of the sample's queries a second time, and compare the answers."""
+    """Ask a few queries a second time. If the answers differ, ask again, to see whether they have settled."""
     inspection.require_search()
-    asked = inspection.sample[:_QUERIES]
-    examples = []
-    for result in asked:
-        difference = _difference(result, inspection.repeat(result))
-        if difference:
-            examples.append(f'e.g. "{clip(result.case.query, 60)}" {difference}')
-    if examples:
-        yield fault(
-            f"{len(examples)} of {count(len(asked), 'query')} got another answer when asked again",
-            examples[0],
-            "seed any sampling, break ties by id, keep no state between calls, and keep a batch's answers in order",
-        )
+    first, options = _first_answers(inspection)
+    if not first:
+        raise NotChecked(TOO_FEW_CALLS)
+    second = _ask_again(inspection, list(first), options, 2)
+    changes = _changes(first, second)
+    if not changes:
+        yield fine(f"{count(len(first), 'query')} got the same answer when asked again")
+        return
+    request, change = next(iter(changes.items()))
+    lines = [
+        f"{len(changes)} of {count(len(first), 'query')} got another answer when asked again",
+        f'e.g. "{clip(request.query, 60)}" {change}',
+    ]
+    changed = {request: second[request] for request in changes}
+    if _may_have_grown(inspection, first, changed) and _has_settled(inspection, changed, options):
+        remedy = "the answers then stayed the same, so the index was still settling; wait for it before the run"
+        yield advice(*lines, remedy)
     else:
-        yield fine(f"{count(len(asked), 'query')} got the same answer when asked again")
+        remedy = "seed any sampling, break ties by id, keep no state between calls, and keep a batch's answers in order"
+        yield fault(*lines, remedy, causes=[Cause.UNSTABLE])
 
 
-def _difference(result: Result, again: Response) -> str | None:
+def _first_answers(inspection: Inspection) -> tuple[Answers, dict[str, int]]:
+    """The answers to some cases or, in a run with none, to some of the survey's probes; and the k that those had."""
+    most = min(_QUERIES, inspection.room_to_compare())
+    answers = {}
+    if inspection.sample:
+        for result in inspection.rerun(inspection.sample[:most], {}):
+            answers[result.case.request] = replace(result.response, hits=inspection.completed(result.response.hits))
+        return answers, {}
+    survey(inspection)
+    (_, k), _ = next(reversed(inspection.log.answers.items()))
+    for (request, asked_k), response in inspection.log.answers.items():
+        if asked_k == k and not response.error and len(answers) < most:
+            answers[request] = replace(response, hits=inspection.completed(response.hits))
+    return answers, {"k": k}
+
+
+def _ask_again(inspection: Inspection, requests: Sequence[Request], options: dict[str, int], time: int) -> Answers:
+    return {request: inspection.repeat(request, options, time) for request in requests}
+
+
+def _changes(first: Answers, second: Answers) -> dict[Request, str]:
+    changes = {}
+    for request, again in second.items():
+        difference = _difference(first[request].hits, again)
+        if difference:
+            changes[request] = difference
+    return changes
+
+
+def _may_have_grown(inspection: Inspection, first: Answers, changed: Answers) -> bool:
+    """Whether the new answers keep some of the old hits, and most cases keep their gold."""
+    kept = []
+    for request, again in changed.items():
+        old = {hit.id for hit in first[request].hits}
+        if again.error or len(again.hits) < len(first[request].hits):
+            return False
+        if old:
+            kept.append(len(old.intersection(hit.id for hit in again.hits)) / len(old))
+    if kept and fmean(kept) < _FEWEST_KEPT:
+        return False
+    lost = 0
+    for result in inspection.sample:
+        later = changed.get(result.case.request)
+        if later and result.rank and not Result.of(result.case, later, result.k, result.corpus).rank:
+            lost += 1
+    return lost <= len(changed) / 4
+
+
+def _has_settled(inspection: Inspection, changed: Answers, options: dict[str, int]) -> bool:
+    """It may have been changing still at the second time, so the third is what later ones must agree with."""
+    requests = list(changed)[: min(_CONFIRMED_QUERIES, inspection.log.room // (_CONFIRMATIONS + 1))]
+    if not requests:
+        return False
+    third = _ask_again(inspection, requests, options, 3)
+    if any(response.error for response in third.values()):
+        return False
+    for time in range(4, 4 + _CONFIRMATIONS):
+        if _changes(third, _ask_again(inspection, requests, options, time)):
+            return False
+    return True
+
+
+def _difference(hits: Sequence[Hit], again: Response) -> str | None:
     """How the second answer differs from the first, if it does."""
     if again.error:
         return f"was answered, and then {again.error}".partition("\n")[0]
-    ids_again = [hit.id for hit in again.hits]
-    if _only_rounding(result.hits, again.hits):
+    if _only_rounding(hits, again.hits):
         return None
-    for rank, (first, second) in enumerate(zip_longest(result.ids, ids_again), 1):
+    ids = [hit.id for hit in hits]
+    ids_again = [hit.id for hit in again.hits]
+    for rank, (first, second) in enumerate(zip_longest(ids, ids_again), 1):
         if first != second:
             return f"had {first or 'nothing'} at rank {rank}, and then {second or 'nothing'}"
     return None

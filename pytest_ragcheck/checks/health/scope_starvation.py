@@ -1,21 +1,26 @@
 """A scope that is applied after the cut, so that a scoped search returns too few hits."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from ...model.causes import Cause
 from ...model.hits import Hit
 from ...model.requests import Request, Response
 from ...model.verdicts import NotChecked, Verdict
-from ...running.results import Result
 from ...text.wording import clip, count
+from .addressing import addressing_of, takes_scope
 from .findings import fault, fine
 from .inspection import Inspection
-from .probes import DEEP
+from .own_words import opening_query
+from .probes import DEEP, TOO_FEW_CALLS
+from .survey import survey
 
 _QUERIES = 12
+_CALLS_PER_QUERY = 3
 # Deep enough to see past a retriever that fetches some multiple of k before it filters.
 _VERY_DEEP = 1000
+_TRIED_VERY_DEEP = 3
 # The hits within this multiple of k count as near the top.
 _NEAR_MULTIPLE_OF_K = 5
 
@@ -38,16 +43,18 @@ class _Shortfall:
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
-    """Learn from deep searches with no scope what each collection has to give, and then ask for it with a scope."""
+    """Learn from deep searches what each collection has to give, and then ask for it with a scope."""
     inspection.require_search()
-    profile = inspection.profile
-    scoped = []
-    for result in inspection.results:
-        if result.case.scope:
-            scoped.append(result)
-    if not (profile.names_scope or (profile.takes_scope and scoped)):
+    if not takes_scope(inspection):
         raise NotChecked("needs a retriever that takes scope")
-    searches = _plan_searches(inspection, _choose_results(inspection, scoped))
+    most = min(_QUERIES, (inspection.log.room - _TRIED_VERY_DEEP) // _CALLS_PER_QUERY)
+    if most < 1:
+        raise NotChecked(TOO_FEW_CALLS)
+    requests = _choose_requests(inspection, most)
+    if _needs_scope(inspection, requests):
+        searches = _plan_within_scopes(inspection, [request for request in requests if request.scope])
+    else:
+        searches = _plan_searches(inspection, requests)
     if not searches:
         raise NotChecked("needs hits with collections; give them one, or give --rag-corpus")
 
@@ -56,35 +63,55 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     for search, response in zip(searches, responses, strict=True):
         if len(response.hits) < search.due:
             shortfalls.append(_Shortfall(search.request, search.due, len(response.hits)))
-    yield _assess(shortfalls, len(searches))
+    yield _assess(shortfalls, len(searches), bool(inspection.databases()))
 
 
-def _choose_results(inspection: Inspection, scoped: Sequence[Result]) -> list[Result]:
-    # Scoped cases that came back short are the likeliest to show it.
+def _choose_requests(inspection: Inspection, most: int) -> dict[Request, bool]:
+    """Some requests, and whether each is a scoped one that came back short. Those are the likeliest to show it."""
     short = []
-    for result in scoped:
-        if len(result.hits) < inspection.k:
+    for result in inspection.any_results:
+        if result.case.scope and len(result.hits) < inspection.k:
             short.append(result)
     short = inspection.shuffled(short, lambda result: result.case.id)
-    by_case = {}
-    for result in [*short[: _QUERIES // 2], *inspection.sample]:
-        by_case[result.case.id] = result
-    return list(by_case.values())[:_QUERIES]
+    short_requests = {result.case.request for result in short}
+    requests = [result.case.request for result in [*short[: most // 2], *inspection.sample]]
+    if not requests:
+        addressing = addressing_of(inspection)
+        for trial in survey(inspection):
+            requests.append(addressing.request(trial.passage, opening_query(inspection, trial.passage)))
+    return {request: request in short_requests for request in list(dict.fromkeys(requests))[:most]}
 
 
-def _plan_searches(inspection: Inspection, results: Sequence[Result]) -> list[_ScopedSearch]:
-    """A scoped search for each result whose query finds hits that have a collection."""
+def _needs_scope(inspection: Inspection, requests: Iterable[Request]) -> bool:
+    """Whether every request has a scope, and the retriever rightly answers none of them without."""
+    if not all(request.scope for request in requests):
+        return False
+    return not any(response.hits for response in inspection.ask([each.unscoped() for each in requests], {}))
+
+
+def _plan_within_scopes(inspection: Inspection, requests: Sequence[Request]) -> list[_ScopedSearch]:
+    """Each request is due what a deep search under its own scope shows to be there."""
+    searches = []
+    for request, deep in zip(requests, _probe_deep(inspection, requests), strict=True):
+        if deep.hits:
+            documents = {hit.doc or hit.id for hit in deep.hits}
+            searches.append(_ScopedSearch(request, min(inspection.k, len(documents))))
+    return searches
+
+
+def _plan_searches(inspection: Inspection, requests: Mapping[Request, bool]) -> list[_ScopedSearch]:
+    """A scoped search for each request whose query, with no scope, finds hits that have a collection."""
     k = inspection.k
-    unscoped = [result.case.request.unscoped() for result in results]
+    unscoped = [request.unscoped() for request in requests]
     deep_responses = _probe_deep(inspection, unscoped)
     plain_responses = inspection.probe(unscoped, {})
     searches = []
-    for result, deep, plain in zip(results, deep_responses, plain_responses, strict=True):
+    for request, deep, plain in zip(requests, deep_responses, plain_responses, strict=True):
         matches = _matches_by_collection(deep.hits)
         if not matches:
             continue
-        if result.case.scope and len(result.hits) < k:
-            scope = result.case.scope
+        if request.scope and requests[request]:
+            scope = request.scope
         else:
             scope = (_hardest_collection(deep.hits, matches, k),)
         # A retriever that drops near-duplicates returns fewer than k with no scope too, and by no fixed number.
@@ -93,14 +120,14 @@ def _plan_searches(inspection: Inspection, results: Sequence[Result]) -> list[_S
         else:
             most_due = min(1, len(plain.hits))
         in_scope = sum(matches[name] for name in scope)
-        searches.append(_ScopedSearch(result.case.request.scoped(scope), min(most_due, in_scope)))
+        searches.append(_ScopedSearch(request.scoped(scope), min(most_due, in_scope)))
     return searches
 
 
 def _probe_deep(inspection: Inspection, requests: Sequence[Request]) -> list[Response]:
     depth = max(_VERY_DEEP, inspection.deep_k)
     # An error for every query is a limit on k, and one for only some of them is a fault.
-    if all(response.error for response in inspection.ask(requests, {"k": depth})):
+    if all(response.error for response in inspection.ask(requests[:_TRIED_VERY_DEEP], {"k": depth})):
         refusal = f"the retriever refuses a request for {depth:,}"
         depth = inspection.deep_k
         inspection.log.missing.append(f"a filter that is applied after a cut at {depth} hits or more, since {refusal}")
@@ -126,7 +153,7 @@ def _hardest_collection(hits: Sequence[Hit], matches: Counter[str], k: int) -> s
     return min(spare, key=lambda name: (spare[name], name))
 
 
-def _assess(shortfalls: Sequence[_Shortfall], searches: int) -> Verdict:
+def _assess(shortfalls: Sequence[_Shortfall], searches: int, on_lancedb: bool) -> Verdict:
     of_all = f"of {count(searches, 'scoped search')}"
     severe = []
     for shortfall in shortfalls:
@@ -138,9 +165,13 @@ def _assess(shortfalls: Sequence[_Shortfall], searches: int) -> Verdict:
 
     worst = max(shortfalls, key=lambda shortfall: shortfall.due - shortfall.returned)
     scope = ", ".join(worst.request.scope or ())
+    remedy = "the filter is applied after the cut; filter first, or have an approximate index search on until k are met"
+    if on_lancedb:
+        remedy = "the filter is applied after the cut; filter first, with where(..., prefilter=True)"
     return fault(
         f"{len(shortfalls)} {of_all} returned fewer hits than the scope has",
         f'e.g. "{clip(worst.request.query, 60)}" in {scope} returned {worst.returned}; '
-        f"a deep search with no scope finds {worst.due} or more there",
-        "the filter is applied after the cut; filter first (in LanceDB, where(..., prefilter=True))",
+        f"a deep search finds {worst.due} or more there",
+        remedy,
+        causes=[Cause.LATE_FILTER],
     )

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from ...model.causes import Cause
 from ...model.hits import Hit
 from ...model.verdicts import Verdict
 from ...running.results import Result
 from ...scoring.matching import meets
 from ...text.wording import count, first_few
 from .findings import advice, fault, fine
-from .inspection import SAMPLE, Inspection
-from .probes import DEEP
-from .score_order import ScoredResult, scored
+from .inspection import Inspection
+from .probes import DEEP, TOO_FEW_CALLS
+from .score_order import Scored, scored
 
 _FEWEST_FLAT_RANKINGS = 3
 _NEARLY_ALL = 0.9
@@ -23,6 +24,9 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     if finding is not None:
         yield finding
         return
+    if not inspection.dataset.cases:
+        yield fine(f"scores vary within {count(len(rankings), 'ranking')}")
+        return
 
     lucky = _lucky_cases(inspection, rankings)
     if lucky:
@@ -34,29 +38,30 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         yield fine(f"no gold is in the top {inspection.k} by a tie")
 
 
-def _flat_scores(inspection: Inspection, rankings: Sequence[ScoredResult]) -> Verdict | None:
+def _flat_scores(inspection: Inspection, rankings: Sequence[Scored]) -> Verdict | None:
     """A fault if nearly every ranking gives all its hits the same score."""
     flat = []
-    for result, scores in rankings:
-        if min(scores) == max(scores):
+    for ranking in rankings:
+        if min(ranking.scores) == max(ranking.scores):
             # Copies of one passage have every right to one score.
-            contents = {hit.text or hit.id for hit in result.hits}
+            contents = {hit.text or hit.id for hit in ranking.hits}
             if len(contents) > 1:
-                flat.append((result, scores))
+                flat.append(ranking)
 
     nearly_all_flat = len(flat) >= max(_FEWEST_FLAT_RANKINGS, _NEARLY_ALL * len(rankings))
-    one_score_everywhere = len(flat) == len(rankings) and len(_distinct_scores(inspection.results)) == 1
+    one_score_everywhere = len(flat) == len(rankings) and len(_distinct_scores(inspection.any_results or rankings)) == 1
     if not nearly_all_flat and not one_score_everywhere:
         return None
-    result, scores = flat[0]
+    scores = flat[0].scores
     return fault(
         f"every hit has the same score in {len(flat)} of {count(len(rankings), 'ranking')}",
-        f"e.g. case {result.case.id}: all {len(scores)} hits score {scores[0]:.6g}",
+        f"e.g. {flat[0]}: all {len(scores)} hits score {scores[0]:.6g}",
         "the order is then chance or storage order; return real scores, or none",
+        causes=[Cause.WEAK_SCORING],
     )
 
 
-def _distinct_scores(results: Sequence[Result]) -> set[float | None]:
+def _distinct_scores(results: Sequence[Result | Scored]) -> set[float | None]:
     scores = set()
     for result in results:
         for hit in result.hits:
@@ -64,13 +69,13 @@ def _distinct_scores(results: Sequence[Result]) -> set[float | None]:
     return scores
 
 
-def _lucky_cases(inspection: Inspection, rankings: Sequence[ScoredResult]) -> list[str]:
+def _lucky_cases(inspection: Inspection, rankings: Sequence[Scored]) -> list[str]:
     """The ids of the cases whose gold is in the top k only because a tie fell its way."""
     lucky = []
     next_hit_unknown = []
-    for result, scores in rankings:
+    for result, _, scores, _ in rankings:
         # Only gold that has the last hit's score can have tied with what was cut.
-        if len(scores) != inspection.k or not _gold_has_score(result, scores[-1]):
+        if not isinstance(result, Result) or len(scores) != inspection.k or not _gold_has_score(result, scores[-1]):
             continue
         next_hit = result.response.surplus
         if next_hit is None:
@@ -82,7 +87,10 @@ def _lucky_cases(inspection: Inspection, rankings: Sequence[ScoredResult]) -> li
         cases = count(len(next_hit_unknown), "case")
         inspection.log.missing.append(f"ties at the cut in {cases}, since the stored run holds no hit past it")
     elif next_hit_unknown:
-        asked = next_hit_unknown[:SAMPLE]
+        asked = next_hit_unknown[: inspection.log.room]
+        if len(asked) < len(next_hit_unknown):
+            cases = count(len(next_hit_unknown) - len(asked), "case")
+            inspection.log.missing.append(f"ties at the cut in {cases}, which {TOO_FEW_CALLS}")
         responses = inspection.answered([result.case.request for result in asked], {"k": inspection.deep_k}, DEEP)
         for position, response in responses.items():
             if _rival_was_cut(asked[position], response.hits):

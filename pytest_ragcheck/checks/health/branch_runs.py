@@ -1,0 +1,41 @@
+"""The sampled cases as each branch answers them alone."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...model.hits import Hit
+from ...model.requests import Response
+from ...running.results import Result
+from .budget import BRANCH_CASES
+from .inspection import Inspection
+from .targets import Target
+
+
+class BranchRun(NamedTuple):
+    """The same cases' results from the whole retriever and from one branch. Only the branch's may have errors."""
+
+    whole: list[Result]
+    alone: list[Result]
+
+
+def branch_run(inspection: Inspection, target: Target) -> BranchRun:
+    """A carried branch costs no call."""
+    if target.carried:
+        whole = [result for result in inspection.sample if target.name in result.response.branches]
+        return BranchRun(whole, [with_hits(result, result.response.branches[target.name]) for result in whole])
+    allowance = inspection.allowances.get(BRANCH_CASES, 0) // len(inspection.branches)
+    return inspection.shared(f"cases of {target}", allowance, lambda: _run_alone(inspection, target))
+
+
+def with_hits(result: Result, hits: Sequence[Hit]) -> Result:
+    """The result that the case would have had with the first k of these hits."""
+    return Result.of(result.case, Response(tuple(hits[: result.k])), result.k, result.corpus)
+
+
+def _run_alone(inspection: Inspection, target: Target) -> BranchRun:
+    whole = inspection.rerun(inspection.sample[: inspection.room_to_compare()], {})
+    responses = inspection.ask([result.case.request for result in whole], target.branch.options)
+    alone = []
+    for result, response in zip(whole, responses, strict=True):
+        alone.append(Result.of(result.case, response, result.k, result.corpus))
+    return BranchRun(whole, alone)

@@ -1,0 +1,164 @@
+"""Queries that have an answer in the corpus, and get no hits or too few."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from ...model.causes import Cause
+from ...model.hits import Hit
+from ...model.requests import Request
+from ...model.verdicts import NotChecked, Verdict
+from ...running.results import Result, answerable
+from ...text.folding import words
+from ...text.wording import clip, count
+from .addressing import addressing_of
+from .branch_runs import with_hits
+from .control_runs import comparable_hits
+from .findings import advice, fault, fine
+from .inspection import Inspection
+from .losses import clear_loss
+from .own_words import ask_for, opening_query
+from .questions import Asked, case_questions, made_up_questions
+from .shares import is_clearly_over
+from .survey import NEAR_TOP, Trial, any_trials
+
+# A query may share no word with its answer, or fall under a threshold that suits the model.
+_ORDINARY = 0.1
+_ORDINARY_OF_OPENINGS = 0.02
+# With no passages and no probes, the cases may be hard on purpose, or the retriever a stand-in.
+_ORDINARY_WITHOUT_PASSAGES = 0.5
+_FEWEST_QUERIES = 5
+_SMALL_GAIN = 0.015
+_TRIED = 5
+_PUNCTUATION = re.compile(r"[^\w\s]")
+
+
+def check(inspection: Inspection) -> Iterator[Verdict]:
+    """Count the empty answers, and see what the unused slots cost. Then find what it takes to get an answer."""
+    trials = any_trials(inspection)
+    cases = case_questions(inspection)
+    questions = made_up_questions(inspection)
+    openings = _openings(inspection, trials)
+    if len(cases) + len(questions) + len(openings) < _FEWEST_QUERIES:
+        raise NotChecked(f"needs {_FEWEST_QUERIES} answerable cases, or the passages; give --rag-corpus")
+    everything = [*cases, *questions, *openings]
+
+    lines = _too_many_empty(_with_a_match(inspection, cases), "answerable cases", _ORDINARY)
+    lines = lines or _too_many_empty(questions, "questions about a passage", _ORDINARY)
+    lines = lines or _cost_of_unused_slots(inspection)
+    if not lines:
+        lines = _too_many_empty(openings, "passages' first words", _ORDINARY_OF_OPENINGS)
+        # A passage that is not indexed gets no answer from a strict search, and self_retrieval reports that.
+        if lines and not _punctuation_matters(inspection, openings):
+            lines = []
+    if not lines:
+        empty = sum(not each.hits for each in [*cases, *questions])
+        yield fine(f"{empty} of {count(len(cases) + len(questions), 'query')} got no hits")
+        return
+    causes, remedy = _diagnose(inspection, everything, trials)
+    empty = sum(not each.hits for each in cases)
+    if trials or inspection.dataset.corpus or is_clearly_over(empty, len(cases), _ORDINARY_WITHOUT_PASSAGES):
+        yield fault(*lines, remedy, causes=causes)
+    else:
+        yield advice(*lines, remedy)
+
+
+def _openings(inspection: Inspection, trials: Sequence[Trial]) -> list[Asked]:
+    if not trials:
+        return []
+    addressing = addressing_of(inspection)
+    asked = []
+    for trial in trials:
+        asked.append(Asked(addressing.request(trial.passage, opening_query(inspection, trial.passage)), trial.hits))
+    return asked
+
+
+def _with_a_match(inspection: Inspection, cases: Sequence[Asked]) -> list[Asked]:
+    """Full-text search rightly returns nothing for a query with no word of the corpus, or only common ones."""
+    corpus = inspection.dataset.corpus
+    if corpus is None:
+        return list(cases)
+    matching = []
+    for each in cases:
+        if each.hits or any(
+            0 < inspection.control.passages_with(word) <= len(corpus) / 10 + 1 for word in words(each.request.query)
+        ):
+            matching.append(each)
+    return matching
+
+
+def _too_many_empty(asked: Sequence[Asked], what: str, ordinary: float) -> list[str]:
+    empty = [each for each in asked if not each.hits]
+    if len(empty) < _FEWEST_QUERIES or not is_clearly_over(len(empty), len(asked), ordinary):
+        return []
+    return [f"{len(empty)} of {len(asked)} {what} get no hits", f'e.g. "{clip(empty[0].request.query, 60)}"']
+
+
+def _cost_of_unused_slots(inspection: Inspection) -> list[str]:
+    """Whether plain BM25's hits, put in the slots that the retriever left empty, would hold much gold."""
+    results = answerable(inspection.sample)
+    short = [result for result in results if len(result.hits) < result.k]
+    if inspection.dataset.corpus is None or not short:
+        return []
+    filled = list(map(_filled, results, comparable_hits(inspection, results)))
+    loss = clear_loss(filled, results, inspection.k, _SMALL_GAIN)
+    if loss is None:
+        return []
+    return [
+        f"{len(short)} of {len(results)} answerable cases get fewer than {inspection.k} hits; "
+        f"filling those slots from plain BM25 raises {loss.measure} from {loss.worse:.3f} to {loss.better:.3f}",
+        loss.example,
+    ]
+
+
+def _filled(result: Result, control: Sequence[Hit]) -> Result:
+    if len(result.hits) >= result.k:
+        return result
+    returned = set(result.ids)
+    return with_hits(result, [*result.hits, *(hit for hit in control if hit.id not in returned)])
+
+
+def _diagnose(inspection: Inspection, asked: Sequence[Asked], trials: Sequence[Trial]) -> tuple[list[Cause], str]:
+    lengths = {min(len(each.hits), inspection.k) for each in asked}
+    if len(lengths) == 1 and lengths != {0}:
+        (length,) = lengths
+        return [Cause.LIMIT], f"every query gets exactly {length}; pass k on, or test that with --rag-k={length}"
+    if _punctuation_matters(inspection, asked):
+        return [Cause.QUERY_SYNTAX], "without its punctuation a query is answered; escape it, and swallow no errors"
+    if _needs_every_word(inspection, trials):
+        remedy = "one word that a passage lacks is enough: every word, or the exact phrase, is required; match any word"
+        return [Cause.ALL_WORDS], remedy
+    floor = ""
+    scores = [hit.score for each in asked for hit in each.hits if hit.score is not None]
+    if scores:
+        floor = f" (no hit scores under {min(scores):.3g})"
+    remedy = (
+        f"several causes fit: a threshold that does not suit these scores{floor}, a filter that comes after the cut, "
+        "or too many words being required"
+    )
+    return [Cause.THRESHOLD, Cause.LATE_FILTER, Cause.ALL_WORDS], remedy
+
+
+def _punctuation_matters(inspection: Inspection, asked: Sequence[Asked]) -> bool:
+    """Nearly all the empty answers are to queries with punctuation, and those are answered without it."""
+    empty = [each.request for each in asked if not each.hits]
+    requests: list[Request] = []
+    for request in empty:
+        if _PUNCTUATION.search(request.query):
+            requests.append(request._replace(query=_PUNCTUATION.sub(" ", request.query)))
+    if not requests or not inspection.can_search:
+        return False
+    responses = inspection.ask(requests[:_TRIED], {})
+    return sum(bool(response.hits) for response in responses) > max(1, len(responses) * 2 / 3)
+
+
+def _needs_every_word(inspection: Inspection, trials: Sequence[Trial]) -> bool:
+    """Add the longest word of one passage to the opening of another."""
+    found = [trial.passage for trial in trials if trial.first_rank and trial.first_rank <= NEAR_TOP]
+    queries = {}
+    for passage, other in pairwise(found[: _TRIED + 1]):
+        foreign = set(words(other.text)).difference(words(passage.content))
+        if foreign:
+            queries[passage] = f"{max(sorted(foreign), key=len)} {opening_query(inspection, passage)}"
+    answers = ask_for(inspection, queries)
+    return bool(answers) and not any(answers.values())

@@ -1,0 +1,114 @@
+"""An index that holds only the start of each passage, or only its title."""
+
+from collections.abc import Iterator, Sequence
+from statistics import median
+
+from ...model.causes import Cause
+from ...model.corpus import Passage
+from ...model.verdicts import NotChecked, Verdict
+from ...text.folding import closing, fold_text, word_count, words
+from ...text.wording import clip
+from .findings import fault, fine
+from .inspection import Inspection
+from .own_scores import own_scores
+from .own_words import ask_for
+from .probes import TOO_FEW_CALLS
+from .recognizing import OPENING_WORDS, rank_of
+from .shares import is_clearly_over
+from .single_words import FEWEST_WORDS, STEM, WordTrial, any_word_trials, goes_by_words, rare_words, try_words
+from .survey import easily_found, ranks_in
+
+_FEWEST_PASSAGES = 8
+_MOST_PASSAGES = 40
+_MOST_WORDS = 20
+_LONG = 1.5 * OPENING_WORDS
+# A model reads only so many tokens, and the last words of a passage say less of it than the first.
+_ORDINARY_MISSES = 0.15
+_ORDINARY_OUTRANKED = 0.05
+# A vector that holds only the opening is nearer to that than to the whole text, by at least this much.
+_NEARER = 0.03
+_REMEDY = "only the start of each passage is indexed or embedded; look for a cut at some length, or the wrong column"
+
+
+def check(inspection: Inspection) -> Iterator[Verdict]:
+    """Ask for long passages, which their first words do find, by their last ones."""
+    passages = []
+    for trial in easily_found(inspection):
+        if word_count(words(trial.passage.text)) >= _LONG:
+            passages.append(trial.passage)
+    if len(passages) < _FEWEST_PASSAGES:
+        raise NotChecked(f"needs {_FEWEST_PASSAGES} passages of {_LONG:.0f} words or more")
+    if inspection.log.room < _FEWEST_PASSAGES:
+        raise NotChecked(TOO_FEW_CALLS)
+    finding = None
+    early = any_word_trials(inspection)
+    if goes_by_words(early, inspection):
+        finding = _by_a_late_word(inspection, passages, early)
+    yield finding or _by_the_last_words(inspection, passages)
+
+
+def _by_a_late_word(inspection: Inspection, passages: Sequence[Passage], early: Sequence[WordTrial]) -> Verdict | None:
+    """For full-text search. None if too few passages have a rare word near their end."""
+    chosen = {}
+    for passage in passages:
+        written = passage.content.split()
+        cut = len(written) * 3 // 4
+        early_stems = {word[:STEM] for word in words(" ".join(written[:cut]))}
+        for word in rare_words(inspection, " ".join(written[cut:])):
+            if fold_text(word)[:STEM] not in early_stems:
+                chosen[passage] = word
+        if len(chosen) == _MOST_WORDS:
+            break
+    if len(chosen) < FEWEST_WORDS:
+        return None
+    trials = try_words(inspection, chosen)
+    missed = [trial for trial in trials if _is_left_out(inspection, trial)]
+    # Words that are tokenized unlike the passages are missed wherever they stand.
+    ordinary = max(_ORDINARY_MISSES, sum(not trial.found for trial in early) / len(early))
+    summary = f"a rare word near the end finds {len(trials) - len(missed)} of {len(trials)} passages"
+    if not is_clearly_over(len(missed), len(trials), ordinary):
+        return fine(summary)
+    example = f'e.g. "{missed[0].word}" should return {missed[0].passage.id}'
+    return fault(f"{summary}, though one near the start does", example, _REMEDY, causes=[Cause.PARTIAL_TEXT])
+
+
+def _is_left_out(inspection: Inspection, trial: WordTrial) -> bool:
+    """A full answer may just have no room for the passage."""
+    return len(trial.hits) < inspection.k and not rank_of(trial.passage, trial.hits, inspection.passages)
+
+
+def _by_the_last_words(inspection: Inspection, passages: Sequence[Passage]) -> Verdict:
+    queries = {}
+    for passage in passages:
+        query = closing(passage.text, OPENING_WORDS)
+        # A footer that many passages have is no fair query.
+        if [best for best, _ in inspection.control.search(query, 1)] == [passage]:
+            queries[passage] = query
+        if len(queries) == _MOST_PASSAGES:
+            break
+    if len(queries) < _FEWEST_PASSAGES:
+        raise NotChecked(f"needs {_FEWEST_PASSAGES} long passages with an ending of their own")
+    ranks = ranks_in(inspection, ask_for(inspection, queries))
+    missed = [passage for passage, rank in ranks.items() if rank is None]
+    outranked = [passage for passage, rank in ranks.items() if rank != 1]
+    summary = f"their last {OPENING_WORDS} words find {len(ranks) - len(missed)} of {len(ranks)} passages"
+    if is_clearly_over(len(outranked), len(ranks), _ORDINARY_OUTRANKED) and _opening_scores_best(inspection):
+        first_line = f"passages score higher against their first words than against their whole text, and {summary}"
+        causes = [Cause.PARTIAL_TEXT]
+        remedy = _REMEDY
+    elif is_clearly_over(len(missed), len(ranks), _ORDINARY_MISSES):
+        first_line = f"{summary}, though their first words find them all"
+        causes = [Cause.PARTIAL_TEXT, Cause.APPROXIMATE_INDEX]
+        remedy = "either only the start of each is indexed or embedded, or an approximate index searches too narrowly"
+    else:
+        return fine(summary)
+    passage = (missed or outranked)[0]
+    return fault(first_line, f'e.g. "{clip(queries[passage], 60)}" should return {passage.id}', remedy, causes=causes)
+
+
+def _opening_scores_best(inspection: Inspection) -> bool:
+    leads = []
+    for own in own_scores(inspection):
+        if own.opening is not None and not own.suspect and word_count(words(own.trial.passage.text)) >= _LONG:
+            leads.append(own.opening - own.score)
+    return len(leads) >= 3 and median(leads) >= _NEARER

@@ -1,0 +1,117 @@
+"""Hits from outside a request's scope or tenant, when the query is made to draw them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
+from typing import NamedTuple
+
+from ...formats.comparing import comparable_values
+from ...model.causes import Cause
+from ...model.corpus import Passage
+from ...model.hits import Hit
+from ...model.requests import Request
+from ...model.verdicts import NotChecked, Verdict
+from ...text.wording import clip, count, first_few
+from ..every_hit import value_of
+from .addressing import addressing_of, takes_scope
+from .findings import fault, fine
+from .inspection import Inspection
+from .own_words import opening_query
+from .probes import OWN_WORDS, TOO_FEW_CALLS
+from .sampling import sample_passages
+
+_MOST_PROBES = 24
+
+# For each key of a passage, the values that it may have.
+_Rule = Mapping[str, Sequence[str]]
+
+
+class _Bait(NamedTuple):
+    """A request that is confined by a rule, and whose query is the words of a passage that breaks it."""
+
+    request: Request
+    rule: _Rule
+
+
+def check(inspection: Inspection) -> Iterator[Verdict]:
+    """Ask for passages by their own words, under another collection's scope or with another tenant's fields."""
+    inspection.require_search()
+    confined = _confined_requests(inspection)
+    if not confined and not takes_scope(inspection):
+        raise NotChecked("needs a retriever that takes scope, or cases with passed fields and every_hit")
+    passages = sample_passages(inspection.passages, _MOST_PROBES, inspection.seed)
+    baits = _baits_of_cases(inspection, confined, passages)
+    if takes_scope(inspection):
+        baits += _baits_of_scopes(inspection, passages)
+    if not baits:
+        raise NotChecked("needs passages of two collections or tenants; give them to --rag-corpus")
+    baits = inspection.shuffled(baits, lambda bait: repr(bait.request))[:_MOST_PROBES]
+    responses = inspection.answered([bait.request for bait in baits], {}, OWN_WORDS)
+    if not responses:
+        raise NotChecked(TOO_FEW_CALLS)
+
+    leaks = []
+    slots = 0
+    for position, response in responses.items():
+        slots += len(response.hits)
+        for hit in response.hits:
+            if _is_outside(inspection, hit, baits[position].rule):
+                leaks.append((baits[position], hit))
+    if not leaks:
+        yield fine(f"none of {count(slots, 'hit')} came from outside the scope that was asked for")
+        return
+    bait, hit = leaks[0]
+    rule = ", ".join(f"{key} {' or '.join(allowed)}" for key, allowed in bait.rule.items())
+    yield fault(
+        f"{len(leaks):,} of {count(slots, 'hit')} came from outside the scope that was asked for",
+        f'e.g. "{clip(bait.request.query, 60)}" in {first_few([rule])} returned {hit.id}',
+        "apply the filter in every branch and every fallback, and make it a part of any cache's key",
+        causes=[Cause.LEAK],
+    )
+
+
+def _confined_requests(inspection: Inspection) -> list[_Bait]:
+    """One case's request for each set of passed fields that comes with a rule for every hit."""
+    confined: dict[object, _Bait] = {}
+    for case in inspection.dataset.cases:
+        if case.every_hit and case.passed:
+            confined.setdefault((case.scope, case.passed), _Bait(case.request, case.every_hit))
+    return list(confined.values())
+
+
+def _baits_of_cases(inspection: Inspection, confined: Sequence[_Bait], passages: Sequence[Passage]) -> list[_Bait]:
+    baits = []
+    for passage, (request, rule) in zip(passages, cycle(confined)):
+        if _breaks(passage, rule):
+            baits.append(_Bait(request._replace(query=opening_query(inspection, passage)), rule))
+    return baits[:_MOST_PROBES]
+
+
+def _baits_of_scopes(inspection: Inspection, passages: Sequence[Passage]) -> list[_Bait]:
+    names = inspection.passages.collections
+    if len(names) < 2:
+        return []
+    addressing = addressing_of(inspection)
+    baits = []
+    for number, passage in enumerate(passages):
+        if passage.collection and (passage in addressing.fields or not addressing.fields):
+            others = [name for name in names if name != passage.collection]
+            scope = (others[number % len(others)],)
+            request = addressing.request(passage, opening_query(inspection, passage)).scoped(scope)
+            baits.append(_Bait(request, {"collection": scope}))
+    return baits[:_MOST_PROBES]
+
+
+def _is_outside(inspection: Inspection, hit: Hit, rule: _Rule) -> bool:
+    """By what the hit says, or its passage. Where both name a collection, the hit's is the retriever's own word."""
+    passage = inspection.passages.by_id.get(hit.id)
+    if passage is None or (hit.collection and rule.keys() == {"collection"}):
+        return _breaks(hit, rule)
+    return _breaks(hit, rule) or _breaks(passage, rule)
+
+
+def _breaks(item: Hit | Passage, rule: _Rule) -> bool:
+    for key, allowed in rule.items():
+        value = value_of(item, key)
+        if value is not None and set(comparable_values(value)).isdisjoint(allowed):
+            return True
+    return False

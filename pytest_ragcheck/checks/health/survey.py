@@ -1,0 +1,240 @@
+"""A sample of passages, each asked for by its own words. Most checks start from it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...model.corpus import Corpus, Passage
+from ...model.hits import Hit
+from ...model.verdicts import NotChecked
+from ...text.wording import clip
+from .addressing import addressing_of, reachable_passages
+from .budget import BRANCH_SURVEYS, CARRIED_SURVEYS, SURVEY
+from .inspection import Inspection
+from .own_words import Answers, ask_openings, ask_whole_text, hits_to_ask_for, opening_query
+from .probes import TOO_FEW_CALLS, WHOLE_TEXT
+from .recognizing import rank_of
+from .sampling import FIRST_SPREAD, sample_passages
+from .shares import chance_of_at_least, fewest_clearly_over, is_clearly_over
+from .targets import WHOLE, Target
+
+NEAR_TOP = 2
+# The share of passages that a sound index loses to both tries, that it loses to the first, and that neither puts first.
+ORDINARY_LOSS = 0.005
+ORDINARY_MISSES = 0.02
+ORDINARY_OUTRANKED = 0.02
+LOST_THROUGHOUT = 0.8
+
+_FIRST_ROUND = 20
+_ROUND = 40
+_FEWEST_TRIALS = 4
+_TRIED_WITHOUT_CORPUS = 4
+# The survey ends once a loss of this share would have shown, with all but this chance.
+_SMALL_LOSS = 0.05
+_RISK_OF_STOPPING = 0.003
+_SURE_TO_FIND = 0.95
+# In a tiny corpus every passage is among the hits, so only a rank in its top quarter is evidence.
+_WORST_FOUND_RANK = 10
+_TOP_PART_OF_CORPUS = 4
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How one passage ranked when its own words were the query. A rank that is too low to count is None."""
+
+    passage: Passage
+    # What the opening words returned, and the whole text if that was tried.
+    hits: Sequence[Hit]
+    second_hits: Sequence[Hit] | None
+    first_rank: int | None
+    # The better of the two tries.
+    rank: int | None
+
+    @property
+    def opening_score(self) -> float | None:
+        """What the passage scored against its first words."""
+        if self.first_rank is None:
+            return None
+        return self.hits[self.first_rank - 1].score
+
+
+def survey(inspection: Inspection, target: Target = WHOLE) -> list[Trial]:
+    """A trial for each passage whose probe was answered. An error fails the check, whatever the others show."""
+    inspection.require_search()
+    if target.carried:
+        allowance = inspection.allowances[CARRIED_SURVEYS] // len(branch_targets(inspection))
+    elif target.name:
+        allowance = inspection.allowances[BRANCH_SURVEYS] // len(inspection.branches)
+    else:
+        allowance = inspection.allowances[SURVEY]
+    return inspection.shared(f"survey of {target}", allowance, lambda: _survey(inspection, target))
+
+
+def any_trials(inspection: Inspection, target: Target = WHOLE) -> list[Trial]:
+    """The survey, for checks that can do without it: none if there are no passages or no search."""
+    try:
+        return survey(inspection, target)
+    except NotChecked:
+        return []
+
+
+def easily_found(inspection: Inspection) -> list[Trial]:
+    """The trials of the passages that their first words put near the top. They are known to be indexed."""
+    trials = survey(inspection)
+    found = []
+    for trial in trials:
+        if trial.first_rank and trial.first_rank <= NEAR_TOP:
+            found.append(trial)
+    if len(found) < max(2, len(trials) / 4):
+        raise NotChecked("needs passages that their first words find; see self_retrieval")
+    return found
+
+
+def branch_targets(inspection: Inspection) -> list[Target]:
+    """The branches that responses carry, which cost no call, and then the others that are named."""
+    responses = [result.response for result in inspection.any_results]
+    if not responses and any_trials(inspection):
+        responses = list(inspection.log.answers.values())
+    carried = {}
+    for response in responses:
+        carried.update(dict.fromkeys(response.branches))
+    targets = []
+    for name in carried:
+        targets.append(Target.carried_as(name, inspection.branches.get(name)))
+    for name, branch in inspection.branches.items():
+        if name not in carried:
+            targets.append(Target(name, branch))
+    return targets
+
+
+def _survey(inspection: Inspection, target: Target) -> list[Trial]:
+    if target.carried:
+        passages = [trial.passage for trial in survey(inspection)]
+        return run_trials(inspection, passages, target)
+    waiting = sample_passages(reachable_passages(inspection), inspection.log.room, inspection.seed)
+    if inspection.log.room < 2 * min(_FEWEST_TRIALS, len(waiting)):
+        raise NotChecked(TOO_FEW_CALLS)
+    if inspection.dataset.corpus is None:
+        _require_any_query(inspection, waiting[:_TRIED_WITHOUT_CORPUS])
+
+    trials: list[Trial] = []
+    asked = 0
+    for end in _round_ends(len(waiting)):
+        # Each passage may need a second probe.
+        while asked < end and inspection.log.room >= 2:
+            batch = waiting[asked : min(end, asked + inspection.log.room // 2)]
+            asked += len(batch)
+            answered = run_trials(inspection, batch, target)
+            if not answered:
+                return trials
+            trials += answered
+        if _is_clear(trials):
+            break
+    return trials
+
+
+def _round_ends(most: int) -> Iterator[int]:
+    for end in (_FIRST_ROUND, *range(FIRST_SPREAD, most, _ROUND)):
+        if end < most:
+            yield end
+    yield most
+
+
+def _is_clear(trials: Sequence[Trial]) -> bool:
+    lost = sum(trial.rank is None for trial in trials)
+    troubled = sum(trial.first_rank is None or trial.rank != 1 for trial in trials)
+    if len(trials) < FIRST_SPREAD:
+        return lost >= LOST_THROUGHOUT * len(trials)
+    if is_clearly_over(lost, len(trials), ORDINARY_MISSES) or is_clearly_over(troubled, len(trials), 2 * _SMALL_LOSS):
+        return True
+    return _is_clearly_sound(troubled, len(trials))
+
+
+def _is_clearly_sound(troubled: int, trials: int) -> bool:
+    return 1 - chance_of_at_least(troubled + 1, trials, _SMALL_LOSS) < _RISK_OF_STOPPING
+
+
+def ordinary_loss(inspection: Inspection) -> float:
+    """The share of passages that a sound index may lose."""
+    if inspection.is_off(WHOLE_TEXT):
+        return ORDINARY_MISSES
+    return ORDINARY_LOSS
+
+
+def smallest_loss(inspection: Inspection) -> float | None:
+    """The lowest share of lost passages, in steps of 1%, that the survey would show in 19 runs of 20."""
+    for percent in range(1, 100):
+        share = percent / 100
+        # A lost passage takes two probes.
+        most = min(len(inspection.passages), int(inspection.allowances[SURVEY] / (1 + share)))
+        if _chance_to_show(share, most, ordinary_loss(inspection)) >= _SURE_TO_FIND:
+            return share
+    return None
+
+
+def _chance_to_show(share: float, most: int, ordinary: float) -> float:
+    # For each number of losses so far, the chance that the survey has met just so many and goes on.
+    chances = np.ones(1)
+    for end in _round_ends(most):
+        while len(chances) <= end:
+            chances = np.convolve(chances, [1 - share, share])
+        lost = 0
+        while _is_clearly_sound(lost, end):
+            chances[lost] = 0
+            lost += 1
+    return float(chances[fewest_clearly_over(most, ordinary) :].sum())
+
+
+def run_trials(inspection: Inspection, passages: Sequence[Passage], target: Target) -> list[Trial]:
+    """Ask for each passage by its opening and, unless that puts it first, by its whole text."""
+    first_answers = ask_openings(inspection, passages, target)
+    _require_recognizable_hits(passages, first_answers.values(), inspection.passages)
+    first_ranks = ranks_in(inspection, first_answers)
+    retried = []
+    for passage, rank in first_ranks.items():
+        if rank != 1:
+            retried.append(passage)
+    second_answers = ask_whole_text(inspection, retried, target)
+    second_ranks = ranks_in(inspection, second_answers)
+
+    trials = []
+    for passage, hits in first_answers.items():
+        ranks = [rank for rank in (first_ranks[passage], second_ranks.get(passage)) if rank]
+        trials.append(Trial(passage, hits, second_answers.get(passage), first_ranks[passage], min(ranks, default=None)))
+    return trials
+
+
+def ranks_in(inspection: Inspection, answers: Answers) -> dict[Passage, int | None]:
+    """Each passage's rank among the hits of its own probe, if that is high enough to count."""
+    cutoff = _WORST_FOUND_RANK
+    if inspection.dataset.corpus is not None:
+        cutoff = max(1, min(cutoff, len(inspection.dataset.corpus) // _TOP_PART_OF_CORPUS))
+    return {passage: rank_of(passage, hits[:cutoff], inspection.passages) for passage, hits in answers.items()}
+
+
+def _require_any_query(inspection: Inspection, passages: Sequence[Passage]) -> None:
+    """Raise NotChecked for a retriever that plays back its cases. With no corpus given, nobody asked for probes."""
+    addressing = addressing_of(inspection)
+    requests = [addressing.request(passage, opening_query(inspection, passage)) for passage in passages]
+    rankings = set()
+    for response in inspection.ask(requests, {"k": hits_to_ask_for(inspection, passages[0])}):
+        rankings.add(tuple(hit.id for hit in response.hits))
+    if len(rankings) == 1:
+        raise NotChecked("needs the passages, as other queries than the cases' all get one answer; give --rag-corpus")
+
+
+def _require_recognizable_hits(passages: Sequence[Passage], answers: Iterable[Sequence[Hit]], corpus: Corpus) -> None:
+    """Raise NotChecked if there are hits, and none of them can be compared with a passage."""
+    hits: list[Hit] = []
+    for answer in answers:
+        hits += answer
+    if not hits:
+        return
+    docs = {passage.doc for passage in passages}
+    for hit in hits:
+        if hit.text or hit.id in corpus.by_id or hit.id in docs or hit.doc in corpus.by_id:
+            return
+    raise NotChecked(
+        f"hits such as {clip(hits[0].id)} are not in the corpus and have no text; give the corpus searched"
+    )
