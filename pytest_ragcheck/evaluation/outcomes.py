@@ -78,10 +78,11 @@ def account_for_no_cases(evaluation: Evaluation, outcomes: Outcomes) -> None:
     if evaluation.dataset.cases:
         return
     outcomes.notes.append("no cases were given, so recall was not measured; to measure it, give --rag-cases")
-    statuses = {verdict.status for verdict in outcomes.verdicts.values()}
+    # That check reads the corpus, and tells nothing of the retriever.
+    statuses = {verdict.status for key, verdict in outcomes.verdicts.items() if key != "health[corpus_text]"}
     if statuses == {Status.NOT_CHECKED}:
         outcomes.failures.append(
-            "nothing was checked: there are no cases, and every selected health check was skipped; "
+            "nothing was checked: there are no cases, and every selected check of the retriever was skipped; "
             "give them what they say they need, such as --rag-corpus or --rag-cases"
         )
 

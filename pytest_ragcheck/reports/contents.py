@@ -87,6 +87,14 @@ class CheckReport:
         """Its kind and name, as in gate[expert-R@5]."""
         return f"{self.kind}[{self.name}]"
 
+    @property
+    def effect_of(self) -> str | None:
+        """The name of the health check whose finding explains this one's failure, if one does."""
+        lead = self.data.get("effect_of")
+        if self.kind is Kind.HEALTH and self.status is Status.FAILED and isinstance(lead, str):
+            return lead
+        return None
+
 
 @dataclass(frozen=True)
 class Unanswerable:

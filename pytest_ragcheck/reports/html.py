@@ -10,7 +10,7 @@ from ..model.verdicts import Kind
 from ..scoring.id_forms import gold_ids
 from ..text.wording import printable
 from .contents import CaseReport, CheckReport, Contents, VariantReport
-from .tables import cohort_table, collection_table, remarks, variant_tables, verdicts, whole_cohorts
+from .tables import cohort_table, collection_table, heading_of, remarks, variant_tables, verdicts, whole_cohorts
 
 
 def render_html(report: Contents) -> str:
@@ -71,7 +71,7 @@ def _page_data(report: Contents) -> dict[str, Any]:
 
 
 def _check(check: CheckReport) -> dict[str, str]:
-    name = printable(check.name)
+    name = printable(heading_of(check))
     return {"kind": check.kind, "name": name, "status": check.status, "message": printable(check.message)}
 
 

@@ -12,6 +12,7 @@ from .tables import (
     Table,
     cohort_table,
     collection_table,
+    heading_of,
     remarks,
     variant_tables,
     verdicts,
@@ -58,7 +59,7 @@ def _blocks(report: Contents) -> Iterator[str]:
         yield _callout(Status.FAILED, "the run", failure)
     quiet_checks = []
     for check in verdicts(report):
-        name = f"{check.kind} {check.name}"
+        name = f"{check.kind} {heading_of(check)}"
         if check.status in (Status.FAILED, Status.ADVISORY):
             yield _callout(check.status, name, check.message)
         else:

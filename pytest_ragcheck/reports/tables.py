@@ -44,9 +44,30 @@ def key_measures(k: int) -> list[str]:
 
 
 def verdicts(report: Contents) -> list[CheckReport]:
-    """Every check and measurement, failures first."""
+    """Every check and measurement, failures first. The effects of a finding follow it."""
     order = list(STATUS_WORDS)
-    return sorted([*report.checks, *report.measurements], key=lambda check: order.index(check.status))
+    checks = sorted([*report.checks, *report.measurements], key=lambda check: order.index(check.status))
+    effects = {check.key: effects_of(report, check) for check in checks if check.kind is Kind.HEALTH}
+    placed = {effect.key for some in effects.values() for effect in some}
+    ordered = []
+    for check in checks:
+        if check.key not in placed:
+            ordered += [check, *effects.get(check.key, ())]
+    return ordered
+
+
+def effects_of(report: Contents, lead: CheckReport) -> list[CheckReport]:
+    """The failed health checks that this one's finding explains."""
+    if lead.kind is not Kind.HEALTH or lead.status is not Status.FAILED or lead.effect_of:
+        return []
+    return [check for check in report.checks if check.effect_of == lead.name]
+
+
+def heading_of(check: CheckReport) -> str:
+    """The check's name and, if its failure is an effect of another's finding, which."""
+    if check.effect_of:
+        return f"{check.name}, an effect of {check.effect_of}"
+    return check.name
 
 
 def cohort_table(report: Contents, names: list[str]) -> Table:
@@ -135,10 +156,19 @@ def remarks(report: Contents) -> Iterator[str]:
     yield from report.notes
     if report.retries:
         yield f"{count(report.retries, 'retry')} after a rate limit or a broken connection"
-    if report.probes and report.has_cases:
-        yield f"health checks made {report.probes:,} probes beyond the cases"
-    elif report.probes:
-        yield f"health checks made {report.probes:,} probes"
+    if report.probes:
+        yield _probes_remark(report)
+
+
+def _probes_remark(report: Contents) -> str:
+    remark = f"health checks made {report.probes:,} probes"
+    if report.has_cases:
+        remark += " beyond the cases"
+    for check in report.checks:
+        share = check.data.get("smallest_loss")
+        if check.key == "health[self_retrieval]" and isinstance(share, float):
+            remark += f"; their budget ([health] calls) can find a loss of {share:.0%} of the passages"
+    return remark
 
 
 def span(bounds: Interval | None, sign: str = "") -> str:

@@ -1,20 +1,23 @@
 """The summary at the end of a pytest run, which is also what a printed report shows."""
 
+import re
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..model.verdicts import Kind, Status
 from ..scoring.measures import reported_ranks
 from ..text.wording import count, first_few, first_lines, one_line
-from .contents import CaseReport, Contents
+from .contents import CaseReport, CheckReport, Contents
 from .evidence import evidence
 from .tables import (
     STATUS_WORDS,
     aligned,
     cohort_table,
     collection_table,
+    effects_of,
     remarks,
     variant_tables,
     verdicts,
@@ -24,6 +27,7 @@ from .tables import (
 _SHOWN_CASES = 3
 _BAR_WIDTH = 16
 _INDENT = " " * 12
+_REMEDY = re.compile(r"--rag-[a-z]+|(?<=raise )\[health\] calls")
 _COLOURS = {Status.FAILED: "red", Status.ADVISORY: "yellow", Status.PASSED: "green"}
 
 
@@ -39,23 +43,23 @@ def title_of(report: Contents) -> str:
     return f"ragcheck: {report.retriever}, k={report.k}"
 
 
-def terminal_lines(report: Contents, every_miss: bool = False, stands_alone: bool = False) -> Iterator[Line]:
+def terminal_lines(report: Contents, verbose: bool = False, stands_alone: bool = False) -> Iterator[Line]:
     """pytest shows each failure with its item. A summary that `stands_alone` has them in it."""
-    for text, colour in _lines(report, every_miss, stands_alone):
+    for text, colour in _lines(report, verbose, stands_alone):
         yield Line(one_line(text), colour)
 
 
-def _lines(report: Contents, every_miss: bool, stands_alone: bool) -> Iterator[Line]:
+def _lines(report: Contents, verbose: bool, stands_alone: bool) -> Iterator[Line]:
     blocks = []
     if stands_alone:
         blocks.append(_failed_cases([case for case in report.cases if case.fails]))
-    blocks.append(_misses([case for case in report.cases if case.missed and not case.fails], every_miss))
+    blocks.append(_misses([case for case in report.cases if case.missed and not case.fails], verbose))
     blocks += _recall_by_rank(report)
     blocks += _tables(report)
     for block in blocks:
         if block:
             yield from map(Line, [*block, ""])
-    yield from _verdicts(report, stands_alone)
+    yield from _verdicts(report, verbose, stands_alone)
     yield from map(Line, remarks(report))
     for failure in report.failures:
         yield Line(failure, "red")
@@ -77,8 +81,8 @@ def _failure(case: CaseReport) -> list[str]:
     return [f"FAILED {case.id} ({case.origin}): {first}", *rest]
 
 
-def _misses(misses: Sequence[CaseReport], every_miss: bool) -> list[str]:
-    shown = len(misses) if every_miss else _SHOWN_CASES
+def _misses(misses: Sequence[CaseReport], verbose: bool) -> list[str]:
+    shown = len(misses) if verbose else _SHOWN_CASES
     lines = []
     for case in misses[:shown]:
         lines.append(f"missed {case.id} ({case.origin})")
@@ -129,21 +133,51 @@ def _tables(report: Contents) -> list[list[str]]:
     return blocks
 
 
-def _verdicts(report: Contents, stands_alone: bool) -> Iterator[Line]:
+def _verdicts(report: Contents, verbose: bool, stands_alone: bool) -> Iterator[Line]:
     healthy = []
+    skipped = []
     deselected: dict[Kind, list[str]] = {}
+    effects: set[str] = set()
     for check in verdicts(report):
+        is_health = check.kind is Kind.HEALTH
+        if check.key in effects:
+            continue
         if check.deselected:
             deselected.setdefault(check.kind, []).append(check.name)
-        elif check.status is Status.PASSED and check.kind is Kind.HEALTH and not check.data.get("missing"):
+        elif check.status is Status.PASSED and is_health and not check.data.get("missing"):
             healthy.append(check.name)
+        elif check.status is Status.NOT_CHECKED and is_health and not verbose:
+            skipped.append(check)
         elif check.status is not Status.PASSED or check.kind is not Kind.SWEEP:
-            first, *rest = check.message.split("\n")
-            yield Line(f"{STATUS_WORDS[check.status]:<12}{check.key}  {first}", _COLOURS.get(check.status))
-            if stands_alone or check.status is not Status.FAILED:
-                for line in rest:
-                    yield Line(_INDENT + line)
+            own_effects = effects_of(report, check)
+            effects.update(effect.key for effect in own_effects)
+            yield from _verdict(check, own_effects, stands_alone)
+    yield from _skipped(skipped)
     if healthy:
         yield Line(f"{'passed':<12}health: {', '.join(healthy)}", "green")
     for kind, names in deselected.items():
         yield Line(f"{'deselected':<12}{kind}: {', '.join(names)}")
+
+
+def _verdict(check: CheckReport, effects: Sequence[CheckReport], stands_alone: bool) -> Iterator[Line]:
+    """pytest has shown a failure whole with its item. One that has effects is shown again, as it is the one to read."""
+    first, *rest = check.message.split("\n")
+    yield Line(f"{STATUS_WORDS[check.status]:<12}{check.key}  {first}", _COLOURS.get(check.status))
+    if stands_alone or effects or check.status is not Status.FAILED:
+        for line in rest:
+            yield Line(_INDENT + line)
+    for effect in effects:
+        first_line = effect.message.partition("\n")[0]
+        yield Line(f"{_INDENT}effect: {effect.key}  {first_line}")
+
+
+def _skipped(checks: Sequence[CheckReport]) -> Iterator[Line]:
+    """Their names, and the flags that would let most of them run."""
+    if not checks:
+        return
+    yield Line(f"{'not checked':<12}health: {', '.join(check.name for check in checks)}")
+    remedies: Counter[str] = Counter()
+    for check in checks:
+        remedies.update(_REMEDY.findall(check.message)[:1])
+    hints = [f"{remedy} would add {number}" for remedy, number in remedies.most_common()]
+    yield Line(_INDENT + "; ".join([*hints, "pytest -v says what each needs"]))

@@ -84,7 +84,7 @@ class Reporter:
         if self._report is None:
             return
         terminalreporter.write_sep("=", printable(title_of(self._report)))
-        lines = terminal_lines(self._report, every_miss=self._config.getoption("verbose") > 0)
+        lines = terminal_lines(self._report, verbose=self._config.getoption("verbose") > 0)
         for text, colour in (*lines, *self._closing):
             markup = {colour: True} if colour else {}
             terminalreporter.write_line(printable(text), **markup)

@@ -3,6 +3,7 @@
 import pytest
 
 from pytest_ragcheck import InputError, Report
+from pytest_ragcheck.checks.health import CHECKS
 
 from project import NO_HEALTH, XDIST, case
 
@@ -112,7 +113,7 @@ def test_every_report_says_what_a_skip_kept_from_running(project):
     assert (result.code, result.failed, result.report["partial"]) == (1, {GATE}, True)
     for text in (result.text, *((project.path / name).read_text() for name in ("r.md", "r.html", "report.json"))):
         assert "it did not run (Skipped: Skipping non-benchmark" in text
-        assert "a skip kept 15 selected tests from running" in text
+        assert f"a skip kept {len(CHECKS) + 2} selected tests from running" in text
     assert "it did not run" in result.messages[GATE]
 
 

@@ -130,6 +130,8 @@ def _message(findings: Sequence[Verdict], status: Status) -> str:
     leading = []
     following = []
     for finding in findings:
+        if not finding.message:
+            continue
         if finding.status is status:
             leading.append(finding.message)
         elif finding.status is not Status.PASSED:

@@ -14,7 +14,7 @@ from .control_runs import control_hits, far_under
 from .findings import advice, fault, fine
 from .fused_scores import silent_branch
 from .inspection import Inspection
-from .losses import clear_loss, require_enough
+from .losses import clear_loss, require_enough_of_sample
 from .probes import NEEDS_BRANCHES
 from .recurring import recurring_passages
 from .survey import Trial, any_trials, branch_targets
@@ -118,7 +118,7 @@ def _worse_than_bm25(inspection: Inspection, target: Target, run: BranchRun) -> 
         return None
     results = answerable(run.alone)
     try:
-        require_enough(results, inspection)
+        require_enough_of_sample(inspection, results)
     except NotChecked as reason:
         inspection.log.missing.append(f"{target} against plain BM25, which {reason}")
         return None

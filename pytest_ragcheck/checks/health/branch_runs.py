@@ -8,7 +8,7 @@ from ...model.requests import Response
 from ...running.results import Result
 from .budget import BRANCH_CASES
 from .inspection import Inspection
-from .targets import Target
+from .targets import Target, best_first
 
 
 class BranchRun(NamedTuple):
@@ -21,7 +21,7 @@ class BranchRun(NamedTuple):
 def branch_run(inspection: Inspection, target: Target) -> BranchRun:
     """A carried branch costs no call."""
     if target.carried:
-        whole = [result for result in inspection.sample if target.name in result.response.branches]
+        whole = [result for result in by_merit(inspection.sample) if target.name in result.response.branches]
         return BranchRun(whole, [with_hits(result, result.response.branches[target.name]) for result in whole])
     allowance = inspection.allowances.get(BRANCH_CASES, 0) // len(inspection.branches)
     return inspection.shared(f"cases of {target}", allowance, lambda: _run_alone(inspection, target))
@@ -32,10 +32,19 @@ def with_hits(result: Result, hits: Sequence[Hit]) -> Result:
     return Result.of(result.case, Response(tuple(hits[: result.k])), result.k, result.corpus)
 
 
+def by_merit(results: Sequence[Result]) -> list[Result]:
+    """The results with their best hits first, if those were arranged for a prompt."""
+    ordered = []
+    for result in results:
+        hits = best_first(result.hits)
+        ordered.append(result if hits is result.hits else with_hits(result, hits))
+    return ordered
+
+
 def _run_alone(inspection: Inspection, target: Target) -> BranchRun:
     whole = inspection.rerun(inspection.sample[: inspection.room_to_compare()], {})
     responses = inspection.ask([result.case.request for result in whole], target.branch.options)
     alone = []
     for result, response in zip(whole, responses, strict=True):
         alone.append(Result.of(result.case, response, result.k, result.corpus))
-    return BranchRun(whole, alone)
+    return BranchRun(by_merit(whole), by_merit(alone))

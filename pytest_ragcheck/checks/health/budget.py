@@ -22,13 +22,13 @@ _ALWAYS = {
     QUESTIONS: 16,
     "self_retrieval": 24,
     "passage_end": 44,
-    "query_end": 10,
+    "query_end": 12,
     "word_forms": 22,
     "empty_answers": 12,
     "repeatable": 40,
-    "depth": 90,
 }
-_WITH_CASES = {"ties": 16, "gold_present": 6}
+_WITHOUT_CASES = {"depth": 20, "control": 24}
+_WITH_CASES = {"depth": 90, "ties": 16, "gold_present": 6}
 _WITH_BRANCHES = {BRANCH_SURVEYS: 160, BRANCH_OWN_SCORES: 16}
 _WITH_BRANCHES_AND_CASES = {BRANCH_CASES: 220}
 _WITH_FILTERS = {REACH: 36, "scope_starvation": 40, "scope_leak": 24}
@@ -40,6 +40,7 @@ def share_out(calls: int, *, cases: bool, branches: bool, filters: bool, limits:
     parts = [
         (True, _ALWAYS),
         (cases, _WITH_CASES),
+        (not cases, _WITHOUT_CASES),
         (branches, _WITH_BRANCHES),
         (branches and cases, _WITH_BRANCHES_AND_CASES),
         (filters, _WITH_FILTERS),

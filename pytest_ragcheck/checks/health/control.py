@@ -1,29 +1,47 @@
 """A retriever that is far worse than plain BM25 on the same passages."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ...model.causes import Cause
+from ...model.corpus import Passage
 from ...model.verdicts import NotChecked, Verdict
 from ...running.results import answerable, mean_of
 from ...scoring.measures import headline
-from .branch_runs import with_hits
+from ...text.folding import opening, words
+from ...text.wording import clip
+from .branch_runs import by_merit, with_hits
 from .control_runs import comparable_hits, far_under
 from .findings import fault, fine
 from .inspection import Inspection
 from .losses import require_enough
-from .probes import NEEDS_CASES, NEEDS_CORPUS
+from .own_words import ask_for
+from .probes import NEEDS_CASES, NEEDS_CORPUS, TOO_FEW_CALLS
+from .recognizing import OPENING_WORDS
+from .shares import is_clearly_over
+from .single_words import any_word_trials, goes_by_words
+from .survey import easily_found, ranks_in
 
 _MOST_CASES = 500
+_QUERIES = 24
+_FEWEST_QUERIES = 8
+_RARE_WORDS = 3
+_COMMON_WORDS = 6
+# A common word is in this share of the passages. Commoner ones may be stop words.
+_COMMON = (0.03, 0.25)
+_ORDINARY_MISSES = 0.1
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
     """Score plain BM25 on the answerable cases. It gives as many hits as the retriever did, and of the same kind."""
     if not inspection.dataset.cases:
-        raise NotChecked(NEEDS_CASES)
+        yield _with_made_up_queries(inspection)
+        return
     if inspection.dataset.corpus is None:
         raise NotChecked(NEEDS_CORPUS)
     results = inspection.shuffled(answerable(inspection.results), lambda result: result.case.id)[:_MOST_CASES]
-    require_enough(results, inspection)
+    require_enough(results)
+    results = by_merit(results)
     # An answer that is cut short is a matter for empty_answers.
     control = []
     for result, hits in zip(results, comparable_hits(inspection, results), strict=True):
@@ -42,3 +60,47 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         "a model that does not suit these texts, or a branch or reranker that does harm",
         causes=[Cause.WEAK_SCORING, Cause.OTHER_MODEL, Cause.FUSION],
     )
+
+
+def _with_made_up_queries(inspection: Inspection) -> Verdict:
+    """With no cases. Queries made of a passage's words favour BM25, so only full-text search is held against it."""
+    if not goes_by_words(any_word_trials(inspection), inspection):
+        raise NotChecked(NEEDS_CASES)
+    queries = _rare_among_common(inspection)
+    if len(queries) < _FEWEST_QUERIES:
+        raise NotChecked(NEEDS_CASES)
+    if inspection.log.room < _FEWEST_QUERIES:
+        raise NotChecked(TOO_FEW_CALLS)
+    # An empty answer is a matter for empty_answers.
+    answers = {passage: hits for passage, hits in ask_for(inspection, queries).items() if hits}
+    if not answers:
+        raise NotChecked(NEEDS_CASES)
+    missed = [passage for passage, rank in ranks_in(inspection, answers).items() if rank is None]
+    summary = f"the retriever finds {len(answers) - len(missed)} of {len(answers)} passages that plain BM25 puts first"
+    if not is_clearly_over(len(missed), len(answers), _ORDINARY_MISSES):
+        return fine(summary)
+    return fault(
+        summary,
+        f'e.g. "{clip(queries[missed[0]], 60)}" should return {missed[0].id}',
+        "a rare word counts for no more than a common one, or words that are merely alike match too; score by BM25",
+        causes=[Cause.WEAK_SCORING],
+    )
+
+
+def _rare_among_common(inspection: Inspection) -> dict[Passage, str]:
+    """For some passages, a few of their rarest words among common words of another passage."""
+    control = inspection.control
+    lowest, highest = (share * len(inspection.passages) for share in _COMMON)
+    queries = {}
+    for trial, other in pairwise(easily_found(inspection)):
+        own = [word for word in dict.fromkeys(words(opening(trial.passage.content, OPENING_WORDS))) if word.isalpha()]
+        common = []
+        for word in dict.fromkeys(words(other.passage.text)):
+            if lowest <= control.passages_with(word) <= highest:
+                common.append(word)
+        query = " ".join([*sorted(own, key=control.passages_with)[:_RARE_WORDS], *common[:_COMMON_WORDS]])
+        if [best for best, _ in control.search(query, 1)] == [trial.passage]:
+            queries[trial.passage] = query
+        if len(queries) == _QUERIES:
+            break
+    return queries

@@ -30,6 +30,8 @@ _ORDINARY_WITHOUT_PASSAGES = 0.5
 _FEWEST_QUERIES = 5
 _SMALL_GAIN = 0.015
 _TRIED = 5
+# A corpus of this many times k passages has k to give for any question.
+_LARGE = 50
 _PUNCTUATION = re.compile(r"[^\w\s]")
 
 
@@ -52,6 +54,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         if lines and not _punctuation_matters(inspection, openings):
             lines = []
     if not lines:
+        yield from _short_answers(inspection, questions)
         empty = sum(not each.hits for each in [*cases, *questions])
         yield fine(f"{empty} of {count(len(cases) + len(questions), 'query')} got no hits")
         return
@@ -61,6 +64,18 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         yield fault(*lines, remedy, causes=causes)
     else:
         yield advice(*lines, remedy)
+
+
+def _short_answers(inspection: Inspection, questions: Sequence[Asked]) -> Iterator[Verdict]:
+    """With no gold it cannot be told what the unused slots cost."""
+    short = [each for each in questions if len(each.hits) < inspection.k]
+    if inspection.dataset.cases or len(inspection.passages) < _LARGE * inspection.k or len(short) <= len(questions) / 2:
+        return
+    yield advice(
+        f"{len(short)} of {len(questions)} questions about a passage get fewer than {inspection.k} hits",
+        f'e.g. "{clip(short[0].request.query, 60)}" gets {len(short[0].hits)}',
+        "a threshold or a limit of the retriever's own cuts them short; give --rag-cases to see what that costs",
+    )
 
 
 def _openings(inspection: Inspection, trials: Sequence[Trial]) -> list[Asked]:

@@ -6,11 +6,11 @@ from ...model.causes import Cause
 from ...model.verdicts import NotChecked, Verdict
 from ...running.results import Result, answerable, errors_in, mean_of
 from ...scoring.measures import headline
-from .branch_runs import branch_run, with_hits
+from .branch_runs import branch_run, by_merit, with_hits
 from .findings import fault, fine
 from .fused_scores import drowned_branch
 from .inspection import Inspection
-from .losses import clear_loss, require_enough
+from .losses import clear_loss, require_enough_of_sample
 from .probes import NEEDS_BRANCHES, CheckBroke
 from .survey import branch_targets
 from .targets import Target
@@ -20,7 +20,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     """Compare the retriever with each branch and each stage, on the sample's answerable cases."""
     inspection.require_search()
     targets = branch_targets(inspection)
-    sample = answerable(inspection.sample)
+    sample = by_merit(answerable(inspection.sample))
     stages: dict[str, None] = {}
     for result in sample:
         stages.update(dict.fromkeys(result.response.stages))
@@ -30,7 +30,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
             raise NotChecked(NEEDS_BRANCHES)
         yield finding
         return
-    require_enough(sample, inspection)
+    require_enough_of_sample(inspection, sample)
     measure = headline(inspection.k)
     yield fine(f"{measure} is {mean_of(measure, sample):.3f} on {len(sample)} cases")
     # The last stage that was still better is the one after which gold is lost.
@@ -49,7 +49,7 @@ def _compare_branch(inspection: Inspection, target: Target) -> Verdict:
     if not hybrid and target.carried:
         return fine(f"{target.name} took part in no answerable case")
     if not target.carried:
-        require_enough(hybrid, inspection)
+        require_enough_of_sample(inspection, hybrid)
     loss = clear_loss(alone, hybrid, inspection.k)
     if loss is None:
         return fine(f"{target.name} alone {mean_of(headline(inspection.k), alone):.3f}")

@@ -33,14 +33,19 @@ def is_enough(results: Sequence[Result]) -> bool:
     return len(set(groups_of(results))) >= FEWEST_GROUPS
 
 
-def require_enough(results: Sequence[Result], inspection: Inspection) -> None:
-    """Raise NotChecked, with what is lacking, unless these answerable cases of the sample are enough."""
-    if is_enough(results):
-        return
+def require_enough_of_sample(inspection: Inspection, results: Sequence[Result]) -> None:
+    """As `require_enough`, for a part of the sample. It may be the allowance that made that so small."""
     if not inspection.dataset.cases:
         raise NotChecked(NEEDS_CASES)
-    if is_enough(answerable(inspection.sample)):
+    if not is_enough(results) and is_enough(answerable(inspection.sample)):
         raise NotChecked(TOO_FEW_CALLS)
+    require_enough(results)
+
+
+def require_enough(results: Sequence[Result]) -> None:
+    """Raise NotChecked if these answerable cases are too few for `clear_loss` ever to find a loss."""
+    if is_enough(results):
+        return
     groups = len(set(groups_of(results)))
     if groups == len(results):
         raise NotChecked(f"needs {FEWEST_GROUPS} answerable cases or more to tell a loss from chance")

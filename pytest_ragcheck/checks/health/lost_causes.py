@@ -18,6 +18,7 @@ from .targets import Target
 
 _SEVERAL = 3
 _MOST = 0.75
+_ALL_BUT_CHANCE = 0.9
 _ASKED_DEEPER = 3
 # Hits are related to a query if plain BM25 scores them this many times higher than the average passage.
 _RELATED = 1.5
@@ -42,6 +43,12 @@ def explain_losses(inspection: Inspection, target: Target, trials: Sequence[Tria
             "nothing comes back: the index covers no rows, a threshold or filter drops every hit, or errors are hidden",
         )
     if len(lost) > len(trials) / 2 and _recur(answered):
+        if len(lost) < _ALL_BUT_CHANCE * len(trials):
+            remedy = (
+                "a few passages come for most queries, and the right one only now and then; several causes fit: "
+                "queries and passages have different models, a boost outweighs the match, or a branch is dead"
+            )
+            return Explanation([Cause.OTHER_MODEL, Cause.WEAK_SCORING, Cause.DEAD_INDEX], remedy)
         remedy = "the same hits come whatever the query: the index was made before its rows, or nothing sorts by score"
         if inspection.databases():
             remedy += "; if it is the index, run table.optimize()"
@@ -86,9 +93,10 @@ def explain_outranked(inspection: Inspection, trials: Sequence[Trial], outranked
     if _lose_to_longer_ones(inspection, outranked):
         remedy = "longer passages come first: normalize the vectors, or allow for length in the score"
         return Explanation([Cause.WEAK_SCORING], remedy)
-    remedy = "several causes fit: a fusion or a boost outweighs the match, or another model embedded some passages"
     if len(outranked) > len(trials) / 2:
-        return Explanation([Cause.FUSION, Cause.WEAK_SCORING, Cause.OTHER_MODEL], remedy)
+        remedy = "several causes fit: a branch is fused upside down, a boost outweighs the match, or a branch is dead"
+        return Explanation([Cause.FUSION, Cause.WEAK_SCORING, Cause.DEAD_INDEX], remedy)
+    remedy = "several causes fit: a boost or a fusion outweighs the match, or another model embedded some passages"
     return Explanation([Cause.WEAK_SCORING, Cause.OTHER_MODEL, Cause.FUSION], remedy)
 
 

@@ -1,7 +1,7 @@
 """An index that holds only the start of each passage, or only its title."""
 
 from collections.abc import Iterator, Sequence
-from statistics import median
+from statistics import fmean, median
 
 from ...model.causes import Cause
 from ...model.corpus import Passage
@@ -15,7 +15,7 @@ from .own_words import ask_for
 from .probes import TOO_FEW_CALLS
 from .recognizing import OPENING_WORDS, rank_of
 from .shares import is_clearly_over
-from .single_words import FEWEST_WORDS, STEM, WordTrial, any_word_trials, goes_by_words, rare_words, try_words
+from .single_words import FEWEST_WORDS, STEM, WordTrial, any_word_trials, form_of, goes_by_words, rare_words, try_words
 from .survey import easily_found, ranks_in
 
 _FEWEST_PASSAGES = 8
@@ -49,13 +49,14 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
 
 def _by_a_late_word(inspection: Inspection, passages: Sequence[Passage], early: Sequence[WordTrial]) -> Verdict | None:
     """For full-text search. None if too few passages have a rare word near their end."""
+    forms = _forms_that_are_found(early)
     chosen = {}
     for passage in passages:
         written = passage.content.split()
         cut = len(written) * 3 // 4
         early_stems = {word[:STEM] for word in words(" ".join(written[:cut]))}
         for word in rare_words(inspection, " ".join(written[cut:])):
-            if fold_text(word)[:STEM] not in early_stems:
+            if form_of(word) in forms and fold_text(word)[:STEM] not in early_stems:
                 chosen[passage] = word
         if len(chosen) == _MOST_WORDS:
             break
@@ -63,13 +64,21 @@ def _by_a_late_word(inspection: Inspection, passages: Sequence[Passage], early: 
         return None
     trials = try_words(inspection, chosen)
     missed = [trial for trial in trials if _is_left_out(inspection, trial)]
-    # Words that are tokenized unlike the passages are missed wherever they stand.
-    ordinary = max(_ORDINARY_MISSES, sum(not trial.found for trial in early) / len(early))
+    ordinary = max(_ORDINARY_MISSES, fmean(not trial.found for trial in early if form_of(trial.word) in forms))
     summary = f"a rare word near the end finds {len(trials) - len(missed)} of {len(trials)} passages"
     if not is_clearly_over(len(missed), len(trials), ordinary):
         return fine(summary)
     example = f'e.g. "{missed[0].word}" should return {missed[0].passage.id}'
     return fault(f"{summary}, though one near the start does", example, _REMEDY, causes=[Cause.PARTIAL_TEXT])
+
+
+def _forms_that_are_found(early: Sequence[WordTrial]) -> set[str]:
+    """Words that are tokenized unlike the passages are missed wherever they stand, and so show nothing here."""
+    found: dict[str, list[bool]] = {}
+    for trial in early:
+        found.setdefault(form_of(trial.word), []).append(trial.found)
+    best = max(map(fmean, found.values()))
+    return {form for form, trials in found.items() if fmean(trials) > best / 2}
 
 
 def _is_left_out(inspection: Inspection, trial: WordTrial) -> bool:
@@ -88,8 +97,10 @@ def _by_the_last_words(inspection: Inspection, passages: Sequence[Passage]) -> V
             break
     if len(queries) < _FEWEST_PASSAGES:
         raise NotChecked(f"needs {_FEWEST_PASSAGES} long passages with an ending of their own")
-    ranks = ranks_in(inspection, ask_for(inspection, queries))
-    missed = [passage for passage, rank in ranks.items() if rank is None]
+    answers = ask_for(inspection, queries)
+    ranks = ranks_in(inspection, answers)
+    # An answer that was cut short is a matter for empty_answers.
+    missed = [passage for passage, rank in ranks.items() if rank is None and len(answers[passage]) >= inspection.k]
     outranked = [passage for passage, rank in ranks.items() if rank != 1]
     summary = f"their last {OPENING_WORDS} words find {len(ranks) - len(missed)} of {len(ranks)} passages"
     if is_clearly_over(len(outranked), len(ranks), _ORDINARY_OUTRANKED) and _opening_scores_best(inspection):

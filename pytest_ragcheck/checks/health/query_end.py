@@ -1,11 +1,12 @@
 """A retriever that reads only the start of a query, or caches answers under it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ...model.causes import Cause
 from ...model.corpus import Passage
 from ...model.verdicts import NotChecked, Verdict
-from ...text.folding import opening
+from ...text.folding import opening, words
 from .addressing import addressing_of
 from .findings import advice, fault, fine
 from .inspection import Inspection
@@ -14,8 +15,7 @@ from .probes import TOO_FEW_CALLS
 from .recognizing import OPENING_WORDS
 from .survey import easily_found
 
-_PREAMBLE = "hello there I have been looking for this all day and would be glad to know what the documents say about"
-_SHORTER_PREAMBLES = (14, 8, 4)
+_PREAMBLES = (20, 14, 8, 4)
 _QUERIES = 3
 # Many users write queries of this many words.
 _COMMON_LENGTH = 14
@@ -25,22 +25,22 @@ _MANY_CASES = 0.1
 def check(inspection: Inspection) -> Iterator[Verdict]:
     """Ask for different passages after one and the same preamble. The answers must differ."""
     passages = _passages_at_one_address(inspection)
-    if inspection.log.room < len(passages):
+    if inspection.log.room < 2 * len(passages):
         raise NotChecked(TOO_FEW_CALLS)
-    length = len(_PREAMBLE.split())
-    rankings = _rankings(inspection, passages, length)
-    if rankings == {()}:
-        raise NotChecked("needs answers to queries with words that a passage lacks; see empty_answers")
-    if len(rankings) != 1:
+    common = _common_words(inspection)
+    length, *shorter = _PREAMBLES
+    if not _get_one_answer(inspection, passages, before=common[:length]):
         yield fine(f"what follows the first {length} words of a query changes its hits")
         return
-    for shorter in _SHORTER_PREAMBLES:
-        if inspection.log.room < 2 or len(_rankings(inspection, passages[:2], shorter)) != 1:
+    if _get_one_answer(inspection, passages, after=common[:length]):
+        raise NotChecked("needs answers to queries with words that a passage lacks; see empty_answers")
+    for fewer in shorter:
+        if inspection.log.room < 2 or not _get_one_answer(inspection, passages[:2], before=common[:fewer]):
             break
-        length = shorter
+        length = fewer
     lines = [
         f"queries that differ only after their first {length} words get the same hits",
-        f'e.g. "{opening(_PREAMBLE, length)} ..."',
+        f'e.g. "{" ".join(common[:length])} ..."',
         "the rest is not read; look for a cut at some length, or a cache whose key is a part of the query",
     ]
     cases = inspection.dataset.cases
@@ -49,6 +49,14 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         yield fault(*lines, causes=[Cause.PARTIAL_QUERY])
     else:
         yield advice(*lines)
+
+
+def _common_words(inspection: Inspection) -> list[str]:
+    """Words that say little, in the language of the corpus."""
+    passages_with: Counter[str] = Counter()
+    for trial in easily_found(inspection):
+        passages_with.update(dict.fromkeys(words(trial.passage.text)).keys())
+    return [word for word, _ in passages_with.most_common() if word.isalpha()]
 
 
 def _passages_at_one_address(inspection: Inspection) -> list[Passage]:
@@ -65,12 +73,14 @@ def _passages_at_one_address(inspection: Inspection) -> list[Passage]:
     return passages
 
 
-def _rankings(inspection: Inspection, passages: Sequence[Passage], length: int) -> set[tuple[str, ...]]:
-    """The different rankings that came; none unless every query was answered."""
+def _get_one_answer(
+    inspection: Inspection, passages: Sequence[Passage], before: Sequence[str] = (), after: Sequence[str] = ()
+) -> bool:
+    """Whether the passages' first words, with these others, all return the same hits with the same scores."""
     queries = {}
     for passage in passages:
-        queries[passage] = f"{opening(_PREAMBLE, length)} {opening(passage.content, OPENING_WORDS - length)}"
+        own = opening(passage.content, OPENING_WORDS - len(before) - len(after))
+        queries[passage] = " ".join([*before, own, *after])
     answers = ask_for(inspection, queries)
-    if len(answers) < len(queries):
-        return set()
-    return {tuple(hit.id for hit in hits) for hits in answers.values()}
+    rankings = {tuple((hit.id, hit.score) for hit in hits) for hits in answers.values()}
+    return len(answers) == len(queries) and len(rankings) == 1

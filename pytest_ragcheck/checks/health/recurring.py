@@ -1,7 +1,7 @@
 """Passages that are returned whatever is asked. That is how a dead branch shows inside a hybrid."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ...model.causes import Cause
 from ...model.hits import Hit
@@ -18,12 +18,13 @@ from .survey import Trial
 _FEWEST_RANKINGS = 20
 _FEWEST_PASSAGES_PER_SLOT = 4
 _FEWEST_PASSAGES = 2
-# The cases of one suite may all be about a few things. Passages from all through a corpus are not.
-_NEARLY_ALL_CASES = 0.9
-_MANY_PROBES = 0.15
-_TIMES_CHANCE = 6
+# The cases of one suite may all be about a few things, and probes that are confined have few passages to choose from.
+_NEARLY_ALL = 0.9
+# Two answers to unrelated probes share at least this many hits, and this many times as many as plain BM25's do.
+_SHARED_HITS = 0.3
+_TIMES_ORDINARY = 4
+_SOME_PROBES = 0.05
 _MOST_ARE_FOUND = 0.75
-_SHARE_OF_SLOTS = 0.1
 # A passage that is gold for this share of the queries has reason to be returned for all of them.
 _OFTEN_GOLD = 1 / 4
 _FEWEST_DISPLACED_HITS = 2
@@ -33,68 +34,65 @@ Rankings = Sequence[Sequence[Hit]]
 
 def recurring_passages(inspection: Inspection, trials: Sequence[Trial]) -> Verdict | None:
     """A fault if a few passages stand above other hits for many unrelated queries."""
+    # If the passages themselves are not found, self_retrieval has more to go by.
+    if sum(trial.rank is not None for trial in trials) < _MOST_ARE_FOUND * len(trials):
+        return None
     unscoped = [result for result in inspection.sample if not result.case.scope]
-    rankings: Rankings = [result.hits for result in unscoped]
-    share = _NEARLY_ALL_CASES
-    if trials:
-        # If the passages themselves are not found, self_retrieval has more to go by.
-        if sum(trial.rank is not None for trial in trials) < _MOST_ARE_FOUND * len(trials):
-            return None
-        rankings = [trial.hits for trial in trials]
-        share = _share_of_probes(inspection, rankings)
+    rankings: Rankings = [trial.hits for trial in trials] or [result.hits for result in unscoped]
     if len(rankings) < _FEWEST_RANKINGS:
         return None
-    times = _times_returned(rankings)
-    if len(times) < _FEWEST_PASSAGES_PER_SLOT * max(map(len, rankings)):
+    times = _times_returned([hit.id for hit in hits] for hits in rankings)
+    length = max(map(len, rankings))
+    if len(times) < _FEWEST_PASSAGES_PER_SLOT * length:
         return None
 
+    share = _NEARLY_ALL
+    if trials and _share_too_many_hits(inspection, trials, times):
+        share = min(share, max(_SOME_PROBES, 2 * length / len(inspection.passages)))
     times_gold = _times_gold(unscoped)
-    recurring = set()
-    for id, number in times.items():
+    recurring = []
+    for id, number in times.most_common():
         if number >= share * len(rankings) and times_gold[id] < _OFTEN_GOLD * len(unscoped) + 1:
-            recurring.add(id)
-    if recurring and trials:
-        recurring -= _recurring_in_control(inspection, trials, share / 3)
-    slots = sum(times[id] for id in recurring)
-    if len(recurring) < _FEWEST_PASSAGES or slots < _SHARE_OF_SLOTS * times.total():
-        return None
+            recurring.append(id)
     # Passages that only fill the last slots, once the real matches have run out, push nothing down.
-    displacing = sum(_displaced_hits(hits, recurring) >= _FEWEST_DISPLACED_HITS for hits in rankings)
-    if displacing < len(rankings) / 2:
+    displacing = sum(_displaced_hits(hits, set(recurring)) >= _FEWEST_DISPLACED_HITS for hits in rankings)
+    if len(recurring) < _FEWEST_PASSAGES or displacing < len(rankings) / 2:
         return None
-    commonest = [id for id, _ in times.most_common() if id in recurring]
+    slots = sum(times[id] for id in recurring)
     return fault(
         f"{len(recurring)} passages take {slots / times.total():.0%} of the slots of {len(rankings)} unrelated queries",
-        f"e.g. {commonest[0]} is returned for {times[commonest[0]]} of them; the others: {first_few(commonest[1:])}",
+        f"e.g. {recurring[0]} is returned for {times[recurring[0]]} of them; the others: {first_few(recurring[1:])}",
         "a dead branch may be filling those slots with its first rows, or a boost may drown the match; "
         "return the branches with the hits, or give --rag-branch, to see which",
         causes=[Cause.DEAD_INDEX, Cause.WEAK_SCORING],
     )
 
 
-def _share_of_probes(inspection: Inspection, rankings: Rankings) -> float:
-    """A passage recurs if it is in this share of the answers: far more than if hits were drawn at random."""
+def _share_too_many_hits(inspection: Inspection, trials: Sequence[Trial], times: Counter[str]) -> bool:
+    """Where many passages open alike, any search returns the same few for them, and so does plain BM25."""
     addressing = addressing_of(inspection)
-    if addressing.needs_scope or addressing.fields or inspection.dataset.corpus is None:
-        return _NEARLY_ALL_CASES
-    by_chance = max(map(len, rankings)) / len(inspection.passages)
-    return min(_NEARLY_ALL_CASES, _MANY_PROBES + _TIMES_CHANCE * by_chance)
+    shared = _mean_shared(times, len(trials))
+    if addressing.needs_scope or addressing.fields or inspection.dataset.corpus is None or shared < _SHARED_HITS:
+        return False
+    length = max(len(trial.hits) for trial in trials)
+    control = []
+    for trial in trials:
+        found = inspection.control.search(opening_query(inspection, trial.passage), length)
+        control.append([passage.id for passage, _ in found])
+    by_chance = length**2 / len(inspection.passages)
+    return shared >= _TIMES_ORDINARY * max(by_chance, _mean_shared(_times_returned(control), len(trials)))
 
 
-def _times_returned(rankings: Rankings) -> Counter[str]:
+def _times_returned(rankings: Iterable[Sequence[str]]) -> Counter[str]:
     times: Counter[str] = Counter()
-    for hits in rankings:
-        times.update(dict.fromkeys(hit.id for hit in hits).keys())
+    for ids in rankings:
+        times.update(dict.fromkeys(ids).keys())
     return times
 
 
-def _recurring_in_control(inspection: Inspection, trials: Sequence[Trial], share: float) -> set[str]:
-    """Where many passages open alike, any search returns the same few for them."""
-    times: Counter[str] = Counter()
-    for trial in trials:
-        found = inspection.control.search(opening_query(inspection, trial.passage), len(trial.hits) or 1)
-        times.update(passage.id for passage, _ in found)
-    return {id for id, number in times.items() if number >= share * len(trials)}
+def _mean_shared(times: Counter[str], rankings: int) -> float:
+    """How many hits two of the rankings have in common."""
+    return sum(number * (number - 1) for number in times.values()) / (rankings * (rankings - 1))
 
 
 def _times_gold(results: Sequence[Result]) -> Counter[str]:

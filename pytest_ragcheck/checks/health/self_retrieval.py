@@ -49,13 +49,11 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
                 yield finding
         yield verdict
     if inspection.dataset.corpus is None:
-        inspection.log.missing.append(
-            "passages that no case returned, as its hits stood in for them; give --rag-corpus"
-        )
+        inspection.log.missing.append("passages that no case returned, as hits stood in for them; give --rag-corpus")
         return
     share = smallest_loss(inspection)
     if share is not None:
-        yield Verdict(Status.PASSED, f"a loss of {share:.0%} would show", {"smallest_loss": share})
+        yield Verdict(Status.PASSED, "", {"smallest_loss": share})
 
 
 def _assess(inspection: Inspection, target: Target, trials: Sequence[Trial]) -> Verdict:

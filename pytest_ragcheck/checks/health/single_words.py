@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 
 from ...model.corpus import Passage
 from ...model.hits import Hit
@@ -58,10 +57,14 @@ def _try_openings(inspection: Inspection) -> list[WordTrial]:
             by_form.setdefault(form_of(word), {}).setdefault(trial.passage, word)
     # The forms take turns, so that a rare one is tried as well.
     chosen: dict[Passage, str] = {}
-    for turn in zip_longest(*(by_form[form].items() for form in sorted(by_form))):
-        for passage, word in filter(None, turn):
-            if len(chosen) < _MOST_WORDS:
-                chosen.setdefault(passage, word)
+    waiting = [iter(by_form[form].items()) for form in sorted(by_form)]
+    while waiting and len(chosen) < _MOST_WORDS:
+        candidates = waiting.pop(0)
+        for passage, word in candidates:
+            if passage not in chosen:
+                chosen[passage] = word
+                waiting.append(candidates)
+                break
     if len(chosen) < FEWEST_WORDS:
         raise NotChecked(f"needs {FEWEST_WORDS} passages that open with a rare word of six letters or more")
     if inspection.log.room < FEWEST_WORDS:

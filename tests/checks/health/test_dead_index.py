@@ -2,9 +2,14 @@
 
 import json
 import random
+import re
+import zlib
 
 import lancedb
+import numpy as np
 import pytest
+
+from library import examined, leads
 
 # From 0.38 on, rows that the index lacks are searched slowly but correctly, and only the coverage shows the fault.
 ANSWERS_WRONGLY = tuple(map(int, lancedb.__version__.split(".")[:2])) < (0, 38)
@@ -61,6 +66,46 @@ def test_the_fault_is_caught_and_optimize_cures_it(project, request, corpus):
     assert [each["status"] for each in health(project)] == ["passed", "passed"]
 
     table.add([{"id": "new", "text": "one more row"}])
+    assert health(project, "-k", "index_coverage")[0]["status"] == "advisory"
+
+
+def hashed_words(text):
+    """A vector that needs no model: each long word adds to one of 512 places."""
+    vector = np.zeros(512, dtype="float32")
+    for word in set(re.findall(r"\w{5,}", text.lower())):
+        vector[zlib.crc32(word.encode()) % 512] += 1
+    return vector / (np.linalg.norm(vector) or 1)
+
+
+def test_in_a_hybrid_it_is_caught_with_no_branch_database_or_case(project, clapnq):
+    lines = (clapnq / "corpus.jsonl").read_text().split("\n")[:-1]
+    corpus = [{key: json.loads(line)[key] for key in ("id", "text")} for line in random.Random(0).sample(lines, 2000)]
+    table = faulty_table(project, [each | {"vector": hashed_words(each["text"]).tolist()} for each in corpus])
+
+    def search(query, k):
+        hybrid = table.search(query_type="hybrid").vector(hashed_words(query)).text(" ".join(re.findall(r"\w+", query)))
+        return [(row["id"], row["_relevance_score"]) for row in hybrid.limit(k).to_list()]
+
+    if ANSWERS_WRONGLY:
+        assert leads(examined(search, None, corpus)[1]) == {"branch_alive": "dead_index"}
+    table.optimize()
+    report, _ = examined(search, None, corpus)
+    assert report.passed, str(report)
+
+
+def test_empty_scalar_indexes_and_a_spare_table_are_no_fault(project):
+    rows = [{"id": f"d{n}", "text": text} for n, text in enumerate(FIVE)]
+    project.suite([{"query": FIVE[3], "gold": "d3"}], code=SEARCH)
+    project.write("corpus.jsonl", rows)
+    table = faulty_table(project, rows)
+    table.optimize()
+    for name, added in (("labels", rows), ("spare", [])):
+        other = lancedb.connect(project.path / "db").create_table(name, schema=table.schema)
+        other.create_scalar_index("id")
+        if added:
+            other.add(added)
+    assert health(project, "-k", "index_coverage")[0]["status"] == "passed"
+    other.create_fts_index("text")
     assert health(project, "-k", "index_coverage")[0]["status"] == "advisory"
 
 

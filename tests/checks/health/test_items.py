@@ -28,7 +28,7 @@ def test_probes_are_bounded_and_seeded(project):
     project.suite([case(f"q{n}") for n in range(1000)], {f"q{n}": ["a", f"x{n}"] for n in range(1000)})
     asked = [(project.run("-m", "rag_health").report["probes"], project.calls()) for _ in range(2)]
     assert asked[0] == asked[1]
-    assert asked[0][0] == len(asked[0][1]) - 1000 == 216
+    assert asked[0][0] == len(asked[0][1]) - 1000 == 30 + 16
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pytest_ragcheck import evaluate
+from pytest_ragcheck.checks.health import CHECKS
 from pytest_ragcheck.model.causes import Cause
 
 # These must be found whatever they cost in recall.
@@ -12,21 +13,19 @@ COSTLY = 0.05
 
 @dataclass(frozen=True)
 class Findings:
-    """The failed health checks of one run, those that lead first."""
+    """The failed health checks of one run, and how many probes all the checks sent."""
 
     failed: tuple
     probes: int
-    # R@10 and nDCG@10, if the run had cases.
-    quality: tuple
 
     @property
     def leads(self):
-        return [check for check in self.failed if "effect_of" not in check.data]
+        return [check for check in self.failed if not check.effect_of]
 
     @property
     def causes(self):
-        """Those that the first leading finding names."""
-        if not self.leads:
+        """Those that the leading finding names. One fault must have just one."""
+        if len(self.leads) != 1:
             return []
         return self.leads[0].data.get("causes", [])
 
@@ -37,13 +36,16 @@ def examine(built, seed=0, with_cases=True):
         cases = built.cases
     report = evaluate(cases, built.search, corpus=built.corpus, health={"seed": seed})
     failed = [check for check in report.checks if check.kind == "health" and check.status == "failed"]
-    quality = ()
-    if with_cases:
-        quality = (report.mean("R@10"), report.mean("nDCG@10"))
-    return Findings(tuple(failed), report.probes, quality)
+    return Findings(tuple(failed), report.probes)
+
+
+def quality_of(built):
+    """R@10 and nDCG@10."""
+    report = evaluate(built.cases, built.search, health={"off": list(CHECKS)})
+    return report.mean("R@10"), report.mean("nDCG@10")
 
 
 def must_be_found(specimen, own, twins):
-    """Whether a fault returns wrong hits, or costs 5 points of either measure. Both are `Findings.quality`."""
+    """Whether a fault returns wrong hits, or costs 5 points of either measure. Both are from `quality_of`."""
     cost = max(sound - faulty for sound, faulty in zip(twins, own, strict=True))
     return specimen.cause in WRONG_HITS or cost >= COSTLY
