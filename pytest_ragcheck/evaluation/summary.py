@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from ..checks.cases import faults, stale_gold
 from ..checks.forbidden import forbidden_notes
-from ..checks.health import CHECKS
+from ..checks.health import CHECKS, HealthCheck
 from ..checks.health.diagnosis import linked
 from ..formats.values import key_of
 from ..model.cases import Case
@@ -87,7 +87,7 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
 def _with_linked_findings(evaluation: Evaluation, verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
     keys = {}
     for check in evaluation.plan.checks:
-        if check.kind is Kind.HEALTH and check.name in CHECKS and check.key in verdicts:
+        if isinstance(check.subject, HealthCheck) and check.subject.built_in and check.key in verdicts:
             keys[check.name] = check.key
     advisory = [name.text for name in evaluation.plan.settings.health.advisory]
     changed = dict(verdicts)
@@ -141,6 +141,9 @@ def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]
     off = [name.text for name in evaluation.plan.settings.health.off]
     if off:
         notes.append(f"health checks turned off in the settings: {', '.join(off)}")
+    for check in evaluation.plan.checks:
+        if isinstance(check.subject, HealthCheck) and not check.subject.built_in and check.name in CHECKS:
+            notes.append(f"your health check {check.name} takes the place of the built-in one; rename it to run both")
     probe_options = evaluation.plan.settings.health.options
     if probe_options:
         notes.append(f"health checks probed with {format_options(probe_options)}, which is not what production runs")

@@ -39,7 +39,8 @@ class Control:
         self._times = np.asarray(times)[order]
         self._starts = np.searchsorted(np.asarray(word_numbers)[order], np.arange(len(numbers) + 1, dtype=np.int32))
         self._damping = _K1 * (1 - _B + _B * np.array(lengths) / np.mean(lengths))
-        self._collections = np.array([passage.collection or "" for passage in corpus], dtype=object)
+        self._collection_numbers = {name: number for number, name in enumerate((None, *corpus.collections))}
+        self._collections = np.array([self._collection_numbers[passage.collection] for passage in corpus])
 
     def passages_with(self, word: str) -> int:
         """How many passages hold a folded word."""
@@ -63,7 +64,8 @@ class Control:
         scores = self.scores(query)
         matches = np.flatnonzero(scores)
         if scope is not None:
-            matches = matches[np.isin(self._collections[matches], list(scope))]
+            in_scope = np.array([name in scope for name in self._collection_numbers])
+            matches = matches[in_scope[self._collections[matches]]]
         if len(matches) > k:
             lowest = np.partition(scores[matches], -k)[-k]
             matches = matches[scores[matches] >= lowest]

@@ -61,6 +61,8 @@ CHECKS: dict[str, Callable[[Inspection], Iterator[Verdict]]] = {
     "stale_rows": stale_rows.check,
     "corpus_text": corpus_text.check,
 }
+# Users' checks could have the later names before we did. Such a check takes the place of ours.
+_RESERVED = list(CHECKS)[: list(CHECKS).index("control")]
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class HealthCheck:
     name: str
     findings: Callable[[Inspection], Iterator[Verdict]]
     advisory: bool = False
+    built_in: bool = False
 
 
 def health_checks(settings: Settings) -> list[HealthCheck]:
@@ -77,8 +80,9 @@ def health_checks(settings: Settings) -> list[HealthCheck]:
     advisory = {name.text for name in settings.health.advisory}
     off = {name.text for name in settings.health.off}
     functions = dict(CHECKS)
-    for name, function in load_users_checks(settings, CHECKS, off).items():
-        functions[name] = partial(findings_of, function)
+    users = load_users_checks(settings, _RESERVED, off)
+    for name, users_check in users.items():
+        functions[name] = partial(findings_of, users_check)
     known = {*functions, *installed_names()}
     problems = Problems()
     for names, choices in ((settings.health.advisory, known), (settings.health.off, {*known, WHOLE_TEXT.switch})):
@@ -86,13 +90,17 @@ def health_checks(settings: Settings) -> list[HealthCheck]:
             if named.text not in choices:
                 problems.add(named.place, f"there is no health check {named.text!r}; {suggest(named.text, choices)}")
     problems.raise_any()
-    return [HealthCheck(name, function, name in advisory) for name, function in functions.items() if name not in off]
+    checks = []
+    for name, function in functions.items():
+        if name not in off:
+            checks.append(HealthCheck(name, function, name in advisory, built_in=name not in users))
+    return checks
 
 
 def check_health(check: HealthCheck, inspection: Inspection) -> Verdict:
     """One verdict from all of a check's findings: the worst status, with the findings of that status first."""
     log = inspection.log = ProbeLog()
-    if check.name in CHECKS:
+    if check.built_in:
         log.room = inspection.allowances.get(check.name, 0)
     findings = []
     errors = []
@@ -112,7 +120,7 @@ def check_health(check: HealthCheck, inspection: Inspection) -> Verdict:
     data: dict[str, Any] = {}
     for finding in findings:
         data.update(finding.data)
-    if check.name in CHECKS and "causes" in data:
+    if check.built_in and "causes" in data:
         data["causes"] = next(finding.data["causes"] for finding in findings if "causes" in finding.data)
     if log.missing and status is not Status.NOT_CHECKED:
         data["missing"] = list(dict.fromkeys(log.missing))
@@ -121,7 +129,7 @@ def check_health(check: HealthCheck, inspection: Inspection) -> Verdict:
     if status is Status.FAILED and not errors:
         if check.advisory:
             status = Status.ADVISORY
-        elif check.name in CHECKS:
+        elif check.built_in:
             message = with_acceptance(message, data.get("causes", ()), [*inspection.advisory, check.name])
     return Verdict(status, message, data, probes=sorted(log.probes))
 

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 
 from ...model.branches import BranchKind
 from ...model.causes import Cause
-from ...model.verdicts import NotChecked, Verdict
+from ...model.verdicts import NotChecked, Status, Verdict
 from ...running.results import Result, answerable, errors_in
 from ...settings.options import format_options
-from ...text.wording import clip, first_few
+from ...text.wording import clip, first_few, one_line
 from .branch_runs import BranchRun, branch_run, with_hits
 from .control_runs import control_hits, far_under
 from .findings import advice, fault, fine
 from .fused_scores import silent_branch
 from .inspection import Inspection
 from .losses import clear_loss, require_enough_of_sample
-from .probes import NEEDS_BRANCHES
+from .probes import NEEDS_BRANCHES, TOO_FEW_CALLS
 from .recurring import recurring_passages
 from .survey import Trial, any_trials, branch_targets
 from .targets import WHOLE, Target
@@ -52,7 +52,11 @@ def _check_branches(inspection: Inspection, targets: Sequence[Target]) -> Iterat
             yield fault(f"{target} fails when it runs alone: {errors}")
             continue
         rankings[target.name] = [result.ids for result in run.alone]
-        finding = _dead(inspection, target, run.alone, _trials_of(inspection, target))
+        trials = _trials_of(inspection, target)
+        if not run.alone and not trials:
+            yield Verdict(Status.NOT_CHECKED, one_line(f"{target} {TOO_FEW_CALLS}"))
+            continue
+        finding = _dead(inspection, target, run.alone, trials)
         finding = finding or _worse_than_bm25(inspection, target, run) or _far_under_hybrid(inspection, target, run)
         yield finding or fine(f"{target} is alive")
 

@@ -51,7 +51,7 @@ def share_out(calls: int, *, cases: bool, branches: bool, filters: bool, limits:
         if applies:
             weights.update(part)
     total = sum(weights.values())
-    allowances = {MORE_HITS: min(1, calls)}
+    allowances = {MORE_HITS: min(2, calls)}
     for name, weight in weights.items():
-        allowances[name] = max(0, calls - 1) * weight // total
+        allowances[name] = max(0, calls - 2) * weight // total
     return allowances

@@ -10,9 +10,10 @@ from ...model.cases import Case
 from ...model.corpus import Passage
 from ...model.hits import Hits
 from ...model.requests import Request
+from ...model.verdicts import NotChecked
 from ...running.results import Result
 from .inspection import Inspection
-from .probes import CheckBroke
+from .probes import NEEDS_CASES, CheckBroke
 
 
 class HealthContext:
@@ -46,6 +47,8 @@ class HealthContext:
     @property
     def sample(self) -> tuple[Result, ...]:
         """At most 200 of the results, in an order that the seed fixes."""
+        if not self.cases:
+            raise NotChecked(NEEDS_CASES)
         return tuple(self._inspection.sample)
 
     @property

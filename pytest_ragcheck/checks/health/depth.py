@@ -54,6 +54,8 @@ def _with_own_words(inspection: Inspection) -> Verdict:
         raise NotChecked(TOO_FEW_CALLS)
     queries = {trial.passage: opening_query(inspection, trial.passage) for trial in trials}
     answers = ask_for(inspection, queries, kind=DEEP, k=inspection.deep_k)
+    if not answers:
+        raise NotChecked(f"needs answers to {DEEP.what}")
     k = max(inspection.k, len(trials[0].hits))
     fallen = [passage for passage, hits in answers.items() if not rank_of(passage, hits[:k], inspection.passages)]
     summary = f"{len(fallen)} of {len(answers)} passages leave the top {k} when {inspection.deep_k} hits are asked for"

@@ -53,6 +53,8 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         # A passage that is not indexed gets no answer from a strict search, and self_retrieval reports that.
         if lines and not _punctuation_matters(inspection, openings):
             lines = []
+    if not lines and not cases and not questions:
+        raise NotChecked("needs cases, or passages that their first words find")
     if not lines:
         yield from _short_answers(inspection, questions)
         empty = sum(not each.hits for each in [*cases, *questions])

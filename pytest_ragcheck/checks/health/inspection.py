@@ -21,7 +21,17 @@ from ...scoring.locating import Locator
 from ...settings.options import format_options
 from ...settings.values import Options, Settings
 from .budget import share_out
-from .probes import NEEDS_CASES, NEEDS_CORPUS, TOO_FEW_CALLS, CheckBroke, ProbeKind, ProbeLog, probe_error
+from .probes import (
+    NEEDS_CASES,
+    NEEDS_CORPUS,
+    OWN_WORDS,
+    TOO_FEW_CALLS,
+    WHOLE_TEXT,
+    CheckBroke,
+    ProbeKind,
+    ProbeLog,
+    probe_error,
+)
 from .reach import fields_by_passage, passages_among, seen_passages
 
 # The most cases that a check runs again.
@@ -229,7 +239,7 @@ class Inspection:
                 sound[position] = response
         if len(sound) == len(responses):
             return sound
-        if kind is not None and self.is_off(kind):
+        if kind is not None and self._may_refuse(kind):
             self.log.missing.append(f"the part that needs {kind.what}, which the retriever refuses")
         else:
             asked_with = format_options({"k": self.k, **self._probe_options, **options})
@@ -243,7 +253,7 @@ class Inspection:
             return list(responses.values())
         if kind in self.log.errors:
             raise CheckBroke(self.log.errors[kind])
-        if kind is not None and self.is_off(kind) and self.log.room:
+        if kind is not None and self._may_refuse(kind) and self.log.room:
             raise NotChecked(f"needs {kind.what}, which the retriever refuses")
         raise NotChecked(TOO_FEW_CALLS)
 
@@ -265,6 +275,10 @@ class Inspection:
             raise NotChecked(TOO_FEW_CALLS)
         response = self._system.search_again(request, self._probing.changed("a probe", options))
         return replace(response, hits=self.completed(response.hits))
+
+    def _may_refuse(self, kind: ProbeKind) -> bool:
+        """Only a corpus asks for probes made of passages. Without one they are a bonus, and may be left out."""
+        return self.is_off(kind) or (self.dataset.corpus is None and kind in (OWN_WORDS, WHOLE_TEXT))
 
     @cached_property
     def _requests_of_cases(self) -> set[Request]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...running.results import answerable
 from .addressing import reachable_passages
 from .inspection import Inspection
 from .sampling import is_usable
@@ -39,7 +40,9 @@ def lost_part(inspection: Inspection, target: Target, trials: Sequence[Trial]) -
     whole_corpus = LostPart("", trials, lost)
     if inspection.dataset.corpus is None:
         # A hit's text may be a summary or a snippet, and so not what was indexed.
-        if len(lost) >= max(_SEVERAL, len(trials) / 2):
+        cases = answerable(inspection.results)
+        finds_gold = sum(result.rank == 1 for result in cases) > len(cases) / 2
+        if len(lost) >= max(_SEVERAL, len(trials) / 2) and not finds_gold:
             return whole_corpus
         return None
     # One lost passage is never enough.

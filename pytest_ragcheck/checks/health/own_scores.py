@@ -65,7 +65,7 @@ def _own_scores(inspection: Inspection, target: Target) -> list[OwnScore]:
     suspects.sort(key=lambda trial: trial.opening_score or 0)
     chosen = {trial.passage: trial for trial in [*at_random, *suspects[:each]]}
     scores = []
-    for passage, hits in ask_whole_text(inspection, list(chosen), target, decoys=False).items():
+    for passage, hits in ask_whole_text(inspection, list(chosen), target).items():
         for hit in hits:
             if hit.id == passage.id and hit.score is not None:
                 scores.append(OwnScore(chosen[passage], _as_cosine(hit.score), chosen[passage] not in at_random))

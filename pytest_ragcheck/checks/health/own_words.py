@@ -39,16 +39,27 @@ def ask_openings(inspection: Inspection, passages: Sequence[Passage], target: Ta
     return ask_for(inspection, {passage: opening_query(inspection, passage) for passage in passages}, target)
 
 
-def ask_whole_text(inspection: Inspection, passages: Sequence[Passage], target: Target, decoys: bool = True) -> Answers:
+def ask_whole_text(inspection: Inspection, passages: Sequence[Passage], target: Target) -> Answers:
     """The hits for each passage's whole text, unless such probes are turned off."""
-    if passages and inspection.is_off(WHOLE_TEXT):
-        inspection.log.missing.append(f"the part that needs {WHOLE_TEXT.what}, which are turned off")
-        return {}
+    return _ask_long(inspection, {passage: whole_query(passage) for passage in passages}, target)
+
+
+def ask_again(inspection: Inspection, passages: Sequence[Passage], target: Target) -> Answers:
+    """A second try, with each passage's whole text. An approximate index may overlook a passage for any one query."""
     queries = {}
     for passage in passages:
-        queries[passage] = whole_query(passage)
-        if decoys:
-            queries[passage] = _with_decoys(inspection, passage, queries[passage])
+        query = whole_query(passage)
+        if query == opening(passage.content, OPENING_WORDS):
+            # Its opening is all that it has, so that is made another query.
+            query = f"{query} {query.split()[-1]}"
+        queries[passage] = _with_decoys(inspection, passage, query)
+    return _ask_long(inspection, queries, target)
+
+
+def _ask_long(inspection: Inspection, queries: Mapping[Passage, str], target: Target) -> Answers:
+    if queries and inspection.is_off(WHOLE_TEXT):
+        inspection.log.missing.append(f"the part that needs {WHOLE_TEXT.what}, which are turned off")
+        return {}
     return ask_for(inspection, queries, target, WHOLE_TEXT)
 
 
@@ -83,6 +94,8 @@ def hits_to_ask_for(inspection: Inspection, passage: Passage) -> int:
         request = addressing_of(inspection).request(passage, opening_query(inspection, passage))
         if inspection.sample:
             request = inspection.sample[0].case.request
+        elif not inspection.answered([request], {}, OWN_WORDS):
+            return False
         return bool(inspection.answered([request], {"k": _FEWEST_HITS}, DEEP))
 
     if inspection.shared(MORE_HITS, inspection.allowances[MORE_HITS], allows_more):

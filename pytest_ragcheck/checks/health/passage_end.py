@@ -12,7 +12,7 @@ from .findings import fault, fine
 from .inspection import Inspection
 from .own_scores import own_scores
 from .own_words import ask_for
-from .probes import TOO_FEW_CALLS
+from .probes import NEEDS_ANSWERS, TOO_FEW_CALLS
 from .recognizing import OPENING_WORDS, rank_of
 from .shares import is_clearly_over
 from .single_words import FEWEST_WORDS, STEM, WordTrial, any_word_trials, form_of, goes_by_words, rare_words, try_words
@@ -63,6 +63,8 @@ def _by_a_late_word(inspection: Inspection, passages: Sequence[Passage], early: 
     if len(chosen) < FEWEST_WORDS:
         return None
     trials = try_words(inspection, chosen)
+    if not trials:
+        return None
     missed = [trial for trial in trials if _is_left_out(inspection, trial)]
     ordinary = max(_ORDINARY_MISSES, fmean(not trial.found for trial in early if form_of(trial.word) in forms))
     summary = f"a rare word near the end finds {len(trials) - len(missed)} of {len(trials)} passages"
@@ -98,6 +100,8 @@ def _by_the_last_words(inspection: Inspection, passages: Sequence[Passage]) -> V
     if len(queries) < _FEWEST_PASSAGES:
         raise NotChecked(f"needs {_FEWEST_PASSAGES} long passages with an ending of their own")
     answers = ask_for(inspection, queries)
+    if not answers:
+        raise NotChecked(NEEDS_ANSWERS)
     ranks = ranks_in(inspection, answers)
     # An answer that was cut short is a matter for empty_answers.
     missed = [passage for passage, rank in ranks.items() if rank is None and len(answers[passage]) >= inspection.k]

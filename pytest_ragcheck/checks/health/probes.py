@@ -10,6 +10,7 @@ from ...text.wording import clip, count
 NEEDS_CASES = "needs cases; give --rag-cases"
 NEEDS_CORPUS = "needs the passages; give --rag-corpus"
 NEEDS_BRANCHES = "needs the branches of a hybrid; return them with the hits, or give --rag-branch NAME:KEY=VALUE"
+NEEDS_ANSWERS = "needs answers to queries made of a passage's words"
 TOO_FEW_CALLS = "needs more probes than it is allowed; raise [health] calls"
 
 

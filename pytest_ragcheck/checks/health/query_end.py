@@ -11,7 +11,7 @@ from .addressing import addressing_of
 from .findings import advice, fault, fine
 from .inspection import Inspection
 from .own_words import ask_for
-from .probes import TOO_FEW_CALLS
+from .probes import NEEDS_ANSWERS, TOO_FEW_CALLS
 from .recognizing import OPENING_WORDS
 from .survey import easily_found
 
@@ -82,5 +82,7 @@ def _get_one_answer(
         own = opening(passage.content, OPENING_WORDS - len(before) - len(after))
         queries[passage] = " ".join([*before, own, *after])
     answers = ask_for(inspection, queries)
+    if len(answers) < len(queries):
+        raise NotChecked(NEEDS_ANSWERS)
     rankings = {tuple((hit.id, hit.score) for hit in hits) for hits in answers.values()}
-    return len(answers) == len(queries) and len(rankings) == 1
+    return len(rankings) == 1

@@ -22,6 +22,7 @@ _ROUNDING = 1e-5
 # An index that has settled gives the same answers this many more times.
 _CONFIRMATIONS = 2
 _CONFIRMED_QUERIES = 6
+_FRESH_QUERIES = 2
 # Rows that arrive late push out some of the first answer's hits. An answer to another query shares none.
 _FEWEST_KEPT = 0.2
 
@@ -103,7 +104,8 @@ def _may_have_grown(inspection: Inspection, first: Answers, changed: Answers) ->
 
 def _has_settled(inspection: Inspection, changed: Answers, options: dict[str, int]) -> bool:
     """It may have been changing still at the second time, so the third is what later ones must agree with."""
-    requests = list(changed)[: min(_CONFIRMED_QUERIES, inspection.log.room // (_CONFIRMATIONS + 1))]
+    room = max(0, inspection.log.room - 2 * _FRESH_QUERIES)
+    requests = list(changed)[: min(_CONFIRMED_QUERIES, room // (_CONFIRMATIONS + 1))]
     if not requests:
         return False
     third = _ask_again(inspection, requests, options, 3)
@@ -112,7 +114,11 @@ def _has_settled(inspection: Inspection, changed: Answers, options: dict[str, in
     for time in range(4, 4 + _CONFIRMATIONS):
         if _changes(third, _ask_again(inspection, requests, options, time)):
             return False
-    return True
+    # A faulty cache also changes an answer once and for all, but it goes on doing so to new queries.
+    fresh = [request._replace(query=f"{request.query} {request.query}") for request in requests[:_FRESH_QUERIES]]
+    first = _ask_again(inspection, fresh, options, 1)
+    answered = [request for request in fresh if not first[request].error]
+    return not _changes(first, _ask_again(inspection, answered, options, 2))
 
 
 def _difference(hits: Sequence[Hit], again: Response) -> str | None:

@@ -16,7 +16,7 @@ from .addressing import addressing_of, takes_scope
 from .findings import fault, fine
 from .inspection import Inspection
 from .own_words import opening_query
-from .probes import OWN_WORDS, TOO_FEW_CALLS
+from .probes import NEEDS_ANSWERS, OWN_WORDS, TOO_FEW_CALLS
 from .sampling import sample_passages
 
 _MOST_PROBES = 24
@@ -47,15 +47,24 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     baits = inspection.shuffled(baits, lambda bait: repr(bait.request))[:_MOST_PROBES]
     responses = inspection.answered([bait.request for bait in baits], {}, OWN_WORDS)
     if not responses:
-        raise NotChecked(TOO_FEW_CALLS)
+        raise NotChecked(TOO_FEW_CALLS if not inspection.log.room else NEEDS_ANSWERS)
 
     leaks = []
     slots = 0
+    unknown = 0
     for position, response in responses.items():
-        slots += len(response.hits)
         for hit in response.hits:
+            if not _is_known(inspection, hit, baits[position].rule):
+                unknown += 1
+                continue
+            slots += 1
             if _is_outside(inspection, hit, baits[position].rule):
                 leaks.append((baits[position], hit))
+    remedy = "return it with each hit, or return the ids of the corpus"
+    if unknown and not slots:
+        raise NotChecked(f"needs the collection or tenant of the hits; {remedy}")
+    if unknown:
+        inspection.log.missing.append(f"{count(unknown, 'hit')} of no known collection or tenant; {remedy}")
     if not leaks:
         yield fine(f"none of {count(slots, 'hit')} came from outside the scope that was asked for")
         return
@@ -99,6 +108,11 @@ def _baits_of_scopes(inspection: Inspection, passages: Sequence[Passage]) -> lis
             request = addressing.request(passage, opening_query(inspection, passage)).scoped(scope)
             baits.append(_Bait(request, {"collection": scope}))
     return baits[:_MOST_PROBES]
+
+
+def _is_known(inspection: Inspection, hit: Hit, rule: _Rule) -> bool:
+    items = [hit, inspection.passages.by_id.get(hit.id, hit)]
+    return any(value_of(item, key) is not None for item in items for key in rule)
 
 
 def _is_outside(inspection: Inspection, hit: Hit, rule: _Rule) -> bool:

@@ -74,8 +74,8 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         yield _assess_rising_throughout(rising, example)
     elif _are_dealt_to_both_ends(rising):
         yield advice(f"the best hits stand at both ends in {some}, as for a long prompt; measures take that order")
-    elif _first_is_always_best(rankings):
-        yield fine(f"the first hit always scores best; later ones are out of order in {some}, as after MMR")
+    elif _first_is_always_best(rankings) and not _rest_is_in_another_order(rising):
+        yield advice(f"the first hit always scores best, and later ones are out of order in {some}, as after MMR")
     else:
         remedy = "sort the hits by score or, if they were reranked, return the reranker's scores"
         yield fault(f"scores are out of order in {some}", example, remedy, causes=[Cause.LOST_ORDER])
@@ -119,6 +119,14 @@ def _first_is_always_best(rankings: Sequence[Scored]) -> bool:
             return False
         behind += len(ranking.scores) - 1
     return len(rankings) >= _FEWEST_CASES and behind >= _FEWEST_BEHIND_THE_FIRST
+
+
+def _rest_is_in_another_order(rankings: Sequence[Scored]) -> bool:
+    """Whether the hits after the first are always worst first, or always by id. MMR's are neither."""
+    rising = all(ranking.scores[1:] == sorted(ranking.scores[1:]) for ranking in rankings)
+    later_ids = [[hit.id for hit in ranking.hits[1:]] for ranking in rankings]
+    by_id = all(ids == sorted(ids) for ids in later_ids)
+    return max(map(len, later_ids)) > 2 and (rising or by_id)
 
 
 def _gold_is_near_top(rankings: Sequence[Scored]) -> bool:

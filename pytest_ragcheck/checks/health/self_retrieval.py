@@ -11,23 +11,27 @@ from .lost_causes import explain_losses, explain_outranked
 from .lost_parts import lost_part
 from .own_scores import other_model
 from .own_words import TINY_CORPUS, ask_for, opening_query, whole_query
-from .probes import DEEP, TOO_FEW_CALLS, WHOLE_TEXT
+from .probes import DEEP, NEEDS_ANSWERS, WHOLE_TEXT
 from .recognizing import OPENING_WORDS, rank_of
 from .shares import is_clearly_over
-from .survey import NEAR_TOP, ORDINARY_MISSES, ORDINARY_OUTRANKED, Trial, branch_targets, smallest_loss, survey
+from .survey import NEAR_TOP, Trial, branch_targets, smallest_loss, survey
 from .targets import WHOLE, Target
 
 # Fewer passages than this make no pattern.
 _SEVERAL = 3
 _SMALLEST_MAJORITY = 4
 _ASKED_DEEPER = 6
+# The share of passages that a sound approximate index overlooks for one query, and that no try puts first.
+_ORDINARY_OVERLOOKED = 0.035
+_ORDINARY_OUTRANKED = 0.02
 # A query singles its passage out if plain BM25 scores that this many times higher than any other.
 _CLEAR_LEAD = 1.25
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
     """Ask each branch, and then the whole retriever, for a sample of passages by their own words."""
-    survey(inspection)
+    if not survey(inspection):
+        raise NotChecked(NEEDS_ANSWERS)
     targets = []
     # A hit of a hybrid may well be in only one of its branches.
     if inspection.dataset.corpus is not None:
@@ -39,6 +43,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
             inspection.log.missing.append(f"{target}, which {reason}")
             continue
         if not trials:
+            inspection.log.missing.append(f"{target}, of which no probe's hits were seen")
             continue
         verdict = _assess(inspection, target, trials)
         # The scores of a hybrid are no cosines, and one under a shifted id is another passage's.
@@ -74,7 +79,7 @@ def _assess(inspection: Inspection, target: Target, trials: Sequence[Trial]) -> 
         return finding
     summary = f"{target} finds {len(trials) - len(lost)} of {len(trials)}"
     if len(lost) >= _SEVERAL:
-        remedy = f"check that these are indexed; to tell a fault from chance, it {TOO_FEW_CALLS}"
+        remedy = "check that these are indexed; more probes ([health] calls) or a corpus may tell a fault from chance"
         return advice(f"{summary} passages from their own words", _example(lost[0]), remedy)
     return fine(summary)
 
@@ -89,7 +94,7 @@ def _outranked(inspection: Inspection, target: Target, trials: Sequence[Trial]) 
         for trial in trials:
             if trial.rank != 1 and _singles_out(inspection, whole_query(trial.passage), trial):
                 outranked.append(trial)
-        if not is_clearly_over(len(outranked), len(trials), ORDINARY_OUTRANKED):
+        if not is_clearly_over(len(outranked), len(trials), _ORDINARY_OUTRANKED):
             return None
     causes, remedy = explain_outranked(inspection, trials, outranked)
     first_line = f"{target} ranks {len(outranked)} of {len(trials)} passages below others for their own words"
@@ -105,7 +110,7 @@ def _missed_at_first(inspection: Inspection, target: Target, trials: Sequence[Tr
         is_missed = trial.rank and trial.first_rank is None and is_full
         if is_missed and _singles_out(inspection, opening_query(inspection, trial.passage), trial):
             missed.append(trial)
-    if not is_clearly_over(len(missed), len(trials), ORDINARY_MISSES):
+    if not is_clearly_over(len(missed), len(trials), _ORDINARY_OVERLOOKED):
         return None
     lines = [
         f"{target} misses {len(missed)} of {len(trials)} passages from their first {OPENING_WORDS} words, "

@@ -11,7 +11,7 @@ from ...text.folding import fold_text, opening, words
 from .budget import SINGLE_WORDS
 from .inspection import Inspection
 from .own_words import ask_for
-from .probes import TOO_FEW_CALLS
+from .probes import NEEDS_ANSWERS, TOO_FEW_CALLS
 from .recognizing import OPENING_WORDS, rank_of
 from .survey import easily_found
 
@@ -22,8 +22,8 @@ STEM = 4
 _MOST_WORDS = 36
 _MOST_PASSAGES_WITH_WORD = 3
 _NEARLY_ALL = 0.85
-# A whole word of six letters or more: not a part of one with a hyphen, a digit or an apostrophe. Few are stop words.
-_WORD = re.compile(r"(?<![^\s(\"])[^\W\d_]{6,24}(?=[,.;:)\"]?(?:\s|$))")
+# Six letters or more between spaces, which every tokenizer takes for one word. Few are stop words.
+_WORD = re.compile(r"(?<!\S)[^\W\d_]{6,24}(?=\s)")
 _ENDINGS = ("s", "ed", "ing", "ion", "ly", "al", "ic", "ive", "ent", "er", "ate", "e", "y")
 
 
@@ -69,7 +69,10 @@ def _try_openings(inspection: Inspection) -> list[WordTrial]:
         raise NotChecked(f"needs {FEWEST_WORDS} passages that open with a rare word of six letters or more")
     if inspection.log.room < FEWEST_WORDS:
         raise NotChecked(TOO_FEW_CALLS)
-    return try_words(inspection, chosen)
+    trials = try_words(inspection, chosen)
+    if len(trials) < FEWEST_WORDS:
+        raise NotChecked(NEEDS_ANSWERS)
+    return trials
 
 
 def rare_words(inspection: Inspection, text: str) -> list[str]:

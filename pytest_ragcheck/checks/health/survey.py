@@ -1,5 +1,6 @@
 """A sample of passages, each asked for by its own words. Most checks start from it."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,11 +9,11 @@ import numpy as np
 from ...model.corpus import Corpus, Passage
 from ...model.hits import Hit
 from ...model.verdicts import NotChecked
-from ...text.wording import clip
+from ...text.wording import clip, count
 from .addressing import addressing_of, reachable_passages
 from .budget import BRANCH_SURVEYS, CARRIED_SURVEYS, SURVEY
 from .inspection import Inspection
-from .own_words import Answers, ask_openings, ask_whole_text, hits_to_ask_for, opening_query
+from .own_words import Answers, ask_again, ask_openings, hits_to_ask_for, opening_query
 from .probes import TOO_FEW_CALLS, WHOLE_TEXT
 from .recognizing import rank_of
 from .sampling import FIRST_SPREAD, sample_passages
@@ -20,10 +21,9 @@ from .shares import chance_of_at_least, fewest_clearly_over, is_clearly_over
 from .targets import WHOLE, Target
 
 NEAR_TOP = 2
-# The share of passages that a sound index loses to both tries, that it loses to the first, and that neither puts first.
+# The share of passages that a sound index loses to both tries, and to the first alone.
 ORDINARY_LOSS = 0.005
-ORDINARY_MISSES = 0.02
-ORDINARY_OUTRANKED = 0.02
+ORDINARY_MISSES = 0.035
 LOST_THROUGHOUT = 0.8
 
 _FIRST_ROUND = 20
@@ -92,19 +92,26 @@ def easily_found(inspection: Inspection) -> list[Trial]:
 
 
 def branch_targets(inspection: Inspection) -> list[Target]:
-    """The branches that responses carry, which cost no call, and then the others that are named."""
+    """The branches that are declared, and those that responses carry. One that all of them carry is not run alone."""
     responses = [result.response for result in inspection.any_results]
     if not responses and any_trials(inspection):
         responses = list(inspection.log.answers.values())
-    carried = {}
+    responses = [response for response in responses if not response.error]
+    carriers: Counter[str] = Counter()
     for response in responses:
-        carried.update(dict.fromkeys(response.branches))
+        carriers.update(response.branches.keys())
     targets = []
-    for name in carried:
-        targets.append(Target.carried_as(name, inspection.branches.get(name)))
     for name, branch in inspection.branches.items():
-        if name not in carried:
+        if responses and carriers[name] == len(responses):
+            targets.append(Target.carried_as(name, branch))
+        else:
             targets.append(Target(name, branch))
+    for name, number in carriers.items():
+        if name not in inspection.branches:
+            targets.append(Target.carried_as(name, None))
+            if number < len(responses):
+                absent = f"{len(responses) - number} of {count(len(responses), 'response')}"
+                inspection.log.missing.append(f"the {name} branch in {absent}, which lack it; return it even if empty")
     return targets
 
 
@@ -146,7 +153,7 @@ def _is_clear(trials: Sequence[Trial]) -> bool:
     troubled = sum(trial.first_rank is None or trial.rank != 1 for trial in trials)
     if len(trials) < FIRST_SPREAD:
         return lost >= LOST_THROUGHOUT * len(trials)
-    if is_clearly_over(lost, len(trials), ORDINARY_MISSES) or is_clearly_over(troubled, len(trials), 2 * _SMALL_LOSS):
+    if is_clearly_over(lost, len(trials), _SMALL_LOSS / 2) or is_clearly_over(troubled, len(trials), 2 * _SMALL_LOSS):
         return True
     return _is_clearly_sound(troubled, len(trials))
 
@@ -195,11 +202,15 @@ def run_trials(inspection: Inspection, passages: Sequence[Passage], target: Targ
     for passage, rank in first_ranks.items():
         if rank != 1:
             retried.append(passage)
-    second_answers = ask_whole_text(inspection, retried, target)
+    second_answers = ask_again(inspection, retried, target)
     second_ranks = ranks_in(inspection, second_answers)
 
     trials = []
     for passage, hits in first_answers.items():
+        # A passage that is owed a second try is not lost. To leave out only such ones would hide losses.
+        is_owed = passage in retried and passage not in second_answers and not inspection.is_off(WHOLE_TEXT)
+        if is_owed and not inspection.log.room:
+            break
         ranks = [rank for rank in (first_ranks[passage], second_ranks.get(passage)) if rank]
         trials.append(Trial(passage, hits, second_answers.get(passage), first_ranks[passage], min(ranks, default=None)))
     return trials
@@ -218,8 +229,12 @@ def _require_any_query(inspection: Inspection, passages: Sequence[Passage]) -> N
     addressing = addressing_of(inspection)
     requests = [addressing.request(passage, opening_query(inspection, passage)) for passage in passages]
     rankings = set()
-    for response in inspection.ask(requests, {"k": hits_to_ask_for(inspection, passages[0])}):
+    responses = inspection.ask(requests, {"k": hits_to_ask_for(inspection, passages[0])})
+    for response in responses:
         rankings.add(tuple(hit.id for hit in response.hits))
+    if responses and all(response.error for response in responses):
+        error = clip(responses[0].error or "")
+        raise NotChecked(f"needs the passages, as queries made of hits are refused ({error}); give --rag-corpus")
     if len(rankings) == 1:
         raise NotChecked("needs the passages, as other queries than the cases' all get one answer; give --rag-corpus")
 

@@ -132,3 +132,28 @@ def test_a_stage_that_was_better_than_the_final_hits():
 
     _, checks = examined(search)
     assert checks["fusion_loss"].message.startswith("the stage fused has R@5 1.000, and the final hits 0.")
+
+
+def test_a_declared_branch_that_only_some_responses_carry_is_run_alone():
+    def search(query, k, mode=None):
+        if mode:
+            return []
+        carried = {"bm25": sound(query, k), "vector": sound(query, 3)} if query == CASES[0]["query"] else {}
+        return {"hits": sound(query, k), "branches": carried}
+
+    _, checks = examined(search, branches={"bm25": {"mode": "bm25"}})
+    assert checks["branch_alive"].message.startswith("the bm25 branch returns nothing")
+    assert checks["branch_alive"].data["missing"][0].startswith("the vector branch in 39 of 40 responses")
+
+
+def test_a_passage_is_not_lost_for_want_of_room_for_its_second_try():
+    def needs_a_long_query(query, k):
+        return sound(query, k)[::-1] if len(query.split()) == 30 else sound(query, k)
+
+    _, checks = examined(carrying(needs_a_long_query))
+    assert checks["self_retrieval"].status != "failed"
+
+
+def test_a_branch_that_was_never_asked_is_not_called_alive():
+    _, checks = examined(Counted(), branches={"fts": {"mode": "fts"}}, health={"calls": 0})
+    assert checks["branch_alive"].status == "not_checked"

@@ -7,7 +7,7 @@ import zlib
 
 import pytest
 
-from pytest_ragcheck import Report
+from pytest_ragcheck import Report, Verdict
 
 from library import CASES, CORPUS, engine, examined, leads, sound
 
@@ -55,6 +55,7 @@ FAULTS = {
         "word_forms",
         "tokenizer",
     ),
+    "all but the first are reversed": (changed(lambda hits: hits[:1] + hits[:0:-1]), "score_order", "lost_order"),
     "ingested twice": (engine(CORPUS + CORPUS), "duplicates", "duplicates"),
     "ingested twice with new ids": (engine(CORPUS + COPIES), "duplicates", "duplicates"),
     "edits were not ingested": (engine(with_texts(lambda text: text[:200] + " old " + text[260:])), None, "stale_text"),
@@ -198,3 +199,24 @@ def test_damaged_text(damage, what):
 def test_sound_text_is_not_taken_for_damaged(text):
     _, checks = examined(sound, None, [{"id": str(n), "text": text} for n in range(50)], health={"calls": 0})
     assert checks["corpus_text"].status == "passed"
+
+
+def test_without_a_corpus_a_refused_probe_is_a_missing_part():
+    def search(query, k):
+        if len(query) > 280:
+            raise ValueError("too long")
+        return sound(query, k)
+
+    report, checks = examined(search, corpus=None)
+    assert report.passed, str(report)
+    assert "which the retriever refuses" in checks["self_retrieval"].message
+    assert not examined(search)[0].passed
+
+
+def test_a_users_check_keeps_a_name_that_a_built_in_one_took_later():
+    def duplicates(context):
+        return Verdict("passed", f"{len(context.search('bubu'))} hits")
+
+    report, checks = examined(sound, health={"extra": [duplicates], "calls": 0})
+    assert checks["duplicates"].message == "0 hits"
+    assert "your health check duplicates takes the place of the built-in one" in str(report)

@@ -38,3 +38,16 @@ def sampling(query, k, rng=random.Random(0)):  # noqa: B008
 )
 def test_other_changes_fail(first, later):
     assert examined(changing(first, later))[1]["repeatable"].status == "failed"
+
+
+def test_a_cache_that_changes_each_answer_once_is_not_settling():
+    asked = set()
+
+    def search(query, k):
+        hits = [hit["id"] for hit in sound(query, k)]
+        if query in asked:
+            return hits[:1] + sorted(hits[1:])
+        asked.add(query)
+        return hits
+
+    assert examined(search)[1]["repeatable"].status == "failed"

@@ -59,3 +59,10 @@ def test_a_leak_past_a_passed_field():
 
     report, checks = examined(search, cases, corpus, pass_="tenant")
     assert (leads(checks), [case.id for case in report.cases if case.fails]) == ({"scope_leak": "leak"}, [])
+
+
+def test_hits_of_no_known_collection_show_no_scope_to_hold():
+    def search(query, k, scope=None):
+        return [{"id": f"chunk-{hit['id']}", "text": hit["text"]} for hit in sound(query, k)]
+
+    assert examined(search, None)[1]["scope_leak"].status == "not_checked"
