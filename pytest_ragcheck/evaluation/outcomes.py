@@ -81,10 +81,11 @@ def account_for_no_cases(evaluation: Evaluation, outcomes: Outcomes) -> None:
     # That check reads the corpus, and tells nothing of the retriever.
     statuses = {verdict.status for key, verdict in outcomes.verdicts.items() if key != "health[corpus_text]"}
     if statuses == {Status.NOT_CHECKED}:
-        outcomes.failures.append(
-            "nothing was checked: there are no cases, and every selected check of the retriever was skipped; "
-            "give them what they say they need, such as --rag-corpus or --rag-cases"
-        )
+        remedy = "pytest -v says what each needs"
+        if "health[self_retrieval]" in outcomes.verdicts:
+            remedy = f"self_retrieval: {outcomes.verdicts['health[self_retrieval]'].message}"
+        what = "there are no cases, and every selected check of the retriever was skipped"
+        outcomes.failures.append(f"nothing was checked: {what}; {remedy}")
 
 
 def fail_on_unreported_errors(evaluation: Evaluation, outcomes: Outcomes) -> None:

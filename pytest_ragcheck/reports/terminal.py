@@ -27,7 +27,7 @@ from .tables import (
 _SHOWN_CASES = 3
 _BAR_WIDTH = 16
 _INDENT = " " * 12
-_REMEDY = re.compile(r"--rag-[a-z]+|(?<=raise )\[health\] calls")
+_REMEDY = re.compile(r"(?<=; give )--rag-[a-z]+|--rag-branch|(?<=raise )\[health\] calls")
 _COLOURS = {Status.FAILED: "red", Status.ADVISORY: "yellow", Status.PASSED: "green"}
 
 

@@ -20,7 +20,7 @@ from .probes import NEEDS_CASES, NEEDS_CORPUS, TOO_FEW_CALLS
 from .recognizing import OPENING_WORDS
 from .shares import is_clearly_over
 from .single_words import any_word_trials, goes_by_words
-from .survey import easily_found, ranks_in
+from .survey import chunks_its_own_way, easily_found, ranks_in
 
 _MOST_CASES = 500
 _QUERIES = 24
@@ -64,7 +64,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
 
 def _with_made_up_queries(inspection: Inspection) -> Verdict:
     """With no cases. Queries made of a passage's words favour BM25, so only full-text search is held against it."""
-    if not goes_by_words(any_word_trials(inspection), inspection):
+    if not goes_by_words(any_word_trials(inspection), inspection) or chunks_its_own_way(inspection):
         raise NotChecked(NEEDS_CASES)
     queries = _rare_among_common(inspection)
     if len(queries) < _FEWEST_QUERIES:
@@ -82,8 +82,9 @@ def _with_made_up_queries(inspection: Inspection) -> Verdict:
     return fault(
         summary,
         f'e.g. "{clip(queries[missed[0]], 60)}" should return {missed[0].id}',
-        "a rare word counts for no more than a common one, or words that are merely alike match too; score by BM25",
-        causes=[Cause.WEAK_SCORING],
+        "several causes fit: a rare word counts for no more than a common one, words that are merely alike match too, "
+        "or text is not split into words",
+        causes=[Cause.WEAK_SCORING, Cause.TOKENIZER],
     )
 
 

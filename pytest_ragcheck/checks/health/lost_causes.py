@@ -87,9 +87,10 @@ def explain_outranked(inspection: Inspection, trials: Sequence[Trial], outranked
     by_score = sum(_is_sorted_by_score(trial) for trial in outranked) >= _MOST * len(outranked)
     if not by_score and len(outranked) > len(trials) / 2:
         remedy = (
-            "the order is lost after the search: look for hits fetched again by id, a set, or a sort by another field"
+            "the order is lost after the search: look for hits fetched again by id, a set, a sort by another field or "
+            "the wrong way, or a step that arranges them for a long prompt"
         )
-        return Explanation([Cause.LOST_ORDER, Cause.FUSION], remedy)
+        return Explanation([Cause.LOST_ORDER, Cause.REVERSED_ORDER, Cause.FUSION], remedy)
     if _lose_to_longer_ones(inspection, outranked):
         remedy = "longer passages come first: normalize the vectors, or allow for length in the score"
         return Explanation([Cause.WEAK_SCORING], remedy)

@@ -11,7 +11,7 @@ from .findings import advice, fault
 from .inspection import Inspection
 from .own_words import ask_whole_text
 from .single_words import any_word_trials, goes_by_words
-from .survey import Trial, survey
+from .survey import Trial, chunks_its_own_way, survey
 from .targets import WHOLE, Target
 
 _PASSAGES = 8
@@ -55,6 +55,9 @@ def own_scores(inspection: Inspection, target: Target = WHOLE) -> list[OwnScore]
 
 
 def _own_scores(inspection: Inspection, target: Target) -> list[OwnScore]:
+    # A hit's text, or a passage of another chunking, is not what was embedded.
+    if inspection.dataset.corpus is None or chunks_its_own_way(inspection):
+        return []
     trials = survey(inspection, target)
     scored = [trial for trial in trials if trial.opening_score is not None]
     if not _may_be_cosines([trial.opening_score or 0 for trial in scored]):

@@ -16,7 +16,7 @@ from .probes import NEEDS_ANSWERS, TOO_FEW_CALLS
 from .recognizing import OPENING_WORDS, rank_of
 from .shares import is_clearly_over
 from .single_words import FEWEST_WORDS, STEM, WordTrial, any_word_trials, form_of, goes_by_words, rare_words, try_words
-from .survey import easily_found, ranks_in
+from .survey import chunks_its_own_way, easily_found, ranks_in
 
 _FEWEST_PASSAGES = 8
 _MOST_PASSAGES = 40
@@ -24,6 +24,7 @@ _MOST_WORDS = 20
 _LONG = 1.5 * OPENING_WORDS
 # A model reads only so many tokens, and the last words of a passage say less of it than the first.
 _ORDINARY_MISSES = 0.15
+_ORDINARY_OF_OTHER_CHUNKS = 0.3
 _ORDINARY_OUTRANKED = 0.05
 # A vector that holds only the opening is nearer to that than to the whole text, by at least this much.
 _NEARER = 0.03
@@ -84,7 +85,9 @@ def _forms_that_are_found(early: Sequence[WordTrial]) -> set[str]:
 
 
 def _is_left_out(inspection: Inspection, trial: WordTrial) -> bool:
-    """A full answer may just have no room for the passage."""
+    """A full answer may just have no room for the passage, and a small chunk be hard to tell as a part of it."""
+    if trial.found and chunks_its_own_way(inspection):
+        return False
     return len(trial.hits) < inspection.k and not rank_of(trial.passage, trial.hits, inspection.passages)
 
 
@@ -105,13 +108,16 @@ def _by_the_last_words(inspection: Inspection, passages: Sequence[Passage]) -> V
     ranks = ranks_in(inspection, answers)
     # An answer that was cut short is a matter for empty_answers.
     missed = [passage for passage, rank in ranks.items() if rank is None and len(answers[passage]) >= inspection.k]
+    ordinary = _ORDINARY_MISSES
+    if inspection.dataset.corpus is None or chunks_its_own_way(inspection):
+        ordinary = _ORDINARY_OF_OTHER_CHUNKS
     outranked = [passage for passage, rank in ranks.items() if rank != 1]
     summary = f"their last {OPENING_WORDS} words find {len(ranks) - len(missed)} of {len(ranks)} passages"
     if is_clearly_over(len(outranked), len(ranks), _ORDINARY_OUTRANKED) and _opening_scores_best(inspection):
         first_line = f"passages score higher against their first words than against their whole text, and {summary}"
         causes = [Cause.PARTIAL_TEXT]
         remedy = _REMEDY
-    elif is_clearly_over(len(missed), len(ranks), _ORDINARY_MISSES):
+    elif is_clearly_over(len(missed), len(ranks), ordinary):
         first_line = f"{summary}, though their first words find them all"
         causes = [Cause.PARTIAL_TEXT, Cause.APPROXIMATE_INDEX]
         remedy = "either only the start of each is indexed or embedded, or an approximate index searches too narrowly"

@@ -12,7 +12,7 @@ from .addressing import addressing_of
 from .findings import fault
 from .inspection import Inspection
 from .own_words import opening_query
-from .survey import Trial
+from .survey import Trial, chunks_its_own_way
 
 # In a few rankings, or in rankings drawn from few passages, some passages recur by chance.
 _FEWEST_RANKINGS = 20
@@ -80,6 +80,9 @@ def _share_too_many_hits(inspection: Inspection, trials: Sequence[Trial], times:
         found = inspection.control.search(opening_query(inspection, trial.passage), length)
         control.append([passage.id for passage, _ in found])
     by_chance = length**2 / len(inspection.passages)
+    if chunks_its_own_way(inspection):
+        # It may have far fewer chunks than the corpus has passages.
+        by_chance = length**2 / len(times)
     return shared >= _TIMES_ORDINARY * max(by_chance, _mean_shared(_times_returned(control), len(trials)))
 
 

@@ -18,6 +18,7 @@ from .inspection import Inspection
 from .own_words import opening_query
 from .probes import NEEDS_ANSWERS, OWN_WORDS, TOO_FEW_CALLS
 from .sampling import sample_passages
+from .survey import any_trials
 
 _MOST_PROBES = 24
 
@@ -38,6 +39,8 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     confined = _confined_requests(inspection)
     if not confined and not takes_scope(inspection):
         raise NotChecked("needs a retriever that takes scope, or cases with passed fields and every_hit")
+    # The survey asks the same queries where they belong, so a cache that ignores the scope has those answers.
+    any_trials(inspection)
     passages = sample_passages(inspection.passages, _MOST_PROBES, inspection.seed)
     baits = _baits_of_cases(inspection, confined, passages)
     if takes_scope(inspection):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ...model.causes import Cause
+from ...model.hits import Hit
 from ...model.verdicts import NotChecked, Status, Verdict
 from ...text.wording import clip, first_few
 from .findings import advice, fault, fine
@@ -14,7 +15,7 @@ from .own_words import TINY_CORPUS, ask_for, opening_query, whole_query
 from .probes import DEEP, NEEDS_ANSWERS, WHOLE_TEXT
 from .recognizing import OPENING_WORDS, rank_of
 from .shares import is_clearly_over
-from .survey import NEAR_TOP, Trial, branch_targets, smallest_loss, survey
+from .survey import NEAR_TOP, Trial, branch_targets, chunks_its_own_way, smallest_loss, survey
 from .targets import WHOLE, Target
 
 # Fewer passages than this make no pattern.
@@ -48,7 +49,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         verdict = _assess(inspection, target, trials)
         # The scores of a hybrid are no cosines, and one under a shifted id is another passage's.
         has_own_scores = (target.name or not targets) and verdict.data.get("causes") != [Cause.SHIFTED_IDS]
-        if inspection.dataset.corpus is not None and has_own_scores:
+        if has_own_scores:
             finding = other_model(inspection, target)
             if finding is not None:
                 yield finding
@@ -56,6 +57,11 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     if inspection.dataset.corpus is None:
         inspection.log.missing.append("passages that no case returned, as hits stood in for them; give --rag-corpus")
         return
+    if chunks_its_own_way(inspection):
+        inspection.log.missing.append(
+            "a wrong model and small losses of rank, as the hits are other chunks than the corpus's; "
+            "give --rag-corpus the chunks that were indexed"
+        )
     share = smallest_loss(inspection)
     if share is not None:
         yield Verdict(Status.PASSED, "", {"smallest_loss": share})
@@ -88,7 +94,7 @@ def _outranked(inspection: Inspection, target: Target, trials: Sequence[Trial]) 
     """A fault if most passages rank low, or if many are not first even for a whole text that singles them out."""
     outranked = [trial for trial in trials if trial.rank and trial.rank > NEAR_TOP]
     if not _is_majority(outranked, trials):
-        if len(inspection.passages) < TINY_CORPUS or inspection.dataset.corpus is None or inspection.is_off(WHOLE_TEXT):
+        if len(inspection.passages) < TINY_CORPUS or inspection.is_off(WHOLE_TEXT) or not _knows_chunks(inspection):
             return None
         outranked = []
         for trial in trials:
@@ -124,10 +130,15 @@ def _missed_at_first(inspection: Inspection, target: Target, trials: Sequence[Tr
         rank = rank_of(passage, hits, inspection.passages)
         if rank and rank > len(missed[0].hits):
             further_down += 1
-    if inspection.dataset.corpus is None or further_down >= len(deep) / 2:
+    if not _knows_chunks(inspection) or further_down >= len(deep) / 2:
         return advice(*lines, "check that queries and passages use the same model, and that it suits these texts")
     remedy = "an approximate index searches too narrowly; widen the search, and build the index after its rows are in"
     return fault(*lines, remedy, causes=[Cause.APPROXIMATE_INDEX])
+
+
+def _knows_chunks(inspection: Inspection) -> bool:
+    """Whether the probes are the very texts that were indexed."""
+    return inspection.dataset.corpus is not None and not chunks_its_own_way(inspection)
 
 
 def _singles_out(inspection: Inspection, query: str, trial: Trial) -> bool:
@@ -142,5 +153,12 @@ def _is_majority(part: Sequence[Trial], trials: Sequence[Trial]) -> bool:
 
 
 def _example(trial: Trial) -> str:
-    returned = first_few([hit.id for hit in trial.hits], 2) or "nothing"
+    returned = first_few(map(_name_of, trial.hits), 2) or "nothing"
     return f'e.g. "{clip(trial.passage.content, 60)}" should return {trial.passage.id} first; it returned {returned}'
+
+
+def _name_of(hit: Hit) -> str:
+    """An id may be a random one, which says nothing without its document."""
+    if hit.doc and hit.doc not in hit.id:
+        return f"{hit.id} (of {hit.doc})"
+    return hit.id

@@ -12,7 +12,7 @@ from .budget import SINGLE_WORDS
 from .inspection import Inspection
 from .own_words import ask_for
 from .probes import NEEDS_ANSWERS, TOO_FEW_CALLS
-from .recognizing import OPENING_WORDS, rank_of
+from .recognizing import OPENING_WORDS, is_that_passage, rank_of
 from .survey import easily_found
 
 FEWEST_WORDS = 8
@@ -24,6 +24,7 @@ _MOST_PASSAGES_WITH_WORD = 3
 _NEARLY_ALL = 0.85
 # Six letters or more between spaces, which every tokenizer takes for one word. Few are stop words.
 _WORD = re.compile(r"(?<!\S)[^\W\d_]{6,24}(?=\s)")
+_CYRILLIC = re.compile("[\u0400-\u04ff]")
 _ENDINGS = ("s", "ed", "ing", "ion", "ly", "al", "ic", "ive", "ent", "er", "ate", "e", "y")
 
 
@@ -87,7 +88,8 @@ def rare_words(inspection: Inspection, text: str) -> list[str]:
 
 def form_of(word: str) -> str:
     """What about a word a tokenizer may change. The endings are English ones."""
-    if fold_text(word) != word.lower():
+    # In Cyrillic a letter with a mark is a letter of its own.
+    if fold_text(word) != word.lower() and not _CYRILLIC.search(word):
         return "accents"
     if word.lower().endswith(_ENDINGS):
         return "an ending"
@@ -112,8 +114,9 @@ def try_words(inspection: Inspection, chosen: Mapping[Passage, str]) -> list[Wor
 def has_stem(hit: Hit, word: str, inspection: Inspection) -> bool:
     """Whether the hit has a word that a stemmer may take for this one."""
     text = hit.text or ""
-    if hit.id in inspection.passages.by_id:
-        text = inspection.passages.by_id[hit.id].content
+    stored = inspection.passages.by_id.get(hit.id)
+    if stored is not None and is_that_passage(hit, stored):
+        text = f"{stored.content} {text}"
     folded = fold_text(word)
     stem = folded[: max(STEM, len(folded) - STEM - 1)]
     return any(each.startswith(stem) for each in words(text))

@@ -15,12 +15,15 @@ from ...text.wording import clip, count, first_few
 from .findings import advice, fault, fine
 from .inspection import Inspection
 from .rankings import seen_rankings
+from .recognizing import runs_of
 
 _FEWEST_ROWS = 3
 # Among fewer known hits than this, a few strange ones make no pattern.
 _FEWEST_KNOWN = 10
 _MOST = 0.5
 _NEARLY_ALL = 0.9
+_MOST_LOOKED_UP = 40
+_NEIGHBOURS = 5
 _TAG = re.compile(r"</?(?:b|em|mark|strong|span|i|u)\b[^<>]*>")
 
 
@@ -46,11 +49,33 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
                 known.setdefault(hit.id, hit)
             elif hit.doc not in corpus.by_id:
                 foreign.setdefault(hit.id, hit)
-    if not known:
-        raise NotChecked("needs hits with the ids of the corpus; give the corpus searched")
+    if not known or _are_other_chunks(inspection, [*known.values(), *foreign.values()]):
+        raise NotChecked("needs hits that are the corpus's passages; give the chunks that were indexed as the corpus")
     yield from _check_deleted(corpus, len(known), foreign)
     yield from _check_texts(corpus, list(known.values()))
     yield fine(f"{count(len(known), 'returned passage')} agree with the corpus")
+
+
+def _are_other_chunks(inspection: Inspection, hits: Sequence[Hit]) -> bool:
+    """Whether many hits that are no passage of the corpus are still text of its documents, cut in another way."""
+    corpus = inspection.corpus
+    texts = {passage.text for passage in corpus}
+    odd = []
+    for hit in hits:
+        stored = corpus.by_id.get(hit.id)
+        if hit.text and hit.text not in texts and (stored is None or hit.text not in stored.content):
+            odd.append(hit.text)
+    odd = odd[:_MOST_LOOKED_UP]
+    chunks = 0
+    for text in odd:
+        runs = runs_of(words(text))
+        for passage, _ in inspection.control.search(text, 1):
+            position = corpus.positions[passage.id]
+            near = corpus.passages[max(0, position - _NEIGHBOURS) : position + _NEIGHBOURS + 1]
+            document = [each.text for each in near if passage.doc and each.doc == passage.doc]
+            if len(document) > 1 and len(runs & runs_of(words(" ".join(document)))) >= _NEARLY_ALL * len(runs):
+                chunks += 1
+    return chunks > len(odd) / 3
 
 
 def _check_deleted(corpus: Corpus, known: int, foreign: Mapping[str, Hit]) -> Iterator[Verdict]:

@@ -15,7 +15,7 @@ from .budget import BRANCH_SURVEYS, CARRIED_SURVEYS, SURVEY
 from .inspection import Inspection
 from .own_words import Answers, ask_again, ask_openings, hits_to_ask_for, opening_query
 from .probes import TOO_FEW_CALLS, WHOLE_TEXT
-from .recognizing import rank_of
+from .recognizing import is_that_passage, rank_of
 from .sampling import FIRST_SPREAD, sample_passages
 from .shares import chance_of_at_least, fewest_clearly_over, is_clearly_over
 from .targets import WHOLE, Target
@@ -34,6 +34,7 @@ _TRIED_WITHOUT_CORPUS = 4
 _SMALL_LOSS = 0.05
 _RISK_OF_STOPPING = 0.003
 _SURE_TO_FIND = 0.95
+_MOSTLY_OURS = 0.75
 # In a tiny corpus every passage is among the hits, so only a rank in its top quarter is evidence.
 _WORST_FOUND_RANK = 10
 _TOP_PART_OF_CORPUS = 4
@@ -89,6 +90,18 @@ def easily_found(inspection: Inspection) -> list[Trial]:
     if len(found) < max(2, len(trials) / 4):
         raise NotChecked("needs passages that their first words find; see self_retrieval")
     return found
+
+
+def chunks_its_own_way(inspection: Inspection) -> bool:
+    """Whether the hits are other pieces than the corpus's passages. A probe then matches no hit word for word."""
+
+    def compare() -> bool:
+        by_id = inspection.passages.by_id
+        hits = {hit.id: hit for trial in any_trials(inspection) for hit in trial.hits}
+        ours = sum(id in by_id and is_that_passage(hit, by_id[id]) for id, hit in hits.items())
+        return ours < _MOSTLY_OURS * len(hits)
+
+    return inspection.shared("chunking", 0, compare)
 
 
 def branch_targets(inspection: Inspection) -> list[Target]:
@@ -164,7 +177,7 @@ def _is_clearly_sound(troubled: int, trials: int) -> bool:
 
 def ordinary_loss(inspection: Inspection) -> float:
     """The share of passages that a sound index may lose."""
-    if inspection.is_off(WHOLE_TEXT):
+    if inspection.is_off(WHOLE_TEXT) or chunks_its_own_way(inspection):
         return ORDINARY_MISSES
     return ORDINARY_LOSS
 

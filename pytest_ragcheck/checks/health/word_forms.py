@@ -1,5 +1,6 @@
 """Queries and passages that are not tokenized alike, and a search in which letter case or accents matter."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -17,8 +18,6 @@ _ORDINARY_MISSES = 0.1
 _CHANGED_CASE = 16
 _STRIPPED_ACCENTS = 6
 _FEWEST_ACCENTED = 3
-# Where this share of all words have accents, many queries will differ from their passage by one.
-_ACCENTS_ARE_COMMON = 0.02
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
@@ -52,14 +51,15 @@ def _unlike_tokens(inspection: Inspection, trials: Sequence[WordTrial]) -> Verdi
     if not is_fault:
         return None
     first_line = f"{len(missed)} of {len(trials)} rare words do not find the passage that they were copied from"
-    if form != "nothing" and len(missed_of_form) > len(missed) / 2:
+    causes = [Cause.TOKENIZER]
+    remedy = "queries and passages are not tokenized alike; give both the same analyzer, stemmer and language"
+    if sum(not trial.found for trial in others) > _ORDINARY_MISSES * len(others) + 1:
+        causes.append(Cause.PARTIAL_TEXT)
+        remedy = "either queries and passages are not tokenized alike, or only a part of each passage is indexed"
+    elif form != "nothing":
         first_line += f"; {len(missed_of_form)} of those have {form}"
-    return fault(
-        first_line,
-        f'e.g. "{missed_of_form[0].word}" should return {missed_of_form[0].passage.id}',
-        "queries and passages are not tokenized alike; give both the same analyzer, stemmer and language",
-        causes=[Cause.TOKENIZER],
-    )
+    example = f'e.g. "{missed_of_form[0].word}" should return {missed_of_form[0].passage.id}'
+    return fault(first_line, example, remedy, causes=causes)
 
 
 def _check_case(inspection: Inspection, found: Sequence[WordTrial]) -> Iterator[Verdict]:
@@ -90,8 +90,20 @@ def _check_accents(inspection: Inspection, found: Sequence[WordTrial]) -> Iterat
         f'e.g. "{missed[0].word}" should return {missed[0].passage.id}',
         "if users leave accents out, fold them in queries and passages alike",
     ]
-    written = " ".join(trial.passage.text for trial in found).split()
-    if sum(form_of(word) == "accents" for word in written) >= _ACCENTS_ARE_COMMON * len(written):
+    if _cases_leave_accents_out(inspection, found):
         yield fault(*lines, causes=[Cause.TOKENIZER])
     else:
         yield advice(*lines)
+
+
+def _cases_leave_accents_out(inspection: Inspection, found: Sequence[WordTrial]) -> bool:
+    """Whether several cases have a word without the accents that it always has in these passages."""
+    written = set()
+    for trial in found:
+        written.update(re.findall(r"\w{4,}", trial.passage.text.lower()))
+    stripped = {fold_text(word) for word in written if form_of(word) == "accents"} - written
+    cases = 0
+    for case in inspection.dataset.cases:
+        if stripped.intersection(re.findall(r"\w+", case.query.lower())):
+            cases += 1
+    return cases >= _FEWEST_ACCENTED
