@@ -9,8 +9,8 @@ from ...model.verdicts import NotChecked, Status, Verdict
 from ...running.results import Result, answerable, errors_in
 from ...settings.options import format_options
 from ...text.wording import clip, first_few, one_line
-from .branch_runs import BranchRun, branch_run, with_hits
-from .control_runs import control_hits, far_under
+from .branch_runs import BranchRun, branch_run
+from .control_runs import control_results, far_under
 from .findings import advice, fault, fine
 from .fused_scores import silent_branch
 from .inspection import Inspection
@@ -109,10 +109,6 @@ def _dead(inspection: Inspection, target: Target, results: Sequence[Result], tri
     return fault(*lines, remedy, causes=[Cause.DEAD_INDEX, Cause.ALL_WORDS, Cause.THRESHOLD])
 
 
-def _control_results(inspection: Inspection, results: Sequence[Result]) -> list[Result]:
-    return [with_hits(result, control_hits(inspection, result, result.k)) for result in results]
-
-
 def _worse_than_bm25(inspection: Inspection, target: Target, run: BranchRun) -> Verdict | None:
     """A fault if this is a full-text branch, and far worse than plain BM25."""
     if not target.branch.is_full_text(target.name):
@@ -126,7 +122,7 @@ def _worse_than_bm25(inspection: Inspection, target: Target, run: BranchRun) -> 
     except NotChecked as reason:
         inspection.log.missing.append(f"{target} against plain BM25, which {reason}")
         return None
-    loss = far_under(_control_results(inspection, results), results, inspection.k)
+    loss = far_under(control_results(inspection, results), results, inspection.k)
     if loss is None:
         return None
     subject = str(target)

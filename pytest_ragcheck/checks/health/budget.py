@@ -21,9 +21,9 @@ _ALWAYS = {
     SINGLE_WORDS: 36,
     QUESTIONS: 16,
     "self_retrieval": 24,
-    "passage_end": 44,
+    "passage_end": 46,
     "query_end": 12,
-    "word_forms": 22,
+    "word_forms": 28,
     "empty_answers": 12,
     "repeatable": 40,
 }

@@ -13,7 +13,7 @@ from ...model.verdicts import NotChecked, Verdict
 from ...running.results import Result
 from ...scoring.locating import Locator
 from ...text.wording import clip, count
-from .addressing import addressing_of
+from .addressing import Addressing, addressing_of
 from .findings import fault, fine
 from .inspection import Inspection
 from .own_words import opening_query
@@ -23,6 +23,8 @@ _FEWEST_QUERIES = 6
 # Either of these is enough to expect that some search reaches a collection.
 _ENOUGH_PROBES = 2
 _ENOUGH_CASES = 3
+_MANY_SLOTS = 80
+_FAR_FEWER = 0.2
 # One-sided 0.1%.
 _Z = 3.1
 # With many queries a small lack of variance is significant, but it is no sign of a quota.
@@ -37,6 +39,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     names = _collection_names(inspection)
     probes = any_trials(inspection)
     yield from _check_reach(inspection, names, probes)
+    yield from _check_shares(inspection, probes)
     yield _check_slots(inspection, names, probes)
 
 
@@ -108,6 +111,27 @@ def _has_gold_in(collection: str, case: Case, locate: Locator) -> bool:
             if passage.collection == collection:
                 return True
     return False
+
+
+def _check_shares(inspection: Inspection, probes: Sequence[Trial]) -> Iterator[Verdict]:
+    """A collection whose scores are on a lower scale is reached by its own words, and by little else."""
+    if not probes or inspection.dataset.corpus is None or addressing_of(inspection) != Addressing():
+        return
+    got: Slots = Counter()
+    due: Slots = Counter()
+    for trial in probes:
+        others = [hit for hit in trial.hits if hit.id != trial.passage.id and hit.collection]
+        got.update(_slots_of(others))
+        found = inspection.control.search(opening_query(inspection, trial.passage), len(others) + 1)
+        due.update(passage.collection for passage, _ in found[1:])
+    for name, slots in sorted(due.items(), key=str):
+        is_reached = any(trial.rank and trial.passage.collection == name for trial in probes)
+        if name and is_reached and slots >= _MANY_SLOTS and got[name] < _FAR_FEWER * slots:
+            yield fault(
+                f"the collection {name} gets {got[name]} of {got.total():,} slots, where plain BM25 gives it {slots:,}",
+                "its scores are on a lower scale than the others'; give every collection the same metric and model",
+                causes=[Cause.FUSION, Cause.OTHER_MODEL],
+            )
 
 
 def _check_slots(inspection: Inspection, names: set[str], probes: Sequence[Trial]) -> Verdict:

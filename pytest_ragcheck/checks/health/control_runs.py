@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ...model.hits import Hit
 from ...running.results import Result
+from .branch_runs import with_hits
 from .inspection import Inspection
 from .losses import Loss, clear_loss
 
@@ -21,6 +22,11 @@ def control_hits(inspection: Inspection, result: Result, k: int) -> list[Hit]:
     for passage, score in inspection.control.search(result.case.query, k, result.case.scope):
         hits.append(Hit(passage.id, score, passage.text, passage.doc, passage.collection, page=passage.page))
     return hits
+
+
+def control_results(inspection: Inspection, results: Sequence[Result]) -> list[Result]:
+    """The same cases' results from the control."""
+    return [with_hits(result, control_hits(inspection, result, result.k)) for result in results]
 
 
 def comparable_hits(inspection: Inspection, results: Sequence[Result]) -> list[list[Hit]]:

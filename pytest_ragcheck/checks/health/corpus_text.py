@@ -1,10 +1,12 @@
 """Text that was damaged on its way out of a PDF or a web page, so that no query matches it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ...model.causes import Cause
+from ...model.corpus import Passage
 from ...model.verdicts import Verdict
 from ...text.wording import clip, count
 from .findings import advice, fault, fine
@@ -16,6 +18,8 @@ _MOST_PASSAGES = 2000
 _ORDINARY = 0.01
 _FEWEST_TO_MENTION = 0.005
 _FEWEST_CHARACTERS = 40
+# What comes later in an error page, such as a time or a reference, may differ.
+_START_OF_PAGE = 100
 
 _LATIN = "A-Za-zÀ-ÖØ-öø-ž"
 # The longest words in ordinary German or Finnish have about 25 letters, and are a small part of any text.
@@ -24,6 +28,11 @@ _VOWELS = re.compile("[eiou]")
 _SPACED_OUT = re.compile(f"(?<![^ ])(?:[{_LATIN}] ){{8,}}")
 _MISREAD_UTF_8 = re.compile("[ÃÂÐÑ][\u0080-\u00bf]|â[€\u0080]|\ufffd")
 _LOST_GLYPH = re.compile(r"\(cid:\d+\)|[\x00\ue000-\uf8ff]")
+_ERROR_PAGE = re.compile(
+    r"\b(40[134]|429|50[023])\b|not found|access denied|forbidden|too many requests|enable javascript|captcha|"
+    r"(log|sign) in to continue",
+    re.IGNORECASE,
+)
 
 
 class _Damage(NamedTuple):
@@ -70,4 +79,17 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
             yield fault(*lines, causes=[Cause.DAMAGED_TEXT])
         else:
             yield advice(*lines)
+    yield from _check_error_pages(sample)
     yield fine(f"the text of {count(len(sample), 'passage')} is readable")
+
+
+def _check_error_pages(sample: Sequence[Passage]) -> Iterator[Verdict]:
+    """A crawler that ignores the status keeps one and the same page in place of many."""
+    ((text, copies),) = Counter(passage.text[:_START_OF_PAGE] for passage in sample).most_common(1)
+    if _ERROR_PAGE.search(text) and is_clearly_over(copies, len(sample), _ORDINARY):
+        yield fault(
+            f"{copies:,} of {count(len(sample), 'passage')} are one and the same error page",
+            f'e.g. "{clip(text, 60)}"',
+            "fetch those documents again, and leave out any that cannot be had",
+            causes=[Cause.DAMAGED_TEXT],
+        )

@@ -85,7 +85,8 @@ def explain_outranked(inspection: Inspection, trials: Sequence[Trial], outranked
         remedy = "the passages of one document tie, so only their title or another shared field is searched"
         return Explanation([Cause.PARTIAL_TEXT], remedy)
     by_score = sum(_is_sorted_by_score(trial) for trial in outranked) >= _MOST * len(outranked)
-    if not by_score and len(outranked) > len(trials) / 2:
+    are_most = len(outranked) > sum(trial.rank is not None for trial in trials) / 2
+    if not by_score and are_most:
         remedy = (
             "the order is lost after the search: look for hits fetched again by id, a set, a sort by another field or "
             "the wrong way, or a step that arranges them for a long prompt"
@@ -94,7 +95,7 @@ def explain_outranked(inspection: Inspection, trials: Sequence[Trial], outranked
     if _lose_to_longer_ones(inspection, outranked):
         remedy = "longer passages come first: normalize the vectors, or allow for length in the score"
         return Explanation([Cause.WEAK_SCORING], remedy)
-    if len(outranked) > len(trials) / 2:
+    if are_most:
         remedy = "several causes fit: a branch is fused upside down, a boost outweighs the match, or a branch is dead"
         return Explanation([Cause.FUSION, Cause.WEAK_SCORING, Cause.DEAD_INDEX], remedy)
     remedy = "several causes fit: a boost or a fusion outweighs the match, or another model embedded some passages"

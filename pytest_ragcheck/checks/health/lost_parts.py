@@ -65,15 +65,15 @@ def _lost_collection(trials: Sequence[Trial]) -> LostPart | None:
         by_collection.setdefault(trial.passage.collection, []).append(trial)
     if len(by_collection) < 2:
         return None
-    parts = []
+    # A collection stands out only if some other is sound.
+    if not any(sum(trial.rank is None for trial in members) <= len(members) / 4 for members in by_collection.values()):
+        return None
     for name, members in by_collection.items():
         lost = [trial for trial in members if trial.rank is None]
         fewest = max(2, min(_SEVERAL, len(members)))
         if len(lost) >= fewest and len(lost) >= len(members) * 2 / 3:
-            parts.append(LostPart(f" of the collection {name}", members, lost))
-    if not parts:
-        return None
-    return parts[0]
+            return LostPart(f" of the collection {name}", members, lost)
+    return None
 
 
 def _lost_stretch(inspection: Inspection, target: Target, lost: Sequence[Trial]) -> LostPart | None:

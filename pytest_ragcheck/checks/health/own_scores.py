@@ -5,11 +5,12 @@ from statistics import median
 from typing import NamedTuple
 
 from ...model.causes import Cause
+from ...model.corpus import Passage
 from ...model.verdicts import Verdict
 from .budget import BRANCH_OWN_SCORES, OWN_SCORES
 from .findings import advice, fault
 from .inspection import Inspection
-from .own_words import ask_whole_text
+from .own_words import ask_whole_text, whole_query
 from .single_words import any_word_trials, goes_by_words
 from .survey import Trial, chunks_its_own_way, survey
 from .targets import WHOLE, Target
@@ -19,6 +20,7 @@ _PASSAGES = 8
 _DOUBTFUL = 0.8
 _WRONG = 0.65
 _EXACT = 0.99
+_FAR_FROM_EXACT = 0.85
 # Scores under this are not cosines, but reciprocal ranks or the like.
 _OTHER_SCALE = 0.1
 # Rounding can put a cosine a little over 1.
@@ -95,6 +97,11 @@ def _may_be_cosines(scores: Sequence[float]) -> bool:
     return max(scores) <= _HIGHEST_COSINE and median(scores) > _OTHER_SCALE
 
 
+def _shape(passage: Passage) -> tuple[bool, bool]:
+    """Whether its probe has a title that its text lacks, and whether that probe holds all of the text."""
+    return passage.content != passage.text, len(whole_query(passage).split()) >= len(passage.content.split())
+
+
 def other_model(inspection: Inspection, target: Target) -> Verdict | None:
     """A finding if all passages, or some, score too low for one model to have embedded them and the query."""
     is_vector = target.branch.is_vector(target.name)
@@ -107,9 +114,11 @@ def other_model(inspection: Inspection, target: Target) -> Verdict | None:
     typical = median(at_random)
     lowest = min(scores, key=lambda own: own.score)
     example = f"e.g. {lowest.trial.passage.id} has a cosine of about {lowest.score:.2f}"
-    low = [own for own in scores if own.score < _DOUBTFUL]
     exact = [own for own in scores if own.score >= _EXACT]
-    if len(exact) >= _SEVERAL and len(low) >= _SEVERAL and len(exact) + len(low) >= len(scores) - 1:
+    # A title that was not embedded, or a text longer than the probe, is reason enough for a lower score.
+    shapes = {_shape(own.trial.passage) for own in exact}
+    low = [own for own in scores if own.score < _FAR_FROM_EXACT and _shape(own.trial.passage) in shapes]
+    if len(exact) >= _SEVERAL and len(low) >= _SEVERAL:
         lines = [
             f"{target} scores some passages 1 against their own whole text, and {len(low)} of {len(scores)} far less",
             example,

@@ -1,4 +1,4 @@
-"""An index that holds only the start of each passage, or only its title."""
+"""An index that holds only a part of each passage, such as its start or its title."""
 
 from collections.abc import Iterator, Sequence
 from statistics import fmean, median
@@ -29,6 +29,11 @@ _ORDINARY_OUTRANKED = 0.05
 # A vector that holds only the opening is nearer to that than to the whole text, by at least this much.
 _NEARER = 0.03
 _REMEDY = "only the start of each passage is indexed or embedded; look for a cut at some length, or the wrong column"
+# Where a word is taken from, as shares of a passage's length, and what it means if such words are missed.
+_PARTS = (
+    ("near the end", (0.75, 1.0), _REMEDY),
+    ("before the middle", (0.15, 0.45), "a part of each passage is not indexed; see that its chunks have distinct ids"),
+)
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
@@ -44,35 +49,47 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     finding = None
     early = any_word_trials(inspection)
     if goes_by_words(early, inspection):
-        finding = _by_a_late_word(inspection, passages, early)
+        finding = _by_single_words(inspection, passages, early)
     yield finding or _by_the_last_words(inspection, passages)
 
 
-def _by_a_late_word(inspection: Inspection, passages: Sequence[Passage], early: Sequence[WordTrial]) -> Verdict | None:
+def _by_single_words(inspection: Inspection, passages: Sequence[Passage], early: Sequence[WordTrial]) -> Verdict | None:
     """For full-text search. None if too few passages have a rare word near their end."""
     forms = _forms_that_are_found(early)
+    ordinary = max(_ORDINARY_MISSES, fmean(not trial.found for trial in early if form_of(trial.word) in forms))
+    summaries = []
+    for where, part, remedy in _PARTS:
+        chosen = _words_only_in(inspection, passages, part, forms)
+        if min(len(chosen), inspection.log.room) < FEWEST_WORDS:
+            break
+        trials = try_words(inspection, chosen)
+        if not trials:
+            break
+        missed = [trial for trial in trials if _is_left_out(inspection, trial)]
+        summaries.append(f"a rare word {where} finds {len(trials) - len(missed)} of {len(trials)} passages")
+        if is_clearly_over(len(missed), len(trials), ordinary):
+            example = f'e.g. "{missed[0].word}" should return {missed[0].passage.id}'
+            return fault(f"{summaries[-1]}, though their first words do", example, remedy, causes=[Cause.PARTIAL_TEXT])
+    if not summaries:
+        return None
+    return fine("; ".join(summaries))
+
+
+def _words_only_in(
+    inspection: Inspection, passages: Sequence[Passage], part: tuple[float, float], forms: set[str]
+) -> dict[Passage, str]:
+    """For some passages, a rare word of one of these forms that stands in this part of its text and in no other."""
     chosen = {}
     for passage in passages:
         written = passage.content.split()
-        cut = len(written) * 3 // 4
-        early_stems = {word[:STEM] for word in words(" ".join(written[:cut]))}
-        for word in rare_words(inspection, " ".join(written[cut:])):
-            if form_of(word) in forms and fold_text(word)[:STEM] not in early_stems:
+        start, end = (int(share * len(written)) for share in part)
+        other_stems = {word[:STEM] for word in words(" ".join(written[:start] + written[end:]))}
+        for word in rare_words(inspection, " ".join(written[start:end])):
+            if form_of(word) in forms and fold_text(word)[:STEM] not in other_stems:
                 chosen[passage] = word
         if len(chosen) == _MOST_WORDS:
             break
-    if len(chosen) < FEWEST_WORDS:
-        return None
-    trials = try_words(inspection, chosen)
-    if not trials:
-        return None
-    missed = [trial for trial in trials if _is_left_out(inspection, trial)]
-    ordinary = max(_ORDINARY_MISSES, fmean(not trial.found for trial in early if form_of(trial.word) in forms))
-    summary = f"a rare word near the end finds {len(trials) - len(missed)} of {len(trials)} passages"
-    if not is_clearly_over(len(missed), len(trials), ordinary):
-        return fine(summary)
-    example = f'e.g. "{missed[0].word}" should return {missed[0].passage.id}'
-    return fault(f"{summary}, though one near the start does", example, _REMEDY, causes=[Cause.PARTIAL_TEXT])
+    return chosen
 
 
 def _forms_that_are_found(early: Sequence[WordTrial]) -> set[str]:

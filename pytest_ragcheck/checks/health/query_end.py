@@ -1,4 +1,4 @@
-"""A retriever that reads only the start of a query, or caches answers under it."""
+"""A retriever that reads only the start of a query, or drowns a short one in text of its own."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,12 +7,14 @@ from ...model.causes import Cause
 from ...model.corpus import Passage
 from ...model.verdicts import NotChecked, Verdict
 from ...text.folding import opening, words
-from .addressing import addressing_of
+from .addressing import Addressing, addressing_of
 from .findings import advice, fault, fine
 from .inspection import Inspection
 from .own_words import ask_for
 from .probes import NEEDS_ANSWERS, TOO_FEW_CALLS
 from .recognizing import OPENING_WORDS
+from .recurring import mean_shared, times_returned
+from .single_words import any_word_trials
 from .survey import easily_found
 
 _PREAMBLES = (20, 14, 8, 4)
@@ -20,10 +22,12 @@ _QUERIES = 3
 # Many users write queries of this many words.
 _COMMON_LENGTH = 14
 _MANY_CASES = 0.1
+_MANY_SHARED = 0.2
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
     """Ask for different passages after one and the same preamble. The answers must differ."""
+    yield from _check_short_queries(inspection)
     passages = _passages_at_one_address(inspection)
     if inspection.log.room < 2 * len(passages):
         raise NotChecked(TOO_FEW_CALLS)
@@ -49,6 +53,24 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         yield fault(*lines, causes=[Cause.PARTIAL_QUERY])
     else:
         yield advice(*lines)
+
+
+def _check_short_queries(inspection: Inspection) -> Iterator[Verdict]:
+    """If something constant is embedded with each query, it decides the hits of a short one."""
+    trials = any_word_trials(inspection)
+    if not trials or inspection.dataset.corpus is None or addressing_of(inspection) != Addressing():
+        return
+    length = max(len(trial.hits) for trial in trials)
+    shared = mean_shared(times_returned([hit.id for hit in trial.hits] for trial in trials), len(trials))
+    by_chance = length**2 / len(inspection.passages)
+    if shared > _MANY_SHARED * length + 4 * by_chance and sum(trial.found for trial in trials) < len(trials) / 3:
+        yield fault(
+            f"queries of one rare word get much the same hits: any two of {len(trials)} share {shared:.1f} of {length}",
+            f'e.g. "{trials[0].word}" and "{trials[1].word}"',
+            "several causes fit: a long prompt or padding is embedded with the query and outweighs it, "
+            "or the model does not know this language",
+            causes=[Cause.PARTIAL_QUERY, Cause.OTHER_MODEL],
+        )
 
 
 def _common_words(inspection: Inspection) -> list[str]:

@@ -41,7 +41,7 @@ def recurring_passages(inspection: Inspection, trials: Sequence[Trial]) -> Verdi
     rankings: Rankings = [trial.hits for trial in trials] or [result.hits for result in unscoped]
     if len(rankings) < _FEWEST_RANKINGS:
         return None
-    times = _times_returned([hit.id for hit in hits] for hits in rankings)
+    times = times_returned([hit.id for hit in hits] for hits in rankings)
     length = max(map(len, rankings))
     if len(times) < _FEWEST_PASSAGES_PER_SLOT * length:
         return None
@@ -71,7 +71,7 @@ def recurring_passages(inspection: Inspection, trials: Sequence[Trial]) -> Verdi
 def _share_too_many_hits(inspection: Inspection, trials: Sequence[Trial], times: Counter[str]) -> bool:
     """Where many passages open alike, any search returns the same few for them, and so does plain BM25."""
     addressing = addressing_of(inspection)
-    shared = _mean_shared(times, len(trials))
+    shared = mean_shared(times, len(trials))
     if addressing.needs_scope or addressing.fields or inspection.dataset.corpus is None or shared < _SHARED_HITS:
         return False
     length = max(len(trial.hits) for trial in trials)
@@ -83,17 +83,18 @@ def _share_too_many_hits(inspection: Inspection, trials: Sequence[Trial], times:
     if chunks_its_own_way(inspection):
         # It may have far fewer chunks than the corpus has passages.
         by_chance = length**2 / len(times)
-    return shared >= _TIMES_ORDINARY * max(by_chance, _mean_shared(_times_returned(control), len(trials)))
+    return shared >= _TIMES_ORDINARY * max(by_chance, mean_shared(times_returned(control), len(trials)))
 
 
-def _times_returned(rankings: Iterable[Sequence[str]]) -> Counter[str]:
+def times_returned(rankings: Iterable[Sequence[str]]) -> Counter[str]:
+    """For each id, how many of the rankings have it."""
     times: Counter[str] = Counter()
     for ids in rankings:
         times.update(dict.fromkeys(ids).keys())
     return times
 
 
-def _mean_shared(times: Counter[str], rankings: int) -> float:
+def mean_shared(times: Counter[str], rankings: int) -> float:
     """How many hits two of the rankings have in common."""
     return sum(number * (number - 1) for number in times.values()) / (rankings * (rankings - 1))
 

@@ -15,6 +15,7 @@ from .own_words import TINY_CORPUS, ask_for, opening_query, whole_query
 from .probes import DEEP, NEEDS_ANSWERS, WHOLE_TEXT
 from .recognizing import OPENING_WORDS, rank_of
 from .shares import is_clearly_over
+from .single_words import any_word_trials, goes_by_words
 from .survey import NEAR_TOP, Trial, branch_targets, chunks_its_own_way, smallest_loss, survey
 from .targets import WHOLE, Target
 
@@ -123,6 +124,9 @@ def _missed_at_first(inspection: Inspection, target: Target, trials: Sequence[Tr
         "and finds them from their whole text",
         _example(missed[0]),
     ]
+    if not target.name and _knows_chunks(inspection) and goes_by_words(any_word_trials(inspection), inspection):
+        remedy = "the start of these passages is not indexed; see that the chunks of one passage have distinct ids"
+        return fault(*lines, remedy, causes=[Cause.PARTIAL_TEXT])
     queries = {trial.passage: opening_query(inspection, trial.passage) for trial in missed[:_ASKED_DEEPER]}
     deep = ask_for(inspection, queries, target, DEEP, inspection.deep_k)
     further_down = 0

@@ -1,4 +1,4 @@
-"""Queries and passages that are not tokenized alike, and a search in which letter case or accents matter."""
+"""Queries and passages that are not tokenized alike, and a search in which case, accents or punctuation matter."""
 
 import re
 from collections import Counter
@@ -7,9 +7,12 @@ from collections.abc import Iterator, Sequence
 from ...model.causes import Cause
 from ...model.corpus import Passage
 from ...model.verdicts import Verdict
+from ...running.results import answerable
 from ...text.folding import fold_text
+from .control_runs import control_results
 from .findings import advice, fault, fine
 from .inspection import Inspection
+from .losses import clear_loss
 from .shares import is_clearly_over
 from .single_words import FEWEST_WORDS, WordTrial, finds_single_words, form_of, goes_by_words, try_words, word_trials
 
@@ -17,11 +20,13 @@ from .single_words import FEWEST_WORDS, WordTrial, finds_single_words, form_of, 
 _ORDINARY_MISSES = 0.1
 _CHANGED_CASE = 16
 _STRIPPED_ACCENTS = 6
+_WITH_PUNCTUATION = 6
+_SMALL_LOSS = 0.01
 _FEWEST_ACCENTED = 3
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
-    """Search for rare words as they are written, and then in another case and without their accents."""
+    """Search for rare words as they are written, and then in another case, without accents, and with punctuation."""
     trials = word_trials(inspection)
     found = [trial for trial in trials if trial.found]
     finding = _unlike_tokens(inspection, trials)
@@ -30,6 +35,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     elif finds_single_words(trials):
         yield from _check_case(inspection, found)
         yield from _check_accents(inspection, found)
+        yield from _check_punctuation(inspection, found)
     yield fine(f"{len(found)} of {len(trials)} rare words find a passage that has them")
 
 
@@ -77,6 +83,28 @@ def _check_case(inspection: Inspection, found: Sequence[WordTrial]) -> Iterator[
             "put queries and passages in lower case before they are matched",
             causes=[Cause.TOKENIZER],
         )
+
+
+def _check_punctuation(inspection: Inspection, found: Sequence[WordTrial]) -> Iterator[Verdict]:
+    """Many a small app splits at spaces alone, so that fails only where the cases show what it costs."""
+    trials = try_words(inspection, {trial.passage: f"{trial.word}?" for trial in found[:_WITH_PUNCTUATION]})
+    missed = [trial for trial in trials if not trial.found]
+    if not is_clearly_over(len(missed), len(trials), _ORDINARY_MISSES):
+        return
+    lines = [
+        f"punctuation matters: {len(missed)} of {len(trials)} words no longer find their passage with a ? after them",
+        f'e.g. "{missed[0].word}" should return {missed[0].passage.id}',
+        "split text into words at punctuation too, and not at spaces alone",
+    ]
+    loss = None
+    if inspection.dataset.corpus is not None:
+        results = answerable(inspection.sample)
+        loss = clear_loss(control_results(inspection, results), results, inspection.k, _SMALL_LOSS)
+    if loss is None:
+        yield advice(*lines)
+    else:
+        lines[0] += f"; {loss.measure} is {loss.worse:.3f}, and plain BM25 has {loss.better:.3f}"
+        yield fault(*lines, causes=[Cause.TOKENIZER])
 
 
 def _check_accents(inspection: Inspection, found: Sequence[WordTrial]) -> Iterator[Verdict]:

@@ -48,6 +48,7 @@ FAULTS = {
     "the first hit is skipped": (lambda query, k: sound(query, k + 1)[1:], "self_retrieval", "limit"),
     "a twentieth is lost": (engine([each for each in CORPUS if each["id"][-2:] < "94"]), None, "missing_rows"),
     "only the start is indexed": (engine(indexed=lambda text: text[:400]), "passage_end", "partial_text"),
+    "the middle is not indexed": (engine(indexed=lambda text: text[:90] + text[260:]), "passage_end", "partial_text"),
     "only the start of a query is read": (lambda query, k: sound(query[:45], k), "query_end", "partial_query"),
     "only the index is stemmed": (engine(indexed=lambda text: re.sub(r"s\b", "", text)), "word_forms", "tokenizer"),
     "capitals do not match": (
@@ -176,6 +177,7 @@ def test_recall_that_falls_with_depth(cases):
         (lambda text: text.replace(" ", ""), "words that run together"),
         (lambda text: " ".join(text), "letters that stand apart"),
         (lambda text: text.replace("a", "á").encode().decode("latin-1"), "the wrong encoding"),
+        (lambda text: f"403 Forbidden. {'You may not see this page. ' * 4}{len(text)}", "the same error page"),
         (lambda text: "".join(f"(cid:{ord(letter)})" for letter in text[:40]), "codes in place of letters"),
     ],
 )
@@ -183,7 +185,7 @@ def test_damaged_text(damage, what):
     corpus = with_texts(damage)
     _, checks = examined(sound, None, corpus, health={"calls": 0})
     assert leads(checks) == {"corpus_text": "damaged_text"}
-    assert re.match(f"60 of 300 passages have .*{what}", checks["corpus_text"].message)
+    assert re.match(f"60 of 300 passages .*{what}", checks["corpus_text"].message)
 
 
 @pytest.mark.parametrize(
@@ -220,3 +222,30 @@ def test_a_users_check_keeps_a_name_that_a_built_in_one_took_later():
     report, checks = examined(sound, health={"extra": [duplicates], "calls": 0})
     assert checks["duplicates"].message == "0 hits"
     assert "your health check duplicates takes the place of the built-in one" in str(report)
+
+
+def test_a_collection_whose_scores_are_on_a_lower_scale():
+    def search(query, k):
+        hits = [hit | {"score": hit["score"] / (1 + (hit["collection"] == "c1"))} for hit in sound(query, 300)]
+        return sorted(hits, key=lambda hit: -hit["score"])[:k]
+
+    assert leads(examined(search, None)[1]) == {"collection_quota": "fusion"}
+
+
+def test_a_prompt_that_outweighs_a_short_query():
+    def search(query, k):
+        return sound(query if len(query.split()) > 2 else CORPUS[0]["text"], k)
+
+    assert leads(examined(search, None)[1]) == {"query_end": "partial_query"}
+
+
+@pytest.mark.parametrize(("form", "status"), [("{} {}", "advisory"), ("{}? {}?", "failed")])
+def test_splitting_at_spaces_alone_fails_if_the_cases_show_a_cost(form, status):
+    def search(query, k):
+        return sound(" ".join(word for word in query.split() if word.isalpha()) or "none", k)
+
+    cases = []
+    for each in CORPUS[:30]:
+        words = each["text"].split()
+        cases.append({"query": f"{CORPUS[99]['text'][:8]} {form.format(*words[30:32])}", "gold": each["id"]})
+    assert examined(search, cases)[1]["word_forms"].status == status
