@@ -1,0 +1,1 @@
+"""A second held-out set of retrievers, written without sight of the health checks."""
