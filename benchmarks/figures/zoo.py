@@ -16,10 +16,12 @@ os.environ.update(ANONYMIZED_TELEMETRY="False", HF_HUB_DISABLE_TELEMETRY="1")
 
 from postgres import find_programs, running_server  # noqa: E402
 from zoo.catalog import ZOO  # noqa: E402
+from zoo.further.catalog import FURTHER  # noqa: E402
 from zoo.held_out.catalog import HELD_OUT  # noqa: E402
 from zoo.measuring import examine, must_be_found, quality_of  # noqa: E402
 from zoo.specimen import CORPORA, load  # noqa: E402
 
+SETS = {"zoo": ZOO, "further": FURTHER, "held-out": HELD_OUT}
 SEEDS = (0, 1, 2)
 SHORTFALLS = ("false alarm", "missed", "wrong cause")
 
@@ -39,7 +41,7 @@ def outcome_of(specimen, findings):
 def measure(zoo, data, with_cases, tally, probes):
     @cache
     def quality(name):
-        return quality_of({**ZOO, **HELD_OUT}[name].on(data))
+        return quality_of({**ZOO, **zoo}[name].on(data))
 
     for specimen in zoo.values():
         if data.name not in specimen.corpora:
@@ -59,7 +61,7 @@ def measure(zoo, data, with_cases, tally, probes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--held-out", action="store_true", help="the retrievers that were written without the checks")
+    parser.add_argument("--set", choices=SETS, default="zoo", help="which retrievers; see docs/development.md")
     parser.add_argument("--no-cases", action="store_true", help="give the checks only the corpus")
     parser.add_argument("--corpus", choices=CORPORA, help="only this data set")
     arguments = parser.parse_args()
@@ -76,7 +78,7 @@ def main():
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             with redirect_stdout(sys.stderr):
                 data = load(name, public_data, folder, lambda: url)
-            measure(HELD_OUT if arguments.held_out else ZOO, data, not arguments.no_cases, tally, probes)
+            measure(SETS[arguments.set], data, not arguments.no_cases, tally, probes)
     for outcome, runs in sorted(tally.items()):
         print(f"{runs:4} {outcome}")
     print(f"probes of a sound retriever: median {median(probes):.0f}, at most {max(probes)}")

@@ -1,1 +1,1 @@
-"""Retrievers written without sight of the health checks, on which the checks are measured once."""
+"""A second held-out set of retrievers, written without sight of the health checks."""

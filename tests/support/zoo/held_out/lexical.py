@@ -1,241 +1,222 @@
 """Full-text search on tantivy and FTS5."""
 
+import difflib
 import sqlite3
-import zlib
-from collections import deque
+from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
+from types import SimpleNamespace
 
 from pytest_ragcheck.model.causes import Cause
 
-from .. import ingests, on_fts5
-from ..common import STOP_WORDS, as_mappings, best_first, keywords_of, words_of
-from ..on_tantivy import STEMMED, TantivyStore, stemmed_store, store_of, tantivy_plain, tantivy_stemmed
+from .. import ingests
+from ..common import as_mappings, keywords_of, passage_of, words_of
+from ..on_fts5 import PORTER, any_word, database_of, fts5_porter, matching
+from ..on_tantivy import STEMMED, stemmed_store, store_of, tantivy_stemmed
 from ..specimen import Built
 from .registry import HELD_OUT
 
-CHUNK_WORDS = 120
-OVERLAP = 20
-MOST_PHRASES = 16
-YEAR = 365
-ERROR_PAGE = (
-    "Access denied. You do not have permission to view this page. Please enable JavaScript and cookies, and sign in "
-    "to continue. If the problem persists, contact the owner of the site. Reference {reference:08x}."
-)
-
-
-def _split(passage):
-    words = passage.text.split()
-    chunks = []
-    for start in range(0, max(len(words) - OVERLAP, 1), CHUNK_WORDS - OVERLAP):
-        chunks.append(replace(passage, text=" ".join(words[start : start + CHUNK_WORDS])))
-    return chunks
-
-
-def _all_chunks(data):
-    chunks = {}
-    for passage in data.passages:
-        for number, chunk in enumerate(_split(passage)):
-            chunks[f"{passage.id}#{number}"] = chunk
-    return chunks
-
-
-def _chunks_by_passage_id(data):
-    chunks = {}
-    for passage in data.passages:
-        for chunk in _split(passage):
-            chunks[passage.id] = chunk
-    return chunks
+CHILD_WORDS = 60
 
 
 @cache
-def _best_chunk_search(data, ingest):
-    chunks = ingest(data)
-    store = TantivyStore([replace(chunk, id=key) for key, chunk in chunks.items()], STEMMED)
+def _passage_counts(data):
+    """The number of passages that hold each word."""
+    counts = Counter()
+    for passage in data.passages:
+        counts.update(keywords_of(passage.content))
+    return counts
+
+
+def _correcting_search(data, dictionary):
+    """BM25 that first replaces each word that the dictionary lacks by a near one, if there is one."""
+    store = stemmed_store(data)
+    known = set(dictionary)
+    by_opening = defaultdict(list)
+    for word in dictionary:
+        by_opening[word[:2]].append(word)
+
+    @cache
+    def corrected(word):
+        if word in known:
+            return word
+        matches = difflib.get_close_matches(word, by_opening.get(word[:2], []), n=1)
+        if matches:
+            return matches[0]
+        return word
 
     def search(query, k):
-        depth = 3 * k
-        while True:
-            pairs = store.search(query, depth)
-            hits = {}
-            for key, score in pairs:
-                chunk = chunks[key]
-                hits.setdefault(chunk.id, {"id": chunk.id, "score": score, "title": chunk.title, "text": chunk.text})
-            if len(hits) >= k or len(pairs) < depth:
-                return list(hits.values())[:k]
-            depth *= 3
+        return store.search(" ".join(corrected(word) for word in keywords_of(query)), k)
 
     return search
 
 
 @HELD_OUT.sound("tantivy")
-def tantivy_best_chunk(data):
-    """Passages are indexed in overlapping chunks, and each hit has the score and text of its best chunk."""
-    return _best_chunk_search(data, _all_chunks)
+def tantivy_spelling_from_index(data):
+    """Only words that no passage holds are corrected, to a word of the corpus. Hits are objects with a payload."""
+    correcting = _correcting_search(data, list(_passage_counts(data)))
+
+    def search(query, k):
+        hits = []
+        for passage_id, score in correcting(query, k):
+            passage = passage_of(data, passage_id)
+            hits.append(SimpleNamespace(id=passage_id, score=score, payload={"title": passage.title}))
+        return hits
+
+    return search
 
 
-@HELD_OUT.fault("tantivy", Cause.PARTIAL_TEXT, tantivy_best_chunk)
-def tantivy_chunks_overwrite_each_other(data):
-    """Every chunk is upserted under its passage's id, so only the last chunk of a passage is kept."""
-    return _best_chunk_search(data, _chunks_by_passage_id)
+@HELD_OUT.fault("tantivy", Cause.PARTIAL_QUERY, tantivy_spelling_from_index)
+def tantivy_rare_words_autocorrected(data):
+    """The spelling dictionary has only common words, so names and terms of art are corrected into other words."""
+    return _correcting_search(data, [word for word, _ in _passage_counts(data).most_common(5000)])
 
 
-def _age_in_days(passage_id):
-    return zlib.crc32(f"age:{passage_id}".encode()) % (5 * YEAR)
-
-
-def _proximity_search(data, freshness):
-    """BM25 with a bonus for neighboring words, multiplied by `freshness` of each hit's age."""
+@HELD_OUT.sound("tantivy")
+def tantivy_relevance_feedback(data):
+    """Eight telling words of the first three hits join the query at a low weight. Hits are a tuple of mappings."""
     from tantivy import Occur, Query
 
     store = stemmed_store(data)
+    counts = _passage_counts(data)
 
     def search(query, k):
-        clauses = [(Occur.Should, store.any_word(query))]
-        for first, second in pairwise(words_of(query.lower())):
-            if first in STOP_WORDS or second in STOP_WORDS:
-                continue
-            phrase, _ = store.index.parse_query_lenient(f'"{first} {second}"~2', ["body"])
-            clauses.append((Occur.Should, Query.boost_query(phrase, 0.15)))
-            if len(clauses) > MOST_PHRASES:
-                break
-        pairs = []
-        for passage_id, score in store.top(Query.boolean_query(clauses), max(k, 200)):
-            pairs.append((passage_id, score * freshness(_age_in_days(passage_id))))
-        return best_first(pairs)[:k]
+        found = Counter()
+        for passage_id, _ in store.search(query, 3):
+            found.update(keywords_of(passage_of(data, passage_id).content))
+        shared = [word for word, count in found.items() if count > 1]
+        shared.sort(key=lambda word: (counts[word] / found[word], word))
+        expansion = Query.boost_query(store.any_word(" ".join(shared[:8])), 0.1)
+        expanded = Query.boolean_query([(Occur.Must, store.any_word(query)), (Occur.Should, expansion)])
+        return tuple(as_mappings(data, store.top(expanded, k)))
 
     return search
 
 
-@HELD_OUT.sound("tantivy")
-def tantivy_proximity_and_freshness(data):
-    """BM25 with a bonus for query words that stand together, and up to 5% more for a recent passage."""
-    return _proximity_search(data, lambda age: 1 + 0.05 * 0.5 ** (age / YEAR))
+def _children(data):
+    children = []
+    for passage in data.passages:
+        words = passage.text.split()
+        for start in range(0, len(words), CHILD_WORDS):
+            children.append(replace(passage, text=" ".join(words[start : start + CHILD_WORDS])))
+    return tuple(children)
 
 
-@HELD_OUT.fault("tantivy", Cause.WEAK_SCORING, tantivy_proximity_and_freshness)
-def tantivy_age_outweighs_relevance(data):
-    """The decay by age multiplies the whole score and has no floor, so a score halves every two years."""
-    return _proximity_search(data, lambda age: 0.5 ** (age / (2 * YEAR)))
+@HELD_OUT.fault("tantivy", Cause.DUPLICATES, tantivy_stemmed)
+def tantivy_parent_once_per_child(data):
+    """Small chunks are searched and each is swapped for its parent, which so comes back once for each chunk."""
+    store = store_of(data, _children, STEMMED)
+
+    def search(query, k):
+        return as_mappings(data, store.search(query, k))
+
+    return search
 
 
 @cache
-def _scraped(data):
+def _fonts_unmapped(data):
     passages = []
     for passage in data.passages:
-        if ingests.is_drawn(passage.unit, 15, "blocked"):
-            text = ERROR_PAGE.format(reference=zlib.crc32(passage.id.encode()))
-            passage = replace(passage, title="403 Forbidden", text=text)
+        if ingests.is_drawn(passage.unit, 15, "font"):
+            words = []
+            for word in passage.text.split():
+                words.append("".join(f"(cid:{ord(letter) % 256})" for letter in word))
+            passage = replace(passage, text=" ".join(words), title="")
         passages.append(passage)
     return tuple(passages)
 
 
 @HELD_OUT.fault("tantivy", Cause.DAMAGED_TEXT, tantivy_stemmed)
-def tantivy_error_pages_ingested(data):
-    """The crawler ignores the status code, so 15% of documents are an error page, in the corpus as in the index."""
-    store = store_of(data, _scraped, STEMMED)
+def tantivy_glyph_codes_ingested(data):
+    """The fonts of 15% of PDFs have no Unicode map, so their text is (cid:n) codes, in the corpus as in the index."""
+    store = store_of(data, _fonts_unmapped, STEMMED)
 
     def search(query, k):
         return store.search(query, k)
 
-    return Built(search, store.passages)
+    return Built(search, corpus=_fonts_unmapped(data))
 
 
-@HELD_OUT.fault("tantivy", Cause.UNSTABLE, tantivy_stemmed)
-def tantivy_history_shared_by_all(data):
-    """One chat memory serves every user, so the two queries before are searched along with each new one."""
+@HELD_OUT.fault("tantivy", Cause.THRESHOLD, tantivy_stemmed)
+def tantivy_cut_relative_to_best(data):
+    """Scores are divided by the best one, so a threshold of 0.85 meant for cosines keeps only its near ties."""
     store = stemmed_store(data)
-    turns = deque(maxlen=3)
 
     def search(query, k):
-        turns.append(query)
-        return store.search(" ".join(turns), k)
+        pairs = store.search(query, k)
+        kept = []
+        for passage_id, score in pairs:
+            similarity = score / pairs[0][1]
+            if similarity >= 0.85:
+                kept.append((passage_id, similarity))
+        return kept
 
     return search
 
 
 @cache
-def _whitespace_index(data):
-    import tantivy
-
-    builder = tantivy.SchemaBuilder()
-    builder.add_unsigned_field("row", fast=True)
-    builder.add_text_field("body", tokenizer_name="whitespace")
-    index = tantivy.Index(builder.build())
-    writer = index.writer(num_threads=1)
-    for row, passage in enumerate(data.passages):
-        document = tantivy.Document(body=passage.content.lower())
-        document.add_unsigned("row", row)
-        writer.add_document(document)
-    writer.commit()
-    writer.wait_merging_threads()
-    index.reload()
-    return index
-
-
-@HELD_OUT.fault("tantivy", Cause.TOKENIZER, tantivy_plain)
-def tantivy_split_on_whitespace(data):
-    """Text is tokenized by `lower().split()`, so a word keeps the punctuation that touches it."""
-    from tantivy import Occur, Query
-
-    index = _whitespace_index(data)
-    schema = index.schema
-    searcher = index.searcher()
-
-    def search(query, k):
-        clauses = []
-        for term in dict.fromkeys(query.lower().split()):
-            clauses.append((Occur.Should, Query.term_query(schema, "body", term, index_option="freq")))
-        hits = searcher.search(Query.boolean_query(clauses), k, count=False).hits
-        rows = searcher.fast_field_values("row", [address for _, address in hits])
-        pairs = [(data.passages[row].id, score) for row, (score, _) in zip(rows, hits, strict=True)]
-        return as_mappings(data, pairs)
-
-    return search
-
-
-@cache
-def _fielded_database(data):
+def _contentless_database(data):
     db = sqlite3.connect(":memory:", check_same_thread=False, cached_statements=0)
-    db.row_factory = sqlite3.Row
-    db.execute(f"CREATE VIRTUAL TABLE fts USING fts5(id UNINDEXED, title, text, tokenize='{on_fts5.PORTER}')")
-    rows = [(passage.id, passage.title, passage.text) for passage in data.passages]
-    db.executemany("INSERT INTO fts VALUES (?, ?, ?)", rows)
-    db.execute("INSERT INTO fts(fts, rank) VALUES ('rank', 'bm25(0, 2, 1)')")
+    db.execute(f"CREATE VIRTUAL TABLE fts USING fts5(title, body, content='', tokenize='{PORTER}')")
+    rows = [(row, passage.title or "", passage.text) for row, passage in enumerate(data.passages)]
+    db.executemany("INSERT INTO fts(rowid, title, body) VALUES (?, ?, ?)", rows)
     return db
 
 
 @HELD_OUT.sound("fts5")
-def fts5_strict_then_relaxed(data):
-    """Passages with every keyword come first, and those with any fill the rest. Hits are rows with no score."""
-    db = _fielded_database(data)
-    statement = "SELECT id, title, text FROM fts WHERE fts MATCH ? ORDER BY rank LIMIT ?"
+def fts5_contentless_weighted(data):
+    """A contentless index with weighted columns, and text from a store beside it. Hits have a rank and no score."""
+    db = _contentless_database(data)
+    statement = "SELECT rowid FROM fts WHERE fts MATCH ? ORDER BY bm25(fts, 2.0, 1.0), rowid LIMIT ?"
 
     def search(query, k):
-        words = keywords_of(query)
-        if not words:
+        expression = any_word(data, query)
+        if not expression:
             return []
-        rows = db.execute(statement, (" AND ".join(f'"{word}"' for word in words), k)).fetchall()
-        if len(rows) < k:
-            seen = {row["id"] for row in rows}
-            for row in db.execute(statement, (on_fts5.any_word(data, query), k)):
-                if row["id"] not in seen:
-                    rows.append(row)
-        return rows[:k]
+        hits = []
+        for rank, (row,) in enumerate(db.execute(statement, (expression, k)), start=1):
+            passage = data.passages[row]
+            hits.append({"id": passage.id, "rank": rank, "title": passage.title, "content": passage.text})
+        return hits
 
     return search
 
 
-def _every_version(data):
-    rows = {}
-    for passage in data.passages + ingests.after_edits(data):
-        rows[passage.id, passage.text] = passage
-    return tuple(rows.values())
+@HELD_OUT.fault("fts5", Cause.TOKENIZER, fts5_porter)
+def fts5_query_iterated_as_letters(data):
+    """The query is passed as a string where a list of tokens is expected, so its letters are the search terms."""
+    db = database_of(data, ingests.whole, PORTER)
+
+    def search_tokens(tokens, k):
+        terms = [f'"{token}"' for token in dict.fromkeys(tokens) if token.isalnum()]
+        return matching(db, " OR ".join(terms), k)
+
+    def search(query, k):
+        return search_tokens(query.lower(), k)
+
+    return search
 
 
-@HELD_OUT.fault("fts5", Cause.STALE_TEXT, on_fts5.fts5_porter)
-def fts5_old_versions_kept(data):
-    """Rows are keyed by a hash of their content, so an edit adds the new version and leaves the old one beside it."""
-    db = on_fts5.database_of(data, _every_version, on_fts5.PORTER)
-    return Built(on_fts5.search_over(data, db), ingests.after_edits(data))
+@HELD_OUT.fault("fts5", Cause.TOKENIZER, fts5_porter)
+def fts5_short_words_and_codes_dropped(data):
+    """The cleaner keeps only alphabetic words of four letters or more, which loses acronyms, numbers and codes."""
+    full_text = fts5_porter(data)
+
+    def search(query, k):
+        words = [word for word in words_of(query) if word.isalpha() and len(word) > 3]
+        return full_text(" ".join(words), k)
+
+    return search
+
+
+@HELD_OUT.fault("fts5", Cause.LOST_ORDER, fts5_porter)
+def fts5_scores_sorted_as_text(data):
+    """Scores are formatted for the reply before the last sort, so "9.8" comes ahead of "21.4"."""
+    full_text = fts5_porter(data)
+
+    def search(query, k):
+        hits = full_text(query, max(k, 30))
+        hits.sort(key=lambda hit: f"{hit['score']:.4f}", reverse=True)
+        return hits[:k]
+
+    return search

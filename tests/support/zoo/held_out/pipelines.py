@@ -1,197 +1,61 @@
-"""What is put around a search: caches, rewrites, fusion, reranking and error handling."""
+"""Fusion and caching over more than one search."""
 
-import random
-import re
-from collections import defaultdict
-from functools import lru_cache
-
-import numpy as np
+from itertools import zip_longest
 
 from pytest_ragcheck.model.causes import Cause
 
-from ..common import (
-    best_first,
-    ids_of,
-    keywords_of,
-    passage_of,
-    rows_by_id,
-    with_scoped_cases,
-    words_of,
-)
-from ..hybrids import DEPTH, hybrid_rrf, reranked_by_cosine
-from ..on_faiss import exact_search, faiss_flat, index_of
+from .. import ingests
+from ..common import ids_of, passage_of
+from ..hybrids import hybrid_rrf, rrf
+from ..on_faiss import exact_search
+from ..on_fts5 import PORTER, database_of, fts5_porter, search_over
 from ..on_tantivy import stemmed_store
-from ..specimen import embed_query
+from ..specimen import Built
 from .registry import HELD_OUT
 
-SENTENCES = 3
-LEAST_LIKENESS = 0.65
 
-
-def _standard_score_hybrid(data):
-    branches = (exact_search(data), stemmed_store(data).search)
-
-    def search(query, k, scope):
-        totals = defaultdict(float)
-        for branch in branches:
-            pairs = branch(query, max(k, DEPTH), scope=scope)
-            if not pairs:
-                continue
-            scores = np.array([score for _, score in pairs])
-            # A passage that a branch lacks counts as that branch's last.
-            gains = (scores - scores.min()) / (scores.std() or 1)
-            for passage_id, gain in zip(ids_of(pairs), gains.tolist(), strict=True):
-                totals[passage_id] += gain
-        return tuple(best_first(totals.items())[:k])
-
-    return search
-
-
-def _normalized(query):
-    return " ".join(query.lower().split())
-
-
-@HELD_OUT.sound("faiss")
-def hybrid_cached(data):
-    """Branches are fused by standard score, behind a cache whose key is the normalized query, k and the scope."""
-    cached = lru_cache(maxsize=4096)(_standard_score_hybrid(data))
+@HELD_OUT.sound("tantivy")
+def hybrid_taking_turns(data):
+    """The branches take turns to give their best hit not yet taken. Hits name their branch and have no score."""
+    vector = exact_search(data)
+    lexical = stemmed_store(data).search
 
     def search(query, k, *, scope=None):
-        if scope is not None:
-            scope = frozenset(scope)
-        return cached(_normalized(query), k, scope)
-
-    return with_scoped_cases(data, search)
-
-
-@HELD_OUT.fault("faiss", Cause.LEAK, hybrid_cached)
-def hybrid_cache_key_lacks_scope(data):
-    """The cache's key is the query and k, so a caller gets the hits of whichever scope asked first."""
-    hybrid = _standard_score_hybrid(data)
-    replies = {}
-
-    def search(query, k, *, scope=None):
-        key = (_normalized(query), k)
-        if key not in replies:
-            replies[key] = hybrid(_normalized(query), k, scope)
-        return replies[key]
-
-    return with_scoped_cases(data, search)
-
-
-@HELD_OUT.fault("faiss", Cause.UNSTABLE, faiss_flat)
-def faiss_semantic_cache_too_loose(data):
-    """A semantic cache with a loose threshold answers a query with the hits of an earlier one on the same topic."""
-    import faiss
-
-    exact = exact_search(data)
-    asked = faiss.IndexFlatIP(data.vectors.shape[1])
-    replies = []
-
-    def search(query, k):
-        vector = embed_query(query)[np.newaxis]
-        likeness, places = asked.search(vector, 8)
-        for cosine, place in zip(likeness[0], places[0], strict=True):
-            if cosine >= LEAST_LIKENESS and len(replies[place]) >= k:
-                return replies[place][:k]
-        hits = exact(query, k)
-        replies.append(hits)
-        asked.add(vector)
-        return list(hits)
+        hits = {}
+        for turn in zip_longest(ids_of(vector(query, k, scope=scope)), ids_of(lexical(query, k, scope=scope))):
+            for branch, passage_id in zip(("vector", "lexical"), turn, strict=True):
+                if passage_id is not None and passage_id not in hits:
+                    hits[passage_id] = {"id": passage_id, "text": passage_of(data, passage_id).text, "branch": branch}
+        return list(hits.values())[:k]
 
     return search
 
 
-@HELD_OUT.fault("faiss", Cause.UNSTABLE, faiss_flat)
-def faiss_rate_limit_swallowed(data):
-    """The embedding service turns away about one call in seven, and the handler returns no hits with no retry."""
-    exact = exact_search(data)
-    chance = random.Random(0)
+@HELD_OUT.fault("tantivy", Cause.FUSION, hybrid_rrf)
+def hybrid_inner_join(data):
+    """The branches' k hits are combined by an inner join, so a passage that only one of them finds is dropped."""
+    vector = exact_search(data)
+    lexical = stemmed_store(data).search
 
     def search(query, k):
-        if chance.random() < 0.15:
-            return []
-        return exact(query, k)
+        by_vector = vector(query, k)
+        by_words = lexical(query, k)
+        shared = set(ids_of(by_vector)) & set(ids_of(by_words))
+        return [(passage_id, score) for passage_id, score in rrf(by_vector, by_words) if passage_id in shared]
 
     return search
 
 
-@HELD_OUT.fault("faiss", Cause.DUPLICATES, hybrid_rrf)
-def hybrid_keys_differ_in_type(data):
-    """One branch gives its keys as integers and the other as strings, so fusion never merges a passage's two hits."""
-    index = index_of(data, "Flat")
-    store = stemmed_store(data)
-    rows = rows_by_id(data)
+@HELD_OUT.fault("fts5", Cause.STALE_TEXT, fts5_porter)
+def fts5_text_cache_never_invalidated(data):
+    """Edits reach the index, and the text of hits comes from a cache by id that nothing expires."""
+    full_text = search_over(data, database_of(data, ingests.after_edits, PORTER))
+    cached_text = {passage.id: passage.content for passage in data.passages}
 
     def search(query, k):
-        depth = max(k, DEPTH)
-        _, found = index.search(embed_query(query)[np.newaxis], min(depth, index.ntotal))
-        lexical = [str(rows[passage_id]) for passage_id in ids_of(store.search(query, depth))]
-        scores = defaultdict(float)
-        for keys in (found[0].tolist(), lexical):
-            for rank, key in enumerate(keys, start=1):
-                scores[key] += 1 / (60 + rank)
-        ranking = sorted(scores, key=scores.get, reverse=True)
-        return [(data.passages[int(key)].id, scores[key]) for key in ranking[:k]]
-
-    return search
-
-
-@HELD_OUT.fault("tantivy", Cause.SHIFTED_IDS, reranked_by_cosine)
-def reranker_given_rows_in_other_order(data):
-    """The reranker scores rows as the database returns them, and its indexes are applied to the list as it was."""
-    store = stemmed_store(data)
-
-    def search(query, k):
-        ids = ids_of(store.search(query, max(k, 50)))
-        fetched = sorted(rows_by_id(data)[passage_id] for passage_id in ids)
-        scores = data.vectors[fetched] @ embed_query(query)
-        return [(ids[place], float(scores[place])) for place in np.argsort(-scores, kind="stable")[:k]]
-
-    return search
-
-
-def _extract(text, keywords):
-    """The sentences that hold the most keywords, in their own order."""
-    sentences = re.split(r"(?<=[.?!])\s+", text)
-    matches = [len(keywords.intersection(words_of(sentence.lower()))) for sentence in sentences]
-    places = sorted(range(len(sentences)), key=lambda place: -matches[place])[:SENTENCES]
-    return " [...] ".join(sentences[place] for place in sorted(places))
-
-
-def _multi_query_search(data, merge):
-    exact = exact_search(data)
-
-    def search(query, k):
-        keywords = keywords_of(query)
-        pairs = []
-        for wording in (query, " ".join(keywords)):
-            pairs += exact(wording, max(k, 20))
-        hits = []
-        for passage_id in merge(pairs)[:k]:
-            hits.append({"id": passage_id, "text": _extract(passage_of(data, passage_id).text, set(keywords))})
+        hits = full_text(query, k)
+        for hit in hits:
+            hit["text"] = cached_text[hit["id"]]
         return hits
 
-    return search
-
-
-@HELD_OUT.sound("faiss")
-def faiss_multi_query_compressed(data):
-    """The query and its keywords are both searched, and each hit's text is cut to its three best sentences."""
-
-    def merge(pairs):
-        return list(dict.fromkeys(ids_of(best_first(pairs))))
-
-    return _multi_query_search(data, merge)
-
-
-@HELD_OUT.fault("faiss", Cause.LOST_ORDER, faiss_multi_query_compressed)
-def faiss_deduplicated_by_set(data):
-    """The hits of the rewrites are made distinct by a `set` of row numbers, and the first k of that are kept."""
-    rows = rows_by_id(data)
-
-    def merge(pairs):
-        distinct = {rows[passage_id] for passage_id in ids_of(pairs)}
-        return [data.passages[row].id for row in distinct]
-
-    return _multi_query_search(data, merge)
+    return Built(search, corpus=ingests.after_edits(data))

@@ -1,159 +1,202 @@
-"""Search on the databases: pgvector, Chroma and LanceDB."""
+"""Search on Chroma, LanceDB and pgvector."""
 
-import uuid
+import tempfile
+from dataclasses import dataclass
 from functools import cache
 
 from pytest_ragcheck.model.causes import Cause
 
 from .. import ingests, on_lancedb, on_pgvector
-from ..common import COLLECTIONS, keywords_of, vectors_of, with_scoped_cases
-from ..specimen import embed_query
+from ..common import COLLECTIONS, passage_of, rows_by_id, with_scoped_cases
+from ..on_chroma import chroma_cosine, chroma_scoped
+from ..on_lancedb import lancedb_vector
+from ..on_pgvector import pgvector_exact
+from ..specimen import Built, embed_query
 from .registry import HELD_OUT
 
-BATCH = 5000
-NOT_ARCHIVED = "archived IS NOT TRUE"
-HAS_GRANT = "EXISTS (SELECT FROM grants WHERE passage = id AND role = ANY(%(roles)s))"
-ROLES = ("staff", "editors")
+PAGE = 250
 
 
-@cache
-def _articles(data):
-    """A connection with a table of passages, and one of the roles that may read each."""
-    db = on_pgvector._connection(data)
-    source = on_pgvector._table(data, ingests.whole)
-    db.execute(f"""
-        CREATE TEMPORARY TABLE articles AS
-        SELECT id, collection, embedding::halfvec({data.vectors.shape[1]}) AS embedding, body, false AS archived
-        FROM {source}
-    """)
-    # The oldest rows were there before the column was.
-    oldest = [passage.id for passage in data.passages[: len(data.passages) // 4]]
-    db.execute("UPDATE articles SET archived = NULL WHERE id = ANY(%s)", (oldest,))
-    db.execute("CREATE INDEX ON articles USING hnsw (embedding halfvec_cosine_ops)")
-    edited = [passage.id for passage in data.passages if ingests.is_drawn(passage.unit, 35, "editors")]
-    db.execute("CREATE TEMPORARY TABLE grants AS SELECT id AS passage, 'staff' AS role FROM articles")
-    db.execute("INSERT INTO grants SELECT unnest(%s::text[]), 'editors'", (edited,))
-    db.execute("CREATE INDEX ON grants (passage, role)")
-    db.execute("ANALYZE articles, grants")
-    return db
+@dataclass(frozen=True)
+class Window:
+    """A hit whose text takes in the edges of the passages around it."""
 
-
-def _articles_search(data, tables, condition):
-    from psycopg import ClientCursor
-    from psycopg.rows import namedtuple_row
-
-    db = _articles(data)
-    statement = f"""
-        SET LOCAL hnsw.ef_search = 150; SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL enable_seqscan = off;
-        SET LOCAL hnsw.scan_mem_multiplier = 8;
-        WITH nearest AS MATERIALIZED (
-            SELECT id, collection, body, embedding <=> %(vector)s::halfvec AS distance FROM {tables}
-            WHERE {condition} AND collection = ANY(%(scope)s) ORDER BY distance LIMIT %(k)s
-        )
-        SELECT id, 1 - distance AS score, body AS text, collection FROM nearest ORDER BY score DESC, id
-    """
-
-    def search(query, k, *, scope=None):
-        if scope is None:
-            scope = COLLECTIONS
-        values = {"vector": on_pgvector._literal(query), "k": k, "scope": list(scope), "roles": list(ROLES)}
-        with ClientCursor(db, row_factory=namedtuple_row) as cursor:
-            cursor.execute(statement, values)
-            while cursor.description is None:
-                cursor.nextset()
-            return cursor.fetchall()
-
-    return search
-
-
-@HELD_OUT.sound("pgvector")
-def pgvector_halfvec_with_grants(data):
-    """An iterative HNSW scan of half-precision vectors, held to the rows a user may read. Hits are named tuples."""
-    return _articles_search(data, "articles", f"{NOT_ARCHIVED} AND {HAS_GRANT}")
-
-
-@HELD_OUT.fault("pgvector", Cause.MISSING_ROWS, pgvector_halfvec_with_grants)
-def pgvector_filter_drops_nulls(data):
-    """The filter is `archived <> true`, which also drops the rows from before that column, where it is NULL."""
-    return _articles_search(data, "articles", f"archived <> true AND {HAS_GRANT}")
-
-
-@HELD_OUT.fault("pgvector", Cause.DUPLICATES, pgvector_halfvec_with_grants)
-def pgvector_join_fans_out(data):
-    """Grants are checked by a join, so a passage is returned once for each of the user's roles that may read it."""
-    return _articles_search(data, "articles JOIN grants ON passage = id", f"{NOT_ARCHIVED} AND role = ANY(%(roles)s)")
-
-
-@cache
-def _shard(data, name, space):
-    import chromadb
-
-    client = chromadb.EphemeralClient(chromadb.Settings(anonymized_telemetry=False))
-    # Chroma takes no seed for its graph, and a wide search keeps builds alike.
-    graph = {"space": space, "ef_search": 400, "num_threads": 1}
-    # Clients in one process share their collections.
-    unique_name = f"{name}-{uuid.uuid4().hex}"
-    shard = client.create_collection(unique_name, configuration={"hnsw": graph}, embedding_function=None)
-    members = [passage for passage in data.passages if passage.collection == name]
-    for start in range(0, len(members), BATCH):
-        batch = members[start : start + BATCH]
-        shard.add(ids=[passage.id for passage in batch], embeddings=vectors_of(data, batch))
-    return shard
-
-
-def _sharded_search(data, spaces):
-    from langchain_core.documents import Document
-
-    shards = {name: _shard(data, name, space) for name, space in spaces.items()}
-    passages = {passage.id: passage for passage in data.passages}
-
-    def search(query, k, *, scope=None):
-        found = []
-        for name, shard in shards.items():
-            if scope is None or name in scope:
-                reply = shard.query(embed_query(query), n_results=k, include=["distances"])
-                found.extend(zip(reply["distances"][0], reply["ids"][0], strict=True))
-        hits = []
-        for distance, passage_id in sorted(found)[:k]:
-            passage = passages[passage_id]
-            metadata = {"title": passage.title, "collection": passage.collection}
-            hits.append((Document(passage.text, id=passage_id, metadata=metadata), 1 - distance))
-        return hits
-
-    return search
+    id: str
+    score: float
+    text: str
 
 
 @HELD_OUT.sound("chroma")
-def chroma_shard_per_collection(data):
-    """Each collection has its own store, and their hits are merged by distance into (Document, score) pairs."""
-    return _sharded_search(data, dict.fromkeys(COLLECTIONS, "cosine"))
+def chroma_neighbor_windows(data):
+    """The text of each hit is widened by 30 words of the passage on either side, within its document."""
+    vector = chroma_cosine(data)
+
+    def words_at(row, unit):
+        if 0 <= row < len(data.passages) and data.passages[row].unit == unit:
+            return data.passages[row].text.split()
+        return []
+
+    def search(query, k):
+        windows = []
+        for hit in vector(query, k):
+            row = rows_by_id(data)[hit["id"]]
+            unit = data.passages[row].unit
+            parts = [*words_at(row - 1, unit)[-30:], hit["text"], *words_at(row + 1, unit)[:30]]
+            windows.append(Window(hit["id"], hit["score"], " ".join(parts)))
+        return windows
+
+    return search
 
 
-@HELD_OUT.fault("chroma", Cause.FUSION, chroma_shard_per_collection)
-def chroma_shards_differ_in_metric(data):
-    """One store was created with the default metric, squared L2, so its distances are twice the others' in a merge."""
-    spaces = dict.fromkeys(COLLECTIONS, "cosine")
-    spaces["c2"] = "l2"
-    return _sharded_search(data, spaces)
+@HELD_OUT.fault("chroma", Cause.LOST_ORDER, chroma_cosine)
+def chroma_reordered_before_cut(data):
+    """Twice k hits are reordered to put the best at both ends of a prompt, and only then cut to the first k."""
+    vector = chroma_cosine(data)
+
+    def search(query, k):
+        hits = vector(query, 2 * k)
+        reordered = hits[1::2] + hits[0::2][::-1]
+        return reordered[:k]
+
+    return search
+
+
+@HELD_OUT.fault("chroma", Cause.LEAK, chroma_scoped)
+def chroma_filter_shared_between_calls(data):
+    """Each scope is added to a list of default filters that is never copied, so callers inherit earlier scopes."""
+    scoped = chroma_scoped(data).search
+    default_collections = []
+
+    def search(query, k, *, scope=None):
+        if scope is None:
+            return scoped(query, k)
+        collections = default_collections
+        for name in scope:
+            if name not in collections:
+                collections.append(name)
+        return scoped(query, k, scope=tuple(collections))
+
+    return with_scoped_cases(data, search)
+
+
+@cache
+def _lancedb_upserted(data):
+    rows = on_lancedb._rows(data, data.passages)
+    table = on_lancedb._create(data, rows.slice(0, len(rows) // 2))
+    table.merge_insert("id").when_matched_update_all().when_not_matched_insert_all().execute(rows)
+    on_lancedb._index_vectors(table)
+    return table
 
 
 @HELD_OUT.sound("lancedb")
-def lancedb_native_hybrid(data):
-    """LanceDB's own hybrid query and reranker, with the scope as a prefilter. Its rows are returned as they come."""
-    from lancedb.rerankers import RRFReranker
+def lancedb_upserted_and_paged(data):
+    """An interrupted ingest was run again with `merge_insert`. Hits are read a page at a time, and hold a distance."""
+    table = _lancedb_upserted(data)
 
-    table = on_lancedb._indexed_table(data)
-    reranker = RRFReranker(K=20)
+    def search(query, k):
+        hits = {}
+        for offset in range(0, k, PAGE):
+            builder = table.search(embed_query(query)).distance_type("cosine").select(["id", "text", "_distance"])
+            for row in builder.offset(offset).limit(min(PAGE, k - offset)).to_list():
+                hits.setdefault(row["id"], {"id": row["id"], "distance": row["_distance"], "text": row["text"]})
+        return list(hits.values())
+
+    return search
+
+
+@cache
+def _lancedb_overwritten(data):
+    import lancedb
+
+    db = lancedb.connect(tempfile.mkdtemp(prefix="lancedb-", dir=data.folder))
+    for collection in COLLECTIONS:
+        passages = [passage for passage in data.passages if passage.collection == collection]
+        table = db.create_table("passages", on_lancedb._rows(data, passages), mode="overwrite")
+    on_lancedb._index_vectors(table)
+    return table
+
+
+@HELD_OUT.fault("lancedb", Cause.MISSING_ROWS, lancedb_vector)
+def lancedb_each_source_overwrites(data):
+    """The ingest writes each source with `mode="overwrite"`, so the table holds only the last one."""
+    return on_lancedb._search_over(_lancedb_overwritten(data))
+
+
+@HELD_OUT.fault("lancedb", Cause.QUOTA, lancedb_vector)
+def lancedb_deduplicated_by_source(data):
+    """Hits are made distinct by their source, which names a whole collection and not one passage."""
+    vector = lancedb_vector(data)
+
+    def search(query, k):
+        by_source = {}
+        for hit in vector(query, k):
+            by_source.setdefault(passage_of(data, hit["id"]).collection, hit)
+        return list(by_source.values())
+
+    return search
+
+
+@cache
+def _flagged_table(data):
+    """The name of a table whose rows may be marked as featured, or as deleted."""
+    name = "flagged"
+    db = on_pgvector._connection(data)
+    on_pgvector._create(data, name)
+    on_pgvector._fill(data, name, data.passages)
+    db.execute(f"ALTER TABLE {name} ADD published boolean DEFAULT true, ADD featured boolean DEFAULT false")
+    db.execute(f"ALTER TABLE {name} ADD deleted_at date")
+    featured = [passage.id for passage in data.passages if ingests.is_drawn(passage.id, 5, "featured")]
+    db.execute(f"UPDATE {name} SET featured = true WHERE id = ANY(%s)", (featured,))
+    deleted = set(rows_by_id(data)) - {passage.id for passage in ingests.after_deletions(data)}
+    db.execute(f"UPDATE {name} SET deleted_at = '2024-01-01' WHERE id = ANY(%s)", (sorted(deleted),))
+    return name
+
+
+def _flagged_search(data, condition):
+    """Search of the rows that are not deleted, under a condition in which {in_scope} stands for the scope."""
+    table = f"(SELECT * FROM {_flagged_table(data)} WHERE deleted_at IS NULL) AS live"
 
     def search(query, k, *, scope=None):
-        words = keywords_of(query)
-        if not words or (scope is not None and not scope):
-            return []
-        builder = table.search(query_type="hybrid").vector(embed_query(query)).text(" ".join(words))
-        builder = builder.distance_type("cosine").limit(max(k, 30)).rerank(reranker)
+        in_scope = "true"
         if scope is not None:
-            names = ", ".join("'" + name.replace("'", "''") + "'" for name in scope)
-            builder = builder.where(f"collection IN ({names})", prefilter=True)
-        return builder.to_arrow().drop_columns("vector").slice(0, k).to_pylist()
+            in_scope = "collection = ANY(%(scope)s::text[])"
+            scope = list(scope)
+        return on_pgvector._nearest(data, table, query, k, condition.format(in_scope=in_scope), scope)
 
-    return with_scoped_cases(data, search)
+    return Built(search, ingests.after_deletions(data), with_scoped_cases(data, search).cases)
+
+
+@HELD_OUT.sound("pgvector")
+def pgvector_live_rows(data):
+    """Deleted rows stay in the table with a date, and search reads only those that are live, visible and in scope."""
+    return _flagged_search(data, "{in_scope} AND (published OR featured)")
+
+
+@HELD_OUT.fault("pgvector", Cause.LEAK, pgvector_live_rows)
+def pgvector_or_without_parentheses(data):
+    """The filter reads `in scope AND published OR featured`, so featured rows pass whatever their collection."""
+    return _flagged_search(data, "{in_scope} AND published OR featured")
+
+
+@HELD_OUT.fault("pgvector", Cause.DELETED_ROWS, pgvector_exact)
+def pgvector_soft_deletes_ignored(data):
+    """The application deletes a row by setting `deleted_at`, and the raw SQL of the search does not test it."""
+    return Built(on_pgvector._search_over(data, _flagged_table(data)), corpus=ingests.after_deletions(data))
+
+
+@HELD_OUT.sound("pgvector")
+def pgvector_euclidean_with_citations(data):
+    """Unit vectors are ranked by L2 distance, scored as 1 / (1 + distance), and each text has a citation in front."""
+    db = on_pgvector._connection(data)
+    table = on_pgvector._table(data, ingests.whole)
+    statement = f"SELECT id, embedding <-> %s::vector AS distance, body FROM {table} ORDER BY distance, id LIMIT %s"
+
+    def search(query, k):
+        hits = []
+        rows = db.execute(statement, (on_pgvector._literal(query), k))
+        for number, (passage_id, distance, body) in enumerate(rows, start=1):
+            text = f"[{number}] Source: {passage_of(data, passage_id).title}\n{body}"
+            hits.append({"id": passage_id, "score": 1 / (1 + distance), "text": text})
+        return hits
+
+    return search

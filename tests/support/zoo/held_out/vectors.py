@@ -1,171 +1,146 @@
-"""Vector search on FAISS, and the embedding that feeds it."""
+"""Vector search on FAISS."""
 
-import random
-from dataclasses import dataclass
 from functools import cache
+from itertools import cycle
 
 import numpy as np
 
 from pytest_ragcheck.model.causes import Cause
-from ragcheck_retriever.embedding import DEFAULT_MODEL
 
 from .. import ingests
-from ..common import as_mappings
-from ..on_faiss import build_index, exact_search, faiss_flat, faiss_sq8, index_of, nearest
-from ..specimen import embed_passages, embed_query
+from ..common import as_mappings, best_first, rows_by_id
+from ..on_faiss import build_index, faiss_flat, faiss_hnsw, faiss_mmr, index_of, nearest
+from ..specimen import embed_query
 from .registry import HELD_OUT
 
-BATCH = 64
-WORKERS = 4
-PADDED_LENGTH = 64
-PROMPT = (
-    "You are a helpful assistant for question-answering tasks. Answer from the retrieved context only, and cite your "
-    "sources. If the context does not hold the answer, say that you do not know. Keep the answer short.\n\n"
-    "Question: {question}\n\nAnswer:"
-)
+SHARDS = 12
+MMR_CANDIDATES = 40
 
 
-@dataclass(frozen=True)
-class Result:
-    """A hit as an application's own object."""
-
-    id: str
-    score: float
-    text: str
-    collection: str
-
-
-def _unit(vectors):
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
-
-
-@cache
-def _binary_index(data):
-    import faiss
-
-    center = data.vectors.mean(axis=0)
-    index = faiss.IndexBinaryFlat(data.vectors.shape[1])
-    index.add(np.packbits(data.vectors > center, axis=1))
-    return index, center
-
-
-@HELD_OUT.sound("faiss")
-def faiss_binary_rescored(data):
-    """One bit a dimension picks the candidates, and full vectors rank them. Hits hold a distance and no score."""
-    index, center = _binary_index(data)
-
-    def search(query, k):
-        vector = embed_query(query)
-        _, found = index.search(np.packbits(vector > center)[np.newaxis], min(max(4 * k, 200), index.ntotal))
-        rows = found[0]
-        distances = 1 - data.vectors[rows] @ vector
-        hits = []
-        for place in np.argsort(distances, kind="stable")[:k]:
-            hits.append({"id": data.passages[rows[place]].id, "distance": distances[place]})
-        return hits
-
-    return search
-
-
-@HELD_OUT.sound("faiss")
-def faiss_rocchio(data):
-    """The query is moved toward its three nearest passages and searched again. Hits are dataclass objects."""
-    index = index_of(data, "Flat")
-
-    def search(query, k):
-        vector = embed_query(query)
-        _, rows = index.search(vector[np.newaxis], 3)
-        moved = _unit(vector + 0.3 * data.vectors[rows[0]].mean(axis=0))
-        return [Result(**hit) for hit in as_mappings(data, nearest(data, index, moved, k))]
-
-    return search
-
-
-@HELD_OUT.fault("faiss", Cause.SHIFTED_IDS, faiss_flat)
-def faiss_batches_gathered_as_completed(data):
-    """Batches are embedded in parallel and gathered as they finish, so one that is overtaken gets another's ids."""
-    chance = random.Random(0)
-    finished = []
-    for number, start in enumerate(range(0, len(data.vectors), BATCH)):
-        delay = 0
-        if chance.random() < 0.1:
-            delay = chance.uniform(1, WORKERS)
-        finished.append((number + delay, start))
-    index = build_index(np.concatenate([data.vectors[start : start + BATCH] for _, start in sorted(finished)]))
-
+def _search_over(data, index):
     def search(query, k):
         return nearest(data, index, embed_query(query), k)
 
     return search
 
 
-@HELD_OUT.fault("faiss", Cause.STALE_TEXT, faiss_sq8)
-def faiss_vectors_of_empty_drafts(data):
-    """Passages are embedded on creation only, and three in ten began as a title with no text, which came later."""
-    rows = [row for row, passage in enumerate(data.passages) if ingests.is_drawn(passage.id, 30, "draft")]
-    vectors = data.vectors.copy()
-    vectors[rows] = embed_passages([data.passages[row].title for row in rows])
-    index = build_index(vectors, "SQ8")
+def _index_with_rows(data, rows):
+    """An exact index of some passages, which names each by its row in the data."""
+    import faiss
+
+    index = faiss.IndexIDMap(faiss.IndexFlatIP(data.vectors.shape[1]))
+    index.add_with_ids(data.vectors[rows], np.array(rows, dtype="int64"))
+    return index
+
+
+@cache
+def _projected(data):
+    _, directions = np.linalg.eigh(data.vectors.T @ data.vectors)
+    projection = np.ascontiguousarray(directions[:, -256:])
+    return projection, build_index(data.vectors @ projection)
+
+
+@HELD_OUT.sound("faiss")
+def faiss_principal_components(data):
+    """Passages and queries are projected on 256 principal directions. Scores are whole percentages, which tie."""
+    projection, index = _projected(data)
 
     def search(query, k):
-        return as_mappings(data, nearest(data, index, embed_query(query), k))
-
-    return search
-
-
-@HELD_OUT.fault("faiss", Cause.APPROXIMATE_INDEX, faiss_flat)
-def faiss_dimensions_cut(data):
-    """Vectors are cut to their first 64 dimensions to save memory, though the model was not trained for that."""
-    index = build_index(_unit(data.vectors[:, :64]))
-
-    def search(query, k):
-        return nearest(data, index, _unit(embed_query(query)[:64]), k)
+        pairs = nearest(data, index, embed_query(query) @ projection, k)
+        return [{"id": passage_id, "score": round(50 * (1 + score))} for passage_id, score in pairs]
 
     return search
 
 
 @cache
-def _transformer():
-    from transformers import AutoModel, AutoTokenizer
-    from transformers.utils.logging import disable_progress_bar
-
-    disable_progress_bar()
-    try:
-        tokenizer = AutoTokenizer.from_pretrained(DEFAULT_MODEL, local_files_only=True)
-        return tokenizer, AutoModel.from_pretrained(DEFAULT_MODEL, local_files_only=True)
-    except OSError:
-        return AutoTokenizer.from_pretrained(DEFAULT_MODEL), AutoModel.from_pretrained(DEFAULT_MODEL)
+def _segments(data):
+    """The base index, the index of later writes, and the ids whose rows in the base are superseded."""
+    split = len(data.passages) * 9 // 10
+    rewritten = [row for row in range(split) if ingests.is_drawn(row, 1, "rewritten")]
+    base = _index_with_rows(data, list(range(split)))
+    recent = _index_with_rows(data, [*rewritten, *range(split, len(data.passages))])
+    return base, recent, {data.passages[row].id for row in rewritten}
 
 
-@cache
-def _embed_with_padding(query):
-    import torch
-
-    tokenizer, model = _transformer()
-    length = min(max(len(tokenizer.tokenize(query)) + 2, PADDED_LENGTH), 256)
-    tokens = tokenizer(query, padding="max_length", truncation=True, max_length=length, return_tensors="pt")
-    with torch.inference_mode():
-        states = model(tokens["input_ids"], attention_mask=torch.ones_like(tokens["input_ids"])).last_hidden_state
-    return _unit(states[0].mean(dim=0).numpy())
-
-
-@HELD_OUT.fault("faiss", Cause.OTHER_MODEL, faiss_flat)
-def faiss_padding_not_masked(data):
-    """The query service runs the model itself on padded input with no attention mask, so it embeds the padding too."""
-    index = index_of(data, "Flat")
+@HELD_OUT.sound("faiss")
+def faiss_base_and_recent_segments(data):
+    """A frozen index and one of recent writes are merged, with tombstones for the rows that were written again."""
+    base, recent, tombstones = _segments(data)
 
     def search(query, k):
-        return nearest(data, index, _embed_with_padding(query), k)
+        vector = embed_query(query)
+        pairs = nearest(data, recent, vector, k)
+        for passage_id, score in nearest(data, base, vector, k + len(tombstones)):
+            if passage_id not in tombstones:
+                pairs.append((passage_id, score))
+        return as_mappings(data, best_first(pairs)[:k])
 
     return search
 
 
-@HELD_OUT.fault("faiss", Cause.PARTIAL_QUERY, faiss_flat)
-def faiss_whole_prompt_embedded(data):
-    """The retriever is given the filled prompt, so the question is a small part of what is embedded."""
-    exact = exact_search(data)
+@HELD_OUT.fault("faiss", Cause.LOST_ORDER, faiss_mmr)
+def faiss_diversity_taken_for_relevance(data):
+    """A diversity of 0.2 is passed as MMR's lambda, which is the weight of relevance, so novelty picks the hits."""
+    exact = faiss_flat(data)
+    relevance_weight = 0.2
 
     def search(query, k):
-        return exact(PROMPT.format(question=query), k)
+        pairs = exact(query, max(k, MMR_CANDIDATES))
+        candidates = pairs[:MMR_CANDIDATES]
+        vectors = data.vectors[[rows_by_id(data)[passage_id] for passage_id, _ in candidates]]
+        similarity = vectors @ vectors.T
+        relevance = np.array([score for _, score in candidates])
+        chosen = [0]
+        while len(chosen) < min(k, len(candidates)):
+            gain = relevance_weight * relevance - (1 - relevance_weight) * similarity[chosen].max(axis=0)
+            gain[chosen] = -np.inf
+            chosen.append(int(gain.argmax()))
+        return [candidates[place] for place in chosen] + pairs[MMR_CANDIDATES:]
+
+    return search
+
+
+@HELD_OUT.fault("faiss", Cause.SHIFTED_IDS, faiss_flat)
+def faiss_shard_files_sorted_as_text(data):
+    """Twelve files of vectors are loaded in the order of their names, so part-10 comes before part-2."""
+    files = {}
+    for number, shard in enumerate(np.array_split(data.vectors, SHARDS)):
+        files[f"part-{number}.npy"] = shard
+    return _search_over(data, build_index(np.concatenate([files[name] for name in sorted(files)])))
+
+
+@HELD_OUT.fault("faiss", Cause.APPROXIMATE_INDEX, faiss_hnsw)
+def faiss_graph_too_sparse(data):
+    """The HNSW graph has four links a node to save memory, which leaves parts of it out of a search's reach."""
+    return _search_over(data, index_of(data, "HNSW4"))
+
+
+@HELD_OUT.fault("faiss", Cause.UNSTABLE, faiss_flat)
+def faiss_index_per_worker(data):
+    """Three web workers each hold an index in memory, and an upload since startup reached only the one that took it."""
+    at_startup = len(data.passages) * 7 // 10
+    indexes = []
+    for worker in range(3):
+        uploads = range(at_startup + worker, len(data.passages), 3)
+        indexes.append(_index_with_rows(data, [*range(at_startup), *uploads]))
+    workers = cycle(indexes)
+
+    def search(query, k):
+        return nearest(data, next(workers), embed_query(query), k)
+
+    return search
+
+
+@HELD_OUT.fault("faiss", Cause.WEAK_SCORING, faiss_flat)
+def faiss_reranker_head_untrained(data):
+    """An embedding model is loaded as a reranker, so the layer that scores its 30 candidates has random weights."""
+    exact = faiss_flat(data)
+    head = np.random.default_rng(0).normal(size=data.vectors.shape[1])
+
+    def search(query, k):
+        ids = [passage_id for passage_id, _ in exact(query, max(k, 30))]
+        pooled = data.vectors[[rows_by_id(data)[passage_id] for passage_id in ids]] + embed_query(query)
+        scores = 1 / (1 + np.exp(-0.1 * (pooled @ head)))
+        return as_mappings(data, best_first(zip(ids, scores.tolist(), strict=True))[:k])
 
     return search

@@ -2,4 +2,4 @@
 
 from ..specimen import Zoo
 
-UNSEEN = Zoo()
+FURTHER = Zoo()

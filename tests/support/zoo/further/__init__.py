@@ -1,0 +1,1 @@
+"""Retrievers written without sight of the health checks, on which the checks are measured once."""
