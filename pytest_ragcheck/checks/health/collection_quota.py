@@ -122,8 +122,9 @@ def _check_shares(inspection: Inspection, probes: Sequence[Trial]) -> Iterator[V
     for trial in probes:
         others = [hit for hit in trial.hits if hit.id != trial.passage.id and hit.collection]
         got.update(_slots_of(others))
-        found = inspection.control.search(opening_query(inspection, trial.passage), len(others) + 1)
-        due.update(passage.collection for passage, _ in found[1:])
+        found = inspection.control.search(opening_query(inspection, trial.passage), len(others) + 2)
+        # Which of several tied passages make the cut is chance.
+        due.update(passage.collection for passage, score in found[1:] if score > found[-1][1])
     for name, slots in sorted(due.items(), key=str):
         is_reached = any(trial.rank and trial.passage.collection == name for trial in probes)
         if name and is_reached and slots >= _MANY_SLOTS and got[name] < _FAR_FEWER * slots:

@@ -9,6 +9,8 @@ from pytest_ragcheck.checks.health import CHECKS
 
 from library import CASES, CORPUS, engine, examined, leads, sound
 
+pytestmark = pytest.mark.slow
+
 lossy = engine(CORPUS[:200])
 
 

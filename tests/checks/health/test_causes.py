@@ -85,6 +85,7 @@ SOUND = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cases", [CASES, None], ids=["cases", "no cases"])
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_gives_one_leading_finding(fault, cases):
@@ -95,6 +96,7 @@ def test_a_fault_gives_one_leading_finding(fault, cases):
     assert not report.passed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cases", [CASES, None], ids=["cases", "no cases"])
 @pytest.mark.parametrize("name", SOUND)
 def test_a_sound_retriever_gives_none(name, cases):

@@ -4,6 +4,8 @@ import pytest
 
 from library import CORPUS, engine, examined, leads
 
+pytestmark = pytest.mark.slow
+
 DOCUMENTS = {f"d{n}.md": "\n\n".join(each["text"] for each in CORPUS[n * 15 : n * 15 + 15]) for n in range(12)}
 
 

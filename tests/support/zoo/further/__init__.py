@@ -1,1 +1,1 @@
-"""Retrievers written without sight of the health checks, on which the checks are measured once."""
+"""More retrievers. The checks were improved on these, and do not yet name the cause of every one."""

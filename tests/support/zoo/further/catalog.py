@@ -1,4 +1,4 @@
-"""Every held-out specimen. An engine is imported only when a specimen on it is built."""
+"""Every specimen of this package. An engine is imported only when a specimen on it is built."""
 
 from . import lexical, pipelines, stores, vectors
 from .registry import FURTHER

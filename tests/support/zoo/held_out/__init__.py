@@ -1,1 +1,1 @@
-"""A second held-out set of retrievers, written without sight of the health checks."""
+"""Retrievers that were written without sight of the health checks. No check is tuned on them."""
