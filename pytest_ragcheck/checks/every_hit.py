@@ -7,7 +7,7 @@ from ..formats.comparing import comparable_values
 from ..model.corpus import Passage
 from ..model.hits import Hit
 from ..running.results import Result
-from ..text.wording import clip, first_few
+from ..text.wording import clip, first_few, one_line
 
 _OWN_FIELDS = ("id", "doc", "collection", "page", "title")
 
@@ -25,7 +25,7 @@ def every_hit_faults(result: Result) -> list[str]:
                 differing.append(f"{hit.id} ({clip(first_few(wrong[0]), 40) or 'none'})")
             elif not statements:
                 unknown.append(hit.id)
-        rule = f"every hit must have {first_few([key])} = {first_few([' or '.join(allowed)])}"
+        rule = f"every hit must have {one_line(key)} = {one_line(' or '.join(allowed))}"
         if differing:
             found.append(f"{rule}, and these do not: {first_few(differing)}{_unpassed_hint(result)}")
         if unknown:

@@ -11,7 +11,7 @@ from ..scoring.corpus_names import CorpusNames, names_of
 from ..scoring.documents import is_same_document
 from ..scoring.id_forms import gold_ids
 from ..scoring.name_forms import has_form_of, is_file_name, may_be_piece, may_be_same, may_lie_under, plain
-from ..text.wording import count, first_few
+from ..text.wording import count, first_few, one_line
 
 _NO_NAMES = CorpusNames({})
 _NAMES_SHOWN = 5
@@ -185,7 +185,7 @@ def _is_spoken_for(meant: str, case: Case, known: CorpusNames) -> bool:
 
 
 def _typo_message(name: str, meant: str) -> str:
-    lacks = f"the forbidden {first_few([name])} checks nothing: the corpus lacks it, and has {first_few([meant])}"
+    lacks = f"the forbidden {one_line(name)} checks nothing: the corpus lacks it, and has {one_line(meant)}"
     return f"{lacks}; spell it as the corpus does"
 
 
@@ -197,11 +197,11 @@ def _doubt_message(name: str, hits: Sequence[Hit]) -> str:
         else:
             shown.append(hit.id)
     remedy = "if it is another document, return its whole name as doc, or give --rag-corpus"
-    return f"the forbidden {first_few([name])} may have been returned, as {first_few(shown)}; {remedy}"
+    return f"the forbidden {one_line(name)} may have been returned, as {first_few(shown)}; {remedy}"
 
 
 def _unchecked_message(name: str, ids: Sequence[str], corpus: Corpus | None) -> str:
     remedy = "return doc with each hit, or give --rag-corpus"
     if corpus is not None:
         remedy = "return doc with each hit, or give --rag-corpus a corpus that has these passages, each with its doc"
-    return f"the forbidden {first_few([name])} cannot be checked, as {first_few(ids)} came with no doc; {remedy}"
+    return f"the forbidden {one_line(name)} cannot be checked, as {first_few(ids)} came with no doc; {remedy}"
