@@ -12,7 +12,7 @@ from zoo.specimen import load
 FAULTS = [
     ("scifact", "fts5_implicit_and"),
     ("scifact", "fts5_syntax_errors_swallowed"),
-    ("scifact", "fts5_rows_lost"),
+    ("scifact", "tantivy_batches_lost"),
     ("scifact", "tantivy_queries_unstemmed"),
     ("scifact", "tantivy_titles_only"),
     ("scifact", "tantivy_constant_scores"),
