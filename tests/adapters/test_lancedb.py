@@ -93,7 +93,11 @@ def test_the_rows_are_read_without_vectors_and_only_if_no_corpus_is_given(hybrid
 def test_rows_that_would_mislead_the_checks_are_no_corpus(tmp_path, column, id):
     rows = [passage | {"id": passage[id]} for passage in PASSAGES]
     table = indexed(lancedb.connect(tmp_path).create_table("chunks", rows), column)
-    assert check_of(run(table, CASES[:2], ["self_retrieval"]), "self_retrieval").status == "not_checked"
+    report = run(table, CASES[:2], ["self_retrieval", "stale_rows"])
+    assert check_of(report, "stale_rows").message == "needs the passages; give --rag-corpus"
+    # The hits may stand in for a corpus, and it then says so.
+    assert check_of(report, "self_retrieval").status != "failed"
+    assert "give --rag-corpus" in check_of(report, "self_retrieval").message
 
 
 def test_langchains_table_keeps_its_sources(tmp_path):
