@@ -76,7 +76,8 @@ def evaluate(
         dataset = read_dataset(chosen, own_cases, own_corpus)
         plan = make_plan(chosen, dataset, update_baseline)
     with closing(SystemMaker(chosen, dataset, Store(), sys.stderr)) as maker:
-        evaluation = Evaluation(plan, _system(maker, retriever, chosen, dataset))
+        system = _system(maker, retriever, chosen, dataset)
+        evaluation = Evaluation(plan, system, maker.rivals(beside_object=retriever is not None))
         evaluation.validate()
         evaluation.prepare()
         outcomes = carry_out(evaluation)

@@ -8,14 +8,16 @@ from ..errors import InputError
 from ..files import display_path
 from ..formats.baseline import Baseline, Record, gold_key, label_of, read_baseline
 from ..model.cases import NO_FILE, Case
-from ..model.verdicts import Status, Verdict
-from ..running.results import Result, answerable, errors_in
+from ..model.gold import Gold
+from ..model.verdicts import NotChecked, Status, Verdict
+from ..running.results import Result, errors_in
 from ..scoring.locating import Locator
+from ..scoring.moves import Move
 from ..settings.values import Tolerance
 from ..text.wording import count, first_few
 from .cases import stale_gold
 from .pairs import Pair
-from .regression import Comparison, check_pairs
+from .regression import Comparison, Explain, check_pairs, no_why
 
 
 class BaselineCheck:
@@ -31,7 +33,7 @@ class BaselineCheck:
             remedy = f"run with --rag-k={self._stored.k}, or record it again with --rag-update-baseline"
             raise InputError(f"{display_path(path)} was made at k={self._stored.k}, and this run has k={k}; {remedy}")
         self._cases = cases
-        self._answerable = {case.id: case for case in cases if not case.unanswerable}
+        self._by_case_id = {case.id: case for case in cases}
         # Through a link, several projects may share one baseline, and each may have a cases.jsonl.
         self._folder = path.resolve().parent
         self._file_names = _names_from(self._folder, {case.file for case in cases})
@@ -44,54 +46,83 @@ class BaselineCheck:
     @property
     def origins(self) -> list[str]:
         """The origins that have a check. One whose cases were all removed keeps it, so that this is seen."""
-        origins = {case.origin for case in self._answerable.values()}
+        origins = {case.origin for case in self._cases}
         if not self.updating:
             origins.update(record.origin for record in self._removed)
-        if not origins:
-            origins = {case.origin for case in self._cases}
         return sorted(origins)
 
     def covers(self, case: Case) -> bool:
         """Whether the baseline answers for a miss of this case."""
         return self.updating or self._record_of(case) is not None
 
-    def check(self, origin: str, members: Sequence[Result], locator: Locator | None = None) -> Verdict:
+    def lost_gold(self, result: Result) -> list[Gold]:
+        """The entries that the baseline has in the case's top k, and this result does not."""
+        record = self._record_of(result.case)
+        if record is None or self.updating or result.error:
+            return []
+        return Pair(record, self._record(result), result).lost_gold
+
+    def check(
+        self, origin: str, members: Sequence[Result], locator: Locator | None = None, explain: Explain = no_why
+    ) -> Verdict:
         """The verdict on the results of one origin. With a locator, a stale label is told from a loss."""
         errors = errors_in(members)
         if errors and self.updating:
             return Verdict(Status.FAILED, f"{errors}; their records are left as they were")
         if errors:
             return Verdict(Status.FAILED, errors)
-        results = answerable(members)
+        comparison = self._comparison(origin, members, locator)
+        if self.updating:
+            return self._recording(len(members), comparison)
+        if self._is_from_before_abstention(comparison):
+            raise NotChecked(
+                f"{origin} has only unanswerable cases, and the baseline records none; --rag-update-baseline would"
+            )
+        verdict = check_pairs(comparison, self._tolerance, explain)
+        has_no_record = comparison.uncompared["added"] or comparison.uncompared["relabelled"] or comparison.unrecorded
+        if self._stored.lacking and (has_no_record or not (comparison.pairs or comparison.unanswerable)):
+            return Verdict(Status.FAILED, f"{self._cut_short()}\n{verdict.message}", verdict.data)
+        return verdict
+
+    def _comparison(self, origin: str, results: Sequence[Result], locator: Locator | None) -> Comparison:
         known_ids = {record.id for record in self._ours}
         pairs = []
+        unanswerable = []
         added = []
         relabelled = []
+        unrecorded = []
         for result in results:
             case = result.case
             record = self._record_of(case)
-            if record is not None:
+            if record is not None and case.unanswerable:
+                unanswerable.append(Pair(record, self._record(result), result))
+            elif record is not None:
                 pairs.append(Pair(record, self._record(result), result, stale_gold(case, locator)))
             elif case.id in known_ids:
                 relabelled.append(case.id)
+            elif case.unanswerable:
+                unrecorded.append(case.id)
             else:
                 added.append(case.id)
-        if self.updating:
-            return self._recording(len(results), pairs)
         removed = [record.id for record in self._removed if record.origin == origin]
         uncompared = {"added": added, "relabelled": relabelled, "removed": removed}
-        verdict = check_pairs(Comparison(origin, pairs, uncompared, self._stored.holds_order), self._tolerance)
-        if self._stored.lacking and (added or relabelled or not pairs):
-            return Verdict(Status.FAILED, f"{self._cut_short()}\n{verdict.message}", verdict.data)
-        return verdict
+        return Comparison(origin, pairs, uncompared, self._stored.holds_order, unanswerable, unrecorded)
+
+    def _is_from_before_abstention(self, comparison: Comparison) -> bool:
+        """An earlier release recorded no unanswerable case, and made no check of an origin that has no others."""
+        if comparison.pairs or any(comparison.uncompared.values()) or self._stored.lacking:
+            return False
+        if all(case.unanswerable for case in self._cases):
+            return False
+        return all(record.abstained is None for record in self._stored.records)
 
     def updated(self, results: Iterable[Result], complete: bool) -> tuple[Baseline, list[str]]:
         """The baseline with these results, and the ids of the removed cases whose records it drops.
 
         The file is read again, since another run may have updated it. Only a complete run drops any record.
         """
-        fresh = {result.case.id: self._record(result) for result in answerable(results) if not result.error}
-        is_whole = complete and len(fresh) == len(self._answerable)
+        fresh = {result.case.id: self._record(result) for result in results if not result.error}
+        is_whole = complete and len(fresh) == len(self._cases)
         removed = set()
         if is_whole:
             removed = {record.key for record in self._removed}
@@ -117,11 +148,14 @@ class BaselineCheck:
             return Baseline(self._k, ())
         return read_baseline(self.path)
 
-    def _recording(self, cases: int, pairs: Sequence[Pair]) -> Verdict:
+    def _recording(self, cases: int, comparison: Comparison) -> Verdict:
         message = f"recording {count(cases, 'case')} in {display_path(self.path)}"
-        lost = [pair.new.id for pair in pairs if pair.lost]
+        lost = [pair.new.id for pair in comparison.pairs if pair.lost]
         if lost and self._stored.k == self._k:
             message += f", with the loss of gold in {first_few(lost, 10)}"
+        answered = [pair.new.id for pair in comparison.unanswerable if pair.move is Move.LOST]
+        if answered:
+            message += f", with hits now for the unanswerable {first_few(answered, 10)}"
         if self._stored.lacking:
             message += f", which lacked {count(self._stored.lacking, 'record')}"
         return Verdict(Status.PASSED, message)
@@ -145,7 +179,7 @@ class BaselineCheck:
 
     def _still_has_its_case(self, record: Record) -> bool:
         """Whether a case of this run has it for its record: in the same file, or unchanged and moved from there."""
-        case = self._answerable.get(record.id)
+        case = self._by_case_id.get(record.id)
         if case is None:
             return False
         file = self._file_names[case.file]
@@ -164,7 +198,11 @@ class BaselineCheck:
     def _record(self, result: Result) -> Record:
         case = result.case
         ranks = {gold_key(entry): rank for entry, rank in result.gold_ranks.items()}
-        return Record(case.id, case.origin, dict(sorted(ranks.items())), label_of(case), self._file_names[case.file])
+        abstained = None
+        if case.unanswerable:
+            abstained = result.abstained
+        file = self._file_names[case.file]
+        return Record(case.id, case.origin, dict(sorted(ranks.items())), label_of(case), file, abstained)
 
 
 def _names_from(folder: Path, files: Iterable[Path]) -> dict[Path, str]:

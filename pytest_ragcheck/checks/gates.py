@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from ..errors import InputError
 from ..model.cohorts import ALL
 from ..model.dataset import Dataset
+from ..model.hits import Hit
 from ..model.verdicts import Status, Verdict
-from ..running.results import Result, answerable, errors_in, mean_of
+from ..running.results import Result, counted_by, errors_in, kind_of_case, mean_of, why_unmeasurable
 from ..scoring.id_forms import id_mismatch
-from ..scoring.measures import Measure, parse_measure
+from ..scoring.measures import ABSTAIN, TOKENS, Measure, parse_measure
 from ..text.wording import as_lines, count, first_few
 
 # A mean that misses its bound by less than this is rounding.
@@ -59,16 +60,20 @@ def parse_gate(text: str, k: int, dataset: Dataset, when_broken: Status = Status
         raise InputError(f'the gate {text!r} must read [COHORT:] MEASURE >= NUMBER (or <=), as in "expert: R@5 >= 0.4"')
     cohort = dataset.cohort_named(match[1] or ALL)
     gate = Gate(cohort, parse_measure(match[2].strip(), k), match[3] == ">=", float(match[4]), when_broken)
-    if not gate.at_least and gate.bound > 1:
+    if not gate.at_least and gate.bound > 1 and gate.measure.name != TOKENS:
         raise InputError(f"the gate {text!r} could never fail, since measures run from 0 to 1; write 40% as 0.40")
     return gate
 
 
 def check_gate(gate: Gate, members: Sequence[Result]) -> Verdict:
     """The verdict on the results of the gate's cohort."""
-    results = answerable(members)
+    results = counted_by(gate.measure, members)
     if not results:
-        return Verdict(Status.FAILED, f"{gate}, but the cohort is empty: no answerable case is in it", {"n": 0})
+        message = f"{gate}, but the cohort is empty: no {kind_of_case(gate.measure)} case is in it"
+        return Verdict(Status.FAILED, message, {"n": 0})
+    obstacle = why_unmeasurable(gate.measure, results)
+    if obstacle:
+        return Verdict(Status.FAILED, f"{gate} cannot be checked: {obstacle}", {"n": len(results)})
     value = mean_of(gate.measure, results)
     headline = f"{gate.cohort}: {gate.measure} = {_against_bound(gate, value)} (n={len(results)})"
     data = {"cohort": gate.cohort, "measure": str(gate.measure), "value": value, "bound": gate.bound, "n": len(results)}
@@ -78,20 +83,39 @@ def check_gate(gate: Gate, members: Sequence[Result]) -> Verdict:
     if gate.holds(value):
         return Verdict(Status.PASSED, headline, data)
     lines = [headline]
-    if gate.at_least:
+    if gate.at_least and gate.measure.looks_at_gold:
         lines += _causes(gate, results)
+    elif gate.at_least and gate.measure == ABSTAIN:
+        lines += _answered(gate, results)
     return Verdict(gate.when_broken, as_lines(lines), data)
 
 
 def _against_bound(gate: Gate, value: float) -> str:
+    digits = gate.measure.digits
     if gate.holds(value):
-        return f"{value:.3f}, {gate.sign} {gate.bound:g}"
+        return f"{value:.{digits}f}, {gate.sign} {gate.bound:g}"
     # Enough digits that a failure never reads "0.400, under 0.4".
-    digits = 3
     while digits < 10 and round(value, digits) == round(gate.bound, digits):
         digits += 1
     side = "under" if gate.at_least else "over"
     return f"{value:.{digits}f}, {side} {gate.bound:g}"
+
+
+def _answered(gate: Gate, results: Sequence[Result]) -> list[str]:
+    if gate.bound > 1:
+        return ["1 is the most that can be reached; write 40% as 0.40"]
+    answered = []
+    for result in results:
+        if result.hits:
+            answered.append(f"{result.case.id} ({best_hit(result.hits)})")
+    return [f"{count(len(answered), 'unanswerable case')} got hits: {first_few(answered, 5)}"]
+
+
+def best_hit(hits: Sequence[Hit]) -> str:
+    """The first hit with its score, which a threshold would have to be above."""
+    if hits[0].score is None:
+        return hits[0].id
+    return f"{hits[0].id}, score {hits[0].score:.3g}"
 
 
 def _causes(gate: Gate, results: Sequence[Result]) -> list[str]:

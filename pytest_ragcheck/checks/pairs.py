@@ -8,6 +8,7 @@ from ..model.gold import Gold
 from ..running.results import Result
 from ..scoring.matching import Judged
 from ..scoring.measures import Measure
+from ..scoring.moves import Move, move_of_abstention, move_of_gold
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,23 @@ class Pair:
         return [key for key in self.lost if key in stale]
 
     @property
+    def lost_gold(self) -> list[Gold]:
+        """The entries behind the keys of `lost`."""
+        lost = self.lost
+        return [entry for entry in self.result.case.relevant if gold_key(entry) in lost]
+
+    @property
+    def move(self) -> Move:
+        """Whether the case was won or lost."""
+        if self.result.case.unanswerable:
+            return move_of_abstention(bool(self.old.abstained), bool(self.new.abstained))
+        new_ranks = [self.new.ranks.get(key) for key in self.old.ranks]
+        return move_of_gold(list(self.old.ranks.values()), new_ranks, self.result.k)
+
+    @property
     def slipped(self) -> bool:
-        """Whether no gold was lost, but what was found stands further down."""
-        return not self.lost and self.ndcg(self.new.ranks) < self.ndcg(self.old.ranks)
+        """Whether the case was lost, though all the gold that it had is still in the top k."""
+        return not self.lost and self.move is Move.LOST
 
     def ndcg(self, ranks: Mapping[str, int | None]) -> float:
         """nDCG@k with the gold at these ranks. It takes today's grades, so a change of grade moves both sides alike."""

@@ -1,18 +1,30 @@
-"""Cases set against their records in the baseline: for the gold that they lost, and for its order."""
+"""Cases set against their records in the baseline: for the gold that they lost, its order, and abstention."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
+from ..formats.baseline import gold_key
+from ..model.misses import Why
 from ..model.verdicts import Status, Verdict, worst
-from ..running.results import groups_of
+from ..running.results import Result, groups_of
+from ..scoring.moves import Move
 from ..scoring.statistics import Difference, difference, stated, too_small
 from ..settings.values import DEFAULT_ORDER, Tolerance
 from ..text.wording import clip, count, first_few, first_lines, one_line
+from .abstention import check_abstention
 from .gates import EPSILON
 from .pairs import Pair
 
 _LOCK_IN = "run pytest again with --rag-update-baseline"
+
+# Why a result lacks the gold that it lost.
+Explain = Callable[[Result], Why | None]
+
+
+def no_why(result: Result) -> None:
+    """Explains nothing."""
 
 
 @dataclass(frozen=True)
@@ -20,63 +32,88 @@ class Comparison:
     """One origin's cases beside the baseline."""
 
     origin: str
+    # Those of the answerable cases.
     pairs: Sequence[Pair]
     # The ids of the other cases, by what befell them.
     uncompared: Mapping[str, Sequence[str]]
     # False for a baseline of format 1.
     holds_order: bool
+    unanswerable: Sequence[Pair]
+    # The ids of the unanswerable cases that have no record.
+    unrecorded: Sequence[str]
 
 
-def check_pairs(comparison: Comparison, tolerance: Tolerance) -> Verdict:
-    """Fails if nothing can be compared, or if gold was lost or moved down by more than the tolerance allows."""
+def check_pairs(comparison: Comparison, tolerance: Tolerance, explain: Explain) -> Verdict:
+    """Fails if nothing can be compared, or if gold or abstention was lost by more than the tolerance allows."""
     pairs = comparison.pairs
-    notes = []
-    for reason, ids in comparison.uncompared.items():
-        if ids:
-            notes.append(f"{reason}, and not compared: {first_few(ids, 10)}")
-    if not pairs:
+    notes = _uncompared_notes(comparison)
+    data: dict[str, Any] = {**comparison.uncompared, "unrecorded": comparison.unrecorded}
+    # Unanswerable cases alone do not stand in for answerable ones that were to be compared.
+    if not pairs and (not comparison.unanswerable or any(comparison.uncompared.values())):
         headline = (
             f"nothing was compared: no {comparison.origin} case has a record of its query and gold in the baseline"
         )
         remedy = f"restore the baseline or the cases or, if the change is meant, {_LOCK_IN}"
-        return Verdict(Status.FAILED, "\n".join([headline, *notes, remedy]), comparison.uncompared)
+        return Verdict(Status.FAILED, "\n".join([headline, *notes, remedy]), data)
 
-    losses = _check_losses(pairs, tolerance)
-    order = _check_order(comparison, tolerance, losses.status is Status.PASSED)
-    status = worst([losses.status, order.status])
-    lines = [losses.message, order.message]
-    if order.status is Status.FAILED and losses.status is Status.PASSED:
-        lines.reverse()
-    lines = [line for line in lines if line] + notes
+    parts = []
+    lost_too_much = False
+    if pairs:
+        losses = _check_losses(pairs, tolerance, explain)
+        lost_too_much = losses.status is Status.FAILED
+        parts += [losses, _check_order(comparison, tolerance, not lost_too_much)]
+    if comparison.unanswerable:
+        parts.append(check_abstention(comparison.unanswerable, tolerance, sum(bool(pair.lost) for pair in pairs)))
+    status = worst(part.status for part in parts)
+    lines = []
+    for part in sorted(parts, key=lambda part: part.status is not Status.FAILED):
+        data.update(part.data)
+        if part.message:
+            lines.append(part.message)
+    data["won"] = [pair.new.id for pair in (*pairs, *comparison.unanswerable) if pair.move is Move.WON]
+    data["slipped"] = [pair.new.id for pair in pairs if pair.slipped]
+    lines += _tally(comparison, data) + notes
     if status is Status.FAILED:
-        lines += _remedies(pairs, tolerance, losses.status is Status.FAILED)
-    elif losses.data["gained"] or notes:
+        lines += _remedies(pairs, tolerance, lost_too_much)
+    elif data.get("gained") or data.get("abstention", {}).get("won") or notes:
         lines.append(f"to lock this in, {_LOCK_IN}")
-    return Verdict(status, "\n".join(lines), {**losses.data, **comparison.uncompared, **order.data})
+    return Verdict(status, "\n".join(lines), data)
 
 
-def _check_losses(pairs: Sequence[Pair], tolerance: Tolerance) -> Verdict:
+def _uncompared_notes(comparison: Comparison) -> list[str]:
+    notes = []
+    for reason, ids in comparison.uncompared.items():
+        if ids:
+            notes.append(f"{reason}, and not compared: {first_few(ids, 10)}")
+    if comparison.unrecorded:
+        notes.append(f"unanswerable, with no record to compare with: {first_few(comparison.unrecorded)}")
+    return notes
+
+
+def _tally(comparison: Comparison, data: Mapping[str, Any]) -> list[str]:
+    """The cases won and lost as every other table counts them, if they are more than those that gained or lost gold."""
+    won = len(data["won"])
+    lost = sum(pair.move is Move.LOST for pair in (*comparison.pairs, *comparison.unanswerable))
+    if not comparison.pairs or (won, lost) == (len(data["gained"]), len(data["lost"])):
+        return []
+    return [f"counting every move: {won} won, {lost} lost"]
+
+
+def _check_losses(pairs: Sequence[Pair], tolerance: Tolerance, explain: Explain) -> Verdict:
     losses = [pair for pair in pairs if pair.lost]
     lost = [pair.new.id for pair in losses]
     gained = [pair.new.id for pair in pairs if pair.delta > 0]
     found = difference([pair.delta for pair in pairs], groups_of([pair.result for pair in pairs]))
-    tolerated = _is_tolerated(tolerance, len(lost), -found.mean)
+    tolerated = tolerance.allows(len(lost), -found.mean - EPSILON)
 
-    lines = [_headline(pairs, len(lost), len(gained), found), *first_lines(map(_loss, losses))]
+    lines = [_headline(pairs, len(lost), len(gained), found)]
+    lines += first_lines([_loss(pair, explain) for pair in losses])
     if lost and tolerance.allows_losses:
         lines += _against_tolerance(tolerance, tolerated, found)
     if gained:
         lines.append(f"gained: {first_few(gained, 10)}")
     figures = {"lost": lost, "gained": gained, "difference": found.mean, "interval": found.interval, "p": found.p}
     return Verdict(Status.PASSED if tolerated else Status.FAILED, "\n".join(lines), figures)
-
-
-def _is_tolerated(tolerance: Tolerance, lost: int, drop: float) -> bool:
-    if not tolerance.allows_losses:
-        return lost == 0
-    if tolerance.lost is not None and lost > tolerance.lost:
-        return False
-    return tolerance.drop is None or drop <= tolerance.drop + EPSILON
 
 
 def _headline(pairs: Sequence[Pair], lost: int, gained: int, found: Difference) -> str:
@@ -104,19 +141,23 @@ def _against_tolerance(tolerance: Tolerance, tolerated: bool, found: Difference)
     return lines
 
 
-def _loss(pair: Pair) -> str:
+def _loss(pair: Pair, explain: Explain) -> str:
     result = pair.result
     lines = [f'lost {one_line(result.case.id)}: "{clip(result.case.query)}"']
     stale = pair.lost_as_stale
-    for key in pair.lost:
+    for entry in pair.lost_gold:
+        key = gold_key(entry)
         now = f"not in the top {result.k}"
         if key in stale:
             now = "a stale label: the corpus no longer holds it"
-        lines.append(f"  {clip(key)}: rank {pair.old.ranks[key]} -> {now}")
+        lines.append(f"  {clip(str(entry), 160)}: rank {pair.old.ranks[key]} -> {now}")
     if stale != pair.lost:
         credited = dict(result.judged.credits)
         above = [hit.id for rank, hit in enumerate(result.hits, 1) if rank not in credited]
         lines.append(f"  now above it: {first_few(above, 5) or 'nothing was returned in its place'}")
+        why = explain(result)
+        if why is not None:
+            lines.append(f"  why: {one_line(str(why))}")
     return "\n".join(lines)
 
 

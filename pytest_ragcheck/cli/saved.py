@@ -10,7 +10,7 @@ from ..reports.report import Report, check_report_path
 
 
 def compare(args: argparse.Namespace) -> int:
-    """Set two saved JSON reports side by side, with intervals and the cases lost and gained."""
+    """Set two saved JSON reports side by side, with intervals and the cases won and lost."""
     before = NamedReport(display_path(args.before), Report.read(args.before))
     after = NamedReport(display_path(args.after), Report.read(args.after))
     say("\n".join(comparison(before, after)).rstrip())

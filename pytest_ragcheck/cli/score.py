@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..console.commands import say
+from ..errors import InputError
+from ..evaluation.plan import load_tokenizer
 from ..formats.cases import read_cases
 from ..formats.decoding import read_text
 from ..formats.records import looks_like_json
@@ -23,7 +25,8 @@ from ..running.results import Result
 from ..running.store import Store
 from ..running.stored import StoredSystem
 from ..scoring.matching import Judged
-from ..scoring.measures import Measure, means, parse_measure, reported_measures
+from ..scoring.measures import ABSTAIN, Measure, means, parse_measure, reported_measures
+from ..scoring.tokens import ESTIMATE, Tokenizer
 from ..settings.discovery import find_suite
 from ..settings.values import Settings
 from ..text.wording import first_lines, one_line
@@ -35,17 +38,29 @@ def score(args: argparse.Namespace) -> int:
         as_k(args.k, "-k")
     settings, cases = _read_suite(args.cases)
     measures = [parse_measure(name, args.k or MAX_K) for name in args.measure or ()]
-    k = args.k or max((measure.cutoff for measure in measures), default=settings.k)
+    ranks = [measure.cutoff for measure in measures if measure != ABSTAIN and not measure.is_budget]
+    if len(ranks) < len(measures):
+        ranks.append(settings.k)
+    k = args.k or max(ranks, default=settings.k)
     if not measures and args.json:
         measures = reported_measures(k)
     elif not measures:
         measures = [parse_measure(name, k) for name in key_measures(k)]
+    if ABSTAIN in measures:
+        raise InputError(
+            f"a stored run cannot tell a case that returned nothing from one that is absent; drop {ABSTAIN}"
+        )
+    tokenizer = None
+    if any(measure.needs_tokens for measure in measures):
+        tokenizer = load_tokenizer(settings)
     corpus = None
     source = args.corpus or settings.corpus
     # Gold ids need no corpus, which may be slow to read.
-    if source and not all(entry.id for case in cases for entry in case.gold):
+    if source and (tokenizer or not all(entry.id for case in cases for entry in case.gold)):
         corpus = load_corpus(source, settings.import_folders)
-    judged, errors = _judge(cases, StoredSystem(args.run_file, Store(), corpus), k, corpus)
+    judged, errors = _judge(cases, StoredSystem(args.run_file, Store(), corpus), k, corpus, tokenizer)
+    if tokenizer and any(ranking.tokens is None for ranking in judged.values()):
+        raise InputError("tokens are counted in the hits' text; give --corpus, with every passage that the run names")
     dataset = Dataset([case for case in cases if not case.unanswerable])
     cohorts = {}
     for name in dataset.cohort_names:
@@ -71,17 +86,17 @@ def _read_suite(path: Path) -> tuple[Settings, Sequence[Case]]:
 
 
 def _judge(
-    cases: Sequence[Case], stored: StoredSystem, k: int, corpus: Corpus | None
+    cases: Sequence[Case], stored: StoredSystem, k: int, corpus: Corpus | None, tokenizer: Tokenizer | None
 ) -> tuple[dict[str, Judged], list[str]]:
-    """Each case's judgments, and the errors."""
+    """Each case's judgments, and the errors. With a tokenizer, they have their hits' tokens."""
     judged = {}
     errors = []
     for case in cases:
-        by_ids = stored.judged(case, k)
+        by_ids = None if tokenizer else stored.judged(case, k)
         if by_ids is not None:
             judged[case.id] = by_ids
             continue
-        result = Result.of(case, stored.response(case, k), k, corpus)
+        result = Result.of(case, stored.response(case, k), k, corpus, tokenizer or ESTIMATE)
         judged[case.id] = result.judged
         if result.error:
             errors.append(f"{one_line(case.id)}: {result.error}")

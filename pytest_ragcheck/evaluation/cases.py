@@ -7,6 +7,7 @@ from ..checks.cases import faults, stale_gold
 from ..formats.baseline import label_of
 from ..model.gold import Gold
 from ..model.hits import Hit, Hits
+from ..model.misses import Why
 from ..reports.contents import TEXT_LENGTH, CaseReport, CaseStatus
 from ..running.results import Result
 from ..scoring.locating import Locator
@@ -14,14 +15,14 @@ from ..scoring.measures import Measure
 
 
 def case_report(
-    result: Result, fails: str | None, locator: Locator | None, measures: Sequence[Measure] = ()
+    result: Result, fails: str | None, locator: Locator | None, why: Why | None, measures: Sequence[Measure] = ()
 ) -> CaseReport:
     """The result as the report holds it, with the outcome that was decided for it."""
     case = result.case
     stale = stale_gold(case, locator)
     values = {}
     if not case.unanswerable:
-        values = {str(measure): measure(result.judged) for measure in measures}
+        values = {str(measure): measure(result.judged) for measure in measures if measure.can_score(result.judged)}
     return CaseReport(
         id=case.id,
         origin=case.origin,
@@ -41,7 +42,22 @@ def case_report(
         faults=tuple(faults(result)),
         gold_ranks=tuple(result.gold_ranks.values()),
         judged=result.judged,
+        why=why,
+        gold_passages=_gold_passages(result, locator),
     )
+
+
+def _gold_passages(result: Result, locator: Locator | None) -> tuple[Hit | None, ...]:
+    """For each relevant entry that was not found, the corpus's first passage of it. The others are among the hits."""
+    passages: list[Hit | None] = []
+    for entry, rank in result.gold_ranks.items():
+        if rank is not None or locator is None or not locator(entry):
+            passages.append(None)
+            continue
+        passage = locator(entry)[0]
+        hit = Hit(passage.id, None, passage.text, passage.doc, passage.collection, page=passage.page)
+        passages.append(_as_reported(hit))
+    return tuple(passages)
 
 
 def status_of(result: Result, stale: Sequence[Gold]) -> CaseStatus:

@@ -1,6 +1,6 @@
 """A plan carried out on a system. Every door asks here for a case's outcome and a check's verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,10 +12,14 @@ from ..checks.health import HealthCheck, check_health
 from ..checks.health.inspection import Inspection
 from ..checks.latency import LatencyGate, check_latency, measure_latency
 from ..checks.leakage import Leakage
+from ..checks.rivals import Rival, check_rival
 from ..checks.sweeps import Sweep, check_sweep
+from ..checks.why.explainer import Explainer
 from ..errors import InputError, at
 from ..formats.values import as_k
 from ..model.dataset import Dataset
+from ..model.gold import Gold
+from ..model.misses import Why
 from ..model.verdicts import Kind, NotChecked, Status, Verdict
 from ..running.results import Result
 from ..running.runs import Run
@@ -24,12 +28,15 @@ from ..running.timing import Timer, obstacle_to_timing
 from ..scoring.locating import Locator
 from ..settings.values import Options
 from .plan import Check, Plan
+from .rivals import RivalSystem, rival_run
 
 
 class Evaluation:
     """The runs of one system, each made when a case or a check first needs it."""
 
-    def __init__(self, plan: Plan, system: System, under_xdist: bool = False) -> None:
+    def __init__(
+        self, plan: Plan, system: System, rivals: Mapping[str, RivalSystem], under_xdist: bool = False
+    ) -> None:
         settings = plan.settings
         self.plan = plan
         self.system = system
@@ -39,8 +46,14 @@ class Evaluation:
         if system.can_search:
             self.branches = {**system.profile.branches, **settings.branches}
         self._full = Variant("the full system", system, settings.k, settings.options)
-        self.run = Run(self.dataset, self._full)
+        self.run = Run(self.dataset, self._full, plan.tokenizer)
         self._runs = {self._full.key: self.run}
+        self.rival_runs = {}
+        for rival in plan.rivals:
+            self.rival_runs[rival.name] = rival_run(rival, rivals[rival.name], self.run, plan.tokenizer)
+        self.explainer = Explainer(self.run, self.locator, self.branches, settings)
+        # The ids of the cases on which --rag-why has spent its calls in this process.
+        self._looked_into: set[str] = set()
         self._obstacle_to_timing = obstacle_to_timing(settings, under_xdist)
 
     @cached_property
@@ -61,19 +74,46 @@ class Evaluation:
     def prepare(self) -> None:
         """Let the system do its slow work, such as building an index, before anything waits for it."""
         for variant in (self._full, *self._declared_variants()):
-            self.system.prepare(variant.options)
+            variant.system.prepare(variant.options)
 
     def failure(self, result: Result, covering: Sequence[Check]) -> str | None:
         """Why a case fails, or None if it passes. `covering` are the checks that are sure to give their verdicts."""
+        self._look_into([result])
         covered = result.missed and any(check.covers(result.case) for check in covering)
         return why_it_fails(result, self.locator, covered)
 
     def verdict(self, check: Check) -> Verdict:
         """Carry out one check."""
         try:
-            return self._carry_out(check)
+            verdict = self._carry_out(check)
         except NotChecked as reason:
-            return Verdict(Status.NOT_CHECKED, str(reason))
+            verdict = Verdict(Status.NOT_CHECKED, str(reason))
+        if self.plan.settings.why:
+            # The check may have retrieved cases whose own items are not selected.
+            self._look_into(self.run.known_results(self.dataset.cases))
+        return verdict
+
+    def why(self, result: Result, may_search: bool = True) -> Why | None:
+        """Why the case missed or, if it lost gold against the baseline, why it lost that. Otherwise None."""
+        if len(result.judged.credits) == len(result.judged.grades):
+            return None
+        wanted: Sequence[Gold] = ()
+        if self.plan.baseline is not None:
+            wanted = self.plan.baseline.lost_gold(result)
+        if not wanted and result.missed:
+            wanted = result.case.relevant
+        if not wanted:
+            return None
+        return self.explainer.explain(result, wanted, may_search)
+
+    def _look_into(self, results: Sequence[Result]) -> None:
+        """Make the calls of --rag-why now. When the report is made, a fixture's retriever is gone."""
+        if not self.plan.settings.why:
+            return
+        for result in results:
+            if result.case.id not in self._looked_into:
+                self._looked_into.add(result.case.id)
+                self.why(result)
 
     def _carry_out(self, check: Check) -> Verdict:
         subject = check.subject
@@ -83,10 +123,12 @@ class Evaluation:
             return check_latency(subject, self.timer, self.dataset.cohort(check.cohort))
         if isinstance(subject, BaselineCheck):
             cases = [case for case in self.dataset.cases if case.origin == check.cohort]
-            return subject.check(check.cohort, self.run.results(cases), self.locator)
+            return subject.check(check.cohort, self.run.results(cases), self.locator, self.why)
         if isinstance(subject, Ablation):
             self.system.require_search()
             return check_ablation(subject, self.run, self.run_with(subject.name, subject.options))
+        if isinstance(subject, Rival):
+            return check_rival(subject, self.run, self.rival_runs[subject.name])
         if isinstance(subject, Sweep):
             self.system.require_search()
             return check_sweep(check.cohort, self.run, self._runs_by_point(subject))
@@ -100,7 +142,7 @@ class Evaluation:
         """The run of the variant that changes these options."""
         variant = self._full.changed(name, options)
         if variant.key not in self._runs:
-            self._runs[variant.key] = Run(self.dataset, variant)
+            self._runs[variant.key] = Run(self.dataset, variant, self.plan.tokenizer)
         return self._runs[variant.key]
 
     def branch_runs(self, point: Options) -> list[Run]:
@@ -116,7 +158,7 @@ class Evaluation:
             raise InputError("a stored run cannot be run again with other options; give a retriever")
         variant = self._full.changed("a test's variant", options)
         _validate(variant)
-        return Run(self.dataset, variant, strict=True)
+        return Run(self.dataset, variant, self.plan.tokenizer, strict=True)
 
     def options_of_ablation(self, name: str) -> Options:
         """What the ablation changes: as the settings declare it, or else as it is built in."""
@@ -135,9 +177,9 @@ class Evaluation:
         )
 
     def _declared_variants(self) -> list[Variant]:
+        variants = [run.variant for run in self.rival_runs.values()]
         if not self.system.can_search:
-            return []
-        variants = []
+            return variants
         for ablation in self.plan.ablations:
             variants.append(self._full.changed(f"the ablation {ablation.name}", ablation.options))
         for sweep in self.plan.sweeps:

@@ -3,9 +3,10 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, TextIO
 
-from ..errors import InputError, InputWarning
+from ..errors import InputError, InputWarning, at
 from ..files import display_path
 from ..formats.cases import read_cases
 from ..formats.terms import read_terms
@@ -15,12 +16,15 @@ from ..model.dataset import Dataset
 from ..running.corpus_source import load_corpus
 from ..running.dispatch import Dispatcher
 from ..running.live import LiveSystem
-from ..running.loading import Recipe
+from ..running.loading import Recipe, instance_of
 from ..running.searcher import Searcher
 from ..running.store import Store
+from ..running.store_part import StorePart
 from ..running.stored import StoredSystem
 from ..running.systems import System
-from ..settings.values import Settings
+from ..settings.values import Settings, SystemSetting
+from ..text.wording import clip
+from .rivals import RivalSystem
 
 
 def read_dataset(settings: Settings, cases: Sequence[Case] | None = None, corpus: Corpus | None = None) -> Dataset:
@@ -55,11 +59,15 @@ class SystemMaker:
 
     def __init__(self, settings: Settings, dataset: Dataset, store: Store, progress: TextIO | None) -> None:
         self._settings = settings
+        self._dataset = dataset
         self._corpus = dataset.corpus
         self._store = store
         self._progress = progress
-        self._recipe = Recipe(settings, dataset.terms.lists, tuple(settings.import_folders))
+        # A worker is sent the recipe, and needs neither of these.
+        sent = replace(settings, systems={}, tokenizer=None)
+        self._recipe = Recipe(sent, dataset.terms.lists, tuple(settings.import_folders))
         self._dispatcher = Dispatcher(self._recipe)
+        self._rivals_makers: list[SystemMaker] = []
 
     def from_settings(self) -> System:
         """The stored run or the retriever that the settings name, or else the reference retriever."""
@@ -75,9 +83,51 @@ class SystemMaker:
         self._refuse_prompts()
         return self._live(Searcher.under(self._settings, retriever, name))
 
+    def rivals(self, beside_object: bool) -> dict[str, RivalSystem]:
+        """The rivals, by name. They stand `beside_object` if a fixture or a caller gave the full system."""
+        settings = self._settings
+        is_reference = not (beside_object or settings.retriever or settings.run)
+        rivals = {}
+        for name, setting in settings.systems.items():
+            with at(f"the system {name}"):
+                rivals[name] = self._rival(name, setting, is_reference)
+        return rivals
+
     def close(self) -> None:
         """Disconnect from any cluster."""
         self._dispatcher.close()
+        for maker in self._rivals_makers:
+            maker.close()
+
+    def _rival(self, name: str, setting: SystemSetting, beside_reference: bool) -> RivalSystem:
+        corpus = None
+        if setting.corpus:
+            corpus = load_corpus(setting.corpus, self._settings.import_folders)
+        options = {key: value for key, value in setting.options.items() if key != "k"}
+        own = replace(self._settings, retriever=None, run=setting.run, index=None, options=options, prompts={})
+        if isinstance(setting.retriever, str) or setting.run:
+            maker = self._maker_of(name, replace(own, retriever=setting.retriever), corpus)
+            return RivalSystem(maker.from_settings(), corpus)
+        if setting.retriever is not None:
+            if self._settings.scheduler:
+                raise InputError('Dask workers cannot use a retriever of this process; name it as "module:name"')
+            retriever = instance_of(setting.retriever, clip(repr(setting.retriever), 60))
+            return RivalSystem(self._maker_of(name, own, corpus).from_object(retriever), corpus)
+        if beside_reference and corpus is not None:
+            options = {**self._settings.options, **options}
+            own = replace(own, corpus=setting.corpus, options=options, prompts=self._settings.prompts)
+            return RivalSystem(self._maker_of(name, own, corpus).from_settings(), corpus, shares_options=True)
+        if self._settings.run:
+            raise InputError("the stored run under test cannot be run again; give the system a retriever or a run")
+        if not setting.options:
+            raise InputError("a corpus alone does not change what your retriever searches; give a retriever or a set")
+        return RivalSystem(None, corpus)
+
+    def _maker_of(self, name: str, settings: Settings, corpus: Corpus | None) -> "SystemMaker":
+        dataset = replace(self._dataset, corpus=corpus or self._corpus)
+        maker = SystemMaker(settings, dataset, StorePart(self._store, name), self._progress)
+        self._rivals_makers.append(maker)
+        return maker
 
     def _refuse_prompts(self) -> None:
         if self._settings.prompts:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ..model.verdicts import Status, Verdict
-from ..text.wording import count
+from ..text.wording import count, first_few
 from .evaluation import Evaluation
 
 
@@ -70,6 +70,7 @@ def carry_out(evaluation: Evaluation) -> Outcomes:
     for check in checks:
         outcomes.record_verdict(check.key, evaluation.verdict(check))
     account_for_no_cases(evaluation, outcomes)
+    fail_on_errors_of_why(evaluation, outcomes)
     return outcomes
 
 
@@ -97,3 +98,17 @@ def fail_on_unreported_errors(evaluation: Evaluation, outcomes: Outcomes) -> Non
             unreported += 1
     if unreported:
         outcomes.failures.append(f"the run fails: the retriever met an error on {count(unreported, 'case')}")
+
+
+def fail_on_errors_of_why(evaluation: Evaluation, outcomes: Outcomes) -> None:
+    """--rag-why was asked for, so a call of its that met an error fails the run, as a probe's does."""
+    if not evaluation.plan.settings.why:
+        return
+    errors = {}
+    for result in evaluation.run.known_results(evaluation.dataset.cases):
+        why = evaluation.why(result, may_search=False)
+        if why is not None and why.error:
+            errors[result.case.id] = why.error
+    if errors:
+        cases = f"{count(len(errors), 'case')} ({first_few(errors)})"
+        outcomes.failures.append(f"the run fails: --rag-why met an error on {cases}: {next(iter(errors.values()))}")

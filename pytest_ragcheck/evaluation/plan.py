@@ -3,20 +3,24 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..checks.ablation import Ablation, parse_ablation
 from ..checks.baseline import BaselineCheck
 from ..checks.gates import Gate, parse_gate
 from ..checks.health import HealthCheck, health_checks
 from ..checks.latency import LatencyGate, is_about_latency, parse_latency_gate
+from ..checks.rivals import Rival, parse_rival
 from ..checks.sweeps import Sweep
 from ..errors import InputError, Problems
+from ..extensions import import_named
 from ..files import display_path
 from ..model.cases import Case
 from ..model.cohorts import ALL
 from ..model.dataset import Dataset
 from ..model.verdicts import Kind, Status
 from ..scoring.measures import Measure
+from ..scoring.tokens import ESTIMATE, Tokenizer
 from ..settings.values import Settings
 
 
@@ -27,7 +31,7 @@ class Check:
     kind: Kind
     name: str
     # What is checked. Leakage and the measurement of latency need nothing but their cohort.
-    subject: Gate | LatencyGate | BaselineCheck | Ablation | Sweep | HealthCheck | None = None
+    subject: Gate | LatencyGate | BaselineCheck | Ablation | Rival | Sweep | HealthCheck | None = None
     cohort: str = ALL
 
     @property
@@ -39,7 +43,7 @@ class Check:
     def can_cover(self) -> bool:
         """Whether it answers for misses, so that they need not fail by themselves: a lower bound, or the baseline."""
         if isinstance(self.subject, Gate):
-            return self.subject.at_least
+            return self.subject.at_least and self.subject.measure.looks_at_gold
         return isinstance(self.subject, BaselineCheck)
 
     def covers(self, case: Case) -> bool:
@@ -59,13 +63,17 @@ class Plan:
     ablations: tuple[Ablation, ...]
     sweeps: tuple[Sweep, ...]
     baseline: BaselineCheck | None
+    rivals: tuple[Rival, ...]
+    tokenizer: Tokenizer
 
-    @property
+    @cached_property
     def named_measures(self) -> list[Measure]:
         """The measures that gates and expectations name, which the report must therefore hold."""
         measures = [check.subject.measure for check in self.checks if isinstance(check.subject, Gate)]
         for ablation in self.ablations:
             measures += [expectation.measure for expectation in ablation.expectations]
+        for rival in self.rivals:
+            measures += [expectation.measure for expectation in rival.expectations]
         return measures
 
 
@@ -86,6 +94,9 @@ def make_plan(settings: Settings, dataset: Dataset, update_baseline: bool = Fals
         raise InputError("--rag-update-baseline needs a file; give --rag-baseline=FILE, or baseline in the settings")
     for ablation in ablations:
         checks.append(Check(Kind.ABLATION, ablation.name, ablation))
+    rivals = _parse_rivals(settings, dataset)
+    for rival in rivals:
+        checks.append(Check(Kind.SYSTEM, rival.name, rival))
     if settings.terms:
         for origin in dataset.origins:
             checks.append(Check(Kind.LEAKAGE, origin, cohort=origin))
@@ -101,7 +112,30 @@ def make_plan(settings: Settings, dataset: Dataset, update_baseline: bool = Fals
             "nothing would be checked: there are no cases, and [health] off names every check; "
             "give --rag-cases, or turn a check on"
         )
-    return Plan(settings, dataset, tuple(checks), tuple(ablations), tuple(sweeps), baseline)
+    tokenizer = load_tokenizer(settings)
+    return Plan(settings, dataset, tuple(checks), tuple(ablations), tuple(sweeps), baseline, tuple(rivals), tokenizer)
+
+
+def load_tokenizer(settings: Settings) -> Tokenizer:
+    """The tokenizer that the settings name, tried once so that a wrong one is refused before the run."""
+    given = settings.tokenizer
+    if given is None:
+        return ESTIMATE
+    if isinstance(given, str):
+        tokenizer = Tokenizer(import_named(given, "the tokenizer", settings.import_folders), given)
+    else:
+        tokenizer = Tokenizer(given, getattr(given, "__qualname__", type(given).__qualname__))
+    tokenizer.count("A few words.")
+    return tokenizer
+
+
+def _parse_rivals(settings: Settings, dataset: Dataset) -> list[Rival]:
+    rivals = []
+    for name, setting in settings.systems.items():
+        if name in settings.ablations:
+            raise InputError(f"an ablation and a system are both called {name}; rename one")
+        rivals.append(parse_rival(name, setting, settings.k, dataset))
+    return rivals
 
 
 def _refuse_what_needs_cases(settings: Settings, update_baseline: bool, latency: bool) -> None:
@@ -115,6 +149,8 @@ def _refuse_what_needs_cases(settings: Settings, update_baseline: bool, latency:
         asked.append("an update of the baseline (--rag-update-baseline)")
     for name in settings.ablations:
         asked.append(f"the ablation {name} (--rag-ablate, or [ablations])")
+    for name in settings.systems:
+        asked.append(f"the system {name} (--rag-system, or [systems])")
     for key in settings.sweeps:
         asked.append(f"the sweep of {key} (--rag-sweep, or [sweeps])")
     if latency:

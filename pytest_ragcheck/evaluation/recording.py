@@ -52,7 +52,7 @@ def _objection(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Res
         return "the run ended before its checks did; mend what stopped it, or run without -x"
     if outcomes.cases.keys() - {result.case.id for result in results}:
         return "results were lost with the process that had them; use --forked or -n in place of the forked mark"
-    if all(result.error for result in answerable(results)):
+    if all(result.error for result in answerable(results) or results):
         return "no answerable case gave a result to record"
     return None
 

@@ -14,18 +14,21 @@ from ..model.verdicts import Kind, Status, Verdict
 from ..reports.contents import CheckReport, CohortReport, Unanswerable
 from ..reports.json_writing import as_json_holds
 from ..reports.report import Report
-from ..running.results import Result, answerable, groups_of
+from ..running.results import Result, answerable, cohort_means, groups_of
 from ..running.runs import Run
-from ..scoring.measures import Measure, headline, means, reported_measures, reported_ranks
+from ..scoring.measures import Measure, headline, reported_ranks
 from ..scoring.statistics import interval
 from ..settings.options import format_options
 from ..text.wording import count, first_few
 from .cases import case_report
 from .collections import collections_report
 from .evaluation import Evaluation
+from .misses import misses_report
 from .outcomes import Outcomes
 from .plan import Check
-from .variants import variant_reports
+from .sweeps import best_points
+from .token_notes import budget_notes
+from .variants import measures_of, variant_reports
 
 _MEASUREMENTS = (Kind.SWEEP, Kind.LATENCY)
 
@@ -35,15 +38,19 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
     run = evaluation.run
     dataset = evaluation.dataset
     results = run.known_results(dataset.cases)
-    measures = reported_measures(run.k, evaluation.plan.named_measures)
+    measures = measures_of(run.k, evaluation.plan)
 
     cases = []
+    whys = {}
     for result in results:
         fails = outcomes.cases.get(result.case.id)
+        why = evaluation.why(result, may_search=False)
+        if why is not None:
+            whys[result.case.id] = why
         if not brief:
-            cases.append(case_report(result, fails, evaluation.locator, measures))
+            cases.append(case_report(result, fails, evaluation.locator, why, measures))
         elif fails or result.missed:
-            cases.append(case_report(result, fails, evaluation.locator))
+            cases.append(case_report(result, fails, evaluation.locator, why))
 
     with_intervals = [Measure("R", rank) for rank in reported_ranks(run.k)]
     if brief:
@@ -81,6 +88,9 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
         notes=(*outcomes.notes, *evaluation.system.profile.notes, *_notes(evaluation, outcomes, results)),
         failures=tuple(outcomes.failures),
         retries=evaluation.system.retries,
+        misses=misses_report(results, whys, evaluation.explainer),
+        sweeps=best_points(evaluation),
+        tokenizer=evaluation.plan.tokenizer.name,
     )
 
 
@@ -112,19 +122,17 @@ def _cohort_report(
     if len(known) < len(cases):
         # A case that did not run counts as 0, so that no selection can raise a mean.
         ran = {result.case.id for result in known}
-        results += [Result.of(case, Response(), run.k) for case in cases if case.id not in ran]
+        results += [Result.of(case, Response(error="it did not run"), run.k) for case in cases if case.id not in ran]
+    values = cohort_means(measures, results)
     results = answerable(results)
     rankings = [result.judged for result in results]
-    values = {}
-    if results:
-        values = dict(zip(map(str, measures), means(measures, rankings), strict=True))
     groups = groups_of(results)
     intervals = {}
     for measure in with_intervals:
         bounds = interval(list(map(measure, rankings)), groups)
         if bounds:
             intervals[str(measure)] = bounds
-    abstained = sum(1 for result in known if result.case.unanswerable and not result.hits and not result.error)
+    abstained = sum(1 for result in known if result.case.unanswerable and result.abstained)
     return CohortReport(
         n=len(results),
         measures=values,
@@ -137,7 +145,7 @@ def _cohort_report(
 
 
 def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]) -> list[str]:
-    notes = _unpassed_fields(evaluation)
+    notes = _unpassed_fields(evaluation) + budget_notes(evaluation)
     off = [name.text for name in evaluation.plan.settings.health.off]
     if off:
         notes.append(f"health checks turned off in the settings: {', '.join(off)}")

@@ -1,36 +1,69 @@
-"""Ablations and sweep points, each set beside the full system."""
+"""Ablations, sweep points and rivals, each set beside the full system."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
-from ..checks.comparison import change, won_and_lost
+from ..checks.comparison import change, changes_at_own_k, won_and_lost
+from ..checks.rivals import why_incomparable
 from ..model.cases import Case
 from ..model.verdicts import Kind
-from ..reports.contents import Change, VariantCohort, VariantReport
+from ..reports.contents import AT_OWN_K, Change, VariantCohort, VariantReport
 from ..reports.json_writing import as_json_holds
+from ..running.results import Result, answerable, cohort_means, groups_of, why_unmeasurable
 from ..running.runs import Run
-from ..scoring.measures import Measure, headline, means, reported_measures
-from ..scoring.statistics import holm
+from ..scoring.measures import Measure, headline, reported_measures, token_counts
+from ..scoring.statistics import Difference, difference, holm
 from ..settings.values import Options
 from .evaluation import Evaluation
+from .plan import Plan
 
 
-class _Compared(NamedTuple):
+class Compared(NamedTuple):
     """A variant that the plan declares: the options that it changes, its run, and those of its branches."""
 
     kind: Kind
     options: Options
     run: Run
-    branches: Sequence[Run]
+    branches: Sequence[Run] = ()
+
+
+def measures_of(k: int, plan: Plan) -> list[Measure]:
+    """What the report holds of a run at this k, as far as the hits allow."""
+    return reported_measures(k, [*token_counts(k), *plan.named_measures])
+
+
+def lead_measure(plan: Plan, *runs: Sequence[Result]) -> Measure:
+    """What these results are compared on: the first budget that the settings name, and else recall at a rank."""
+    for measure in plan.named_measures:
+        if measure.is_budget and not any(why_unmeasurable(measure, results) for results in runs):
+            return measure
+    return headline(min(results[0].k for results in runs))
+
+
+def declared_variants(evaluation: Evaluation) -> dict[str, Compared]:
+    """The variants of the plan that the system can run, by name."""
+    variants = {}
+    if evaluation.system.can_search:
+        for ablation in evaluation.plan.ablations:
+            run = evaluation.run_with(ablation.name, ablation.options)
+            variants[ablation.name] = Compared(Kind.ABLATION, ablation.options, run)
+        for sweep in evaluation.plan.sweeps:
+            for name, options in sweep.points.items():
+                run = evaluation.run_with(name, options)
+                variants[name] = Compared(Kind.SWEEP, options, run, evaluation.branch_runs(options))
+    for rival in evaluation.plan.rivals:
+        run = evaluation.rival_runs[rival.name]
+        # Its check says why. Figures that come of labels which do not fit would only mislead.
+        if why_incomparable(evaluation.run, run) is None:
+            variants[rival.name] = Compared(Kind.SYSTEM, rival.options, run)
+    return variants
 
 
 def variant_reports(evaluation: Evaluation) -> dict[str, VariantReport]:
     """The variants that ran some cohort whole, by name."""
-    if not evaluation.system.can_search:
-        return {}
-    variants = _declared(evaluation)
+    variants = declared_variants(evaluation)
     if not variants:
         return {}
     cohorts: dict[str, dict[str, VariantCohort]] = {name: {} for name in variants}
@@ -38,59 +71,69 @@ def variant_reports(evaluation: Evaluation) -> dict[str, VariantReport]:
         for name, figures in _on_cohort(evaluation, variants, cohort).items():
             cohorts[name][cohort] = figures
     reports = {}
-    for name, variant in variants.items():
+    for name, (kind, options, run, _) in variants.items():
+        retriever = None
+        if kind is Kind.SYSTEM:
+            retriever = run.variant.system.profile.name
         if cohorts[name]:
-            reports[name] = VariantReport(variant.kind, variant.run.k, as_json_holds(variant.options), cohorts[name])
+            reports[name] = VariantReport(kind, run.k, as_json_holds(options), cohorts[name], retriever)
     return reports
 
 
-def _declared(evaluation: Evaluation) -> dict[str, _Compared]:
-    variants = {}
-    for ablation in evaluation.plan.ablations:
-        run = evaluation.run_with(ablation.name, ablation.options)
-        variants[ablation.name] = _Compared(Kind.ABLATION, ablation.options, run, [])
-    for sweep in evaluation.plan.sweeps:
-        for name, options in sweep.points.items():
-            run = evaluation.run_with(name, options)
-            variants[name] = _Compared(Kind.SWEEP, options, run, evaluation.branch_runs(options))
-    return variants
-
-
-def _on_cohort(evaluation: Evaluation, variants: dict[str, _Compared], cohort: str) -> dict[str, VariantCohort]:
-    cases = [case for case in evaluation.dataset.cohort(cohort) if not case.unanswerable]
-    if not cases or not _has_run(evaluation.run, cases):
+def _on_cohort(evaluation: Evaluation, variants: dict[str, Compared], cohort: str) -> dict[str, VariantCohort]:
+    cases = evaluation.dataset.cohort(cohort)
+    if all(case.unanswerable for case in cases) or not _has_run(evaluation.run, cases):
         return {}
     found = {}
     for name, variant in variants.items():
         if _has_run(variant.run, cases):
-            found[name] = _beside(evaluation.run, variant, cases, evaluation.plan.named_measures)
-    corrected = holm([figures.change.p for figures in found.values()])
-    for name, p in zip(list(found), corrected, strict=True):
-        found[name] = replace(found[name], change=replace(found[name].change, p_corrected=p))
-    return found
+            found[name] = _beside(evaluation, variant, cases)
+    return _corrected(found)
+
+
+def _corrected(found: dict[str, VariantCohort]) -> dict[str, VariantCohort]:
+    """The p-values that the tables show are corrected together. For another k, that is the one at its own k."""
+    shown = holm([(figures.change_at_own_k or figures.change).p for figures in found.values()])
+    at_one_rank = holm([figures.change.p for figures in found.values()])
+    corrected = {}
+    for (name, figures), shown_p, other_p in zip(found.items(), shown, at_one_rank, strict=True):
+        if figures.change_at_own_k is None:
+            corrected[name] = replace(figures, change=replace(figures.change, p_corrected=shown_p))
+        else:
+            at_own_k = replace(figures.change_at_own_k, p_corrected=shown_p)
+            moved = replace(figures.change, p_corrected=other_p)
+            corrected[name] = replace(figures, change=moved, change_at_own_k=at_own_k)
+    return corrected
 
 
 def _has_run(run: Run, cases: Sequence[Case]) -> bool:
     return len(run.known_results(cases)) == len(cases)
 
 
-def _beside(full: Run, variant: _Compared, cases: Sequence[Case], named: Sequence[Measure]) -> VariantCohort:
-    before = full.known_results(cases)
-    after = variant.run.known_results(cases)
-    measures = reported_measures(variant.run.k, named)
-    values = means(measures, [result.judged for result in after])
-    lead = headline(min(variant.run.k, full.k))
-    moved = change(lead, before, after)
-    won, lost = won_and_lost(before, after)
+def _beside(evaluation: Evaluation, variant: Compared, cases: Sequence[Case]) -> VariantCohort:
+    every_before = evaluation.run.known_results(cases)
+    every_after = variant.run.known_results(cases)
+    before = answerable(every_before)
+    after = answerable(every_after)
+    lead = lead_measure(evaluation.plan, before, after)
+    at_own_k = None
+    if variant.run.k != evaluation.run.k and not lead.is_budget:
+        at_own_k = _change(AT_OWN_K, difference(changes_at_own_k(before, after), groups_of(before)))
+    won, lost = won_and_lost(every_before, every_after)
     return VariantCohort(
-        n=len(cases),
-        measures=dict(zip(map(str, measures), values, strict=True)),
-        errors=sum(result.error is not None for result in after),
-        change=Change(str(lead), moved.mean, moved.interval, moved.p, p_corrected=moved.p),
+        n=len(after),
+        measures=cohort_means(measures_of(variant.run.k, evaluation.plan), every_after),
+        errors=sum(result.error is not None for result in every_after),
+        change=_change(str(lead), change(lead, before, after)),
         won=tuple(won),
         lost=tuple(lost),
-        overlap=_overlap(variant.branches, cases),
+        overlap=_overlap(variant.branches, [result.case for result in after]),
+        change_at_own_k=at_own_k,
     )
+
+
+def _change(measure: str, found: Difference) -> Change:
+    return Change(measure, found.mean, found.interval, found.p, p_corrected=found.p)
 
 
 def _overlap(branches: Sequence[Run], cases: Sequence[Case]) -> float | None:

@@ -33,6 +33,8 @@ class Record:
     label: str
     # The cases file, relative to the baseline. A run that did not read it leaves the record alone.
     file: str
+    # Whether an unanswerable case returned nothing. It has no ranks, and any other case has None here.
+    abstained: bool | None = None
 
     @property
     def key(self) -> tuple[str, str]:
@@ -65,7 +67,10 @@ class Baseline:
         """The text of the baseline file."""
         lines = [{"format": FORMAT, "k": self.k, "cases": len(self.records) + self.lacking}]
         for record in sorted(self.records, key=lambda record: record.key):
-            lines.append(asdict(record))
+            fields = asdict(record)
+            if record.abstained is None:
+                del fields["abstained"]
+            lines.append(fields)
         return json_lines(lines)
 
 
@@ -127,7 +132,10 @@ def _is_header(record: object) -> bool:
 
 def _parse_record(fields: Fields) -> Record:
     ranks = fields.take("ranks")
-    if not isinstance(ranks, dict) or not ranks:
+    abstained = fields.take("abstained")
+    if abstained is not None and (not isinstance(abstained, bool) or ranks):
+        raise InputError("abstained must be true or false, in the record of a case that has no ranks")
+    if not isinstance(ranks, dict) or (not ranks and abstained is None):
         raise InputError("the record has no ranks")
     return Record(
         id=as_id(fields.take("id"), "id"),
@@ -135,6 +143,7 @@ def _parse_record(fields: Fields) -> Record:
         ranks=_parse_ranks(ranks),
         label=as_text(fields.take("label"), "label"),
         file=as_text(fields.take("file"), "file"),
+        abstained=abstained,
     )
 
 

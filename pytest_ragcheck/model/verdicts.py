@@ -18,6 +18,7 @@ class Kind(StrEnum):
     GATE = "gate"
     BASELINE = "baseline"
     ABLATION = "ablation"
+    SYSTEM = "system"
     LEAKAGE = "leakage"
     HEALTH = "health"
     SWEEP = "sweep"

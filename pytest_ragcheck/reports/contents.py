@@ -6,12 +6,16 @@ from enum import StrEnum
 from typing import Any
 
 from ..model.gold import Gold
-from ..model.hits import Hits
+from ..model.hits import Hit, Hits
+from ..model.misses import MissCause, Why, heading_of_cause
 from ..model.verdicts import Kind, Status
 from ..scoring.matching import Judged
 
 # The most characters of a hit's text that a report keeps.
 TEXT_LENGTH = 2000
+
+# Recall where each system counts all the hits that it asked for.
+AT_OWN_K = "R@k"
 
 Interval = tuple[float, float]
 
@@ -53,6 +57,10 @@ class CaseReport:
     # These two are None in a report that the first release wrote. The ranks are those of the relevant gold, in order.
     gold_ranks: tuple[int | None, ...] | None = None
     judged: Judged | None = field(default=None, repr=False)
+    # For a case that missed, or that lost gold against the baseline.
+    why: Why | None = None
+    # For each relevant entry that was not found, its passage if the corpus has one. Empty in an older report.
+    gold_passages: tuple[Hit | None, ...] = field(default=(), repr=False)
 
     @property
     def ids(self) -> list[str]:
@@ -140,16 +148,69 @@ class VariantCohort:
     lost: tuple[str, ...]
     # The mean share of the top k that a hybrid's two branches have in common.
     overlap: float | None
+    # For a variant with another k: the change in recall when each side counts all of its hits.
+    change_at_own_k: Change | None = None
 
 
 @dataclass(frozen=True)
 class VariantReport:
-    """An ablation or a sweep point, with the cohorts that it ran whole."""
+    """An ablation, a sweep point or a rival, with the cohorts that it ran whole."""
 
     kind: Kind
     k: int
     options: Mapping[str, Any]
     cohorts: Mapping[str, VariantCohort]
+    # What a rival tests.
+    retriever: str | None = None
+
+
+@dataclass(frozen=True)
+class BestPoint:
+    """The point of a sweep that gains most on a cohort; None if no point is better than the full system."""
+
+    point: str | None
+    measure: str
+    gain: float
+    # What choosing the best point gains on groups that took no part in the choice; None with too few groups.
+    cross_validated_gain: float | None
+    groups: int
+
+
+@dataclass(frozen=True)
+class CauseCount:
+    """The `n` misses that have one cause. `worth` is how far the mean would rise if their gold stood first."""
+
+    cause: MissCause
+    stage: str | None
+    n: int
+    worth: float
+
+    @property
+    def heading(self) -> str:
+        """The cause, with its stage if it has one."""
+        return heading_of_cause(self.cause, self.stage)
+
+
+@dataclass(frozen=True)
+class PerfectOrder:
+    """The mean if the gold among the top `depth` stood first. It is a lower bound if not every case's are known."""
+
+    depth: int
+    value: float
+    is_lower_bound: bool
+
+
+@dataclass(frozen=True)
+class MissesReport:
+    """The causes of the misses among the `n` answerable cases that ran, whose mean `measure` is `value`."""
+
+    n: int
+    measure: str
+    value: float
+    causes: tuple[CauseCount, ...]
+    perfect_order: PerfectOrder
+    # The further searches that --rag-why drew on.
+    searches: int
 
 
 @dataclass(frozen=True)
@@ -191,6 +252,12 @@ class Contents:
     failures: tuple[str, ...] = ()
     # How often a call was repeated after a rate limit or a broken connection.
     retries: int = 0
+    # None if no case missed.
+    misses: MissesReport | None = None
+    # By each sweep's key, and then by cohort.
+    sweeps: Mapping[str, Mapping[str, BestPoint]] = field(default_factory=dict)
+    # What counted the tokens; None for the estimate from characters.
+    tokenizer: str | None = None
 
     @property
     def has_cases(self) -> bool:

@@ -1,6 +1,9 @@
 """What a case asked, what it should have found, and what came instead."""
 
+from typing import NamedTuple
+
 from ..model.gold import Gold
+from ..model.hits import Hit
 from ..scoring.id_forms import id_mismatch
 from ..scoring.near_misses import near_miss
 from ..text.wording import clip, first_few
@@ -26,13 +29,47 @@ def evidence(case: CaseReport) -> list[str]:
     if case.repeats:
         lines.append(f"repeated hits, which earn nothing: {first_few(case.repeats)}")
     if case.missed:
-        hint = _why_missed(case)
+        hint = hint_for(case)
         if hint:
             lines.append(hint)
+    if case.why is not None:
+        lines += [f"why:   {case.why}", f"       {case.why.message}"]
     return lines
 
 
-def _why_missed(case: CaseReport) -> str | None:
+class LackingGold(NamedTuple):
+    """A relevant entry that was not found: how messages name it, and as much of its text as the report has."""
+
+    name: str
+    text: str | None
+
+
+def lacking_gold(case: CaseReport) -> list[LackingGold]:
+    """The gold that is not among the hits, with the entry that showed the cause first."""
+    ranks = case.gold_ranks or [case.rank] * len(case.relevant)
+    passages = case.gold_passages or [None] * len(case.relevant)
+    lacking = []
+    for entry, rank, passage in zip(case.relevant, ranks, passages, strict=True):
+        if rank is None:
+            lacking.append(LackingGold(str(entry), gold_text(entry, passage)))
+    if case.why is not None:
+        shown_first = case.why.gold
+        lacking.sort(key=lambda gold: gold.name != shown_first)
+    return lacking
+
+
+def gold_text(entry: Gold, passage: Hit | None) -> str | None:
+    """The entry's quote, which is the very answer, or else its passage."""
+    for leaf in entry.leaves():
+        if leaf.quote:
+            return leaf.quote
+    if passage is None:
+        return None
+    return passage.text
+
+
+def hint_for(case: CaseReport) -> str | None:
+    """For a miss, what the form of its hits and gold suggests."""
     hint = id_mismatch(case.relevant, case.hits)
     # A report of the first release kept the ids of its hits and nothing else, whatever they had.
     if hint or not case.hits or case.judged is None:

@@ -6,11 +6,13 @@ import json
 from importlib.resources import files
 from typing import Any
 
-from ..model.verdicts import Kind
 from ..scoring.id_forms import gold_ids
 from ..text.wording import printable
+from .causes import cause_table
 from .contents import CaseReport, CheckReport, Contents, VariantReport
-from .tables import cohort_table, collection_table, heading_of, remarks, variant_tables, verdicts, whole_cohorts
+from .evidence import gold_text
+from .tables import cohort_table, collection_table, heading_of, lost_ids, remarks, verdicts, whole_cohorts
+from .variant_tables import variant_tables
 
 
 def render_html(report: Contents) -> str:
@@ -38,10 +40,7 @@ script-src 'sha256-{digest}'">
 
 
 def _page_data(report: Contents) -> dict[str, Any]:
-    lost: set[str] = set()
-    for check in report.checks:
-        if check.kind is Kind.BASELINE and isinstance(check.data.get("lost"), list):
-            lost.update(map(str, check.data["lost"]))
+    lost = lost_ids(report)
     cohorts = {}
     for name, cohort in report.cohorts.items():
         cohorts[name] = {"measures": cohort.measures, "intervals": cohort.intervals}
@@ -63,6 +62,7 @@ def _page_data(report: Contents) -> dict[str, Any]:
         "whole": whole,
         "cohortTable": cohort_table(report, whole),
         "variantTables": list(variant_tables(report)),
+        "causeTable": cause_table(report),
         "collectionTable": collection_table(report),
         "remarks": list(remarks(report)),
         "cases": cases,
@@ -77,7 +77,7 @@ def _check(check: CheckReport) -> dict[str, str]:
 
 def _variant(variant: VariantReport) -> dict[str, Any]:
     cohorts = {name: {"measures": cohort.measures} for name, cohort in variant.cohorts.items()}
-    return {"kind": variant.kind, "key": next(iter(variant.options)), "cohorts": cohorts}
+    return {"kind": variant.kind, "k": variant.k, "key": next(iter(variant.options), ""), "cohorts": cohorts}
 
 
 def _case(case: CaseReport, lost: bool, texts: dict[str, int]) -> dict[str, Any]:
@@ -94,7 +94,8 @@ def _case(case: CaseReport, lost: bool, texts: dict[str, int]) -> dict[str, Any]
         "rank": case.rank,
         "fails": case.fails,
         "lost": lost,
-        "gold": _gold(case),
+        "gold": _gold(case, texts),
+        "why": _why(case),
         "hits": hits,
     }
 
@@ -107,11 +108,29 @@ def _ranks_of_gold_hits(case: CaseReport) -> set[int | None]:
     return {case.rank, *(rank for rank, hit in enumerate(case.hits, 1) if hit.id in ids)}
 
 
-def _gold(case: CaseReport) -> list[tuple[str, str]]:
-    """Each relevant entry, and where it was found if the report tells."""
-    if case.gold_ranks is None:
-        return [(str(entry), "") for entry in case.relevant]
+def _why(case: CaseReport) -> dict[str, str] | None:
+    why = case.why
+    if why is None:
+        return None
+    trail = why.trail if why.ranks else ""
+    return {"cause": why.heading, "message": printable(why.message), "trail": printable(trail)}
+
+
+def _gold(case: CaseReport, texts: dict[str, int]) -> list[tuple[str, str, int, str]]:
+    """For each relevant entry: its name, where it was found if the report tells, its passage, and its quote."""
+    passages = case.gold_passages or [None] * len(case.relevant)
     gold = []
-    for entry, rank in zip(case.relevant, case.gold_ranks, strict=True):
-        gold.append((str(entry), f"rank {rank}" if rank else "not found"))
+    for number, (entry, passage) in enumerate(zip(case.relevant, passages, strict=True)):
+        place = ""
+        if case.gold_ranks is not None:
+            rank = case.gold_ranks[number]
+            place = "not found"
+            if rank and rank <= len(case.hits):
+                place = f"rank {rank}"
+                passage = case.hits[rank - 1]
+        quote = gold_text(entry, None) or ""
+        text = quote
+        if passage is not None and passage.text:
+            text = passage.text
+        gold.append((str(entry), place, texts.setdefault(text, len(texts)), quote))
     return gold

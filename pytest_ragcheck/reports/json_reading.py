@@ -12,7 +12,7 @@ from ..formats.decoding import read_text
 from ..formats.gold import parse_gold
 from ..model.cohorts import ALL
 from ..model.hits import Hit, Hits
-from ..model.verdicts import CHECK_FIELDS, Status
+from ..model.verdicts import CHECK_FIELDS, Kind, Status
 from ..scoring.measures import reported_measures
 from .contents import CaseReport, CheckReport, Contents
 from .json_writing import FORMAT
@@ -90,10 +90,20 @@ def _case(entry: dict[str, Any], texts: Sequence[str], place: str) -> CaseReport
     if len(details) != len(ids):
         raise InputError(f"{place} has {len(ids)} hits, and details of {len(details)}")
     converted["hits"] = Hits(_hit(*pair, texts, f"{place}.hit_details") for pair in zip(ids, details, strict=True))
+    passages = typed(list, entry.get("gold_passages", []), f"{place}.gold_passages")
+    converted["gold_passages"] = [_passage(each, texts, f"{place}.gold_passages") for each in passages]
     case: CaseReport = typed(CaseReport, converted, place)
+    if case.gold_passages and len(case.gold_passages) != len(case.relevant):
+        raise InputError(f"{place}.gold_passages must have a passage or null for each relevant gold entry")
     if case.gold_ranks is not None and len(case.gold_ranks) != len(case.relevant):
         raise InputError(f"{place}.gold_ranks must have a rank or null for each relevant gold entry")
     return case
+
+
+def _passage(entry: Any, texts: Sequence[str], place: str) -> Hit | None:
+    if entry is None:
+        return None
+    return _hit(typed(str, typed(dict, entry, place).get("id"), f"{place}.id"), entry, texts, place)
 
 
 def _hit(id: str, details: Any, texts: Sequence[str], place: str) -> Hit:
@@ -125,7 +135,7 @@ def _check_consistent(report: Contents) -> None:
         if cohort.n:
             _require(cohort.measures, measures, f"cohorts.{name}.measures")
     for name, variant in report.variants.items():
-        if not variant.options:
+        if not variant.options and variant.kind is not Kind.SYSTEM:
             raise InputError(f"variants.{name}.options is empty")
         for cohort_name in variant.cohorts:
             if cohort_name not in report.cohorts or not report.cohorts[cohort_name].n:

@@ -53,6 +53,9 @@ def _case(case: CaseReport, texts: dict[str, int]) -> dict[str, Any]:
     judged = None
     if case.judged is not None:
         judged = asdict(case.judged)
+    why = None
+    if case.why is not None:
+        why = asdict(case.why)
     return {
         "id": case.id,
         "origin": case.origin,
@@ -73,7 +76,15 @@ def _case(case: CaseReport, texts: dict[str, int]) -> dict[str, Any]:
         "gold_ranks": case.gold_ranks,
         "judged": judged,
         "hit_details": [_details(hit, texts) for hit in case.hits],
+        "why": why,
+        "gold_passages": [_passage(passage, texts) for passage in case.gold_passages],
     }
+
+
+def _passage(passage: Hit | None, texts: dict[str, int]) -> dict[str, Any] | None:
+    if passage is None:
+        return None
+    return {"id": passage.id, **_details(passage, texts)}
 
 
 def _details(hit: Hit, texts: dict[str, int]) -> dict[str, Any]:

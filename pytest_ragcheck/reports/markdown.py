@@ -1,33 +1,32 @@
 """A report that fits a GitHub step summary or a comment, and a notebook's cell."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ..model.verdicts import Status
-from ..text.wording import clip, first_lines, printable
-from .contents import CaseReport, Contents
+from ..model.verdicts import Kind, Status
+from ..text.wording import clip, first_lines
+from .causes import cause_table
+from .contents import CaseReport, CheckReport, Contents
+from .markdown_cases import case_entry
+from .markdown_text import escaped, escaped_line
 from .tables import (
     STATUS_WORDS,
     Table,
     cohort_table,
     collection_table,
     heading_of,
+    lost_ids,
     remarks,
-    variant_tables,
     verdicts,
     whole_cohorts,
 )
+from .variant_tables import variant_tables
 
 # A comment holds 65,536 characters.
 MAX_LENGTH = 60_000
 _MOST_ROWS = 40
+_MOST_WHOLE = 8
 _MARKS = {Status.FAILED: "❌", Status.ADVISORY: "⚠️", Status.PASSED: "✅", Status.NOT_CHECKED: "➖"}
-# Markup, links and mentions. An underscore or @ inside a word does nothing, and names are full of both.
-_ACTIVE = re.compile(r"[&<>|`*\[\]\\~$#!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-_MENTION = re.compile(r"(?<!\w)@|&#35;(?=\d)")
-_LIST_MARK = re.compile(r"^(?:[-+]|\d(?=\d*[.)]))")
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
 
 def render_markdown(report: Contents) -> str:
@@ -61,15 +60,18 @@ def _blocks(report: Contents) -> Iterator[str]:
     for check in verdicts(report):
         name = f"{check.kind} {heading_of(check)}"
         if check.status in (Status.FAILED, Status.ADVISORY):
-            yield _callout(check.status, name, check.message)
+            yield _callout(check.status, name, _without_lost_cases(check, report))
         else:
             quiet_checks.append([name, STATUS_WORDS[check.status], check.message])
+    lost = lost_ids(report)
+    others = [case for case in report.cases if case.id not in lost]
+    yield from _cases("Lost against the baseline", [case for case in report.cases if case.id in lost], is_open=True)
+    yield from _cases("Failed cases", [case for case in others if case.fails], is_open=True)
     yield from _figures(report)
-    yield from _cases("Failed cases", [case for case in report.cases if case.fails])
-    yield from _cases("Missed cases", [case for case in report.cases if case.missed and not case.fails])
+    yield from _cases("Missed cases", [case for case in others if case.missed and not case.fails], is_open=False)
     if quiet_checks:
         yield _folded(f"Other checks ({len(quiet_checks)})", [["check", "status", "result"], *quiet_checks])
-    notes = [f"- {_line(clip(remark, 400))}" for remark in remarks(report)]
+    notes = [f"- {escaped_line(clip(remark, 400))}" for remark in remarks(report)]
     if notes:
         yield "\n".join(notes)
 
@@ -81,7 +83,7 @@ def _heading(report: Contents) -> Iterator[str]:
         status = Status.NOT_CHECKED
     else:
         status = Status.PASSED
-    yield f"## {_MARKS[status]} Retrieval: {_text(report.retriever)}, k={report.k}"
+    yield f"## {_MARKS[status]} Retrieval: {escaped(report.retriever)}, k={report.k}"
     tally = Counter(STATUS_WORDS[check.status].lower() for check in verdicts(report))
     checks = ", ".join(f"{number} {word}" for word, number in tally.items())
     failing = sum(1 for case in report.cases if case.fails)
@@ -94,29 +96,48 @@ def _heading(report: Contents) -> Iterator[str]:
     yield counts
 
 
+def _without_lost_cases(check: CheckReport, report: Contents) -> str:
+    """A baseline's message lists the cases that it lost, which have a section of their own here."""
+    if check.kind is not Kind.BASELINE or not lost_ids(report).intersection(case.id for case in report.cases):
+        return check.message
+    return "\n".join(line for line in check.message.split("\n") if not line.startswith(("lost ", "  ", "... and ")))
+
+
 def _callout(status: Status, name: str, message: str) -> str:
     # A blank line would end the HTML block.
     lines = [line for line in first_lines(message.split("\n"), 35) if line.strip()]
-    body = "\n".join(_text(clip(line, 300)) for line in lines)
-    return f"{_MARKS[status]} **{_text(name)}**\n\n<pre>{body}</pre>"
+    body = "\n".join(escaped(clip(line, 300)) for line in lines)
+    return f"{_MARKS[status]} **{escaped(name)}**\n\n<pre>{body}</pre>"
 
 
 def _figures(report: Contents) -> Iterator[str]:
     names = whole_cohorts(report)
     if names:
         yield _table(cohort_table(report, names))
-    for title, table, moved in variant_tables(report):
-        yield "\n\n".join([f"### {_text(title)}", _table(table), *map(_line, moved)])
+    titled: list[tuple[str, Table, list[str]]] = list(variant_tables(report))
+    causes = cause_table(report)
+    if causes:
+        titled.insert(0, causes)
+    for title, table, notes in titled:
+        yield "\n\n".join([f"### {escaped(title)}", _table(table), *map(escaped_line, notes)])
     collections = collection_table(report)
     if collections:
         table, slots = collections
         yield f"{_table(table)}\n\n{slots}."
 
 
-def _cases(title: str, cases: Sequence[CaseReport]) -> Iterator[str]:
-    if cases:
-        rows = [[case.id, str(case.status), case.query, ", ".join(case.ids[:3])] for case in cases]
-        yield _folded(f"{title} ({len(cases)})", [["case", "status", "query", "first hits"], *rows])
+def _cases(title: str, cases: Sequence[CaseReport], is_open: bool) -> Iterator[str]:
+    """The first few whole, and further ones as rows. Each part is a block, so that what fits is kept."""
+    if not cases:
+        return
+    entries = "\n\n".join(map(case_entry, cases[:_MOST_WHOLE]))
+    if is_open:
+        yield f"### {title} ({len(cases)})\n\n{entries}"
+    else:
+        yield f"<details><summary>{title} ({len(cases)})</summary>\n\n{entries}\n\n</details>"
+    rows = [[case.id, case.query, str(case.why or case.status)] for case in cases[_MOST_WHOLE:]]
+    if rows:
+        yield _folded(f"{title}: the other {len(rows):,}", [["case", "query", "why"], *rows])
 
 
 def _folded(title: str, table: Table) -> str:
@@ -135,21 +156,6 @@ def _table(table: Table, alignment: str = "--:") -> str:
 
 
 def _row(row: Sequence[str], width: int) -> str:
-    cells = [_text(clip(cell, 160)) for cell in row]
+    cells = [escaped(clip(cell, 160)) for cell in row]
     cells += [""] * (width - len(row))
     return f"| {' | '.join(cells)} |"
-
-
-def _line(text: str) -> str:
-    """As `_text`, for the start of a line, where a dash or a number could begin a rule or a list."""
-    return _LIST_MARK.sub(_entity, _text(text))
-
-
-def _text(text: str) -> str:
-    escaped = _ACTIVE.sub(_entity, printable(" ".join(text.split())))
-    # GitHub finds @names and #numbers after it decodes entities, so only an invisible character stops it.
-    return _MENTION.sub(lambda match: f"{match[0]}&#8203;", escaped)
-
-
-def _entity(match: re.Match[str]) -> str:
-    return _ENTITIES.get(match[0], f"&#{ord(match[0])};")

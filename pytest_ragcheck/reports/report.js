@@ -73,7 +73,7 @@ function verdicts() {
 
 const origins = data.origins.filter((name) => data.whole.includes(name));
 const recalls = Object.keys(data.cohorts.all.measures)
-  .filter((name) => name.startsWith("R@"))
+  .filter((name) => /^R@\d+$/.test(name))
   .sort((a, b) => a.slice(2) - b.slice(2));
 const ranks = recalls.map((name) => name.slice(2));
 const curve = (name, cohort) => ({ name, values: recalls.map((recall) => cohort.measures[recall]) });
@@ -87,42 +87,71 @@ function recall() {
   return el("section", { id: "recall" }, el("h2", {}, "Recall by origin"), el("div", { class: "figure" }, figure));
 }
 
+// What a sweep is plotted on: recall within a budget of tokens if one is named, and else recall at a rank.
+function sweepPlot(key, points) {
+  const budget = Object.keys(data.cohorts.all.measures).find((name) => name.endsWith("tok"));
+  const lead = budget ?? (key === "k" ? "R@k" : `R@${Math.min(5, data.k)}`);
+  const values = (cohort, measure) =>
+    points.map(([, variant]) => variant.cohorts[cohort]?.measures[measure.replace("@k", `@${variant.k}`)]);
+  const series = origins.map((name) => ({ name, values: values(name, lead) }));
+  if ("Abstain" in data.cohorts.all.measures) series.push({ name: "Abstain", values: values("all", "Abstain") });
+  return plot(`${lead} against ${key}`, points.map(([name]) => name.slice(key.length + 1)), series);
+}
+
 function variants() {
   const of = (kind) => Object.entries(data.variants).filter(([, variant]) => variant.kind === kind);
   const plots = origins.flatMap((origin) => {
-    const ablations = of("ablation").filter(([, variant]) => variant.cohorts[origin]);
-    const series = ablations.map(([name, variant]) => curve(name, variant.cohorts[origin]));
+    const others = [...of("system"), ...of("ablation")].filter(([, variant]) => variant.cohorts[origin]);
+    const series = others.map(([name, variant]) => curve(name, variant.cohorts[origin]));
     const full = curve("full system", data.cohorts[origin]);
     return series.length ? [plot(`${origin}: recall against rank`, ranks, [full, ...series], true)] : [];
   });
-  const lead = `R@${Math.min(5, data.k)}`;
   for (const key of new Set(of("sweep").map(([, variant]) => variant.key))) {
-    const points = of("sweep").filter(([, variant]) => variant.key === key);
-    const values = (origin) => points.map(([, variant]) => variant.cohorts[origin]?.measures[lead]);
-    const series = origins.map((name) => ({ name, values: values(name) }));
-    plots.push(plot(`${lead} against ${key}`, points.map(([name]) => name.slice(key.length + 1)), series));
+    plots.push(sweepPlot(key, of("sweep").filter(([, variant]) => variant.key === key)));
   }
   const tables = data.variantTables.flatMap(([title, rows, notes]) => [
     el("h3", {}, title), el("div", { class: "figure" }, el("div", {}, table(rows))), ...notes.map(faint),
   ]);
-  return el("section", { id: "variants" }, el("h2", {}, "Ablations and sweeps"), el("div", { class: "figure" }, plots), tables);
+  return el("section", { id: "variants" }, el("h2", {}, "Rivals, ablations and sweeps"), el("div", { class: "figure" }, plots), tables);
+}
+
+function causes() {
+  const [title, rows, notes] = data.causeTable;
+  const heading = el("h2", {}, title[0].toUpperCase() + title.slice(1));
+  return el("section", { id: "causes" }, heading, table(rows), notes.map(faint));
+}
+
+// A passage with its quote marked. A quote that is spelt otherwise there, or is cut, stands above it.
+function withQuote(text, quote) {
+  if (!quote) return [text];
+  const start = text.indexOf(quote);
+  if (start < 0) return [el("mark", {}, quote), "\n", text];
+  return [text.slice(0, start), el("mark", {}, quote), text.slice(start + quote.length)];
 }
 
 function caseDetail(item) {
-  const gold = item.gold.map(([name, place]) => (place ? `${name} (${place})` : name)).join(", ");
+  const gold = item.gold.map(([name, place, text, quote]) =>
+    el("div", { class: "passage" },
+      el("b", {}, name), el("span", { class: "faint" }, `  ${place}\n`), withQuote(data.texts[text], quote)));
   const hits = item.hits.map(([id, score, text, collection, isGold]) =>
     el("li", isGold ? { class: "gold" } : {},
       el("b", {}, isGold ? `★ gold  ${id}` : id),
       el("span", { class: "faint" }, `  ${[score, collection].filter(Boolean).join(" · ")}\n`), data.texts[text]));
   const problem = item.fails && el("pre", { class: "error" }, item.fails);
-  return el("div", {}, problem, el("p", {}, `Gold: ${gold || "none"}`), hits.length ? el("ol", {}, hits) : faint("No hits."));
+  const why = item.why &&
+    el("div", { class: "why" }, el("b", {}, `${item.why.cause}: `), item.why.message, el("pre", {}, item.why.trail));
+  const sides = [
+    el("div", { class: "wanted" }, el("h3", {}, "Gold"), gold.length ? gold : faint("None: the case is unanswerable.")),
+    el("div", {}, el("h3", {}, "Hits"), hits.length ? el("ol", {}, hits) : faint("No hits.")),
+  ];
+  return el("div", {}, problem, why, el("div", { class: "sides" }, sides));
 }
 
 function caseRow(item) {
   const status = item.lost ? "lost" : item.status;
   const cells = [item.id, item.query, item.origin].map((text) => el("bdi", {}, text));
-  const summary = el("summary", { class: "row" }, cells, el("span", { class: status }, status), el("span", {}, item.rank ?? "–"));
-  const row = el("details", { class: "case" }, summary);
+  const outcome = [el("span", { class: status }, status), el("bdi", {}, item.why?.cause ?? ""), el("span", {}, item.rank ?? "–")];
+  const row = el("details", { class: "case" }, el("summary", { class: "row" }, cells, outcome));
   row.addEventListener("toggle", () => row.append(caseDetail(item)), { once: true });
   return row;
 }
@@ -138,6 +167,8 @@ function cases() {
   const choice = (id, names) => el("select", { id, "aria-label": id }, names.map((name) => el("option", {}, name)));
   const search = el("input", { id: "search", type: "search", placeholder: "Search ids, queries and gold" });
   const [status, origin] = [choice("status", Object.keys(filters)), choice("origin", ["all origins", ...data.origins])];
+  const known = [...new Set(data.cases.filter((item) => item.why).map((item) => item.why.cause))].sort();
+  const cause = choice("cause", ["all causes", ...known]);
   const [tally, list] = [el("span", { id: "tally", class: "faint" }), el("div", {})];
   const more = el("button", { id: "more" }, "Show more");
   const folded = (text) => text.normalize("NFKC").toLowerCase();
@@ -150,17 +181,19 @@ function cases() {
   const update = () => {
     const wanted = folded(search.value.trim());
     const inOrigin = (item) => origin.selectedIndex === 0 || item.origin === origin.value;
-    matching = data.cases.filter((item, n) => filters[status.value](item) && inOrigin(item) && words[n].includes(wanted));
+    const hasCause = (item) => cause.selectedIndex === 0 || item.why?.cause === known[cause.selectedIndex - 1];
+    const isChosen = (item) => filters[status.value](item) && inOrigin(item) && hasCause(item);
+    matching = data.cases.filter((item, n) => isChosen(item) && words[n].includes(wanted));
     tally.textContent = `${matching.length} of ${data.cases.length}`;
     list.replaceChildren();
     extend();
   };
   search.addEventListener("input", update);
-  for (const control of [status, origin]) control.addEventListener("change", update);
+  for (const control of [status, origin, cause]) control.addEventListener("change", update);
   more.addEventListener("click", extend);
   update();
-  const header = el("div", { class: "row" }, ["case", "query", "origin", "status", "rank"].map((name) => el("b", {}, name)));
-  const controls = el("div", { class: "controls" }, search, status, origin, tally);
+  const header = el("div", { class: "row" }, ["case", "query", "origin", "status", "cause", "rank"].map((name) => el("b", {}, name)));
+  const controls = el("div", { class: "controls" }, search, status, origin, known.length > 0 && cause, tally);
   return el("section", { id: "cases" }, el("h2", {}, "Cases"), controls, header, list, more);
 }
 
@@ -175,6 +208,7 @@ fill(document.querySelector("main"), {}, [
     `${ofCases}${data.partial ? " This is a partial run." : ""}`),
   verdicts(),
   origins.length > 0 && recall(),
+  data.causeTable && causes(),
   data.variantTables.length > 0 && variants(),
   data.collectionTable &&
     el("section", {}, el("h2", {}, "Collections"), table(data.collectionTable[0]), faint(data.collectionTable[1])),

@@ -11,7 +11,7 @@ from ..formats.trec import format_run
 from ..model.cohorts import ALL, cohort_name
 from ..model.verdicts import Status
 from ..scoring.id_forms import gold_ids
-from ..scoring.measures import Measure, means, parse_measure
+from ..scoring.measures import ABSTAIN, Measure, means, parse_measure
 from ..text.wording import printable
 from .contents import Contents
 from .html import render_html
@@ -56,7 +56,7 @@ class Report(Contents):
         write_files({file: _RENDERERS[file.suffix.lower()](self)})
 
     def mean(self, measure: str, cohort: str = ALL) -> float:
-        """The mean over the cohort's answerable cases; one that met an error counts as 0."""
+        """The mean over the cohort's answerable cases, or the others for Abstain; one that met an error counts as 0."""
         if not self.has_cases:
             raise InputError("this report holds no cases, so it has no mean; run with cases")
         parsed = parse_measure(measure, self.k)
@@ -64,10 +64,14 @@ class Report(Contents):
         if name not in self.cohorts:
             raise InputError(f"no case has the origin or tag {cohort!r}; {suggest(name, self.cohorts)}")
         figures = self.cohorts[name]
-        if not figures.n:
+        if parsed == ABSTAIN and not figures.unanswerable.n:
+            raise InputError(f"the cohort {name} has no unanswerable cases, so it has no mean of {ABSTAIN}")
+        if parsed != ABSTAIN and not figures.n:
             raise InputError(f"the cohort {name} has no answerable cases, so it has no mean")
         if figures.not_run:
             raise InputError(f"the cohort {name} has no mean, as {figures.not_run} of its cases did not run")
+        if parsed == ABSTAIN:
+            return figures.unanswerable.returned_nothing / figures.unanswerable.n
         if str(parsed) in figures.measures:
             return figures.measures[str(parsed)]
         return self._mean_from_cases(parsed, name)

@@ -1,14 +1,13 @@
 """The tables and remarks that the terminal, Markdown and HTML reports share, as rows of text."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from ..model.cohorts import ALL
 from ..model.verdicts import Kind, Status
-from ..scoring.measures import headline
-from ..text.wording import count, first_few
-from .contents import CheckReport, Contents, Interval, VariantCohort
-from .significance import p_cells, p_header, p_notes
+from ..scoring.measures import ABSTAIN, TOKENS, budgets_among, headline
+from ..scoring.tokens import CHARACTERS_PER_TOKEN
+from ..text.wording import count
+from .contents import CheckReport, Contents, Interval
 
 Table = list[list[str]]
 
@@ -18,14 +17,6 @@ STATUS_WORDS = {
     Status.PASSED: "passed",
     Status.NOT_CHECKED: "not checked",
 }
-
-
-class VariantTable(NamedTuple):
-    """The variants of one kind on one origin, and lines on their p-values and the cases that they won and lost."""
-
-    title: str
-    table: Table
-    notes: list[str]
 
 
 def whole_cohorts(report: Contents) -> list[str]:
@@ -41,6 +32,21 @@ def key_measures(k: int) -> list[str]:
     """The measures that a table has room for."""
     recalls = [f"R@{rank}" for rank in (1, 3, 5, 10) if rank <= k]
     return [*recalls, f"nDCG@{min(k, 10)}"]
+
+
+def further_measures(measures: Mapping[str, float]) -> list[str]:
+    """Those of a cohort's measures that a table also shows: any at a budget of tokens, and Abstain."""
+    names = budgets_among(measures)
+    if str(ABSTAIN) in measures:
+        names.append(str(ABSTAIN))
+    return names
+
+
+def counts_tokens(report: Contents) -> bool:
+    """Whether a gate or an expectation names a budget, or a gate the tokens themselves."""
+    if any(budgets_among(cohort.measures) for cohort in report.cohorts.values()):
+        return True
+    return any(str(check.data.get("measure")).startswith(TOKENS) for check in report.checks if check.kind is Kind.GATE)
 
 
 def verdicts(report: Contents) -> list[CheckReport]:
@@ -63,6 +69,18 @@ def effects_of(report: Contents, lead: CheckReport) -> list[CheckReport]:
     return [check for check in report.checks if check.effect_of == lead.name]
 
 
+def lost_ids(report: Contents) -> set[str]:
+    """The cases that lost gold against the baseline, or that no longer return nothing."""
+    ids: set[str] = set()
+    for check in report.checks:
+        if check.kind is not Kind.BASELINE:
+            continue
+        for figures in (check.data, check.data.get("abstention")):
+            if isinstance(figures, Mapping) and isinstance(figures.get("lost"), list):
+                ids.update(map(str, figures["lost"]))
+    return ids
+
+
 def heading_of(check: CheckReport) -> str:
     """The check's name and, if its failure is an effect of another's finding, which."""
     if check.effect_of:
@@ -73,61 +91,18 @@ def heading_of(check: CheckReport) -> str:
 def cohort_table(report: Contents, names: list[str]) -> Table:
     """The key measures of these cohorts."""
     columns = [*key_measures(report.k), f"Success@{report.k}"]
+    for name in names:
+        columns += [each for each in further_measures(report.cohorts[name].measures) if each not in columns]
     lead = str(headline(report.k))
     rows = [["cohort", "n", *columns, f"{lead}, 95% interval"]]
     for name in names:
         cohort = report.cohorts[name]
-        rows.append([name, str(cohort.n), *_cells(cohort.measures, columns), span(cohort.intervals.get(lead))])
+        rows.append([name, str(cohort.n), *cells(cohort.measures, columns), span(cohort.intervals.get(lead))])
+    if counts_tokens(report):
+        rows[0].append(tokens_header(report))
+        for name, row in zip(names, rows[1:], strict=True):
+            row.append(tokens_cell(report.cohorts[name].measures, report.k))
     return rows
-
-
-def variant_tables(report: Contents) -> Iterator[VariantTable]:
-    """A table for each kind of variant and each origin that ran it."""
-    for kind in (Kind.ABLATION, Kind.SWEEP):
-        for origin in report.origins:
-            variants = {}
-            for name, variant in report.variants.items():
-                if variant.kind is kind and origin in variant.cohorts:
-                    variants[name] = variant.cohorts[origin]
-            if variants:
-                yield _variant_table(report, kind, origin, variants)
-
-
-def _variant_table(report: Contents, kind: Kind, origin: str, variants: Mapping[str, VariantCohort]) -> VariantTable:
-    full = report.cohorts[origin]
-    columns = key_measures(report.k)
-    lead = str(headline(report.k))
-    # Ablations and sweep points have a table each, and are corrected together.
-    comparisons = sum(origin in variant.cohorts for variant in report.variants.values())
-    header = [str(kind), *columns, f"change in {lead}", "95% interval", *p_header(comparisons)]
-    has_overlap = any(variant.overlap is not None for variant in variants.values())
-    if has_overlap:
-        header.append("branch overlap")
-    rows = [header, ["full system", *_cells(full.measures, columns)]]
-    changes = {name: variant.change for name, variant in variants.items()}
-    notes = list(p_notes(changes, comparisons, f"variants run on {origin}"))
-    for name, variant in variants.items():
-        row = _variant_row(name, variant, columns, lead) + p_cells(variant.change, comparisons)
-        if variant.overlap is not None:
-            row.append(f"{variant.overlap:.2f}")
-        elif has_overlap:
-            row.append("-")
-        rows.append(row)
-        if kind is Kind.ABLATION and variant.won:
-            notes.append(f"{name} won {len(variant.won)}: {first_few(variant.won, 4)}")
-        if kind is Kind.ABLATION and variant.lost:
-            notes.append(f"{name} lost {len(variant.lost)}: {first_few(variant.lost, 4)}")
-    return VariantTable(f"{kind}s on {origin} (n={full.n})", rows, notes)
-
-
-def _variant_row(name: str, variant: VariantCohort, columns: list[str], lead: str) -> list[str]:
-    if variant.errors:
-        name += f" ({variant.errors} errors)"
-    change = variant.change
-    moved = f"{change.mean:+.3f}"
-    if change.measure != lead:
-        moved += f" in {change.measure}"
-    return [name, *_cells(variant.measures, columns), moved, span(change.interval, "+")]
 
 
 def collection_table(report: Contents) -> tuple[Table, str] | None:
@@ -137,7 +112,7 @@ def collection_table(report: Contents) -> tuple[Table, str] | None:
     columns = list(next(iter(report.collections.gold.values())).measures)
     rows = [["gold's collection", "gold", *columns]]
     for name, recall in report.collections.gold.items():
-        rows.append([name, str(recall.n), *_cells(recall.measures, columns)])
+        rows.append([name, str(recall.n), *cells(recall.measures, columns)])
     return rows, f"{report.collections.gold_slot_share:.0%} of slots went to a collection that holds the case's gold"
 
 
@@ -154,6 +129,10 @@ def remarks(report: Contents) -> Iterator[str]:
         if cohort.errors:
             yield f"{name}: {cohort.errors} met an error, and count as 0"
     yield from report.notes
+    if counts_tokens(report) and report.tokenizer is None:
+        yield f"tokens are an estimate (characters / {CHARACTERS_PER_TOKEN}); to count them, give --rag-tokenizer"
+    if report.misses and report.misses.searches:
+        yield f"--rag-why drew on {count(report.misses.searches, 'further search')}"
     if report.retries:
         yield f"{count(report.retries, 'retry')} after a rate limit or a broken connection"
     if report.probes:
@@ -178,14 +157,30 @@ def span(bounds: Interval | None, sign: str = "") -> str:
     return f"{bounds[0]:{sign}.3f} to {bounds[1]:{sign}.3f}"
 
 
-def _cells(measures: Mapping[str, float], columns: list[str]) -> list[str]:
-    cells = []
+def cells(measures: Mapping[str, float], columns: list[str]) -> list[str]:
+    """These means, with a dash for each that is not known."""
+    row = []
     for name in columns:
         if name in measures:
-            cells.append(f"{measures[name]:.3f}")
+            row.append(f"{measures[name]:.3f}")
         else:
-            cells.append("-")
-    return cells
+            row.append("-")
+    return row
+
+
+def tokens_header(*reports: Contents) -> str:
+    """The head of the column for the tokens in the top k."""
+    if all(report.tokenizer for report in reports):
+        return "tokens"
+    return "tokens (estimate)"
+
+
+def tokens_cell(measures: Mapping[str, float], k: int) -> str:
+    """The mean tokens in the top k, if they are known."""
+    tokens = measures.get(f"{TOKENS}@{k}")
+    if tokens is None:
+        return "-"
+    return f"{tokens:,.0f}"
 
 
 def aligned(table: Table) -> list[str]:
@@ -196,6 +191,6 @@ def aligned(table: Table) -> list[str]:
             widths[column] = max(widths[column], len(cell))
     lines = []
     for first, *others in table:
-        cells = [cell.rjust(width) for cell, width in zip(others, widths[1:], strict=False)]
-        lines.append("  ".join([first.ljust(widths[0]), *cells]))
+        padded = [cell.rjust(width) for cell, width in zip(others, widths[1:], strict=False)]
+        lines.append("  ".join([first.ljust(widths[0]), *padded]))
     return lines

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ..model.verdicts import Kind, Status
 from ..scoring.measures import reported_ranks
 from ..text.wording import count, first_few, first_lines, one_line
+from .causes import cause_table
 from .contents import CaseReport, CheckReport, Contents
 from .evidence import evidence
 from .tables import (
@@ -19,10 +20,10 @@ from .tables import (
     collection_table,
     effects_of,
     remarks,
-    variant_tables,
     verdicts,
     whole_cohorts,
 )
+from .variant_tables import variant_tables
 
 _SHOWN_CASES = 3
 _BAR_WIDTH = 16
@@ -43,26 +44,41 @@ def title_of(report: Contents) -> str:
     return f"ragcheck: {report.retriever}, k={report.k}"
 
 
-def terminal_lines(report: Contents, verbose: bool = False, stands_alone: bool = False) -> Iterator[Line]:
-    """pytest shows each failure with its item. A summary that `stands_alone` has them in it."""
-    for text, colour in _lines(report, verbose, stands_alone):
+def terminal_lines(
+    report: Contents, verbose: bool = False, stands_alone: bool = False, files: Sequence[Line] = ()
+) -> Iterator[Line]:
+    """pytest shows each failure with its item. A summary that `stands_alone` has them in it.
+
+    `files` tell what became of the run's files.
+    """
+    for text, colour in _lines(report, verbose, stands_alone, files):
         yield Line(one_line(text), colour)
 
 
-def _lines(report: Contents, verbose: bool, stands_alone: bool) -> Iterator[Line]:
+def _lines(report: Contents, verbose: bool, stands_alone: bool, files: Sequence[Line]) -> Iterator[Line]:
     blocks = []
     if stands_alone:
         blocks.append(_failed_cases([case for case in report.cases if case.fails]))
-    blocks.append(_misses([case for case in report.cases if case.missed and not case.fails], verbose))
+    misses = [case for case in report.cases if case.missed and not case.fails]
+    if verbose or not report.passed:
+        blocks.append(_misses(misses, verbose))
+    else:
+        blocks.append(_misses_in_brief(misses))
+    causes = cause_table(report)
+    if causes:
+        blocks.append([causes.title, *aligned(causes.table), *causes.notes])
     blocks += _recall_by_rank(report)
-    blocks += _tables(report)
+    blocks += _tables(report, in_brief=report.passed and not verbose)
     for block in blocks:
         if block:
             yield from map(Line, [*block, ""])
+    notes = [*map(Line, remarks(report)), *(line for line in files if not line.colour)]
+    if notes:
+        yield from (*notes, Line(""))
     yield from _verdicts(report, verbose, stands_alone)
-    yield from map(Line, remarks(report))
     for failure in report.failures:
         yield Line(failure, "red")
+    yield from (line for line in files if line.colour)
 
 
 def _failed_cases(cases: Sequence[CaseReport]) -> list[str]:
@@ -93,6 +109,18 @@ def _misses(misses: Sequence[CaseReport], verbose: bool) -> list[str]:
     return lines
 
 
+def _misses_in_brief(misses: Sequence[CaseReport]) -> list[str]:
+    lines = []
+    for case in misses[:_SHOWN_CASES]:
+        line = f"missed {case.id} ({case.origin})"
+        if case.why is not None:
+            line += f": {case.why}"
+        lines.append(line)
+    if len(misses) > _SHOWN_CASES:
+        lines.append(f"and {count(len(misses) - _SHOWN_CASES, 'more miss')}; -v shows each with its query and hits")
+    return lines
+
+
 def _recall_by_rank(report: Contents) -> list[list[str]]:
     """A column for each origin, in as many blocks as the terminal's width needs."""
     room = shutil.get_terminal_size().columns
@@ -119,17 +147,17 @@ def _bar(value: float) -> str:
     return (full * round(min(value, 1) * _BAR_WIDTH)).ljust(_BAR_WIDTH, empty)
 
 
-def _tables(report: Contents) -> list[list[str]]:
+def _tables(report: Contents, in_brief: bool) -> list[list[str]]:
     blocks = []
     names = whole_cohorts(report)
     collections = collection_table(report)
     if names:
         blocks.append(aligned(cohort_table(report, names)))
-    if names and collections:
+    if names and collections and not in_brief:
         table, slots = collections
         blocks.append([*aligned(table), slots])
-    for title, table, moved in variant_tables(report):
-        blocks.append([title, *aligned(table), *moved])
+    for title, table, notes in variant_tables(report):
+        blocks.append([title, *aligned(table), *notes])
     return blocks
 
 

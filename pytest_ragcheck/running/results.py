@@ -12,7 +12,8 @@ from ..model.requests import Response
 from ..scoring.aliases import as_named
 from ..scoring.grouping import group_of
 from ..scoring.matching import Judged, find, judge
-from ..scoring.measures import Measure, means, parse_measure
+from ..scoring.measures import ABSTAIN, Measure, known_means, means, parse_measure
+from ..scoring.tokens import ESTIMATE, NEEDS_TEXT, Tokenizer
 from ..text.wording import count, first_few
 
 
@@ -30,10 +31,12 @@ class Result:
     corpus: Corpus | None = field(default=None, kw_only=True, repr=False, compare=False)
 
     @classmethod
-    def of(cls, case: Case, response: Response, k: int, corpus: Corpus | None = None) -> "Result":
+    def of(
+        cls, case: Case, response: Response, k: int, corpus: Corpus | None = None, tokenizer: Tokenizer = ESTIMATE
+    ) -> "Result":
         """The case's result for this response. The corpus supplies what the hits leave out."""
         hits = completed(response.hits, corpus, case)
-        judged = judge(case.gold, hits, corpus)
+        judged = judge(case.gold, hits, corpus, tokenizer.counts(hits))
         return cls(case, hits, k, response.error, judged=judged, response=response, corpus=corpus)
 
     @property
@@ -50,6 +53,11 @@ class Result:
     def missed(self) -> bool:
         """Whether an answerable case got its hits, and none of them is gold."""
         return self.rank is None and not self.error and not self.case.unanswerable
+
+    @property
+    def abstained(self) -> bool:
+        """Whether the retriever answered, and with no hits."""
+        return not self.hits and not self.error
 
     @property
     def repeats(self) -> list[str]:
@@ -76,7 +84,13 @@ class Result:
 
     def measure(self, name: str) -> float:
         """The value of a measure, such as "R@5", for this case."""
-        return parse_measure(name, self.k)(self.judged)
+        return self.value_of(parse_measure(name, self.k))
+
+    def value_of(self, measure: Measure) -> float:
+        """As `measure`, for one that is already parsed."""
+        if measure == ABSTAIN:
+            return float(self.abstained)
+        return measure(self.judged)
 
     def _rank_of(self, entry: Gold) -> int | None:
         credits = self.judged.credits
@@ -125,13 +139,44 @@ def _completed(hit: Hit, corpus: Corpus) -> Hit:
 
 
 def answerable(results: Iterable[Result]) -> list[Result]:
-    """The results that count in a mean."""
+    """The results of the cases that have gold."""
     return [result for result in results if not result.case.unanswerable]
 
 
+def counted_by(measure: Measure, results: Iterable[Result]) -> list[Result]:
+    """The results that count in this measure's mean: the unanswerable ones for Abstain, and else the others."""
+    return [result for result in results if result.case.unanswerable == (measure == ABSTAIN)]
+
+
+def kind_of_case(measure: Measure) -> str:
+    """A word for the cases that count in this measure's mean."""
+    if measure == ABSTAIN:
+        return "unanswerable"
+    return "answerable"
+
+
 def mean_of(measure: Measure, results: Sequence[Result]) -> float:
-    """The measure's mean over some answerable results."""
+    """The measure's mean over some results that count in it."""
+    if measure == ABSTAIN:
+        return sum(result.abstained for result in results) / len(results)
     return means([measure], [result.judged for result in results])[0]
+
+
+def cohort_means(measures: Iterable[Measure], results: Sequence[Result]) -> dict[str, float]:
+    """By name, those of the means that can be known, and Abstain if any case is unanswerable."""
+    values = known_means(measures, [result.judged for result in answerable(results)])
+    unanswerable = counted_by(ABSTAIN, results)
+    if unanswerable:
+        values[str(ABSTAIN)] = mean_of(ABSTAIN, unanswerable)
+    return values
+
+
+def why_unmeasurable(measure: Measure, results: Sequence[Result]) -> str | None:
+    """A few words on the results that lack what the measure needs, if there are any."""
+    lacking = [result.case.id for result in results if not measure.can_score(result.judged)]
+    if not lacking:
+        return None
+    return f"{count(len(lacking), 'case')} had a hit with no text ({first_few(lacking)})\n{NEEDS_TEXT}"
 
 
 def groups_of(results: Sequence[Result]) -> list[tuple[str, str]]:

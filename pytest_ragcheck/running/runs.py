@@ -8,20 +8,24 @@ from ..model.cohorts import ALL
 from ..model.dataset import Dataset
 from ..model.requests import Response
 from ..scoring.measures import parse_measure
+from ..scoring.tokens import ESTIMATE, Tokenizer
 from ..text.wording import one_line, printable
-from .results import Result, answerable, mean_of
+from .results import Result, counted_by, kind_of_case, mean_of
 from .systems import Variant
 
 
 class Run:
     """A variant's results on a dataset. Each is retrieved when it is first needed."""
 
-    def __init__(self, dataset: Dataset, variant: Variant, strict: bool = False) -> None:
+    def __init__(
+        self, dataset: Dataset, variant: Variant, tokenizer: Tokenizer = ESTIMATE, strict: bool = False
+    ) -> None:
         """A `strict` run raises on a case's error. It is for runs whose errors no check would report."""
         self.dataset = dataset
         self.variant = variant
         self.k = variant.k
         self.options = variant.options
+        self._tokenizer = tokenizer
         self._strict = strict
         self._results: dict[str, Result] = {}
 
@@ -45,11 +49,11 @@ class Run:
         return self.results(self.dataset.cohort(name))
 
     def mean(self, measure: str, cohort: str = ALL) -> float:
-        """The mean over the cohort's answerable cases; one that met an error counts as 0."""
+        """The mean over the cohort's answerable cases, or the others for Abstain; one that met an error counts as 0."""
         parsed = parse_measure(measure, self.k)
-        results = answerable(self.cohort(cohort))
+        results = counted_by(parsed, self.cohort(cohort))
         if not results:
-            raise InputError(f"the cohort {cohort} has no answerable cases, so it has no mean")
+            raise InputError(f"the cohort {cohort} has no {kind_of_case(parsed)} cases, so it has no mean")
         return mean_of(parsed, results)
 
     def results(self, cases: Sequence[Case]) -> list[Result]:
@@ -75,4 +79,4 @@ class Run:
                 continue
             if response.error and self._strict:
                 raise RuntimeError(printable(f"case {one_line(case.id)} with {dict(self.options)}: {response.error}"))
-            self._results[case.id] = Result.of(case, response, self.k, self.dataset.corpus)
+            self._results[case.id] = Result.of(case, response, self.k, self.dataset.corpus, self._tokenizer)

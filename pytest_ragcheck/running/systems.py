@@ -17,7 +17,7 @@ from .store import Key, Store
 
 @dataclass(frozen=True)
 class Variant:
-    """One way to run a system. The full system, an ablation, a branch and a sweep point are each one."""
+    """One way to run a system: the full system, an ablation, a branch, a sweep point or a rival."""
 
     name: str = field(compare=False)
     system: "System"
@@ -71,7 +71,11 @@ class System:
 
     def known(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response | None]:
         """The responses that it has already given. Nothing is retrieved."""
-        return [self._store.get(self._key(case.request, variant)) for case in cases]
+        return [self.known_response(case.request, variant) for case in cases]
+
+    def known_response(self, request: Request, variant: Variant) -> Response | None:
+        """Its response to this request, if it has given one."""
+        return self._store.get(self._key(request, variant))
 
     def respond(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response]:
         """A response for each case."""

@@ -1,7 +1,7 @@
 """Hits set against gold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from ..model.corpus import Corpus, Passage
@@ -29,6 +29,8 @@ class Judged:
     returned: int
     # The ranks whose hits hold a relevant quote in pieces. Only the last piece of each is credited.
     pieces: tuple[int, ...] = ()
+    # The tokens of each hit; None if they are not known. Rankings that differ only here are judged alike.
+    tokens: tuple[int, ...] | None = field(default=None, compare=False)
 
     @property
     def rank(self) -> int | None:
@@ -136,9 +138,11 @@ def _earliest(findings: Sequence[Finding]) -> Finding:
     return best
 
 
-def judge(gold: Sequence[Gold], hits: Sequence[Hit], corpus: Corpus | None = None) -> Judged:
-    """Which of the hits meet which of a case's gold."""
-    by_id = judge_ids(gold, [hit.id for hit in hits])
+def judge(
+    gold: Sequence[Gold], hits: Sequence[Hit], corpus: Corpus | None = None, tokens: tuple[int, ...] | None = None
+) -> Judged:
+    """Which of the hits meet which of a case's gold. `tokens` are those of each hit, if they are known."""
+    by_id = judge_ids(gold, [hit.id for hit in hits], tokens)
     without_id = [entry for entry in gold if entry.id is None]
     if not without_id:
         return by_id
@@ -152,10 +156,11 @@ def judge(gold: Sequence[Gold], hits: Sequence[Hit], corpus: Corpus | None = Non
         if rank is not None and entry.relevant:
             credits[rank] = (*credits.get(rank, ()), entry.grade)
             pieces.update(index + 1 for index in found.together)
-    return Judged(tuple(sorted(credits.items())), by_id.grades, tuple(sorted(judged)), len(hits), tuple(sorted(pieces)))
+    in_order = tuple(sorted(credits.items()))
+    return Judged(in_order, by_id.grades, tuple(sorted(judged)), len(hits), tuple(sorted(pieces)), tokens)
 
 
-def judge_ids(gold: Sequence[Gold], ids: Sequence[str]) -> Judged:
+def judge_ids(gold: Sequence[Gold], ids: Sequence[str], tokens: tuple[int, ...] | None = None) -> Judged:
     """As `judge`, when only the hits' ids are known; gold of other kinds then goes unmet."""
     grade_of = {}
     relevant_grades = []
@@ -174,4 +179,4 @@ def judge_ids(gold: Sequence[Gold], ids: Sequence[str]) -> Judged:
         judged.append(rank)
         if grade >= 1:
             credits.append((rank, (grade,)))
-    return Judged(tuple(credits), tuple(relevant_grades), tuple(judged), len(ids))
+    return Judged(tuple(credits), tuple(relevant_grades), tuple(judged), len(ids), (), tokens)

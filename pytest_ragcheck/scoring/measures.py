@@ -3,13 +3,14 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from ..errors import InputError, suggest
 from ..formats.values import MAX_K
 from .matching import Judged
+from .tokens import NEEDS_TEXT
 
 
 def _entries_found(ranking: Judged, k: int) -> int:
@@ -66,8 +67,16 @@ def _average_precision(ranking: Judged, k: int) -> float:
 
 
 def _ndcg(ranking: Judged, k: int) -> float:
+    return _share_of_ideal(ranking, k, _ideal_gains(ranking, k)[:k])
+
+
+def _ndcg_in_budget(ranking: Judged, fitting: int) -> float:
+    """The ideal has all the gold. Cut where the hits are, it would be easier to reach with larger chunks."""
+    return _share_of_ideal(ranking, fitting, _ideal_gains(ranking, fitting))
+
+
+def _share_of_ideal(ranking: Judged, k: int, ideal_gains: list[int]) -> float:
     gained = sum(max(grades) / math.log2(rank + 1) for rank, grades in ranking.credits if rank <= k)
-    ideal_gains = _ideal_gains(ranking, k)[:k]
     ideal = sum(gain / math.log2(rank + 1) for rank, gain in enumerate(ideal_gains, 1))
     return gained / ideal
 
@@ -88,10 +97,14 @@ _FORMULAS: dict[str, Callable[[Judged, int], float]] = {
     "R_cap": _capped_recall,
     "Judged": _judged_share,
 }
+# Each takes the number of hits that fit the budget.
+_IN_BUDGET: dict[str, Callable[[Judged, int], float]] = {"R": _recall, "Success": _success, "nDCG": _ndcg_in_budget}
+TOKENS = "Tokens"
 _ALIASES = {"recall": "R", "hit_rate": "Success", "precision": "P", "mrr": "RR", "map": "AP"}
 # Past this k, a row for every 50th rank would make up most of a report.
 _VERY_DEEP = 10_000
-_SPELLINGS = {name.lower(): name for name in _FORMULAS} | _ALIASES
+_SPELLINGS = {name.lower(): name for name in (*_FORMULAS, TOKENS)} | _ALIASES
+_MEASURE = re.compile(r"\s*([A-Za-z_ -]+?)\s*@\s*([0-9]{1,18})\s*(tok|tokens)?\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,17 +113,59 @@ class Measure:
 
     name: str
     cutoff: int
+    # Whether the cutoff is a budget of tokens, as in R@1500tok, and not a rank.
+    is_budget: bool = False
 
     def __str__(self) -> str:
+        if self == ABSTAIN:
+            return self.name
+        if self.is_budget:
+            return f"{self.name}@{self.cutoff}tok"
         return f"{self.name}@{self.cutoff}"
 
+    @property
+    def needs_tokens(self) -> bool:
+        """Whether it can only score rankings whose tokens are known."""
+        return self.is_budget or self.name == TOKENS
+
+    @property
+    def looks_at_gold(self) -> bool:
+        """Whether a miss can lower it."""
+        return self.name not in (TOKENS, ABSTAIN.name)
+
+    @property
+    def digits(self) -> int:
+        """How many decimals of its mean are worth showing."""
+        if self.name == TOKENS:
+            return 0
+        return 3
+
+    def can_score(self, ranking: Judged) -> bool:
+        """Whether the ranking has all that this measure needs."""
+        return not self.needs_tokens or ranking.tokens is not None
+
     def __call__(self, ranking: Judged) -> float:
+        if self.name == ABSTAIN.name:
+            return float(ranking.returned == 0)
+        if self.needs_tokens:
+            return self._by_tokens(ranking)
         if not ranking.grades and self.name != "Judged":
             return 0.0
         return _FORMULAS[self.name](ranking, self.cutoff)
 
+    def _by_tokens(self, ranking: Judged) -> float:
+        if ranking.tokens is None:
+            raise InputError(f"{self} cannot be measured: {NEEDS_TEXT}")
+        if self.name == TOKENS:
+            return float(sum(ranking.tokens[: self.cutoff]))
+        if not ranking.grades:
+            return 0.0
+        return _IN_BUDGET[self.name](ranking, hits_within(self.cutoff, ranking.tokens))
+
     def ceiling(self, grades: Iterable[int]) -> float:
         """What a perfect ranking scores when each gold entry is another passage."""
+        if self.needs_tokens:
+            return 1.0
         best = tuple(sorted(grades, reverse=True))
         credits = []
         for rank, grade in enumerate(best, 1):
@@ -119,16 +174,39 @@ class Measure:
         return self(Judged(credits=tuple(credits), grades=best, judged=ranks, returned=len(best)))
 
 
+# The share of unanswerable cases that returned nothing. Every other measure is of the answerable ones.
+ABSTAIN = Measure("Abstain", 0)
+
+
+def hits_within(budget: int, tokens: Iterable[int]) -> int:
+    """How many of the first hits fit the budget together."""
+    fitting = 0
+    for count in tokens:
+        budget -= count
+        if budget < 0:
+            break
+        fitting += 1
+    return fitting
+
+
 @lru_cache(maxsize=512)
 def parse_measure(text: str, k: int) -> Measure:
-    """The measure that a text such as "R@5" or "recall@5" names. Its cutoff may not be over `k`."""
-    match = re.fullmatch(r"\s*([A-Za-z_ -]+?)\s*@\s*([0-9]{1,18})\s*", text)
+    """The measure that a text such as "R@5" or "recall@1500tok" names. A cutoff in ranks may not be over `k`."""
+    if text.partition("@")[0].strip().lower() == ABSTAIN.name.lower():
+        if "@" in text:
+            raise InputError(f"{text!r} has a cutoff, and {ABSTAIN} takes none; write {ABSTAIN}")
+        return ABSTAIN
+    match = _MEASURE.fullmatch(text)
     if not match or int(match[2]) < 1:
         raise InputError(f"{text!r} is not a measure; write its name and a cutoff of 1 or more, such as R@5")
     spelling = re.sub("[ -]", "_", match[1].lower())
     if spelling not in _SPELLINGS:
         raise InputError(f"unknown measure {match[1]!r}; {suggest(spelling, _SPELLINGS)}")
-    measure = Measure(_SPELLINGS[spelling], int(match[2]))
+    measure = Measure(_SPELLINGS[spelling], int(match[2]), is_budget=bool(match[3]))
+    if measure.is_budget:
+        if measure.name not in _IN_BUDGET:
+            raise InputError(f"{measure.name} takes no budget of tokens; {', '.join(_IN_BUDGET)} do")
+        return measure
     if measure.cutoff > MAX_K:
         raise InputError(f"{measure} looks past the limit of {MAX_K:,} hits; lower the cutoff")
     if measure.cutoff > k:
@@ -145,7 +223,10 @@ def reported_ranks(k: int) -> list[int]:
 
 
 def reported_measures(k: int, named: Iterable[Measure] = ()) -> list[Measure]:
-    """What a report holds: R and Success at each rank, the others at 5, 10 and k, and any that are `named`."""
+    """What a report holds: R and Success at each rank, the others at 5, 10 and k, and any that are `named`.
+
+    All are of answerable cases.
+    """
     measures = []
     for name in ("R", "Success"):
         for rank in reported_ranks(k):
@@ -154,20 +235,45 @@ def reported_measures(k: int, named: Iterable[Measure] = ()) -> list[Measure]:
         for cutoff in (5, 10, k):
             measures.append(Measure(name, cutoff))
     measures.extend(named)
-    distinct = dict.fromkeys(measures)
-    return [measure for measure in distinct if measure.cutoff <= k]
+    reported = []
+    for measure in dict.fromkeys(measures):
+        if measure != ABSTAIN and (measure.is_budget or measure.cutoff <= k):
+            reported.append(measure)
+    return reported
 
 
-def means(measures: Iterable[Measure], rankings: Iterable[Judged]) -> list[float]:
+def token_counts(k: int) -> list[Measure]:
+    """What a report also holds if the hits' text is known."""
+    return [Measure(TOKENS, cutoff) for cutoff in sorted({min(5, k), k})]
+
+
+def means(measures: Iterable[Measure], rankings: Sequence[Judged]) -> list[float]:
     """Each measure's mean over the rankings."""
     # Rankings that were judged alike are scored once.
     tally = Counter(rankings)
     results = []
     for measure in measures:
         # An exact sum, so that the order of the cases cannot move a mean.
-        total = math.fsum(measure(ranking) * times for ranking, times in tally.items())
-        results.append(total / tally.total())
+        if measure.needs_tokens:
+            total = math.fsum(map(measure, rankings))
+        else:
+            total = math.fsum(measure(ranking) * times for ranking, times in tally.items())
+        results.append(total / len(rankings))
     return results
+
+
+def known_means(measures: Iterable[Measure], rankings: Sequence[Judged]) -> dict[str, float]:
+    """By name, the mean of each measure that can score all of the rankings."""
+    if not rankings:
+        return {}
+    has_tokens = all(ranking.tokens is not None for ranking in rankings)
+    known = [measure for measure in measures if has_tokens or not measure.needs_tokens]
+    return dict(zip(map(str, known), means(known, rankings), strict=True))
+
+
+def budgets_among(names: Iterable[str]) -> list[str]:
+    """Those of a report's measures whose cutoff is a budget of tokens."""
+    return [name for name in names if name.endswith("tok")]
 
 
 def headline(k: int) -> Measure:

@@ -97,14 +97,15 @@ def _part_of_quote(quote: str | None, hits: Sequence[Hit]) -> str | None:
                 return f"{hit.id} shares {shared} words with the quote; {rule}"
         elif wanted.letters in text.letters:
             return f"{hit.id} has the quote's letters, but in another number or inside a longer word"
-        elif _holds_a_part(chunk, wanted):
+        elif holds_a_part(chunk, wanted):
             remedy = "the hits must hold all of it, so quote no more than the answer"
             return f"{hit.id} holds only a part of the quote; {remedy}"
     return None
 
 
-def _holds_a_part(chunk: Chunk, quote: Folded) -> bool:
-    least = max(_FEWEST_WORDS_IN_A_PART, quote.words() / 4)
+def holds_a_part(chunk: Chunk, quote: Folded, fewest_words: int = _FEWEST_WORDS_IN_A_PART) -> bool:
+    """Whether the chunk ends inside the quote, or starts inside it, and has a quarter of it or more."""
+    least = max(fewest_words, quote.words() / 4)
     for piece in (*heads_in(chunk, quote), *continuations_in(chunk, quote)):
         if quote.words(piece.start, piece.end) >= least:
             return True

@@ -100,12 +100,13 @@ def format_p(p: float) -> str:
     return f"{p:.{digits}g}"
 
 
-def stated(found: Difference) -> str:
+def stated(found: Difference, digits: int = 3) -> str:
     """A difference as messages give it: the mean, then its interval and p-value in brackets."""
+    mean = f"{found.mean:+.{digits}f}"
     if found.interval is None:
-        return f"{found.mean:+.3f} (p = {format_p(found.p)})"
+        return f"{mean} (p = {format_p(found.p)})"
     low, high = found.interval
-    return f"{found.mean:+.3f} (95% interval {low:+.3f} to {high:+.3f}, p = {format_p(found.p)})"
+    return f"{mean} (95% interval {low:+.{digits}f} to {high:+.{digits}f}, p = {format_p(found.p)})"
 
 
 def too_small(found: Difference, effect: float) -> str | None:

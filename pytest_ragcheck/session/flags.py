@@ -15,8 +15,8 @@ from ..model.branches import Branch
 from ..reports.report import check_report_path
 from ..settings.discovery import find_settings, find_suite
 from ..settings.options import parse_assignment, parse_named, parse_sweep, parse_value, split_prompts
-from ..settings.parsing import parse_passed, parse_prompts
-from ..settings.values import AblationSetting, Placed, Settings
+from ..settings.parsing import parse_passed, parse_prompts, system_named
+from ..settings.values import AblationSetting, Placed, Settings, SystemSetting
 
 _PATH_KEYS = ("run", "corpus", "index", "baseline")
 # To drop the first of two would drop its checks.
@@ -66,6 +66,8 @@ def settings_from(config: pytest.Config, may_lack_cases: bool) -> Settings:
         sweeps=_sweeps(option.rag_sweep),
         ablations=_ablations(option.rag_ablate),
         branches=_branches(option.rag_branch),
+        systems=_systems(config),
+        why=found.why or option.rag_why,
         passed=parse_passed(option.rag_pass, "--rag-pass"),
         prompts=parse_prompts(split_prompts(option.rag_prompt, "--rag-prompt"), "--rag-prompt"),
     )
@@ -77,7 +79,9 @@ def settings_from(config: pytest.Config, may_lack_cases: bool) -> Settings:
 
 def report_paths(config: pytest.Config, settings: Settings) -> list[Path]:
     """The reports to write. They are checked before the run, so that its results are not lost to a mistyped name."""
-    named = (*settings.cases, *settings.terms, settings.run, settings.corpus, settings.baseline)
+    named = [*settings.cases, *settings.terms, settings.run, settings.corpus, settings.baseline]
+    for system in settings.systems.values():
+        named += [system.run, system.corpus]
     inputs = {path.resolve() for path in named if path}
     paths = []
     for text in config.option.rag_report:
@@ -120,7 +124,17 @@ def _path(config: pytest.Config, text: str) -> Path:
 def _single_values(config: pytest.Config) -> dict[str, Any]:
     """The flags that were given and that replace a setting."""
     given: dict[str, Any] = {}
-    for key in (*_PATH_KEYS, "retriever", "embedder", "scheduler", "k", "concurrency", "retries", "timeout"):
+    for key in (
+        *_PATH_KEYS,
+        "retriever",
+        "embedder",
+        "tokenizer",
+        "scheduler",
+        "k",
+        "concurrency",
+        "retries",
+        "timeout",
+    ):
         text = getattr(config.option, f"rag_{key}")
         if text is None:
             continue
@@ -161,6 +175,19 @@ def _ablations(texts: list[str]) -> dict[str, AblationSetting]:
             if options or name not in ablations:
                 ablations[name] = AblationSetting(options)
     return ablations
+
+
+def _systems(config: pytest.Config) -> dict[str, SystemSetting]:
+    systems = {}
+    with at("--rag-system"):
+        for text in config.option.rag_system:
+            name, _, source = map(str.strip, text.partition("="))
+            if not name or not source:
+                raise InputError(f"{text!r} must read NAME=module:name, or NAME=FILE for a stored run")
+            if name in systems:
+                raise InputError(f"two systems are called {name}; give each a name of its own")
+            systems[name] = system_named(source, _path(config, source))
+    return systems
 
 
 def _branches(texts: list[str]) -> dict[str, Branch]:

@@ -113,7 +113,7 @@ def _explained(suite: Suite, result: Result, fails: str) -> str:
     case = result.case
     lines = [
         *fails.split("\n"),
-        *evidence(case_report(result, fails, suite.evaluation.locator)),
+        *evidence(case_report(result, fails, suite.evaluation.locator, suite.evaluation.why(result))),
         f"case:  {case.place}",
     ]
     if not faults(result):

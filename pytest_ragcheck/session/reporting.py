@@ -8,7 +8,7 @@ import pytest
 
 from ..errors import InputError
 from ..evaluation.evaluation import Evaluation
-from ..evaluation.outcomes import Outcomes, account_for_no_cases, fail_on_unreported_errors
+from ..evaluation.outcomes import Outcomes, account_for_no_cases, fail_on_errors_of_why, fail_on_unreported_errors
 from ..evaluation.recording import record_baseline
 from ..evaluation.summary import make_report
 from ..files import cannot_write, display_path
@@ -64,6 +64,7 @@ class Reporter:
         complete = outcomes.is_complete(evaluation)
         fail_on_unreported_errors(evaluation, outcomes)
         account_for_no_cases(evaluation, outcomes)
+        fail_on_errors_of_why(evaluation, outcomes)
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
             self._record_baseline(session, evaluation, outcomes, complete)
         elif session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
@@ -84,8 +85,8 @@ class Reporter:
         if self._report is None:
             return
         terminalreporter.write_sep("=", printable(title_of(self._report)))
-        lines = terminal_lines(self._report, verbose=self._config.getoption("verbose") > 0)
-        for text, colour in (*lines, *self._closing):
+        verbose = self._config.getoption("verbose") > 0
+        for text, colour in terminal_lines(self._report, verbose, files=self._closing):
             markup = {colour: True} if colour else {}
             terminalreporter.write_line(printable(text), **markup)
 

@@ -69,7 +69,10 @@ class RetrieverFixture:
             flags = "--rag-retriever=module:name, --rag-run=FILE or --rag-corpus=FILE"
             if not self._settings.cases:
                 flags = "--rag-retriever=module:name or --rag-corpus=FILE"
-            raise InputError(f"nothing to test; give {flags}, or a {FIXTURE} fixture in {self._places()}")
+            message = f"nothing to test; give {flags}, or a {FIXTURE} fixture in {self._places()}"
+            if self._settings.systems:
+                message += "\nthe systems are rivals, which are compared with that one"
+            raise InputError(message)
 
     def notice(self, owner: object) -> None:
         """Remember it if this module, class or plugin defines another such fixture."""

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Generator, Sequence
+from functools import cached_property
 from typing import Any
 
 import pytest
@@ -11,6 +12,7 @@ from ..errors import InputError
 from ..evaluation.evaluation import Evaluation
 from ..evaluation.inputs import SystemMaker
 from ..evaluation.plan import Check, Plan
+from ..evaluation.rivals import RivalSystem
 from ..model.cases import Case
 from ..model.verdicts import Verdict
 from ..running.live import LiveSystem
@@ -58,7 +60,11 @@ class Suite:
             return self._evaluation
         shared = self._sharing.profile.get()
         profile = Profile.from_json(shared) if shared else Profile(NAME)
-        return Evaluation(self.plan, System(profile, self._sharing.store))
+        return Evaluation(self.plan, System(profile, self._sharing.store), self._rivals)
+
+    @cached_property
+    def _rivals(self) -> dict[str, RivalSystem]:
+        return self._maker.rivals(beside_object=self.fixture.exists)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
@@ -69,6 +75,9 @@ class Suite:
             self.fixture.find()
             if not self.fixture.exists and self._sharing.role is not Role.WORKER:
                 self._begin(self._maker.from_settings())
+            elif self._sharing.role is not Role.WORKER:
+                # The report needs them even where the fixture never runs, and a bad one is better refused now.
+                self._rivals = self._maker.rivals(beside_object=True)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
@@ -157,6 +166,6 @@ class Suite:
         self._fixture_value = retriever
 
     def _begin(self, system: System) -> None:
-        evaluation = Evaluation(self.plan, system, under_xdist=self._sharing.role is not Role.ALONE)
+        evaluation = Evaluation(self.plan, system, self._rivals, under_xdist=self._sharing.role is not Role.ALONE)
         evaluation.validate()
         self._evaluation = evaluation

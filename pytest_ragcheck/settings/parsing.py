@@ -11,7 +11,17 @@ from ..formats.in_memory import without_numpy
 from ..formats.values import as_k, as_list, as_number, as_text, as_whole, key_of
 from ..model.branches import Branch
 from ..model.corpus import Partition
-from .values import AblationSetting, HealthSettings, LeakageSettings, Options, Placed, Settings, Tolerance, Waiver
+from .values import (
+    AblationSetting,
+    HealthSettings,
+    LeakageSettings,
+    Options,
+    Placed,
+    Settings,
+    SystemSetting,
+    Tolerance,
+    Waiver,
+)
 
 
 class SettingsParser:
@@ -50,6 +60,9 @@ class SettingsParser:
             "pass": parse_passed,
             "retries": _not_negative,
             "prompts": parse_prompts,
+            "systems": self._systems,
+            "tokenizer": _function_or_name,
+            "why": _switch,
         }
 
     def parse(self, document: Mapping[str, Any]) -> dict[str, Any]:
@@ -152,6 +165,26 @@ class SettingsParser:
             ablations[name] = AblationSetting(options, self._placed(table.get("expect"), "expect"))
         return ablations
 
+    def _systems(self, value: object, key: str) -> dict[str, SystemSetting]:
+        return {name: self._system(each, name) for name, each in _mapping(value, key).items()}
+
+    def _system(self, value: object, name: str) -> SystemSetting:
+        if isinstance(value, str | os.PathLike):
+            return system_named(_path_text(value, name), self._path(value, f"the system {name}"))
+        if not isinstance(value, Mapping):
+            return SystemSetting(_retriever_or_name(value, name))
+        table = self._table(value, f"[systems.{name}]", ("retriever", "run", "corpus", "set", "expect"))
+        if "retriever" in table and "run" in table:
+            raise InputError(f"run and retriever both say what the system {name} is; keep one")
+        given: dict[str, Any] = {}
+        if "retriever" in table:
+            given["retriever"] = _retriever_or_name(table["retriever"], name)
+        for path_key in ("run", "corpus"):
+            if path_key in table:
+                given[path_key] = self._path(table[path_key], f"the {path_key} of {name}")
+        options = _mapping(table.get("set", {}), f"the set of {name}")
+        return SystemSetting(**given, options=options, expect=self._placed(table.get("expect"), "expect"))
+
     def _health(self, value: object, key: str) -> HealthSettings:
         table = self._table(value, "[health]", ("advisory", "off", "extra", "seed", "calls", "set"))
         under = self._under.health
@@ -205,6 +238,31 @@ def _positive(value: object, key: str) -> int:
 
 def _not_negative(value: object, key: str) -> int:
     return as_whole(value, key, 0)
+
+
+def _switch(value: object, key: str) -> bool:
+    if not isinstance(value, bool):
+        raise InputError(f"{key} must be true or false, with no quotes")
+    return value
+
+
+def _function_or_name(value: object, key: str) -> object:
+    if callable(value):
+        return value
+    return as_text(value, key)
+
+
+def _retriever_or_name(value: object, name: str) -> object:
+    if value is None or isinstance(value, int | float | list | Mapping):
+        raise InputError(f'the retriever of the system {name} must read module:name, such as "myapp.search:search"')
+    return value
+
+
+def system_named(text: str, path: Path) -> SystemSetting:
+    """The rival that is given as module:name, or as the file of a stored run. `path` is where that file would be."""
+    if ":" in text and not os.path.exists(path):
+        return SystemSetting(retriever=text)
+    return SystemSetting(run=path)
 
 
 def parse_passed(value: object, what: str) -> tuple[str, ...]:

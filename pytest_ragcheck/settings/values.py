@@ -31,6 +31,18 @@ class AblationSetting:
 
 
 @dataclass(frozen=True)
+class SystemSetting:
+    """A rival: what is tested, the passages that it searches, its options, and how it is expected to compare."""
+
+    # As module:name or, from evaluate(), the retriever itself.
+    retriever: Any = None
+    run: Path | None = None
+    corpus: Path | None = None
+    options: Options = field(default_factory=dict)
+    expect: tuple[Placed, ...] = ()
+
+
+@dataclass(frozen=True)
 class Waiver:
     """A term that may occur in queries, and why."""
 
@@ -75,6 +87,14 @@ class Tolerance:
         """Whether a limit on losses is set. Without one, any loss fails."""
         return self.lost is not None or self.drop is not None
 
+    def allows(self, lost: int, drop: float) -> bool:
+        """Whether so many lost cases, and this fall in a mean, are within every limit that is set."""
+        if not self.allows_losses:
+            return lost == 0
+        if self.lost is not None and lost > self.lost:
+            return False
+        return self.drop is None or drop <= self.drop
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -109,6 +129,10 @@ class Settings:
     retries: int = 0
     # What the reference retriever's embedder puts before a "query" and a "document".
     prompts: Mapping[str, str] = field(default_factory=dict)
+    systems: Mapping[str, SystemSetting] = field(default_factory=dict)
+    # As module:name, or the function itself.
+    tokenizer: Any = None
+    why: bool = False
 
     @property
     def import_folders(self) -> list[Path]:
@@ -131,6 +155,7 @@ class Settings:
         given["sweeps"] = self._sweeps_with(given.get("sweeps", {}))
         given["ablations"] = self._ablations_with(given.get("ablations", {}))
         given["branches"] = self._branches_with(given.get("branches", {}))
+        given["systems"] = self._systems_with(given.get("systems", {}))
         return replace(self, **given)
 
     def _sweeps_with(self, given: Mapping[str, tuple[Any, ...]]) -> dict[str, tuple[Any, ...]]:
@@ -145,6 +170,22 @@ class Settings:
             declared = ablations.get(name, AblationSetting())
             ablations[name] = AblationSetting(ablation.options or declared.options, declared.expect + ablation.expect)
         return ablations
+
+    def _systems_with(self, given: Mapping[str, SystemSetting]) -> dict[str, SystemSetting]:
+        systems = dict(self.systems)
+        for name, system in given.items():
+            declared = systems.get(name, SystemSetting())
+            tested = declared
+            if system.retriever is not None or system.run:
+                tested = system
+            systems[name] = SystemSetting(
+                retriever=tested.retriever,
+                run=tested.run,
+                corpus=system.corpus or declared.corpus,
+                options={**declared.options, **system.options},
+                expect=declared.expect + system.expect,
+            )
+        return systems
 
     def _branches_with(self, given: Mapping[str, Branch]) -> dict[str, Branch]:
         branches = dict(self.branches)

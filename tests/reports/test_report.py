@@ -166,7 +166,7 @@ def test_a_damaged_report_is_refused_with_the_place(saved, change, message):
 
 def test_fields_of_a_later_release_are_ignored(report, saved):
     data = json.loads(saved.read_text()) | {"mutants": []}
-    data["cases"][0]["why"] = {"cause": "cut"}
+    data["cases"][0]["later"] = {"cause": "cut"}
     saved.write_text(json.dumps(data))
     assert Report.read(saved) == report
 

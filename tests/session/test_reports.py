@@ -103,6 +103,6 @@ def test_two_reports_are_compared(project, capsys):
     capsys.readouterr()
     assert rag_cases(["compare", "a.json", "b.json"]) == 0
     printed = capsys.readouterr().out
-    for part in ("lost e0: R@10 1.00 -> 0.00", "gained e2", "only in a.json, and not compared: m", "too small"):
+    for part in ("lost e0: R@10 1.00 -> 0.00", "won e2", "only in a.json, and not compared: m", "too small"):
         assert part in printed
     assert rag_cases(["compare", "a.json", "cases.jsonl"]) == 4

@@ -35,7 +35,7 @@ def examine(suite, make=None, seeds=(0,), **settings):
     verdicts = {}
     for seed in seeds:
         plan = make_plan(replace(settings, health=HealthSettings(seed=seed)), dataset)
-        evaluation = Evaluation(plan, system)
+        evaluation = Evaluation(plan, system, {})
         for check in plan.checks:
             if check.kind == "health" and check.name not in failed(verdicts):
                 verdict = evaluation.verdict(check)

@@ -30,6 +30,7 @@ from .probes import (
     CheckBroke,
     ProbeKind,
     ProbeLog,
+    deep_k_for,
     probe_error,
 )
 from .reach import fields_by_passage, passages_among, seen_passages
@@ -64,7 +65,7 @@ class Inspection:
         self.branches = branches
         self.seed = settings.health.seed
         self.k = run.k
-        self.deep_k = max(100, 2 * self.k)
+        self.deep_k = deep_k_for(self.k)
         # That of the current check.
         self.log = ProbeLog()
 

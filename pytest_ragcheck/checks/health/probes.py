@@ -81,3 +81,8 @@ def probe_error(
         remedy,
     ]
     return "\n".join(lines)
+
+
+def deep_k_for(k: int) -> int:
+    """How many hits a deeper request asks for."""
+    return max(100, 2 * k)

@@ -1,0 +1,68 @@
+"""The causes of a run's misses."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ...model.branches import Branch
+from ...model.gold import Gold
+from ...model.hits import Hit
+from ...model.misses import Why
+from ...model.requests import Request
+from ...running.results import Result
+from ...running.runs import Run
+from ...scoring.locating import Locator
+from ...settings.values import Settings
+from ..health.probes import deep_k_for
+from .asking import Asker
+from .inquiry import Inquiry
+
+
+class Explainer:
+    """Explains the misses of the full system. What it learnt in any process is in the run's store."""
+
+    def __init__(self, run: Run, locator: Locator | None, branches: Mapping[str, Branch], settings: Settings) -> None:
+        self._run = run
+        self._locator = locator
+        self._branches = branches
+        self._spends_calls = settings.why
+        self._off = {name.text for name in settings.health.off}
+        self.deep_k = deep_k_for(run.k)
+        # The further searches that --rag-why has drawn on.
+        self.searches: set[tuple[Request, str]] = set()
+
+    def explain(self, result: Result, wanted: Sequence[Gold], may_search: bool) -> Why:
+        """Why the hits lack these entries. The retriever is called only if it `may_search`, and under --rag-why."""
+        asker = Asker(self._run, may_search and self._spends_calls, self._off)
+        inquiry = Inquiry(result, wanted, self._locator, asker, self._branches, self.deep_k)
+        why = inquiry.cause() or inquiry.unknown(self._what_would_tell(inquiry, asker))
+        if not self._spends_calls:
+            return why
+        self.searches |= asker.used
+        return replace(why, error=asker.error)
+
+    def candidates(self, result: Result) -> Sequence[Hit] | None:
+        """The most hits that are known to have been in the running; None if none beyond the top k are."""
+        longest = max(result.response.stages.values(), key=len, default=())
+        if len(longest) > result.k:
+            return longest[: self.deep_k]
+        response = Asker(self._run, may_search=False, off=()).try_asking(result.case.request, {"k": self.deep_k})
+        if response is None:
+            return None
+        return response.hits
+
+    def _what_would_tell(self, inquiry: Inquiry, asker: Asker) -> str:
+        if not self._run.variant.system.can_search:
+            return "a stored run cannot be asked for more; give a retriever, and --rag-why"
+        if not self._spends_calls:
+            if self._locator is None and not inquiry.has_text:
+                return "--rag-why and --rag-corpus would tell"
+            return "--rag-why would tell"
+        if asker.error:
+            return "a further call met an error"
+        if not asker.used:
+            return "no selected test asked for this case; select it"
+        if not inquiry.has_text and self._locator is None:
+            return "whether the gold is indexed is told by its words; give --rag-corpus"
+        if not inquiry.has_text:
+            return "the gold's passage has no words to search for; look at the corpus"
+        return "the retriever refuses deeper requests or a passage's words; return its stages with the hits"

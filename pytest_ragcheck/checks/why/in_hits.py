@@ -1,0 +1,81 @@
+"""What a miss's own hits show: a copy of its gold, or a part of its quote."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...model.corpus import Corpus, Passage
+from ...model.gold import Gold
+from ...model.hits import Hit
+from ...scoring.chunks import Chunk, from_different_documents
+from ...scoring.documents import is_from_document
+from ...scoring.folded import Folded, fold
+from ...scoring.matching import meets
+from ...scoring.near_misses import holds_a_part
+from ...scoring.overlap import shared_words
+from ...scoring.quotes import is_long
+
+# A shorter text, such as "See also", stands in many passages.
+_FEWEST_WORDS_IN_A_COPY = 8
+# Fewer words of a long quote are a common phrase.
+_FEWEST_WORDS_OF_LONG_QUOTE = 10
+# With no corpus to tell where a quote stands, a part of fewer words may be chance.
+_FEWEST_WORDS_OF_UNPLACED_PART = 3
+
+
+def copy_among(hits: Sequence[Hit], leaf: Gold, passages: Sequence[Passage], corpus: Corpus | None) -> Hit | None:
+    """The first hit that has the entry's text, and does not meet it. `passages` are those that do."""
+    if leaf.quote is not None:
+        return _quote_elsewhere(hits, leaf, corpus)
+    originals = [fold(passage.text)[-1] for passage in passages]
+    for hit in hits:
+        if hit.text and any(_is_copy(fold(hit.text)[-1], original, leaf) for original in originals):
+            return hit
+    return None
+
+
+def _quote_elsewhere(hits: Sequence[Hit], leaf: Gold, corpus: Corpus | None) -> Hit | None:
+    if leaf.doc is None:
+        return None
+    anywhere = replace(leaf, doc=None, page=None)
+    for hit in hits:
+        if meets(hit, anywhere, corpus):
+            return hit
+    return None
+
+
+def _is_copy(text: Folded, original: Folded, leaf: Gold) -> bool:
+    if not original.letters or original.letters not in text.letters:
+        return False
+    if leaf.id is not None and original.letters == text.letters:
+        return True
+    return original.words() >= _FEWEST_WORDS_IN_A_COPY
+
+
+def part_among(hits: Sequence[Hit], leaf: Gold, passages: Sequence[Passage], corpus: Corpus | None) -> Hit | None:
+    """The first hit that holds a part of the entry's quote. `passages` are those that hold it, alone or together."""
+    if leaf.quote is None:
+        return None
+    quote = fold(leaf.quote)[-1]
+    homes = [Chunk(passage, corpus) for passage in passages]
+    for hit in hits:
+        if leaf.doc is not None and not is_from_document(hit, leaf.doc, corpus):
+            continue
+        if any(hit.id == passage.id and hit.text == passage.text for passage in passages):
+            # It is one of the pieces, unless it missed for its page.
+            if not meets(hit, Gold(quote=leaf.quote), corpus):
+                return hit
+            continue
+        chunk = Chunk(hit, corpus)
+        if homes and all(from_different_documents(chunk, home) for home in homes):
+            continue
+        if _holds_enough(chunk, quote, is_placed=leaf.doc is not None or bool(homes and hit.doc)):
+            return hit
+    return None
+
+
+def _holds_enough(chunk: Chunk, quote: Folded, is_placed: bool) -> bool:
+    if is_long(quote):
+        return shared_words(chunk.readings[-1], quote) >= _FEWEST_WORDS_OF_LONG_QUOTE
+    if is_placed:
+        return holds_a_part(chunk, quote)
+    return holds_a_part(chunk, quote, _FEWEST_WORDS_OF_UNPLACED_PART)

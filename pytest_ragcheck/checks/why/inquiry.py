@@ -1,0 +1,268 @@
+"""One miss, tried against each cause in turn."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from ...model.branches import Branch
+from ...model.corpus import Passage
+from ...model.gold import Gold
+from ...model.hits import Hit
+from ...model.misses import DEEPER, LAST_STEP, MissCause, Why
+from ...model.requests import Request, Response
+from ...running.results import Result
+from ...scoring.locating import Locator
+from ...text.wording import clip, count, first_few
+from ..health.probes import DEEP
+from .asking import Asker
+from .in_hits import copy_among, part_among
+from .own_words import own_queries, returns_it
+from .steps import Trail, rank_in, trail_of
+
+# The most gold entries of one case that are looked for by their own words.
+_MOST_LOOKED_FOR = 2
+
+
+class Inquiry:
+    """Finds the first cause that is shown for some gold that a case's hits lack."""
+
+    def __init__(
+        self,
+        result: Result,
+        wanted: Sequence[Gold],
+        locator: Locator | None,
+        asker: Asker,
+        named_branches: Mapping[str, Branch],
+        deep_k: int,
+    ) -> None:
+        self._result = result
+        self._request = result.case.request
+        self._k = result.k
+        self._wanted = wanted
+        self._locator = locator
+        self._asker = asker
+        self._named_branches = named_branches
+        self._deep_k = deep_k
+        self._entries = [entry for entry in wanted if locator is None or locator(entry)]
+
+    def cause(self) -> Why | None:
+        """The first cause that is shown; None if none is."""
+        if not self._entries:
+            message = "the corpus does not hold this gold; put it back, or correct the label"
+            return Why(MissCause.STALE, None, {}, str(self._wanted[0]), message)
+        for find in (self._duplicate, self._cut, self._dropped, self._filtered, self._ranked_low, self._unreached):
+            why = find()
+            if why is not None:
+                return why
+        return None
+
+    def unknown(self, message: str) -> Why:
+        """What is known of a miss whose cause is not."""
+        return self._why(MissCause.UNKNOWN, self._entries[0], message)
+
+    @property
+    def has_text(self) -> bool:
+        """Whether the words of some of the gold are known, and are enough to search for."""
+        return any(own_queries(entry, self._passages(entry)) for entry in self._entries)
+
+    def _duplicate(self) -> Why | None:
+        for entry in self._entries:
+            for leaf in entry.leaves():
+                hit = copy_among(self._result.hits, leaf, self._passages(leaf), self._result.corpus)
+                if hit is not None:
+                    remedy = 'if it answers too, write the gold as {"any": [...]} or as a quote; or remove the copy'
+                    return self._why(MissCause.DUPLICATE, entry, f"{self._name(hit)} has the gold's text; {remedy}")
+        return None
+
+    def _cut(self) -> Why | None:
+        for entry in self._entries:
+            for leaf in entry.leaves():
+                hit = part_among(self._result.hits, leaf, self._passages(leaf), self._result.corpus)
+                if hit is not None:
+                    remedy = "let chunks overlap, return their neighbours, or quote no more than the answer"
+                    return self._why(MissCause.CUT, entry, f"{self._name(hit)} holds a part of the quote; {remedy}")
+        return None
+
+    def _dropped(self) -> Why | None:
+        dropped = {}
+        for entry, trail in self._trails.items():
+            stage = trail.dropped_at(self._k)
+            if stage is not None:
+                dropped[entry] = stage
+        if not dropped:
+            return None
+        # Of several entries, the one that came furthest.
+        entry = max(dropped, key=lambda entry: self._position_of(dropped[entry]))
+        stage = dropped[entry]
+        message = f"it was in the top {self._k}, and {stage} took it out"
+        if stage == LAST_STEP:
+            message = f"it was in the top {self._k} of the last stage, and something after that took it out"
+        return Why(MissCause.DROPPED, stage, self._trails[entry].ranks, str(entry), message)
+
+    def _position_of(self, stage: str) -> int:
+        stages = list(self._result.response.stages)
+        if stage in stages:
+            return stages.index(stage)
+        return len(stages)
+
+    def _filtered(self) -> Why | None:
+        for request, response in self._unfiltered({}):
+            found = self._best_in(response.hits)
+            if found is not None:
+                return self._found_without(request, *found)
+        scope = self._request.scope
+        if scope is None or self._locator is None:
+            return None
+        for entry in self._entries:
+            homes = {passage.collection for passage in self._passages(entry)}
+            if None not in homes and homes.isdisjoint(scope):
+                message = f"the gold is in {first_few(sorted(map(str, homes)))}, outside the case's scope; correct one"
+                return self._why(MissCause.FILTERED, entry, message)
+        return None
+
+    def _ranked_low(self) -> Why | None:
+        candidates = {entry: trail.best for entry, trail in self._trails.items() if trail.best}
+        if candidates:
+            entry = min(candidates, key=candidates.__getitem__)
+            return self._why(MissCause.RANKED_LOW, entry, f"it is a candidate, and no step has it in the top {self._k}")
+        found = None
+        if self._result.response.surplus is not None:
+            found = self._best_in((*self._result.response.hits, self._result.response.surplus))
+        if found is None and self._deep is not None:
+            found = self._best_in(self._deep.hits)
+        if found is None:
+            return self._filtered_deeper_down()
+        entry, rank = found
+        message = f"it stands at rank {rank}; rerank more candidates, or raise k"
+        if rank <= self._k:
+            message = (
+                f"a request for {self._deep_k} has it at rank {rank}, so the top depends on k; fetch more, then cut"
+            )
+        return Why(MissCause.RANKED_LOW, None, {**self._trails[entry].ranks, DEEPER: rank}, str(entry), message)
+
+    def _filtered_deeper_down(self) -> Why | None:
+        if self._deep is None:
+            return None
+        for request, response in self._unfiltered({"k": self._deep_k}):
+            found = self._best_in(response.hits)
+            if found is not None:
+                return self._found_without(request, *found)
+        return None
+
+    def _unreached(self) -> Why | None:
+        """Whether the gold's own words find it, which tells `not_indexed` from `unmatched`."""
+        absent = []
+        with_words = [entry for entry in self._entries if own_queries(entry, self._passages(entry))]
+        for entry in with_words[:_MOST_LOOKED_FOR]:
+            is_indexed = self._is_found_by_own_words(entry, self._request)
+            if is_indexed is None:
+                return None
+            if is_indexed:
+                return self._unmatched(entry)
+            absent.append(entry)
+        if not absent:
+            return None
+        for request in self._wider_requests():
+            if self._is_found_by_own_words(absent[0], request):
+                message = (
+                    f"its own words find it only without {self._left_out_of(request)}; check the filter's metadata"
+                )
+                return self._why(MissCause.FILTERED, absent[0], message)
+        return self._why(MissCause.NOT_INDEXED, absent[0], "its own words do not find it; look at the ingest")
+
+    def _unmatched(self, entry: Gold) -> Why | None:
+        if self._deep is None:
+            return None
+        returned = len(self._deep.hits)
+        reach = f"it is not among this query's top {returned}"
+        if returned < self._deep_k:
+            reach = f"a request for {self._deep_k} got {count(returned, 'hit')}, and not this one"
+        remedy = "look at the query's wording, the model, or any threshold"
+        return self._why(MissCause.UNMATCHED, entry, f"its own words find it, but {reach}; {remedy}")
+
+    def _is_found_by_own_words(self, entry: Gold, request: Request) -> bool | None:
+        """None if that could not be told."""
+        passages = self._passages(entry)
+        options = {}
+        if self._deep is not None:
+            options = {"k": self._deep_k}
+        for query, kind in own_queries(entry, passages):
+            asked = request._replace(query=query)
+            if request == self._request:
+                response = self._asker.ask(asked, options, kind)
+            else:
+                response = self._asker.try_asking(asked, options)
+            if response is None:
+                return None
+            if returns_it(response.hits, entry, passages, self._result):
+                return True
+        return False
+
+    def _wider_requests(self) -> list[Request]:
+        """The case's request without its scope and fields and, since a retriever may need one of them, without each."""
+        request = self._request
+        wider = [Request(request.query)]
+        if request.scope and request.fields:
+            wider.append(request.unscoped())
+        for field in request.fields:
+            wider.append(request._replace(fields=tuple(each for each in request.fields if each != field)))
+        return [each for each in dict.fromkeys(wider) if each != request]
+
+    def _unfiltered(self, options: Mapping[str, int]) -> list[tuple[Request, Response]]:
+        """The answers to wider requests. Once the widest has hits, the others could show no more."""
+        answers = []
+        for request in self._wider_requests():
+            response = self._asker.try_asking(request, options)
+            if response is not None and response.hits:
+                answers.append((request, response))
+                if request == Request(request.query):
+                    break
+        return answers
+
+    def _found_without(self, request: Request, entry: Gold, rank: int) -> Why:
+        message = f"without {self._left_out_of(request)} it is at rank {rank}; check that, and the gold's metadata"
+        return self._why(MissCause.FILTERED, entry, message)
+
+    def _left_out_of(self, request: Request) -> str:
+        names = [field[0] for field in self._request.fields if field not in request.fields]
+        if self._request.scope and not request.scope:
+            names.insert(0, "scope")
+        return f"the case's {' and '.join(names)}"
+
+    def _best_in(self, hits: Sequence[Hit]) -> tuple[Gold, int] | None:
+        ranks = {}
+        for entry in self._entries:
+            rank = rank_in(hits, entry, self._result)
+            if rank is not None:
+                ranks[entry] = rank
+        return min(ranks.items(), key=lambda item: item[1], default=None)
+
+    @cached_property
+    def _deep(self) -> Response | None:
+        return self._asker.ask(self._request, {"k": self._deep_k}, DEEP)
+
+    @cached_property
+    def _trails(self) -> dict[Gold, Trail]:
+        branches = self._result.response.branches or self._branches_alone()
+        return {entry: trail_of(entry, self._result, branches) for entry in self._entries}
+
+    def _branches_alone(self) -> dict[str, Sequence[Hit]]:
+        """The hits of each branch that the settings name, as deep as they can be had."""
+        branches: dict[str, Sequence[Hit]] = {}
+        for name, branch in self._named_branches.items():
+            response = self._asker.try_asking(self._request, {**branch.options, "k": self._deep_k})
+            if response is None:
+                response = self._asker.ask(self._request, branch.options)
+            if response is not None:
+                branches[name] = response.hits
+        return branches
+
+    def _passages(self, entry: Gold) -> Sequence[Passage]:
+        if self._locator is None:
+            return ()
+        return self._locator(entry)
+
+    def _name(self, hit: Hit) -> str:
+        return f"{clip(hit.id, 200)}, at rank {self._result.hits.index(hit) + 1},"
+
+    def _why(self, cause: MissCause, entry: Gold, message: str) -> Why:
+        return Why(cause, None, self._trails[entry].ranks, str(entry), message)

@@ -1,0 +1,64 @@
+"""How many tokens of a prompt the hits take up."""
+
+from collections.abc import Callable, Iterable, Mapping, Sized
+from numbers import Integral
+from typing import Any
+
+from ..errors import InputError
+from ..extensions import guarded
+from ..model.hits import Hit
+from ..text.wording import clip
+
+CHARACTERS_PER_TOKEN = 4
+NEEDS_TEXT = "tokens are counted in the hits' text; return it, or give --rag-corpus"
+
+
+class Tokenizer:
+    """Counts tokens with a user's function or, without one, estimates them from the number of characters."""
+
+    def __init__(self, function: Callable[[str], Any] | None = None, name: str | None = None) -> None:
+        self.name = name
+        self._function = function
+        self._counts: dict[str, int] = {}
+
+    def counts(self, hits: Iterable[Hit]) -> tuple[int, ...] | None:
+        """The tokens of each hit; None if one of them has no text."""
+        counts = []
+        for hit in hits:
+            if hit.text is None:
+                return None
+            counts.append(self.count(hit.text))
+        return tuple(counts)
+
+    def count(self, text: str) -> int:
+        """The tokens of one text."""
+        function = self._function
+        if function is None:
+            return -(-len(text) // CHARACTERS_PER_TOKEN)
+        if text not in self._counts:
+            returned = guarded(f'the tokenizer {self.name} failed on "{clip(text, 40)}"', lambda: function(text))
+            self._counts[text] = self._count_in(returned)
+        return self._counts[text]
+
+    def _count_in(self, returned: Any) -> int:
+        # A Hugging Face tokenizer returns a mapping, whose length is the number of its keys.
+        if isinstance(returned, Mapping) and "input_ids" in returned:
+            returned = returned["input_ids"]
+        if isinstance(returned, Integral) and not isinstance(returned, bool) and int(returned) >= 0:
+            return int(returned)
+        if _is_one_series(returned):
+            return len(returned)
+        remedy = "it must take a text, and return a whole number or a flat list of tokens"
+        raise InputError(f"the tokenizer {self.name} returned {clip(repr(returned), 60)}; {remedy}")
+
+
+def _is_one_series(value: Any) -> bool:
+    """A batch of one text has the length 1, however many tokens it holds."""
+    if not isinstance(value, Sized) or isinstance(value, str | bytes | Mapping):
+        return False
+    if isinstance(value, list) and value and isinstance(value[0], list):
+        return False
+    return getattr(value, "ndim", 1) == 1
+
+
+ESTIMATE = Tokenizer()
