@@ -67,19 +67,25 @@ def _share_of_word(character: str) -> float:
 
 def opening(text: str, length: int) -> str:
     """About the first `length` words of a text, as they were written."""
-    seen = 0.0
-    for match in _WORD.finditer(text):
-        seen += word_count([match.group()])
-        if seen >= length:
-            return " ".join(text[: match.end()].split())
+    last = _nth_word(_WORD.finditer(text), length)
+    if last is not None:
+        text = text[: last.end()]
     return " ".join(text.split())
 
 
 def closing(text: str, length: int) -> str:
     """About the last `length` words of a text, as they were written."""
-    seen = 0.0
-    for match in reversed(list(_WORD.finditer(text))):
-        seen += word_count([match.group()])
-        if seen >= length:
-            return " ".join(text[match.start() :].split())
+    first = _nth_word(reversed(list(_WORD.finditer(text))), length)
+    if first is not None:
+        text = text[first.start() :]
     return " ".join(text.split())
+
+
+def _nth_word(matches: Iterable["regex.Match[str]"], number: int) -> "regex.Match[str] | None":
+    """The match with which so many words' worth is reached; None if there are fewer."""
+    seen = 0.0
+    for match in matches:
+        seen += word_count([match.group()])
+        if seen >= number:
+            return match
+    return None

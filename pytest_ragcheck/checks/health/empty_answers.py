@@ -20,7 +20,7 @@ from .losses import clear_loss
 from .own_words import ask_for, opening_query
 from .questions import Asked, case_questions, made_up_questions
 from .shares import is_clearly_over
-from .survey import NEAR_TOP, Trial, any_trials
+from .survey import Trial, any_trials
 
 # A query may share no word with its answer, or fall under a threshold that suits the model.
 _ORDINARY = 0.1
@@ -171,7 +171,7 @@ def _punctuation_matters(inspection: Inspection, asked: Sequence[Asked]) -> bool
 
 def _needs_every_word(inspection: Inspection, trials: Sequence[Trial]) -> bool:
     """Add the longest word of one passage to the opening of another."""
-    found = [trial.passage for trial in trials if trial.first_rank and trial.first_rank <= NEAR_TOP]
+    found = [trial.passage for trial in trials if trial.is_easily_found]
     queries = {}
     for passage, other in pairwise(found[: _TRIED + 1]):
         foreign = set(words(other.text)).difference(words(passage.content))

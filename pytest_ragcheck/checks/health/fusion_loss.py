@@ -1,6 +1,7 @@
 """A hybrid that is clearly worse than one of its branches alone, or than one of its own earlier stages."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from ...model.causes import Cause
 from ...model.verdicts import NotChecked, Verdict
@@ -14,6 +15,17 @@ from .losses import clear_loss, require_enough_of_sample
 from .probes import NEEDS_BRANCHES, CheckBroke
 from .survey import branch_targets
 from .targets import Target
+
+
+@dataclass(frozen=True)
+class _Wording:
+    """What to say of a branch or stage: its `label` in a pass, and the rest if it is better than the whole."""
+
+    label: str
+    part: str
+    whole: str
+    remedy: str
+    causes: Sequence[Cause]
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
@@ -50,26 +62,40 @@ def _compare_branch(inspection: Inspection, target: Target) -> Verdict:
         return fine(f"{target.name} took part in no answerable case")
     if not target.carried:
         require_enough_of_sample(inspection, hybrid)
-    loss = clear_loss(alone, hybrid, inspection.k)
-    if loss is None:
-        return fine(f"{target.name} alone {mean_of(headline(inspection.k), alone):.3f}")
-    return fault(
-        f"{target} alone has {loss.measure} {loss.better:.3f}, and the hybrid only {loss.worse:.3f} (n={len(hybrid)})",
-        loss.example,
-        "check that the other branch is alive, and that fusion puts both on one scale, higher being better",
+    wording = _Wording(
+        label=f"{target.name} alone",
+        part=f"{target} alone",
+        whole="the hybrid only",
+        remedy="check that the other branch is alive, and that fusion puts both on one scale, higher being better",
         causes=[Cause.FUSION],
     )
+    return _compare(alone, hybrid, inspection.k, wording)
 
 
 def _compare_stage(inspection: Inspection, name: str, sample: Sequence[Result]) -> Verdict:
     final = [result for result in sample if name in result.response.stages]
     earlier = [with_hits(result, result.response.stages[name]) for result in final]
-    loss = clear_loss(earlier, final, inspection.k)
-    if loss is None:
-        return fine(f"after {name} {mean_of(headline(inspection.k), earlier):.3f}")
-    return fault(
-        f"the stage {name} has {loss.measure} {loss.better:.3f}, and the final hits {loss.worse:.3f} (n={len(final)})",
-        loss.example,
-        f"what comes after {name} loses gold; if it is a reranker, check the sign of its scores and the text it gets",
+    wording = _Wording(
+        label=f"after {name}",
+        part=f"the stage {name}",
+        whole="the final hits",
+        remedy=(
+            f"what comes after {name} loses gold; "
+            "if it is a reranker, check the sign of its scores and the text it gets"
+        ),
         causes=[Cause.LOST_ORDER, Cause.REVERSED_ORDER],
+    )
+    return _compare(earlier, final, inspection.k, wording)
+
+
+def _compare(part: Sequence[Result], whole: Sequence[Result], k: int, wording: _Wording) -> Verdict:
+    """A fault if the whole retriever is clearly worse than this part of it, on the same cases."""
+    loss = clear_loss(part, whole, k)
+    if loss is None:
+        return fine(f"{wording.label} {mean_of(headline(k), part):.3f}")
+    return fault(
+        f"{wording.part} has {loss.measure} {loss.better:.3f}, and {wording.whole} {loss.worse:.3f} (n={len(whole)})",
+        loss.example,
+        wording.remedy,
+        causes=wording.causes,
     )

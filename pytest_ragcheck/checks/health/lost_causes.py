@@ -13,6 +13,7 @@ from .lost_parts import LostPart
 from .own_words import ask_for, opening_query
 from .probes import DEEP
 from .recognizing import rank_of
+from .recurring import times_returned
 from .survey import Trial
 from .targets import Target
 
@@ -58,9 +59,9 @@ def explain_losses(inspection: Inspection, target: Target, trials: Sequence[Tria
         return shifted
     if part.is_everything:
         return _explain_total_loss(inspection, target, answered)
-    if _tie_with_their_document(inspection, lost):
-        remedy = "the passages of one document tie, so only their title or another shared field is searched"
-        return Explanation([Cause.PARTIAL_TEXT], remedy)
+    tied = _tied_with_their_document(inspection, lost)
+    if tied is not None:
+        return tied
     outranked = [trial for trial in trials if trial.rank and trial.rank > 1]
     if len(outranked) >= max(_SEVERAL, len(lost) / 2) and not part.where:
         return explain_outranked(inspection, trials, outranked)
@@ -81,9 +82,9 @@ def explain_outranked(inspection: Inspection, trials: Sequence[Trial], outranked
     if sum(trial.rank == len(trial.hits) for trial in outranked) >= _MOST * len(trials):
         remedy = "the best hit comes last: the hits are sorted the wrong way, or arranged for a long prompt"
         return Explanation([Cause.REVERSED_ORDER, Cause.LOST_ORDER], remedy)
-    if _tie_with_their_document(inspection, outranked):
-        remedy = "the passages of one document tie, so only their title or another shared field is searched"
-        return Explanation([Cause.PARTIAL_TEXT], remedy)
+    tied = _tied_with_their_document(inspection, outranked)
+    if tied is not None:
+        return tied
     by_score = sum(_is_sorted_by_score(trial) for trial in outranked) >= _MOST * len(outranked)
     are_most = len(outranked) > sum(trial.rank is not None for trial in trials) / 2
     if not by_score and are_most:
@@ -150,8 +151,8 @@ def _likeness(inspection: Inspection, trials: Sequence[Trial]) -> tuple[float, f
 
 def _recur(trials: Sequence[Trial]) -> bool:
     """Whether one passage is among the hits of most."""
-    times = Counter(id for trial in trials for id in {hit.id for hit in trial.hits})
-    if len(trials) < _SEVERAL or len(times) < 1:
+    times = times_returned([hit.id for hit in trial.hits] for trial in trials)
+    if len(trials) < _SEVERAL or not times:
         return False
     return max(times.values()) >= len(trials) / 2
 
@@ -190,14 +191,17 @@ def _common_offset(trials: Sequence[Trial], corpus: Corpus) -> int | None:
     return commonest
 
 
-def _tie_with_their_document(inspection: Inspection, trials: Sequence[Trial]) -> bool:
+def _tied_with_their_document(inspection: Inspection, trials: Sequence[Trial]) -> Explanation | None:
     by_id = inspection.passages.by_id
     tied = 0
     for trial in trials:
         scores = [hit.score for hit in trial.hits if hit.id in by_id and by_id[hit.id].unit == trial.passage.unit]
         if len(scores) > 1 and len(set(scores)) == 1 and scores[0] is not None:
             tied += 1
-    return tied >= max(_SEVERAL, len(trials) / 2)
+    if tied < max(_SEVERAL, len(trials) / 2):
+        return None
+    remedy = "the passages of one document tie, so only their title or another shared field is searched"
+    return Explanation([Cause.PARTIAL_TEXT], remedy)
 
 
 def _is_sorted_by_score(trial: Trial) -> bool:

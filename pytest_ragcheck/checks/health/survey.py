@@ -53,6 +53,11 @@ class Trial:
     rank: int | None
 
     @property
+    def is_easily_found(self) -> bool:
+        """Whether its first words put the passage near the top."""
+        return self.first_rank is not None and self.first_rank <= NEAR_TOP
+
+    @property
     def opening_score(self) -> float | None:
         """What the passage scored against its first words."""
         if self.first_rank is None:
@@ -83,10 +88,7 @@ def any_trials(inspection: Inspection, target: Target = WHOLE) -> list[Trial]:
 def easily_found(inspection: Inspection) -> list[Trial]:
     """The trials of the passages that their first words put near the top. They are known to be indexed."""
     trials = survey(inspection)
-    found = []
-    for trial in trials:
-        if trial.first_rank and trial.first_rank <= NEAR_TOP:
-            found.append(trial)
+    found = [trial for trial in trials if trial.is_easily_found]
     if len(found) < max(2, len(trials) / 4):
         raise NotChecked("needs passages that their first words find; see self_retrieval")
     return found
