@@ -18,6 +18,7 @@ from .survey import Trial
 from .targets import Target
 
 _SEVERAL = 3
+_FEWEST_OF_MAJORITY = 5
 _MOST = 0.75
 _ALL_BUT_CHANCE = 0.9
 _ASKED_DEEPER = 3
@@ -135,6 +136,8 @@ def _explain_total_loss(inspection: Inspection, target: Target, answered: Sequen
 
 def _likeness(inspection: Inspection, trials: Sequence[Trial]) -> tuple[float, float] | None:
     """What plain BM25 gives the first and the second half of the hits, as a multiple of the average passage's score."""
+    if inspection.dataset.corpus is None:
+        return None
     positions = inspection.passages.positions
     early = []
     late = []
@@ -144,7 +147,7 @@ def _likeness(inspection: Inspection, trials: Sequence[Trial]) -> tuple[float, f
         half = len(of_hits) // 2
         early += of_hits[:half]
         late += of_hits[half:]
-    if not early or inspection.dataset.corpus is None:
+    if not early:
         return None
     return fmean(early), fmean(late)
 
@@ -180,15 +183,19 @@ def _common_offset(trials: Sequence[Trial], corpus: Corpus) -> int | None:
     offsets: Counter[int] = Counter()
     for trial in trials:
         hits = trial.second_hits or trial.hits
-        if hits and hits[0].id in corpus.positions:
-            offsets[corpus.positions[hits[0].id] - corpus.positions[trial.passage.id]] += 1
+        if not hits or hits[0].id not in corpus.positions:
+            continue
+        offset = corpus.positions[hits[0].id] - corpus.positions[trial.passage.id]
+        offsets[offset] += 1
     if not offsets:
         return None
     commonest, times = offsets.most_common(1)[0]
-    # The nearest to a missing passage is often its neighbour, but on either side.
-    if times < max(_SEVERAL + 2, _MOST * len(trials)) and times < max(_SEVERAL, len(trials)):
-        return None
-    return commonest
+    if times >= _SEVERAL and times == len(trials):
+        return commonest
+    # The nearest to a missing passage is often its neighbour, but on either side. So a mere majority must be larger.
+    if times >= _FEWEST_OF_MAJORITY and times >= _MOST * len(trials):
+        return commonest
+    return None
 
 
 def _tied_with_their_document(inspection: Inspection, trials: Sequence[Trial]) -> Explanation | None:

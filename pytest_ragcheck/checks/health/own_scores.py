@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...model.causes import Cause
 from ...model.corpus import Passage
+from ...model.hits import Hit
 from ...model.verdicts import Verdict
 from .budget import BRANCH_OWN_SCORES, OWN_SCORES
 from .findings import advice, fault
@@ -61,23 +62,44 @@ def _own_scores(inspection: Inspection, target: Target) -> list[OwnScore]:
     if inspection.dataset.corpus is None or chunks_its_own_way(inspection):
         return []
     trials = survey(inspection, target)
-    scored = [trial for trial in trials if trial.opening_score is not None]
-    if not _may_be_cosines([trial.opening_score or 0 for trial in scored]):
+    opening_scores = [trial.opening_score for trial in trials if trial.opening_score is not None]
+    if not _may_be_cosines(opening_scores):
         return []
-    each = min(_PASSAGES, max(inspection.log.room // 2, min(inspection.log.room, _PASSAGES // 2)))
-    at_random = trials[:each]
-    suspects = [trial for trial in trials[each:] if trial.rank]
-    suspects.sort(key=lambda trial: trial.opening_score or 0)
-    chosen = {trial.passage: trial for trial in [*at_random, *suspects[:each]]}
+    number = _number_at_random(inspection.log.room)
+    at_random = trials[:number]
+    suspects = _lowest_scoring(trials[number:], number)
+    chosen = {trial.passage: trial for trial in [*at_random, *suspects]}
+
     scores = []
     for passage, hits in ask_whole_text(inspection, list(chosen), target).items():
-        for hit in hits:
-            if hit.id == passage.id and hit.score is not None:
-                scores.append(OwnScore(chosen[passage], _as_cosine(hit.score), chosen[passage] not in at_random))
-                break
+        score = _score_of(passage, hits)
+        if score is not None:
+            trial = chosen[passage]
+            scores.append(OwnScore(trial, _as_cosine(score), suspect=trial not in at_random))
     if any(own.score > _HIGHEST_COSINE for own in scores):
         return []
     return scores
+
+
+def _number_at_random(room: int) -> int:
+    """Half of the room is left for the suspects, unless too few passages would then be taken at random."""
+    if room >= _PASSAGES:
+        return min(room // 2, _PASSAGES)
+    return min(room, _PASSAGES // 2)
+
+
+def _lowest_scoring(trials: Sequence[Trial], number: int) -> list[Trial]:
+    """Of the passages that were found, those that scored lowest against their first words."""
+    found = [trial for trial in trials if trial.rank]
+    found.sort(key=lambda trial: trial.opening_score or 0)
+    return found[:number]
+
+
+def _score_of(passage: Passage, hits: Sequence[Hit]) -> float | None:
+    for hit in hits:
+        if hit.id == passage.id and hit.score is not None:
+            return hit.score
+    return None
 
 
 def _as_cosine(score: float) -> float:
@@ -111,31 +133,50 @@ def other_model(inspection: Inspection, target: Target) -> Verdict | None:
     at_random = [own.score for own in scores if not own.suspect]
     if len(at_random) < _SEVERAL:
         return None
-    typical = median(at_random)
-    lowest = min(scores, key=lambda own: own.score)
-    example = f"e.g. {lowest.trial.passage.id} has a cosine of about {lowest.score:.2f}"
+    finding = _some_score_low(target, scores)
+    if finding is None:
+        finding = _most_score_low(target, scores, median(at_random))
+    if finding is None or is_vector:
+        return finding
+    # A search by words may have scores that only look like cosines.
+    if goes_by_words(any_word_trials(inspection), inspection):
+        return None
+    return finding
+
+
+def _some_score_low(target: Target, scores: Sequence[OwnScore]) -> Verdict | None:
+    """A fault if several passages score 1, and several like them far less."""
     exact = [own for own in scores if own.score >= _EXACT]
     # A title that was not embedded, or a text longer than the probe, is reason enough for a lower score.
     shapes = {_shape(own.trial.passage) for own in exact}
-    low = [own for own in scores if own.score < _FAR_FROM_EXACT and _shape(own.trial.passage) in shapes]
-    if len(exact) >= _SEVERAL and len(low) >= _SEVERAL:
-        lines = [
-            f"{target} scores some passages 1 against their own whole text, and {len(low)} of {len(scores)} far less",
-            example,
-            "a part of the index was embedded by another model, or from another text; embed all of it again",
-        ]
-        causes = [Cause.OTHER_MODEL, Cause.STALE_TEXT]
-    elif typical < _WRONG or (is_vector and typical < _DOUBTFUL):
-        lines = [
-            f"{target} scores a passage about {typical:.2f} against its own whole text (one model gives about 1)",
-            example,
-            "if these are cosines, queries and passages have different models, or the vectors are quantized too far",
-        ]
-        causes = [Cause.OTHER_MODEL, Cause.APPROXIMATE_INDEX]
-        if typical >= _WRONG:
-            return advice(*lines)
-    else:
+    low = []
+    for own in scores:
+        if own.score < _FAR_FROM_EXACT and _shape(own.trial.passage) in shapes:
+            low.append(own)
+    if len(exact) < _SEVERAL or len(low) < _SEVERAL:
         return None
-    if not is_vector and goes_by_words(any_word_trials(inspection), inspection):
-        return None
-    return fault(*lines, causes=causes)
+    return fault(
+        f"{target} scores some passages 1 against their own whole text, and {len(low)} of {len(scores)} far less",
+        _example(scores),
+        "a part of the index was embedded by another model, or from another text; embed all of it again",
+        causes=[Cause.OTHER_MODEL, Cause.STALE_TEXT],
+    )
+
+
+def _most_score_low(target: Target, scores: Sequence[OwnScore], typical: float) -> Verdict | None:
+    """A fault if the typical score is far under 1. In a vector branch, a smaller gap gets advice."""
+    lines = [
+        f"{target} scores a passage about {typical:.2f} against its own whole text (one model gives about 1)",
+        _example(scores),
+        "if these are cosines, queries and passages have different models, or the vectors are quantized too far",
+    ]
+    if typical < _WRONG:
+        return fault(*lines, causes=[Cause.OTHER_MODEL, Cause.APPROXIMATE_INDEX])
+    if typical < _DOUBTFUL and target.branch.is_vector(target.name):
+        return advice(*lines)
+    return None
+
+
+def _example(scores: Sequence[OwnScore]) -> str:
+    lowest = min(scores, key=lambda own: own.score)
+    return f"e.g. {lowest.trial.passage.id} has a cosine of about {lowest.score:.2f}"
