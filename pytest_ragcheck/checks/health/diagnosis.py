@@ -68,9 +68,13 @@ _EFFECTS: Mapping[str, set[str]] = {
 
 def with_acceptance(message: str, causes: Sequence[str], names: Iterable[str]) -> str:
     """A failure's message, ending in the line that makes these checks advisory, unless nobody would mean the fault."""
+    return message + _acceptance(causes, names)
+
+
+def _acceptance(causes: Sequence[str], names: Iterable[str]) -> str:
     if not causes or causes[0] in _NEVER_MEANT:
-        return message
-    return f"{message}\n{_ACCEPTANCE}{json.dumps(list(dict.fromkeys(names)), ensure_ascii=False)}"
+        return ""
+    return f"\n{_ACCEPTANCE}{json.dumps(list(dict.fromkeys(names)), ensure_ascii=False)}"
 
 
 def linked(verdicts: Mapping[str, Verdict], advisory: Sequence[str]) -> dict[str, Verdict]:
@@ -97,16 +101,15 @@ def linked(verdicts: Mapping[str, Verdict], advisory: Sequence[str]) -> dict[str
             data = dict(verdict.data)
             if name != lead:
                 data["effect_of"] = lead
-            if _can_be_accepted(verdict):
-                message = message.rpartition("\n")[0]
+            causes = data.get("causes", ())
+            # This is what check_health added, unless an error left nothing to accept.
+            own_line = _acceptance(causes, [*advisory, name])
+            if message.endswith(own_line):
+                message = message.removesuffix(own_line)
                 if name == lead:
-                    message = with_acceptance(message, data["causes"], [*advisory, lead, *names])
+                    message = with_acceptance(message, causes, [*advisory, lead, *names])
             changed[name] = Verdict(verdict.status, message, data, probes=verdict.probes)
     return changed
-
-
-def _can_be_accepted(verdict: Verdict) -> bool:
-    return verdict.message.rpartition("\n")[2].startswith(_ACCEPTANCE)
 
 
 def _explains(lead: Verdict, name: str, verdict: Verdict) -> bool:
