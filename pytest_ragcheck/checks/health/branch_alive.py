@@ -10,6 +10,7 @@ from ...running.results import Result, answerable, errors_in
 from ...settings.options import format_options
 from ...text.wording import clip, first_few, one_line
 from .branch_runs import BranchRun, branch_run
+from .branch_targets import branch_targets, survey_of
 from .control_runs import control_results, far_under
 from .findings import advice, fault, fine
 from .fused_scores import silent_branch
@@ -17,7 +18,7 @@ from .inspection import Inspection
 from .losses import clear_loss, require_enough_of_sample
 from .probes import NEEDS_BRANCHES, TOO_FEW_CALLS
 from .recurring import recurring_passages
-from .survey import Trial, any_trials, branch_targets
+from .survey import Trial, any_trials
 from .targets import WHOLE, Target
 
 _FEWEST_QUERIES = 5
@@ -71,7 +72,10 @@ def _check_branches(inspection: Inspection, targets: Sequence[Target]) -> Iterat
 def _trials_of(inspection: Inspection, target: Target) -> list[Trial]:
     if inspection.dataset.corpus is None:
         return []
-    return any_trials(inspection, target)
+    try:
+        return survey_of(inspection, target)
+    except NotChecked:
+        return []
 
 
 def _dead(inspection: Inspection, target: Target, results: Sequence[Result], trials: Sequence[Trial]) -> Verdict | None:

@@ -8,12 +8,12 @@ from ...model.verdicts import NotChecked, Verdict
 from ...running.results import Result, answerable, errors_in, mean_of
 from ...scoring.measures import headline
 from .branch_runs import branch_run, by_merit, with_hits
+from .branch_targets import branch_targets
 from .findings import fault, fine
 from .fused_scores import drowned_branch
 from .inspection import Inspection
 from .losses import clear_loss, require_enough_of_sample
 from .probes import NEEDS_BRANCHES, CheckBroke
-from .survey import branch_targets
 from .targets import Target
 
 

@@ -8,12 +8,13 @@ from ...model.causes import Cause
 from ...model.corpus import Passage
 from ...model.hits import Hit
 from ...model.verdicts import Verdict
+from .branch_targets import survey_of
 from .budget import BRANCH_OWN_SCORES, OWN_SCORES
 from .findings import advice, fault
 from .inspection import Inspection
 from .own_words import ask_whole_text, whole_query
 from .single_words import any_word_trials, goes_by_words
-from .survey import Trial, chunks_its_own_way, survey
+from .survey import Trial, chunks_its_own_way
 from .targets import WHOLE, Target
 
 _PASSAGES = 8
@@ -61,7 +62,7 @@ def _own_scores(inspection: Inspection, target: Target) -> list[OwnScore]:
     # A hit's text, or a passage of another chunking, is not what was embedded.
     if inspection.dataset.corpus is None or chunks_its_own_way(inspection):
         return []
-    trials = survey(inspection, target)
+    trials = survey_of(inspection, target)
     opening_scores = [trial.opening_score for trial in trials if trial.opening_score is not None]
     if not _may_be_cosines(opening_scores):
         return []

@@ -6,6 +6,7 @@ from ...model.causes import Cause
 from ...model.hits import Hit
 from ...model.verdicts import NotChecked, Status, Verdict
 from ...text.wording import clip, first_few
+from .branch_targets import branch_targets, survey_of
 from .findings import advice, fault, fine
 from .inspection import Inspection
 from .lost_causes import explain_losses, explain_outranked
@@ -16,7 +17,8 @@ from .probes import DEEP, NEEDS_ANSWERS, WHOLE_TEXT
 from .recognizing import OPENING_WORDS, rank_of
 from .shares import is_clearly_over
 from .single_words import any_word_trials, goes_by_words
-from .survey import NEAR_TOP, Trial, branch_targets, chunks_its_own_way, smallest_loss, survey
+from .smallest_loss import smallest_loss
+from .survey import NEAR_TOP, Trial, chunks_its_own_way, survey
 from .targets import WHOLE, Target
 
 # Fewer passages than this make no pattern.
@@ -40,7 +42,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         targets = branch_targets(inspection)
     for target in (*targets, WHOLE):
         try:
-            trials = survey(inspection, target)
+            trials = survey_of(inspection, target)
         except NotChecked as reason:
             inspection.log.missing.append(f"{target}, which {reason}")
             continue

@@ -1,23 +1,20 @@
 """A sample of passages, each asked for by its own words. Most checks start from it."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from ...model.corpus import Corpus, Passage
 from ...model.hits import Hit
 from ...model.verdicts import NotChecked
-from ...text.wording import clip, count
+from ...text.wording import clip
 from .addressing import addressing_of, reachable_passages
-from .budget import BRANCH_SURVEYS, CARRIED_SURVEYS, SURVEY
+from .budget import SURVEY
 from .inspection import Inspection
 from .own_words import Answers, ask_again, ask_openings, hits_to_ask_for, opening_query
 from .probes import TOO_FEW_CALLS, WHOLE_TEXT
 from .recognizing import is_that_passage, rank_of
 from .sampling import FIRST_SPREAD, sample_passages
-from .shares import chance_of_at_least, fewest_clearly_over, is_clearly_over
+from .shares import chance_of_at_least, is_clearly_over
 from .targets import WHOLE, Target
 
 NEAR_TOP = 2
@@ -33,7 +30,6 @@ _TRIED_WITHOUT_CORPUS = 4
 # The survey ends once a loss of this share would have shown, with all but this chance.
 _SMALL_LOSS = 0.05
 _RISK_OF_STOPPING = 0.003
-_SURE_TO_FIND = 0.95
 _MOSTLY_OURS = 0.75
 # In a tiny corpus every passage is among the hits, so only a rank in its top quarter is evidence.
 _WORST_FOUND_RANK = 10
@@ -65,22 +61,16 @@ class Trial:
         return self.hits[self.first_rank - 1].score
 
 
-def survey(inspection: Inspection, target: Target = WHOLE) -> list[Trial]:
+def survey(inspection: Inspection) -> list[Trial]:
     """A trial for each passage whose probe was answered. An error fails the check, whatever the others show."""
     inspection.require_search()
-    if target.carried:
-        allowance = inspection.allowances[CARRIED_SURVEYS] // len(branch_targets(inspection))
-    elif target.name:
-        allowance = inspection.allowances[BRANCH_SURVEYS] // len(inspection.branches)
-    else:
-        allowance = inspection.allowances[SURVEY]
-    return inspection.shared(f"survey of {target}", allowance, lambda: _survey(inspection, target))
+    return inspection.shared(SURVEY, inspection.allowances[SURVEY], lambda: run_survey(inspection, WHOLE))
 
 
-def any_trials(inspection: Inspection, target: Target = WHOLE) -> list[Trial]:
+def any_trials(inspection: Inspection) -> list[Trial]:
     """The survey, for checks that can do without it: none if there are no passages or no search."""
     try:
-        return survey(inspection, target)
+        return survey(inspection)
     except NotChecked:
         return []
 
@@ -106,34 +96,8 @@ def chunks_its_own_way(inspection: Inspection) -> bool:
     return inspection.shared("chunking", 0, compare)
 
 
-def branch_targets(inspection: Inspection) -> list[Target]:
-    """The branches that are declared, and those that responses carry. One that all of them carry is not run alone."""
-    responses = [result.response for result in inspection.any_results]
-    if not responses and any_trials(inspection):
-        responses = list(inspection.log.answers.values())
-    responses = [response for response in responses if not response.error]
-    carriers: Counter[str] = Counter()
-    for response in responses:
-        carriers.update(response.branches.keys())
-    targets = []
-    for name, branch in inspection.branches.items():
-        if responses and carriers[name] == len(responses):
-            targets.append(Target.carried_as(name, branch))
-        else:
-            targets.append(Target(name, branch))
-    for name, number in carriers.items():
-        if name not in inspection.branches:
-            targets.append(Target.carried_as(name, None))
-            if number < len(responses):
-                absent = f"{len(responses) - number} of {count(len(responses), 'response')}"
-                inspection.log.missing.append(f"the {name} branch in {absent}, which lack it; return it even if empty")
-    return targets
-
-
-def _survey(inspection: Inspection, target: Target) -> list[Trial]:
-    if target.carried:
-        passages = [trial.passage for trial in survey(inspection)]
-        return run_trials(inspection, passages, target)
+def run_survey(inspection: Inspection, target: Target) -> list[Trial]:
+    """Try passages in rounds, until the result is clear or the allowance is spent."""
     waiting = sample_passages(reachable_passages(inspection), inspection.log.room, inspection.seed)
     if inspection.log.room < 2 * min(_FEWEST_TRIALS, len(waiting)):
         raise NotChecked(TOO_FEW_CALLS)
@@ -142,7 +106,7 @@ def _survey(inspection: Inspection, target: Target) -> list[Trial]:
 
     trials: list[Trial] = []
     asked = 0
-    for end in _round_ends(len(waiting)):
+    for end in round_ends(len(waiting)):
         # Each passage may need a second probe.
         while asked < end and inspection.log.room >= 2:
             batch = waiting[asked : min(end, asked + inspection.log.room // 2)]
@@ -156,7 +120,8 @@ def _survey(inspection: Inspection, target: Target) -> list[Trial]:
     return trials
 
 
-def _round_ends(most: int) -> Iterator[int]:
+def round_ends(most: int) -> Iterator[int]:
+    """The numbers of passages after which the survey sees whether its result is clear."""
     for end in (_FIRST_ROUND, *range(FIRST_SPREAD, most, _ROUND)):
         if end < most:
             yield end
@@ -170,10 +135,11 @@ def _is_clear(trials: Sequence[Trial]) -> bool:
         return lost >= LOST_THROUGHOUT * len(trials)
     if is_clearly_over(lost, len(trials), _SMALL_LOSS / 2) or is_clearly_over(troubled, len(trials), 2 * _SMALL_LOSS):
         return True
-    return _is_clearly_sound(troubled, len(trials))
+    return is_clearly_sound(troubled, len(trials))
 
 
-def _is_clearly_sound(troubled: int, trials: int) -> bool:
+def is_clearly_sound(troubled: int, trials: int) -> bool:
+    """Whether so few passages gave trouble that the survey may end."""
     return 1 - chance_of_at_least(troubled + 1, trials, _SMALL_LOSS) < _RISK_OF_STOPPING
 
 
@@ -182,30 +148,6 @@ def ordinary_loss(inspection: Inspection) -> float:
     if inspection.is_off(WHOLE_TEXT) or chunks_its_own_way(inspection):
         return ORDINARY_MISSES
     return ORDINARY_LOSS
-
-
-def smallest_loss(inspection: Inspection) -> float | None:
-    """The lowest share of lost passages, in steps of 1%, that the survey would show in 19 runs of 20."""
-    for percent in range(1, 100):
-        share = percent / 100
-        # A lost passage takes two probes.
-        most = min(len(inspection.passages), int(inspection.allowances[SURVEY] / (1 + share)))
-        if _chance_to_show(share, most, ordinary_loss(inspection)) >= _SURE_TO_FIND:
-            return share
-    return None
-
-
-def _chance_to_show(share: float, most: int, ordinary: float) -> float:
-    # For each number of losses so far, the chance that the survey has met just so many and goes on.
-    chances = np.ones(1)
-    for end in _round_ends(most):
-        while len(chances) <= end:
-            chances = np.convolve(chances, [1 - share, share])
-        lost = 0
-        while _is_clearly_sound(lost, end):
-            chances[lost] = 0
-            lost += 1
-    return float(chances[fewest_clearly_over(most, ordinary) :].sum())
 
 
 def run_trials(inspection: Inspection, passages: Sequence[Passage], target: Target) -> list[Trial]:
