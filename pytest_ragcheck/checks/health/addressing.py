@@ -78,15 +78,24 @@ def _needs_scope(inspection: Inspection, unscoped: Addressing) -> bool:
         if passage.collection and passage.collection not in one_of_each and is_usable(passage):
             one_of_each[passage.collection] = passage
     tried = list(one_of_each.values())[:_TRIED_WITHOUT_SCOPE]
-    without = dict(zip(tried, _ask_openings(inspection, unscoped, tried), strict=False))
-    missed = [passage for passage, response in without.items() if not _finds(inspection, passage, response)]
-    scoped = _ask_openings(inspection, replace(unscoped, needs_scope=True), missed)
-    if not any(response.hits for response in without.values()):
-        return any(response.hits for response in scoped)
+    # An error for want of a scope is one of the answers that is looked for.
+    without = inspection.ask([_opening_request(unscoped, passage) for passage in tried], {})
+    missed = []
+    for passage, response in zip(tried, without, strict=False):
+        if not _finds(inspection, passage, response):
+            missed.append(passage)
+    with_scope = replace(unscoped, needs_scope=True)
+    requests = [_opening_request(with_scope, passage) for passage in missed]
+    if all(response.error for response in [*without, *inspection.ask(requests, {})]):
+        # Such probes are refused either way, which the survey reports.
+        return False
+    scoped = inspection.answered(requests, {}, OWN_WORDS)
+    if not any(response.hits for response in without):
+        return any(response.hits for response in scoped.values())
     cases = inspection.dataset.cases
     if not cases or not all(case.scope for case in cases):
         return False
-    return any(_finds(inspection, passage, response) for passage, response in zip(missed, scoped, strict=False))
+    return any(_finds(inspection, missed[position], response) for position, response in scoped.items())
 
 
 def _needs_fields(inspection: Inspection, with_fields: Addressing) -> bool:
@@ -112,10 +121,6 @@ def _needs_fields(inspection: Inspection, with_fields: Addressing) -> bool:
 
 def _opening_request(addressing: Addressing, passage: Passage) -> Request:
     return addressing.request(passage, opening(passage.content, OPENING_WORDS))
-
-
-def _ask_openings(inspection: Inspection, addressing: Addressing, passages: list[Passage]) -> list[Response]:
-    return inspection.ask([_opening_request(addressing, passage) for passage in passages], {})
 
 
 def _finds(inspection: Inspection, passage: Passage, response: Response) -> bool:

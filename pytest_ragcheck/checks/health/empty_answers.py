@@ -18,6 +18,7 @@ from .findings import advice, fault, fine
 from .inspection import Inspection
 from .losses import clear_loss
 from .own_words import ask_for, opening_query
+from .probes import OWN_WORDS
 from .questions import Asked, case_questions, made_up_questions
 from .shares import is_clearly_over
 from .survey import Trial, any_trials
@@ -165,7 +166,7 @@ def _punctuation_matters(inspection: Inspection, asked: Sequence[Asked]) -> bool
             requests.append(request._replace(query=_PUNCTUATION.sub(" ", request.query)))
     if not requests or not inspection.can_search:
         return False
-    responses = inspection.ask(requests[:_TRIED], {})
+    responses = inspection.answered(requests[:_TRIED], {}, OWN_WORDS).values()
     return sum(bool(response.hits) for response in responses) > max(1, len(responses) * 2 / 3)
 
 

@@ -17,7 +17,7 @@ from ...text.wording import count, first_few
 from ..cases import stale_gold
 from .findings import advice, fault, fine
 from .inspection import Inspection
-from .probes import NEEDS_CASES
+from .probes import DEEP, NEEDS_CASES
 
 _FEWEST_CASES = 5
 _MOST_EXAMPLES = 5
@@ -208,8 +208,7 @@ def _gold_comes_deeper(inspection: Inspection, gold: set[str]) -> bool:
     if not inspection.can_search:
         return False
     requests = [result.case.request for result in inspection.sample[:_DEEP_PROBES]]
-    # A probe that meets an error shows no gold, and so the fault stands.
-    for response in inspection.ask(requests, {"k": inspection.deep_k}):
+    for response in inspection.answered(requests, {"k": inspection.deep_k}, DEEP).values():
         if any(gold.intersection(ids_of(hit)) for hit in response.hits):
             return True
     return False

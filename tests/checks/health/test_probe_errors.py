@@ -44,6 +44,11 @@ def checks(search, **settings):
     return report, {check.name: check for check in report.checks}
 
 
+def one_check(name, cases, search, **settings):
+    (check,) = [check for check in evaluate(cases, search, **settings).checks if check.name == name]
+    return check
+
+
 def test_the_sound_retriever_passes_whole():
     report, found = checks(sound)
     assert report.passed
@@ -130,3 +135,40 @@ def test_branch_alive_says_that_it_had_no_control():
         evaluate(CASES, search, branches=branches)
     )
     assert "missing" not in checks(search, branches=branches)[1]["branch_alive"].data
+
+
+@pytest.mark.parametrize("advisory", [[], ["empty_answers"]], ids=len)
+def test_an_error_without_the_punctuation_is_no_empty_answer(advisory):
+    cases = [case | {"query": f"{case['query']}?"} for case in CASES]
+    stripped = {f"{case['query']} " for case in CASES}
+
+    def search(query, k):
+        if query in stripped:
+            raise ConnectionError("reset")
+        if query.endswith("?"):
+            return []
+        return sound(query, k)
+
+    check = one_check("empty_answers", cases, search, corpus=CORPUS, health={"advisory": advisory})
+    assert check.status == "failed"
+    assert "a probe met an error" in check.message
+
+
+@pytest.mark.parametrize(("off", "status"), [([], "failed"), (["depth"], "advisory")])
+def test_an_error_at_depth_is_no_sign_that_gold_never_comes(off, status):
+    cases = [case | {"gold": f"doc-{n}"} for n, case in enumerate(CASES)]
+    search = refusing(lambda query, k: k > 20)
+    check = one_check("gold_present", cases, search, health={"advisory": ["gold_present"], "off": off})
+    assert check.status == status
+    assert "refuses" in check.message
+
+
+def test_an_error_under_a_scope_is_no_sign_that_a_scope_does_not_help():
+    def search(query, k, scope=None):
+        if scope:
+            raise ConnectionError("reset")
+        return []
+
+    check = one_check("self_retrieval", None, search, corpus=CORPUS, health={"advisory": ["self_retrieval"]})
+    assert check.status == "failed"
+    assert "a probe met an error" in check.message
