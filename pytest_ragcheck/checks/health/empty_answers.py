@@ -18,9 +18,10 @@ from .findings import advice, fault, fine
 from .inspection import Inspection
 from .losses import clear_loss
 from .own_words import ask_for, opening_query
+from .probes import OWN_WORDS
 from .questions import Asked, case_questions, made_up_questions
 from .shares import is_clearly_over
-from .survey import NEAR_TOP, Trial, any_trials
+from .survey import Trial, any_trials
 
 # A query may share no word with its answer, or fall under a threshold that suits the model.
 _ORDINARY = 0.1
@@ -165,13 +166,13 @@ def _punctuation_matters(inspection: Inspection, asked: Sequence[Asked]) -> bool
             requests.append(request._replace(query=_PUNCTUATION.sub(" ", request.query)))
     if not requests or not inspection.can_search:
         return False
-    responses = inspection.ask(requests[:_TRIED], {})
+    responses = inspection.answered(requests[:_TRIED], {}, OWN_WORDS).values()
     return sum(bool(response.hits) for response in responses) > max(1, len(responses) * 2 / 3)
 
 
 def _needs_every_word(inspection: Inspection, trials: Sequence[Trial]) -> bool:
     """Add the longest word of one passage to the opening of another."""
-    found = [trial.passage for trial in trials if trial.first_rank and trial.first_rank <= NEAR_TOP]
+    found = [trial.passage for trial in trials if trial.is_easily_found]
     queries = {}
     for passage, other in pairwise(found[: _TRIED + 1]):
         foreign = set(words(other.text)).difference(words(passage.content))
