@@ -102,7 +102,7 @@ def test_mmr_is_scored_as_production_ranks_it(documents):
     retriever = store.as_retriever(search_type="mmr", search_kwargs={"k": 10})
     own = [[document.page_content for document in retriever.invoke(query)[:4]] for query in QUERIES]
     overridden = [[document.page_content for document in retriever.invoke(query, k=4)] for query in QUERIES]
-    assert (len(own), own != overridden) == (83, True)
+    assert (len(own), own != overridden) == (107, True)
     assert [[hit.text for hit in hits] for hits in scored(retriever, 4)] == own
 
 

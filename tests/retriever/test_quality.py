@@ -4,12 +4,14 @@ import json
 
 import pytest
 
+from pytest_ragcheck import evaluate
 from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.formats.cases import read_cases
 from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.formats.documents import split_text
 from pytest_ragcheck.formats.terms import read_terms
 from pytest_ragcheck.text.folding import words
+from ragcheck_retriever import Retriever
 from ragcheck_retriever.cli import main as rag_index
 
 from project import NO_HEALTH
@@ -75,7 +77,24 @@ def test_the_handbooks_terms_come_from_its_passages_and_its_cases_say_who_wrote_
                 text += f" {' '.join(words(passage.content))} \n"
         for term in term_list.terms:
             assert f" {' '.join(words(term))} " in text
-    assert {case.origin for case in read_cases([handbook / "cases.jsonl"])} == {"model_labelled", "model_adversarial"}
+    origins = {case.origin for case in read_cases([handbook / "cases.jsonl"])}
+    assert origins == {"model_labelled", "model_adversarial", "model_glossary"}
+
+
+def test_the_handbooks_glossary_has_words_that_its_passages_lack_and_the_boost_helps_there(handbook):
+    corpus = read_corpus(handbook / "corpus.jsonl")
+    glossary = read_terms([handbook / "glossary.jsonl"]).lists
+    text = "\n".join(f" {' '.join(words(passage.content))} " for passage in corpus)
+    for term_list in glossary:
+        for term in term_list.terms:
+            assert f" {' '.join(words(term))} " not in text
+
+    # The collections' lists are left out, so that the gain is the glossary's own.
+    retriever = Retriever.from_passages(corpus, lists=glossary)
+    cases = [case for case in read_cases([handbook / "cases.jsonl"]) if case.origin == "model_glossary"]
+    with_boost = evaluate(cases, retriever).mean("nDCG@10")
+    without_boost = evaluate(cases, retriever, options={"boost": 0}).mean("nDCG@10")
+    assert with_boost >= without_boost + 0.1
 
 
 def word_places(doc, texts):
@@ -127,7 +146,7 @@ def test_quote_gold_survives_rechunking_and_id_gold_goes_stale(project, handbook
         hits = [places[id] for id in reported["hits"]]
         ranks += reported["gold_ranks"]
         expected += [rank_by_places(places[each.id], hits) for each in case.gold]
-    assert len(ranks) == 89
+    assert len(ranks) == 113
     assert any(ranks)
     assert ranks == expected
-    assert "stale labels: the corpus lacks 89 of 89" in by_id.check("gold_present")["message"]
+    assert "stale labels: the corpus lacks 113 of 113" in by_id.check("gold_present")["message"]
