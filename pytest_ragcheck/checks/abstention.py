@@ -17,7 +17,7 @@ def check_abstention(pairs: Sequence[Pair], tolerance: Tolerance, lost_gold: int
     before = sum(bool(pair.old.abstained) for pair in pairs) / len(pairs)
     after = sum(bool(pair.new.abstained) for pair in pairs) / len(pairs)
     cases = count(len(pairs), "unanswerable case")
-    lines = [f"{len(lost)} of {cases} no longer return nothing; Abstain {before:.3f} -> {after:.3f}"]
+    lines = [f"{len(lost)} of {cases} lost, {len(won)} won; Abstain {before:.3f} -> {after:.3f}"]
     lines += first_lines(map(_loss, lost))
     if won:
         lines.append(f"now return nothing: {first_few(won, 10)}")

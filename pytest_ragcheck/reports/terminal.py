@@ -156,7 +156,7 @@ def _tables(report: Contents, in_brief: bool) -> list[list[str]]:
     if names and collections and not in_brief:
         table, slots = collections
         blocks.append([*aligned(table), slots])
-    for title, table, notes in variant_tables(report):
+    for title, table, notes in variant_tables(report, in_brief):
         blocks.append([title, *aligned(table), *notes])
     return blocks
 

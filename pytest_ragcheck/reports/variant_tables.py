@@ -26,24 +26,39 @@ class VariantTable(NamedTuple):
     notes: list[str]
 
 
-def variant_tables(report: Contents) -> Iterator[VariantTable]:
-    """A table for each kind of variant and each cohort that it is shown on, and one for the rivals by tag."""
-    for kind in _WORDS:
-        for cohort in _shown_cohorts(report, kind):
-            variants = _on_cohort(report, kind, cohort)
-            if variants:
-                yield _variant_table(report, kind, cohort, variants)
-        if kind is Kind.SYSTEM:
-            yield from _rivals_by_tag(report)
+def variant_tables(report: Contents, in_brief: bool = False) -> Iterator[VariantTable]:
+    """Tables of the rivals, of the ablations and of each sweep. `in_brief`, the ablations have one for all origins."""
+    for cohort in _origins_and_all(report):
+        yield from _table_of(report, cohort, _on_cohort(report, Kind.SYSTEM, cohort))
+    yield from _rivals_by_tag(report)
+    for cohort in _cohorts_of_ablations(report, in_brief):
+        yield from _table_of(report, cohort, _on_cohort(report, Kind.ABLATION, cohort))
+    keys = [_key_of(variant) for variant in report.variants.values() if variant.kind is Kind.SWEEP]
+    for key in dict.fromkeys(keys):
+        for cohort in _origins_and_all(report):
+            points = _on_cohort(report, Kind.SWEEP, cohort)
+            yield from _table_of(report, cohort, {name: each for name, each in points.items() if _key_of(each) == key})
 
 
-def _shown_cohorts(report: Contents, kind: Kind) -> list[str]:
-    """`all` is what a choice is made on. For ablations it is shown only if an origin has no table of its own."""
-    names = list(report.origins)
-    lacks_table = any(not report.cohorts[origin].n for origin in report.origins)
-    if len(names) > 1 and (kind is not Kind.ABLATION or lacks_table):
-        names.append(ALL)
-    return names
+def _key_of(point: VariantReport) -> str:
+    return next(iter(point.options))
+
+
+def _origins_and_all(report: Contents) -> list[str]:
+    if len(report.origins) > 1:
+        return [*report.origins, ALL]
+    return list(report.origins)
+
+
+def _cohorts_of_ablations(report: Contents, in_brief: bool) -> list[str]:
+    if len(report.origins) < 2 or not _on_cohort(report, Kind.ABLATION, ALL):
+        return list(report.origins)
+    if in_brief:
+        return [ALL]
+    # An origin of unanswerable cases has no table of its own.
+    if all(report.cohorts[origin].n for origin in report.origins):
+        return list(report.origins)
+    return _origins_and_all(report)
 
 
 def _on_cohort(report: Contents, kind: Kind, cohort: str) -> dict[str, VariantReport]:
@@ -54,12 +69,16 @@ def _on_cohort(report: Contents, kind: Kind, cohort: str) -> dict[str, VariantRe
     return found
 
 
-def _variant_table(report: Contents, kind: Kind, cohort: str, variants: Mapping[str, VariantReport]) -> VariantTable:
-    full = report.cohorts[cohort]
+def _table_of(report: Contents, cohort: str, variants: Mapping[str, VariantReport]) -> Iterator[VariantTable]:
+    """That of some variants of one kind, if there are any."""
+    if not variants:
+        return
+    first = next(iter(variants.values()))
+    kind = first.kind
     figures = {name: variant.cohorts[cohort] for name, variant in variants.items()}
-    changes = {name: shown_change(each) for name, each in figures.items()}
+    changes = {name: _shown_change(each) for name, each in figures.items()}
     lead = next(iter(changes.values())).measure
-    if any(change.measure == AT_OWN_K for change in changes.values()) and _has_one_key(variants):
+    if kind is Kind.SWEEP and any(change.measure == AT_OWN_K for change in changes.values()):
         lead = AT_OWN_K
     # Each kind has a table of its own, and all are corrected together.
     comparisons = sum(cohort in variant.cohorts for variant in report.variants.values())
@@ -67,7 +86,7 @@ def _variant_table(report: Contents, kind: Kind, cohort: str, variants: Mapping[
     rows = [header, ["full system"]]
     for name, change in changes.items():
         moved = f"{change.mean:+.3f}"
-        if change.measure != lead:
+        if change.measure != lead and not (kind is Kind.SWEEP and lead == AT_OWN_K):
             moved += f" in {change.measure}"
         rows.append([_label(name, figures[name]), moved, span(change.interval, "+"), *p_cells(change, comparisons)])
     for row, means in zip(rows, _mean_columns(report, cohort, variants), strict=True):
@@ -78,21 +97,17 @@ def _variant_table(report: Contents, kind: Kind, cohort: str, variants: Mapping[
             row.append("-" if each.overlap is None else f"{each.overlap:.2f}")
     notes = list(p_notes(changes, comparisons, f"variants run on {cohort}"))
     if kind is Kind.SWEEP:
-        notes += _best_points(report, cohort)
+        notes += _best_point(report, cohort, _key_of(first))
     else:
         notes += _won_and_lost(figures)
     if kind is Kind.SYSTEM:
         notes += _unlike_in_size(report, cohort, variants)
-    return VariantTable(f"{_WORDS[kind]}s on {cohort} (n={full.n})", rows, notes)
+    yield VariantTable(f"{_WORDS[kind]}s on {cohort} (n={report.cohorts[cohort].n})", rows, notes)
 
 
-def shown_change(figures: VariantCohort) -> Change:
+def _shown_change(figures: VariantCohort) -> Change:
     """With another k, what matters is what that k gains."""
     return figures.change_at_own_k or figures.change
-
-
-def _has_one_key(variants: Mapping[str, VariantReport]) -> bool:
-    return len({tuple(variant.options) for variant in variants.values()}) == 1
 
 
 def _label(name: str, figures: VariantCohort) -> str:
@@ -132,15 +147,13 @@ def _won_and_lost(figures: Mapping[str, VariantCohort]) -> Iterator[str]:
             yield f"{name} lost {len(each.lost)}: {first_few(each.lost, 4)}"
 
 
-def _best_points(report: Contents, cohort: str) -> Iterator[str]:
-    for key, by_cohort in report.sweeps.items():
-        best = by_cohort.get(cohort)
-        if best is None:
-            continue
-        if best.point is None:
-            yield f"no value of {key} has a better {best.measure} than the full system"
-        else:
-            yield f"best: {best.point}, {_gain_of(best)}{_other_side(report, cohort, best.point)}"
+def _best_point(report: Contents, cohort: str, key: str) -> list[str]:
+    best = report.sweeps.get(key, {}).get(cohort)
+    if best is None:
+        return []
+    if best.point is None:
+        return [f"no value of {key} has a better {best.measure} than the full system"]
+    return [f"best: {best.point}, {_gain_of(best)}{_other_side(report, cohort, best.point)}"]
 
 
 def _gain_of(best: BestPoint) -> str:
@@ -149,7 +162,7 @@ def _gain_of(best: BestPoint) -> str:
         return f"{gain}; it takes {FOLDS} groups to cross-validate that, and they have {best.groups}"
     gain += f", and {best.cross_validated_gain:+.3f} cross-validated over {count(best.groups, 'group')}"
     if best.cross_validated_gain <= 0:
-        gain += ", so it only fits these cases"
+        gain += ", so it may only fit these cases"
     return gain
 
 
