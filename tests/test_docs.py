@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -81,6 +82,7 @@ def test_recipes_for_stores(recipe, tmp_path, environment, request):
 
 
 def run_examples(markdown, tmp_path, environment):
+    shutil.copytree(ROOT / "cases/chunk-sizes", tmp_path / "cases/chunk-sizes")
     for kind, argument, text in EXAMPLE.findall(markdown):
         if kind == "file":
             (tmp_path / argument).write_text(text)

@@ -141,10 +141,13 @@ def _mean_columns(report: Contents, cohort: str, variants: Mapping[str, VariantR
 
 def _won_and_lost(figures: Mapping[str, VariantCohort]) -> Iterator[str]:
     for name, each in figures.items():
+        how = ""
+        if budgets_among([each.change.measure]):
+            how = " by rank, whatever the tokens"
         if each.won:
-            yield f"{name} won {len(each.won)}: {first_few(each.won, 4)}"
+            yield f"{name} won {len(each.won)}{how}: {first_few(each.won, 4)}"
         if each.lost:
-            yield f"{name} lost {len(each.lost)}: {first_few(each.lost, 4)}"
+            yield f"{name} lost {len(each.lost)}{how}: {first_few(each.lost, 4)}"
 
 
 def _best_point(report: Contents, cohort: str, key: str) -> list[str]:

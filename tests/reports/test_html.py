@@ -51,7 +51,13 @@ def test_ten_thousand_cases_can_be_searched_filtered_and_opened(project, browser
     browser.get((project.path / "r.html").as_uri())
 
     assert all_of("h1")[0].text == "Retrieval failed"
-    assert [each.get_attribute("id") for each in all_of("section")] == ["verdicts", "recall", "variants", "cases"]
+    assert [each.get_attribute("id") for each in all_of("section")] == [
+        "verdicts",
+        "recall",
+        "causes",
+        "variants",
+        "cases",
+    ]
     assert "lost c7" in all_of(".verdict")[0].text
     assert (len(all_of("#recall polygon")), len(all_of("#variants svg"))) == (1, 2)
     assert (tally(), len(all_of(".case"))) == ("10000 of 10000", 100)
@@ -88,4 +94,23 @@ def test_a_run_with_no_cases_shows_its_checks_alone(project, browser):
     text = browser.find_element(By.CSS_SELECTOR, "main").text
     assert "This report holds no cases." in text
     assert "health index_coverage" in text
+    assert browser.get_log("browser") == []
+
+
+def test_a_miss_is_found_by_its_cause_and_shows_its_gold_beside_the_hits(project, browser):
+    corpus = [{"id": "a", "text": f"Returns are free. {HOSTILE}"}, {"id": "x", "text": "Another passage."}]
+    project.write("corpus.jsonl", corpus)
+    code = "def search(query, k): return {'hits': ['x'], 'stages': {'fused': ['a'], '<b>': ['x']}}"
+    project.suite([case("q1", {"quote": "are free"}), case("q2", "gone"), case("q3", "x")], code=code)
+    project.run("--rag-corpus=corpus.jsonl", "--rag-report=r.html", "-m", "rag_case")
+    browser.get((project.path / "r.html").as_uri())
+    Select(browser.find_element(By.ID, "cause")).select_by_visible_text("dropped at <b>")
+    (row,) = browser.find_elements(By.CSS_SELECTOR, ".case summary")
+    row.click()
+    browser.implicitly_wait(10)
+    gold, hit = browser.find_elements(By.CSS_SELECTOR, ".case .passage, .case li")
+    browser.implicitly_wait(0)
+    assert (HOSTILE in gold.text, gold.find_element(By.TAG_NAME, "mark").text) == (True, "are free")
+    assert gold.location["x"] + gold.size["width"] <= hit.location["x"]
+    assert "fused 1, <b> -" in browser.find_element(By.CSS_SELECTOR, ".why").text
     assert browser.get_log("browser") == []

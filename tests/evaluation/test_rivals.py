@@ -1,0 +1,151 @@
+"""Several systems in one run."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from pytest_ragcheck import InputError, Report, evaluate
+from pytest_ragcheck.cli.main import main
+
+from plain import check_of, evaluate_alone
+from project import NO_HEALTH, XDIST, case
+
+ROOT = Path(__file__).parents[2]
+CASES = [case(f"q{n}", ["a", "b"], origin="expert" if n < 3 else "logs", tags=["odd"] * (n % 2)) for n in range(6)]
+OLD = {"q0": "ab", "q1": "xab", "q2": "xa", "q3": "xxxa", "q4": "ab", "q5": "x"}
+# In turn: gold moves down, moves up, and leaves; one entry leaves as another enters at the top; no change; gold enters.
+NEW = {"q0": "axb", "q1": "ab", "q2": "x", "q3": "b", "q4": "ab", "q5": "b"}
+WON = ["q1", "q5"]
+LOST = ["q0", "q2", "q3"]
+
+
+def old(query, k, new=False):
+    return list((NEW if new else OLD)[query])[:k]
+
+
+def new(query, k):
+    return old(query, k, new=True)
+
+
+def test_won_and_lost_mean_one_thing(tmp_path, capsys):
+    settings = {"gates": ["R@5 >= 0"], "baseline": tmp_path / "b.jsonl"}
+    others = {"systems": {"rival": new}, "ablations": {"ablated": {"set": {"new": True}}}}
+    before = evaluate_alone(CASES, old, update_baseline=True, **settings, **others)
+    for variant in before.variants.values():
+        assert (list(variant.cohorts["all"].won), list(variant.cohorts["all"].lost)) == (WON, LOST)
+    after = evaluate_alone(CASES, new, **settings)
+    baselines = [check.data for check in after.checks if check.kind == "baseline"]
+    assert sorted(id for data in baselines for id in data["won"]) == WON
+    assert sorted(id for data in baselines for id in data["lost"] + data["slipped"]) == LOST
+    before.write(tmp_path / "a.json")
+    after.write(tmp_path / "b.json")
+    main(["compare", str(tmp_path / "a.json"), str(tmp_path / "b.json")])
+    text = capsys.readouterr().out
+    assert [sorted(re.findall(rf"(?m)^{word} (q\d)", text)) for word in ("won", "lost")] == [WON, LOST]
+    assert "all (n=6)" in text
+    assert "odd (n=3)" in text
+
+
+def test_a_rival_is_shown_on_the_origins_all_and_the_tags(tmp_path):
+    report = evaluate_alone(CASES, old, systems={"next": {"retriever": new}}, gates=["R@5 >= 0"])
+    assert report.passed
+    for title in ("rivals on expert (n=3)", "rivals on all (n=6)", "rivals by tag"):
+        assert title in str(report)
+    report.write(tmp_path / "r.json")
+    assert Report.read(tmp_path / "r.json") == report
+
+
+def test_it_gets_its_own_options_and_not_those_of_the_full_system():
+    systems = {"plain": new, "shallow": {"retriever": old, "set": {"k": 1}}, "same": {"set": {"k": 1}}}
+    report = evaluate_alone(CASES, old, options={"new": True}, systems=systems)
+    recall = {name: variant.cohorts["all"].measures["R@1"] for name, variant in report.variants.items()}
+    assert recall == pytest.approx({"plain": 5 / 12, "shallow": 2 / 12, "same": 5 / 12})
+
+
+@pytest.mark.parametrize(("expect", "status"), [("R@1 rises >= 0.2", "passed"), ("R@1 within 0.1", "failed")])
+def test_an_expectation(expect, status):
+    report = evaluate_alone(CASES, old, systems={"next": {"retriever": new, "expect": expect}})
+    assert check_of(report, "system").status == status
+
+
+def test_a_rival_that_meets_an_error_fails_the_run():
+    report = evaluate_alone(CASES, old, systems={"down": lambda query, k: 1 / 0}, gates=["R@5 >= 0"])
+    assert (report.passed, "ZeroDivisionError" in check_of(report, "system").message) == (False, True)
+
+
+@pytest.mark.parametrize("knows_its_corpus", [True, False])
+def test_gold_ids_do_not_carry_over_to_another_chunking(project, knows_its_corpus):
+    chunk = {"id": "doc#2", "text": "quite another stretch of the same document"}
+    project.write("other.jsonl", [chunk])
+    rival = {"retriever": lambda query, k: [chunk]}
+    if knows_its_corpus:
+        rival["corpus"] = "other.jsonl"
+    corpus = [{"id": "doc#2", "text": "returns are free within thirty days"}]
+    report = evaluate_alone([case("q", "doc#2")], lambda query, k: ["doc#2"], corpus=corpus, systems={"r": rival})
+    assert (report.passed, report.variants) == (False, {})
+    assert "an id belongs to one chunking" in check_of(report, "system").message
+
+
+def test_its_hits_take_their_text_from_its_own_corpus(project):
+    project.write("other.jsonl", [{"id": "1", "text": "Returns are free within thirty days. " * 4}])
+    systems = {"large": {"retriever": lambda query, k: ["1"], "corpus": "other.jsonl"}}
+    cases = [case("q", {"quote": "thirty days"})]
+    corpus = [{"id": "1", "text": "Returns are free"}, {"id": "2", "text": "within thirty days."}]
+    report = evaluate_alone(cases, lambda query, k: ["1"], corpus=corpus, systems=systems)
+    assert (report.mean("R@1"), report.variants["large"].cohorts["all"].measures["R@1"]) == (0, 1)
+    assert "large takes 9.2 times the tokens; to compare at equal cost, name a budget" in str(report)
+
+
+@pytest.mark.parametrize(
+    ("system", "error"),
+    [
+        ({}, "is not defined"),
+        ({"corpus": ROOT / "cases/handbook/corpus.jsonl"}, "a corpus alone does not change"),
+        ({"retriever": new, "set": {"typo": 1}}, "the system x: .*typo"),
+        ({"retriever": "absent:search"}, "the system x: cannot import"),
+        ({"run": "a.trec", "set": {"boost": 0}}, "takes no options"),
+        ({"run": "a.trec", "retriever": "a:b"}, "keep one"),
+        ("absent.trec", "the system x: absent.trec"),
+        ({"retreiver": "a:b"}, "did you mean 'retriever'"),
+        (7, "must read module:name"),
+    ],
+)
+def test_bad_systems_are_refused(system, error):
+    with pytest.raises(InputError, match=error):
+        evaluate_alone(CASES, old, systems={"x": system})
+
+
+@pytest.mark.parametrize("how", [(), XDIST], ids=str)
+def test_under_pytest_with_a_stored_run_and_a_retriever(project, how):
+    project.suite(CASES, {query: list(ids) for query, ids in OLD.items()}, settings='gates = ["R@5 >= 0"]')
+    project.write("rival.py", f"def search(query, k): return list({NEW}[query])")
+    evaluate_alone(CASES, new).write("next.trec")
+    result = project.run("--rag-system=live=rival:search", "--rag-system", "stored=next.trec", *NO_HEALTH, *how)
+    assert (result.code, result.items["test_system[live]"]) == (0, "passed")
+    assert [each["cohorts"]["all"]["lost"] for each in result.report["variants"].values()] == [LOST, LOST]
+    assert len(project.calls()) == len(CASES)
+
+
+@pytest.mark.slow
+def test_a_corpus_alone_gives_the_reference_retriever_another_chunking(project):
+    project.write("cases.jsonl", [case("thirty days", {"quote": "free within thirty days"})])
+    project.write("small.jsonl", [{"id": "1", "text": "Returns are free"}, {"id": "2", "text": "within thirty days"}])
+    project.write("large.jsonl", [{"id": "1", "text": "Returns are free within thirty days"}])
+    settings = 'corpus = "large.jsonl"\nembedder = "none"\n[systems.small]\ncorpus = "small.jsonl"'
+    project.write("ragcheck.toml", settings)
+    result = project.run(*NO_HEALTH)
+    assert (result.code, result.report["variants"]["small"]["cohorts"]["all"]["lost"]) == (0, ["thirty days"])
+
+
+@pytest.mark.slow
+def test_the_manual_gives_the_figures_of_three_chunk_sizes():
+    report = evaluate(ROOT / "cases/chunk-sizes")
+    sizes = {name: variant.cohorts["all"].measures for name, variant in report.variants.items()}
+    sizes["full system"] = report.cohorts["all"].measures
+    assert report.passed
+    assert max(sizes, key=lambda name: sizes[name]["R@5"]) == "large"
+    assert max(sizes, key=lambda name: sizes[name]["R@1500tok"]) != "large"
+    manual = (ROOT / "docs/rivals.md").read_text()
+    for measures in sizes.values():
+        assert f"| {measures['R@5']:.3f} | {measures['Tokens@5']:,.0f} | {measures['R@1500tok']:.3f} |" in manual
