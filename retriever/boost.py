@@ -45,6 +45,7 @@ class Booster:
         self._tree: dict[str, Any] = {}
         self._targets: list[BoostTarget] = []
         self.lists_without_passages: list[TermList] = []
+        self.has_lists = bool(lists)
         if lists:
             self._add_lists(lists, corpus)
 

@@ -254,4 +254,6 @@ def _explain(hit: Hit) -> str:
         else:
             outcome = "within the margin"
         parts.append(f"list {facts['list']} leads by {facts['lead']:g} ({outcome})")
+    if "reranked_from" in facts:
+        parts.append(f"reranked from {facts['reranked_from']}")
     return ", ".join(parts)

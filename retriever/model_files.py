@@ -53,6 +53,18 @@ class ModelFiles:
         prompts = settings.get("prompts") or {}
         return str(prompts.get(role) or "")
 
+    def architectures(self) -> list[str]:
+        """The classes of transformers that the weights were saved from, such as BertModel."""
+        config = _read_json(self._transformer_folder() / "config.json")
+        if not isinstance(config, dict):
+            return []
+        return list(config.get("architectures") or [])
+
+    def saved_as(self) -> str | None:
+        """The class of sentence-transformers that saved the model, if it says."""
+        settings = _read_json(self.folder / _OWN_SETTINGS) or {}
+        return settings.get("model_type")
+
     def max_tokens(self) -> int | None:
         """The most tokens of a passage that the model reads, with its prompt and special tokens."""
         folder = self._transformer_folder()

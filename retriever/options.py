@@ -1,11 +1,16 @@
 """The reference retriever's options."""
 
+from contextlib import suppress
 from dataclasses import dataclass, fields
+from pathlib import PurePath
 from typing import Any
 
 from pytest_ragcheck.errors import InputError, suggest
-from pytest_ragcheck.formats.values import as_number, as_whole
+from pytest_ragcheck.formats.values import as_flag, as_number, as_whole
 from pytest_ragcheck.settings.values import Options
+from pytest_ragcheck.text.wording import clip
+
+from .reranking import DEFAULT_RERANKER, reranker_name
 
 DEFAULT_DEPTH = 100
 
@@ -27,6 +32,9 @@ class SearchOptions:
     merge: str = "global"
     boost: float = 0.25
     margin: float = 1
+    # The name or folder of the cross-encoder, or None for no reranking.
+    rerank: str | None = None
+    rerank_depth: int = 20
 
     @classmethod
     def parse(cls, options: Options, has_vectors: bool) -> "SearchOptions":
@@ -71,12 +79,37 @@ class SearchOptions:
         """Whether the search opens the index, as BM25 alone does not."""
         return self.mode != "bm25" or self.needs_vectors
 
+    def branch_depth(self, k: int) -> int:
+        """How many candidates each branch gives."""
+        return max(self.depth, k)
+
+    def shortlist(self, k: int) -> int:
+        """How many candidates go on after the boost: to the reranker, or else as the hits."""
+        if self.rerank:
+            return max(self.rerank_depth, k)
+        return k
+
 
 def _parse_value(key: str, value: object) -> object:
     if key in _CHOICES:
         if value not in _CHOICES[key]:
             raise InputError(f"{key} cannot be {value!r}; {suggest(str(value), _CHOICES[key])}")
         return value
-    if key == "depth":
+    if key in ("depth", "rerank_depth"):
         return as_whole(value, key, 1)
+    if key == "rerank":
+        return _parse_reranker(value)
     return as_number(value, key)
+
+
+def _parse_reranker(value: object) -> str | None:
+    # "none" turns the embedder off, so it is no model's name here either.
+    if str(value).lower() == "none":
+        return None
+    with suppress(InputError):
+        if as_flag(value, "rerank"):
+            return DEFAULT_RERANKER
+        return None
+    if isinstance(value, str | PurePath) and str(value).strip():
+        return reranker_name(str(value))
+    raise InputError(f"rerank must be true, false, or a cross-encoder's name or folder, not {clip(repr(value), 40)}")

@@ -25,7 +25,7 @@ def provide(
     require_extra(bm25_only)
     if settings.index:
         index = Index.open_checked(settings.index, settings.embedder, corpus, settings.partition, settings.prompts)
-        return Retriever.from_index(index, lists=lists)
+        return Retriever.from_index(index, lists=lists, progress=sys.stderr)
     embedder = Embedder.named(settings.embedder, settings.prompts)
     if corpus is None:
         assert settings.corpus is not None

@@ -1,7 +1,7 @@
-"""The retriever: branches, fusion, merging, the boost, then the cut."""
+"""The retriever as its users and the plugin see it."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -16,22 +16,21 @@ from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.model.terms import TermList
 from pytest_ragcheck.running.executors import Executor
 from pytest_ragcheck.settings.values import Options
-from pytest_ragcheck.text.wording import count, first_few
 
-from .boost import Booster, Contest, boosted
+from .boost import Booster
 from .branches import Branches
 from .building import Builder, with_default_collection
+from .candidates import ScopedQuery, find_candidates
 from .embedding import DEFAULT_MODEL, Embedder
+from .explaining import explained_hits
 from .index import Index
-from .merging import by_branch, by_cosine, by_quota, interleaved
+from .notes import embedder_notes, term_notes
 from .options import SearchOptions
-from .prompts import Prompts, missing_prompts_note
-from .ranking import Candidates, ScoredIds, fuse_minmax, fuse_rrf
-from .truncation import measure_truncation, unknown_truncation_note
+from .prompts import Prompts
+from .reranking import Reranker
+from .stages import Stages, Trace
 
 Scope = Sequence[str] | None
-# A query, and the names of the collections that it searches.
-_ScopedQuery = tuple[str, Sequence[str]]
 
 
 class Retriever:
@@ -41,19 +40,29 @@ class Retriever:
     """
 
     def __init__(
-        self, corpus: Corpus, open_index: Callable[[], Index], embedder: Embedder | None, lists: Sequence[TermList]
+        self,
+        corpus: Corpus,
+        open_index: Callable[[], Index],
+        embedder: Embedder | None,
+        lists: Sequence[TermList],
+        progress: TextIO | None = None,
     ) -> None:
         self._corpus = corpus
         self._embedder = embedder
         self._branches = Branches(corpus, open_index)
         self._booster = Booster(lists, corpus)
+        self._progress = progress
+        self._rerankers: dict[str, Reranker] = {}
+        self._next_search_is_timed = False
 
     @classmethod
-    def from_index(cls, index: Index | Path | str, *, lists: Sequence[TermList] = ()) -> "Retriever":
+    def from_index(
+        cls, index: Index | Path | str, *, lists: Sequence[TermList] = (), progress: TextIO | None = None
+    ) -> "Retriever":
         """Search a folder that rag-index built."""
         if not isinstance(index, Index):
             index = Index(Path(index))
-        return cls(index.corpus, lambda: index, index.embedder, lists)
+        return cls(index.corpus, lambda: index, index.embedder, lists, progress)
 
     @classmethod
     def from_passages(
@@ -81,7 +90,7 @@ class Retriever:
                 builder.executor = executor()
             return builder.ensure(corpus, model)
 
-        return cls(corpus, open_index, model, lists)
+        return cls(corpus, open_index, model, lists, progress)
 
     def search(self, query: str, k: int = 10, *, scope: Scope = None, **options: Any) -> list[Hit]:
         """The best k hits for a query, from the collections in `scope` or else from all."""
@@ -95,18 +104,19 @@ class Retriever:
         k = as_whole(k, "k", 1)
         if not scopes:
             scopes = [None] * len(queries)
-        scoped_queries = list(zip(queries, map(self._collections, scopes), strict=True))
-        if parsed.needs_vectors and queries:
-            # One batch now is quicker than a batch for each collection later.
-            self._branches.vectors(queries)
-        if parsed.native:
-            found = self._search_native(scoped_queries, k)
-        else:
-            found = self._search_branches(scoped_queries, parsed.branches, max(parsed.depth, k))
-        answers = []
-        for (query, names), by_collection in zip(scoped_queries, found, strict=True):
-            answers.append(self._answer(query, names, by_collection, parsed, k))
-        return answers
+        is_timed = self._next_search_is_timed
+        self._next_search_is_timed = False
+        scoped_queries = []
+        for query, scope in zip(queries, scopes, strict=True):
+            scoped_queries.append(ScopedQuery(query, self._collections(scope)))
+
+        stages = Stages(self._corpus, self._branches, self._booster, parsed, k)
+        found = find_candidates(self._branches, scoped_queries, parsed, k)
+        traces: Iterable[Trace] = map(stages.fuse_and_boost, scoped_queries, found)
+        if parsed.rerank:
+            # A timed search pays for its scores, as it would in production.
+            traces = stages.rerank(list(traces), self._reranker(parsed.rerank), self._progress, afresh=is_timed)
+        return [explained_hits(trace, self._corpus, k) for trace in traces]
 
     def rag_describe(self, options: Options) -> Description:
         """What the plugin may know of this retriever when it runs with these options."""
@@ -114,7 +124,7 @@ class Retriever:
         branches = {}
         if parsed.mode == "hybrid":
             for name in parsed.branches:
-                branches[name] = Branch({"mode": name, "boost": 0}, kind=name)
+                branches[name] = Branch({"mode": name, "boost": 0, "rerank": False}, kind=name)
 
         def databases() -> dict[str, Path]:
             if parsed.needs_index:
@@ -126,44 +136,30 @@ class Retriever:
             corpus=self._corpus,
             branches=branches,
             databases=databases,
-            notes=(*self._term_notes(), *self._embedder_notes(parsed)),
+            notes=(*term_notes(self._booster), *embedder_notes(self._embedder, self._corpus, parsed)),
             check=self._parse_options,
-            prepare=self._open_index_if_needed,
-            forget=self._branches.forget,
+            prepare=self._prepare,
+            forget=self._forget,
         )
 
     def _parse_options(self, options: Options) -> SearchOptions:
         return SearchOptions.parse(options, self._embedder is not None)
 
-    def _open_index_if_needed(self, options: Options) -> Index | None:
-        if self._parse_options(options).needs_index:
-            return self._branches.index
-        return None
+    def _prepare(self, options: Options) -> None:
+        parsed = self._parse_options(options)
+        # First, so that a mistyped name does not wait for a build.
+        if parsed.rerank:
+            self._reranker(parsed.rerank).check()
+        if parsed.needs_index:
+            _ = self._branches.index
 
-    def _term_notes(self) -> tuple[str, ...]:
-        names = [term_list.name for term_list in self._booster.lists_without_passages]
-        if not names:
-            return ()
-        return (f"no passage is among the docs of {count(len(names), 'term list')}: {first_few(names)}",)
+    def _forget(self, timed: bool = False) -> None:
+        self._branches.forget(timed)
+        self._next_search_is_timed = timed
 
-    def _embedder_notes(self, options: SearchOptions) -> list[str]:
-        embedder = self._embedder
-        if embedder is None:
-            return []
-        if not options.needs_vectors:
-            if embedder.prompts:
-                return [f"the prompts take no part in mode={options.mode}, which uses no vectors"]
-            return []
-        notes = []
-        truncation = measure_truncation(embedder, self._corpus, may_download=True)
-        if truncation is None:
-            notes.append(unknown_truncation_note(embedder))
-        elif truncation.cut:
-            notes.append(str(truncation))
-        missing_prompts = missing_prompts_note(embedder.name, embedder.prompts)
-        if missing_prompts:
-            notes.append(missing_prompts)
-        return notes
+    def _reranker(self, name: str) -> Reranker:
+        """One for each model, since to tell a folder's identity takes reading it all."""
+        return self._rerankers.setdefault(name, Reranker(name))
 
     def _collections(self, scope: Scope) -> Sequence[str]:
         known = self._corpus.collections
@@ -174,88 +170,6 @@ class Retriever:
             if name not in known:
                 raise InputError(f"the index has no collection {name!r}; {suggest(name, known)}")
         return names
-
-    def _search_native(self, scoped_queries: list[_ScopedQuery], k: int) -> Iterator[list[Candidates]]:
-        """For each query in turn, what LanceDB's hybrid query finds in each collection of its scope."""
-        for query, names in scoped_queries:
-            by_collection = []
-            for name in names:
-                (vector,) = self._branches.vectors([query])
-                collection = self._branches.index.collections[name]
-                by_collection.append({"native": collection.search_hybrid(query, vector, k)})
-            yield by_collection
-
-    def _search_branches(
-        self, scoped_queries: list[_ScopedQuery], branches: Sequence[str], depth: int
-    ) -> Iterator[list[Candidates]]:
-        """For each query in turn, what the branches find in each collection of its scope."""
-        rankings = {}
-        for branch in branches:
-            for name in self._corpus.collections:
-                queries = _queries_for(name, scoped_queries)
-                rankings[branch, name] = self._branches.candidates(branch, name, queries, depth)
-        for query, names in scoped_queries:
-            by_collection = []
-            for name in names:
-                candidates = {}
-                for branch in branches:
-                    candidates[branch] = rankings[branch, name][query]
-                by_collection.append(candidates)
-            yield by_collection
-
-    def _answer(
-        self, query: str, names: Sequence[str], found: list[Candidates], options: SearchOptions, k: int
-    ) -> list[Hit]:
-        """One query's hits, from what was found in each of the named collections."""
-        if not names:
-            return []
-        if options.merge == "global" and len(found) > 1:
-            found = [by_branch(found, max(options.depth, k))]
-        rankings = [_fuse(candidates, options) for candidates in found]
-        contest = None
-        if options.boost:
-            contest = self._booster.contest(query, names, options.margin)
-
-        if contest is None or not contest.won:
-            ranking = self._merge(query, rankings, options.merge, k)
-        elif options.merge == "quota":
-            # A quota is a cut, and the boost comes before the cut.
-            boosted_rankings = []
-            for ranking in rankings:
-                boosted_rankings.append(boosted(ranking, contest.strongest.ids, options.boost))
-            ranking = self._merge(query, boosted_rankings, options.merge, k)
-        else:
-            ranking = self._merge(query, rankings, options.merge, k)
-            ranking = boosted(ranking, contest.strongest.ids, options.boost)
-
-        ranks = _ranks_by_branch(found)
-        hits = []
-        for id, score in ranking[:k]:
-            passage = self._corpus.by_id[id]
-            explanation = _explanation(id, ranks, contest)
-            hits.append(Hit(id, score, passage.text, passage.doc, passage.collection, explanation, passage.page))
-        return hits
-
-    def _merge(self, query: str, rankings: list[ScoredIds], merge: str, k: int) -> ScoredIds:
-        if merge == "cosine":
-            return by_cosine(rankings, k, self._similarity_to(query))
-        if merge == "quota":
-            return by_quota(rankings, k)
-        if merge == "interleave":
-            return interleaved(rankings)
-        # The global merge came before fusion, and left one ranking.
-        return rankings[0]
-
-    def _similarity_to(self, query: str) -> Callable[[str], float]:
-        (vector,) = self._branches.vectors([query])
-        collections = self._branches.index.collections
-        passages = self._corpus.by_id
-
-        def similarity(id: str) -> float:
-            name = passages[id].collection or ""
-            return collections[name].similarity(id, vector)
-
-        return similarity
 
 
 def cached_index_folder(key: str, embedder: Embedder | None) -> Path:
@@ -286,45 +200,3 @@ def _as_corpus(passages: Iterable[Passage | Mapping[str, Any]]) -> Corpus:
         else:
             parsed.append(parse_passage(passage))
     return Corpus(parsed)
-
-
-def _queries_for(collection: str, scoped_queries: list[_ScopedQuery]) -> list[str]:
-    queries = []
-    for query, names in scoped_queries:
-        if collection in names:
-            queries.append(query)
-    return queries
-
-
-def _fuse(candidates: Candidates, options: SearchOptions) -> ScoredIds:
-    if len(candidates) == 1:
-        (ranking,) = candidates.values()
-        return ranking
-    if options.fusion == "rrf":
-        return fuse_rrf(candidates["vector"], candidates["fts"])
-    return fuse_minmax(candidates["vector"], candidates["fts"], options.weight)
-
-
-def _ranks_by_branch(found: list[Candidates]) -> dict[str, dict[str, int]]:
-    """For each branch, the rank of every id in the ranking that holds it."""
-    ranks_by_branch = {}
-    for branch in found[0]:
-        ranks = {}
-        for candidates in found:
-            for rank, (id, _) in enumerate(candidates[branch], 1):
-                ranks[id] = rank
-        ranks_by_branch[branch] = ranks
-    return ranks_by_branch
-
-
-def _explanation(id: str, ranks_by_branch: dict[str, dict[str, int]], contest: Contest | None) -> dict[str, Any]:
-    own_ranks = {}
-    for branch, ranks in ranks_by_branch.items():
-        own_ranks[branch] = ranks.get(id)
-    explanation: dict[str, Any] = {"ranks": own_ranks}
-    if contest:
-        explanation["list"] = contest.strongest.name
-        explanation["lead"] = contest.lead
-        explanation["won"] = contest.won
-        explanation["boosted"] = contest.won and id in contest.strongest.ids
-    return explanation

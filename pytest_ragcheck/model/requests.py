@@ -1,7 +1,7 @@
 """What a retriever is asked, and what it responds."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -40,7 +40,7 @@ class Response:
     # The hit that came after the k asked for, if any did.
     surplus: Hit | None = None
     # Rankings that the retriever made on the way: side by side, and one after another.
-    branches: Mapping[str, tuple[Hit, ...]] = field(default_factory=dict, hash=False)
-    stages: Mapping[str, tuple[Hit, ...]] = field(default_factory=dict, hash=False)
+    branches: Mapping[str, Sequence[Hit]] = field(default_factory=dict, hash=False)
+    stages: Mapping[str, Sequence[Hit]] = field(default_factory=dict, hash=False)
     # How often a call for it was repeated. The first response of a batch counts for all.
     retries: int = 0

@@ -1,12 +1,13 @@
 """A response that can cross to another process. A hit's metadata may hold anything: a connection, or the hit itself."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from ..formats.in_memory import number_or_text
 from ..model.hits import Hit
 from ..model.requests import Response
+from ..model.traces import CompactHits
 
 # What lies deeper is left out.
 _DEEPEST = 8
@@ -21,9 +22,19 @@ def portable(response: Response) -> Response:
         response,
         hits=_hits(response.hits),
         surplus=surplus,
-        branches={name: _hits(hits) for name, hits in response.branches.items()},
-        stages={name: _hits(hits) for name, hits in response.stages.items()},
+        branches=_rankings(response.branches),
+        stages=_rankings(response.stages),
     )
+
+
+def _rankings(rankings: Mapping[str, Sequence[Hit]]) -> dict[str, Sequence[Hit]]:
+    plain: dict[str, Sequence[Hit]] = {}
+    for name, hits in rankings.items():
+        if isinstance(hits, CompactHits):
+            plain[name] = hits
+        else:
+            plain[name] = _hits(hits)
+    return plain
 
 
 def _hits(hits: Iterable[Hit]) -> tuple[Hit, ...]:

@@ -12,6 +12,7 @@ from ..formats.field_names import score_in
 from ..formats.in_memory import rows_if_table
 from ..model.hits import Hit, Hits
 from ..model.requests import Response
+from ..model.traces import TracedHits
 from ..text.wording import clip
 from .hit_reading import to_hit
 from .replies import awaited, check_succeeded, rows_of, split_batch
@@ -29,6 +30,8 @@ def read_response(returned: object, k: int) -> Response:
     if type(returned) is list and len(returned) <= k and _are_plain_ids(returned):
         return Response(Hits(map(Hit, returned)))
     try:
+        if isinstance(returned, TracedHits):
+            return replace(_ranked(list(returned), k), branches=returned.branches, stages=returned.stages)
         response = _ranked(returned, k)
         if type(returned) is list or not isinstance(returned, Mapping):
             return response

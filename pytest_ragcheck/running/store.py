@@ -2,8 +2,10 @@
 
 import json
 import sqlite3
+import sys
 import zlib
-from collections.abc import Iterable, Mapping
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,7 @@ from typing import Any
 from ..formats.in_memory import number_or_text
 from ..model.hits import Hit
 from ..model.requests import Request, Response
+from ..model.traces import CompactHits
 from .portable import portable
 
 # The request, and its variant's key.
@@ -125,8 +128,8 @@ def _loads(text: str) -> Response:
     surplus = None
     if "surplus" in data:
         (surplus,) = _hits(data["surplus"])
-    branches = {name: _hits(rows) for name, rows in data["branches"].items()}
-    stages = {name: _hits(rows) for name, rows in data["stages"].items()}
+    branches = _named_hits(data["branches"])
+    stages = _named_hits(data["stages"])
     return Response(_hits(data["hits"]), data["error"], surplus, branches, stages)
 
 
@@ -137,8 +140,26 @@ def _rows(hits: Iterable[Hit]) -> list[list[Any]]:
     return rows
 
 
-def _named_rows(rankings: Mapping[str, Iterable[Hit]]) -> dict[str, list[list[Any]]]:
-    return {name: _rows(hits) for name, hits in rankings.items()}
+def _named_rows(rankings: Mapping[str, Sequence[Hit]]) -> dict[str, Any]:
+    named: dict[str, Any] = {}
+    for name, hits in rankings.items():
+        if isinstance(hits, CompactHits):
+            # To write hundreds of floats as decimals would take longer than all the rest.
+            named[name] = {"ids": hits.ids, "scores": hits.scores.tobytes().hex()}
+        else:
+            named[name] = _rows(hits)
+    return named
+
+
+def _named_hits(named: Mapping[str, Any]) -> dict[str, Sequence[Hit]]:
+    rankings: dict[str, Sequence[Hit]] = {}
+    for name, data in named.items():
+        if isinstance(data, dict):
+            # The same ids come in many responses, which then share them.
+            rankings[name] = CompactHits(map(sys.intern, data["ids"]), array("d", bytes.fromhex(data["scores"])))
+        else:
+            rankings[name] = _hits(data)
+    return rankings
 
 
 def _hits(rows: list[list[Any]]) -> tuple[Hit, ...]:

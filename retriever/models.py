@@ -1,0 +1,66 @@
+"""What the embedder and the reranker share in running a model: its name, its loading and its batches."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.text.wording import clip
+
+# Held while a model runs. One call already uses every core, and tokenizers cannot be shared between threads.
+RUNNING = threading.Lock()
+
+# Batches of this many tokens, of texts of like length, waste little on padding and stay in the processor's cache.
+_BATCH_TOKENS = 2048
+
+# What a model reads at once: a text, or a query and a passage.
+Input = TypeVar("Input", str, tuple[str, str])
+
+
+def canonical_name(given: str, default: str) -> str | None:
+    """One spelling for each model: its hub name or the absolute path of its folder. None for a missing folder."""
+    folder = Path(os.path.expanduser(given))
+    if os.path.isdir(folder):
+        return str(folder.resolve())
+    if given.startswith((".", "/", "~")):
+        return None
+    if default.endswith(f"/{given}"):
+        return default
+    return given
+
+
+def load_model(class_name: str, name: str, what: str, remedy: str) -> Any:
+    """The model, as this class of sentence-transformers. This imports torch."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    import sentence_transformers
+    from transformers.utils.logging import disable_progress_bar
+
+    disable_progress_bar()
+    model_class = getattr(sentence_transformers, class_name)
+    try:
+        # A model already on disk needs no network.
+        return model_class(name, local_files_only=True)
+    except Exception:
+        try:
+            return model_class(name)
+        except Exception as error:
+            raise InputError(f"cannot load the {what} {name!r} ({clip(str(error), 200)}); {remedy}") from None
+
+
+def batches(model: Any, inputs: Sequence[Input]) -> Iterator[list[Input]]:
+    """The inputs in batches of like length, the longest first."""
+    tokenizer = getattr(model, "tokenizer", None)
+    if len(inputs) == 1 or not callable(tokenizer):
+        yield list(inputs)
+        return
+    # None leaves the tokenizer's own limit in use.
+    limit = getattr(model, "max_seq_length", None)
+    tokens = tokenizer(list(inputs), truncation=True, max_length=limit)["input_ids"]
+    waiting = sorted(zip(map(len, tokens), inputs, strict=True), reverse=True)
+    while waiting:
+        longest, _ = waiting[0]
+        size = max(1, _BATCH_TOKENS // max(1, longest))
+        yield [each for _, each in waiting[:size]]
+        waiting = waiting[size:]
