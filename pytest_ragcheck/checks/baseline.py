@@ -55,12 +55,13 @@ class BaselineCheck:
         """Whether the baseline answers for a miss of this case."""
         return self.updating or self._record_of(case) is not None
 
-    def lost_gold(self, result: Result) -> list[Gold]:
-        """The entries that the baseline has in the case's top k, and this result does not."""
+    def lost_gold(self, result: Result) -> dict[Gold, int | None]:
+        """The entries that the baseline has in the case's top k and this result does not, with their old ranks."""
         record = self._record_of(result.case)
         if record is None or self.updating or result.error:
-            return []
-        return Pair(record, self._record(result), result).lost_gold
+            return {}
+        lost = Pair(record, self._record(result), result).lost_gold
+        return {entry: record.ranks[gold_key(entry)] for entry in lost}
 
     def check(
         self, origin: str, members: Sequence[Result], locator: Locator | None = None, explain: Explain = no_why

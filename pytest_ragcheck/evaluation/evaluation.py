@@ -18,7 +18,6 @@ from ..checks.why.explainer import Explainer
 from ..errors import InputError, at
 from ..formats.values import as_k
 from ..model.dataset import Dataset
-from ..model.gold import Gold
 from ..model.misses import Why
 from ..model.verdicts import Kind, NotChecked, Status, Verdict
 from ..running.results import Result
@@ -97,14 +96,16 @@ class Evaluation:
         """Why the case missed or, if it lost gold against the baseline, why it lost that. Otherwise None."""
         if len(result.judged.credits) == len(result.judged.grades):
             return None
-        wanted: Sequence[Gold] = ()
+        lost = {}
         if self.plan.baseline is not None:
-            wanted = self.plan.baseline.lost_gold(result)
-        if not wanted and result.missed:
-            wanted = result.case.relevant
-        if not wanted:
-            return None
-        return self.explainer.explain(result, wanted, may_search)
+            lost = self.plan.baseline.lost_gold(result)
+        if lost:
+            why = self.explainer.explain(result, list(lost), may_search)
+            old_ranks = {str(entry): rank for entry, rank in lost.items()}
+            return replace(why, baseline_rank=old_ranks[why.gold])
+        if result.missed:
+            return self.explainer.explain(result, result.case.relevant, may_search)
+        return None
 
     def _look_into(self, results: Sequence[Result]) -> None:
         """Make the calls of --rag-why now. When the report is made, a fixture's retriever is gone."""

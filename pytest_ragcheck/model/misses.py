@@ -40,6 +40,8 @@ class Why:
     message: str
     # That of a further call, if one failed.
     error: str | None = None
+    # Where the baseline has this gold, if the case lost it.
+    baseline_rank: int | None = None
 
     @property
     def heading(self) -> str:

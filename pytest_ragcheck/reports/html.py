@@ -11,7 +11,7 @@ from ..text.wording import printable
 from .causes import cause_table
 from .contents import CaseReport, CheckReport, Contents, VariantReport
 from .evidence import gold_text
-from .tables import cohort_table, collection_table, heading_of, lost_ids, remarks, verdicts, whole_cohorts
+from .tables import cohort_table, collection_table, heading_of, lost_cases, remarks, verdicts, whole_cohorts
 from .variant_tables import variant_tables
 
 
@@ -40,7 +40,7 @@ script-src 'sha256-{digest}'">
 
 
 def _page_data(report: Contents) -> dict[str, Any]:
-    lost = lost_ids(report)
+    lost: set[str] = set().union(*lost_cases(report))
     cohorts = {}
     for name, cohort in report.cohorts.items():
         cohorts[name] = {"measures": cohort.measures, "intervals": cohort.intervals}
@@ -113,6 +113,8 @@ def _why(case: CaseReport) -> dict[str, str] | None:
     if why is None:
         return None
     trail = why.trail if why.ranks else ""
+    if why.baseline_rank:
+        trail = f"{why.trail}; in the baseline {why.baseline_rank}"
     return {"cause": why.heading, "message": printable(why.message), "trail": printable(trail)}
 
 

@@ -7,7 +7,7 @@ from ..model.verdicts import Kind, Status
 from ..text.wording import clip, first_lines
 from .causes import cause_table
 from .contents import CaseReport, CheckReport, Contents
-from .markdown_cases import case_entry
+from .markdown_cases import case_entry, case_row
 from .markdown_text import escaped, escaped_line
 from .tables import (
     STATUS_WORDS,
@@ -15,7 +15,7 @@ from .tables import (
     cohort_table,
     collection_table,
     heading_of,
-    lost_ids,
+    lost_cases,
     remarks,
     verdicts,
     whole_cohorts,
@@ -60,13 +60,17 @@ def _blocks(report: Contents) -> Iterator[str]:
     for check in verdicts(report):
         name = f"{check.kind} {heading_of(check)}"
         if check.status in (Status.FAILED, Status.ADVISORY):
-            yield _callout(check.status, name, _without_lost_cases(check, report))
+            yield _callout(check.status, name, _without_lost_cases(check))
         else:
             quiet_checks.append([name, STATUS_WORDS[check.status], check.message])
-    lost = lost_ids(report)
-    others = [case for case in report.cases if case.id not in lost]
-    yield from _cases("Lost against the baseline", [case for case in report.cases if case.id in lost], is_open=True)
-    yield from _cases("Failed cases", [case for case in others if case.fails], is_open=True)
+    causes = cause_table(report)
+    if causes:
+        yield _titled(*causes)
+    lost = lost_cases(report)
+    others = [case for case in report.cases if case.id not in lost.gold and case.id not in lost.abstention]
+    yield from _cases("Lost gold against the baseline", [case for case in report.cases if case.id in lost.gold])
+    yield from _cases("No longer return nothing", [case for case in report.cases if case.id in lost.abstention])
+    yield from _cases("Failed cases", [case for case in others if case.fails])
     yield from _figures(report)
     yield from _cases("Missed cases", [case for case in others if case.missed and not case.fails], is_open=False)
     if quiet_checks:
@@ -96,9 +100,9 @@ def _heading(report: Contents) -> Iterator[str]:
     yield counts
 
 
-def _without_lost_cases(check: CheckReport, report: Contents) -> str:
+def _without_lost_cases(check: CheckReport) -> str:
     """A baseline's message lists the cases that it lost, which have a section of their own here."""
-    if check.kind is not Kind.BASELINE or not lost_ids(report).intersection(case.id for case in report.cases):
+    if check.kind is not Kind.BASELINE:
         return check.message
     return "\n".join(line for line in check.message.split("\n") if not line.startswith(("lost ", "  ", "... and ")))
 
@@ -114,19 +118,19 @@ def _figures(report: Contents) -> Iterator[str]:
     names = whole_cohorts(report)
     if names:
         yield _table(cohort_table(report, names))
-    titled: list[tuple[str, Table, list[str]]] = list(variant_tables(report))
-    causes = cause_table(report)
-    if causes:
-        titled.insert(0, causes)
-    for title, table, notes in titled:
-        yield "\n\n".join([f"### {escaped(title)}", _table(table), *map(escaped_line, notes)])
+    for table in variant_tables(report):
+        yield _titled(*table)
     collections = collection_table(report)
     if collections:
-        table, slots = collections
-        yield f"{_table(table)}\n\n{slots}."
+        rows, slots = collections
+        yield f"{_table(rows)}\n\n{slots}."
 
 
-def _cases(title: str, cases: Sequence[CaseReport], is_open: bool) -> Iterator[str]:
+def _titled(title: str, table: Table, notes: Sequence[str]) -> str:
+    return "\n\n".join([f"### {escaped(title)}", _table(table), *map(escaped_line, notes)])
+
+
+def _cases(title: str, cases: Sequence[CaseReport], is_open: bool = True) -> Iterator[str]:
     """The first few whole, and further ones as rows. Each part is a block, so that what fits is kept."""
     if not cases:
         return
@@ -135,9 +139,9 @@ def _cases(title: str, cases: Sequence[CaseReport], is_open: bool) -> Iterator[s
         yield f"### {title} ({len(cases)})\n\n{entries}"
     else:
         yield f"<details><summary>{title} ({len(cases)})</summary>\n\n{entries}\n\n</details>"
-    rows = [[case.id, case.query, str(case.why or case.status)] for case in cases[_MOST_WHOLE:]]
+    rows = list(map(case_row, cases[_MOST_WHOLE:]))
     if rows:
-        yield _folded(f"{title}: the other {len(rows):,}", [["case", "query", "why"], *rows])
+        yield _folded(f"{title}: the other {len(rows):,}", [["case", "query", "gold", "why"], *rows])
 
 
 def _folded(title: str, table: Table) -> str:

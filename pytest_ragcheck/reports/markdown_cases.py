@@ -24,6 +24,15 @@ def case_entry(case: CaseReport) -> str:
     return "\n".join(lines).rstrip()
 
 
+def case_row(case: CaseReport) -> list[str]:
+    """The same in brief: its id, query, first lacking gold, and cause."""
+    gold = ""
+    lacking = lacking_gold(case)
+    if lacking:
+        gold = lacking[0].text or lacking[0].name
+    return [case.id, case.query, gold, str(case.why or case.fails or case.status)]
+
+
 def _gold(case: CaseReport) -> list[tuple[str, str]]:
     if not case.relevant:
         return [("gold", "none; the case is unanswerable")]
@@ -46,6 +55,8 @@ def _why(case: CaseReport) -> list[tuple[str, str]]:
         items.append((f"**{escaped(clip(case.why.heading, 80))}**", clip(case.why.message, 300)))
         if case.why.ranks:
             items.append(("ranks", clip(case.why.trail, 300)))
+        if case.why.baseline_rank:
+            items.append(("in the baseline", f"rank {case.why.baseline_rank}"))
     if case.missed:
         hint = hint_for(case)
         if hint:

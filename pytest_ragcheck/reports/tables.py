@@ -1,6 +1,7 @@
 """The tables and remarks that the terminal, Markdown and HTML reports share, as rows of text."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from ..model.cohorts import ALL
 from ..model.verdicts import Kind, Status
@@ -69,16 +70,30 @@ def effects_of(report: Contents, lead: CheckReport) -> list[CheckReport]:
     return [check for check in report.checks if check.effect_of == lead.name]
 
 
-def lost_ids(report: Contents) -> set[str]:
-    """The cases that lost gold against the baseline, or that no longer return nothing."""
-    ids: set[str] = set()
+class LostCases(NamedTuple):
+    """The ids of the cases that were lost against the baseline, by how."""
+
+    gold: set[str]
+    abstention: set[str]
+    slipped: set[str]
+
+
+def lost_cases(report: Contents) -> LostCases:
+    """Those of every origin."""
+    lost = LostCases(set(), set(), set())
     for check in report.checks:
-        if check.kind is not Kind.BASELINE:
-            continue
-        for figures in (check.data, check.data.get("abstention")):
-            if isinstance(figures, Mapping) and isinstance(figures.get("lost"), list):
-                ids.update(map(str, figures["lost"]))
-    return ids
+        if check.kind is Kind.BASELINE:
+            lost.gold.update(_ids_under("lost", check.data))
+            lost.abstention.update(_ids_under("lost", check.data.get("abstention")))
+            lost.slipped.update(_ids_under("slipped", check.data))
+    return lost
+
+
+def _ids_under(key: str, figures: object) -> list[str]:
+    """A check's own figures are not held to a type when a report is read."""
+    if isinstance(figures, Mapping) and isinstance(figures.get(key), list):
+        return list(map(str, figures[key]))
+    return []
 
 
 def heading_of(check: CheckReport) -> str:

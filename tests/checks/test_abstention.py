@@ -73,7 +73,7 @@ def test_the_baseline_catches_it_too(against, tmp_path):
     assert (check.status, check.data["abstention"]["lost"]) == ("failed", ["u4", "u5"])
     assert "nothing -> 1 hit (a, score 0.3)" in check.message
     report.write(tmp_path / "r.md")
-    assert "### Lost against the baseline (2)" in (tmp_path / "r.md").read_text()
+    assert "### No longer return nothing (2)" in (tmp_path / "r.md").read_text()
 
 
 @pytest.mark.parametrize(

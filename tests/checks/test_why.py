@@ -205,7 +205,13 @@ def test_a_case_that_lost_one_of_two_entries_is_explained(tmp_path):
     assert (report.cases[0].why.stage, report.misses) == ("reranked", None)
     report.write(tmp_path / "r.md")
     markdown = (tmp_path / "r.md").read_text()
-    for part in ("### Lost against the baseline (1)", quote, "**dropped at reranked**", "fused 2, reranked 3"):
+    for part in (
+        "### Lost gold against the baseline (1)",
+        quote,
+        "in the baseline: rank 2",
+        "**dropped at reranked**",
+        "fused 2, reranked 3",
+    ):
         assert part in markdown
     assert '{"quote"' not in markdown
 

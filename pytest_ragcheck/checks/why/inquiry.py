@@ -93,7 +93,10 @@ class Inquiry:
         # Of several entries, the one that came furthest.
         entry = max(dropped, key=lambda entry: self._position_of(dropped[entry]))
         stage = dropped[entry]
-        message = f"it was in the top {self._k}, and {stage} took it out"
+        rank = self._trails[entry].stages.get(stage)
+        message = f"it was in the top {self._k}, and {stage} left it out"
+        if rank is not None:
+            message = f"it was in the top {self._k}, and {stage} moved it to rank {rank}"
         if stage == LAST_STEP:
             message = f"it was in the top {self._k} of the last stage, and something after that took it out"
         return Why(MissCause.DROPPED, stage, self._trails[entry].ranks, str(entry), message)
