@@ -10,8 +10,8 @@ from .gates import EPSILON, best_hit
 from .pairs import Pair
 
 
-def check_abstention(pairs: Sequence[Pair], tolerance: Tolerance, lost_gold: int) -> Verdict:
-    """Fails if cases that returned nothing now get hits. They share the tolerance with those that `lost_gold`."""
+def check_abstention(pairs: Sequence[Pair], tolerance: Tolerance, lost_in_all: int) -> Verdict:
+    """Fails if cases that returned nothing now get hits. `lost_in_all` also counts those that lost gold."""
     lost = [pair for pair in pairs if pair.move is Move.LOST]
     won = [pair.new.id for pair in pairs if pair.move is Move.WON]
     before = sum(bool(pair.old.abstained) for pair in pairs) / len(pairs)
@@ -22,8 +22,10 @@ def check_abstention(pairs: Sequence[Pair], tolerance: Tolerance, lost_gold: int
     if won:
         lines.append(f"now return nothing: {first_few(won, 10)}")
     status = Status.PASSED
-    if lost and not tolerance.allows(len(lost) + lost_gold, before - after - EPSILON):
+    if lost and not tolerance.allows(lost_in_all, before - after - EPSILON):
         status = Status.FAILED
+        if tolerance.allows_losses:
+            lines.append("this is past the tolerance (lost and drop under [tolerance])")
     figures = {"before": before, "after": after, "lost": [pair.new.id for pair in lost], "won": won}
     return Verdict(status, "\n".join(lines), {"abstention": figures})
 

@@ -111,11 +111,11 @@ class BaselineCheck:
 
     def _is_from_before_abstention(self, comparison: Comparison) -> bool:
         """An earlier release recorded no unanswerable case, and made no check of an origin that has no others."""
-        if comparison.pairs or any(comparison.uncompared.values()) or self._stored.lacking:
+        if comparison.pairs or comparison.unanswerable or any(comparison.uncompared.values()) or self._stored.lacking:
             return False
         if all(case.unanswerable for case in self._cases):
             return False
-        return all(record.abstained is None for record in self._stored.records)
+        return not self._stored.holds_abstention
 
     def updated(self, results: Iterable[Result], complete: bool) -> tuple[Baseline, list[str]]:
         """The baseline with these results, and the ids of the removed cases whose records it drops.
@@ -142,7 +142,8 @@ class BaselineCheck:
         if kept or not is_whole:
             made_again = len(records) + len(removed) - len(current.records)
             lacking = max(0, current.lacking - max(0, made_again))
-        return Baseline(self._k, records, lacking=lacking), sorted(id for id, _ in removed)
+        updated = Baseline(self._k, records, lacking=lacking, holds_abstention=current.holds_abstention or not kept)
+        return updated, sorted(id for id, _ in removed)
 
     def _read(self) -> Baseline:
         if self.updating and not self.path.exists():

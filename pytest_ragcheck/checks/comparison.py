@@ -2,10 +2,24 @@
 
 from collections.abc import Sequence
 
+from ..model.cases import Case
+from ..model.cohorts import ALL
 from ..running.results import Result, groups_of
+from ..running.runs import Run
 from ..scoring.measures import Measure
 from ..scoring.moves import Move, move_of_abstention, move_of_gold
 from ..scoring.statistics import Difference, difference
+
+
+def side_by_side(full: Run, variant: Run, cohort: str = ALL) -> tuple[list[Result], list[Result]]:
+    """The results of both on the cohort's cases, less any that the variant is not run on."""
+    cases = cases_of(variant, full.dataset.cohort(cohort))
+    return full.results(cases), variant.results(cases)
+
+
+def cases_of(variant: Run, cases: Sequence[Case]) -> list[Case]:
+    """Those of the cases that the variant is run on. A stored rival has no unanswerable ones."""
+    return [case for case in cases if case.id in variant.dataset.by_id]
 
 
 def change(measure: Measure, before: Sequence[Result], after: Sequence[Result]) -> Difference:

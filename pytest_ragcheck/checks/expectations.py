@@ -16,7 +16,7 @@ from ..scoring.measures import TOKENS, Measure, parse_measure
 from ..scoring.statistics import stated, too_small
 from ..settings.values import Options, Placed
 from ..text.wording import first_few
-from .comparison import change, won_and_lost
+from .comparison import change, side_by_side, won_and_lost
 from .gates import EPSILON, NUMBER
 
 _EXPECT = re.compile(rf"(?:([^:]*):)?(.+?)\s(?:(drops|rises)\s*>=|(within)\s*(?:<=)?)\s*({NUMBER})\s*", re.IGNORECASE)
@@ -77,7 +77,7 @@ def check_expectations(
     expectations: Sequence[Expectation], full: Run, variant: Run, headline: str, data: Mapping[str, Any]
 ) -> Verdict:
     """The verdict on a variant that ran whole. The cases that it won and lost are added to its headline and data."""
-    won, lost = won_and_lost(full.cohort(), variant.cohort())
+    won, lost = won_and_lost(*side_by_side(full, variant))
     data = {**data, "won": won, "lost": lost}
     broken = []
     lines = [f"{headline}: {len(won)} won, {len(lost)} lost"]
@@ -98,8 +98,9 @@ def check_expectations(
 
 def _check_expectation(expectation: Expectation, full: Run, variant: Run) -> Verdict:
     measure = expectation.measure
-    before = counted_by(measure, full.cohort(expectation.cohort))
-    after = counted_by(measure, variant.cohort(expectation.cohort))
+    every_before, every_after = side_by_side(full, variant, expectation.cohort)
+    before = counted_by(measure, every_before)
+    after = counted_by(measure, every_after)
     if not before:
         empty = f"the cohort is empty: no {kind_of_case(measure)} case is in it"
         return Verdict(Status.FAILED, f"expected {expectation}, but {empty}")

@@ -56,14 +56,16 @@ def check_pairs(comparison: Comparison, tolerance: Tolerance, explain: Explain) 
         remedy = f"restore the baseline or the cases or, if the change is meant, {_LOCK_IN}"
         return Verdict(Status.FAILED, "\n".join([headline, *notes, remedy]), data)
 
+    lost_in_all = sum(bool(pair.lost) for pair in pairs)
+    lost_in_all += sum(pair.move is Move.LOST for pair in comparison.unanswerable)
     parts = []
     lost_too_much = False
     if pairs:
-        losses = _check_losses(pairs, tolerance, explain)
+        losses = _check_losses(pairs, tolerance, lost_in_all, explain)
         lost_too_much = losses.status is Status.FAILED
         parts += [losses, _check_order(comparison, tolerance, not lost_too_much)]
     if comparison.unanswerable:
-        parts.append(check_abstention(comparison.unanswerable, tolerance, sum(bool(pair.lost) for pair in pairs)))
+        parts.append(check_abstention(comparison.unanswerable, tolerance, lost_in_all))
     status = worst(part.status for part in parts)
     lines = []
     for part in sorted(parts, key=lambda part: part.status is not Status.FAILED):
@@ -74,7 +76,7 @@ def check_pairs(comparison: Comparison, tolerance: Tolerance, explain: Explain) 
     data["slipped"] = [pair.new.id for pair in pairs if pair.slipped]
     lines += _tally(comparison, data) + notes
     if status is Status.FAILED:
-        lines += _remedies(pairs, tolerance, lost_too_much)
+        lines += _remedies(pairs, tolerance, lost_too_much, lost_in_all)
     elif data.get("gained") or data.get("abstention", {}).get("won") or notes:
         lines.append(f"to lock this in, {_LOCK_IN}")
     return Verdict(status, "\n".join(lines), data)
@@ -99,12 +101,12 @@ def _tally(comparison: Comparison, data: Mapping[str, Any]) -> list[str]:
     return [f"counting every move: {won} won, {lost} lost"]
 
 
-def _check_losses(pairs: Sequence[Pair], tolerance: Tolerance, explain: Explain) -> Verdict:
+def _check_losses(pairs: Sequence[Pair], tolerance: Tolerance, lost_in_all: int, explain: Explain) -> Verdict:
     losses = [pair for pair in pairs if pair.lost]
     lost = [pair.new.id for pair in losses]
     gained = [pair.new.id for pair in pairs if pair.delta > 0]
     found = difference([pair.delta for pair in pairs], groups_of([pair.result for pair in pairs]))
-    tolerated = tolerance.allows(len(lost), -found.mean - EPSILON)
+    tolerated = not lost or tolerance.allows(lost_in_all, -found.mean - EPSILON)
 
     lines = [_headline(pairs, len(lost), len(gained), found)]
     lines += first_lines([_loss(pair, explain) for pair in losses])
@@ -201,15 +203,15 @@ def _ranks_less_losses(pair: Pair) -> Mapping[str, int | None]:
     return {**pair.old.ranks, **dict.fromkeys(pair.lost)}
 
 
-def _remedies(pairs: Sequence[Pair], tolerance: Tolerance, lost_too_much: bool) -> list[str]:
+def _remedies(pairs: Sequence[Pair], tolerance: Tolerance, lost_too_much: bool, lost_in_all: int) -> list[str]:
     losses = [pair for pair in pairs if pair.lost]
     stale = [pair for pair in losses if pair.lost_as_stale]
     lines = []
     if stale:
         lines.append(f"for a stale label, put the passage back in the corpus, or correct the gold and {_LOCK_IN}")
-    if lost_too_much and all(pair.lost_as_stale == pair.lost for pair in losses):
+    if lost_too_much and lost_in_all == len(losses) and all(pair.lost_as_stale == pair.lost for pair in losses):
         return lines
     lines.append(f"fix the retriever or, if the loss is meant, {_LOCK_IN}")
-    if lost_too_much and not tolerance.allows_losses:
-        lines.append(f"a gain pays for no loss; to allow some, set lost = {len(losses)}, or drop, under [tolerance]")
+    if lost_in_all and not tolerance.allows_losses:
+        lines.append(f"a gain pays for no loss; to allow some, set lost = {lost_in_all}, or drop, under [tolerance]")
     return lines

@@ -1,22 +1,19 @@
 """Rivals: other retrievers, or other chunkings, on the same cases."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import InputError
-from ..model.corpus import Corpus
 from ..model.dataset import Dataset
 from ..model.verdicts import Status, Verdict
-from ..running.results import Result, answerable, errors_in
+from ..running.results import Result, errors_in
 from ..running.runs import Run
-from ..scoring.id_forms import gold_ids, id_mismatch
+from ..settings.options import format_options
 from ..settings.values import Options, SystemSetting
-from ..text.folding import words
-from ..text.wording import count, first_few
+from ..text.wording import count
+from .comparison import side_by_side
 from .expectations import Expectation, check_expectations, parse_expectations
-from .health.recognizing import is_that_passage
-
-_SAME_WORDS = 0.8
-_OWN_IDS = 'an id belongs to one chunking; write the gold as a {"quote": ...} or a {"doc": ...}'
+from .rival_fit import why_incomparable
 
 
 @dataclass(frozen=True)
@@ -41,54 +38,26 @@ def parse_rival(name: str, setting: SystemSetting, k: int, dataset: Dataset) -> 
 
 def check_rival(rival: Rival, full: Run, run: Run) -> Verdict:
     """A rival fails if it cannot be compared, or does not do what is expected. Being worse is no failure."""
-    before = full.cohort()
-    after = run.cohort()
+    before, after = side_by_side(full, run)
     name = run.variant.system.profile.name
+    if not after:
+        return Verdict(Status.FAILED, f"{name} cannot be compared: it cannot show abstention, and no case has gold")
     errors = errors_in(before) or errors_in(after)
     if errors:
         return Verdict(Status.FAILED, f"{name} cannot be compared with the full system: {errors}")
     obstacle = why_incomparable(full, run)
     if obstacle:
         return Verdict(Status.FAILED, f"{name} cannot be compared with the full system: {obstacle}")
+    if run.variant.system is full.variant.system and _are_the_same(before, after):
+        options = format_options(rival.options)
+        remedy = "either the retriever ignores the option, or no case exercises it; wire it up, or add such a case"
+        return Verdict(Status.FAILED, f"{options} changed no ranking of {len(before)}\n{remedy}")
     headline = f"{name} against the full system, on {count(len(after), 'case')}"
+    if len(after) < len(full):
+        headline += " (a stored run cannot show abstention)"
     return check_expectations(rival.expectations, full, run, headline, {})
 
 
-def why_incomparable(full: Run, run: Run) -> str | None:
-    """Why the gold does not fit the rival's passages, if it does not. Its figures would then be of the labels."""
-    results = answerable(run.known_results(run.dataset.cases))
-    corpus = full.dataset.corpus
-    foreign = []
-    if corpus is not None:
-        foreign = [result.case.id for result in results if _has_foreign_id(result, corpus)]
-    if foreign:
-        cases = f"{count(len(foreign), 'case')} ({first_few(foreign)})"
-        return f"the gold ids of {cases} name other text in it, or none\n{_OWN_IDS}"
-    if all(result.missed for result in results):
-        for result in results[:50]:
-            hint = id_mismatch(result.case.relevant, result.hits)
-            if hint:
-                return f"it finds no gold at all: {hint}\n{_OWN_IDS}"
-    return None
-
-
-def _has_foreign_id(result: Result, corpus: Corpus) -> bool:
-    """Whether some gold id means one passage to the full system, and another to the rival."""
-    for id in gold_ids(result.case.relevant):
-        passage = corpus.by_id.get(id)
-        if passage is None:
-            continue
-        if result.corpus is not None and result.corpus is not corpus:
-            own = result.corpus.by_id.get(id)
-            if own is None or not _is_alike(own.text, passage.text):
-                return True
-        if any(hit.id == id and not is_that_passage(hit, passage) for hit in result.hits):
-            return True
-    return False
-
-
-def _is_alike(one: str, another: str) -> bool:
-    """A passage that was cleaned up is still that passage. One that was cut elsewhere is not."""
-    own = set(words(one))
-    other = set(words(another))
-    return len(own & other) >= _SAME_WORDS * max(len(own), len(other))
+def _are_the_same(before: Sequence[Result], after: Sequence[Result]) -> bool:
+    """By what the retriever itself returned, since each side's corpus fills in its own text."""
+    return all(old.response.hits == new.response.hits for old, new in zip(before, after, strict=True))

@@ -17,6 +17,7 @@ from ..checks.sweeps import Sweep, check_sweep
 from ..checks.why.explainer import Explainer
 from ..errors import InputError, at
 from ..formats.values import as_k
+from ..model.cases import Case
 from ..model.dataset import Dataset
 from ..model.misses import Why
 from ..model.verdicts import Kind, NotChecked, Status, Verdict
@@ -77,20 +78,15 @@ class Evaluation:
 
     def failure(self, result: Result, covering: Sequence[Check]) -> str | None:
         """Why a case fails, or None if it passes. `covering` are the checks that are sure to give their verdicts."""
-        self._look_into([result])
         covered = result.missed and any(check.covers(result.case) for check in covering)
         return why_it_fails(result, self.locator, covered)
 
     def verdict(self, check: Check) -> Verdict:
         """Carry out one check."""
         try:
-            verdict = self._carry_out(check)
+            return self._carry_out(check)
         except NotChecked as reason:
-            verdict = Verdict(Status.NOT_CHECKED, str(reason))
-        if self.plan.settings.why:
-            # The check may have retrieved cases whose own items are not selected.
-            self._look_into(self.run.known_results(self.dataset.cases))
-        return verdict
+            return Verdict(Status.NOT_CHECKED, str(reason))
 
     def why(self, result: Result, may_search: bool = True) -> Why | None:
         """Why the case missed or, if it lost gold against the baseline, why it lost that. Otherwise None."""
@@ -107,14 +103,13 @@ class Evaluation:
             return self.explainer.explain(result, result.case.relevant, may_search)
         return None
 
-    def _look_into(self, results: Sequence[Result]) -> None:
-        """Make the calls of --rag-why now. When the report is made, a fixture's retriever is gone."""
+    def look_into_misses(self, cases: Sequence[Case]) -> None:
+        """Make the calls of --rag-why for those of the cases that have results. A fixture's retriever is soon gone."""
         if not self.plan.settings.why:
             return
-        for result in results:
-            if result.case.id not in self._looked_into:
-                self._looked_into.add(result.case.id)
-                self.why(result)
+        for result in self.run.known_results([case for case in cases if case.id not in self._looked_into]):
+            self._looked_into.add(result.case.id)
+            self.why(result)
 
     def _carry_out(self, check: Check) -> Verdict:
         subject = check.subject

@@ -69,6 +69,7 @@ def carry_out(evaluation: Evaluation) -> Outcomes:
         outcomes.record_case(result.case.id, evaluation.failure(result, covering))
     for check in checks:
         outcomes.record_verdict(check.key, evaluation.verdict(check))
+    evaluation.look_into_misses(evaluation.dataset.cases)
     account_for_no_cases(evaluation, outcomes)
     fail_on_errors_of_why(evaluation, outcomes)
     return outcomes

@@ -31,4 +31,7 @@ def rival_run(rival: Rival, made: RivalSystem, full: Run, tokenizer: Tokenizer) 
     dataset = full.dataset
     if corpus is not None:
         dataset = replace(dataset, corpus=corpus)
+    if made.system is not None and not made.system.can_search:
+        # A TREC file cannot say that a query returned nothing.
+        dataset = replace(dataset, cases=[case for case in dataset.cases if not case.unanswerable])
     return Run(dataset, variant.changed(f"the system {rival.name}", rival.options), tokenizer)

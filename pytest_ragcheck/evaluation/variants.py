@@ -5,8 +5,8 @@ from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
-from ..checks.comparison import change, changes_at_own_k, won_and_lost
-from ..checks.rivals import why_incomparable
+from ..checks.comparison import cases_of, change, changes_at_own_k, won_and_lost
+from ..checks.rival_fit import why_incomparable
 from ..model.cases import Case
 from ..model.verdicts import Kind
 from ..reports.contents import AT_OWN_K, Change, VariantCohort, VariantReport
@@ -86,8 +86,9 @@ def _on_cohort(evaluation: Evaluation, variants: dict[str, Compared], cohort: st
         return {}
     found = {}
     for name, variant in variants.items():
-        if _has_run(variant.run, cases):
-            found[name] = _beside(evaluation, variant, cases)
+        own_cases = cases_of(variant.run, cases)
+        if _has_run(variant.run, own_cases):
+            found[name] = _beside(evaluation, variant, own_cases)
     return _corrected(found)
 
 

@@ -18,7 +18,7 @@ from .values import Fields, as_id, as_text, as_whole
 
 FORMAT = 2
 # The keys of the header, in each format that this release reads.
-_HEADERS = {1: {"format", "k"}, 2: {"format", "k", "cases"}}
+_HEADERS = {1: {"format", "k"}, 2: {"format", "k", "cases", "abstention"}}
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,8 @@ class Baseline:
     format: int = FORMAT
     # How many records the header counts, and the file does not have.
     lacking: int = 0
+    # False if it has records of a release that left the unanswerable cases out.
+    holds_abstention: bool = True
 
     @property
     def holds_order(self) -> bool:
@@ -66,6 +68,8 @@ class Baseline:
     def dumps(self) -> str:
         """The text of the baseline file."""
         lines = [{"format": FORMAT, "k": self.k, "cases": len(self.records) + self.lacking}]
+        if self.holds_abstention:
+            lines[0]["abstention"] = True
         for record in sorted(self.records, key=lambda record: record.key):
             fields = asdict(record)
             if record.abstained is None:
@@ -103,7 +107,7 @@ def read_baseline(path: Path) -> Baseline:
         raise InputError(f"{name}:1: the format is {header['format']}, and this release reads 1 to {FORMAT}; upgrade")
     remedy = "restore the file, or delete it and run --rag-update-baseline"
     for key, value in header.items():
-        if type(value) is not int:
+        if key != "abstention" and type(value) is not int:
             problems.add(f"{name}:1", f"{key} must be a whole number; {remedy}")
 
     records: dict[tuple[str, str], Record] = {}
@@ -118,7 +122,7 @@ def read_baseline(path: Path) -> Baseline:
     problems.raise_any()
     # More than it counts is no damage: two branches that each added a case merge to that.
     lacking = max(0, header.get("cases", 0) - len(records))
-    return Baseline(header["k"], tuple(records.values()), header["format"], lacking)
+    return Baseline(header["k"], tuple(records.values()), header["format"], lacking, bool(header.get("abstention")))
 
 
 def _is_header(record: object) -> bool:

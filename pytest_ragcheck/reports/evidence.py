@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ..model.gold import Gold
 from ..model.hits import Hit
 from ..scoring.id_forms import id_mismatch
+from ..scoring.lacking import lacking_field
 from ..scoring.near_misses import near_miss
 from ..text.wording import clip, first_few
 from .contents import CaseReport
@@ -74,16 +75,8 @@ def hint_for(case: CaseReport) -> str | None:
     # A report of the first release kept the ids of its hits and nothing else, whatever they had.
     if hint or not case.hits or case.judged is None:
         return hint
-    return near_miss(case.relevant, case.hits) or _lacking_field(case)
-
-
-def _lacking_field(case: CaseReport) -> str | None:
-    leaves: list[Gold] = []
-    for entry in case.relevant:
-        leaves.extend(entry.leaves())
-    remedy = "return it, or give --rag-corpus"
-    if any(leaf.quote for leaf in leaves) and not any(hit.text for hit in case.hits):
-        return f"quote gold is matched on a hit's text, and none has one; {remedy}"
-    if any(leaf.doc for leaf in leaves) and not any(hit.doc for hit in case.hits):
-        return f"doc gold is matched on a hit's doc, and none has one; {remedy}"
-    return None
+    hint = near_miss(case.relevant, case.hits)
+    lacking = lacking_field(case.relevant, case.hits)
+    if hint is None and lacking:
+        return f"{lacking}; return it, or give --rag-corpus"
+    return hint

@@ -36,7 +36,7 @@ class Result:
     ) -> "Result":
         """The case's result for this response. The corpus supplies what the hits leave out."""
         hits = completed(response.hits, corpus, case)
-        judged = judge(case.gold, hits, corpus, tokenizer.counts(hits))
+        judged = judge(case.gold, hits, corpus, tokenizer.counts(hits, corpus))
         return cls(case, hits, k, response.error, judged=judged, response=response, corpus=corpus)
 
     @property

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..extensions import guarded
+from ..model.corpus import Corpus
 from ..model.hits import Hit
 from ..text.wording import clip
 
@@ -21,13 +22,16 @@ class Tokenizer:
         self._function = function
         self._counts: dict[str, int] = {}
 
-    def counts(self, hits: Iterable[Hit]) -> tuple[int, ...] | None:
-        """The tokens of each hit; None if one of them has no text."""
+    def counts(self, hits: Iterable[Hit], corpus: Corpus | None) -> tuple[int, ...] | None:
+        """The tokens of each hit; None if one of them has no text. A store may give "" for text that it left out."""
         counts = []
         for hit in hits:
-            if hit.text is None:
+            if hit.text:
+                counts.append(self.count(hit.text))
+            elif corpus is not None and hit.id in corpus.by_id:
+                counts.append(self.count(corpus.by_id[hit.id].text))
+            else:
                 return None
-            counts.append(self.count(hit.text))
         return tuple(counts)
 
     def count(self, text: str) -> int:

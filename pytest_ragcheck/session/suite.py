@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Generator, Sequence
-from functools import cached_property
 from typing import Any
 
 import pytest
@@ -52,6 +51,7 @@ class Suite:
         self._evaluation: Evaluation | None = None
         self._fixture_system: LiveSystem | None = None
         self._fixture_value: object = None
+        self._made_rivals: dict[str, RivalSystem] | None = None
 
     @property
     def evaluation(self) -> Evaluation:
@@ -60,11 +60,7 @@ class Suite:
             return self._evaluation
         shared = self._sharing.profile.get()
         profile = Profile.from_json(shared) if shared else Profile(NAME)
-        return Evaluation(self.plan, System(profile, self._sharing.store), self._rivals)
-
-    @cached_property
-    def _rivals(self) -> dict[str, RivalSystem]:
-        return self._maker.rivals(beside_object=self.fixture.exists)
+        return Evaluation(self.plan, System(profile, self._sharing.store), self._rivals())
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
@@ -77,7 +73,7 @@ class Suite:
                 self._begin(self._maker.from_settings())
             elif self._sharing.role is not Role.WORKER:
                 # The report needs them even where the fixture never runs, and a bad one is better refused now.
-                self._rivals = self._maker.rivals(beside_object=True)
+                self._rivals()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
@@ -107,20 +103,26 @@ class Suite:
         self.attach(request)
 
     def results(self, cases: Sequence[Case]) -> list[Result]:
-        """The results of these cases. Where it pays, the other selected cases are retrieved with them."""
+        """The results of these cases, with the calls of --rag-why made for their misses."""
+        with self._late_errors.catching():
+            results = self._retrieve(cases)
+            self.evaluation.look_into_misses(cases)
+        return results
+
+    def _retrieve(self, cases: Sequence[Case]) -> list[Result]:
+        """Where it pays, the other selected cases are retrieved with them."""
         run = self.evaluation.run
         known = run.known_results(cases)
         if len(known) == len(cases):
             return known
         selected = self._selector.cases
-        with self._late_errors.catching():
-            if self.evaluation.system.in_bulk:
-                run.results(selected)
-            started = time.monotonic()
-            results = run.results(cases)
-            expected_seconds = (time.monotonic() - started) / len(cases) * len(selected)
-            if expected_seconds > _LONG_SECONDS and self._may_retrieve_ahead():
-                run.results(selected)
+        if self.evaluation.system.in_bulk:
+            run.results(selected)
+        started = time.monotonic()
+        results = run.results(cases)
+        expected_seconds = (time.monotonic() - started) / len(cases) * len(selected)
+        if expected_seconds > _LONG_SECONDS and self._may_retrieve_ahead():
+            run.results(selected)
         return results
 
     def failure(self, result: Result) -> str | None:
@@ -130,7 +132,10 @@ class Suite:
     def verdict(self, check: Check) -> Verdict:
         """Carry out one check."""
         with self._late_errors.catching():
-            return self.evaluation.verdict(check)
+            verdict = self.evaluation.verdict(check)
+            # The check may have retrieved cases whose own items are not selected.
+            self.evaluation.look_into_misses(self.plan.dataset.cases)
+        return verdict
 
     def sound_result(self, case: Case) -> Result:
         """The case's result, for a user's test. An error fails that test, which might otherwise pass on no hits."""
@@ -147,6 +152,11 @@ class Suite:
     def ablation(self, name: str) -> Run:
         """The run of a built-in ablation."""
         return self.ablate(**self.evaluation.options_of_ablation(name))
+
+    def _rivals(self) -> dict[str, RivalSystem]:
+        if self._made_rivals is None:
+            self._made_rivals = self._maker.rivals(beside_object=self.fixture.exists)
+        return self._made_rivals
 
     def _may_retrieve_ahead(self) -> bool:
         """Workers share out the cases, -x wants the first failure at once, and a test's time limit is for one case."""
@@ -166,6 +176,6 @@ class Suite:
         self._fixture_value = retriever
 
     def _begin(self, system: System) -> None:
-        evaluation = Evaluation(self.plan, system, self._rivals, under_xdist=self._sharing.role is not Role.ALONE)
+        evaluation = Evaluation(self.plan, system, self._rivals(), under_xdist=self._sharing.role is not Role.ALONE)
         evaluation.validate()
         self._evaluation = evaluation

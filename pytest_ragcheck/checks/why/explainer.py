@@ -10,11 +10,13 @@ from ...model.misses import Why
 from ...model.requests import Request
 from ...running.results import Result
 from ...running.runs import Run
+from ...scoring.lacking import lacking_field
 from ...scoring.locating import Locator
 from ...settings.values import Settings
 from ..health.probes import deep_k_for
 from .asking import Asker
 from .inquiry import Inquiry
+from .steps import Steps
 
 
 class Explainer:
@@ -34,7 +36,7 @@ class Explainer:
         """Why the hits lack these entries. The retriever is called only if it `may_search`, and under --rag-why."""
         asker = Asker(self._run, may_search and self._spends_calls, self._off)
         inquiry = Inquiry(result, wanted, self._locator, asker, self._branches, self.deep_k)
-        why = inquiry.cause() or inquiry.unknown(self._what_would_tell(inquiry, asker))
+        why = inquiry.cause() or inquiry.unknown(self._what_would_tell(result, inquiry, asker))
         if not self._spends_calls:
             return why
         self.searches |= asker.used
@@ -42,15 +44,16 @@ class Explainer:
 
     def candidates(self, result: Result) -> Sequence[Hit] | None:
         """The most hits that are known to have been in the running; None if none beyond the top k are."""
-        longest = max(result.response.stages.values(), key=len, default=())
-        if len(longest) > result.k:
-            return longest[: self.deep_k]
-        response = Asker(self._run, may_search=False, off=()).try_asking(result.case.request, {"k": self.deep_k})
-        if response is None:
-            return None
-        return response.hits
+        rankings = []
+        for stage in Steps(result, result.response.branches).whole_stages():
+            if len(stage) > result.k:
+                rankings.append(stage[: self.deep_k])
+        deep = Asker(self._run, may_search=False, off=()).try_asking(result.case.request, {"k": self.deep_k})
+        if deep is not None:
+            rankings.append(deep.hits)
+        return max(rankings, key=len, default=None)
 
-    def _what_would_tell(self, inquiry: Inquiry, asker: Asker) -> str:
+    def _what_would_tell(self, result: Result, inquiry: Inquiry, asker: Asker) -> str:
         if not self._run.variant.system.can_search:
             return "a stored run cannot be asked for more; give a retriever, and --rag-why"
         if not self._spends_calls:
@@ -61,6 +64,9 @@ class Explainer:
             return "a further call met an error"
         if not asker.used:
             return "no selected test asked for this case; select it"
+        lacking = lacking_field(result.case.relevant, result.hits)
+        if lacking:
+            return f"{lacking}; return it, or give --rag-corpus"
         if not inquiry.has_text and self._locator is None:
             return "whether the gold is indexed is told by its words; give --rag-corpus"
         if not inquiry.has_text:

@@ -1,7 +1,6 @@
 """What a miss's own hits show: a copy of its gold, or a part of its quote."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ...model.corpus import Corpus, Passage
 from ...model.gold import Gold
@@ -9,6 +8,7 @@ from ...model.hits import Hit
 from ...scoring.chunks import Chunk, from_different_documents
 from ...scoring.documents import is_from_document
 from ...scoring.folded import Folded, fold
+from ...scoring.locating import Locator
 from ...scoring.matching import meets
 from ...scoring.near_misses import holds_a_part
 from ...scoring.overlap import shared_words
@@ -22,31 +22,45 @@ _FEWEST_WORDS_OF_LONG_QUOTE = 10
 _FEWEST_WORDS_OF_UNPLACED_PART = 3
 
 
-def copy_among(hits: Sequence[Hit], leaf: Gold, passages: Sequence[Passage], corpus: Corpus | None) -> Hit | None:
-    """The first hit that has the entry's text, and does not meet it. `passages` are those that do."""
-    if leaf.quote is not None:
-        return _quote_elsewhere(hits, leaf, corpus)
-    originals = [fold(passage.text)[-1] for passage in passages]
+def copy_among(hits: Sequence[Hit], leaf: Gold, locator: Locator | None) -> Hit | None:
+    """The first hit that has the entry's text, and is known to be another passage, document or page."""
     for hit in hits:
-        if hit.text and any(_is_copy(fold(hit.text)[-1], original, leaf) for original in originals):
+        if hit.text and _is_elsewhere(hit, leaf, locator) and _has_its_text(hit, leaf, locator):
             return hit
     return None
 
 
-def _quote_elsewhere(hits: Sequence[Hit], leaf: Gold, corpus: Corpus | None) -> Hit | None:
-    if leaf.doc is None:
-        return None
-    anywhere = replace(leaf, doc=None, page=None)
-    for hit in hits:
-        if meets(hit, anywhere, corpus):
-            return hit
-    return None
-
-
-def _is_copy(text: Folded, original: Folded, leaf: Gold) -> bool:
-    if not original.letters or original.letters not in text.letters:
+def _is_elsewhere(hit: Hit, leaf: Gold, locator: Locator | None) -> bool:
+    """A hit that lacks its doc or its page may be the gold itself."""
+    if leaf.id is not None:
+        return True
+    if leaf.doc is None or not hit.doc:
         return False
-    if leaf.id is not None and original.letters == text.letters:
+    return hit.page is not None or not is_from_document(hit, leaf.doc, locator.corpus if locator else None)
+
+
+def _has_its_text(hit: Hit, leaf: Gold, locator: Locator | None) -> bool:
+    if leaf.quote is not None:
+        return meets(hit, Gold(quote=leaf.quote), locator.corpus if locator else None)
+    if locator is None:
+        return False
+    passages = locator(leaf)
+    if not any(_is_copy(hit.text or "", passage.text, leaf) for passage in passages):
+        return False
+    if leaf.id is not None:
+        return True
+    # Two documents that share a footer are no copies.
+    others = {passage.text for passage in locator(Gold(doc=hit.doc))}
+    shared = sum(passage.text in others for passage in passages)
+    return len(passages) == 1 or not others or 2 * shared > len(passages)
+
+
+def _is_copy(text: str, original_text: str, leaf: Gold) -> bool:
+    letters = fold(text)[-1].letters
+    original = fold(original_text)[-1]
+    if not original.letters or original.letters not in letters:
+        return False
+    if leaf.id is not None and original.letters == letters:
         return True
     return original.words() >= _FEWEST_WORDS_IN_A_COPY
 

@@ -9,14 +9,17 @@ from ...model.gold import Gold
 from ...model.hits import Hit
 from ...model.misses import DEEPER, LAST_STEP, MissCause, Why
 from ...model.requests import Request, Response
-from ...running.results import Result
+from ...running.results import Result, completed
+from ...scoring.lacking import lacking_field
 from ...scoring.locating import Locator
+from ...settings.values import Options
 from ...text.wording import clip, count, first_few
 from ..health.probes import DEEP
 from .asking import Asker
+from .filters import left_out, wider_answers, wider_requests
 from .in_hits import copy_among, part_among
 from .own_words import own_queries, returns_it
-from .steps import Trail, rank_in, trail_of
+from .steps import Steps, Trail, rank_in
 
 # The most gold entries of one case that are looked for by their own words.
 _MOST_LOOKED_FOR = 2
@@ -49,7 +52,8 @@ class Inquiry:
         if not self._entries:
             message = "the corpus does not hold this gold; put it back, or correct the label"
             return Why(MissCause.STALE, None, {}, str(self._wanted[0]), message)
-        for find in (self._duplicate, self._cut, self._dropped, self._filtered, self._ranked_low, self._unreached):
+        finders = (self._duplicate, self._cut, self._dropped, self._filtered, self._ranked_low)
+        for find in (*finders, self._filtered_deeper_down, self._unreached):
             why = find()
             if why is not None:
                 return why
@@ -67,7 +71,7 @@ class Inquiry:
     def _duplicate(self) -> Why | None:
         for entry in self._entries:
             for leaf in entry.leaves():
-                hit = copy_among(self._result.hits, leaf, self._passages(leaf), self._result.corpus)
+                hit = copy_among(self._result.hits, leaf, self._locator)
                 if hit is not None:
                     remedy = 'if it answers too, write the gold as {"any": [...]} or as a quote; or remove the copy'
                     return self._why(MissCause.DUPLICATE, entry, f"{self._name(hit)} has the gold's text; {remedy}")
@@ -108,10 +112,9 @@ class Inquiry:
         return len(stages)
 
     def _filtered(self) -> Why | None:
-        for request, response in self._unfiltered({}):
-            found = self._best_in(response.hits)
-            if found is not None:
-                return self._found_without(request, *found)
+        why = self._found_unfiltered({})
+        if why is not None:
+            return why
         scope = self._request.scope
         if scope is None or self._locator is None:
             return None
@@ -133,7 +136,7 @@ class Inquiry:
         if found is None and self._deep is not None:
             found = self._best_in(self._deep.hits)
         if found is None:
-            return self._filtered_deeper_down()
+            return None
         entry, rank = found
         message = f"it stands at rank {rank}; rerank more candidates, or raise k"
         if rank <= self._k:
@@ -145,11 +148,7 @@ class Inquiry:
     def _filtered_deeper_down(self) -> Why | None:
         if self._deep is None:
             return None
-        for request, response in self._unfiltered({"k": self._deep_k}):
-            found = self._best_in(response.hits)
-            if found is not None:
-                return self._found_without(request, *found)
-        return None
+        return self._found_unfiltered({"k": self._deep_k})
 
     def _unreached(self) -> Why | None:
         """Whether the gold's own words find it, which tells `not_indexed` from `unmatched`."""
@@ -164,13 +163,15 @@ class Inquiry:
             absent.append(entry)
         if not absent:
             return None
-        for request in self._wider_requests():
+        for request in wider_requests(self._request):
             if self._is_found_by_own_words(absent[0], request):
-                message = (
-                    f"its own words find it only without {self._left_out_of(request)}; check the filter's metadata"
-                )
+                message = f"its own words find it only without {left_out(self._request, request)}; check the filter's metadata"
                 return self._why(MissCause.FILTERED, absent[0], message)
-        return self._why(MissCause.NOT_INDEXED, absent[0], "its own words do not find it; look at the ingest")
+        message = "its own words do not find it; look at the ingest"
+        widest = Request(self._request.query)
+        if widest != self._request and widest not in wider_answers(self._request, {}, self._asker):
+            message += f", and at {left_out(self._request, widest)}, without which the retriever gives nothing"
+        return self._why(MissCause.NOT_INDEXED, absent[0], message)
 
     def _unmatched(self, entry: Gold) -> Why | None:
         if self._deep is None:
@@ -196,40 +197,21 @@ class Inquiry:
                 response = self._asker.try_asking(asked, options)
             if response is None:
                 return None
-            if returns_it(response.hits, entry, passages, self._result):
+            hits = completed(response.hits, self._result.corpus, self._result.case)
+            if returns_it(hits, entry, passages, self._result.corpus):
                 return True
+            if lacking_field([entry], hits):
+                return None
         return False
 
-    def _wider_requests(self) -> list[Request]:
-        """The case's request without its scope and fields and, since a retriever may need one of them, without each."""
-        request = self._request
-        wider = [Request(request.query)]
-        if request.scope and request.fields:
-            wider.append(request.unscoped())
-        for field in request.fields:
-            wider.append(request._replace(fields=tuple(each for each in request.fields if each != field)))
-        return [each for each in dict.fromkeys(wider) if each != request]
-
-    def _unfiltered(self, options: Mapping[str, int]) -> list[tuple[Request, Response]]:
-        """The answers to wider requests. Once the widest has hits, the others could show no more."""
-        answers = []
-        for request in self._wider_requests():
-            response = self._asker.try_asking(request, options)
-            if response is not None and response.hits:
-                answers.append((request, response))
-                if request == Request(request.query):
-                    break
-        return answers
-
-    def _found_without(self, request: Request, entry: Gold, rank: int) -> Why:
-        message = f"without {self._left_out_of(request)} it is at rank {rank}; check that, and the gold's metadata"
-        return self._why(MissCause.FILTERED, entry, message)
-
-    def _left_out_of(self, request: Request) -> str:
-        names = [field[0] for field in self._request.fields if field not in request.fields]
-        if self._request.scope and not request.scope:
-            names.insert(0, "scope")
-        return f"the case's {' and '.join(names)}"
+    def _found_unfiltered(self, options: Options) -> Why | None:
+        for request, response in wider_answers(self._request, options, self._asker).items():
+            found = self._best_in(response.hits)
+            if found is not None:
+                entry, rank = found
+                where = f"without {left_out(self._request, request)} it is at rank {rank}"
+                return self._why(MissCause.FILTERED, entry, f"{where}; check that, and the gold's metadata")
+        return None
 
     def _best_in(self, hits: Sequence[Hit]) -> tuple[Gold, int] | None:
         ranks = {}
@@ -246,7 +228,8 @@ class Inquiry:
     @cached_property
     def _trails(self) -> dict[Gold, Trail]:
         branches = self._result.response.branches or self._branches_alone()
-        return {entry: trail_of(entry, self._result, branches) for entry in self._entries}
+        steps = Steps(self._result, branches)
+        return {entry: steps.trail_of(entry) for entry in self._entries}
 
     def _branches_alone(self) -> dict[str, Sequence[Hit]]:
         """The hits of each branch that the settings name, as deep as they can be had."""

@@ -1,13 +1,16 @@
 """The way of a gold entry through a retriever's branches and stages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...model.gold import Gold
 from ...model.hits import Hit
 from ...model.misses import FUSION, LAST_STEP
 from ...running.results import Result, completed
+from ...scoring.lacking import lacking_field
 from ...scoring.matching import find
+
+Rankings = Mapping[str, Sequence[Hit]]
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,8 @@ class Trail:
     def dropped_at(self, k: int) -> str | None:
         """The last step that took it out of the top k; None if it never was there."""
         was_in = any(rank is not None and rank <= k for rank in self.branches.values())
-        if not self.stages:
-            return FUSION if was_in else None
+        if was_in and not self.stages:
+            return FUSION
         step = None
         for name, rank in (*self.stages.items(), (LAST_STEP, None)):
             is_in = rank is not None and rank <= k
@@ -46,33 +49,62 @@ class Trail:
         return step
 
 
-def trail_of(entry: Gold, result: Result, branches: Mapping[str, Sequence[Hit]]) -> Trail:
-    """Where the entry stood in these branches, and in the result's stages."""
-    return Trail(_ranks(entry, result, branches), _ranks(entry, result, result.response.stages))
+class Steps:
+    """A result's branches and stages. One that gives bare ids takes their text and doc from the others."""
+
+    def __init__(self, result: Result, branches: Rankings) -> None:
+        self._result = result
+        self._branches = branches
+        self._stages = result.response.stages
+        if any(entry.id is None for entry in result.case.relevant):
+            known = self._described([result.hits, *branches.values(), *self._stages.values()])
+            self._branches = self._filled(branches, known)
+            self._stages = self._filled(self._stages, known)
+
+    def trail_of(self, entry: Gold) -> Trail:
+        """Where the entry stood. If no step has it, those that could not have shown it are left out."""
+        branches = {name: rank_in(hits, entry, self._result) for name, hits in self._branches.items()}
+        stages = {name: rank_in(hits, entry, self._result) for name, hits in self._stages.items()}
+        if any(branches.values()) or any(stages.values()):
+            return Trail(branches, stages)
+        return Trail(self._lacking(entry, self._branches), self._lacking(entry, self._stages))
+
+    def whole_stages(self) -> list[Sequence[Hit]]:
+        """The stages that would show any of the case's gold."""
+        relevant = self._result.case.relevant
+        return [hits for hits in self._stages.values() if all(self._can_show(entry, hits) for entry in relevant)]
+
+    def _lacking(self, entry: Gold, rankings: Rankings) -> dict[str, int | None]:
+        return {name: None for name, hits in rankings.items() if self._can_show(entry, hits)}
+
+    def _can_show(self, entry: Gold, hits: Sequence[Hit]) -> bool:
+        if entry.id is not None:
+            return True
+        # Doc gold is also met by ids. Then the result's own hits have no doc either.
+        expected = lacking_field([entry], self._result.hits)
+        if expected and any(leaf.quote for leaf in entry.leaves()):
+            expected = None
+        return all(lacking_field([entry], [hit]) in (None, expected) for hit in hits)
+
+    def _described(self, rankings: Iterable[Sequence[Hit]]) -> dict[str, Hit]:
+        known: dict[str, Hit] = {}
+        for hits in rankings:
+            for hit in hits:
+                if hit.text or hit.doc:
+                    known.setdefault(hit.id, hit)
+        return known
+
+    def _filled(self, rankings: Rankings, known: Mapping[str, Hit]) -> Rankings:
+        filled = {}
+        for name, hits in rankings.items():
+            described = [hit if hit.text else known.get(hit.id, hit) for hit in hits]
+            filled[name] = completed(described, self._result.corpus, self._result.case)
+        return filled
 
 
 def rank_in(hits: Sequence[Hit], entry: Gold, result: Result) -> int | None:
     """The rank at which some other hits for the result's case meet the entry."""
-    return find(entry, completed(hits, result.corpus, result.case), result.corpus).rank
-
-
-def _ranks(entry: Gold, result: Result, rankings: Mapping[str, Sequence[Hit]]) -> dict[str, int | None]:
-    ranks = {}
-    for name, hits in rankings.items():
-        rank = rank_in(hits, entry, result)
-        if rank is not None or not _lacks_fields(hits, entry, result):
-            ranks[name] = rank
-    return ranks
-
-
-def _lacks_fields(hits: Sequence[Hit], entry: Gold, result: Result) -> bool:
-    """A step that gives bare ids cannot show that a quote or a document is absent."""
-    if not hits or entry.id is not None:
-        return False
-    hits = completed(hits[:1], result.corpus, result.case)
-    for leaf in entry.leaves():
-        if leaf.quote and hits[0].text is None:
-            return True
-        if leaf.doc and hits[0].doc is None and any(hit.doc for hit in result.hits):
-            return True
-    return False
+    corpus = result.corpus
+    if entry.id is not None and not any(hit.metadata for hit in hits[:1]):
+        return find(entry, hits).rank
+    return find(entry, completed(hits, corpus, result.case), corpus).rank
