@@ -1,9 +1,9 @@
-"""Whether the gold fits a rival's hits. If it does not, the rival's figures would be those of the labels."""
+"""Whether a rival can be compared: its figures must be its own, and not those of labels or limits that do not fit."""
 
 from collections.abc import Sequence
 
 from ..model.corpus import Passage
-from ..model.hits import Hit
+from ..model.hits import GUESSED_TEXT, Hit
 from ..running.results import Result, answerable
 from ..running.runs import Run
 from ..scoring.id_forms import gold_ids, id_mismatch
@@ -13,6 +13,8 @@ from ..text.wording import count, first_few
 from .health.recognizing import is_that_passage
 
 _SAME_WORDS = 0.8
+# An older run may well return a few passages that have since been removed.
+_SOME_HITS = 0.2
 _OWN_IDS = 'an id belongs to one chunking; write the gold as a {"quote": ...} or a {"doc": ...}'
 
 # One case's result under the full system, and under the rival.
@@ -20,13 +22,54 @@ _Pair = tuple[Result, Result]
 
 
 def why_incomparable(full: Run, run: Run) -> str | None:
-    """Why the gold does not fit the rival, as far as both have run; None if it does."""
+    """What stands in the way, as far as both have run; None if nothing does."""
     of_full = {result.case.id: result for result in full.known_results(run.dataset.cases)}
     pairs = []
     for result in answerable(run.known_results(run.dataset.cases)):
         if result.case.id in of_full:
             pairs.append((of_full[result.case.id], result))
-    return _foreign_ids(pairs) or _lacking_fields(pairs) or _other_form_of_ids(pairs)
+    for find in (_foreign_ids, _other_chunks, _lacking_fields, _other_form_of_ids):
+        obstacle = find(pairs)
+        if obstacle:
+            return obstacle
+    return _own_limit(full, run)
+
+
+def _own_limit(full: Run, run: Run) -> str | None:
+    """A library's object is asked for k hits on a copy, which is not what it would return in production."""
+    if run.variant.system is full.variant.system:
+        return None
+    for limit in run.variant.system.profile.limits:
+        if limit.value < run.k and not limit.is_everything:
+            remedy = f"raise that, or compare what it returns with set = {{ k = {limit.value} }}"
+            return f"{limit.place} is {limit.value}, which is under k={run.k}\n{remedy}"
+    return None
+
+
+def _other_chunks(pairs: Sequence[_Pair]) -> str | None:
+    """Whether the full system's corpus gives the rival's hits a text that is not theirs."""
+    of_full = _share_unlike([old for old, _ in pairs])
+    of_rival = _share_unlike([new for old, new in pairs if new.corpus is old.corpus])
+    if of_rival <= of_full + _SOME_HITS:
+        return None
+    return (
+        f"{of_rival:.0%} of its hits are not the passages that the corpus has under their ids\ngive it its own corpus"
+    )
+
+
+def _share_unlike(results: Sequence[Result]) -> float:
+    """Of the hits whose text is taken from the corpus, those that it lacks or that came with other words."""
+    unlike = []
+    for result in results:
+        for hit in result.response.hits:
+            if result.corpus is None or (hit.text is not None and GUESSED_TEXT not in hit.metadata):
+                continue
+            passage = result.corpus.by_id.get(hit.id)
+            if passage is None:
+                unlike.append(hit.text is None and any(entry.id is None for entry in result.case.relevant))
+            else:
+                unlike.append(not is_that_passage(hit, passage))
+    return sum(unlike) / max(1, len(unlike))
 
 
 def _foreign_ids(pairs: Sequence[_Pair]) -> str | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..errors import InputError
 from ..model.dataset import Dataset
 from ..model.verdicts import Status, Verdict
+from ..reports.report import is_a_report
 from ..running.results import Result, errors_in
 from ..running.runs import Run
 from ..settings.options import format_options
@@ -29,6 +30,9 @@ def parse_rival(name: str, setting: SystemSetting, k: int, dataset: Dataset) -> 
     """The rival that the settings declare."""
     if "=" in name or not name.strip():
         raise InputError(f"a system cannot be called {name!r}; give it a name with no = in it")
+    if setting.run and is_a_report(setting.run) and setting.run.suffix.lower() != ".trec":
+        remedy = "write its run with rag-cases report --out FILE.trec, or use rag-cases compare"
+        raise InputError(f"the system {name} names a report, and no stored run; {remedy}")
     if setting.run and setting.options.keys() - {"k"}:
         raise InputError(f"the system {name} is a stored run, which takes no options; remove its set")
     if setting.retriever is None and not (setting.run or setting.corpus or setting.options):
@@ -55,7 +59,22 @@ def check_rival(rival: Rival, full: Run, run: Run) -> Verdict:
     headline = f"{name} against the full system, on {count(len(after), 'case')}"
     if len(after) < len(full):
         headline += " (a stored run cannot show abstention)"
-    return check_expectations(rival.expectations, full, run, headline, {})
+    verdict = check_expectations(rival.expectations, full, run, f"{headline}, by rank", {})
+    if not _borrows_text(full, run, after):
+        return verdict
+    doubt = "its hits have no text, and took that of the full system's corpus; if it chunks otherwise, give it a corpus"
+    return Verdict(verdict.status, f"{verdict.message}\n{doubt}", verdict.data)
+
+
+def _borrows_text(full: Run, run: Run, results: Sequence[Result]) -> bool:
+    """Whether quotes are matched on text that may not be the rival's. Nothing can tell if ids are all that it gives."""
+    if run.dataset.corpus is None or run.dataset.corpus is not full.dataset.corpus:
+        return False
+    for result in results:
+        needs_text = any(entry.id is None for entry in result.case.relevant)
+        if needs_text and any(hit.text is None for hit in result.response.hits):
+            return True
+    return False
 
 
 def _are_the_same(before: Sequence[Result], after: Sequence[Result]) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..console.commands import say
 from ..errors import InputError
-from ..evaluation.plan import load_tokenizer
+from ..evaluation.tokenizers import load_tokenizer
 from ..formats.cases import read_cases
 from ..formats.decoding import read_text
 from ..formats.records import looks_like_json

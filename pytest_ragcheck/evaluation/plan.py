@@ -13,15 +13,15 @@ from ..checks.latency import LatencyGate, is_about_latency, parse_latency_gate
 from ..checks.rivals import Rival, parse_rival
 from ..checks.sweeps import Sweep
 from ..errors import InputError, Problems
-from ..extensions import import_named
 from ..files import display_path
 from ..model.cases import Case
 from ..model.cohorts import ALL
 from ..model.dataset import Dataset
 from ..model.verdicts import Kind, Status
 from ..scoring.measures import Measure
-from ..scoring.tokens import ESTIMATE, Tokenizer
+from ..scoring.tokens import Tokenizer
 from ..settings.values import Settings
+from .tokenizers import load_tokenizer
 
 
 @dataclass(frozen=True)
@@ -114,19 +114,6 @@ def make_plan(settings: Settings, dataset: Dataset, update_baseline: bool = Fals
         )
     tokenizer = load_tokenizer(settings)
     return Plan(settings, dataset, tuple(checks), tuple(ablations), tuple(sweeps), baseline, tuple(rivals), tokenizer)
-
-
-def load_tokenizer(settings: Settings) -> Tokenizer:
-    """The tokenizer that the settings name, tried once so that a wrong one is refused before the run."""
-    given = settings.tokenizer
-    if given is None:
-        return ESTIMATE
-    if isinstance(given, str):
-        tokenizer = Tokenizer(import_named(given, "the tokenizer", settings.import_folders), given)
-    else:
-        tokenizer = Tokenizer(given, getattr(given, "__qualname__", type(given).__qualname__))
-    tokenizer.count("A few words.")
-    return tokenizer
 
 
 def _parse_rivals(settings: Settings, dataset: Dataset) -> list[Rival]:

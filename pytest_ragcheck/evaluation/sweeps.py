@@ -8,6 +8,7 @@ from ..checks.sweeps import Sweep
 from ..model.cases import Case
 from ..reports.contents import AT_OWN_K, BestPoint
 from ..running.results import Result, groups_of
+from ..running.runs import Run
 from ..scoring.validation import cross_validated_gain
 from .evaluation import Evaluation
 from .variants import lead_measure
@@ -45,12 +46,20 @@ def _best_point(evaluation: Evaluation, sweep: Sweep, cases: Sequence[Case]) -> 
         else:
             changes[name] = changes_in(measure, before, after)
     gains = {name: math.fsum(each) / len(cases) for name, each in changes.items()}
-    best = max(gains, key=gains.__getitem__)
+    tied = [name for name, gain in gains.items() if gain >= max(gains.values()) - _LEAST_GAIN]
+    best = max(tied, key=lambda name: _thrift(evaluation.run_with(name, sweep.points[name])))
     groups = groups_of(before)
     held_out = cross_validated_gain(list(changes.values()), groups)
     if gains[best] <= _LEAST_GAIN:
         return BestPoint(None, measure_name, 0.0, held_out, len(set(groups)))
     return BestPoint(best, measure_name, gains[best], held_out, len(set(groups)))
+
+
+def _thrift(run: Run) -> tuple[int, int]:
+    """Of points that gain alike, the best abstains most often, and then returns the fewest hits."""
+    results = run.known_results(run.dataset.cases)
+    abstained = sum(result.case.unanswerable and result.abstained for result in results)
+    return abstained, -sum(len(result.hits) for result in results)
 
 
 def _is_whole(results: Sequence[Result], cases: Sequence[Case]) -> bool:

@@ -53,8 +53,12 @@ class Why:
         """The gold and its ranks, as in "venv.rst#4: vector 3, bm25 -, fused 11"."""
         if not self.ranks:
             return self.gold
-        steps = [f"{name} {rank or '-'}" for name, rank in self.ranks.items()]
-        return f"{self.gold}: {', '.join(steps)}"
+        return f"{self.gold}: {self.steps}"
+
+    @property
+    def steps(self) -> str:
+        """The ranks alone."""
+        return ", ".join(f"{name} {rank or '-'}" for name, rank in self.ranks.items())
 
     def __str__(self) -> str:
         return f"{self.heading}; {self.trail}"

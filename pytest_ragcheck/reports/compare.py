@@ -15,8 +15,8 @@ from ..scoring.moves import Move, Ranks, move_of_abstention, move_of_gold
 from ..scoring.statistics import Difference, difference, format_p, holm, too_small
 from ..text.wording import count, first_few, first_lines, one_line
 from .contents import AT_OWN_K, CaseReport, Change, Contents
-from .significance import p_cells, p_header, p_notes
-from .tables import aligned, key_measures, span, tokens_header
+from .significance import BY_TAG, p_cells, p_header, p_notes
+from .tables import aligned, key_measures, span, tokens_header, what_was_tested
 
 
 class NamedReport(NamedTuple):
@@ -69,7 +69,13 @@ def comparison(before: NamedReport, after: NamedReport) -> Iterator[str]:
             pairs.append(_CasePair(old_cases[id], new))
         elif id in old_cases:
             relabelled.append(id)
-    yield from _Tables(before, after, pairs).lines()
+    tables = _Tables(before, after, pairs)
+    yield f"before: {one_line(before.name)}, {what_was_tested(before.report)}"
+    yield f"after:  {one_line(after.name)}, {what_was_tested(after.report)}"
+    if before.report.k != after.report.k:
+        yield f"{AT_OWN_K} counts all the hits of each; won and lost go by the top k that both have"
+    yield ""
+    yield from tables.lines()
     yield from _uncompared(f"only in {before.name}", [id for id in old_cases if id not in new_cases])
     yield from _uncompared(f"only in {after.name}", [id for id in new_cases if id not in old_cases])
     yield from _uncompared("relabelled", relabelled)
@@ -180,7 +186,7 @@ class _Tables:
                     table.append([label, measure, *_cells(row), format_p(row.change.p), *tally])
                     break
         if len(table) > 1:
-            yield from (*aligned(table), "p is of one row alone; among many rows, a small one may be chance", "")
+            yield from (*aligned(table), BY_TAG, "")
 
     def _moves(self, pairs: Sequence[_CasePair]) -> Iterator[str]:
         for word, move in (("lost", Move.LOST), ("won", Move.WON)):

@@ -43,6 +43,8 @@ class LackingGold(NamedTuple):
 
     name: str
     text: str | None
+    # Where that text stands: its passage's id or, failing that, the entry's document.
+    place: str | None
 
 
 def lacking_gold(case: CaseReport) -> list[LackingGold]:
@@ -52,7 +54,8 @@ def lacking_gold(case: CaseReport) -> list[LackingGold]:
     lacking = []
     for entry, rank, passage in zip(case.relevant, ranks, passages, strict=True):
         if rank is None:
-            lacking.append(LackingGold(str(entry), gold_text(entry, passage)))
+            place = entry.doc if passage is None else passage.id
+            lacking.append(LackingGold(str(entry), gold_text(entry, passage), place))
     if case.why is not None:
         shown_first = case.why.gold
         lacking.sort(key=lambda gold: gold.name != shown_first)

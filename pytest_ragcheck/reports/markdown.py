@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..model.verdicts import Kind, Status
+from ..settings.options import format_options
 from ..text.wording import clip, first_lines
 from .causes import cause_table
 from .contents import CaseReport, CheckReport, Contents
@@ -95,6 +96,8 @@ def _heading(report: Contents) -> Iterator[str]:
     if report.has_cases:
         cases = f"{len(report.cases)} ran, {failing} failed"
     counts = f"Cases: {cases}. Checks: {checks or 'none'}."
+    if report.options:
+        counts += f" Options: {escaped(clip(format_options(report.options), 300))}."
     if report.partial:
         counts = f"**Partial run.** {counts}"
     yield counts

@@ -30,7 +30,10 @@ def case_row(case: CaseReport) -> list[str]:
     lacking = lacking_gold(case)
     if lacking:
         gold = lacking[0].text or lacking[0].name
-    return [case.id, case.query, gold, str(case.why or case.fails or case.status)]
+    why = case.fails or str(case.status)
+    if case.why is not None:
+        why = f"{case.why.heading}; {case.why.steps}".removesuffix("; ")
+    return [case.id, case.query, gold, why]
 
 
 def _gold(case: CaseReport) -> list[tuple[str, str]]:
@@ -38,11 +41,12 @@ def _gold(case: CaseReport) -> list[tuple[str, str]]:
         return [("gold", "none; the case is unanswerable")]
     lacking = lacking_gold(case)
     items = []
-    for name, text in lacking[:_MOST_GOLD]:
+    for name, text, place in lacking[:_MOST_GOLD]:
         shown = clip(name, 160)
-        # A short quote is in its name already.
-        if text and clip(text, 400) not in shown:
-            shown += f": “{clip(text, 400)}”"
+        if text:
+            shown = f"“{clip(text, 400)}”"
+        if text and place:
+            shown = f"{clip(place, 160)}: {shown}"
         items.append(("gold", shown))
     if len(lacking) > _MOST_GOLD:
         items.append(("gold", f"and {len(lacking) - _MOST_GOLD:,} more that the hits lack"))
@@ -54,7 +58,7 @@ def _why(case: CaseReport) -> list[tuple[str, str]]:
     if case.why is not None:
         items.append((f"**{escaped(clip(case.why.heading, 80))}**", clip(case.why.message, 300)))
         if case.why.ranks:
-            items.append(("ranks", clip(case.why.trail, 300)))
+            items.append(("ranks", clip(case.why.steps, 300)))
         if case.why.baseline_rank:
             items.append(("in the baseline", f"rank {case.why.baseline_rank}"))
     if case.missed:

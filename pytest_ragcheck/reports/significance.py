@@ -7,6 +7,8 @@ from ..scoring.statistics import excludes_zero, format_p
 from ..text.wording import first_few
 from .contents import Change
 
+BY_TAG = "won and lost go by rank; p is of one row alone, and among many rows a small one may be chance"
+
 
 def p_header(comparisons: int) -> list[str]:
     """The heads of the columns for p. With one comparison there is nothing to correct."""

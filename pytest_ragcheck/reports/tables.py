@@ -7,7 +7,8 @@ from ..model.cohorts import ALL
 from ..model.verdicts import Kind, Status
 from ..scoring.measures import ABSTAIN, TOKENS, budgets_among, headline
 from ..scoring.tokens import CHARACTERS_PER_TOKEN
-from ..text.wording import count
+from ..settings.options import format_options
+from ..text.wording import count, one_line
 from .contents import CheckReport, Contents, Interval
 
 Table = list[list[str]]
@@ -18,6 +19,11 @@ STATUS_WORDS = {
     Status.PASSED: "passed",
     Status.NOT_CHECKED: "not checked",
 }
+
+
+def what_was_tested(report: Contents) -> str:
+    """The retriever, k and any options."""
+    return one_line(f"{report.retriever}, {format_options({'k': report.k, **report.options})}")
 
 
 def whole_cohorts(report: Contents) -> list[str]:

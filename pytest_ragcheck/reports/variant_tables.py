@@ -10,7 +10,7 @@ from ..scoring.statistics import format_p
 from ..scoring.validation import FOLDS
 from ..text.wording import count, first_few
 from .contents import AT_OWN_K, BestPoint, Change, Contents, VariantCohort, VariantReport
-from .significance import p_cells, p_header, p_notes
+from .significance import BY_TAG, p_cells, p_header, p_notes
 from .tables import Table, cells, further_measures, key_measures, span, tokens_cell, tokens_header
 
 _WORDS = {Kind.SYSTEM: "rival", Kind.ABLATION: "ablation", Kind.SWEEP: "sweep"}
@@ -209,4 +209,4 @@ def _rivals_by_tag(report: Contents) -> Iterator[VariantTable]:
             tally = [str(len(figures.won)), str(len(figures.lost))]
             rows.append([tag, _label(name, figures), change.measure, str(figures.n), *means, *moved, *tally])
     if len(rows) > 1:
-        yield VariantTable("rivals by tag", rows, ["p is of one row alone; among many rows, a small one may be chance"])
+        yield VariantTable("rivals by tag", rows, [BY_TAG])

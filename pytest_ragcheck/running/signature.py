@@ -72,6 +72,7 @@ class SearchSignature:
                 if allowed:
                     remedy = suggest(key, allowed)
                 raise InputError(f"{name} does not take the option {key!r}; {remedy}")
+            self._check_switch(key, options[key], name)
         for key in self._passed:
             if key in options:
                 raise InputError(f"{key} is both passed from the cases and set as an option; keep one")
@@ -85,6 +86,13 @@ class SearchSignature:
         except TypeError as error:
             remedy = f"its form is {FORM}, and --rag-set or --rag-pass gives any other argument"
             raise InputError(f"{name} cannot be called ({error}); {remedy}") from None
+
+    def _check_switch(self, key: str, value: object, name: str) -> None:
+        """Any text is true, so "False" would switch it on."""
+        if key not in self._named or not isinstance(self._signature.parameters[key].default, bool):
+            return
+        if isinstance(value, str) and value.lower() in ("false", "no", "off", "none"):
+            raise InputError(f"{name} would get the text {value!r} for {key}, which is true in Python; write false")
 
     def arguments(self, requests: Sequence[Request], k: int, options: Options) -> tuple[list[Any], dict[str, Any]]:
         """The positional and keyword arguments of the call that makes these requests."""

@@ -44,10 +44,26 @@ class Tokenizer:
             self._counts[text] = self._count_in(returned)
         return self._counts[text]
 
+    def doubt(self) -> str | None:
+        """A warning if a short and a long text show it to pad or to truncate."""
+        short, long, longer = (self.count("A few words. " * times) for times in (1, 1000, 2000))
+        if long == longer:
+            return (
+                f"the tokenizer {self.name} counts {long:,} for any long text, so it seems to truncate; turn that off"
+            )
+        if short == self.count("A few words. " * 4):
+            return f"the tokenizer {self.name} counts {short:,} for any short text, so it seems to pad; turn that off"
+        return None
+
     def _count_in(self, returned: Any) -> int:
         # A Hugging Face tokenizer returns a mapping, whose length is the number of its keys.
         if isinstance(returned, Mapping) and "input_ids" in returned:
             returned = returned["input_ids"]
+        # That library's fast tokenizers pad and cut a text as their model needs it.
+        if hasattr(returned, "attention_mask") and hasattr(returned, "overflowing"):
+            if returned.overflowing:
+                raise InputError(f"the tokenizer {self.name} cuts long texts short; call no_truncation() on it first")
+            return int(sum(returned.attention_mask))
         if isinstance(returned, Integral) and not isinstance(returned, bool) and int(returned) >= 0:
             return int(returned)
         if _is_one_series(returned):

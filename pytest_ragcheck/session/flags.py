@@ -182,8 +182,9 @@ def _systems(config: pytest.Config) -> dict[str, SystemSetting]:
     with at("--rag-system"):
         for text in config.option.rag_system:
             name, _, source = map(str.strip, text.partition("="))
-            if not name or not source:
-                raise InputError(f"{text!r} must read NAME=module:name, or NAME=FILE for a stored run")
+            if not name or not source or ":" in name:
+                form = "NAME=module:name, or NAME=FILE for a stored run"
+                raise InputError(f"{text!r} must read {form}; options go in the set of [systems.NAME]")
             if name in systems:
                 raise InputError(f"two systems are called {name}; give each a name of its own")
             systems[name] = system_named(source, _path(config, source))

@@ -3,10 +3,11 @@
 import json
 import re
 import tomllib
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, InputWarning
 from .values import Options
 
 
@@ -15,6 +16,9 @@ def parse_value(text: str) -> Any:
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
+        if text.strip() in ("True", "False", "None"):
+            remedy = "values are TOML, which has true and false, and no None"
+            warnings.warn(f"the value {text.strip()} is passed as text; {remedy}", InputWarning, stacklevel=1)
         return text.strip()
 
 

@@ -56,7 +56,7 @@ def test_a_sweep_of_a_threshold_shows_both_sides():
     assert [(round(each["R@5"], 2), each["Abstain"]) for each in sides] == [(1, 0), (1, 0.5), (0.33, 1)]
     table = str(report).partition("sweeps on all")[2]
     assert "Abstain" in table.split("\n")[1]
-    assert "but Abstain falls from 1.000 to 0.000" in table
+    assert "but Abstain falls from 1.000 to 0.500" in table
 
 
 @pytest.fixture
@@ -93,6 +93,8 @@ def test_removing_or_relabelling_the_cases_is_seen(against):
 def test_a_baseline_from_before_says_what_it_does_not_hold(tmp_path):
     run = partial(evaluate_alone, baseline=tmp_path / "b.jsonl")
     run(ANSWERABLE, search, update_baseline=True)
+    assert "nothing was compared" in check_of(run(CASES, search), "baseline", "off_topic").message
+    (tmp_path / "b.jsonl").write_text((tmp_path / "b.jsonl").read_text().replace(', "abstention": true', ""))
     report = run([*CASES, case("u9", [], origin="asked", unanswerable=True)], search)
     assert (report.passed, check_of(report, "baseline", "off_topic").status) == (True, "not_checked")
     assert "unanswerable, with no record to compare with: u9" in check_of(report, "baseline", "asked").message
@@ -106,3 +108,28 @@ def test_compare_shows_it_and_the_json_keeps_the_scores(tmp_path, capsys):
     text = " ".join(capsys.readouterr().out.split())
     assert "Abstain 1.000 0.000 -1.000" in text
     assert "lost u0: unanswerable, 0 hits -> 1 hit" in text
+
+
+def test_both_kinds_of_loss_count_against_one_limit(tmp_path):
+    cases = [each | {"origin": "asked"} for each in CASES]
+    run = partial(evaluate_alone, cases, baseline=tmp_path / "b.jsonl")
+    run(search, update_baseline=True)
+
+    def worse(query, k):
+        return {"q0": [], "u0": ["a"]}.get(query, search(query, k))
+
+    assert "set lost = 2," in check_of(run(worse), "baseline").message
+    assert [run(worse, tolerance={"lost": lost}).passed for lost in (1, 2)] == [False, True]
+
+
+def test_of_thresholds_that_tie_the_best_abstains_most():
+    settings = {"options": {"threshold": 0.65}, "sweeps": {"threshold": [0, 0.4, 0.2]}}
+    assert evaluate_alone(CASES, search, **settings).sweeps["threshold"]["all"].point == "threshold=0.4"
+
+
+def test_a_stored_rival_is_compared_on_the_answerable_cases(tmp_path):
+    evaluate_alone(CASES, search).write(tmp_path / "old.trec")
+    report = evaluate_alone(CASES, search, systems={"old": tmp_path / "old.trec"})
+    assert (report.passed, "Abstain" in report.variants["old"].cohorts["all"].measures) == (True, False)
+    expecting = {"old": {"run": tmp_path / "old.trec", "expect": "Abstain within 1"}}
+    assert not evaluate_alone(CASES, search, systems=expecting).passed

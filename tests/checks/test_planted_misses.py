@@ -3,14 +3,15 @@
 from collections import Counter
 
 import pytest
-from planted import CAUSES, HITS_ALONE, TRACED, can_be_seen, measure, plant_all
+
+from planted.faults import plant_all
+from planted.measuring import CAUSES, HITS_ALONE, TRACED, can_be_seen, measure
 
 pytestmark = pytest.mark.model
 
 
 @pytest.fixture(scope="module")
 def scenes(clapnq, public_data):
-    pytest.importorskip("tantivy")
     return plant_all(clapnq, public_data / "mtrag")
 
 

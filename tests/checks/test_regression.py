@@ -127,7 +127,7 @@ def test_format_1_is_judged_as_before_and_says_what_an_update_would_add(path):
     assert check.status == "passed"
     assert "--rag-update-baseline would add that: mean nDCG@10 could then fall by 0.02 at most" in check.message
     record(path)
-    assert json.loads(path.read_text().partition("\n")[0]) == {"format": 2, "k": 10, "cases": 10}
+    assert json.loads(path.read_text().partition("\n")[0]) == {"format": 2, "k": 10, "cases": 10, "abstention": True}
 
 
 @pytest.mark.parametrize(("order", "status"), [({}, "passed"), ({"order": 0.02}, "failed")], ids=str)

@@ -37,7 +37,9 @@ def test_one_stale_entry_does_not_hide_the_cause_of_another():
     assert (why.cause, why.gold) == ("unmatched", "p0")
 
 
-@pytest.mark.parametrize("change", [str, str.upper, "A title\n{}".format])
+@pytest.mark.parametrize(
+    "change", [str, str.upper, "A title\n{}".format, lambda text: text[30:], lambda text: text.replace(" ", " [1] ", 2)]
+)
 def test_a_copy_under_another_id_is_a_duplicate(change):
     why = why_of(lambda query, k: [{"id": "copy", "text": change(GOLD["text"])}])
     assert (why.cause, why.message.startswith("copy, at rank 1,")) == ("duplicate", True)
@@ -98,6 +100,40 @@ def test_a_step_of_bare_ids_cannot_show_that_a_quote_is_absent():
         return {"hits": [{"id": "x", "text": "other words"}], "branches": {"vector": ["x", "y"]}}
 
     assert why_of(search, {"gold": {"quote": "thirty days"}}, corpus=None).ranks == {}
+
+
+def test_a_stage_of_bare_ids_takes_its_text_from_a_branch():
+    gold, other = {"id": "g", "text": "within thirty days"}, {"id": "x", "text": "other words"}
+    stages = {"fused": ["g", "x"], "reranked": ["x", "y", "z", "g"]}
+    returned = {"hits": [other], "branches": {"vector": [gold, other]}, "stages": stages}
+    assert why_of(lambda query, k: returned, {"gold": {"quote": "thirty days"}}, corpus=None).stage == "reranked"
+
+
+@pytest.mark.parametrize("hit", ["g", {"id": "g", "text": GOLD["text"]}], ids=["no text", "no doc"])
+def test_hits_that_lack_a_field_are_neither_copies_nor_signs_of_a_lost_passage(hit):
+    gold = {"gold": {"doc": "a.md", "quote": " ".join(GOLD["text"].split()[:10])}}
+    why = why_of(lambda query, k: [hit], gold, corpus=None, why=True)
+    assert (why.cause, "and none has one" in why.message) == ("unknown", True)
+
+
+def test_documents_that_share_a_footer_are_no_duplicates():
+    texts = {"a": [CORPUS[1]["text"], GOLD["text"]], "b": [CORPUS[2]["text"], GOLD["text"]]}
+    corpus = [{"id": f"{doc}{n}", "doc": doc, "text": text} for doc in texts for n, text in enumerate(texts[doc])]
+    assert why_of(lambda query, k: ["b1"], {"gold": {"doc": "a"}}, corpus=corpus).cause == "unknown"
+
+
+def test_one_lost_alternative_does_not_make_the_gold_unindexed():
+    longest, other = sorted(CORPUS[:2], key=lambda each: -len(each["text"]))
+
+    def search(query, k):
+        return [other["id"]] if query[:40] == other["text"][:40] else OTHERS[5:][:k]
+
+    assert why_of(search, {"gold": {"any": [longest["id"], other["id"]]}}, why=True).cause == "unmatched"
+
+
+def test_steps_with_other_ids_are_pointed_out():
+    why = why_of(lambda query, k: {"hits": OTHERS[:k], "branches": {"vector": [17, 4]}})
+    assert "give them the same ids" in why.message
 
 
 def test_named_branches_are_asked_alone():
@@ -241,6 +277,14 @@ def test_the_calls_are_made_while_a_fixture_lives(project, how):
     assert result.code == 0
     for each in result.report["cases"]:
         assert (each["why"]["cause"], each["why"]["ranks"]) == ("ranked_low", {"deeper": 14})
+
+
+@pytest.mark.slow
+def test_an_update_under_xdist_makes_no_call_where_the_fixture_is_not(project):
+    project.write("cases.jsonl", [case("q1"), case("q2", "x0")])
+    project.write("conftest.py", FIXTURE)
+    flags = ["--rag-why", "--rag-gate=R@5 >= 0", "--rag-baseline=b.jsonl", "--rag-update-baseline"]
+    assert project.run(*flags, "-m", "rag_baseline", "-n", "2").code == 0
 
 
 def test_a_failed_item_shows_the_cause_and_a_green_summary_is_brief(project):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_ragcheck import InputError, Report, evaluate
+from pytest_ragcheck import Description, InputError, Report, evaluate
 from pytest_ragcheck.cli.main import main
 
 from plain import check_of, evaluate_alone
@@ -85,6 +85,54 @@ def test_gold_ids_do_not_carry_over_to_another_chunking(project, knows_its_corpu
     report = evaluate_alone([case("q", "doc#2")], lambda query, k: ["doc#2"], corpus=corpus, systems={"r": rival})
     assert (report.passed, report.variants) == (False, {})
     assert "an id belongs to one chunking" in check_of(report, "system").message
+
+
+TEXT = "returns are free within thirty days"
+QUOTED = [case("q", {"quote": "thirty days"})]
+
+
+@pytest.mark.parametrize(
+    ("cases", "corpus", "hit", "reason"),
+    [
+        ([case("q", "1")], None, {"id": "1", "text": "quite another stretch"}, "name other text"),
+        (QUOTED, None, "1", "quote gold is matched on a hit's text"),
+        (QUOTED, [{"id": "1", "text": TEXT}], "77", "give it its own corpus"),
+        (QUOTED, [{"id": "1", "text": TEXT}], {"id": "1", "content": "quite another stretch"}, "its own corpus"),
+    ],
+)
+def test_a_rival_cannot_meet_an_expectation_by_not_fitting_the_gold(cases, corpus, hit, reason):
+    systems = {"r": {"retriever": lambda query, k: [hit], "expect": "R@5 within 1"}}
+    report = evaluate_alone(cases, lambda query, k: [{"id": "1", "text": TEXT}], corpus=corpus, systems=systems)
+    assert (report.passed, reason in check_of(report, "system").message) == (False, True)
+
+
+def test_a_summary_in_place_of_the_text_is_no_other_chunking():
+    def search(query, k):
+        return [{"id": "1", "text": "a summary"}]
+
+    assert evaluate_alone([case("q", "1")], search, corpus=[{"id": "1", "text": TEXT}], systems={"r": search}).passed
+
+
+def test_an_option_that_is_ignored_fails():
+    report = evaluate_alone(CASES, lambda query, k, **options: ["a"], systems={"r": {"set": {"rerankk": True}}})
+    assert (report.passed, "changed no ranking" in check_of(report, "system").message) == (False, True)
+
+
+@pytest.mark.parametrize(("options", "passed"), [({}, False), ({"k": 4}, True)])
+def test_a_limit_of_its_own_under_k_fails(options, passed):
+    class Limited:
+        search = staticmethod(new)
+
+        def rag_describe(self, options):
+            return Description(limits={"TOP_K": 4})
+
+    report = evaluate_alone(CASES, old, gates=["R@5 >= 0"], systems={"r": {"retriever": Limited, "set": options}})
+    assert report.passed == passed
+
+
+def test_text_that_would_switch_an_option_on_is_refused():
+    with pytest.raises(InputError, match="the text 'False' for new"):
+        evaluate_alone(CASES, old, sweeps={"new": ["True", "False"]})
 
 
 def test_its_hits_take_their_text_from_its_own_corpus(project):

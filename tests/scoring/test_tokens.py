@@ -113,3 +113,31 @@ def test_a_stored_run_is_scored_at_a_budget(project, capsys):
     assert main(["score", "cases.jsonl", "run.trec", "-m", "R@30tok"]) == 4
     assert main(["score", "cases.jsonl", "run.trec", "-m", "R@30tok", "--corpus", "corpus.jsonl"]) == 0
     assert "0.5000" in capsys.readouterr().out
+
+
+def test_an_empty_text_is_not_free():
+    def search(query, k):
+        return [{"id": "a", "text": ""}]
+
+    assert not evaluate_alone(CASES, search, gates=["Tokens@1 <= 100"]).passed
+    assert evaluate_alone(CASES, search, corpus=[{"id": "a", "text": "w" * 800}]).mean("Tokens@1") == 200
+
+
+@pytest.mark.parametrize(
+    ("fault", "count"), [("truncate", lambda t: min(len(t), 512)), ("pad", lambda t: max(len(t), 128))]
+)
+def test_a_tokenizer_that_pads_or_truncates_is_warned_of(fault, count):
+    assert f"seems to {fault}" in str(evaluate_alone(CASES, search, tokenizer=count))
+
+
+@pytest.mark.model
+def test_a_real_tokenizer_as_its_model_ships_it():
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "tokenizer.json"))
+    with pytest.raises(InputError, match="no_truncation"):
+        evaluate_alone(CASES, search, tokenizer=tokenizer.encode)
+    tokenizer.no_truncation()
+    report = evaluate_alone(CASES, lambda query, k: [{"id": "a", "text": "a few words"}], tokenizer=tokenizer.encode)
+    assert report.mean("Tokens@1") == 5

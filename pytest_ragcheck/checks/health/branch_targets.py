@@ -1,7 +1,10 @@
 """Which branches there are to look at, and the survey of each."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 
+from ...model.hits import Hit
+from ...model.requests import Response
 from ...text.wording import count
 from .budget import BRANCH_SURVEYS, CARRIED_SURVEYS
 from .inspection import Inspection
@@ -24,6 +27,8 @@ def branch_targets(inspection: Inspection) -> list[Target]:
             targets.append(Target.carried_as(name, branch))
         else:
             targets.append(Target(name, branch))
+    if len(carriers) == 1 and all(are_the_hits(response.branches, response) for response in responses):
+        return targets
     for name, number in carriers.items():
         if name not in inspection.branches:
             targets.append(Target.carried_as(name, None))
@@ -31,6 +36,12 @@ def branch_targets(inspection: Inspection) -> list[Target]:
                 absent = f"{len(responses) - number} of {count(len(responses), 'response')}"
                 inspection.log.missing.append(f"the {name} branch in {absent}, which lack it; return it even if empty")
     return targets
+
+
+def are_the_hits(rankings: Mapping[str, Sequence[Hit]], response: Response) -> bool:
+    """Whether these branches or stages all begin with the response's hits, and so show nothing of their own."""
+    ids = [hit.id for hit in response.hits]
+    return all([hit.id for hit in hits[: max(1, len(ids))]] == ids for hits in rankings.values())
 
 
 def survey_of(inspection: Inspection, target: Target) -> list[Trial]:

@@ -8,7 +8,7 @@ from ...model.verdicts import NotChecked, Verdict
 from ...running.results import Result, answerable, errors_in, mean_of
 from ...scoring.measures import headline
 from .branch_runs import branch_run, by_merit, with_hits
-from .branch_targets import branch_targets
+from .branch_targets import are_the_hits, branch_targets
 from .findings import fault, fine
 from .fused_scores import drowned_branch
 from .inspection import Inspection
@@ -36,7 +36,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     stages: dict[str, None] = {}
     for result in sample:
         stages.update(dict.fromkeys(result.response.stages))
-    if not targets and not stages:
+    if not targets and all(are_the_hits(result.response.stages, result.response) for result in sample):
         finding = drowned_branch(inspection)
         if finding is None:
             raise NotChecked(NEEDS_BRANCHES)

@@ -56,6 +56,8 @@ class Explainer:
     def _what_would_tell(self, result: Result, inquiry: Inquiry, asker: Asker) -> str:
         if not self._run.variant.system.can_search:
             return "a stored run cannot be asked for more; give a retriever, and --rag-why"
+        if _steps_have_other_ids(result):
+            return "no branch or stage holds any of the hits' ids; give them the same ids"
         if not self._spends_calls:
             if self._locator is None and not inquiry.has_text:
                 return "--rag-why and --rag-corpus would tell"
@@ -72,3 +74,12 @@ class Explainer:
         if not inquiry.has_text:
             return "the gold's passage has no words to search for; look at the corpus"
         return "the retriever refuses deeper requests or a passage's words; return its stages with the hits"
+
+
+def _steps_have_other_ids(result: Result) -> bool:
+    """As when a step returns an index's row numbers."""
+    response = result.response
+    of_steps: set[str] = set()
+    for hits in (*response.branches.values(), *response.stages.values()):
+        of_steps.update(hit.id for hit in hits)
+    return bool(of_steps and response.hits) and of_steps.isdisjoint(hit.id for hit in response.hits)

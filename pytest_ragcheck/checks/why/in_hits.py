@@ -1,6 +1,7 @@
 """What a miss's own hits show: a copy of its gold, or a part of its quote."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from ...model.corpus import Corpus, Passage
 from ...model.gold import Gold
@@ -13,9 +14,14 @@ from ...scoring.matching import meets
 from ...scoring.near_misses import holds_a_part
 from ...scoring.overlap import shared_words
 from ...scoring.quotes import is_long
+from ...text.folding import Words, words
 
 # A shorter text, such as "See also", stands in many passages.
 _FEWEST_WORDS_IN_A_COPY = 8
+# A near copy has this share of a text's runs of words. In a short text, the words that differ may be the answer.
+_WORDS_IN_A_RUN = 3
+_SHARED_RUNS = 0.8
+_FEWEST_RUNS = 20
 # Fewer words of a long quote are a common phrase.
 _FEWEST_WORDS_OF_LONG_QUOTE = 10
 # With no corpus to tell where a quote stands, a part of fewer words may be chance.
@@ -56,13 +62,25 @@ def _has_its_text(hit: Hit, leaf: Gold, locator: Locator | None) -> bool:
 
 
 def _is_copy(text: str, original_text: str, leaf: Gold) -> bool:
+    """Another ingest may lack the title, keep markup or footnotes, or have slips."""
     letters = fold(text)[-1].letters
     original = fold(original_text)[-1]
-    if not original.letters or original.letters not in letters:
+    if not original.letters:
         return False
     if leaf.id is not None and original.letters == letters:
         return True
-    return original.words() >= _FEWEST_WORDS_IN_A_COPY
+    if original.words() < _FEWEST_WORDS_IN_A_COPY:
+        return False
+    if original.letters in letters:
+        return True
+    runs = _runs_of(original_text)
+    return len(runs) >= _FEWEST_RUNS and len(runs & _runs_of(text)) >= _SHARED_RUNS * len(runs)
+
+
+@lru_cache(maxsize=4096)
+def _runs_of(text: str) -> frozenset[Words]:
+    some = words(text)
+    return frozenset(some[start : start + _WORDS_IN_A_RUN] for start in range(len(some) - _WORDS_IN_A_RUN + 1))
 
 
 def part_among(hits: Sequence[Hit], leaf: Gold, passages: Sequence[Passage], corpus: Corpus | None) -> Hit | None:

@@ -7,7 +7,7 @@ from ...model.branches import Branch
 from ...model.corpus import Passage
 from ...model.gold import Gold
 from ...model.hits import Hit
-from ...model.misses import DEEPER, LAST_STEP, MissCause, Why
+from ...model.misses import DEEPER, MissCause, Why
 from ...model.requests import Request, Response
 from ...running.results import Result, completed
 from ...scoring.lacking import lacking_field
@@ -73,8 +73,9 @@ class Inquiry:
             for leaf in entry.leaves():
                 hit = copy_among(self._result.hits, leaf, self._locator)
                 if hit is not None:
+                    found = f"{self._name(hit)} has the gold's text, or nearly"
                     remedy = 'if it answers too, write the gold as {"any": [...]} or as a quote; or remove the copy'
-                    return self._why(MissCause.DUPLICATE, entry, f"{self._name(hit)} has the gold's text; {remedy}")
+                    return self._why(MissCause.DUPLICATE, entry, f"{found}; {remedy}")
         return None
 
     def _cut(self) -> Why | None:
@@ -97,13 +98,19 @@ class Inquiry:
         # Of several entries, the one that came furthest.
         entry = max(dropped, key=lambda entry: self._position_of(dropped[entry]))
         stage = dropped[entry]
-        rank = self._trails[entry].stages.get(stage)
-        message = f"it was in the top {self._k}, and {stage} left it out"
-        if rank is not None:
-            message = f"it was in the top {self._k}, and {stage} moved it to rank {rank}"
-        if stage == LAST_STEP:
-            message = f"it was in the top {self._k} of the last stage, and something after that took it out"
-        return Why(MissCause.DROPPED, stage, self._trails[entry].ranks, str(entry), message)
+        trail = self._trails[entry]
+        return Why(MissCause.DROPPED, stage, trail.ranks, str(entry), self._how_dropped(trail, stage))
+
+    def _how_dropped(self, trail: Trail, stage: str) -> str:
+        if not trail.stages:
+            lost = "fusion or a later step, such as a reranker or a threshold, took it out"
+            return f"it was in the top {self._k} of a branch, and {lost}; return the stages to see which"
+        if stage not in trail.stages:
+            return f"it was in the top {self._k} of the last stage, and something after that took it out"
+        rank = trail.stages[stage]
+        if rank is None:
+            return f"it was in the top {self._k} until {stage} left it out"
+        return f"it was in the top {self._k} until {stage} moved it to rank {rank}"
 
     def _position_of(self, stage: str) -> int:
         stages = list(self._result.response.stages)
@@ -163,24 +170,32 @@ class Inquiry:
             absent.append(entry)
         if not absent:
             return None
+        return self._out_of_reach(absent[0])
+
+    def _out_of_reach(self, entry: Gold) -> Why:
+        """For an entry that its own words do not find under the case's scope and fields."""
         for request in wider_requests(self._request):
-            if self._is_found_by_own_words(absent[0], request):
-                message = f"its own words find it only without {left_out(self._request, request)}; check the filter's metadata"
-                return self._why(MissCause.FILTERED, absent[0], message)
+            if self._is_found_by_own_words(entry, request):
+                found = f"its own words find it only without {left_out(self._request, request)}"
+                return self._why(MissCause.FILTERED, entry, f"{found}; check that, and the gold's metadata")
         message = "its own words do not find it; look at the ingest"
         widest = Request(self._request.query)
         if widest != self._request and widest not in wider_answers(self._request, {}, self._asker):
             message += f", and at {left_out(self._request, widest)}, without which the retriever gives nothing"
-        return self._why(MissCause.NOT_INDEXED, absent[0], message)
+        return self._why(MissCause.NOT_INDEXED, entry, message)
 
     def _unmatched(self, entry: Gold) -> Why | None:
         if self._deep is None:
             return None
         returned = len(self._deep.hits)
-        reach = f"it is not among this query's top {returned}"
         if returned < self._deep_k:
-            reach = f"a request for {self._deep_k} got {count(returned, 'hit')}, and not this one"
-        remedy = "look at the query's wording, the model, or any threshold"
+            reach = f"a request for {self._deep_k} got only {count(returned, 'hit')}, and not this one"
+            remedy = "a threshold or a cut-off may have removed it"
+        else:
+            reach = f"it is not among this query's top {returned}"
+            remedy = "look at the query's wording, and at the model"
+        if not self._result.response.stages:
+            remedy += "; return the stages to see if some step had it"
         return self._why(MissCause.UNMATCHED, entry, f"its own words find it, but {reach}; {remedy}")
 
     def _is_found_by_own_words(self, entry: Gold, request: Request) -> bool | None:
