@@ -27,6 +27,8 @@ def provide(
         index = Index.open_checked(settings.index, settings.embedder, corpus, settings.partition, settings.prompts)
         return Retriever.from_index(index, lists=lists, progress=sys.stderr)
     embedder = Embedder.named(settings.embedder, settings.prompts)
+    if settings.embedder_of:
+        embedder = Index(settings.embedder_of).embedder
     if corpus is None:
         assert settings.corpus is not None
         corpus = read_corpus(settings.corpus)

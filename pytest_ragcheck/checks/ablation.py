@@ -45,16 +45,24 @@ def check_ablation(ablation: Ablation, full: Run, ablated: Run) -> Verdict:
     errors = errors_in(before) or errors_in(after)
     if errors:
         return Verdict(Status.FAILED, f"{options} cannot be compared with the full system: {errors}")
-    changed = [old.case.id for old, new in zip(before, after, strict=True) if old.ids != new.ids]
+    idle = check_not_idle(ablation.options, full, ablated)
+    if idle.status is Status.FAILED:
+        return idle
+    return check_expectations(ablation.expectations, full, ablated, idle.message, idle.data)
+
+
+def check_not_idle(changed_options: Options, full: Run, variant: Run) -> Verdict:
+    """Whether these options change some ranking, and still do when it is asked for again."""
+    options = format_options(changed_options)
+    changed = [old.case.id for old, new in zip(full, variant, strict=True) if old.ids != new.ids]
     if not changed:
         causes = "either the retriever ignores the option, or no case exercises it; wire it up, or add such a case"
-        return Verdict(Status.FAILED, f"{options} changed no ranking of {len(before)}\n{causes}", {"changed": []})
-    doubt = _doubt([full.dataset.by_id[id] for id in changed], full, ablated)
+        return Verdict(Status.FAILED, f"{options} changed no ranking of {len(full)}\n{causes}", {"changed": []})
+    rankings = f"{len(changed)} of {len(full)} rankings"
+    doubt = _doubt([full.dataset.by_id[id] for id in changed], full, variant)
     if doubt:
-        headline = f"{options} seemed to change {len(changed)} of {len(before)} rankings"
-        return Verdict(Status.FAILED, f"{headline}, but {doubt}", {"changed": changed})
-    headline = f"{options} changed {len(changed)} of {len(before)} rankings"
-    return check_expectations(ablation.expectations, full, ablated, headline, {"changed": changed})
+        return Verdict(Status.FAILED, f"{options} seemed to change {rankings}, but {doubt}", {"changed": changed})
+    return Verdict(Status.PASSED, f"{options} changed {rankings}", {"changed": changed})
 
 
 def _doubt(changed: Sequence[Case], full: Run, ablated: Run) -> str | None:

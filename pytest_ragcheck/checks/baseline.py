@@ -107,7 +107,9 @@ class BaselineCheck:
                 added.append(case.id)
         removed = [record.id for record in self._removed if record.origin == origin]
         uncompared = {"added": added, "relabelled": relabelled, "removed": removed}
-        return Comparison(origin, pairs, uncompared, self._stored.holds_order, unanswerable, unrecorded)
+        has_answerable = any(not result.case.unanswerable for result in results)
+        has_answerable |= any(record.origin == origin and record.abstained is None for record in self._ours)
+        return Comparison(origin, pairs, uncompared, self._stored.holds_order, unanswerable, unrecorded, has_answerable)
 
     def _is_from_before_abstention(self, comparison: Comparison) -> bool:
         """An earlier release recorded no unanswerable case, and made no check of an origin that has no others."""

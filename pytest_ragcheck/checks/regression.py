@@ -41,6 +41,8 @@ class Comparison:
     unanswerable: Sequence[Pair]
     # The ids of the unanswerable cases that have no record.
     unrecorded: Sequence[str]
+    # Whether any of the origin's cases or records is answerable.
+    has_answerable: bool
 
 
 def check_pairs(comparison: Comparison, tolerance: Tolerance, explain: Explain) -> Verdict:
@@ -49,10 +51,11 @@ def check_pairs(comparison: Comparison, tolerance: Tolerance, explain: Explain) 
     notes = _uncompared_notes(comparison)
     data: dict[str, Any] = {**comparison.uncompared, "unrecorded": comparison.unrecorded}
     # Unanswerable cases alone do not stand in for answerable ones that were to be compared.
-    if not pairs and (not comparison.unanswerable or any(comparison.uncompared.values())):
-        headline = (
-            f"nothing was compared: no {comparison.origin} case has a record of its query and gold in the baseline"
-        )
+    if not pairs and (comparison.has_answerable or not comparison.unanswerable):
+        cases = f"{comparison.origin} case"
+        if comparison.unanswerable:
+            cases = f"answerable {cases}"
+        headline = f"nothing was compared: no {cases} has a record of its query and gold in the baseline"
         remedy = f"restore the baseline or the cases or, if the change is meant, {_LOCK_IN}"
         return Verdict(Status.FAILED, "\n".join([headline, *notes, remedy]), data)
 

@@ -2,23 +2,15 @@
 
 from collections.abc import Sequence
 
-from ..model.corpus import Passage
-from ..model.hits import GUESSED_TEXT, Hit
+from ..model.hits import GUESSED_TEXT
 from ..running.results import Result, answerable
 from ..running.runs import Run
-from ..scoring.id_forms import gold_ids, id_mismatch
 from ..scoring.lacking import lacking_field
-from ..text.folding import words
 from ..text.wording import count, first_few
-from .health.recognizing import is_that_passage
+from .rival_ids import ResultPair, foreign_ids, is_that_text, unknown_ids
 
-_SAME_WORDS = 0.8
 # An older run may well return a few passages that have since been removed.
 _SOME_HITS = 0.2
-_OWN_IDS = 'an id belongs to one chunking; write the gold as a {"quote": ...} or a {"doc": ...}'
-
-# One case's result under the full system, and under the rival.
-_Pair = tuple[Result, Result]
 
 
 def why_incomparable(full: Run, run: Run) -> str | None:
@@ -28,17 +20,26 @@ def why_incomparable(full: Run, run: Run) -> str | None:
     for result in answerable(run.known_results(run.dataset.cases)):
         if result.case.id in of_full:
             pairs.append((of_full[result.case.id], result))
-    for find in (_foreign_ids, _other_chunks, _lacking_fields, _other_form_of_ids):
+    for find in (foreign_ids, _other_chunks, _lacking_fields, unknown_ids):
         obstacle = find(pairs)
         if obstacle:
             return obstacle
-    return _own_limit(full, run)
-
-
-def _own_limit(full: Run, run: Run) -> str | None:
-    """A library's object is asked for k hits on a copy, which is not what it would return in production."""
     if run.variant.system is full.variant.system:
         return None
+    return _own_limit(run) or _unheeded_scopes(run)
+
+
+def _unheeded_scopes(run: Run) -> str | None:
+    system = run.variant.system
+    scoped = [case.id for case in run.dataset.cases if case.scope]
+    if not scoped or not system.can_search or system.profile.takes_scope:
+        return None
+    remedy = "call it from a function that takes scope, and filters by it"
+    return f"it takes no scope, and would search everything for {count(len(scoped), 'case')} that have one\n{remedy}"
+
+
+def _own_limit(run: Run) -> str | None:
+    """A library's object is asked for k hits on a copy, which is not what it would return in production."""
     for limit in run.variant.system.profile.limits:
         if limit.value < run.k and not limit.is_everything:
             remedy = f"raise that, or compare what it returns with set = {{ k = {limit.value} }}"
@@ -46,7 +47,7 @@ def _own_limit(full: Run, run: Run) -> str | None:
     return None
 
 
-def _other_chunks(pairs: Sequence[_Pair]) -> str | None:
+def _other_chunks(pairs: Sequence[ResultPair]) -> str | None:
     """Whether the full system's corpus gives the rival's hits a text that is not theirs."""
     of_full = _share_unlike([old for old, _ in pairs])
     of_rival = _share_unlike([new for old, new in pairs if new.corpus is old.corpus])
@@ -68,82 +69,24 @@ def _share_unlike(results: Sequence[Result]) -> float:
             if passage is None:
                 unlike.append(hit.text is None and any(entry.id is None for entry in result.case.relevant))
             else:
-                unlike.append(not is_that_passage(hit, passage))
+                unlike.append(not is_that_text(hit.text, passage.content))
     return sum(unlike) / max(1, len(unlike))
 
 
-def _foreign_ids(pairs: Sequence[_Pair]) -> str | None:
-    foreign = []
+def _lacking_fields(pairs: Sequence[ResultPair]) -> str | None:
+    """Doc gold is also met by ids, so a field is only missed if no entry did without it."""
+    unmet: dict[str, list[str]] = {}
+    not_needed = set()
     for old, new in pairs:
-        if any(_is_foreign(id, old, new) for id in gold_ids(new.case.relevant)):
-            foreign.append(new.case.id)
-    if not foreign:
-        return None
-    cases = f"{count(len(foreign), 'case')} ({first_few(foreign)})"
-    return f"the gold ids of {cases} name other text in it, or none\n{_OWN_IDS}"
-
-
-def _is_foreign(id: str, old: Result, new: Result) -> bool:
-    """Whether the id means one passage to the full system, and another to the rival."""
-    old_hit = _hit_of(id, old)
-    old_passage = _passage_of(id, old)
-    if old_hit is None and old_passage is None:
-        return False
-    if new.corpus is not old.corpus:
-        new_passage = _passage_of(id, new)
-        if new_passage is None:
-            return True
-        if old_passage is not None:
-            return not _is_alike(old_passage.text, new_passage.text)
-        return old_hit is not None and not is_that_passage(old_hit, new_passage)
-    new_hit = _hit_of(id, new)
-    if new_hit is None or (old_hit is not None and old_hit.text == new_hit.text):
-        return False
-    if old_passage is not None:
-        return not is_that_passage(new_hit, old_passage)
-    return old_hit is not None and not _one_holds_the_other(old_hit.text, new_hit.text)
-
-
-def _hit_of(id: str, result: Result) -> Hit | None:
-    return next((hit for hit in result.hits if hit.id == id), None)
-
-
-def _passage_of(id: str, result: Result) -> Passage | None:
-    if result.corpus is None:
-        return None
-    return result.corpus.by_id.get(id)
-
-
-def _is_alike(one: str, other: str) -> bool:
-    """A passage that was cleaned up is still that passage. One that was cut elsewhere is not."""
-    first, second = set(words(one)), set(words(other))
-    return len(first & second) >= _SAME_WORDS * max(len(first), len(second))
-
-
-def _one_holds_the_other(one: str | None, other: str | None) -> bool:
-    """Either may be a snippet, or absent."""
-    first, second = set(words(one or "")), set(words(other or ""))
-    return len(first & second) >= _SAME_WORDS * min(len(first), len(second))
-
-
-def _lacking_fields(pairs: Sequence[_Pair]) -> str | None:
-    """Doc gold is also met by ids, so a field is only missed if no case did without it."""
-    by_field: dict[str, list[Result]] = {}
-    for old, new in pairs:
-        lacking = lacking_field(new.case.relevant, new.hits)
-        if lacking and not lacking_field(old.case.relevant, old.hits):
-            by_field.setdefault(lacking, []).append(new)
-    for lacking, results in by_field.items():
-        if all(result.missed for result in results):
-            return f"{lacking} ({first_few([result.case.id for result in results])})\nreturn it, or give it a corpus"
-    return None
-
-
-def _other_form_of_ids(pairs: Sequence[_Pair]) -> str | None:
-    if not all(new.missed for _, new in pairs):
-        return None
-    for _, new in pairs[:50]:
-        hint = id_mismatch(new.case.relevant, new.hits)
-        if hint:
-            return f"it finds no gold at all: {hint}\n{_OWN_IDS}"
+        for entry, rank in new.gold_ranks.items():
+            lacking = lacking_field([entry], new.hits)
+            if lacking is None or lacking_field([entry], old.hits) or any(leaf.id for leaf in entry.leaves()):
+                continue
+            if rank is None:
+                unmet.setdefault(lacking, []).append(new.case.id)
+            else:
+                not_needed.add(lacking)
+    for lacking, ids in unmet.items():
+        if lacking not in not_needed:
+            return f"{lacking} ({first_few(dict.fromkeys(ids))})\nreturn it, or give it a corpus"
     return None

@@ -9,9 +9,9 @@ from ..model.verdicts import Status, Verdict
 from ..reports.report import is_a_report
 from ..running.results import Result, errors_in
 from ..running.runs import Run
-from ..settings.options import format_options
 from ..settings.values import Options, SystemSetting
 from ..text.wording import count
+from .ablation import check_not_idle
 from .comparison import side_by_side
 from .expectations import Expectation, check_expectations, parse_expectations
 from .rival_fit import why_incomparable
@@ -52,10 +52,10 @@ def check_rival(rival: Rival, full: Run, run: Run) -> Verdict:
     obstacle = why_incomparable(full, run)
     if obstacle:
         return Verdict(Status.FAILED, f"{name} cannot be compared with the full system: {obstacle}")
-    if run.variant.system is full.variant.system and _are_the_same(before, after):
-        options = format_options(rival.options)
-        remedy = "either the retriever ignores the option, or no case exercises it; wire it up, or add such a case"
-        return Verdict(Status.FAILED, f"{options} changed no ranking of {len(before)}\n{remedy}")
+    if run.variant.system is full.variant.system and not _has_other_passages(before, after):
+        idle = check_not_idle(rival.options, full, run)
+        if idle.status is Status.FAILED:
+            return idle
     headline = f"{name} against the full system, on {count(len(after), 'case')}"
     if len(after) < len(full):
         headline += " (a stored run cannot show abstention)"
@@ -77,6 +77,10 @@ def _borrows_text(full: Run, run: Run, results: Sequence[Result]) -> bool:
     return False
 
 
-def _are_the_same(before: Sequence[Result], after: Sequence[Result]) -> bool:
-    """By what the retriever itself returned, since each side's corpus fills in its own text."""
-    return all(old.response.hits == new.response.hits for old, new in zip(before, after, strict=True))
+def _has_other_passages(before: Sequence[Result], after: Sequence[Result]) -> bool:
+    """Whether the retriever itself gave other text under the same ids, as another chunking may."""
+    for old, new in zip(before, after, strict=True):
+        texts = {hit.id: hit.text for hit in old.response.hits}
+        if any(texts.get(hit.id, hit.text) != hit.text for hit in new.response.hits):
+            return True
+    return False

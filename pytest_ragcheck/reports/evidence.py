@@ -29,12 +29,12 @@ def evidence(case: CaseReport) -> list[str]:
         lines.append("got:   nothing")
     if case.repeats:
         lines.append(f"repeated hits, which earn nothing: {first_few(case.repeats)}")
+    if case.why is not None:
+        lines += [f"why:   {case.why}", f"       {case.why.message}"]
     if case.missed:
         hint = hint_for(case)
         if hint:
             lines.append(hint)
-    if case.why is not None:
-        lines += [f"why:   {case.why}", f"       {case.why.message}"]
     return lines
 
 

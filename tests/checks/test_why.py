@@ -131,6 +131,18 @@ def test_one_lost_alternative_does_not_make_the_gold_unindexed():
     assert why_of(search, {"gold": {"any": [longest["id"], other["id"]]}}, why=True).cause == "unmatched"
 
 
+def test_text_that_is_indexed_under_another_id_is_named():
+    renamed = engine([GOLD | {"id": "uuid"}, *CORPUS[1:]])
+    why = why_of(lambda query, k: OTHERS[:k] if query == CASE["query"] else renamed(query, k), why=True)
+    assert (why.cause, "only under the id uuid" in why.message) == ("not_indexed", True)
+
+
+def test_a_quote_on_another_page_is_said_to_be():
+    hits = [{"id": "x", "doc": "a.pdf", "page": 2, "text": "within thirty days"}]
+    why = why_of(lambda query, k: hits, {"gold": {"doc": "a.pdf", "page": 3, "quote": "thirty days"}}, corpus=None)
+    assert "on page 2 and not 3" in why.message
+
+
 def test_steps_with_other_ids_are_pointed_out():
     why = why_of(lambda query, k: {"hits": OTHERS[:k], "branches": {"vector": [17, 4]}})
     assert "give them the same ids" in why.message

@@ -1,6 +1,7 @@
 """Several systems in one run."""
 
 import re
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -95,6 +96,9 @@ QUOTED = [case("q", {"quote": "thirty days"})]
     ("cases", "corpus", "hit", "reason"),
     [
         ([case("q", "1")], None, {"id": "1", "text": "quite another stretch"}, "name other text"),
+        ([case("q", "1")], None, {"id": "3f2a-uuid", "text": TEXT}, "an id that the full system knows"),
+        ([case("q", ["1", {"quote": "thirty days"}])], None, "1", "quote gold is matched on a hit's text"),
+        ([case("q", "1", scope=["a"])], None, "1", "it takes no scope"),
         (QUOTED, None, "1", "quote gold is matched on a hit's text"),
         (QUOTED, [{"id": "1", "text": TEXT}], "77", "give it its own corpus"),
         (QUOTED, [{"id": "1", "text": TEXT}], {"id": "1", "content": "quite another stretch"}, "its own corpus"),
@@ -113,8 +117,36 @@ def test_a_summary_in_place_of_the_text_is_no_other_chunking():
     assert evaluate_alone([case("q", "1")], search, corpus=[{"id": "1", "text": TEXT}], systems={"r": search}).passed
 
 
-def test_an_option_that_is_ignored_fails():
-    report = evaluate_alone(CASES, lambda query, k, **options: ["a"], systems={"r": {"set": {"rerankk": True}}})
+@pytest.mark.parametrize("own_corpus", [True, False])
+def test_a_passage_with_more_context_is_still_that_passage(project, own_corpus):
+    chunk = {"id": "1", "text": f"This part of the shop's terms tells of sending goods back. {TEXT}"}
+    rival = {"retriever": lambda query, k: [chunk]}
+    if own_corpus:
+        rival["corpus"] = project.write("other.jsonl", [chunk])
+    corpus = [{"id": "1", "text": TEXT}]
+    assert evaluate_alone([case("q", "1")], lambda query, k: ["1"], corpus=corpus, systems={"r": rival}).passed
+
+
+def test_an_id_may_be_absent_if_a_quote_will_do(project):
+    rival = {"retriever": lambda query, k: ["x"], "corpus": project.write("other.jsonl", [{"id": "x", "text": TEXT}])}
+    cases = [case("q", {"any": ["1", {"quote": "thirty days"}]})]
+    report = evaluate_alone(cases, lambda query, k: ["1"], corpus=[{"id": "1", "text": TEXT}], systems={"r": rival})
+    assert (report.passed, report.variants["r"].cohorts["all"].measures["R@1"]) == (True, 1)
+
+
+@pytest.mark.slow
+def test_another_corpus_beside_an_index_gets_the_embedder_of_that(project):
+    from ragcheck_retriever.cli import main as rag_index
+
+    project.write("corpus.jsonl", [{"id": "1", "text": TEXT}, {"id": "2", "text": "another passage"}])
+    assert rag_index(["build", "corpus.jsonl", "--out", "index", "--embedder", "none"]) == 0
+    report = evaluate_alone([case("thirty days", "1")], index="index", systems={"r": {"corpus": "corpus.jsonl"}})
+    assert report.variants["r"].retriever == report.retriever == "the reference retriever (fts)"
+
+
+def test_an_option_that_is_ignored_fails_though_the_scores_jitter():
+    noise = count()
+    report = evaluate_alone(CASES, lambda query, k, **options: [("a", next(noise))], systems={"r": {"set": {"x": 1}}})
     assert (report.passed, "changed no ranking" in check_of(report, "system").message) == (False, True)
 
 
@@ -159,7 +191,7 @@ def test_its_hits_take_their_text_from_its_own_corpus(project):
         (7, "must read module:name"),
     ],
 )
-def test_bad_systems_are_refused(system, error):
+def test_bad_systems_are_refused(project, system, error):
     with pytest.raises(InputError, match=error):
         evaluate_alone(CASES, old, systems={"x": system})
 
@@ -187,7 +219,7 @@ def test_a_corpus_alone_gives_the_reference_retriever_another_chunking(project):
 
 
 @pytest.mark.slow
-def test_the_manual_gives_the_figures_of_three_chunk_sizes():
+def test_the_manual_gives_the_figures_of_three_chunk_sizes(project):
     report = evaluate(ROOT / "cases/chunk-sizes")
     sizes = {name: variant.cohorts["all"].measures for name, variant in report.variants.items()}
     sizes["full system"] = report.cohorts["all"].measures

@@ -10,6 +10,7 @@ from ...model.hits import Hit
 from ...model.misses import DEEPER, MissCause, Why
 from ...model.requests import Request, Response
 from ...running.results import Result, completed
+from ...scoring.documents import is_from_document
 from ...scoring.lacking import lacking_field
 from ...scoring.locating import Locator
 from ...settings.values import Options
@@ -46,6 +47,8 @@ class Inquiry:
         self._named_branches = named_branches
         self._deep_k = deep_k
         self._entries = [entry for entry in wanted if locator is None or locator(entry)]
+        # A passage with the gold's text that its own words returned in its place.
+        self._copy: Hit | None = None
 
     def cause(self) -> Why | None:
         """The first cause that is shown; None if none is."""
@@ -72,6 +75,9 @@ class Inquiry:
         for entry in self._entries:
             for leaf in entry.leaves():
                 hit = copy_among(self._result.hits, leaf, self._locator)
+                if hit is not None and leaf.doc and is_from_document(hit, leaf.doc, self._result.corpus):
+                    found = f"{self._name(hit)} has the gold's text, on page {hit.page} and not {leaf.page}"
+                    return self._why(MissCause.DUPLICATE, entry, f"{found}; correct the gold, or the hit's page")
                 if hit is not None:
                     found = f"{self._name(hit)} has the gold's text, or nearly"
                     remedy = 'if it answers too, write the gold as {"any": [...]} or as a quote; or remove the copy'
@@ -179,6 +185,9 @@ class Inquiry:
                 found = f"its own words find it only without {left_out(self._request, request)}"
                 return self._why(MissCause.FILTERED, entry, f"{found}; check that, and the gold's metadata")
         message = "its own words do not find it; look at the ingest"
+        if self._copy is not None:
+            found = f"its own words find its text only under the id {clip(self._copy.id, 200)}"
+            message = f"{found}; keep the corpus's ids at the ingest, or write the gold as a quote"
         widest = Request(self._request.query)
         if widest != self._request and widest not in wider_answers(self._request, {}, self._asker):
             message += f", and at {left_out(self._request, widest)}, without which the retriever gives nothing"
@@ -215,6 +224,8 @@ class Inquiry:
             hits = completed(response.hits, self._result.corpus, self._result.case)
             if returns_it(hits, entry, passages, self._result.corpus):
                 return True
+            for leaf in entry.leaves():
+                self._copy = self._copy or copy_among(hits[: self._k], leaf, self._locator)
             if lacking_field([entry], hits):
                 return None
         return False

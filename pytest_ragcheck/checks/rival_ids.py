@@ -1,0 +1,105 @@
+"""Gold ids that mean another passage to a rival, or none."""
+
+import re
+from collections.abc import Sequence
+
+from ..model.corpus import Passage
+from ..model.gold import Gold
+from ..model.hits import Hit
+from ..running.results import Result
+from ..scoring.id_forms import gold_ids
+from ..text.folding import words
+from ..text.wording import clip, count, first_few
+
+# One case's result under the full system, and under the rival.
+ResultPair = tuple[Result, Result]
+
+_SAME_WORDS = 0.8
+_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
+_REMEDY = 'an id belongs to one chunking; write the gold as a {"quote": ...} or a {"doc": ...}'
+
+
+def foreign_ids(pairs: Sequence[ResultPair]) -> str | None:
+    """What to say if some gold id names other text in the rival, or is absent from its corpus."""
+    foreign = []
+    for old, new in pairs:
+        if any(_is_foreign(entry, old, new) for entry in new.case.relevant):
+            foreign.append(new.case.id)
+    if not foreign:
+        return None
+    cases = f"{count(len(foreign), 'case')} ({first_few(foreign)})"
+    return f"the gold ids of {cases} name other text in it, or none\n{_REMEDY}"
+
+
+def unknown_ids(pairs: Sequence[ResultPair]) -> str | None:
+    """What to say if the rival has ids of its own, such as the UUIDs that libraries make, and some gold needs ours."""
+    wanted = [entry for _, new in pairs for entry in new.case.relevant if _needs_an_id(entry)]
+    ours = set(gold_ids(wanted))
+    theirs: set[str] = set()
+    for old, new in pairs:
+        ours.update(old.ids)
+        theirs.update(new.ids)
+    if not wanted or not theirs or not theirs.isdisjoint(ours):
+        return None
+    corpus = pairs[0][0].corpus
+    if corpus is not None and any(id in corpus.by_id for id in theirs):
+        return None
+    example = f"{clip(min(theirs), 60)}, and the gold {clip(str(wanted[0]), 60)}"
+    return f"none of its hits has an id that the full system knows (it has {example})\n{_REMEDY}"
+
+
+def is_that_text(text: str | None, original: str | None) -> bool:
+    """Whether a hit's text is the original, a snippet of it, or it with more around it. Absent text may be any."""
+    return _holds(text or "", original or "") or _holds(original or "", text or "")
+
+
+def _needs_an_id(entry: Gold) -> bool:
+    return all(leaf.id for leaf in entry.leaves())
+
+
+def _is_foreign(entry: Gold, old: Result, new: Result) -> bool:
+    for id in gold_ids([entry]):
+        old_hit = _hit_of(id, old)
+        old_passage = _passage_of(id, old)
+        if old_hit is None and old_passage is None:
+            continue
+        if new.corpus is old.corpus:
+            is_foreign = _returns_other_text(_hit_of(id, new), old_hit, old_passage)
+        else:
+            is_foreign = _holds_other_text(_passage_of(id, new), old_hit, old_passage, entry)
+        if is_foreign:
+            return True
+    return False
+
+
+def _returns_other_text(hit: Hit | None, old_hit: Hit | None, old_passage: Passage | None) -> bool:
+    # Both may give a summary in place of the passage.
+    if hit is None or (old_hit is not None and old_hit.text == hit.text):
+        return False
+    if old_passage is not None:
+        return not is_that_text(hit.text, old_passage.content) and not is_that_text(hit.text, old_passage.text)
+    return old_hit is not None and not is_that_text(hit.text, old_hit.text)
+
+
+def _holds_other_text(passage: Passage | None, old_hit: Hit | None, old_passage: Passage | None, entry: Gold) -> bool:
+    """A passage that was cleaned up, or given more context, is still that passage. A piece of it is not."""
+    if passage is None:
+        return _needs_an_id(entry)
+    if old_passage is not None:
+        return not _holds(passage.content, old_passage.text)
+    return old_hit is not None and not _holds(passage.content, old_hit.text or "")
+
+
+def _holds(text: str, part: str) -> bool:
+    wanted = set(words(_TAG.sub(" ", part)))
+    return len(wanted.intersection(words(text))) >= _SAME_WORDS * len(wanted)
+
+
+def _hit_of(id: str, result: Result) -> Hit | None:
+    return next((hit for hit in result.hits if hit.id == id), None)
+
+
+def _passage_of(id: str, result: Result) -> Passage | None:
+    if result.corpus is None:
+        return None
+    return result.corpus.by_id.get(id)
