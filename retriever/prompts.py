@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import PurePath
 
-from pytest_ragcheck.settings.parsing import parse_prompts
+from pytest_ragcheck.settings.converters import parse_prompts
 
 from .model_files import ModelFiles
 

@@ -13,9 +13,9 @@ from ..files import display_path
 from ..formats.values import as_k, as_number, as_whole
 from ..model.branches import Branch
 from ..reports.report import check_report_path
+from ..settings.converters import parse_passed, parse_prompts, system_named
 from ..settings.discovery import find_settings, find_suite
 from ..settings.options import parse_assignment, parse_named, parse_sweep, parse_value, split_prompts
-from ..settings.parsing import parse_passed, parse_prompts, system_named
 from ..settings.values import AblationSetting, Placed, Settings, SystemSetting
 
 _PATH_KEYS = ("run", "corpus", "index", "baseline")
