@@ -143,6 +143,28 @@ def test_a_quote_on_another_page_is_said_to_be():
     assert "on page 2 and not 3" in why.message
 
 
+@pytest.mark.parametrize("corpus_has_pages", [True, False])
+def test_another_page_of_the_document_is_no_copy_though_it_has_the_same_footer(corpus_has_pages):
+    texts = []
+    for each in CORPUS[:4]:
+        texts += [each["text"], "Copyright of the company, all rights reserved, for internal use only"]
+    hits = [{"id": f"x{n}", "doc": "a.pdf", "page": n // 2 + 1, "text": text} for n, text in enumerate(texts)]
+    corpus = hits if corpus_has_pages else [hit | {"page": None} for hit in hits]
+    why = why_of(lambda query, k: hits[:k], {"gold": {"doc": "a.pdf", "page": 4}}, corpus=corpus, why=True)
+    assert why.cause == "ranked_low"
+
+
+def test_a_page_that_stands_twice_is_a_duplicate():
+    hits = [{"id": f"x{page}", "doc": "a.pdf", "page": page, "text": GOLD["text"]} for page in (1, 4)]
+    why = why_of(lambda query, k: hits[:1], {"gold": {"doc": "a.pdf", "page": 4}}, corpus=hits)
+    assert (why.cause, "on page 1 and not 4" in why.message) == ("duplicate", True)
+
+
+def test_a_passage_that_came_with_an_empty_text_is_said_to_have():
+    why = why_of(lambda query, k: [{"id": GOLD["id"], "text": ""}], {"gold": {"quote": GOLD["text"]}}, why=True)
+    assert (why.cause, "came with an empty text" in why.message) == ("cut", True)
+
+
 def test_steps_with_other_ids_are_pointed_out():
     why = why_of(lambda query, k: {"hits": OTHERS[:k], "branches": {"vector": [17, 4]}})
     assert "give them the same ids" in why.message

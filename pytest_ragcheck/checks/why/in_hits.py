@@ -51,12 +51,17 @@ def _has_its_text(hit: Hit, leaf: Gold, locator: Locator | None) -> bool:
     if locator is None:
         return False
     passages = locator(leaf)
+    page = None
+    if leaf.page is not None:
+        # A corpus that knows no pages gives the whole document.
+        passages = tuple(passage for passage in passages if passage.page == leaf.page)
+        page = hit.page
     if not any(_is_copy(hit.text or "", passage.text, leaf) for passage in passages):
         return False
     if leaf.id is not None:
         return True
-    # Two documents that share a footer are no copies.
-    others = {passage.text for passage in locator(Gold(doc=hit.doc))}
+    # Two documents or pages that share a footer are no copies.
+    others = {passage.text for passage in locator(Gold(doc=hit.doc, page=page))}
     shared = sum(passage.text in others for passage in passages)
     return len(passages) == 1 or not others or 2 * shared > len(passages)
 
@@ -101,6 +106,17 @@ def part_among(hits: Sequence[Hit], leaf: Gold, passages: Sequence[Passage], cor
         if homes and all(from_different_documents(chunk, home) for home in homes):
             continue
         if _holds_enough(chunk, quote, is_placed=leaf.doc is not None or bool(homes and hit.doc)):
+            return hit
+    return None
+
+
+def emptied_among(hits: Sequence[Hit], leaf: Gold, passages: Sequence[Passage]) -> Hit | None:
+    """The first hit that is one of the quote's passages, with an empty text. The corpus fills only an absent one."""
+    if leaf.quote is None:
+        return None
+    ids = {passage.id for passage in passages}
+    for hit in hits:
+        if hit.id in ids and not (hit.text or "").strip():
             return hit
     return None
 

@@ -18,7 +18,7 @@ from ...text.wording import clip, count, first_few
 from ..health.probes import DEEP
 from .asking import Asker
 from .filters import left_out, wider_answers, wider_requests
-from .in_hits import copy_among, part_among
+from .in_hits import copy_among, emptied_among, part_among
 from .own_words import own_queries, returns_it
 from .steps import Steps, Trail, rank_in
 
@@ -91,6 +91,10 @@ class Inquiry:
                 if hit is not None:
                     remedy = "let chunks overlap, return their neighbours, or quote no more than the answer"
                     return self._why(MissCause.CUT, entry, f"{self._name(hit)} holds a part of the quote; {remedy}")
+                hit = emptied_among(self._result.hits, leaf, self._passages(leaf))
+                if hit is not None:
+                    found = f"{self._name(hit)} is the quote's passage, and came with an empty text"
+                    return self._why(MissCause.CUT, entry, f"{found}; return its text")
         return None
 
     def _dropped(self) -> Why | None:
