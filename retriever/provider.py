@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.formats.corpus import read_corpus
-from pytest_ragcheck.model.corpus import Corpus
+from pytest_ragcheck.model.corpus import Corpus, Partition
 from pytest_ragcheck.model.terms import TermList
 from pytest_ragcheck.running.executors import Executor
 from pytest_ragcheck.settings.values import Settings
@@ -27,8 +27,11 @@ def provide(
         index = Index.open_checked(settings.index, settings.embedder, corpus, settings.partition, settings.prompts)
         return Retriever.from_index(index, lists=lists, progress=sys.stderr)
     embedder = Embedder.named(settings.embedder, settings.prompts)
-    if settings.embedder_of:
-        embedder = Index(settings.embedder_of).embedder
+    partition = settings.partition
+    if settings.like_index:
+        index = Index(settings.like_index)
+        embedder = index.embedder
+        partition = Partition(index.manifest.partition, tuple(index.manifest.collections))
     if corpus is None:
         assert settings.corpus is not None
         corpus = read_corpus(settings.corpus)
@@ -38,9 +41,9 @@ def provide(
     else:
         # A name such as app:passages may mean another corpus in each project.
         source = corpus.fingerprint
-    key = ascii((source, settings.partition))
+    key = ascii((source, partition))
     return Retriever.from_passages(
-        corpus.split(settings.partition),
+        corpus.split(partition),
         cached_index_folder(key, embedder),
         embedder=embedder or NO_MODEL,
         lists=lists,

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from ..model.hits import GUESSED_TEXT
 from ..running.results import Result, answerable
 from ..running.runs import Run
+from ..scoring.documents import documents_of
 from ..scoring.lacking import lacking_field
 from ..text.wording import count, first_few
-from .rival_ids import ResultPair, foreign_ids, is_that_text, unknown_ids
-
-# An older run may well return a few passages that have since been removed.
-_SOME_HITS = 0.2
+from .rival_ids import SOME_HITS, ResultPair, foreign_ids, is_that_text, reused_ids, share, unknown_ids
 
 
 def why_incomparable(full: Run, run: Run) -> str | None:
@@ -20,17 +18,19 @@ def why_incomparable(full: Run, run: Run) -> str | None:
     for result in answerable(run.known_results(run.dataset.cases)):
         if result.case.id in of_full:
             pairs.append((of_full[result.case.id], result))
-    for find in (foreign_ids, _other_chunks, _lacking_fields, unknown_ids):
+    for find in (foreign_ids, reused_ids, _other_chunks, _lacking_fields, unknown_ids):
         obstacle = find(pairs)
         if obstacle:
             return obstacle
     if run.variant.system is full.variant.system:
         return None
-    return _own_limit(run) or _unheeded_scopes(run)
+    return _own_limit(run) or _unheeded_scopes(full, run)
 
 
-def _unheeded_scopes(run: Run) -> str | None:
+def _unheeded_scopes(full: Run, run: Run) -> str | None:
     system = run.variant.system
+    if full.variant.system.can_search and not full.variant.system.profile.takes_scope:
+        return None
     scoped = [case.id for case in run.dataset.cases if case.scope]
     if not scoped or not system.can_search or system.profile.takes_scope:
         return None
@@ -51,7 +51,7 @@ def _other_chunks(pairs: Sequence[ResultPair]) -> str | None:
     """Whether the full system's corpus gives the rival's hits a text that is not theirs."""
     of_full = _share_unlike([old for old, _ in pairs])
     of_rival = _share_unlike([new for old, new in pairs if new.corpus is old.corpus])
-    if of_rival <= of_full + _SOME_HITS:
+    if of_rival <= of_full + SOME_HITS:
         return None
     return (
         f"{of_rival:.0%} of its hits are not the passages that the corpus has under their ids\ngive it its own corpus"
@@ -59,7 +59,7 @@ def _other_chunks(pairs: Sequence[ResultPair]) -> str | None:
 
 
 def _share_unlike(results: Sequence[Result]) -> float:
-    """Of the hits whose text is taken from the corpus, those that it lacks or that came with other words."""
+    """Of the hits that take their text from the corpus, those that came with other words, or need it in vain."""
     unlike = []
     for result in results:
         for hit in result.response.hits:
@@ -67,10 +67,11 @@ def _share_unlike(results: Sequence[Result]) -> float:
                 continue
             passage = result.corpus.by_id.get(hit.id)
             if passage is None:
-                unlike.append(hit.text is None and any(entry.id is None for entry in result.case.relevant))
+                is_a_document = bool(documents_of(result.corpus).fitting(hit.id))
+                unlike.append(not is_a_document and lacking_field(result.case.relevant, [hit]) is not None)
             else:
                 unlike.append(not is_that_text(hit.text, passage.content))
-    return sum(unlike) / max(1, len(unlike))
+    return share(unlike)
 
 
 def _lacking_fields(pairs: Sequence[ResultPair]) -> str | None:

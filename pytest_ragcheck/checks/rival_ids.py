@@ -14,6 +14,9 @@ from ..text.wording import clip, count, first_few
 # One case's result under the full system, and under the rival.
 ResultPair = tuple[Result, Result]
 
+# An older run may well return a few passages that have since been edited or removed.
+SOME_HITS = 0.2
+
 _SAME_WORDS = 0.8
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _REMEDY = 'an id belongs to one chunking; write the gold as a {"quote": ...} or a {"doc": ...}'
@@ -29,6 +32,30 @@ def foreign_ids(pairs: Sequence[ResultPair]) -> str | None:
         return None
     cases = f"{count(len(foreign), 'case')} ({first_few(foreign)})"
     return f"the gold ids of {cases} name other text in it, or none\n{_REMEDY}"
+
+
+def reused_ids(pairs: Sequence[ResultPair]) -> str | None:
+    """What to say if the rival has our ids for other text. Its hits show that, even if no gold id is among them."""
+    of_full = []
+    of_rival = []
+    for old, new in pairs:
+        if new.corpus is not old.corpus or not any(_needs_an_id(entry) for entry in new.case.relevant):
+            continue
+        for hit in old.hits:
+            of_full.append(_returns_other_text(hit, None, _passage_of(hit.id, old)))
+        for hit in new.hits:
+            old_hit = _hit_of(hit.id, old)
+            old_passage = _passage_of(hit.id, old)
+            if old_hit is not None or old_passage is not None:
+                of_rival.append(_returns_other_text(hit, old_hit, old_passage))
+    if share(of_rival) <= share(of_full) + SOME_HITS:
+        return None
+    return f"{share(of_rival):.0%} of its hits with an id that the full system knows have other text\n{_REMEDY}"
+
+
+def share(flags: Sequence[bool]) -> float:
+    """The share that are true; 0 of none."""
+    return sum(flags) / max(1, len(flags))
 
 
 def unknown_ids(pairs: Sequence[ResultPair]) -> str | None:
@@ -63,10 +90,14 @@ def _is_foreign(entry: Gold, old: Result, new: Result) -> bool:
         old_passage = _passage_of(id, old)
         if old_hit is None and old_passage is None:
             continue
+        passage = _passage_of(id, new)
         if new.corpus is old.corpus:
             is_foreign = _returns_other_text(_hit_of(id, new), old_hit, old_passage)
+        elif passage is None:
+            # A corpus from which a copy was removed still has the alternative.
+            is_foreign = _needs_an_id(entry) and not any(_passage_of(each, new) for each in gold_ids([entry]))
         else:
-            is_foreign = _holds_other_text(_passage_of(id, new), old_hit, old_passage, entry)
+            is_foreign = _holds_other_text(passage, old_hit, old_passage)
         if is_foreign:
             return True
     return False
@@ -77,14 +108,14 @@ def _returns_other_text(hit: Hit | None, old_hit: Hit | None, old_passage: Passa
     if hit is None or (old_hit is not None and old_hit.text == hit.text):
         return False
     if old_passage is not None:
+        if hit.text == old_passage.text:
+            return False
         return not is_that_text(hit.text, old_passage.content) and not is_that_text(hit.text, old_passage.text)
     return old_hit is not None and not is_that_text(hit.text, old_hit.text)
 
 
-def _holds_other_text(passage: Passage | None, old_hit: Hit | None, old_passage: Passage | None, entry: Gold) -> bool:
+def _holds_other_text(passage: Passage, old_hit: Hit | None, old_passage: Passage | None) -> bool:
     """A passage that was cleaned up, or given more context, is still that passage. A piece of it is not."""
-    if passage is None:
-        return _needs_an_id(entry)
     if old_passage is not None:
         return not _holds(passage.content, old_passage.text)
     return old_hit is not None and not _holds(passage.content, old_hit.text or "")

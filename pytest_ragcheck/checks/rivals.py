@@ -9,6 +9,7 @@ from ..model.verdicts import Status, Verdict
 from ..reports.report import is_a_report
 from ..running.results import Result, errors_in
 from ..running.runs import Run
+from ..scoring.lacking import lacking_field
 from ..settings.values import Options, SystemSetting
 from ..text.wording import count
 from .ablation import check_not_idle
@@ -60,20 +61,21 @@ def check_rival(rival: Rival, full: Run, run: Run) -> Verdict:
     if len(after) < len(full):
         headline += " (a stored run cannot show abstention)"
     verdict = check_expectations(rival.expectations, full, run, f"{headline}, by rank", {})
-    if not _borrows_text(full, run, after):
+    if not _borrows_fields(full, run, after):
         return verdict
-    doubt = "its hits have no text, and took that of the full system's corpus; if it chunks otherwise, give it a corpus"
+    doubt = "its hits took their text or doc from the full system's corpus; if it chunks otherwise, give it a corpus"
     return Verdict(verdict.status, f"{verdict.message}\n{doubt}", verdict.data)
 
 
-def _borrows_text(full: Run, run: Run, results: Sequence[Result]) -> bool:
-    """Whether quotes are matched on text that may not be the rival's. Nothing can tell if ids are all that it gives."""
-    if run.dataset.corpus is None or run.dataset.corpus is not full.dataset.corpus:
+def _borrows_fields(full: Run, run: Run, results: Sequence[Result]) -> bool:
+    """Whether gold is matched on a text or doc that may not be the rival's. Nothing can tell if it gives only ids."""
+    corpus = run.dataset.corpus
+    if corpus is None or corpus is not full.dataset.corpus:
         return False
     for result in results:
-        needs_text = any(entry.id is None for entry in result.case.relevant)
-        if needs_text and any(hit.text is None for hit in result.response.hits):
-            return True
+        for hit in result.response.hits:
+            if hit.id in corpus.by_id and lacking_field(result.case.relevant, [hit]):
+                return True
     return False
 
 

@@ -116,7 +116,7 @@ class SystemMaker:
         if beside_reference and corpus is not None:
             options = {**self._settings.options, **options}
             own = replace(own, corpus=setting.corpus, options=options, prompts=self._settings.prompts)
-            own = replace(own, embedder_of=self._settings.index)
+            own = replace(own, like_index=self._settings.index)
             return RivalSystem(self._maker_of(name, own, corpus).from_settings(), corpus, shares_options=True)
         if self._settings.run:
             raise InputError("the stored run under test cannot be run again; give the system a retriever or a run")

@@ -133,8 +133,8 @@ class Settings:
     # As module:name, or the function itself.
     tokenizer: Any = None
     why: bool = False
-    # No key. For a rival that is the reference retriever on another corpus: the index whose embedder it uses.
-    embedder_of: Path | None = None
+    # No key. For a rival that is the reference retriever on another corpus: the index that it is built like.
+    like_index: Path | None = None
 
     @property
     def import_folders(self) -> list[Path]:

@@ -98,7 +98,7 @@ QUOTED = [case("q", {"quote": "thirty days"})]
         ([case("q", "1")], None, {"id": "1", "text": "quite another stretch"}, "name other text"),
         ([case("q", "1")], None, {"id": "3f2a-uuid", "text": TEXT}, "an id that the full system knows"),
         ([case("q", ["1", {"quote": "thirty days"}])], None, "1", "quote gold is matched on a hit's text"),
-        ([case("q", "1", scope=["a"])], None, "1", "it takes no scope"),
+        ([case("q", {"doc": "a.md"})], [{"id": "1", "doc": "a.md", "text": TEXT}], "77", "give it its own corpus"),
         (QUOTED, None, "1", "quote gold is matched on a hit's text"),
         (QUOTED, [{"id": "1", "text": TEXT}], "77", "give it its own corpus"),
         (QUOTED, [{"id": "1", "text": TEXT}], {"id": "1", "content": "quite another stretch"}, "its own corpus"),
@@ -108,6 +108,50 @@ def test_a_rival_cannot_meet_an_expectation_by_not_fitting_the_gold(cases, corpu
     systems = {"r": {"retriever": lambda query, k: [hit], "expect": "R@5 within 1"}}
     report = evaluate_alone(cases, lambda query, k: [{"id": "1", "text": TEXT}], corpus=corpus, systems=systems)
     assert (report.passed, reason in check_of(report, "system").message) == (False, True)
+
+
+@pytest.mark.parametrize("with_corpus", [True, False])
+def test_another_chunking_shows_though_the_rival_never_returns_a_gold_id(with_corpus):
+    passages = [{"id": "1", "text": TEXT}, {"id": "2", "text": "refunds take about a week"}]
+    rival = {"retriever": lambda query, k: [{"id": "2", "text": TEXT}], "expect": "R@5 drops >= 0.1"}
+    corpus = passages if with_corpus else None
+    report = evaluate_alone([case("q", "1")], lambda query, k: passages, corpus=corpus, systems={"r": rival})
+    assert (report.passed, report.variants) == (False, {})
+    assert "an id belongs to one chunking" in check_of(report, "system").message
+
+
+@pytest.mark.parametrize("hit", [{"id": "3f2a-uuid", "doc": "a.md"}, "a.md"])
+def test_doc_gold_needs_no_text_and_none_of_our_ids(hit):
+    corpus = [{"id": "1", "doc": "a.md", "text": TEXT}]
+    systems = {"r": lambda query, k: [hit]}
+    report = evaluate_alone([case("q", {"doc": "a.md"})], lambda query, k: ["1"], corpus=corpus, systems=systems)
+    assert (report.passed, report.variants["r"].cohorts["all"].measures["R@1"]) == (True, 1)
+    assert "give it a corpus" not in check_of(report, "system").message
+
+
+@pytest.mark.parametrize("gold", [{"doc": "a.md"}, {"quote": "thirty days"}])
+def test_what_a_rival_takes_from_the_full_systems_corpus_is_pointed_out(gold):
+    corpus = [{"id": "1", "doc": "a.md", "text": TEXT}]
+    systems = {"r": lambda query, k: ["1"]}
+    report = evaluate_alone([case("q", gold)], lambda query, k: ["1"], corpus=corpus, systems=systems)
+    assert (report.passed, "give it a corpus" in check_of(report, "system").message) == (True, True)
+
+
+IN_A = [{"id": "1", "collection": "a"}]
+
+
+@pytest.mark.parametrize(("full", "passed"), [(lambda query, k, scope: IN_A, False), (lambda query, k: IN_A, True)])
+def test_a_rival_must_take_a_scope_if_the_full_system_does(full, passed):
+    report = evaluate_alone([case("q", "1", scope=["a"])], full, systems={"r": lambda query, k: IN_A})
+    assert (report.passed, "it takes no scope" in check_of(report, "system").message) == (passed, not passed)
+
+
+def test_summaries_of_other_passages_are_no_other_chunking():
+    def summaries(*ids):
+        return lambda query, k: [{"id": id, "text": "a summary"} for id in ids]
+
+    corpus = [{"id": "1", "text": TEXT}, {"id": "2", "text": "refunds take about one week"}]
+    assert evaluate_alone([case("q", "1")], summaries("1"), corpus=corpus, systems={"r": summaries("2")}).passed
 
 
 def test_a_summary_in_place_of_the_text_is_no_other_chunking():
@@ -127,11 +171,14 @@ def test_a_passage_with_more_context_is_still_that_passage(project, own_corpus):
     assert evaluate_alone([case("q", "1")], lambda query, k: ["1"], corpus=corpus, systems={"r": rival}).passed
 
 
-def test_an_id_may_be_absent_if_a_quote_will_do(project):
+@pytest.mark.parametrize(("alternative", "passed"), [({"quote": "thirty days"}, True), ("x", True), ("y", False)])
+def test_an_id_may_be_absent_if_an_alternative_will_do(project, alternative, passed):
     rival = {"retriever": lambda query, k: ["x"], "corpus": project.write("other.jsonl", [{"id": "x", "text": TEXT}])}
-    cases = [case("q", {"any": ["1", {"quote": "thirty days"}]})]
-    report = evaluate_alone(cases, lambda query, k: ["1"], corpus=[{"id": "1", "text": TEXT}], systems={"r": rival})
-    assert (report.passed, report.variants["r"].cohorts["all"].measures["R@1"]) == (True, 1)
+    cases = [case("q", {"any": ["1", alternative]})]
+    corpus = [{"id": id, "text": TEXT} for id in "1xy"]
+    report = evaluate_alone(cases, lambda query, k: ["1"], corpus=corpus, systems={"r": rival})
+    recalls = [variant.cohorts["all"].measures["R@1"] for variant in report.variants.values()]
+    assert (report.passed, recalls) == (passed, [1] if passed else [])
 
 
 @pytest.mark.slow
@@ -142,6 +189,19 @@ def test_another_corpus_beside_an_index_gets_the_embedder_of_that(project):
     assert rag_index(["build", "corpus.jsonl", "--out", "index", "--embedder", "none"]) == 0
     report = evaluate_alone([case("thirty days", "1")], index="index", systems={"r": {"corpus": "corpus.jsonl"}})
     assert report.variants["r"].retriever == report.retriever == "the reference retriever (fts)"
+
+
+@pytest.mark.slow
+def test_another_corpus_beside_an_index_gets_the_partition_of_that(project):
+    from ragcheck_retriever.cli import main as rag_index
+
+    project.write("corpus.jsonl", [{"id": f"p{n}", "title": f"t{n}", "text": f"{TEXT} {n}"} for n in range(12)])
+    assert rag_index(["build", "corpus.jsonl", "--out", "index", "--collections", "2", "--embedder", "none"]) == 0
+    cases = [case(f"q{n}", f"p{n}", query="thirty days") for n in range(12)]
+    settings = {"index": "index", "k": 5, "options": {"merge": "interleave"}, "gates": ["R@5 >= 0"]}
+    report = evaluate_alone(cases, systems={"r": {"corpus": "corpus.jsonl"}}, **settings)
+    compared = report.variants["r"].cohorts["all"]
+    assert (list(compared.won), list(compared.lost)) == ([], [])
 
 
 def test_an_option_that_is_ignored_fails_though_the_scores_jitter():
