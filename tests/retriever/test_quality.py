@@ -36,9 +36,10 @@ def test_scifact(project, public_data, scifact, capsys):
     assert again.report["cohorts"]["all"]["measures"] == result.report["cohorts"]["all"]["measures"]
     capsys.readouterr()
     assert rag_cases(["score", str(public_data / "scifact/qrels/test.tsv"), "run.trec", "--json"]) == 0
-    assert (
-        json.loads(capsys.readouterr().out)["cohorts"]["all"]["measures"] == result.report["cohorts"]["all"]["measures"]
-    )
+    expected = dict(result.report["cohorts"]["all"]["measures"])
+    # A stored run with no corpus has no text whose tokens could be counted.
+    del expected["Tokens@5"], expected["Tokens@10"]
+    assert json.loads(capsys.readouterr().out)["cohorts"]["all"]["measures"] == expected
 
 
 def test_clapnq_in_one_database_and_in_several(project, clapnq):
