@@ -83,6 +83,7 @@ def test_the_pool_is_reported(built, capsys, budget, messages):
         assert message in printed
 
 
+@pytest.mark.slow
 def test_the_written_config_runs_the_index_and_keeps_what_the_user_adds(built):
     config = built.path / "index/ragcheck.toml"
     config.write_text('gates = ["R@1 >= 1"]  # mine\n' + config.read_text())

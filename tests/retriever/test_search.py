@@ -57,6 +57,7 @@ def test_the_boost_in_any_language(language):
     assert booster.contest(text, None, 1).won
 
 
+@pytest.mark.slow
 def test_quotes_and_health_checks_in_any_language(project):
     project.write("corpus.jsonl", [{"id": id, "text": text} for id, (text, _) in LANGUAGES.items()])
     cases = []

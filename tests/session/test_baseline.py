@@ -21,6 +21,7 @@ def stored(project):
     return (project.path / "baseline.jsonl").read_bytes()
 
 
+@pytest.mark.slow
 def test_the_file_is_sorted_and_the_same_under_xdist(recorded):
     first = stored(recorded)
     (recorded.path / "baseline.jsonl").unlink()

@@ -13,6 +13,7 @@ def pytest_collection_modifyitems(items):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("bound", "code", "outcome"), [(0.5, 0, "passed"), (0.6, 1, "failure")])
 @pytest.mark.parametrize("how", ["serial", "-n 2", "-k test_gate", "-m expert", "--lf", "-x", "shuffled"])
 def test_a_gate_has_one_value_however_it_is_run(project, how, bound, code, outcome):
@@ -28,6 +29,7 @@ def test_a_gate_has_one_value_however_it_is_run(project, how, bound, code, outco
     assert how != "--lf" or list(result.items) == [GATE]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [(), XDIST, ("-n", "2", "--rag-concurrency=3")], ids=str)
 def test_each_query_is_retrieved_once(project, how):
     twin = {"id": "twin", "query": "e0", "gold": "a"}

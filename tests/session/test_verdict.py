@@ -206,6 +206,7 @@ def test_a_listing_writes_no_report(project, flag):
     assert (result.code, result.report, project.calls()) == (0, None, [])
 
 
+@pytest.mark.slow
 def test_a_fixture_that_describes_its_corpus_gives_the_same_report_under_xdist(project):
     project.write("cases.jsonl", [case("hit"), case("stale", "gone")])
     conftest = """
