@@ -1,0 +1,236 @@
+"""Changing, adding and removing one case in a JSONL file, and leaving every other byte as it was."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError, Problems, at
+from ..files import cannot_write, display_path, locked, write_files
+from ..model.cases import Case
+from ..model.gold import Gold
+from .cases import GOLD_KEYS, QUERY_KEYS, parse_case
+from .decoding import kind_of, read_bytes, read_text
+from .record_text import spelling, to_text, with_entry_replaced, with_field
+from .records import json_records
+from .values import Fields
+
+_SPELLINGS = {"query": QUERY_KEYS, "gold": GOLD_KEYS, "id": ("id", "_id")}
+_OTHER_KINDS = ("csv", "tsv", "yaml", "yml", "xlsx", "parquet")
+# None of these drops a byte order mark, so it is written back with the rest.
+_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252")
+_FILLER = re.compile(r"(?:[\s,\ufeff\x1a]+|(?:#|//)[^\r\n]*)*+")
+_LINE_END = re.compile(r"\r\n|\r|\n")
+_REST_OF_LINE = re.compile(r"[ \t,]*(?:\r\n|\r|\n|\Z)")
+
+
+class ChangedOnDisk(InputError):
+    """A case is not as it was when it was read, so writing it would lose someone's change."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """A case, and its text in the file."""
+
+    case: Case
+    text: str
+
+    def value(self, field: str) -> Any:
+        """A field such as "gold" as it is written, under whichever of its names; None if it is absent."""
+        return Fields(json.loads(self.text)).take(*_keys(field))
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What was done to one record. An added one has no `before`, and a removed one no `after`."""
+
+    before: Record | None
+    after: Record | None
+
+
+class CasesFile:
+    """A JSONL file of cases. Each edit reads it afresh under a lock, and replaces it atomically or not at all."""
+
+    def __init__(self, path: Path, passed: Sequence[str] = ()) -> None:
+        self.path = path
+        self.passed = passed
+
+    def records(self) -> list[Record]:
+        """The file's cases; none if there is no file. One that cannot be edited in place is an InputError."""
+        return list(_Contents(self.path, self.passed).starts)
+
+    def add(self, fields: Mapping[str, Any]) -> Edit:
+        """Put a case at the end, spelling its fields as the last case does."""
+        with self._editing() as contents:
+            last = next(reversed(contents.starts), None)
+            spelt = {}
+            for field, value in fields.items():
+                if last is not None:
+                    field = spelling(last.text, _keys(field)) or field
+                spelt[field] = value
+            return Edit(None, contents.insert(to_text(spelt, contents.ascii_only)))
+
+    def change(self, record: Record, fields: Mapping[str, Any]) -> Edit:
+        """Give a case these values, under its own spelling of each field. None removes a field."""
+        with self._editing() as contents:
+            text = record.text
+            for field, value in fields.items():
+                text = with_field(text, _keys(field), value, contents.ascii_only)
+            return Edit(record, contents.replace(record, text))
+
+    def replace_gold(self, record: Record, old: Gold, new: Gold) -> Edit:
+        """Put `new` in the place of a gold entry, or of an alternative inside "any". The grade stays."""
+        return self.change(record, {"gold": with_entry_replaced(record.value("gold"), old, new)})
+
+    def remove(self, record: Record) -> Edit:
+        """Take a case out. Comments above and beside it stay."""
+        with self._editing() as contents:
+            return Edit(contents.remove(record), None)
+
+    def undo(self, edit: Edit) -> None:
+        """Take an edit back, and keep whatever else has changed in the file since."""
+        with self._editing() as contents:
+            if edit.before and edit.after:
+                contents.replace(edit.after, edit.before.text)
+            elif edit.after:
+                contents.remove(edit.after)
+            elif edit.before:
+                contents.insert(edit.before.text, edit.before.case.line)
+
+    @contextmanager
+    def _editing(self) -> Iterator["_Contents"]:
+        try:
+            with locked(self.path):
+                contents = _Contents(self.path, self.passed)
+                yield contents
+                write_files({self.path: contents.text.encode(contents.encoding)})
+        except OSError as error:
+            raise InputError(cannot_write(self.path, error)) from None
+
+
+def _keys(field: str) -> Sequence[str]:
+    return _SPELLINGS.get(field, (field,))
+
+
+class _Contents:
+    """A file's exact text and where each record starts in it, for one edit."""
+
+    def __init__(self, path: Path, passed: Sequence[str]) -> None:
+        self.path = path
+        self.passed = passed
+        self.text = ""
+        self.encoding = "utf-8"
+        self.starts: dict[Record, int] = {}
+        if kind_of(path) in _OTHER_KINDS:
+            raise self._refusal("it is not JSONL")
+        if path.exists():
+            as_read = read_text(path)
+            self._decode(as_read)
+            self._locate(as_read)
+        # Windows-1252 lacks most characters, and is told from other code pages by those that it holds.
+        self.ascii_only = self.encoding == "cp1252"
+
+    def _refusal(self, reason: object) -> InputError:
+        name = display_path(self.path)
+        remedy = f"make a plain JSONL copy with: rag-cases import {name} --out DIR"
+        return InputError(f"{name} cannot be edited in place: {reason}; {remedy}")
+
+    def _decode(self, as_read: str) -> None:
+        data = read_bytes(self.path)
+        for encoding in _ENCODINGS:
+            text = data.decode(encoding, "replace")
+            plain = _LINE_END.sub("\n", text).replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
+            if plain == as_read and text.encode(encoding, "replace") == data:
+                self.text = text
+                self.encoding = encoding
+                return
+        raise self._refusal("it is an archive, or its bytes would not be kept")
+
+    def _locate(self, as_read: str) -> None:
+        if self.text.startswith("[", self._skip_filler(0)):
+            raise self._refusal("it is a JSON array, and not one case a line")
+        problems = Problems()
+        try:
+            records = list(json_records(as_read, display_path(self.path), problems))
+            problems.raise_any()
+        except InputError as error:
+            raise self._refusal(str(error).partition("\n")[0]) from None
+        decoder = json.JSONDecoder()
+        end = 0
+        for line, fields in records:
+            start = self._skip_filler(end)
+            if not self.text.startswith("{", start):
+                raise self._refusal(f"line {line} is not one case")
+            try:
+                case = parse_case(fields, self.path, line, self.passed)
+            except InputError as error:
+                raise self._refusal(f"line {line} is not a plain case ({error})") from None
+            _, end = decoder.raw_decode(self.text, start)
+            self.starts[Record(case, self.text[start:end])] = start
+        if len(self.starts) < len(records):
+            raise InputError(f"{display_path(self.path)}: a case stands twice; rag-cases check shows where")
+
+    def _skip_filler(self, position: int) -> int:
+        match = _FILLER.match(self.text, position)
+        if match is None:
+            return position
+        return match.end()
+
+    def replace(self, record: Record, text: str) -> Record:
+        current = self._current(record)
+        changed = self._checked(text, current.case.line, current)
+        start = self.starts[current]
+        self.text = self.text[:start] + text + self.text[start + len(current.text) :]
+        return changed
+
+    def remove(self, record: Record) -> Record:
+        current = self._current(record)
+        start = self.starts[current]
+        end = start + len(current.text)
+        above = self.text[:start].rstrip(" \t")
+        rest = _REST_OF_LINE.match(self.text, end)
+        if rest and above[-1:] in ("", "\r", "\n", "\ufeff"):
+            start = len(above)
+            end = rest.end()
+        self.text = self.text[:start] + self.text[end:]
+        return current
+
+    def insert(self, text: str, line: int | None = None) -> Record:
+        """Put a record on this line, or at the end."""
+        line_ends = list(_LINE_END.finditer(self.text))
+        line_end = "\n"
+        if line_ends:
+            line_end = line_ends[0][0]
+        line_starts = [len(self.text) - len(self.text.lstrip("\ufeff")), *(match.end() for match in line_ends)]
+        position = len(self.text.removesuffix("\x1a"))
+        if line is not None and line <= len(line_starts):
+            position = line_starts[line - 1]
+        for record, start in self.starts.items():
+            if start < position < start + len(record.text):
+                position = start
+        above = self.text[:position]
+        if above.lstrip("\ufeff") and not above.endswith(("\r", "\n")):
+            above += line_end
+        added = self._checked(text, len(_LINE_END.findall(above)) + 1)
+        self.text = above + text + line_end + self.text[position:]
+        return added
+
+    def _current(self, record: Record) -> Record:
+        """The record as it stands in the file, which may be on another line by now."""
+        for current in self.starts:
+            if current.text == record.text:
+                return current
+        problem = "the case was changed or removed on disk after it was read, so nothing was written"
+        raise ChangedOnDisk(f"{record.case.place}: {problem}; look at it again")
+
+    def _checked(self, text: str, line: int, replaced: Record | None = None) -> Record:
+        """The record of this text, if it is a valid case that no other has the id of."""
+        with at(f"{display_path(self.path)}:{line}"):
+            case = parse_case(json.loads(text), self.path, line, self.passed)
+        for other in self.starts:
+            if other is not replaced and other.case.id == case.id:
+                raise ChangedOnDisk(f"{other.case.place} has this case's id or query already, so nothing was written")
+        return Record(case, text)
