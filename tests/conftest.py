@@ -1,4 +1,5 @@
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,6 +39,25 @@ def project(pytester, monkeypatch):
     # Or pytest-benchmark would take a run inside an xdist worker for a worker.
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     return Project(pytester)
+
+
+@pytest.fixture(scope="module")
+def browser(missing, tmp_path_factory):
+    """Headless Chromium."""
+    from selenium import webdriver
+
+    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (program and driver):
+        missing("chromium and chromedriver are not on the PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    as_root = ["no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    for flag in (*flags.split(), "disable-sync", *as_root, f"user-data-dir={tmp_path_factory.mktemp('profile')}"):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
+        yield browser
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ from .check import check
 from .clapnq import UPSTREAM, clapnq
 from .convert import export, import_
 from .init import init
+from .label import add_label_arguments, label
 from .saved import compare, report
 from .score import score
 
@@ -46,6 +47,8 @@ def make_parser() -> argparse.ArgumentParser:
     argument("--split", default="test", help="which of a BEIR folder's qrels to read (default test)")
     argument("--origin", metavar="NAME", help="who wrote the cases that do not say")
     argument("--force", action="store_true", help=force_help)
+
+    add_label_arguments(add_command(commands, label))
 
     argument = add_command(commands, export)
     argument("cases", type=Path, nargs="+", metavar="CASES", help=cases_help)

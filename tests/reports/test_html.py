@@ -1,10 +1,5 @@
 """The HTML report in headless Chromium."""
 
-import os
-import shutil
-
-import pytest
-from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
@@ -18,22 +13,6 @@ SEARCH = """
         found = n % 10 and (boost or n % 3) and not (n == 7 and os.path.exists("worse"))
         return [{"id": f"x{n}", "text": query}] + [{"id": "a", "text": "the gold text"}] * bool(found)
 """
-
-
-@pytest.fixture(scope="module")
-def browser(missing, tmp_path_factory):
-    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (program and driver):
-        missing("chromium and chromedriver are not on the PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = program
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    as_root = ["no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    for flag in (*flags.split(), "disable-sync", *as_root, f"user-data-dir={tmp_path_factory.mktemp('profile')}"):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
-        yield browser
 
 
 def test_ten_thousand_cases_can_be_searched_filtered_and_opened(project, browser):

@@ -1,0 +1,237 @@
+"""rag-cases label."""
+
+import argparse
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..console.commands import say, warn, whole_number
+from ..errors import InputError
+from ..evaluation.inputs import SystemMaker, read_dataset
+from ..files import display_path
+from ..formats.case_inputs import check_passed
+from ..labelling.desk import Desk
+from ..labelling.pool import Pool
+from ..labelling.queries import holds_cases, read_queries
+from ..labelling.suites import pytest_command, settings_of_folder, settings_text
+from ..labelling.worklist import DRAFTED, Task, Worklist
+from ..model.cohorts import marker_name
+from ..model.corpus import Corpus
+from ..model.dataset import Dataset
+from ..running.results import errors_in
+from ..running.runs import Run
+from ..running.store import Store
+from ..running.systems import Variant
+from ..settings.discovery import find_suite
+from ..settings.parsing import SettingsParser
+from ..settings.values import FILE_NAME, Settings
+from ..text.wording import count
+from .output import write_out
+
+_DEFAULT_OUT = Path("rag")
+_DEFAULT_DEPTH = 10
+_BM25_ALONE = "There is no retriever, so the passages are BM25's alone and the labels may favour it; give --retriever."
+_RETRIEVER_ALONE = (
+    "There is no corpus, so the passages are the retriever's alone and the labels favour it; give --corpus."
+)
+
+
+def add_label_arguments(argument: Callable[..., object]) -> None:
+    """The flags of the command."""
+    source_help = "a file of queries (one a line, or a CSV or JSONL log), or a suite whose misses are to be reviewed"
+    argument("source", type=Path, metavar="QUERIES_OR_SUITE", help=source_help)
+    argument("--out", type=Path, metavar="DIR", help="for queries: the suite's folder (default rag)")
+    argument("--corpus", metavar="PATH", help="the passages: a path or module:name (default: that of the settings)")
+    argument("--retriever", metavar="MODULE:NAME", help="your retriever (default: that of the settings)")
+    argument("--origin", metavar="NAME", help="the origin of new cases, and of drafted ones that you accept")
+    argument("--all", action="store_true", help="for a suite: take every case, not just the misses")
+    argument("--cohort", metavar="NAME", help="for a suite: take every case of this origin or tag")
+    argument("--field", metavar="query=NAME", help="for queries: the log's column, or a dotted path, that holds them")
+    argument("--pass", dest="passed", action="append", metavar="FIELD", help="a field that the retriever gets")
+    argument("-k", "--k", type=whole_number, help="hits to ask the retriever for (default: the settings' k, or 10)")
+    argument("--depth", type=whole_number, metavar="N", help="hits to pool from each system (default: k, up to 10)")
+    argument("--config", type=Path, metavar="FILE", help="the settings (default: ragcheck.toml beside the cases)")
+    argument("--port", type=whole_number, default=0, metavar="N", help="the port on 127.0.0.1 (default: a free one)")
+    argument("--no-browser", action="store_true", help="only print the page's address")
+
+
+def label(args: argparse.Namespace) -> int:
+    """Label a file of queries, or review a suite's misses, on a page in your browser."""
+    # No other command should pay for these imports.
+    import webbrowser
+
+    from ..labelling.server import PageServer
+
+    with PageServer(args.port) as server, open_desk(args) as desk:
+        worklist = desk.worklist
+        if not worklist.tasks:
+            say("there is nothing to review; --all takes every case, and --cohort NAME some")
+            return 0
+        say(f"label at {server.url}")
+        say("each step is saved at once; q on the page or Ctrl-C here ends, and the same command goes on")
+        if not args.no_browser:
+            # A browser in the terminal would not return.
+            threading.Thread(target=webbrowser.open, args=(server.url,), daemon=True).start()
+        with suppress(KeyboardInterrupt):
+            server.run(desk.handle)
+    done = sum(map(worklist.is_done, worklist.tasks))
+    say(f"{done:,} of {count(len(worklist.tasks), 'query')} done; the suite has {count(len(worklist.cases), 'case')}")
+    if worklist.cases:
+        say(f"run it: {desk.command}")
+    return 0
+
+
+@contextmanager
+def open_desk(args: argparse.Namespace) -> Iterator[Desk]:
+    """The session that the flags ask for. Nothing is written until all of its input has been read."""
+    folder = _folder_for_queries(args)
+    if folder is None:
+        stored = find_suite([args.source], args.config)
+    else:
+        stored = settings_of_folder(folder, args.config)
+    settings = _under_flags(stored, args)
+    worklist = _worklist(args, settings, of_queries=folder is not None)
+    wants_misses = folder is None and not args.all and not args.cohort
+    dataset = read_dataset(settings, [task.case for task in worklist.tasks])
+    with closing(SystemMaker(settings, dataset, Store(), sys.stderr)) as maker:
+        variant = None
+        if settings.retriever or settings.index or (settings.run and folder is None):
+            variant = _variant(maker, settings)
+        elif settings.corpus is None:
+            raise InputError("there are no passages to label; give --corpus PATH, and --retriever MODULE:NAME")
+        elif folder is None:
+            variant = _reference_variant(maker, settings, wants_misses)
+        dataset = replace(dataset, corpus=_searched_corpus(dataset, settings, variant))
+        dataset.check_collections()
+        if wants_misses and variant is not None:
+            worklist.tasks = _misses(Run(dataset, variant))
+        if folder is not None and stored.file is not None and not stored.file.exists():
+            write_out(folder, {FILE_NAME: settings_text(settings, folder)}, force=False)
+            stored = settings
+        notes = _notes(worklist, dataset, variant)
+        for note in notes:
+            warn(note)
+        pool = Pool(dataset.corpus, variant, args.depth or min(settings.k, _DEFAULT_DEPTH))
+        yield Desk(worklist, pool, notes, pytest_command(folder or args.source, stored, settings, args.config))
+
+
+def _folder_for_queries(args: argparse.Namespace) -> Path | None:
+    """Where new cases go; None if the source is a suite."""
+    name = display_path(args.source)
+    if args.source.is_dir() or (args.out is None and args.field is None and holds_cases(args.source)):
+        if args.out or args.field:
+            raise InputError(
+                f"{name} is a suite, which is edited in place; --out and --field are for a file of queries"
+            )
+        if args.all and args.cohort:
+            raise InputError("--all and --cohort both say which cases to take; give one")
+        return None
+    if args.all or args.cohort:
+        raise InputError(f"{name} is read as a file of queries; --all and --cohort are for a suite")
+    folder: Path = args.out or _DEFAULT_OUT
+    return folder
+
+
+def _under_flags(stored: Settings, args: argparse.Namespace) -> Settings:
+    flags: dict[str, Any] = {"corpus": args.corpus, "retriever": args.retriever, "k": args.k, "pass": args.passed}
+    given = {key: value for key, value in flags.items() if value is not None}
+    settings = stored.overlaid(**SettingsParser(Path(), lambda key: f"--{key}", stored).parse(given))
+    if getattr(settings, "fields", None):
+        remedy = "make a plain JSONL copy with: rag-cases import FILE --out DIR"
+        raise InputError(f"cases that are read through [fields] cannot be edited in place; {remedy}")
+    return settings
+
+
+def _worklist(args: argparse.Namespace, settings: Settings, of_queries: bool) -> Worklist:
+    """Every query of the log, or the suite's cases that may be wanted."""
+    origin = None
+    if args.origin is not None:
+        origin = marker_name(args.origin, "origin")
+    if of_queries:
+        if any(args.source.resolve() == path.resolve() for path in settings.cases):
+            raise InputError(f"{display_path(args.source)} is where the cases would go; name another --out")
+        queries, account = read_queries(args.source, _column(args.field), settings.passed)
+        say(account)
+        worklist = Worklist(settings.cases, settings.passed, origin)
+        worklist.take_queries(queries)
+        check_passed([*worklist.cases, *(query.case for query in queries)], settings.passed)
+        return worklist
+    worklist = Worklist(settings.cases, settings.passed, origin)
+    cases = worklist.cases
+    if not cases:
+        raise InputError(f"{display_path(args.source)} has no cases; to make some, name a file of queries")
+    check_passed(cases, settings.passed)
+    # Once the last draft is accepted the cohort is gone, which is no mistake of the user's.
+    if args.cohort == DRAFTED:
+        cases = [case for case in cases if case.is_in(DRAFTED)]
+    elif args.cohort:
+        cases = Dataset(cases).cohort(args.cohort)
+    worklist.tasks = [Task(case) for case in cases]
+    return worklist
+
+
+def _column(field: str | None) -> str | None:
+    if field is None:
+        return None
+    ours, _, theirs = field.partition("=")
+    if ours.strip() != "query" or not theirs.strip():
+        raise InputError(f"--field {field} must read query=NAME, with the log's name for its queries")
+    return theirs.strip()
+
+
+def _variant(maker: SystemMaker, settings: Settings) -> Variant:
+    system = maker.from_settings()
+    system.check(settings.options)
+    system.prepare(settings.options)
+    return Variant("the full system", system, settings.k, settings.options)
+
+
+def _reference_variant(maker: SystemMaker, settings: Settings, needed: bool) -> Variant | None:
+    say("the settings name no retriever, so the reference retriever is asked, as by pytest; --retriever names yours")
+    try:
+        return _variant(maker, settings)
+    except InputError as error:
+        if needed:
+            raise
+        warn(error)
+        return None
+
+
+def _searched_corpus(dataset: Dataset, settings: Settings, variant: Variant | None) -> Corpus | None:
+    """The passages that a run would set the hits against."""
+    if variant is not None and variant.system.profile.corpus is not None:
+        return variant.system.profile.corpus
+    if dataset.corpus is not None:
+        return dataset.corpus.split(settings.partition)
+    if variant is None:
+        return None
+    return variant.system.profile.default_corpus.get()
+
+
+def _misses(run: Run) -> list[Task]:
+    """A case that met an error is among them, since it is not known to be a hit."""
+    results = list(run)
+    say(f"{count(sum(result.missed for result in results), 'miss')} in {count(len(results), 'case')} at k={run.k}")
+    errors = errors_in(results)
+    if errors:
+        warn(errors)
+    return [Task(result.case) for result in results if result.missed or result.error]
+
+
+def _notes(worklist: Worklist, dataset: Dataset, variant: Variant | None) -> list[str]:
+    notes = []
+    if variant is None:
+        notes.append(_BM25_ALONE)
+    if dataset.corpus is None:
+        notes.append(_RETRIEVER_ALONE)
+    has_drafts = any(task.case.origin == DRAFTED for task in worklist.tasks)
+    has_queries = any(task.logged for task in worklist.tasks)
+    if worklist.origin is None and has_drafts:
+        notes.append(f"With no --origin, drafts that you accept stay {DRAFTED}.")
+    if worklist.origin is not None and worklist.tasks and not has_drafts and not has_queries:
+        notes.append("--origin is for new and drafted cases, so these keep their own.")
+    return notes

@@ -1,0 +1,134 @@
+"""What each of a person's verdicts does to a case. Each returns a few words on what was saved."""
+
+from dataclasses import replace
+from typing import Any
+
+from ..errors import InputError
+from ..formats.gold import parse_gold
+from ..formats.record_text import gold_items
+from ..model.gold import Gold
+from .labels import Labeller, with_alternative, with_leaves_replaced
+from .pool import Candidate
+from .worklist import DRAFTED, Task, Worklist
+
+
+class Steps:
+    """The steps that can be taken on one task."""
+
+    def __init__(self, worklist: Worklist, labeller: Labeller, task: Task) -> None:
+        self._worklist = worklist
+        self._labeller = labeller
+        self._task = task
+        self._case = worklist.case(task)
+        self._record = worklist.record(task)
+        self._gold: list[Any] = []
+        if self._record is not None:
+            self._gold = gold_items(self._record.value("gold"))
+
+    def answers(self, candidate: Candidate, selection: str | None, number: int | None) -> str:
+        """The passage answers: as the first gold, or in place of the entry of this number, counted from 1."""
+        relevant = self._case.relevant
+        if not relevant:
+            return self.is_needed(candidate, selection)
+        new = self._labeller.entry_for(candidate, selection, self._case)
+        if number is None:
+            met = self._met_by(candidate)
+            if met and selection is None:
+                raise InputError("this passage is marked already; select a sentence to narrow its label")
+            # A label that names a whole document, or two that one passage holds, say more than this sentence does.
+            if len(met) == 1 and (met[0].id or met[0].quote):
+                self._save(with_leaves_replaced(self._gold, met, new))
+                return "the label is this sentence"
+            if len(relevant) > 1:
+                raise InputError(
+                    f"this case needs {len(relevant)} answers; press the number of the one that this gives"
+                )
+            number = 1
+        if not 1 <= number <= len(relevant):
+            raise InputError(f"there is no answer {number}")
+        if self._labeller.is_met(relevant[number - 1], candidate):
+            raise InputError("this passage gives that answer already")
+        self._save(with_alternative(self._without_rejection(candidate), relevant[number - 1], new))
+        return "this answers too: either passage will do"
+
+    def is_needed(self, candidate: Candidate, selection: str | None) -> str:
+        """The passage is gold beside any other."""
+        new = self._labeller.entry_for(candidate, selection, self._case)
+        met = self._met_by(candidate)
+        if met and (selection is None or new in [replace(leaf, grade=1) for leaf in met]):
+            raise InputError("this passage is marked already")
+        self._save([*self._without_rejection(candidate), new.to_json()])
+        if self._case.relevant:
+            return "also needed: a retriever must find both"
+        return "this answers"
+
+    def unmark(self, leaves: list[Gold]) -> str:
+        """Take these entries and alternatives out of the gold."""
+        if not leaves:
+            raise InputError("this passage is not marked")
+        gold = with_leaves_replaced(self._gold, leaves, None)
+        if any(entry.relevant for entry in parse_gold(gold)):
+            self._save(gold)
+        elif self._holds_only_what_the_log_gave() and not gold:
+            self._worklist.take_out(self._task, for_good=False)
+        else:
+            raise InputError("this is the case's only label; mark another first, or say unanswerable, or drop the case")
+        return "the mark is removed"
+
+    def unanswerable(self) -> str:
+        """Nothing in the corpus answers. Judgments of passages as not relevant stay."""
+        if self._case.unanswerable:
+            raise InputError("the case is unanswerable already; marking a passage takes that back")
+        leaves = [leaf for entry in self._case.relevant for leaf in entry.leaves()]
+        gold = with_leaves_replaced(self._gold, leaves, None)
+        self._worklist.save(self._task, {"gold": gold or None, "within": None, "unanswerable": True})
+        return "unanswerable"
+
+    def accept(self) -> str | None:
+        """The labels are right as they stand. A draft takes the origin that the user gave."""
+        if self._worklist.is_dropped(self._task):
+            return None
+        if self._record is None:
+            raise InputError("this query has no verdict; mark a passage, say unanswerable, drop it or skip it")
+        if self._worklist.awaits_origin(self._case):
+            self._worklist.save(self._task, {"origin": self._worklist.origin, "former_origin": DRAFTED})
+            return f"the draft is accepted as {self._worklist.origin}"
+        self._worklist.save(self._task, {})
+        return None
+
+    def reword(self, query: str) -> str:
+        """Change the query's words."""
+        if not query.strip():
+            raise InputError("a query cannot be blank")
+        self._worklist.reword(self._task, query.strip())
+        return "the query is reworded"
+
+    def drop(self) -> str:
+        """The query is not to be a case."""
+        self._worklist.take_out(self._task, for_good=True)
+        return "the query is dropped"
+
+    def _met_by(self, candidate: Candidate) -> list[Gold]:
+        met = []
+        for entry in self._case.relevant:
+            met += [leaf for leaf in entry.leaves() if self._labeller.is_met(leaf, candidate)]
+        return met
+
+    def _without_rejection(self, candidate: Candidate) -> list[Any]:
+        """The gold, less any earlier judgment that this very passage is not relevant."""
+        rejections = []
+        for entry in self._case.gold:
+            if not entry.relevant and (entry.id or entry.quote) and self._labeller.is_met(entry, candidate):
+                rejections.append(entry)
+        return with_leaves_replaced(self._gold, rejections, None)
+
+    def _holds_only_what_the_log_gave(self) -> bool:
+        blank = self._task.case
+        bare = replace(self._case, query=blank.query, gold=(), origin=blank.origin)
+        return self._task.logged is not None and bare == blank
+
+    def _save(self, gold: list[Any]) -> None:
+        fields: dict[str, Any] = {"gold": gold}
+        if self._case.unanswerable:
+            fields["unanswerable"] = None
+        self._worklist.save(self._task, fields)

@@ -1,0 +1,93 @@
+"""The settings under which a session labels: a suite's own, or those that are written for a folder of new cases."""
+
+import json
+import os
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..files import display_path
+from ..running.corpus_source import function_name
+from ..settings.discovery import case_files
+from ..settings.reading import read_settings
+from ..settings.values import FILE_NAME, Settings
+
+CASES_FILE = "cases.jsonl"
+
+
+def settings_of_folder(folder: Path, config: Path | None) -> Settings:
+    """The settings of a folder that may not exist yet. The first of their cases files is the one for new cases."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{display_path(folder)} is a file; --out names the suite's folder")
+    file = config or folder
+    if config is None or config.is_dir():
+        file /= FILE_NAME
+    settings = Settings(file=file)
+    if config is not None or file.exists():
+        settings = read_settings(file)
+    own = folder / CASES_FILE
+    if not settings.cases:
+        return replace(settings, cases=(own, *sorted(set(folder.glob("cases*.jsonl")) - {own})))
+    files: list[Path] = []
+    for path in settings.cases:
+        if path.is_dir():
+            files += case_files([path])
+        else:
+            files.append(path)
+    files.sort(key=lambda path: path.resolve() != own.resolve())
+    return replace(settings, cases=tuple(files))
+
+
+def settings_text(settings: Settings, folder: Path) -> str:
+    """A ragcheck.toml for this folder that names the corpus and the retriever."""
+    lines = []
+    if settings.retriever:
+        lines.append(f"retriever = {_toml(settings.retriever)}")
+    else:
+        lines.append('# retriever = "myapp:search"')
+    if settings.corpus:
+        corpus = function_name(settings.corpus, settings.import_folders) or _path_from(folder, settings.corpus)
+        lines.append(f"corpus = {_toml(corpus)}")
+    lines.append(f"k = {settings.k}")
+    if settings.passed:
+        lines.append(f"pass = {_toml(settings.passed)}")
+    lines.append(f'# gates = ["{_gate(settings)}"]')
+    return "\n".join(lines) + "\n"
+
+
+def pytest_command(cases: Path, stored: Settings, used: Settings, config: Path | None) -> str:
+    """The command that runs the suite as it was labelled, with flags for whatever its `stored` settings lack."""
+    command = ["pytest", f"--rag-cases={display_path(cases)}"]
+    if config is not None:
+        command.append(f"--rag-config={display_path(config)}")
+    if used.retriever != stored.retriever:
+        command.append(f"--rag-retriever={used.retriever}")
+    if used.corpus and (stored.corpus is None or used.corpus.resolve() != stored.corpus.resolve()):
+        corpus = function_name(used.corpus, used.import_folders) or display_path(used.corpus)
+        command.append(f"--rag-corpus={corpus}")
+    if used.k != stored.k:
+        command.append(f"--rag-k={used.k}")
+    command += [f"--rag-pass={name}" for name in used.passed if name not in stored.passed]
+    line = shlex.join(command)
+    if not stored.gates and not stored.baseline:
+        line += f' --rag-gate="{_gate(used)}"'
+    return line
+
+
+def _gate(settings: Settings) -> str:
+    return f"R@{min(5, settings.k)} >= 0.8"
+
+
+def _path_from(folder: Path, path: Path) -> str:
+    try:
+        return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
+    except ValueError:
+        # They are on different drives.
+        return path.absolute().as_posix()
+
+
+def _toml(value: Any) -> str:
+    """Text, or a list of texts, which TOML writes as JSON does."""
+    return json.dumps(value, ensure_ascii=False)
