@@ -35,10 +35,10 @@ class Desk:
     def handle(self, request: Mapping[str, Any]) -> dict[str, Any]:
         """Carry out a request. The reply has the `view`, and what was `saved` or else an `error`."""
         reply: dict[str, Any] = {}
-        index = self.worklist.start()
+        index = request.get("index")
+        if type(index) is not int or not 0 <= index < len(self.worklist.tasks):
+            index = self.worklist.start()
         try:
-            if request.get("index") is not None:
-                index = max(0, min(_given(request, "index", int), len(self.worklist.tasks) - 1))
             self.worklist.refresh()
             index, reply["saved"] = self._act(request, index)
             self.worklist.refresh()

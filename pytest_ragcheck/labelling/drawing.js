@@ -51,10 +51,8 @@ function drawAnswers(view) {
     boxes.push(make("div", "faint", words[view.state] ?? "Unanswerable: nothing should be found."));
   }
   byId("answers").replaceChildren(...boxes);
-  let yes = "this answers";
-  if (view.answers.length === 1) yes = "this answers too: either will do";
-  if (view.answers.length > 1) yes = `answers too: press 1 to ${view.answers.length}`;
-  byId("yes").textContent = yes;
+  byId("yes").textContent = view.answers.length ? "this answers too" : "this answers";
+  byId("yes-key").textContent = view.answers.length > 1 ? `1-${Math.min(view.answers.length, 9)}` : "y";
 }
 
 function listing(view) {

@@ -49,7 +49,7 @@ class Steps:
         if self._labeller.is_met(relevant[number - 1], candidate):
             raise InputError("this passage gives that answer already")
         self._save(with_alternative(self._without_rejection(candidate), relevant[number - 1], new))
-        return "this answers too: either passage will do"
+        return "this answers too, so either passage will do"
 
     def is_needed(self, candidate: Candidate, selection: str | None) -> str:
         """The passage is gold beside any other."""
@@ -59,7 +59,7 @@ class Steps:
             raise InputError("this passage is marked already")
         self._save([*self._without_rejection(candidate), new.to_json()])
         if self._case.relevant:
-            return "also needed: a retriever must find both"
+            return "this is needed as well, so a retriever must find both"
         return "this answers"
 
     def unmark(self, leaves: list[Gold]) -> str:

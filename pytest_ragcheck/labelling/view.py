@@ -31,7 +31,7 @@ def answers_view(case: Case) -> list[list[dict[str, str]]]:
     for entry in case.relevant:
         ways = []
         for leaf in entry.leaves():
-            ways.append({"place": leaf.id or _place(leaf.doc, leaf.page), "quote": clip(leaf.quote or "", 110)})
+            ways.append({"place": leaf.id or _place(leaf.doc, leaf.page), "quote": clip(leaf.quote or "", 64)})
         answers.append(ways)
     return answers
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, Problems
+from ..files import locked
 from ..formats.baseline import label_of
 from ..formats.cases import check_unique
 from ..formats.editing import CasesFile, ChangedOnDisk, Edit, Record
@@ -112,7 +113,10 @@ class Worklist:
             return self.is_dropped(task)
         if task.logged is not None:
             return True
-        return not self.awaits_origin(record.case) and self._bookmark(task).get("reviewed") == label_of(record.case)
+        reviewed = self._bookmark(task).get("reviewed")
+        if reviewed is None or self.awaits_origin(record.case):
+            return False
+        return reviewed == label_of(record.case)
 
     def next_open(self, after: int) -> int | None:
         """The first task after this one that is not done, going round."""
@@ -176,6 +180,8 @@ class Worklist:
         if record is not None:
             edit = self._file(record).remove(record)
         self._finish(task, edit, bookmark)
+        if record is not None:
+            _delete_if_empty(record.case.file)
 
     def undo(self) -> int:
         """Take the last step back, and return the index of its task."""
@@ -191,6 +197,7 @@ class Worklist:
                 # It can never be undone, and would stand in the way of the steps before it.
                 self._steps.pop()
                 raise
+            _delete_if_empty(record.case.file)
         self._steps.pop()
         self._read_at = None
         self._bookmarks.put(step.task.case.id, step.bookmark)
@@ -212,3 +219,10 @@ class Worklist:
 
     def _file(self, record: Record) -> CasesFile:
         return CasesFile(record.case.file, self._passed)
+
+
+def _delete_if_empty(path: Path) -> None:
+    """A run refuses a file with no cases, which would stop the folder's other files too."""
+    with locked(path):
+        if not path.is_symlink() and path.stat().st_size == 0:
+            path.unlink()

@@ -207,7 +207,17 @@ def test_a_retrievers_error_is_shown_and_is_not_no_hits(project, label):
     assert page.view["failure"] is None
     page.do("answers", POLICY)
     page.do("unmark", POLICY)
-    assert (page.view["state"], saved(project)) == ("no verdict", [])
+    assert page.view["state"] == "no verdict"
+
+
+def test_a_folders_other_cases_count_as_done_and_stay_runnable(project, label):
+    project.write("rag/cases-old.jsonl", [{"id": "mine", "query": "who pays?", "gold": "r2"}])
+    page = label(*QUERIES)
+    assert (page.view["done"], page.view["query"]) == (1, "cars")
+    page.do("unanswerable")
+    assert main(["check", "rag"]) == 0
+    page.do("undo")
+    assert main(["check", "rag"]) == 0
 
 
 @pytest.mark.parametrize(
