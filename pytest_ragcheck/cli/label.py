@@ -18,11 +18,10 @@ from ..labelling.desk import Desk
 from ..labelling.pool import Pool
 from ..labelling.queries import holds_cases, read_queries
 from ..labelling.suites import pytest_command, settings_of_folder, settings_text
+from ..labelling.systems import misses_of, searched_corpus, tested_variant
 from ..labelling.worklist import DRAFTED, Task, Worklist
 from ..model.cohorts import marker_name
-from ..model.corpus import Corpus
 from ..model.dataset import Dataset
-from ..running.results import errors_in
 from ..running.runs import Run
 from ..running.store import Store
 from ..running.systems import Variant
@@ -98,17 +97,11 @@ def open_desk(args: argparse.Namespace) -> Iterator[Desk]:
     wants_misses = folder is None and not args.all and not args.cohort
     dataset = read_dataset(settings, [task.case for task in worklist.tasks])
     with closing(SystemMaker(settings, dataset, Store(), sys.stderr)) as maker:
-        variant = None
-        if settings.retriever or settings.index or (settings.run and folder is None):
-            variant = _variant(maker, settings)
-        elif settings.corpus is None:
-            raise InputError("there are no passages to label; give --corpus PATH, and --retriever MODULE:NAME")
-        elif folder is None:
-            variant = _reference_variant(maker, settings, wants_misses)
-        dataset = replace(dataset, corpus=_searched_corpus(dataset, settings, variant))
+        variant = tested_variant(maker, settings, of_suite=folder is None, needed=wants_misses)
+        dataset = replace(dataset, corpus=searched_corpus(dataset, settings, variant))
         dataset.check_collections()
         if wants_misses and variant is not None:
-            worklist.tasks = _misses(Run(dataset, variant))
+            worklist.tasks = misses_of(Run(dataset, variant))
         if folder is not None and stored.file is not None and not stored.file.exists():
             write_out(folder, {FILE_NAME: settings_text(settings, folder)}, force=False)
             stored = settings
@@ -181,45 +174,6 @@ def _column(field: str | None) -> str | None:
     if ours.strip() != "query" or not theirs.strip():
         raise InputError(f"--field {field} must read query=NAME, with the log's name for its queries")
     return theirs.strip()
-
-
-def _variant(maker: SystemMaker, settings: Settings) -> Variant:
-    system = maker.from_settings()
-    system.check(settings.options)
-    system.prepare(settings.options)
-    return Variant("the full system", system, settings.k, settings.options)
-
-
-def _reference_variant(maker: SystemMaker, settings: Settings, needed: bool) -> Variant | None:
-    say("the settings name no retriever, so the reference retriever is asked, as by pytest; --retriever names yours")
-    try:
-        return _variant(maker, settings)
-    except InputError as error:
-        if needed:
-            raise
-        warn(error)
-        return None
-
-
-def _searched_corpus(dataset: Dataset, settings: Settings, variant: Variant | None) -> Corpus | None:
-    """The passages that a run would set the hits against."""
-    if variant is not None and variant.system.profile.corpus is not None:
-        return variant.system.profile.corpus
-    if dataset.corpus is not None:
-        return dataset.corpus.split(settings.partition)
-    if variant is None:
-        return None
-    return variant.system.profile.default_corpus.get()
-
-
-def _misses(run: Run) -> list[Task]:
-    """A case that met an error is among them, since it is not known to be a hit."""
-    results = list(run)
-    say(f"{count(sum(result.missed for result in results), 'miss')} in {count(len(results), 'case')} at k={run.k}")
-    errors = errors_in(results)
-    if errors:
-        warn(errors)
-    return [Task(result.case) for result in results if result.missed or result.error]
 
 
 def _notes(worklist: Worklist, dataset: Dataset, variant: Variant | None) -> list[str]:

@@ -182,6 +182,8 @@ class Desk:
             "search": search,
             "searchable": self.pool.corpus is not None,
             "cards": self._cards(case, search),
+            # Line breaks would tell the retriever's own chunks from the corpus's.
+            "flowing": self.pool.has_own_chunks,
             "notes": list(self.notes),
             "file": display_path(path),
             "command": self.command,

@@ -80,6 +80,7 @@ export function draw(view) {
   byId("file").textContent = view.file;
   byId("notes").replaceChildren(...view.notes.map((note) => make("p", "note", note)));
   byId("cards").replaceChildren(...view.cards.map((card) => drawCard(card, view.answers.length > 1)));
+  byId("cards").classList.toggle("flowing", view.flowing);
   drawAnswers(view);
 }
 

@@ -51,7 +51,7 @@ class Pool:
             self._control = Control(corpus)
         self._responses: dict[tuple[str, Request], Response] = {}
         # What the retriever's hits have shown so far of how it names things.
-        self._has_own_chunks = False
+        self.has_own_chunks = False
         self._docs_agree: set[bool] = set()
         self._pages_agree: set[bool] = set()
 
@@ -63,7 +63,7 @@ class Pool:
     @property
     def shares_pages(self) -> bool:
         """Likewise for a page. Some loaders count from 0, and some give none."""
-        if self._has_own_chunks:
+        if self.has_own_chunks:
             return self._pages_agree == {True}
         return False not in self._pages_agree
 
@@ -102,7 +102,7 @@ class Pool:
         if passage is not None and words(text) in (words(passage.text), words(passage.content)):
             self._compare(hit, passage)
             return Candidate(passage, [hit])
-        self._has_own_chunks = True
+        self.has_own_chunks = True
         nearest = self._nearest(hit, self.corpus)
         if nearest is None:
             doc = documents_of(self.corpus).longest_within(hit.doc or hit.id)

@@ -8,7 +8,7 @@ from ..text.folding import fold_text, word_spans, words
 
 # After a stop, unless a small letter follows; after a CJK stop; at a blank line; before an item of a list or table.
 _BREAK = re.compile(r"""[.!?؟।]["'”’)\]]*\s++(?![a-z])|[。！？]\s*|\n\s*\n\s*|\n(?=[ \t]*(?:[-*•|]|\d+[.)])\s)""")
-_ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|cf|Mr|Mrs|Ms|Dr|St|No|Fig|[A-Z])|^\s*\d+)\Z")
+_ABBREVIATION = re.compile(r"(?:\b(?:e\.?g|i\.?e|vs|cf|Mr|Mrs|Ms|Dr|St|No|Fig|[A-Z])|^\s*\d+)\Z")
 _COMMON = frozenset(
     words(
         "a an and are as at be but by can did do does for from has have how I if in is it its me my of on or our s "

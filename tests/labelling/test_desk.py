@@ -251,6 +251,21 @@ def test_a_hit_that_the_corpus_lacks_is_not_made_a_stale_label(project, label):
     assert not (project.path / "rag/cases.jsonl").exists()
 
 
+def test_a_stored_run_and_a_suite_with_no_corpus_can_be_reviewed(project, label):
+    project.write("cases.jsonl", [{"id": "c", "query": QUERY, "gold": "r1"}])
+    project.rankings({QUERY: [{"id": "x", "doc": "policy.md", "text": POLICY}]})
+    page = label("cases.jsonl")
+    assert "no corpus" in page.view["notes"][0]
+    page.do("answers", POLICY)
+    assert evaluate("cases.jsonl").mean("R@1") == 1
+    page.do("undo")
+    project.write("run.trec", "c Q0 p1 1 1.0 mine")
+    project.write("ragcheck.toml", 'run = "run.trec"\ncorpus = "corpus.jsonl"')
+    label(".").do("answers", POLICY)
+    assert evaluate("cases.jsonl").mean("R@1") == 1
+    assert main(["label", ".", "--no-browser"]) == 0
+
+
 def test_bm25_alone_says_so_and_the_corpus_can_be_searched(project, label, capsys):
     page = label("queries.txt", "--corpus", "corpus.jsonl")
     assert "BM25's alone" in capsys.readouterr().err
