@@ -57,7 +57,18 @@ class Index:
             raise _mismatch(folder, "corpus", "the passages of the corpus are not those that it was built from")
         if partition:
             _check_partition(folder, manifest, partition)
-        return cls(folder, wanted)
+        index = cls(folder, wanted)
+        if corpus is not None:
+            _check_pages(folder, index.corpus, corpus)
+        return index
+
+
+def _check_pages(folder: Path, stored: Corpus, corpus: Corpus) -> None:
+    """A fingerprint leaves pages out, and a PDF that gains a blank page keeps its ids and texts."""
+    for passage in stored:
+        given = corpus.by_id.get(passage.id, passage)
+        if None not in (given.page, passage.page) and given.page != passage.page:
+            raise _mismatch(folder, "corpus", f"{passage.id!r} has moved from page {passage.page} to {given.page}")
 
 
 def _check_rows(folder: Path, collection: Collection, built_rows: int) -> None:

@@ -1,20 +1,22 @@
 """The passages that a retriever searches."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, Problems
+from ..errors import InputError, InputWarning, Problems
 from ..files import display_path
 from ..model.corpus import LABEL_KEYS, Corpus, Passage
-from ..text.wording import clip
+from ..text.wording import as_lines, clip, first_lines
 from .decoding import kind_of, read_text
 from .documents import chunk_folder
+from .documents.kinds import LIBRARIES, MARKDOWN
 from .metadata import metadata_of
 from .pages import page_or_none
 from .records import json_records, looks_like_json
 from .tables import csv_records
-from .values import Fields, as_id, as_text
+from .values import Fields, as_id, as_text, key_of
 
 _ID_KEYS = ("id", "_id")
 _COLUMNS = (*_ID_KEYS, "text", *LABEL_KEYS, "page")
@@ -26,7 +28,7 @@ def read_corpus(path: Path) -> Corpus:
     problems = Problems()
     passages: list[Passage] = []
     lines: dict[str, int] = {}
-    for line, record in _records(path, problems):
+    for line, record in _with_known_fields(_records(path, problems), name):
         try:
             passage = parse_passage(record)
             if passage.id in lines:
@@ -39,7 +41,56 @@ def read_corpus(path: Path) -> Corpus:
     problems.raise_any()
     if not passages:
         raise InputError(f'{name}: there are no passages; write one a line, such as {{"id": "a", "text": "..."}}')
+    _require_text(passages, name)
     return Corpus(passages)
+
+
+def _with_known_fields(records: Iterable[tuple[int, Any]], name: str) -> Iterator[tuple[int, Any]]:
+    """The records. If they all keep the id or the text under another name, that is one error and not one a line."""
+    rest = iter(records)
+    seen = []
+    lacking = ["id", "text"]
+    for line, record in rest:
+        seen.append((line, record))
+        lacking = [field for field in lacking if _lacks(record, field)]
+        if not lacking:
+            break
+    if seen and lacking:
+        raise InputError(_other_names_message(name, lacking, *seen[0]))
+    yield from seen
+    yield from rest
+
+
+def _lacks(record: object, field: str) -> bool:
+    if not isinstance(record, Mapping):
+        return False
+    keys = {key_of(name) for name in record}
+    if field == "id":
+        return keys.isdisjoint(_ID_KEYS)
+    return field not in keys
+
+
+def _other_names_message(name: str, lacking: list[str], line: int, record: Mapping[str, Any]) -> str:
+    samples = [f"  {clip(field, 40)}: {clip(repr(value), 60)}" for field, value in record.items()]
+    wanted = " and ".join(f'"{field}"' for field in lacking)
+    return as_lines(
+        [
+            f"{name}:{line}: the passage has no {' and no '.join(lacking)}, nor has any other. Its fields are:",
+            *first_lines(samples, 20),
+            f"rename the right ones to {wanted}, or give as the corpus a function, module:name, that yields "
+            '{"id": ..., "text": ...} for each record',
+        ]
+    )
+
+
+def _require_text(passages: list[Passage], name: str) -> None:
+    """Refuse a corpus of bare ids. One with titles or documents is of some use, and gets a warning."""
+    if any(passage.text for passage in passages):
+        return
+    problem = f'{name}: every text is empty; put the words of each passage under "text"'
+    if not any(passage.title or passage.doc for passage in passages):
+        raise InputError(problem)
+    warnings.warn(problem, InputWarning, stacklevel=1)
 
 
 def parse_passage(record: object) -> Passage:
@@ -71,6 +122,8 @@ def parse_passage(record: object) -> Passage:
 def _records(path: Path, problems: Problems) -> Iterable[tuple[int, Any]]:
     if path.is_dir():
         return enumerate(chunk_folder(path), 1)
+    if path.suffix.lower() in (*MARKDOWN, *LIBRARIES) and path.is_file():
+        raise InputError(f"{display_path(path)}: this is a document; name the folder that holds it as the corpus")
     if kind_of(path) == "parquet":
         return enumerate(parquet_rows(path), 1)
     text = read_text(path)

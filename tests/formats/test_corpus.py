@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.cli.main import main as rag_cases
+from pytest_ragcheck.errors import InputError, InputWarning
 from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.formats.documents import split_text
 from pytest_ragcheck.model.corpus import Corpus, Passage, collection_of
@@ -46,12 +47,46 @@ def test_parquet(tmp_path):
         ("c.jsonl", '{"id": 7, "text": "a"}\n{"id": "7", "text": "b"}', "c.jsonl:2: duplicate id '7', first at line 1"),
         ("c.jsonl", '{"id": 7, "body": "a"}', "has no text"),
         ("c.jsonl", "", "no passages"),
+        ("c.pdf", "%PDF-1.4", "this is a document; name the folder"),
         ("c.parquet", "not parquet", "cannot be read as Parquet"),
     ],
 )
 def test_bad_corpora(tmp_path, name, text, message):
     (path := tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=message):
+        read_corpus(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("c.csv", "id,text\nkiln,\nglaze,\n"), ("c.jsonl", '{"id": "kiln", "text": " ", "body": "x"}')]
+)
+def test_check_refuses_a_corpus_of_empty_texts(tmp_path, capsys, name, text):
+    (tmp_path / name).write_text(text)
+    (tmp_path / "cases.jsonl").write_text('{"id": "c1", "query": "How long does the kiln cool?", "gold": ["kiln"]}')
+    assert rag_cases(["check", str(tmp_path / "cases.jsonl"), "--corpus", str(tmp_path / name)]) == 4
+    assert "every text is empty" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("column", ["title", "doc"])
+def test_a_corpus_of_titles_or_documents_alone_is_read_with_a_warning(tmp_path, column):
+    (path := tmp_path / "c.csv").write_text(f"id,{column},text\nkiln,Kilns,\n")
+    with pytest.warns(InputWarning, match="every text is empty"):
+        assert len(read_corpus(path)) == 1
+
+
+def test_other_names_for_the_fields_get_one_message_with_samples(tmp_path):
+    (path := tmp_path / "c.jsonl").write_text('{"doc_id": "kiln", "contents": "It cools for twelve hours."}\n' * 30)
+    with pytest.raises(InputError) as caught:
+        read_corpus(path)
+    first, *samples, remedy = str(caught.value).split("\n")
+    assert "c.jsonl:1: the passage has no id and no text" in first
+    assert samples == ["  doc_id: 'kiln'", "  contents: 'It cools for twelve hours.'"]
+    assert 'rename the right ones to "id" and "text"' in remedy
+
+
+def test_one_passage_without_an_id_is_an_error_of_its_own_line(tmp_path):
+    (path := tmp_path / "c.jsonl").write_text('{"text": "a"}\n{"id": "b", "text": "b"}')
+    with pytest.raises(InputError, match=r'c.jsonl:1: the passage has no id; add "id"$'):
         read_corpus(path)
 
 

@@ -1,0 +1,80 @@
+"""Which files of a folder are its documents."""
+
+import os
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from ..decoding import read_text
+from .kinds import SUFFIXES, is_installed
+from .omissions import IGNORE_FILE, Omissions
+from .sphinx import sphinx_repeats
+
+
+def find_documents(folder: Path, omissions: Omissions) -> list[str]:
+    """The path under the folder of each document to read, in order. The other files are noted in `omissions`."""
+    patterns = _ignore_patterns(folder)
+    files = _visible_files(folder, patterns, omissions)
+    readable = [suffix for suffix in SUFFIXES if is_installed(suffix)]
+    documents = set()
+    for name in files:
+        if _is_ignored(name, patterns):
+            continue
+        suffix = Path(name).suffix.lower()
+        if suffix in readable and (folder / name).is_file():
+            documents.add(name)
+        elif suffix in readable:
+            omissions.unreadable.append(f"{name}: it is a broken link, or no ordinary file")
+        elif suffix in SUFFIXES:
+            omissions.need_extra.append(name)
+        else:
+            omissions.other_kinds.append(name)
+    omissions.repeats = sorted(sphinx_repeats(documents, files))
+    return sorted(documents.difference(omissions.repeats))
+
+
+def namesakes(documents: Iterable[str]) -> list[str]:
+    """The documents whose names differ only in their extension, as a page and its source do: "a.html and a.md"."""
+    by_stem: dict[str, list[str]] = {}
+    for name in documents:
+        by_stem.setdefault(name.rpartition(".")[0], []).append(name)
+    return [" and ".join(names) for names in by_stem.values() if len(names) > 1]
+
+
+def _visible_files(folder: Path, patterns: list[str], omissions: Omissions) -> list[str]:
+    """The files that are not hidden and are in no folder that is hidden or ignored."""
+
+    def note(error: OSError) -> None:
+        omissions.unreadable.append(f"{Path(error.filename).relative_to(folder).as_posix()}: {error.strerror}")
+
+    files = []
+    for parent, folders, names in os.walk(folder, onerror=note):
+        under = Path(parent).relative_to(folder)
+        for name in sorted(folders):
+            relative = (under / name).as_posix()
+            if name.startswith(".") or _is_ignored(relative, patterns):
+                folders.remove(name)
+            elif (folder / relative).is_symlink():
+                omissions.linked_folders.append(relative)
+        files += [(under / name).as_posix() for name in names if not name.startswith(".")]
+    omissions.linked_folders.sort()
+    return sorted(files)
+
+
+def _ignore_patterns(folder: Path) -> list[str]:
+    path = folder / IGNORE_FILE
+    if not path.is_file():
+        return []
+    lines = [line.strip() for line in read_text(path).split("\n")]
+    return [line.replace("\\", "/").removesuffix("/") for line in lines if line and not line.startswith("#")]
+
+
+def _is_ignored(name: str, patterns: list[str]) -> bool:
+    """A pattern with a slash is for the whole path under the folder, and any other for a name at any depth."""
+    for pattern in patterns:
+        if "/" in pattern:
+            if fnmatchcase(name, pattern.removeprefix("./").removeprefix("/")):
+                return True
+        elif fnmatchcase(name.rpartition("/")[2], pattern):
+            return True
+    return False

@@ -1,0 +1,82 @@
+"""The passages of a folder of documents."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from ...errors import InputError, InputWarning
+from ...files import display_path
+from ...text.wording import as_lines, first_few
+from .finding import find_documents, namesakes
+from .kinds import LIBRARIES, read_document
+from .omissions import IGNORE_FILE, Omissions
+from .sections import Document, split_text
+
+# About what the default embedder reads before it truncates.
+CHUNK_SIZE = 1000
+
+
+def chunk_folder(folder: Path, size: int = CHUNK_SIZE) -> list[dict[str, Any]]:
+    """Passages with ids `PATH#N`, `doc` set to the path under the folder, and their headings as the title.
+
+    One warning tells of all that the folder holds and the passages do not.
+    """
+    omissions = Omissions()
+    passages = []
+    documents = []
+    for doc in find_documents(folder, omissions):
+        document = _read(folder, doc, omissions)
+        if document is None:
+            continue
+        omissions.gaps += [f"{doc} in part: {gap}" for gap in document.gaps]
+        chunks = _chunks(doc, document, size)
+        if chunks:
+            documents.append(doc)
+        else:
+            omissions.without_text.append(doc)
+        passages += chunks
+    _report(folder, documents, omissions)
+    return passages
+
+
+def _read(folder: Path, doc: str, omissions: Omissions) -> Document | None:
+    """None for a bad file of a kind that needs the extra: installing that must not stop a folder that worked."""
+    path = folder / doc
+    try:
+        return read_document(path)
+    except InputError as error:
+        if path.suffix.lower() not in LIBRARIES:
+            raise
+        problem = str(error)
+        if problem.startswith(display_path(path)):
+            omissions.unreadable.append(doc + problem.removeprefix(display_path(path)))
+        else:
+            omissions.unreadable.append(f"{doc}: {problem}")
+        return None
+
+
+def _chunks(doc: str, document: Document, size: int) -> list[dict[str, Any]]:
+    chunks: list[dict[str, Any]] = []
+    for section in document.sections:
+        for text in split_text(section.text, size):
+            id = f"{doc}#{len(chunks)}"
+            chunks.append({"id": id, "doc": doc, "title": section.title, "page": section.page, "text": text})
+    return chunks
+
+
+def _report(folder: Path, documents: list[str], omissions: Omissions) -> None:
+    lines = omissions.lines()
+    twins = namesakes(documents)
+    if twins:
+        lines.append(f"both read, though they may be one page twice: {first_few(twins)}")
+    name = display_path(folder)
+    if not documents:
+        problem = f"{name}: the folder has no Markdown, text, HTML, reST or PDF file that can be read"
+        if not lines:
+            problem += "; add some, or name a corpus file"
+        raise InputError(as_lines([problem, *[f"  {line}" for line in lines]]))
+    if lines:
+        # A note in a report is one line.
+        findings = ". ".join(line[0].upper() + line[1:] for line in lines)
+        remedy = f"List files that are no part of the corpus in {display_path(folder / IGNORE_FILE)}"
+        warnings.warn(f"{name}: {findings}. {remedy}", InputWarning, stacklevel=1)

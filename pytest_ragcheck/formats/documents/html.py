@@ -1,0 +1,145 @@
+"""HTML pages, cut at their headings."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import webencodings
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from ..decoding import read_bytes, read_text
+from .html_content import main_content
+from .prose import LINE, PARAGRAPH, SPACE, Prose
+from .sections import Document
+
+_LEVELS = {"h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 5, "h6": 6}
+_PARAGRAPHS = "p pre blockquote table dl figure section article aside header footer details fieldset form hr address"
+_LINES = "div br dt dd ul ol menu caption figcaption summary legend center hgroup main dialog"
+_GAPS = {
+    **dict.fromkeys([*_PARAGRAPHS.split(), *_LEVELS], PARAGRAPH),
+    **dict.fromkeys(_LINES.split(), LINE),
+    **dict.fromkeys(["button", "label", "img", "input"], SPACE),
+}
+# The heading of such a box ends with the box, and is not that of the text after it.
+_BOXES = {"note", "tip", "warning", "caution", "important", "admonition", "alert", "callout"}
+# XHTML may close these in their start tag, where an HTML parser would take the rest of the page to be inside them.
+_SELF_CLOSED = re.compile(r"<(script|title|style|textarea|iframe|a)(\s[^<>]*[\"'\s]|\s?)/>", re.IGNORECASE)
+_DECLARED = re.compile(rb"<(?:meta\s[^<>]*charset|\?xml\s[^<>]*encoding)\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)
+
+
+def html_source(path: Path) -> str:
+    """The page as text: in the encoding that it declares, unless its bytes show that it was since saved as another."""
+    data = read_bytes(path)
+    declared = _DECLARED.search(data)
+    if declared and not _is_utf8(data):
+        # On the web ISO-8859-1, Shift_JIS and others name wider encodings than they do in Python.
+        encoding = webencodings.lookup(declared[1].decode())
+        if encoding is not None and not encoding.name.startswith("utf-"):
+            with suppress(UnicodeDecodeError):
+                return str(encoding.codec_info.decode(data)[0])
+    return read_text(path)
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode("utf-8")
+    except UnicodeDecodeError:
+        return False
+    # ISO-2022 is made of ASCII and escapes.
+    return b"\x1b$" not in data
+
+
+def read_html(source: str) -> Document:
+    """The sections of the page's main content. Its <title> stands in for an <h1> that it lacks."""
+    page = LexborHTMLParser(_SELF_CLOSED.sub(r"<\1\2></\1>", source), scripting=True)
+    if page.css_first("head > meta[http-equiv=refresh i][content^='0;']") is not None:
+        # It only says that the page has moved.
+        return Document(())
+    title_element = page.css_first("title:not(svg title)")
+    title = ""
+    if title_element is not None:
+        title = " ".join(title_element.text().split())
+    roots = main_content(page)
+    if any(root.css_first("h1") is not None for root in roots):
+        title = ""
+    prose = Prose(title)
+    for root in roots:
+        _write(root, prose)
+    return Document(prose.finish())
+
+
+def _write(root: LexborNode, prose: Prose) -> None:
+    """Walk the tree with a stack, since tags that are never closed nest deeper than Python's calls may."""
+    numbers: dict[int, int] = {}
+    stack = [iter([root])]
+    while stack:
+        node = next(stack[-1], None)
+        if node is None:
+            stack.pop()
+        elif node.is_text_node:
+            prose.words(node.text_content or "")
+        elif node.is_element_node:
+            stack.append(_element(node, prose, numbers))
+
+
+def _element(node: LexborNode, prose: Prose, numbers: dict[int, int]) -> Iterator[LexborNode]:
+    """Write what stands before and after an element's children, and between them yield those that are to be read."""
+    tag = node.tag or ""
+    children = node.iter(include_text=True)
+    gap = _GAPS.get(tag, "")
+    if tag == "p" and node.parent is not None and node.parent.tag in ("li", "dd"):
+        gap = LINE
+    prose.gap(gap)
+    if tag in _LEVELS and _is_heading(node):
+        prose.heading(_LEVELS[tag], _text_with_lines(node))
+    elif tag == "pre":
+        prose.verbatim(_text_with_lines(node).strip("\n").rstrip())
+    elif tag == "li":
+        prose.start_item(_marker(node, numbers))
+        yield from children
+        prose.end_item()
+    elif tag == "tr":
+        prose.start_row()
+        yield from children
+        prose.end_row()
+    else:
+        if tag in ("td", "th"):
+            prose.start_cell()
+        elif tag == "sup" and re.match(r"[-−]?\d", node.text()):
+            # Or ten cubed would read 103.
+            prose.words("^")
+        yield from children
+    prose.gap(gap)
+
+
+def _is_heading(node: LexborNode) -> bool:
+    if node.css_first("p, pre, table, ul, ol") is not None:
+        # It was never closed, and holds the text that follows it.
+        return False
+    box = node.parent
+    return box is None or _BOXES.isdisjoint((box.attrs.get("class") or "").split()) or node.tag in ("h1", "h2")
+
+
+def _text_with_lines(node: LexborNode) -> str:
+    """An element's text as it stands, with the line ends that highlighters write as <br> or as a <div> a line."""
+    pieces = [""]
+    for part in node.traverse(include_text=True):
+        if part.is_text_node:
+            pieces.append(part.text_content or "")
+        elif part.tag == "br" or (part.tag in ("div", "p") and not pieces[-1].endswith("\n")):
+            pieces.append("\n")
+    return "".join(pieces)
+
+
+def _marker(item: LexborNode, numbers: dict[int, int]) -> str:
+    """The bullet or the number of an item. `numbers` has the next number of each list."""
+    parent = item.parent
+    if parent is None or parent.tag != "ol":
+        return "-"
+    start = parent.attrs.get("start") or ""
+    if not re.fullmatch(r"[0-9]{1,9}", start):
+        start = "1"
+    number = numbers.get(parent.mem_id, int(start))
+    numbers[parent.mem_id] = number + 1
+    return f"{number}."

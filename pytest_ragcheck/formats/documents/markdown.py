@@ -1,0 +1,82 @@
+"""Markdown, cut at its headings. The parser only finds them: passages hold the source as it is written."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, html_block
+
+from .front_matter import split_front_matter
+from .sections import Document, Outline, Section
+
+_HASHES = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
+_UNDERLINE = re.compile(r"=+|-+")
+_VERBATIM_HTML = re.compile(r"<!--|<(?:pre|script|style|textarea)(?:[\s>]|$)", re.IGNORECASE)
+_ONLY_TAGS = re.compile(r"(?:<[^<>]*>\s*)+")
+
+
+@dataclass(frozen=True)
+class _Heading:
+    """A heading, and the lines that it takes up."""
+
+    level: int
+    name: str
+    start: int
+    end: int
+
+
+def read_markdown(text: str) -> Document:
+    """The sections that have text, each titled by the front matter and the headings above it."""
+    title, text = split_front_matter(text)
+    lines = text.split("\n")
+    outline = Outline(title)
+    sections = []
+    start = 0
+    for heading in _headings(lines):
+        sections.append(Section("\n".join(lines[start : heading.start]), outline.title))
+        outline.enter(heading.level, heading.name)
+        start = heading.end
+    sections.append(Section("\n".join(lines[start:]), outline.title))
+
+    with_text = tuple(section for section in sections if section.text.strip())
+    if with_text:
+        return Document(with_text)
+    if text.strip():
+        return Document((Section(text, title),))
+    return Document((Section(title, title),))
+
+
+def _headings(lines: list[str]) -> Iterator[_Heading]:
+    """The headings that stand on lines of their own. One behind a bullet or a `>` is a part of that block's text."""
+    # A line of no-break spaces looks blank to its author.
+    source = "\n".join(line.rstrip() for line in lines)
+    for token in _parser().parse(source):
+        if token.type != "heading_open" or token.map is None:
+            continue
+        level = int(token.tag[1])
+        end = token.map[1]
+        if token.markup.startswith("#"):
+            match = _HASHES.fullmatch(lines[end - 1])
+            if match:
+                yield _Heading(level, re.sub(r" #+$", "", match[1].strip()), end - 1, end)
+            continue
+        # Of an underlined paragraph only the last line is taken, so that the rest stays text that can be quoted.
+        name = lines[end - 2].strip()
+        if _UNDERLINE.fullmatch(lines[end - 1].strip()) and not _ONLY_TAGS.fullmatch(name):
+            yield _Heading(level, name, end - 2, end)
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable(["inline", "text_join"])
+    parser.block.ruler.at("html_block", _verbatim_html, {"alt": ["paragraph", "reference", "blockquote"]})
+    return parser
+
+
+def _verbatim_html(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """Only comments, <pre> and the like hide headings. MDX and site generators read those right under other tags."""
+    if not _VERBATIM_HTML.match(state.src, state.bMarks[line] + state.tShift[line]):
+        return False
+    return html_block(state, line, end, silent)

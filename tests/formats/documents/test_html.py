@@ -1,0 +1,81 @@
+import pytest
+
+from pytest_ragcheck.errors import InputError, InputWarning
+
+from folders import titles_and_texts
+
+pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.errors.InputWarning")
+
+CONTENT = '<h1>Kilns<a class="headerlink" href="#k">¶</a></h1><p>One.<h2><a href="#c">Cooling</a></h2>Two.'
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        f"<title>Site</title><style>p {{}}</style><script>go()</script>{CONTENT}<!-- no --><noscript>No</noscript>",
+        f"<header><h1>Site</h1></header><nav>Home</nav>{CONTENT}<footer>Legal</footer>",
+        f"<p>Banner</p><main>{CONTENT}<nav>Next</nav></main><p>Legal</p>",
+        f'<p>Banner</p><div role="main"><main>{CONTENT}</main></div>',
+        f"<main></main>{CONTENT}",
+        f'<ul><li><a href="/">Home</a></ul>{CONTENT}<div class="sidebar"><a href="b">Glazes</a></div>',
+        f'<div class="navheader">Prev Up</div>{CONTENT}<div id="footer">Legal</div>',
+        "<article><header><h1>Kilns</h1>One.</header><h2>Cooling</h2>Two.</article>",
+        '<h1>Kilns</h1>One.<div class="section-header"><h2><a href="#c">Cooling</a></h2></div>Two.',
+        "<title>Kilns</title>One.<h2>Cooling</h2>Two.",
+        f'<?xml version="1.0"?><html><head><title/><script src="a.js"/></head><body>{CONTENT}</body></html>',
+    ],
+)
+def test_only_the_content_is_read(tmp_path, page):
+    assert titles_and_texts(tmp_path, "a.html", page) == [("Kilns", "One."), ("Kilns > Cooling", "Two.")]
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("un<b>believ</b>able, <i>very</i>\n  <i>hot</i> &amp; gla&shy;zed", "unbelievable, very hot & glazed"),
+        ("<p>a<p>b<br>c<div>d</div>e", "a\n\nb\nc\n\nd\ne"),
+        ("<ul><li>a<li><p>b</p><li></ul><ol start=3><li>c<li>d</ol>", "- a\n- b\n3. c\n4. d"),
+        ("<dl><dt>a<dd>b</dl>", "a\nb"),
+        ("<table><tr><th>a<th>b<th>c<tr><td><p>1</p><p>2</p><td><td>3</table>", "a | b | c\n1 2 | | 3"),
+        ("<pre>if a:\n    <span>b</span>()<br>c</pre>d", "if a:\n    b()\nc\n\nd"),
+        ('<pre><div>a</div><div>b</div><button class="Copy">Copy</button></pre>', "a\nb"),
+        ("10<sup>3</sup> on the 1<sup>st</sup>", "10^3 on the 1st"),
+        ('<div class="note"><h3>Note</h3>a</div>b', "Note\n\na\nb"),
+        ('<div class="sidebar">Clay shrinks as it <a href="b">dries</a>.</div>', "Clay shrinks as it dries."),
+        ('<div role="tabpanel" hidden>a</div>', "a"),
+        pytest.param("<span>" * 3000 + "a", "a", id="deep"),
+    ],
+)
+def test_the_text_reads_as_it_is_shown(tmp_path, markup, text):
+    assert titles_and_texts(tmp_path, "a.htm", f"<h1>T</h1>{markup}") == [("T", text)]
+
+
+def test_a_heading_with_nothing_under_it_is_not_lost(tmp_path):
+    assert titles_and_texts(tmp_path, "a.html", "<h1>A</h1><h2>B</h2><h2>C</h2>c") == [("A > B", "B"), ("A > C", "c")]
+
+
+@pytest.mark.parametrize(
+    ("head", "text", "encoding"),
+    [
+        ('<meta charset="windows-1251">', "Печь остывает", "cp1251"),
+        ('<META http-equiv="Content-Type" content="text/html; charset=Shift_JIS">', "①窯を冷ます", "cp932"),
+        ("<meta charset=iso-2022-jp>", "窯を冷ます", "iso-2022-jp"),
+        ('<?xml version="1.0" encoding="ISO-8859-2"?>', "Piec stygnie długo", "iso-8859-2"),
+        (f"<!-- {'x' * 2000} --><meta charset=koi8-r>", "Печь", "koi8-r"),
+        ('<meta charset="iso-8859-1">', "“Café”", "cp1252"),
+        ('<meta charset="iso-8859-1">', "Café", "utf-8"),
+        ('<meta charset="utf-8">', "Café", "utf-16"),
+        ("", "Café", "utf-8-sig"),
+    ],
+    ids=range(9),
+)
+def test_encodings(tmp_path, head, text, encoding):
+    assert titles_and_texts(tmp_path, "a.html", f"{head}<p>{text}".encode(encoding)) == [(None, text)]
+
+
+def test_an_encoding_that_is_not_declared_is_never_guessed_in_silence(tmp_path):
+    for _ in ("read", "cached"):
+        with pytest.warns(InputWarning, match="read as Windows-1252"):
+            assert titles_and_texts(tmp_path, "a.html", "<p>Café".encode("cp1252")) == [(None, "Café")]
+    with pytest.raises(InputError, match=r"a\.html:1: the encoding is not UTF-8"):
+        titles_and_texts(tmp_path, "a.html", "<p>Печь остывает".encode("cp1251"))
