@@ -48,6 +48,15 @@ class Labeller:
         remedy = "select a sentence that it holds, or give the corpus that the retriever searches"
         raise InputError(f"the corpus lacks this passage, so its label would be stale; {remedy}")
 
+    def remark_on(self, entry: Gold) -> str:
+        """Words to add if several passages meet a new entry, since any of them would then count as a hit."""
+        if self.locator is None:
+            return ""
+        meeting = sum(meets(passage, entry, self._corpus) for passage in self.locator(entry))
+        if meeting < 2:
+            return ""
+        return f". Note: {meeting:,} passages meet this label; if not all answer, undo and select other words"
+
     def _refuse_what_fails(self, candidate: Candidate, case: Case) -> None:
         for name in case.forbidden:
             if any(source.id == name or is_from_document(source, name, self._corpus) for source in candidate.sources):

@@ -38,7 +38,7 @@ class Steps:
             # A label that names a whole document, or two that one passage holds, say more than this sentence does.
             if len(met) == 1 and (met[0].id or met[0].quote):
                 self._save(with_leaves_replaced(self._gold, met, new))
-                return "the label is this sentence"
+                return "the label is this sentence" + self._labeller.remark_on(new)
             if len(relevant) > 1:
                 raise InputError(
                     f"this case needs {len(relevant)} answers; press the number of the one that this gives"
@@ -49,7 +49,7 @@ class Steps:
         if self._labeller.is_met(relevant[number - 1], candidate):
             raise InputError("this passage gives that answer already")
         self._save(with_alternative(self._without_rejection(candidate), relevant[number - 1], new))
-        return "this answers too, so either passage will do"
+        return "this answers too, so either passage will do" + self._labeller.remark_on(new)
 
     def is_needed(self, candidate: Candidate, selection: str | None) -> str:
         """The passage is gold beside any other."""
@@ -59,8 +59,8 @@ class Steps:
             raise InputError("this passage is marked already")
         self._save([*self._without_rejection(candidate), new.to_json()])
         if self._case.relevant:
-            return "this is needed as well, so a retriever must find both"
-        return "this answers"
+            return "this is needed as well, so a retriever must find both" + self._labeller.remark_on(new)
+        return "this answers" + self._labeller.remark_on(new)
 
     def unmark(self, leaves: list[Gold]) -> str:
         """Take these entries and alternatives out of the gold."""

@@ -41,6 +41,7 @@ class Page:
             request |= {"start": text.index(words), "end": text.index(words) + len(words)}
         reply = self.desk.handle(request)
         self.view = reply["view"]
+        self.saved = reply.get("saved")
         return reply.get("error")
 
     def do(self, *args, **more):
@@ -249,6 +250,15 @@ def test_a_hit_that_the_corpus_lacks_is_not_made_a_stale_label(project, label):
     assert "stale" in page.send("answers", "A page that was deleted.")
     assert "stale" in page.send("answers", "")
     assert not (project.path / "rag/cases.jsonl").exists()
+
+
+def test_a_label_that_other_passages_meet_is_pointed_out(project, label):
+    project.write("corpus.jsonl", [*CORPUS, {"id": "p2", "doc": "policy.md", "text": "Pay inside one month."}])
+    page = label(*QUERIES)
+    page.do("answers", POLICY, "one month")
+    assert "2 passages meet this label" in page.saved
+    page.do("answers", POLICY, "back inside one month")
+    assert page.saved == "the label is this sentence"
 
 
 def test_a_stored_run_and_a_suite_with_no_corpus_can_be_reviewed(project, label):
