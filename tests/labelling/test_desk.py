@@ -11,6 +11,8 @@ from pytest_ragcheck.cli.main import main, make_parser
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.formats.cases import read_cases
 
+from folders import pdf
+
 WINDOW = "A laptop can be returned within 30 days. The box must be whole."
 POLICY = "Send any computer back inside one month."
 LABEL = "We pay for the return label."
@@ -96,6 +98,20 @@ def test_queries_reach_a_gate_with_no_file_written_by_hand(project, label, capsy
     outcome = project.run("--rag-gate=support: R@1 >= 1", "-m", "not rag_health", cases="rag")
     assert (outcome.code, outcome.mean("R@1")) == (0, 1)
     assert main(["check", "rag"]) == 0
+
+
+def test_a_folder_of_html_and_pdf_reaches_a_gate(project, label):
+    project.write("docs/kb/returns.pdf", pdf(WINDOW, LABEL))
+    project.write("docs/policy.html", f"<html><body><p>{POLICY}</p></body></html>")
+    hits = [{"id": "x", "doc": "docs/kb/returns.pdf", "page": 1, "text": WINDOW}]
+    project.rankings({QUERY: hits, "Who pays?": [{"id": "y", "doc": "docs/policy.html", "text": POLICY}], "cars": []})
+    page = label("queries.txt", "--corpus", "docs", "--retriever", "app:search")
+    page.do("answers", WINDOW)
+    page.do("accept")
+    page.do("answers", POLICY)
+    assert [case["gold"] for case in saved(project)] == [[WINDOW_GOLD], [POLICY_GOLD | {"doc": "policy.html"}]]
+    assert evaluate("rag").mean("R@1") == 1
+    assert project.run("--rag-gate=R@1 >= 1", "-m", "not rag_health", cases="rag").code == 0
 
 
 def test_a_second_start_goes_on_and_keeps_drops_and_wordings(project, label):
