@@ -8,6 +8,7 @@ from ..console.commands import add_command, run_command, whole_number
 from .check import check
 from .clapnq import UPSTREAM, clapnq
 from .convert import export, import_
+from .draft import add_draft_arguments, draft
 from .init import init
 from .label import add_label_arguments, label
 from .saved import compare, report
@@ -64,6 +65,8 @@ def make_parser() -> argparse.ArgumentParser:
     argument("-k", "--k", type=whole_number, help="hits to read (default: the largest cutoff, else the settings' k)")
     argument("--corpus", type=Path, metavar="PATH", help=f"{corpus_help}, for doc and quote gold")
     argument("--json", action="store_true", help="print JSON")
+
+    add_draft_arguments(add_command(commands, draft))
 
     argument = add_command(commands, compare)
     argument("before", type=Path, metavar="A.json", help="the earlier report")
