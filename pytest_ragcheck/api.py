@@ -72,7 +72,7 @@ def evaluate(
         chosen = _overlaid(found, settings, retriever, own_corpus)
         own_cases = None
         if records is not None:
-            own_cases = cases_from(records, chosen.passed)
+            own_cases = cases_from(records, chosen.passed, chosen.fields)
         dataset = read_dataset(chosen, own_cases, own_corpus)
         plan = make_plan(chosen, dataset, update_baseline)
     with closing(SystemMaker(chosen, dataset, Store(), sys.stderr)) as maker:

@@ -9,7 +9,7 @@ from pathlib import Path
 from pytest_ragcheck.console.commands import add_command, run_command, say, warn, whole_number
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.files import display_path
-from pytest_ragcheck.formats.cases import read_cases
+from pytest_ragcheck.formats.case_files import read_cases
 from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.formats.terms import read_terms
 from pytest_ragcheck.formats.values import as_k

@@ -12,7 +12,7 @@ import lancedb
 import pyarrow as pa
 from lancedb.query import MatchQuery
 
-from pytest_ragcheck.formats.cases import read_cases
+from pytest_ragcheck.formats.case_files import read_cases
 from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.scoring.matching import judge_ids
 from pytest_ragcheck.scoring.measures import Measure, means

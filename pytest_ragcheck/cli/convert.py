@@ -1,22 +1,16 @@
-"""rag-cases import and export."""
+"""rag-cases export."""
 
 import argparse
-import json
-import os
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 
-from ..console.commands import say, warn
+from ..console.commands import warn
 from ..errors import InputError, Problems
-from ..files import display_path
-from ..formats.cases import read_cases
-from ..formats.foreign import import_cases
+from ..formats.case_files import read_cases
+from ..formats.mapping.field_map import fields_from_flags
 from ..formats.records import json_lines
 from ..formats.trec import format_qrels
 from ..formats.trec_ids import columns_of
 from ..model.cases import Case
-from ..model.cohorts import DEFAULT_ORIGIN, marker_name
 from ..model.corpus import Corpus
 from ..model.gold import Gold
 from ..running.corpus_source import load_corpus
@@ -24,46 +18,16 @@ from ..scoring.locating import Locator
 from ..scoring.matching import meets
 from ..scoring.stale import describe_stale
 from ..settings.discovery import find_suite
-from ..settings.values import FILE_NAME
 from ..text.wording import count, first_few
 from .output import write_out
 
 Qrels = dict[str, dict[str, int]]
 
 
-def import_(args: argparse.Namespace) -> int:
-    """Turn another tool's test set into a suite."""
-    imported = import_cases(args.source, args.qrels, args.split)
-    origin = DEFAULT_ORIGIN
-    if args.origin:
-        origin = marker_name(args.origin, "origin")
-    records = []
-    for case in imported.cases:
-        if case.origin == DEFAULT_ORIGIN:
-            case = replace(case, origin=origin)
-        records.append(case.to_json())
-    files = {"cases.jsonl": json_lines(records)}
-
-    command = f"pytest --rag-cases={display_path(args.out)}"
-    if isinstance(imported.corpus, Corpus):
-        files["corpus.jsonl"] = json_lines([passage.to_json() for passage in imported.corpus])
-        setting = 'corpus = "corpus.jsonl"'
-    elif imported.corpus is not None:
-        relative = Path(os.path.relpath(imported.corpus.resolve(), args.out.resolve()))
-        setting = f"corpus = {json.dumps(relative.as_posix(), ensure_ascii=False)}"
-    else:
-        setting = '# retriever = "myapp:search"'
-        command += " --rag-retriever=MODULE:NAME"
-    files[FILE_NAME] = f'{setting}\n# gates = ["R@5 >= 0.5"]\n'
-    write_out(args.out, files, args.force)
-    say(f"imported {count(len(records), 'case')} from {imported.kind}; run them: {command}")
-    return 0
-
-
 def export(args: argparse.Namespace) -> int:
     """Write a suite as a BEIR folder, or as TREC topics and qrels."""
-    settings = find_suite(args.cases)
-    all_cases = read_cases(settings.cases, settings.passed)
+    settings = find_suite(args.cases).overlaid(fields=fields_from_flags(args.field, "--field"))
+    all_cases = read_cases(settings.cases, settings.passed, settings.fields)
     corpus_path = args.corpus or settings.corpus
     corpus = None
     if corpus_path:

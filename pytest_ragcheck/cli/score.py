@@ -9,9 +9,9 @@ from pathlib import Path
 from ..console.commands import say
 from ..errors import InputError
 from ..evaluation.tokenizers import load_tokenizer
-from ..formats.cases import read_cases
-from ..formats.decoding import read_text
-from ..formats.records import looks_like_json
+from ..formats.case_files import read_cases
+from ..formats.mapping.field_map import FieldMap, fields_from_flags
+from ..formats.sources import holds_cases
 from ..formats.trec import read_qrels
 from ..formats.values import MAX_K, as_k
 from ..model.cases import Case
@@ -36,7 +36,7 @@ def score(args: argparse.Namespace) -> int:
     """Score a stored run without pytest. A case that it lacks counts as 0, and makes the exit code 1."""
     if args.k:
         as_k(args.k, "-k")
-    settings, cases = _read_suite(args.cases)
+    settings, cases = _read_suite(args.cases, fields_from_flags(args.field, "--field"))
     measures = [parse_measure(name, args.k or MAX_K) for name in args.measure or ()]
     ranks = [measure.cutoff for measure in measures if measure != ABSTAIN and not measure.is_budget]
     if len(ranks) < len(measures):
@@ -75,14 +75,14 @@ def score(args: argparse.Namespace) -> int:
     return 1 if errors else 0
 
 
-def _read_suite(path: Path) -> tuple[Settings, Sequence[Case]]:
-    if path.is_file() and not looks_like_json(read_text(path)):
+def _read_suite(path: Path, fields: FieldMap) -> tuple[Settings, Sequence[Case]]:
+    if path.is_file() and not fields and not holds_cases(path):
         cases = []
         for id, grades in read_qrels(path).items():
             cases.append(Case(id, id, tuple(Gold(doc, grade=grade) for doc, grade in grades.items())))
         return Settings(), cases
-    settings = find_suite([path])
-    return settings, read_cases(settings.cases, settings.passed)
+    settings = find_suite([path]).overlaid(fields=fields)
+    return settings, read_cases(settings.cases, settings.passed, settings.fields)
 
 
 def _judge(

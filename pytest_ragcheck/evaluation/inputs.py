@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from ..errors import InputError, InputWarning, at
 from ..files import display_path
-from ..formats.cases import read_cases
+from ..formats.case_files import read_cases
 from ..formats.terms import read_terms
 from ..model.cases import Case
 from ..model.corpus import Corpus
@@ -32,7 +32,7 @@ def read_dataset(settings: Settings, cases: Sequence[Case] | None = None, corpus
     if cases is None:
         cases = ()
         if settings.cases:
-            cases = read_cases(settings.cases, settings.passed)
+            cases = read_cases(settings.cases, settings.passed, settings.fields)
     terms = read_terms(settings.terms)
     if corpus is None and settings.corpus:
         corpus = load_corpus(settings.corpus, settings.import_folders)

@@ -12,35 +12,12 @@ from ..files import display_path
 from ..model.cases import RULE_KEYS, Case
 from ..model.cohorts import DEFAULT_ORIGIN, marker_name
 from ..text.wording import first_few
-from .case_inputs import check_passed, parse_every_hit, passed_fields
-from .decoding import kind_of, read_text
+from .case_inputs import parse_every_hit, passed_fields
 from .gold import parse_gold
-from .records import json_records
 from .values import Fields, as_flag, as_id, as_ids, as_list, as_text, as_whole
 
 QUERY_KEYS = ("query", "question", "user_input", "input")
 GOLD_KEYS = ("gold", "expected_ids", "relevant_ids", "relevant_doc_ids", "reference_context_ids")
-
-
-def read_cases(paths: Sequence[Path], passed: Sequence[str] = ()) -> tuple[Case, ...]:
-    """The cases in these JSONL files, whose `passed` fields go to the retriever. All errors are raised together."""
-    problems = Problems()
-    cases: list[Case] = []
-    for path in paths:
-        name = display_path(path)
-        if kind_of(path) in ("csv", "tsv"):
-            raise InputError(f"{name}: cases are JSONL; convert a spreadsheet with: rag-cases import {name} --out DIR")
-        text = read_text(path)
-        problems_before = len(problems)
-        found = parse_cases(json_records(text, name, problems), path, problems, passed)
-        if not found and len(problems) == problems_before:
-            problems.add(name, 'there are no cases; write one a line, such as {"query": "...", "gold": ["id"]}')
-        cases += found
-    check_unique(cases, problems)
-    problems.raise_any()
-    check_passed(cases, passed)
-    warn_of_typos(cases)
-    return tuple(cases)
 
 
 def parse_cases(

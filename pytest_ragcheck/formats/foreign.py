@@ -1,30 +1,45 @@
-"""Other tools' test sets as cases: BEIR, TREC, Ragas, LlamaIndex and spreadsheets."""
+"""Other people's test sets as cases. What a file does not say under our names is worked out, and told."""
 
-import re
+import shlex
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from ..errors import InputError, InputWarning, Problems, at, suggest
+from ..errors import InputError, InputWarning, Problems, at
 from ..files import display_path
-from ..model.cases import Case
+from ..model.cases import RULE_KEYS, Case
 from ..model.corpus import Corpus
-from ..text.wording import count, first_few
-from .cases import check_unique, parse_cases
-from .corpus import parquet_rows, parse_passage
-from .decoding import kind_of, read_text
-from .misreading import warn_of_misreading
-from .records import json_records, looks_like_json
-from .samples import Records, frame_rows, sample_records
+from .beir import read_folder, read_judgments
+from .cases import GOLD_KEYS, QUERY_KEYS, check_unique, parse_cases
+from .gold import ENTRY_KEYS
+from .judged_topics import judged_topics
+from .llama_index import llama_index_records
+from .mapping import advice
+from .mapping.candidates import ShareInCorpus, Sureness, candidates_in
+from .mapping.field_map import NAMING, FieldMap, paths_in
+from .mapping.inference import Guess
+from .mapping.looks import is_file
+from .mapping.mapped import mapped_records, own_records
+from .mapping.shape import Shape, cannot_read, guess_fields, lists_read
+from .misreading import GRADE_COLUMNS, PAGE_COLUMNS, warn_of_misreading
+from .samples import SAMPLE_KEYS, Records, sample_records
+from .sheet_gold import GOLD_COLUMNS, ID_COLUMNS, RESULT_COLUMNS
 from .sheets import sheet_records
+from .sources import read_source
 from .topics import read_topics
-from .trec import read_qrels
-from .values import as_ids
+from .values import key_of
 
-_RANDOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_NUMBERED = re.compile(r"(\D*)0*(\d+)")
+_ID_KEYS = (*ID_COLUMNS, *RESULT_COLUMNS)
+_OUR_NAMES = {
+    "query": QUERY_KEYS,
+    "id": ("id", "_id"),
+    "gold": _ID_KEYS,
+    "doc": ("doc",),
+    "quote": ("quote", "reference_contexts"),
+    "page": PAGE_COLUMNS,
+    "grade": GRADE_COLUMNS,
+}
 
 
 @dataclass(frozen=True)
@@ -35,164 +50,153 @@ class Imported:
     cases: list[Case]
     # A file that can be used where it lies, or passages to be written out.
     corpus: Path | Corpus | None = None
+    # Which of a file's fields were read as what, and which were not.
+    choices: Sequence[str] = ()
 
 
-def import_cases(source: Path, qrels: Path | None = None, split: str = "test") -> Imported:
-    """The test set in a BEIR folder, in topics with their `qrels`, or in one JSON, CSV or Parquet file."""
-    name = display_path(source)
-    problems = Problems()
-    corpus: Path | Corpus | None = None
+@dataclass(frozen=True)
+class Hints:
+    """What tells how a file's fields are meant. `command` is the one that reads it, for a message."""
+
+    fields: FieldMap | None = None
+    in_corpus: ShareInCorpus | None = None
+    command: str = "rag-cases import FILE --out DIR"
+
+
+def import_cases(source: Path, qrels: Path | None = None, split: str = "test", hints: Hints | None = None) -> Imported:
+    """The test set in a BEIR or MTEB folder, in topics with their `qrels`, or in one file of any kind."""
+    hints = hints or Hints()
+    if not source.is_dir() and not qrels:
+        return _import_file(source, hints)
+    if hints.fields:
+        raise InputError("--field is for one file of cases, and topics with qrels have no fields to choose; drop it")
     if source.is_dir():
-        kind = "BEIR"
-        corpus = _beir_file(source, "corpus")
-        queries = _beir_file(source, "queries")
-        if queries is None:
-            raise InputError(f"{name} has no queries.jsonl, as a BEIR folder does; name such a folder, or a file")
-        records = _judged_topics(queries, qrels or _beir_qrels(source, split))
-    elif qrels:
-        kind = "TREC"
-        records = _judged_topics(source, qrels)
-    else:
-        kind, records, corpus = _read_single_file(source, problems)
-    cases = parse_cases(records, source, problems)
+        folder = read_folder(source, split, qrels)
+        return Imported(folder.kind, _cases_in(folder.records, source, Problems()), folder.corpus)
+    assert qrels is not None
+    records = judged_topics(read_topics(source), read_judgments([qrels]), source, qrels)
+    return Imported("TREC", _cases_in(records, source, Problems()))
+
+
+def _cases_in(records: Records, path: Path, problems: Problems) -> list[Case]:
+    cases = parse_cases(records, path, problems)
     check_unique(cases, problems)
     problems.raise_any()
     if not cases:
-        raise InputError(f"{name}: there are no cases to import")
-    if kind in ("CSV", "JSON", "Parquet"):
-        warn_of_misreading(cases, in_sheet=kind == "CSV")
-    return Imported(kind, cases, corpus)
+        raise InputError(f"{display_path(path)}: there are no cases to import")
+    return cases
 
 
-def _read_single_file(path: Path, problems: Problems) -> tuple[str, Records, Corpus | None]:
-    """The name of the file's format, its cases as records, and its corpus if it has one."""
-    name = display_path(path)
-    if kind_of(path) == "parquet":
-        return "Parquet", sample_records(enumerate(parquet_rows(path), 1), name, problems), None
-    text = read_text(path)
-    if not looks_like_json(text):
-        if re.search(r"<top(ic)?\b|\A\s*\d+\t", text):
-            raise InputError(f"{name} looks like TREC topics; give their judgments with --qrels FILE")
-        return "CSV", sample_records(sheet_records(text, name, problems), name, problems), None
+def _import_file(path: Path, hints: Hints) -> Imported:
+    given = hints.fields or {}
+    problems = Problems()
+    source = read_source(path, given.get("query", QUERY_KEYS), problems)
+    if not source.records:
+        return Imported(source.kind, _cases_in([], path, problems))
+    _, first = source.records[0]
+    if len(source.records) == 1 and isinstance(first, dict) and "relevant_docs" in first and "queries" in first:
+        with at(source.name):
+            records, corpus = llama_index_records(first)
+        return Imported("LlamaIndex", _cases_in(records, path, problems), corpus)
 
-    records = list(json_records(text, name, problems))
-    dataset = None
-    if len(records) == 1:
-        _, dataset = records[0]
-    if isinstance(dataset, dict):
-        if "relevant_docs" in dataset:
-            with at(name):
-                cases, corpus = _llama_index(dataset)
-            return "LlamaIndex", cases, corpus
-        if isinstance(dataset.get("examples"), list):
-            return "LlamaIndex", sample_records(enumerate(dataset["examples"], 1), name, problems), None
-        rows = frame_rows(dataset)
-        if rows:
-            records = list(enumerate(rows, 1))
-    return "JSON", sample_records(records, name, problems), None
+    shape, guess = guess_fields(source, given, hints.in_corpus)
+    as_named = Shape(source)
+    if not given and _is_read_by_name(as_named, guess, hints.in_corpus):
+        return _import_by_name(as_named, problems)
+    problems.raise_any()
+    if guess.doubt:
+        raise cannot_read(shape, guess, f"cannot tell {guess.doubt}", {hints.command: "--field"})
+    records = mapped_records(source, shape.rows, guess.fields, problems, (), strict=False)
+    cases = _cases_in(records, path, problems)
+    _warn_of_unused_gold(shape, guess.fields)
+    return Imported(source.kind, cases, choices=_choices(shape, guess.fields))
 
 
-def _beir_file(folder: Path, stem: str) -> Path | None:
-    for suffix in (".jsonl", ".jsonl.gz", ".jsonl.zip"):
-        path = folder / f"{stem}{suffix}"
-        if path.is_file():
-            return path
-    return None
+def _is_read_by_name(shape: Shape, guess: Guess, in_corpus: ShareInCorpus | None) -> bool:
+    """Whether the file has our names, or those of Ragas, and means by them what we do."""
+    keys = shape.named((*GOLD_KEYS, *SAMPLE_KEYS))
+    if shape.source.is_sheet:
+        keys = shape.named((*GOLD_COLUMNS, *RESULT_COLUMNS))
+    if not keys or not shape.named(QUERY_KEYS) or shape.has_judges:
+        return False
+    if guess.doubt:
+        return not _has_entries_of_its_own(shape, keys)
+    gold_paths = paths_in(guess.fields, NAMING)
+    if _has_entries_of_its_own(shape, keys) or guess.fields.keys() & {"answerable", "unanswerable"}:
+        return False
+    if shape.named(RESULT_COLUMNS) == keys:
+        # Beside a field that says what should be found, a doc_id only says where the question came from.
+        return set(gold_paths) <= set(keys) and not _differs_by_corpus(shape, guess, keys, in_corpus)
+    if any(key_of(key) in ("gold", *SAMPLE_KEYS) for key in keys) or not set(keys).issubset(gold_paths):
+        return not _differs_by_corpus(shape, guess, keys, in_corpus)
+    values = [column for column in shape.columns if column.path in keys]
+    are_files = key_of(keys[0]) == "relevant_doc_ids" and all(is_file(str(value)) for value in values[0].values)
+    lacks_gold = len({row for column in values for row in column.by_row}) < len(shape.rows)
+    if are_files or (lacks_gold and not shape.named(("unanswerable", *GRADE_COLUMNS))):
+        return False
+    return not _differs_by_corpus(shape, guess, keys, in_corpus)
 
 
-def _beir_qrels(folder: Path, split: str) -> Path:
-    splits = {path.stem: path for path in folder.glob("qrels/*.tsv")}
-    if split not in splits:
-        raise InputError(f"{display_path(folder)} has no qrels/{split}.tsv; give --split: {suggest(split, splits)}")
-    return splits[split]
+def _has_entries_of_its_own(shape: Shape, keys: Sequence[str]) -> bool:
+    """Whether its gold is objects with other fields than ours."""
+    for column in shape.columns:
+        outer, _, inner = column.path.partition(".")
+        if outer in keys and inner and column.list_path and key_of(inner.partition(".")[0]) not in ENTRY_KEYS:
+            return True
+    return False
 
 
-def _judged_topics(topics_file: Path, qrels_file: Path) -> Records:
-    topics = read_topics(topics_file)
-    qrels = read_qrels(qrels_file)
-    queries = dict(topics)
-    for id, query in topics.items():
-        # Early TREC topics are numbered 051 and judged as 51.
-        if id.isdecimal() and id.lstrip("0") not in topics:
-            queries[id.lstrip("0")] = query
-    unjudged = [id for id in topics if id not in qrels and id.lstrip("0") not in qrels]
-    renumbered = _match_by_number([id for id in qrels if id not in queries], unjudged)
-    for id, topic in renumbered.items():
-        queries[id] = topics[topic]
-    unknown = [id for id in qrels if id not in queries]
-    if unknown:
-        raise InputError(
-            f"{display_path(qrels_file)} judges {first_few(unknown)}, which {display_path(topics_file)} lacks "
-            f"(it has {first_few(topics)}); give the topics the same ids in both"
-        )
-    if renumbered:
-        pairs = first_few(f"{topic} is {id}" for id, topic in renumbered.items())
-        message = f"matched {count(len(renumbered), 'topic')} to {display_path(qrels_file)} by number: {pairs}"
-        warnings.warn(message, InputWarning, stacklevel=1)
-
-    records = []
-    left_out = []
-    for id, grades in qrels.items():
-        if max(grades.values()) >= 1:
-            records.append({"id": id, "query": queries[id], "gold": grades})
-        else:
-            left_out.append(id)
-    if left_out:
-        message = f"left out {count(len(left_out), 'query')} with no relevant judgment: {first_few(left_out)}"
-        warnings.warn(message, InputWarning, stacklevel=1)
-    return enumerate(records, 1)
+def _differs_by_corpus(shape: Shape, guess: Guess, keys: Sequence[str], in_corpus: ShareInCorpus | None) -> bool:
+    """Whether the corpus lacks what would be read as ids, and has what was worked out."""
+    if in_corpus is None:
+        return False
+    ids = [column for column in shape.columns if column.path in keys and key_of(column.path) in _ID_KEYS]
+    if not ids or ids[0].path in guess.fields.get("gold", ()) or not ids[0].by_row:
+        return False
+    return in_corpus("gold", [str(value) for value in ids[0].values]) == 0
 
 
-def _match_by_number(judged: Sequence[str], topics: Sequence[str]) -> dict[str, str]:
-    """The topic that each judged id means, where only one has its number: tracks number PT001 and judge it as 1."""
-    topics_by_number = _by_number(topics)
-    matched = {}
-    for number, ids in _by_number(judged).items():
-        candidates = topics_by_number.get(number, [])
-        if len(ids) != 1 or len(candidates) != 1:
+def _import_by_name(shape: Shape, problems: Problems) -> Imported:
+    source = shape.source
+    records: Records = own_records(shape.rows)
+    if source.is_sheet:
+        records = sheet_records(source.records, source.name, problems)
+    cases = _cases_in(sample_records(records, source.name, problems), source.path, problems)
+    warn_of_misreading(cases, source.is_sheet)
+    kept = {name for case in cases for name in case.meta}
+    fields = {}
+    for ours, keys in _OUR_NAMES.items():
+        filled = [name for name in shape.named(keys) if name not in kept and any(row.find(name) for row in shape.rows)]
+        if filled and (source.is_sheet or ours not in ("page", "grade")):
+            fields[ours] = tuple(filled)
+    kind = source.kind
+    if shape.rows[0].trail == ("examples",) and shape.named(SAMPLE_KEYS):
+        kind = "LlamaIndex"
+    return Imported(kind, cases, choices=_choices(shape, fields))
+
+
+def _choices(shape: Shape, fields: FieldMap) -> list[str]:
+    """The lines that say what was read as what."""
+    taken = paths_in(fields)
+    for ours in ("id", *RULE_KEYS):
+        if ours not in fields:
+            fields = {**fields, ours: tuple(name for name in shape.named([ours]) if name not in taken)}
+    where = f"read {shape.source.name}"
+    if lists_read(shape):
+        where += f", under {lists_read(shape)}"
+    lines = [f"{where}:", *advice.choices(fields), *advice.several_needed(shape.columns, fields)]
+    return lines + advice.left_unused(advice.unused(shape.columns, fields))
+
+
+def _warn_of_unused_gold(shape: Shape, fields: FieldMap) -> None:
+    """Name each field that says that it should be found, where no gold of its kind was read."""
+    for candidate in candidates_in(advice.unused(shape.columns, fields), shape.source.is_sheet, None):
+        is_page = candidate.ours == "page" and not fields.get("gold")
+        if candidate.ours in fields or not (is_page or candidate.sureness is Sureness.SURE):
             continue
-        prefix, id = ids[0]
-        topic_prefix, topic = candidates[0]
-        # A1 and B1 are of two sets.
-        if not prefix or not topic_prefix or prefix == topic_prefix:
-            matched[id] = topic
-    return matched
-
-
-def _by_number(ids: Sequence[str]) -> dict[str, list[tuple[str, str]]]:
-    """The ids that end in each number, with what comes before it."""
-    found: dict[str, list[tuple[str, str]]] = {}
-    for id in ids:
-        match = _NUMBERED.fullmatch(id)
-        if match:
-            found.setdefault(match[2], []).append((match[1].casefold(), id))
-    return found
-
-
-def _llama_index(dataset: Mapping[str, Any]) -> tuple[Records, Corpus | None]:
-    queries = dataset.get("queries") or {}
-    texts = dataset.get("corpus") or {}
-    relevant = dataset.get("relevant_docs") or {}
-    for part in (queries, texts, relevant):
-        if not isinstance(part, dict):
-            raise InputError("queries, corpus and relevant_docs must each be an object, as LlamaIndex saves them")
-
-    records = []
-    for id, query in queries.items():
-        gold = []
-        for node in as_ids(relevant.get(id), "a node id"):
-            gold.append(_node_gold(node, texts))
-        records.append({"id": id, "query": query, "gold": gold})
-    if not texts:
-        return enumerate(records, 1), None
-    passages = []
-    for id, text in texts.items():
-        passages.append(parse_passage({"id": id, "text": text}))
-    return enumerate(records, 1), Corpus(passages)
-
-
-def _node_gold(id: str, texts: Mapping[str, Any]) -> object:
-    # A node's id is new on each ingest, so its text stands beside it.
-    if _RANDOM_ID.fullmatch(id) and texts.get(id):
-        return {"any": [id, {"quote": texts[id]}]}
-    return id
+        flag = shlex.quote(f"{candidate.ours}={candidate.column.path}")
+        remedy = f"to use it, name the gold yourself, with --field {flag}"
+        if is_page and not fields.get("doc"):
+            remedy += " and a doc"
+        found = f"{shape.source.name}: {candidate.column.path!r} may be gold too, and is not used"
+        warnings.warn(f"{found}; {remedy}", InputWarning, stacklevel=1)

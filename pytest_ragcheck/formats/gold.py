@@ -10,7 +10,7 @@ from ..text.folding import words
 from ..text.wording import clip
 from .values import Fields, all_numbers, as_id, as_list, as_text, as_whole
 
-_KEYS = ("id", "doc", "page", "quote", "any", "grade")
+ENTRY_KEYS = ("id", "doc", "page", "quote", "any", "grade")
 
 
 def parse_gold(value: object) -> tuple[Gold, ...]:
@@ -33,7 +33,7 @@ def parse_gold(value: object) -> tuple[Gold, ...]:
 def _is_entry(value: Mapping[str, Any]) -> bool:
     """Whether a mapping is one gold entry, and not ids with their grades."""
     keys = {str(key).strip().lower() for key in value}
-    if keys and keys.issubset(_KEYS):
+    if keys and keys.issubset(ENTRY_KEYS):
         return True
     # Among other keys, one such as "doc" may be an id.
     if all_numbers(value.values()):
@@ -57,7 +57,7 @@ def _parse_entry(value: object) -> Gold:
     grade = fields.take("grade")
     unknown = next(iter(fields.rest()), None)
     if unknown is not None:
-        raise InputError(f"a gold entry has no field {unknown!r}; {suggest(unknown, _KEYS)}")
+        raise InputError(f"a gold entry has no field {unknown!r}; {suggest(unknown, ENTRY_KEYS)}")
 
     if id is not None:
         id = as_id(id, "a gold id")

@@ -11,9 +11,12 @@ from ..model.cases import NO_FILE, RULE_KEYS, Case
 from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
 from ..text.wording import clip
+from .case_files import mapped_cases
 from .case_inputs import check_passed
-from .cases import check_unique, parse_case, warn_of_typos
+from .cases import check_unique, parse_cases, warn_of_typos
 from .corpus import parse_passage
+from .mapping.field_map import FieldMap
+from .sources import Source
 
 
 def rows_if_table(value: Any) -> Any:
@@ -49,15 +52,16 @@ def number_or_text(value: Any) -> Any:
     return plain
 
 
-def cases_from(records: Iterable[object], passed: Sequence[str] = ()) -> tuple[Case, ...]:
+def cases_from(
+    records: Iterable[object], passed: Sequence[str] = (), fields: FieldMap | None = None
+) -> tuple[Case, ...]:
     """Cases from mappings or Case objects. A case's place is its position in the list, counted from 1."""
     problems = Problems()
-    cases = []
-    for number, record in enumerate(records, 1):
-        try:
-            cases.append(parse_case(_fields_of(record), NO_FILE, number, passed))
-        except InputError as error:
-            problems.add(f"{NO_FILE}:{number}", error)
+    numbered = list(enumerate(map(_fields_of, records), 1))
+    if fields and numbered:
+        cases = mapped_cases([Source(NO_FILE, "list", numbered)], fields, passed, problems)
+    else:
+        cases = parse_cases(numbered, NO_FILE, problems, passed)
     check_unique(cases, problems)
     problems.raise_any()
     if not cases:

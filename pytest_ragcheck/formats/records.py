@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..errors import InputError, Problems
@@ -12,6 +12,7 @@ MAX_NESTING = 100
 _TOO_DEEP = f"the record is nested more than {MAX_NESTING} deep; flatten it"
 _FILLER = re.compile(r"(?:[\s,]+|(?:#|//)[^\n]*)*+")
 _NEXT_RECORD = re.compile(r"^\{", re.MULTILINE)
+_STRING_COMMENT_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"|(?:#|//).*|\{')
 
 
 def _object_with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -65,6 +66,39 @@ def json_records(text: str, name: str, problems: Problems) -> Iterator[tuple[int
             yield line, record
     if open_array_line is not None:
         problems.add(f"{name}:{open_array_line}", "the array that opens here is never closed; is the file cut off?")
+
+
+def first_record(text: str) -> Any:
+    """The record with which the text or its array begins; None if that is broken."""
+    position = _skip_filler(text, 0)
+    if text.startswith("[", position):
+        position = _skip_filler(text, position + 1)
+    try:
+        return _decode(text, position)[0]
+    except InputError:
+        return None
+
+
+def object_lines(text: str, records: Iterable[Any]) -> dict[int, int]:
+    """The line on which each object inside the text's records opens, by its id()."""
+    lines = []
+    line = 1
+    counted_to = 0
+    for match in _STRING_COMMENT_OR_BRACE.finditer(text):
+        if match[0] == "{":
+            line += text.count("\n", counted_to, match.start())
+            counted_to = match.start()
+            lines.append(line)
+    return {id(each): line for each, line in zip(_objects_in(records), lines, strict=False)}
+
+
+def _objects_in(values: Iterable[Any]) -> Iterator[dict[str, Any]]:
+    for value in values:
+        if isinstance(value, dict):
+            yield value
+            yield from _objects_in(value.values())
+        elif isinstance(value, list):
+            yield from _objects_in(value)
 
 
 def _skip_filler(text: str, position: int) -> int:

@@ -2,12 +2,12 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..errors import InputError, InputWarning, Problems
 from ..text.wording import count, first_few
-from .cases import GOLD_KEYS, QUERY_KEYS, parse_case
+from .cases import GOLD_KEYS, parse_case
 from .cells import cell_list, is_list_of_texts
 from .sheet_gold import quote_gold
 from .values import Fields, as_list
@@ -16,32 +16,34 @@ Records = Iterable[tuple[int, Any]]
 
 _CONTEXTS = "reference_contexts"
 _CONTEXT_IDS = "reference_context_ids"
-
-
-def frame_rows(record: Mapping[str, Any]) -> list[dict[str, Any]] | None:
-    """The rows of a table that pandas saved by column, as its to_json does by default; None for any other record."""
-    queries = Fields(record).take(*QUERY_KEYS)
-    if not isinstance(queries, dict):
-        return None
-    for column in record.values():
-        if not isinstance(column, dict) or column.keys() != queries.keys():
-            return None
-    rows = []
-    for label in queries:
-        rows.append({name: column[label] for name, column in record.items()})
-    return rows
+SAMPLE_KEYS = (_CONTEXTS, _CONTEXT_IDS)
 
 
 def sample_records(samples: Records, name: str, problems: Problems) -> Iterator[tuple[int, Any]]:
-    """Each sample with its gold. A generator may ask one question twice, and each time it is a case of its own."""
-    times_asked: Counter[str] = Counter()
-    repeats = []
+    """Each sample with its gold."""
+    records = []
+    is_generated = False
     for line, sample in samples:
         try:
-            record = _with_gold(sample)
-            fields = Fields(sample)
-            if fields.has(_CONTEXTS, _CONTEXT_IDS) and fields.take("id", "_id") is None:
-                id = parse_case(record).id
+            records.append((line, _with_gold(sample)))
+            is_generated |= Fields(sample).has(*SAMPLE_KEYS)
+        except InputError as error:
+            problems.add(f"{name}:{line}", error)
+    if is_generated:
+        return with_repeats_numbered(records, name, problems)
+    return iter(records)
+
+
+def with_repeats_numbered(
+    records: Records, name: str, problems: Problems, passed: Sequence[str] = ()
+) -> Iterator[tuple[int, Any]]:
+    """A generator may ask one question twice. Where it has no id, it is a case of its own each time."""
+    times_asked: Counter[str] = Counter()
+    repeats = []
+    for line, record in records:
+        try:
+            if Fields(record).take("id", "_id") is None:
+                id = parse_case(record, passed=passed).id
                 times_asked[id] += 1
                 if times_asked[id] > 1:
                     record = _with_id(record, f"{id}-{times_asked[id]}")

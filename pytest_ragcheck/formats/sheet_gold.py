@@ -73,7 +73,7 @@ def take_gold(fields: Fields, columns: GoldColumns) -> list[Any]:
         if not is_blank(cell):
             pages = cell_pages(cell)
     if quote:
-        return [_on_any_page({"doc": doc, "quote": quote}, pages)]
+        return [on_any_page({"doc": doc, "quote": quote}, pages)]
     if doc:
         return _document_gold(cell_list(doc), pages)
     if contexts:
@@ -96,9 +96,15 @@ def _ids_in(cell: str) -> list[Any]:
         raise InputError(f"the gold {clip(cell, 50)!r} is text, and this column holds ids; {remedy}")
     ids = cell_list(cell)
     for id in ids:
-        if re.fullmatch(r"\d[.,]\d+E\+\d+", str(id)):
-            raise InputError(f"the id {id} was rounded by a spreadsheet; format the column as text and enter it again")
+        check_not_rounded(str(id))
     return ids
+
+
+def check_not_rounded(id: str) -> str:
+    """The id, unless it is what a spreadsheet makes of a long number."""
+    if re.fullmatch(r"\d[.,]\d+E\+\d+", id):
+        raise InputError(f"the id {id} was rounded by a spreadsheet; format the column as text and enter it again")
+    return id
 
 
 def _document_gold(docs: list[Any], pages: list[range]) -> list[Any]:
@@ -108,10 +114,11 @@ def _document_gold(docs: list[Any], pages: list[range]) -> list[Any]:
         docs = docs * len(pages)
     if len(docs) != len(pages):
         raise InputError("it is not clear which page is of which document; give each document a row of its own")
-    return [_on_any_page({"doc": doc}, [span]) for doc, span in zip(docs, pages, strict=True)]
+    return [on_any_page({"doc": doc}, [span]) for doc, span in zip(docs, pages, strict=True)]
 
 
-def _on_any_page(entry: dict[str, Any], pages: list[range]) -> dict[str, Any]:
+def on_any_page(entry: dict[str, Any], pages: list[range]) -> dict[str, Any]:
+    """The entry on any one of these pages. With none, the entry as it is."""
     alternatives = []
     for span in pages:
         for page in span:

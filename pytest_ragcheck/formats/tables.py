@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 from ..errors import InputError, Problems
 from ..text.wording import clip
@@ -12,14 +13,15 @@ from .decoding import MAX_LINE
 from .values import key_of
 
 _SEPARATORS = ("\t", ",", ";", "|")
-_HEADER_WITHIN = 30
+HEADER_WITHIN = 30
+LONGEST_NAME = 60
 
 Row = tuple[int, list[str]]
 
 
 def find_header(text: str, needed: Sequence[Collection[str]]) -> tuple[str, int] | None:
     """The separator and the line of the first row that has one name from each of the `needed` groups."""
-    for line, content in enumerate(itertools.islice(io.StringIO(text), _HEADER_WITHIN), 1):
+    for line, content in enumerate(itertools.islice(io.StringIO(text), HEADER_WITHIN), 1):
         best_separator = None
         most_columns = 0
         for separator in _SEPARATORS:
@@ -30,6 +32,37 @@ def find_header(text: str, needed: Sequence[Collection[str]]) -> tuple[str, int]
                 most_columns = len(keys)
         if best_separator is not None:
             return best_separator, line
+    return None
+
+
+def guess_header(text: str) -> tuple[str, int] | None:
+    """The separator and the line of a header whose names are not known: the first row that is as full as any."""
+    best = None
+    most_columns = 1
+    for separator in _SEPARATORS:
+        reader = csv.reader(itertools.islice(io.StringIO(text), HEADER_WITHIN), delimiter=separator)
+        rows = []
+        with suppress(csv.Error):
+            for cells in reader:
+                rows.append((reader.line_num, cells))
+        header = fullest_row(rows)
+        if header is not None and len(header[1]) > most_columns:
+            best = (separator, header[0])
+            most_columns = len(header[1])
+    return best
+
+
+def fullest_row(rows: Sequence[Row]) -> Row | None:
+    """The first row near the top that could be a header: short names, in more than half of the usual columns."""
+    rows = rows[:HEADER_WITHIN]
+    filled = sorted(sum(map(bool, cells)) for _, cells in rows if any(cells))
+    if not filled:
+        return None
+    usual = filled[len(filled) // 2]
+    for line, cells in rows:
+        names = [cell for cell in cells if cell]
+        if len(names) > max(1, usual / 2) and all(len(name) <= LONGEST_NAME for name in names):
+            return line, cells
     return None
 
 
@@ -74,7 +107,14 @@ def csv_records(
     if found is None:
         raise InputError(_no_header_message(text, name, needed))
     separator, first_line = found
-    rows = csv_rows(text, name, separator, first_line)
+    remedy = f"put quotes around a cell that holds {separator!r}"
+    yield from records_under_header(csv_rows(text, name, separator, first_line), name, problems, remedy)
+
+
+def records_under_header(
+    rows: Iterator[Row], name: str, problems: Problems, remedy: str
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row after the first, which is the header. `remedy` is for a row that is wider than that."""
     header_line, header = next(rows)
     keys = [key_of(column) for column in header if column]
     for key in keys:
@@ -82,7 +122,6 @@ def csv_records(
             raise InputError(f"{name}:{header_line}: two columns are named {key!r}; rename one")
     for line, cells in rows:
         if any(cells[len(header) :]):
-            remedy = f"put quotes around a cell that holds {separator!r}"
             problems.add(f"{name}:{line}", f"{len(cells)} cells under {len(header)} columns; {remedy}")
         elif cells != header:
             record = dict(zip(header, cells, strict=False))

@@ -35,6 +35,11 @@ def read_topics(path: Path) -> dict[str, str]:
         rows = _tagged_topics(text)
     else:
         rows = _line_topics(text, name)
+    return topics_in(rows, name, problems)
+
+
+def topics_in(rows: Rows, name: str, problems: Problems) -> dict[str, str]:
+    """Each query in these numbered records, by its id."""
     topics: dict[str, str] = {}
     for line, record in rows:
         try:

@@ -10,6 +10,7 @@ import pytest
 
 from ..errors import InputError, InputWarning, at
 from ..files import display_path
+from ..formats.mapping.field_map import fields_from_flags
 from ..formats.values import as_k, as_number, as_whole
 from ..model.branches import Branch
 from ..reports.report import check_report_path
@@ -69,6 +70,7 @@ def settings_from(config: pytest.Config, may_lack_cases: bool) -> Settings:
         systems=_systems(config),
         why=found.why or option.rag_why,
         passed=parse_passed(option.rag_pass, "--rag-pass"),
+        fields=fields_from_flags(option.rag_field, "--rag-field"),
         prompts=parse_prompts(split_prompts(option.rag_prompt, "--rag-prompt"), "--rag-prompt"),
     )
     for flag in ("set", "ablate", "sweep", "branch"):

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..errors import InputError, Problems, suggest
 from ..formats.in_memory import without_numpy
+from ..formats.mapping.field_map import parse_fields
 from ..formats.values import as_k, as_list, as_number, as_text, as_whole, key_of
 from ..model.corpus import Partition
 from .converters import (
@@ -75,6 +76,7 @@ class SettingsParser:
             "systems": self._systems,
             "tokenizer": as_function_or_name,
             "why": as_switch,
+            "fields": parse_fields,
         }
 
     def parse(self, document: Mapping[str, Any]) -> dict[str, Any]:

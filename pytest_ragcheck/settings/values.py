@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from ..formats.mapping.field_map import FieldMap
 from ..model.branches import Branch
 from ..model.corpus import Partition
 
@@ -133,6 +134,7 @@ class Settings:
     # As module:name, or the function itself.
     tokenizer: Any = None
     why: bool = False
+    fields: FieldMap = field(default_factory=dict)
     # No key. For a rival that is the reference retriever on another corpus: the index that it is built like.
     like_index: Path | None = None
 
@@ -154,6 +156,7 @@ class Settings:
         given["options"] = {**self.options, **given.get("options", {})}
         given["passed"] = tuple(dict.fromkeys([*self.passed, *given.get("passed", ())]))
         given["prompts"] = {**self.prompts, **given.get("prompts", {})}
+        given["fields"] = {**self.fields, **given.get("fields", {})}
         given["sweeps"] = self._sweeps_with(given.get("sweeps", {}))
         given["ablations"] = self._ablations_with(given.get("ablations", {}))
         given["branches"] = self._branches_with(given.get("branches", {}))

@@ -7,7 +7,7 @@ import pytest
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.formats.cases import read_cases
+from pytest_ragcheck.formats.case_files import read_cases
 from pytest_ragcheck.formats.corpus import read_corpus
 
 SAVED = Path(__file__).parent / "saved"

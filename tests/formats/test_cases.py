@@ -3,7 +3,8 @@ import json
 import pytest
 
 from pytest_ragcheck.errors import InputError, InputWarning
-from pytest_ragcheck.formats.cases import parse_case, read_cases
+from pytest_ragcheck.formats.case_files import read_cases
+from pytest_ragcheck.formats.cases import parse_case
 from pytest_ragcheck.model.gold import Gold
 
 RECORDS = [{"id": "1", "query": "one", "gold": ["a"]}, {"id": "2", "query": "two\u2028lines", "gold": ["b"]}]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from pytest_ragcheck.errors import InputError, InputWarning
 from pytest_ragcheck.formats import decoding as text_module
 from pytest_ragcheck.formats.baseline import read_baseline
-from pytest_ragcheck.formats.cases import read_cases
+from pytest_ragcheck.formats.case_files import read_cases
 from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.formats.decoding import lines_of, read_text
 from pytest_ragcheck.formats.foreign import import_cases

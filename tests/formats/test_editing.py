@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.formats.cases import read_cases
+from pytest_ragcheck.formats.case_files import read_cases
 from pytest_ragcheck.formats.editing import CasesFile, ChangedOnDisk
 from pytest_ragcheck.model.gold import Gold
 

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.formats.cases import read_cases
+from pytest_ragcheck.formats.case_files import read_cases
 from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.formats.documents import split_text
 from pytest_ragcheck.formats.terms import read_terms

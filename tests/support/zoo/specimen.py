@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.formats.cases import read_cases
+from pytest_ragcheck.formats.case_files import read_cases
 from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.model.causes import Cause
 from pytest_ragcheck.settings.discovery import find_suite

@@ -1,0 +1,109 @@
+"""rag-cases import."""
+
+import argparse
+import json
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ..checks.cases import stale_gold
+from ..console.commands import say, warn
+from ..files import display_path
+from ..formats.foreign import Hints, import_cases
+from ..formats.mapping.field_map import fields_from_flags
+from ..formats.records import json_lines
+from ..model.cases import Case
+from ..model.cohorts import DEFAULT_ORIGIN, marker_name
+from ..model.corpus import Corpus
+from ..model.gold import Gold
+from ..running.corpus_source import function_name, load_corpus
+from ..scoring.locating import Locator
+from ..settings.values import FILE_NAME
+from ..text.folding import words
+from ..text.wording import as_lines, count
+from .output import write_out
+
+
+def import_(args: argparse.Namespace) -> int:
+    """Turn a test set of any shape into a suite, and say which field was read as what."""
+    hints = Hints(fields_from_flags(args.field, "--field"), command=_command(args))
+    locator = None
+    if args.corpus:
+        locator = Locator(load_corpus(args.corpus, [Path.cwd()]))
+        hints = replace(hints, in_corpus=partial(_share_in_corpus, locator))
+    imported = import_cases(args.source, args.qrels, args.split, hints)
+    files = {"cases.jsonl": json_lines([case.to_json() for case in _with_origin(imported.cases, args.origin)])}
+
+    command = f"pytest --rag-cases={display_path(args.out)}"
+    corpus = args.corpus or imported.corpus
+    if isinstance(corpus, Corpus):
+        files["corpus.jsonl"] = json_lines([passage.to_json() for passage in corpus])
+        setting = 'corpus = "corpus.jsonl"'
+    elif corpus is not None:
+        name = (
+            function_name(corpus, [Path.cwd()])
+            or Path(os.path.relpath(corpus.resolve(), args.out.resolve())).as_posix()
+        )
+        setting = f"corpus = {json.dumps(name, ensure_ascii=False)}"
+    else:
+        setting = '# retriever = "myapp:search"'
+        command += " --rag-retriever=MODULE:NAME"
+    files[FILE_NAME] = f'{setting}\n# gates = ["R@5 >= 0.5"]\n'
+    if imported.choices:
+        say(as_lines(imported.choices))
+    write_out(args.out, files, args.force)
+    if locator is not None:
+        _say_what_is_stale(imported.cases, locator, args.out)
+    cases = count(len(imported.cases), "case")
+    unanswerable = sum(case.unanswerable for case in imported.cases)
+    if unanswerable:
+        cases += f" ({unanswerable:,} unanswerable)"
+    say(f"imported {cases} from {imported.kind}; run them: {command}")
+    return 0
+
+
+def _command(args: argparse.Namespace) -> str:
+    """This command, without its fields."""
+    parts = ["rag-cases", "import", str(args.source), "--out", str(args.out)]
+    for flag in ("corpus", "origin"):
+        if getattr(args, flag):
+            parts += [f"--{flag}", str(getattr(args, flag))]
+    if args.force:
+        parts.append("--force")
+    return shlex.join(parts)
+
+
+def _with_origin(cases: Sequence[Case], given: str | None) -> list[Case]:
+    if not given:
+        return list(cases)
+    origin = marker_name(given, "origin")
+    with_origin = []
+    for case in cases:
+        if case.origin == DEFAULT_ORIGIN:
+            case = replace(case, origin=origin)
+        with_origin.append(case)
+    return with_origin
+
+
+def _share_in_corpus(locate: Locator, ours: str, texts: Sequence[str]) -> float:
+    found = 0
+    for text in texts:
+        if ours == "gold":
+            found += bool(locate(Gold(id=text)))
+        elif ours == "doc":
+            found += bool(locate(Gold(doc=text)))
+        elif words(text):
+            found += bool(locate(Gold(quote=text)))
+    return found / max(len(texts), 1)
+
+
+def _say_what_is_stale(cases: Sequence[Case], locator: Locator, out: Path) -> None:
+    stale = sum(len(stale_gold(case, locator)) for case in cases)
+    if not stale:
+        say(f"all gold is among the {count(len(locator.corpus), 'passage')}")
+        return
+    labels = count(sum(len(case.relevant) for case in cases), "label")
+    warn(f"the corpus lacks {stale:,} of the {labels}; see which: rag-cases check {shlex.quote(display_path(out))}")

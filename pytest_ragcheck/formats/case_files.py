@@ -1,0 +1,153 @@
+"""The cases of a run, from files of any kind. Nothing is guessed here: a file has our names, or comes with a map."""
+
+import shlex
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError, InputWarning, Problems
+from ..files import display_path
+from ..model.cases import RULE_KEYS, Case
+from .case_inputs import check_passed
+from .cases import GOLD_KEYS, QUERY_KEYS, check_unique, parse_cases, warn_of_typos
+from .decoding import kind_of, read_text
+from .mapping.field_map import NAMING, FieldMap, paths_in
+from .mapping.inference import infer
+from .mapping.mapped import mapped_records, own_records
+from .mapping.shape import Shape, cannot_read, guess_fields
+from .misreading import warn_of_misreading
+from .records import first_record, json_records
+from .sheets import sheet_records
+from .sources import JSON_KINDS, Source, read_source
+from .values import key_of
+
+Records = Iterable[tuple[int, Any]]
+
+
+def read_cases(paths: Sequence[Path], passed: Sequence[str] = (), fields: FieldMap | None = None) -> tuple[Case, ...]:
+    """The cases in these files, whose `passed` fields go to the retriever. All errors are raised together."""
+    problems = Problems()
+    cases: list[Case] = []
+    if fields:
+        sources = [read_source(path, fields.get("query", QUERY_KEYS), problems) for path in paths]
+        problems.raise_any()
+        cases = mapped_cases(sources, fields, passed, problems)
+    else:
+        for path in paths:
+            cases += _file_cases(path, passed, problems)
+    check_unique(cases, problems)
+    problems.raise_any()
+    check_passed(cases, passed)
+    warn_of_typos(cases)
+    return tuple(cases)
+
+
+def mapped_cases(sources: Sequence[Source], fields: FieldMap, passed: Sequence[str], problems: Problems) -> list[Case]:
+    """Each file is read by the paths of the map that it has, so that files of several shapes make one suite."""
+    shapes = [_shape_of(source, fields) for source in sources]
+    lacking = [shape.lacking(fields) for shape in shapes]
+    for path in paths_in(fields):
+        if all(path in each for each in lacking):
+            raise shapes[0].no_such_field(path)
+    cases = []
+    for shape, absent in zip(shapes, lacking, strict=True):
+        own = {}
+        for ours, paths in fields.items():
+            present = tuple(path for path in paths if path not in absent)
+            if present or not paths:
+                own[ours] = present
+        if shape.has_our_names and paths_in(fields) and not paths_in(own):
+            own = {}
+        cases += _cases_of(shape, own, passed, problems)
+    return cases
+
+
+def _shape_of(source: Source, fields: FieldMap) -> Shape:
+    if "query" in fields:
+        shape = Shape(source, fields["query"])
+        if len(shape.lacking({"query": fields["query"]})) < len(fields["query"]):
+            return shape
+    return Shape(source)
+
+
+def _file_cases(path: Path, passed: Sequence[str], problems: Problems) -> list[Case]:
+    """Our own JSONL is read as it streams by, which is far quicker than to look at its shape."""
+    if kind_of(path) in JSON_KINDS:
+        text = read_text(path)
+        if _is_our_case(first_record(text)):
+            return parse_cases(json_records(text, display_path(path), problems), path, problems, passed)
+    problems_before = len(problems)
+    source = read_source(path, QUERY_KEYS, problems)
+    if len(problems) > problems_before and not source.records:
+        return []
+    return _cases_of(Shape(source), {}, passed, problems)
+
+
+def _is_our_case(record: object) -> bool:
+    if not isinstance(record, Mapping):
+        return False
+    values = {key_of(name): value for name, value in record.items()}
+    return any(isinstance(values.get(key), str) for key in QUERY_KEYS) and not values.keys().isdisjoint(GOLD_KEYS)
+
+
+def _cases_of(shape: Shape, fields: FieldMap, passed: Sequence[str], problems: Problems) -> list[Case]:
+    source = shape.source
+    problems_before = len(problems)
+    _warn_of_rules_around(shape, fields)
+    if fields:
+        records = _mapped(shape, shape.completed(fields), passed, problems)
+    else:
+        records = _as_named(shape, problems)
+    cases = parse_cases(records, source.path, problems, passed)
+    if source.is_sheet and not fields:
+        warn_of_misreading(cases, in_sheet=True)
+    if not cases and len(problems) == problems_before:
+        problems.add(source.name, 'there are no cases; write one a line, such as {"query": "...", "gold": ["id"]}')
+    return cases
+
+
+def _as_named(shape: Shape, problems: Problems) -> Records:
+    known = (*QUERY_KEYS, *GOLD_KEYS, *RULE_KEYS, "id", "_id")
+    has_other_fields = any(key_of(column.path.partition(".")[0]) not in known for column in shape.columns)
+    only_unanswerable = shape.named(QUERY_KEYS) and all(row.find("unanswerable") for row in shape.rows)
+    if has_other_fields and not shape.has_our_names and not only_unanswerable:
+        raise _needs_a_map(shape, {})
+    if not shape.source.is_sheet:
+        return own_records(shape.rows)
+    if shape.has_judges:
+        raise _needs_a_map(shape, {}, "a column may hold grades")
+    return sheet_records(shape.source.records, shape.source.name, problems)
+
+
+def _mapped(shape: Shape, fields: FieldMap, passed: Sequence[str], problems: Problems) -> Records:
+    if "query" not in fields or not any(fields.get(ours) for ours in NAMING):
+        raise _needs_a_map(shape, fields)
+    _check_grades(shape, fields)
+    return mapped_records(shape.source, shape.rows, fields, problems, passed, strict=True)
+
+
+def _check_grades(shape: Shape, fields: FieldMap) -> None:
+    """To pass over grades would make gold of what was judged irrelevant."""
+    grade = infer(shape.columns, fields, shape.source.is_sheet, None).fields.get("grade")
+    if grade and "grade" not in fields:
+        remedy = f"give --rag-field {shlex.quote(f'grade={grade[0]}')}, or --rag-field grade= if it holds none"
+        raise InputError(f"{shape.source.name}: {grade[0]!r} looks like the grades of the gold; {remedy}")
+
+
+def _warn_of_rules_around(shape: Shape, fields: FieldMap) -> None:
+    for column in shape.columns:
+        key = key_of(column.path)
+        if column.is_around and key in RULE_KEYS and key not in fields:
+            found = f"{shape.source.name}: the {key} that stands around the cases is not used"
+            remedy = f"move it into each, or give --rag-field {key}={column.path}"
+            warnings.warn(f"{found}; {remedy}", InputWarning, stacklevel=1)
+
+
+def _needs_a_map(shape: Shape, fields: FieldMap, problem: str = "") -> InputError:
+    if "query" not in fields and not shape.named(QUERY_KEYS):
+        problem = "there is no query under a name that is known"
+    name = shlex.quote(shape.source.name)
+    commands = {f"pytest --rag-cases={name}": "--rag-field", f"rag-cases import {name} --out DIR": "--field"}
+    guessed, guess = guess_fields(shape.source, fields)
+    return cannot_read(guessed, guess, problem or "there is no relevant gold under a name that is known", commands)

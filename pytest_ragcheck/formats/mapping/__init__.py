@@ -1,0 +1,1 @@
+"""Cases in a shape of their owner's: where each of our fields is kept, and how that is worked out."""

@@ -1,0 +1,243 @@
+"""What each of a file's fields may hold: ids, documents, quotes or pages, and how sure that is."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from statistics import median
+
+from ..cells import looks_like_pages
+from ..values import key_of
+from . import names
+from .looks import flag_in, is_file, word_count
+from .lookup import items_of
+from .survey import Column
+
+# The share of these values that a corpus has, when they are read as "gold", "doc" or "quote".
+ShareInCorpus = Callable[[str, Sequence[str]], float]
+
+_MOST = 0.8
+_IN_CORPUS = 0.6
+_LOOKED_UP = 50
+_WORDS_OF_A_QUOTE = 4
+_WORDS_OF_A_PASSAGE = 20
+_WORDS_OF_A_TITLE = 12
+
+
+class Sureness(IntEnum):
+    """How far a field's name and values show that it is gold."""
+
+    # It is suggested, and never chosen.
+    PERHAPS = 0
+    # It names a passage, as `source` or `chunk_id` does.
+    LIKELY = 1
+    # It also says that this should be found.
+    SURE = 2
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A column, and the field of ours that it may be."""
+
+    column: Column
+    ours: str
+    sureness: Sureness
+
+    @property
+    def is_alternative(self) -> bool:
+        """Whether its name says that any one of its values will do."""
+        return not names.ALTERNATIVE.isdisjoint(names.words_of(self.column.path))
+
+
+def candidates_in(columns: Sequence[Column], in_sheet: bool, in_corpus: ShareInCorpus | None) -> list[Candidate]:
+    """Those that may be gold. Where the corpus has the values of some, it decides, and the others are in doubt."""
+    columns = [each for each in columns if each.by_row and not names.is_not_gold(each.path)]
+    named = [candidate for each in columns if (candidate := _by_name(each, in_sheet))]
+    if in_corpus is None:
+        return named
+    by_path = {candidate.column.path: candidate for candidate in named}
+    found = []
+    for column in columns:
+        candidate = _by_corpus(column, by_path.get(column.path), in_sheet, in_corpus)
+        if candidate is not None:
+            found.append(candidate)
+    if not any(candidate.sureness > Sureness.PERHAPS for candidate in found):
+        return named
+    return found + [candidate for candidate in named if candidate.ours == "page"]
+
+
+def texts_of(column: Column, ours: str, in_sheet: bool) -> list[str]:
+    """Its values, as they would be taken apart for this field of ours."""
+    texts = []
+    for value in column.values:
+        texts += [str(item) for item in items_of(value, ours, in_sheet)]
+    return texts
+
+
+def _by_corpus(column: Column, named: Candidate | None, in_sheet: bool, in_corpus: ShareInCorpus) -> Candidate | None:
+    words = names.words_of(column.path)
+    if named is None and (names.is_case_id(column.path) or not names.ANSWER.isdisjoint(words)):
+        return None
+    if named is not None and named.ours == "page":
+        return None
+    for ours in ("gold", "doc", "quote"):
+        texts = list(dict.fromkeys(texts_of(column, ours, in_sheet)))[:_LOOKED_UP]
+        # A corpus with numbers for ids has any small number, and any corpus has some word.
+        if named is None and all(text.isdecimal() for text in texts):
+            return None
+        is_short = not texts or median(map(word_count, texts)) < _WORDS_OF_A_QUOTE
+        if ours == "quote" and is_short and (named is None or named.ours != "quote"):
+            return None
+        if in_corpus(ours, texts) < _IN_CORPUS:
+            continue
+        if ours == "quote" and is_short and named is not None:
+            return named
+        if names.SHOULD_FIND.isdisjoint(words):
+            return Candidate(column, ours, Sureness.LIKELY)
+        return Candidate(column, ours, Sureness.SURE)
+    return None
+
+
+def _by_name(column: Column, in_sheet: bool) -> Candidate | None:
+    if all(isinstance(value, bool) for value in column.values):
+        return None
+    words = names.words_of(column.path)
+    sureness = Sureness.LIKELY
+    if not names.SHOULD_FIND.isdisjoint(words):
+        sureness = Sureness.SURE
+    found = _kind_of(column, texts_of(column, "doc", in_sheet), sureness)
+    if found is None:
+        return None
+    ours, sureness = found
+    # What stands around all the cases alike is gold only where they name pages or quotes in it.
+    if (
+        column.is_around
+        and (ours != "doc" or not column.has_one_a_row)
+        and len(set(map(str, column.by_row.values()))) == 1
+    ):
+        return None
+    return Candidate(column, ours, sureness)
+
+
+def _kind_of(column: Column, texts: Sequence[str], sureness: Sureness) -> tuple[str, Sureness] | None:
+    """Our field, and how sure that is. `sureness` is what the name alone would give."""
+    words = names.words_of(column.path)
+    head = names.head_of(column.path)
+    is_marked = sureness is Sureness.SURE
+    length = median(map(word_count, map(str, column.values)))
+    if key_of(column.path) == "reference_contexts":
+        return "quote", Sureness.SURE
+    if head in names.PAGE and _mostly(looks_like_pages, texts):
+        # A page's id is a document's, as in a wiki.
+        if words[-1] != "id":
+            return "page", sureness
+        return "doc", sureness
+    if _mostly(is_file, texts):
+        if head in names.DOC | names.MAYBE_DOC | names.CHUNK | names.PAGE or is_marked:
+            return "doc", sureness
+        return "doc", Sureness.PERHAPS
+    if key_of(column.path) == "gold" and column.is_list and length < _WORDS_OF_A_QUOTE:
+        return "gold", Sureness.SURE
+    if words[-1:] == ["id"] or head in ("docid", "docno", "pid"):
+        return _kind_of_id(head, texts, sureness)
+    if head in names.DOC | names.MAYBE_DOC | names.PAGE and length <= _WORDS_OF_A_TITLE:
+        if _mostly(_has_anchor, texts):
+            return "gold", sureness
+        if head in names.DOC or (is_marked and head != "title"):
+            return "doc", sureness
+        return "doc", Sureness.PERHAPS
+    if head in names.CHUNK and _mostly(_is_one_word, texts):
+        if column.is_list or _mostly(_is_like_an_id, texts):
+            return "gold", sureness
+        return "quote", Sureness.PERHAPS
+    if head in names.QUOTE | names.CHUNK | names.MAYBE_QUOTE | names.DOC:
+        return _kind_of_text(column, texts, sureness, length)
+    if head in names.SHOULD_FIND:
+        return _kind_of_unnamed(column, texts, length)
+    return None
+
+
+def _kind_of_id(head: str, texts: Sequence[str], sureness: Sureness) -> tuple[str, Sureness] | None:
+    if head in ("docid", "docno") or _mostly(_has_anchor, texts):
+        return "gold", sureness
+    # A hit meets a document by its id too, so this is right for either.
+    if head in names.DOC | names.MAYBE_DOC:
+        return "doc", sureness
+    if head in names.CHUNK or (sureness is Sureness.SURE and head not in names.ANSWER):
+        return "gold", sureness
+    if head:
+        return "gold", Sureness.PERHAPS
+    return None
+
+
+def _kind_of_text(
+    column: Column, texts: Sequence[str], sureness: Sureness, length: float
+) -> tuple[str, Sureness] | None:
+    head = names.head_of(column.path)
+    words = set(names.words_of(column.path))
+    if head in names.QUOTE:
+        if _mostly(_is_like_an_id, texts) and not _mostly(_is_number, texts):
+            return "gold", sureness
+        if _mostly(_is_one_word, texts) or _mostly(lambda text: flag_in(text) is not None, texts):
+            return "quote", Sureness.PERHAPS
+        return "quote", sureness
+    if head in names.MAYBE_QUOTE:
+        if not words.isdisjoint(names.ANSWER) or (head == "contain" and not words.isdisjoint(names.DOC)):
+            return None
+        is_of_passage = not words.isdisjoint(names.CHUNK | names.QUOTE | {"source", "gold", "golden", "relevant"})
+        if not is_of_passage or head == "keyword" or length < _WORDS_OF_A_QUOTE:
+            return "quote", Sureness.PERHAPS
+        return "quote", sureness
+    if length >= _WORDS_OF_A_PASSAGE or (sureness is Sureness.SURE and length >= _WORDS_OF_A_QUOTE):
+        return "quote", sureness
+    return "quote", Sureness.PERHAPS
+
+
+def _kind_of_unnamed(column: Column, texts: Sequence[str], length: float) -> tuple[str, Sureness] | None:
+    """A field such as `expected` or `ground_truth` holds the answer more often than the gold."""
+    head = names.head_of(column.path)
+    is_many = column.is_list or column.is_graded
+    may_be_answer = head in (
+        "expected",
+        "expect",
+        "truth",
+        "groundtruth",
+        "gt",
+        "reference",
+        "target",
+        "correct",
+        "ideal",
+    )
+    if column.is_graded or _mostly(_is_one_word, texts):
+        if not is_many and (_mostly(_is_number, texts) or _mostly(lambda text: flag_in(text) is not None, texts)):
+            return None
+        is_like_ids = _mostly(_is_like_an_id, texts) and not _mostly(_is_number, texts)
+        if column.is_graded or (is_many and (is_like_ids or not may_be_answer)) or (is_like_ids and not may_be_answer):
+            return "gold", Sureness.SURE
+        return "gold", Sureness.PERHAPS
+    if head in ("positive", "pos") and length >= _WORDS_OF_A_QUOTE:
+        return "quote", Sureness.SURE
+    if not may_be_answer:
+        return "quote", Sureness.PERHAPS
+    return None
+
+
+def _mostly(test: Callable[[str], bool], texts: Sequence[str]) -> bool:
+    return sum(map(test, texts)) >= _MOST * len(texts)
+
+
+def _is_one_word(text: str) -> bool:
+    return word_count(text) == 1
+
+
+def _is_number(text: str) -> bool:
+    return re.fullmatch(r"[-+$]?[\d.,]+%?", text) is not None
+
+
+def _is_like_an_id(text: str) -> bool:
+    return _is_one_word(text) and re.search(r"\d|\w[_#:/-]+\w", text) is not None
+
+
+def _has_anchor(text: str) -> bool:
+    """Whether it names a part of a document, as returns.md#3 does."""
+    return re.search(r"\S(#|::)\S", text) is not None

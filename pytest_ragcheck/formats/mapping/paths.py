@@ -1,0 +1,117 @@
+"""The values at a dotted path, which goes through lists."""
+
+import ast
+import json
+import math
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ...errors import InputError
+from ..cells import cell_list, is_list_of_texts
+from ..values import key_of
+
+# Each list on the way to a value: its path, and the index taken in it.
+Position = tuple[tuple[str, int], ...]
+
+
+@dataclass(frozen=True)
+class Found:
+    """A value, and where it stands in the lists on its path."""
+
+    value: Any
+    position: Position = ()
+    is_alternative: bool = False
+
+    def goes_with(self, other: "Found") -> bool:
+        """Whether the two are in the same item of every list that both are in."""
+        indexes = dict(self.position)
+        return all(indexes.get(path, index) == index for path, index in other.position)
+
+
+def is_empty(value: object) -> bool:
+    """Whether a field has nothing in it. NaN is how pandas writes that."""
+    if isinstance(value, str):
+        return not value.strip()
+    if isinstance(value, float):
+        return math.isnan(value)
+    return value is None or value == [] or value == {}
+
+
+def is_under(path: str, outer: str) -> bool:
+    """Whether the path is the outer one, or goes on from it."""
+    return f"{key_of(path)}.".startswith(f"{key_of(outer)}.")
+
+
+def step(node: Mapping[str, Any], path: str) -> tuple[str, str] | None:
+    """The object's key with which the path begins, and the rest of the path. A key may itself hold dots."""
+    parts = path.split(".")
+    for end in range(len(parts), 0, -1):
+        name = ".".join(parts[:end])
+        rest = ".".join(parts[end:])
+        if name in node:
+            return name, rest
+        wanted = key_of(name)
+        for key in node:
+            if key_of(key) == wanted:
+                return key, rest
+    return None
+
+
+def values_at(node: Any, path: str, trail: str = "", position: Position = ()) -> Iterator[Found]:
+    """What stands at the path, empty or not. A list at its end is one value."""
+    if not path:
+        yield Found(node, position)
+        return
+    node = unpacked(node)
+    if isinstance(node, list):
+        for index, item in enumerate(node):
+            yield from values_at(item, path, trail, (*position, (trail, index)))
+    elif isinstance(node, Mapping):
+        taken = step(node, path)
+        if taken is not None:
+            key, rest = taken
+            yield from values_at(node[key], rest, f"{trail}.{key}", position)
+    if is_empty(node):
+        # An empty list of sources has no files either.
+        yield Found(None, position)
+
+
+def without(node: Any, path: str) -> Any:
+    """A copy that lacks what is at the path, and any object or list that held nothing else."""
+    node = unpacked(node)
+    if isinstance(node, list):
+        items = [without(item, path) for item in node]
+        return [item for item in items if not is_empty(item)]
+    if not isinstance(node, Mapping):
+        return node
+    taken = step(node, path)
+    if taken is None:
+        return node
+    key, rest = taken
+    copy = dict(node)
+    if rest:
+        copy[key] = without(node[key], rest)
+    if not rest or is_empty(copy[key]):
+        del copy[key]
+    return copy
+
+
+def unpacked(value: Any) -> Any:
+    """The list or object in a text, as JSON or Python writes it into a cell. Any other value stays as it is."""
+    if not isinstance(value, str) or value[:1] + value[-1:] not in ("[]", "{}"):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        if is_list_of_texts(value):
+            # Not as Python would, which joins the texts of a list that NumPy printed.
+            return cell_list(value)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return json.loads(json.dumps(ast.literal_eval(value)))
+    except (InputError, ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return value
