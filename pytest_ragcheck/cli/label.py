@@ -133,7 +133,7 @@ def _under_flags(stored: Settings, args: argparse.Namespace) -> Settings:
     flags: dict[str, Any] = {"corpus": args.corpus, "retriever": args.retriever, "k": args.k, "pass": args.passed}
     given = {key: value for key, value in flags.items() if value is not None}
     settings = stored.overlaid(**SettingsParser(Path(), lambda key: f"--{key}", stored).parse(given))
-    if getattr(settings, "fields", None):
+    if settings.fields:
         remedy = "make a plain JSONL copy with: rag-cases import FILE --out DIR"
         raise InputError(f"cases that are read through [fields] cannot be edited in place; {remedy}")
     return settings
