@@ -17,7 +17,7 @@ from ..settings.values import Tolerance
 from ..text.wording import count, first_few
 from .cases import stale_gold
 from .pairs import Pair
-from .regression import Comparison, Explain, check_pairs, no_why
+from .regression import NO_EXPLANATION, Comparison, Explain, check_pairs
 
 
 class BaselineCheck:
@@ -64,7 +64,7 @@ class BaselineCheck:
         return {entry: record.ranks[gold_key(entry)] for entry in lost}
 
     def check(
-        self, origin: str, members: Sequence[Result], locator: Locator | None = None, explain: Explain = no_why
+        self, origin: str, members: Sequence[Result], locator: Locator | None = None, explain: Explain = NO_EXPLANATION
     ) -> Verdict:
         """The verdict on the results of one origin. With a locator, a stale label is told from a loss."""
         errors = errors_in(members)

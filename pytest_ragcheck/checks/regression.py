@@ -6,6 +6,8 @@ from statistics import fmean
 from typing import Any
 
 from ..formats.baseline import gold_key
+from ..model.gold import Gold
+from ..model.hits import Hit
 from ..model.misses import Why
 from ..model.verdicts import Status, Verdict, worst
 from ..running.results import Result, groups_of
@@ -19,12 +21,19 @@ from .pairs import Pair
 
 _LOCK_IN = "run pytest again with --rag-update-baseline"
 
-# Why a result lacks the gold that it lost.
-Explain = Callable[[Result], Why | None]
+# Losses beyond these are counted, and not shown.
+_SHOWN = 10
 
 
-def no_why(result: Result) -> None:
-    """Explains nothing."""
+@dataclass(frozen=True)
+class Explain:
+    """Tells why a result lacks the gold that it lost, and the hit to which an entry lost by a tie."""
+
+    why: Callable[[Result], Why | None]
+    tie: Callable[[Result, Gold], Hit | None]
+
+
+NO_EXPLANATION = Explain(lambda result: None, lambda result, entry: None)
 
 
 @dataclass(frozen=True)
@@ -112,7 +121,11 @@ def _check_losses(pairs: Sequence[Pair], tolerance: Tolerance, lost_in_all: int,
     tolerated = not lost or tolerance.allows(lost_in_all, -found.mean - EPSILON)
 
     lines = [_headline(pairs, len(lost), len(gained), found)]
-    lines += first_lines([_loss(pair, explain) for pair in losses])
+    described = []
+    for number, pair in enumerate(losses):
+        # A tie is worth a further call only for a loss that is shown, and that fails the run.
+        described.append(_loss(pair, explain, look_for_ties=number < _SHOWN and not tolerated))
+    lines += first_lines(described, _SHOWN)
     if lost and tolerance.allows_losses:
         lines += _against_tolerance(tolerance, tolerated, found)
     if gained:
@@ -146,7 +159,7 @@ def _against_tolerance(tolerance: Tolerance, tolerated: bool, found: Difference)
     return lines
 
 
-def _loss(pair: Pair, explain: Explain) -> str:
+def _loss(pair: Pair, explain: Explain, look_for_ties: bool) -> str:
     result = pair.result
     lines = [f'lost {one_line(result.case.id)}: "{clip(result.case.query)}"']
     stale = pair.lost_as_stale
@@ -155,12 +168,16 @@ def _loss(pair: Pair, explain: Explain) -> str:
         now = f"not in the top {result.k}"
         if key in stale:
             now = "a stale label: the corpus no longer holds it"
+        elif look_for_ties:
+            winner = explain.tie(result, entry)
+            if winner is not None:
+                now += f", by a tie with {clip(winner.id, 160)} (score {winner.score:.6g}); break ties by id"
         lines.append(f"  {clip(str(entry), 160)}: rank {pair.old.ranks[key]} -> {now}")
     if stale != pair.lost:
         credited = dict(result.judged.credits)
         above = [hit.id for rank, hit in enumerate(result.hits, 1) if rank not in credited]
         lines.append(f"  now above it: {first_few(above, 5) or 'nothing was returned in its place'}")
-        why = explain(result)
+        why = explain.why(result)
         if why is not None:
             lines.append(f"  why: {one_line(str(why))}")
     return "\n".join(lines)

@@ -12,6 +12,7 @@ from ..checks.health import HealthCheck, check_health
 from ..checks.health.inspection import Inspection
 from ..checks.latency import LatencyGate, check_latency, measure_latency
 from ..checks.leakage import Leakage
+from ..checks.regression import Explain
 from ..checks.rivals import Rival, check_rival
 from ..checks.sweeps import Sweep, check_sweep
 from ..checks.why.explainer import Explainer
@@ -119,7 +120,9 @@ class Evaluation:
             return check_latency(subject, self.timer, self.dataset.cohort(check.cohort))
         if isinstance(subject, BaselineCheck):
             cases = [case for case in self.dataset.cases if case.origin == check.cohort]
-            return subject.check(check.cohort, self.run.results(cases), self.locator, self.why)
+            return subject.check(
+                check.cohort, self.run.results(cases), self.locator, Explain(self.why, self.explainer.tie)
+            )
         if isinstance(subject, Ablation):
             self.system.require_search()
             return check_ablation(subject, self.run, self.run_with(subject.name, subject.options))

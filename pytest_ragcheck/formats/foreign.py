@@ -192,7 +192,9 @@ def _warn_of_unused_gold(shape: Shape, fields: FieldMap) -> None:
     """Name each field that says that it should be found, where no gold of its kind was read."""
     for candidate in candidates_in(advice.unused(shape.columns, fields), shape.source.is_sheet, None):
         is_page = candidate.ours == "page" and not fields.get("gold")
-        if candidate.ours in fields or not (is_page or candidate.sureness is Sureness.SURE):
+        # A document alone is met more easily than its owner may have meant.
+        is_quote = candidate.ours == "quote" and not fields.get("gold")
+        if candidate.ours in fields or not (is_page or is_quote or candidate.sureness is Sureness.SURE):
             continue
         flag = shlex.quote(f"{candidate.ours}={candidate.column.path}")
         remedy = f"to use it, name the gold yourself, with --field {flag}"

@@ -19,6 +19,7 @@ from .survey import easily_found
 
 # If a deep request changes the top k of none of this many cases, the rest are not asked.
 _FIRST_CASES = 30
+_FEWEST_ALIKE = 3
 _MANY_GONE = 0.2
 _PASSAGES = 20
 _FEWEST_PASSAGES = 6
@@ -91,8 +92,9 @@ def _ignores_k(inspection: Inspection, shallow: Sequence[Result], deep: Sequence
     if len(lengths) > 1:
         return None
     (length,) = lengths
-    # A small corpus may have no more to give.
-    if 0 < length <= k and inspection.known_ids > 2 * length:
+    # A small corpus may have no more to give, and a query or two may match no more.
+    is_no_chance = len(deep) >= _FEWEST_ALIKE or length == k
+    if 0 < length <= k and inspection.known_ids > max(2 * length, k) and is_no_chance:
         return advice(
             f"the retriever ignores k: asked for {inspection.deep_k} hits, it always gives {length}; pass k on"
         )

@@ -13,10 +13,11 @@ from ...running.runs import Run
 from ...scoring.lacking import lacking_field
 from ...scoring.locating import Locator
 from ...settings.values import Settings
-from ..health.probes import deep_k_for
+from ..health.probes import DEEP, deep_k_for
 from .asking import Asker
 from .inquiry import Inquiry
 from .steps import Steps
+from .tied import may_be_tied, tied_with
 
 
 class Explainer:
@@ -28,6 +29,7 @@ class Explainer:
         self._branches = branches
         self._spends_calls = settings.why
         self._off = {name.text for name in settings.health.off}
+        self._may_look_for_ties = settings.health.calls > 0 and self._off.isdisjoint(("ties", DEEP.switch))
         self.deep_k = deep_k_for(run.k)
         # The further searches that --rag-why has drawn on.
         self.searches: set[tuple[Request, str]] = set()
@@ -41,6 +43,22 @@ class Explainer:
             return why
         self.searches |= asker.used
         return replace(why, error=asker.error)
+
+    def tie(self, result: Result, entry: Gold) -> Hit | None:
+        """The hit to which the gold lost its place by a tie, if it did. It may cost one deeper request."""
+        if not may_be_tied(result):
+            return None
+        surplus = result.response.surplus
+        if surplus is not None and surplus.score != result.hits[-1].score:
+            return None
+        deeper = list(result.hits)
+        if surplus is not None:
+            deeper.append(surplus)
+        if self._may_look_for_ties:
+            response = Asker(self._run, True, self._off).try_asking(result.case.request, {"k": self.deep_k})
+            if response is not None:
+                deeper = list(response.hits)
+        return tied_with(result, entry, deeper)
 
     def candidates(self, result: Result) -> Sequence[Hit] | None:
         """The most hits that are known to have been in the running; None if none beyond the top k are."""

@@ -29,10 +29,12 @@ class Sureness(IntEnum):
 
     # It is suggested, and never chosen.
     PERHAPS = 0
+    # It says that something should be found, as `expected_figure_id` does, and not that this is a passage.
+    VAGUE = 1
     # It names a passage, as `source` or `chunk_id` does.
-    LIKELY = 1
-    # It also says that this should be found.
-    SURE = 2
+    LIKELY = 2
+    # It says both.
+    SURE = 3
 
 
 @dataclass(frozen=True)
@@ -109,12 +111,9 @@ def _by_name(column: Column, in_sheet: bool) -> Candidate | None:
     if found is None:
         return None
     ours, sureness = found
-    # What stands around all the cases alike is gold only where they name pages or quotes in it.
-    if (
-        column.is_around
-        and (ours != "doc" or not column.has_one_a_row)
-        and len(set(map(str, column.by_row.values()))) == 1
-    ):
+    is_one_document = ours == "doc" and column.has_one_a_row
+    # Anything else that stands around all the cases alike cannot be the gold of each.
+    if column.is_around and not is_one_document and len(set(map(str, column.by_row.values()))) == 1:
         return None
     return Candidate(column, ours, sureness)
 
@@ -127,6 +126,8 @@ def _kind_of(column: Column, texts: Sequence[str], sureness: Sureness) -> tuple[
     length = median(map(word_count, map(str, column.values)))
     if key_of(column.path) == "reference_contexts":
         return "quote", Sureness.SURE
+    if words[-1:] != ["id"] and not _mostly(is_file, texts) and not names.ABOUT.isdisjoint(names.words_of(column.name)):
+        return None
     if head in names.PAGE and _mostly(looks_like_pages, texts):
         # A page's id is a document's, as in a wiki.
         if words[-1] != "id":
@@ -139,7 +140,7 @@ def _kind_of(column: Column, texts: Sequence[str], sureness: Sureness) -> tuple[
     if key_of(column.path) == "gold" and column.is_list and length < _WORDS_OF_A_QUOTE:
         return "gold", Sureness.SURE
     if words[-1:] == ["id"] or head in ("docid", "docno", "pid"):
-        return _kind_of_id(head, texts, sureness)
+        return _kind_of_id(column, texts, sureness)
     if head in names.DOC | names.MAYBE_DOC | names.PAGE and length <= _WORDS_OF_A_TITLE:
         if _mostly(_has_anchor, texts):
             return "gold", sureness
@@ -154,17 +155,24 @@ def _kind_of(column: Column, texts: Sequence[str], sureness: Sureness) -> tuple[
         return _kind_of_text(column, texts, sureness, length)
     if head in names.SHOULD_FIND:
         return _kind_of_unnamed(column, texts, length)
+    if is_marked and names.ANSWER.isdisjoint(words) and length <= _WORDS_OF_A_TITLE:
+        return "doc", Sureness.PERHAPS
     return None
 
 
-def _kind_of_id(head: str, texts: Sequence[str], sureness: Sureness) -> tuple[str, Sureness] | None:
+def _kind_of_id(column: Column, texts: Sequence[str], sureness: Sureness) -> tuple[str, Sureness] | None:
+    head = names.head_of(column.path)
     if head in ("docid", "docno") or _mostly(_has_anchor, texts):
         return "gold", sureness
     # A hit meets a document by its id too, so this is right for either.
     if head in names.DOC | names.MAYBE_DOC:
         return "doc", sureness
-    if head in names.CHUNK or (sureness is Sureness.SURE and head not in names.ANSWER):
+    # In a list of judgments, `id` is the passage's, and `judgment_id` is not.
+    is_of_list = head in names.SHOULD_FIND | names.QUOTE and (not column.list_path or not names.head_of(column.name))
+    if head in names.CHUNK or is_of_list:
         return "gold", sureness
+    if sureness is Sureness.SURE and head not in names.ANSWER:
+        return "gold", Sureness.VAGUE
     if head:
         return "gold", Sureness.PERHAPS
     return None
@@ -185,7 +193,8 @@ def _kind_of_text(
         if not words.isdisjoint(names.ANSWER) or (head == "contain" and not words.isdisjoint(names.DOC)):
             return None
         is_of_passage = not words.isdisjoint(names.CHUNK | names.QUOTE | {"source", "gold", "golden", "relevant"})
-        if not is_of_passage or head == "keyword" or length < _WORDS_OF_A_QUOTE:
+        is_long_enough = length >= _WORDS_OF_A_QUOTE or head in ("contain", "substring")
+        if head == "keyword" or not is_long_enough or not (is_of_passage or head in ("anchor", "needle")):
             return "quote", Sureness.PERHAPS
         return "quote", sureness
     if length >= _WORDS_OF_A_PASSAGE or (sureness is Sureness.SURE and length >= _WORDS_OF_A_QUOTE):
@@ -197,17 +206,7 @@ def _kind_of_unnamed(column: Column, texts: Sequence[str], length: float) -> tup
     """A field such as `expected` or `ground_truth` holds the answer more often than the gold."""
     head = names.head_of(column.path)
     is_many = column.is_list or column.is_graded
-    may_be_answer = head in (
-        "expected",
-        "expect",
-        "truth",
-        "groundtruth",
-        "gt",
-        "reference",
-        "target",
-        "correct",
-        "ideal",
-    )
+    may_be_answer = head in names.MAYBE_ANSWER
     if column.is_graded or _mostly(_is_one_word, texts):
         if not is_many and (_mostly(_is_number, texts) or _mostly(lambda text: flag_in(text) is not None, texts)):
             return None

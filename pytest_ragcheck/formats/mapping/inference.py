@@ -39,7 +39,9 @@ def infer(columns: Sequence[Column], given: FieldMap, in_sheet: bool, in_corpus:
     gold = [column for column in columns if _is_mapped(column, guess.fields, (*NAMING, "page"))]
     if "grade" not in given and gold:
         _choose_grade(guess, free, gold, columns)
-    _choose_flag(guess, free, gold)
+    without_answer = _choose_flag(guess, free, gold)
+    if not paths_in(given, NAMING) and not guess.doubt:
+        _doubt_if_rare(guess, gold, columns, without_answer)
     _choose_id(guess, free, columns)
     _set_aside_rules(guess, free, in_sheet)
     return guess
@@ -55,6 +57,8 @@ def _choose_gold(guess: Guess, candidates: Sequence[Candidate]) -> None:
     ids, docs, quotes, pages = best.values()
     if "page" in guess.fields:
         pages = []
+    if ids and ids[0].sureness is Sureness.VAGUE and (docs or quotes or pages):
+        ids = []
     if docs and docs[0].column.is_around and len(set(docs[0].column.values)) == 1 and not (pages or quotes):
         docs = []
     chosen = _combined(ids, docs, quotes)
@@ -77,6 +81,15 @@ def _choose_gold(guess: Guess, candidates: Sequence[Candidate]) -> None:
     alternatives = [_alternatives_path(each.column.path) for each in chosen if each.is_alternative]
     if alternatives and "any" not in guess.fields:
         guess.fields["any"] = tuple(dict.fromkeys(alternatives))
+
+
+def _doubt_if_rare(guess: Guess, gold: Sequence[Column], columns: Sequence[Column], without_answer: int) -> None:
+    """A field that most cases lack is hardly their gold."""
+    asked = {row for column in columns if _is_mapped(column, guess.fields, ["query"]) for row in column.by_row}
+    labelled = {row for column in gold for row in column.by_row}
+    if len(labelled) < (len(asked) - without_answer) / 2:
+        paths = first_few(column.path for column in gold)
+        guess.doubt = f"whether the gold is {paths}, as only {len(labelled):,} of {len(asked):,} records have it"
 
 
 def _best(candidates: Sequence[Candidate], ours: str) -> list[Candidate]:
@@ -144,7 +157,7 @@ def _suggested(candidates: Sequence[Candidate], pages: list[Candidate]) -> list[
     if pages:
         return [each for each in doubtful if each.ours == "doc"][:1] + pages
     marked = [each for each in doubtful if not names.SHOULD_FIND.isdisjoint(names.words_of(each.column.path))]
-    return (marked or doubtful)[:1]
+    return sorted(marked or doubtful, key=lambda each: len(each.column.by_row), reverse=True)[:1]
 
 
 def _alternatives_path(path: str) -> str:
@@ -209,21 +222,22 @@ def _grade_or_none(value: object) -> int | None:
         return None
 
 
-def _choose_flag(guess: Guess, free: Sequence[Column], gold: Sequence[Column]) -> None:
-    """A field that says which queries have no answer. None of those may have gold."""
-    if guess.fields.keys() & {"answerable", "unanswerable"}:
-        return
+def _choose_flag(guess: Guess, free: Sequence[Column], gold: Sequence[Column]) -> int:
+    """Find a field that says which queries have no answer, and count those. None of them may have gold."""
     with_gold = {row for column in gold for row in column.by_row if not column.is_around}
-    most = 0
+    flags = []
     for column in free:
-        if key_of(column.path) == "unanswerable" or column.list_path or not column.by_row:
+        if column.list_path or not column.by_row or (column.is_list and key_of(column.name) != "tags"):
             continue
         ours, rows = _rows_without_answer(column)
-        if len(rows) > most and with_gold.isdisjoint(rows):
-            most = len(rows)
-            guess.fields.pop("answerable", None)
-            guess.fields.pop("unanswerable", None)
-            guess.fields[ours] = (column.path,)
+        if rows and with_gold.isdisjoint(rows):
+            flags.append((len(rows), isinstance(column.values[0], bool), ours, column.path))
+    if not flags:
+        return 0
+    most, _, ours, path = max(flags, key=lambda flag: flag[:2])
+    if key_of(path) != "unanswerable" and not guess.fields.keys() & {"answerable", "unanswerable"}:
+        guess.fields[ours] = (path,)
+    return most
 
 
 def _rows_without_answer(column: Column) -> tuple[str, list[int]]:

@@ -15,7 +15,7 @@ _FILE = re.compile(rf"[^\n]{{1,300}}\.(?:{_EXTENSIONS})|https?://[^\s#]+", re.IG
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 _NO_ANSWER = re.compile(
     r"unanswerable|no[nt][\W_]?answerable|no[\W_]?answer|out[\W_]?of[\W_]?(scope|domain|corpus|kb)|off[\W_]?topic|"
-    r"not[\W_]?(found|in)\b|not[\W_]in[\W_]|impossible|abstain|abstention|refus|\bnegative$|\Aoo[sd]\Z",
+    r"not[\W_]?(found|in)\b|not[\W_]in[\W_]|impossible|insufficient|abstain|abstention|refus|\bnegative$|\Aoo[sd]\Z",
     re.IGNORECASE,
 )
 _SETTING = re.compile(

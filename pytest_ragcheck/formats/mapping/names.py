@@ -27,7 +27,7 @@ _NOT_GOLD = _words(
     "absence filter history conversation ranked ranking top previous"
 )
 _SUFFIXES = _words(
-    "id list set name number num no nr any all of one alternative alt acceptable primary secondary key uuid"
+    "id list set name number num no nr any all of one alternative alt acceptable primary secondary key uuid range"
 )
 ALTERNATIVE = _words("any alternative alt alternate acceptable accepted")
 DOC = _words("doc docid docno document file filename filepath path pdf url uri")
@@ -36,9 +36,16 @@ MAYBE_DOC = _words("source link article paper slug title")
 CHUNK = _words("chunk passage node paragraph segment context ctx pid")
 QUOTE = _words("quote snippet excerpt span evidence extract")
 # These may as well describe the answer.
-MAYBE_QUOTE = _words("text content sentence substring phrase contain keyword fragment")
+MAYBE_QUOTE = _words("text content sentence substring string phrase contain keyword fragment anchor needle")
+# With no word beside it, one of these is more often the answer than the gold.
+MAYBE_ANSWER = _words("expected expect truth groundtruth gt reference target correct ideal")
 PAGE = _words("page pg")
 ANSWER = _words("answer response output")
+# A field with one of these in its own name tells something about the gold, and is not it.
+ABOUT = _words(
+    "type kind category class status behavior behaviour section heading header breadcrumb tool intent route language "
+    "count hash sha256 checksum version date reason rationale note comment"
+)
 
 
 def words_of(path: str) -> list[str]:
