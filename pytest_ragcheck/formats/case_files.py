@@ -14,7 +14,7 @@ from .cases import GOLD_KEYS, QUERY_KEYS, check_unique, parse_cases, warn_of_typ
 from .decoding import kind_of, read_text
 from .mapping.field_map import NAMING, FieldMap, paths_in
 from .mapping.inference import infer
-from .mapping.mapped import mapped_records, own_records
+from .mapping.mapped import MappedFile, own_records
 from .mapping.shape import Shape, cannot_read, guess_fields
 from .misreading import warn_of_misreading
 from .records import first_record, json_records
@@ -124,7 +124,7 @@ def _mapped(shape: Shape, fields: FieldMap, passed: Sequence[str], problems: Pro
     if "query" not in fields or not any(fields.get(ours) for ours in NAMING):
         raise _needs_a_map(shape, fields)
     _check_grades(shape, fields)
-    return mapped_records(shape.source, shape.rows, fields, problems, passed, strict=True)
+    return MappedFile(shape.source, shape.rows, fields).records(problems, passed, strict=True)
 
 
 def _check_grades(shape: Shape, fields: FieldMap) -> None:

@@ -18,9 +18,9 @@ from .llama_index import llama_index_records
 from .mapping import advice
 from .mapping.candidates import ShareInCorpus, Sureness, candidates_in
 from .mapping.field_map import NAMING, FieldMap, paths_in
-from .mapping.inference import Guess
+from .mapping.guess import Guess
 from .mapping.looks import is_file
-from .mapping.mapped import mapped_records, own_records
+from .mapping.mapped import MappedFile, own_records
 from .mapping.shape import Shape, cannot_read, guess_fields, lists_read
 from .misreading import GRADE_COLUMNS, PAGE_COLUMNS, warn_of_misreading
 from .samples import SAMPLE_KEYS, Records, sample_records
@@ -106,7 +106,7 @@ def _import_file(path: Path, hints: Hints) -> Imported:
     problems.raise_any()
     if guess.doubt:
         raise cannot_read(shape, guess, f"cannot tell {guess.doubt}", {hints.command: "--field"})
-    records = mapped_records(source, shape.rows, guess.fields, problems, (), strict=False)
+    records = MappedFile(source, shape.rows, guess.fields).records(problems)
     cases = _cases_in(records, path, problems)
     _warn_of_unused_gold(shape, guess.fields)
     return Imported(source.kind, cases, choices=_choices(shape, guess.fields))

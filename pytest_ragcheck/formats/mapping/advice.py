@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...text.wording import clip, first_few, first_lines, one_line
 from .field_map import LITERAL, NAMING, OURS, FieldMap, paths_in
-from .paths import is_under
+from .guess import is_mapped
 from .survey import Column
 
 _LISTED = 30
@@ -56,11 +56,10 @@ def several_needed(columns: Sequence[Column], fields: FieldMap) -> list[str]:
 
 def unused(columns: Sequence[Column], fields: FieldMap) -> list[Column]:
     """The columns with values that the map reads nothing from."""
-    paths = paths_in(fields, [ours for ours in OURS if ours != "any"])
+    read = [ours for ours in OURS if ours != "any"]
     found = []
     for column in columns:
-        is_used = any(is_under(column.path, path) or path.endswith(f".{column.path}") for path in paths)
-        if column.by_row and not is_used:
+        if column.by_row and not is_mapped(column, fields, read):
             found.append(column)
     return found
 

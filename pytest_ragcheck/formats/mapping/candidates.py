@@ -16,6 +16,7 @@ from .survey import Column
 # The share of these values that a corpus has, when they are read as "gold", "doc" or "quote".
 ShareInCorpus = Callable[[str, Sequence[str]], float]
 
+_GAP = re.compile(r"\A.{1,200}?\S ?(\.\.\.|…) ?\w.{0,200}\Z")
 _MOST = 0.8
 _IN_CORPUS = 0.6
 _LOOKED_UP = 50
@@ -111,6 +112,9 @@ def _by_name(column: Column, in_sheet: bool) -> Candidate | None:
     if found is None:
         return None
     ours, sureness = found
+    # With words left out, it is not the passage's text.
+    if ours == "quote" and sum(bool(_GAP.search(str(each))) for each in column.values) >= len(column.values) / 2:
+        sureness = Sureness.PERHAPS
     is_one_document = ours == "doc" and column.has_one_a_row
     # Anything else that stands around all the cases alike cannot be the gold of each.
     if column.is_around and not is_one_document and len(set(map(str, column.by_row.values()))) == 1:
@@ -128,7 +132,8 @@ def _kind_of(column: Column, texts: Sequence[str], sureness: Sureness) -> tuple[
         return "quote", Sureness.SURE
     if words[-1:] != ["id"] and not _mostly(is_file, texts) and not names.ABOUT.isdisjoint(names.words_of(column.name)):
         return None
-    if head in names.PAGE and _mostly(looks_like_pages, texts):
+    # Among pages may be some such as F-11 or iv, which must not make documents of them all.
+    if head in names.PAGE and not _mostly(is_file, texts) and any(_is_page(text) for text in texts):
         # A page's id is a document's, as in a wiki.
         if words[-1] != "id":
             return "page", sureness
@@ -156,6 +161,8 @@ def _kind_of(column: Column, texts: Sequence[str], sureness: Sureness) -> tuple[
     if head in names.SHOULD_FIND:
         return _kind_of_unnamed(column, texts, length)
     if is_marked and names.ANSWER.isdisjoint(words) and length <= _WORDS_OF_A_TITLE:
+        if head == "code" and not names.DOC.isdisjoint(words):
+            return "doc", sureness
         return "doc", Sureness.PERHAPS
     return None
 
@@ -194,7 +201,7 @@ def _kind_of_text(
             return None
         is_of_passage = not words.isdisjoint(names.CHUNK | names.QUOTE | {"source", "gold", "golden", "relevant"})
         is_long_enough = length >= _WORDS_OF_A_QUOTE or head in ("contain", "substring")
-        if head == "keyword" or not is_long_enough or not (is_of_passage or head in ("anchor", "needle")):
+        if head in ("keyword", "term") or not is_long_enough or not (is_of_passage or head in ("anchor", "needle")):
             return "quote", Sureness.PERHAPS
         return "quote", sureness
     if length >= _WORDS_OF_A_PASSAGE or (sureness is Sureness.SURE and length >= _WORDS_OF_A_QUOTE):
@@ -223,6 +230,10 @@ def _kind_of_unnamed(column: Column, texts: Sequence[str], length: float) -> tup
 
 def _mostly(test: Callable[[str], bool], texts: Sequence[str]) -> bool:
     return sum(map(test, texts)) >= _MOST * len(texts)
+
+
+def _is_page(text: str) -> bool:
+    return looks_like_pages(text) and re.search(r"[a-z]{3}", re.sub("(?i)pages?", "", text)) is None
 
 
 def _is_one_word(text: str) -> bool:

@@ -29,6 +29,10 @@ class Lookup:
         """Whether the file has the path anywhere."""
         return path in self._own or path in self._around or path.startswith(LITERAL)
 
+    def is_shared(self, ours: str) -> bool:
+        """Whether the records have nothing of their own for this field."""
+        return self._own.isdisjoint(self._fields.get(ours, ()))
+
     def whole(self, row: Row, ours: str) -> list[Found]:
         """What stands at each path of this field, empty or not."""
         found = []

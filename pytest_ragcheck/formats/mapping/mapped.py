@@ -2,175 +2,124 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ...errors import InputError, InputWarning, Problems
-from ...text.wording import clip, count, first_few
-from ..cases import GOLD_KEYS
-from ..merging import RowMerger, has_rules
+from ...text.wording import count, first_few
+from ..merging import RowMerger, has_rules, is_unanswerable
 from ..samples import with_repeats_numbered
-from ..sheets import other_cells
 from ..sources import Source
-from ..values import Fields, key_of
-from .entries import Parts, entries_of
-from .field_map import GOLD_PARTS, NAMING, RULES, FieldMap, paths_in
-from .looks import flag_in, says_no_answer
+from ..values import Fields
+from .entries import Entry, Parts, entries_of
+from .field_map import GOLD_PARTS, NAMING, FieldMap, paths_in
 from .lookup import Lookup
-from .paths import is_empty, without
+from .renaming import THEIRS, records_of, with_its_key
 from .rows import Row
 
 Records = list[tuple[int, dict[str, Any]]]
-
-_LISTS = ("tags", "scope", "forbidden")
-# A field that has one of our names and another meaning keeps its value under this prefix.
-_THEIRS = "their_"
 
 
 def own_records(rows: Sequence[Row]) -> Iterator[tuple[int, Any]]:
     """The records of rows that have our names."""
     for row in rows:
-        yield row.line, _with_its_key(row.record, row)
+        yield row.line, with_its_key(row.record, row)
 
 
-def mapped_records(
-    source: Source, rows: Sequence[Row], fields: FieldMap, problems: Problems, passed: Sequence[str], strict: bool
-) -> Iterator[tuple[int, Any]]:
-    """The records, under our names. `fields` names the query and the gold.
+class MappedFile:
+    """The rows of a file, and a map that names their query and their gold."""
 
-    One whose gold is empty is left out, and counted. So is one with no field for it, unless `strict`.
-    """
-    lookup = Lookup(rows, fields, source.is_sheet)
-    grade = next(iter(fields.get("grade", ())), None)
-    # In a list of judgments, as in any sheet, a query may have a row for each.
-    has_row_for_each = source.is_sheet or (grade is not None and _has_one_grade_a_row(rows, lookup))
-    merger = RowMerger(source.name, grade)
-    records: Records = []
-    unrated = 0
-    for row in rows:
-        try:
-            Fields(row.record)
-            parts = Parts(**{ours: lookup.values(row, ours) for ours in GOLD_PARTS})
-            gold, left_out = entries_of(parts, grade)
-            for record in _records_of(row, fields, lookup, source.is_sheet):
-                if strict and not has_rules(record) and not any(lookup.whole(row, ours) for ours in NAMING):
-                    raise InputError(_no_field_message(fields))
-                if has_row_for_each:
-                    merger.add(row.line, record, gold)
-                else:
-                    records.append((row.line, record | {"gold": gold}))
-                    unrated += left_out
-        except InputError as error:
-            problems.add(f"{source.name}:{row.line}", error)
-    if unrated:
-        _warn(f"{source.name}: left out {count(unrated, 'unrated result')}; to keep one, fill in its {grade}")
-    kept = _with_gold([*records, *merger.records()], source.name)
-    return with_repeats_numbered(kept, source.name, problems, passed)
+    def __init__(self, source: Source, rows: Sequence[Row], fields: FieldMap) -> None:
+        self._source = source
+        self._rows = rows
+        self._fields = fields
+        self._lookup = Lookup(rows, fields, source.is_sheet)
+        self._grade = next(iter(fields.get("grade", ())), None)
+        self._is_of_one_document = self._has_one_document()
+        self._unrated = 0
+        self._overruled: list[int] = []
 
+    def records(
+        self, problems: Problems, passed: Sequence[str] = (), strict: bool = False
+    ) -> Iterator[tuple[int, Any]]:
+        """The records, under our names.
 
-def _with_its_key(record: Any, row: Row) -> Any:
-    if row.key is None or any(key_of(name) in ("id", "_id") for name in record):
-        return record
-    return record | {"id": row.key}
+        One whose gold is empty is left out, and counted. So is one with no field for it, unless `strict`.
+        """
+        name = self._source.name
+        merger = RowMerger(name, self._grade)
+        # In a list of judgments, as in any sheet, a query may have a row for each.
+        is_merged = self._source.is_sheet or self._has_one_grade_a_row()
+        records: Records = []
+        for row in self._rows:
+            try:
+                for record, gold in self._read(row, strict, count_unrated=not is_merged):
+                    if is_merged:
+                        merger.add(row.line, record, gold)
+                    else:
+                        records.append((row.line, record | {"gold": gold}))
+            except InputError as error:
+                problems.add(f"{name}:{row.line}", error)
+        if self._unrated:
+            self._warn(f"left out {count(self._unrated, 'unrated result')}; to keep one, fill in its {self._grade}")
+        if self._overruled:
+            cases = f"{count(len(self._overruled), 'unanswerable case')} (line {first_few(self._overruled)})"
+            self._warn(f"the gold of {cases} is not used, and is kept in case.meta")
+        return with_repeats_numbered(self._with_gold([*records, *merger.records()]), name, problems, passed)
 
+    def _read(self, row: Row, strict: bool, count_unrated: bool) -> Iterator[tuple[dict[str, Any], list[Entry]]]:
+        # This refuses what is no object.
+        Fields(row.record)
+        parts = Parts(**{ours: self._lookup.values(row, ours) for ours in GOLD_PARTS})
+        # To find the document that all the cases are of is no feat, so a case with no page or quote has no gold.
+        if self._is_of_one_document and not parts.page and not parts.quote:
+            parts = replace(parts, doc=())
+        gold, unrated = entries_of(parts, self._grade)
+        if count_unrated:
+            self._unrated += unrated
+        for record in records_of(row, self._fields, self._lookup, self._source.is_sheet):
+            if strict and not has_rules(record):
+                self._require_field_for_gold(row)
+            if gold and self._fields.keys() & {"answerable", "unanswerable"} and is_unanswerable(record):
+                self._overruled.append(row.line)
+                yield record | {THEIRS + "gold": gold}, []
+            else:
+                yield record, gold
 
-def _has_one_grade_a_row(rows: Sequence[Row], lookup: Lookup) -> bool:
-    for row in rows:
-        for found in lookup.whole(row, "grade"):
-            if found.position or isinstance(found.value, list):
-                return False
-    return True
+    def _require_field_for_gold(self, row: Row) -> None:
+        telling = NAMING
+        if self._is_of_one_document:
+            telling = ("gold", "quote", "page")
+        if not any(self._lookup.whole(row, ours) for ours in telling):
+            names = " or ".join(map(repr, paths_in(self._fields, telling)))
+            remedy = 'add it, even if empty, or "unanswerable": true (rag-cases import leaves such a case out)'
+            raise InputError(f"the case has no {names}; {remedy}")
 
+    def _has_one_document(self) -> bool:
+        if not self._lookup.is_shared("doc") or not paths_in(self._fields, ("page", "quote")):
+            return False
+        return len({str(found.value) for row in self._rows for found in self._lookup.values(row, "doc")}) == 1
 
-def _no_field_message(fields: FieldMap) -> str:
-    names = " or ".join(map(repr, paths_in(fields, NAMING)))
-    return f'the case has no {names}; add it, even if empty, or "unanswerable": true (rag-cases import leaves it out)'
+    def _has_one_grade_a_row(self) -> bool:
+        for row in self._rows:
+            for found in self._lookup.whole(row, "grade"):
+                if found.position or isinstance(found.value, list):
+                    return False
+        return self._grade is not None
 
+    def _with_gold(self, records: Records) -> Records:
+        """Those that have relevant gold, or say that they have none."""
+        kept: Records = []
+        left_out = []
+        for line, record in records:
+            if has_rules(record) or any(entry.get("grade", 1) >= 1 for entry in record["gold"]):
+                kept.append((line, record))
+            else:
+                left_out.append(line)
+        if left_out:
+            found = f"left out {count(len(left_out), 'query')} with no relevant gold (line {first_few(left_out)})"
+            self._warn(f"{found}; if that means no answer, name the field that says so as unanswerable or answerable")
+        return kept
 
-def _records_of(row: Row, fields: FieldMap, lookup: Lookup, in_sheet: bool) -> Iterator[dict[str, Any]]:
-    """The row's record without its gold: one for each wording, if it has a list of them."""
-    record = _unmapped(row, fields, in_sheet)
-    for ours in ("id", *RULES):
-        values = [found.value for found in lookup.values(row, ours)]
-        if values:
-            record |= _rule(ours, values)
-    if "id" not in fields:
-        record = _with_its_key(record, row)
-    queries = _queries(row, fields, lookup)
-    if len(queries) == 1:
-        yield {"query": queries[0]} | record
-        return
-    rest = Fields(record)
-    id = rest.take("id", "_id")
-    for number, query in enumerate(queries, 1):
-        wording = {"query": query} | rest.rest()
-        if id is not None:
-            wording["id"] = f"{id}-{number}"
-        yield wording
-
-
-def _queries(row: Row, fields: FieldMap, lookup: Lookup) -> list[Any]:
-    queries = [found.value for found in lookup.values(row, "query")]
-    if not queries:
-        names = " or ".join(map(repr, fields["query"]))
-        raise InputError(f"the case has no query in {names}; add it (its fields are: {first_few(row.record, 8)})")
-    return queries
-
-
-def _unmapped(row: Row, fields: FieldMap, in_sheet: bool) -> dict[str, Any]:
-    """The fields that are left. One of our name keeps our meaning, unless the map gives that to another."""
-    record = row.record
-    # A category that says "unanswerable" says more than that.
-    for path in paths_in(fields, [ours for ours in fields if ours != "unanswerable"]):
-        own_path = row.own_path(path)
-        if own_path is not None:
-            record = without(record, own_path)
-    taken = {*fields, "query", *GOLD_KEYS}
-    if "id" in fields:
-        taken.add("_id")
-    if "answerable" in fields:
-        taken.add("unanswerable")
-    left = {}
-    for name, value in record.items():
-        if key_of(name) not in taken:
-            left[name] = value
-        elif not is_empty(value):
-            left[_THEIRS + name] = value
-    if in_sheet and all(isinstance(value, str) for value in left.values()):
-        return other_cells(Fields(left))
-    return left
-
-
-def _rule(ours: str, values: list[Any]) -> dict[str, Any]:
-    if ours in _LISTS:
-        return {ours: values}
-    if ours == "unanswerable":
-        return {ours: any(flag_in(value) or says_no_answer(value) for value in values)}
-    if len(set(map(str, values))) > 1:
-        raise InputError(
-            f"the case has {len(values)} values for its {ours}: {first_few(values)}; name a field with one"
-        )
-    if ours != "answerable":
-        return {ours: values[0]}
-    flag = flag_in(values[0])
-    if flag is None:
-        raise InputError(f"answerable must be true or false, not {clip(repr(values[0]), 40)}")
-    return {"unanswerable": not flag}
-
-
-def _with_gold(records: Records, name: str) -> Records:
-    """Those that have relevant gold, or say that they have none."""
-    kept: Records = []
-    left_out = []
-    for line, record in records:
-        if has_rules(record) or any(entry.get("grade", 1) >= 1 for entry in record["gold"]):
-            kept.append((line, record))
-        else:
-            left_out.append(line)
-    if left_out:
-        found = f"{name}: left out {count(len(left_out), 'query')} with no relevant gold (line {first_few(left_out)})"
-        _warn(f"{found}; if that means no answer, name the field that says so as unanswerable or answerable")
-    return kept
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=1)
+    def _warn(self, message: str) -> None:
+        warnings.warn(f"{self._source.name}: {message}", InputWarning, stacklevel=1)

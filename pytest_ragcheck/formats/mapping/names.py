@@ -36,7 +36,7 @@ MAYBE_DOC = _words("source link article paper slug title")
 CHUNK = _words("chunk passage node paragraph segment context ctx pid")
 QUOTE = _words("quote snippet excerpt span evidence extract")
 # These may as well describe the answer.
-MAYBE_QUOTE = _words("text content sentence substring string phrase contain keyword fragment anchor needle")
+MAYBE_QUOTE = _words("text content sentence substring string phrase contain keyword term fragment anchor needle")
 # With no word beside it, one of these is more often the answer than the gold.
 MAYBE_ANSWER = _words("expected expect truth groundtruth gt reference target correct ideal")
 PAGE = _words("page pg")

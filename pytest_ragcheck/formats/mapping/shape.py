@@ -15,7 +15,9 @@ from ..values import key_of
 from .advice import listing
 from .candidates import ShareInCorpus
 from .field_map import NAMING, FieldMap, as_flags, paths_in
-from .inference import Guess, infer, judges
+from .grade_choice import judges
+from .guess import Guess
+from .inference import infer
 from .lookup import Lookup
 from .queries import query_paths
 from .rows import Row, find_rows
