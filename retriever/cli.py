@@ -52,7 +52,7 @@ def make_parser() -> argparse.ArgumentParser:
         argument("folder", type=Path, metavar="DIR", help="a folder that rag-index built")
         return argument
 
-    corpus_help = "passages: JSONL (also gzip or zip), Parquet, CSV, or a folder of Markdown and text"
+    corpus_help = "passages: JSONL (also gzip or zip), Parquet, CSV, or a folder of documents"
     argument = add_command(commands, build)
     argument("corpus", type=Path, metavar="CORPUS", help=corpus_help)
     argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder, or an index to replace")

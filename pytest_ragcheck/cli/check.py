@@ -12,6 +12,7 @@ from ..drafting.copying import is_copy
 from ..errors import InputError
 from ..evaluation.inputs import read_dataset
 from ..evaluation.plan import make_plan
+from ..formats.mapping.field_map import fields_from_flags
 from ..formats.trec import read_run
 from ..model.cases import Case
 from ..model.dataset import Dataset
@@ -30,7 +31,7 @@ def check(args: argparse.Namespace) -> int:
 
     Exits with 1 for stale gold, a misspelt forbidden name or a leak.
     """
-    settings = find_suite(args.cases, args.config)
+    settings = find_suite(args.cases, args.config).overlaid(fields=fields_from_flags(args.field, "--field"))
     settings = replace(settings, corpus=args.corpus or settings.corpus)
     if args.fix and settings.corpus is None:
         raise InputError("--fix needs the passages, to see where the gold has gone; give --corpus")

@@ -13,10 +13,12 @@ from ..console.commands import say, warn, whole_number
 from ..errors import InputError
 from ..evaluation.inputs import SystemMaker, read_dataset
 from ..files import display_path
+from ..formats.case_files import read_cases
 from ..formats.case_inputs import check_passed
+from ..formats.editing import CasesFile
 from ..labelling.desk import Desk
 from ..labelling.pool import Pool
-from ..labelling.queries import holds_cases, read_queries
+from ..labelling.queries import is_labelled, read_queries
 from ..labelling.suites import pytest_command, settings_of_folder, settings_text
 from ..labelling.systems import misses_of, searched_corpus, tested_variant
 from ..labelling.worklist import DRAFTED, Task, Worklist
@@ -28,7 +30,7 @@ from ..running.systems import Variant
 from ..settings.discovery import find_suite
 from ..settings.parsing import SettingsParser
 from ..settings.values import FILE_NAME, Settings
-from ..text.wording import count
+from ..text.wording import count, first_few
 from .output import write_out
 
 _DEFAULT_OUT = Path("rag")
@@ -41,7 +43,9 @@ _RETRIEVER_ALONE = (
 
 def add_label_arguments(argument: Callable[..., object]) -> None:
     """The flags of the command."""
-    source_help = "a file of queries (one a line, or a CSV or JSONL log), or a suite whose misses are to be reviewed"
+    source_help = (
+        "a file of queries (one a line, or a log such as CSV or JSONL), or a suite whose misses are to be reviewed"
+    )
     argument("source", type=Path, metavar="QUERIES_OR_SUITE", help=source_help)
     argument("--out", type=Path, metavar="DIR", help="for queries: the suite's folder (default rag)")
     argument("--corpus", metavar="PATH", help="the passages: a path or module:name (default: that of the settings)")
@@ -115,7 +119,7 @@ def open_desk(args: argparse.Namespace) -> Iterator[Desk]:
 def _folder_for_queries(args: argparse.Namespace) -> Path | None:
     """Where new cases go; None if the source is a suite."""
     name = display_path(args.source)
-    if args.source.is_dir() or (args.out is None and args.field is None and holds_cases(args.source)):
+    if args.source.is_dir() or (args.out is None and args.field is None and is_labelled(args.source)):
         if args.out or args.field:
             raise InputError(
                 f"{name} is a suite, which is edited in place; --out and --field are for a file of queries"
@@ -134,9 +138,27 @@ def _under_flags(stored: Settings, args: argparse.Namespace) -> Settings:
     given = {key: value for key, value in flags.items() if value is not None}
     settings = stored.overlaid(**SettingsParser(Path(), lambda key: f"--{key}", stored).parse(given))
     if settings.fields:
-        remedy = "make a plain JSONL copy with: rag-cases import FILE --out DIR"
-        raise InputError(f"cases that are read through [fields] cannot be edited in place; {remedy}")
+        return replace(settings, cases=_plain_files(settings), fields={})
     return settings
+
+
+def _plain_files(settings: Settings) -> tuple[Path, ...]:
+    """The files that say the same without [fields]. No other can be edited in place."""
+    cases = read_cases([path for path in settings.cases if path.exists()], settings.passed, settings.fields)
+    plain = []
+    for path in settings.cases:
+        with suppress(InputError):
+            written = [record.case for record in CasesFile(path, settings.passed).records()]
+            if written == [case for case in cases if case.file == path]:
+                plain.append(path)
+    others = first_few(display_path(path) for path in settings.cases if path not in plain)
+    problem = f"{others} is read through [fields], and cannot be edited in place"
+    remedy = "make a plain JSONL copy with: rag-cases import FILE --out DIR"
+    if not plain:
+        raise InputError(f"{problem}; {remedy}")
+    if others:
+        warn(f"{problem}, so its cases are left out; {remedy}")
+    return tuple(plain)
 
 
 def _worklist(args: argparse.Namespace, settings: Settings, of_queries: bool) -> Worklist:

@@ -38,6 +38,7 @@ def make_parser() -> argparse.ArgumentParser:
     argument = add_command(commands, check)
     argument("cases", type=Path, nargs="+", metavar="CASES", help=cases_help)
     argument("--config", type=Path, metavar="FILE", help="the settings (default: ragcheck.toml beside the cases)")
+    argument("--field", **field)
     argument("--fix", action="store_true", help="rewrite the stale labels whose repair is certain")
     argument("--corpus", type=Path, metavar="PATH", help=corpus_help)
 

@@ -10,9 +10,10 @@ from ..errors import InputError, Problems, suggest
 from ..files import display_path
 from ..model.corpus import Corpus
 from ..text.wording import first_few
-from .corpus import parquet_rows, read_corpus
+from .corpus import read_corpus
 from .decoding import kind_of, read_text
 from .judged_topics import judged_topics
+from .parquet import parquet_rows
 from .records import json_records, looks_like_json
 from .samples import Records
 from .topics import read_topics, topics_in

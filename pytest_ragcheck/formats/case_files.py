@@ -15,7 +15,7 @@ from .decoding import kind_of, read_text
 from .mapping.field_map import NAMING, FieldMap, paths_in
 from .mapping.inference import infer
 from .mapping.mapped import MappedFile, own_records
-from .mapping.shape import Shape, cannot_read, guess_fields
+from .mapping.shape import Shape, cannot_read, guess_fields, lists_read
 from .misreading import warn_of_misreading
 from .records import first_record, json_records
 from .sheets import sheet_records
@@ -95,6 +95,9 @@ def _cases_of(shape: Shape, fields: FieldMap, passed: Sequence[str], problems: P
     source = shape.source
     problems_before = len(problems)
     _warn_of_rules_around(shape, fields)
+    if len({row.trail for row in shape.rows}) > 1:
+        remedy = "for one of them alone, write the query's path from outside with --rag-field"
+        warnings.warn(f"{source.name}: read the cases under {lists_read(shape)}; {remedy}", InputWarning, stacklevel=1)
     if fields:
         records = _mapped(shape, shape.completed(fields), passed, problems)
     else:

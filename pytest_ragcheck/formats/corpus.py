@@ -14,6 +14,7 @@ from .documents import chunk_folder
 from .documents.kinds import LIBRARIES, MARKDOWN
 from .metadata import metadata_of
 from .pages import page_or_none
+from .parquet import parquet_rows
 from .records import json_records, looks_like_json
 from .tables import csv_records
 from .values import Fields, as_id, as_text, key_of
@@ -125,40 +126,8 @@ def _records(path: Path, problems: Problems) -> Iterable[tuple[int, Any]]:
     if path.suffix.lower() in (*MARKDOWN, *LIBRARIES) and path.is_file():
         raise InputError(f"{display_path(path)}: this is a document; name the folder that holds it as the corpus")
     if kind_of(path) == "parquet":
-        return enumerate(parquet_rows(path), 1)
+        return enumerate(parquet_rows(path, _COLUMNS), 1)
     text = read_text(path)
     if kind_of(path) in ("jsonl", "json", "ndjson") or looks_like_json(text) or not text.strip():
         return json_records(text, display_path(path), problems)
     return csv_records(text, display_path(path), [_ID_KEYS, ["text"]], problems)
-
-
-def parquet_rows(path: Path) -> list[dict[str, Any]]:
-    """The rows of a Parquet file, without columns such as vectors that are large and of no use here."""
-    try:
-        import pyarrow
-        import pyarrow.parquet
-    except ImportError:
-        raise InputError(f"{display_path(path)}: reading Parquet needs pyarrow: pip install pyarrow") from None
-    try:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            wanted = []
-            for column in file.schema_arrow:
-                if column.name.lower() in _COLUMNS or _is_plain(column.type):
-                    wanted.append(column.name)
-            return list(file.read(columns=wanted).to_pylist())
-    except (OSError, ValueError, pyarrow.ArrowException) as error:
-        raise InputError(
-            f"{display_path(path)}: cannot be read as Parquet ({clip(str(error))}); check the file"
-        ) from None
-
-
-def _is_plain(kind: Any) -> bool:
-    """Whether a column of this Arrow type is small and safe to read as metadata, unlike vectors, images and times."""
-    from pyarrow import types
-
-    if types.is_struct(kind):
-        return all(_is_plain(field.type) for field in kind)
-    if hasattr(kind, "value_type"):
-        return _is_plain(kind.value_type) and not types.is_floating(kind.value_type)
-    is_text = types.is_string(kind) or types.is_large_string(kind)
-    return bool(is_text or types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind))

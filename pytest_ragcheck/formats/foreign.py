@@ -22,7 +22,8 @@ from .mapping.guess import Guess
 from .mapping.looks import is_file
 from .mapping.mapped import MappedFile, own_records
 from .mapping.shape import Shape, cannot_read, guess_fields, lists_read
-from .misreading import GRADE_COLUMNS, PAGE_COLUMNS, warn_of_misreading
+from .mapping.survey import Column
+from .misreading import GRADE_COLUMNS, PAGE_COLUMNS, is_sentence, warn_of_misreading
 from .samples import SAMPLE_KEYS, Records, sample_records
 from .sheet_gold import GOLD_COLUMNS, ID_COLUMNS, RESULT_COLUMNS
 from .sheets import sheet_records
@@ -122,6 +123,9 @@ def _is_read_by_name(shape: Shape, guess: Guess, in_corpus: ShareInCorpus | None
     if guess.doubt:
         return not _has_entries_of_its_own(shape, keys)
     gold_paths = paths_in(guess.fields, NAMING)
+    values = [column for column in shape.columns if column.path in keys]
+    if set(keys).isdisjoint(gold_paths) and _are_answers(values):
+        return False
     if _has_entries_of_its_own(shape, keys) or guess.fields.keys() & {"answerable", "unanswerable"}:
         return False
     if shape.named(RESULT_COLUMNS) == keys:
@@ -129,12 +133,17 @@ def _is_read_by_name(shape: Shape, guess: Guess, in_corpus: ShareInCorpus | None
         return set(gold_paths) <= set(keys) and not _differs_by_corpus(shape, guess, keys, in_corpus)
     if any(key_of(key) in ("gold", *SAMPLE_KEYS) for key in keys) or not set(keys).issubset(gold_paths):
         return not _differs_by_corpus(shape, guess, keys, in_corpus)
-    values = [column for column in shape.columns if column.path in keys]
     are_files = key_of(keys[0]) == "relevant_doc_ids" and all(is_file(str(value)) for value in values[0].values)
     lacks_gold = len({row for column in values for row in column.by_row}) < len(shape.rows)
     if are_files or (lacks_gold and not shape.named(("unanswerable", *GRADE_COLUMNS))):
         return False
     return not _differs_by_corpus(shape, guess, keys, in_corpus)
+
+
+def _are_answers(columns: Sequence[Column]) -> bool:
+    """Whether a field named gold holds sentences."""
+    texts = [str(value) for column in columns if key_of(column.path) == "gold" for value in column.values]
+    return sum(map(is_sentence, texts)) > len(texts) / 2
 
 
 def _has_entries_of_its_own(shape: Shape, keys: Sequence[str]) -> bool:

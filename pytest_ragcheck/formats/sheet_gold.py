@@ -96,12 +96,14 @@ def _ids_in(cell: str) -> list[Any]:
         raise InputError(f"the gold {clip(cell, 50)!r} is text, and this column holds ids; {remedy}")
     ids = cell_list(cell)
     for id in ids:
-        check_not_rounded(str(id))
+        check_intact(str(id))
     return ids
 
 
-def check_not_rounded(id: str) -> str:
-    """The id, unless it is what a spreadsheet makes of a long number."""
+def check_intact(id: str) -> str:
+    """The id, unless it is what a spreadsheet makes of a long number or a broken formula."""
+    if re.fullmatch(r"#(REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)", id):
+        raise InputError(f"the cell shows the error {id}; mend its formula, or enter the value")
     if re.fullmatch(r"\d[.,]\d+E\+\d+", id):
         raise InputError(f"the id {id} was rounded by a spreadsheet; format the column as text and enter it again")
     return id

@@ -11,9 +11,9 @@ from ..errors import InputError, InputWarning, Problems
 from ..files import display_path
 from ..text.wording import clip, first_few
 from .cases import QUERY_KEYS
-from .corpus import parquet_rows
 from .decoding import kind_of, read_text
 from .mapping.looks import grades_by_name, word_count
+from .parquet import parquet_records
 from .rank_eval import rank_eval_records
 from .records import json_records, looks_like_json, object_lines
 from .sheet_gold import GOLD_COLUMNS
@@ -60,7 +60,7 @@ def read_source(path: Path, query_paths: Sequence[str], problems: Problems) -> S
     name = display_path(path)
     columns = {key_of(path) for path in query_paths} | {key_of(path.partition(".")[0]) for path in query_paths}
     if kind_of(path) == "parquet":
-        return Source(path, "Parquet", list(enumerate(parquet_rows(path), 1)))
+        return Source(path, "Parquet", list(enumerate(parquet_records(path), 1)))
     if kind_of(path) in WORKBOOK_KINDS:
         return Source(path, "XLSX", _workbook_records(path, columns, problems))
     text = read_text(path)

@@ -1,4 +1,4 @@
-"""A file of queries: one a line, or a CSV or JSONL log with a query column."""
+"""A file of queries: one a line, or a log of any kind with a query column."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,9 @@ from ..errors import InputError, Problems
 from ..files import display_path
 from ..formats.cases import GOLD_KEYS, QUERY_KEYS, parse_case
 from ..formats.decoding import kind_of, read_text
-from ..formats.records import json_records, looks_like_json
+from ..formats.mapping.paths import without
+from ..formats.mapping.shape import Shape
+from ..formats.sources import JSON_KINDS, WORKBOOK_KINDS, YAML_KINDS, read_source
 from ..formats.tables import csv_records, find_header
 from ..formats.values import Fields, key_of
 from ..model.cases import Case
@@ -17,7 +19,6 @@ from ..text.wording import clip, count, first_few
 
 _COLUMNS = (*QUERY_KEYS, "user_query", "search_query", "search_term", "query_text", "queries", "questions", "q", "text")
 _NAME_IT = "name it with --field query=NAME"
-_NOT_TEXT = ("yaml", "yml", "xlsx", "parquet")
 
 
 @dataclass
@@ -29,14 +30,11 @@ class LoggedQuery:
     times: int = 1
 
 
-def holds_cases(path: Path) -> bool:
+def is_labelled(path: Path) -> bool:
     """Whether a file is one of labelled cases, and not of queries."""
-    if kind_of(path) in _NOT_TEXT:
-        return True
-    text = read_text(path)
-    if not looks_like_json(text) or kind_of(path) in ("txt", "csv", "tsv"):
+    if kind_of(path) in ("txt", "csv", "tsv") or not _has_records(path):
         return False
-    for _, record in json_records(text, display_path(path), Problems()):
+    for _, record in _structured_records(path, None, Problems()):
         return isinstance(record, Mapping) and any(key_of(key) in (*GOLD_KEYS, "unanswerable") for key in record)
     return False
 
@@ -89,21 +87,36 @@ def read_queries(path: Path, column: str | None, passed: Sequence[str]) -> tuple
 
 
 def _records(path: Path, column: str | None, problems: Problems) -> Iterable[tuple[int, Any]]:
-    name = display_path(path)
-    kind = kind_of(path)
-    if kind in _NOT_TEXT:
-        raise InputError(f"{name}: queries are read from text, CSV or JSONL; save it as one of those")
-    text = read_text(path)
-    if kind in ("csv", "tsv"):
-        return _rows(text, name, column, problems)
-    if kind in ("json", "jsonl", "ndjson") or text.lstrip().startswith('{"'):
-        records = []
-        for line, record in json_records(text, name, problems):
-            if isinstance(record, str):
-                record = {"query": record}
-            records.append((line, record))
-        return records
-    return [(line, {"query": query}) for line, query in enumerate(text.split("\n"), 1) if query.strip()]
+    if kind_of(path) in ("csv", "tsv"):
+        return _rows(read_text(path), display_path(path), column, problems)
+    if _has_records(path):
+        return _structured_records(path, column, problems)
+    return [(line, {"query": query}) for line, query in enumerate(read_text(path).split("\n"), 1) if query.strip()]
+
+
+def _has_records(path: Path) -> bool:
+    if kind_of(path) in ("parquet", *JSON_KINDS, *YAML_KINDS, *WORKBOOK_KINDS):
+        return True
+    return read_text(path).lstrip().startswith('{"')
+
+
+def _structured_records(path: Path, column: str | None, problems: Problems) -> list[tuple[int, Any]]:
+    """The records, however they are wrapped. A bare text is a query, as is each in a record's list of them."""
+    paths: Sequence[str] = _COLUMNS
+    if column:
+        paths = [column]
+    records = []
+    for row in Shape(read_source(path, paths, problems), paths).rows:
+        if isinstance(row.record, str):
+            records.append((row.line, {"query": row.record}))
+            continue
+        lists = [name for name in paths if any(isinstance(found.value, list) for found in row.find(name))]
+        if not lists:
+            records.append((row.line, row.record))
+            continue
+        for query in row.find(lists[0])[0].value:
+            records.append((row.line, without(row.record, lists[0]) | {lists[0]: query}))
+    return records
 
 
 def _rows(text: str, name: str, column: str | None, problems: Problems) -> Iterable[tuple[int, Any]]:

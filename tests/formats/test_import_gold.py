@@ -1,27 +1,15 @@
 """An import never misreads gold in silence."""
 
-import warnings
-
 import pytest
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.formats.foreign import import_cases
+
+from importing import Import
 
 SHELF = {"id": "shelf-1", "grade": 3}
 APRON = {"id": "apron-9", "grade": 0}
 PROSE = "A full kiln, however, needs twelve hours before it is opened."
-
-
-class Import:
-    """The cases of a file, their gold by query, and the warnings."""
-
-    def __init__(self, path, qrels=None):
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            self.cases = import_cases(path, qrels).cases
-        self.gold = {case.query: [entry.to_json() for entry in case.gold] for case in self.cases}
-        self.said = "\n".join(str(warning.message) for warning in caught)
 
 
 @pytest.fixture
@@ -31,7 +19,7 @@ def read(tmp_path):
         if qrels is None:
             return Import(tmp_path / "set.csv")
         (tmp_path / "qrels").write_text(qrels)
-        return Import(tmp_path / "set.csv", tmp_path / "qrels")
+        return Import(tmp_path / "set.csv", qrels=tmp_path / "qrels")
 
     return read
 

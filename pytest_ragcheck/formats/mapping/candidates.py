@@ -54,8 +54,13 @@ class Candidate:
 
 def candidates_in(columns: Sequence[Column], in_sheet: bool, in_corpus: ShareInCorpus | None) -> list[Candidate]:
     """Those that may be gold. Where the corpus has the values of some, it decides, and the others are in doubt."""
+    keys = {key_of(column.path) for column in columns}
     columns = [each for each in columns if each.by_row and not names.is_not_gold(each.path)]
-    named = [candidate for each in columns if (candidate := _by_name(each, in_sheet))]
+    named = []
+    for column in columns:
+        candidate = _of_known_tool(column, keys) or _by_name(column, in_sheet)
+        if candidate is not None:
+            named.append(candidate)
     if in_corpus is None:
         return named
     by_path = {candidate.column.path: candidate for candidate in named}
@@ -98,6 +103,17 @@ def _by_corpus(column: Column, named: Candidate | None, in_sheet: bool, in_corpu
         if names.SHOULD_FIND.isdisjoint(words):
             return Candidate(column, ours, Sureness.LIKELY)
         return Candidate(column, ours, Sureness.SURE)
+    return None
+
+
+def _of_known_tool(column: Column, keys: set[str]) -> Candidate | None:
+    """DeepEval's `context` is the gold. Beside a system's answer, the `contexts` of Ragas are what it retrieved."""
+    key = key_of(column.path)
+    if key == "context" and {"input", "expected_output"} <= keys:
+        if median(word_count(str(value)) for value in column.values) >= _WORDS_OF_A_QUOTE:
+            return Candidate(column, "quote", Sureness.LIKELY)
+    if key == "contexts" and keys & {"answer", "response"} and keys & {"ground_truth", "ground_truths", "reference"}:
+        return Candidate(column, "quote", Sureness.PERHAPS)
     return None
 
 

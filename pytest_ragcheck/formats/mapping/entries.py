@@ -8,7 +8,7 @@ from ...errors import InputError
 from ...text.wording import clip, first_few
 from ..cells import cell_grade, cell_pages
 from ..gold import ENTRY_KEYS, parse_gold
-from ..sheet_gold import check_not_rounded, on_any_page, quote_gold
+from ..sheet_gold import check_intact, on_any_page, quote_gold
 from ..values import Fields, as_id, as_list, key_of
 from .looks import grades_by_name
 from .paths import Found
@@ -153,7 +153,7 @@ def _doc_entries(found: Found, parts: Parts) -> list[Entry]:
 def _name(value: Any, key: str) -> str:
     if isinstance(value, Mapping):
         raise _is_an_object(value, key)
-    return check_not_rounded(as_id(value, f"a gold {key}"))
+    return check_intact(as_id(value, f"a gold {key}"))
 
 
 def _is_an_object(value: Mapping[str, Any], key: str) -> InputError:

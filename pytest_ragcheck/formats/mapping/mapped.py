@@ -49,7 +49,7 @@ class MappedFile:
         name = self._source.name
         merger = RowMerger(name, self._grade)
         # In a list of judgments, as in any sheet, a query may have a row for each.
-        is_merged = self._source.is_sheet or self._has_one_grade_a_row()
+        is_merged = self._source.is_sheet or self._has_a_row_for_each_judgment()
         records: Records = []
         for row in self._rows:
             try:
@@ -100,10 +100,10 @@ class MappedFile:
             return False
         return len({str(found.value) for row in self._rows for found in self._lookup.values(row, "doc")}) == 1
 
-    def _has_one_grade_a_row(self) -> bool:
+    def _has_a_row_for_each_judgment(self) -> bool:
         for row in self._rows:
-            for found in self._lookup.whole(row, "grade"):
-                if found.position or isinstance(found.value, list):
+            for ours in NAMING:
+                if any(found.position or isinstance(found.value, list) for found in self._lookup.whole(row, ours)):
                     return False
         return self._grade is not None
 

@@ -1,0 +1,19 @@
+"""A file's cases as an import reads them, with all that it says."""
+
+import warnings
+
+from pytest_ragcheck.formats.foreign import Hints, import_cases
+from pytest_ragcheck.formats.mapping.field_map import fields_from_flags
+
+
+class Import:
+    """The cases of a file, their gold by query, the warnings, and the choices that were printed."""
+
+    def __init__(self, path, *fields, qrels=None):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            imported = import_cases(path, qrels, hints=Hints(fields_from_flags(fields, "--field")))
+        self.cases = imported.cases
+        self.gold = {case.query: [entry.to_json() for entry in case.gold] for case in self.cases}
+        self.said = "\n".join(str(warning.message) for warning in caught)
+        self.choices = "\n".join(imported.choices)
