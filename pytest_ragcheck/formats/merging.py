@@ -63,7 +63,7 @@ class RowMerger:
 
     def add(self, line: int, record: dict[str, Any], gold: list[Any]) -> None:
         """Add a row: its gold, and its other fields."""
-        if self._grade and not gold and not is_unanswerable(record):
+        if not is_unanswerable(record) and self._grade and not gold:
             self._unrated.append(line)
         fields = Fields(record)
         query = fields.take(*QUERY_KEYS)

@@ -109,9 +109,8 @@ def _by_corpus(column: Column, named: Candidate | None, in_sheet: bool, in_corpu
 def _of_known_tool(column: Column, keys: set[str]) -> Candidate | None:
     """DeepEval's `context` is the gold. Beside a system's answer, the `contexts` of Ragas are what it retrieved."""
     key = key_of(column.path)
-    if key == "context" and {"input", "expected_output"} <= keys:
-        if median(word_count(str(value)) for value in column.values) >= _WORDS_OF_A_QUOTE:
-            return Candidate(column, "quote", Sureness.LIKELY)
+    if key == "context" and "expected_output" in keys and _length_of(column) >= _WORDS_OF_A_QUOTE:
+        return Candidate(column, "quote", Sureness.LIKELY)
     if key == "contexts" and keys & {"answer", "response"} and keys & {"ground_truth", "ground_truths", "reference"}:
         return Candidate(column, "quote", Sureness.PERHAPS)
     return None
@@ -143,7 +142,7 @@ def _kind_of(column: Column, texts: Sequence[str], sureness: Sureness) -> tuple[
     words = names.words_of(column.path)
     head = names.head_of(column.path)
     is_marked = sureness is Sureness.SURE
-    length = median(map(word_count, map(str, column.values)))
+    length = _length_of(column)
     if key_of(column.path) == "reference_contexts":
         return "quote", Sureness.SURE
     if words[-1:] != ["id"] and not _mostly(is_file, texts) and not names.ABOUT.isdisjoint(names.words_of(column.name)):
@@ -230,6 +229,9 @@ def _kind_of_unnamed(column: Column, texts: Sequence[str], length: float) -> tup
     head = names.head_of(column.path)
     is_many = column.is_list or column.is_graded
     may_be_answer = head in names.MAYBE_ANSWER
+    if not column.is_graded and all(re.fullmatch(r"[0-4]|\d\.\d+", text) for text in texts):
+        # These are grades, of gold that another field names.
+        return None
     if column.is_graded or _mostly(_is_one_word, texts):
         if not is_many and (_mostly(_is_number, texts) or _mostly(lambda text: flag_in(text) is not None, texts)):
             return None
@@ -242,6 +244,11 @@ def _kind_of_unnamed(column: Column, texts: Sequence[str], length: float) -> tup
     if not may_be_answer:
         return "quote", Sureness.PERHAPS
     return None
+
+
+def _length_of(column: Column) -> float:
+    """How many words its values usually have."""
+    return median(word_count(str(value)) for value in column.values)
 
 
 def _mostly(test: Callable[[str], bool], texts: Sequence[str]) -> bool:

@@ -18,12 +18,20 @@ def _grade_columns(free: Sequence[Column], gold: Sequence[Column]) -> list[Colum
     """The columns that stand beside the gold, and that look like its grades."""
     found = []
     for column in free:
-        beside = [each for each in gold if is_under(column.list_path or ".", each.list_path or ".")]
-        if column.is_around or not column.by_row or not beside or column in gold or column.is_graded:
+        if column.is_around or not column.by_row or column in gold or column.is_graded:
+            continue
+        if names.is_not_gold(column.path) or not any(_is_beside(column, each) for each in gold):
             continue
         if key_of(column.name) == "gain" or all(may_be_grade(column.name, value) for value in column.values):
             found.append(column)
     return found
+
+
+def _is_beside(column: Column, gold: Column) -> bool:
+    """Whether it is in the gold's own object, or in a list of judgments of one result."""
+    if gold.list_path:
+        return is_under(column.list_path, gold.list_path)
+    return not column.list_path or (gold.has_one_a_row and key_of(column.name) in GRADE_COLUMNS)
 
 
 def choose_grade(guess: Guess, free: Sequence[Column], gold: Sequence[Column], columns: Sequence[Column]) -> None:

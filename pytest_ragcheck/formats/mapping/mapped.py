@@ -78,7 +78,7 @@ class MappedFile:
         if count_unrated:
             self._unrated += unrated
         for record in records_of(row, self._fields, self._lookup, self._source.is_sheet):
-            if strict and not has_rules(record):
+            if not has_rules(record) and strict:
                 self._require_field_for_gold(row)
             if gold and self._fields.keys() & {"answerable", "unanswerable"} and is_unanswerable(record):
                 self._overruled.append(row.line)

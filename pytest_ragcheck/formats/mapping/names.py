@@ -18,7 +18,8 @@ _CASE_ID = _words("qid qa query question case test example sample item eval q")
 
 SHOULD_FIND = _words(
     "gold golden expected expect relevant relevance truth groundtruth gt reference ref target positive pos correct "
-    "evidence supporting support citation cited ideal qrel judgment judgement rating required oracle must should true acceptable"
+    "evidence supporting support citation cited ideal qrel judgment judgement rating required oracle must "
+    "should true acceptable"
 )
 # What a system found, or must not find.
 _NOT_GOLD = _words(
