@@ -25,6 +25,7 @@ _MARKERS = {
     "rag_system": "a rival retriever, set beside the one under test",
     "rag_leakage": "queries that leaked into term lists",
     "rag_health": "a silent fault in the retriever or the cases",
+    "rag_mutants": "whether the gates, the baseline and the cases notice damaged results",
     "rag_sweep": "the cases at several values of k or an option",
     "rag_latency": "the retriever's latency",
 }
@@ -76,6 +77,7 @@ _FLAGS = {
     "--rag-system": _values("NAME=MODULE:NAME", "a rival to compare with: a retriever, or NAME=FILE for a stored run"),
     "--rag-tokenizer": _value("MODULE:NAME", "text to its tokens or their number (default: characters / 4)"),
     "--rag-why": _switch("spend a few more calls on each miss, to find its cause"),
+    "--rag-mutate": _switch("damage the results as retrieval breaks, and see whether the gates would notice"),
     "--rag-branch": _values("NAME:KEY=VALUE", "the options that run one branch of a hybrid alone"),
     "--rag-lancedb": _values("DIR", "a LanceDB database whose indexes are checked, read-only"),
     "--rag-baseline": _value("FILE", "the recorded results; no case's R@k may fall under them"),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from pytest_ragcheck.console.commands import add_command, run_command, say, warn, whole_number
+from pytest_ragcheck.console.commands import GATES_HINT, add_command, run_command, say, warn, whole_number
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.files import display_path
 from pytest_ragcheck.formats.case_files import read_cases
@@ -110,6 +110,7 @@ def build(args: argparse.Namespace) -> int:
         command += " --rag-cases=CASES"
     say(f"run it: {command}")
     say("a miss fails its case until you add gates to that file, or give --rag-gate")
+    say(GATES_HINT)
     return code
 
 

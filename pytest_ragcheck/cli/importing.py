@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from ..checks.cases import stale_gold
-from ..console.commands import say, warn
+from ..console.commands import GATES_HINT, say, warn
 from ..files import display_path
 from ..formats.foreign import Hints, import_cases
 from ..formats.mapping.field_map import fields_from_flags
@@ -62,6 +62,7 @@ def import_(args: argparse.Namespace) -> int:
     if unanswerable:
         cases += f" ({unanswerable:,} unanswerable)"
     say(f"imported {cases} from {imported.kind}; run them: {command}")
+    say(GATES_HINT)
     return 0
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..console.commands import say
+from ..console.commands import GATES_HINT, say
 from ..files import display_path
 from ..formats.records import json_lines
 from ..settings.values import FILE_NAME
@@ -64,4 +64,5 @@ def init(args: argparse.Namespace) -> int:
     }
     write_out(args.folder, files, force=False, remedy="name another folder")
     say(f"run it: pytest --rag-cases={display_path(args.folder)}")
+    say(GATES_HINT)
     return 0

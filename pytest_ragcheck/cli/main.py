@@ -13,7 +13,7 @@ from .draft import add_draft_arguments, draft
 from .importing import import_
 from .init import init
 from .label import add_label_arguments, label
-from .saved import compare, report
+from .saved import compare, gates, report
 from .score import score
 
 
@@ -86,6 +86,9 @@ def make_parser() -> argparse.ArgumentParser:
     argument("saved", type=Path, metavar="REPORT.json", help="a saved JSON report")
     out_help = "write a .md, .html, .trec or .json report; repeatable (default: print the summary)"
     argument("--out", type=Path, action="append", default=[], metavar="FILE", help=out_help)
+
+    argument = add_command(commands, gates)
+    argument("saved", type=Path, metavar="REPORT.json", help="a saved JSON report of all the cases")
 
     argument = add_command(commands, clapnq)
     argument("--out", type=Path, required=True, metavar="DIR", help="the suite's folder")

@@ -1,12 +1,13 @@
-"""rag-cases compare and rag-cases report, which work on saved JSON reports."""
+"""rag-cases compare, report and gates, which work on saved JSON reports."""
 
 import argparse
 
 from ..console.commands import say
-from ..errors import InputError
+from ..errors import InputError, at
 from ..files import display_path
 from ..reports.compare import NamedReport, comparison
 from ..reports.report import Report, check_report_path
+from ..reports.suggestions import suggested_gates
 
 
 def compare(args: argparse.Namespace) -> int:
@@ -30,3 +31,11 @@ def report(args: argparse.Namespace) -> int:
     if not args.out:
         say(str(saved))
     return 0 if saved.passed else 1
+
+
+def gates(args: argparse.Namespace) -> int:
+    """Suggest gates from a saved JSON report, with the reason for each bound and what it would catch."""
+    saved = Report.read(args.saved)
+    with at(display_path(args.saved)):
+        say("\n".join(suggested_gates(saved)))
+    return 0

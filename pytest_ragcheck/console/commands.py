@@ -11,6 +11,8 @@ from ..text.wording import printable
 
 USAGE_ERROR = 4
 INTERRUPTED = 130
+# For each command that makes a suite.
+GATES_HINT = "to choose its gates, add --rag-report=report.json, and then run: rag-cases gates report.json"
 
 
 def say(text: str, stream: TextIO | None = None) -> None:

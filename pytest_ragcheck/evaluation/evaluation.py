@@ -6,12 +6,12 @@ from functools import cached_property
 
 from ..checks.ablation import BUILT_IN, Ablation, check_ablation
 from ..checks.baseline import BaselineCheck
-from ..checks.cases import why_it_fails
 from ..checks.gates import Gate, check_gate
 from ..checks.health import HealthCheck, check_health
 from ..checks.health.inspection import Inspection
 from ..checks.latency import LatencyGate, check_latency, measure_latency
 from ..checks.leakage import Leakage
+from ..checks.mutants.trial import Mutation, check_mutants
 from ..checks.regression import Explain
 from ..checks.rivals import Rival, check_rival
 from ..checks.sweeps import Sweep, check_sweep
@@ -28,6 +28,7 @@ from ..running.systems import System, Variant
 from ..running.timing import Timer, obstacle_to_timing
 from ..scoring.locating import Locator
 from ..settings.values import Options
+from .guards import failure_of, guards_of
 from .plan import Check, Plan
 from .rivals import RivalSystem, rival_run
 
@@ -79,8 +80,7 @@ class Evaluation:
 
     def failure(self, result: Result, covering: Sequence[Check]) -> str | None:
         """Why a case fails, or None if it passes. `covering` are the checks that are sure to give their verdicts."""
-        covered = result.missed and any(check.covers(result.case) for check in covering)
-        return why_it_fails(result, self.locator, covered)
+        return failure_of(result, covering, self.locator)
 
     def verdict(self, check: Check) -> Verdict:
         """Carry out one check."""
@@ -133,6 +133,9 @@ class Evaluation:
             return check_sweep(check.cohort, self.run, self._runs_by_point(subject))
         if isinstance(subject, HealthCheck):
             return check_health(subject, self._inspection)
+        if isinstance(subject, Mutation):
+            guards = guards_of(self.plan, self.locator)
+            return check_mutants(subject, self.run, guards, self.plan.settings, self.plan.tokenizer)
         if check.kind is Kind.LEAKAGE:
             return self._leakage.check(check.cohort, self._with_and_without_boost())
         return measure_latency(self.timer, self.dataset.cases)

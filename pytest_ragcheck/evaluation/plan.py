@@ -10,6 +10,7 @@ from ..checks.baseline import BaselineCheck
 from ..checks.gates import Gate, parse_gate
 from ..checks.health import HealthCheck, health_checks
 from ..checks.latency import LatencyGate, is_about_latency, parse_latency_gate
+from ..checks.mutants.trial import Mutation, parse_mutation
 from ..checks.rivals import Rival, parse_rival
 from ..checks.sweeps import Sweep
 from ..errors import InputError, Problems
@@ -31,7 +32,7 @@ class Check:
     kind: Kind
     name: str
     # What is checked. Leakage and the measurement of latency need nothing but their cohort.
-    subject: Gate | LatencyGate | BaselineCheck | Ablation | Rival | Sweep | HealthCheck | None = None
+    subject: Gate | LatencyGate | BaselineCheck | Ablation | Rival | Sweep | HealthCheck | Mutation | None = None
     cohort: str = ALL
 
     @property
@@ -105,6 +106,8 @@ def make_plan(settings: Settings, dataset: Dataset, update_baseline: bool = Fals
             checks.append(Check(Kind.SWEEP, f"{sweep.key}-{origin}", sweep, origin))
     for health_check in health_checks(settings):
         checks.append(Check(Kind.HEALTH, health_check.name, health_check))
+    if settings.mutate or settings.must_notice:
+        checks.append(Check(Kind.MUTANTS, ALL, parse_mutation(settings)))
     if latency:
         checks.append(Check(Kind.LATENCY, "search"))
     if not checks and not dataset.cases:
@@ -142,6 +145,8 @@ def _refuse_what_needs_cases(settings: Settings, update_baseline: bool, latency:
         asked.append(f"the sweep of {key} (--rag-sweep, or [sweeps])")
     if latency:
         asked.append("the measurement of latency (--rag-latency)")
+    if settings.mutate:
+        asked.append("the trial of mutants (--rag-mutate, or mutate)")
     for path in settings.terms:
         asked.append(f"the leakage check of {display_path(path)} (--rag-terms, or terms)")
     if settings.run:

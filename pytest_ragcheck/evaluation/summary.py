@@ -9,11 +9,14 @@ from ..checks.health import CHECKS, HealthCheck
 from ..checks.health.diagnosis import linked
 from ..formats.values import key_of
 from ..model.cases import Case
+from ..model.cohorts import ALL
+from ..model.mutants import MutantReport
 from ..model.requests import Response
 from ..model.verdicts import Kind, Status, Verdict
 from ..reports.contents import CheckReport, CohortReport, Unanswerable
 from ..reports.json_writing import as_json_holds
 from ..reports.report import Report
+from ..reports.typed import typed
 from ..running.results import Result, answerable, cohort_means, groups_of
 from ..running.runs import Run
 from ..scoring.measures import Measure, headline, reported_ranks
@@ -91,7 +94,16 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
         misses=misses_report(results, whys, evaluation.explainer),
         sweeps=best_points(evaluation),
         tokenizer=evaluation.plan.tokenizer.name,
+        mutants=_mutant_reports(outcomes),
     )
+
+
+def _mutant_reports(outcomes: Outcomes) -> tuple[MutantReport, ...]:
+    """They come as the data of a verdict, which is how they cross from the process that tried them."""
+    verdict = outcomes.verdicts.get(f"{Kind.MUTANTS}[{ALL}]")
+    if verdict is None:
+        return ()
+    return tuple(typed(tuple[MutantReport, ...], as_json_holds(verdict.data.get("mutants", [])), "mutants"))
 
 
 def _with_linked_findings(evaluation: Evaluation, verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
@@ -108,7 +120,10 @@ def _with_linked_findings(evaluation: Evaluation, verdicts: Mapping[str, Verdict
 
 def _check_report(check: Check, verdict: Verdict | None, outcomes: Outcomes) -> CheckReport:
     if verdict is not None:
-        return CheckReport(check.kind, check.name, verdict.status, verdict.message, as_json_holds(verdict.data))
+        data = dict(verdict.data)
+        if check.kind is Kind.MUTANTS:
+            data.pop("mutants", None)
+        return CheckReport(check.kind, check.name, verdict.status, verdict.message, as_json_holds(data))
     if check.key in outcomes.unfinished:
         return CheckReport(check.kind, check.name, Status.NOT_CHECKED, "it was skipped, or the run ended first")
     return CheckReport(check.kind, check.name, Status.NOT_CHECKED, "deselected", deselected=True)

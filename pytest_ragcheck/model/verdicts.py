@@ -21,6 +21,7 @@ class Kind(StrEnum):
     SYSTEM = "system"
     LEAKAGE = "leakage"
     HEALTH = "health"
+    MUTANTS = "mutants"
     SWEEP = "sweep"
     LATENCY = "latency"
 

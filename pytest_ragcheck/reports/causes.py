@@ -8,16 +8,16 @@ from .contents import Contents, MissesReport
 from .tables import Table
 
 
-class CauseTable(NamedTuple):
-    """How many misses each cause has and what they are worth, and a line on what a better order could give."""
+class TitledTable(NamedTuple):
+    """A table under its title, with lines to go below it."""
 
     title: str
     table: Table
     notes: list[str]
 
 
-def cause_table(report: Contents) -> CauseTable | None:
-    """None if no case missed, or if the report is of a release that gave no causes."""
+def cause_table(report: Contents) -> TitledTable | None:
+    """How many misses each cause has, and what they are worth. None if the report gives no causes."""
     misses = report.misses
     if misses is None:
         return None
@@ -25,7 +25,7 @@ def cause_table(report: Contents) -> CauseTable | None:
     for cause in misses.causes:
         rows.append([cause.heading, f"{cause.n:,}", f"{cause.worth:+.3f}"])
     missed = sum(cause.n for cause in misses.causes)
-    return CauseTable(f"why {missed:,} of {count(misses.n, 'case')} missed", rows, _notes(report, misses))
+    return TitledTable(f"why {missed:,} of {count(misses.n, 'case')} missed", rows, _notes(report, misses))
 
 
 def _notes(report: Contents, misses: MissesReport) -> list[str]:

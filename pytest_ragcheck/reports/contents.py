@@ -8,6 +8,7 @@ from typing import Any
 from ..model.gold import Gold
 from ..model.hits import Hit, Hits
 from ..model.misses import MissCause, Why, heading_of_cause
+from ..model.mutants import MutantReport
 from ..model.verdicts import Kind, Status
 from ..scoring.matching import Judged
 
@@ -258,6 +259,8 @@ class Contents:
     sweeps: Mapping[str, Mapping[str, BestPoint]] = field(default_factory=dict)
     # What counted the tokens; None for the estimate from characters.
     tokenizer: str | None = None
+    # Those that changed some hit, under --rag-mutate.
+    mutants: tuple[MutantReport, ...] = ()
 
     @property
     def has_cases(self) -> bool:

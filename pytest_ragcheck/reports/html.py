@@ -11,6 +11,7 @@ from ..text.wording import printable
 from .causes import cause_table
 from .contents import CaseReport, CheckReport, Contents, VariantReport
 from .evidence import gold_text
+from .mutant_table import mutant_table
 from .tables import cohort_table, collection_table, heading_of, lost_cases, remarks, verdicts, whole_cohorts
 from .variant_tables import variant_tables
 
@@ -63,6 +64,7 @@ def _page_data(report: Contents) -> dict[str, Any]:
         "cohortTable": cohort_table(report, whole),
         "variantTables": list(variant_tables(report)),
         "causeTable": cause_table(report),
+        "mutantTable": mutant_table(report),
         "collectionTable": collection_table(report),
         "remarks": list(remarks(report)),
         "cases": cases,

@@ -10,6 +10,7 @@ from .causes import cause_table
 from .contents import CaseReport, CheckReport, Contents
 from .markdown_cases import case_entry, case_row
 from .markdown_text import escaped, escaped_line
+from .mutant_table import mutant_table
 from .tables import (
     STATUS_WORDS,
     Table,
@@ -123,6 +124,9 @@ def _figures(report: Contents) -> Iterator[str]:
         yield _table(cohort_table(report, names))
     for table in variant_tables(report):
         yield _titled(*table)
+    mutants = mutant_table(report)
+    if mutants:
+        yield _titled(*mutants)
     collections = collection_table(report)
     if collections:
         rows, slots = collections

@@ -115,10 +115,9 @@ function variants() {
   return el("section", { id: "variants" }, el("h2", {}, "Rivals, ablations and sweeps"), el("div", { class: "figure" }, plots), tables);
 }
 
-function causes() {
-  const [title, rows, notes] = data.causeTable;
+function titled(id, [title, rows, notes]) {
   const heading = el("h2", {}, title[0].toUpperCase() + title.slice(1));
-  return el("section", { id: "causes" }, heading, table(rows), notes.map(faint));
+  return el("section", { id }, heading, table(rows), notes.map(faint));
 }
 
 // A passage with its quote marked. A quote that is spelt otherwise there, or is cut, stands above it.
@@ -208,8 +207,9 @@ fill(document.querySelector("main"), {}, [
     `${ofCases}${data.partial ? " This is a partial run." : ""}`),
   verdicts(),
   origins.length > 0 && recall(),
-  data.causeTable && causes(),
+  data.causeTable && titled("causes", data.causeTable),
   data.variantTables.length > 0 && variants(),
+  data.mutantTable && titled("mutants", data.mutantTable),
   data.collectionTable &&
     el("section", {}, el("h2", {}, "Collections"), table(data.collectionTable[0]), faint(data.collectionTable[1])),
   data.hasCases && cases(),

@@ -13,6 +13,7 @@ from ..text.wording import count, first_few, first_lines, one_line
 from .causes import cause_table
 from .contents import CaseReport, CheckReport, Contents
 from .evidence import evidence
+from .mutant_table import mutant_table
 from .tables import (
     STATUS_WORDS,
     aligned,
@@ -69,6 +70,9 @@ def _lines(report: Contents, verbose: bool, stands_alone: bool, files: Sequence[
         blocks.append([causes.title, *aligned(causes.table), *causes.notes])
     blocks += _recall_by_rank(report)
     blocks += _tables(report, in_brief=report.passed and not verbose)
+    mutants = mutant_table(report)
+    if mutants:
+        blocks.append([mutants.title, *aligned(mutants.table), *mutants.notes])
     for block in blocks:
         if block:
             yield from map(Line, [*block, ""])

@@ -69,6 +69,7 @@ def settings_from(config: pytest.Config, may_lack_cases: bool) -> Settings:
         branches=_branches(option.rag_branch),
         systems=_systems(config),
         why=found.why or option.rag_why,
+        mutate=found.mutate or option.rag_mutate,
         passed=parse_passed(option.rag_pass, "--rag-pass"),
         fields=fields_from_flags(option.rag_field, "--rag-field"),
         prompts=parse_prompts(split_prompts(option.rag_prompt, "--rag-prompt"), "--rag-prompt"),

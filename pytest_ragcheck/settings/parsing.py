@@ -76,6 +76,8 @@ class SettingsParser:
             "systems": self._systems,
             "tokenizer": as_function_or_name,
             "why": as_switch,
+            "mutate": as_switch,
+            "mutants": self._mutants,
             "fields": parse_fields,
         }
 
@@ -94,6 +96,8 @@ class SettingsParser:
         self._problems.raise_any()
         if "pass" in values:
             values["passed"] = values.pop("pass")
+        if "mutants" in values:
+            values["must_notice"] = values.pop("mutants")
         return values
 
     def _problem(self, near: str, problem: object) -> None:
@@ -221,6 +225,9 @@ class SettingsParser:
             calls=as_whole(table.get("calls", under.calls), "calls", 0),
             options={**under.options, **options},
         )
+
+    def _mutants(self, value: object, key: str) -> tuple[Placed, ...]:
+        return self._placed(self._table(value, "[mutants]", ("must_notice",)).get("must_notice"), "must_notice")
 
     def _tolerance(self, value: object, key: str) -> Tolerance:
         table = self._table(value, "[tolerance]", ("lost", "drop", "order"))

@@ -134,6 +134,9 @@ class Settings:
     # As module:name, or the function itself.
     tokenizer: Any = None
     why: bool = False
+    mutate: bool = False
+    # The table [mutants].
+    must_notice: tuple[Placed, ...] = ()
     fields: FieldMap = field(default_factory=dict)
     # No key. For a rival that is the reference retriever on another corpus: the index that it is built like.
     like_index: Path | None = None
@@ -149,7 +152,7 @@ class Settings:
         """These settings under flags or keyword arguments. Lists are added to, and tables are merged."""
         if given.keys() & {"run", "retriever", "index"}:
             given = {"run": None, "retriever": None, **given}
-        for key in ("gates", "advisory", "lancedb"):
+        for key in ("gates", "advisory", "lancedb", "must_notice"):
             given[key] = (*getattr(self, key), *given.get(key, ()))
         term_files = {path.resolve(): path for path in (*self.terms, *given.get("terms", ()))}
         given["terms"] = tuple(term_files.values())

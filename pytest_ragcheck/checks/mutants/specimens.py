@@ -1,0 +1,96 @@
+"""What the mutants are made from: each case's result, and one deeper response."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ...model.hits import Hit
+from ...model.requests import Response
+from ...running.results import Result, completed
+from ...running.runs import Run
+from ...scoring.mutating import Specimen
+from ...text.wording import count
+from ..health.probes import DEEP, deep_k_for
+
+
+@dataclass
+class Material:
+    """The specimens, and what they lack. With an `error`, no mutant can be trusted."""
+
+    specimens: list[Specimen] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    error: str | None = None
+
+
+def material_of(run: Run, results: Sequence[Result], may_go_deeper: bool) -> Material:
+    """The one further call for a case with a scope leaves that out, so that it also serves ignore_scope."""
+    material = Material()
+    deeper = _deeper_responses(run, results, may_go_deeper)
+    refused = 0
+    for result in results:
+        response = deeper.get(result.case.id)
+        if response is not None and response.error:
+            if result.case.scope:
+                # A sound retriever may insist on a scope.
+                refused += 1
+            elif material.error is None:
+                first_line = response.error.partition("\n")[0]
+                remedy = f'if it refuses {DEEP.what} on purpose, add "{DEEP.switch}" to [health] off'
+                material.error = f"a deeper request for case {result.case.id} met an error: {first_line}; {remedy}"
+            response = None
+        material.specimens.append(_specimen(result, response, run.variant.system.can_search))
+    if refused:
+        cases = count(refused, "case")
+        material.missing.append(f"ignore_scope, and hits to replace lost ones, for {cases} that need their scope")
+    if not may_go_deeper and run.variant.system.can_search:
+        material.missing.append(f'hits to replace lost ones, as "{DEEP.switch}" is in [health] off')
+    return material
+
+
+def _deeper_responses(run: Run, results: Sequence[Result], may_go_deeper: bool) -> dict[str, Response]:
+    system = run.variant.system
+    cases = [result.case for result in results if result.hits or result.case.scope]
+    deep = run.variant.changed("the mutants", {"k": deep_k_for(run.k)})
+    if not system.can_search:
+        responses = system.respond(cases, deep)
+    elif may_go_deeper:
+        responses = system.search([case.request.unscoped() for case in cases], deep)
+    else:
+        cases = [case for case in cases if case.scope]
+        responses = system.search([case.request.unscoped() for case in cases], run.variant)
+    return {case.id: response for case, response in zip(cases, responses, strict=True)}
+
+
+def _specimen(result: Result, deeper: Response | None, can_search: bool) -> Specimen:
+    case = result.case
+    further: Sequence[Hit] = ()
+    unscoped = None
+    if deeper is not None:
+        further = completed(deeper.hits, result.corpus, case)
+        if case.scope and can_search:
+            unscoped = further
+    if case.scope:
+        further = [hit for hit in further if hit.collection in case.scope]
+    ids = set(result.ids)
+    next_hits = []
+    # Under k hits, a threshold or a limit of the retriever's own has cut them.
+    if len(result.hits) == result.k:
+        next_hits = [hit for hit in further if hit.id not in ids]
+    gold_ranks = {*result.judged.pieces, *(rank for rank, _ in result.judged.credits)}
+    return Specimen(
+        id=case.id,
+        hits=result.hits,
+        gold_ids={result.hits[rank - 1].id for rank in gold_ranks},
+        unanswerable=case.unanswerable,
+        next_hits=next_hits,
+        unscoped=unscoped,
+        branches=_branches(result, next_hits, is_all=bool(next_hits) and not case.scope),
+    )
+
+
+def _branches(result: Result, next_hits: Sequence[Hit], is_all: bool) -> Mapping[str, Sequence[Hit]]:
+    """With their hits as they would be returned. One that a deep request lacks was dropped by a later step."""
+    known = {hit.id: hit for hit in (*next_hits, *result.hits)}
+    branches = {}
+    for name, hits in result.branches.items():
+        branches[name] = [known.get(hit.id, hit) for hit in hits if hit.id in known or not is_all]
+    return branches

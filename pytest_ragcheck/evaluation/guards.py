@@ -1,0 +1,48 @@
+"""The plan's gates, baselines and rules for cases, as they are tried against mutants."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ..checks.baseline import BaselineCheck
+from ..checks.cases import why_it_fails
+from ..checks.gates import Gate, check_gate
+from ..checks.mutants.trial import Guards
+from ..model.verdicts import NotChecked, Status
+from ..running.results import Result
+from ..scoring.locating import Locator
+from .plan import Check, Plan
+
+
+def guards_of(plan: Plan, locator: Locator | None) -> Guards:
+    """What would fail a run of everything, which an advisory gate or a baseline that is being updated does not."""
+    checks = {}
+    for check in plan.checks:
+        is_gate = isinstance(check.subject, Gate) and check.subject.when_broken is Status.FAILED
+        is_baseline = isinstance(check.subject, BaselineCheck) and not check.subject.updating
+        if is_gate or is_baseline:
+            checks[check.key] = partial(_fails, check, locator)
+    covering = [check for check in plan.checks if check.can_cover]
+    return Guards(checks, partial(_case_fails, covering, locator))
+
+
+def _fails(check: Check, locator: Locator | None, results: Sequence[Result]) -> bool:
+    subject = check.subject
+    if isinstance(subject, Gate):
+        members = [result for result in results if result.case.is_in(check.cohort)]
+        return check_gate(subject, members).status is Status.FAILED
+    assert isinstance(subject, BaselineCheck)
+    members = [result for result in results if result.case.origin == check.cohort]
+    try:
+        return subject.check(check.cohort, members, locator).status is Status.FAILED
+    except NotChecked:
+        return False
+
+
+def _case_fails(covering: Sequence[Check], locator: Locator | None, result: Result) -> bool:
+    return failure_of(result, covering, locator) is not None
+
+
+def failure_of(result: Result, covering: Sequence[Check], locator: Locator | None) -> str | None:
+    """Why a case fails, or None if it passes. `covering` are the checks that answer for misses."""
+    covered = result.missed and any(check.covers(result.case) for check in covering)
+    return why_it_fails(result, locator, covered)

@@ -1,0 +1,66 @@
+"""Mutants of a report that has none. It holds only the top k, so no hit moves up from below."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..model.cohorts import ALL
+from ..model.hits import Hit
+from ..model.mutants import MutantReport
+from ..scoring.bounds import gated_measures
+from ..scoring.matching import Judged
+from ..scoring.measures import ABSTAIN, known_means
+from ..scoring.mutating import Specimen, mutants_of
+from .contents import CaseReport, Contents
+
+Rankings = Sequence[Sequence[Hit]]
+
+
+def estimated_mutants(report: Contents) -> list[MutantReport]:
+    """Their means and costs, with no word on what notices them. None for a report of the first release."""
+    if any(case.judged is None for case in report.cases):
+        return []
+    specimens = list(map(_specimen, report.cases))
+    real = [case.hits for case in report.cases]
+    before = _means(report, real, ALL)
+    reports = []
+    for mutant in mutants_of(specimens, report.k):
+        rankings = list(map(mutant.damage, specimens))
+        changed = sum(tuple(one) != tuple(other) for one, other in zip(rankings, real, strict=True))
+        if changed:
+            means = {name: _means(report, rankings, name) for name in (*report.origins, ALL)}
+            cost = {measure: value - means[ALL][measure] for measure, value in before.items()}
+            reports.append(MutantReport(mutant.name, False, (), mutant.part, changed, cost, means))
+    return reports
+
+
+def _specimen(case: CaseReport) -> Specimen:
+    assert case.judged is not None
+    gold_ids = {case.hits[rank - 1].id for rank, _ in case.judged.credits if rank <= len(case.hits)}
+    return Specimen(case.id, case.hits, gold_ids, unanswerable=not case.relevant)
+
+
+def _means(report: Contents, rankings: Rankings, cohort: str) -> dict[str, float]:
+    judged = []
+    abstained = []
+    for case, hits in zip(report.cases, rankings, strict=True):
+        if cohort not in (ALL, case.origin):
+            continue
+        if case.relevant:
+            judged.append(_judged_again(case, hits))
+        else:
+            abstained.append(not hits)
+    means = known_means(gated_measures(report.k), judged)
+    if abstained:
+        means[str(ABSTAIN)] = sum(abstained) / len(abstained)
+    return means
+
+
+def _judged_again(case: CaseReport, hits: Sequence[Hit]) -> Judged:
+    """Each credit goes with its hit."""
+    assert case.judged is not None
+    earned = {case.hits[rank - 1].id: grades for rank, grades in case.judged.credits if rank <= len(case.hits)}
+    credits = []
+    for rank, hit in enumerate(hits, 1):
+        if hit.id in earned:
+            credits.append((rank, earned.pop(hit.id)))
+    return replace(case.judged, credits=tuple(credits), returned=len(hits))

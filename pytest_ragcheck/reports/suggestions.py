@@ -1,0 +1,127 @@
+"""Gates that a saved report suggests, as TOML that can be pasted into the settings."""
+
+import json
+from collections.abc import Iterator, Sequence
+from textwrap import wrap
+
+from ..errors import InputError
+from ..model.cohorts import ALL
+from ..model.mutants import MutantReport
+from ..model.verdicts import Kind, Status
+from ..scoring.bounds import HARMLESS_SHARE, Bound, Cohort, order_measure, slack_for, suggested_bounds
+from ..scoring.measures import ABSTAIN
+from ..text.wording import count, first_few, one_line
+from .contents import Contents
+from .estimated_mutants import estimated_mutants
+
+_WIDTH = 110
+_LISTED = 20
+
+
+def suggested_gates(report: Contents) -> list[str]:
+    """Lines of TOML: each gate under a comment on its slack and on what it catches, then what none of them does."""
+    _require_whole(report)
+    origins = [_cohort(report, name) for name in report.origins]
+    bounds = suggested_bounds(origins, _cohort(report, ALL), report.k)
+    if not bounds:
+        raise InputError("every mean is 0, so no gate could fail; mend the retriever or the gold first")
+    mutants = report.mutants or estimated_mutants(report)
+    lines = list(_introduction(report, bool(mutants)))
+    lines.append("gates = [")
+    for bound in bounds:
+        lines += _comment(_reason(bound, mutants), indent="    ")
+        lines.append(f"    {_quoted(str(bound))},")
+    lines.append("]")
+    lines += _without_gate(origins, bounds)
+    return lines + _rest(report, bounds, mutants)
+
+
+def _require_whole(report: Contents) -> None:
+    if not report.has_cases:
+        raise InputError("the report holds no cases, so it suggests no gates; run with --rag-cases")
+    whole = report.cohorts[ALL]
+    if whole.not_run:
+        raise InputError(f"{count(whole.not_run, 'case')} did not run, so the means are not known; run them all")
+    if whole.errors:
+        raise InputError(
+            f"{count(whole.errors, 'case')} met an error, which lowers the means; mend that, and run again"
+        )
+
+
+def _cohort(report: Contents, name: str) -> Cohort:
+    figures = report.cohorts[name]
+    means = dict(figures.measures)
+    apart = figures.unanswerable
+    if apart.n:
+        means[str(ABSTAIN)] = apart.returned_nothing / apart.n
+    return Cohort(name, figures.n, apart.n, means)
+
+
+def _introduction(report: Contents, has_mutants: bool) -> Iterator[str]:
+    yield from _comment(f"For {report.retriever} at k = {report.k}. Put this in place of the gates, above any [table].")
+    failed = [check.key for check in report.checks if check.kind is Kind.HEALTH and check.status is Status.FAILED]
+    if failed:
+        yield from _comment(f"WARNING: {first_few(failed)} failed, so these may be the means of a broken retriever.")
+    harmless = f"twice the spread of a mean when {HARMLESS_SHARE:.0%} of the cases turn either way"
+    yield from _comment(f"Each bound is today's mean less a slack for harmless changes: {harmless}.")
+    if has_mutants and not report.mutants:
+        yield from _comment(
+            "What each catches is estimated from the top k; a run with --rag-mutate tries more mutants."
+        )
+
+
+def _reason(bound: Bound, mutants: Sequence[MutantReport]) -> str:
+    slack = bound.value - bound.least
+    reason = f"{bound.value:.3f} on {count(bound.n, 'case')}, less {slack:.3f}"
+    if slack < 1 / bound.n:
+        reason += ", so one lost case may fail it: add cases"
+    elif slack < slack_for(bound.n) - 0.001:
+        reason += ", which is cut short so that a real loss cannot hide in it"
+    else:
+        reason += f", or about {count(int(slack * bound.n), 'lost case')}"
+    if not mutants:
+        return f"{reason}."
+    caught = [mutant.title for mutant in mutants if bound.catches(mutant.means)]
+    return f"{reason}. Catches {first_few(caught, _LISTED) or 'no mutant'}."
+
+
+def _without_gate(origins: Sequence[Cohort], bounds: Sequence[Bound]) -> Iterator[str]:
+    for cohort in origins:
+        measures = {bound.measure for bound in bounds if bound.cohort == cohort.name}
+        if cohort.answerable and not measures - {str(ABSTAIN)}:
+            yield from _comment(f"{cohort.name} finds no gold, so no bound on it could fail.")
+        if cohort.unanswerable and str(ABSTAIN) not in measures:
+            cases = count(cohort.unanswerable, "unanswerable case")
+            yield from _comment(f"{cohort.name} has {cases} and all get hits, so no bound on {ABSTAIN} could fail.")
+
+
+def _rest(report: Contents, bounds: Sequence[Bound], mutants: Sequence[MutantReport]) -> list[str]:
+    """The mutants that no bound catches, and a table that holds the settings to the others."""
+    caught = [mutant for mutant in mutants if any(bound.catches(mutant.means) for bound in bounds)]
+    order = str(order_measure(report.k))
+    passing = [f"{each.title} ({-each.cost.get(order, 0) + 0.0:+.3f})" for each in mutants if each not in caught]
+    lines = []
+    if passing:
+        lines += _comment(f"These pass them all, with their change in {order}: {first_few(passing, _LISTED)}.")
+        lines += _comment("A baseline notices each lost case, and with [tolerance] order = 0 any fall in the order.")
+    if caught and report.mutants:
+        lines += _comment("With --rag-mutate, this fails the run if the gates ever stop noticing these.")
+        lines += ["mutants.must_notice = [", *(f"    {_quoted(name)}," for name in _names(caught, mutants)), "]"]
+    return lines
+
+
+def _names(caught: Sequence[MutantReport], mutants: Sequence[MutantReport]) -> list[str]:
+    """A kind's own name stands for all its parts."""
+    in_part = {mutant.name for mutant in mutants if mutant not in caught}
+    names = []
+    for mutant in caught:
+        names.append(mutant.title if mutant.name in in_part else mutant.name)
+    return list(dict.fromkeys(names))
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _comment(text: str, indent: str = "") -> list[str]:
+    return [f"{indent}# {line}" for line in wrap(one_line(text), _WIDTH - len(indent), break_on_hyphens=False)]

@@ -1,0 +1,185 @@
+"""Mutants, and the gates that a report suggests."""
+
+import tomllib
+
+import pytest
+
+from pytest_ragcheck import Report, evaluate
+from pytest_ragcheck.cli.main import main as rag_cases
+from pytest_ragcheck.errors import InputError
+
+from project import NO_HEALTH, XDIST, case
+
+ALWAYS = {"lose_5pct", "lose_20pct", "swap_top_two", "reverse", "half_k", "duplicate", "empty_10pct"}
+# Of each four cases, two have their gold first, one third, and one just past the top 4.
+RANKS = [1, 1, 3, 5] * 10
+CASES = [case(f"q{n}", f"g{n}", origin="support") for n in range(len(RANKS))]
+RANKINGS = {
+    f"q{n}": [f"g{n}" if place == rank else f"x{n}-{place}" for place in range(1, 9)] for n, rank in enumerate(RANKS)
+}
+QUIET = {"k": 4, "health": {"calls": 0}}
+
+
+def search(query, k):
+    return RANKINGS[query][:k]
+
+
+def mutate(cases=CASES, retriever=search, **settings):
+    return evaluate(cases, retriever, mutate=True, **QUIET | settings)
+
+
+def by_title(report):
+    return {mutant.title: mutant for mutant in report.mutants}
+
+
+def verdict(report):
+    (check,) = (each for each in report.checks if each.kind == "mutants")
+    return check
+
+
+def test_a_gate_on_recall_lets_a_reversed_ranking_through():
+    report = mutate(gates=["R@4 >= 0.6"])
+    mutants = by_title(report)
+    assert (set(mutants), report.passed) == (ALWAYS, True)
+    assert {title for title, mutant in mutants.items() if mutant.noticed} == {"half_k", "duplicate"}
+    assert mutants["half_k"].by == ("gate[all-R@4]",)
+    assert mutants["half_k"].cost == pytest.approx({"R@4": 0.25, "nDCG@4": 0.125})
+    assert mutants["empty_10pct"].cost["R@4"] == pytest.approx(3 / 40)
+    for title, mutant in mutants.items():
+        if not mutant.noticed:
+            assert by_title(mutate(gates=["R@4 >= 0.6", mutant.gate]))[title].noticed
+
+
+def test_hits_move_up_when_passages_are_lost():
+    everywhere = {query: ["hub", *ranking] for query, ranking in RANKINGS.items()}
+
+    def with_hub(query, k):
+        return [{"id": id, "collection": "hub" if id == "hub" else "rest"} for id in everywhere[query][:k]]
+
+    mutant = by_title(mutate(retriever=with_hub, k=5, gates=["R@5 >= 0.1"]))["lose_collection:hub"]
+    assert (mutant.means["support"]["R@5"], mutant.noticed, mutant.gate) == (1, False, None)
+
+
+def test_mutants_reach_neither_the_figures_nor_the_baseline(tmp_path):
+    plain = evaluate(CASES, search, baseline=tmp_path / "plain", update_baseline=True, **QUIET)
+    mutated = mutate(baseline=tmp_path / "mutated", update_baseline=True)
+    assert (tmp_path / "plain").read_text() == (tmp_path / "mutated").read_text()
+    assert plain.cohorts == mutated.cohorts
+    assert [(each.hits, each.fails) for each in plain.cases] == [(each.hits, each.fails) for each in mutated.cases]
+    assert not any(mutant.noticed for mutant in mutated.mutants)
+    assert {mutant.by for mutant in mutate(baseline=tmp_path / "plain").mutants} == {("baseline[support]",)}
+
+
+def test_an_advisory_gate_or_one_that_fails_anyway_notices_nothing():
+    report = mutate(gates=["R@4 >= 0.9"], advisory=["nDCG@4 >= 0.6"])
+    assert not any(mutant.noticed for mutant in report.mutants)
+    assert "gate[all-R@4], which the real results fail too" in verdict(report).message
+
+
+def test_the_rules_of_cases_notice():
+    def scoped(query, k, scope=None):
+        if query == "cars":
+            return []
+        hits = [
+            {"id": "secret", "collection": "staff"},
+            {"id": "a", "collection": "shop"},
+            {"id": "b", "collection": "shop"},
+        ]
+        return [hit for hit in hits if not scope or hit["collection"] in scope][:k]
+
+    cases = [case("q", scope="shop", within=1), {"query": "cars", "unanswerable": True}]
+    mutants = by_title(mutate(cases, scoped, gates=["R@4 >= 0.1", "Abstain >= 1"]))
+    assert mutants["ignore_scope"].by == mutants["swap_top_two"].by == ("case[q]",)
+    assert (mutants["never_abstain"].by, mutants["never_abstain"].cost["Abstain"]) == (("gate[all-Abstain]",), 1)
+
+
+def test_a_lost_branch_leaves_the_other():
+    def hybrid(query, k):
+        return {"hits": search(query, k), "branches": {"good": search(query, 8), "poor": search(query, 8)[::-1]}}
+
+    mutants = by_title(mutate(retriever=hybrid, gates=["R@4 >= 0.6"]))
+    assert (mutants["lose_branch:good"].means["all"]["R@4"], "lose_branch:poor" in mutants) == (0.25, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("reverse", 'the gate "support: nDCG@4 >= 0.585" would'), ("lose_branch", "does not apply or changes no hit")],
+)
+def test_a_mutant_that_must_be_noticed_fails_the_run(name, message):
+    report = mutate(gates=["R@4 >= 0.6"], mutants={"must_notice": [name, "half_k"]})
+    assert not report.passed
+    assert message in verdict(report).message
+
+
+def test_must_notice_is_a_named_skip_until_mutants_are_asked_for():
+    report = evaluate(CASES, search, gates=["R@4 >= 0.6"], mutants={"must_notice": "reverse"}, **QUIET)
+    assert (report.passed, verdict(report).status, report.mutants) == (True, "not_checked", ())
+    with pytest.raises(InputError, match="no mutant is called 'revers'; did you mean 'reverse'"):
+        mutate(mutants={"must_notice": "revers"})
+
+
+def test_an_error_in_the_deeper_request_fails_the_trial():
+    def capped(query, k):
+        assert k <= 4, "too deep"
+        return search(query, k)
+
+    assert "a deeper request for case q0 met an error" in verdict(mutate(retriever=capped)).message
+    report = mutate(retriever=capped, gates=["R@4 >= 0.6"], health={"calls": 0, "off": ["depth"]})
+    assert (report.passed, set(by_title(report))) == (True, ALWAYS)
+    assert "left out: hits to replace lost ones" in verdict(report).message
+
+
+def test_a_stored_run_has_the_same_mutants(tmp_path):
+    evaluate(CASES, search, k=8).write(tmp_path / "run.trec")
+    settings = {"gates": ["R@4 >= 0.6"]}
+    assert mutate(retriever=None, run=tmp_path / "run.trec", **settings).mutants == mutate(**settings).mutants
+
+
+@pytest.mark.parametrize("workers", [(), XDIST])
+def test_under_pytest(project, workers):
+    project.suite(CASES, RANKINGS, settings='k = 4\ngates = ["R@4 >= 0.6"]\n[mutants]\nmust_notice = ["reverse"]')
+    result = project.run("--rag-mutate", "--rag-report=r.md", "--rag-report=r.html", *NO_HEALTH, *workers)
+    assert (result.code, result.failed) == (1, {"test_mutants[all]"})
+    assert len(project.calls()) == 2 * len(CASES)
+    assert {"name": "half_k", "noticed": True, "by": ["gate[all-R@4]"]}.items() <= result.report["mutants"][4].items()
+    assert Report.read("report.json").mutants == mutate(gates=["R@4 >= 0.6"]).mutants
+    for text in (result.text, (project.path / "r.md").read_text(), (project.path / "r.html").read_text()):
+        assert "2 of 7 mutants noticed" in text
+        assert "the hits come worst first" in text
+
+
+def suggested(report, tmp_path, capsys):
+    report.write(tmp_path / "report.json")
+    code = rag_cases(["gates", str(tmp_path / "report.json")])
+    printed = capsys.readouterr()
+    if code:
+        return printed.err
+    return tomllib.loads(printed.out)
+
+
+@pytest.mark.parametrize("size", [4, 12, 40])
+@pytest.mark.parametrize("origins", [1, 3])
+def test_suggested_gates_pass_today_and_notice_every_loss_of_a_twentieth(tmp_path, capsys, size, origins):
+    cases = [each | {"origin": f"o{n % origins}"} for n, each in enumerate(CASES[:size])]
+    settings = suggested(mutate(cases), tmp_path, capsys)
+    assert suggested(evaluate(cases, search, **QUIET), tmp_path, capsys) == {"gates": settings["gates"]}
+    report = mutate(cases, **settings)
+    assert [check.key for check in report.checks if check.status == "failed"] == []
+    costly = [mutant for mutant in report.mutants if mutant.cost["nDCG@4"] >= 0.05]
+    assert len(costly) > 3
+    assert all(mutant.noticed for mutant in costly)
+
+
+def test_suggested_gates_cover_order_and_abstention(tmp_path, capsys):
+    cases = [*CASES, *({"query": f"none{n}", "unanswerable": True, "origin": "support"} for n in range(10))]
+    report = evaluate(cases, lambda query, k: RANKINGS.get(query, [])[:k], **QUIET)
+    gates = ["support: R@4 >= 0.705", "support: nDCG@4 >= 0.585", "support: Abstain >= 0.85"]
+    assert suggested(report, tmp_path, capsys) == {"gates": gates}
+
+
+@pytest.mark.parametrize(
+    ("retriever", "error"),
+    [(lambda query, k: ["x"], "every mean is 0"), (lambda query, k: 1 / 0, "40 cases met an error")],
+)
+def test_no_gates_are_suggested_from_a_broken_run(tmp_path, capsys, retriever, error):
+    assert error in suggested(evaluate(CASES, retriever, **QUIET), tmp_path, capsys)
