@@ -1,14 +1,15 @@
 """The passages that a retriever searches."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, InputWarning, Problems
 from ..files import display_path
 from ..model.corpus import LABEL_KEYS, Corpus, Passage
-from ..text.wording import as_lines, clip, first_lines
+from ..text.wording import clip
+from .corpus_fields import ID_KEYS, OTHER_IDS, OTHER_TEXTS, with_our_names
 from .decoding import kind_of, read_text
 from .documents import chunk_folder
 from .documents.kinds import LIBRARIES, MARKDOWN
@@ -16,11 +17,10 @@ from .metadata import metadata_of
 from .pages import page_or_none
 from .parquet import parquet_rows
 from .records import json_records, looks_like_json
-from .tables import csv_records
-from .values import Fields, as_id, as_text, key_of
+from .tables import csv_records, find_header
+from .values import Fields, as_id, as_text
 
-_ID_KEYS = ("id", "_id")
-_COLUMNS = (*_ID_KEYS, "text", *LABEL_KEYS, "page")
+_COLUMNS = (*ID_KEYS, "text", *LABEL_KEYS, "page")
 
 
 def read_corpus(path: Path) -> Corpus:
@@ -29,7 +29,7 @@ def read_corpus(path: Path) -> Corpus:
     problems = Problems()
     passages: list[Passage] = []
     lines: dict[str, int] = {}
-    for line, record in _with_known_fields(_records(path, problems), name):
+    for line, record in with_our_names(_records(path, problems), name):
         try:
             passage = parse_passage(record)
             if passage.id in lines:
@@ -46,44 +46,6 @@ def read_corpus(path: Path) -> Corpus:
     return Corpus(passages)
 
 
-def _with_known_fields(records: Iterable[tuple[int, Any]], name: str) -> Iterator[tuple[int, Any]]:
-    """The records. If they all keep the id or the text under another name, that is one error and not one a line."""
-    rest = iter(records)
-    seen = []
-    lacking = ["id", "text"]
-    for line, record in rest:
-        seen.append((line, record))
-        lacking = [field for field in lacking if _lacks(record, field)]
-        if not lacking:
-            break
-    if seen and lacking:
-        raise InputError(_other_names_message(name, lacking, *seen[0]))
-    yield from seen
-    yield from rest
-
-
-def _lacks(record: object, field: str) -> bool:
-    if not isinstance(record, Mapping):
-        return False
-    keys = {key_of(name) for name in record}
-    if field == "id":
-        return keys.isdisjoint(_ID_KEYS)
-    return field not in keys
-
-
-def _other_names_message(name: str, lacking: list[str], line: int, record: Mapping[str, Any]) -> str:
-    samples = [f"  {clip(field, 40)}: {clip(repr(value), 60)}" for field, value in record.items()]
-    wanted = " and ".join(f'"{field}"' for field in lacking)
-    return as_lines(
-        [
-            f"{name}:{line}: the passage has no {' and no '.join(lacking)}, nor has any other. Its fields are:",
-            *first_lines(samples, 20),
-            f"rename the right ones to {wanted}, or give as the corpus a function, module:name, that yields "
-            '{"id": ..., "text": ...} for each record',
-        ]
-    )
-
-
 def _require_text(passages: list[Passage], name: str) -> None:
     """Refuse a corpus of bare ids. One with titles or documents is of some use, and gets a warning."""
     if any(passage.text for passage in passages):
@@ -97,7 +59,7 @@ def _require_text(passages: list[Passage], name: str) -> None:
 def parse_passage(record: object) -> Passage:
     """The passage that a record describes. It needs an id and a text field, though the text may be empty."""
     fields = Fields(record)
-    id = fields.take(*_ID_KEYS)
+    id = fields.take(*ID_KEYS)
     if id is None:
         raise InputError('the passage has no id; add "id"')
     if not fields.has("text"):
@@ -130,4 +92,7 @@ def _records(path: Path, problems: Problems) -> Iterable[tuple[int, Any]]:
     text = read_text(path)
     if kind_of(path) in ("jsonl", "json", "ndjson") or looks_like_json(text) or not text.strip():
         return json_records(text, display_path(path), problems)
-    return csv_records(text, display_path(path), [_ID_KEYS, ["text"]], problems)
+    needed: list[tuple[str, ...]] = [ID_KEYS, ("text",)]
+    if find_header(text, needed) is None:
+        needed = [(*ID_KEYS, *OTHER_IDS), ("text", *OTHER_TEXTS)]
+    return csv_records(text, display_path(path), needed, problems)

@@ -74,13 +74,27 @@ def test_a_corpus_of_titles_or_documents_alone_is_read_with_a_warning(tmp_path, 
         assert len(read_corpus(path)) == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("c.jsonl", '{"doc_id": "kiln", "contents": "It cools."}'),
+        ("c.jsonl", '{"doc_id": "manual", "chunk_id": "kiln", "page_content": "It cools."}'),
+        ("c.csv", "Chunk ID,Content\nkiln,It cools."),
+    ],
+)
+def test_the_usual_other_names_are_read_with_a_warning(tmp_path, name, text):
+    (path := tmp_path / name).write_text(text)
+    with pytest.warns(InputWarning, match="as the id and .* as the text of each passage"):
+        assert read_corpus(path).passages == (Passage("kiln", "It cools."),)
+
+
 def test_other_names_for_the_fields_get_one_message_with_samples(tmp_path):
-    (path := tmp_path / "c.jsonl").write_text('{"doc_id": "kiln", "contents": "It cools for twelve hours."}\n' * 30)
+    (path := tmp_path / "c.jsonl").write_text('{"key": "kiln", "contents": "It cools for twelve hours."}\n' * 30)
     with pytest.raises(InputError) as caught:
         read_corpus(path)
     first, *samples, remedy = str(caught.value).split("\n")
     assert "c.jsonl:1: the passage has no id and no text" in first
-    assert samples == ["  doc_id: 'kiln'", "  contents: 'It cools for twelve hours.'"]
+    assert samples == ["  key: 'kiln'", "  contents: 'It cools for twelve hours.'"]
     assert 'rename the right ones to "id" and "text"' in remedy
 
 
