@@ -12,10 +12,10 @@ from ..model.cases import RULE_KEYS, Case
 from .case_inputs import check_passed
 from .cases import GOLD_KEYS, QUERY_KEYS, check_unique, parse_cases, warn_of_typos
 from .decoding import kind_of, read_text
-from .mapping.field_map import NAMING, FieldMap, paths_in
+from .mapping.field_map import NAMING, UNKNOWN, FieldMap, paths_in
 from .mapping.inference import infer
 from .mapping.mapped import MappedFile, own_records
-from .mapping.shape import Shape, cannot_read, guess_fields, lists_read
+from .mapping.shape import Shape, cannot_read, guess_fields, lists_read, warn_of_other_lists
 from .misreading import warn_of_misreading
 from .records import first_record, json_records
 from .sheets import sheet_records
@@ -95,13 +95,14 @@ def _cases_of(shape: Shape, fields: FieldMap, passed: Sequence[str], problems: P
     source = shape.source
     problems_before = len(problems)
     _warn_of_rules_around(shape, fields)
+    warn_of_other_lists(shape)
     if len({row.trail for row in shape.rows}) > 1:
         remedy = "for one of them alone, write the query's path from outside with --rag-field"
         warnings.warn(f"{source.name}: read the cases under {lists_read(shape)}; {remedy}", InputWarning, stacklevel=1)
     if fields:
         records = _mapped(shape, shape.completed(fields), passed, problems)
     else:
-        records = _as_named(shape, problems)
+        records = _as_named(shape, passed, problems)
     cases = parse_cases(records, source.path, problems, passed)
     if source.is_sheet and not fields:
         warn_of_misreading(cases, in_sheet=True)
@@ -110,7 +111,7 @@ def _cases_of(shape: Shape, fields: FieldMap, passed: Sequence[str], problems: P
     return cases
 
 
-def _as_named(shape: Shape, problems: Problems) -> Records:
+def _as_named(shape: Shape, passed: Sequence[str], problems: Problems) -> Records:
     known = (*QUERY_KEYS, *GOLD_KEYS, *RULE_KEYS, "id", "_id")
     has_other_fields = any(key_of(column.path.partition(".")[0]) not in known for column in shape.columns)
     only_unanswerable = shape.named(QUERY_KEYS) and all(row.find("unanswerable") for row in shape.rows)
@@ -120,7 +121,7 @@ def _as_named(shape: Shape, problems: Problems) -> Records:
         return own_records(shape.rows)
     if shape.has_judges:
         raise _needs_a_map(shape, {}, "a column may hold grades")
-    return sheet_records(shape.source.records, shape.source.name, problems)
+    return sheet_records(shape.source.records, shape.source.name, problems, passed)
 
 
 def _mapped(shape: Shape, fields: FieldMap, passed: Sequence[str], problems: Problems) -> Records:
@@ -132,8 +133,13 @@ def _mapped(shape: Shape, fields: FieldMap, passed: Sequence[str], problems: Pro
 
 def _check_grades(shape: Shape, fields: FieldMap) -> None:
     """To pass over grades would make gold of what was judged irrelevant."""
-    grade = infer(shape.columns, fields, shape.source.is_sheet, None).fields.get("grade")
-    if grade and "grade" not in fields:
+    if "grade" in fields:
+        return
+    guess = infer(shape.columns, fields, shape.source.is_sheet, None)
+    grade = guess.fields.get("grade")
+    if grade == UNKNOWN:
+        raise InputError(f"{shape.source.name}: cannot tell {guess.doubt}")
+    if grade:
         remedy = f"give --rag-field {shlex.quote(f'grade={grade[0]}')}, or --rag-field grade= if it holds none"
         raise InputError(f"{shape.source.name}: {grade[0]!r} looks like the grades of the gold; {remedy}")
 
@@ -153,4 +159,8 @@ def _needs_a_map(shape: Shape, fields: FieldMap, problem: str = "") -> InputErro
     name = shlex.quote(shape.source.name)
     commands = {f"pytest --rag-cases={name}": "--rag-field", f"rag-cases import {name} --out DIR": "--field"}
     guessed, guess = guess_fields(shape.source, fields)
-    return cannot_read(guessed, guess, problem or "there is no relevant gold under a name that is known", commands)
+    problem = problem or "there is no relevant gold under a name that is known"
+    # Without this, the command would be pasted as if it were sure.
+    if guess.doubt and paths_in(guess.fields, NAMING):
+        problem += f", and it is not clear {guess.doubt}"
+    return cannot_read(guessed, guess, problem, commands)

@@ -21,7 +21,7 @@ from .mapping.field_map import NAMING, FieldMap, paths_in
 from .mapping.guess import Guess
 from .mapping.looks import is_file
 from .mapping.mapped import MappedFile, own_records
-from .mapping.shape import Shape, cannot_read, guess_fields, lists_read
+from .mapping.shape import Shape, cannot_read, guess_fields, lists_read, warn_of_other_lists
 from .mapping.survey import Column
 from .misreading import GRADE_COLUMNS, PAGE_COLUMNS, is_sentence, warn_of_misreading
 from .samples import SAMPLE_KEYS, Records, sample_records
@@ -103,12 +103,14 @@ def _import_file(path: Path, hints: Hints) -> Imported:
     shape, guess = guess_fields(source, given, hints.in_corpus)
     as_named = Shape(source)
     if not given and _is_read_by_name(as_named, guess, hints.in_corpus):
+        warn_of_other_lists(as_named)
         return _import_by_name(as_named, problems)
     problems.raise_any()
     if guess.doubt:
         raise cannot_read(shape, guess, f"cannot tell {guess.doubt}", {hints.command: "--field"})
     records = MappedFile(source, shape.rows, guess.fields).records(problems)
     cases = _cases_in(records, path, problems)
+    warn_of_other_lists(shape)
     _warn_of_unused_gold(shape, guess.fields)
     return Imported(source.kind, cases, choices=_choices(shape, guess.fields))
 
@@ -187,13 +189,14 @@ def _import_by_name(shape: Shape, problems: Problems) -> Imported:
 def _choices(shape: Shape, fields: FieldMap) -> list[str]:
     """The lines that say what was read as what."""
     taken = paths_in(fields)
+    set_aside = advice.set_aside(fields)
     for ours in ("id", *RULE_KEYS):
         if ours not in fields:
             fields = {**fields, ours: tuple(name for name in shape.named([ours]) if name not in taken)}
     where = f"read {shape.source.name}"
     if lists_read(shape):
         where += f", under {lists_read(shape)}"
-    lines = [f"{where}:", *advice.choices(fields), *advice.several_needed(shape.columns, fields)]
+    lines = [f"{where}:", *advice.choices(fields), *set_aside, *advice.several_needed(shape.columns, fields)]
     return lines + advice.left_unused(advice.unused(shape.columns, fields))
 
 
@@ -207,7 +210,7 @@ def _warn_of_unused_gold(shape: Shape, fields: FieldMap) -> None:
             continue
         flag = shlex.quote(f"{candidate.ours}={candidate.column.path}")
         remedy = f"to use it, name the gold yourself, with --field {flag}"
-        if is_page and not fields.get("doc"):
+        if candidate.ours == "page" and not fields.get("doc"):
             remedy += " and a doc"
         found = f"{shape.source.name}: {candidate.column.path!r} may be gold too, and is not used"
         warnings.warn(f"{found}; {remedy}", InputWarning, stacklevel=1)

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,26 +20,26 @@ class _Draft:
 
     line: int
     query: str
-    # The distinct values that its rows have in each column.
-    values: dict[str, list[Any]] = field(default_factory=dict)
+    # The distinct values that its rows have in each column, by their repr.
+    values: dict[str, dict[str, Any]] = field(default_factory=dict)
     gold: list[Any] = field(default_factory=list)
 
     def add(self, record: dict[str, Any], gold: list[Any]) -> None:
         for column, value in record.items():
-            values = self.values.setdefault(column, [])
-            if value in values:
+            values = self.values.setdefault(column, {})
+            if repr(value) in values:
                 continue
             if values:
                 self._check_may_differ(column, value)
-            values.append(value)
+            values[repr(value)] = value
         self.gold += gold
 
     def record(self) -> dict[str, Any]:
-        record = {}
+        record: dict[str, Any] = {}
         for column, values in self.values.items():
-            record[column] = values
+            record[column] = list(values.values())
             if len(values) == 1:
-                record[column] = values[0]
+                (record[column],) = values.values()
         return record | {"gold": self.gold}
 
     def _check_may_differ(self, column: str, value: object) -> None:
@@ -53,9 +53,10 @@ class _Draft:
 
 
 class RowMerger:
-    """Rows with the same id, query and scope are one case. `grade` is the column of grades, if they have one."""
+    """Rows with the same id, query, scope and `passed` fields are one case. `grade` is their column of grades."""
 
-    def __init__(self, name: str, grade: str | None) -> None:
+    def __init__(self, name: str, grade: str | None, passed: Sequence[str] = ()) -> None:
+        self._passed = [key_of(name) for name in passed]
         self._name = name
         self._grade = grade
         self._drafts: dict[str, _Draft] = {}
@@ -67,7 +68,8 @@ class RowMerger:
             self._unrated.append(line)
         fields = Fields(record)
         query = fields.take(*QUERY_KEYS)
-        key = json.dumps([fields.take("id", "_id"), query, fields.take("scope")])
+        passed = [Fields(record).take(name) for name in self._passed]
+        key = json.dumps([fields.take("id", "_id"), query, fields.take("scope"), passed])
         if key not in self._drafts:
             self._drafts[key] = _Draft(line, str(query or ""))
         self._drafts[key].add(record, gold)
@@ -86,6 +88,17 @@ class RowMerger:
                 yield draft.line, record
         if left_out:
             self._warn(f"left out {count(len(left_out), 'query')} with no relevant judgment: {first_few(left_out)}")
+
+    def warn_of_merging(self) -> None:
+        """Rows with no id and no grade may be cases of their own, as when one question is put to several companies."""
+        if self._grade:
+            return
+        for draft in self._drafts.values():
+            differing = [repr(column) for column, values in draft.values.items() if len(values) > 1]
+            if differing and not Fields(draft.values).has("id", "_id"):
+                found = f"rows with one query are one case, though they differ in {first_few(differing)}"
+                self._warn(f"{found} (first at line {draft.line}); give each case an id, the same on all its rows")
+                return
 
     def _warn(self, message: str) -> None:
         warnings.warn(f"{self._name}: {message}", InputWarning, stacklevel=1)

@@ -18,11 +18,13 @@ _LIST_COLUMNS = ("tags", "scope", "forbidden")
 Rows = Sequence[tuple[int, dict[str, str]]]
 
 
-def sheet_records(rows: Rows, name: str, problems: Problems) -> Iterator[tuple[int, dict[str, Any]]]:
+def sheet_records(
+    rows: Rows, name: str, problems: Problems, passed: Sequence[str] = ()
+) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each case's record with its first line, from a sheet whose columns have our names."""
     has_gold_column = any(Fields(row).has(*GOLD_COLUMNS) for _, row in rows)
     columns = GoldColumns.of([row for _, row in rows], has_gold_column)
-    merger = RowMerger(name, columns.grade)
+    merger = RowMerger(name, columns.grade, passed)
     for line, row in rows:
         try:
             fields = Fields(row)

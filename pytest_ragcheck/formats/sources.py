@@ -1,15 +1,14 @@
 """Any file of cases as records: JSON, YAML, Parquet, CSV or a workbook."""
 
 import re
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, InputWarning, Problems
+from ..errors import InputError, Problems
 from ..files import display_path
-from ..text.wording import clip, first_few
+from ..text.wording import clip
 from .cases import QUERY_KEYS
 from .decoding import kind_of, read_text
 from .mapping.looks import grades_by_name, word_count
@@ -18,16 +17,13 @@ from .rank_eval import rank_eval_records
 from .records import json_records, looks_like_json, object_lines
 from .sheet_gold import GOLD_COLUMNS
 from .tables import (
-    HEADER_WITHIN,
-    LONGEST_NAME,
-    Row,
     csv_rows,
     find_header,
-    fullest_row,
     guess_header,
     records_under_header,
 )
 from .values import Fields, key_of
+from .workbook_records import workbook_records
 
 JSON_KINDS = ("json", "jsonl", "ndjson")
 YAML_KINDS = ("yaml", "yml")
@@ -62,7 +58,7 @@ def read_source(path: Path, query_paths: Sequence[str], problems: Problems) -> S
     if kind_of(path) == "parquet":
         return Source(path, "Parquet", list(enumerate(parquet_records(path), 1)))
     if kind_of(path) in WORKBOOK_KINDS:
-        return Source(path, "XLSX", _workbook_records(path, columns, problems))
+        return Source(path, "XLSX", workbook_records(path, columns, problems))
     text = read_text(path)
     if kind_of(path) in YAML_KINDS:
         # Most runs read no YAML, and should not pay for the import.
@@ -155,41 +151,3 @@ def _csv_records(text: str, name: str, columns: Collection[str], problems: Probl
     separator, line = header
     remedy = f"put quotes around a cell that holds {separator!r}"
     return list(records_under_header(csv_rows(text, name, separator, line), name, problems, remedy))
-
-
-def _workbook_records(path: Path, columns: Collection[str], problems: Problems) -> list[tuple[int, Any]]:
-    from .workbooks import workbook_sheets
-
-    name = display_path(path)
-    sheets = {title: rows for title, rows in workbook_sheets(path).items() if rows}
-    headers = {}
-    for title, rows in sheets.items():
-        header = _row_that_names(rows, columns)
-        if header is not None:
-            headers[title] = header
-    if not headers and sheets:
-        longest = max(sheets, key=lambda title: len(sheets[title]))
-        headers[longest] = fullest_row(sheets[longest]) or sheets[longest][0]
-    records: list[tuple[int, Any]] = []
-    for title, header in headers.items():
-        # A cell to the right of the header is a remark. Unlike in CSV, it cannot be a part of another cell.
-        rows = [(line, cells[: len(header[1])]) for line, cells in sheets[title] if line >= header[0]]
-        filled = [(line, cells + [""] * (len(header[1]) - len(cells))) for line, cells in rows if any(cells)]
-        records += records_under_header(iter(filled), name, problems, "")
-    if len(sheets) > 1:
-        message = f"{name}: read the sheets {first_few(map(repr, headers), 10)}"
-        others = [repr(title) for title in sheets if title not in headers]
-        if others:
-            message += f", and not {first_few(others, 10)}, where no row names the query's column"
-        warnings.warn(message, InputWarning, stacklevel=1)
-    return records
-
-
-def _row_that_names(rows: Sequence[Row], columns: Collection[str]) -> Row | None:
-    for line, cells in rows[:HEADER_WITHIN]:
-        names = [key_of(cell) for cell in cells if cell]
-        # A sheet of notes may name the column too, beside a sentence that explains it.
-        is_header = len(names) > 1 and all(len(name) <= LONGEST_NAME for name in names)
-        if is_header and any(name in columns for name in names):
-            return line, cells
-    return None

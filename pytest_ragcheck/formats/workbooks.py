@@ -91,6 +91,9 @@ def _number_text(value: float, number_format: str) -> str:
         # In the form by which an id is known to have been rounded.
         return f"{value:.5E}"
     if value != int(value):
+        # The section 1.10 is not 1.1.
+        if re.fullmatch(r"0\.0+", number_format):
+            return str(value).ljust(str(value).find(".") + len(number_format) - 1, "0")
         return str(value)
     if re.fullmatch("0+", number_format):
         return str(int(value)).zfill(len(number_format))

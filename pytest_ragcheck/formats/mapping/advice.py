@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from ...text.wording import clip, first_few, first_lines, one_line
-from .field_map import LITERAL, NAMING, OURS, FieldMap, paths_in
+from .field_map import LITERAL, NAMING, OURS, RULES, FieldMap, as_flags, paths_in
 from .guess import is_mapped
 from .survey import Column
 
@@ -41,6 +41,14 @@ def choices(fields: FieldMap) -> list[str]:
             line += f"  ({_MEANINGS[ours]})"
         lines.append(line)
     return lines
+
+
+def set_aside(fields: FieldMap) -> list[str]:
+    """A line for the fields of our names that were given no meaning, since a run of the file would give them ours."""
+    unread = {ours: () for ours in ("id", *RULES) if fields.get(ours) == ()}
+    if not unread:
+        return []
+    return [f"not read as ours: {', '.join(unread)}; a run of this file needs {as_flags(unread, '--rag-field')}"]
 
 
 def several_needed(columns: Sequence[Column], fields: FieldMap) -> list[str]:

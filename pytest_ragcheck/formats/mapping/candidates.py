@@ -55,7 +55,7 @@ class Candidate:
 def candidates_in(columns: Sequence[Column], in_sheet: bool, in_corpus: ShareInCorpus | None) -> list[Candidate]:
     """Those that may be gold. Where the corpus has the values of some, it decides, and the others are in doubt."""
     keys = {key_of(column.path) for column in columns}
-    columns = [each for each in columns if each.by_row and not names.is_not_gold(each.path)]
+    columns = _without_results(columns)
     named = []
     for column in columns:
         candidate = _of_known_tool(column, keys) or _by_name(column, in_sheet)
@@ -71,7 +71,27 @@ def candidates_in(columns: Sequence[Column], in_sheet: bool, in_corpus: ShareInC
             found.append(candidate)
     if not any(candidate.sureness > Sureness.PERHAPS for candidate in found):
         return named
-    return found + [candidate for candidate in named if candidate.ours == "page"]
+    kept = [candidate for candidate in named if candidate.ours == "page"]
+    if not any(candidate.sureness is Sureness.SURE for candidate in found):
+        # Labels that have gone stale are still the gold, and no other field takes their place for being in the corpus.
+        kept += [each for each in named if each.sureness is Sureness.SURE and each.ours in ("gold", "doc")]
+    return found + kept
+
+
+def is_of_a_run(columns: Sequence[Column]) -> bool:
+    """Whether the records have a system's answer beside the right one."""
+    keys = {key_of(column.path) for column in columns if column.by_row}
+    return bool(keys & {"answer", "response"} and keys & {"ground_truth", "ground_truths", "reference"})
+
+
+def _without_results(columns: Sequence[Column]) -> list[Column]:
+    """The columns with values, less what a system found. Beside its answer, the `contexts` of Ragas are that."""
+    kept = []
+    for column in columns:
+        is_retrieved = key_of(column.path) == "contexts" and is_of_a_run(columns)
+        if column.by_row and not is_retrieved and not names.is_not_gold(column.path):
+            kept.append(column)
+    return kept
 
 
 def texts_of(column: Column, ours: str, in_sheet: bool) -> list[str]:
@@ -107,17 +127,14 @@ def _by_corpus(column: Column, named: Candidate | None, in_sheet: bool, in_corpu
 
 
 def _of_known_tool(column: Column, keys: set[str]) -> Candidate | None:
-    """DeepEval's `context` is the gold. Beside a system's answer, the `contexts` of Ragas are what it retrieved."""
-    key = key_of(column.path)
-    if key == "context" and "expected_output" in keys and _length_of(column) >= _WORDS_OF_A_QUOTE:
+    """DeepEval's `context` is the gold."""
+    if key_of(column.path) == "context" and "expected_output" in keys and _length_of(column) >= _WORDS_OF_A_QUOTE:
         return Candidate(column, "quote", Sureness.LIKELY)
-    if key == "contexts" and keys & {"answer", "response"} and keys & {"ground_truth", "ground_truths", "reference"}:
-        return Candidate(column, "quote", Sureness.PERHAPS)
     return None
 
 
 def _by_name(column: Column, in_sheet: bool) -> Candidate | None:
-    if all(isinstance(value, bool) for value in column.values):
+    if all(isinstance(value, bool) for value in column.values) or names.is_page_count(column.path):
         return None
     words = names.words_of(column.path)
     sureness = Sureness.LIKELY
@@ -229,7 +246,8 @@ def _kind_of_unnamed(column: Column, texts: Sequence[str], length: float) -> tup
     head = names.head_of(column.path)
     is_many = column.is_list or column.is_graded
     may_be_answer = head in names.MAYBE_ANSWER
-    if not column.is_graded and all(re.fullmatch(r"[0-4]|\d\.\d+", text) for text in texts):
+    is_one_verdict = not is_many and head in ("rating", "relevance", "judgment", "judgement")
+    if is_one_verdict or (not column.is_graded and all(re.fullmatch(r"[0-4]|\d\.\d+", text) for text in texts)):
         # These are grades, of gold that another field names.
         return None
     if column.is_graded or _mostly(_is_one_word, texts):

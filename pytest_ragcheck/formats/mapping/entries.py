@@ -10,8 +10,8 @@ from ..cells import cell_grade, cell_pages
 from ..gold import ENTRY_KEYS, parse_gold
 from ..sheet_gold import check_intact, on_any_page, quote_gold
 from ..values import Fields, as_id, as_list, key_of
-from .looks import grades_by_name
-from .paths import Found
+from .looks import grades_by_name, is_file
+from .paths import Found, Placed
 
 Entry = dict[str, Any]
 
@@ -20,11 +20,11 @@ Entry = dict[str, Any]
 class Parts:
     """The values that a record has for each part of its gold, with lists taken apart."""
 
-    gold: Sequence[Found]
-    doc: Sequence[Found]
-    quote: Sequence[Found]
-    page: Sequence[Found]
-    grade: Sequence[Found]
+    gold: Placed
+    doc: Placed
+    quote: Placed
+    page: Placed
+    grade: Placed
 
 
 def entries_of(parts: Parts, grade_field: str | None) -> tuple[list[Entry], int]:
@@ -44,7 +44,7 @@ def entries_of(parts: Parts, grade_field: str | None) -> tuple[list[Entry], int]
     return _with_alternatives(made), unrated
 
 
-def _grade_of(found: Found, peers: Sequence[Found], parts: Parts, grade_field: str) -> int | None:
+def _grade_of(found: Found, peers: Placed, parts: Parts, grade_field: str) -> int | None:
     grades = {cell_grade(str(each.value), grade_field) for each in _paired(found, peers, parts.grade, "grade")}
     if len(grades) > 1:
         what = f"{clip(str(found.value), 40)!r} has the grades {first_few(sorted(grades))}"
@@ -76,26 +76,36 @@ def _one_of(entries: Sequence[Entry]) -> Entry:
     return {"any": leaves, "grade": entries[0].get("grade", 1)}
 
 
-def _ungraded(parts: Parts) -> Iterator[tuple[Found, Sequence[Found], Entry]]:
+def _ungraded(parts: Parts) -> Iterator[tuple[Found, Placed, Entry]]:
     """Each entry, with the value that it is made from and all values of that kind."""
-    used: list[Found] = []
+    _check_docs(parts.doc)
+    used: set[int] = set()
     for found in parts.gold:
-        used += _related(found, [*parts.quote, *parts.doc]) + _pages_of(found, parts)
+        used.update(map(id, _related(found, parts.quote) + _related(found, parts.doc) + _pages_of(found, parts)))
         for entry in _named_entries("id", found.value):
             yield found, parts.gold, entry
     for found in parts.quote:
-        if found not in used:
-            used += _related(found, parts.doc)
+        if id(found) not in used:
+            used.update(map(id, _related(found, parts.doc)))
             yield found, parts.quote, _quote_entry(found, parts)
     for found in parts.doc:
-        if found not in used:
+        if id(found) not in used:
             for entry in _doc_entries(found, parts):
                 yield found, parts.doc, entry
-        used += _pages_of(found, parts)
+        used.update(map(id, _pages_of(found, parts)))
     for found in parts.page:
-        if found not in used:
+        if id(found) not in used:
             remedy = "name its field as doc, or, if there is only one document, give doc==NAME"
             raise InputError(f"the page {clip(str(found.value), 20)} has no document; {remedy}")
+
+
+def _check_docs(docs: Placed) -> None:
+    """In ["kiln.pdf", 14], the number is no document."""
+    names = [str(name) for found in docs for name in as_list(found.value)]
+    numbers = [name for name in names if name.isdecimal()]
+    if numbers and any(map(is_file, names)):
+        remedy = 'if it is a page, give it a field of its own, as in {"doc": "NAME", "page": 14}'
+        raise InputError(f"the number {clip(numbers[0], 20)} stands among the names of files; {remedy}")
 
 
 def _named_entries(key: str, value: Any) -> list[Entry]:
@@ -138,7 +148,7 @@ def _quote_entry(found: Found, parts: Parts) -> Entry:
 
 
 def _doc_entries(found: Found, parts: Parts) -> list[Entry]:
-    pages = _paired(found, parts.doc, _pages_of(found, parts), "page")
+    pages = _paired(found, parts.doc, Placed(_pages_of(found, parts)), "page")
     if not pages or isinstance(found.value, Mapping | list):
         return _named_entries("doc", found.value)
     entry = {"doc": _name(found.value, "doc")}
@@ -167,22 +177,22 @@ def _pages_of(found: Found, parts: Parts) -> list[Found]:
     return _related(found, parts.page) or [page for page in parts.page if page.position[:-1] == found.position[:-1]]
 
 
-def _related(found: Found, others: Sequence[Found]) -> list[Found]:
+def _related(found: Found, others: Placed) -> list[Found]:
     """The others that go with it. An alternative takes them from the gold beside it, if it has none of its own."""
-    related = [other for other in others if found.goes_with(other)]
+    related = others.beside(found)
     alike = [other for other in related if other.is_alternative == found.is_alternative]
     if alike or not found.is_alternative:
         return alike
     return related
 
 
-def _paired(found: Found, peers: Sequence[Found], others: Sequence[Found], what: str) -> list[Found]:
+def _paired(found: Found, peers: Placed, others: Placed, what: str) -> list[Found]:
     """The others that belong to this value. Two lists of one length, side by side, are taken to be in step."""
-    related = _related(found, others) or [other for other in others if found.goes_with(other)]
+    related = _related(found, others) or others.beside(found)
     if not related:
         return []
-    sharing = [peer for peer in peers if peer.is_alternative == found.is_alternative and peer.goes_with(related[0])]
-    if len(sharing) == 1 or (len(related) == 1 and what == "grade"):
+    sharing = [peer for peer in peers.beside(related[0]) if peer.is_alternative == found.is_alternative]
+    if len(sharing) == 1 or (len(related) == 1 and what == "grade" and not related[0].is_listed):
         return related
     if len(related) != len(sharing):
         counts = f"{len(related)} for {len(sharing)}"

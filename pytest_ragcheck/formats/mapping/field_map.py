@@ -15,6 +15,8 @@ OURS = ("query", "id", *GOLD_PARTS, "any", *RULES)
 
 # In front of THEIRS, this makes it the value itself.
 LITERAL = "="
+# In a suggested command, this stands where no field of the file can be suggested.
+UNKNOWN = ("FIELD",)
 
 # For each of our fields, the dotted paths of theirs. With none, the file's field of our name means something else.
 FieldMap = Mapping[str, tuple[str, ...]]

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, product
 
-from ...text.wording import first_few
 from . import names
 from .candidates import Candidate, Sureness
 from .field_map import NAMING
-from .guess import Guess, is_mapped
+from .guess import Guess
 from .survey import Column
 
 
@@ -35,8 +34,8 @@ def choose_gold(guess: Guess, candidates: Sequence[Candidate]) -> None:
     for ours in (*NAMING, "page"):
         of_kind = [each for each in chosen if each.ours == ours]
         needed = [each.column for each in of_kind if not each.is_alternative]
-        if not guess.doubt and any(one.meets(other) for one, other in combinations(needed, 2)):
-            guess.doubt = f"whether the gold is {' or '.join(each.path for each in needed)}, or all of these"
+        if any(one.meets(other) for one, other in combinations(needed, 2)) and not _are_ends_of_ranges(needed):
+            guess.ask(f"whether the gold is {' or '.join(each.path for each in needed)}, or all of these")
         if of_kind:
             guess.fields[ours] = tuple(each.column.path for each in of_kind)
     alternatives = [_alternatives_path(each.column.path) for each in chosen if each.is_alternative]
@@ -44,13 +43,10 @@ def choose_gold(guess: Guess, candidates: Sequence[Candidate]) -> None:
         guess.fields["any"] = tuple(dict.fromkeys(alternatives))
 
 
-def doubt_if_rare(guess: Guess, gold: Sequence[Column], columns: Sequence[Column], without_answer: int) -> None:
-    """A field that most cases lack is hardly their gold."""
-    asked = {row for column in columns if is_mapped(column, guess.fields, ["query"]) for row in column.by_row}
-    labelled = {row for column in gold for row in column.by_row}
-    if len(labelled) < (len(asked) - without_answer) / 2:
-        paths = first_few(column.path for column in gold)
-        guess.doubt = f"whether the gold is {paths}, as only {len(labelled):,} of {len(asked):,} records have it"
+def _are_ends_of_ranges(columns: Sequence[Column]) -> bool:
+    """Such as start_page and end_page, of which there is a better question to ask."""
+    words = [set(names.words_of(column.path)) for column in columns]
+    return all(each & names.PAGE and each & names.NOT_THE_PAGE for each in words)
 
 
 def _best(candidates: Sequence[Candidate], ours: str) -> list[Candidate]:
@@ -90,9 +86,18 @@ def _combined(ids: list[Candidate], docs: list[Candidate], quotes: list[Candidat
     are_places = docs and all(str(value).isdecimal() for each in ids for value in each.column.values)
     if are_places or _sureness(ids) < _sureness(others):
         return others
-    if _rows(others) <= _rows(ids):
+    if _rows(others) <= _rows(ids) and not _has_items_without(ids, others):
         return ids
     return ids + others
+
+
+def _has_items_without(ids: Sequence[Candidate], others: Sequence[Candidate]) -> bool:
+    """Whether a list has items with no id, which another field of theirs must stand for."""
+    for one, other in product(ids, others):
+        is_in_one_list = one.column.list_path and one.column.list_path == other.column.list_path
+        if is_in_one_list and not other.column.is_list and len(other.column.values) > len(one.column.values):
+            return True
+    return False
 
 
 def _go_together(docs: Sequence[Candidate], quotes: Sequence[Candidate]) -> bool:

@@ -15,6 +15,10 @@ class Guess:
     fields: dict[str, tuple[str, ...]] = field(default_factory=dict)
     doubt: str = ""
 
+    def ask(self, doubt: str) -> None:
+        """Note a doubt. The first one stands, since the others may follow from it."""
+        self.doubt = self.doubt or doubt
+
 
 def is_mapped(column: Column, fields: FieldMap, ours: Sequence[str]) -> bool:
     """Whether the map reads one of these from the column, also by a path that is written from outside the record."""

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from .candidates import ShareInCorpus, candidates_in
+from .doubts import doubt_if_page_unclear, doubt_if_rare, doubt_if_retrieved
 from .field_map import NAMING, FieldMap, paths_in
-from .gold_choice import choose_gold, doubt_if_rare
+from .gold_choice import choose_gold
 from .grade_choice import choose_grade
 from .guess import Guess, is_mapped
 from .paths import is_under
@@ -19,12 +20,15 @@ def infer(columns: Sequence[Column], given: FieldMap, in_sheet: bool, in_corpus:
     free = [column for column in columns if not any(is_under(column.path, path) for path in taken)]
     if not paths_in(given, NAMING):
         choose_gold(guess, candidates_in(free, in_sheet, in_corpus))
+        if "page" not in given:
+            doubt_if_page_unclear(guess, free)
     gold = [column for column in columns if is_mapped(column, guess.fields, (*NAMING, "page"))]
     if "grade" not in given and gold:
         choose_grade(guess, free, gold, columns)
     without_answer = choose_flag(guess, free, gold)
-    if not paths_in(given, NAMING) and not guess.doubt:
+    if not paths_in(given, NAMING):
+        doubt_if_retrieved(guess, gold, columns)
         doubt_if_rare(guess, gold, columns, without_answer)
-    choose_id(guess, free, columns)
+    choose_id(guess, free, columns, in_sheet)
     set_aside_rules(guess, free, in_sheet)
     return guess

@@ -23,7 +23,7 @@ _SETTING = re.compile(
     re.IGNORECASE,
 )
 _NOTHING = ("-", "—", "n/a", "#n/a", "nan", "none", "null")
-_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_FLAGS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 _WORDS_OF_A_PASSAGE = 8
 
 

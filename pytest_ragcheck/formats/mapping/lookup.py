@@ -5,9 +5,9 @@ from typing import Any
 
 from ..cells import cell_list
 from ..tables import plain_number
-from .field_map import LITERAL, FieldMap, paths_in
+from .field_map import LITERAL, NAMING, FieldMap, paths_in
 from .looks import is_nothing, names_in, quotes_in
-from .paths import Found, is_empty, is_under, unpacked
+from .paths import Found, is_empty, is_under, unpacked, values_at
 from .rows import Row
 
 
@@ -46,11 +46,25 @@ class Lookup:
         for path in self._fields.get(ours, ()):
             is_alternative = any(is_under(path, outer) for outer in self._fields.get("any", ()))
             for found in self._at(row, path):
+                is_listed = ours == "grade" and isinstance(unpacked(found.value), list)
                 for index, item in enumerate(items_of(found.value, ours, self._in_sheet)):
                     if is_empty(item) or (is_nothing(item) and ours not in ("query", "id")):
                         continue
-                    values.append(Found(item, (*found.position, (f"{ours} {path}", index)), is_alternative))
+                    position = (*found.position, (f"{ours} {path}", index))
+                    values.append(Found(item, position, is_alternative, is_listed))
         return values
+
+    def unnamed_items(self, row: Row) -> int:
+        """How many items of its lists of gold have none of the fields that say what should be found."""
+        paths = paths_in(self._fields, NAMING)
+        unnamed = 0
+        for outer in {path.rpartition(".")[0] for path in paths if "." in path}:
+            inner = [path.removeprefix(f"{outer}.") for path in paths if path.startswith(f"{outer}.")]
+            for found in row.find(outer):
+                items = unpacked(found.value)
+                if isinstance(items, list):
+                    unnamed += sum(_lacks(item, inner) for item in items)
+        return unnamed
 
     def _at(self, row: Row, path: str) -> list[Found]:
         if path.startswith(LITERAL):
@@ -60,6 +74,10 @@ class Lookup:
         if path in self._around:
             return row.find_around(path)
         return []
+
+
+def _lacks(item: Any, paths: Sequence[str]) -> bool:
+    return not is_empty(item) and all(is_empty(found.value) for path in paths for found in values_at(item, path))
 
 
 def items_of(value: Any, ours: str, in_sheet: bool) -> Iterator[Any]:

@@ -14,6 +14,7 @@ from ..values import Fields
 from .entries import Entry, Parts, entries_of
 from .field_map import GOLD_PARTS, NAMING, FieldMap, paths_in
 from .lookup import Lookup
+from .paths import Placed
 from .renaming import THEIRS, records_of, with_its_key
 from .rows import Row
 
@@ -37,6 +38,7 @@ class MappedFile:
         self._grade = next(iter(fields.get("grade", ())), None)
         self._is_of_one_document = self._has_one_document()
         self._unrated = 0
+        self._unnamed: list[int] = []
         self._overruled: list[int] = []
 
     def records(
@@ -47,7 +49,7 @@ class MappedFile:
         One whose gold is empty is left out, and counted. So is one with no field for it, unless `strict`.
         """
         name = self._source.name
-        merger = RowMerger(name, self._grade)
+        merger = RowMerger(name, self._grade, passed)
         # In a list of judgments, as in any sheet, a query may have a row for each.
         is_merged = self._source.is_sheet or self._has_a_row_for_each_judgment()
         records: Records = []
@@ -60,6 +62,11 @@ class MappedFile:
                         records.append((row.line, record | {"gold": gold}))
             except InputError as error:
                 problems.add(f"{name}:{row.line}", error)
+        merger.warn_of_merging()
+        if self._unnamed:
+            paths = " or ".join(map(repr, paths_in(self._fields, NAMING)))
+            items = f"{count(len(self._unnamed), 'item')} of gold with no {paths} (line {first_few(self._unnamed)})"
+            self._warn(f"left out {items}; add that, or name the field that it has as well")
         if self._unrated:
             self._warn(f"left out {count(self._unrated, 'unrated result')}; to keep one, fill in its {self._grade}")
         if self._overruled:
@@ -70,11 +77,13 @@ class MappedFile:
     def _read(self, row: Row, strict: bool, count_unrated: bool) -> Iterator[tuple[dict[str, Any], list[Entry]]]:
         # This refuses what is no object.
         Fields(row.record)
-        parts = Parts(**{ours: self._lookup.values(row, ours) for ours in GOLD_PARTS})
+        parts = Parts(**{ours: Placed(self._lookup.values(row, ours)) for ours in GOLD_PARTS})
         # To find the document that all the cases are of is no feat, so a case with no page or quote has no gold.
         if self._is_of_one_document and not parts.page and not parts.quote:
-            parts = replace(parts, doc=())
+            parts = replace(parts, doc=Placed(()))
         gold, unrated = entries_of(parts, self._grade)
+        if gold:
+            self._unnamed += [row.line] * self._lookup.unnamed_items(row)
         if count_unrated:
             self._unrated += unrated
         for record in records_of(row, self._fields, self._lookup, self._source.is_sheet):

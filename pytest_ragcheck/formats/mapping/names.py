@@ -21,11 +21,14 @@ SHOULD_FIND = _words(
     "evidence supporting support citation cited ideal qrel judgment judgement rating required oracle must "
     "should true acceptable"
 )
+_AGAINST = _words(
+    "negative neg irrelevant nonrelevant non not never forbidden distractor exclude excluded unexpected wrong bad "
+    "decoy avoid confusable trap"
+)
 # What a system found, or must not find.
-_NOT_GOLD = _words(
-    "retrieved actual predicted prediction returned observed candidate baseline negative neg irrelevant nonrelevant "
-    "non not no never forbidden distractor exclude excluded unexpected wrong bad decoy avoid confusable trap absent "
-    "absence filter history conversation ranked ranking top previous"
+_NOT_GOLD = _AGAINST | _words(
+    "retrieved found fetched actual predicted prediction returned observed candidate baseline no absent absence "
+    "missing filter history conversation ranked ranking top previous"
 )
 _SUFFIXES = _words(
     "id list set name number num no nr any all of one alternative alt acceptable primary secondary key uuid range"
@@ -41,6 +44,8 @@ MAYBE_QUOTE = _words("text content sentence substring string phrase contain keyw
 # With no word beside it, one of these is more often the answer than the gold.
 MAYBE_ANSWER = _words("expected expect truth groundtruth gt reference target correct ideal")
 PAGE = _words("page pg")
+# Beside a page, one of these makes it the end of a range, or a place that may count from 0.
+NOT_THE_PAGE = _words("start end first last from to index idx")
 ANSWER = _words("answer response output")
 # A field with one of these in its own name tells something about the gold, and is not it.
 ABOUT = _words(
@@ -79,6 +84,20 @@ def is_not_gold(path: str) -> bool:
     return not _NOT_GOLD.isdisjoint(words)
 
 
+def is_verdict_against(text: str) -> bool:
+    """Whether a value is one such as hard_negative or "not relevant"."""
+    words = words_of(text)
+    return len(words) <= 2 and not _AGAINST.isdisjoint(words)
+
+
+def is_page_count(path: str) -> bool:
+    """Whether the name is one such as total_pages, which tells a document's length."""
+    return (
+        re.search(r"(?:\A|[._])(?:total|n|num|(?:number|no)_of)_pages\Z|pages?_(?:count|total)", key_of(path))
+        is not None
+    )
+
+
 def query_rank(path: str) -> int:
     """How surely the name is that of the query; 0 if it says nothing of that."""
     name = key_of(path.rpartition(".")[2])
@@ -100,3 +119,9 @@ def is_case_id(path: str) -> bool:
     if "." in path or not words:
         return False
     return words == ["qid"] or (words[-1] == "id" and _CASE_ID.issuperset(words[:-1]))
+
+
+def is_query_id(path: str) -> bool:
+    """Whether the name of a case's id says that it stands for one query, as test_id does not."""
+    words = words_of(path)
+    return words == ["qid"] or not _QUERY.isdisjoint(words)

@@ -4,7 +4,7 @@ import ast
 import json
 import math
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,11 +23,42 @@ class Found:
     value: Any
     position: Position = ()
     is_alternative: bool = False
+    # Whether it is a grade in a list of grades, and so that of one piece of gold.
+    is_listed: bool = False
 
     def goes_with(self, other: "Found") -> bool:
         """Whether the two are in the same item of every list that both are in."""
         indexes = dict(self.position)
         return all(indexes.get(path, index) == index for path, index in other.position)
+
+
+class Placed:
+    """Values, indexed by where they stand: a query may have a thousand judgments."""
+
+    def __init__(self, values: Iterable[Found]) -> None:
+        self._values = list(values)
+        # By the index that they have in the outermost list. Where they are not all in one list, there is no index.
+        self._list = None
+        self._by_index: dict[int, list[Found]] = {}
+        outermost = {found.position[0][0] for found in self._values}
+        if len(outermost) == 1:
+            (self._list,) = outermost
+            for found in self._values:
+                self._by_index.setdefault(found.position[0][1], []).append(found)
+
+    def __iter__(self) -> Iterator[Found]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def beside(self, found: Found) -> list[Found]:
+        """Those that go with this value."""
+        near = self._values
+        path, index = found.position[0]
+        if path == self._list:
+            near = self._by_index.get(index, [])
+        return [other for other in near if found.goes_with(other)]
 
 
 def is_empty(value: object) -> bool:

@@ -13,10 +13,7 @@ _MOSTLY = 0.6
 
 def query_paths(records: Sequence[tuple[int, Any]], lines: Mapping[int, int]) -> tuple[list[str], list[Row]]:
     """The paths that are most like the query's, and the rows that have them; with none, the longest list of rows."""
-    lists: dict[Trail, list[Row]] = {}
-    for row in all_rows(records, lines):
-        if isinstance(row.record, Mapping):
-            lists.setdefault(row.trail, []).append(row)
+    lists = _lists_in(records, lines)
     found = {}
     for trail, rows in lists.items():
         best = _best_columns(survey(rows[:_SURVEYED]))
@@ -33,6 +30,25 @@ def query_paths(records: Sequence[tuple[int, Any]], lines: Mapping[int, int]) ->
     if set(paths).intersection(around):
         paths = [path_from_outside(path, trail) for path in paths]
     return paths, lists[trail]
+
+
+def other_query_paths(records: Sequence[tuple[int, Any]], lines: Mapping[int, int], read: set[Trail]) -> list[str]:
+    """The paths of what look like queries, in lists that are neither inside nor around those that are `read`."""
+    around = {trail[:end] for trail in read for end in range(len(trail))}
+    paths = []
+    for trail, rows in _lists_in(records, lines).items():
+        if trail in around or any(trail[: end + 1] in read for end in range(len(trail))):
+            continue
+        paths += [path_from_outside(column.path, trail) for column in _best_columns(survey(rows[:_SURVEYED]))]
+    return paths
+
+
+def _lists_in(records: Sequence[tuple[int, Any]], lines: Mapping[int, int]) -> dict[Trail, list[Row]]:
+    lists: dict[Trail, list[Row]] = {}
+    for row in all_rows(records, lines):
+        if isinstance(row.record, Mapping):
+            lists.setdefault(row.trail, []).append(row)
+    return lists
 
 
 def _best_columns(columns: Sequence[Column]) -> list[Column]:

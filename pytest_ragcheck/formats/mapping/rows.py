@@ -11,6 +11,8 @@ Trail = tuple[str, ...]
 
 # In a trail, this stands for any key of an object that keeps its records by id.
 _ANY_KEY = "*"
+# An object with more lists and objects than this keeps cases by topic or document, and they say nothing of each other.
+_MOST_PARTS = 50
 
 
 @dataclass(frozen=True)
@@ -82,12 +84,14 @@ def _inside(outer: Row, lines: Mapping[int, int]) -> Iterator[Row]:
             yield row
             yield from _inside(row, lines)
         return
-    for key, value in outer.record.items():
-        if not isinstance(value, Mapping) and not _holds_records(value):
-            continue
+    nested = {key: value for key, value in outer.record.items() if isinstance(value, Mapping) or _holds_records(value)}
+    around = outer.record
+    if len(nested) > _MOST_PARTS:
+        around = {key: value for key, value in outer.record.items() if key not in nested}
+    for key, value in nested.items():
         trail = (*outer.trail, key)
         # With the list left in, each record would have the values of all.
-        wrappers = (*outer.wrappers, {name: each for name, each in outer.record.items() if name != key})
+        wrappers = (*outer.wrappers, {name: each for name, each in around.items() if name != key})
         if isinstance(value, Mapping):
             yield from _inside(Row(outer.line, value, trail, wrappers), lines)
             continue

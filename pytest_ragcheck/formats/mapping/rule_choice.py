@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from ...errors import InputError
 from ...model.cohorts import marker_name
+from ..cases import GOLD_KEYS, QUERY_KEYS
 from ..values import key_of
 from . import names
 from .candidates import texts_of
+from .field_map import NAMING, FieldMap, paths_in
 from .guess import Guess, is_mapped
 from .looks import flag_in, says_no_answer
 from .survey import Column
@@ -29,10 +31,14 @@ def choose_flag(guess: Guess, free: Sequence[Column], gold: Sequence[Column]) ->
     if not flags:
         return 0
     ours, column, rows = max(flags, key=lambda flag: (len(flag[2]), not names.is_case_id(flag[1].path)))
-    if key_of(column.path) != "unanswerable" and not guess.fields.keys() & {"answerable", "unanswerable"}:
+    for _, own, own_rows in flags:
+        # A field of our name stands, unless the other says all that it does and more.
+        if key_of(own.path) == "unanswerable" and not set(own_rows) < set(rows):
+            return len(own_rows)
+    if not guess.fields.keys() & {"answerable", "unanswerable"}:
         guess.fields[ours] = (column.path,)
-        if not with_gold.isdisjoint(rows) and not guess.doubt:
-            guess.doubt = f"whether what {column.path} marks has no answer, as it has gold (if not, give {ours}=)"
+        if not with_gold.isdisjoint(rows):
+            guess.ask(f"whether what {column.path} marks has no answer, as it has gold (if not, give {ours}=)")
     return len(rows)
 
 
@@ -53,7 +59,7 @@ def _rows_without_answer(column: Column) -> tuple[str, list[int]]:
     return "unanswerable", []
 
 
-def choose_id(guess: Guess, free: Sequence[Column], columns: Sequence[Column]) -> None:
+def choose_id(guess: Guess, free: Sequence[Column], columns: Sequence[Column], in_sheet: bool) -> None:
     """An id stands for one query, and a query on several rows has one id."""
     queries = [column for column in columns if is_mapped(column, guess.fields, ["query"])]
     if "id" in guess.fields or not queries:
@@ -70,6 +76,12 @@ def choose_id(guess: Guess, free: Sequence[Column], columns: Sequence[Column]) -
             return
         if is_ours:
             guess.fields["id"] = ()
+        elif in_sheet and len(ids) < len(pairs) and names.is_query_id(column.path):
+            # A slip in the text of one row would otherwise split its case in two.
+            guess.fields["id"] = (column.path,)
+            remedy = "make them the same; if it is no id, give id="
+            guess.ask(f"whether {column.path} is the id, as rows with the same one differ in their query ({remedy})")
+            return
 
 
 def set_aside_rules(guess: Guess, free: Sequence[Column], in_sheet: bool) -> None:
@@ -78,10 +90,18 @@ def set_aside_rules(guess: Guess, free: Sequence[Column], in_sheet: bool) -> Non
         ours = key_of(column.path.partition(".")[0])
         if ours in guess.fields or column.is_around or not column.by_row:
             continue
-        if ours in ("scope", "group") or (
-            ours in ("origin", "tags") and ("." in column.path or not _are_markers(texts_of(column, ours, in_sheet)))
-        ):
+        means_ours = True
+        if ours in ("scope", "group"):
+            means_ours = _has_our_names(guess.fields)
+        elif ours in ("origin", "tags"):
+            means_ours = "." not in column.path and _are_markers(texts_of(column, ours, in_sheet))
+        if not means_ours:
             guess.fields[ours] = ()
+
+
+def _has_our_names(fields: FieldMap) -> bool:
+    gold = paths_in(fields, NAMING)
+    return bool(gold) and all(key_of(path) in (*QUERY_KEYS, *GOLD_KEYS) for path in (*fields["query"], *gold))
 
 
 def _are_markers(texts: Sequence[str]) -> bool:

@@ -1,11 +1,12 @@
 """A file's rows and columns, and whether they have our names or need a map."""
 
 import shlex
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...errors import InputError, closest
+from ...errors import InputError, InputWarning, closest
 from ...text.wording import as_lines, first_few
 from ..cases import GOLD_KEYS, QUERY_KEYS
 from ..misreading import GRADE_COLUMNS
@@ -14,12 +15,13 @@ from ..sources import Source
 from ..values import key_of
 from .advice import listing
 from .candidates import ShareInCorpus
-from .field_map import NAMING, FieldMap, as_flags, paths_in
+from .doubts import doubt_if_lists_differ
+from .field_map import NAMING, UNKNOWN, FieldMap, as_flags, paths_in
 from .grade_choice import judges
 from .guess import Guess
 from .inference import infer
 from .lookup import Lookup
-from .queries import query_paths
+from .queries import other_query_paths, query_paths
 from .rows import Row, find_rows
 from .survey import Column, survey
 
@@ -62,7 +64,13 @@ class Shape:
     @property
     def has_judges(self) -> bool:
         """Whether it lists results with their grades, in columns that have no name for a grade."""
-        if self.named((*GOLD_COLUMNS, *GRADE_COLUMNS)):
+        if self.named(GRADE_COLUMNS):
+            return False
+        if self.source.is_sheet and not self.named(GOLD_KEYS):
+            for column in self.columns:
+                if key_of(column.path) in ("label", "score") and "0" in column.values:
+                    return True
+        if self.named(GOLD_COLUMNS):
             return False
         fields = {"query": self.named(QUERY_KEYS), "gold": self.named(RESULT_COLUMNS)}
         return bool(judges(self.columns, self.columns, fields))
@@ -106,7 +114,7 @@ def guess_fields(source: Source, given: FieldMap, in_corpus: ShareInCorpus | Non
         paths, rows = query_paths(source.records, source.lines)
         if not paths:
             bare = Source(source.path, source.kind, [(row.line, row.record) for row in rows])
-            return Shape(bare), Guess({**given, "query": ("FIELD",)}, "which field holds the query")
+            return Shape(bare), Guess({**given, "query": UNKNOWN}, "which field holds the query")
         if any(sum(bool(row.find(path)) for path in paths) > 1 for row in rows):
             doubt = f"whether the query is {' or '.join(paths)}"
             paths = paths[:1]
@@ -116,6 +124,8 @@ def guess_fields(source: Source, given: FieldMap, in_corpus: ShareInCorpus | Non
     guess = infer(shape.columns, {**given, "query": tuple(paths)}, source.is_sheet, in_corpus)
     if doubt:
         guess.doubt = doubt
+    if "query" not in given:
+        doubt_if_lists_differ(guess, shape.rows)
     if not guess.doubt:
         guess.fields = shape.completed(guess.fields)
     return shape, guess
@@ -127,16 +137,30 @@ def cannot_read(shape: Shape, guess: Guess, problem: str, commands: Mapping[str,
     if fields["query"] == shape.named(QUERY_KEYS)[:1]:
         del fields["query"]
     if not any(fields.get(ours) for ours in NAMING):
-        fields["gold"] = ("FIELD",)
+        fields["gold"] = UNKNOWN
     lines = [f"{shape.source.name}: {problem}; its fields are:", *listing(shape.columns)]
     lines.append(_LEGEND)
     for command, flag in commands.items():
         lines.append(f"  {command} {as_flags(fields, flag)}")
-    if fields.get("gold") == ("FIELD",):
+    if fields.get("gold") == UNKNOWN:
         lines.append(
             f"if it has no gold, as when it only has answers: rag-cases label {shlex.quote(shape.source.name)}"
         )
     return InputError(as_lines(lines))
+
+
+def warn_of_other_lists(shape: Shape) -> None:
+    """Name the lists of cases that have their query under another name, unless a path from outside chose the list."""
+    read = {row.trail for row in shape.rows}
+    if () in read or not read:
+        return
+    if any(row.own_path(path) not in (path, None) for path in shape.query_paths for row in shape.rows):
+        return
+    others = other_query_paths(shape.source.records, shape.source.lines, read)
+    if others:
+        remedy = "to read it, name it as a query too; to pass it over, write the query's path from outside"
+        found = f"{shape.source.name}: {first_few(others)} may hold more cases, and is not read"
+        warnings.warn(f"{found}; {remedy}", InputWarning, stacklevel=1)
 
 
 def lists_read(shape: Shape) -> str:
