@@ -85,13 +85,23 @@ def is_of_a_run(columns: Sequence[Column]) -> bool:
 
 
 def _without_results(columns: Sequence[Column]) -> list[Column]:
-    """The columns with values, less what a system found. Beside its answer, the `contexts` of Ragas are that."""
+    """The columns with values, less what a system found."""
+    has_answers = is_of_a_run(columns)
     kept = []
     for column in columns:
-        is_retrieved = key_of(column.path) == "contexts" and is_of_a_run(columns)
-        if column.by_row and not is_retrieved and not names.is_not_gold(column.path):
-            kept.append(column)
+        if not column.by_row or names.is_not_gold(column.path):
+            continue
+        if has_answers and _is_part_of_an_answer(column):
+            continue
+        kept.append(column)
     return kept
+
+
+def _is_part_of_an_answer(column: Column) -> bool:
+    """Beside a system's answer, Ragas has the `contexts` that it retrieved, and the right answer as `ground_truth`."""
+    if key_of(column.path) == "ground_truth":
+        return not column.is_list and not _mostly(is_file, [str(value) for value in column.values])
+    return key_of(column.path) == "contexts"
 
 
 def texts_of(column: Column, ours: str, in_sheet: bool) -> list[str]:

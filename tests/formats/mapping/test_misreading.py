@@ -151,7 +151,7 @@ def test_a_run_says_what_is_in_doubt_about_the_command_that_it_suggests(write):
 
 def test_a_corpus_does_not_make_gold_of_what_was_retrieved(project, capsys):
     project.write("corpus.jsonl", [{"id": "k-1", "text": TEXT}])
-    project.write("set.jsonl", [{"question": Q, "contexts": [TEXT], "answer": "Ten.", "ground_truth": "Half a day."}])
+    project.write("set.jsonl", [{"question": Q, "contexts": [TEXT], "answer": "Ten.", "ground_truth": "Twelve."}])
     assert rag_cases(["import", "set.jsonl", "--out", "out", "--corpus", "corpus.jsonl"]) == 4
     assert "--field gold=FIELD" in capsys.readouterr().err
 
