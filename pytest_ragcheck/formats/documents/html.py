@@ -23,8 +23,9 @@ _GAPS = {
 }
 # The heading of such a box ends with the box, and is not that of the text after it.
 _BOXES = {"note", "tip", "warning", "caution", "important", "admonition", "alert", "callout"}
-# XHTML may close these in their start tag, where an HTML parser would take the rest of the page to be inside them.
-_SELF_CLOSED = re.compile(r"<(script|title|style|textarea|iframe|a)(\s[^<>]*[\"'\s]|\s?)/>", re.IGNORECASE)
+# XHTML may close any element in its start tag, where an HTML parser would take what follows to be inside it.
+# To that parser </br> is a second line break.
+_SELF_CLOSED = re.compile(r"<(?!br\b)([a-z][a-z0-9]*)(\s[^<>]*[\"'\s]|\s?)/>", re.IGNORECASE)
 _DECLARED = re.compile(rb"<(?:meta\s[^<>]*charset|\?xml\s[^<>]*encoding)\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)
 
 

@@ -7,8 +7,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 _NEVER_CONTENT = (
     "script, style, template, noscript, iframe, svg, canvas, audio, video, select, annotation, rp, rt, title, "
     "nav, [role=navigation], [role=search], [role=banner], [role=contentinfo], span[aria-hidden=true], "
-    # What DocBook, Sphinx and Pygments add.
-    "button[class*=copy i], .navheader, .navfooter, .viewcode-link, .viewcode-back, .linenos, .lineno"
+    # What DocBook and Sphinx add.
+    "button[class*=copy i], .navheader, .navfooter, .viewcode-link, .viewcode-back"
 )
 _AROUND_THE_PAGE = (
     "header, footer, [role=complementary], #page-header, #footer, #sidebar, #hd, #ft, "
@@ -21,6 +21,7 @@ _MENU_NAME = re.compile(
     r"|header|footer|skip|quickview|toplang|bottomlang)(?:$|[\s_-])",
     re.IGNORECASE,
 )
+_FEWEST_WORDS_OF_PROSE = 15
 # The last range is where fonts of icons keep their signs.
 _PERMALINK_MARK = re.compile("[\\s¶§#🔗⚓\u200b\ufe0e\ufe0f\ue000-\uf8ff]*")
 
@@ -30,6 +31,7 @@ def main_content(page: LexborHTMLParser) -> list[LexborNode]:
     if page.body is None:
         return []
     _remove(page.body.css(_NEVER_CONTENT), page.body)
+    _remove([node for node in page.body.css(".linenos, .lineno") if _is_line_numbers(node)], page.body)
     roots: list[LexborNode] = []
     for node in page.body.css("main, [role=main]"):
         if not _is_inside(node, roots) and node.text().strip():
@@ -56,6 +58,11 @@ def _is_inside(node: LexborNode, others: list[LexborNode]) -> bool:
     while above is not None and above.mem_id not in ids:
         above = above.parent
     return above is not None
+
+
+def _is_line_numbers(node: LexborNode) -> bool:
+    """Pygments gives its class to the numbers, and some other highlighters to the code that has them."""
+    return not any(character.isalpha() for character in node.text())
 
 
 def _is_around_the_page(node: LexborNode) -> bool:
@@ -97,5 +104,9 @@ def _links_above_the_text(body: LexborNode) -> list[LexborNode]:
 
 
 def _is_mostly_links(node: LexborNode) -> bool:
+    """A block with a paragraph of prose is not, however long a menu stands in it too."""
+    for paragraph in node.css("p"):
+        if len(paragraph.text(deep=False).split()) >= _FEWEST_WORDS_OF_PROSE:
+            return False
     linked = sum(len(link.text(strip=True)) for link in node.css("a[href]"))
     return linked > 0.7 * len(node.text(strip=True))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import zip_longest
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, html_block
@@ -34,7 +35,10 @@ def read_markdown(text: str) -> Document:
     outline = Outline(title)
     sections = []
     start = 0
-    for heading in _headings(lines):
+    headings = list(_headings(lines))
+    for heading, following in zip_longest(headings, headings[1:]):
+        if _is_text_above_a_rule(heading, following, lines):
+            continue
         sections.append(Section("\n".join(lines[start : heading.start]), outline.title))
         outline.enter(heading.level, heading.name)
         start = heading.end
@@ -46,6 +50,18 @@ def read_markdown(text: str) -> Document:
     if text.strip():
         return Document((Section(text, title),))
     return Document((Section(title, title),))
+
+
+def _is_text_above_a_rule(heading: _Heading, following: _Heading | None, lines: list[str]) -> bool:
+    """Whether an underlined line heads nothing. No title would hold its words, and it is mostly a last sentence."""
+    if heading.end - heading.start == 1:
+        return False
+    end = len(lines)
+    if following is not None:
+        if following.level > heading.level:
+            return False
+        end = following.start
+    return not "".join(lines[heading.end : end]).strip()
 
 
 def _headings(lines: list[str]) -> Iterator[_Heading]:

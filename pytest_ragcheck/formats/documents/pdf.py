@@ -32,7 +32,7 @@ def read_pdf(data: bytes) -> Document:
     sections = []
     unread = []
     for number, (text, is_scan) in enumerate(pages, 1):
-        text = _BROKEN_WORD.sub(lambda match: _mend(match[1], match[2], vocabulary), text)
+        text = _BROKEN_WORD.sub(lambda match: _mend(match, vocabulary), text)
         text = _CONTROL.sub("", text.replace("\r\n", "\n").replace("\r", "\n").replace("\f", "\n")).strip()
         if text:
             sections.append(Section(text, page=number))
@@ -78,8 +78,9 @@ def _is_mostly_image(page: pdfium.PdfPage) -> bool:
     return bool(covered > page.get_width() * page.get_height() / 2)
 
 
-def _mend(start: str, end: str, vocabulary: set[str]) -> str:
+def _mend(broken: re.Match[str], vocabulary: set[str]) -> str:
     """A word that was broken at the end of a line. It keeps the hyphen if the document spells it so elsewhere."""
+    start, end = broken.groups()
     joined = start + end
     hyphenated = f"{start}-{end}"
     if not joined.isalpha() or not start or not end:
@@ -87,5 +88,8 @@ def _mend(start: str, end: str, vocabulary: set[str]) -> str:
     if joined.lower() in vocabulary:
         return joined
     if hyphenated.lower() in vocabulary or start[-1].islower() != end[0].islower():
+        return hyphenated
+    # A word that has hyphens, as cut-and-paste does, is as a rule broken at one of them.
+    if broken.string.endswith("-", 0, broken.start()) or broken.string.startswith("-", broken.end()):
         return hyphenated
     return joined

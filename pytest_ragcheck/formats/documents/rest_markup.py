@@ -18,13 +18,13 @@ def _names(text: str) -> frozenset[str]:
 _LEFT_TO_DOCUTILS = ("replace", "unicode", "list-table", "csv-table")
 _WITHOUT_WORDS = _names(
     "toctree contents index meta raw include literalinclude highlight highlightlang role default-role default-domain "
-    "currentmodule sectnum tabularcolumns testsetup testcleanup target-notes title program "
+    "currentmodule py:currentmodule sectnum tabularcolumns testsetup testcleanup target-notes title program "
     "sectionauthor moduleauthor codeauthor"
 )
 _CODE = _names("code code-block sourcecode doctest testcode testoutput ipython math productionlist graphviz mermaid")
-# What follows the two colons is a setting, a language or a file.
+# What follows the two colons is a setting, a language or a file. After "class" it is, in Sphinx, a signature.
 _HEAD_IS_NO_TEXT = (_CODE - {"math", "productionlist"}) | _names(
-    "image figure only ifconfig container class rst-class cssclass grid grid-item"
+    "image figure only ifconfig container rst-class cssclass grid grid-item"
 )
 _HEAD_IS_PROSE = ("admonition", "todo", "rubric", "topic", "sidebar")
 _LEAD_INS = {
@@ -48,7 +48,8 @@ class _AnyDirective(Directive):
     has_content = True
 
     def run(self) -> list[nodes.Node]:
-        name = self.name.lower().rpartition(":")[2]
+        # With its domain, since rst:role describes a role, where role only defines one.
+        name = self.name.lower()
         if name in _WITHOUT_WORDS:
             return []
         head, options, body = self._parts()

@@ -42,12 +42,22 @@ def test_only_the_content_is_read(tmp_path, page):
         ("10<sup>3</sup> on the 1<sup>st</sup>", "10^3 on the 1st"),
         ('<div class="note"><h3>Note</h3>a</div>b', "Note\n\na\nb"),
         ('<div class="sidebar">Clay shrinks as it <a href="b">dries</a>.</div>', "Clay shrinks as it dries."),
+        ('<video src="a.mp4"/>a<br/>b <span aria-hidden="true"/>c', "a\nb c"),
+        ('<pre class="linenos"><span class="lineno">1 </span>fire()</pre>', "fire()"),
         ('<div role="tabpanel" hidden>a</div>', "a"),
         pytest.param("<span>" * 3000 + "a", "a", id="deep"),
     ],
 )
 def test_the_text_reads_as_it_is_shown(tmp_path, markup, text):
     assert titles_and_texts(tmp_path, "a.htm", f"<h1>T</h1>{markup}") == [("T", text)]
+
+
+@pytest.mark.parametrize("page", ['<h1>T</h1><div class="with-sidebar">{}</div>', "<div>{}</div><h2>More</h2>"])
+def test_prose_is_not_taken_out_with_a_long_menu_beside_it(tmp_path, page):
+    menu = '<li><a href="b">Glazes and slips</a>' * 40
+    prose = "The kiln cools for twelve hours before anyone may open its door and take the pots out."
+    passages = titles_and_texts(tmp_path, "a.html", page.format(f'<ul class="menu">{menu}</ul><p>{prose}</p>'))
+    assert passages[0][1] == prose
 
 
 def test_a_heading_with_nothing_under_it_is_not_lost(tmp_path):

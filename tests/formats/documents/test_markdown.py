@@ -36,6 +36,8 @@ def test_front_matter_is_removed_and_gives_the_title(tmp_path, front, title):
         ("# A\n## B", [(None, "# A\n## B")]),
         ("# A *b* ##\nOne.", [("A *b*", "One.")]),
         ("One.\nName\n----\nTwo.", [(None, "One."), ("Name", "Two.")]),
+        ("# A\nOne.\n---\n\n## B\nTwo.\n---\n", [("A", "One.\n---"), ("A > B", "Two.\n---")]),
+        ("Name\n====\n## B\nOne.", [("Name > B", "One.")]),
         ("- One.\n\u00a0\nName\n----\nTwo.", [(None, "- One."), ("Name", "Two.")]),
         ("- One.\n\n  ## Name\n  Two.", [(None, "- One."), ("Name", "Two.")]),
         ("<div>\n# Name\nOne.\n</div>", [(None, "<div>"), ("Name", "One.\n</div>")]),

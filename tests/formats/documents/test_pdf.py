@@ -35,6 +35,11 @@ def test_a_word_that_a_line_end_broke_is_whole(tmp_path):
     assert text == "A temperature for low-fire clay, as low-fire as S-plus."
 
 
+def test_a_word_with_other_hyphens_keeps_the_one_at_the_line_end(tmp_path):
+    [(_, _, text)] = passages_of(tmp_path, pdf("Use cut-and-\npaste or drag-\nand-drop."))
+    assert text == "Use cut-and-paste or drag-and-drop."
+
+
 def test_pages_without_text_are_named_at_every_run(tmp_path):
     data = pdf("One.", IMAGE, IMAGE + drawn("Page 3"), "Four.")
     for _ in ("read", "cached"):
