@@ -24,7 +24,6 @@ from ..labelling.systems import misses_of, searched_corpus, tested_variant
 from ..labelling.worklist import DRAFTED, Task, Worklist
 from ..model.cohorts import marker_name
 from ..model.dataset import Dataset
-from ..running.runs import Run
 from ..running.store import Store
 from ..running.systems import Variant
 from ..settings.discovery import find_suite
@@ -85,6 +84,8 @@ def label(args: argparse.Namespace) -> int:
     say(f"{done:,} of {count(len(worklist.tasks), 'query')} done; the suite has {count(len(worklist.cases), 'case')}")
     if worklist.cases:
         say(f"run it: {desk.command}")
+        if "--rag-gate" in desk.command:
+            say("that bound is only an example; put one a little under the measured value in the settings' gates")
     return 0
 
 
@@ -105,7 +106,7 @@ def open_desk(args: argparse.Namespace) -> Iterator[Desk]:
         dataset = replace(dataset, corpus=searched_corpus(dataset, settings, variant))
         dataset.check_collections()
         if wants_misses and variant is not None:
-            worklist.tasks = misses_of(Run(dataset, variant))
+            worklist.tasks = misses_of(dataset, variant)
         if folder is not None and stored.file is not None and not stored.file.exists():
             write_out(folder, {FILE_NAME: settings_text(settings, folder)}, force=False)
             stored = settings

@@ -15,6 +15,8 @@ let queue = Promise.resolve();
 let pending = 0;
 // Keys that were pressed ahead are void once another query shows, or a step has failed.
 let epoch = 0;
+// The view whose query is being reworded.
+let reworded = null;
 
 async function post(request) {
   let response;
@@ -50,7 +52,8 @@ function show(next) {
   const key = view?.cards[cursor]?.key;
   if (view?.index !== next.index) {
     epoch += 1;
-    stopTyping();
+    // Whoever is typing keeps the focus, or the rest of their letters would be steps on a query that they have not seen.
+    if (!isTyping()) stopTyping();
   }
   view = next;
   draw(view);
@@ -178,6 +181,7 @@ function press(key, shift = false, repeat = false) {
   if (key === "/") {
     if (view.searchable) startTyping(byId("search"), "");
   } else if (key === "e") {
+    reworded = view;
     byId("query").hidden = true;
     startTyping(byId("wording"), view.query);
     showStatus("Enter saves the wording, and Esc cancels.");
@@ -197,7 +201,12 @@ function pressWhileTyping(event) {
   stopTyping();
   if (event.key === "Escape") return;
   if (event.target === byId("search")) enqueue(() => send("show", { search: text }));
-  else if (text !== view.query) enqueue(() => send("reword", { query: text }));
+  else if (text !== reworded.query) reword(text);
+}
+
+function reword(query) {
+  if (reworded.index === view.index) enqueue(() => send("reword", { query }));
+  else showStatus("Not saved: the page went on while you typed. Press p to go back, and reword again.", "bad");
 }
 
 document.addEventListener("keydown", (event) => {

@@ -44,7 +44,9 @@ class Labeller:
             if is_met and (self.locator is None or self.locator(entry)):
                 return entry
         if selection is not None:
-            raise InputError("these words cannot be matched in the corpus; select a whole sentence, or another one")
+            cause = "they may run across a heading, or the retriever may hold other text"
+            remedy = "select fewer with the mouse, or press / and mark them in the corpus's own passage"
+            raise InputError(f"the corpus does not have these words in a row: {cause}; {remedy}")
         remedy = "select a sentence that it holds, or give the corpus that the retriever searches"
         raise InputError(f"the corpus lacks this passage, so its label would be stale; {remedy}")
 

@@ -52,12 +52,15 @@ class Pool:
         self._responses: dict[tuple[str, Request], Response] = {}
         # What the retriever's hits have shown so far of how it names things.
         self.has_own_chunks = False
+        self._has_shown_a_hit = False
         self._docs_agree: set[bool] = set()
         self._pages_agree: set[bool] = set()
 
     @property
     def shares_docs(self) -> bool:
         """Whether the retriever can meet gold that names a document as the corpus does."""
+        if self._variant is not None and not self._has_shown_a_hit:
+            return False
         return self._docs_agree != {False}
 
     @property
@@ -95,6 +98,7 @@ class Pool:
         return [Candidate(passage, [passage]) for passage, _ in self._control.search(text, limit, case.scope)]
 
     def _of_hit(self, hit: Hit) -> Candidate:
+        self._has_shown_a_hit = True
         text = hit.text or ""
         if self.corpus is None:
             return Candidate(Passage(hit.id, text, None, hit.doc, hit.collection, hit.page), [hit])

@@ -123,9 +123,11 @@ class Steps:
         return with_leaves_replaced(self._gold, rejections, None)
 
     def _holds_only_what_the_log_gave(self) -> bool:
+        """Whether a next mark would write the case again as it is, but for its gold."""
         blank = self._task.case
-        bare = replace(self._case, query=blank.query, gold=(), origin=blank.origin)
-        return self._task.logged is not None and bare == blank
+        if self._task.logged is None or self._case.origin not in (blank.origin, self._worklist.origin):
+            return False
+        return replace(self._case, query=blank.query, gold=(), origin=blank.origin) == blank
 
     def _save(self, gold: list[Any]) -> None:
         fields: dict[str, Any] = {"gold": gold}

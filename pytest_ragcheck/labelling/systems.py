@@ -1,5 +1,6 @@
 """The system whose hits are pooled, made as a run would make it, and the cases that it misses."""
 
+from ..checks.cases import stale_gold
 from ..console.commands import say, warn
 from ..errors import InputError
 from ..evaluation.inputs import SystemMaker
@@ -8,6 +9,7 @@ from ..model.dataset import Dataset
 from ..running.results import errors_in
 from ..running.runs import Run
 from ..running.systems import Variant
+from ..scoring.locating import Locator
 from ..settings.values import Settings
 from ..text.wording import count
 from .worklist import Task
@@ -49,11 +51,23 @@ def searched_corpus(dataset: Dataset, settings: Settings, variant: Variant | Non
     return variant.system.profile.default_corpus.get()
 
 
-def misses_of(run: Run) -> list[Task]:
-    """A case that met an error is among them, since it is not known to be a hit."""
+def misses_of(dataset: Dataset, variant: Variant) -> list[Task]:
+    """A case that met an error is among them, since it is not known to be a hit. So is one with a stale label."""
+    run = Run(dataset, variant)
     results = list(run)
     say(f"{count(sum(result.missed for result in results), 'miss')} in {count(len(results), 'case')} at k={run.k}")
     errors = errors_in(results)
     if errors:
         warn(errors)
-    return [Task(result.case) for result in results if result.missed or result.error]
+    stale = _with_stale_labels(dataset)
+    if stale:
+        say(f"{count(len(stale), 'case')} with a stale label")
+    return [Task(result.case) for result in results if result.missed or result.error or result.case.id in stale]
+
+
+def _with_stale_labels(dataset: Dataset) -> set[str]:
+    """The cases' ids. Such a case fails a run even if its other gold is found."""
+    if dataset.corpus is None:
+        return set()
+    locator = Locator(dataset.corpus)
+    return {case.id for case in dataset.cases if stale_gold(case, locator)}

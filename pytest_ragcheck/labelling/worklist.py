@@ -160,6 +160,10 @@ class Worklist:
         for other in self.cases:
             if other.id != reworded.id and identity(other) == identity(reworded):
                 raise InputError(f"{other.place} has that query already; word it otherwise, or drop this one")
+        for number, other_task in enumerate(self.tasks, 1):
+            is_open = other_task != task and not self.is_dropped(other_task)
+            if is_open and identity(self.case(other_task)) == identity(reworded):
+                raise InputError(f"query {number} has those words already; word it otherwise, or drop this one")
         record = self.record(task)
         if record is None and task.logged is not None:
             self._finish(task, None, {"query": query})

@@ -168,6 +168,11 @@ def test_a_stale_label_is_shown_and_can_be_replaced(project, suite):
     assert saved(project, "cases.jsonl")[0]["gold"] == [POLICY_GOLD | {"quote": "computer back"}]
 
 
+def test_a_case_with_a_stale_label_is_reviewed_though_its_other_gold_is_found(suite):
+    page = suite([{"query": "Who pays?", "gold": "r2"}, {"query": QUERY, "gold": ["p1", {"quote": "gone words"}]}])
+    assert (page.view["total"], page.view["query"]) == (1, QUERY)
+
+
 def test_the_suites_own_inputs_reach_the_retriever(project, suite):
     code = """
         def search(query, k, scope, tenant, boost):
@@ -227,6 +232,19 @@ def test_a_retrievers_error_is_shown_and_is_not_no_hits(project, label):
     assert page.view["state"] == "no verdict"
 
 
+def test_a_query_cannot_be_reworded_into_one_that_is_yet_to_come(label):
+    assert "query 2 has those words" in label(*QUERIES).send("reword", query="who  pays?")
+
+
+def test_removing_a_mark_does_not_cost_a_case_its_origin(project, label):
+    case = {"query": QUERY, "gold": [POLICY_GOLD], "origin": "support"}
+    project.write("rag/cases.jsonl", [case])
+    page = label(*QUERIES, "--origin", "model")
+    page.do("show", index=0)
+    assert "only label" in page.send("unmark", POLICY)
+    assert saved(project) == [case]
+
+
 def test_a_folders_other_cases_count_as_done_and_stay_runnable(project, label):
     project.write("rag/cases-old.jsonl", [{"id": "mine", "query": "who pays?", "gold": "r2"}])
     page = label(*QUERIES)
@@ -258,6 +276,20 @@ def test_gold_names_only_what_the_retriever_can_meet(project, label, hit, names)
     page.do("answers", WINDOW, own)
     assert list(saved(project)[0]["gold"][0]) == names
     assert evaluate("rag").mean("R@1") == 1
+
+
+def test_gold_names_no_document_or_page_until_a_hit_has_shown_how_the_retriever_does(project, label):
+    project.rankings({QUERY: []})
+    label(*QUERIES).do("answers", WINDOW)
+    assert saved(project)[0]["gold"] == [{"quote": WINDOW}]
+    hit = {"id": "uuid", "text": WINDOW, "doc": "file-7", "page": 0}
+    assert evaluate("rag", lambda query, k: [hit]).mean("R@1") == 1
+
+
+def test_words_that_run_across_a_heading_are_refused_with_the_cause(project, label):
+    own = f"{WINDOW} Postage {LABEL}"
+    project.rankings({QUERY: [{"id": "uuid", "text": own}]})
+    assert "across a heading" in label(*QUERIES).send("answers", own, f"whole. Postage {LABEL}")
 
 
 def test_a_hit_that_the_corpus_lacks_is_not_made_a_stale_label(project, label):

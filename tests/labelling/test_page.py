@@ -171,3 +171,27 @@ def test_a_miss_is_reviewed_with_shift_and_the_mouse_and_a_failed_save_shows(pro
     assert broken.read_text() == "<<<<<<< HEAD\n"
     process.send_signal(signal.SIGINT)
     assert process.wait(60) == 0
+
+
+SLOW_SEARCH = """
+    import os, time
+    def search(query, k):
+        while query == "delivery speed" and not os.path.exists("answer"):
+            time.sleep(0.01)
+        return ["p1"]
+"""
+
+
+def test_letters_that_are_typed_as_the_next_query_arrives_are_no_steps(project, person, browser):
+    project.write("app.py", SLOW_SEARCH)
+    person.start("queries.txt", "--corpus", "corpus.jsonl", "--retriever", "app:search")
+    person.open()
+    person.press("y")
+    before = person.saved()
+    ActionChains(browser, 0).send_keys(Keys.ENTER, "e", " on a ").perform()
+    project.write("answer", "")
+    person.settle()
+    person.press("sunday", Keys.ENTER)
+    assert person.saved() == before
+    assert (person.text("#query"), person.text("#tally")) == (QUERIES[1], "1 done")
+    assert person.text("#status").startswith("Not saved")
