@@ -1,5 +1,6 @@
 """A suite's stale labels, each with its nearest passage, and with its repair if that is certain and suits the case."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,6 +68,7 @@ def stale_labels(cases: Sequence[Case], locator: Locator, folder: Path | None = 
             for leaf in dict.fromkeys(entry.leaves()):
                 described = nearest.describe(leaf, case.query)
                 try:
+                    _refuse_an_unread_file(leaf, locator, folder)
                     repair = relocator.relocate(leaf)
                     guard.admit(leaf, repair.entry)
                     advice.append(Advice(leaf, described, repair))
@@ -74,6 +76,14 @@ def stale_labels(cases: Sequence[Case], locator: Locator, folder: Path | None = 
                     advice.append(Advice(leaf, described, doubt=str(doubt)))
             labels.append(StaleLabel(case, entry, tuple(advice)))
     return labels
+
+
+def _refuse_an_unread_file(leaf: Gold, locator: Locator, folder: Path | None) -> None:
+    """A file that gave no passages has not moved, and may well hold what the label says."""
+    if folder is None or leaf.doc is None or locator(Gold(doc=leaf.doc)):
+        return
+    if os.path.lexists(folder / leaf.doc):
+        raise Uncertain(f"{leaf.doc} is still in the folder, but is ignored or gave no text; see to the file first")
 
 
 class _Guard:

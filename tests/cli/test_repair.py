@@ -264,3 +264,13 @@ def test_a_document_most_of_whose_quotes_are_nowhere_was_deleted(fix):
     gold = [OLD, OLD | {"quote": OTHER}, OLD | {"quote": "Invoices are sent on the first of each month"}]
     assert fix(gold, [passage("new.md", QUOTE)])[:2] == (1, gold)
     assert fix(gold[:2], [passage("new.md", QUOTE)])[:2] == (1, [NEW, gold[1]])
+
+
+def test_a_file_that_could_not_be_read_has_not_moved(project, capsys):
+    project.write("docs/terms.pdf", "version https://git-lfs.github.com/spec/v1")
+    project.write("docs/old-terms.md", QUOTE)
+    path = project.write("cases.jsonl", [{"query": "a", "gold": {"doc": "terms.pdf", "quote": QUOTE}}])
+    before = path.read_bytes()
+    assert rag_cases(["check", "cases.jsonl", "--corpus=docs", "--fix"]) == 1
+    assert "terms.pdf is still in the folder" in capsys.readouterr().out
+    assert path.read_bytes() == before
