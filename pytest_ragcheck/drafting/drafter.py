@@ -102,6 +102,8 @@ class Drafter:
         reasons = []
         for query in queries_in(text):
             reason = self._filter.reason_to_drop(query, passage.content)
+            if reason is None and self._folder.has_id_of(query):
+                reason = Reason.REPEAT
             if reason is None:
                 return query
             reasons.append(reason)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files import cannot_write
+from ..formats.cases import parse_case
 from ..formats.editing import CasesFile
 from ..model.cases import Case
 from ..model.corpus import Passage
@@ -48,6 +49,11 @@ class DraftFolder:
     def has_reply(self, model: str, prompt: str) -> bool:
         """Whether an earlier run made this very call. So a case that its reviewer removed does not come back."""
         return _call_key(model, prompt) in self._calls
+
+    def has_id_of(self, query: str) -> bool:
+        """Whether a case bears the id that this query would get, as one does that was reworded from it."""
+        new = parse_case({"query": query, "unanswerable": True}, self.cases_path, 1)
+        return any(case.id == new.id for case in self.cases)
 
     def add_case(self, query: str, gold: Gold) -> None:
         """Put a case at the end of the drafted ones."""
