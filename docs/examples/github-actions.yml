@@ -9,16 +9,7 @@ permissions:
 
 jobs:
   retrieval:
-    name: ${{ matrix.name }}
     runs-on: ubuntu-latest
-    strategy:
-      fail-fast: false
-      matrix:
-        include:
-          - { name: expert, markers: expert }
-          - { name: adversarial, markers: manual_adversarial }
-          # Health checks, ablations, and any case of another origin.
-          - { name: health, markers: not expert and not manual_adversarial }
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -34,13 +25,11 @@ jobs:
           key: ragcheck-${{ hashFiles('rag/**') }}
           restore-keys: ragcheck-
       - run: pip install -r requirements.txt
-      - run: pytest --rag-cases=rag -m "$MARKERS" --rag-report=report.md --rag-report=report.html
-        env:
-          MARKERS: ${{ matrix.markers }}
+      - run: pytest --rag-cases=rag --rag-report=report.md --rag-report=report.html
       - if: ${{ !cancelled() && hashFiles('report.md') != '' }}
         run: cat report.md >> "$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
         with:
-          name: report-${{ matrix.name }}
+          name: report
           path: report.html

@@ -88,6 +88,8 @@ class Relocator:
             if sharer:
                 raise Uncertain(f"git shows that {sharer} had the quote already, so it may speak of something else")
         if self._documents.fitting(doc):
+            if self._history is not None and self._history.is_old_copy(target, doc):
+                raise Uncertain(f"git shows that {target} is a copy of {doc} as it was, which now says something else")
             return
         if doc not in self._vanished:
             quotes = {leaf.quote or "" for leaf in self._quoted.get(doc, [])}

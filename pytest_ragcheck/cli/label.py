@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..console.commands import say, warn, whole_number
+from ..console.commands import GATES_HINT, say, warn, whole_number
 from ..errors import InputError
 from ..evaluation.inputs import SystemMaker, read_dataset
 from ..files import display_path
@@ -85,7 +85,7 @@ def label(args: argparse.Namespace) -> int:
     if worklist.cases:
         say(f"run it: {desk.command}")
         if "--rag-gate" in desk.command:
-            say("that bound is only an example; put one a little under the measured value in the settings' gates")
+            say(f"that bound is only an example; {GATES_HINT}")
     return 0
 
 

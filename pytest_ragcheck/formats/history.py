@@ -32,6 +32,13 @@ class History:
                 return self._by_content.get(_digest(content), [])
         return []
 
+    def is_old_copy(self, copy: str, name: str) -> bool:
+        """Whether a document holds just what this file held, before or at its latest change."""
+        for revision in self._revisions(name):
+            if copy in self._by_content.get(_digest(self._content(revision, name) or b""), []):
+                return True
+        return False
+
     def sharer(self, name: str, quote: str) -> str | None:
         """Another text file that had the quote while this one did, before this one's latest change."""
         wanted = " ".join(words(quote))

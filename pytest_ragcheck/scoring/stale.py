@@ -32,7 +32,9 @@ def _hint(entry: Gold, locator: Locator) -> str | None:
     if entry.doc is None:
         return None
     if not locator(Gold(doc=entry.doc)):
-        return _other_name(entry.doc, documents)
+        return _other_name(
+            entry.doc, documents, may_be_misspelt=not entry.quote or bool(_holders(entry.quote, locator))
+        )
     if entry.page is not None:
         pages = sorted({each.page for each in locator(replace(entry, page=None)) if each.page is not None})
         if pages and entry.quote:
@@ -41,19 +43,24 @@ def _hint(entry: Gold, locator: Locator) -> str | None:
             return f"no passage has that page; the first is {pages[0]} and the last {pages[-1]}"
     if entry.quote is None:
         return None
-    elsewhere = dict.fromkeys(each.doc or each.id for each in locator(Gold(quote=entry.quote)))
+    elsewhere = _holders(entry.quote, locator)
     if elsewhere:
         return f"the quote is in {first_few(elsewhere)}"
     return None
 
 
-def _other_name(doc: str, documents: Documents) -> str | None:
+def _holders(quote: str, locator: Locator) -> list[str]:
+    return list(dict.fromkeys(each.doc or each.id for each in locator(Gold(quote=quote))))
+
+
+def _other_name(doc: str, documents: Documents, may_be_misspelt: bool) -> str | None:
+    """If its quote is nowhere, a document is gone, and one with a similar name is another."""
     fitting = documents.fitting(doc)
     if fitting:
         return f"that name fits {count(len(fitting), 'document')} ({first_few(fitting)}); write more of its path"
     name = bare_name(doc)
     alike = [path for path in documents.passages if bare_name(path) == name]
-    if not alike and len(documents.passages) <= _MOST_NAMES_TO_COMPARE:
+    if not alike and may_be_misspelt and len(documents.passages) <= _MOST_NAMES_TO_COMPARE:
         alike = get_close_matches(doc, documents.passages, n=1, cutoff=0.8)
     if alike:
         return f"did you mean {first_few(alike)}?"

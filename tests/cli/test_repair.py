@@ -183,6 +183,24 @@ def test_git_shows_that_a_quote_was_in_the_other_file_all_along(project, capsys,
 
 
 @pytest.mark.parametrize("committed", [False, True])
+def test_git_shows_that_the_other_file_is_an_archived_copy(project, capsys, committed):
+    subprocess.run(["git", "init", "-q"], check=True)
+    project.write("docs/old.md", QUOTE)
+    commit()
+    project.write("docs/archive/2020.md", QUOTE)
+    project.write("docs/old.md", OTHER)
+    if committed:
+        commit()
+    project.write("cases.jsonl", [{"query": "a", "gold": OLD}])
+    assert rag_cases(["check", "cases.jsonl", "--corpus=docs", "--fix"]) == 1
+    assert "archive/2020.md is a copy of old.md as it was" in capsys.readouterr().out
+
+
+def test_a_deleted_document_is_not_taken_for_a_misspelt_one(fix):
+    assert "did you mean" not in fix(OLD, [passage("cold.md", OTHER)])[2]
+
+
+@pytest.mark.parametrize("committed", [False, True])
 def test_git_shows_which_files_were_renamed(project, committed):
     subprocess.run(["git", "init", "-q"], check=True)
     old = [project.write(f"docs/{name}.md", text) for name, text in {"a": QUOTE, "b": OTHER, "c": LONG}.items()]

@@ -43,9 +43,9 @@ def test_parquet(tmp_path):
     [
         ("c.csv", "id,text\na,one, two\n", "c.csv:2: 3 cells under 2 columns"),
         ("c.csv", 'id,text\na,"one\nb,two\n', "c.csv:2: a quotation mark"),
-        ("c.csv", "key,body\na,b\n", "no header row names 'id' and 'text'"),
+        ("c.csv", "key,words\na,b\n", "no header row names 'id' and 'text'"),
         ("c.jsonl", '{"id": 7, "text": "a"}\n{"id": "7", "text": "b"}', "c.jsonl:2: duplicate id '7', first at line 1"),
-        ("c.jsonl", '{"id": 7, "body": "a"}', "has no text"),
+        ("c.jsonl", '{"id": 7, "words": "a"}', "has no text"),
         ("c.jsonl", "", "no passages"),
         ("c.pdf", "%PDF-1.4", "this is a document; name the folder"),
         ("c.parquet", "not parquet", "cannot be read as Parquet"),
