@@ -16,7 +16,8 @@ from .gold import ENTRY_KEYS
 from .judged_topics import judged_topics
 from .llama_index import llama_index_records
 from .mapping import advice
-from .mapping.candidates import ShareInCorpus, Sureness, candidates_in
+from .mapping.by_name import Sureness
+from .mapping.candidates import ShareInCorpus, candidates_in
 from .mapping.field_map import NAMING, FieldMap, paths_in
 from .mapping.guess import Guess
 from .mapping.looks import is_file

@@ -152,12 +152,16 @@ def _doc_entries(found: Found, parts: Parts) -> list[Entry]:
     if not pages or isinstance(found.value, Mapping | list):
         return _named_entries("doc", found.value)
     entry = {"doc": _name(found.value, "doc")}
-    spans = []
+    groups = []
     for page in pages:
-        spans += cell_pages(str(page.value))
+        spans = cell_pages(str(page.value))
+        if isinstance(page.value, list):
+            groups.append(spans)
+        else:
+            groups += [[span] for span in spans]
     if all(page.is_alternative for page in pages):
-        return [on_any_page(entry, spans)]
-    return [on_any_page(dict(entry), [span]) for span in spans]
+        groups = [[span for spans in groups for span in spans]]
+    return [on_any_page(dict(entry), spans) for spans in groups]
 
 
 def _name(value: Any, key: str) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from itertools import combinations, product
 
 from . import names
-from .candidates import Candidate, Sureness
+from .by_name import Sureness
+from .candidates import Candidate
 from .field_map import NAMING
 from .guess import Guess
 from .survey import Column

@@ -18,7 +18,8 @@ def infer(columns: Sequence[Column], given: FieldMap, in_sheet: bool, in_corpus:
     guess = Guess(dict(given))
     taken = paths_in(given)
     free = [column for column in columns if not any(is_under(column.path, path) for path in taken)]
-    if not paths_in(given, NAMING):
+    is_gold_given = bool(paths_in(given, NAMING) or (given.get("doc") and given.get("page")))
+    if not is_gold_given:
         choose_gold(guess, candidates_in(free, in_sheet, in_corpus))
         if "page" not in given:
             doubt_if_page_unclear(guess, free)
@@ -26,7 +27,7 @@ def infer(columns: Sequence[Column], given: FieldMap, in_sheet: bool, in_corpus:
     if "grade" not in given and gold:
         choose_grade(guess, free, gold, columns)
     without_answer = choose_flag(guess, free, gold)
-    if not paths_in(given, NAMING):
+    if not is_gold_given:
         doubt_if_retrieved(guess, gold, columns)
         doubt_if_rare(guess, gold, columns, without_answer)
     choose_id(guess, free, columns, in_sheet)

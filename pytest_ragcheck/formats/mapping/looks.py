@@ -63,6 +63,13 @@ def grades_by_name(value: Mapping[str, Any]) -> dict[str, Any] | None:
     return None
 
 
+def is_pages_by_document(value: object) -> bool:
+    """Whether the value is such as {"kiln.pdf": [3, 4]}, and not an object of fields such as start and end."""
+    if not isinstance(value, Mapping) or not value or any(_SETTING.fullmatch(key) for key in value):
+        return False
+    return all(isinstance(pages, list) for pages in value.values())
+
+
 def names_in(text: str, in_sheet: bool) -> list[str]:
     """The ids or documents in one text. It is split only where that cannot cut a name in two."""
     for separator in "\n;|,":

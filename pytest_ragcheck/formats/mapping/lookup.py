@@ -1,6 +1,6 @@
 """The values that the rows of one file have for each of our fields."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..cells import cell_list
@@ -45,7 +45,7 @@ class Lookup:
         values = []
         for path in self._fields.get(ours, ()):
             is_alternative = any(is_under(path, outer) for outer in self._fields.get("any", ()))
-            for found in self._at(row, path):
+            for found in self._taken_apart(row, path, ours):
                 is_listed = ours == "grade" and isinstance(unpacked(found.value), list)
                 for index, item in enumerate(items_of(found.value, ours, self._in_sheet)):
                     if is_empty(item) or (is_nothing(item) and ours not in ("query", "id")):
@@ -65,6 +65,17 @@ class Lookup:
                 if isinstance(items, list):
                     unnamed += sum(_lacks(item, inner) for item in items)
         return unnamed
+
+    def _taken_apart(self, row: Row, path: str, ours: str) -> Iterator[Found]:
+        """One path for both doc and page leads to an object, whose keys are the documents."""
+        is_both = path in self._fields.get("doc", ()) and path in self._fields.get("page", ())
+        for found in self._at(row, path):
+            value = unpacked(found.value)
+            if not is_both or not isinstance(value, Mapping):
+                yield found
+                continue
+            for index, (doc, pages) in enumerate(value.items()):
+                yield Found([doc] if ours == "doc" else pages, (*found.position, (path, index)))
 
     def _at(self, row: Row, path: str) -> list[Found]:
         if path.startswith(LITERAL):

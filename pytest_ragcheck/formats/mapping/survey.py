@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .looks import grades_by_name, is_nothing
+from .looks import grades_by_name, is_nothing, is_pages_by_document
+from .names import PAGE, head_of
 from .paths import is_empty, unpacked
 from .rows import Row
 
@@ -25,6 +26,8 @@ class Column:
     # The values that are not empty, by the number of their row. Of {name: grade}, these are the names.
     by_row: dict[int, list[Any]] = field(default_factory=dict)
     is_graded: bool = False
+    # Its values are then the documents.
+    has_pages_by_document: bool = False
 
     @property
     def name(self) -> str:
@@ -88,7 +91,9 @@ def _leaves(node: Mapping[str, Any], prefix: str, list_path: str) -> Iterator[tu
     for key, value in node.items():
         path = f"{prefix}{key}"
         value = unpacked(value)
-        if isinstance(value, Mapping) and value and grades_by_name(value) is None:
+        if head_of(path) in PAGE and is_pages_by_document(value):
+            yield path, list_path, value
+        elif isinstance(value, Mapping) and value and grades_by_name(value) is None:
             yield from _leaves(value, f"{path}.", list_path)
         elif isinstance(value, list) and any(isinstance(item, Mapping) for item in value):
             for item in value:
@@ -102,7 +107,10 @@ def _leaves(node: Mapping[str, Any], prefix: str, list_path: str) -> Iterator[tu
 
 def _add(column: Column, row: int, value: Any) -> None:
     values = [value]
-    if isinstance(value, Mapping):
+    if head_of(column.path) in PAGE and is_pages_by_document(value):
+        column.has_pages_by_document = True
+        values = list(value)
+    elif isinstance(value, Mapping):
         column.is_graded = True
         values = list(grades_by_name(value) or ())
     elif isinstance(value, list):

@@ -44,6 +44,12 @@ def read(tmp_path):
         ({"source": "Smith, John.pdf"}, [{"doc": "Smith, John.pdf"}]),
         ({"source": "kiln.pdf", "pages": [3, "14-15"]}, [page(3), {"any": [page(14), page(15)]}]),
         ({"relevant": [{"file": "kiln.pdf", "page_num": 3}, {"file": "a.md"}]}, [page(3), {"doc": "a.md"}]),
+        (
+            {"pages": {"kiln.pdf": [3, [14, 15]], "a": [1]}},
+            [page(3), {"any": [page(14), page(15)]}, {"doc": "a", "page": 1}],
+        ),
+        ({"doc": "kiln.pdf", "expected_source": "Part 2, on how a kiln is cooled"}, [DOC]),
+        ({"relevant": [{"source": "kiln.pdf", "text_contains": ["twelve", "hours"]}]}, [DOC]),
         ({"gold": [{"file": "kiln.pdf", "page_no": 3}]}, [page(3)]),
         ({"files": ["kiln.pdf", "a.pdf"], "pages": [3, 4]}, [page(3), {"doc": "a.pdf", "page": 4}]),
         ({"evidence": [{"source": "kiln.pdf", "quote": TEXT}]}, [DOC | {"quote": TEXT}]),
@@ -144,6 +150,10 @@ def test_the_one_document_of_a_set_is_no_gold_by_itself(read):
         {"source_pdf": "kiln.pdf", "cases": [{"q": Q, "expected_page": [3]}, {"q": "Cars?", "expected_page": []}]}
     )
     assert found.gold == {Q: [page(3)]}
+
+
+def test_a_document_and_pages_that_are_given_are_the_whole_gold(read):
+    assert read([{"q": Q, "at": 3, "expected_figure_id": "F-2"}], "doc==kiln.pdf", "page=at").gold == {Q: [page(3)]}
 
 
 def test_fields_that_only_have_our_names_are_set_aside(read):
