@@ -4,11 +4,14 @@ import argparse
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..checks.flattery.advice import copies_advice, repeats_advice
+from ..checks.flattery.copies import copied_cases
+from ..checks.flattery.repeats import sets_of_repeats
+from ..checks.flattery.solved import solved_without_a_run
 from ..checks.forbidden import lacking_forbidden, misspelt_forbidden
 from ..checks.leakage import Leakage
 from ..checks.repair import stale_labels
 from ..console.commands import say
-from ..drafting.copying import is_copy
 from ..errors import InputError
 from ..evaluation.inputs import read_dataset
 from ..evaluation.plan import make_plan
@@ -17,13 +20,17 @@ from ..formats.trec import read_run
 from ..model.cases import Case
 from ..model.dataset import Dataset
 from ..model.verdicts import Kind, Status
+from ..reports.coverage import coverage_table
+from ..reports.tables import aligned
+from ..scoring.coverage import coverage_of
 from ..scoring.locating import Locator
 from ..settings.discovery import find_suite
 from ..settings.values import Settings
-from ..text.wording import count, first_few, first_lines
+from ..text.wording import clip, count, first_few, first_lines
 from .repair import fix_stale, show_stale
 
 _SHOWN = 20
+_SHOWN_ADVICE = 10
 
 
 def check(args: argparse.Namespace) -> int:
@@ -47,7 +54,10 @@ def check(args: argparse.Namespace) -> int:
     sizes = ", ".join(f"{origin} {len(dataset.cohort(origin)):,}" for origin in dataset.origins)
     gates = sum(each.kind is Kind.GATE for each in plan.checks)
     say(f"{count(len(dataset.cases), 'case')} ({sizes}) and {count(gates, 'gate')} are well formed")
-    sound = _gold_is_present(dataset, settings, args.fix)
+    locator = None
+    if dataset.corpus is not None:
+        locator = Locator(dataset.corpus)
+    sound = _gold_is_present(dataset, locator, settings, args.fix)
     if not _forbidden_is_sound(dataset):
         sound = False
     leakage = Leakage(dataset, settings.leakage)
@@ -57,15 +67,17 @@ def check(args: argparse.Namespace) -> int:
             say(verdict.message)
             if verdict.status is Status.FAILED:
                 sound = False
+    if args.fix:
+        # The gold that was repaired reaches its passages again.
+        dataset = read_dataset(settings, corpus=dataset.corpus)
+    _advise(dataset, locator, settings.k)
     return 0 if sound else 1
 
 
-def _gold_is_present(dataset: Dataset, settings: Settings, fix: bool) -> bool:
-    if dataset.corpus is None:
+def _gold_is_present(dataset: Dataset, locator: Locator | None, settings: Settings, fix: bool) -> bool:
+    if locator is None:
         say("gold was not looked for, as no corpus was given")
         return True
-    locator = Locator(dataset.corpus)
-    _say_copied(dataset.cases, locator)
     folder = None
     if settings.corpus and settings.corpus.is_dir():
         folder = settings.corpus
@@ -75,23 +87,37 @@ def _gold_is_present(dataset: Dataset, settings: Settings, fix: bool) -> bool:
         return False
     if labels and len(fix_stale(labels, locator, settings)) < len(labels):
         return False
-    say(f"all gold is among the {count(len(dataset.corpus), 'passage')}")
+    say(f"all gold is among the {count(len(locator.corpus), 'passage')}")
     return True
 
 
-def _say_copied(cases: Sequence[Case], locator: Locator) -> None:
-    copied = [case.place for case in cases if _is_copied(case, locator)]
+def _advise(dataset: Dataset, locator: Locator | None, k: int) -> None:
+    """Say what flatters a retriever, and what the cases do not reach. None of it changes the exit code."""
+    cases = dataset.cases
+    sets = sets_of_repeats(cases)
+    if sets:
+        say(repeats_advice(sets, len(cases)))
+        for line in first_lines(map(_set_line, sets), _SHOWN_ADVICE):
+            say(f"  {line}")
+    copied = [case.place for case in copied_cases(cases, locator)]
     if copied:
-        what = f"in {len(copied):,} of {count(len(cases), 'case')} the query is copied from its gold"
-        remedy = "any search by words finds those, so write them as a user would ask"
-        say(f"advice: {what} ({first_few(copied)}); {remedy}")
+        say(copies_advice(copied, len(cases)))
+    if locator is None:
+        return
+    solved = solved_without_a_run(cases, locator.corpus, k)
+    if solved:
+        say(solved)
+    coverage = coverage_of(cases, locator)
+    unreached = coverage_table(coverage, _SHOWN_ADVICE)
+    if unreached is None:
+        say(f"gold is in every {coverage.by}")
+        return
+    for line in [f"{unreached.title}:", *aligned(unreached.table), *unreached.notes]:
+        say(line)
 
 
-def _is_copied(case: Case, locator: Locator) -> bool:
-    for entry in case.relevant:
-        if any(is_copy(case.query, passage.content) for passage in locator(entry)):
-            return True
-    return False
+def _set_line(members: Sequence[Case]) -> str:
+    return f'"{clip(members[0].query, 60)}": {first_few((case.place for case in members), 5)}'
 
 
 def _forbidden_is_sound(dataset: Dataset) -> bool:

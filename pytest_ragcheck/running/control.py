@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..model.corpus import Corpus, Passage
+from ..model.hits import Hit
 from ..text.folding import words
 
 _K1 = 1.2
@@ -71,6 +72,13 @@ class Control:
             matches = matches[scores[matches] >= lowest]
         best = matches[np.argsort(-scores[matches], kind="stable")[:k]]
         return [(self.corpus.passages[row], float(scores[row])) for row in best]
+
+    def hits(self, query: str, k: int, scope: Sequence[str] | None = None) -> list[Hit]:
+        """As `search`, in the form that a retriever gives."""
+        hits = []
+        for passage, score in self.search(query, k, scope):
+            hits.append(Hit(passage.id, score, passage.text, passage.doc, passage.collection, page=passage.page))
+        return hits
 
     def _span(self, word: str) -> slice:
         number = self._numbers.get(word)

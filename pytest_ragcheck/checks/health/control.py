@@ -5,11 +5,12 @@ from itertools import pairwise
 
 from ...model.causes import Cause
 from ...model.corpus import Passage
-from ...model.verdicts import NotChecked, Verdict
+from ...model.verdicts import NotChecked, Status, Verdict
 from ...running.results import answerable, mean_of
 from ...scoring.measures import headline
 from ...text.folding import opening, words
 from ...text.wording import clip
+from ..flattery.solved import MOST_CASES, solved_advice
 from .branch_runs import by_merit, with_hits
 from .control_runs import comparable_hits, far_under
 from .findings import fault, fine
@@ -22,7 +23,9 @@ from .shares import is_clearly_over
 from .single_words import any_word_trials, goes_by_words
 from .survey import chunks_its_own_way, easily_found, ranks_in
 
-_MOST_CASES = 500
+# The key, in the verdict's data, of the advice on a suite that BM25 solves. The report has it among its notes.
+SOLVED = "solved"
+
 _QUERIES = 24
 _FEWEST_QUERIES = 8
 _RARE_WORDS = 3
@@ -39,13 +42,20 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         return
     if inspection.dataset.corpus is None:
         raise NotChecked(NEEDS_CORPUS)
-    results = inspection.shuffled(answerable(inspection.results), lambda result: result.case.id)[:_MOST_CASES]
+    results = inspection.shuffled(answerable(inspection.results), lambda result: result.case.id)[:MOST_CASES]
     require_enough(results)
     results = by_merit(results)
     # An answer that is cut short is a matter for empty_answers.
     control = []
+    uncut = []
     for result, hits in zip(results, comparable_hits(inspection, results), strict=True):
         control.append(with_hits(result, hits[: len(result.hits)]))
+        uncut.append(control[-1])
+        if len(hits) > len(result.hits):
+            uncut[-1] = with_hits(result, hits)
+    advice = solved_advice(uncut, inspection.k, results)
+    if advice:
+        yield Verdict(Status.PASSED, "", {SOLVED: advice})
 
     loss = far_under(control, results, inspection.k)
     if loss is None:

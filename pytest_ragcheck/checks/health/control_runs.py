@@ -18,10 +18,7 @@ _DEEPER = 10
 
 def control_hits(inspection: Inspection, result: Result, k: int) -> list[Hit]:
     """The control's hits for a case, within its scope. It knows nothing of passed fields, which can only harm it."""
-    hits = []
-    for passage, score in inspection.control.search(result.case.query, k, result.case.scope):
-        hits.append(Hit(passage.id, score, passage.text, passage.doc, passage.collection, page=passage.page))
-    return hits
+    return inspection.control.hits(result.case.query, k, result.case.scope)
 
 
 def control_results(inspection: Inspection, results: Sequence[Result]) -> list[Result]:
