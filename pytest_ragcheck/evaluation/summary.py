@@ -19,6 +19,7 @@ from ..reports.report import Report
 from ..reports.typed import typed
 from ..running.results import Result, answerable, cohort_means, groups_of
 from ..running.runs import Run
+from ..scoring.coverage import Coverage, coverage_of
 from ..scoring.measures import Measure, headline, reported_ranks
 from ..scoring.statistics import interval
 from ..settings.options import format_options
@@ -26,6 +27,7 @@ from ..text.wording import count, first_few
 from .cases import case_report
 from .collections import collections_report
 from .evaluation import Evaluation
+from .flattery import flattery_notes
 from .misses import misses_report
 from .outcomes import Outcomes
 from .plan import Check
@@ -95,7 +97,16 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
         sweeps=best_points(evaluation),
         tokenizer=evaluation.plan.tokenizer.name,
         mutants=_mutant_reports(outcomes),
+        coverage=_coverage(evaluation, results),
     )
+
+
+def _coverage(evaluation: Evaluation, results: Sequence[Result]) -> Coverage | None:
+    """A run of a few selected cases does not wait for the gold of all the others to be looked up."""
+    cases = evaluation.dataset.cases
+    if evaluation.locator is None or not cases or len(results) < len(cases):
+        return None
+    return coverage_of(cases, evaluation.locator)
 
 
 def _mutant_reports(outcomes: Outcomes) -> tuple[MutantReport, ...]:
@@ -186,7 +197,7 @@ def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]
     if unjudged:
         why = "which fails nothing, since that test item did not run"
         notes.append(f"{count(len(unjudged), 'case')} broke a rule, {why}: {first_few(unjudged)}")
-    return notes
+    return notes + flattery_notes(evaluation, outcomes.verdicts, results)
 
 
 def _unpassed_fields(evaluation: Evaluation) -> list[str]:

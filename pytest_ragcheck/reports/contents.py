@@ -10,6 +10,7 @@ from ..model.hits import Hit, Hits
 from ..model.misses import MissCause, Why, heading_of_cause
 from ..model.mutants import MutantReport
 from ..model.verdicts import Kind, Status
+from ..scoring.coverage import Coverage
 from ..scoring.matching import Judged
 
 # The most characters of a hit's text that a report keeps.
@@ -261,6 +262,8 @@ class Contents:
     tokenizer: str | None = None
     # Those that changed some hit, under --rag-mutate.
     mutants: tuple[MutantReport, ...] = ()
+    # None without a corpus or cases, or if some cases did not run.
+    coverage: Coverage | None = None
 
     @property
     def has_cases(self) -> bool:

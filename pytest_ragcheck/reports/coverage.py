@@ -1,21 +1,11 @@
 """What the cases do not reach, as a line and as a table."""
 
-from typing import NamedTuple
-
 from ..scoring.coverage import CountedBy, Coverage, Reach
 from ..text.wording import clip, count, one_line
-from .tables import Table
+from .causes import TitledTable
 
 _NAMED_IN_A_LINE = 3
 _REMEDY = "a fault there would pass; add cases, or have them drafted by rag-cases draft --unreached"
-
-
-class CoverageTable(NamedTuple):
-    """The largest collections and documents that no gold touches, and lines on how many there are."""
-
-    title: str
-    table: Table
-    notes: list[str]
 
 
 def coverage_line(coverage: Coverage | None) -> str | None:
@@ -30,7 +20,7 @@ def coverage_line(coverage: Coverage | None) -> str | None:
     return f"no gold is in {'; nor in '.join(parts)}"
 
 
-def coverage_table(coverage: Coverage | None, most_rows: int | None = None) -> CoverageTable | None:
+def coverage_table(coverage: Coverage | None, most_rows: int | None = None) -> TitledTable | None:
     """None if all is reached, or if that is not known. `most_rows` is for collections and for documents alike."""
     if coverage is None or not _with_gaps(coverage):
         return None
@@ -42,7 +32,7 @@ def coverage_table(coverage: Coverage | None, most_rows: int | None = None) -> C
             rows.append([name, f"{part.passages:,}", _share(part.passages, coverage.passages), f"{part.characters:,}"])
         counts.append(_counts(noun, reach, coverage.passages))
     notes = [f"no gold is in {', nor in '.join(counts)}", _REMEDY]
-    return CoverageTable("what the cases do not reach, largest first", rows, notes)
+    return TitledTable("what the cases do not reach, largest first", rows, notes)
 
 
 def _with_gaps(coverage: Coverage) -> list[tuple[str, Reach]]:

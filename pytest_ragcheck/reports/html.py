@@ -10,6 +10,7 @@ from ..scoring.id_forms import gold_ids
 from ..text.wording import printable
 from .causes import cause_table
 from .contents import CaseReport, CheckReport, Contents, VariantReport
+from .coverage import coverage_table
 from .evidence import gold_text
 from .mutant_table import mutant_table
 from .tables import cohort_table, collection_table, heading_of, lost_cases, remarks, verdicts, whole_cohorts
@@ -66,6 +67,7 @@ def _page_data(report: Contents) -> dict[str, Any]:
         "causeTable": cause_table(report),
         "mutantTable": mutant_table(report),
         "collectionTable": collection_table(report),
+        "coverageTable": coverage_table(report.coverage),
         "remarks": list(remarks(report)),
         "cases": cases,
         "texts": list(texts),

@@ -8,6 +8,7 @@ from ..settings.options import format_options
 from ..text.wording import clip, first_lines
 from .causes import cause_table
 from .contents import CaseReport, CheckReport, Contents
+from .coverage import coverage_table
 from .markdown_cases import case_entry, case_row
 from .markdown_text import escaped, escaped_line
 from .mutant_table import mutant_table
@@ -28,6 +29,7 @@ from .variant_tables import variant_tables
 MAX_LENGTH = 60_000
 _MOST_ROWS = 40
 _MOST_WHOLE = 8
+_MOST_UNREACHED = 10
 _MARKS = {Status.FAILED: "❌", Status.ADVISORY: "⚠️", Status.PASSED: "✅", Status.NOT_CHECKED: "➖"}
 
 
@@ -75,6 +77,9 @@ def _blocks(report: Contents) -> Iterator[str]:
     yield from _cases("Failed cases", [case for case in others if case.fails])
     yield from _figures(report)
     yield from _cases("Missed cases", [case for case in others if case.missed and not case.fails], is_open=False)
+    unreached = coverage_table(report.coverage, _MOST_UNREACHED)
+    if unreached:
+        yield _titled(*unreached)
     if quiet_checks:
         yield _folded(f"Other checks ({len(quiet_checks)})", [["check", "status", "result"], *quiet_checks])
     notes = [f"- {escaped_line(clip(remark, 400))}" for remark in remarks(report)]

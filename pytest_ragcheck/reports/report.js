@@ -212,5 +212,6 @@ fill(document.querySelector("main"), {}, [
   data.mutantTable && titled("mutants", data.mutantTable),
   data.collectionTable &&
     el("section", {}, el("h2", {}, "Collections"), table(data.collectionTable[0]), faint(data.collectionTable[1])),
+  data.coverageTable && titled("coverage", data.coverageTable),
   data.hasCases && cases(),
 ]);

@@ -12,6 +12,7 @@ from ..scoring.measures import reported_ranks
 from ..text.wording import count, first_few, first_lines, one_line
 from .causes import cause_table
 from .contents import CaseReport, CheckReport, Contents
+from .coverage import coverage_line
 from .evidence import evidence
 from .mutant_table import mutant_table
 from .tables import (
@@ -76,7 +77,11 @@ def _lines(report: Contents, verbose: bool, stands_alone: bool, files: Sequence[
     for block in blocks:
         if block:
             yield from map(Line, [*block, ""])
-    notes = [*map(Line, remarks(report)), *(line for line in files if not line.colour)]
+    notes = list(map(Line, remarks(report)))
+    unreached = coverage_line(report.coverage)
+    if unreached:
+        notes.append(Line(unreached))
+    notes += [line for line in files if not line.colour]
     if notes:
         yield from (*notes, Line(""))
     yield from _verdicts(report, verbose, stands_alone)

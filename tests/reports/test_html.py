@@ -93,3 +93,19 @@ def test_a_miss_is_found_by_its_cause_and_shows_its_gold_beside_the_hits(project
     assert gold.location["x"] + gold.size["width"] <= hit.location["x"]
     assert "fused 1, <b> -" in browser.find_element(By.CSS_SELECTOR, ".why").text
     assert browser.get_log("browser") == []
+
+
+def test_the_documents_that_no_gold_reaches_have_a_table(project, browser):
+    project.write(
+        "corpus.jsonl", [{"id": "a", "doc": "a.md", "text": "Gold."}, {"id": "x", "doc": HOSTILE, "text": "No."}]
+    )
+    project.suite([case("q1")], {"q1": ["a"]})
+    project.run("--rag-corpus=corpus.jsonl", "--rag-report=r.html", "-m", "rag_case")
+    browser.get((project.path / "r.html").as_uri())
+    assert [cell.text for cell in browser.find_elements(By.CSS_SELECTOR, "#coverage td")] == [
+        f"document {HOSTILE}",
+        "1",
+        "50%",
+        "3",
+    ]
+    assert browser.get_log("browser") == []
