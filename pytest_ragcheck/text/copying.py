@@ -13,27 +13,17 @@ _COPIED_SHARE = 0.75
 _MOST_TEXTS_FOR_A_RUN = 5
 
 
-def is_copy(query: str, text: str) -> bool:
-    """Whether three quarters of a query of five words or more stand in the text, in runs of four words or more."""
+def is_copy(query: str, *texts: str) -> bool:
+    """Whether three quarters of a query of five words or more stand in one text, in runs of four words or more."""
     tokens = words(query)
     size = word_count(tokens)
     if size < _FEWEST_WORDS:
         return False
-    # Most queries have words that the text lacks, which is seen without splitting it.
-    folded = fold_text(text)
-    if word_count(token for token in tokens if token in folded) < _COPIED_SHARE * size:
-        return False
-    source = _spaced(text)
-    in_a_run: set[int] = set()
-    end = 0
-    for start in range(len(tokens)):
-        # What is left of a run without its first word is in the text too, so the search goes on from its end.
-        end = max(end, start)
-        while end < len(tokens) and f" {' '.join(tokens[start : end + 1])} " in source:
-            end += 1
-        if word_count(tokens[start:end]) >= _FEWEST_WORDS_IN_A_RUN:
-            in_a_run.update(range(start, end))
-    return word_count(tokens[index] for index in in_a_run) >= _COPIED_SHARE * size
+    needed = _COPIED_SHARE * size
+    for text in texts:
+        if _may_hold(tokens, text, size - needed) and _words_in_runs(tokens, text) >= needed:
+            return True
+    return False
 
 
 def copies_among(queries: Iterable[str], texts: Iterable[str]) -> set[str]:
@@ -53,9 +43,36 @@ def copies_among(queries: Iterable[str], texts: Iterable[str]) -> set[str]:
         candidates: set[str] = set()
         for run in runs:
             candidates.update(sources.get(run, ()))
-        if any(is_copy(query, text) for text in candidates):
+        if is_copy(query, *candidates):
             copies.add(query)
     return copies
+
+
+def _may_hold(tokens: Words, text: str, spare: float) -> bool:
+    """Most queries have more than `spare` words that the text lacks, which is seen without splitting it."""
+    folded = fold_text(text)
+    lacking = 0
+    for token in tokens:
+        # Other characters may be worth less than a word.
+        if token not in folded and token.isascii():
+            lacking += 1
+            if lacking > spare:
+                return False
+    return True
+
+
+def _words_in_runs(tokens: Words, text: str) -> float:
+    source = _spaced(text)
+    in_a_run: set[int] = set()
+    end = 0
+    for start in range(len(tokens)):
+        # What is left of a run without its first word is in the text too, so the search goes on from its end.
+        end = max(end, start)
+        while end < len(tokens) and f" {' '.join(tokens[start : end + 1])} " in source:
+            end += 1
+        if word_count(tokens[start:end]) >= _FEWEST_WORDS_IN_A_RUN:
+            in_a_run.update(range(start, end))
+    return word_count(tokens[index] for index in in_a_run)
 
 
 def _shortest_runs(tokens: Words) -> Iterator[Words]:

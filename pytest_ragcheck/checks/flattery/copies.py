@@ -26,7 +26,7 @@ def copied_in_run(results: Sequence[Result], locator: Locator | None) -> list[Ca
     """Of a document that is gold, only the hits are read, so that the cost does not grow with the corpus."""
     copied = []
     for result in results:
-        if any(is_copy(result.case.query, text) for text in _gold_texts(result, locator)):
+        if is_copy(result.case.query, *_gold_texts(result, locator)):
             copied.append(result.case)
     return copied
 
@@ -58,12 +58,15 @@ def _gold_texts(result: Result, locator: Locator | None) -> set[str]:
 
 
 def _texts_of_gold_hits(result: Result, locator: Locator | None) -> Iterator[str]:
+    leaves = list(_leaves(result.case))
+    names_passages = any(leaf.id or leaf.quote for leaf in leaves)
+    names_pages = any(leaf.page is not None for leaf in leaves)
     for rank, _ in result.judged.credits:
         first = result.hits[rank - 1]
         hits = [first]
         # A document earns its credit once, and the query may be from a later hit of it.
-        if first.doc and not any(leaf.id or leaf.quote for leaf in _leaves(result.case)):
-            hits = [hit for hit in result.hits if (hit.doc, hit.page) == (first.doc, first.page)]
+        if first.doc and not names_passages:
+            hits = [hit for hit in result.hits if hit.doc == first.doc and (hit.page == first.page or not names_pages)]
         for hit in hits:
             if locator is not None and hit.id in locator.corpus.by_id:
                 yield locator.corpus.by_id[hit.id].content
