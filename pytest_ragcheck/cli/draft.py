@@ -11,7 +11,7 @@ from pathlib import Path
 from ..checks.gates import parse_gate
 from ..console.commands import INTERRUPTED, say, warn, whole_number
 from ..console.progress import Progress
-from ..drafting.choice import FEWEST_WORDS, Choice, choose
+from ..drafting.choice import FEWEST_WORDS, Choice, aimed_at, choose
 from ..drafting.drafter import MOST_ERRORS_IN_A_ROW, Drafter, Ending, Tally
 from ..drafting.folder import CASES_NAME, ORIGIN, DraftFolder
 from ..drafting.models import load_model
@@ -24,10 +24,12 @@ from ..model.cases import Case
 from ..model.cohorts import ALL
 from ..model.dataset import Dataset
 from ..running.corpus_source import function_name, load_corpus
+from ..scoring.coverage import unreached_documents
+from ..scoring.locating import Locator
 from ..settings.discovery import case_files
 from ..settings.reading import read_settings
 from ..settings.values import FILE_NAME, Settings
-from ..text.wording import count
+from ..text.wording import count, first_few
 from .output import write_out
 
 _CALLS_FOR_A_CASE = 3
@@ -41,6 +43,7 @@ def add_draft_arguments(argument: Callable[..., object]) -> None:
     argument("--out", type=Path, required=True, metavar="DIR", help="the suite's folder; its cases are added to")
     argument("-n", "--count", type=whole_number, default=50, metavar="N", help="how many cases to add (default 50)")
     argument("--seed", type=int, default=0, help="decides which passages are taken (default 0)")
+    argument("--unreached", action="store_true", help="only for documents that no gold touches, largest first")
     argument("--prompt", type=Path, metavar="FILE", help=f"your own prompt, with {PLACEHOLDER} in it")
     calls_help = f"the most calls of the model (default: {_CALLS_FOR_A_CASE} for each case asked for)"
     argument("--max-calls", type=whole_number, metavar="N", help=calls_help)
@@ -64,13 +67,21 @@ def draft(args: argparse.Namespace) -> int:
     folder = DraftFolder(args.out, other_cases)
     if settings.file is None:
         write_out(args.out, {FILE_NAME: settings_text(Settings(corpus=source), args.out)}, force=False)
-    say(f"drawing from {len(choice.passages):,} of {count(len(corpus), 'passage')}; {_passed_over(choice)}")
+    passages = choice.passages
+    if args.unreached:
+        documents = unreached_documents(folder.cases, Locator(corpus))
+        passages = aimed_at(documents, passages)
+        if not passages:
+            say(f"added no case, as {_nothing_unreached(documents)}; without --unreached any passage is asked about")
+            return 1
+        say(f"aiming at {count(len(documents), 'document')} that no gold touches: {first_few(documents)}")
+    say(f"drawing from {len(passages):,} of {count(len(corpus), 'passage')}; {_passed_over(choice)}")
 
     drafter = Drafter(model, template, corpus, folder)
     most_calls = args.max_calls or _CALLS_FOR_A_CASE * args.count
     try:
         with Progress("drafting", args.count, "cases", sys.stderr) as progress:
-            ending = drafter.draft(choice.passages, args.count, most_calls, progress.advance)
+            ending = drafter.draft(passages, args.count, most_calls, progress.advance)
     except KeyboardInterrupt:
         ending = Ending.INTERRUPTED
     except InputError:
@@ -122,6 +133,12 @@ def _other_files(folder: Path, settings: Settings) -> tuple[Path, ...]:
 def _passed_over(choice: Choice) -> str:
     kinds = [count(number, kind) for kind, number in sorted(choice.passed_over.items())]
     return f"passed over {', '.join(kinds) or 'none'}"
+
+
+def _nothing_unreached(documents: Sequence[str]) -> str:
+    if documents:
+        return f"the documents that no gold touches hold nothing to ask about ({first_few(documents)})"
+    return "gold is in every document"
 
 
 def _shortfall(ending: Ending, lacking: int, most_calls: int, folder: DraftFolder) -> str:

@@ -5,9 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from ..model.corpus import Passage
+from ..scoring.coverage import document_of
 from ..text.folding import word_count, words
 
 FEWEST_WORDS = 10
@@ -57,6 +58,19 @@ def choose(passages: Iterable[Passage], seed: int) -> Choice:
     for by_collection in rounds.values():
         ordered += _in_turns(by_collection.values())
     return Choice(ordered, passed_over)
+
+
+def aimed_at(documents: Sequence[str], passages: Iterable[Passage]) -> list[Passage]:
+    """The passages of these documents alone, which take turns in this order."""
+    own: dict[str, list[Passage]] = {name: [] for name in documents}
+    for passage in passages:
+        if document_of(passage) in own:
+            own[document_of(passage)].append(passage)
+    rounds: dict[int, list[Passage]] = {}
+    for members in own.values():
+        for turn, passage in enumerate(members):
+            rounds.setdefault(turn, []).append(passage)
+    return list(chain.from_iterable(rounds.values()))
 
 
 def text_key(text: str) -> str:

@@ -4,19 +4,13 @@ import re
 from collections.abc import Iterable
 from enum import Enum
 
+from ..text.copying import is_copy
 from ..text.folding import word_count, words
-from .copying import is_copy
+from ..text.repeating import is_repeat, key_words
 
 _FEWEST_WORDS = 2
 _MOST_WORDS = 60
-_SHARE_OF_A_REPEAT = 0.8
 
-_FUNCTION_WORDS = frozenset(
-    words(
-        "a an the of to in on at for by with from about as and or is are was were be been do does did can could should "
-        "would will may i we you my our your it its they their he she this that these those there s what which please"
-    )
-)
 # With these alone, a query has no subject.
 _GENERIC_WORDS = frozenset(
     words(
@@ -53,7 +47,7 @@ class QueryFilter:
 
     def __init__(self, known: Iterable[str], template: str) -> None:
         self._template = template
-        self._known = {_key_words(query) for query in known}
+        self._known = {key_words(query) for query in known}
 
     def reason_to_drop(self, query: str, passage: str) -> Reason | None:
         """Why the query makes no case for the passage; None if it makes one."""
@@ -63,26 +57,14 @@ class QueryFilter:
             return Reason.COPY
         if is_copy(query, self._template):
             return Reason.ECHO
-        key_words = _key_words(query)
-        if _CONTEXT_BOUND.search(query) or key_words <= _GENERIC_WORDS:
+        asked = key_words(query)
+        if _CONTEXT_BOUND.search(query) or asked <= _GENERIC_WORDS:
             return Reason.CONTEXT_BOUND
         for other in self._known:
-            if len(key_words & other) >= _SHARE_OF_A_REPEAT * len(key_words | other):
+            if is_repeat(asked, other):
                 return Reason.REPEAT
         return None
 
     def remember(self, query: str) -> None:
         """Count the query as one of the suite's."""
-        self._known.add(_key_words(query))
-
-
-def _key_words(query: str) -> frozenset[str]:
-    """The words that say what is asked, with a plural as its singular."""
-    found = set()
-    for word in words(query):
-        if word in _FUNCTION_WORDS:
-            continue
-        if len(word) > 3:
-            word = word.removesuffix("s")
-        found.add(word)
-    return frozenset(found)
+        self._known.add(key_words(query))

@@ -76,6 +76,26 @@ def test_a_second_run_adds_and_asks_about_no_passage_twice(studio, capsys):
     assert sorted(pot for (pot,) in studio.calls()) == sorted(POTS)
 
 
+def test_unreached_documents_are_drafted_for_largest_first(studio, capsys):
+    studio.write(
+        "rag/cases.jsonl", [{"query": f"Who made each {pot}?", "gold": {"doc": f"{pot}.md"}} for pot in POTS[3:]]
+    )
+    for pot, sections in (("vase", 3), ("mug", 2), ("jug", 4)):
+        text = "Every {} of size {} stands on a shelf of the studio until it is dry.\n"
+        studio.write(f"docs/{pot}.md", "".join(f"# Size {n}\n{text.format(pot, n)}" for n in range(sections)))
+    flag = model(studio)
+    assert draft(flag, "--unreached", "-n2") == 0
+    assert "aiming at 3 documents that no gold touches: vase.md, mug.md, bowl.md" in capsys.readouterr().out
+    assert draft(flag, "--unreached", "-n1") == 0
+    assert studio.calls() == [("vase",), ("mug",), ("bowl",)]
+    assert draft(flag, "--unreached") == 1
+    assert "gold is in every document" in capsys.readouterr().out
+    studio.write("docs/stub.md", "To do.")
+    assert draft(flag, "--unreached") == 1
+    assert "hold nothing to ask about (stub.md)" in capsys.readouterr().out
+    assert studio.calls() == []
+
+
 def test_drops_are_counted_and_the_suite_is_kept(studio, capsys):
     own = studio.write("rag/cases.jsonl", [{"query": "Who runs the studio?", "gold": "mug.md#0"}])
     settings = studio.write("rag/ragcheck.toml", 'corpus = "../docs"\ncases = ["cases.jsonl"]\n')

@@ -1,8 +1,8 @@
 import pytest
 
-from pytest_ragcheck.drafting.copying import is_copy
 from pytest_ragcheck.drafting.filters import QueryFilter, Reason
 from pytest_ragcheck.drafting.prompts import DEFAULT_TEMPLATE
+from pytest_ragcheck.text.copying import is_copy
 
 PASSAGE = "After a glaze firing the kiln cools for twelve hours with the lid shut. Wet clay is kept in the cellar."
 
