@@ -8,7 +8,7 @@ from ..checks.cases import why_it_fails
 from ..checks.gates import Gate, check_gate
 from ..checks.mutants.trial import Guards
 from ..model.verdicts import NotChecked, Status
-from ..running.results import Result
+from ..running.results import Result, counted_by, why_unmeasurable
 from ..scoring.locating import Locator
 from .plan import Check, Plan
 
@@ -22,13 +22,19 @@ def guards_of(plan: Plan, locator: Locator | None) -> Guards:
         if is_gate or is_baseline:
             checks[check.key] = partial(_fails, check, locator)
     covering = [check for check in plan.checks if check.can_cover]
-    return Guards(checks, partial(_case_fails, covering, locator))
+    left_out = []
+    if plan.baseline is not None and plan.baseline.updating:
+        left_out.append("the baseline, which notices nothing while it is being updated")
+    return Guards(checks, partial(_case_fails, covering, locator), left_out)
 
 
 def _fails(check: Check, locator: Locator | None, results: Sequence[Result]) -> bool:
     subject = check.subject
     if isinstance(subject, Gate):
         members = [result for result in results if result.case.is_in(check.cohort)]
+        # A hit that only a branch gave may have no text to count, where a real run's would.
+        if why_unmeasurable(subject.measure, counted_by(subject.measure, members)):
+            return False
         return check_gate(subject, members).status is Status.FAILED
     assert isinstance(subject, BaselineCheck)
     members = [result for result in results if result.case.origin == check.cohort]

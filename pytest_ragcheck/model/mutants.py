@@ -45,6 +45,10 @@ class MutantReport:
         """Its name, with its part if it has one."""
         return title_of(self.name, self.part)
 
+    def change_in(self, measure: str) -> str:
+        """What it does to the mean of all the cases, as in -0.038."""
+        return f"{-self.cost.get(measure, 0.0):+z.3f}"
+
 
 def title_of(name: str, part: str | None) -> str:
     """A mutant as reports and `must_notice` name it: reverse, or lose_branch:vector."""

@@ -1,33 +1,34 @@
 """Mutants of a report that has none. It holds only the top k, so no hit moves up from below."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ..model.cohorts import ALL
 from ..model.hits import Hit
 from ..model.mutants import MutantReport
 from ..scoring.bounds import gated_measures
-from ..scoring.matching import Judged
+from ..scoring.matching import Judged, judge
 from ..scoring.measures import ABSTAIN, known_means
 from ..scoring.mutating import Specimen, mutants_of
 from .contents import CaseReport, Contents
 
-Rankings = Sequence[Sequence[Hit]]
-
 
 def estimated_mutants(report: Contents) -> list[MutantReport]:
-    """Their means and costs, with no word on what notices them. None for a report of the first release."""
+    """Their means and costs, with no word on what notices them. A report of the first release has none."""
     if any(case.judged is None for case in report.cases):
         return []
     specimens = list(map(_specimen, report.cases))
     real = [case.hits for case in report.cases]
-    before = _means(report, real, ALL)
+    judges = list(map(_judge_of, report.cases))
+    before = _means(report, [case.judged for case in report.cases if case.judged], ALL)
     reports = []
     for mutant in mutants_of(specimens, report.k):
         rankings = list(map(mutant.damage, specimens))
         changed = sum(tuple(one) != tuple(other) for one, other in zip(rankings, real, strict=True))
         if changed:
-            means = {name: _means(report, rankings, name) for name in (*report.origins, ALL)}
+            judged = [judge_of_case(hits) for judge_of_case, hits in zip(judges, rankings, strict=True)]
+            means = {name: _means(report, judged, name) for name in (*report.origins, ALL)}
             cost = {measure: value - means[ALL][measure] for measure, value in before.items()}
             reports.append(MutantReport(mutant.name, False, (), mutant.part, changed, cost, means))
     return reports
@@ -39,23 +40,31 @@ def _specimen(case: CaseReport) -> Specimen:
     return Specimen(case.id, case.hits, gold_ids, unanswerable=not case.relevant)
 
 
-def _means(report: Contents, rankings: Rankings, cohort: str) -> dict[str, float]:
+def _means(report: Contents, of_each_case: Sequence[Judged], cohort: str) -> dict[str, float]:
     judged = []
     abstained = []
-    for case, hits in zip(report.cases, rankings, strict=True):
-        if cohort not in (ALL, case.origin):
+    for case, ranking in zip(report.cases, of_each_case, strict=True):
+        if cohort not in (ALL, case.origin, *case.tags):
             continue
         if case.relevant:
-            judged.append(_judged_again(case, hits))
+            judged.append(ranking)
         else:
-            abstained.append(not hits)
+            abstained.append(not ranking.returned)
     means = known_means(gated_measures(report.k), judged)
     if abstained:
         means[str(ABSTAIN)] = sum(abstained) / len(abstained)
     return means
 
 
-def _judged_again(case: CaseReport, hits: Sequence[Hit]) -> Judged:
+def _judge_of(case: CaseReport) -> Callable[[Sequence[Hit]], Judged]:
+    """The gold itself, which several hits may meet, unless the report lacks the text or the corpus that it needs."""
+    assert case.judged is not None
+    if judge(case.gold, case.hits).credits == case.judged.credits:
+        return partial(judge, case.gold)
+    return partial(_with_credits_moved, case)
+
+
+def _with_credits_moved(case: CaseReport, hits: Sequence[Hit]) -> Judged:
     """Each credit goes with its hit."""
     assert case.judged is not None
     earned = {case.hits[rank - 1].id: grades for rank, grades in case.judged.credits if rank <= len(case.hits)}

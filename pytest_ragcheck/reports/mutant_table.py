@@ -18,8 +18,7 @@ def mutant_table(report: Contents) -> TitledTable | None:
         measures = [measure for measure in measures if measure != str(ABSTAIN)]
     rows = [["mutant", *measures, "noticed by"]]
     for mutant in (*survivors, *noticed):
-        # Adding 0.0 turns -0.0 into 0.0.
-        changes = [f"{round(-mutant.cost.get(measure, 0), 3) + 0.0:+.3f}" for measure in measures]
+        changes = map(mutant.change_in, measures)
         rows.append([clip(mutant.title, 40), *changes, _noticed_by(mutant)])
     notes = list(map(_remedy, survivors))
     if any(mutant.gate for mutant in survivors):

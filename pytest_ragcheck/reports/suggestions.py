@@ -1,6 +1,7 @@
 """Gates that a saved report suggests, as TOML that can be pasted into the settings."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from textwrap import wrap
 
@@ -58,7 +59,8 @@ def _cohort(report: Contents, name: str) -> Cohort:
 
 
 def _introduction(report: Contents, has_mutants: bool) -> Iterator[str]:
-    yield from _comment(f"For {report.retriever} at k = {report.k}. Put this in place of the gates, above any [table].")
+    yield from _comment(f"For {report.retriever} at k = {report.k}. Paste this above any [table].")
+    yield from _comment("It takes the place of the gates; carry over any on other measures, on tags or on latency.")
     failed = [check.key for check in report.checks if check.kind is Kind.HEALTH and check.status is Status.FAILED]
     if failed:
         yield from _comment(f"WARNING: {first_few(failed)} failed, so these may be the means of a broken retriever.")
@@ -99,13 +101,13 @@ def _rest(report: Contents, bounds: Sequence[Bound], mutants: Sequence[MutantRep
     """The mutants that no bound catches, and a table that holds the settings to the others."""
     caught = [mutant for mutant in mutants if any(bound.catches(mutant.means) for bound in bounds)]
     order = str(order_measure(report.k))
-    passing = [f"{each.title} ({-each.cost.get(order, 0) + 0.0:+.3f})" for each in mutants if each not in caught]
+    passing = [f"{each.title} ({each.change_in(order)})" for each in mutants if each not in caught]
     lines = []
     if passing:
         lines += _comment(f"These pass them all, with their change in {order}: {first_few(passing, _LISTED)}.")
         lines += _comment("A baseline notices each lost case, and with [tolerance] order = 0 any fall in the order.")
     if caught and report.mutants:
-        lines += _comment("With --rag-mutate, this fails the run if the gates ever stop noticing these.")
+        lines += _comment("With --rag-mutate, this fails the run if these ever go unnoticed. Drop any [mutants] table.")
         lines += ["mutants.must_notice = [", *(f"    {_quoted(name)}," for name in _names(caught, mutants)), "]"]
     return lines
 
@@ -115,12 +117,17 @@ def _names(caught: Sequence[MutantReport], mutants: Sequence[MutantReport]) -> l
     in_part = {mutant.name for mutant in mutants if mutant not in caught}
     names = []
     for mutant in caught:
-        names.append(mutant.title if mutant.name in in_part else mutant.name)
+        if mutant.name in in_part:
+            names.append(mutant.title)
+        else:
+            names.append(mutant.name)
     return list(dict.fromkeys(names))
 
 
 def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+    """A TOML string. The terminal would write some characters with escapes that TOML lacks."""
+    quoted = json.dumps(text, ensure_ascii=False)
+    return re.sub(r"[\x7f-\x9f]", lambda match: f"\\u{ord(match[0]):04x}", quoted)
 
 
 def _comment(text: str, indent: str = "") -> list[str]:

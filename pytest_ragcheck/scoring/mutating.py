@@ -5,12 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain, islice
+from operator import attrgetter
 
 from ..model.hits import Hit
 
 _MOST_COLLECTIONS = 8
 # As in reciprocal rank fusion.
 _RANK_OFFSET = 60
+# What an unanswerable query would get is not known.
+_ANY_HIT = Hit("(any passage)")
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,11 @@ class Specimen:
     unscoped: Sequence[Hit] | None = None
     branches: Mapping[str, Sequence[Hit]] = field(default_factory=dict)
 
+    def returned(self, hits: Sequence[Hit]) -> list[Hit]:
+        """Those of the hits that the retriever has returned for this query, as against a branch's or a made-up one."""
+        ids = {hit.id for hit in chain(self.hits, self.next_hits, self.unscoped or ())}
+        return [hit for hit in hits if hit.id in ids]
+
 
 Damage = Callable[[Specimen], Sequence[Hit]]
 
@@ -41,60 +50,100 @@ class Mutant:
     part: str | None = None
 
 
-def mutants_of(specimens: Sequence[Specimen], k: int) -> Iterator[Mutant]:
+def mutants_of(specimens: Sequence[Specimen], k: int, named_collections: Collection[str] = ()) -> Iterator[Mutant]:
     """Those that apply to these cases. The same cases and hits always give the same mutants."""
+    gold, others = _passages_by_lot(specimens)
     for name, share in (("lose_5pct", 0.05), ("lose_20pct", 0.2)):
-        yield Mutant(name, partial(_without, "id", _lost_passages(specimens, share), k))
-    yield Mutant("swap_top_two", lambda each: [*each.hits[1:2], *each.hits[:1], *each.hits[2:]])
-    yield Mutant("reverse", lambda each: each.hits[::-1])
-    yield Mutant("half_k", lambda each: each.hits[: max(k // 2, 1)])
-    yield Mutant("duplicate", lambda each: [hit for hit in each.hits for _ in range(2)][:k])
+        # That share of the gold that was found, and of the other hits, so that the draw is a typical one.
+        lost = {*_first(gold, share), *_first(others, share)}
+        yield Mutant(name, partial(_without, attrgetter("id"), lost, k))
+    yield Mutant("swap_top_two", _swapped)
+    yield Mutant("reverse", _reversed)
+    yield Mutant("half_k", partial(_halved, k))
+    yield Mutant("duplicate", partial(_doubled, k))
     yield Mutant("empty_10pct", partial(_emptied, _unlucky_cases(specimens)))
-    for name in _collections(specimens):
-        yield Mutant("lose_collection", partial(_without, "collection", {name}, k), name)
-    for name in dict.fromkeys(name for each in specimens if len(each.branches) > 1 for name in each.branches):
+    for name in collections_to_lose(specimens, named_collections):
+        yield Mutant("lose_collection", partial(_without, attrgetter("collection"), {name}, k), name)
+    for name in _branch_names(specimens):
         yield Mutant("lose_branch", partial(_without_branch, name), name)
     if any(each.unscoped is not None for each in specimens):
-        yield Mutant("ignore_scope", lambda each: each.hits if each.unscoped is None else each.unscoped[:k])
+        yield Mutant("ignore_scope", partial(_unscoped, k))
     if any(each.unanswerable for each in specimens):
-        some_hits = next((each.hits for each in specimens if each.hits), ())
-        yield Mutant("never_abstain", partial(_answered, some_hits))
+        yield Mutant("never_abstain", _answered)
 
 
-def _lot(name: str) -> bytes:
-    return hashlib.sha256(name.encode("utf-8", "backslashreplace")).digest()
+def collections_of(specimens: Sequence[Specimen]) -> list[str]:
+    """The collections that hits come from, those that give the most first. Empty, unless there are several."""
+    sizes = Counter(hit.collection for each in specimens for hit in each.hits if hit.collection)
+    if len(sizes) < 2:
+        return []
+    return sorted(sizes, key=lambda name: (-sizes[name], name))
 
 
-def _drawn(names: Iterable[str], share: float) -> set[str]:
-    ordered = sorted(set(names), key=_lot)
-    return set(ordered[: int(share * len(ordered) + 0.5)])
+def collections_to_lose(specimens: Sequence[Specimen], named: Collection[str]) -> list[str]:
+    """Those that give the most hits, and any other that is named."""
+    names = collections_of(specimens)
+    smaller = [name for name in names[_MOST_COLLECTIONS:] if name in named]
+    return sorted(names[:_MOST_COLLECTIONS] + smaller)
 
 
-def _lost_passages(specimens: Sequence[Specimen], share: float) -> set[str]:
-    """That share of the gold that was found, and of the other hits, so that the draw is a typical one."""
+def _branch_names(specimens: Sequence[Specimen]) -> list[str]:
+    names: list[str] = []
+    for specimen in specimens:
+        if len(specimen.branches) > 1:
+            names += specimen.branches
+    return list(dict.fromkeys(names))
+
+
+def _by_lot(names: Iterable[str]) -> list[str]:
+    """In an order that is random, and the same in every run."""
+    return sorted(names, key=lambda name: hashlib.sha256(name.encode("utf-8", "backslashreplace")).digest())
+
+
+def _first(names: Sequence[str], share: float) -> Sequence[str]:
+    return names[: int(share * len(names) + 0.5)]
+
+
+def _passages_by_lot(specimens: Sequence[Specimen]) -> tuple[list[str], list[str]]:
+    """The ids of the gold that was found, and of the other hits."""
     gold = {id for each in specimens for id in each.gold_ids}
     others = {hit.id for each in specimens for hit in (*each.hits, *each.next_hits)} - gold
-    return _drawn(gold, share) | _drawn(others, share)
+    return _by_lot(gold), _by_lot(others)
 
 
 def _unlucky_cases(specimens: Sequence[Specimen]) -> set[str]:
     """A tenth of the cases that found gold, and of the others. Of a very small suite, one."""
-    found = [each.id for each in specimens if each.gold_ids]
-    others = [each.id for each in specimens if each.hits and not each.gold_ids]
-    return _drawn(found, 0.1) | _drawn(others, 0.1) or set(sorted(found or others, key=_lot)[:1])
+    found = _by_lot(each.id for each in specimens if each.gold_ids)
+    others = _by_lot(each.id for each in specimens if each.hits and not each.gold_ids)
+    unlucky = {*_first(found, 0.1), *_first(others, 0.1)}
+    if unlucky:
+        return unlucky
+    return set([*found, *others][:1])
 
 
-def _collections(specimens: Sequence[Specimen]) -> list[str]:
-    """Those that give the most hits, if there are several."""
-    sizes = Counter(hit.collection for each in specimens for hit in each.hits if hit.collection)
-    if len(sizes) < 2:
-        return []
-    return sorted(sorted(sizes, key=lambda name: (-sizes[name], name))[:_MOST_COLLECTIONS])
+def _without(key: Callable[[Hit], str | None], lost: Collection[str], k: int, specimen: Specimen) -> Sequence[Hit]:
+    """The first k hits whose id or collection, as `key` gives it, is not lost."""
+    kept = (hit for hit in chain(specimen.hits, specimen.next_hits) if key(hit) not in lost)
+    return list(islice(kept, k))
 
 
-def _without(key: str, lost: Collection[str], k: int, specimen: Specimen) -> Sequence[Hit]:
-    """The first k hits whose id or collection, as `key` says, is not lost."""
-    return [hit for hit in (*specimen.hits, *specimen.next_hits) if getattr(hit, key) not in lost][:k]
+def _swapped(specimen: Specimen) -> Sequence[Hit]:
+    return [*reversed(specimen.hits[:2]), *specimen.hits[2:]]
+
+
+def _reversed(specimen: Specimen) -> Sequence[Hit]:
+    return specimen.hits[::-1]
+
+
+def _halved(k: int, specimen: Specimen) -> Sequence[Hit]:
+    return specimen.hits[: max(k // 2, 1)]
+
+
+def _doubled(k: int, specimen: Specimen) -> Sequence[Hit]:
+    hits = []
+    for hit in specimen.hits:
+        hits += [hit, hit]
+    return hits[:k]
 
 
 def _emptied(unlucky: Collection[str], specimen: Specimen) -> Sequence[Hit]:
@@ -103,9 +152,15 @@ def _emptied(unlucky: Collection[str], specimen: Specimen) -> Sequence[Hit]:
     return specimen.hits
 
 
-def _answered(some_hits: Sequence[Hit], specimen: Specimen) -> Sequence[Hit]:
+def _unscoped(k: int, specimen: Specimen) -> Sequence[Hit]:
+    if specimen.unscoped is None:
+        return specimen.hits
+    return specimen.unscoped[:k]
+
+
+def _answered(specimen: Specimen) -> Sequence[Hit]:
     if specimen.unanswerable and not specimen.hits:
-        return some_hits
+        return [_ANY_HIT]
     return specimen.hits
 
 

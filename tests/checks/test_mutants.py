@@ -1,12 +1,14 @@
 """Mutants, and the gates that a report suggests."""
 
 import tomllib
+from pathlib import Path
 
 import pytest
 
 from pytest_ragcheck import Report, evaluate
 from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.reports.estimated_mutants import estimated_mutants
 
 from project import NO_HEALTH, XDIST, case
 
@@ -183,3 +185,106 @@ def test_suggested_gates_cover_order_and_abstention(tmp_path, capsys):
 )
 def test_no_gates_are_suggested_from_a_broken_run(tmp_path, capsys, retriever, error):
     assert error in suggested(evaluate(CASES, retriever, **QUIET), tmp_path, capsys)
+
+
+def test_a_made_up_hit_breaks_no_rule_of_an_unanswerable_case():
+    def scoped(query, k, scope=None):
+        if query == "cars":
+            return []
+        return [{"id": "g", "collection": "staff"}]
+
+    cases = [case("q", "g"), {"query": "cars", "unanswerable": True, "scope": "shop"}]
+    mutant = by_title(mutate(cases, scoped))["never_abstain"]
+    assert (mutant.by, mutant.gate) == ((), "unspecified: Abstain >= 0.5")
+
+
+def test_unanswerable_cases_alone_have_a_mutant_and_a_gate(tmp_path, capsys):
+    cases = [{"query": f"none{n}", "unanswerable": True} for n in range(10)]
+    settings = suggested(mutate(cases, lambda query, k: []), tmp_path, capsys)
+    assert settings == {"gates": ["unspecified: Abstain >= 0.85"], "mutants": {"must_notice": ["never_abstain"]}}
+    assert mutate(cases, lambda query, k: [], **settings).passed
+
+
+@pytest.mark.parametrize("rule", [{"scope": "shop"}, {"every_hit": {"tenant": "acme"}}, {"forbidden": "old.md"}])
+def test_the_bare_ids_of_a_branch_break_no_rule_and_no_gate_on_tokens(rule):
+    def hybrid(query, k, scope=None):
+        hits = [{"id": id, "text": "words", "collection": "shop", "tenant": "acme", "doc": "new.md"} for id in "ga"]
+        return {"hits": hits, "branches": {"one": ["g", "a"], "other": ["g", "b"]}}
+
+    report = mutate([case("q", "g", **rule)], hybrid, gates=["Tokens@4 <= 100"])
+    assert (report.passed, by_title(report)["lose_branch:one"].by) == (True, ())
+
+
+def test_a_branch_that_is_filtered_later_leaks_nothing_when_the_other_is_lost():
+    def hybrid(query, k, scope=None):
+        hits = [{"id": id, "collection": name} for id, name in (("g", "shop"), ("a", "shop"), ("secret", "staff"))]
+        allowed = [hit for hit in hits if not scope or hit["collection"] in scope]
+        return {"hits": allowed, "branches": {"one": ["g", "a"], "other": ["secret", "a", "g"]}}
+
+    mutant = by_title(mutate([case("q", "g", scope="shop")], hybrid))["lose_branch:one"]
+    assert (mutant.by, mutant.means["all"]["R@4"]) == ((), 1)
+
+
+def test_a_small_collection_is_lost_if_it_is_named_and_else_said_to_be_left_out():
+    def spread(query, k):
+        return [{"id": id, "collection": f"c{int(query[1:]) % 10}"} for id in search(query, k)]
+
+    report = mutate(retriever=spread, gates=["R@4 >= 0.75"], mutants={"must_notice": "lose_collection:c9"})
+    assert (report.passed, by_title(report)["lose_collection:c9"].noticed) == (True, True)
+    assert "left out: the loss of 1 smaller collection (c8)" in verdict(report).message
+
+
+def test_the_verdict_says_that_no_hit_could_move_up_and_that_the_baseline_took_no_part(tmp_path):
+    report = mutate(retriever=lambda query, k: search(query, 4), baseline=tmp_path / "b", update_baseline=True)
+    assert "left out: hits to replace lost ones, as no case gets more than 4" in verdict(report).message
+    assert "left out: the baseline" in verdict(report).message
+
+
+def test_a_survivors_gate_holds_where_an_origin_is_also_a_tag():
+    cases = [case(f"q{n}", f"g{n}", origin="easy") for n in (0, 1, 4, 5)]
+    cases += [case(f"q{n}", f"g{n}", origin="hard", tags=["easy"]) for n in (2, 6, 10, 14)]
+    gates = {mutant.gate for mutant in mutate(cases).mutants if mutant.gate}
+    assert any(gate.startswith("easy:") for gate in gates)
+    assert evaluate(cases, search, gates=sorted(gates), **QUIET).passed
+
+
+@pytest.mark.parametrize("gold", [{"doc": "right.md"}, {"quote": "thirty days"}])
+def test_an_estimate_knows_that_several_hits_meet_the_gold(gold):
+    def chunks(query, k):
+        right = {"doc": "right.md", "text": "within thirty days"}
+        wrong = {"doc": "wrong.md", "text": "never"}
+        return [{"id": str(rank), **hit} for rank, hit in enumerate([right, right, right, wrong])]
+
+    report = mutate([case("q", gold)], chunks)
+    estimated = {mutant.title: mutant.means for mutant in estimated_mutants(report)}
+    for title in ("swap_top_two", "reverse", "half_k", "duplicate"):
+        assert estimated[title] == by_title(report)[title].means
+
+
+@pytest.mark.parametrize("k", [1, 3, 20])
+def test_suggestions_paste_whatever_the_names_and_k(tmp_path, capsys, k):
+    def named(query, k):
+        collections = ['a "b"\\ #c:\x7f\x85é', "no gold"]
+        return [{"id": id, "collection": collections[id.startswith("x")]} for id in search(query, k)]
+
+    cases = [each | {"origin": ["Été 1", "a.b/c+d"][n % 2]} for n, each in enumerate(CASES[:8])]
+    cases.append(case("q11", "g11", origin="a.b/c+d"))
+    settings = suggested(mutate(cases, named, k=k), tmp_path, capsys)
+    report = mutate(cases, named, k=k, **settings)
+    assert {check.status for check in report.checks if check.kind != "health"} == {"passed"}
+
+
+def test_a_report_of_the_first_release_suggests_gates(capsys):
+    assert rag_cases(["gates", str(Path(__file__).parents[1] / "frozen/release_1/reports/suite.json")]) == 0
+    assert "model_labelled: R@5 >= 0.85" in tomllib.loads(capsys.readouterr().out)["gates"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [(), XDIST, ("--rag-gates-only",), ("-m", "rag_mutants")])
+def test_a_fixtures_retriever_has_the_same_mutants_however_it_is_run(project, flags):
+    project.write("cases.jsonl", CASES)
+    project.write("ragcheck.toml", 'k = 4\ngates = ["R@4 >= 0.6"]')
+    fixture = f"@pytest.fixture\ndef rag_retriever():\n    return lambda query, k: {RANKINGS!r}[query][:k]"
+    project.write("conftest.py", f"import pytest\n\n{fixture}\n")
+    result = project.run("--rag-mutate", *NO_HEALTH, *flags)
+    assert (result.code, Report.read("report.json").mutants) == (0, mutate(gates=["R@4 >= 0.6"]).mutants)

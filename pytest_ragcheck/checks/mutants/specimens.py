@@ -43,7 +43,15 @@ def material_of(run: Run, results: Sequence[Result], may_go_deeper: bool) -> Mat
         material.missing.append(f"ignore_scope, and hits to replace lost ones, for {cases} that need their scope")
     if not may_go_deeper and run.variant.system.can_search:
         material.missing.append(f'hits to replace lost ones, as "{DEEP.switch}" is in [health] off')
+    elif not refused and _has_no_depth(material.specimens, run.k):
+        material.missing.append(f"hits to replace lost ones, as no case gets more than {run.k}")
     return material
+
+
+def _has_no_depth(specimens: Sequence[Specimen], k: int) -> bool:
+    """As with a stored run that was cut at k."""
+    is_full = any(len(each.hits) == k for each in specimens)
+    return is_full and not any(each.next_hits for each in specimens)
 
 
 def _deeper_responses(run: Run, results: Sequence[Result], may_go_deeper: bool) -> dict[str, Response]:
@@ -68,13 +76,13 @@ def _specimen(result: Result, deeper: Response | None, can_search: bool) -> Spec
         further = completed(deeper.hits, result.corpus, case)
         if case.scope and can_search:
             unscoped = further
-    if case.scope:
-        further = [hit for hit in further if hit.collection in case.scope]
     ids = set(result.ids)
     next_hits = []
     # Under k hits, a threshold or a limit of the retriever's own has cut them.
     if len(result.hits) == result.k:
         next_hits = [hit for hit in further if hit.id not in ids]
+    if case.scope:
+        next_hits = [hit for hit in next_hits if hit.collection in case.scope]
     gold_ranks = {*result.judged.pieces, *(rank for rank, _ in result.judged.credits)}
     return Specimen(
         id=case.id,
@@ -83,14 +91,23 @@ def _specimen(result: Result, deeper: Response | None, can_search: bool) -> Spec
         unanswerable=case.unanswerable,
         next_hits=next_hits,
         unscoped=unscoped,
-        branches=_branches(result, next_hits, is_all=bool(next_hits) and not case.scope),
+        branches=_branches(result, further, is_deep=bool(next_hits) and not case.scope),
     )
 
 
-def _branches(result: Result, next_hits: Sequence[Hit], is_all: bool) -> Mapping[str, Sequence[Hit]]:
+def _branches(result: Result, further: Sequence[Hit], is_deep: bool) -> Mapping[str, Sequence[Hit]]:
     """With their hits as they would be returned. One that a deep request lacks was dropped by a later step."""
-    known = {hit.id: hit for hit in (*next_hits, *result.hits)}
+    known = {hit.id: hit for hit in (*further, *result.hits)}
     branches = {}
     for name, hits in result.branches.items():
-        branches[name] = [known.get(hit.id, hit) for hit in hits if hit.id in known or not is_all]
+        kept = [known.get(hit.id, hit) for hit in hits if hit.id in known or not is_deep]
+        branches[name] = _in_scope(kept, result)
     return branches
+
+
+def _in_scope(hits: Sequence[Hit], result: Result) -> Sequence[Hit]:
+    """Less those that are known to lie outside the case's scope."""
+    scope = result.case.scope
+    if not scope:
+        return hits
+    return [hit for hit in completed(hits, result.corpus) if not hit.collection or hit.collection in scope]

@@ -5,13 +5,14 @@ from dataclasses import asdict, dataclass, replace
 
 from ...errors import InputError, suggest
 from ...model.cohorts import ALL
-from ...model.mutants import FAULTS, Means, MutantReport
+from ...model.hits import Hits
+from ...model.mutants import FAULTS, Means, MutantReport, title_of
 from ...model.requests import Response
 from ...model.verdicts import NotChecked, Status, Verdict
 from ...running.results import Result, answerable, cohort_means, errors_in
 from ...running.runs import Run
 from ...scoring.bounds import Cohort, bound_that_catches, gated_measures
-from ...scoring.mutating import Mutant, Specimen, mutants_of
+from ...scoring.mutating import Mutant, Specimen, collections_of, collections_to_lose, mutants_of
 from ...scoring.tokens import Tokenizer
 from ...settings.values import Placed, Settings
 from ...text.wording import as_lines, count, first_few
@@ -27,6 +28,8 @@ class Guards:
 
     checks: Mapping[str, Callable[[Sequence[Result]], bool]]
     case_fails: Callable[[Result], bool]
+    # What would guard another run, and does not guard this one.
+    left_out: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,12 @@ class Mutation:
 
     is_on: bool
     must_notice: tuple[str, ...]
+
+    @property
+    def named_collections(self) -> list[str]:
+        """The collections whose loss must be noticed by name."""
+        prefix = title_of("lose_collection", "")
+        return [name.removeprefix(prefix) for name in self.must_notice if name.startswith(prefix)]
 
 
 def parse_mutation(settings: Settings) -> Mutation:
@@ -67,11 +76,16 @@ def check_mutants(mutation: Mutation, run: Run, guards: Guards, settings: Settin
 
     trial = _Trial(run, results, material.specimens, guards, tokenizer)
     reports = []
-    for mutant in mutants_of(material.specimens, run.k):
+    for mutant in mutants_of(material.specimens, run.k, mutation.named_collections):
         report = trial.report_of(mutant)
         if report.changed:
             reports.append(report)
-    missing = list(material.missing)
+    missing = [*material.missing, *guards.left_out]
+    lost = collections_to_lose(material.specimens, mutation.named_collections)
+    spared = [name for name in collections_of(material.specimens) if name not in lost]
+    if spared:
+        remedy = f'to try one, add "lose_collection:{spared[0]}" to [mutants] must_notice'
+        missing.append(f"the loss of {count(len(spared), 'smaller collection')} ({first_few(spared)}); {remedy}")
     if trial.failing:
         missing.append(f"{first_few(trial.failing)}, which the real results fail too")
     if run.variant.system.can_search and settings.branches and not any(each.branches for each in material.specimens):
@@ -104,8 +118,9 @@ class _Trial:
             if [hit.id for hit in hits] == real.ids:
                 results.append(real)
             else:
-                results.append(Result.of(real.case, Response(hits), real.k, real.corpus, self._tokenizer))
-                changed.append(results[-1])
+                damaged = Result.of(real.case, Response(hits), real.k, real.corpus, self._tokenizer)
+                results.append(damaged)
+                changed.append((damaged, specimen))
         if not changed:
             return MutantReport(mutant.name, False, (), mutant.part)
         by = [key for key, fails in self._guards.checks.items() if key not in self.failing and fails(results)]
@@ -118,10 +133,13 @@ class _Trial:
             return report
         return replace(report, gate=str(bound))
 
-    def _cases_that_notice(self, changed: Sequence[Result]) -> list[str]:
+    def _cases_that_notice(self, changed: Sequence[tuple[Result, Specimen]]) -> list[str]:
         keys = []
-        for result in changed:
-            if result.case.id not in self._failing_cases and self._guards.case_fails(result):
+        for result, specimen in changed:
+            # A hit that was never returned may lack its collection or metadata, or be one that a later filter drops.
+            # So it counts in the ranks, and breaks no rule on hits.
+            certain = replace(result, hits=Hits(specimen.returned(result.hits)))
+            if result.case.id not in self._failing_cases and self._guards.case_fails(certain):
                 keys.append(f"case[{result.case.id}]")
             if len(keys) == _NAMED_CASES:
                 break
@@ -130,12 +148,12 @@ class _Trial:
     def _means_of(self, results: Sequence[Result]) -> Means:
         means = {}
         for name in (*self._run.dataset.origins, ALL):
-            members = [result for result in results if name in (ALL, result.case.origin)]
+            members = [result for result in results if result.case.is_in(name)]
             means[name] = cohort_means(gated_measures(self._run.k), members)
         return means
 
     def _cohort(self, name: str) -> Cohort:
-        members = [result for result in self._results if name in (ALL, result.case.origin)]
+        members = [result for result in self._results if result.case.is_in(name)]
         n = len(answerable(members))
         return Cohort(name, n, len(members) - n, self._means[name])
 
@@ -149,14 +167,22 @@ def _verdict(reports: Sequence[MutantReport], must_notice: Sequence[str], missin
     for name in must_notice:
         named = [report for report in reports if name in (report.name, report.title)]
         if not named:
-            remedy = "add cases that it would change, or take it out of [mutants] must_notice"
-            failures.append(f"{name} must be noticed, and it does not apply or changes no hit; {remedy}")
+            failures.append(_was_not_tried(name, reports))
         failures += [_must_be_noticed(report) for report in named if not report.noticed]
     if not reports and not failures:
         failures.append("no mutant changes a hit, so nothing was tried; does the retriever return any?")
     lines = [headline, *failures, *(f"left out: {part}" for part in missing)]
     data = {"mutants": [asdict(report) for report in reports], "missing": list(missing)}
     return Verdict(Status.FAILED if failures else Status.PASSED, as_lines(lines), data)
+
+
+def _was_not_tried(name: str, reports: Sequence[MutantReport]) -> str:
+    remedy = "add cases that it would change, or take it out of [mutants] must_notice"
+    kind, _, _ = name.partition(":")
+    others = [report.title for report in reports if report.name == kind]
+    if others:
+        remedy += f" (these were tried: {first_few(others, 8)})"
+    return f"{name} must be noticed, and it does not apply or changes no hit; {remedy}"
 
 
 def _must_be_noticed(report: MutantReport) -> str:
