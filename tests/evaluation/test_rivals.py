@@ -280,7 +280,7 @@ def test_a_corpus_alone_gives_the_reference_retriever_another_chunking(project):
 
 @pytest.mark.slow
 def test_the_manual_gives_the_figures_of_three_chunk_sizes(project):
-    report = evaluate(ROOT / "cases/chunk-sizes")
+    report = evaluate(ROOT / "cases/chunk-sizes", mutate=True)
     sizes = {name: variant.cohorts["all"].measures for name, variant in report.variants.items()}
     sizes["full system"] = report.cohorts["all"].measures
     assert report.passed
