@@ -243,8 +243,10 @@ def test_the_verdict_says_that_no_hit_could_move_up_and_that_the_baseline_took_n
 def test_a_survivors_gate_holds_where_an_origin_is_also_a_tag():
     cases = [case(f"q{n}", f"g{n}", origin="easy") for n in (0, 1, 4, 5)]
     cases += [case(f"q{n}", f"g{n}", origin="hard", tags=["easy"]) for n in (2, 6, 10, 14)]
-    gates = {mutant.gate for mutant in mutate(cases).mutants if mutant.gate}
-    assert any(gate.startswith("easy:") for gate in gates)
+    report = mutate(cases)
+    for mutants in (report.mutants, estimated_mutants(report)):
+        assert [each.means["easy"]["R@4"] for each in mutants if each.name == "half_k"] == [0.5]
+    gates = {mutant.gate for mutant in report.mutants if mutant.gate}
     assert evaluate(cases, search, gates=sorted(gates), **QUIET).passed
 
 
