@@ -5,10 +5,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+import tomlkit
 
 ROOT = Path(__file__).parents[1]
 
@@ -20,6 +23,15 @@ def install(commit, folder):
     command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder / "site"]
     subprocess.run([*command, folder / "source"], check=True, capture_output=True)
     return folder / "site"
+
+
+def without_mutants(suite, folder):
+    """A copy of the suite that an earlier commit can read, which refuses a [mutants] table."""
+    copy = Path(shutil.copytree(suite, folder / suite.name))
+    settings = tomlkit.parse((copy / "ragcheck.toml").read_text())
+    settings.pop("mutants", None)
+    (copy / "ragcheck.toml").write_text(tomlkit.dumps(settings))
+    return copy
 
 
 def outputs(suite, folder, flags, site=None):
@@ -54,6 +66,8 @@ def main(commit, *suites):
         folder = Path(scratch)
         site = install(commit, folder)
         for suite in map(Path, suites):
+            if "[mutants]" in (suite / "ragcheck.toml").read_text():
+                suite = without_mutants(suite, folder)
             old = outputs(suite.absolute(), folder, [], site)
             for flags in ([], ["-n", "2"]):
                 found = list(differences(old, outputs(suite.absolute(), folder, flags), suite.name))

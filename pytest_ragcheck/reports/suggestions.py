@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..model.cohorts import ALL
 from ..model.mutants import MutantReport
 from ..model.verdicts import Kind, Status
-from ..scoring.bounds import HARMLESS_SHARE, Bound, Cohort, order_measure, slack_for, suggested_bounds
+from ..scoring.bounds import HARMLESS_SHARE, Bound, Cohort, order_measure, suggested_bounds
 from ..scoring.measures import ABSTAIN
 from ..text.wording import count, first_few, one_line
 from .contents import Contents
@@ -64,7 +64,7 @@ def _introduction(report: Contents, has_mutants: bool) -> Iterator[str]:
     failed = [check.key for check in report.checks if check.kind is Kind.HEALTH and check.status is Status.FAILED]
     if failed:
         yield from _comment(f"WARNING: {first_few(failed)} failed, so these may be the means of a broken retriever.")
-    harmless = f"twice the spread of a mean when {HARMLESS_SHARE:.0%} of the cases turn either way"
+    harmless = f"as far as chance may move any of these means when {HARMLESS_SHARE:.0%} of the cases turn either way"
     yield from _comment(f"Each bound is today's mean less a slack for harmless changes: {harmless}.")
     if has_mutants and not report.mutants:
         yield from _comment(
@@ -77,7 +77,7 @@ def _reason(bound: Bound, mutants: Sequence[MutantReport]) -> str:
     reason = f"{bound.value:.3f} on {count(bound.n, 'case')}, less {slack:.3f}"
     if slack < 1 / bound.n:
         reason += ", so one lost case may fail it: add cases"
-    elif slack < slack_for(bound.n) - 0.001:
+    elif bound.is_cut_short:
         reason += ", which is cut short so that a real loss cannot hide in it"
     else:
         reason += f", or about {count(int(slack * bound.n), 'lost case')}"

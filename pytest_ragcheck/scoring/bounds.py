@@ -3,11 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 from ..model.mutants import Means
 from .measures import ABSTAIN, Measure
 
-# A harmless change is taken to turn this share of the cases, either way. The slack is twice the spread of that.
+# A harmless change is taken to turn this share of the cases, either way.
 HARMLESS_SHARE = 0.02
 # Whatever the size of a suite, some gate on its order has no more slack than this.
 MOST_SLACK = 0.04
@@ -34,6 +35,7 @@ class Bound:
     value: float
     least: float
     n: int
+    is_cut_short: bool = False
 
     def __str__(self) -> str:
         return f"{self.cohort}: {self.measure} >= {self.least:g}"
@@ -53,35 +55,40 @@ def order_measure(k: int) -> Measure:
     return Measure("nDCG", min(k, 10))
 
 
-def slack_for(n: int) -> float:
-    """How far a harmless change may move the mean of so many cases. One case may always be lost."""
-    return max(2 * math.sqrt(HARMLESS_SHARE / n), _SPARE_CASES / n)
+def slack_for(n: int, gates: int) -> float:
+    """How far a harmless change may move the mean of `n` cases. One case may always be lost.
+
+    Any of the `gates` fails the run, so they share the chance of a false alarm that one has at twice the spread.
+    """
+    normal = NormalDist()
+    spreads = -normal.inv_cdf(normal.cdf(-2) / gates)
+    return max(spreads * math.sqrt(HARMLESS_SHARE / n), _SPARE_CASES / n)
 
 
 def suggested_bounds(origins: Sequence[Cohort], whole: Cohort, k: int) -> list[Bound]:
     """Those of each origin, and one over all cases where theirs are too loose. None is 0, which could never fail."""
     order = str(order_measure(k))
-    bounds = []
+    wanted = []
     for cohort in origins:
-        is_whole = cohort.answerable == whole.answerable
         if cohort.answerable:
-            for measure in map(str, gated_measures(k)):
-                bounds.append(_bound(cohort, measure, cohort.answerable, is_capped=is_whole and measure == order))
+            wanted += [(cohort, str(measure), cohort.answerable) for measure in gated_measures(k)]
         if cohort.unanswerable:
-            bounds.append(_bound(cohort, str(ABSTAIN), cohort.unanswerable, is_capped=False))
-    sizes = [cohort.answerable for cohort in origins if cohort.answerable]
-    if len(sizes) > 1 and slack_for(min(sizes)) > MOST_SLACK:
-        bounds.append(_bound(whole, order, whole.answerable, is_capped=True))
+            wanted.append((cohort, str(ABSTAIN), cohort.unanswerable))
+    wanted = [(cohort, measure, n) for cohort, measure, n in wanted if cohort.means[measure] > 0]
+    gates = len(wanted)
+    sizes = [n for _, measure, n in wanted if measure == order]
+    if sizes and min(sizes) < whole.answerable and slack_for(min(sizes), gates) > MOST_SLACK:
+        wanted.append((whole, order, whole.answerable))
+    bounds = []
+    for cohort, measure, n in wanted:
+        value = cohort.means[measure]
+        # With very few cases, a gate that let one go would let all go.
+        slack = min(slack_for(n, gates), value / 2)
+        is_cut_short = measure == order and n == whole.answerable and slack > MOST_SLACK
+        if is_cut_short:
+            slack = MOST_SLACK
+        bounds.append(Bound(cohort.name, measure, value, _rounded_down(value - slack), n, is_cut_short))
     return [bound for bound in bounds if bound.least > 0]
-
-
-def _bound(cohort: Cohort, measure: str, n: int, is_capped: bool) -> Bound:
-    value = cohort.means[measure]
-    # With very few cases, a gate that let one go would let all go.
-    slack = min(slack_for(n), value / 2)
-    if is_capped:
-        slack = min(slack, MOST_SLACK)
-    return Bound(cohort.name, measure, value, _rounded_down(value - slack), n)
 
 
 def _rounded_down(number: float) -> float:

@@ -175,7 +175,7 @@ def test_suggested_gates_pass_today_and_notice_every_loss_of_a_twentieth(tmp_pat
 def test_suggested_gates_cover_order_and_abstention(tmp_path, capsys):
     cases = [*CASES, *({"query": f"none{n}", "unanswerable": True, "origin": "support"} for n in range(10))]
     report = evaluate(cases, lambda query, k: RANKINGS.get(query, [])[:k], **QUIET)
-    gates = ["support: R@4 >= 0.705", "support: nDCG@4 >= 0.585", "support: Abstain >= 0.85"]
+    gates = ["support: R@4 >= 0.695", "support: nDCG@4 >= 0.585", "support: Abstain >= 0.85"]
     assert suggested(report, tmp_path, capsys) == {"gates": gates}
 
 
