@@ -44,6 +44,7 @@ def test_a_large_cohorts_test_agrees_with_resampling(monkeypatch):
     assert permutation_p(differences) == pytest.approx(resampled, abs=0.015)
 
 
+@pytest.mark.slow
 def test_correlated_groups_give_about_five_percent_false_positives():
     rng, groups = np.random.default_rng(0), np.repeat(np.arange(25), 4).tolist()
     trials = [list((rng.normal(size=(25, 1)) + rng.normal(scale=0.5, size=(25, 4))).ravel()) for _ in range(1000)]

@@ -96,6 +96,7 @@ def test_without_cases_nothing_is_imported_and_nothing_changes(project):
     assert "ragcheck:" not in result.text
 
 
+@pytest.mark.slow
 def test_the_summary_survives_a_terminal_without_unicode(mixed, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     printed = subprocess.check_output([sys.executable, "-m", "pytest", "--rag-cases=cases.jsonl"], text=True)

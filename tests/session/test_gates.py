@@ -30,7 +30,9 @@ def test_a_gate_has_one_value_however_it_is_run(project, how, bound, code, outco
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("how", [(), XDIST, ("-n", "2", "--rag-concurrency=3")], ids=str)
+@pytest.mark.parametrize(
+    "how", [(), XDIST, pytest.param(("-n", "2", "--rag-concurrency=3"), marks=pytest.mark.slow)], ids=str
+)
 def test_each_query_is_retrieved_once(project, how):
     twin = {"id": "twin", "query": "e0", "gold": "a"}
     project.suite([*CASES, twin], RANKINGS, settings='gates = ["R@5 >= 0.1", "expert: R@1 >= 0.1"]')

@@ -32,7 +32,7 @@ def test_bad_cases(project, text, message):
         (["--rag-gate=R@5 <= 40"], "could never fail"),
         (["--rag-gate=p95 <= 200"], "p95 <= 200ms"),
         (["--rag-set=boost=1"], "does not take the option 'boost'"),
-        (["--rag-set=boost=1", "-n", "2"], "does not take the option 'boost'"),
+        pytest.param(["--rag-set=boost=1", "-n", "2"], "does not take the option 'boost'", marks=pytest.mark.slow),
         (["--rag-set=k=1"], "--rag-k"),
         (["--rag-set=boost"], "must read KEY=VALUE"),
         (["--rag-ablate=no_boost"], "the ablation no_boost: the retriever app:search does not take"),

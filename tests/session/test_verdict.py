@@ -179,6 +179,7 @@ def test_a_users_test_counts_if_it_takes_our_fixtures(project, arguments, passed
     assert "test_mine" in str(result.report["notes" if passed else "failures"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("test", "flags", "code"),
     [
