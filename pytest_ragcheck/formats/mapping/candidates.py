@@ -114,6 +114,8 @@ def _by_corpus(column: Column, named: Candidate | None, in_sheet: bool, in_corpu
             continue
         if ours == "quote" and is_short and named is not None:
             return named
+        if names.may_be_a_systems(column.path):
+            return Candidate(column, ours, Sureness.PERHAPS)
         if names.SHOULD_FIND.isdisjoint(words):
             return Candidate(column, ours, Sureness.LIKELY)
         return Candidate(column, ours, Sureness.SURE)
@@ -138,6 +140,8 @@ def _named(column: Column, in_sheet: bool) -> Candidate | None:
     if found is None:
         return None
     ours, sureness = found
+    if names.may_be_a_systems(column.path):
+        sureness = Sureness.PERHAPS
     # With words left out, it is not the passage's text.
     if ours == "quote" and sum(bool(_GAP.search(str(each))) for each in column.values) >= len(column.values) / 2:
         sureness = Sureness.PERHAPS

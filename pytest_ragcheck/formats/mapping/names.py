@@ -30,6 +30,10 @@ _NOT_GOLD = _AGAINST | _words(
     "retrieved found fetched actual predicted prediction returned observed candidate baseline no absent absence "
     "missing filter history conversation ranked ranking top previous"
 )
+# A field with one of these may hold what a system gave, or what a model labelled.
+_OF_A_SYSTEM = _words("model llm ai system bot chatbot assistant agent pipeline retriever generated response")
+# An answer has these, whoever wrote it.
+_OF_ANY_ANSWER = _words("citation cited reference ref evidence supporting support")
 _SUFFIXES = _words(
     "id list set name number num no nr any all of one alternative alt acceptable primary secondary key uuid range"
 )
@@ -82,6 +86,15 @@ def is_not_gold(path: str) -> bool:
     if {"result", "hit"}.intersection(words) and SHOULD_FIND.isdisjoint(words):
         return True
     return not _NOT_GOLD.isdisjoint(words)
+
+
+def may_be_a_systems(path: str) -> bool:
+    """Whether the name is one such as model_citations, and nothing in it says that the values are right."""
+    words = set(words_of(path))
+    # A query is generated from its gold.
+    if "from" in words:
+        return False
+    return not words.isdisjoint(_OF_A_SYSTEM) and words.isdisjoint(SHOULD_FIND - _OF_ANY_ANSWER)
 
 
 def is_verdict_against(text: str) -> bool:

@@ -75,6 +75,7 @@ def test_other_fields_of_the_gold_are_no_judgments(write, content):
         (marked("score", 0.8, 0.4), "or what a system found, as sources.score"),
         (f"question,rank,chunk_id\n{Q},1,c1\n{Q},2,c2\n", "or what a system found, as rank"),
         ({"sources": ["a.md"], "response": "Ten.", "ground_truth": "Twelve."}, "or what a system found"),
+        ({"model_citations": ["b.md"]}, "(?s)which field holds the gold.*--field doc=model_citations"),
         ({"file": "a.md", "page_start": 3, "page_end": 5}, "which pages are meant by page_start, page_end"),
         ({"file": "a.md", "start_page": 3, "end_page": 5}, "which pages are meant by start_page, end_page"),
         ({"file": "a.md", "page_range": [3, 5]}, "which pages are meant by page_range"),
@@ -98,6 +99,12 @@ def test_what_may_mean_something_else_is_not_imported(write, content, message):
     ("content", "fields", "gold"),
     [
         ({"file": "a.md", "total_pages": 30}, [], [A]),
+        ({"source": "a.md", "model_citations": ["b.md"]}, [], [A]),
+        ({"source": "a.md", "llmChunkIds": ["c-2"]}, [], [A]),
+        ({"source": "a.md", "response": {"references": [{"file": "b.md"}]}}, [], [A]),
+        ({"source": "a.md", "llm_relevant_docs": ["b.md"]}, [], [B]),
+        ({"generated_from_file": "a.md"}, [], [A]),
+        ({"source": "a.md", "model_citations": ["b.md"]}, ["doc=model_citations"], [B]),
         ({"file": "a.md", "page_start": 3, "page_end": 5}, ["page="], [A]),
         ({"file": "a.md", "page": 4, "page_index": 3}, [], [A | {"page": 4}]),
         ({"file": "a.md", "judgment": "very_useful"}, [], [A]),
@@ -154,6 +161,13 @@ def test_a_corpus_does_not_make_gold_of_what_was_retrieved(project, capsys):
     project.write("set.jsonl", [{"question": Q, "contexts": [TEXT], "answer": "Ten.", "ground_truth": "Twelve."}])
     assert rag_cases(["import", "set.jsonl", "--out", "out", "--corpus", "corpus.jsonl"]) == 4
     assert "--field gold=FIELD" in capsys.readouterr().err
+
+
+def test_a_corpus_does_not_make_gold_of_what_a_model_cited(project, capsys):
+    project.write("corpus.jsonl", [{"id": name, "doc": f"{name}.md", "text": TEXT} for name in "ab"])
+    project.write("set.jsonl", [{"question": Q, "source": "a.md", "model_citations": ["b.md"]}])
+    assert rag_cases(["import", "set.jsonl", "--out", "out", "--corpus", "corpus.jsonl"]) == 0
+    assert json.loads((project.path / "out/cases.jsonl").read_text())["gold"] == [A]
 
 
 def test_stale_gold_is_not_replaced_by_a_field_that_the_corpus_has(project, capsys):
