@@ -24,7 +24,7 @@ def import_named(spec: str, what: str, folders: Sequence[Path]) -> Any:
     module_name, _, name = spec.strip().rpartition(":")
     if not module_name or not name:
         raise InputError(f"{what} {spec!r} must read module:name, such as myapp.search:search")
-    module_name = module_name.removeprefix("./").removesuffix(".py").replace("/", ".")
+    module_name = module_name.replace("\\", "/").removeprefix("./").removesuffix(".py").replace("/", ".")
     _look_in([str(folder.absolute()) for folder in folders])
     found = guarded(f"cannot import {what} {spec}", partial(importlib.import_module, module_name))
     for part in name.split("."):

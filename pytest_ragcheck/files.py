@@ -87,6 +87,15 @@ def display_path(path: Path) -> str:
         return str(path)
 
 
+def relative_path(path: Path, folder: Path) -> str:
+    """A path as a file in this folder would name it, with forward slashes. Links are not followed."""
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:
+        # They are on different drives.
+        return path.absolute().as_posix()
+
+
 def cannot_write(path: Path, error: OSError) -> str:
     """The message for a file that could not be written."""
     return f"cannot write {display_path(path)} ({error.strerror}); check the folder and its free space"

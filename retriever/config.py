@@ -1,13 +1,12 @@
 """The ragcheck.toml that runs a built index."""
 
-import os
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from pytest_ragcheck.errors import InputError, InputWarning
-from pytest_ragcheck.files import display_path
+from pytest_ragcheck.files import display_path, relative_path
 from pytest_ragcheck.formats.decoding import read_text
 from pytest_ragcheck.formats.values import key_of
 from pytest_ragcheck.settings.values import FILE_NAME
@@ -60,4 +59,4 @@ def _relative_paths(paths: Path | tuple[Path, ...] | None, folder: Path) -> str 
 
 
 def _relative_path(path: Path, folder: Path) -> str:
-    return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    return relative_path(path.resolve(), folder.resolve())

@@ -1,10 +1,12 @@
 """Where the cache lives."""
 
+import ntpath
 import sys
+from pathlib import Path
 
 import pytest
 
-from pytest_ragcheck.files import cache_dir
+from pytest_ragcheck.files import cache_dir, relative_path
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="each platform has its own cache folder")
 
@@ -42,3 +44,9 @@ def test_xdg_cache_home_moves_the_default(home, monkeypatch):
 def test_an_empty_ragcheck_cache_is_ignored(home, monkeypatch):
     monkeypatch.setenv("RAGCHECK_CACHE", "")
     assert cache_dir() == home / ".cache" / "pytest-ragcheck"
+
+
+def test_a_path_on_another_drive_is_written_whole(monkeypatch):
+    assert relative_path(Path("/data/docs"), Path("/data/rag")) == "../docs"
+    monkeypatch.setattr("os.path.relpath", lambda path, folder: ntpath.relpath(f"D:{path}", f"C:{folder}"))
+    assert relative_path(Path("/data/docs"), Path("/data/rag")) == "/data/docs"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from ..files import display_path
+from ..files import display_path, relative_path
 from ..formats.baseline import Baseline, Record, gold_key, label_of, read_baseline
 from ..model.cases import NO_FILE, Case
 from ..model.gold import Gold
@@ -216,5 +216,5 @@ def _names_from(folder: Path, files: Iterable[Path]) -> dict[Path, str]:
         if file == NO_FILE:
             names[file] = str(NO_FILE)
         else:
-            names[file] = Path(os.path.relpath(file.resolve(), folder)).as_posix()
+            names[file] = relative_path(file.resolve(), folder)
     return names

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from ..checks.cases import stale_gold
 from ..console.commands import GATES_HINT, say, warn
-from ..files import display_path
+from ..files import display_path, relative_path
 from ..formats.foreign import Hints, import_cases
 from ..formats.mapping.field_map import fields_from_flags
 from ..formats.records import json_lines
@@ -43,10 +42,7 @@ def import_(args: argparse.Namespace) -> int:
         files["corpus.jsonl"] = json_lines([passage.to_json() for passage in corpus])
         setting = 'corpus = "corpus.jsonl"'
     elif corpus is not None:
-        name = (
-            function_name(corpus, [Path.cwd()])
-            or Path(os.path.relpath(corpus.resolve(), args.out.resolve())).as_posix()
-        )
+        name = function_name(corpus, [Path.cwd()]) or relative_path(corpus.resolve(), args.out.resolve())
         setting = f"corpus = {json.dumps(name, ensure_ascii=False)}"
     else:
         setting = '# retriever = "myapp:search"'

@@ -1,11 +1,15 @@
 """rag-cases init."""
 
 import argparse
+from pathlib import Path
 
-from ..console.commands import GATES_HINT, say
+from ..console.commands import GATES_HINT, say, warn
 from ..files import display_path
 from ..formats.records import json_lines
+from ..settings.discovery import has_cases, settings_of
 from ..settings.values import FILE_NAME
+from .github import WORKFLOW, repository_root, workflow
+from .installing import installation_in
 from .output import write_out
 
 # Each passage, and a query that it answers.
@@ -49,7 +53,26 @@ def search(query: str, k: int) -> list[tuple[str, float]]:
 
 
 def init(args: argparse.Namespace) -> int:
-    """Write a tiny suite that passes at once."""
+    """Write a tiny suite that passes at once or, with --ci, a workflow that runs yours."""
+    has_suite = has_cases(args.folder) or (args.folder / FILE_NAME).is_file()
+    if args.ci is None or not has_suite:
+        _write_suite(args.folder)
+    if args.ci is not None:
+        _write_workflow(args.folder)
+    return 0
+
+
+def _write_workflow(suite: Path) -> None:
+    root = repository_root()
+    installation = installation_in(Path.cwd())
+    text = workflow(root, suite, settings_of(suite), installation)
+    write_out(root, {WORKFLOW: text}, force=False, remedy="rename or delete it")
+    if not installation.has_plugin:
+        remedy = 'add "pytest-ragcheck @ URL", with the URL of its git repository and any extras that you use'
+        warn(f"the workflow installs from {installation.file}, which does not name pytest-ragcheck; {remedy}")
+
+
+def _write_suite(folder: Path) -> None:
     cases = []
     passages = []
     for id, (text, query) in _PASSAGES.items():
@@ -62,7 +85,6 @@ def init(args: argparse.Namespace) -> int:
         "example_search.py": _SEARCH,
         FILE_NAME: _SETTINGS,
     }
-    write_out(args.folder, files, force=False, remedy="name another folder")
-    say(f"run it: pytest --rag-cases={display_path(args.folder)}")
+    write_out(folder, files, force=False, remedy="name another folder")
+    say(f"run it: pytest --rag-cases={display_path(folder)}")
     say(GATES_HINT)
-    return 0

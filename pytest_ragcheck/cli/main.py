@@ -33,7 +33,8 @@ def make_parser() -> argparse.ArgumentParser:
     force_help = "replace files that exist and differ"
 
     argument = add_command(commands, init)
-    argument("folder", type=Path, nargs="?", default=Path("rag"), metavar="DIR", help="where to write (default rag)")
+    argument("folder", type=Path, nargs="?", default=Path("rag"), metavar="DIR", help="the suite (default rag)")
+    argument("--ci", choices=["github"], help="write a workflow that runs the suite; a suite that exists is kept")
 
     argument = add_command(commands, check)
     argument("cases", type=Path, nargs="+", metavar="CASES", help=cases_help)

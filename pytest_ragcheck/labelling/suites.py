@@ -1,14 +1,13 @@
 """The settings under which a session labels: a suite's own, or those that are written for a folder of new cases."""
 
 import json
-import os
 import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..files import display_path
+from ..files import display_path, relative_path
 from ..running.corpus_source import function_name
 from ..settings.discovery import case_files
 from ..settings.reading import read_settings
@@ -81,11 +80,7 @@ def _gate(settings: Settings) -> str:
 
 
 def _path_from(folder: Path, path: Path) -> str:
-    try:
-        return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
-    except ValueError:
-        # They are on different drives.
-        return path.absolute().as_posix()
+    return relative_path(path.parent.resolve() / path.name, folder.resolve())
 
 
 def _toml(value: Any) -> str:

@@ -23,6 +23,9 @@ from .suite import Suite
 # In an item for many cases, this many failures are shown whole, and the others by their first lines.
 _SHOWN_WHOLE = 20
 _SHOWN_BRIEFLY = 10_000
+_SPLIT_REMEDY = (
+    "pytest-split parts cases from their gates: --deselect the cases files, and run them in a job of their own"
+)
 
 
 class AdvisoryWarning(UserWarning):
@@ -119,4 +122,6 @@ def _explained(suite: Suite, result: Result, fails: str) -> str:
     if not faults(result):
         gate = f'--rag-gate="{case.origin}: R@{result.k} >= 0.8"'
         lines.append(f"a miss fails unless a gate or a baseline selected in this run covers it, such as {gate}")
+        if suite.is_split:
+            lines.append(_SPLIT_REMEDY)
     return as_lines(lines)

@@ -62,6 +62,11 @@ class Suite:
         profile = Profile.from_json(shared) if shared else Profile(NAME)
         return Evaluation(self.plan, System(profile, self._sharing.store), self._rivals())
 
+    @property
+    def is_split(self) -> bool:
+        """Whether this is one shard of a run under pytest-split."""
+        return bool(self._config.getoption("splits", None))
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         """Find the retriever. A worker leaves loading it until a test needs it, when any index has been built."""

@@ -60,6 +60,18 @@ def find_settings(folder: Path, config: Path | None = None) -> Settings:
     return Settings(file=config, **fields)
 
 
+def has_cases(path: Path) -> bool:
+    """Whether this is a file, or a folder with cases files by the usual name."""
+    return path.is_file() or any(path.glob(_CASES_FILES))
+
+
+def settings_of(suite: Path) -> Settings:
+    """Those of a cases file, or of a suite's folder, which may have settings and no cases."""
+    if has_cases(suite):
+        return find_suite([suite])
+    return find_settings(suite, suite)
+
+
 def case_files(given: Sequence[Path]) -> tuple[Path, ...]:
     """The cases files that these files and folders stand for, each once."""
     for path in given:

@@ -128,6 +128,10 @@ def test_evaluate_and_the_commands(suite, capsys):
     assert (suite.path / "out/qrels.txt").read_text().split() == ["laptop", "0", "a", "1"]
 
 
+def test_a_module_may_be_named_by_a_path_of_windows(suite):
+    assert evaluate(CASES, lambda query, k: ["a"], corpus=r".\kb\store.py:passages").mean("R@1") == 1
+
+
 def test_it_is_not_called_for_help_or_when_a_file_has_its_name(suite):
     assert suite.run("--rag-corpus=kb.store:passages", "--help").code == 0
     suite.write("kb.store:passages", [{"id": "b", "text": "two", "doc": "returns.md"}])

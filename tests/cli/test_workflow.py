@@ -1,0 +1,246 @@
+"""The workflow of `rag-cases init --ci github`: checked by actionlint, with its commands run by bash and gh."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pytest_ragcheck.cli.main import main as rag_cases
+
+from project import case
+
+FILE = ".github/workflows/retrieval.yml"
+ODD = "our suite's #1: $HOME"
+BOT = {"login": "github-actions[bot]"}
+PROJECT = '[project]\nname = "app"\n'
+
+
+def init(*args):
+    return rag_cases(["init", *args, "--ci", "github"])
+
+
+def job_of(project):
+    return yaml.safe_load((project.path / FILE).read_text())["jobs"]["retrieval"]
+
+
+def step_of(project, name):
+    (step,) = [step for step in job_of(project)["steps"] if step.get("name", "").startswith(name)]
+    return step
+
+
+def installs(project):
+    return [step["run"] for step in job_of(project)["steps"] if step.keys() == {"run"}]
+
+
+def reference_suite(project, folder):
+    project.write(f"{folder}/cases.jsonl", [case("q", "a")])
+    project.write("docs/a.md", "Text.")
+    project.write(f"{folder}/ragcheck.toml", 'corpus = "../docs"')
+
+
+@pytest.fixture
+def programs(missing):
+    for name in ("actionlint", "shellcheck", "gh"):
+        if shutil.which(name) is None:
+            missing(f"{name} is not on PATH; .ci/programs installs it")
+
+
+class Comments(BaseHTTPRequestHandler):
+    """Stands in for the comments of pull request 7."""
+
+    def do_GET(self):
+        assert self.path.startswith("/repos/our/app/issues/7/comments")
+        self.reply(self.server.comments)
+
+    def do_POST(self):
+        assert self.path == "/repos/our/app/issues/7/comments"
+        self.server.comments.append({"id": len(self.server.comments), "user": BOT} | self.sent())
+        self.reply({})
+
+    def do_PATCH(self):
+        self.server.comments[int(self.path.removeprefix("/repos/our/app/issues/comments/"))] |= self.sent()
+        self.reply({})
+
+    def sent(self):
+        return json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+
+    def reply(self, value):
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(value).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def github():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Comments) as server:
+        server.comments = []
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def run_job(project, github, temp, steps=("Run the suite", "Show the summary", "Keep one comment")):
+    """The exit code of each step, and the job's summary."""
+    environment = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "PYTEST_PLUGINS": "pytest_ragcheck.plugin",
+        "RUNNER_TEMP": str(temp),
+        "GITHUB_STEP_SUMMARY": str(temp / "summary"),
+        "GITHUB_API_URL": f"http://127.0.0.1:{github.server_port}",
+        "GITHUB_REPOSITORY": "our/app",
+        "GH_NO_UPDATE_NOTIFIER": "1",
+        "GH_TELEMETRY": "false",
+        "DO_NOT_TRACK": "1",
+        "no_proxy": "127.0.0.1",
+    }
+    folder = project.path / job_of(project)["defaults"]["run"]["working-directory"]
+    codes = []
+    for name in steps:
+        step = step_of(project, name)
+        own = step.get("env", {}) | {"GH_TOKEN": "none", "NUMBER": "7"}
+        codes.append(subprocess.run(["bash", "-ec", step["run"]], cwd=folder, env=environment | own).returncode)
+    return codes, (temp / "summary").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_reference", [False, True])
+@pytest.mark.parametrize("folder", ["rag", ODD])
+def test_actionlint_finds_nothing(project, programs, folder, is_reference):
+    if is_reference:
+        reference_suite(project, folder)
+    assert init(folder) == 0
+    # That rule points out a dollar sign that the shell does not expand, which is how a folder's name stays text.
+    done = subprocess.run(["actionlint", "-ignore", "SC2016", FILE], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+@pytest.mark.slow
+def test_each_run_rewrites_one_comment_and_no_other(project, programs, github, tmp_path_factory, monkeypatch):
+    (project.path / ".git").mkdir()
+    monkeypatch.chdir(project.pytester.mkdir("service"))
+    assert init(ODD) == 0
+    others = [
+        {"id": 0, "user": BOT, "body": "Coverage is 90%."},
+        {"id": 1, "user": {"login": "someone"}, "body": "<!-- pytest-ragcheck --> pasted"},
+    ]
+    github.comments += [dict(each) for each in others]
+
+    def verdict(**how):
+        codes, summary = run_job(project, github, tmp_path_factory.mktemp("runner"), **how)
+        assert github.comments[:-1] == others
+        assert github.comments[-1]["body"] == f"<!-- pytest-ragcheck -->\n{summary}"
+        return codes, summary.splitlines()[0]
+
+    codes, heading = verdict()
+    assert codes == [0, 0, 0]
+    assert "passed" in heading
+    Path(ODD, "example_search.py").write_text("def search(query, k): return ['stores']")
+    codes, heading = verdict()
+    assert codes == [1, 0, 0]
+    assert "failed" in heading
+    codes, heading = verdict(steps=["Show the summary", "Keep one comment"])
+    assert "without a report" in heading
+
+
+@pytest.mark.parametrize(
+    ("files", "given", "flags"),
+    [
+        ({"evals/cases.jsonl": [case("q", "a")]}, "evals", "--rag-cases=evals --rag-report"),
+        ({"golden.yaml": "- {query: q, gold: a}"}, "golden.yaml", "--rag-cases=golden.yaml --rag-report"),
+        ({"evals/ragcheck.toml": 'cases = ["a.csv"]', "evals/a.csv": "query,gold"}, "evals", "--rag-cases=evals "),
+        ({"evals/ragcheck.toml": 'retriever = "app:search"'}, "evals", "--rag-config=evals "),
+        (
+            {"cases.jsonl": [case("q", "a")], "ragcheck.toml": '[mutants]\nmust_notice = ["reverse"]'},
+            ".",
+            "--rag-cases=. --rag-mutate ",
+        ),
+    ],
+)
+def test_a_suite_that_exists_is_run_as_it_is(project, files, given, flags):
+    for name, content in files.items():
+        project.write(name, content)
+    before = set(project.path.rglob("*.*"))
+    assert init(given) == 0
+    assert set(project.path.rglob("*.*")) - before == {project.path / ".github", project.path / FILE}
+    assert step_of(project, "Run the suite")["run"].startswith(f"pytest {flags}")
+
+
+@pytest.mark.parametrize(
+    ("files", "commands", "warns"),
+    [
+        ({}, ["pip install -r requirements.txt"], True),
+        ({"requirements.txt": "# pytest-ragcheck\nnumpy"}, ["pip install -r requirements.txt"], True),
+        ({"requirements.txt": "./pytest_ragcheck-1-py3-none-any.whl"}, ["pip install -r requirements.txt"], False),
+        (
+            {"requirements.txt": "numpy", "requirements-dev.txt": "pytest-ragcheck @ git+file:///a"},
+            ["pip install -r requirements.txt -r requirements-dev.txt"],
+            False,
+        ),
+        ({"pyproject.toml": PROJECT}, ["pip install ."], True),
+        ({"pyproject.toml": PROJECT + 'dependencies = ["pytest-ragcheck"]'}, ["pip install ."], False),
+        (
+            {"pyproject.toml": PROJECT + 'optional-dependencies = {gpu = ["torch"], qa = ["pytest-ragcheck"]}'},
+            ["pip install '.[qa]'"],
+            False,
+        ),
+        (
+            {"pyproject.toml": PROJECT + '[dependency-groups]\nqa = ["pytest-ragcheck"]'},
+            ["pip install --upgrade pip", "pip install --group qa ."],
+            False,
+        ),
+        (
+            {"pyproject.toml": '[dependency-groups]\nqa = ["pytest-ragcheck"]', "uv.lock": 'name = "pytest-ragcheck"'},
+            ["pipx install uv", "uv sync --locked --group qa"],
+            False,
+        ),
+        (
+            {"pyproject.toml": '[tool.poetry.group.qa.dependencies]\npytest-ragcheck = "*"', "poetry.lock": ""},
+            ["pipx install poetry", "poetry install --with qa"],
+            True,
+        ),
+    ],
+)
+def test_it_installs_as_the_project_does(project, capsys, files, commands, warns):
+    for name, content in files.items():
+        project.write(name, content)
+    assert init() == 0
+    assert installs(project) == commands
+    assert ("does not name pytest-ragcheck" in capsys.readouterr().err) == warns
+
+
+def test_the_reference_retriever_is_cached_by_its_passages_even_if_a_gate_fails(project):
+    reference_suite(project, "rag")
+    assert init() == 0
+    assert step_of(project, "Restore")["with"]["key"] == "ragcheck-${{ hashFiles('rag/**', 'docs/**') }}"
+    assert step_of(project, "Save")["if"].startswith("${{ !cancelled() ")
+    assert installs(project)[0].endswith("/cpu")
+
+
+def test_a_workflow_that_was_edited_is_kept(project, capsys):
+    assert init() == init() == 0
+    project.write(FILE, "name: mine")
+    assert init() == 4
+    assert f"{FILE} exists; rename or delete it" in capsys.readouterr().err
+    assert (project.path / FILE).read_text() == "name: mine"
+
+
+@pytest.mark.parametrize(
+    ("folder", "message"), [("../rag", "outside the repository"), ("${{ secrets.KEY }}", "cannot hold the path")]
+)
+def test_a_suite_that_ci_could_not_run_is_refused(project, capsys, monkeypatch, folder, message):
+    monkeypatch.chdir(project.pytester.mkdir("app"))
+    assert init(folder) == 4
+    assert message in capsys.readouterr().err
+    assert not Path(FILE).exists()
