@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shlex
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -85,6 +86,11 @@ def display_path(path: Path) -> str:
         return str(path.absolute().relative_to(Path.cwd()))
     except ValueError:
         return str(path)
+
+
+def shell_path(path: Path) -> str:
+    """A path for a command that the user may paste."""
+    return shlex.quote(display_path(path))
 
 
 def relative_path(path: Path, folder: Path) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pytest_ragcheck.console.commands import GATES_HINT, add_command, run_command, say, warn, whole_number
 from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.files import display_path
+from pytest_ragcheck.files import display_path, shell_path
 from pytest_ragcheck.formats.case_files import read_cases
 from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.formats.terms import read_terms
@@ -105,7 +105,7 @@ def build(args: argparse.Namespace) -> int:
         builder.build(corpus, embedder, partition, source)
 
     code = _status(args.out)
-    command = f"pytest --rag-config={display_path(args.out / FILE_NAME)}"
+    command = f"pytest --rag-config={shell_path(args.out / FILE_NAME)}"
     if not cases:
         command += " --rag-cases=CASES"
     say(f"run it: {command}")

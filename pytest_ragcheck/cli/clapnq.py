@@ -8,7 +8,7 @@ from typing import Any
 
 from ..console.commands import say, warn
 from ..errors import InputError, Problems, at
-from ..files import display_path
+from ..files import display_path, shell_path
 from ..formats.cases import parse_case
 from ..formats.corpus import read_corpus
 from ..formats.decoding import read_bytes, read_text
@@ -72,7 +72,7 @@ def clapnq(args: argparse.Namespace) -> int:
     if blob_id(read_bytes(corpus_file)) != upstream_blob_id:
         share = f"{len(corpus):,} of upstream's {UPSTREAM_PASSAGES:,} passages"
         say(f"this corpus is partial ({share}): scores on it are not comparable with published ones")
-    say(f"run it: pytest --rag-cases={display_path(args.out)}")
+    say(f"run it: pytest --rag-cases={shell_path(args.out)}")
     return 0
 
 

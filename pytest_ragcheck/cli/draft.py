@@ -1,7 +1,6 @@
 """rag-cases draft."""
 
 import argparse
-import shlex
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -18,7 +17,7 @@ from ..drafting.models import load_model
 from ..drafting.prompts import PLACEHOLDER, read_template
 from ..errors import InputError
 from ..evaluation.inputs import read_dataset
-from ..files import display_path
+from ..files import display_path, shell_path
 from ..labelling.suites import settings_text
 from ..model.cases import Case
 from ..model.cohorts import ALL
@@ -168,7 +167,7 @@ def _say_next_steps(folder: Path) -> None:
     drafted = (folder / CASES_NAME).resolve()
     if all(path.resolve() != drafted for path in case_files([folder])):
         warn(f'the suite does not read them yet: add "{CASES_NAME}" to cases in {display_path(folder / FILE_NAME)}')
-    name = shlex.quote(display_path(folder))
+    name = shell_path(folder)
     say(f"run them: pytest --rag-cases={name}")
     say(f"review them, with NAME for who does: rag-cases label {name} --cohort {ORIGIN} --origin NAME")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..checks.cases import stale_gold
 from ..console.commands import GATES_HINT, say, warn
-from ..files import display_path, relative_path
+from ..files import relative_path, shell_path
 from ..formats.foreign import Hints, import_cases
 from ..formats.mapping.field_map import fields_from_flags
 from ..formats.records import json_lines
@@ -36,7 +36,7 @@ def import_(args: argparse.Namespace) -> int:
     imported = import_cases(args.source, args.qrels, args.split, hints)
     files = {"cases.jsonl": json_lines([case.to_json() for case in _with_origin(imported.cases, args.origin)])}
 
-    command = f"pytest --rag-cases={display_path(args.out)}"
+    command = f"pytest --rag-cases={shell_path(args.out)}"
     corpus = args.corpus or imported.corpus
     if isinstance(corpus, Corpus):
         files["corpus.jsonl"] = json_lines([passage.to_json() for passage in corpus])
@@ -103,4 +103,4 @@ def _say_what_is_stale(cases: Sequence[Case], locator: Locator, out: Path) -> No
         say(f"all gold is among the {count(len(locator.corpus), 'passage')}")
         return
     labels = count(sum(len(case.relevant) for case in cases), "label")
-    warn(f"the corpus lacks {stale:,} of the {labels}; see which: rag-cases check {shlex.quote(display_path(out))}")
+    warn(f"the corpus lacks {stale:,} of the {labels}; see which: rag-cases check {shell_path(out)}")

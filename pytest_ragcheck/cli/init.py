@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..console.commands import GATES_HINT, say, warn
-from ..files import display_path
+from ..files import shell_path
 from ..formats.records import json_lines
 from ..settings.discovery import has_cases, settings_of
 from ..settings.values import FILE_NAME
@@ -86,5 +86,5 @@ def _write_suite(folder: Path) -> None:
         FILE_NAME: _SETTINGS,
     }
     write_out(folder, files, force=False, remedy="name another folder")
-    say(f"run it: pytest --rag-cases={display_path(folder)}")
+    say(f"run it: pytest --rag-cases={shell_path(folder)}")
     say(GATES_HINT)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, Problems, at
-from ..files import cannot_write, display_path, locked, write_files
+from ..files import cannot_write, display_path, locked, shell_path, write_files
 from ..model.cases import Case
 from ..model.gold import Gold
 from .cases import GOLD_KEYS, QUERY_KEYS, parse_case
@@ -135,7 +135,7 @@ class _Contents:
 
     def _refusal(self, reason: object) -> InputError:
         name = display_path(self.path)
-        remedy = f"make a plain JSONL copy with: rag-cases import {name} --out DIR"
+        remedy = f"make a plain JSONL copy with: rag-cases import {shell_path(self.path)} --out DIR"
         return InputError(f"{name} cannot be edited in place: {reason}; {remedy}")
 
     def _decode(self, as_read: str) -> None:

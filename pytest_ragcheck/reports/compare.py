@@ -1,6 +1,7 @@
 """Two reports, case by case."""
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -58,7 +59,9 @@ def comparison(before: NamedReport, after: NamedReport) -> Iterator[str]:
     """Lines on the change in the means of each origin, of all and of each tag, and on the cases won and lost."""
     for side in (before, after):
         if not side.report.has_cases:
-            remedy = f"compare runs made with --rag-cases, or see its checks with: rag-cases report {side.name}"
+            remedy = (
+                f"compare runs made with --rag-cases, or see its checks with: rag-cases report {shlex.quote(side.name)}"
+            )
             raise InputError(f"{side.name} holds no cases, and reports are compared case by case; {remedy}")
     old_cases = before.cases
     new_cases = after.cases

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -145,11 +146,11 @@ def test_each_run_rewrites_one_comment_and_no_other(project, programs, github, t
 
     codes, heading = verdict()
     assert codes == [0, 0, 0]
-    assert "passed" in heading
+    assert "✅" in heading
     Path(ODD, "example_search.py").write_text("def search(query, k): return ['stores']")
     codes, heading = verdict()
     assert codes == [1, 0, 0]
-    assert "failed" in heading
+    assert "❌" in heading
     codes, heading = verdict(steps=["Show the summary", "Keep one comment"])
     assert "without a report" in heading
 
@@ -244,3 +245,9 @@ def test_a_suite_that_ci_could_not_run_is_refused(project, capsys, monkeypatch, 
     assert init(folder) == 4
     assert message in capsys.readouterr().err
     assert not Path(FILE).exists()
+
+
+def test_the_command_that_init_prints_can_be_pasted(project, capsys):
+    assert init(ODD) == 0
+    (line,) = [line for line in capsys.readouterr().out.splitlines() if line.startswith("run it: ")]
+    assert shlex.split(line)[2:] == ["pytest", f"--rag-cases={ODD}"]
