@@ -8,6 +8,7 @@ import pytest
 pytest_plugins = ["pytester"]
 
 ROOT = Path(__file__).parent
+TIERS = ("quick", "slow", "matrix", "all")
 
 # Several libraries report their use unless told not to before they are imported.
 os.environ.update(
@@ -20,11 +21,13 @@ os.environ.update(
 
 
 def pytest_addoption(parser):
-    tiers = "quick (the default) needs no server, browser, model or outside data; slow is the rest"
-    parser.addoption("--tier", choices=("quick", "slow", "all"), default="quick", help=f"which tests to run: {tiers}")
+    tiers = "quick (the default) needs no server, browser, model or outside data; CI adds slow, but not matrix"
+    parser.addoption("--tier", choices=TIERS, default="quick", help=f"which tests to run: {tiers}")
 
 
 def tier_of(item):
+    if item.get_closest_marker("matrix"):
+        return "matrix"
     if item.get_closest_marker("model") or item.get_closest_marker("slow"):
         return "slow"
     if {"public_data", "browser", "postgres"}.intersection(item.fixturenames):
@@ -47,7 +50,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_report_header(config):
-    return f"tier: {config.option.tier} (--tier=quick, slow or all)"
+    return f"tier: {config.option.tier} (--tier=quick, slow, matrix or all)"
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.files import cache_dir
 
 from postgres import find_programs, running_server
-from project import Project
+from project import WITHOUT_STRAY_PLUGINS, Project
 
 with suppress(ImportError):
     import lancedb  # noqa: F401
@@ -32,6 +32,14 @@ def cache(tmp_path_factory):
         patch.setenv("RAGCHECK_CACHE", str(folder))
         patch.setenv("HF_HOME", os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface")))
         yield folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def without_stray_plugins():
+    """For the runs that the docs' examples start."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTEST_ADDOPTS", " ".join(WITHOUT_STRAY_PLUGINS))
+        yield
 
 
 @pytest.fixture

@@ -43,7 +43,9 @@ class Person:
 
     def start(self, *argv):
         command = [sys.executable, "-c", MAIN, "label", *argv, "--no-browser"]
-        process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, text=True)
+        # A shell's background job ignores Ctrl-C, and so would its children.
+        restore = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.default_int_handler)}
+        process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, text=True, **restore)
         self.processes.append(process)
         self.url = next(line for line in process.stdout if line.startswith("label at ")).split()[-1]
         return process

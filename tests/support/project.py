@@ -9,6 +9,8 @@ from functools import partial
 import pytest
 
 NO_HEALTH = ("-m", "not rag_health")
+# The plugins that come with libraries which the tests use. Loading them takes longer than most runs do.
+WITHOUT_STRAY_PLUGINS = ("-pno:langsmith_plugin", "-pno:huggingface_hub", "-pno:anyio", "-pno:platformdirs")
 # As a parameter. Starting the workers takes seconds.
 XDIST = pytest.param(("-n", "2"), marks=pytest.mark.slow)
 
@@ -95,11 +97,10 @@ class Project:
             junit.unlink(missing_ok=True)
             report.unlink(missing_ok=True)
         given = [f"--rag-cases={cases}", f"--rag-report={report}"] if cases else []
-        quiet = ["-p", "no:langsmith_plugin", "-p", "no:hypothesispytest"]
         runner = self.pytester.runpytest_inprocess
         if apart or "-n" in args:
             runner = partial(self.pytester.runpytest_subprocess, timeout=seconds)
-        result = runner(*given, f"--junitxml={junit}", *quiet, *args)
+        result = runner(*given, f"--junitxml={junit}", *WITHOUT_STRAY_PLUGINS, "-pno:hypothesispytest", *args)
         items, messages = {}, {}
         for item in ET.parse(junit).iter("testcase") if junit.exists() else ():
             problem = next((child for child in item if child.tag in ("failure", "error", "skipped")), None)

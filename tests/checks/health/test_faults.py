@@ -57,10 +57,18 @@ def test_rrf_really_loses_on_the_handbook(handbook):
 
 
 MODES = [{"mode": mode} for mode in ("hybrid", "vector", "fts", "bm25")]
+RRF = {"fusion": "rrf"}
+# The slow tier has every mode on each large corpus, and hybrid search of several collections.
 HEALTHY = [
-    *itertools.product(["handbook", "scifact", "clapnq"], [1, 4], MODES),
-    *itertools.product(["scifact", "clapnq"], [1, 4], [{"fusion": "rrf"}]),
+    *itertools.product(["handbook"], [1, 4], MODES),
+    *itertools.product(["scifact", "clapnq"], [1], [*MODES, RRF]),
+    ("clapnq", 4, MODES[0]),
     ("clapnq", 1, {"fusion": "native"}),
+    pytest.param("scifact", 4, MODES[0], marks=pytest.mark.matrix),
+    *(
+        pytest.param(*each, marks=pytest.mark.matrix)
+        for each in itertools.product(["scifact", "clapnq"], [4], [*MODES[1:], RRF])
+    ),
 ]
 
 
