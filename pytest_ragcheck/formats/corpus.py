@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from .corpus_fields import ID_KEYS, OTHER_IDS, OTHER_TEXTS, with_our_names
 from .decoding import kind_of, read_text
 from .documents import chunk_folder
 from .documents.kinds import LIBRARIES, MARKDOWN
+from .large_files import NotPlain, is_large_jsonl, plain_records
 from .metadata import metadata_of
 from .pages import page_or_none
 from .parquet import parquet_rows
@@ -26,10 +28,17 @@ _COLUMNS = (*ID_KEYS, "text", *LABEL_KEYS, "page")
 def read_corpus(path: Path) -> Corpus:
     """The passages in a JSON, CSV or Parquet file, or in a folder of documents."""
     name = display_path(path)
+    if is_large_jsonl(path):
+        with suppress(NotPlain):
+            return _corpus_from(plain_records(path), name, Problems())
     problems = Problems()
+    return _corpus_from(_records(path, problems), name, problems)
+
+
+def _corpus_from(records: Iterable[tuple[int, Any]], name: str, problems: Problems) -> Corpus:
     passages: list[Passage] = []
     lines: dict[str, int] = {}
-    for line, record in with_our_names(_records(path, problems), name):
+    for line, record in with_our_names(records, name):
         try:
             passage = parse_passage(record)
             if passage.id in lines:

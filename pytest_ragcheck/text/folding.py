@@ -1,9 +1,11 @@
 """Text to comparable words, whatever its case, accents, punctuation, spacing or Unicode form."""
 
 import re
+import string
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import filterfalse
 
 import regex
 
@@ -18,6 +20,11 @@ _SHARES = [(regex.compile(f"[{_IDEOGRAPHS}]"), 1 / 2), (regex.compile(f"[{_ABUGI
 # Accents, Hebrew and Arabic vowel points, the Arabic stretch mark, and invisible characters but the zero-width space.
 _OPTIONAL = regex.compile(
     r"[[\u0300-\u036f\u05b0-\u05bd\u0640\u064b-\u065f\u0670\ufe00-\ufe0f\p{Cf}]--\u200b]", regex.V1
+)
+# For UTF-8: puts ASCII letters in lower case, and makes a space of every other ASCII character but a digit.
+_ASCII_BREAKS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_FOLD_ASCII = bytes.maketrans(
+    string.ascii_uppercase.encode() + _ASCII_BREAKS, string.ascii_lowercase.encode() + b" " * len(_ASCII_BREAKS)
 )
 
 Words = tuple[str, ...]
@@ -36,8 +43,23 @@ def fold_text(text: str) -> str:
 
 def words(text: str) -> Words:
     """The text's folded words. In a script written without spaces, each character is one."""
-    pattern = _ASCII_WORD if text.isascii() else _WORD
-    return tuple(pattern.findall(fold_text(text)))
+    if text.isascii():
+        return tuple(_split_at_ascii(text))
+    return tuple(_WORD.findall(fold_text(text)))
+
+
+def unordered_words(text: str) -> list[str]:
+    """As `words`, in any order. It is several times as fast on a text that is nearly all ASCII."""
+    pieces = _split_at_ascii(text)
+    if text.isascii():
+        return pieces
+    found = list(filter(str.isascii, pieces))
+    found += words(" ".join(filterfalse(str.isascii, pieces)))
+    return found
+
+
+def _split_at_ascii(text: str) -> list[str]:
+    return text.encode(errors="surrogatepass").translate(_FOLD_ASCII).decode(errors="surrogatepass").split()
 
 
 def word_spans(folded: str) -> list[tuple[int, int]]:
