@@ -60,7 +60,7 @@ def make_parser() -> argparse.ArgumentParser:
     argument("--collections", type=whole_number, metavar="N", help="deal whole titles to N collections")
     argument("--budget", type=whole_number, metavar="N", help=f"passages in the pool (default {DEFAULT_BUDGET})")
     argument("--seed", type=int, default=0, metavar="S", help="picks the pool's other titles (default 0)")
-    argument("--embedder", metavar="M", help="a sentence-transformers model or folder, or none")
+    argument("--embedder", metavar="M", help="a sentence-transformers model or folder, M:onnx for speed, or none")
     prompt_help = "text to put before each query or document, such as document='passage: '; repeatable"
     argument("--prompt", action="append", default=[], metavar="ROLE=TEXT", help=prompt_help)
     argument("--scheduler", metavar="URL", help="embed on the Dask cluster with this scheduler")

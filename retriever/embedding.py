@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import os
 import unicodedata
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any, Literal, TextIO
 
 import numpy as np
@@ -13,7 +14,8 @@ from numpy.typing import NDArray
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.running.executors import Executor
 
-from .model_cache import CachedModel
+from .back_ends import ONNX, ONNX_SUFFIX, ONNX_VERSION, bare_name, load_onnx, uses_onnx
+from .model_cache import CachedModel, model_identity
 from .models import RUNNING, batches, canonical_name, load_model
 from .prompts import Prompts, checked_prompts, display_prompts
 
@@ -25,11 +27,20 @@ Role = Literal["query", "document"]
 
 
 def model_name(given: str | None) -> str:
-    """One spelling for each model: its hub name, the absolute path of its folder, or "none"."""
+    """One spelling for each model: its hub name or its folder's absolute path, perhaps with ":onnx", or "none"."""
     if given is None:
         return DEFAULT_MODEL
     if given.lower() == NO_MODEL:
         return NO_MODEL
+    if given.lower() == ONNX and not os.path.isdir(given):
+        return DEFAULT_MODEL + ONNX_SUFFIX
+    if uses_onnx(given):
+        bare = bare_name(given)
+        if bare.lower() in ("", NO_MODEL, ONNX) or uses_onnx(bare):
+            raise InputError(
+                f"the embedder {given} names no model; write MODEL{ONNX_SUFFIX}, or {ONNX} for the default"
+            )
+        return model_name(bare) + ONNX_SUFFIX
     name = canonical_name(given, DEFAULT_MODEL)
     if name is None:
         raise InputError(f"the embedder folder {given} does not exist; give a folder, a model's name or none")
@@ -60,6 +71,14 @@ class Embedder(CachedModel):
             raise InputError(f"the prompts ({given_prompts}) need an embedder, and it is none; drop them, or name one")
         return None
 
+    @cached_property
+    def identity(self) -> str:
+        """That of the model, and of the back end: the vectors of one are never taken for the other's."""
+        identity = model_identity(bare_name(self.name))
+        if uses_onnx(self.name):
+            return f"{identity}{ONNX_SUFFIX}-{ONNX_VERSION}"
+        return identity
+
     def embed(
         self, texts: Sequence[str], role: Role, progress: TextIO | None = None, executor: Executor | None = None
     ) -> Vectors:
@@ -73,6 +92,8 @@ class Embedder(CachedModel):
     def encode(self, role: Role, texts: list[str]) -> Vectors:
         """Run the model, past the cache."""
         with RUNNING:
+            if uses_onnx(self.name):
+                return load_onnx(self.name, self.identity).encode(role, texts, self.prompts.get(role))
             model = _load(self.name, self.identity)
             encode = model.encode_query if role == "query" else model.encode_document
             found: dict[str, Any] = {}

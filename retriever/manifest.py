@@ -9,11 +9,14 @@ from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.files import display_path
 from pytest_ragcheck.formats.decoding import read_text
 
+from .back_ends import uses_onnx
 from .prompts import checked_prompts
 
 FORMAT = 1
 # The first release knows no prompts and would search without them, so it must refuse such an index.
 FORMAT_WITH_PROMPTS = 2
+# Likewise for a release that knows no ONNX back end.
+FORMAT_WITH_ONNX = 3
 FILE_NAME = "index.json"
 
 
@@ -30,7 +33,7 @@ class CollectionEntry:
 class Manifest:
     """What an index was built from, and the collections that it has."""
 
-    # The model's name or folder, and what tells it from any other; both are "none" without vectors.
+    # The model's name or folder with any ":onnx", and what tells it from any other; both are "none" without vectors.
     embedder: str
     embedder_identity: str
     # The fingerprint of the corpus that it was built from, before any pool was drawn.
@@ -44,6 +47,8 @@ class Manifest:
     @property
     def format(self) -> int:
         """The earliest format that can hold this index."""
+        if uses_onnx(self.embedder):
+            return FORMAT_WITH_ONNX
         if self.prompts:
             return FORMAT_WITH_PROMPTS
         return FORMAT
@@ -67,15 +72,15 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         data = json.loads(text)
         version = data.pop("format")
-        if version in (FORMAT, FORMAT_WITH_PROMPTS):
+        if version in (FORMAT, FORMAT_WITH_PROMPTS, FORMAT_WITH_ONNX):
             manifest = _parse_manifest(data, folder)
             if manifest.format != version:
-                raise ValueError("the prompts do not fit the format")
+                raise ValueError("the embedder or the prompts do not fit the format")
             return manifest
     except (InputError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{display_path(path)} is damaged; build the index again") from None
     remedy = "upgrade pytest-ragcheck, or build the index again"
-    problem = f"the index has format {version}, and this release reads up to {FORMAT_WITH_PROMPTS}"
+    problem = f"the index has format {version}, and this release reads up to {FORMAT_WITH_ONNX}"
     raise InputError(f"{display_path(path)}: {problem}; {remedy}")
 
 

@@ -36,17 +36,8 @@ class CachedModel:
 
     @cached_property
     def identity(self) -> str:
-        """The hub name, or a hash of the folder's files: a model trained again in place is another model."""
-        folder = Path(self.name)
-        if not folder.is_absolute():
-            return self.name
-        digest = hashlib.sha256()
-        for path in sorted(folder.rglob("*")):
-            if not path.is_file():
-                continue
-            with path.open("rb") as stream:
-                digest.update(hashlib.file_digest(stream, "sha256").digest())
-        return f"sha256:{digest.hexdigest()}"
+        """What tells this model's outputs from those of any other."""
+        return model_identity(self.name)
 
     @contextmanager
     def cache(self) -> Iterator[sqlite3.Connection]:
@@ -112,6 +103,20 @@ class CachedModel:
             rows.append((key, output.tobytes()))
         with db:
             db.executemany(f"INSERT OR IGNORE INTO {self._table} VALUES (?, ?)", rows)
+
+
+def model_identity(name: str) -> str:
+    """The hub name, or a hash of the folder's files: a model trained again in place is another model."""
+    folder = Path(name)
+    if not folder.is_absolute():
+        return name
+    digest = hashlib.sha256()
+    for path in sorted(folder.rglob("*")):
+        if not path.is_file():
+            continue
+        with path.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return f"sha256:{digest.hexdigest()}"
 
 
 def _shards(inputs: list[Input]) -> list[list[Input]]:

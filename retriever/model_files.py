@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -39,13 +40,32 @@ class ModelFiles:
         files = cls.on_disk(model)
         if Path(model).is_absolute() or (files and (files.folder / _MODULES).exists()):
             return files
-        for repository in _repositories(model):
-            # One request tells whether the hub can be reached and has the model.
-            if _hub_file(repository, "config.json", download=True):
-                for name in _FILES:
-                    _hub_file(repository, name, download=True)
-                break
+        _download(model, _FILES)
         return cls.on_disk(model)
+
+    def with_files(self, model: str, paths: Sequence[Path]) -> "ModelFiles":
+        """The model's files once these too are fetched, as far as the hub has them."""
+        if Path(model).is_absolute() or all((self.folder / path).exists() for path in paths):
+            return self
+        # With the small files again, since the hub may by now have a later revision, which has its own folder.
+        _download(model, [*_FILES, *(path.as_posix() for path in paths)])
+        return self.on_disk(model) or self
+
+    def read(self, path: Path) -> dict[str, Any]:
+        """The settings in one of the model's JSON files, or none if it is missing."""
+        return dict(_read_json(self.folder / path) or {})
+
+    def modules(self) -> list[dict[str, Any]]:
+        """The "type" and "path" of each step that sentence-transformers takes from a text to its vector."""
+        return list(_read_json(self.folder / _MODULES) or [])
+
+    def module_settings(self) -> dict[str, Any]:
+        """The settings of the first of those steps, the transformer."""
+        return dict(_read_json(self._transformer_folder() / _MODULE_SETTINGS) or {})
+
+    def kept_dimensions(self) -> int | None:
+        """How many dimensions the model keeps of each vector, if it cuts them."""
+        return self.read(Path(_OWN_SETTINGS)).get("truncate_dim")
 
     def own_prompt(self, role: str) -> str:
         """The prompt that the model uses for this role when it is given none."""
@@ -65,11 +85,11 @@ class ModelFiles:
         settings = _read_json(self.folder / _OWN_SETTINGS) or {}
         return settings.get("model_type")
 
-    def max_tokens(self) -> int | None:
-        """The most tokens of a passage that the model reads, with its prompt and special tokens."""
+    def max_tokens(self, role: str = "document") -> int | None:
+        """The most tokens of a passage or query that the model reads, with its prompt and special tokens."""
         folder = self._transformer_folder()
-        settings = _read_json(folder / _MODULE_SETTINGS) or {}
-        for key in ("document_length", "max_seq_length"):
+        settings = self.module_settings()
+        for key in (f"{role}_length", "max_seq_length"):
             if settings.get(key):
                 return int(settings[key])
         limits = []
@@ -91,12 +111,12 @@ class ModelFiles:
             return None
         tokenizer.no_truncation()
         tokenizer.no_padding()
-        if (_read_json(folder / _MODULE_SETTINGS) or {}).get("do_lower_case"):
+        if self.module_settings().get("do_lower_case"):
             texts = [text.lower() for text in texts]
         return [len(encoding) for encoding in tokenizer.encode_batch_fast(texts)]
 
     def _transformer_folder(self) -> Path:
-        modules = _read_json(self.folder / _MODULES)
+        modules = self.modules()
         if not modules:
             return self.folder
         return self.folder / str(modules[0].get("path", ""))
@@ -106,6 +126,15 @@ def _repositories(model: str) -> list[str]:
     if "/" in model:
         return [model]
     return [f"sentence-transformers/{model}", model]
+
+
+def _download(model: str, names: Sequence[str]) -> None:
+    for repository in _repositories(model):
+        # One request tells whether the hub can be reached and has the model.
+        if _hub_file(repository, "config.json", download=True):
+            for name in names:
+                _hub_file(repository, name, download=True)
+            return
 
 
 def _hub_file(repository: str, name: str, download: bool) -> Path | None:

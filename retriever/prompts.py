@@ -7,6 +7,7 @@ from pathlib import PurePath
 
 from pytest_ragcheck.settings.converters import parse_prompts
 
+from .back_ends import bare_name
 from .model_files import ModelFiles
 
 Prompts = Mapping[str, str]
@@ -49,7 +50,7 @@ def missing_prompts_note(model: str, given: Prompts) -> str | None:
 
 
 def _has_own_prompt(model: str, role: str) -> bool:
-    files = ModelFiles.on_disk(model)
+    files = ModelFiles.on_disk(bare_name(model))
     return files is not None and bool(files.own_prompt(role))
 
 

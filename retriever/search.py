@@ -17,6 +17,7 @@ from pytest_ragcheck.model.terms import TermList
 from pytest_ragcheck.running.executors import Executor
 from pytest_ragcheck.settings.values import Options
 
+from .back_ends import require_back_end
 from .boost import Booster
 from .branches import Branches
 from .building import Builder, with_default_collection
@@ -150,6 +151,8 @@ class Retriever:
         # First, so that a mistyped name does not wait for a build.
         if parsed.rerank:
             self._reranker(parsed.rerank).check()
+        if parsed.needs_vectors and self._embedder:
+            require_back_end(self._embedder.name)
         if parsed.needs_index:
             _ = self._branches.index
 

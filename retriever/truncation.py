@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pytest_ragcheck.model.corpus import Passage
 from pytest_ragcheck.text.wording import count
 
+from .back_ends import bare_name
 from .embedding import Embedder
 from .model_files import ModelFiles
 
@@ -59,9 +60,9 @@ def measure_truncation(embedder: Embedder, passages: Iterable[Passage], may_down
         if missing:
             # With every vector cached a run needs no network, and these counts must not make it need one.
             if may_download and not embedder.has_cached(missing, "document"):
-                files = ModelFiles.downloaded(embedder.name)
+                files = ModelFiles.downloaded(bare_name(embedder.name))
             else:
-                files = ModelFiles.on_disk(embedder.name)
+                files = ModelFiles.on_disk(bare_name(embedder.name))
             if files:
                 lengths.update(_count_and_keep(db, embedder, files, missing))
 

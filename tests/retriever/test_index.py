@@ -111,8 +111,8 @@ def test_a_missing_collection_or_a_later_format_is_an_error(built):
     built.run(CONFIG, cases=None).assert_usage_error("the collection 'c2' is missing")
     assert (rag_index(["status", "index"]), rag_index(["repair", "index"]), gone.exists()) == (1, 4, False)
     manifest = built.path / "index/index.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 3}))
-    built.run(CONFIG, cases=None).assert_usage_error("format 3")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 4}))
+    built.run(CONFIG, cases=None).assert_usage_error("format 4")
 
 
 def test_a_folder_that_holds_other_files_is_left_alone(project):
