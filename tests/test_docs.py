@@ -99,7 +99,30 @@ def test_links(page):
         assert linked.exists()
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", linked.read_text())
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [anchor_of(heading) for heading in headings]
+
+
+def anchor_of(heading):
+    """As GitHub makes it."""
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
+def test_the_readme_links_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_every_command_is_in_the_manual():
+    manual = (ROOT / "docs/commands.md").read_text()
+    commands = rag_cases_parser()._actions[-1].choices
+    assert [command for command in commands if f"| `{command} " not in manual] == []
+
+
+@pytest.mark.slow
+def test_the_picture_shows_what_a_run_prints(tmp_path):
+    drawn = tmp_path / "caught.svg"
+    subprocess.run([sys.executable, ROOT / "benchmarks/figures/readme_picture.py", drawn], check=True)
+    assert drawn.read_text() == (ROOT / "docs/caught.svg").read_text()
 
 
 def test_every_flag_has_help_and_is_in_the_manual(pytestconfig):
