@@ -1,5 +1,7 @@
 import json
 import random
+import statistics
+import time
 
 import pytest
 
@@ -23,9 +25,11 @@ evaluate(qrels, run, ["ndcg@10", "recall@1000", "map@1000"])
 OURS = (
     "from pytest_ragcheck.cli.main import main; main('score qrels run -m nDCG@10 -m R@1000 -m AP@1000 --json'.split())"
 )
+OURS_WITHOUT_PYARROW = f"import sys; sys.modules['pyarrow'] = None; {OURS}"
 
 
-def test_scoring_a_stored_run(compare, python, tmp_path):
+def test_scoring_a_stored_run(compare, benchmark, python, tmp_path):
+    pytest.importorskip("pyarrow")
     rng = random.Random(0)
     with (tmp_path / "run").open("w") as run, (tmp_path / "qrels").open("w") as qrels:
         for query in range(7000):
@@ -35,7 +39,26 @@ def test_scoring_a_stored_run(compare, python, tmp_path):
                 f"{query} Q0 {doc} {n} {score} x\n" for n, (doc, score) in enumerate(zip(docs, scores, strict=True), 1)
             )
             qrels.writelines(f"{query} 0 {doc} {rng.randint(1, 3)}\n" for doc in rng.sample(docs[:100], 3))
-    peers = {name: lambda code=code: python("-c", code) for name, code in PEERS.items()}
-    compare(lambda: python("-c", OURS), peers, at_most=1, rounds=2)
-    ours = json.loads((tmp_path / "log").read_text())["cohorts"]["all"]["measures"]["AP@1000"]
+
+    def seconds(code):
+        started = time.perf_counter()
+        python("-c", code)
+        return time.perf_counter() - started
+
+    # These are much slower than pytrec_eval, which one round shows.
+    peers = {name: seconds(PEERS[name]) for name in ("ir_measures", "ranx")}
+    # The rounds without pyarrow come before and after the others, and share their rounds of pytrec_eval.
+    rounds_without = [seconds(OURS_WITHOUT_PYARROW)]
+    compare(lambda: python("-c", OURS), {"pytrec_eval": lambda: python("-c", PEERS["pytrec_eval"])}, faster=3, rounds=2)
+    printed = (tmp_path / "log").read_text()
+    rounds_without.append(seconds(OURS_WITHOUT_PYARROW))
+
+    peers |= benchmark.extra_info["peers"]
+    without = statistics.median(rounds_without)
+    ratio = without / min(peers.values())
+    times = ", ".join(f"{name} {taken:.2f} s" for name, taken in {"ours": without, **peers}.items())
+    compare.record(f"without pyarrow, {ratio:.2f}x the time, target 1x; {times}", ratio <= 1)
+
+    assert (tmp_path / "log").read_text() == printed
+    ours = json.loads(printed)["cohorts"]["all"]["measures"]["AP@1000"]
     assert ours == pytest.approx(float((tmp_path / "theirs").read_text()))

@@ -6,39 +6,43 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from ..errors import InputError, Problems
 from ..files import display_path
 from ..text.wording import clip, first_few
 from .decoding import lines_of, read_text
+from .rankings import PackedRankings, Ranking
 from .tables import Row, csv_records, find_header, plain_number
+from .text_blocks import LargeText
 from .trec_ids import columns_of, read_exceptions, run_lines
 from .trec_ids import token as token
 from .values import Fields, as_whole
+
+# In a run of fewer characters, importing pyarrow costs more than it saves.
+ARROW_FROM = 2**23
 
 _QRELS_COLUMNS = (("query_id", "qid"), ("corpus_id", "doc_id", "docno"), ("score", "relevance", "grade", "label"))
 _FIRST_ROW = re.compile(r"^[^\S\n]*[^#\s].*", re.MULTILINE)
 _SPACE_IN_CELL = re.compile(r" (?<=\S ) *\S")
 
 
-class Ranking(NamedTuple):
-    """One query's hits in a TREC run, as parallel lists."""
-
-    ids: list[str]
-    scores: list[float]
-
-
 @dataclass(frozen=True)
 class RunFile:
     """A run's rankings, and what its tags say of their spelling. Each mapping is by the query's column."""
 
-    rankings: dict[str, Ranking]
+    rankings: Mapping[str, Ranking]
     tags: dict[str, str]
     exceptions: dict[str, tuple[str, dict[str, str]]]
 
+    def top(self, query: str, depth: int) -> Ranking:
+        """The query's first hits."""
+        if isinstance(self.rankings, PackedRankings):
+            return self.rankings.top(query, depth)
+        ids, scores = self.rankings[query]
+        return Ranking(ids[:depth], scores[:depth])
 
-def read_run(path: Path) -> dict[str, Ranking]:
+
+def read_run(path: Path) -> Mapping[str, Ranking]:
     """Each query's hits as trec_eval orders them: by score, then by id, both descending."""
     return read_run_file(path).rankings
 
@@ -46,7 +50,11 @@ def read_run(path: Path) -> dict[str, Ranking]:
 def read_run_file(path: Path) -> RunFile:
     """A TREC run, or one of QUERY DOC RANK lines as MS MARCO has them."""
     name = display_path(path)
-    text = read_text(path)
+    source = LargeText(path)
+    regular = _read_with_arrow(source)
+    if regular is not None:
+        return RunFile(*regular, exceptions={})
+    text = source.whole
     problems = Problems()
     first_row = _FIRST_ROW.search(text)
     tags: dict[str, str] = {}
@@ -59,6 +67,17 @@ def read_run_file(path: Path) -> RunFile:
         raise InputError(f"{name}: the run is empty; each line reads QUERY Q0 DOC RANK SCORE TAG")
     rankings = {query: _ordered(ranking) for query, ranking in run.items()}
     return RunFile(rankings, tags, read_exceptions(text))
+
+
+def _read_with_arrow(source: LargeText) -> tuple[PackedRankings, dict[str, str]] | None:
+    """The rankings and tags of a large and regular run, if pyarrow is installed."""
+    if not source.reaches(ARROW_FROM):
+        return None
+    try:
+        from .trec_arrow import read_regular_run
+    except ImportError:
+        return None
+    return read_regular_run(source.blocks())
 
 
 def _read_scores(text: str, name: str, problems: Problems) -> tuple[dict[str, Ranking], dict[str, str]]:

@@ -6,7 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from ..files import display_path
-from ..formats.trec import Ranking, read_run_file
+from ..formats.rankings import PackedRankings, Ranking
+from ..formats.trec import read_run_file
 from ..formats.trec_ids import ESCAPED_TAG, PLAIN_TAG, VERBATIM_TAG, read_escaped, read_spaced, token, unescaped
 from ..model.cases import Case
 from ..model.corpus import Corpus
@@ -54,28 +55,31 @@ class StoredSystem(System):
 
     def response(self, case: Case, k: int) -> Response:
         """The first k hits of the case's ranking."""
-        ranking = self._ranking(case, k + 1)
-        if ranking is None:
+        query = self._query_of(case)
+        if query is None:
             how = f"which is matched by case id and holds {first_few(self._file.rankings, 2)}"
             return Response(error=f"the case is absent from {self._file_name}, {how}")
-        return read_response(list(zip(ranking.ids, ranking.scores, strict=False)), k)
+        ranking = self._ranking(case, query, k + 1)
+        return read_response(list(zip(ranking.ids, ranking.scores, strict=True)), k)
 
     def judged(self, case: Case, k: int) -> Judged | None:
         """The judgments alone, at a small part of the cost; None where only a whole response will do."""
-        if not all(entry.id for entry in case.gold):
+        gold_ids = [entry.id for entry in case.gold if entry.id]
+        query = self._query_of(case)
+        if query is None or len(gold_ids) < len(case.gold):
             return None
-        ranking = self._ranking(case, k)
-        if ranking is None or math.isnan(ranking.scores[0]):
+        rankings = self._file.rankings
+        if isinstance(rankings, PackedRankings) and self._columns_are_ids(case, query):
+            return judge_ids(case.gold, rankings.places(query, k, gold_ids))
+        ranking = self._ranking(case, query, k)
+        if math.isnan(ranking.scores[0]):
             return None
         return judge_ids(case.gold, ranking.ids)
 
-    def _ranking(self, case: Case, depth: int) -> Ranking | None:
-        """The first ids as the retriever spelt them, and all the scores."""
-        query = self._query_of(case)
-        if query is None:
-            return None
-        columns, scores = self._file.rankings[query]
-        return Ranking(self._ids(case, query, columns[:depth]), scores)
+    def _ranking(self, case: Case, query: str, depth: int) -> Ranking:
+        """The first hits, with their ids as the retriever spelt them."""
+        columns, scores = self._file.top(query, depth)
+        return Ranking(self._ids(case, query, columns), scores)
 
     def _query_of(self, case: Case) -> str | None:
         if _is_from_qrels(case) and case.id in self._file.rankings:
@@ -104,15 +108,21 @@ class StoredSystem(System):
     def _tag(self, query: str) -> str:
         return self._file.tags.get(query, "").partition(":")[0]
 
-    def _ids(self, case: Case, query: str, columns: list[str]) -> list[str]:
+    def _columns_are_ids(self, case: Case, query: str) -> bool:
         tag = self._tag(query)
         if tag == VERBATIM_TAG:
+            return True
+        if any(token(name) != name for name in _names_in(case)):
+            return False
+        # Qrels hold columns too, and trec_eval compares the two as they stand.
+        return _is_from_qrels(case) or tag not in (ESCAPED_TAG, PLAIN_TAG)
+
+    def _ids(self, case: Case, query: str, columns: list[str]) -> list[str]:
+        if self._columns_are_ids(case, query):
             return columns
+        tag = self._tag(query)
         names = _names_in(case)
         spellings = {token(name): name for name in names if token(name) != name}
-        if not spellings and _is_from_qrels(case):
-            # Qrels hold columns too, and trec_eval compares the two as they stand.
-            return columns
         if tag == ESCAPED_TAG:
             _, stated = self._file.exceptions.get(query, ("", {}))
             if not stated:
@@ -120,8 +130,6 @@ class StoredSystem(System):
             return [stated.get(column) or read_escaped(column) for column in columns]
         if tag == PLAIN_TAG:
             return self._guessed_ids(columns, {name: name for name in names} | spellings)
-        if not spellings:
-            return columns
         # Another program's column is its id, unless the case names an id that no column can hold.
         return [column if column in names else spellings.get(column, column) for column in columns]
 
