@@ -3,7 +3,7 @@
 import math
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -54,6 +54,14 @@ class Dispatcher:
     def send_here(self, searcher: Searcher, request: Request, k: int, options: Options) -> Response:
         """The response to one request, made in this process."""
         return searcher.ask([request], k, options, self._settings.timeout)[0]
+
+    def send_all_here(
+        self, searcher: Searcher, requests: Sequence[Request], k: int, options: Options
+    ) -> list[Response]:
+        """The response to each of some different requests, from a call of its own in this process."""
+        send = partial(self.send_here, searcher, k=k, options=options)
+        responses = dict(LocalExecutor(self._settings.concurrency).map(send, requests))
+        return [responses[request] for request in requests]
 
     def close(self) -> None:
         """Disconnect from the cluster, if there is one."""

@@ -5,7 +5,7 @@ from typing import Any, TextIO
 
 from ..console.progress import Progress
 from ..extensions import guarded
-from ..model.description import Limit
+from ..model.description import Description, Limit
 from ..model.requests import Request, Response
 from ..settings.values import Options, Settings
 from .alarms import is_alarm
@@ -55,6 +55,15 @@ class LiveSystem(System):
         response = self._dispatcher.send_here(self._searcher, request, variant.k, variant.options)
         self._store.count_retries(response)
         return response
+
+    def search_all_again(self, requests: Sequence[Request], variant: Variant) -> list[Response]:
+        """Side by side if the concurrency allows, unless the retriever must be told to forget before each call."""
+        if self._searcher.description.forget is not Description.forget:
+            return super().search_all_again(requests, variant)
+        responses = self._dispatcher.send_all_here(self._searcher, requests, variant.k, variant.options)
+        for response in responses:
+            self._store.count_retries(response)
+        return responses
 
     def check(self, options: Options) -> None:
         """Raise InputError unless the retriever takes these options."""

@@ -89,6 +89,10 @@ class System:
         """Ask in this process, past the store and whatever the retriever remembers."""
         raise self._cannot_search()
 
+    def search_all_again(self, requests: Sequence[Request], variant: Variant) -> list[Response]:
+        """As `search_again`, for each of some different requests."""
+        return [self.search_again(request, variant) for request in requests]
+
     def require_search(self) -> None:
         """Raise NotChecked unless it can search."""
         if not self.can_search:

@@ -269,13 +269,14 @@ class Inspection:
         """How many cases the allowance lets a check ask further times. Under [health] set each needs one call more."""
         return self.log.room // (further_calls + bool(self._probe_options))
 
-    def repeat(self, request: Request, options: Options, time: int) -> Response:
-        """Another response to a probe or a case's request, past every cache."""
+    def repeat(self, requests: Sequence[Request], options: Options, time: int) -> list[Response]:
+        """Another response to each probe or case's request, past every cache."""
         self.require_search()
-        if not self.log.spend(_probe_name(request, f"time {time}")):
-            raise NotChecked(TOO_FEW_CALLS)
-        response = self._system.search_again(request, self._probing.changed("a probe", options))
-        return replace(response, hits=self.completed(response.hits))
+        for request in requests:
+            if not self.log.spend(_probe_name(request, f"time {time}")):
+                raise NotChecked(TOO_FEW_CALLS)
+        responses = self._system.search_all_again(requests, self._probing.changed("a probe", options))
+        return [replace(response, hits=self.completed(response.hits)) for response in responses]
 
     def _may_refuse(self, kind: ProbeKind) -> bool:
         """Only a corpus asks for probes made of passages. Without one they are a bonus, and may be left out."""

@@ -18,6 +18,8 @@ from .probes import TOO_FEW_CALLS
 from .survey import survey
 
 _QUERIES = 16
+# Calls that run side by side may disturb each other in the same way each time, which only a call on its own shows.
+_ASKED_ALONE = 3
 _ROUNDING = 1e-5
 # An index that has settled gives the same answers this many more times.
 _CONFIRMATIONS = 2
@@ -35,7 +37,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     first, options = _first_answers(inspection)
     if not first:
         raise NotChecked(TOO_FEW_CALLS)
-    second = _ask_again(inspection, list(first), options, 2)
+    second = _second_answers(inspection, first, options)
     changes = _changes(first, second)
     if not changes:
         yield fine(f"{count(len(first), 'query')} got the same answer when asked again")
@@ -70,8 +72,19 @@ def _first_answers(inspection: Inspection) -> tuple[Answers, dict[str, int]]:
     return answers, {"k": k}
 
 
+def _second_answers(inspection: Inspection, first: Answers, options: dict[str, int]) -> Answers:
+    """A few are asked alone. If those are unchanged, the rest may be asked side by side."""
+    requests = list(first)
+    alone = _ask_again(inspection, requests[:_ASKED_ALONE], options, 2)
+    rest = requests[_ASKED_ALONE:]
+    if _changes(first, alone):
+        return {**alone, **_ask_again(inspection, rest, options, 2)}
+    return {**alone, **dict(zip(rest, inspection.repeat(rest, options, 2), strict=True))}
+
+
 def _ask_again(inspection: Inspection, requests: Sequence[Request], options: dict[str, int], time: int) -> Answers:
-    return {request: inspection.repeat(request, options, time) for request in requests}
+    """One call at a time."""
+    return {request: inspection.repeat([request], options, time)[0] for request in requests}
 
 
 def _changes(first: Answers, second: Answers) -> dict[Request, str]:
