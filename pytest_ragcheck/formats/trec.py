@@ -18,7 +18,7 @@ from .trec_ids import columns_of, read_exceptions, run_lines
 from .trec_ids import token as token
 from .values import Fields, as_whole
 
-# In a run of fewer characters, importing pyarrow costs more than it saves.
+# In a smaller run, importing pyarrow costs more than it saves.
 ARROW_FROM = 2**23
 
 _QRELS_COLUMNS = (("query_id", "qid"), ("corpus_id", "doc_id", "docno"), ("score", "relevance", "grade", "label"))

@@ -112,7 +112,7 @@ def _starts(values: NDArray[np.int32]) -> NDArray[np.int64]:
 
 def _batches(blocks: Iterable[str]) -> Iterator[Any]:
     """The lines that are not empty, some thousands at a time."""
-    separators = set()
+    separators: set[str] = set()
     for block in blocks:
         separators.update(separator for separator in " \t" if separator in block)
         if len(separators) != 1 or any(character in block for character in IRREGULAR):
@@ -167,7 +167,7 @@ def _with_ties_by_id(lines: _Lines) -> _Lines:
     tied = np.flatnonzero(ties_previous[:-1] | ties_previous[1:])
     if not len(tied):
         return lines
-    ties = np.cumsum(~ties_previous[tied])
+    ties = np.cumsum(~ties_previous[tied], dtype=np.int64)
     table = pa.Table.from_arrays([_to_arrow(ties), lines.ids.take(_to_arrow(tied))], names=["tie", "id"])
     by_id = pc.sort_indices(table, sort_keys=[("tie", "ascending"), ("id", "descending")])
     order = np.arange(len(scores))
