@@ -64,9 +64,8 @@ class Leakage:
     def _leaks(self) -> list[Leak]:
         # A line of synonyms is read whole and in parts; the shortest that leaks is the one to name.
         distinct = {}
-        for term in sorted(self._terms, key=lambda term: -len(term.text)):
-            for leak in self._finder.leaks(term):
-                distinct[term.place, leak.case.id, leak.phrase] = leak
+        for leak in self._finder.leaks(sorted(self._terms, key=lambda term: -len(term.text))):
+            distinct[leak.term.place, leak.case.id, leak.phrase] = leak
         return sorted(distinct.values(), key=lambda leak: (leak.term.file, leak.term.line, leak.case.id))
 
     def _remedy(self, leaks: Sequence[Leak]) -> str:
@@ -87,7 +86,7 @@ class Leakage:
         single: Counter[str] = Counter()
         for term in distinct.values():
             sizes[term.file] += 1
-            if len(self._finder.queries_with(term)) == 1:
+            if self._finder.is_in_one_query(term):
                 single[term.file] += 1
         for file, size in sizes.items():
             if size >= _ENOUGH_TERMS and single[file] > size / 2:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate
 
 from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.terms import Term
 from ..text.folding import Words, word_count, words
+from ..text.phrases import PhraseTree, phrases_in
 
 WHOLE_QUERY_WORDS = 3
 
@@ -24,69 +24,98 @@ class Leak:
     in_corpus: bool
 
 
+@dataclass(frozen=True, slots=True)
+class _Match:
+    """What a term has of the queries, before the corpus is asked."""
+
+    term: Term
+    tokens: Words
+    # Each run of the term's words that is long enough and in some query: its start, its end, and its places there.
+    runs: list[tuple[int, int, PhraseTree]]
+    # The numbers of the queries that it holds whole.
+    held_whole: list[int]
+
+
 class LeakFinder:
     """Finds the queries that a term has words of.
 
-    Queries are indexed once, so the work grows with the size of the terms and not with terms times queries.
+    Queries are indexed once and the corpus is read once, so the work grows with the size of the terms and with the
+    leaks, however many queries start alike.
     """
 
     def __init__(self, cases: Sequence[Case], corpus: Corpus | None, min_words: int) -> None:
         self._corpus = corpus
         self._min_words = min_words
-        # min_words = 1 means any shared term, and nearly every term is in the corpus.
-        self._corpus_excuses = min_words > 1
         self._cases = list(cases)
         self._queries = [words(case.query) for case in cases]
+        self._tree = PhraseTree.of(self._queries)
         # A whole query is matched without its spaces, so that "e-mail", "e mail" and "email" are one.
         self._numbers_by_letters: dict[str, list[int]] = {}
-        # For each word and each pair of words: the number of a query that has it, and its position there.
-        self._starts: dict[Words, list[tuple[int, int]]] = {}
         for number, query in enumerate(self._queries):
-            self._index(number, query)
+            if word_count(query) >= min(WHOLE_QUERY_WORDS, min_words):
+                self._numbers_by_letters.setdefault("".join(query), []).append(number)
         self._most_letters = max(map(len, self._numbers_by_letters), default=0)
-        self._phrase_in_corpus: dict[Words, bool] = {}
 
-    def leaks(self, term: Term) -> Iterator[Leak]:
-        """The term's leaks. At most one for each case: the worst that the term does to it."""
-        tokens = words(term.text)
-        found: dict[int, Leak] = {}
-        for number, phrase in self._shared_runs(tokens):
-            if number not in found and self._long_enough(phrase, tokens) and not self._excused(phrase):
-                found[number] = Leak(term, self._cases[number], phrase, whole_query=False, in_corpus=False)
-        for number in self._held_whole(tokens):
-            query = self._queries[number]
-            found[number] = Leak(term, self._cases[number], query, whole_query=True, in_corpus=self._excused(query))
-        yield from found.values()
-
-    def queries_with(self, term: Term) -> set[Words]:
-        """The different queries in which the whole term occurs."""
-        tokens = words(term.text)
-        queries = set()
-        for number, start in self._starts.get(tokens[:2], ()):
-            query = self._queries[number]
-            if query[start : start + len(tokens)] == tokens:
-                queries.add(query)
-        return queries
-
-    def _index(self, number: int, query: Words) -> None:
-        if word_count(query) >= min(WHOLE_QUERY_WORDS, self._min_words):
-            self._numbers_by_letters.setdefault("".join(query), []).append(number)
-        for start in range(len(query)):
-            word = query[start : start + 1]
-            self._starts.setdefault(word, []).append((number, start))
-            pair = query[start : start + 2]
-            if len(pair) == 2:
-                self._starts.setdefault(pair, []).append((number, start))
-
-    def _shared_runs(self, tokens: Words) -> Iterator[tuple[int, Words]]:
-        """Each run of words that the term shares with a query and that cannot be made longer."""
-        for term_start in range(len(tokens) - self._min_words + 1):
-            rest = tokens[term_start:]
-            for number, query_start in self._starts.get(rest[:2], ()):
+    def leaks(self, terms: Sequence[Term]) -> Iterator[Leak]:
+        """The leaks of each term in turn. A term has at most one for each case: the worst that it does to it."""
+        matches = [self._match(term) for term in terms]
+        excused = self._excused(matches)
+        for match in matches:
+            found: dict[int, Leak] = {}
+            for number, phrase in self._longest_runs(match, excused):
+                if number not in found:
+                    found[number] = Leak(match.term, self._cases[number], phrase, whole_query=False, in_corpus=False)
+            for number in match.held_whole:
                 query = self._queries[number]
-                begins_earlier = term_start and query_start and tokens[term_start - 1] == query[query_start - 1]
+                in_corpus = query in excused
+                found[number] = Leak(match.term, self._cases[number], query, whole_query=True, in_corpus=in_corpus)
+            yield from found.values()
+
+    def is_in_one_query(self, term: Term) -> bool:
+        """Whether the whole term occurs in exactly one of the different queries."""
+        tokens = words(term.text)
+        path = list(self._path(tokens))
+        if not tokens or len(path) < len(tokens):
+            return False
+        starts = path[-1].starts
+        first, _ = starts[0]
+        return all(self._queries[number] == self._queries[first] for number, _ in starts)
+
+    def _match(self, term: Term) -> _Match:
+        tokens = words(term.text)
+        runs = []
+        for start in range(len(tokens) - self._min_words + 1):
+            for end, tree in enumerate(self._path(tokens[start:]), start + 1):
+                if end - start >= self._min_words and self._long_enough(tokens[start:end], tokens):
+                    runs.append((start, end, tree))
+        return _Match(term, tokens, runs, list(self._held_whole(tokens)))
+
+    def _path(self, tokens: Words) -> Iterator[PhraseTree]:
+        """The tree of the first word, of the first two, and so on for as long as some query has them."""
+        tree = self._tree
+        for word in tokens:
+            branch = tree.followed_by(word)
+            if branch is None:
+                return
+            tree = branch
+            yield tree
+
+    def _longest_runs(self, match: _Match, excused: set[Words]) -> list[tuple[int, Words]]:
+        """Each run that is not excused and cannot be made longer, with its query's number, in the term's order."""
+        tokens = match.tokens
+        runs = []
+        for start, end, tree in match.runs:
+            phrase = tokens[start:end]
+            if phrase in excused:
+                continue
+            following = None
+            if end < len(tokens):
+                following = tokens[end]
+            for number, query_start in tree.starts_not_followed_by(following):
+                begins_earlier = start and query_start and tokens[start - 1] == self._queries[number][query_start - 1]
                 if not begins_earlier:
-                    yield number, _common_prefix(rest, query[query_start:])
+                    runs.append((start, number, query_start, phrase))
+        return [(number, phrase) for _, number, _, phrase in sorted(runs)]
 
     def _long_enough(self, phrase: Words, whole_term: Words) -> bool:
         if word_count(phrase) >= max(self._min_words, 2):
@@ -104,30 +133,13 @@ class LeakFinder:
                     break
                 yield from self._numbers_by_letters.get(letters[start:end], ())
 
-    def _excused(self, phrase: Words) -> bool:
-        """Whether the phrase counts as ordinary vocabulary, because the corpus has it too."""
-        if not self._corpus_excuses:
-            return False
-        if phrase not in self._phrase_in_corpus:
-            self._phrase_in_corpus[phrase] = _padded(phrase) in self._corpus_words
-        return self._phrase_in_corpus[phrase]
-
-    @cached_property
-    def _corpus_words(self) -> str:
-        if self._corpus is None:
-            return ""
-        return "\n".join(_padded(words(passage.content)) for passage in self._corpus)
-
-
-def _common_prefix(first: Words, second: Words) -> Words:
-    size = 0
-    for word, other in zip(first, second, strict=False):
-        if word != other:
-            break
-        size += 1
-    return first[:size]
-
-
-def _padded(phrase: Words) -> str:
-    """The words with a space on both sides of each, so that a search for them matches only whole words."""
-    return f" {' '.join(phrase)} "
+    def _excused(self, matches: Sequence[_Match]) -> set[Words]:
+        """The shared phrases that count as ordinary vocabulary, because the corpus has them too."""
+        # min_words = 1 means any shared term, and nearly every term is in the corpus.
+        if self._corpus is None or self._min_words <= 1:
+            return set()
+        phrases: set[Words] = set()
+        for match in matches:
+            phrases.update(match.tokens[start:end] for start, end, _ in match.runs)
+            phrases.update(self._queries[number] for number in match.held_whole)
+        return phrases_in((passage.content for passage in self._corpus), phrases)

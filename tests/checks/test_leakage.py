@@ -23,7 +23,7 @@ LEAKAGE = "test_leakage[expert]"
 
 def leaks(query, term, corpus=None, min_words=5):
     passages = corpus and Corpus([Passage("p", corpus)])
-    return list(LeakFinder([Case("c", query)], passages, min_words).leaks(Term(term, "f", 1)))
+    return list(LeakFinder([Case("c", query)], passages, min_words).leaks([Term(term, "f", 1)]))
 
 
 @given(
