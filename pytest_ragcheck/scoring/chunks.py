@@ -93,6 +93,18 @@ def from_different_documents(first: Chunk, second: Chunk) -> bool:
     return bool(first.title and second.title and first.title != second.title)
 
 
+def document_mark(passage: Passage) -> tuple[str, str]:
+    """What `from_different_documents` goes by, and its value. It parts any two of one kind whose values differ."""
+    if passage.doc:
+        return "doc", as_path(passage.doc)
+    numbered = _NUMBERED.fullmatch(passage.id)
+    if numbered:
+        return "id", numbered[1]
+    if passage.title:
+        return "title", passage.title
+    return "nothing", ""
+
+
 def _step(first: int | None, second: int | None) -> int | None:
     if first is None or second is None:
         return None

@@ -7,10 +7,13 @@ from functools import cached_property
 from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
 from .documents import documents_of, is_from_document
-from .folded import fold
+from .folded import Folded, fold
 from .matching import find_quote
-from .quotes import is_long
+from .quotes import Leeway, holds_whole, is_long
 from .text_search import TextSearch, text_search_of
+
+# A document with more passages than this is searched for a quote, and not compared with it passage by passage.
+_MOST_COMPARED = 16
 
 
 class Locator:
@@ -19,6 +22,8 @@ class Locator:
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
         self._found: dict[Gold, tuple[Passage, ...]] = {}
+        self._pages: dict[str, dict[int | None, list[Passage]]] = {}
+        self._searches: dict[tuple[str, int | None], TextSearch] = {}
 
     @property
     def corpus(self) -> Corpus:
@@ -40,19 +45,51 @@ class Locator:
             self._found[entry] = tuple(self._locate(entry))
         return self._found[entry]
 
+    def candidates(self, doc: str, quote: str, page: int | None = None) -> Sequence[Passage]:
+        """The passages of a document, or of one page of it, that may be needed to meet the quote, in order."""
+        passages = self._passages_of(doc, page)
+        if len(passages) <= _MOST_COMPARED:
+            return passages
+        if (doc, page) not in self._searches:
+            self._searches[doc, page] = TextSearch(passages)
+        search = self._searches[doc, page]
+        positions: set[int] = set()
+        for reading in fold(quote):
+            holding = search.holding(reading)
+            positions |= holding
+            if is_long(reading):
+                positions |= search.overlapping(reading, any_run=True) | search.with_pieces(reading)
+            elif not any(_holds_exactly(passages[position], reading) for position in holding):
+                positions |= search.with_pieces(reading)
+        return [passages[position] for position in sorted(positions)]
+
     def _locate(self, entry: Gold) -> Sequence[Passage]:
         if entry.doc is None:
             return self._anywhere(entry.quote or "")
-        passages = self._passages_of(entry.doc)
         if entry.page is None:
-            return self._among(passages, entry.quote)
-        on_page = self._among([passage for passage in passages if passage.page == entry.page], entry.quote)
+            return self._within(entry.doc, entry.quote, None)
+        on_page = self._within(entry.doc, entry.quote, entry.page)
         if on_page:
             return on_page
         # Hits may know pages that the corpus does not, so such a passage may be the gold, and the label is not stale.
         return [passage for passage in self(replace(entry, page=None)) if passage.page is None]
 
-    def _passages_of(self, doc: str) -> list[Passage]:
+    def _within(self, doc: str, quote: str | None, page: int | None) -> Sequence[Passage]:
+        if quote is None:
+            return self._passages_of(doc, page)
+        return self._among(self.candidates(doc, quote, page), quote)
+
+    def _passages_of(self, doc: str, page: int | None) -> list[Passage]:
+        if page is None:
+            return self._all_passages_of(doc)
+        if doc not in self._pages:
+            pages: dict[int | None, list[Passage]] = {}
+            for passage in self._all_passages_of(doc):
+                pages.setdefault(passage.page, []).append(passage)
+            self._pages[doc] = pages
+        return self._pages[doc].get(page, [])
+
+    def _all_passages_of(self, doc: str) -> list[Passage]:
         documents = documents_of(self._corpus)
         fitting = documents.fitting(doc)
         passages = []
@@ -67,9 +104,7 @@ class Locator:
             return [*passages, with_that_id]
         return passages
 
-    def _among(self, passages: Sequence[Passage], quote: str | None) -> Sequence[Passage]:
-        if quote is None:
-            return passages
+    def _among(self, passages: Sequence[Passage], quote: str) -> Sequence[Passage]:
         found = find_quote(quote, passages, self._corpus)
         return [passages[index] for index in found.alone or found.together]
 
@@ -93,3 +128,7 @@ class Locator:
     @cached_property
     def _search(self) -> TextSearch:
         return text_search_of(self._corpus)
+
+
+def _holds_exactly(passage: Passage, quote: Folded) -> bool:
+    return any(holds_whole(reading, quote, Leeway.NONE) for reading in fold(passage.text, passage.title))

@@ -97,7 +97,7 @@ class MovedQuotes:
         passages = self._documents.passages[path]
         if not passages[0].doc:
             raise Uncertain(f"the quote is in the passage {passages[0].id}, which has no doc")
-        holding = self._holding_exactly(passages, quote)
+        holding = self._holding_exactly(self._locator.candidates(path, quote), quote)
         if not holding:
             raise Uncertain(f"{path} does not have the quote word for word, and other words may give another answer")
         entry = replace(leaf, doc=passages[0].doc)

@@ -1,120 +1,150 @@
 """The few passages of a corpus that may hold a quote or a part of it, found without comparing each."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from ..model.corpus import Corpus
+from ..model.corpus import Corpus, Passage
+from .chunks import document_mark
 from .folded import Folded, fold
-
-if TYPE_CHECKING:
-    from .run_index import RunIndex
+from .letters import Letters
 
 # So many letters at each end of a passage are kept in order.
 _END = 12
 
 
 class TextSearch:
-    """Each method gives positions in the corpus: all that pass the exact test, and some that do not."""
+    """Each method gives positions among the passages: all that pass the exact test, and some that do not."""
 
-    def __init__(self, corpus: Corpus) -> None:
-        # One of each for every reading of every passage.
-        self._letters: list[str] = []
-        self._openings: list[list[int]] = []
-        self._bodies: list[int] = []
-        self._positions: list[int] = []
-        for position, passage in enumerate(corpus):
+    def __init__(self, passages: Sequence[Passage]) -> None:
+        self._passages = passages
+        # One text and one position for every reading of every passage.
+        self._letters = Letters()
+        self._positions = array("i")
+        # For every opening of every reading: the number of the reading, and the offset in it.
+        self._opened = array("i")
+        self._openings = array("i")
+        for position, passage in enumerate(passages):
             # Past the cache, which a corpus would only flush.
             for folded in fold.__wrapped__(passage.text, passage.title):
-                self._letters.append(folded.letters)
-                self._openings.append(folded.openings)
-                self._bodies.append(folded.body)
+                for opening in folded.openings:
+                    self._opened.append(len(self._positions))
+                    self._openings.append(opening)
+                self._letters.add(folded)
                 self._positions.append(position)
 
     def holding(self, quote: Folded) -> set[int]:
         """Those that may hold all of the quote."""
-        wanted = quote.letters
-        found = set()
-        for position, letters in zip(self._positions, self._letters, strict=True):
-            if wanted in letters:
-                found.add(position)
-        return found
+        return {self._positions[number] for number in self._letters.holding(quote.letters)}
 
-    def overlapping(self, quote: Folded) -> set[int]:
-        """Those that may share enough with a long quote."""
-        return {self._positions[number] for number in self._runs.sharing(quote.letters)}
+    def overlapping(self, quote: Folded, any_run: bool = False) -> set[int]:
+        """Those that may share enough with a long quote or, with `any_run`, a single run that counts."""
+        return {self._positions[number] for number in self._letters.sharing(quote.letters, any_run)}
 
     def with_pieces(self, quote: Folded) -> set[int]:
-        """Those that may start or end inside the quote."""
+        """Those that may hold the quote together: some that end inside it, and some that start inside it."""
         wanted = quote.letters
-        found: set[int] = set()
+        ending: set[int] = set()
+        starting: set[int] = set()
         # Thousands of passages end in the quote's first letter, so short pieces are sought only where one is needed.
         earliest_start = len(wanted)
         latest_end = 0
-        for offset in range(1, len(wanted) - _END + 1):
-            for position in _starting_with(self._starts, wanted[offset : offset + _END]):
-                found.add(position)
+        for offset in range(1, len(wanted)):
+            piece = wanted[offset : offset + _END]
+            if self._starts.has(piece):
                 earliest_start = min(earliest_start, offset)
-        for offset in range(_END, len(wanted)):
-            for position in _starting_with(self._ends, wanted[offset - _END : offset][::-1]):
-                found.add(position)
+                if len(piece) == _END:
+                    starting.update(self._starts.positions(piece))
+            piece = wanted[max(0, offset - _END) : offset][::-1]
+            if self._ends.has(piece):
                 latest_end = offset
-        for letters, positions in self._tiny.items():
-            if letters in wanted:
-                found.update(positions)
-                earliest_start = min(earliest_start, wanted.find(letters))
-                latest_end = max(latest_end, wanted.rfind(letters) + len(letters))
-        if len(wanted) < 2 * _END:
-            earliest_start = 1
-            latest_end = len(wanted)
+                if len(piece) == _END:
+                    ending.update(self._ends.positions(piece))
+        for letters in self._tiny_within(wanted):
+            starting.update(self._tiny[letters])
+            earliest_start = min(earliest_start, wanted.find(letters))
+            latest_end = max(latest_end, wanted.rfind(letters) + len(letters))
         for size in range(1, min(_END, len(wanted))):
             if size >= earliest_start:
-                found.update(_starting_with(self._ends, wanted[:size][::-1]))
+                ending.update(self._ends.positions(wanted[:size][::-1]))
             if len(wanted) - size <= latest_end:
-                found.update(_starting_with(self._starts, wanted[-size:]))
+                starting.update(self._starts.positions(wanted[-size:]))
+        return self._of_one_document(ending, starting)
+
+    def _of_one_document(self, ending: set[int], starting: set[int]) -> set[int]:
+        """Pieces join only within a document, so it must have a passage of each kind."""
+        if not ending or not starting:
+            return set()
+        documents = self._documents
+        with_both = {documents[position] for position in ending} & {documents[position] for position in starting}
+        return {position for position in ending | starting if documents[position] in with_both}
+
+    def _tiny_within(self, wanted: str) -> set[str]:
+        found: set[str] = set()
+        for size in self._tiny_sizes:
+            found.update(self._tiny.keys() & (wanted[start : start + size] for start in range(len(wanted))))
         return found
 
-    def _opening_letters(self) -> Iterator[tuple[str, int]]:
-        for letters, openings, position in zip(self._letters, self._openings, self._positions, strict=True):
-            for opening in openings:
-                yield letters[opening : opening + _END], position
+    @cached_property
+    def _starts(self) -> "_Ordered":
+        starts = []
+        for number, opening in zip(self._opened, self._openings, strict=True):
+            starts.append(self._letters[number][opening : opening + _END])
+        return _Ordered(starts, array("i", (self._positions[number] for number in self._opened)))
 
     @cached_property
-    def _starts(self) -> list[tuple[str, int]]:
-        return sorted(self._opening_letters())
-
-    @cached_property
-    def _ends(self) -> list[tuple[str, int]]:
-        ends = []
-        for letters, position in zip(self._letters, self._positions, strict=True):
-            ends.append((letters[-_END:][::-1], position))
-        return sorted(ends)
+    def _ends(self) -> "_Ordered":
+        ends = [self._letters[number][-_END:][::-1] for number in range(len(self._positions))]
+        return _Ordered(ends, self._positions)
 
     @cached_property
     def _tiny(self) -> dict[str, list[int]]:
         """The passages that are too short to be found by their ends."""
         tiny: dict[str, list[int]] = {}
-        for letters, position in self._starts:
+        for letters, position in self._starts.items():
             if 0 < len(letters) < _END:
                 tiny.setdefault(letters, []).append(position)
         return tiny
 
     @cached_property
-    def _runs(self) -> "RunIndex":
-        # NumPy is slow to import, and only long quotes need it.
-        from .run_index import RunIndex
+    def _tiny_sizes(self) -> set[int]:
+        return set(map(len, self._tiny))
 
-        return RunIndex([letters[body:] for letters, body in zip(self._letters, self._bodies, strict=True)])
+    @cached_property
+    def _documents(self) -> Sequence[int]:
+        """A number for each passage. Two whose numbers differ are known to be from different documents."""
+        numbers: dict[tuple[str, str], int] = {}
+        documents = array("i")
+        for passage in self._passages:
+            documents.append(numbers.setdefault(document_mark(passage), len(numbers)))
+        if len({kind for kind, _ in numbers}) > 1:
+            return bytes(len(documents))
+        return documents
 
 
-def _starting_with(ordered: list[tuple[str, int]], prefix: str) -> list[int]:
-    first = bisect_left(ordered, (prefix,))
-    if first == len(ordered) or not ordered[first][0].startswith(prefix):
-        return []
-    last = bisect_right(ordered, (prefix + "\U0010ffff",), first)
-    return [position for _, position in ordered[first:last]]
+class _Ordered:
+    """Texts, each of a passage at some position, found by how they start."""
+
+    def __init__(self, texts: Sequence[str], positions: Sequence[int]) -> None:
+        order = sorted(range(len(texts)), key=texts.__getitem__)
+        self._texts = [texts[index] for index in order]
+        self._positions = array("i", (positions[index] for index in order))
+
+    def has(self, prefix: str) -> bool:
+        """Whether any text starts so."""
+        first = bisect_left(self._texts, prefix)
+        return first < len(self._texts) and self._texts[first].startswith(prefix)
+
+    def positions(self, prefix: str) -> Sequence[int]:
+        """Those of the texts that start so."""
+        first = bisect_left(self._texts, prefix)
+        return self._positions[first : bisect_left(self._texts, prefix + "\U0010ffff", first)]
+
+    def items(self) -> Iterable[tuple[str, int]]:
+        """Each text, with its position."""
+        return zip(self._texts, self._positions, strict=True)
 
 
 _KNOWN: WeakKeyDictionary[Corpus, TextSearch] = WeakKeyDictionary()
@@ -123,5 +153,5 @@ _KNOWN: WeakKeyDictionary[Corpus, TextSearch] = WeakKeyDictionary()
 def text_search_of(corpus: Corpus) -> TextSearch:
     """The corpus's search, made once."""
     if corpus not in _KNOWN:
-        _KNOWN[corpus] = TextSearch(corpus)
+        _KNOWN[corpus] = TextSearch(corpus.passages)
     return _KNOWN[corpus]

@@ -1,8 +1,10 @@
 """The passages and documents that have some words, found without reading each."""
 
 import math
+from array import array
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ..model.corpus import Corpus, Passage
 from ..text.folding import words
@@ -17,26 +19,28 @@ class WordIndex:
 
     def __init__(self, corpus: Corpus, texts: Iterable[str]) -> None:
         self._corpus = corpus
-        self._postings: dict[str, list[int]] = {}
+        self._postings: dict[str, array[int]] = {}
         for text in texts:
             for word in words(text):
-                self._postings[word] = []
-        self._by_document: dict[str, dict[str, list[int]]] = {word: {} for word in self._postings}
+                self._postings[word] = array("i")
+        # The document of each passage, and for each document the stretches of the corpus that it fills.
+        self._paths: list[str] = []
+        self._stretches: dict[str, list[range]] = {}
+        self._document_counts: dict[str, int] = {}
         for position, passage in enumerate(corpus):
-            path = document_of(passage)
+            self._note_document(position, document_of(passage))
             for word in self._postings.keys() & words(passage.content):
                 self._postings[word].append(position)
-                self._by_document[word].setdefault(path, []).append(position)
 
     def best(self, text: str, limit: int, document: str | None = None) -> list[Passage]:
         """The passages, of the corpus or of one document, that have the most of the text's rare words."""
         scores: Counter[int] = Counter()
         budget = _MOST_POSTINGS
         for word in self._rarest_first(text):
-            postings = self._postings[word]
+            postings: Sequence[int] = self._postings[word]
             weight = round(1000 * math.log(1 + len(self._corpus) / (1 + len(postings))))
             if document is not None:
-                postings = self._by_document[word].get(document, [])
+                postings = self._postings_in(word, document)
             # A part of a word's passages would favour those that stand first.
             if scores and len(postings) > budget:
                 break
@@ -47,10 +51,37 @@ class WordIndex:
 
     def documents_with(self, text: str) -> list[str] | None:
         """The documents that have every word of the text; None if even its rarest is in too many to tell."""
-        holders = sorted((self._by_document[word] for word in set(words(text))), key=len)
-        if len(holders[0]) > _MOST_POSTINGS:
+        rarest_first = self._rarest_first(text)
+        if all(map(self._is_in_too_many_documents, rarest_first)):
             return None
-        return [path for path in holders[0] if all(path in others for others in holders)]
+        paths = list(dict.fromkeys(self._paths[position] for position in self._postings[rarest_first[0]]))
+        for word in rarest_first[1:]:
+            paths = [path for path in paths if self._postings_in(word, path)]
+        return paths
+
+    def _note_document(self, position: int, path: str) -> None:
+        stretches = self._stretches.setdefault(path, [])
+        if stretches and stretches[-1].stop == position:
+            stretches[-1] = range(stretches[-1].start, position + 1)
+        else:
+            stretches.append(range(position, position + 1))
+        self._paths.append(path)
+
+    def _postings_in(self, word: str, path: str) -> Sequence[int]:
+        postings = self._postings[word]
+        stretches = self._stretches.get(path, [])
+        # In a shuffled corpus, a long document has more stretches than a rare word has passages.
+        if len(postings) < len(stretches):
+            return [position for position in postings if self._paths[position] == path]
+        found = array("i")
+        for stretch in stretches:
+            found += postings[bisect_left(postings, stretch.start) : bisect_left(postings, stretch.stop)]
+        return found
+
+    def _is_in_too_many_documents(self, word: str) -> bool:
+        if word not in self._document_counts:
+            self._document_counts[word] = len({self._paths[position] for position in self._postings[word]})
+        return self._document_counts[word] > _MOST_POSTINGS
 
     def _rarest_first(self, text: str) -> list[str]:
         return sorted(set(words(text)), key=lambda word: (len(self._postings[word]), word))
