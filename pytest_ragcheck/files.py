@@ -1,7 +1,6 @@
 """Where caches live, and writing a file so that a reader sees all of it or none."""
 
 import os
-import secrets
 import shlex
 import stat
 from collections.abc import Iterator, Mapping
@@ -37,7 +36,7 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             if isinstance(content, str):
                 content = content.encode("utf-8", "backslashreplace")
-            draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
+            draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}{PARTIAL_SUFFIX}")
             drafts[path] = draft
             with draft.open("wb") as stream:
                 _copy_access(path, draft)

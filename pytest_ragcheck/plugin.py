@@ -104,7 +104,10 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """This comes before an unknown flag or a broken conftest can end the run."""
     option = early_config.known_args_namespace
     if option.rag_cases or option.rag_config is not None or _typed_flags(early_config):
-        from .session.old_reports import replace_old_verdicts
+        from .session.importing import importing_ours
+
+        with importing_ours(early_config):
+            from .session.old_reports import replace_old_verdicts
 
         replace_old_verdicts(early_config, option)
 
@@ -119,7 +122,10 @@ def pytest_configure(config: pytest.Config) -> None:
     typed = _typed_flags(config)
     may_lack_cases = any(flag in typed for flag in (*_HEALTH_FLAGS, "--rag-config"))
     if may_lack_cases or config.option.rag_cases or config.option.rag_config is not None:
-        from .session.start import start
+        from .session.importing import importing_ours
+
+        with importing_ours(config):
+            from .session.start import start
 
         start(config, may_lack_cases)
     elif typed:

@@ -8,15 +8,15 @@ import inspect
 import sys
 from collections.abc import Callable
 from functools import cache, partial
+from importlib import import_module
 from typing import Any
 
 from ..errors import InputError
 from ..extensions import guarded, installed, with_last_frames
 from ..text.wording import clip
-from . import haystack, lancedb, langchain, llamaindex, opensearch
 
 GROUP = "pytest_ragcheck.adapters"
-BUILT_IN = (langchain, llamaindex, haystack, lancedb, opensearch)
+BUILT_IN = ("langchain", "llamaindex", "haystack", "lancedb", "opensearch")
 
 
 def adapt(target: object) -> Any:
@@ -60,6 +60,6 @@ def _functions(name: str, search_path: tuple[str, ...]) -> list[tuple[str, Calla
             remedy = "its entry point must name a module that defines one of them"
             raise InputError(f"the adapter {entry.name} ({entry.value}) has neither adapt nor read_hit; {remedy}")
         adapters.append((entry.name, adapter))
-    for module in BUILT_IN:
-        adapters.append((module.__name__.rpartition(".")[2], module))
+    for label in BUILT_IN:
+        adapters.append((label, import_module(f"{__name__}.{label}")))
     return [(label, getattr(adapter, name)) for label, adapter in adapters if hasattr(adapter, name)]

@@ -8,7 +8,6 @@ from ..running.results import Result
 from ..scoring.locating import Locator
 from ..text.wording import first_few
 from .every_hit import every_hit_faults
-from .forbidden import forbidden_faults
 
 
 def why_it_fails(result: Result, locator: Locator | None, covered: bool) -> str | None:
@@ -42,6 +41,8 @@ def faults(result: Result) -> list[str]:
     elif case.within and result.rank and result.rank > case.within:
         found.append(f"gold must be within rank {case.within}, and is at rank {result.rank}")
     if case.forbidden:
+        from .forbidden import forbidden_faults
+
         found += forbidden_faults(result)
     if case.every_hit:
         found += every_hit_faults(result)

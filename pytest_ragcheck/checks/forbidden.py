@@ -64,6 +64,8 @@ def forbidden_notes(results: Sequence[Result], corpus: Corpus | None) -> list[st
         return lacking_forbidden([result.case for result in results], corpus)
     by_id_alone = []
     for result in results:
+        if not result.case.forbidden:
+            continue
         ids = [*result.ids, *gold_ids(result.case.gold)]
         if any(has_form_of(name, ids) for name in result.case.forbidden) and not all(hit.doc for hit in result.hits):
             by_id_alone.append(result.case.id)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..checks.cases import faults, stale_gold
-from ..formats.baseline import label_of
 from ..model.gold import Gold
 from ..model.hits import Hit, Hits
 from ..model.misses import Why
@@ -23,6 +22,8 @@ def case_report(
     values = {}
     if not case.unanswerable:
         values = {str(measure): measure(result.judged) for measure in measures if measure.can_score(result.judged)}
+    from ..formats.baseline import label_of
+
     return CaseReport(
         id=case.id,
         origin=case.origin,

@@ -1,21 +1,16 @@
 """A plan carried out on a system. Every door asks here for a case's outcome and a check's verdict."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING, cast
 
-from ..checks.ablation import BUILT_IN, Ablation, check_ablation
-from ..checks.baseline import BaselineCheck
 from ..checks.gates import Gate, check_gate
 from ..checks.health import HealthCheck, check_health
 from ..checks.health.inspection import Inspection
 from ..checks.latency import LatencyGate, check_latency, measure_latency
-from ..checks.leakage import Leakage
-from ..checks.mutants.trial import Mutation, check_mutants
-from ..checks.regression import Explain
-from ..checks.rivals import Rival, check_rival
-from ..checks.sweeps import Sweep, check_sweep
-from ..checks.why.explainer import Explainer
 from ..errors import InputError, at
 from ..formats.values import as_k
 from ..model.cases import Case
@@ -28,9 +23,13 @@ from ..running.systems import System, Variant
 from ..running.timing import Timer, obstacle_to_timing
 from ..scoring.locating import Locator
 from ..settings.values import Options
-from .guards import failure_of, guards_of
-from .plan import Check, Plan
+from .plan import Check, Plan, failure_of
 from .rivals import RivalSystem, rival_run
+
+if TYPE_CHECKING:
+    from ..checks.leakage import Leakage
+    from ..checks.sweeps import Sweep
+    from ..checks.why.explainer import Explainer
 
 
 class Evaluation:
@@ -53,10 +52,16 @@ class Evaluation:
         self.rival_runs = {}
         for rival in plan.rivals:
             self.rival_runs[rival.name] = rival_run(rival, rivals[rival.name], self.run, plan.tokenizer)
-        self.explainer = Explainer(self.run, self.locator, self.branches, settings)
         # The ids of the cases on which --rag-why has spent its calls in this process.
         self._looked_into: set[str] = set()
         self._obstacle_to_timing = obstacle_to_timing(settings, under_xdist)
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        """What finds the causes of misses."""
+        from ..checks.why.explainer import Explainer
+
+        return Explainer(self.run, self.locator, self.branches, self.plan.settings)
 
     @cached_property
     def timer(self) -> Timer:
@@ -118,24 +123,38 @@ class Evaluation:
             return check_gate(subject, self.run.cohort(check.cohort))
         if isinstance(subject, LatencyGate):
             return check_latency(subject, self.timer, self.dataset.cohort(check.cohort))
-        if isinstance(subject, BaselineCheck):
-            cases = [case for case in self.dataset.cases if case.origin == check.cohort]
-            return subject.check(
-                check.cohort, self.run.results(cases), self.locator, Explain(self.why, self.explainer.tie)
-            )
-        if isinstance(subject, Ablation):
-            self.system.require_search()
-            return check_ablation(subject, self.run, self.run_with(subject.name, subject.options))
-        if isinstance(subject, Rival):
-            return check_rival(subject, self.run, self.rival_runs[subject.name])
-        if isinstance(subject, Sweep):
-            self.system.require_search()
-            return check_sweep(check.cohort, self.run, self._runs_by_point(subject))
         if isinstance(subject, HealthCheck):
             return check_health(subject, self._inspection)
-        if isinstance(subject, Mutation):
+        if check.kind is Kind.BASELINE:
+            cases = [case for case in self.dataset.cases if case.origin == check.cohort]
+            from ..checks.baseline import BaselineCheck
+            from ..checks.regression import Explain
+
+            return cast(BaselineCheck, subject).check(
+                check.cohort, self.run.results(cases), self.locator, Explain(self.why, self.explainer.tie)
+            )
+        if check.kind is Kind.ABLATION:
+            from ..checks.ablation import Ablation, check_ablation
+
+            ablation = cast(Ablation, subject)
+            self.system.require_search()
+            return check_ablation(ablation, self.run, self.run_with(ablation.name, ablation.options))
+        if check.kind is Kind.SYSTEM:
+            from ..checks.rivals import Rival, check_rival
+
+            return check_rival(cast(Rival, subject), self.run, self.rival_runs[check.name])
+        if check.kind is Kind.SWEEP:
+            self.system.require_search()
+            from ..checks.sweeps import Sweep, check_sweep
+
+            return check_sweep(check.cohort, self.run, self._runs_by_point(cast(Sweep, subject)))
+        if check.kind is Kind.MUTANTS:
+            from .guards import guards_of
+
             guards = guards_of(self.plan, self.locator)
-            return check_mutants(subject, self.run, guards, self.plan.settings, self.plan.tokenizer)
+            from ..checks.mutants.trial import Mutation, check_mutants
+
+            return check_mutants(cast(Mutation, subject), self.run, guards, self.plan.settings, self.plan.tokenizer)
         if check.kind is Kind.LEAKAGE:
             return self._leakage.check(check.cohort, self._with_and_without_boost())
         return measure_latency(self.timer, self.dataset.cases)
@@ -167,6 +186,8 @@ class Evaluation:
         for ablation in self.plan.ablations:
             if ablation.name == name:
                 return ablation.options
+        from ..checks.ablation import BUILT_IN
+
         return BUILT_IN[name]
 
     def _require_something_to_inspect(self) -> None:
@@ -206,6 +227,8 @@ class Evaluation:
 
     @cached_property
     def _leakage(self) -> Leakage:
+        from ..checks.leakage import Leakage
+
         return Leakage(self.dataset, self.plan.settings.leakage)
 
     @cached_property

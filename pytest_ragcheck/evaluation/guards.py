@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from ..checks.baseline import BaselineCheck
-from ..checks.cases import why_it_fails
 from ..checks.gates import Gate, check_gate
 from ..checks.mutants.trial import Guards
 from ..model.verdicts import NotChecked, Status
 from ..running.results import Result, counted_by, why_unmeasurable
 from ..scoring.locating import Locator
-from .plan import Check, Plan
+from .plan import Check, Plan, failure_of
 
 
 def guards_of(plan: Plan, locator: Locator | None) -> Guards:
@@ -46,9 +45,3 @@ def _fails(check: Check, locator: Locator | None, results: Sequence[Result]) -> 
 
 def _case_fails(covering: Sequence[Check], locator: Locator | None, result: Result) -> bool:
     return failure_of(result, covering, locator) is not None
-
-
-def failure_of(result: Result, covering: Sequence[Check], locator: Locator | None) -> str | None:
-    """Why a case fails, or None if it passes. `covering` are the checks that answer for misses."""
-    covered = result.missed and any(check.covers(result.case) for check in covering)
-    return why_it_fails(result, locator, covered)

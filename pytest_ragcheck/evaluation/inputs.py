@@ -20,7 +20,6 @@ from ..running.loading import Recipe, instance_of
 from ..running.searcher import Searcher
 from ..running.store import Store
 from ..running.store_part import StorePart
-from ..running.stored import StoredSystem
 from ..running.systems import System
 from ..settings.values import Settings, SystemSetting
 from ..text.wording import clip
@@ -74,6 +73,8 @@ class SystemMaker:
         if self._settings.run or self._settings.retriever:
             self._refuse_prompts()
         if self._settings.run:
+            from ..running.stored import StoredSystem
+
             return StoredSystem(self._settings.run, self._store, self._corpus)
         connect = self._dispatcher.connect if self._settings.scheduler else None
         return self._live(self._recipe.make(self._corpus, connect))

@@ -46,7 +46,9 @@ def _perfect_order(measure: Measure, results: Sequence[Result], explainer: Expla
     values = []
     for result in results:
         entries = len(result.judged.grades)
-        found = sum(len(grades) for _, grades in result.judged.credits)
+        found = 0
+        for _, grades in result.judged.credits:
+            found += len(grades)
         if found < min(entries, measure.cutoff) and not result.error:
             candidates = explainer.candidates(result)
             if candidates is None:

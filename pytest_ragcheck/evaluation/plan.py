@@ -1,28 +1,39 @@
-"""The checks that the settings ask for. Making the plan finds bad settings, and calls no retriever."""
+"""The checks that the settings ask for. Making the plan finds bad settings, and calls no retriever.
+
+A check that most runs lack is imported only when it is asked for, here and in `Evaluation`.
+"""
+
+from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, cast
 
-from ..checks.ablation import Ablation, parse_ablation
-from ..checks.baseline import BaselineCheck
+from ..checks.cases import why_it_fails
 from ..checks.gates import Gate, parse_gate
 from ..checks.health import HealthCheck, health_checks
 from ..checks.latency import LatencyGate, is_about_latency, parse_latency_gate
-from ..checks.mutants.trial import Mutation, parse_mutation
-from ..checks.rivals import Rival, parse_rival
-from ..checks.sweeps import Sweep
 from ..errors import InputError, Problems
 from ..files import display_path
 from ..model.cases import Case
 from ..model.cohorts import ALL
 from ..model.dataset import Dataset
 from ..model.verdicts import Kind, Status
+from ..running.results import Result
+from ..scoring.locating import Locator
 from ..scoring.measures import Measure
 from ..scoring.tokens import Tokenizer
 from ..settings.values import Settings
 from .tokenizers import load_tokenizer
+
+if TYPE_CHECKING:
+    from ..checks.ablation import Ablation
+    from ..checks.baseline import BaselineCheck
+    from ..checks.mutants.trial import Mutation
+    from ..checks.rivals import Rival
+    from ..checks.sweeps import Sweep
 
 
 @dataclass(frozen=True)
@@ -45,12 +56,12 @@ class Check:
         """Whether it answers for misses, so that they need not fail by themselves: a lower bound, or the baseline."""
         if isinstance(self.subject, Gate):
             return self.subject.at_least and self.subject.measure.looks_at_gold
-        return isinstance(self.subject, BaselineCheck)
+        return self.kind is Kind.BASELINE
 
     def covers(self, case: Case) -> bool:
         """Whether it answers for a miss of this case."""
-        if isinstance(self.subject, BaselineCheck):
-            return case.origin == self.cohort and self.subject.covers(case)
+        if self.kind is Kind.BASELINE:
+            return case.origin == self.cohort and cast("BaselineCheck", self.subject).covers(case)
         return self.can_cover and case.is_in(self.cohort)
 
 
@@ -78,16 +89,32 @@ class Plan:
         return measures
 
 
+def failure_of(result: Result, covering: Sequence[Check], locator: Locator | None) -> str | None:
+    """Why a case fails, or None if it passes. `covering` are the checks that answer for misses."""
+    covered = result.missed and any(check.covers(result.case) for check in covering)
+    return why_it_fails(result, locator, covered)
+
+
 def make_plan(settings: Settings, dataset: Dataset, update_baseline: bool = False, latency: bool = False) -> Plan:
     """The plan, or InputError for settings that do not fit the cases."""
     if not dataset.cases:
         _refuse_what_needs_cases(settings, update_baseline, latency)
     _check_within(dataset.cases, settings.k)
     checks = _gate_checks(_parse_gates(settings, dataset))
-    ablations = [parse_ablation(name, each, settings.k, dataset) for name, each in settings.ablations.items()]
-    sweeps = [Sweep(key, values) for key, values in settings.sweeps.items()]
+    ablations = []
+    for name, each in settings.ablations.items():
+        from ..checks.ablation import parse_ablation
+
+        ablations.append(parse_ablation(name, each, settings.k, dataset))
+    sweeps = []
+    for key, values in settings.sweeps.items():
+        from ..checks.sweeps import Sweep
+
+        sweeps.append(Sweep(key, values))
     baseline = None
     if settings.baseline:
+        from ..checks.baseline import BaselineCheck
+
         baseline = BaselineCheck(settings.baseline, dataset.cases, settings.k, settings.tolerance, update_baseline)
         for origin in baseline.origins:
             checks.append(Check(Kind.BASELINE, origin, baseline, origin))
@@ -107,6 +134,8 @@ def make_plan(settings: Settings, dataset: Dataset, update_baseline: bool = Fals
     for health_check in health_checks(settings):
         checks.append(Check(Kind.HEALTH, health_check.name, health_check))
     if settings.mutate or settings.must_notice:
+        from ..checks.mutants.trial import parse_mutation
+
         checks.append(Check(Kind.MUTANTS, ALL, parse_mutation(settings)))
     if latency:
         checks.append(Check(Kind.LATENCY, "search"))
@@ -124,6 +153,8 @@ def _parse_rivals(settings: Settings, dataset: Dataset) -> list[Rival]:
     for name, setting in settings.systems.items():
         if name in settings.ablations:
             raise InputError(f"an ablation and a system are both called {name}; rename one")
+        from ..checks.rivals import parse_rival
+
         rivals.append(parse_rival(name, setting, settings.k, dataset))
     return rivals
 

@@ -1,12 +1,17 @@
 """Each rival's system, and its run on the cases."""
 
-from dataclasses import dataclass, replace
+from __future__ import annotations
 
-from ..checks.rivals import Rival
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
 from ..model.corpus import Corpus
 from ..running.runs import Run
 from ..running.systems import System, Variant
 from ..scoring.tokens import Tokenizer
+
+if TYPE_CHECKING:
+    from ..checks.rivals import Rival
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from ..checks.cases import faults, stale_gold
-from ..checks.forbidden import forbidden_notes
 from ..checks.health import CHECKS, HealthCheck
 from ..checks.health.diagnosis import linked
 from ..formats.values import key_of
@@ -16,7 +15,6 @@ from ..model.verdicts import Kind, Status, Verdict
 from ..reports.contents import CheckReport, CohortReport, Unanswerable
 from ..reports.json_writing import as_json_holds
 from ..reports.report import Report
-from ..reports.typed import typed
 from ..running.results import Result, answerable, cohort_means, groups_of
 from ..running.runs import Run
 from ..scoring.coverage import Coverage, coverage_of
@@ -28,10 +26,8 @@ from .cases import case_report
 from .collections import collections_report
 from .evaluation import Evaluation
 from .flattery import flattery_notes
-from .misses import misses_report
 from .outcomes import Outcomes
 from .plan import Check
-from .sweeps import best_points
 from .token_notes import budget_notes
 from .variants import measures_of, variant_reports
 
@@ -76,6 +72,17 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
     for verdict in outcomes.verdicts.values():
         probes.update(verdict.probes)
 
+    misses = None
+    if any(result.missed for result in results):
+        from .misses import misses_report
+
+        misses = misses_report(results, whys, evaluation.explainer)
+    sweeps = {}
+    if evaluation.plan.sweeps:
+        from .sweeps import best_points
+
+        sweeps = best_points(evaluation)
+
     return Report(
         passed=outcomes.passed,
         k=run.k,
@@ -93,8 +100,8 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
         notes=(*outcomes.notes, *evaluation.system.profile.notes, *_notes(evaluation, outcomes, results)),
         failures=tuple(outcomes.failures),
         retries=evaluation.system.retries,
-        misses=misses_report(results, whys, evaluation.explainer),
-        sweeps=best_points(evaluation),
+        misses=misses,
+        sweeps=sweeps,
         tokenizer=evaluation.plan.tokenizer.name,
         mutants=_mutant_reports(outcomes),
         coverage=_coverage(evaluation, results),
@@ -114,6 +121,8 @@ def _mutant_reports(outcomes: Outcomes) -> tuple[MutantReport, ...]:
     verdict = outcomes.verdicts.get(f"{Kind.MUTANTS}[{ALL}]")
     if verdict is None:
         return ()
+    from ..reports.typed import typed
+
     return tuple(typed(tuple[MutantReport, ...], as_json_holds(verdict.data.get("mutants", [])), "mutants"))
 
 
@@ -189,7 +198,10 @@ def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]
     stale = [result.case.id for result in results if stale_gold(result.case, evaluation.locator)]
     if stale:
         notes.append(f"{count(len(stale), 'case')} with a stale label, gold that the corpus lacks: {first_few(stale)}")
-    notes += forbidden_notes(results, evaluation.dataset.corpus)
+    if any(result.case.forbidden for result in results):
+        from ..checks.forbidden import forbidden_notes
+
+        notes += forbidden_notes(results, evaluation.dataset.corpus)
     if outcomes.waived_cases:
         waived = sorted(outcomes.waived_cases)
         notes.append(f"{count(len(waived), 'case')} failed as an xfail mark expects: {first_few(waived, 10)}")

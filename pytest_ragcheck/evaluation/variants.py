@@ -5,8 +5,6 @@ from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
-from ..checks.comparison import cases_of, change, changes_at_own_k, won_and_lost
-from ..checks.rival_fit import why_incomparable
 from ..model.cases import Case
 from ..model.verdicts import Kind
 from ..reports.contents import AT_OWN_K, Change, VariantCohort, VariantReport
@@ -55,6 +53,8 @@ def declared_variants(evaluation: Evaluation) -> dict[str, Compared]:
                 variants[name] = Compared(Kind.SWEEP, options, run, evaluation.branch_runs(options))
     for rival in evaluation.plan.rivals:
         run = evaluation.rival_runs[rival.name]
+        from ..checks.rival_fit import why_incomparable
+
         # Its check says why. Figures that come of labels which do not fit would only mislead.
         if why_incomparable(evaluation.run, run) is None:
             variants[rival.name] = Compared(Kind.SYSTEM, rival.options, run)
@@ -86,6 +86,8 @@ def _on_cohort(evaluation: Evaluation, variants: dict[str, Compared], cohort: st
         return {}
     found = {}
     for name, variant in variants.items():
+        from ..checks.comparison import cases_of
+
         own_cases = cases_of(variant.run, cases)
         if _has_run(variant.run, own_cases):
             found[name] = _beside(evaluation, variant, own_cases)
@@ -118,6 +120,8 @@ def _beside(evaluation: Evaluation, variant: Compared, cases: Sequence[Case]) ->
     after = answerable(every_after)
     lead = lead_measure(evaluation.plan, before, after)
     at_own_k = None
+    from ..checks.comparison import change, changes_at_own_k, won_and_lost
+
     if variant.run.k != evaluation.run.k and not lead.is_budget:
         at_own_k = _change(AT_OWN_K, difference(changes_at_own_k(before, after), groups_of(before)))
     won, lost = won_and_lost(every_before, every_after)

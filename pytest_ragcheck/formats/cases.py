@@ -109,6 +109,8 @@ def _parse_origin(value: object) -> str:
 
 
 def _parse_tags(value: object) -> tuple[str, ...]:
+    if value is None:
+        return ()
     tags = []
     for tag in as_list(value):
         tags.append(marker_name(as_text(tag, "a tag"), "tag"))

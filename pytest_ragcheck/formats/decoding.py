@@ -1,7 +1,6 @@
 """The one place where bytes become text: archives, encodings and line ends."""
 
 import codecs
-import gzip
 import io
 import lzma
 import re
@@ -97,6 +96,8 @@ def _unpack(data: bytes, name: str) -> bytes:
     limit = max(FREE_EXPANSION, MAX_EXPANSION * len(data))
     try:
         if data.startswith(b"\x1f\x8b"):
+            import gzip
+
             with gzip.open(io.BytesIO(data)) as stream:
                 data = stream.read(limit + 1)
         elif data.startswith(b"PK\x03\x04"):

@@ -15,6 +15,8 @@ ENTRY_KEYS = ("id", "doc", "page", "quote", "any", "grade")
 
 def parse_gold(value: object) -> tuple[Gold, ...]:
     """The distinct entries of a case's gold, given as one entry, a list of them, or a mapping of ids to grades."""
+    if type(value) is list and len(value) == 1:
+        return (_parse_entry(value[0]),)
     entries = []
     if isinstance(value, Mapping) and not _is_entry(value):
         for id, grade in value.items():
@@ -46,7 +48,7 @@ def _parse_grade(value: object, entry: object) -> int:
 
 
 def _parse_entry(value: object) -> Gold:
-    if not isinstance(value, Mapping):
+    if type(value) is str or not isinstance(value, Mapping):
         return Gold(as_id(value, "a gold id"))
     fields = Fields(value)
     id = fields.take("id")

@@ -1,4 +1,4 @@
-"""Any file of cases as records: JSON, YAML, Parquet, CSV or a workbook."""
+"""Any file of cases as records: JSON, YAML, Parquet, CSV or a workbook. Each reader is imported when needed."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -11,19 +11,8 @@ from ..files import display_path
 from ..text.wording import clip
 from .cases import QUERY_KEYS
 from .decoding import kind_of, read_text
-from .mapping.looks import grades_by_name, word_count
-from .parquet import parquet_records
-from .rank_eval import rank_eval_records
 from .records import json_records, looks_like_json, object_lines
-from .sheet_gold import GOLD_COLUMNS
-from .tables import (
-    csv_rows,
-    find_header,
-    guess_header,
-    records_under_header,
-)
 from .values import Fields, key_of
-from .workbook_records import workbook_records
 
 JSON_KINDS = ("json", "jsonl", "ndjson")
 YAML_KINDS = ("yaml", "yml")
@@ -56,12 +45,15 @@ def read_source(path: Path, query_paths: Sequence[str], problems: Problems) -> S
     name = display_path(path)
     columns = {key_of(path) for path in query_paths} | {key_of(path.partition(".")[0]) for path in query_paths}
     if kind_of(path) == "parquet":
+        from .parquet import parquet_records
+
         return Source(path, "Parquet", list(enumerate(parquet_records(path), 1)))
     if kind_of(path) in WORKBOOK_KINDS:
+        from .workbook_records import workbook_records
+
         return Source(path, "XLSX", workbook_records(path, columns, problems))
     text = read_text(path)
     if kind_of(path) in YAML_KINDS:
-        # Most runs read no YAML, and should not pay for the import.
         from .yaml_files import yaml_records
 
         return _unfolded(Source(path, "YAML", *yaml_records(text, name)))
@@ -76,6 +68,9 @@ def holds_cases(path: Path) -> bool:
     if kind_of(path) in ("parquet", *YAML_KINDS, *WORKBOOK_KINDS):
         return True
     text = read_text(path)
+    from .sheet_gold import GOLD_COLUMNS
+    from .tables import find_header
+
     return looks_like_json(text) or find_header(text, [QUERY_KEYS, GOLD_COLUMNS]) is not None
 
 
@@ -84,6 +79,8 @@ def _unfolded(source: Source) -> Source:
     if len(source.records) != 1 or not isinstance(source.records[0][1], dict):
         return source
     _, whole = source.records[0]
+    from .rank_eval import rank_eval_records
+
     requests = rank_eval_records(whole, source.lines, source.name)
     if requests is not None:
         return Source(source.path, "_rank_eval", requests)
@@ -99,6 +96,8 @@ def _unfolded(source: Source) -> Source:
 def _rows_by_query(whole: dict[str, Any]) -> list[dict[str, Any]] | None:
     """The rows of an object whose keys are the queries. One that begins with an underscore is a remark."""
     queries = [key for key in whole if not key.startswith("_")]
+    from .mapping.looks import grades_by_name, word_count
+
     if sum(word_count(query) > 1 for query in queries) <= len(queries) / 2:
         return None
     rows = []
@@ -140,6 +139,9 @@ def _rows_of_columns(table: dict[str, Any]) -> list[dict[str, Any]] | None:
 
 
 def _csv_records(text: str, name: str, columns: Collection[str], problems: Problems) -> list[tuple[int, Any]]:
+    from .sheet_gold import GOLD_COLUMNS
+    from .tables import csv_rows, find_header, guess_header, records_under_header
+
     header = find_header(text, [columns, GOLD_COLUMNS]) or find_header(text, [columns])
     if header is None and re.search(r"<top(ic)?\b|\A\s*\d+\t", text):
         raise InputError(f"{name} looks like TREC topics; rag-cases import reads them with --qrels FILE")

@@ -27,7 +27,7 @@ class Fields:
     """A record whose fields are found by name, in any letter case. A null or blank field is absent."""
 
     def __init__(self, record: object) -> None:
-        if not isinstance(record, Mapping):
+        if type(record) is not dict and not isinstance(record, Mapping):
             raise InputError(f'expected an object such as {{"id": ...}}, found {clip(repr(record), 40)}')
         self._untaken: dict[str, tuple[str, Any]] = {}
         for name, value in record.items():
@@ -85,13 +85,15 @@ def as_list(value: object) -> list[Any]:
     """A list's items, a single value as a list of one, or None as an empty list."""
     if value is None:
         return []
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return list(value)
     return [value]
 
 
 def as_ids(value: object, what: str) -> tuple[str, ...]:
     """The ids in a list, or a single id, or none for None."""
+    if value is None:
+        return ()
     return tuple(as_id(item, what) for item in as_list(value))
 
 

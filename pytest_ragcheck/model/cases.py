@@ -52,7 +52,11 @@ class Case:
     @property
     def relevant(self) -> tuple[Gold, ...]:
         """The gold of grade 1 or more."""
-        return tuple(entry for entry in self.gold if entry.relevant)
+        # This is asked many times for each case, and most cases have no other gold.
+        for each in self.gold:
+            if each.grade < 1:
+                return tuple(entry for entry in self.gold if entry.relevant)
+        return tuple(self.gold)
 
     @property
     def inputs(self) -> list[Any]:

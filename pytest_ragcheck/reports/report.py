@@ -7,29 +7,39 @@ from pathlib import Path
 
 from ..errors import InputError, suggest
 from ..files import display_path, write_files
-from ..formats.trec import format_run
 from ..model.cohorts import ALL, cohort_name
 from ..model.verdicts import Status
 from ..scoring.id_forms import gold_ids
 from ..scoring.measures import ABSTAIN, Measure, means, parse_measure
 from ..text.wording import printable
 from .contents import Contents
-from .html import render_html
-from .json_reading import read_contents
 from .json_writing import render_json
-from .markdown import render_fragment, render_markdown
 from .terminal import terminal_lines, title_of
 
 
 def _render_trec(report: Contents) -> str:
     gold = {case.id: gold_ids(case.gold) for case in report.cases}
+    from ..formats.trec import format_run
+
     return format_run([(case.id, case.ids) for case in report.cases], gold)
+
+
+def _render_markdown(report: Contents) -> str:
+    from .markdown import render_markdown
+
+    return render_markdown(report)
+
+
+def _render_html(report: Contents) -> str:
+    from .html import render_html
+
+    return render_html(report)
 
 
 _RENDERERS: dict[str, Callable[[Contents], str]] = {
     ".json": render_json,
-    ".md": render_markdown,
-    ".html": render_html,
+    ".md": _render_markdown,
+    ".html": _render_html,
     ".trec": _render_trec,
 }
 # How each begins, in this release and earlier ones.
@@ -47,6 +57,8 @@ class Report(Contents):
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Report":
         """A saved JSON report, of this release or an earlier one."""
+        from .json_reading import read_contents
+
         return cls(**vars(read_contents(Path(path).expanduser())))
 
     def write(self, path: str | os.PathLike[str]) -> None:
@@ -102,6 +114,8 @@ class Report(Contents):
         return printable("\n".join(lines))
 
     def _repr_html_(self) -> str:
+        from .markdown import render_fragment
+
         return render_fragment(self)
 
 

@@ -13,7 +13,6 @@ from ..text.wording import count, first_few, first_lines, one_line
 from .causes import cause_table
 from .contents import CaseReport, CheckReport, Contents
 from .coverage import coverage_line
-from .evidence import evidence
 from .mutant_table import mutant_table
 from .tables import (
     STATUS_WORDS,
@@ -25,7 +24,6 @@ from .tables import (
     verdicts,
     whole_cohorts,
 )
-from .variant_tables import variant_tables
 
 _SHOWN_CASES = 3
 _BAR_WIDTH = 16
@@ -93,12 +91,17 @@ def _lines(report: Contents, verbose: bool, stands_alone: bool, files: Sequence[
 def _failed_cases(cases: Sequence[CaseReport]) -> list[str]:
     lines = []
     for case in cases[:_SHOWN_CASES]:
-        lines += _failure(case)
-        lines += [f"  {line}" for line in evidence(case)]
+        lines += [*_failure(case), *_evidence(case)]
     others = []
     for case in cases[_SHOWN_CASES:]:
         others.append(_failure(case)[0])
     return lines + first_lines(others)
+
+
+def _evidence(case: CaseReport) -> list[str]:
+    from .evidence import evidence
+
+    return [f"  {line}" for line in evidence(case)]
 
 
 def _failure(case: CaseReport) -> list[str]:
@@ -111,7 +114,7 @@ def _misses(misses: Sequence[CaseReport], verbose: bool) -> list[str]:
     lines = []
     for case in misses[:shown]:
         lines.append(f"missed {case.id} ({case.origin})")
-        lines += [f"  {line}" for line in evidence(case)]
+        lines += _evidence(case)
     others = [case.id for case in misses[shown:]]
     if others:
         lines.append(f"and {count(len(others), 'more miss')}, shown with -v: {first_few(others)}")
@@ -165,8 +168,11 @@ def _tables(report: Contents, in_brief: bool) -> list[list[str]]:
     if names and collections and not in_brief:
         table, slots = collections
         blocks.append([*aligned(table), slots])
-    for title, table, notes in variant_tables(report, in_brief):
-        blocks.append([title, *aligned(table), *notes])
+    if report.variants:
+        from .variant_tables import variant_tables
+
+        for title, table, notes in variant_tables(report, in_brief):
+            blocks.append([title, *aligned(table), *notes])
     return blocks
 
 

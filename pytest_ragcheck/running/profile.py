@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..adapters.limits import is_count
 from ..errors import InputError, at
 from ..extensions import guarded
 from ..formats.in_memory import corpus_from
@@ -117,6 +116,8 @@ def checked_limits(given: Any) -> tuple[Limit, ...]:
     """The limits that a description gives, in one form."""
     if isinstance(given, Sequence) and all(isinstance(limit, Limit) for limit in given):
         return tuple(given)
+    from ..adapters.limits import is_count
+
     if not isinstance(given, Mapping) or not all(map(is_count, given.values())):
         raise InputError('limits must map each place to a number of hits, such as {"TOP_K in app/config.py": 4}')
     return tuple(Limit(str(place), int(value)) for place, value in given.items())

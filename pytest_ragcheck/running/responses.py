@@ -10,7 +10,7 @@ from ..adapters.opensearch import body_of
 from ..errors import InputError, at
 from ..formats.field_names import score_in
 from ..formats.in_memory import rows_if_table
-from ..model.hits import Hit, Hits
+from ..model.hits import Hit, Hits, hits_of_ids
 from ..model.requests import Response
 from ..model.traces import TracedHits
 from ..text.wording import clip
@@ -28,7 +28,7 @@ _FEWEST_REVERSED = 5
 def read_response(returned: object, k: int) -> Response:
     """From a ranking, a store's reply, or a mapping with either under "hits". What cannot be read is its error."""
     if type(returned) is list and len(returned) <= k and _are_plain_ids(returned):
-        return Response(Hits(map(Hit, returned)))
+        return Response(hits_of_ids(returned))
     try:
         if isinstance(returned, TracedHits):
             return replace(_ranked(list(returned), k), branches=returned.branches, stages=returned.stages)

@@ -52,7 +52,7 @@ class Result:
     @property
     def missed(self) -> bool:
         """Whether an answerable case got its hits, and none of them is gold."""
-        return self.rank is None and not self.error and not self.case.unanswerable
+        return not self.judged.credits and not self.error and not self.case.unanswerable
 
     @property
     def abstained(self) -> bool:
@@ -88,7 +88,7 @@ class Result:
 
     def value_of(self, measure: Measure) -> float:
         """As `measure`, for one that is already parsed."""
-        if measure == ABSTAIN:
+        if measure.name == ABSTAIN.name:
             return float(self.abstained)
         return measure(self.judged)
 
@@ -145,7 +145,8 @@ def answerable(results: Iterable[Result]) -> list[Result]:
 
 def counted_by(measure: Measure, results: Iterable[Result]) -> list[Result]:
     """The results that count in this measure's mean: the unanswerable ones for Abstain, and else the others."""
-    return [result for result in results if result.case.unanswerable == (measure == ABSTAIN)]
+    is_abstain = measure == ABSTAIN
+    return [result for result in results if result.case.unanswerable == is_abstain]
 
 
 def kind_of_case(measure: Measure) -> str:
@@ -173,6 +174,8 @@ def cohort_means(measures: Iterable[Measure], results: Sequence[Result]) -> dict
 
 def why_unmeasurable(measure: Measure, results: Sequence[Result]) -> str | None:
     """A few words on the results that lack what the measure needs, if there are any."""
+    if not measure.needs_tokens:
+        return None
     lacking = [result.case.id for result in results if not measure.can_score(result.judged)]
     if not lacking:
         return None

@@ -1,20 +1,24 @@
 """The responses of one run, so that nothing is retrieved twice. They never outlive the run."""
 
+from __future__ import annotations
+
 import json
-import sqlite3
 import sys
 import zlib
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..formats.in_memory import number_or_text
 from ..model.hits import Hit
 from ..model.requests import Request, Response
 from ..model.traces import CompactHits
 from .portable import portable
+
+if TYPE_CHECKING:
+    import sqlite3
 
 # The request, and its variant's key.
 Key = tuple[Request, str]
@@ -45,6 +49,10 @@ class Store:
     def put(self, key: Key, response: Response) -> None:
         """Keep a response for the rest of the run."""
         self._responses[key] = response
+
+    def clear(self) -> None:
+        """Free the responses that this process holds, once the run has ended."""
+        self._responses.clear()
 
     def lock(self, key: Key | None) -> AbstractContextManager[object]:
         """Held while one response is retrieved or, with no key, many."""
@@ -79,6 +87,8 @@ class SharedStore(Store):
     def _db(self) -> sqlite3.Connection:
         if self._connection is None:
             file = self._folder / "run.sqlite"
+            import sqlite3
+
             self._connection = sqlite3.connect(file, timeout=600, isolation_level=None, check_same_thread=False)
             self._connection.execute("PRAGMA synchronous = OFF")
         return self._connection

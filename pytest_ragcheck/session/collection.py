@@ -137,7 +137,8 @@ class CaseCollector:
         is_last = file == self._files[-1]
         if not self._config.option.rag_gates_only:
             cases = [case for case in self._cases if case.file is file]
-            tests["test_case"] = _test(items.test_case, "rag_case", "case", _case_parameters(cases))
+            function = items.test_case if self._fixture.exists else items.case_test_of(self._config)
+            tests["test_case"] = _test(function, "rag_case", "case", _case_parameters(cases))
         elif is_last:
             tests["test_cases"] = self._test_of_all_cases()
         if is_last:

@@ -48,11 +48,11 @@ class Gatherer:
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> Any:
         """Show a covered miss or an advisory as what it is, not as a plain pass."""
-        outcome = ItemOutcome.on(report)
-        if outcome is None or outcome.shown is None or not report.passed or hasattr(report, "wasxfail"):
+        shown = ItemOutcome.shown_on(report)
+        if shown is None or not report.passed or hasattr(report, "wasxfail"):
             return None
-        category, letter = _SHOWN_AS[outcome.shown]
-        return category, letter, (outcome.shown.upper(), {"yellow": True})
+        category, letter = _SHOWN_AS[shown]
+        return category, letter, (shown.upper(), {"yellow": True})
 
     def outcomes(self) -> Outcomes:
         """All that was decided, once the last item has run."""

@@ -55,10 +55,15 @@ class ItemOutcome:
         verdict = None
         if "verdict" in data:
             verdict = Verdict(**data["verdict"])
-        shown = None
-        if "shown" in data:
-            shown = Shown(data["shown"])
-        return cls(data["cases"], data["check"], verdict, shown)
+        return cls(data["cases"], data["check"], verdict, cls.shown_on(report))
+
+    @staticmethod
+    def shown_on(report: object) -> Shown | None:
+        """Only what the terminal calls the item, which is asked for each phase of each one."""
+        data = getattr(report, "ragcheck", None)
+        if data is None or "shown" not in data:
+            return None
+        return Shown(data["shown"])
 
 
 OUTCOME = pytest.StashKey[ItemOutcome]()

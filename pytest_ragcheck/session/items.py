@@ -1,7 +1,7 @@
 """The built-in test functions. Each asks the evaluation for an outcome, and passes or fails by it."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +13,6 @@ from ..evaluation.plan import Check
 from ..model.cases import Case
 from ..model.verdicts import Kind, NotChecked, Status
 from ..reports.contents import CaseStatus
-from ..reports.evidence import evidence
 from ..running.results import Result
 from ..running.timing import TimingFailed
 from ..text.wording import as_lines, first_lines, one_line, printable
@@ -33,11 +32,26 @@ class AdvisoryWarning(UserWarning):
 
 
 def test_case(request: pytest.FixtureRequest, case: Case) -> None:
-    """One case."""
-    suite = _suite(request)
+    """One case, of a retriever that is a fixture."""
+    _judge(_suite(request), case)
+
+
+def case_test_of(config: pytest.Config) -> Callable[[Case], None]:
+    """As `test_case`, for any other retriever. It takes no `request`, which costs pytest as much as a case costs us."""
+
+    def test_case(case: Case) -> None:
+        """One case."""
+        suite = _suite_of(config)
+        suite.attach_without_fixture()
+        _judge(suite, case)
+
+    return test_case
+
+
+def _judge(suite: Suite, case: Case) -> None:
     (result,) = suite.results([case])
     fails = suite.failure(result)
-    request.node.stash[OUTCOME] = ItemOutcome({case.id: fails}, shown=_shown(suite, result))
+    suite.hand_in(case, ItemOutcome({case.id: fails}, shown=_shown(suite, result)))
     if fails:
         pytest.fail(printable(_explained(suite, result, fails)), pytrace=False)
 
@@ -98,9 +112,14 @@ def test_latency(request: pytest.FixtureRequest, benchmark: Any, check: Check) -
 
 
 def _suite(request: pytest.FixtureRequest) -> Suite:
-    suite = request.config.pluginmanager.get_plugin("ragcheck-suite")
-    assert isinstance(suite, Suite)
+    suite = _suite_of(request.config)
     suite.attach(request)
+    return suite
+
+
+def _suite_of(config: pytest.Config) -> Suite:
+    suite = config.pluginmanager.get_plugin("ragcheck-suite")
+    assert isinstance(suite, Suite)
     return suite
 
 
@@ -114,6 +133,8 @@ def _shown(suite: Suite, result: Result) -> Shown | None:
 
 def _explained(suite: Suite, result: Result, fails: str) -> str:
     case = result.case
+    from ..reports.evidence import evidence
+
     lines = [
         *fails.split("\n"),
         *evidence(case_report(result, fails, suite.evaluation.locator, suite.evaluation.why(result))),

@@ -9,7 +9,6 @@ import pytest
 from ..errors import InputError
 from ..evaluation.evaluation import Evaluation
 from ..evaluation.outcomes import Outcomes, account_for_no_cases, fail_on_errors_of_why, fail_on_unreported_errors
-from ..evaluation.recording import record_baseline
 from ..evaluation.summary import make_report
 from ..files import cannot_write, display_path
 from ..reports.report import Report
@@ -97,6 +96,8 @@ class Reporter:
         if path is None:
             return
         try:
+            from ..evaluation.recording import record_baseline
+
             if record_baseline(evaluation, outcomes, complete, can_search=not self._suite.fixture.exists):
                 self._closing.append(Line(f"wrote {display_path(path)}"))
         except InputError as error:

@@ -49,6 +49,8 @@ class Suite:
         self._maker = SystemMaker(plan.settings, plan.dataset, sharing.store, progress)
         config.add_cleanup(self._maker.close)
         self._evaluation: Evaluation | None = None
+        # This outlives the evaluation, or pytest would warn of whatever the retriever leaves open.
+        self._system: System | None = None
         self._fixture_system: LiveSystem | None = None
         self._fixture_value: object = None
         self._made_rivals: dict[str, RivalSystem] | None = None
@@ -90,9 +92,21 @@ class Suite:
                 self._evaluation.prepare()
         return (yield)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_unconfigure(self) -> None:
+        """Let go of the hits. pytest and Python each end with full garbage collections, which would walk them all."""
+        self._evaluation = None
+        self._sharing.store.clear()
+
     def attach(self, request: pytest.FixtureRequest) -> None:
         """Make the retriever ready for one test."""
-        retriever = self.fixture.value(request) if self.fixture.exists else None
+        self._attach(self.fixture.value(request) if self.fixture.exists else None)
+
+    def attach_without_fixture(self) -> None:
+        """As `attach`, where the retriever is known to be no fixture."""
+        self._attach(None)
+
+    def _attach(self, retriever: object) -> None:
         if self._evaluation is not None and retriever is self._fixture_value and not self.fixture.has_conflict:
             return
         with self._late_errors.catching():
@@ -133,6 +147,10 @@ class Suite:
     def failure(self, result: Result) -> str | None:
         """Why a case fails under this run's selection, or None if it passes."""
         return self.evaluation.failure(result, self._selector.covering)
+
+    def hand_in(self, case: Case, outcome: ItemOutcome) -> None:
+        """Leave the outcome of a case's own item, to be put on that item's report."""
+        self._selector.handed_in[case.id] = outcome
 
     def verdict(self, check: Check) -> Verdict:
         """Carry out one check."""
@@ -184,3 +202,4 @@ class Suite:
         evaluation = Evaluation(self.plan, system, self._rivals(), under_xdist=self._sharing.role is not Role.ALONE)
         evaluation.validate()
         self._evaluation = evaluation
+        self._system = system
