@@ -1,6 +1,6 @@
 """The rankings of a stored run, as they are kept in memory."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -21,30 +21,24 @@ class Ranking(NamedTuple):
 class PackedRankings(Mapping[str, Ranking]):
     """Rankings by query, with no Python object for a hit until it is asked for. No score is NaN."""
 
-    def __init__(
-        self, queries: Sequence[str], ids: Sequence[str], scores: "NDArray[np.float64]", bounds: Sequence[int]
-    ) -> None:
-        """Each query has a text with an id on each line, and the scores from its own bound up to the next."""
-        self._positions = {query: position for position, query in enumerate(queries)}
-        self._ids = ids
-        self._scores = scores
-        self._bounds = bounds
+    def __init__(self, packed: Mapping[str, tuple[str, "NDArray[np.float64]"]]) -> None:
+        """Each query has a text with an id on each line, and the scores."""
+        self._packed = packed
 
     def top(self, query: str, depth: int) -> Ranking:
         """The query's first hits."""
-        position = self._positions[query]
-        ids = self._ids[position].split("\n", depth)
+        text, scores = self._packed[query]
+        ids = text.split("\n", depth)
         del ids[depth:]
-        start = self._bounds[position]
-        return Ranking(ids, self._scores[start : start + len(ids)].tolist())
+        return Ranking(ids, scores[:depth].tolist())
 
     def places(self, query: str, depth: int, wanted: Collection[str]) -> list[str]:
         """The query's first ids. Any may be left empty, but for the first place of each that is `wanted`."""
-        length = self._length(query)
-        depth = min(depth, length)
-        if len(wanted) * length > depth * _SEARCH_GAIN:
-            return self.top(query, depth).ids
-        text = f"\n{self._ids[self._positions[query]]}\n"
+        text, scores = self._packed[query]
+        depth = min(depth, len(scores))
+        if len(wanted) * len(scores) > depth * _SEARCH_GAIN:
+            return text.split("\n", depth)[:depth]
+        text = f"\n{text}\n"
         ids = [""] * depth
         for id in wanted:
             offset = text.find(f"\n{id}\n")
@@ -54,18 +48,15 @@ class PackedRankings(Mapping[str, Ranking]):
                     ids[index] = id
         return ids
 
-    def _length(self, query: str) -> int:
-        position = self._positions[query]
-        return self._bounds[position + 1] - self._bounds[position]
-
     def __getitem__(self, query: str) -> Ranking:
-        return self.top(query, self._length(query))
+        text, scores = self._packed[query]
+        return Ranking(text.split("\n"), scores.tolist())
 
     def __contains__(self, query: object) -> bool:
-        return query in self._positions
+        return query in self._packed
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._positions)
+        return iter(self._packed)
 
     def __len__(self) -> int:
-        return len(self._positions)
+        return len(self._packed)

@@ -77,7 +77,7 @@ def _read_with_arrow(source: LargeText) -> tuple[PackedRankings, dict[str, str]]
         from .trec_arrow import read_regular_run
     except ImportError:
         return None
-    return read_regular_run(source.blocks())
+    return read_regular_run(source)
 
 
 def _read_scores(text: str, name: str, problems: Problems) -> tuple[dict[str, Ranking], dict[str, str]]:

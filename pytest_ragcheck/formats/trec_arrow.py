@@ -8,6 +8,7 @@ Values cross to and from Arrow as buffers: `pa.array`, `pa.scalar` and `to_numpy
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from .rankings import PackedRankings
+from .text_blocks import LargeText
 from .trec_ids import ESCAPED_TAG
 
 # The base install does not ask for pyarrow, so whatever version is there may be older than our extras allow.
@@ -41,30 +43,64 @@ class _IrregularRun(Exception):
     """The text may mean something else to the plain reader."""
 
 
+class _ScatteredQuery(Exception):
+    """A query has lines in two parts of the run, which must then be ordered as one."""
+
+
 @dataclass(frozen=True)
 class _Lines:
-    """A run's lines, as parallel arrays. A query is its number in the order of first appearance."""
+    """Lines of a run, as parallel arrays. A query is its number in the order of first appearance."""
 
     queries: NDArray[np.int32]
     ids: Any
     scores: NDArray[np.float64]
 
 
-def read_regular_run(blocks: Iterable[str]) -> tuple[PackedRankings, dict[str, str]] | None:
-    """Each query's ranking and its tag, from blocks of whole lines. None if the run is not regular."""
+def read_regular_run(source: LargeText) -> tuple[PackedRankings, dict[str, str]] | None:
+    """Each query's ranking and its tag. None if the run is not regular."""
     if int(pa.__version__.partition(".")[0]) < _OLDEST_ARROW:
         return None
     try:
-        lines, tags = _read_lines(blocks)
+        try:
+            return _read_parts(_cut_between_queries(_parsed_blocks(source)))
+        except _ScatteredQuery:
+            return _read_parts([chain.from_iterable(_parsed_blocks(source))])
     except (_IrregularRun, pa.ArrowException):
         return None
-    lines = _by_query_and_score(lines)
-    lines = _with_ties_by_id(lines)
-    bounds = np.searchsorted(lines.queries, np.arange(len(tags) + 1, dtype=np.int32))
-    return PackedRankings(list(tags), _joined(lines.ids, bounds), lines.scores, bounds.tolist()), tags
 
 
-def _read_lines(blocks: Iterable[str]) -> tuple[_Lines, dict[str, str]]:
+def _cut_between_queries(blocks: Iterable[list[Any]]) -> Iterator[list[Any]]:
+    """Parts of about a block each. To order and pack them one by one takes a fraction of the memory."""
+    part: list[Any] = []
+    for batches in blocks:
+        part += batches
+        if batches:
+            last = batches[-1]
+            cut = int(_starts(_to_numpy(last["query"].indices, np.int32))[-1])
+            if cut:
+                yield [*part[:-1], last.slice(0, cut)]
+                part = [last.slice(cut)]
+    yield part
+
+
+def _read_parts(parts: Iterable[Iterable[Any]]) -> tuple[PackedRankings, dict[str, str]]:
+    packed = {}
+    tags: dict[str, str] = {}
+    for batches in parts:
+        lines, new_tags = _read_lines(batches)
+        if not tags.keys().isdisjoint(new_tags):
+            raise _ScatteredQuery
+        tags.update(new_tags)
+        lines = _with_ties_by_id(_by_query_and_score(lines))
+        bounds = np.searchsorted(lines.queries, np.arange(len(new_tags) + 1, dtype=np.int32))
+        for query, ids, (start, end) in zip(
+            new_tags, _joined(lines.ids, bounds), pairwise(bounds.tolist()), strict=True
+        ):
+            packed[query] = (ids, lines.scores[start:end])
+    return PackedRankings(packed), tags
+
+
+def _read_lines(batches: Iterable[Any]) -> tuple[_Lines, dict[str, str]]:
     """The lines, and each query's tag in the order of the queries' numbers."""
     ids = []
     scores = []
@@ -72,7 +108,7 @@ def _read_lines(blocks: Iterable[str]) -> tuple[_Lines, dict[str, str]]:
     stretch_queries = []
     stretch_tags = []
     stretch_lengths = []
-    for batch in _batches(blocks):
+    for batch in batches:
         ids.append(batch["id"])
         scores.append(_to_numpy(batch["score"], np.float64))
         queries = batch["query"]
@@ -110,20 +146,20 @@ def _starts(values: NDArray[np.int32]) -> NDArray[np.int64]:
     return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1])
 
 
-def _batches(blocks: Iterable[str]) -> Iterator[Any]:
-    """The lines that are not empty, some thousands at a time."""
+def _parsed_blocks(source: LargeText) -> Iterator[list[Any]]:
+    """The lines of each block, as record batches that are not empty."""
     separators: set[str] = set()
-    for block in blocks:
+    for block in source.blocks():
         separators.update(separator for separator in " \t" if separator in block)
         if len(separators) != 1 or any(character in block for character in IRREGULAR):
             raise _IrregularRun
         # Such a tag spells out its line's id.
         if f"{ESCAPED_TAG}:" in block:
             raise _IrregularRun
-        for batch in _parse(block, *separators).to_batches():
-            if len(batch):
-                _check_cells(batch)
-                yield batch
+        batches = [batch for batch in _parse(block, *separators).to_batches() if len(batch)]
+        for batch in batches:
+            _check_cells(batch)
+        yield batches
 
 
 def _parse(block: str, separator: str) -> Any:

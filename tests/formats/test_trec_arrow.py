@@ -131,7 +131,7 @@ def read_both_ways(tmp_path, monkeypatch):
         plain, _ = outcome(path)
         monkeypatch.setattr(trec, "ARROW_FROM", 0)
         fast, by_arrow = outcome(path)
-        assert fast == plain, data
+        assert fast == plain, data[:2000]
         return by_arrow
 
     return read_both_ways
@@ -169,6 +169,24 @@ def test_an_odd_line_means_the_same_to_both(read_both_ways, line):
 )
 def test_errors_and_warnings_are_given_once_by_the_plain_reader(read_both_ways, data):
     assert not read_both_ways(data, block=1)
+
+
+def test_a_byte_order_mark_that_opens_a_block_stays_in_its_query(read_both_ways):
+    read_both_ways("1 Q0 a 1 2 x\n\ufeff\ufeff1 Q0 b 2 1 x\n".encode(), block=1)
+
+
+@pytest.mark.parametrize("order", ["by query", "by rank", "one line late"])
+def test_a_run_of_several_blocks_and_batches(read_both_ways, order):
+    rng = random.Random(0)
+    rows = []
+    for query in range(30):
+        for rank in range(500):
+            rows.append([f"q{query}", "Q0", f"{rng.randrange(999):0200}", str(rank), str(-rank // 3), f"tag{rank}"])
+    if order == "by rank":
+        rows.sort(key=lambda row: int(row[3]))
+    elif order == "one line late":
+        rows.append(rows.pop(7))
+    assert read_both_ways(as_text(rows).encode(), block=1_500_000)
 
 
 def test_scores_are_rounded_as_python_rounds_them(read_both_ways):
