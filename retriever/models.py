@@ -19,9 +19,12 @@ _BATCH_TOKENS = 2048
 Input = TypeVar("Input", str, tuple[str, str])
 
 
-def canonical_name(given: str, default: str) -> str | None:
-    """One spelling for each model: its hub name or the absolute path of its folder. None for a missing folder."""
-    folder = Path(os.path.expanduser(given))
+def canonical_name(given: str, default: str, start: Path = Path()) -> str | None:
+    """One spelling for each model: its hub name or the absolute path of its folder. None for a missing folder.
+
+    A relative folder is looked for under `start`.
+    """
+    folder = start / os.path.expanduser(given)
     if os.path.isdir(folder):
         return str(folder.resolve())
     if given.startswith((".", "/", "~")):

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 from pytest_ragcheck.errors import InputError, suggest
@@ -37,8 +37,11 @@ class SearchOptions:
     rerank_depth: int = 20
 
     @classmethod
-    def parse(cls, options: Options, has_vectors: bool) -> "SearchOptions":
-        """The options that a user gave, or InputError if this retriever cannot run them."""
+    def parse(cls, options: Options, has_vectors: bool, start: Path = Path()) -> "SearchOptions":
+        """The options that a user gave, or InputError if this retriever cannot run them.
+
+        A reranker's relative folder is looked for under `start`.
+        """
         values: dict[str, Any] = {"mode": "fts"}
         if has_vectors:
             values["mode"] = "hybrid"
@@ -46,7 +49,7 @@ class SearchOptions:
         for key, value in options.items():
             if key not in known:
                 raise InputError(f"the reference retriever does not take the option {key!r}; {suggest(key, known)}")
-            values[key] = _parse_value(key, value)
+            values[key] = _parse_value(key, value, start)
         parsed = cls(**values)
         if parsed.weight > 1:
             raise InputError(f"weight is the vector branch's share, from 0 to 1, and cannot be {parsed.weight:g}")
@@ -90,7 +93,7 @@ class SearchOptions:
         return k
 
 
-def _parse_value(key: str, value: object) -> object:
+def _parse_value(key: str, value: object, start: Path) -> object:
     if key in _CHOICES:
         if value not in _CHOICES[key]:
             raise InputError(f"{key} cannot be {value!r}; {suggest(str(value), _CHOICES[key])}")
@@ -98,11 +101,11 @@ def _parse_value(key: str, value: object) -> object:
     if key in ("depth", "rerank_depth"):
         return as_whole(value, key, 1)
     if key == "rerank":
-        return _parse_reranker(value)
+        return _parse_reranker(value, start)
     return as_number(value, key)
 
 
-def _parse_reranker(value: object) -> str | None:
+def _parse_reranker(value: object, start: Path) -> str | None:
     # "none" turns the embedder off, so it is no model's name here either.
     if str(value).lower() == "none":
         return None
@@ -111,5 +114,5 @@ def _parse_reranker(value: object) -> str | None:
             return DEFAULT_RERANKER
         return None
     if isinstance(value, str | PurePath) and str(value).strip():
-        return reranker_name(str(value))
+        return reranker_name(str(value), start)
     raise InputError(f"rerank must be true, false, or a cross-encoder's name or folder, not {clip(repr(value), 40)}")

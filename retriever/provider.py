@@ -18,9 +18,25 @@ from .search import Retriever, cached_index_folder
 
 
 def provide(
-    settings: Settings, corpus: Corpus | None, lists: Sequence[TermList], executor: Callable[[], Executor] | None
+    settings: Settings,
+    corpus: Corpus | None,
+    lists: Sequence[TermList],
+    executor: Callable[[], Executor] | None,
+    working_folder: Path = Path(),
 ) -> Retriever:
     """The retriever for these settings: over their built index, or else over their corpus."""
+    retriever = _make(settings, corpus, lists, executor)
+    retriever.working_folder = working_folder
+    is_on_a_worker = settings.scheduler is not None and executor is None
+    if is_on_a_worker:
+        # One with a cache of its own has an index to build, which must not count against a search's timeout.
+        retriever.prepare(settings.options)
+    return retriever
+
+
+def _make(
+    settings: Settings, corpus: Corpus | None, lists: Sequence[TermList], executor: Callable[[], Executor] | None
+) -> Retriever:
     bm25_only = settings.options.get("mode") == "bm25" and not settings.index
     require_extra(bm25_only)
     if settings.index:

@@ -5,6 +5,7 @@ import json
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
@@ -25,9 +26,9 @@ _REMEDY = f"set rerank to true for {DEFAULT_RERANKER}, to another cross-encoder'
 Pair = tuple[str, str]
 
 
-def reranker_name(given: str) -> str:
-    """One spelling for each model: its hub name, or the absolute path of its folder."""
-    name = canonical_name(given, DEFAULT_RERANKER)
+def reranker_name(given: str, start: Path) -> str:
+    """One spelling for each model: its hub name, or the absolute path of its folder, which may lie under `start`."""
+    name = canonical_name(given, DEFAULT_RERANKER, start)
     if name is None:
         raise InputError(f"the reranker folder {given} does not exist; {_REMEDY}")
     return name

@@ -55,6 +55,8 @@ class Retriever:
         self._progress = progress
         self._rerankers: dict[str, Reranker] = {}
         self._next_search_is_timed = False
+        # Where a reranker's relative folder starts. A Dask worker's own working directory is not that of the run.
+        self.working_folder = Path()
 
     @classmethod
     def from_index(
@@ -139,14 +141,12 @@ class Retriever:
             databases=databases,
             notes=(*term_notes(self._booster), *embedder_notes(self._embedder, self._corpus, parsed)),
             check=self._parse_options,
-            prepare=self._prepare,
+            prepare=self.prepare,
             forget=self._forget,
         )
 
-    def _parse_options(self, options: Options) -> SearchOptions:
-        return SearchOptions.parse(options, self._embedder is not None)
-
-    def _prepare(self, options: Options) -> None:
+    def prepare(self, options: Options) -> None:
+        """Check the models, and build or open the index, ahead of the first search with these options."""
         parsed = self._parse_options(options)
         # First, so that a mistyped name does not wait for a build.
         if parsed.rerank:
@@ -155,6 +155,9 @@ class Retriever:
             require_back_end(self._embedder.name)
         if parsed.needs_index:
             _ = self._branches.index
+
+    def _parse_options(self, options: Options) -> SearchOptions:
+        return SearchOptions.parse(options, self._embedder is not None, self.working_folder)
 
     def _forget(self, timed: bool = False) -> None:
         self._branches.forget(timed)

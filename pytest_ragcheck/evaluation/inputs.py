@@ -128,6 +128,7 @@ class SystemMaker:
     def _maker_of(self, name: str, settings: Settings, corpus: Corpus | None) -> "SystemMaker":
         dataset = replace(self._dataset, corpus=corpus or self._corpus)
         maker = SystemMaker(settings, dataset, StorePart(self._store, name), self._progress)
+        maker._dispatcher = self._dispatcher.for_rival(name, maker._recipe)
         self._rivals_makers.append(maker)
         return maker
 

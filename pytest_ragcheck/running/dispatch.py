@@ -2,16 +2,14 @@
 
 import math
 import secrets
-import threading
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from ..model.requests import Request, Response
 from ..settings.values import Options
 from .executors import DaskExecutor, Executor, LocalExecutor
 from .loading import Recipe
-from .portable import portable
+from .remote import RemoteSearch
 from .searcher import Searcher
 
 BATCH_SIZE = 256
@@ -26,7 +24,15 @@ class Dispatcher:
         self._recipe = recipe
         self._settings = recipe.settings
         self._cluster: DaskExecutor | None = None
-        self._run_token = secrets.token_hex(8)
+        self._run = secrets.token_hex(8)
+        self._rival: str | None = None
+
+    def for_rival(self, name: str, recipe: Recipe) -> "Dispatcher":
+        """The dispatcher of another system in the same run."""
+        dispatcher = Dispatcher(recipe)
+        dispatcher._run = self._run
+        dispatcher._rival = name
+        return dispatcher
 
     @property
     def is_parallel(self) -> bool:
@@ -48,19 +54,19 @@ class Dispatcher:
         size = self._batch_size(searcher, len(requests))
         batches = [requests[start : start + size] for start in range(0, len(requests), size)]
         if self._settings.scheduler:
-            return self.connect().map(_RemoteSearch(self._run_token, self._recipe, k, options).ask, batches)
+            return self.connect().map(self._remote(k, options).ask, batches)
         return self.connect().map(partial(searcher.ask, k=k, options=options, timeout=self._settings.timeout), batches)
 
-    def send_here(self, searcher: Searcher, request: Request, k: int, options: Options) -> Response:
-        """The response to one request, made in this process."""
-        return searcher.ask([request], k, options, self._settings.timeout)[0]
-
-    def send_all_here(
-        self, searcher: Searcher, requests: Sequence[Request], k: int, options: Options
+    def send_again(
+        self, searcher: Searcher, requests: Sequence[Request], k: int, options: Options, timed: bool = False
     ) -> list[Response]:
-        """The response to each of some different requests, from a call of its own in this process."""
-        send = partial(self.send_here, searcher, k=k, options=options)
-        responses = dict(LocalExecutor(self._settings.concurrency).map(send, requests))
+        """The response to each of some different requests, from a call of its own to a retriever that has forgotten."""
+        ask: Callable[[Request], Response]
+        if self._settings.scheduler:
+            ask = self._remote(k, options).ask_again
+        else:
+            ask = partial(searcher.ask_again, k=k, options=options, timeout=self._settings.timeout, timed=timed)
+        responses = dict(self.connect().map(ask, requests))
         return [responses[request] for request in requests]
 
     def close(self) -> None:
@@ -68,32 +74,12 @@ class Dispatcher:
         if self._cluster:
             self._cluster.close()
 
+    def _remote(self, k: int, options: Options) -> RemoteSearch:
+        return RemoteSearch(self._run, self._rival, self._recipe, k, options)
+
     def _batch_size(self, searcher: Searcher, requests: int) -> int:
         if self._settings.scheduler:
             return REMOTE_BATCH_SIZE
         if not searcher.batches or not requests:
             return 1
         return min(BATCH_SIZE, math.ceil(requests / self._settings.concurrency))
-
-
-_remote_lock = threading.Lock()
-_remote_searchers: dict[str, Searcher] = {}
-
-
-@dataclass(frozen=True)
-class _RemoteSearch:
-    """Runs on a Dask worker, which makes the retriever once a run."""
-
-    run_token: str
-    recipe: Recipe
-    k: int
-    options: Options
-
-    def ask(self, requests: list[Request]) -> list[Response]:
-        """A response to each request."""
-        with _remote_lock:
-            if self.run_token not in _remote_searchers:
-                _remote_searchers.clear()
-                _remote_searchers[self.run_token] = self.recipe.make_afresh()
-            searcher = _remote_searchers[self.run_token]
-        return list(map(portable, searcher.ask(requests, self.k, self.options, self.recipe.settings.timeout)))

@@ -51,8 +51,7 @@ class LiveSystem(System):
 
     def search_again(self, request: Request, variant: Variant, timed: bool = False) -> Response:
         """A new call, after the retriever has been told to forget."""
-        guarded(f"{self.profile.name} cannot forget its results", lambda: self._searcher.description.forget(timed))
-        response = self._dispatcher.send_here(self._searcher, request, variant.k, variant.options)
+        (response,) = self._dispatcher.send_again(self._searcher, [request], variant.k, variant.options, timed)
         self._store.count_retries(response)
         return response
 
@@ -60,7 +59,7 @@ class LiveSystem(System):
         """Side by side if the concurrency allows, unless the retriever must be told to forget before each call."""
         if self._searcher.description.forget is not Description.forget:
             return super().search_all_again(requests, variant)
-        responses = self._dispatcher.send_all_here(self._searcher, requests, variant.k, variant.options)
+        responses = self._dispatcher.send_again(self._searcher, requests, variant.k, variant.options)
         for response in responses:
             self._store.count_retries(response)
         return responses

@@ -28,7 +28,7 @@ class Recipe:
 
     settings: Settings
     lists: tuple[TermList, ...]
-    # Where its module is looked for. A worker has another working directory.
+    # Where its module is looked for, starting with the run's working directory. A worker has another.
     folders: tuple[Path, ...]
 
     def make(self, corpus: Corpus | None = None, executor: Callable[[], Executor] | None = None) -> Searcher:
@@ -39,18 +39,25 @@ class Recipe:
             return Searcher.under(settings, instance_of(named, settings.retriever), settings.retriever)
         providers = {entry.name: entry for entry in installed("pytest_ragcheck.retrievers")}
         provide = providers["reference"].load()
-        return Searcher.under(settings, provide(settings, corpus, self.lists, executor))
+        return Searcher.under(settings, provide(settings, corpus, self.lists, executor, self.folders[0]))
 
-    def make_afresh(self) -> Searcher:
+    @property
+    def imports_users_modules(self) -> bool:
+        """Whether the retriever, or the function that yields its corpus, is the user's code."""
+        return bool(self.settings.retriever or self._corpus_function())
+
+    def forget_users_modules(self) -> None:
         """For a worker that outlives a run: the user's modules are read again, or it would test yesterday's code."""
-        source = self._corpus_function()
-        if self.settings.retriever or source:
-            _user_folders.update(str(folder.absolute()) for folder in self.folders)
+        _user_folders.update(str(folder.absolute()) for folder in self.folders)
         for name, module in list(sys.modules.items()):
             if _is_the_users(name, module):
                 del sys.modules[name]
         sys.path[:] = [entry for entry in sys.path if entry not in _user_folders]
         importlib.invalidate_caches()
+
+    def make_on_worker(self) -> Searcher:
+        """The retriever, in a process that has not loaded the corpus."""
+        source = self._corpus_function()
         if source:
             return self.make(load_corpus(source, self.folders))
         return self.make()

@@ -85,6 +85,13 @@ class Searcher:
             responses[0] = replace(responses[0], retries=retried.retries)
         return responses
 
+    def ask_again(
+        self, request: Request, k: int, options: Options, timeout: float | None, timed: bool = False
+    ) -> Response:
+        """The response from a new call, after the retriever has been told to forget."""
+        guarded(f"{self.name} cannot forget its results", lambda: self.description.forget(timed))
+        return self.ask([request], k, options, timeout)[0]
+
     def _ask_batch(self, call: _Call, requests: Sequence[Request]) -> list[Response]:
         try:
             return call(requests)

@@ -86,7 +86,7 @@ class System:
         raise self._cannot_search()
 
     def search_again(self, request: Request, variant: Variant, timed: bool = False) -> Response:
-        """Ask in this process, past the store and whatever the retriever remembers."""
+        """Ask past the store and whatever the retriever remembers."""
         raise self._cannot_search()
 
     def search_all_again(self, requests: Sequence[Request], variant: Variant) -> list[Response]:

@@ -1,15 +1,20 @@
 """A real Dask scheduler and two worker processes, on loopback."""
 
+import json
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 from distributed import LocalCluster
 
 from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.running.executors import DaskExecutor
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.index import Index
+from ragcheck_retriever.model_files import ModelFiles
+from ragcheck_retriever.reranking import DEFAULT_RERANKER
 
 from project import NO_HEALTH, case
 
@@ -95,3 +100,75 @@ def test_a_cluster_without_workers_is_an_error_and_not_a_hang(monkeypatch):
         with pytest.raises(InputError, match="check that it has workers"):
             list(executor.map(abs, [1]))
         executor.close()
+
+
+def results(report):
+    return {key: report[key] for key in ("cases", "cohorts", "variants", "checks")}
+
+
+def test_rivals_and_why_give_the_results_of_a_local_run(project, cluster):
+    code = """
+        import os, pathlib, sys
+        def note(name):
+            with open(pathlib.Path(__file__).with_name(f"{name}.log"), "a") as log:
+                print(os.getpid(), file=log)
+        note("imports")
+        def ranking(query, step):
+            note("searches")
+            return [str((int(query[1:]) * step + n) % 20) for n in range(20)]
+        def search(query, k, step=7):
+            hits = ranking(query, step)
+            return {"hits": hits[:k], "stages": {"fused": hits[:10]}}
+        class Rival:
+            def __init__(self):
+                note("rivals")
+            def search(self, query, k):
+                return ranking(query, 3)[:k]
+    """
+    settings = """
+        k = 5
+        [systems.other]
+        retriever = "app:Rival"
+        [systems.stepped]
+        set = { step = 9 }
+        [systems.stored]
+        run = "run.trec"
+    """
+    project.suite(CASES, code=code, settings=settings)
+    project.write("run.trec", "".join(f"{each['id']} Q0 1 1 1 x\n" for each in CASES))
+    local = project.run(GATE, "--rag-why", apart=True)
+    for path in project.path.glob("*.log"):
+        path.unlink()
+    remote = project.run(GATE, "--rag-why", f"--rag-scheduler={cluster.scheduler_address}", apart=True)
+    assert remote.items == local.items
+    assert results(remote.report) == results(local.report)
+    assert len({each["cohorts"]["all"]["measures"]["nDCG@5"] for each in remote.report["variants"].values()}) == 3
+    assert all(f'"{step}"' in json.dumps(remote.report["cases"]) for step in ("fused", "deeper"))
+
+    def processes(name):
+        return (project.path / f"{name}.log").read_text().split()
+
+    workers = {str(worker.pid) for worker in cluster.workers.values()}
+    assert set(processes("searches")) == workers
+    for name in ("imports", "rivals"):
+        assert len(processes(name)) == len(set(processes(name))) == 3
+
+
+@pytest.mark.model
+def test_the_reranker_and_another_chunking_give_the_results_of_a_local_run(project, cluster, handbook, monkeypatch):
+    """The model's folder is relative to the run, whose working directory is not the workers'."""
+    files = ModelFiles.downloaded(DEFAULT_RERANKER).with_files(DEFAULT_RERANKER, [Path("model.safetensors")])
+    (project.path / "reranker").symlink_to(files.folder)
+    passages = [each.to_json() for each in read_corpus(handbook / "corpus.jsonl")]
+    project.write("corpus.jsonl", passages)
+    project.write("fewer.jsonl", passages[:-5])
+    project.write("cases.jsonl", [case(each["text"][:40], each["id"]) for each in passages[:20]])
+    project.write("ragcheck.toml", 'corpus = "corpus.jsonl"\nembedder = "none"\nsystems.fewer.corpus = "fewer.jsonl"')
+    args = ("--rag-k=1", "--rag-set=rerank=./reranker", "--rag-set=rerank_depth=3", "--rag-why", *NO_HEALTH)
+    remote = project.run(*args, f"--rag-scheduler={cluster.scheduler_address}", apart=True)
+    monkeypatch.setenv("RAGCHECK_CACHE", str(project.path / "without the workers' scores"))
+    local = project.run(*args, apart=True)
+    assert (remote.code, remote.items) == (0, local.items), remote.text
+    # The workers' batches are others, which moves a score's last digits.
+    close = json.loads(json.dumps(results(local.report)), parse_float=lambda text: pytest.approx(float(text), abs=1e-4))
+    assert results(remote.report) == close
