@@ -8,7 +8,7 @@ from ..text.wording import count
 from .grouping import Grouped
 from .intervals import Bounds, difference_interval, mean_interval
 from .permutation import ALPHA, p_value
-from .spread import spread_of
+from .power import power
 
 ENOUGH_POWER = 0.8
 # The least distance from 0 that three decimals show.
@@ -37,12 +37,12 @@ class Difference:
 
 def interval(values: Sequence[float], groups: Sequence[Hashable] | None = None) -> Bounds | None:
     """The 95% interval of the mean of values between 0 and 1; None for fewer than two groups."""
-    spread = spread_of(values, groups)
-    if spread is None:
+    grouped = Grouped.of(values, groups)
+    if len(grouped) < 2:
         return None
-    if not 0 <= spread.mean <= 1:
-        raise ValueError(f"this interval is for values between 0 and 1, and their mean is {spread.mean:g}")
-    return mean_interval(spread)
+    if not 0 <= grouped.mean <= 1:
+        raise ValueError(f"this interval is for values between 0 and 1, and their mean is {grouped.mean:g}")
+    return mean_interval(grouped)
 
 
 def permutation_p(differences: Sequence[float], groups: Sequence[Hashable] | None = None) -> float:
@@ -116,8 +116,6 @@ def too_small(found: Difference, effect: float) -> str | None:
         return f"the cohort is too small to show any change: with {groups}, p cannot go under {found.least_p:.2g}"
     if effect <= 0:
         return None
-    from .power import power
-
     share = power(found.changes, effect)
     if share >= ENOUGH_POWER:
         return None
