@@ -62,7 +62,7 @@ def test_the_clapnq_suite_again(compare, run_pytest, public_data, tmp_path):
         (tmp_path / "conftest.py").write_text("import sys\nsys.modules['torch'] = None  # importing it now raises")
         run()
 
-    compare(again, {"first run": run}, faster=20, rounds=1)
+    compare(again, {"first run": run}, faster=40, rounds=1)
 
 
 def test_four_hundred_thousand_rows(compare, python, tmp_path):

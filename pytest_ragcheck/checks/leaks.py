@@ -112,7 +112,8 @@ class LeakFinder:
             if end < len(tokens):
                 following = tokens[end]
             for number, query_start in tree.starts_not_followed_by(following):
-                begins_earlier = start and query_start and tokens[start - 1] == self._queries[number][query_start - 1]
+                query = self._queries[number]
+                begins_earlier = start > 0 and query_start > 0 and tokens[start - 1] == query[query_start - 1]
                 if not begins_earlier:
                     runs.append((start, number, query_start, phrase))
         return [(number, phrase) for _, number, _, phrase in sorted(runs)]

@@ -17,13 +17,13 @@ def case_report(
     result: Result, fails: str | None, locator: Locator | None, why: Why | None, measures: Sequence[Measure] = ()
 ) -> CaseReport:
     """The result as the report holds it, with the outcome that was decided for it."""
+    from ..formats.baseline import label_of
+
     case = result.case
     stale = stale_gold(case, locator)
     values = {}
     if not case.unanswerable:
         values = {str(measure): measure(result.judged) for measure in measures if measure.can_score(result.judged)}
-    from ..formats.baseline import label_of
-
     return CaseReport(
         id=case.id,
         origin=case.origin,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from ..checks.gates import Gate, check_gate
 from ..checks.health import HealthCheck, check_health
@@ -126,35 +126,36 @@ class Evaluation:
         if isinstance(subject, HealthCheck):
             return check_health(subject, self._inspection)
         if check.kind is Kind.BASELINE:
-            cases = [case for case in self.dataset.cases if case.origin == check.cohort]
             from ..checks.baseline import BaselineCheck
             from ..checks.regression import Explain
 
-            return cast(BaselineCheck, subject).check(
-                check.cohort, self.run.results(cases), self.locator, Explain(self.why, self.explainer.tie)
-            )
+            assert isinstance(subject, BaselineCheck)
+            results = self.run.results([case for case in self.dataset.cases if case.origin == check.cohort])
+            return subject.check(check.cohort, results, self.locator, Explain(self.why, self.explainer.tie))
         if check.kind is Kind.ABLATION:
             from ..checks.ablation import Ablation, check_ablation
 
-            ablation = cast(Ablation, subject)
+            assert isinstance(subject, Ablation)
             self.system.require_search()
-            return check_ablation(ablation, self.run, self.run_with(ablation.name, ablation.options))
+            return check_ablation(subject, self.run, self.run_with(subject.name, subject.options))
         if check.kind is Kind.SYSTEM:
             from ..checks.rivals import Rival, check_rival
 
-            return check_rival(cast(Rival, subject), self.run, self.rival_runs[check.name])
+            assert isinstance(subject, Rival)
+            return check_rival(subject, self.run, self.rival_runs[subject.name])
         if check.kind is Kind.SWEEP:
-            self.system.require_search()
             from ..checks.sweeps import Sweep, check_sweep
 
-            return check_sweep(check.cohort, self.run, self._runs_by_point(cast(Sweep, subject)))
+            assert isinstance(subject, Sweep)
+            self.system.require_search()
+            return check_sweep(check.cohort, self.run, self._runs_by_point(subject))
         if check.kind is Kind.MUTANTS:
+            from ..checks.mutants.trial import Mutation, check_mutants
             from .guards import guards_of
 
+            assert isinstance(subject, Mutation)
             guards = guards_of(self.plan, self.locator)
-            from ..checks.mutants.trial import Mutation, check_mutants
-
-            return check_mutants(cast(Mutation, subject), self.run, guards, self.plan.settings, self.plan.tokenizer)
+            return check_mutants(subject, self.run, guards, self.plan.settings, self.plan.tokenizer)
         if check.kind is Kind.LEAKAGE:
             return self._leakage.check(check.cohort, self._with_and_without_boost())
         return measure_latency(self.timer, self.dataset.cases)

@@ -45,6 +45,8 @@ def flattery_notes(evaluation: Evaluation, verdicts: Mapping[str, Verdict], resu
 def _effect(
     left_out: frozenset[str], set_of: Mapping[str, int], evaluation: Evaluation, results: Sequence[Result]
 ) -> Effect | None:
+    from ..checks.flattery.effects import Discount, largest_effect
+
     dataset = evaluation.dataset
     by_id = {result.case.id: result for result in results}
     cohorts = {}
@@ -53,6 +55,4 @@ def _effect(
         if all(case.id in by_id for case in members):
             cohorts[name] = [by_id[case.id] for case in members]
     gates = [check.subject for check in evaluation.plan.checks if isinstance(check.subject, Gate)]
-    from ..checks.flattery.effects import Discount, largest_effect
-
     return largest_effect(Discount(left_out, set_of), cohorts, dataset.origins, gates, evaluation.run.k)

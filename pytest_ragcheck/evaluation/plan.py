@@ -102,15 +102,15 @@ def make_plan(settings: Settings, dataset: Dataset, update_baseline: bool = Fals
     _check_within(dataset.cases, settings.k)
     checks = _gate_checks(_parse_gates(settings, dataset))
     ablations = []
-    for name, each in settings.ablations.items():
+    if settings.ablations:
         from ..checks.ablation import parse_ablation
 
-        ablations.append(parse_ablation(name, each, settings.k, dataset))
+        ablations = [parse_ablation(name, each, settings.k, dataset) for name, each in settings.ablations.items()]
     sweeps = []
-    for key, values in settings.sweeps.items():
+    if settings.sweeps:
         from ..checks.sweeps import Sweep
 
-        sweeps.append(Sweep(key, values))
+        sweeps = [Sweep(key, values) for key, values in settings.sweeps.items()]
     baseline = None
     if settings.baseline:
         from ..checks.baseline import BaselineCheck
@@ -151,10 +151,10 @@ def make_plan(settings: Settings, dataset: Dataset, update_baseline: bool = Fals
 def _parse_rivals(settings: Settings, dataset: Dataset) -> list[Rival]:
     rivals = []
     for name, setting in settings.systems.items():
-        if name in settings.ablations:
-            raise InputError(f"an ablation and a system are both called {name}; rename one")
         from ..checks.rivals import parse_rival
 
+        if name in settings.ablations:
+            raise InputError(f"an ablation and a system are both called {name}; rename one")
         rivals.append(parse_rival(name, setting, settings.k, dataset))
     return rivals
 

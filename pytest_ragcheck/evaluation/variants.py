@@ -52,9 +52,9 @@ def declared_variants(evaluation: Evaluation) -> dict[str, Compared]:
                 run = evaluation.run_with(name, options)
                 variants[name] = Compared(Kind.SWEEP, options, run, evaluation.branch_runs(options))
     for rival in evaluation.plan.rivals:
-        run = evaluation.rival_runs[rival.name]
         from ..checks.rival_fit import why_incomparable
 
+        run = evaluation.rival_runs[rival.name]
         # Its check says why. Figures that come of labels which do not fit would only mislead.
         if why_incomparable(evaluation.run, run) is None:
             variants[rival.name] = Compared(Kind.SYSTEM, rival.options, run)
@@ -114,14 +114,14 @@ def _has_run(run: Run, cases: Sequence[Case]) -> bool:
 
 
 def _beside(evaluation: Evaluation, variant: Compared, cases: Sequence[Case]) -> VariantCohort:
+    from ..checks.comparison import change, changes_at_own_k, won_and_lost
+
     every_before = evaluation.run.known_results(cases)
     every_after = variant.run.known_results(cases)
     before = answerable(every_before)
     after = answerable(every_after)
     lead = lead_measure(evaluation.plan, before, after)
     at_own_k = None
-    from ..checks.comparison import change, changes_at_own_k, won_and_lost
-
     if variant.run.k != evaluation.run.k and not lead.is_budget:
         at_own_k = _change(AT_OWN_K, difference(changes_at_own_k(before, after), groups_of(before)))
     won, lost = won_and_lost(every_before, every_after)

@@ -94,7 +94,7 @@ def from_different_documents(first: Chunk, second: Chunk) -> bool:
 
 
 def document_mark(passage: Passage) -> tuple[str, str]:
-    """What `from_different_documents` goes by, and its value. It parts any two of one kind whose values differ."""
+    """The field that tells a passage's document, and its value. Another value in that field is another document."""
     if passage.doc:
         return "doc", as_path(passage.doc)
     numbered = _NUMBERED.fullmatch(passage.id)

@@ -120,7 +120,8 @@ class TextSearch:
         for passage in self._passages:
             documents.append(numbers.setdefault(document_mark(passage), len(numbers)))
         if len({kind for kind, _ in numbers}) > 1:
-            return bytes(len(documents))
+            # Values of different fields cannot be compared, so all count as one document.
+            return [0] * len(documents)
         return documents
 
 

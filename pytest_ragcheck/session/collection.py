@@ -14,7 +14,7 @@ from ..model.cohorts import ALL
 from ..model.verdicts import Kind
 from . import items
 from .flags import was_typed
-from .nodes import FIXTURES, CasesModule, HealthModule
+from .nodes import FIXTURES, CasesModule, HealthModule, is_built_in
 from .retriever_fixture import RetrieverFixture
 
 # In a set of item names, this stands for the whole file.
@@ -91,6 +91,13 @@ class CaseCollector:
         if "rag_case" in metafunc.fixturenames:
             metafunc.parametrize("rag_case", _case_parameters(self._cases))
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        """Hand a built-in item its `request`. pytest would define a fixture for it, at the cost of a whole case."""
+        request = getattr(item, "_request", None)
+        if request and isinstance(item, pytest.Function) and is_built_in(item):
+            item.funcargs["request"] = request
+
     def _runs_alone(self) -> bool:
         """A run that was typed with no test path runs alone. Cases in addopts join the project's other tests."""
         config = self._config
@@ -137,8 +144,7 @@ class CaseCollector:
         is_last = file == self._files[-1]
         if not self._config.option.rag_gates_only:
             cases = [case for case in self._cases if case.file is file]
-            function = items.test_case if self._fixture.exists else items.case_test_of(self._config)
-            tests["test_case"] = _test(function, "rag_case", "case", _case_parameters(cases))
+            tests["test_case"] = _test(items.test_case, "rag_case", "case", _case_parameters(cases))
         elif is_last:
             tests["test_cases"] = self._test_of_all_cases()
         if is_last:

@@ -1,7 +1,7 @@
 """The built-in test functions. Each asks the evaluation for an outcome, and passes or fails by it."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -32,26 +32,11 @@ class AdvisoryWarning(UserWarning):
 
 
 def test_case(request: pytest.FixtureRequest, case: Case) -> None:
-    """One case, of a retriever that is a fixture."""
-    _judge(_suite(request), case)
-
-
-def case_test_of(config: pytest.Config) -> Callable[[Case], None]:
-    """As `test_case`, for any other retriever. It takes no `request`, which costs pytest as much as a case costs us."""
-
-    def test_case(case: Case) -> None:
-        """One case."""
-        suite = _suite_of(config)
-        suite.attach_without_fixture()
-        _judge(suite, case)
-
-    return test_case
-
-
-def _judge(suite: Suite, case: Case) -> None:
+    """One case."""
+    suite = _suite(request)
     (result,) = suite.results([case])
     fails = suite.failure(result)
-    suite.hand_in(case, ItemOutcome({case.id: fails}, shown=_shown(suite, result)))
+    request.node.stash[OUTCOME] = ItemOutcome({case.id: fails}, shown=_shown(suite, result))
     if fails:
         pytest.fail(printable(_explained(suite, result, fails)), pytrace=False)
 
@@ -112,14 +97,9 @@ def test_latency(request: pytest.FixtureRequest, benchmark: Any, check: Check) -
 
 
 def _suite(request: pytest.FixtureRequest) -> Suite:
-    suite = _suite_of(request.config)
-    suite.attach(request)
-    return suite
-
-
-def _suite_of(config: pytest.Config) -> Suite:
-    suite = config.pluginmanager.get_plugin("ragcheck-suite")
+    suite = request.config.pluginmanager.get_plugin("ragcheck-suite")
     assert isinstance(suite, Suite)
+    suite.attach(request)
     return suite
 
 
@@ -132,9 +112,9 @@ def _shown(suite: Suite, result: Result) -> Shown | None:
 
 
 def _explained(suite: Suite, result: Result, fails: str) -> str:
-    case = result.case
     from ..reports.evidence import evidence
 
+    case = result.case
     lines = [
         *fails.split("\n"),
         *evidence(case_report(result, fails, suite.evaluation.locator, suite.evaluation.why(result))),

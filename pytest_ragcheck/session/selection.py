@@ -22,8 +22,6 @@ class Selector:
         self.cases: list[Case] = []
         # The checks that answer for misses in this run.
         self.covering: list[Check] = []
-        # By case id: the outcomes of items that have run, and have no report yet.
-        self.handed_in: dict[str, ItemOutcome] = {}
         # These hold node ids.
         self._covering_items: set[str] = set()
         self._waived_items: set[str] = set()
@@ -59,10 +57,8 @@ class Selector:
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         """Attach an item's outcome to its report, and fail an item that was let off after collection."""
         report = yield
-        outcome = None
-        if report.when == "call":
-            outcome = self._outcome_of(item)
-        if outcome is not None:
+        if report.when == "call" and OUTCOME in item.stash:
+            outcome = item.stash[OUTCOME]
             outcome.attach(report)
             # Misses may have passed on the word of a covering check, so a mark that came later counts for nothing.
             if outcome.is_a_failure and item.nodeid in self._covering_items:
@@ -71,12 +67,6 @@ class Selector:
         elif _did_not_run(report) and is_built_in(item) and not self._may_be_skipped(item):
             _fail_as_not_run(report, parameter(item, "check"))
         return report
-
-    def _outcome_of(self, item: pytest.Item) -> ItemOutcome | None:
-        case = parameter(item, "case")
-        if is_built_in(item) and case is not None and case.id in self.handed_in:
-            return self.handed_in.pop(case.id)
-        return item.stash.get(OUTCOME, None)
 
     def _may_be_skipped(self, item: pytest.Item) -> bool:
         """A mark may skip a case or a health check, which come unasked. A check that the user asked for must run."""

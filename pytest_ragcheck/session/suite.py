@@ -100,13 +100,7 @@ class Suite:
 
     def attach(self, request: pytest.FixtureRequest) -> None:
         """Make the retriever ready for one test."""
-        self._attach(self.fixture.value(request) if self.fixture.exists else None)
-
-    def attach_without_fixture(self) -> None:
-        """As `attach`, where the retriever is known to be no fixture."""
-        self._attach(None)
-
-    def _attach(self, retriever: object) -> None:
+        retriever = self.fixture.value(request) if self.fixture.exists else None
         if self._evaluation is not None and retriever is self._fixture_value and not self.fixture.has_conflict:
             return
         with self._late_errors.catching():
@@ -147,10 +141,6 @@ class Suite:
     def failure(self, result: Result) -> str | None:
         """Why a case fails under this run's selection, or None if it passes."""
         return self.evaluation.failure(result, self._selector.covering)
-
-    def hand_in(self, case: Case, outcome: ItemOutcome) -> None:
-        """Leave the outcome of a case's own item, to be put on that item's report."""
-        self._selector.handed_in[case.id] = outcome
 
     def verdict(self, check: Check) -> Verdict:
         """Carry out one check."""

@@ -8,6 +8,8 @@ import pytest
 
 from pytest_ragcheck.cli.main import main
 
+from project import NO_HEALTH, case
+
 # The first line does what pytest does for a plugin that was installed from a wheel.
 PLUGIN = """
 import json, sys
@@ -54,3 +56,25 @@ def test_a_run_leaves_the_import_system_and_the_collector_as_they_were(pytester)
     pytester.runpytest_inprocess("--rag-cases=suite")
     assert sys.meta_path == before
     assert gc.isenabled()
+
+
+def test_a_hook_finds_the_request_among_a_cases_arguments(project):
+    project.suite([case("q")], {"q": ["a"]})
+    project.write("conftest.py", 'def pytest_runtest_call(item):\n    assert item.funcargs["request"].node is item')
+    assert project.run(*NO_HEALTH).items == {"test_case[q]": "passed"}
+
+
+@pytest.mark.skipif(not hasattr(pytest, "Subtests"), reason="pytest has had subtests since version 9")
+def test_a_second_report_on_a_case_does_not_fail_it(project):
+    project.suite([case("q")], {"q": ["a"]})
+    conftest = """
+        import pytest
+
+        @pytest.fixture(autouse=True)
+        def afterwards(subtests):
+            yield
+            with subtests.test("the index is untouched"):
+                pass
+    """
+    project.write("conftest.py", conftest)
+    assert project.run(*NO_HEALTH).code == 0
