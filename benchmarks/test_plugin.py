@@ -85,5 +85,5 @@ def test_init_suite_in_a_fresh_container(compare, base_install, tmp_path, compil
     run = ("-m", "pytest", "-q", "-p", "no:cacheprovider")
     peers = {"one empty test": lambda: python(*run, "test_one.py")}
     compare(lambda: python(*run, "--rag-cases=suite"), peers, at_most=1.7, rounds=9)
-    assert bool(list(venv.rglob("*.pyc"))) == compiled
+    assert bool(list(venv.rglob("pytest_ragcheck/**/*.pyc"))) == compiled
     assert not list(tmp_path.rglob("*-pytest-*.pyc"))

@@ -1,5 +1,6 @@
 """The passages that a retriever searches."""
 
+import sys
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,6 +10,7 @@ from typing import Any
 from ..errors import InputError, InputWarning, Problems
 from ..files import display_path
 from ..model.corpus import LABEL_KEYS, Corpus, Passage
+from ..model.hits import NO_METADATA
 from ..text.wording import clip
 from .corpus_fields import ID_KEYS, OTHER_IDS, OTHER_TEXTS, with_our_names
 from .decoding import kind_of, read_text
@@ -80,15 +82,22 @@ def parse_passage(record: object) -> Passage:
     text = as_text(text, "text")
     title = fields.take("title")
     if title is not None:
-        title = as_text(title, "title")
+        title = _shared(as_text(title, "title"))
     doc = fields.take("doc")
     if doc is not None:
-        doc = as_id(doc, "doc")
+        doc = _shared(as_id(doc, "doc"))
     collection = fields.take("collection")
     if collection is not None:
-        collection = as_id(collection, "collection")
+        collection = _shared(as_id(collection, "collection"))
     page = page_or_none(fields.take("page"))
-    return Passage(id, text, title, doc, collection, page, metadata_of(fields.rest()))
+    return Passage(id, text, title, doc, collection, page, metadata_of(fields.rest()) or NO_METADATA)
+
+
+def _shared(label: str) -> str:
+    """One copy of a label for all the passages that have it."""
+    if type(label) is str:
+        return sys.intern(label)
+    return label
 
 
 def _records(path: Path, problems: Problems) -> Iterable[tuple[int, Any]]:

@@ -12,15 +12,15 @@ GUESSED_TEXT = "_guessed_text"
 
 
 class _NoMetadata(dict[str, Any]):
-    """Most hits have none and share this, so nothing may be put in it."""
+    """Most hits and passages have none and share this, so nothing may be put in it."""
 
     def _refuse(self, *args: Any, **kwargs: Any) -> Any:
-        raise TypeError("a hit cannot be changed; give its metadata when it is made")
+        raise TypeError("a hit or a passage cannot be changed; give its metadata when it is made")
 
     __setitem__ = __ior__ = setdefault = update = _refuse
 
 
-_NO_METADATA = _NoMetadata()
+NO_METADATA = _NoMetadata()
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -57,7 +57,7 @@ class Hit:
         _set_collection(self, collection)
         _set_explanation(self, explanation)
         _set_page(self, page)
-        _set_metadata(self, metadata or _NO_METADATA)
+        _set_metadata(self, metadata or NO_METADATA)
 
 
 _set_id = vars(Hit)["id"].__set__
@@ -94,7 +94,7 @@ def hits_of_ids(ids: Iterable[str]) -> Hits:
         hit: Any = _UnfinishedHit()
         hit.id = id
         hit.score = hit.text = hit.doc = hit.collection = hit.explanation = hit.page = None
-        hit.metadata = _NO_METADATA
+        hit.metadata = NO_METADATA
         hit.__class__ = Hit
         hits.append(hit)
     return Hits(hits)

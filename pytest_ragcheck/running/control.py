@@ -38,8 +38,6 @@ class Control:
         for word, repeats in Counter(words(query)).items():
             rows, times = self._postings.of(word)
             if len(rows):
-                # numpy would convert the rows again for each use as an index.
-                rows = rows.astype(np.intp)
                 times = times.astype(np.float32)
                 rarity = math.log((len(self.corpus) + 1) / len(rows))
                 scores[rows] += repeats * rarity * (_K1 + 1) * times / (self._damping[rows] + times)

@@ -1,20 +1,24 @@
 """Where some bytes stand in a long text, found without reading it."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 # So many blocks are hashed at a time, which bounds the memory that the work takes beside the index.
 _BATCH = 2**18
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-# An entry has a key's hash in its high half, and the number of its block in the low half.
-_HIGH = np.uint64(0xFFFFFFFF00000000)
-_LOW = np.uint64(0x00000000FFFFFFFF)
+# A bucket has so many blocks on average, or down to half of that.
+_BLOCKS_IN_BUCKET = 16
 # With no more places than this, to compare each whole is faster than to sift them by one more byte.
 _FEW_PLACES = 8
 
+_Numbers = NDArray[np.int64]
+
 
 class BlockIndex:
-    """A text cut into blocks of 4 or 8 bytes, and sorted by a hash of the key that starts at each: 8 bytes a block.
+    """A text cut into blocks of 4 or 8 bytes, in buckets by a hash of the key that starts at each: 4.5 bytes a block.
 
     A key is one block or two. Any `block + key - 1` bytes of the text hold one whole, wherever they start.
     """
@@ -24,38 +28,49 @@ class BlockIndex:
         self._bytes = np.frombuffer(data, dtype=np.uint8)
         self._block = block
         self._key = key
-        self._entries = np.empty(max(0, (len(data) - key) // block + 1), dtype=np.uint64)
-        for first in range(0, len(self._entries), _BATCH):
-            numbers = np.arange(first, min(first + _BATCH, len(self._entries)))
-            hashes = _hashes(self._keys(data, numbers * block))
-            self._entries[first : first + _BATCH] = hashes | numbers.astype(np.uint64)
-        self._entries.sort()
+        # The numbers of the blocks, by bucket, and where each bucket starts among them.
+        self._entries = np.empty(max(0, (len(data) - key) // block + 1), dtype=np.uint32)
+        self._bits = max(1, (len(self._entries) // _BLOCKS_IN_BUCKET).bit_length())
+        self._starts = np.zeros(2**self._bits + 1, dtype=np.uint32)
+        for buckets, sizes, _ in self._batches():
+            self._starts[buckets + 1] += sizes.astype(np.uint32)
+        np.cumsum(self._starts, out=self._starts)
+        next_free = self._starts.copy()
+        for buckets, sizes, numbers in self._batches():
+            self._entries[_spans(next_free[buckets], sizes)] = numbers
+            next_free[buckets] += sizes.astype(np.uint32)
 
     def occurrences(self, wanted: bytes) -> list[int]:
         """Each offset at which the text has these bytes, of which there must be enough to hold a key."""
-        firsts, lasts = self._ranges(self._all_keys(wanted))
-        sizes = (lasts - firsts).tolist()
+        firsts, counts = self._ranges(self._all_keys(wanted))
+        sizes = counts.tolist()
         found = []
         for shift in range(self._block):
             # If a block starts so many bytes into them, each of these keys is in the index. The rarest is followed.
             offset = min(range(shift, len(sizes), self._block), key=sizes.__getitem__)
             if sizes[offset]:
-                starts = self._offsets(self._entries[firsts[offset] : lasts[offset]]) - offset
+                starts = self._offsets(self._entries[firsts[offset] :][: sizes[offset]]) - offset
                 found += self._confirmed(starts, wanted)
         return found
 
-    def shared_keys(self, other: bytes) -> NDArray[np.int64]:
+    def shared_keys(self, other: bytes) -> _Numbers:
         """The offset of each key of the text that the other text has too."""
         keys = np.unique(self._all_keys(other))
-        firsts, lasts = self._ranges(keys)
-        sizes = lasts - firsts
-        rows = np.arange(sizes.sum()) + np.repeat(lasts - np.cumsum(sizes), sizes)
-        offsets = self._offsets(self._entries[rows])
-        # Two keys may have one hash.
-        shared: NDArray[np.int64] = offsets[self._keys(self._data, offsets) == np.repeat(keys, sizes)]
+        firsts, sizes = self._ranges(keys)
+        offsets = self._offsets(self._entries[_spans(firsts, sizes)])
+        # A bucket holds other keys too.
+        shared: _Numbers = offsets[self._keys(self._data, offsets) == np.repeat(keys, sizes)]
         return shared
 
-    def _confirmed(self, starts: NDArray[np.int64], wanted: bytes) -> list[int]:
+    def _batches(self) -> Iterator[tuple[_Numbers, _Numbers, _Numbers]]:
+        """For some blocks at a time: their buckets, how many fall in each, and their numbers in that order."""
+        for first in range(0, len(self._entries), _BATCH):
+            numbers = np.arange(first, min(first + _BATCH, len(self._entries)))
+            pairs = np.sort(self._buckets(self._keys(self._data, numbers * self._block)) << 32 | numbers)
+            buckets, sizes = np.unique(pairs >> 32, return_counts=True)
+            yield buckets, sizes, pairs & 0xFFFFFFFF
+
+    def _confirmed(self, starts: _Numbers, wanted: bytes) -> list[int]:
         starts = starts[(starts >= 0) & (starts <= len(self._data) - len(wanted))]
         for offset, byte in enumerate(wanted):
             if len(starts) <= _FEW_PLACES:
@@ -66,7 +81,7 @@ class BlockIndex:
     def _all_keys(self, text: bytes) -> NDArray[np.uint64]:
         return self._keys(text, np.arange(len(text) - self._key + 1))
 
-    def _keys(self, text: bytes | bytearray, offsets: NDArray[np.int64]) -> NDArray[np.uint64]:
+    def _keys(self, text: bytes | bytearray, offsets: _Numbers) -> NDArray[np.uint64]:
         """The key that starts at each offset, as one number."""
         size = max(0, len(text) - self._block + 1)
         block_at = np.ndarray((size,), dtype=f"u{self._block}", buffer=text, strides=(1,))
@@ -75,13 +90,20 @@ class BlockIndex:
             keys = keys * _MIXER + block_at[offsets + self._block]
         return keys
 
-    def _ranges(self, keys: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        hashes = _hashes(keys)
-        return self._entries.searchsorted(hashes, "left"), self._entries.searchsorted(hashes | _LOW, "right")
+    def _buckets(self, keys: NDArray[np.uint64]) -> _Numbers:
+        return ((keys * _MIXER) >> np.uint64(64 - self._bits)).astype(np.int64)
 
-    def _offsets(self, entries: NDArray[np.uint64]) -> NDArray[np.int64]:
-        return (entries & _LOW).astype(np.int64) * self._block
+    def _ranges(self, keys: NDArray[np.uint64]) -> tuple[_Numbers, _Numbers]:
+        """Where the bucket of each key starts among the entries, and its size."""
+        buckets = self._buckets(keys)
+        firsts = self._starts[buckets].astype(np.int64)
+        return firsts, self._starts[buckets + 1] - firsts
+
+    def _offsets(self, entries: NDArray[np.uint32]) -> _Numbers:
+        return entries.astype(np.int64) * self._block
 
 
-def _hashes(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    return (keys * _MIXER) & _HIGH
+def _spans(firsts: NDArray[Any], sizes: _Numbers) -> _Numbers:
+    """So many consecutive numbers from each first one, all in one array."""
+    spans: _Numbers = np.arange(sizes.sum()) + np.repeat(firsts - (np.cumsum(sizes) - sizes), sizes)
+    return spans
