@@ -7,6 +7,7 @@ from ..evaluation.plan import make_plan
 from ..model.cohorts import ALL
 from .collection import CaseCollector
 from .flags import report_paths, runs_no_tests, settings_from
+from .garbage import space_out_full_collections
 from .gathering import Gatherer
 from .old_reports import replace_old_reports, replace_old_verdicts
 from .reporting import Reporter
@@ -18,6 +19,7 @@ from .usage_errors import LateUsageErrors, usage_errors
 
 def start(config: pytest.Config, may_lack_cases: bool) -> None:
     """Read the settings and the dataset, make the plan, and register the plugins that carry it out."""
+    space_out_full_collections(config)
     # Again, for flags that a conftest set, or if a conftest loaded this plugin.
     replace_old_verdicts(config, config.option)
     with usage_errors(), warnings_as_notes() as notes:

@@ -52,9 +52,9 @@ def test_a_small_run_imports_only_what_it_uses_and_rewrites_none_of_it(pytester,
 
 def test_a_run_leaves_the_import_system_and_the_collector_as_they_were(pytester):
     main(["init", "suite"])
-    before = list(sys.meta_path)
+    before = (list(sys.meta_path), gc.get_threshold())
     pytester.runpytest_inprocess("--rag-cases=suite")
-    assert sys.meta_path == before
+    assert (sys.meta_path, gc.get_threshold()) == before
     assert gc.isenabled()
 
 
