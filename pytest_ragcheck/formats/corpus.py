@@ -16,7 +16,7 @@ from .corpus_fields import ID_KEYS, OTHER_IDS, OTHER_TEXTS, with_our_names
 from .decoding import kind_of, read_text
 from .documents import chunk_folder
 from .documents.kinds import LIBRARIES, MARKDOWN
-from .large_files import NotPlain, is_large_jsonl, plain_records
+from .large_jsonl import NotPlain, is_large_jsonl, plain_records
 from .metadata import metadata_of
 from .pages import page_or_none
 from .parquet import parquet_rows

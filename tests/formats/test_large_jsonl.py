@@ -6,7 +6,7 @@ import warnings
 import pytest
 
 from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.formats import large_files
+from pytest_ragcheck.formats import large_jsonl
 from pytest_ragcheck.formats.corpus import read_corpus
 
 RECORDS = [{"id": f"p{n}", "text": f"café\u2028number {n} 🚀", "year": n} for n in range(40)]
@@ -57,15 +57,15 @@ def test_a_file_read_in_blocks_gives_what_it_gives_whole(tmp_path, monkeypatch, 
     path.write_bytes(data)
     whole = outcome(path)
     for block in (1, 50, 170):
-        monkeypatch.setattr(large_files, "BLOCK", block)
-        assert large_files.is_large_jsonl(path)
+        monkeypatch.setattr(large_jsonl, "BLOCK", block)
+        assert large_jsonl.is_large_jsonl(path)
         assert outcome(path) == whole
         if name in PLAIN:
-            assert len(list(large_files.plain_records(path))) >= len(RECORDS)
+            assert len(list(large_jsonl.plain_records(path))) >= len(RECORDS)
 
 
 def test_an_archive_that_is_cut_off_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(large_files, "BLOCK", 50)
+    monkeypatch.setattr(large_jsonl, "BLOCK", 50)
     path = tmp_path / "corpus.jsonl.gz"
     path.write_bytes(gzip.compress(TEXT.encode())[:-20])
     with pytest.raises(InputError, match="damaged or cut off"):
@@ -73,7 +73,7 @@ def test_an_archive_that_is_cut_off_is_refused(tmp_path, monkeypatch):
 
 
 def test_one_emoji_does_not_multiply_the_memory_that_reading_takes(tmp_path, monkeypatch):
-    monkeypatch.setattr(large_files, "BLOCK", 20_000)
+    monkeypatch.setattr(large_jsonl, "BLOCK", 20_000)
     path = tmp_path / "corpus.jsonl"
     path.write_text(TEXT + "".join(json.dumps({"id": n, "text": "word " * 1000}) + "\n" for n in range(500)), "utf-8")
     tracemalloc.start()
