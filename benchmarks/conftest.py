@@ -11,6 +11,13 @@ from dataclasses import dataclass
 import pytest
 
 RATIOS = []
+# A process's peak counts that of its parent, and this one may hold torch. So a small process stands between them.
+WEIGHING = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:])
+open("peak", "w").write(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))
+sys.exit(status)
+"""
 
 
 @dataclass
@@ -49,16 +56,18 @@ def compare(benchmark):
 
 @pytest.fixture
 def python(tmp_path):
-    """Runs Python in the scratch folder, and returns its peak memory in GB."""
+    """Runs Python in the scratch folder. If it is `weighed`, its peak memory is returned, in GiB."""
 
-    def python(*args, **environment):
+    def python(*args, weighed=False, **environment):
         command = [sys.executable, *map(str, args)]
+        if weighed:
+            command = [sys.executable, "-S", "-c", WEIGHING, *command]
         with (tmp_path / "log").open("w") as log:
-            process = subprocess.Popen(command, cwd=tmp_path, env=os.environ | environment, stdout=log, stderr=log)
-            _, status, usage = os.wait4(process.pid, 0)
-            process.returncode = status
+            status = subprocess.call(command, cwd=tmp_path, env=os.environ | environment, stdout=log, stderr=log)
         assert status == 0, (tmp_path / "log").read_text()[-3000:]
-        return usage.ru_maxrss / 2**20
+        if weighed:
+            return int((tmp_path / "peak").read_text()) / 2**20
+        return None
 
     return python
 
@@ -67,9 +76,9 @@ def python(tmp_path):
 def run_pytest(python):
     """With no plugin but ours: the others in this environment would add the same seconds to both sides."""
 
-    def run_pytest(*args, **environment):
+    def run_pytest(*args, **keywords):
         flags = ("-q", "-p", "no:cacheprovider", "-p", "pytest_ragcheck.plugin")
-        return python("-m", "pytest", *flags, *args, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", **environment)
+        return python("-m", "pytest", *flags, *args, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", **keywords)
 
     return run_pytest
 

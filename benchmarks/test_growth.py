@@ -1,5 +1,6 @@
 """Ten times the cases and ten times what they are set against must cost about ten times as much, and not a hundred."""
 
+import gc
 import itertools
 import json
 import random
@@ -153,4 +154,10 @@ def test_ten_times_the_terms_and_queries_of_the_boost(compare):
 
         return match
 
-    assert compare(matching(10_000), {"a tenth": matching(1000)}, at_most=12, rounds=9) >= 5000
+    large, small = matching(10_000), matching(1000)
+    # Or a full collection, which only the larger sets off, would walk every module of this process.
+    gc.freeze()
+    try:
+        assert compare(large, {"a tenth": small}, at_most=12, rounds=9) >= 5000
+    finally:
+        gc.unfreeze()

@@ -11,8 +11,8 @@ def test_a_million_passages(benchmark, compare, python, run_pytest, tmp_path):
     python("million.py", 1_000_000)
     files = ("--rag-cases=cases.jsonl", "--rag-corpus=corpus.jsonl", "--rag-report=report.json")
     args = (*files, "--rag-retriever=million:search", "--rag-branch=fts:mode=fts", "--rag-gate=R@5 >= 0.5")
-    memory = benchmark.pedantic(lambda: run_pytest(*args), rounds=1)
-    compare.record(f"{memory:.2f} GB, target 3 GB; {benchmark.stats['median']:.0f} s", memory < 3)
+    memory = benchmark.pedantic(lambda: run_pytest(*args, weighed=True), rounds=1)
+    compare.record(f"{memory:.2f} GiB, target 3 GiB; {benchmark.stats['median']:.0f} s", memory < 3)
 
     checks = json.loads((tmp_path / "report.json").read_text())["checks"]
     passed = {check["name"] for check in checks if check["status"] == "passed"}

@@ -43,8 +43,8 @@ def test_ten_thousand_cases(compare, run_pytest, write_cases, flags, target):
 
 def test_a_hundred_thousand_cases(compare, run_pytest, write_cases):
     large, small = ((*write_cases(n), "--rag-retriever=app:instant", "--rag-gates-only") for n in (100_000, 10_000))
-    memory = compare(lambda: run_pytest(*large), {"10,000": lambda: run_pytest(*small)}, at_most=12)
-    compare.record(f"{memory:.2f} GB, target 1 GB", memory < 1)
+    memory = compare(lambda: run_pytest(*large, weighed=True), {"10,000": lambda: run_pytest(*small)}, at_most=12)
+    compare.record(f"{memory:.2f} GiB, target 1 GiB", memory < 1)
 
 
 @pytest.fixture(scope="module")

@@ -68,5 +68,5 @@ def test_the_clapnq_suite_again(compare, run_pytest, public_data, tmp_path):
 def test_four_hundred_thousand_rows(compare, python, tmp_path):
     script = Path(__file__).with_name("synthetic.py")
     small = {"40,000": lambda: python(script, 40_000, tmp_path / "small")}
-    memory = compare(lambda: python(script, 400_000, tmp_path / "large"), small, at_most=12, rounds=1)
-    compare.record(f"{memory:.2f} GB, target 4 GB", memory < 4)
+    memory = compare(lambda: python(script, 400_000, tmp_path / "large", weighed=True), small, at_most=12, rounds=1)
+    compare.record(f"{memory:.2f} GiB, target 4 GiB", memory < 4)
