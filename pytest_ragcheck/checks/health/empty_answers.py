@@ -43,6 +43,8 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     questions = made_up_questions(inspection)
     openings = _openings(inspection, trials)
     if len(cases) + len(questions) + len(openings) < _FEWEST_QUERIES:
+        if inspection.dataset.corpus is not None:
+            raise NotChecked(f"needs {_FEWEST_QUERIES} answerable cases, as the corpus gave too few queries")
         raise NotChecked(f"needs {_FEWEST_QUERIES} answerable cases, or the passages; give --rag-corpus")
     everything = [*cases, *questions, *openings]
 

@@ -251,3 +251,10 @@ def test_splitting_at_spaces_alone_fails_if_the_cases_show_a_cost(form, status):
         words = each["text"].split()
         cases.append({"query": f"{CORPUS[99]['text'][:8]} {form.format(*words[30:32])}", "gold": each["id"]})
     assert examined(search, cases)[1]["word_forms"].status == status
+
+
+def test_a_corpus_that_was_given_is_not_asked_for():
+    corpus = CORPUS[:2]
+    report, checks = examined(engine(corpus), None, corpus)
+    assert checks["empty_answers"].status == "not_checked"
+    assert "--rag-corpus would add" not in str(report)
