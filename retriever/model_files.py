@@ -10,9 +10,13 @@ from typing import Any
 _MODULES = "modules.json"
 _TOKENIZER = "tokenizer.json"
 _OWN_SETTINGS = "config_sentence_transformers.json"
-_MODULE_SETTINGS = "sentence_bert_config.json"
+# Early releases of sentence-transformers named this file for the architecture. It still takes the first that it finds.
+_MODULE_SETTINGS = tuple(
+    f"sentence_{kind}_config.json"
+    for kind in ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet")
+)
 # The tokenizer comes last, so that a download which was stopped is not taken for a whole one.
-_FILES = (_MODULES, _OWN_SETTINGS, _MODULE_SETTINGS, "config.json", "tokenizer_config.json", _TOKENIZER)
+_FILES = (_MODULES, _OWN_SETTINGS, *_MODULE_SETTINGS, "config.json", "tokenizer_config.json", _TOKENIZER)
 # transformers writes about 1e30 for a tokenizer that has no limit.
 _NO_LIMIT = 10**9
 
@@ -61,7 +65,12 @@ class ModelFiles:
 
     def module_settings(self) -> dict[str, Any]:
         """The settings of the first of those steps, the transformer."""
-        return dict(_read_json(self._transformer_folder() / _MODULE_SETTINGS) or {})
+        folder = self._transformer_folder()
+        for name in _MODULE_SETTINGS:
+            settings = _read_json(folder / name)
+            if settings:
+                return dict(settings)
+        return {}
 
     def kept_dimensions(self) -> int | None:
         """How many dimensions the model keeps of each vector, if it cuts them."""

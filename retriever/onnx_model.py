@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tokenizers import Tokenizer, normalizers
+from tokenizers import Tokenizer, normalizers, pre_tokenizers
 
 from .architectures import Architecture, UnsupportedModel
 from .model_files import ModelFiles
@@ -71,8 +71,9 @@ class OnnxModel:
         tokenizer = Tokenizer.from_file(str(files.folder / folder / "tokenizer.json"))
         tokenizer.no_padding()
         limit = min(files.max_tokens(role) or self._encoder.max_tokens, self._encoder.max_tokens)
-        side = files.read(folder / "tokenizer_config.json").get("truncation_side", "right")
-        tokenizer.enable_truncation(limit, direction=side)
+        config = files.read(folder / "tokenizer_config.json")
+        _check_tokenizer(tokenizer, config)
+        tokenizer.enable_truncation(limit, direction=config.get("truncation_side", "right"))
         if files.module_settings().get("do_lower_case"):
             steps: list[Any] = [normalizers.Lowercase()]
             if tokenizer.normalizer is not None:
@@ -100,7 +101,24 @@ def _module_folders(files: ModelFiles) -> tuple[Path, Path]:
 def _check_settings(settings: Mapping[str, Any]) -> None:
     for key, value in settings.items():
         if value and key not in _KNOWN_SETTINGS and value != _USUAL_SETTINGS.get(key):
-            raise UnsupportedModel(f"its sentence_bert_config.json has {key} = {value!r}")
+            raise UnsupportedModel(f"its Transformer module has {key} = {value!r}")
+
+
+def _check_tokenizer(tokenizer: Any, config: Mapping[str, Any]) -> None:
+    """Where the two files differ, which of them torch follows depends on the tokenizer's class."""
+    in_use: dict[str, bool | None] = {}
+    normalizer = tokenizer.normalizer
+    if isinstance(normalizer, normalizers.BertNormalizer):
+        in_use["do_lower_case"] = normalizer.lowercase
+        in_use["tokenize_chinese_chars"] = normalizer.handle_chinese_chars
+        in_use["strip_accents"] = normalizer.strip_accents
+        if normalizer.strip_accents is None:
+            in_use["strip_accents"] = normalizer.lowercase
+    if isinstance(tokenizer.pre_tokenizer, pre_tokenizers.ByteLevel):
+        in_use["add_prefix_space"] = tokenizer.pre_tokenizer.add_prefix_space
+    for key, value in in_use.items():
+        if config.get(key) not in (None, value):
+            raise UnsupportedModel(f"its tokenizer_config.json has {key} = {config[key]!r}, unlike its tokenizer.json")
 
 
 def _threads() -> int:

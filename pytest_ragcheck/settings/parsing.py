@@ -145,9 +145,10 @@ class SettingsParser:
 
     def _embedder(self, value: object, key: str) -> str:
         name = as_path_text(value, key)
-        folder = self._path(value, key)
-        if name.startswith(".") or (len(name) < 200 and folder.is_dir()):
-            return str(folder.absolute())
+        model = name.removesuffix(":onnx") or name
+        folder = self._path(model, key)
+        if model.startswith(".") or (len(model) < 200 and folder.is_dir()):
+            return str(folder.absolute()) + name.removeprefix(model)
         return name
 
     def _partition(self, value: object, key: str) -> Partition:

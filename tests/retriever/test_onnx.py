@@ -11,9 +11,11 @@ import pytest
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.formats.corpus import read_corpus
+from pytest_ragcheck.settings.reading import read_settings
 from ragcheck_retriever import Retriever, back_ends, embedding
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder, model_name
+from ragcheck_retriever.model_files import ModelFiles
 from ragcheck_retriever.onnx_graph import quantized
 
 WORDS = ["ask", "doc", "refund", "kettle", "days", "five", "take", "monthly", "the", "warranty"]
@@ -100,6 +102,18 @@ def test_the_spellings(tmp_path):
         model_name("./lost:onnx")
 
 
+@pytest.mark.parametrize("suffix", ["", ":onnx"])
+def test_a_folder_in_the_settings_is_looked_for_beside_them(tmp_path, suffix):
+    """Though the default model has its name."""
+    folder = tmp_path / "rag" / "all-MiniLM-L6-v2"
+    folder.mkdir(parents=True)
+    file = folder.with_name("ragcheck.toml")
+    file.write_text(f'embedder = "{folder.name}{suffix}"')
+    assert model_name(read_settings(file).embedder) == f"{folder}{suffix}"
+    file.write_text(f'embedder = "intfloat/e5-small-v2{suffix}"')
+    assert model_name(read_settings(file).embedder) == f"intfloat/e5-small-v2{suffix}"
+
+
 def test_no_pair_of_quantized_weights_can_overflow():
     matrix = np.random.default_rng(0).normal(size=(33, 500)).astype(np.float32)
     matrix[:, 0] = 0
@@ -149,6 +163,33 @@ def test_a_models_settings_are_honoured(folder, file, values, prompts):
     after = both_roles(f"{folder}:onnx", prompts)
     assert distance(after, both_roles(folder, prompts)) < 0.025
     assert distance(after, before) > 0.1
+
+
+@pytest.mark.model
+def test_an_older_name_for_the_modules_settings(folder):
+    change(folder / MODULE, max_seq_length=4)
+    (folder / MODULE).rename(folder / "sentence_distilbert_config.json")
+    assert ModelFiles(folder).max_tokens() == 4
+    assert distance(both_roles(f"{folder}:onnx"), both_roles(folder)) < 0.025
+
+
+@pytest.mark.model
+@pytest.mark.parametrize(
+    ("key", "agreeing"),
+    [("do_lower_case", True), ("strip_accents", True), ("tokenize_chinese_chars", True), ("add_prefix_space", False)],
+)
+def test_tokenizer_files_that_contradict_each_other_are_refused(folder, key, agreeing):
+    normalizer = {"clean_text": True, "handle_chinese_chars": True, "strip_accents": None, "lowercase": True}
+    change(
+        folder / "tokenizer.json",
+        normalizer={"type": "BertNormalizer", **normalizer},
+        pre_tokenizer={"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True},
+    )
+    change(folder / "tokenizer_config.json", **{key: agreeing})
+    assert len(both_roles(f"{folder}:onnx")) == 2 * len(TEXTS)
+    change(folder / "tokenizer_config.json", **{key: not agreeing})
+    with pytest.raises(InputError, match=f"has {key} = {not agreeing}, unlike its tokenizer.json"):
+        both_roles(f"{folder}:onnx")
 
 
 @pytest.mark.model
