@@ -6,6 +6,7 @@ import os
 import unicodedata
 from collections.abc import Sequence
 from functools import cache, cached_property, partial
+from pathlib import Path
 from typing import Any, Literal, TextIO
 
 import numpy as np
@@ -26,13 +27,16 @@ Vectors = NDArray[np.float32]
 Role = Literal["query", "document"]
 
 
-def model_name(given: str | None) -> str:
-    """One spelling for each model: its hub name or its folder's absolute path, perhaps with ":onnx", or "none"."""
+def model_name(given: str | None, start: Path = Path()) -> str:
+    """One spelling for each model: its hub name or its folder's absolute path, perhaps with ":onnx", or "none".
+
+    A relative folder is looked for under `start`.
+    """
     if given is None:
         return DEFAULT_MODEL
     if given.lower() == NO_MODEL:
         return NO_MODEL
-    if given.lower() == ONNX and not os.path.isdir(given):
+    if given.lower() == ONNX and not os.path.isdir(start / given):
         return DEFAULT_MODEL + ONNX_SUFFIX
     if uses_onnx(given):
         bare = bare_name(given)
@@ -40,8 +44,8 @@ def model_name(given: str | None) -> str:
             raise InputError(
                 f"the embedder {given} names no model; write MODEL{ONNX_SUFFIX}, or {ONNX} for the default"
             )
-        return model_name(bare) + ONNX_SUFFIX
-    name = canonical_name(given, DEFAULT_MODEL)
+        return model_name(bare, start) + ONNX_SUFFIX
+    name = canonical_name(given, DEFAULT_MODEL, start)
     if name is None:
         raise InputError(f"the embedder folder {given} does not exist; give a folder, a model's name or none")
     return name

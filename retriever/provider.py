@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from pytest_ragcheck.model.terms import TermList
 from pytest_ragcheck.running.executors import Executor
 from pytest_ragcheck.settings.values import Settings
 
-from .embedding import NO_MODEL, Embedder
+from .embedding import NO_MODEL, Embedder, model_name
 from .index import Index
 from .search import Retriever, cached_index_folder
 
@@ -25,6 +26,8 @@ def provide(
     working_folder: Path = Path(),
 ) -> Retriever:
     """The retriever for these settings: over their built index, or else over their corpus."""
+    if settings.embedder is not None:
+        settings = replace(settings, embedder=model_name(settings.embedder, working_folder))
     retriever = _make(settings, corpus, lists, executor)
     retriever.working_folder = working_folder
     is_on_a_worker = settings.scheduler is not None and executor is None

@@ -65,7 +65,7 @@ class SystemMaker:
         # A worker is sent the recipe, and needs neither of these.
         sent = replace(settings, systems={}, tokenizer=None)
         self._recipe = Recipe(sent, dataset.terms.lists, tuple(settings.import_folders))
-        self._dispatcher = Dispatcher(self._recipe)
+        self._dispatcher = Dispatcher(self._recipe, store.run)
         self._rivals_makers: list[SystemMaker] = []
 
     def from_settings(self) -> System:

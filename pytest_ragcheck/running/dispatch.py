@@ -1,7 +1,6 @@
 """How requests reach a retriever: one by one, in batches, side by side, or on a cluster."""
 
 import math
-import secrets
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -20,17 +19,16 @@ REMOTE_BATCH_SIZE = 16
 class Dispatcher:
     """Sends requests as the settings' concurrency, timeout and scheduler say."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe = recipe
+    def __init__(self, recipe: Recipe, run: str) -> None:
+        self._recipe = recipe.with_absolute_paths()
         self._settings = recipe.settings
         self._cluster: DaskExecutor | None = None
-        self._run = secrets.token_hex(8)
+        self._run = run
         self._rival: str | None = None
 
     def for_rival(self, name: str, recipe: Recipe) -> "Dispatcher":
         """The dispatcher of another system in the same run."""
-        dispatcher = Dispatcher(recipe)
-        dispatcher._run = self._run
+        dispatcher = Dispatcher(recipe, self._run)
         dispatcher._rival = name
         return dispatcher
 

@@ -6,7 +6,7 @@ import os
 import sys
 import sysconfig
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,17 @@ class Recipe:
         provide = providers["reference"].load()
         return Searcher.under(settings, provide(settings, corpus, self.lists, executor, self.folders[0]))
 
+    def with_absolute_paths(self) -> "Recipe":
+        """For a worker, in whose working directory a relative path would name another file."""
+        settings = self.settings
+        settings = replace(
+            settings,
+            corpus=_absolute(settings.corpus),
+            index=_absolute(settings.index),
+            like_index=_absolute(settings.like_index),
+        )
+        return Recipe(settings, self.lists, tuple(folder.absolute() for folder in self.folders))
+
     @property
     def imports_users_modules(self) -> bool:
         """Whether the retriever, or the function that yields its corpus, is the user's code."""
@@ -48,7 +59,7 @@ class Recipe:
 
     def forget_users_modules(self) -> None:
         """For a worker that outlives a run: the user's modules are read again, or it would test yesterday's code."""
-        _user_folders.update(str(folder.absolute()) for folder in self.folders)
+        _user_folders.update(map(str, self.folders))
         for name, module in list(sys.modules.items()):
             if _is_the_users(name, module):
                 del sys.modules[name]
@@ -78,6 +89,12 @@ def instance_of(retriever: Any, name: str) -> Any:
         return retriever
     remedy = "a class is created with no arguments; name an instance instead"
     return guarded(f"cannot create the retriever {name}", retriever, remedy)
+
+
+def _absolute(path: Path | None) -> Path | None:
+    if path is None:
+        return None
+    return path.absolute()
 
 
 def _is_the_users(name: str, module: object) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 import zlib
 from array import array
@@ -30,6 +31,8 @@ class Store:
     is_shared = False
 
     def __init__(self) -> None:
+        # Tells this run from others, and is the same in all its processes.
+        self.run = os.urandom(8).hex()
         self._responses: dict[Key, Response] = {}
         self._retries = 0
 
@@ -67,6 +70,7 @@ class SharedStore(Store):
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
+        self.run = str(folder)
         self._folder = folder
         self._connection: sqlite3.Connection | None = None
         self._db.execute("PRAGMA journal_mode = WAL")

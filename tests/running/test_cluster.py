@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
+from pytest_ragcheck import evaluate
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.running.executors import DaskExecutor
 from ragcheck_retriever.cli import main as rag_index
+from ragcheck_retriever.embedding import DEFAULT_MODEL
 from ragcheck_retriever.index import Index
 from ragcheck_retriever.model_files import ModelFiles
 from ragcheck_retriever.reranking import DEFAULT_RERANKER
@@ -172,3 +174,52 @@ def test_the_reranker_and_another_chunking_give_the_results_of_a_local_run(proje
     # The workers' batches are others, which moves a score's last digits.
     close = json.loads(json.dumps(results(local.report)), parse_float=lambda text: pytest.approx(float(text), abs=1e-4))
     assert results(remote.report) == close
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"corpus": "rag/corpus.jsonl"},
+        {"index": "index"},
+        {"corpus": "rag/store.py:passages"},
+        {"retriever": "store:search"},
+    ],
+    ids=str,
+)
+def test_relative_paths_are_those_of_the_run_and_not_of_the_workers(project, cluster, settings):
+    passages = [{"id": "a", "text": "Refunds take five days."}, {"id": "b", "text": "Descale the kettle."}]
+    project.write("rag/corpus.jsonl", passages)
+    project.write("rag/cases.jsonl", [case("refunds", "a"), case("kettle", "a")])
+    project.write(
+        "rag/store.py",
+        f"def passages(): return {passages}\ndef search(query, k): return ['a' if query == 'refunds' else 'b']",
+    )
+    project.write("rag/ragcheck.toml", 'embedder = "none"\nk = 1')
+    assert rag_index(["build", "rag/corpus.jsonl", "--embedder", "none", "--out", "index"]) == 0
+    report = evaluate("rag", scheduler=cluster.scheduler_address, **settings)
+    assert [each.status for each in report.cases] == ["found", "missed"]
+
+
+@pytest.mark.model
+def test_a_relative_embedder_is_that_of_the_run(project, cluster):
+    files = ModelFiles.downloaded(DEFAULT_MODEL)
+    files = files.with_files(DEFAULT_MODEL, [Path("model.safetensors"), Path("1_Pooling/config.json")])
+    (project.path / "mine").symlink_to(files.folder)
+    project.write("corpus.jsonl", [{"id": "a", "text": "Refunds take five days."}, {"id": "b", "text": "Descale it."}])
+    project.write("cases.jsonl", [case("When do I get my money back?", "a")])
+    args = ("--rag-corpus=corpus.jsonl", "--rag-embedder=./mine:onnx", "--rag-set=mode=vector", "--rag-k=1")
+    result = project.run(*args, *NO_HEALTH, f"--rag-scheduler={cluster.scheduler_address}", apart=True)
+    assert result.mean("R@1") == 1
+
+
+def test_the_processes_of_xdist_are_one_run_to_a_worker(project, cluster):
+    code = """
+        import os, pathlib
+        with open(pathlib.Path(__file__).with_name("imports.log"), "a") as log:
+            print(os.getpid(), file=log)
+        def search(query, k): return ["other"]
+    """
+    project.suite(CASES[:30], code=code)
+    project.run("-n", "2", "--rag-why", f"--rag-scheduler={cluster.scheduler_address}", apart=True)
+    importers = (project.path / "imports.log").read_text().split()
+    assert [importers.count(str(worker.pid)) for worker in cluster.workers.values()] == [1, 1]
