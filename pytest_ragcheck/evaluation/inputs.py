@@ -56,7 +56,9 @@ def warnings_as_notes() -> Iterator[list[str]]:
 class SystemMaker:
     """Makes the system of one run, and holds what it needs until the run ends."""
 
-    def __init__(self, settings: Settings, dataset: Dataset, store: Store, progress: TextIO | None) -> None:
+    def __init__(
+        self, settings: Settings, dataset: Dataset, store: Store, progress: TextIO | None, rival: str | None = None
+    ) -> None:
         self._settings = settings
         self._dataset = dataset
         self._corpus = dataset.corpus
@@ -65,7 +67,7 @@ class SystemMaker:
         # A worker is sent the recipe, and needs neither of these.
         sent = replace(settings, systems={}, tokenizer=None)
         self._recipe = Recipe(sent, dataset.terms.lists, tuple(settings.import_folders))
-        self._dispatcher = Dispatcher(self._recipe, store.run)
+        self._dispatcher = Dispatcher(self._recipe, store.run, rival)
         self._rivals_makers: list[SystemMaker] = []
 
     def from_settings(self) -> System:
@@ -127,8 +129,7 @@ class SystemMaker:
 
     def _maker_of(self, name: str, settings: Settings, corpus: Corpus | None) -> "SystemMaker":
         dataset = replace(self._dataset, corpus=corpus or self._corpus)
-        maker = SystemMaker(settings, dataset, StorePart(self._store, name), self._progress)
-        maker._dispatcher = self._dispatcher.for_rival(name, maker._recipe)
+        maker = SystemMaker(settings, dataset, StorePart(self._store, name), self._progress, rival=name)
         self._rivals_makers.append(maker)
         return maker
 

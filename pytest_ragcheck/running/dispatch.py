@@ -19,18 +19,12 @@ REMOTE_BATCH_SIZE = 16
 class Dispatcher:
     """Sends requests as the settings' concurrency, timeout and scheduler say."""
 
-    def __init__(self, recipe: Recipe, run: str) -> None:
+    def __init__(self, recipe: Recipe, run: str, rival: str | None) -> None:
         self._recipe = recipe.with_absolute_paths()
         self._settings = recipe.settings
         self._cluster: DaskExecutor | None = None
         self._run = run
-        self._rival: str | None = None
-
-    def for_rival(self, name: str, recipe: Recipe) -> "Dispatcher":
-        """The dispatcher of another system in the same run."""
-        dispatcher = Dispatcher(recipe, self._run)
-        dispatcher._rival = name
-        return dispatcher
+        self._rival = rival
 
     @property
     def is_parallel(self) -> bool:

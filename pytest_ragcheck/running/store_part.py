@@ -13,6 +13,7 @@ class StorePart(Store):
         super().__init__()
         self._whole = whole
         self._name = name
+        self.run = whole.run
         self.is_shared = whole.is_shared
 
     def count_retries(self, response: Response) -> None:
