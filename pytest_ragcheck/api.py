@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,6 @@ from .evaluation.recording import record_baseline
 from .evaluation.summary import make_report
 from .formats.in_memory import cases_from, corpus_from, rows_if_table
 from .model.cases import Case
-from .model.corpus import Corpus
 from .model.dataset import Dataset
 from .reports.report import Report
 from .running.corpus_source import corpus_of
@@ -62,28 +61,38 @@ def evaluate(
         if "pass" in settings:
             raise InputError("pass and pass_ are one setting; give one")
         settings["pass"] = settings.pop("pass_")
-    with warnings_as_notes() as notes:
-        found, records = _find_cases(cases, config)
-        own_corpus = None
-        if callable(settings.get("corpus")):
-            own_corpus = corpus_of(settings.pop("corpus"))
-        elif settings.get("corpus") is not None and not _is_path(settings["corpus"]):
-            own_corpus = corpus_from(settings.pop("corpus"))
-        chosen = _overlaid(found, settings, retriever, own_corpus)
-        own_cases = None
-        if records is not None:
-            own_cases = cases_from(records, chosen.passed, chosen.fields)
-        dataset = read_dataset(chosen, own_cases, own_corpus)
-        plan = make_plan(chosen, dataset, update_baseline)
-    with closing(SystemMaker(chosen, dataset, Store(), sys.stderr)) as maker:
-        system = _system(maker, retriever, chosen, dataset)
-        evaluation = Evaluation(plan, system, maker.rivals(beside_object=retriever is not None))
-        evaluation.validate()
-        evaluation.prepare()
-        outcomes = carry_out(evaluation)
-    outcomes.notes += notes
-    record_baseline(evaluation, outcomes, complete=True)
-    return make_report(evaluation, outcomes, partial=False)
+    with ExitStack() as cleanup:
+        with warnings_as_notes() as notes:
+            found, records = _find_cases(cases, config)
+            given_corpus = None
+            if settings.get("corpus") is not None and not _is_path(settings["corpus"]):
+                given_corpus = settings.pop("corpus")
+            chosen = _overlaid(found, settings, retriever, has_corpus=given_corpus is not None)
+            cleanup.enter_context(chosen.hiding())
+            dataset = _dataset(chosen, records, given_corpus)
+            plan = make_plan(chosen, dataset, update_baseline)
+        with closing(SystemMaker(chosen, dataset, Store(), sys.stderr)) as maker:
+            system = _system(maker, retriever, chosen, dataset)
+            evaluation = Evaluation(plan, system, maker.rivals(beside_object=retriever is not None))
+            evaluation.validate()
+            evaluation.prepare()
+            outcomes = carry_out(evaluation)
+        outcomes.notes += notes
+        record_baseline(evaluation, outcomes, complete=True)
+        return make_report(evaluation, outcomes, partial=False)
+
+
+def _dataset(settings: Settings, records: list[Any] | None, given_corpus: Any) -> Dataset:
+    """Cases and passages that were given as objects take the place of the settings' files."""
+    corpus = None
+    if callable(given_corpus):
+        corpus = corpus_of(given_corpus)
+    elif given_corpus is not None:
+        corpus = corpus_from(given_corpus)
+    cases = None
+    if records is not None:
+        cases = cases_from(records, settings.passed, settings.fields)
+    return read_dataset(settings, cases, corpus)
 
 
 def _is_path(value: object) -> bool:
@@ -116,14 +125,14 @@ def _find_cases(cases: Any, config: PathLike | None) -> tuple[Settings, list[Any
     return replace(read_settings(config_file), cases=()), given
 
 
-def _overlaid(found: Settings, keywords: Mapping[str, Any], retriever: Any, corpus: Corpus | None) -> Settings:
+def _overlaid(found: Settings, keywords: Mapping[str, Any], retriever: Any, has_corpus: bool) -> Settings:
     document = {key: value for key, value in keywords.items() if value is not None}
     given = SettingsParser(Path(), lambda _: "evaluate()", found).parse(document)
     if retriever is not None:
         if "run" in given:
             raise InputError("a retriever and run both say what is tested; give one")
         given["retriever"] = None
-    if corpus is not None:
+    if has_corpus:
         given["corpus"] = None
     settings = found.overlaid(**given)
     for key in ("options", "ablations", "sweeps", "branches"):

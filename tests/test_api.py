@@ -172,8 +172,10 @@ def test_a_baseline_is_recorded_and_then_held():
     assert Path("b.jsonl").read_text() == recorded
 
 
-def test_a_warning_about_input_is_a_note():
-    assert "did you mean 'forbidden'" in evaluate([case("q", forbiden=["x"])], Finder).notes[0]
+def test_a_warning_about_input_is_a_note(tmp_path):
+    corpus = tmp_path / "corpus.jsonl"
+    corpus.write_text('{"chunk_id": "a", "text": "some words"}')
+    assert "read 'chunk_id' as the id" in evaluate([case("q")], Finder, corpus=corpus).notes[0]
 
 
 @pytest.mark.parametrize(

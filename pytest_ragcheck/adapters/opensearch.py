@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
-from ..text.wording import clip
+from ..text.wording import excerpt
 from .replies import Rows, only_ranking
 from .wrapping import is_a
 
@@ -75,7 +75,7 @@ def _is_dsl(value: object, name: str) -> bool:
 
 
 def _no_hits(response: object) -> Rows:
-    raise InputError(f"the response to msearch has no hits: {clip(repr(response), 200)}; see the server's log")
+    raise InputError(f"the response to msearch has no hits: {excerpt(repr(response), 200)}; see the server's log")
 
 
 def _check_whole(response: Mapping[str, Any]) -> None:
@@ -91,7 +91,7 @@ def _check_whole(response: Mapping[str, Any]) -> None:
         if lost > 0:
             reason = ""
             if shards.get("failures"):
-                reason = f" ({clip(str(shards['failures'][0].get('reason')), 200)})"
+                reason = f" ({excerpt(str(shards['failures'][0].get('reason')), 200)})"
             what = f"{lost} of {total} shards failed{reason}"
             raise InputError(f"the response says that {what}, so its hits are partial; repair the index or the query")
     clusters = response.get("_clusters")

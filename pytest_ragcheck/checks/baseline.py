@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
 from ..files import display_path, relative_path
-from ..formats.baseline import Baseline, Record, gold_key, label_of, read_baseline
+from ..formats.baseline import Baseline, Record, gold_key, label_of, ranks_still_gold, read_baseline
 from ..model.cases import NO_FILE, Case
 from ..model.gold import Gold
 from ..model.verdicts import NotChecked, Status, Verdict
@@ -57,11 +58,10 @@ class BaselineCheck:
 
     def lost_gold(self, result: Result) -> dict[Gold, int | None]:
         """The entries that the baseline has in the case's top k and this result does not, with their old ranks."""
-        record = self._record_of(result.case)
-        if record is None or self.updating or result.error:
+        pair = None if self.updating or result.error else self._pair(result)
+        if pair is None:
             return {}
-        lost = Pair(record, self._record(result), result).lost_gold
-        return {entry: record.ranks[gold_key(entry)] for entry in lost}
+        return {entry: pair.old.ranks[gold_key(entry)] for entry in pair.lost_gold}
 
     def check(
         self, origin: str, members: Sequence[Result], locator: Locator | None = None, explain: Explain = NO_EXPLANATION
@@ -70,9 +70,10 @@ class BaselineCheck:
         errors = errors_in(members)
         if errors and self.updating:
             return Verdict(Status.FAILED, f"{errors}; their records are left as they were")
-        if errors:
+        answered = [result for result in members if not result.error]
+        comparison = self._comparison(origin, answered, locator)
+        if errors and not (comparison.pairs or comparison.unanswerable):
             return Verdict(Status.FAILED, errors)
-        comparison = self._comparison(origin, members, locator)
         if self.updating:
             return self._recording(len(members), comparison)
         if self._is_from_before_abstention(comparison):
@@ -80,7 +81,9 @@ class BaselineCheck:
                 f"{origin} has only unanswerable cases, and the baseline records none; --rag-update-baseline would"
             )
         verdict = check_pairs(comparison, self._tolerance, explain)
-        has_no_record = comparison.uncompared["added"] or comparison.uncompared["relabelled"] or comparison.unrecorded
+        if errors:
+            return Verdict(Status.FAILED, f"{errors}\nof the others, {verdict.message}", verdict.data)
+        has_no_record = comparison.changed["added"] or comparison.changed["relabelled"] or comparison.unrecorded
         if self._stored.lacking and (has_no_record or not (comparison.pairs or comparison.unanswerable)):
             return Verdict(Status.FAILED, f"{self._cut_short()}\n{verdict.message}", verdict.data)
         return verdict
@@ -94,26 +97,28 @@ class BaselineCheck:
         unrecorded = []
         for result in results:
             case = result.case
-            record = self._record_of(case)
-            if record is not None and case.unanswerable:
-                unanswerable.append(Pair(record, self._record(result), result))
-            elif record is not None:
-                pairs.append(Pair(record, self._record(result), result, stale_gold(case, locator)))
-            elif case.id in known_ids:
+            pair = self._pair(result, locator)
+            if pair is not None and case.unanswerable:
+                unanswerable.append(pair)
+            elif pair is not None:
+                pairs.append(pair)
+            if pair is not None and pair.old.label == pair.new.label:
+                continue
+            if case.id in known_ids:
                 relabelled.append(case.id)
             elif case.unanswerable:
                 unrecorded.append(case.id)
             else:
                 added.append(case.id)
         removed = [record.id for record in self._removed if record.origin == origin]
-        uncompared = {"added": added, "relabelled": relabelled, "removed": removed}
+        changed = {"added": added, "relabelled": relabelled, "removed": removed}
         has_answerable = any(not result.case.unanswerable for result in results)
         has_answerable |= any(record.origin == origin and record.abstained is None for record in self._ours)
-        return Comparison(origin, pairs, uncompared, self._stored.holds_order, unanswerable, unrecorded, has_answerable)
+        return Comparison(origin, pairs, changed, self._stored.holds_order, unanswerable, unrecorded, has_answerable)
 
     def _is_from_before_abstention(self, comparison: Comparison) -> bool:
         """An earlier release recorded no unanswerable case, and made no check of an origin that has no others."""
-        if comparison.pairs or comparison.unanswerable or any(comparison.uncompared.values()) or self._stored.lacking:
+        if comparison.pairs or comparison.unanswerable or any(comparison.changed.values()) or self._stored.lacking:
             return False
         if all(case.unanswerable for case in self._cases):
             return False
@@ -167,6 +172,22 @@ class BaselineCheck:
     def _cut_short(self) -> str:
         what = f"lacks {count(self._stored.lacking, 'record')} that its first line counts"
         return f"{display_path(self.path)} {what}; restore the file, or run pytest again with --rag-update-baseline"
+
+    def _pair(self, result: Result, locator: Locator | None = None) -> Pair | None:
+        """The result beside its record, on the gold that both have. None if the case is new, or all of its gold is."""
+        case = result.case
+        new = self._record(result)
+        same_file = [record for record in self._by_id.get(case.id, ()) if record.file == new.file]
+        old = self._record_of(case) or next(iter(same_file), None)
+        if old is None:
+            return None
+        if old.label != new.label:
+            ranks = ranks_still_gold(old, case.relevant)
+            if not ranks and (old.abstained is None or new.abstained is None):
+                return None
+            old = replace(old, ranks=ranks)
+            new = replace(new, ranks={key: new.ranks[key] for key in ranks})
+        return Pair(old, new, result, stale_gold(case, locator))
 
     def _record_of(self, case: Case) -> Record | None:
         """That of the case's own file or, if it has none, of the same case in another. A relabelled case has none."""

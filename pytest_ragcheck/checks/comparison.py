@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from ..model.cases import Case
-from ..model.cohorts import ALL
 from ..running.results import Result, groups_of
 from ..running.runs import Run
 from ..scoring.measures import Measure
@@ -11,9 +10,9 @@ from ..scoring.moves import Move, move_of_abstention, move_of_gold
 from ..scoring.statistics import Difference, difference
 
 
-def side_by_side(full: Run, variant: Run, cohort: str = ALL) -> tuple[list[Result], list[Result]]:
-    """The results of both on the cohort's cases, less any that the variant is not run on."""
-    cases = cases_of(variant, full.dataset.cohort(cohort))
+def side_by_side(full: Run, variant: Run, cohort: str | None = None) -> tuple[list[Result], list[Result]]:
+    """The results of both on every case or on a cohort's, less any that the variant is not run on."""
+    cases = cases_of(variant, full.dataset.cases if cohort is None else full.dataset.cohort(cohort))
     return full.results(cases), variant.results(cases)
 
 

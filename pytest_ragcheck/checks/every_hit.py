@@ -7,7 +7,7 @@ from ..formats.comparing import comparable_values
 from ..model.corpus import Passage
 from ..model.hits import Hit
 from ..running.results import Result
-from ..text.wording import clip, first_few, one_line
+from ..text.wording import excerpt, first_few, one_line
 
 _OWN_FIELDS = ("id", "doc", "collection", "page", "title")
 
@@ -22,7 +22,7 @@ def every_hit_faults(result: Result) -> list[str]:
             statements = _statements(hit, result, key)
             wrong = [values for values in statements if set(values).isdisjoint(allowed)]
             if wrong:
-                differing.append(f"{hit.id} ({clip(first_few(wrong[0]), 40) or 'none'})")
+                differing.append(f"{hit.id} ({excerpt(first_few(wrong[0]), 40) or 'none'})")
             elif not statements:
                 unknown.append(hit.id)
         rule = f"every hit must have {one_line(key)} = {one_line(' or '.join(allowed))}"

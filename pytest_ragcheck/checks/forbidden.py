@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from ..formats.values import listed_names
 from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.hits import ALL_DOCS, Hit
@@ -125,6 +126,8 @@ def _is_another_passage(hit: Hit, name: str, known: CorpusNames) -> bool:
 def _may_be_named(hit: Hit, name: str, known: CorpusNames) -> bool:
     """Whether a hit that does not have the name could still be what it means."""
     if may_lie_under(hit.doc or hit.id, name):
+        return True
+    if not known.has(name) and any(_is_named(hit, part, known) for part in listed_names(name)):
         return True
     if hit.id in known.by_id and known.is_passage(name):
         return False

@@ -10,7 +10,7 @@ from ..running.results import errors_in
 from ..running.runs import Run
 from ..settings.values import LeakageSettings
 from ..text.folding import words
-from ..text.wording import as_lines, clip, count, first_few, first_lines
+from ..text.wording import as_lines, count, excerpt, first_few, first_lines
 from .leaks import Leak, LeakFinder
 
 # Under this many terms, "most" means little.
@@ -80,7 +80,7 @@ class Leakage:
         leaked = {words(leak.term.text) for leak in self._leaks}
         for waiver in self._settings.allow:
             if words(waiver.term) not in leaked:
-                advice.append(f"{waiver.place}: the waiver for {clip(waiver.term)!r} matches nothing; remove it")
+                advice.append(f"{waiver.place}: the waiver for {excerpt(waiver.term)!r} matches nothing; remove it")
         distinct = {(term.file, words(term.text)): term for term in self._terms}
         sizes: Counter[str] = Counter()
         single: Counter[str] = Counter()
@@ -112,11 +112,11 @@ def _helped(leaks: Sequence[Leak], full: Run, no_boost: Run) -> list[str]:
 
 
 def _worded(leak: Leak) -> str:
-    term = f'{leak.term.place}: the term "{clip(leak.term.text, 160)}"'
+    term = f'{leak.term.place}: the term "{excerpt(leak.term.text, 160)}"'
     if leak.whole_query:
         text = f"{term} holds the whole query of case {leak.case.id}"
     else:
-        text = f'{term} shares "{clip(" ".join(leak.phrase))}" with case {leak.case.id}'
+        text = f'{term} shares "{excerpt(" ".join(leak.phrase))}" with case {leak.case.id}'
     if leak.in_corpus:
         text += ", which is also a phrase of the corpus"
     return text

@@ -13,7 +13,10 @@ from ..scoring.moves import Move, move_of_abstention, move_of_gold
 
 @dataclass(frozen=True)
 class Pair:
-    """A case's record in the baseline, the record that this run would make, and the result behind that."""
+    """A case's record in the baseline, the record that this run would make, and the result behind that.
+
+    If the case's gold has changed, both records have only the entries that it kept.
+    """
 
     old: Record
     new: Record
@@ -61,6 +64,8 @@ class Pair:
         grades = []
         credits: dict[int, tuple[int, ...]] = {}
         for entry in self.result.case.relevant:
+            if gold_key(entry) not in self.old.ranks:
+                continue
             grades.append(entry.grade)
             rank = ranks.get(gold_key(entry))
             if rank:

@@ -43,8 +43,8 @@ class Comparison:
     origin: str
     # Those of the answerable cases.
     pairs: Sequence[Pair]
-    # The ids of the other cases, by what befell them.
-    uncompared: Mapping[str, Sequence[str]]
+    # The ids of the cases that were added, relabelled and removed since the baseline was recorded.
+    changed: Mapping[str, Sequence[str]]
     # False for a baseline of format 1.
     holds_order: bool
     unanswerable: Sequence[Pair]
@@ -55,10 +55,10 @@ class Comparison:
 
 
 def check_pairs(comparison: Comparison, tolerance: Tolerance, explain: Explain) -> Verdict:
-    """Fails if nothing can be compared, or if gold or abstention was lost by more than the tolerance allows."""
+    """Fails if nothing can be compared, a recorded case is gone, or more was lost than the tolerance allows."""
     pairs = comparison.pairs
-    notes = _uncompared_notes(comparison)
-    data: dict[str, Any] = {**comparison.uncompared, "unrecorded": comparison.unrecorded}
+    notes = _notes_on_changes(comparison)
+    data: dict[str, Any] = {**comparison.changed, "unrecorded": comparison.unrecorded}
     # Unanswerable cases alone do not stand in for answerable ones that were to be compared.
     if not pairs and (comparison.has_answerable or not comparison.unanswerable):
         cases = f"{comparison.origin} case"
@@ -89,16 +89,21 @@ def check_pairs(comparison: Comparison, tolerance: Tolerance, explain: Explain) 
     lines += _tally(comparison, data) + notes
     if status is Status.FAILED:
         lines += _remedies(pairs, tolerance, lost_too_much, lost_in_all)
-    elif data.get("gained") or data.get("abstention", {}).get("won") or notes:
+    if comparison.changed["removed"]:
+        status = Status.FAILED
+        gone = count(len(comparison.changed["removed"]), "recorded case")
+        lines.insert(0, f"the suite no longer has {gone}; restore the cases or, if that is meant, {_LOCK_IN}")
+    elif status is Status.PASSED and (data.get("gained") or data.get("abstention", {}).get("won") or notes):
         lines.append(f"to lock this in, {_LOCK_IN}")
     return Verdict(status, "\n".join(lines), data)
 
 
-def _uncompared_notes(comparison: Comparison) -> list[str]:
+def _notes_on_changes(comparison: Comparison) -> list[str]:
     notes = []
-    for reason, ids in comparison.uncompared.items():
+    for change, ids in comparison.changed.items():
         if ids:
-            notes.append(f"{reason}, and not compared: {first_few(ids, 10)}")
+            how = "compared on the gold that was kept" if change == "relabelled" else "not compared"
+            notes.append(f"{change}, and {how}: {first_few(ids, 10)}")
     if comparison.unrecorded:
         notes.append(f"unanswerable, with no record to compare with: {first_few(comparison.unrecorded)}")
     return notes

@@ -1,30 +1,43 @@
-"""Whether a rival can be compared: its figures must be its own, and not those of labels or limits that do not fit."""
+"""Whether a variant can be compared: its figures must be its own, not those of labels or limits that do not fit."""
 
 from collections.abc import Sequence
 
-from ..model.hits import GUESSED_TEXT
+from ..model.cases import Case
 from ..running.results import Result, answerable
 from ..running.runs import Run
 from ..scoring.documents import documents_of
 from ..scoring.lacking import lacking_field
 from ..text.wording import count, first_few
-from .rival_ids import SOME_HITS, ResultPair, foreign_ids, is_that_text, reused_ids, share, unknown_ids
+from .rival_ids import SOME_HITS, ResultPair, foreign_ids, reused_ids, share, unknown_ids
 
 
 def why_incomparable(full: Run, run: Run) -> str | None:
-    """What stands in the way, as far as both have run; None if nothing does."""
-    of_full = {result.case.id: result for result in full.known_results(run.dataset.cases)}
-    pairs = []
-    for result in answerable(run.known_results(run.dataset.cases)):
-        if result.case.id in of_full:
-            pairs.append((of_full[result.case.id], result))
-    for find in (foreign_ids, reused_ids, _other_chunks, _lacking_fields, unknown_ids):
+    """Why a rival cannot be set beside the full system, as far as both have run; None if it can."""
+    cases = run.dataset.cases
+    obstacle = why_gold_does_not_fit(full, run, cases) or unknown_ids(_pairs(full, run, cases))
+    if obstacle or run.variant.system is full.variant.system:
+        return obstacle
+    return _own_limit(run) or _unheeded_scopes(full, run)
+
+
+def why_gold_does_not_fit(full: Run, run: Run, cases: Sequence[Case]) -> str | None:
+    """Why the gold cannot score a rival, an ablation or a sweep point, as with another chunking; None if it can."""
+    pairs = _pairs(full, run, cases)
+    for find in (foreign_ids, reused_ids, _other_chunks, _lacking_fields):
         obstacle = find(pairs)
         if obstacle:
             return obstacle
-    if run.variant.system is full.variant.system:
-        return None
-    return _own_limit(run) or _unheeded_scopes(full, run)
+    return None
+
+
+def _pairs(full: Run, run: Run, cases: Sequence[Case]) -> list[ResultPair]:
+    """Both results of each answerable case that both have answered."""
+    of_full = {result.case.id: result for result in full.known_results(cases)}
+    pairs = []
+    for result in answerable(run.known_results(cases)):
+        if result.case.id in of_full:
+            pairs.append((of_full[result.case.id], result))
+    return pairs
 
 
 def _unheeded_scopes(full: Run, run: Run) -> str | None:
@@ -53,24 +66,19 @@ def _other_chunks(pairs: Sequence[ResultPair]) -> str | None:
     of_rival = _share_unlike([new for old, new in pairs if new.corpus is old.corpus])
     if of_rival <= of_full + SOME_HITS:
         return None
-    return (
-        f"{of_rival:.0%} of its hits are not the passages that the corpus has under their ids\ngive it its own corpus"
-    )
+    remedy = "return each hit's text, or give it its own corpus under [systems.NAME]"
+    return f"{of_rival:.0%} of its hits are not the passages that the corpus has under their ids\n{remedy}"
 
 
 def _share_unlike(results: Sequence[Result]) -> float:
-    """Of the hits that take their text from the corpus, those that came with other words, or need it in vain."""
+    """Of the hits with no text of their own, the share that need the corpus's and are not in it."""
     unlike = []
     for result in results:
         for hit in result.response.hits:
-            if result.corpus is None or (hit.text is not None and GUESSED_TEXT not in hit.metadata):
+            if result.corpus is None or hit.text is not None:
                 continue
-            passage = result.corpus.by_id.get(hit.id)
-            if passage is None:
-                is_a_document = bool(documents_of(result.corpus).fitting(hit.id))
-                unlike.append(not is_a_document and lacking_field(result.case.relevant, [hit]) is not None)
-            else:
-                unlike.append(not is_that_text(hit.text, passage.content))
+            is_known = hit.id in result.corpus.by_id or bool(documents_of(result.corpus).fitting(hit.id))
+            unlike.append(not is_known and lacking_field(result.case.relevant, [hit]) is not None)
     return share(unlike)
 
 

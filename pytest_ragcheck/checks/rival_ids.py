@@ -75,7 +75,7 @@ def unknown_ids(pairs: Sequence[ResultPair]) -> str | None:
     return f"none of its hits has an id that the full system knows (it has {example})\n{_REMEDY}"
 
 
-def is_that_text(text: str | None, original: str | None) -> bool:
+def _is_that_text(text: str | None, original: str | None) -> bool:
     """Whether a hit's text is the original, a snippet of it, or it with more around it. Absent text may be any."""
     return _holds(text or "", original or "") or _holds(original or "", text or "")
 
@@ -110,8 +110,8 @@ def _returns_other_text(hit: Hit | None, old_hit: Hit | None, old_passage: Passa
     if old_passage is not None:
         if hit.text == old_passage.text:
             return False
-        return not is_that_text(hit.text, old_passage.content) and not is_that_text(hit.text, old_passage.text)
-    return old_hit is not None and not is_that_text(hit.text, old_hit.text)
+        return not _is_that_text(hit.text, old_passage.content) and not _is_that_text(hit.text, old_passage.text)
+    return old_hit is not None and not _is_that_text(hit.text, old_hit.text)
 
 
 def _holds_other_text(passage: Passage, old_hit: Hit | None, old_passage: Passage | None) -> bool:

@@ -1,7 +1,7 @@
 """Rivals: other retrievers, or other chunkings, on the same cases."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..errors import InputError
 from ..model.dataset import Dataset
@@ -10,11 +10,12 @@ from ..reports.report import is_a_report
 from ..running.results import Result, errors_in
 from ..running.runs import Run
 from ..scoring.lacking import lacking_field
+from ..settings.options import format_options
 from ..settings.values import Options, SystemSetting
 from ..text.wording import count
-from .ablation import check_not_idle
 from .comparison import side_by_side
 from .expectations import Expectation, check_expectations, parse_expectations
+from .idle import why_idle
 from .rival_fit import why_incomparable
 
 
@@ -53,10 +54,9 @@ def check_rival(rival: Rival, full: Run, run: Run) -> Verdict:
     obstacle = why_incomparable(full, run)
     if obstacle:
         return Verdict(Status.FAILED, f"{name} cannot be compared with the full system: {obstacle}")
-    if run.variant.system is full.variant.system and not _has_other_passages(before, after):
-        idle = check_not_idle(rival.options, full, run)
-        if idle.status is Status.FAILED:
-            return idle
+    idle = _why_set_is_idle(rival, full, run)
+    if idle:
+        return Verdict(Status.FAILED, idle)
     headline = f"{name} against the full system, on {count(len(after), 'case')}"
     if len(after) < len(full):
         headline += " (a stored run cannot show abstention)"
@@ -65,6 +65,25 @@ def check_rival(rival: Rival, full: Run, run: Run) -> Verdict:
         return verdict
     doubt = "its hits took their text or doc from the full system's corpus; if it chunks otherwise, give it a corpus"
     return Verdict(verdict.status, f"{verdict.message}\n{doubt}", verdict.data)
+
+
+def _why_set_is_idle(rival: Rival, full: Run, run: Run) -> str | None:
+    """The failure to give if the rival ranks just the same without its `set`."""
+    if run.variant.system is full.variant.system:
+        return why_idle(format_options(rival.options), run.dataset.cases, full, [run])
+    tried = {key: value for key, value in rival.options.items() if key != "k"}
+    if not tried:
+        return None
+    # Where the full system has another value, that is the one which the rival is meant to differ from.
+    options = {key: value for key, value in run.options.items() if key not in tried}
+    options |= {key: value for key, value in full.options.items() if tried.get(key, value) != value}
+    try:
+        run.variant.system.check(options)
+    except InputError:
+        # It cannot run without them, so it does not ignore them.
+        return None
+    without = Run(run.dataset, replace(run.variant, options=options))
+    return why_idle(format_options(tried), run.dataset.cases, without, [run])
 
 
 def _borrows_fields(full: Run, run: Run, results: Sequence[Result]) -> bool:
@@ -76,13 +95,4 @@ def _borrows_fields(full: Run, run: Run, results: Sequence[Result]) -> bool:
         for hit in result.response.hits:
             if hit.id in corpus.by_id and lacking_field(result.case.relevant, [hit]):
                 return True
-    return False
-
-
-def _has_other_passages(before: Sequence[Result], after: Sequence[Result]) -> bool:
-    """Whether the retriever itself gave other text under the same ids, as another chunking may."""
-    for old, new in zip(before, after, strict=True):
-        texts = {hit.id: hit.text for hit in old.response.hits}
-        if any(texts.get(hit.id, hit.text) != hit.text for hit in new.response.hits):
-            return True
     return False

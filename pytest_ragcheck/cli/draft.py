@@ -3,25 +3,21 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ..checks.gates import parse_gate
 from ..console.commands import INTERRUPTED, say, warn, whole_number
 from ..console.progress import Progress
 from ..drafting.choice import FEWEST_WORDS, Choice, aimed_at, choose
 from ..drafting.drafter import MOST_ERRORS_IN_A_ROW, Drafter, Ending, Tally
-from ..drafting.folder import CASES_NAME, ORIGIN, DraftFolder
+from ..drafting.folder import CASES_NAME, DraftFolder
 from ..drafting.models import load_model
 from ..drafting.prompts import PLACEHOLDER, read_template
 from ..errors import InputError
 from ..evaluation.inputs import read_dataset
 from ..files import display_path, shell_path
 from ..labelling.suites import settings_text
-from ..model.cases import Case
-from ..model.cohorts import ALL
-from ..model.dataset import Dataset
+from ..model.cohorts import DRAFTED
 from ..running.corpus_source import function_name, load_corpus
 from ..scoring.coverage import unreached_documents
 from ..scoring.locating import Locator
@@ -92,7 +88,6 @@ def draft(args: argparse.Namespace) -> int:
         say(f"{lacking:,} short of {args.count:,}: {_shortfall(ending, lacking, most_calls, folder)}")
     if folder.cases_path.exists():
         _say_next_steps(args.out)
-        _warn_of_shared_gates(settings, other_cases)
     if ending is Ending.INTERRUPTED:
         return INTERRUPTED
     return int(lacking > 0)
@@ -169,17 +164,4 @@ def _say_next_steps(folder: Path) -> None:
         warn(f'the suite does not read them yet: add "{CASES_NAME}" to cases in {display_path(folder / FILE_NAME)}')
     name = shell_path(folder)
     say(f"run them: pytest --rag-cases={name}")
-    say(f"review them, with NAME for who does: rag-cases label {name} --cohort {ORIGIN} --origin NAME")
-
-
-def _warn_of_shared_gates(settings: Settings, other_cases: Sequence[Case]) -> None:
-    """Drafts are easier than real queries, so they can lift a failing mean of all cases over its bound."""
-    if not other_cases:
-        return
-    for placed in settings.gates:
-        # A run tells of a gate that is at fault.
-        with suppress(InputError):
-            gate = parse_gate(placed.text, settings.k, Dataset(other_cases))
-            if gate.cohort == ALL:
-                remedy = f'name a cohort in it, as in "{replace(gate, cohort=other_cases[0].origin)}"'
-                warn(f'the gate "{placed.text}" counts the drafts too, and easy ones can make it pass; {remedy}')
+    say(f"review them, with NAME for who does: rag-cases label {name} --cohort {DRAFTED} --origin NAME")

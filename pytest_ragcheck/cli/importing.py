@@ -12,8 +12,9 @@ from ..checks.cases import stale_gold
 from ..console.commands import GATES_HINT, say, warn
 from ..files import relative_path, shell_path
 from ..formats.foreign import Hints, import_cases
-from ..formats.mapping.field_map import fields_from_flags
+from ..formats.mapping.field_map import fields_from_flags, split_ignored
 from ..formats.records import json_lines
+from ..formats.unread_rules import check_for_unread_rules
 from ..model.cases import Case
 from ..model.cohorts import DEFAULT_ORIGIN, marker_name
 from ..model.corpus import Corpus
@@ -28,12 +29,14 @@ from .output import write_out
 
 def import_(args: argparse.Namespace) -> int:
     """Turn a test set of any shape into a suite, and say which field was read as what."""
-    hints = Hints(fields_from_flags(args.field, "--field"), command=_command(args))
+    fields, ignored = split_ignored(fields_from_flags(args.field, "--field"))
+    hints = Hints(fields, command=_command(args))
     locator = None
     if args.corpus:
         locator = Locator(load_corpus(args.corpus, [Path.cwd()]))
         hints = replace(hints, in_corpus=partial(_share_in_corpus, locator))
     imported = import_cases(args.source, args.qrels, args.split, hints)
+    check_for_unread_rules(imported.cases, ignored, "--field")
     files = {"cases.jsonl": json_lines([case.to_json() for case in _with_origin(imported.cases, args.origin)])}
 
     command = f"pytest --rag-cases={shell_path(args.out)}"
@@ -48,6 +51,8 @@ def import_(args: argparse.Namespace) -> int:
         setting = '# retriever = "myapp:search"'
         command += " --rag-retriever=MODULE:NAME"
     files[FILE_NAME] = f'{setting}\n# gates = ["R@5 >= 0.5"]\n'
+    if ignored:
+        files[FILE_NAME] += f"\n[fields]\nignore = {json.dumps(ignored, ensure_ascii=False)}\n"
     if imported.choices:
         say(as_lines(imported.choices))
     write_out(args.out, files, args.force)

@@ -12,13 +12,13 @@ from ..files import cannot_write
 from ..formats.cases import parse_case
 from ..formats.editing import CasesFile
 from ..model.cases import Case
+from ..model.cohorts import DRAFTED
 from ..model.corpus import Passage
 from ..model.gold import Gold
 from .choice import text_key
 from .filters import Reason
 from .prompts import excerpt_of
 
-ORIGIN = "model_drafted"
 CASES_NAME = "cases-drafted.jsonl"
 LOG_NAME = "drafting.log"
 
@@ -58,7 +58,7 @@ class DraftFolder:
     def add_case(self, query: str, gold: Gold) -> None:
         """Put a case at the end of the drafted ones."""
         try:
-            self._file.add({"query": query, "gold": [gold.to_json()], "origin": ORIGIN})
+            self._file.add({"query": query, "gold": [gold.to_json()], "origin": DRAFTED})
         except InputError as error:
             raise InputError(f"{error}\nthe query that could not be saved, for {gold}: {query}") from None
 

@@ -11,6 +11,7 @@ from ..reports.contents import TEXT_LENGTH, CaseReport, CaseStatus
 from ..running.results import Result
 from ..scoring.locating import Locator
 from ..scoring.measures import Measure
+from ..text.redaction import hides_passages
 
 
 def case_report(
@@ -30,7 +31,7 @@ def case_report(
         tags=case.tags,
         group=case.group,
         query=case.query,
-        gold=case.gold,
+        gold=tuple(entry.as_shown() for entry in case.gold),
         label=label_of(case),
         status=status_of(result, stale),
         rank=result.rank,
@@ -39,7 +40,7 @@ def case_report(
         error=result.error,
         fails=fails,
         repeats=tuple(result.repeats),
-        stale=tuple(stale),
+        stale=tuple(entry.as_shown() for entry in stale),
         faults=tuple(faults(result)),
         gold_ranks=tuple(result.gold_ranks.values()),
         judged=result.judged,
@@ -77,6 +78,10 @@ def status_of(result: Result, stale: Sequence[Gold]) -> CaseStatus:
 
 
 def _as_reported(hit: Hit) -> Hit:
-    if hit.text is not None and len(hit.text) > TEXT_LENGTH:
+    if hit.text is None:
+        return hit
+    if hides_passages():
+        return replace(hit, text=None, explanation=None, metadata={})
+    if len(hit.text) > TEXT_LENGTH:
         return replace(hit, text=hit.text[:TEXT_LENGTH])
     return hit

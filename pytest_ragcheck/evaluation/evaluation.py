@@ -12,7 +12,8 @@ from ..checks.health import HealthCheck, check_health
 from ..checks.health.inspection import Inspection
 from ..checks.latency import LatencyGate, check_latency, measure_latency
 from ..errors import InputError, at
-from ..formats.values import as_k
+from ..formats.mapping.field_map import IGNORE
+from ..formats.values import as_k, key_of
 from ..model.cases import Case
 from ..model.dataset import Dataset
 from ..model.misses import Why
@@ -74,6 +75,7 @@ class Evaluation:
         if not self.dataset.cases:
             self._require_something_to_inspect()
         self.dataset.check_collections()
+        self._require_inputs_to_be_passed()
         for variant in self._declared_variants():
             with at(variant.name):
                 _validate(variant)
@@ -148,7 +150,7 @@ class Evaluation:
 
             assert isinstance(subject, Sweep)
             self.system.require_search()
-            return check_sweep(check.cohort, self.run, self._runs_by_point(subject))
+            return check_sweep(subject, check.cohort, self.run, self._runs_by_point(subject))
         if check.kind is Kind.MUTANTS:
             from ..checks.mutants.trial import Mutation, check_mutants
             from .guards import guards_of
@@ -199,6 +201,22 @@ class Evaluation:
             f"with no cases, the health checks need the passages that {self.system.profile.name} searches; "
             "give --rag-corpus=PATH, or --rag-lancedb=DIR to check a database's indexes, or --rag-cases"
         )
+
+    def _require_inputs_to_be_passed(self) -> None:
+        """A filter or a user that the cases have, and the retriever takes, is one that production would give it."""
+        settings = self.plan.settings
+        accounted_for = {
+            key_of(name) for name in (*settings.passed, *settings.options, *settings.fields.get(IGNORE, ()))
+        }
+        unused = {key_of(name): name for name in self.system.profile.parameters if key_of(name) not in accounted_for}
+        if not unused:
+            return
+        for case in self.dataset.cases:
+            for field, value in case.meta.items():
+                name = unused.get(key_of(field))
+                if name is not None and value is not None:
+                    remedy = f"give --rag-pass {name} or, if production does not pass it, --rag-field ignore={name}"
+                    raise InputError(f"{case.place}: the case has {field}, which the retriever takes; {remedy}")
 
     def _declared_variants(self) -> list[Variant]:
         variants = [run.variant for run in self.rival_runs.values()]

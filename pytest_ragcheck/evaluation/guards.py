@@ -6,6 +6,7 @@ from functools import partial
 from ..checks.baseline import BaselineCheck
 from ..checks.gates import Gate, check_gate
 from ..checks.mutants.trial import Guards
+from ..model.dataset import Dataset
 from ..model.verdicts import NotChecked, Status
 from ..running.results import Result, counted_by, why_unmeasurable
 from ..scoring.locating import Locator
@@ -19,7 +20,7 @@ def guards_of(plan: Plan, locator: Locator | None) -> Guards:
         is_gate = isinstance(check.subject, Gate) and check.subject.when_broken is Status.FAILED
         is_baseline = isinstance(check.subject, BaselineCheck) and not check.subject.updating
         if is_gate or is_baseline:
-            checks[check.key] = partial(_fails, check, locator)
+            checks[check.key] = partial(_fails, check, plan.dataset, locator)
     covering = [check for check in plan.checks if check.can_cover]
     left_out = []
     if plan.baseline is not None and plan.baseline.updating:
@@ -27,10 +28,10 @@ def guards_of(plan: Plan, locator: Locator | None) -> Guards:
     return Guards(checks, partial(_case_fails, covering, locator), left_out)
 
 
-def _fails(check: Check, locator: Locator | None, results: Sequence[Result]) -> bool:
+def _fails(check: Check, dataset: Dataset, locator: Locator | None, results: Sequence[Result]) -> bool:
     subject = check.subject
     if isinstance(subject, Gate):
-        members = [result for result in results if result.case.is_in(check.cohort)]
+        members = [result for result in results if dataset.is_in(result.case, check.cohort)]
         # A hit that only a branch gave may have no text to count, where a real run's would.
         if why_unmeasurable(subject.measure, counted_by(subject.measure, members)):
             return False

@@ -62,7 +62,8 @@ class Check:
         """Whether it answers for a miss of this case."""
         if self.kind is Kind.BASELINE:
             return case.origin == self.cohort and cast("BaselineCheck", self.subject).covers(case)
-        return self.can_cover and case.is_in(self.cohort)
+        # A gate on all does not count the drafts, and they fail nothing under it.
+        return self.can_cover and (self.cohort == ALL or case.is_labelled(self.cohort))
 
 
 @dataclass(frozen=True)
@@ -176,8 +177,8 @@ def _refuse_what_needs_cases(settings: Settings, update_baseline: bool, latency:
         asked.append(f"the sweep of {key} (--rag-sweep, or [sweeps])")
     if latency:
         asked.append("the measurement of latency (--rag-latency)")
-    if settings.mutate:
-        asked.append("the trial of mutants (--rag-mutate, or mutate)")
+    if settings.mutate or settings.must_notice:
+        asked.append("the trial of mutants (--rag-mutate, mutate, or [mutants] must_notice)")
     for path in settings.terms:
         asked.append(f"the leakage check of {display_path(path)} (--rag-terms, or terms)")
     if settings.run:

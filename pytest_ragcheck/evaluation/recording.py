@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..checks.baseline import BaselineCheck
 from ..checks.gates import Gate
 from ..files import cannot_write, display_path, locked, write_files
+from ..model.dataset import Dataset
 from ..model.verdicts import Kind, Status
 from ..running.results import Result, answerable
 from ..text.wording import count, first_few
@@ -62,7 +63,7 @@ def _deselected_check(
 ) -> str | None:
     """Why a check that did not run would have refused these results, if one would."""
     for check in evaluation.plan.checks:
-        if check.key in outcomes.verdicts or not _guards(check, results):
+        if check.key in outcomes.verdicts or not _guards(check, evaluation.dataset, results):
             continue
         cohort = evaluation.dataset.cohort(check.cohort)
         if not can_search and check.kind is Kind.HEALTH:
@@ -76,13 +77,13 @@ def _deselected_check(
     return None
 
 
-def _guards(check: Check, results: Sequence[Result]) -> bool:
+def _guards(check: Check, dataset: Dataset, results: Sequence[Result]) -> bool:
     """Whether this is a binding gate over some case that would be recorded, or a health check and they all missed."""
     if check.kind is Kind.HEALTH:
         return len(answerable(results)) >= _ENOUGH_TO_LOOK_DEAD and not any(result.rank for result in results)
     if not isinstance(check.subject, Gate) or check.subject.when_broken is not Status.FAILED:
         return False
-    return any(result.case.is_in(check.cohort) for result in results)
+    return any(dataset.is_in(result.case, check.cohort) for result in results)
 
 
 def _write(baseline: BaselineCheck, results: Sequence[Result], complete: bool) -> list[str]:

@@ -1,19 +1,18 @@
 """The report of a run. Nothing is retrieved or decided here."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from ..checks.cases import faults, stale_gold
 from ..checks.health import CHECKS, HealthCheck
 from ..checks.health.diagnosis import linked
-from ..formats.values import key_of
 from ..model.cases import Case
 from ..model.cohorts import ALL
 from ..model.mutants import MutantReport
 from ..model.requests import Response
 from ..model.verdicts import Kind, Status, Verdict
-from ..reports.contents import CheckReport, CohortReport, Unanswerable
+from ..reports.contents import CheckReport, CohortReport, Contents, Unanswerable
 from ..reports.json_writing import as_json_holds
+from ..reports.redacting import redacted
 from ..reports.report import Report
 from ..running.results import Result, answerable, cohort_means, groups_of
 from ..running.runs import Run
@@ -21,6 +20,7 @@ from ..scoring.coverage import Coverage, coverage_of
 from ..scoring.measures import Measure, headline, reported_ranks
 from ..scoring.statistics import interval
 from ..settings.options import format_options
+from ..text.redaction import hides_passages
 from ..text.wording import count, first_few
 from .cases import case_report
 from .collections import collections_report
@@ -56,12 +56,12 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
     with_intervals = [Measure("R", rank) for rank in reported_ranks(run.k)]
     if brief:
         with_intervals = [headline(run.k)]
-    whole = _cohort_report(run, dataset.cases, measures, with_intervals)
+    whole = _cohort_report(run, dataset.cohort(ALL), measures, with_intervals)
     cohorts = {}
     for name in dataset.cohort_names:
         members = dataset.cohort(name)
         # A lone origin has the figures of all the cases.
-        if len(members) == len(dataset.cases):
+        if members == dataset.cohort(ALL):
             cohorts[name] = whole
         else:
             cohorts[name] = _cohort_report(run, members, measures, with_intervals)
@@ -77,13 +77,14 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
         from .misses import misses_report
 
         misses = misses_report(results, whys, evaluation.explainer)
+    variants = variant_reports(evaluation)
     sweeps = {}
     if evaluation.plan.sweeps:
         from .sweeps import best_points
 
-        sweeps = best_points(evaluation)
+        sweeps = best_points(evaluation, variants)
 
-    return Report(
+    contents = Contents(
         passed=outcomes.passed,
         k=run.k,
         partial=partial or len(results) < len(dataset.cases),
@@ -94,7 +95,7 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
         cases=tuple(cases),
         checks=tuple(check for check in checks if check.kind not in _MEASUREMENTS),
         measurements=tuple(check for check in checks if check.kind in _MEASUREMENTS),
-        variants=variant_reports(evaluation),
+        variants=variants,
         collections=collections_report(answerable(results), dataset.corpus, evaluation.locator),
         probes=len(probes),
         notes=(*outcomes.notes, *evaluation.system.profile.notes, *_notes(evaluation, outcomes, results)),
@@ -106,6 +107,7 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
         mutants=_mutant_reports(outcomes),
         coverage=_coverage(evaluation, results),
     )
+    return Report(**redacted(contents))
 
 
 def _coverage(evaluation: Evaluation, results: Sequence[Result]) -> Coverage | None:
@@ -180,7 +182,9 @@ def _cohort_report(
 
 
 def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]) -> list[str]:
-    notes = _unpassed_fields(evaluation) + budget_notes(evaluation)
+    notes = budget_notes(evaluation)
+    if hides_passages():
+        notes.append("the text of passages, and any message that might quote it, is hidden (--rag-no-passages)")
     off = [name.text for name in evaluation.plan.settings.health.off]
     if off:
         notes.append(f"health checks turned off in the settings: {', '.join(off)}")
@@ -210,21 +214,3 @@ def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]
         why = "which fails nothing, since that test item did not run"
         notes.append(f"{count(len(unjudged), 'case')} broke a rule, {why}: {first_few(unjudged)}")
     return notes + flattery_notes(evaluation, outcomes.verdicts, results)
-
-
-def _unpassed_fields(evaluation: Evaluation) -> list[str]:
-    """Warnings of inputs that production would give the retriever, and this run does not."""
-    settings = evaluation.plan.settings
-    unused = {*evaluation.system.profile.parameters} - {*settings.passed, *settings.options}
-    if not unused:
-        return []
-    cases_with: Counter[str] = Counter()
-    for case in evaluation.dataset.cases:
-        cases_with.update(key_of(name) for name, value in case.meta.items() if value is not None)
-    warnings = []
-    for name in sorted(unused):
-        if key_of(name) in cases_with:
-            cases = count(cases_with[key_of(name)], "case")
-            remedy = f"to test what production runs, give --rag-pass {name}"
-            warnings.append(f"warning: the retriever takes {name}, which is in {cases} and is not passed; {remedy}")
-    return warnings

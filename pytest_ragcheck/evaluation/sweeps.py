@@ -1,7 +1,7 @@
 """The best point of each sweep, and how much of its gain holds on other cases."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ..checks.comparison import changes_at_own_k, changes_in
 from ..checks.sweeps import Sweep
@@ -17,12 +17,15 @@ from .variants import lead_measure
 _LEAST_GAIN = 1e-9
 
 
-def best_points(evaluation: Evaluation) -> dict[str, dict[str, BestPoint]]:
-    """By the key of each sweep, and then by each cohort that all of its points ran whole and with no error."""
-    if not evaluation.system.can_search:
-        return {}
+def best_points(evaluation: Evaluation, compared: Collection[str]) -> dict[str, dict[str, BestPoint]]:
+    """By the key of each sweep, and then by each cohort that all of its points ran whole and with no error.
+
+    `compared` names the variants that could be set beside the full system.
+    """
     found: dict[str, dict[str, BestPoint]] = {}
     for sweep in evaluation.plan.sweeps:
+        if any(point not in compared for point in sweep.points):
+            continue
         for cohort in evaluation.dataset.cohort_names:
             cases = [case for case in evaluation.dataset.cohort(cohort) if not case.unanswerable]
             best = _best_point(evaluation, sweep, cases)

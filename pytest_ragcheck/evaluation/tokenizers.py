@@ -1,8 +1,6 @@
 """The tokenizer that the settings name."""
 
-import warnings
-
-from ..errors import InputError, InputWarning
+from ..errors import InputError
 from ..extensions import import_named
 from ..scoring.tokens import ESTIMATE, Tokenizer
 from ..settings.values import Settings
@@ -20,7 +18,5 @@ def load_tokenizer(settings: Settings) -> Tokenizer:
         tokenizer = Tokenizer(import_named(given, "the tokenizer", settings.import_folders), given)
     else:
         tokenizer = Tokenizer(given, getattr(given, "__qualname__", type(given).__qualname__))
-    doubt = tokenizer.doubt()
-    if doubt:
-        warnings.warn(f"warning: {doubt}", InputWarning, stacklevel=1)
+    tokenizer.check()
     return tokenizer

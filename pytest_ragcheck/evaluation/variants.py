@@ -52,13 +52,17 @@ def declared_variants(evaluation: Evaluation) -> dict[str, Compared]:
                 run = evaluation.run_with(name, options)
                 variants[name] = Compared(Kind.SWEEP, options, run, evaluation.branch_runs(options))
     for rival in evaluation.plan.rivals:
-        from ..checks.rival_fit import why_incomparable
+        variants[rival.name] = Compared(Kind.SYSTEM, rival.options, evaluation.rival_runs[rival.name])
+    return {name: variant for name, variant in variants.items() if _is_comparable(evaluation.run, variant)}
 
-        run = evaluation.rival_runs[rival.name]
-        # Its check says why. Figures that come of labels which do not fit would only mislead.
-        if why_incomparable(evaluation.run, run) is None:
-            variants[rival.name] = Compared(Kind.SYSTEM, rival.options, run)
-    return variants
+
+def _is_comparable(full: Run, variant: Compared) -> bool:
+    """Figures that come of labels which do not fit would only mislead. The variant's check says why they do not."""
+    from ..checks.rival_fit import why_gold_does_not_fit, why_incomparable
+
+    if variant.kind is Kind.SYSTEM:
+        return why_incomparable(full, variant.run) is None
+    return why_gold_does_not_fit(full, variant.run, full.dataset.cases) is None
 
 
 def variant_reports(evaluation: Evaluation) -> dict[str, VariantReport]:

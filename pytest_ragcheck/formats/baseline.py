@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..model.cases import Case
 from ..model.cohorts import marker_name
 from ..model.gold import Gold
 from .decoding import read_text
+from .gold import parse_gold
 from .records import json_lines, json_records
 from .values import Fields, as_id, as_text, as_whole
 
@@ -81,6 +83,34 @@ class Baseline:
 def gold_key(entry: Gold) -> str:
     """The key of a gold entry in `Record.ranks`: its id, or else its JSON."""
     return entry.id or json.dumps(entry.to_json(), ensure_ascii=False)
+
+
+def ranks_still_gold(record: Record, gold: Sequence[Gold]) -> dict[str, int | None]:
+    """The recorded rank of each of these entries that the record has, by the entry's present key.
+
+    An entry is still the same if only its grade has changed, or if it has become one of several alternatives.
+    """
+    recorded = [(_alternatives(_entry_of(key)), rank) for key, rank in record.ranks.items()]
+    ranks = {}
+    for entry in gold:
+        alternatives = _alternatives(entry)
+        old_ranks = [rank for old, rank in recorded if old <= alternatives]
+        if old_ranks:
+            ranks[gold_key(entry)] = min(filter(None, old_ranks), default=None)
+    return ranks
+
+
+def _entry_of(key: str) -> Gold:
+    """The entry that `gold_key` made this key of."""
+    if key.startswith('{"'):
+        with suppress(ValueError, RecursionError):
+            (entry,) = parse_gold([json.loads(key)])
+            return entry
+    return Gold(key)
+
+
+def _alternatives(entry: Gold) -> set[Gold]:
+    return {replace(leaf, grade=1) for leaf in entry.leaves()}
 
 
 def label_of(case: Case) -> str:

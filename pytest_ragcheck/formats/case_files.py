@@ -7,17 +7,19 @@ from ..errors import Problems
 from ..files import display_path
 from ..model.cases import Case
 from .case_inputs import check_passed
-from .cases import GOLD_KEYS, QUERY_KEYS, check_unique, parse_cases, warn_of_typos
+from .cases import GOLD_KEYS, QUERY_KEYS, check_unique, parse_cases
 from .decoding import kind_of, read_text
-from .mapping.field_map import FieldMap
+from .mapping.field_map import FieldMap, split_ignored
 from .records import first_record, json_records
 from .sources import JSON_KINDS, Source, read_source
+from .unread_rules import check_for_unread_rules
 from .values import key_of
 
 
 def read_cases(paths: Sequence[Path], passed: Sequence[str] = (), fields: FieldMap | None = None) -> tuple[Case, ...]:
     """The cases in these files, whose `passed` fields go to the retriever. All errors are raised together."""
     problems = Problems()
+    fields, ignored = split_ignored(fields)
     cases: list[Case] = []
     if fields:
         sources = [read_source(path, fields.get("query", QUERY_KEYS), problems) for path in paths]
@@ -29,7 +31,7 @@ def read_cases(paths: Sequence[Path], passed: Sequence[str] = (), fields: FieldM
     check_unique(cases, problems)
     problems.raise_any()
     check_passed(cases, passed)
-    warn_of_typos(cases)
+    check_for_unread_rules(cases, ignored)
     return tuple(cases)
 
 

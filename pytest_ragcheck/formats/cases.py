@@ -2,19 +2,18 @@
 
 import hashlib
 import json
-import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, InputWarning, Problems, closest
+from ..errors import InputError, Problems
 from ..files import display_path
-from ..model.cases import RULE_KEYS, Case
+from ..model.cases import Case
 from ..model.cohorts import DEFAULT_ORIGIN, marker_name
 from ..text.wording import first_few
 from .case_inputs import parse_every_hit, passed_fields
 from .gold import parse_gold
-from .values import Fields, as_flag, as_id, as_ids, as_list, as_text, as_whole
+from .values import Fields, as_flag, as_id, as_ids, as_list, as_text, as_whole, listed_names
 
 QUERY_KEYS = ("query", "question", "user_input", "input")
 GOLD_KEYS = ("gold", "expected_ids", "relevant_ids", "relevant_doc_ids", "reference_context_ids")
@@ -69,7 +68,7 @@ def parse_case(record: Any, file: Path = Path(), line: int = 0, passed: Sequence
     within = fields.take("within")
     if within is not None:
         within = as_whole(within, "within", 1)
-    forbidden = as_ids(fields.take("forbidden"), "a forbidden id")
+    forbidden = _parse_forbidden(fields.take("forbidden"))
     every_hit = parse_every_hit(fields.take("every_hit"))
     unanswerable = fields.take("unanswerable")
     case = Case(
@@ -100,6 +99,13 @@ def _parse_scope(value: object) -> tuple[str, ...] | None:
     if not collections:
         raise InputError("the scope is empty, so nothing could be found; name a collection or leave it out")
     return tuple(sorted(collections))
+
+
+def _parse_forbidden(value: object) -> tuple[str, ...]:
+    if isinstance(value, str) and len(listed_names(value)) > 1:
+        several, one = (json.dumps(names, ensure_ascii=False) for names in (listed_names(value), [value]))
+        raise InputError(f"forbidden may be several names or one; write a list: {several}, or {one}")
+    return as_ids(value, "a forbidden id")
 
 
 def _parse_origin(value: object) -> str:
@@ -133,17 +139,3 @@ def _check_consistent(case: Case) -> None:
 
 def _default_id(case: Case) -> str:
     return hashlib.sha256(json.dumps(case.inputs).encode()).hexdigest()[:12]
-
-
-def warn_of_typos(cases: Iterable[Case]) -> None:
-    """Warn of fields that look like a misspelt rule: such a field lands in `meta`, where it checks nothing."""
-    last_case_with: dict[str, Case] = {}
-    for case in cases:
-        for key in case.meta:
-            if key not in dict(case.passed):
-                last_case_with[key] = case
-    for key, case in last_case_with.items():
-        meant = closest(key, RULE_KEYS, cutoff=0.82)
-        if meant:
-            message = f"{case.place}: the field {key!r} is only kept in case.meta; did you mean {meant!r}?"
-            warnings.warn(message, InputWarning, stacklevel=1)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ..errors import InputError, InputWarning
-from ..text.wording import as_lines, clip, first_lines
+from ..text.wording import as_lines, clip, excerpt, first_lines
 from .field_names import ID_NAMES, TEXT_NAMES
 from .values import key_of
 
@@ -64,7 +64,7 @@ def _lacks(record: object, field: str) -> bool:
 
 
 def _other_names_message(name: str, lacking: list[str], line: int, record: Mapping[str, Any]) -> str:
-    samples = [f"  {clip(field, 40)}: {clip(repr(value), 60)}" for field, value in record.items()]
+    samples = [f"  {clip(field, 40)}: {excerpt(repr(value), 60)}" for field, value in record.items()]
     wanted = " and ".join(f'"{field}"' for field in lacking)
     return as_lines(
         [

@@ -44,7 +44,8 @@ def first_named(fields: Mapping[str, Any], names: Iterable[str]) -> str | None:
 def take_text(metadata: dict[str, Any]) -> str | None:
     """Remove and return the passage's text, if these fields hold it."""
     for name in TEXT_NAMES:
-        if isinstance(metadata.get(name), str):
+        # A field such as `chunk` may hold the chunk's number.
+        if isinstance(metadata.get(name), str) and not metadata[name].isdigit():
             return str(metadata.pop(name))
     # This is the text in some stores, and the name of a document in others.
     document = metadata.get("document")

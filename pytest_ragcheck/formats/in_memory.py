@@ -10,13 +10,14 @@ from ..errors import InputError, Problems
 from ..model.cases import NO_FILE, RULE_KEYS, Case
 from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
-from ..text.wording import clip
+from ..text.wording import excerpt
 from .case_files import mapped_cases
 from .case_inputs import check_passed
-from .cases import check_unique, parse_cases, warn_of_typos
+from .cases import check_unique, parse_cases
 from .corpus import parse_passage
-from .mapping.field_map import FieldMap
+from .mapping.field_map import FieldMap, split_ignored
 from .sources import Source
+from .unread_rules import check_for_unread_rules
 
 
 def rows_if_table(value: Any) -> Any:
@@ -57,6 +58,7 @@ def cases_from(
 ) -> tuple[Case, ...]:
     """Cases from mappings or Case objects. A case's place is its position in the list, counted from 1."""
     problems = Problems()
+    fields, ignored = split_ignored(fields)
     numbered = list(enumerate(map(_fields_of, records), 1))
     if fields and numbered:
         cases = mapped_cases([Source(NO_FILE, "list", numbered)], fields, passed, problems)
@@ -67,7 +69,7 @@ def cases_from(
     if not cases:
         raise InputError('the list of cases is empty; add some, such as {"query": "...", "gold": ["id"]}')
     check_passed(cases, passed)
-    warn_of_typos(cases)
+    check_for_unread_rules(cases, ignored)
     return tuple(cases)
 
 
@@ -78,7 +80,7 @@ def corpus_from(records: object) -> Corpus:
     records = rows_if_table(records)
     if isinstance(records, str | bytes | Mapping) or not isinstance(records, Iterable):
         remedy = 'give a list of passages, such as {"id": "a", "text": "..."}'
-        raise InputError(f"the corpus is {clip(repr(records), 40)}; {remedy}")
+        raise InputError(f"the corpus is {excerpt(repr(records), 40)}; {remedy}")
     problems = Problems()
     passages: dict[str, Passage] = {}
     for number, record in enumerate(records, 1):

@@ -9,7 +9,7 @@ from typing import Any
 from ..errors import InputError, InputWarning, Problems
 from ..model.cases import RULE_KEYS, Case
 from .cases import GOLD_KEYS, QUERY_KEYS, parse_cases
-from .mapping.field_map import NAMING, UNKNOWN, FieldMap, paths_in
+from .mapping.field_map import NAMING, RULES, UNKNOWN, FieldMap, paths_in
 from .mapping.inference import infer
 from .mapping.mapped import MappedFile, own_records
 from .mapping.shape import Shape, cannot_read, guess_fields, lists_read, warn_of_other_lists
@@ -61,7 +61,7 @@ def cases_by_name(path: Path, passed: Sequence[str], problems: Problems) -> list
 def _cases_of(shape: Shape, fields: FieldMap, passed: Sequence[str], problems: Problems) -> list[Case]:
     source = shape.source
     problems_before = len(problems)
-    _warn_of_rules_around(shape, fields)
+    _check_rules_around(shape, fields)
     warn_of_other_lists(shape)
     if len({row.trail for row in shape.rows}) > 1:
         remedy = "for one of them alone, write the query's path from outside with --rag-field"
@@ -111,13 +111,15 @@ def _check_grades(shape: Shape, fields: FieldMap) -> None:
         raise InputError(f"{shape.source.name}: {grade[0]!r} looks like the grades of the gold; {remedy}")
 
 
-def _warn_of_rules_around(shape: Shape, fields: FieldMap) -> None:
+def _check_rules_around(shape: Shape, fields: FieldMap) -> None:
     for column in shape.columns:
         key = key_of(column.path)
         if column.is_around and key in RULE_KEYS and key not in fields:
             found = f"{shape.source.name}: the {key} that stands around the cases is not used"
-            remedy = f"move it into each, or give --rag-field {key}={column.path}"
-            warnings.warn(f"{found}; {remedy}", InputWarning, stacklevel=1)
+            remedy = "move it into each"
+            if key in RULES:
+                remedy += f", or give --rag-field {key}={column.path}, or --rag-field {key}= if it means something else"
+            raise InputError(f"{found}; {remedy}")
 
 
 def _needs_a_map(shape: Shape, fields: FieldMap, problem: str = "") -> InputError:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from ..errors import InputError, Problems
-from ..text.wording import clip
+from ..text.wording import excerpt
 from .decoding import MAX_LINE
 from .values import key_of
 
@@ -136,7 +136,7 @@ def _no_header_message(text: str, name: str, needed: Sequence[Sequence[str]]) ->
         if find_header(text, [names]) is None:
             absent.append(names)
     columns = " and ".join(repr(names[0]) for names in absent or needed)
-    start = clip(text.strip().partition("\n")[0], 60)
+    start = excerpt(text.strip().partition("\n")[0], 60)
     return f"{name}:1: no header row names {columns} (the file begins {start!r}); add or rename a column"
 
 

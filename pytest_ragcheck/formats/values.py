@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..errors import InputError
-from ..text.wording import clip
+from ..text.wording import excerpt
 
 # The deepest request. Each case keeps up to k hits, so memory grows with it.
 MAX_K = 100_000
@@ -28,7 +28,7 @@ class Fields:
 
     def __init__(self, record: object) -> None:
         if type(record) is not dict and not isinstance(record, Mapping):
-            raise InputError(f'expected an object such as {{"id": ...}}, found {clip(repr(record), 40)}')
+            raise InputError(f'expected an object such as {{"id": ...}}, found {excerpt(repr(record), 40)}')
         self._untaken: dict[str, tuple[str, Any]] = {}
         for name, value in record.items():
             key = key_of(name)
@@ -66,7 +66,7 @@ def as_text(value: object, what: str) -> str:
     # NaN, which is how pandas writes an empty cell, is the one number that differs from itself.
     if isinstance(value, numbers.Real) and not isinstance(value, bool) and value == value:
         return str(value)
-    raise InputError(f"{what} must be text, not {clip(repr(value), 40)}")
+    raise InputError(f"{what} must be text, not {excerpt(repr(value), 40)}")
 
 
 def as_id(value: object, what: str) -> str:
@@ -97,6 +97,11 @@ def as_ids(value: object, what: str) -> tuple[str, ...]:
     return tuple(as_id(item, what) for item in as_list(value))
 
 
+def listed_names(text: str) -> list[str]:
+    """The names in a text, if it is taken for a list as people type one."""
+    return [name.strip() for name in re.split(r"[,;|\n]", text) if name.strip()]
+
+
 def all_numbers(values: Iterable[object]) -> bool:
     """Whether every value is a number, as in a mapping of ids to grades."""
     return all(isinstance(value, int | float) for value in values)
@@ -115,7 +120,7 @@ def as_whole(value: object, what: str, least: int | None = None) -> int:
     expected = "a whole number"
     if least is not None:
         expected += f" of {least} or more"
-    raise InputError(f"{what} must be {expected}, not {clip(repr(value), 40)}")
+    raise InputError(f"{what} must be {expected}, not {excerpt(repr(value), 40)}")
 
 
 def as_k(value: object, what: str) -> int:
@@ -133,12 +138,12 @@ def as_number(value: object, what: str) -> float:
     """A finite number that is not negative."""
     if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e300:
         return float(value)
-    raise InputError(f"{what} must be a number of 0 or more, not {clip(repr(value), 40)}")
+    raise InputError(f"{what} must be a number of 0 or more, not {excerpt(repr(value), 40)}")
 
 
 def as_flag(value: object, what: str) -> bool:
     """True or false, also written as yes or no, or as 1 or 0."""
     spelling = str(value).strip().lower()
     if spelling not in _TRUTH:
-        raise InputError(f"{what} must be true or false, not {clip(repr(value), 40)}")
+        raise InputError(f"{what} must be true or false, not {excerpt(repr(value), 40)}")
     return _TRUTH[spelling]

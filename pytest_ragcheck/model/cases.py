@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..files import display_path
-from .cohorts import ALL, DEFAULT_ORIGIN
+from .cohorts import DEFAULT_ORIGIN
 from .gold import Gold
 from .requests import PassedFields, Request
 
@@ -59,6 +59,11 @@ class Case:
         return tuple(self.gold)
 
     @property
+    def has_quotes(self) -> bool:
+        """Whether some of its gold is matched on the text of the hits."""
+        return any(leaf.quote for entry in self.gold for leaf in entry.leaves())
+
+    @property
     def inputs(self) -> list[Any]:
         """All that its retriever is given, for a hash. The order of an object's keys makes no difference."""
         inputs: list[Any] = [self.query, self.scope]
@@ -66,9 +71,9 @@ class Case:
             inputs.append(json.dumps(self.request.arguments(), sort_keys=True))
         return inputs
 
-    def is_in(self, cohort: str) -> bool:
-        """Whether the cohort is this case's origin, one of its tags, or all."""
-        return cohort in (ALL, self.origin) or cohort in self.tags
+    def is_labelled(self, name: str) -> bool:
+        """Whether this is the case's origin or one of its tags."""
+        return name == self.origin or name in self.tags
 
     def to_json(self) -> dict[str, Any]:
         """The case as a line of a cases file holds it."""

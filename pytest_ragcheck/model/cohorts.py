@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 from ..errors import InputError
 
 ALL = "all"
 DEFAULT_ORIGIN = "unspecified"
+# The origin of cases that a model drafted, until a person has reviewed them.
+DRAFTED = "model_drafted"
 STANDARD_ORIGINS = ("expert", "manual_adversarial")
 
 # Markers that pytest or a common plugin would act on, and words of the -m grammar.
@@ -15,6 +18,15 @@ _RESERVED = re.compile(
     r"all|and|or|not|rag_.*|skip|skipif|xfail|parametrize|usefixtures|filterwarnings|tryfirst|trylast|"
     r"anyio|asyncio|benchmark|dependency|django_db|flaky|forked|no_cover|order|repeat|timeout|trio|xdist_group"
 )
+
+
+def origins_in_all(origins: Iterable[str]) -> set[str]:
+    """The origins that make up the cohort `all`.
+
+    Drafts are easier than real queries and would lift its means, so it has them only in a suite of nothing else.
+    """
+    every = set(origins)
+    return every - {DRAFTED} or every
 
 
 def cohort_name(text: str) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ..errors import InputError, Problems, closest, suggest
 from .cases import Case
-from .cohorts import ALL, STANDARD_ORIGINS, cohort_name
+from .cohorts import ALL, STANDARD_ORIGINS, cohort_name, origins_in_all
 from .corpus import Corpus
 from .terms import Terms
 
@@ -38,12 +38,16 @@ class Dataset:
         return [ALL, *self.origins, *sorted(tags.difference(self.origins))]
 
     @cached_property
+    def _origins_in_all(self) -> set[str]:
+        return origins_in_all(self.origins)
+
+    @cached_property
     def _members(self) -> dict[str, list[Case]]:
         members: dict[str, list[Case]] = {name: [] for name in (*STANDARD_ORIGINS, *self.cohort_names)}
         for case in self.cases:
             for name in {case.origin, *case.tags}:
                 members[name].append(case)
-        members[ALL] = list(self.cases)
+        members[ALL] = [case for case in self.cases if self.is_in(case, ALL)]
         return members
 
     def cohort_named(self, text: str) -> str:
@@ -59,6 +63,12 @@ class Dataset:
     def cohort(self, name: str) -> list[Case]:
         """The cases that have this origin or tag."""
         return self._members[self.cohort_named(name)]
+
+    def is_in(self, case: Case, cohort: str) -> bool:
+        """Whether a case counts in the cohort's means."""
+        if cohort == ALL:
+            return case.origin in self._origins_in_all
+        return case.is_labelled(cohort)
 
     def check_collections(self) -> None:
         """Raise InputError if a scope or a term list names a collection that the corpus lacks."""

@@ -1,10 +1,12 @@
 """What a case says should be found."""
 
+import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ..text.wording import clip
+from ..text.redaction import hides_passages
+from ..text.wording import HIDDEN, clip
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,13 @@ class Gold:
             given["grade"] = self.grade
         return given
 
+    def as_shown(self) -> "Gold":
+        """The entry as a report holds it: with a stand-in for each quote, if passages are hidden."""
+        if not hides_passages():
+            return self
+        alternatives = tuple(each.as_shown() for each in self.any)
+        return replace(self, quote=self.quote and _as_shown(self.quote), any=alternatives)
+
     def __str__(self) -> str:
         if self.any:
             return f"any of ({', '.join(map(str, self.any))})"
@@ -49,9 +58,16 @@ class Gold:
         if self.id:
             parts.append(self.id)
         if self.quote:
-            parts.append(f'"{clip(self.quote, 60)}"')
+            parts.append(f'"{clip(_as_shown(self.quote), 60)}"')
         if self.page is not None:
             parts.append(f"page {self.page} of doc {self.doc}")
         elif self.doc:
             parts.append(f"doc {self.doc}")
         return " in ".join(parts)
+
+
+def _as_shown(quote: str) -> str:
+    """A hash tells one hidden quote from another."""
+    if not hides_passages() or quote.startswith(HIDDEN):
+        return quote
+    return f"{HIDDEN} {hashlib.sha256(quote.encode(errors='replace')).hexdigest()[:6]}"

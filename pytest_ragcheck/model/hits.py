@@ -7,8 +7,6 @@ from typing import Any
 # Keys of a hit's metadata, for a library's hit with two ids or with several names of its document.
 ALL_IDS = "_all_ids"
 ALL_DOCS = "_all_docs"
-# Set if its text was taken from a field such as `content`, which may as well be a snippet or a number.
-GUESSED_TEXT = "_guessed_text"
 
 
 class _NoMetadata(dict[str, Any]):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..formats.baseline import gold_key
-from ..model.cohorts import ALL
+from ..model.cohorts import ALL, origins_in_all
 from ..model.misses import MissCause
 from ..scoring.grouping import group_of
 from ..scoring.measures import ABSTAIN, TOKENS, budgets_among, headline
@@ -114,8 +114,9 @@ class _Tables:
         for origin in origins:
             pairs = [pair for pair in self._pairs if pair.new.origin == origin]
             yield from (*self._table(origin, pairs), *self._moves(pairs), "")
-        if len(origins) > 1:
-            yield from (*self._table(ALL, self._pairs), "")
+        counted = origins_in_all(origins)
+        if len(counted) > 1:
+            yield from (*self._table(ALL, [pair for pair in self._pairs if pair.new.origin in counted]), "")
         yield from self._tags(origins)
         if not self._same_tokenizer:
             yield "the two runs counted tokens in different ways, so those are not compared"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from ..model.cohorts import ALL, origins_in_all
 from ..model.gold import Gold
 from ..model.hits import Hit, Hits
 from ..model.misses import MissCause, Why, heading_of_cause
@@ -125,6 +126,11 @@ class CohortReport:
     errors: int
     not_run: int
     unanswerable: Unanswerable
+
+    @property
+    def size(self) -> int:
+        """The number of its cases, with the unanswerable ones."""
+        return self.n + self.unanswerable.n
 
 
 @dataclass(frozen=True)
@@ -258,7 +264,7 @@ class Contents:
     misses: MissesReport | None = None
     # By each sweep's key, and then by cohort.
     sweeps: Mapping[str, Mapping[str, BestPoint]] = field(default_factory=dict)
-    # What counted the tokens; None for the estimate from characters.
+    # What counted the tokens; None for the estimate.
     tokenizer: str | None = None
     # Those that changed some hit, under --rag-mutate.
     mutants: tuple[MutantReport, ...] = ()
@@ -269,3 +275,13 @@ class Contents:
     def has_cases(self) -> bool:
         """Whether the run was given cases, even if none of them was selected."""
         return bool(self.origins or self.cases)
+
+    def cases_in(self, cohort: str) -> list[CaseReport]:
+        """The cases that count in the cohort's means."""
+        if cohort != ALL:
+            return [case for case in self.cases if cohort in (case.origin, *case.tags)]
+        # The report's own count tells whether its `all` has the drafts.
+        if self.cohorts[ALL].size == sum(self.cohorts[origin].size for origin in self.origins):
+            return list(self.cases)
+        origins = origins_in_all(self.origins)
+        return [case for case in self.cases if case.origin in origins]

@@ -43,8 +43,9 @@ def _specimen(case: CaseReport) -> Specimen:
 def _means(report: Contents, of_each_case: Sequence[Judged], cohort: str) -> dict[str, float]:
     judged = []
     abstained = []
+    members = {case.id for case in report.cases_in(cohort)}
     for case, ranking in zip(report.cases, of_each_case, strict=True):
-        if cohort not in (ALL, case.origin, *case.tags):
+        if case.id not in members:
             continue
         if case.relevant:
             judged.append(ranking)

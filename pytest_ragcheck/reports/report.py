@@ -11,9 +11,11 @@ from ..model.cohorts import ALL, cohort_name
 from ..model.verdicts import Status
 from ..scoring.id_forms import gold_ids
 from ..scoring.measures import ABSTAIN, Measure, means, parse_measure
+from ..text.redaction import MASK
 from ..text.wording import printable
 from .contents import Contents
 from .json_writing import render_json
+from .redacting import redacted
 from .terminal import terminal_lines, title_of
 
 
@@ -21,6 +23,10 @@ def _render_trec(report: Contents) -> str:
     gold = {case.id: gold_ids(case.gold) for case in report.cases}
     from ..formats.trec import format_run
 
+    masked = [id for ids in gold.values() for id in ids if f"={MASK}" in id or f"{MASK}@" in id]
+    if masked:
+        remedy = "use ids with no password or token in them"
+        raise InputError(f"a TREC report would not match the gold {masked[0]}, whose credential is hidden; {remedy}")
     return format_run([(case.id, case.ids) for case in report.cases], gold)
 
 
@@ -44,7 +50,7 @@ _RENDERERS: dict[str, Callable[[Contents], str]] = {
 }
 # How each begins, in this release and earlier ones.
 _BEGINNINGS = {
-    ".json": re.compile(r'\{\s*"format": \d+,\s*"(passed|k)":'),
+    ".json": re.compile(r'\{\s*"format":\s*\d+,\s*("passed"|"k":\s*\d+,\s*"partial"):'),
     ".md": re.compile(r"## \S+ Retrieval: "),
     ".html": re.compile(r"<!doctype html>.*<title>Retrieval report</title>", re.DOTALL),
     ".trec": re.compile(r"\S+ Q0 \S+ 1 \d+ ragcheck\S*\n"),
@@ -59,7 +65,7 @@ class Report(Contents):
         """A saved JSON report, of this release or an earlier one."""
         from .json_reading import read_contents
 
-        return cls(**vars(read_contents(Path(path).expanduser())))
+        return cls(**redacted(read_contents(Path(path).expanduser())))
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write the report as the file's extension says: .json, .md, .html or .trec."""
@@ -90,8 +96,8 @@ class Report(Contents):
 
     def _mean_from_cases(self, measure: Measure, cohort: str) -> float:
         rankings = []
-        for case in self.cases:
-            if case.relevant and case.judged is not None and cohort in (ALL, case.origin, *case.tags):
+        for case in self.cases_in(cohort):
+            if case.relevant and case.judged is not None:
                 rankings.append(case.judged)
         if len(rankings) != self.cohorts[cohort].n:
             raise InputError(f"this report does not hold {measure}, nor what it takes to work it out; run it again")
@@ -129,7 +135,7 @@ def is_a_report(path: Path) -> bool:
 
 
 def check_report_path(path: Path, has_cases: bool = True) -> None:
-    """Raise InputError unless a report can be written to this path."""
+    """Raise InputError unless a report can be written to this path, and would replace nothing but a report."""
     if path.suffix.lower() not in _RENDERERS:
         raise InputError(f"{display_path(path)}: a report's name must end in one of {', '.join(_RENDERERS)}")
     if path.suffix.lower() == ".trec" and not has_cases:
@@ -138,3 +144,5 @@ def check_report_path(path: Path, has_cases: bool = True) -> None:
     nearest = next(folder for folder in path.absolute().parents if folder.exists())
     if path.is_dir() or not nearest.is_dir():
         raise InputError(f"{display_path(path)}: a report cannot be written there; name a file in a folder")
+    if path.is_file() and path.stat().st_size and not is_a_report(path):
+        raise InputError(f"{display_path(path)} exists, and is not a report; name another file, or delete that one")

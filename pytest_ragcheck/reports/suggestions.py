@@ -40,13 +40,12 @@ def suggested_gates(report: Contents) -> list[str]:
 def _require_whole(report: Contents) -> None:
     if not report.has_cases:
         raise InputError("the report holds no cases, so it suggests no gates; run with --rag-cases")
-    whole = report.cohorts[ALL]
-    if whole.not_run:
-        raise InputError(f"{count(whole.not_run, 'case')} did not run, so the means are not known; run them all")
-    if whole.errors:
-        raise InputError(
-            f"{count(whole.errors, 'case')} met an error, which lowers the means; mend that, and run again"
-        )
+    not_run = sum(report.cohorts[origin].not_run for origin in report.origins)
+    if not_run:
+        raise InputError(f"{count(not_run, 'case')} did not run, so the means are not known; run them all")
+    errors = sum(report.cohorts[origin].errors for origin in report.origins)
+    if errors:
+        raise InputError(f"{count(errors, 'case')} met an error, which lowers the means; mend that, and run again")
 
 
 def _cohort(report: Contents, name: str) -> Cohort:

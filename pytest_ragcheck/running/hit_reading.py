@@ -14,8 +14,8 @@ from ..formats.field_names import ID_NAMES, doc_in, first_named, page_in, score_
 from ..formats.metadata import metadata_of
 from ..formats.pages import page_or_none
 from ..formats.values import as_id, as_text
-from ..model.hits import ALL_DOCS, GUESSED_TEXT, Hit
-from ..text.wording import clip, first_few, one_line
+from ..model.hits import ALL_DOCS, Hit
+from ..text.wording import excerpt, first_few, one_line
 
 _HIT_FIELDS = ("id", "score", "text", "doc", "collection", "page")
 _HIT_FIELD_SET = frozenset(_HIT_FIELDS)
@@ -84,17 +84,18 @@ def hit_from(fields: Mapping[str, Any]) -> Hit:
         id = _other_id(fields)
     id = _id(id)
     page = page_or_none(page)
-    if not isinstance(text, str):
+    taken = _HIT_FIELD_SET
+    if text is not None and not isinstance(text, str):
+        # A list or bytes stays among the other fields, so that the corpus's text is not scored in its place.
+        taken = taken - {"text"}
         text = None
     metadata = None
-    if not _HIT_FIELD_SET.issuperset(fields):
-        metadata = metadata_of(fields, _HIT_FIELD_SET)
+    if not taken.issuperset(fields):
+        metadata = metadata_of(fields, taken)
         if score is None:
             score = score_in(fields)
         if text is None:
             text = _other_text(fields, metadata)
-            if text is not None:
-                metadata[GUESSED_TEXT] = True
         if doc is None:
             doc = _label(doc_in(metadata))
             # A field such as `source` may hold a URL or a key, so the corpus's name for the document counts too.
@@ -134,7 +135,7 @@ def _from_bare_row(row: Sequence[Any]) -> Hit:
         return to_hit(row[0])
     if len(row) == 2:
         return _scored(row[0], row[1])
-    raise InputError(f"is {clip(repr(row), 60)}, whose {len(row)} values have no names; {NAME_THE_COLUMNS}")
+    raise InputError(f"is {excerpt(repr(row), 60)}, whose {len(row)} values have no names; {NAME_THE_COLUMNS}")
 
 
 def _scored(item: object, score: object) -> Hit:
@@ -154,7 +155,7 @@ def _id(value: object) -> str:
         return str(as_id(value, "id"))
     except InputError:
         forms = "an id, an (id, score) pair, or a mapping or object with id"
-        raise InputError(f"is {clip(repr(value), 60)}; a hit is {forms}") from None
+        raise InputError(f"is {excerpt(repr(value), 60)}; a hit is {forms}") from None
 
 
 def _text(value: object) -> str | None:
@@ -181,7 +182,7 @@ def _score(value: Any, id: str) -> float | None:
         remedy = "a score is a number"
         if isinstance(value, str):
             remedy += f"; if this is something else, {NAME_THE_COLUMNS}"
-        raise InputError(f"({one_line(id)}) has the score {clip(repr(value), 40)}; {remedy}") from None
+        raise InputError(f"({one_line(id)}) has the score {excerpt(repr(value), 40)}; {remedy}") from None
     if math.isnan(score):
         raise InputError(
             f"({one_line(id)}) has the score NaN, so its rank means nothing; look for a zero vector or 0/0"

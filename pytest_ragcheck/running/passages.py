@@ -14,7 +14,7 @@ from ..formats.field_names import TEXT_NAMES
 from ..formats.in_memory import rows_if_table
 from ..model.corpus import Corpus, Passage
 from ..model.hits import Hit
-from ..text.wording import clip, count, first_few
+from ..text.wording import clip, count, excerpt, first_few
 from .hit_reading import fields_of, hit_from
 from .replies import awaited, check_succeeded, rows_of
 
@@ -62,7 +62,7 @@ class _Pages:
             return
         series = rows_if_table(awaited(returned))
         if isinstance(series, str | bytes | Mapping) or not isinstance(series, Iterable):
-            raise InputError(f"it returned {clip(repr(series), 60)}; return or yield passages, such as {_EXAMPLE}")
+            raise InputError(f"it returned {excerpt(repr(series), 60)}; return or yield passages, such as {_EXAMPLE}")
         for item in series:
             rows = self._rows(item)
             if rows is None:
@@ -147,4 +147,4 @@ def _fields(item: Any) -> Mapping[str, Any]:
     if isinstance(fields, tuple | list) and len(fields) == 2 and isinstance(fields[1], str | None):
         return {"id": fields[0], "text": fields[1]}
     remedy = f"give a cursor, whose columns have names, (id, text) pairs, or mappings such as {_EXAMPLE}"
-    raise InputError(f"is {clip(repr(item), 60)}; {remedy}")
+    raise InputError(f"is {excerpt(repr(item), 60)}; {remedy}")

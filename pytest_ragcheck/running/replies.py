@@ -6,7 +6,7 @@ from typing import Any
 from ..adapters import chroma, faiss, opensearch, qdrant, sql
 from ..adapters.replies import Rows
 from ..errors import InputError
-from ..text.wording import clip
+from ..text.wording import excerpt
 
 # Each has `read_reply` and `split_batch`, which return None for what is not its own.
 _STORES = (opensearch, chroma, qdrant, faiss)
@@ -35,7 +35,7 @@ def check_succeeded(reply: Any) -> None:
     for part in (reply, reply.get("status"), reply.get("hits")):
         for key in _ERROR_KEYS:
             if isinstance(part, Mapping) and part.get(key):
-                said = f"{key}: {clip(str(part[key]), 200)}"
+                said = f"{key}: {excerpt(str(part[key]), 200)}"
                 raise InputError(f"the response says that the search failed ({said}); repair the store or the query")
 
 

@@ -13,7 +13,7 @@ from ..formats.in_memory import rows_if_table
 from ..model.hits import Hit, Hits, hits_of_ids
 from ..model.requests import Response
 from ..model.traces import TracedHits
-from ..text.wording import clip
+from ..text.wording import excerpt
 from .hit_reading import to_hit
 from .replies import awaited, check_succeeded, rows_of, split_batch
 
@@ -86,7 +86,7 @@ def _named_rankings(value: object, what: str, k: int) -> dict[str, tuple[Hit, ..
     if value is None:
         return {}
     if not isinstance(value, Mapping):
-        raise InputError(f"the {what} are {clip(repr(value), 60)}; return a mapping from each name to its hits")
+        raise InputError(f"the {what} are {excerpt(repr(value), 60)}; return a mapping from each name to its hits")
     rankings = {}
     for name, ranking in value.items():
         with at(f"{name} of the {what}"):
@@ -111,7 +111,7 @@ def _items(returned: Any) -> Iterable[Any]:
     # The keys and items of a dict are sets, but ordered ones.
     unordered = isinstance(returned, Set) and not hasattr(returned, "mapping")
     if unordered or isinstance(returned, str | bytes | Mapping) or not isinstance(returned, Iterable):
-        raise InputError(f"the retriever returned {clip(repr(returned), 60)}; return a list of hits, best first")
+        raise InputError(f"the retriever returned {excerpt(repr(returned), 60)}; return a list of hits, best first")
     return returned
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.gold import Gold
-from ..model.hits import ALL_DOCS, ALL_IDS, GUESSED_TEXT, Hit, Hits
+from ..model.hits import ALL_DOCS, ALL_IDS, Hit, Hits
 from ..model.requests import Response
 from ..scoring.aliases import as_named
 from ..scoring.grouping import group_of
@@ -15,6 +15,7 @@ from ..scoring.matching import Judged, find, judge
 from ..scoring.measures import ABSTAIN, Measure, known_means, means, parse_measure
 from ..scoring.tokens import ESTIMATE, NEEDS_TEXT, Tokenizer
 from ..text.wording import count, first_few
+from .unread_text import unread_field, unread_text_error
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +37,13 @@ class Result:
     ) -> "Result":
         """The case's result for this response. The corpus supplies what the hits leave out."""
         hits = completed(response.hits, corpus, case)
+        error = response.error
+        if corpus is not None and not error and case.has_quotes:
+            error = unread_text_error(hits, corpus)
+            if error:
+                hits = Hits()
         judged = judge(case.gold, hits, corpus, tokenizer.counts(hits, corpus))
-        return cls(case, hits, k, response.error, judged=judged, response=response, corpus=corpus)
+        return cls(case, hits, k, error, judged=judged, response=response, corpus=corpus)
 
     @property
     def ids(self) -> list[str]:
@@ -132,7 +138,7 @@ def _completed(hit: Hit, corpus: Corpus) -> Hit:
     if hit.text is passage.text and hit.doc is passage.doc and hit.collection and hit.page == page:
         return hit
     text = hit.text
-    if text is None or GUESSED_TEXT in hit.metadata:
+    if text is None and unread_field(hit, passage) is None:
         text = passage.text
     collection = hit.collection or passage.collection
     return Hit(hit.id, hit.score, text, hit.doc or passage.doc, collection, hit.explanation, page, hit.metadata)

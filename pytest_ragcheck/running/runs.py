@@ -9,6 +9,7 @@ from ..model.dataset import Dataset
 from ..model.requests import Response
 from ..scoring.measures import parse_measure
 from ..scoring.tokens import ESTIMATE, Tokenizer
+from ..text.redaction import redact_options
 from ..text.wording import one_line, printable
 from .results import Result, counted_by, kind_of_case, mean_of
 from .systems import Variant
@@ -30,13 +31,13 @@ class Run:
         self._results: dict[str, Result] = {}
 
     def __repr__(self) -> str:
-        return f"Run(k={self.k}, options={dict(self.options)})"
+        return f"Run(k={self.k}, options={redact_options(self.options)})"
 
     def __len__(self) -> int:
         return len(self.dataset.cases)
 
     def __iter__(self) -> Iterator[Result]:
-        return iter(self.cohort(ALL))
+        return iter(self.results(self.dataset.cases))
 
     def __getitem__(self, case_id: str | int) -> Result:
         case = self.dataset.by_id.get(str(case_id))

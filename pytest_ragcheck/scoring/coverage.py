@@ -2,12 +2,13 @@
 
 import heapq
 from collections.abc import Iterable, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from ..model.cases import Case
 from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
+from ..text.redaction import hides_passages
 from .locating import Locator
 
 _MOST_LISTED = 20
@@ -61,12 +62,22 @@ def coverage_of(cases: Iterable[Case], locator: Locator) -> Coverage:
     reached = _gold_passages(cases, locator)
     documents = _Sizes(corpus, map(document_of, corpus))
     collections = _Sizes(corpus, (passage.collection for passage in corpus))
+    reach = documents.reach(set(map(document_of, reached)))
+    if hides_passages():
+        reach = _without_titles(reach, corpus)
     return Coverage(
         len(corpus),
         _counted_by(corpus),
-        documents.reach(set(map(document_of, reached))),
+        reach,
         collections.reach({passage.collection for passage in reached}),
     )
+
+
+def _without_titles(reach: Reach, corpus: Corpus) -> Reach:
+    """A document that goes by its title is named by the id of its first passage."""
+    first_ids = {passage.title: passage.id for passage in reversed(corpus.passages)}
+    largest = [replace(part, name=first_ids.get(part.name, part.name)) for part in reach.largest]
+    return replace(reach, largest=tuple(largest))
 
 
 def unreached_documents(cases: Iterable[Case], locator: Locator) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ..model.gold import Gold
 from ..model.hits import Hit
+from ..text.wording import HIDDEN
 
 
 def lacking_field(gold: Iterable[Gold], hits: Sequence[Hit]) -> str | None:
@@ -13,7 +14,8 @@ def lacking_field(gold: Iterable[Gold], hits: Sequence[Hit]) -> str | None:
     leaves: list[Gold] = []
     for entry in gold:
         leaves.extend(entry.leaves())
-    if any(leaf.quote for leaf in leaves) and not any(hit.text for hit in hits):
+    # A report that hides its quotes has no text of the hits either.
+    if any(leaf.quote and not leaf.quote.startswith(HIDDEN) for leaf in leaves) and not any(hit.text for hit in hits):
         return "quote gold is matched on a hit's text, and none has one"
     if any(leaf.doc for leaf in leaves) and not any(hit.doc for hit in hits):
         return "doc gold is matched on a hit's doc, and none has one"

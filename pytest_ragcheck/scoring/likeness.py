@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from ..model.corpus import Passage
 from ..text.folding import fold_text, word_count, words
-from ..text.wording import clip
+from ..text.wording import excerpt
 
 # So many words may have been put into the quote on each side of its longest unchanged run.
 _SLACK = 8
@@ -46,8 +46,8 @@ def likeness(quote: str, passage: Passage) -> Likeness:
 
 
 def _difference(old: tuple[str, ...], new: tuple[str, ...]) -> str:
-    before = clip(" ".join(old).strip(_PUNCTUATION), 40)
-    after = clip(" ".join(new).strip(_PUNCTUATION), 40)
+    before = excerpt(" ".join(old).strip(_PUNCTUATION), 40)
+    after = excerpt(" ".join(new).strip(_PUNCTUATION), 40)
     if not old:
         return f'adds "{after}"'
     if not new:

@@ -130,8 +130,8 @@ class Measure:
 
     @property
     def looks_at_gold(self) -> bool:
-        """Whether a miss can lower it."""
-        return self.name not in (TOKENS, ABSTAIN.name)
+        """Whether a miss makes it 0. Judged@k is 1 for a case that returns only what was judged irrelevant."""
+        return self.name not in (TOKENS, ABSTAIN.name, "Judged")
 
     @property
     def digits(self) -> int:

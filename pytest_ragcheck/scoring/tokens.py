@@ -8,14 +8,15 @@ from ..errors import InputError
 from ..extensions import guarded
 from ..model.corpus import Corpus
 from ..model.hits import Hit
-from ..text.wording import clip
+from ..text.wording import excerpt
 
-CHARACTERS_PER_TOKEN = 4
-NEEDS_TEXT = "tokens are counted in the hits' text; return it, or give --rag-corpus"
+# Tokenizers work on UTF-8, in which a Latin letter has one byte, a Cyrillic one two, and a Chinese character three.
+BYTES_PER_TOKEN = 4
+NEEDS_TEXT = 'tokens are counted in the hits\' text; return it as "text", or give --rag-corpus'
 
 
 class Tokenizer:
-    """Counts tokens with a user's function or, without one, estimates them from the number of characters."""
+    """Counts tokens with a user's function or, without one, estimates them from the number of bytes."""
 
     def __init__(self, function: Callable[[str], Any] | None = None, name: str | None = None) -> None:
         self.name = name
@@ -28,7 +29,7 @@ class Tokenizer:
         for hit in hits:
             if hit.text:
                 counts.append(self.count(hit.text))
-            elif corpus is not None and hit.id in corpus.by_id:
+            elif hit.text is not None and corpus is not None and hit.id in corpus.by_id:
                 counts.append(self.count(corpus.by_id[hit.id].text))
             else:
                 return None
@@ -38,22 +39,19 @@ class Tokenizer:
         """The tokens of one text."""
         function = self._function
         if function is None:
-            return -(-len(text) // CHARACTERS_PER_TOKEN)
+            return -(-_size_in_utf8(text) // BYTES_PER_TOKEN)
         if text not in self._counts:
-            returned = guarded(f'the tokenizer {self.name} failed on "{clip(text, 40)}"', lambda: function(text))
+            returned = guarded(f'the tokenizer {self.name} failed on "{excerpt(text, 40)}"', lambda: function(text))
             self._counts[text] = self._count_in(returned)
         return self._counts[text]
 
-    def doubt(self) -> str | None:
-        """A warning if a short and a long text show it to pad or to truncate."""
+    def check(self) -> None:
+        """Raise InputError if short and long texts show that it pads or truncates."""
         short, long, longer = (self.count("A few words. " * times) for times in (1, 1000, 2000))
         if long == longer:
-            return (
-                f"the tokenizer {self.name} counts {long:,} for any long text, so it seems to truncate; turn that off"
-            )
+            raise InputError(f"the tokenizer {self.name} counts {long:,} for any long text; turn off its truncation")
         if short == self.count("A few words. " * 4):
-            return f"the tokenizer {self.name} counts {short:,} for any short text, so it seems to pad; turn that off"
-        return None
+            raise InputError(f"the tokenizer {self.name} counts {short:,} for any short text; turn off its padding")
 
     def _count_in(self, returned: Any) -> int:
         # A Hugging Face tokenizer returns a mapping, whose length is the number of its keys.
@@ -69,7 +67,13 @@ class Tokenizer:
         if _is_one_series(returned):
             return len(returned)
         remedy = "it must take a text, and return a whole number or a flat list of tokens"
-        raise InputError(f"the tokenizer {self.name} returned {clip(repr(returned), 60)}; {remedy}")
+        raise InputError(f"the tokenizer {self.name} returned {excerpt(repr(returned), 60)}; {remedy}")
+
+
+def _size_in_utf8(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return len(text.encode(errors="replace"))
 
 
 def _is_one_series(value: Any) -> bool:

@@ -70,6 +70,7 @@ def settings_from(config: pytest.Config, may_lack_cases: bool) -> Settings:
         systems=_systems(config),
         why=found.why or option.rag_why,
         mutate=found.mutate or option.rag_mutate,
+        passages_in_reports=found.passages_in_reports and not option.rag_no_passages,
         passed=parse_passed(option.rag_pass, "--rag-pass"),
         fields=fields_from_flags(option.rag_field, "--rag-field"),
         prompts=parse_prompts(split_prompts(option.rag_prompt, "--rag-prompt"), "--rag-prompt"),
@@ -89,12 +90,23 @@ def report_paths(config: pytest.Config, settings: Settings) -> list[Path]:
     paths = []
     for text in config.option.rag_report:
         path = config.invocation_params.dir / Path(text).expanduser()
-        check_report_path(path, has_cases=bool(settings.cases))
         if path.resolve() in inputs:
             what = "is an input of this run, and a report would overwrite it"
             raise InputError(f"{display_path(path)} {what}; name another file")
+        check_report_path(path, has_cases=bool(settings.cases))
+        for folder in filter(Path.is_dir, inputs):
+            _check_outside_corpus(path, folder)
         paths.append(path)
     return paths
+
+
+def _check_outside_corpus(report: Path, folder: Path) -> None:
+    """A report quotes each query beside its gold, so as a document it would answer them all."""
+    from ..formats.documents.finding import would_be_read
+
+    if would_be_read(report, folder):
+        remedy = "write it elsewhere, or list it in that folder's .ragcheckignore"
+        raise InputError(f"{display_path(report)} would be a document of the corpus {display_path(folder)}; {remedy}")
 
 
 def _times_typed(config: pytest.Config, flag: str) -> int:

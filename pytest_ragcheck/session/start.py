@@ -1,5 +1,7 @@
 """Setting up a run from the command line."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from ..evaluation.inputs import read_dataset, warnings_as_notes
@@ -10,6 +12,7 @@ from .flags import report_paths, runs_no_tests, settings_from
 from .garbage import space_out_full_collections
 from .gathering import Gatherer
 from .old_reports import replace_old_reports, replace_old_verdicts
+from .redacting import Redactor
 from .reporting import Reporter
 from .selection import Selector
 from .sharing import Role, Sharing
@@ -24,6 +27,9 @@ def start(config: pytest.Config, may_lack_cases: bool) -> None:
     replace_old_verdicts(config, config.option)
     with usage_errors(), warnings_as_notes() as notes:
         settings = settings_from(config, may_lack_cases)
+        cleanup = ExitStack()
+        config.add_cleanup(cleanup.close)
+        cleanup.enter_context(settings.hiding())
         paths = report_paths(config, settings)
         sharing = Sharing(config)
         if not runs_no_tests(config.option):
@@ -38,6 +44,7 @@ def start(config: pytest.Config, may_lack_cases: bool) -> None:
     register = config.pluginmanager.register
     register(sharing, "ragcheck-sharing")
     register(selector, "ragcheck-selector")
+    register(Redactor(), "ragcheck-redactor")
     register(late_errors, "ragcheck-late-errors")
     register(suite.fixture, "ragcheck-fixture")
     register(suite, "ragcheck-suite")

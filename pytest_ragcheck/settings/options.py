@@ -3,11 +3,11 @@
 import json
 import re
 import tomllib
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
-from ..errors import InputError, InputWarning
+from ..errors import InputError
+from ..text.redaction import redact_options
 from .values import Options
 
 
@@ -17,8 +17,8 @@ def parse_value(text: str) -> Any:
         return tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
         if text.strip() in ("True", "False", "None"):
-            remedy = "values are TOML, which has true and false, and no None"
-            warnings.warn(f"the value {text.strip()} is passed as text; {remedy}", InputWarning, stacklevel=1)
+            remedy = f"values are TOML, which has true and false, and no None; for the text, write '\"{text.strip()}\"'"
+            raise InputError(f"the value {text.strip()} would be passed as text; {remedy}") from None
         return text.strip()
 
 
@@ -30,9 +30,9 @@ def format_value(value: object) -> str:
 
 
 def format_options(options: Options) -> str:
-    """Options for display, as KEY=VALUE, KEY=VALUE."""
+    """Options for display, as KEY=VALUE, KEY=VALUE, with a mask in place of each secret."""
     assignments = []
-    for key, value in options.items():
+    for key, value in redact_options(options).items():
         assignments.append(f"{key}={format_value(value)}")
     return ", ".join(assignments)
 

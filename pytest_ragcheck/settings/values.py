@@ -1,6 +1,7 @@
 """The settings of a run, as one value."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from ..formats.mapping.field_map import FieldMap
 from ..model.branches import Branch
 from ..model.corpus import Partition
+from ..text.redaction import hiding
 
 FILE_NAME = "ragcheck.toml"
 DEFAULT_ORDER = 0.02
@@ -135,6 +137,7 @@ class Settings:
     tokenizer: Any = None
     why: bool = False
     mutate: bool = False
+    passages_in_reports: bool = True
     # The table [mutants].
     must_notice: tuple[Placed, ...] = ()
     fields: FieldMap = field(default_factory=dict)
@@ -147,6 +150,13 @@ class Settings:
         if self.file is None:
             return [Path.cwd()]
         return [Path.cwd(), self.file.parent]
+
+    def hiding(self) -> AbstractContextManager[None]:
+        """While the block runs, output hides the secrets among the options, and the passages if that is asked for."""
+        variants: list[AblationSetting | SystemSetting | Branch | HealthSettings] = [self.health]
+        variants += [*self.ablations.values(), *self.systems.values(), *self.branches.values()]
+        tables = [self.options, self.sweeps, *(variant.options or {} for variant in variants)]
+        return hiding(tables, passages=not self.passages_in_reports)
 
     def overlaid(self, **given: Any) -> "Settings":
         """These settings under flags or keyword arguments. Lists are added to, and tables are merged."""

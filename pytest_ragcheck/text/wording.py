@@ -3,6 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from .redaction import hides_passages, redact, redact_urls
+
+# What stands in place of a passage's words under --rag-no-passages.
+HIDDEN = "[hidden]"
+
 # Control characters, lone surrogates, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # The first character of a command to a CI runner: :: at the start of a line, and ##[ or ##vso[ anywhere.
@@ -10,8 +15,8 @@ _CI_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|#(?=#\w*\[)", re.MULTILINE)
 
 
 def printable(text: str) -> str:
-    """Text that a terminal or a CI runner shows and does not obey."""
-    escaped = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    """Text that a terminal or a CI runner shows and does not obey, with no credential in it."""
+    escaped = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], redact(text))
     return _CI_COMMAND.sub(lambda match: f"{match[0][:-1]}\\u{ord(match[0][-1]):04x}", escaped)
 
 
@@ -47,7 +52,15 @@ def clip(text: str, width: int = 80) -> str:
     line = " ".join(text.split())
     if len(line) <= width:
         return line
-    return line[: width - 4] + " ..."
+    # Once it is cut, a password may no longer be known for one.
+    return redact_urls(line)[: width - 4] + " ..."
+
+
+def excerpt(text: str, width: int = 80) -> str:
+    """As `clip`, for what may be a passage's words: a hit's text, a probe, a quote, or a value that cannot be read."""
+    if hides_passages():
+        return HIDDEN
+    return clip(redact(text[: width + 1000]), width)
 
 
 def count(number: int, noun: str) -> str:
@@ -70,4 +83,6 @@ def describe(error: BaseException) -> str:
     name = type(error).__name__
     if not str(error):
         return name
-    return f"{name}: {error}".replace("\n", "\n  | ")
+    if hides_passages() and not isinstance(error, ImportError):
+        return f"{name}: {HIDDEN}"
+    return redact(f"{name}: {error}").replace("\n", "\n  | ")

@@ -90,9 +90,9 @@ def test_removing_or_relabelling_the_cases_is_seen(against):
     assert check_of(against(relabelled, search), "baseline", "asked").data["relabelled"] == ["q0"]
 
 
-def test_one_removed_case_leaves_the_others_compared(against):
+def test_one_removed_case_fails_and_leaves_the_others_compared(against):
     check = check_of(against(CASES[:-1], search), "baseline", "off_topic")
-    assert (check.status, check.data["removed"]) == ("passed", ["u5"])
+    assert (check.status, check.data["removed"], check.data["abstention"]["lost"]) == ("failed", ["u5"], [])
 
 
 def test_a_baseline_from_before_says_what_it_does_not_hold(tmp_path):

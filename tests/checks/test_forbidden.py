@@ -163,7 +163,7 @@ def test_the_notes_say_when_only_ids_were_checked():
 
 
 def test_a_name_starts_no_line():
-    result = result_of("a\n::error::b.md", ["c\n1"], CORPUS)
+    result = result_of(["a\n::error::b.md"], ["c\n1"], CORPUS)
     (fault,) = faults(result)
     (note,) = forbidden_notes([result], CORPUS)
     assert "\n" not in fault + note

@@ -8,6 +8,7 @@ from pytest_ragcheck.model.dataset import Dataset
 from pytest_ragcheck.model.verdicts import Status
 
 from direct import results_of
+from plain import evaluate_alone
 from project import case
 
 CASES = [case(f"q{n}", origin="expert", tags=["multi hop"]) for n in range(4)]
@@ -93,3 +94,9 @@ def test_latency_gates_are_told_from_precision():
     assert (is_about_latency("expert: p95 <= 1s"), is_about_latency("P@5 >= 0.1")) == (True, False)
     assert parse_latency_gate("p95 <= 200ms", DATASET) == parse_latency_gate("all: P95 ≤ 0.2 s", DATASET)
     assert [percentile([4, 1, 3, 2], share) for share in (1, 50, 51, 100)] == [1, 2, 3, 4]
+
+
+def test_a_gate_on_judged_covers_no_miss():
+    cases = [{"id": "q", "query": "q", "gold": {"a": 1, "b": 0}}]
+    report = evaluate_alone(cases, lambda query, k: ["b"], gates=["Judged@1 >= 1"])
+    assert (report.checks[0].status, report.cases[0].fails) == ("passed", "no gold in the top 10")

@@ -113,9 +113,10 @@ def test_a_mutant_that_must_be_noticed_fails_the_run(name, message):
     assert message in verdict(report).message
 
 
-def test_must_notice_is_a_named_skip_until_mutants_are_asked_for():
+def test_must_notice_asks_for_the_mutants():
     report = evaluate(CASES, search, gates=["R@4 >= 0.6"], mutants={"must_notice": "reverse"}, **QUIET)
-    assert (report.passed, verdict(report).status, report.mutants) == (True, "not_checked", ())
+    assert (report.passed, verdict(report).status) == (False, "failed")
+    assert "reverse must be noticed" in verdict(report).message
     with pytest.raises(InputError, match="no mutant is called 'revers'; did you mean 'reverse'"):
         mutate(mutants={"must_notice": "revers"})
 

@@ -7,6 +7,7 @@ import pytest
 from pytest_ragcheck import InputError, evaluate
 
 from direct import lookup
+from plain import check_of, evaluate_alone
 from project import case
 
 CASES = [case(f"q{n}") for n in range(10)]
@@ -66,11 +67,53 @@ def test_a_merge_of_two_branches_that_each_added_a_case_is_read(path):
     assert run(path, BEFORE).status == "passed"
 
 
-def test_every_query_edited_fails(path):
+def test_a_case_whose_query_was_edited_is_still_compared(path):
     record(path)
     edited = [each | {"query": each["query"] + "?"} for each in CASES]
-    check = run(path, {f"{query}?": hits for query, hits in BEFORE.items()}, edited)
-    assert (check.status, len(check.data["relabelled"])) == ("failed", 10)
+    rankings = {f"{query}?": hits for query, hits in BEFORE.items()}
+    check = run(path, rankings, edited)
+    assert (check.status, len(check.data["relabelled"])) == ("passed", 10)
+    check = run(path, rankings | {"q3?": ["x"]}, edited)
+    assert (check.status, check.data["lost"]) == ("failed", ["q3"])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_lost"),
+    [
+        (["a"], ["a", "b"], True),
+        (["a", "c"], ["a"], True),
+        (["a"], [{"any": ["a", "c"]}, "b"], True),
+        ([{"doc": "a"}], [{"doc": "a", "grade": 2}, "b"], True),
+        (["a", "b"], ["b"], False),
+        (["a"], {"a": 0, "b": 1}, False),
+    ],
+    ids=str,
+)
+def test_gold_that_was_found_and_is_still_gold_is_compared(path, before, after, is_lost):
+    def checked(gold, hits, **settings):
+        cases = [{"id": "q", "query": "q", "gold": gold}, {"id": "other", "query": "other", "gold": "b"}]
+        rankings = {"q": hits, "other": ["b"]}
+        return check_of(evaluate_alone(cases, lambda query, k: rankings[query], baseline=path, **settings), "baseline")
+
+    checked(before, ["b", "a"], update_baseline=True)
+    check = checked(after, ["b"])
+    assert (check.status == "failed", check.data["lost"]) == (is_lost, ["q"] * is_lost)
+    assert checked(after, ["b", "a"]).status == "passed"
+
+
+def test_a_recorded_case_that_is_gone_fails_whatever_the_tolerance(path):
+    record(path)
+    check = run(path, BEFORE, CASES[:1], tolerance={"lost": 100})
+    assert (check.status, len(check.data["removed"])) == ("failed", 9)
+
+
+def test_an_error_leaves_the_other_cases_compared(path):
+    record(path)
+    # A query that is not among the rankings raises.
+    check = run(path, {query: ["x"] for query in BEFORE if query != "q0"})
+    assert (check.status, len(check.data["lost"]), check.data["removed"]) == ("failed", 9, [])
+    assert check.message.startswith("1 case met an error (q0)")
+    assert 'lost q1: "q1"' in check.message
 
 
 def test_a_suite_with_nothing_answerable_compares_nothing(path):

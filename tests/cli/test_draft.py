@@ -220,15 +220,6 @@ def test_bad_input(studio, capsys, code, flag, message):
     assert studio.calls() == []
 
 
-def test_a_gate_that_drafts_could_lift_is_pointed_out(studio, capsys):
-    studio.write("rag/cases.jsonl", [{"query": "drying time", "gold": {"doc": "mug.md"}, "origin": "support"}])
-    studio.write("rag/ragcheck.toml", 'corpus = "../docs"\ngates = ["R@5 >= 0.6", "support: R@1 >= 0.5"]')
-    assert draft(model(studio), "-n1") == 0
-    (warning,) = [line for line in capsys.readouterr().err.splitlines() if "gate" in line]
-    assert '"R@5 >= 0.6" counts the drafts' in warning
-    assert 'as in "support: R@5 >= 0.6"' in warning
-
-
 def test_the_old_words_of_a_reworded_case_are_a_repeat(studio, capsys):
     same = model(studio, "write = lambda prompt: 'Where does pottery dry?'")
     assert draft(same, "-n1") == 0

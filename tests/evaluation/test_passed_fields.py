@@ -89,12 +89,12 @@ def test_what_cannot_be_passed(settings, message):
         evaluate([case], lambda query, limit, tenant=None: [], **settings)
 
 
-def test_a_parameter_that_the_cases_have_and_that_is_not_passed_is_a_warning():
-    warning = "the retriever takes filters, which is in 12 cases and is not passed"
-    report = evaluate(CASES, tenants.open_to_all, health=NO_CHECKS)
-    assert (report.passed, warning in str(report)) == (False, True)
-    assert "see --rag-pass" in report.cases[0].fails
-    assert "warning" not in str(evaluate(CASES, tenants.open_to_all, pass_="filters", health=NO_CHECKS))
+def test_a_parameter_that_the_cases_have_must_be_passed_or_ignored():
+    with pytest.raises(InputError, match=r"the case has filters, which the retriever takes; give --rag-pass filters"):
+        evaluate(CASES, tenants.open_to_all, health=NO_CHECKS)
+    ignoring = evaluate(CASES, tenants.open_to_all, fields={"ignore": "filters"}, health=NO_CHECKS)
+    assert "see --rag-pass" in ignoring.cases[0].fails
+    assert evaluate(CASES, tenants.open_to_all, pass_="filters", health=NO_CHECKS).passed
 
 
 def test_a_passed_field_is_part_of_the_label_and_the_order_of_its_keys_is_not(tmp_path):
@@ -163,13 +163,14 @@ def test_pytest_and_the_commands_give_the_report_of_evaluate(project, how):
     assert rag_cases(["score", "cases.jsonl", "run.trec"]) == rag_cases(["check", "cases.jsonl"]) == 0
 
 
-def test_a_field_that_only_search_takes_is_a_warning_too():
+def test_a_field_that_only_search_takes_must_be_passed_too():
     class Mine:
         search = staticmethod(tenants.open_to_all)
 
         def search_batch(self, queries, k):
             return [self.search(query, k) for query in queries]
 
-    assert "the retriever takes filters" in str(evaluate(CASES, Mine, health=NO_CHECKS))
+    with pytest.raises(InputError, match="filters, which the retriever takes"):
+        evaluate(CASES, Mine, health=NO_CHECKS)
     with pytest.raises(InputError, match=r"def search_batch\(queries, k, \*, filters=None\)"):
         evaluate(CASES, Mine, pass_="filters")

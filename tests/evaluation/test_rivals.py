@@ -101,7 +101,7 @@ QUOTED = [case("q", {"quote": "thirty days"})]
         ([case("q", {"doc": "a.md"})], [{"id": "1", "doc": "a.md", "text": TEXT}], "77", "give it its own corpus"),
         (QUOTED, None, "1", "quote gold is matched on a hit's text"),
         (QUOTED, [{"id": "1", "text": TEXT}], "77", "give it its own corpus"),
-        (QUOTED, [{"id": "1", "text": TEXT}], {"id": "1", "content": "quite another stretch"}, "its own corpus"),
+        (QUOTED, [{"id": "1", "text": TEXT}], {"id": "1", "snippet": "quite another stretch"}, "'snippet' is not in"),
     ],
 )
 def test_a_rival_cannot_meet_an_expectation_by_not_fitting_the_gold(cases, corpus, hit, reason):

@@ -117,5 +117,8 @@ def test_a_sweep_really_requests_each_depth(project, how):
         name: each["cohorts"]["expert"]["measures"].get("R@5") for name, each in result.report["variants"].items()
     }
     assert (result.code, recall) == (0, {"k=3": None, "k=5": 1, "k=20": 1})
-    assert sorted(project.calls()) == [(each["id"], k) for each in CASES for k in (3, 5, 10, 20)]
+    confirming_a_change = [("q0", 3), ("q0", 10)]
+    assert sorted(project.calls()) == sorted(
+        [(each["id"], k) for each in CASES for k in (3, 5, 10, 20)] + confirming_a_change
+    )
     assert "sweeps on expert (n=8)" in result.text

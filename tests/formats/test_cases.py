@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pytest_ragcheck.errors import InputError, InputWarning
+from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.formats.case_files import read_cases
 from pytest_ragcheck.formats.cases import parse_case
 from pytest_ragcheck.model.gold import Gold
@@ -109,11 +109,6 @@ def test_errors_stop_at_a_limit(read):
 def test_an_array_that_was_cut_off_is_refused(read):
     with pytest.raises(InputError, match="never closed"):
         read(json.dumps(RECORDS)[:-1])
-
-
-def test_a_misspelt_rule_is_pointed_out(read):
-    with pytest.warns(InputWarning, match="did you mean 'forbidden'"):
-        read(json.dumps(RECORDS[0] | {"forbiden": ["x"]}))
 
 
 def test_a_blank_key_in_a_gold_entry_hides_no_misspelt_one():

@@ -45,7 +45,7 @@ def draw_suite(seed, twins=True):
         gold, forbidden = rng.sample(corpus, 2)
         entry = rng.choice([gold["id"], {"doc": gold["doc"]}, {"quote": gold["text"][4:10].strip() + " is here"}])
         cases.append(
-            {"id": id, "query": f"q{number}", "gold": [entry], "forbidden": forbidden[rng.choice(["id", "doc"])]}
+            {"id": id, "query": f"q{number}", "gold": [entry], "forbidden": [forbidden[rng.choice(["id", "doc"])]]}
         )
         rankings[f"q{number}"] = rng.choices(ids, k=rng.randint(1, 5))
     return cases, corpus, rankings

@@ -175,6 +175,7 @@ def test_fields_of_a_later_release_are_ignored(report, saved):
 @given(st.data())
 def test_whatever_is_damaged_a_report_is_refused_or_can_be_drawn(report, tmp_path_factory, data):
     path = tmp_path_factory.getbasetemp() / "damaged.json"
+    path.unlink(missing_ok=True)
     report.write(path)
     parent = whole = json.loads(path.read_text())
     while True:
@@ -190,6 +191,7 @@ def test_whatever_is_damaged_a_report_is_refused_or_can_be_drawn(report, tmp_pat
         message = str(error)
     else:
         for kind in KINDS:
+            path.with_suffix(f".{kind}").unlink(missing_ok=True)
             damaged.write(path.with_suffix(f".{kind}"))
         message = f"damaged.json: {damaged}"
     assert "damaged.json: " in message

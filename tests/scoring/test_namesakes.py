@@ -34,8 +34,8 @@ def test_a_hit_that_lost_its_folders_is_told_by_its_text(text, expected):
 
 @pytest.mark.parametrize(
     "hit",
-    [{"id": "c2", "chunk": "3"}, {"id": "c2", "content": "Reset ..."}, namedtuple("Pair", "doc score")("c2", 1.0)],
+    [{"id": "c2", "chunk": "3"}, namedtuple("Pair", "doc score")("c2", 1.0)],
     ids=str,
 )
-def test_a_guessed_field_gives_way_to_the_corpus(hit):
+def test_a_hit_with_no_text_gets_the_corpuss(hit):
     assert rank({"doc": "a/index.md", "quote": "your password"}, hit, CORPUS) == 1

@@ -124,10 +124,18 @@ def test_an_empty_text_is_not_free():
 
 
 @pytest.mark.parametrize(
-    ("fault", "count"), [("truncate", lambda t: min(len(t), 512)), ("pad", lambda t: max(len(t), 128))]
+    ("fault", "count"), [("truncation", lambda t: min(len(t), 512)), ("pad", lambda t: max(len(t), 128))]
 )
-def test_a_tokenizer_that_pads_or_truncates_is_warned_of(fault, count):
-    assert f"seems to {fault}" in str(evaluate_alone(CASES, search, tokenizer=count))
+def test_a_tokenizer_that_pads_or_truncates_is_refused(fault, count):
+    with pytest.raises(InputError, match=f"turn off its {fault}"):
+        evaluate_alone(CASES, search, tokenizer=count)
+
+
+@pytest.mark.parametrize(("letter", "tokens"), [("a", 400), ("я", 800), ("窯", 1200), ("ก", 1200)])
+def test_the_estimate_counts_what_a_letter_takes_in_utf8(letter, tokens):
+    hit = {"id": "a", "text": letter * 1600}
+    report = evaluate_alone([case("q")], lambda query, k: [hit], gates=["Tokens@1 <= 500"])
+    assert (report.mean("Tokens@1"), report.passed) == (tokens, tokens <= 500)
 
 
 @pytest.mark.model

@@ -88,8 +88,10 @@ def test_changed_cases_are_told_from_regressions(recorded):
         ["q1"],
         [],
     )
-    assert result.failed == {"test_case[hard]"}
+    assert result.failed == {"test_case[hard]", "test_baseline[expert]"}
+    assert "the suite no longer has 1 recorded case" in result.messages["test_baseline[expert]"]
     recorded.run(UPDATE)
+    assert recorded.run().code == 0
     assert b'"q0"' not in stored(recorded)
 
 

@@ -53,6 +53,11 @@ def engine(corpus=CORPUS, tokenizer="unicode61", joiner=" OR ", indexed=lambda t
 sound = engine()
 
 
+def passage_words_in(text):
+    """The corpus's words in a text, also in capitals or as plurals. None of them is a word of any language."""
+    return set(_VOCABULARY).intersection(re.findall(r"\b([a-z]{8})s?\b", text.lower()))
+
+
 def examined(search, cases=CASES, corpus=CORPUS, **settings):
     """The report, and its health checks by name."""
     report = evaluate(cases, search, corpus=corpus, **settings)

@@ -12,6 +12,7 @@ from ...model.hits import Hits
 from ...model.requests import Request
 from ...model.verdicts import NotChecked
 from ...running.results import Result
+from ...text.wording import excerpt
 from .inspection import Inspection
 from .probes import NEEDS_CASES, CheckBroke
 
@@ -76,6 +77,6 @@ class HealthContext:
         request = Request(as_text(query, "the query"), tuple(collections) or None, fields)
         (response,) = inspection.ask([request], options)
         if response.error:
-            self._errors.append(f"the search for {query!r} met an error: {response.error}")
+            self._errors.append(f"the search for {excerpt(query, 200)!r} met an error: {response.error}")
             raise CheckBroke(self._errors[-1])
         return Hits(response.hits)

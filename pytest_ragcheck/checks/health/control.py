@@ -9,7 +9,7 @@ from ...model.verdicts import NotChecked, Status, Verdict
 from ...running.results import answerable, mean_of
 from ...scoring.measures import headline
 from ...text.folding import opening, words
-from ...text.wording import clip
+from ...text.wording import excerpt
 from ..flattery.solved import MOST_CASES, solved_advice
 from .branch_runs import by_merit, with_hits
 from .control_runs import comparable_hits, far_under
@@ -91,7 +91,7 @@ def _with_made_up_queries(inspection: Inspection) -> Verdict:
         return fine(summary)
     return fault(
         summary,
-        f'e.g. "{clip(queries[missed[0]], 60)}" should return {missed[0].id}',
+        f'e.g. "{excerpt(queries[missed[0]], 60)}" should return {missed[0].id}',
         "several causes fit: a rare word counts for no more than a common one, words that are merely alike match too, "
         "or text is not split into words",
         causes=[Cause.WEAK_SCORING, Cause.TOKENIZER],

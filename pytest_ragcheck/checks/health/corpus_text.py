@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...model.causes import Cause
 from ...model.corpus import Passage
 from ...model.verdicts import Verdict
-from ...text.wording import clip, count
+from ...text.wording import count, excerpt
 from .findings import advice, fault, fine
 from .inspection import Inspection
 from .shares import is_clearly_over
@@ -72,7 +72,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         passage, first = damaged[0]
         lines = [
             f"{len(damaged):,} of {count(len(sample), 'passage')} have {damage.what}",
-            f'e.g. {passage.id}: "{clip(passage.text[passage.text.index(first) :], 60)}"',
+            f'e.g. {passage.id}: "{excerpt(passage.text[passage.text.index(first) :], 60)}"',
             f"{damage.remedy}, and ingest them again",
         ]
         if is_clearly_over(len(damaged), len(sample), _ORDINARY):
@@ -89,7 +89,7 @@ def _check_error_pages(sample: Sequence[Passage]) -> Iterator[Verdict]:
     if _ERROR_PAGE.search(text) and is_clearly_over(copies, len(sample), _ORDINARY):
         yield fault(
             f"{copies:,} of {count(len(sample), 'passage')} are one and the same error page",
-            f'e.g. "{clip(text, 60)}"',
+            f'e.g. "{excerpt(text, 60)}"',
             "fetch those documents again, and leave out any that cannot be had",
             causes=[Cause.DAMAGED_TEXT],
         )

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from ...model.causes import Cause
 from ...model.corpus import Corpus
-from ...model.hits import GUESSED_TEXT, Hit
+from ...model.hits import Hit
 from ...model.verdicts import NotChecked, Verdict
-from ...text.wording import clip, count
+from ...text.wording import count, excerpt
 from .findings import advice, fault, fine
 from .inspection import Inspection
 from .rankings import Seen, seen_rankings
@@ -59,7 +59,7 @@ def _repeats_in(ranking: Seen, corpus: Corpus | None) -> list[_Repeat]:
     first_by_text: dict[object, Hit] = {}
     first_by_score: dict[float | None, Hit] = {}
     for given, hit in zip(ranking.given, ranking.hits, strict=True):
-        has_text = bool(given.text) and GUESSED_TEXT not in given.metadata
+        has_text = bool(given.text)
         tied = first_by_score.setdefault(hit.score, hit)
         first = hit
         if hit.text:
@@ -127,5 +127,5 @@ def _describe(repeats: Sequence[_Repeat], slots: int) -> list[str]:
         returned = f"{first.id} twice"
     return [
         f"{len(repeats):,} of {count(slots, 'slot')} repeat an earlier hit of the same ranking",
-        f'e.g. "{clip(query, 60)}" returned {returned}',
+        f'e.g. "{excerpt(query, 60)}" returned {returned}',
     ]

@@ -10,7 +10,7 @@ from ...model.requests import Request
 from ...model.verdicts import NotChecked, Verdict
 from ...running.results import Result, answerable
 from ...text.folding import words
-from ...text.wording import clip, count
+from ...text.wording import count, excerpt
 from .addressing import addressing_of
 from .branch_runs import with_hits
 from .control_runs import comparable_hits
@@ -78,7 +78,7 @@ def _short_answers(inspection: Inspection, questions: Sequence[Asked]) -> Iterat
         return
     yield advice(
         f"{len(short)} of {len(questions)} questions about a passage get fewer than {inspection.k} hits",
-        f'e.g. "{clip(short[0].request.query, 60)}" gets {len(short[0].hits)}',
+        f'e.g. "{excerpt(short[0].request.query, 60)}" gets {len(short[0].hits)}',
         "a threshold or a limit of the retriever's own cuts them short; give --rag-cases to see what that costs",
     )
 
@@ -111,7 +111,7 @@ def _too_many_empty(asked: Sequence[Asked], what: str, ordinary: float) -> list[
     empty = [each for each in asked if not each.hits]
     if len(empty) < _FEWEST_QUERIES or not is_clearly_over(len(empty), len(asked), ordinary):
         return []
-    return [f"{len(empty)} of {len(asked)} {what} get no hits", f'e.g. "{clip(empty[0].request.query, 60)}"']
+    return [f"{len(empty)} of {len(asked)} {what} get no hits", f'e.g. "{excerpt(empty[0].request.query, 60)}"']
 
 
 def _cost_of_unused_slots(inspection: Inspection) -> list[str]:

@@ -9,7 +9,8 @@ from ...extensions import guarded, import_named, installed, with_last_frames
 from ...model.verdicts import NotChecked, Verdict
 from ...reports.json_writing import as_json_holds
 from ...settings.values import Placed, Settings
-from ...text.wording import clip
+from ...text.redaction import hides_passages
+from ...text.wording import HIDDEN, clip, excerpt
 from .context import HealthContext
 from .inspection import Inspection
 from .probes import CheckBroke
@@ -91,5 +92,11 @@ def _verdicts(returned: object) -> Iterator[Verdict]:
     for item in items:
         if not isinstance(item, Verdict):
             remedy = 'return or yield a Verdict, such as Verdict("failed", "what is wrong")'
-            raise InputError(f"the check gave {clip(repr(item), 60)}; {remedy}")
-        yield Verdict(item.status, item.message, as_json_holds(item.data))
+            raise InputError(f"the check gave {excerpt(repr(item), 60)}; {remedy}")
+        data = as_json_holds(item.data)
+        if hides_passages():
+            # Nothing can tell whether the words of a user's check are a passage's.
+            figures = {key: value for key, value in data.items() if isinstance(value, int | float)}
+            yield Verdict(item.status, HIDDEN, figures)
+        else:
+            yield Verdict(item.status, item.message, data)

@@ -9,6 +9,7 @@ from statistics import median
 from ...model.causes import Cause
 from ...model.hits import Hit
 from ...model.verdicts import Verdict
+from ...text.wording import excerpt
 from .findings import fault
 from .inspection import Inspection
 from .questions import case_questions, made_up_questions
@@ -100,7 +101,8 @@ def drowned_branch(inspection: Inspection) -> Verdict | None:
     return fault(
         f"scores of two scales are added: those of a top {inspection.k} span {spread:.3g}, "
         "and hits that share no word with the query score under 1",
-        f'e.g. "{trial.word}": {trial.hits[0].score:.3g} for the first hit, {cosine:.3g} for the best without it',
+        f'e.g. "{excerpt(trial.word)}": {trial.hits[0].score:.3g} for the first hit, '
+        f"{cosine:.3g} for the best without it",
         "the vector branch has next to no say; fuse by rank, or scale each branch's scores first",
         causes=[Cause.FUSION],
     )

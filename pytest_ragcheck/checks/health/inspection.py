@@ -74,7 +74,7 @@ class Inspection:
         """The run's results, less those that met an error."""
         if not self.dataset.cases:
             raise NotChecked(NEEDS_CASES)
-        every = self._run.cohort()
+        every = list(self._run)
         sound = [result for result in every if not result.error]
         if not sound:
             raise NotChecked(f"there is no ranking to look at: {errors_in(every)}")

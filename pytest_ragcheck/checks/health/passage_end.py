@@ -7,7 +7,7 @@ from ...model.causes import Cause
 from ...model.corpus import Passage
 from ...model.verdicts import NotChecked, Verdict
 from ...text.folding import closing, fold_text, word_count, words
-from ...text.wording import clip
+from ...text.wording import excerpt
 from .findings import fault, fine
 from .inspection import Inspection
 from .own_scores import own_scores
@@ -68,7 +68,7 @@ def _by_single_words(inspection: Inspection, passages: Sequence[Passage], early:
         missed = [trial for trial in trials if _is_left_out(inspection, trial)]
         summaries.append(f"a rare word {where} finds {len(trials) - len(missed)} of {len(trials)} passages")
         if is_clearly_over(len(missed), len(trials), ordinary):
-            example = f'e.g. "{missed[0].word}" should return {missed[0].passage.id}'
+            example = f'e.g. "{excerpt(missed[0].word)}" should return {missed[0].passage.id}'
             return fault(f"{summaries[-1]}, though their first words do", example, remedy, causes=[Cause.PARTIAL_TEXT])
     if not summaries:
         return None
@@ -141,7 +141,8 @@ def _by_the_last_words(inspection: Inspection, passages: Sequence[Passage]) -> V
     else:
         return fine(summary)
     passage = (missed or outranked)[0]
-    return fault(first_line, f'e.g. "{clip(queries[passage], 60)}" should return {passage.id}', remedy, causes=causes)
+    example = f'e.g. "{excerpt(queries[passage], 60)}" should return {passage.id}'
+    return fault(first_line, example, remedy, causes=causes)
 
 
 def _opening_scores_best(inspection: Inspection) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...model.requests import Request, Response
-from ...text.wording import clip, count
+from ...text.wording import count, excerpt
 
 NEEDS_CASES = "needs cases; give --rag-cases"
 NEEDS_CORPUS = "needs the passages; give --rag-corpus"
@@ -77,7 +77,7 @@ def probe_error(
         remedy += f'; if the retriever refuses {kind.what} on purpose, add "{kind.switch}" to [health] off'
     lines = [
         f"a probe met an error ({len(failed)} of {count(len(responses), 'probe')}): {error}",
-        f'e.g. "{clip(request.query, 60)}" ({count(len(request.query), "character")}), with {asked_with}',
+        f'e.g. "{excerpt(request.query, 60)}" ({count(len(request.query), "character")}), with {asked_with}',
         remedy,
     ]
     return "\n".join(lines)

@@ -7,6 +7,7 @@ from ...model.causes import Cause
 from ...model.corpus import Passage
 from ...model.verdicts import NotChecked, Verdict
 from ...text.folding import opening, words
+from ...text.wording import excerpt
 from .addressing import Addressing, addressing_of
 from .findings import advice, fault, fine
 from .inspection import Inspection
@@ -44,7 +45,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
         length = fewer
     lines = [
         f"queries that differ only after their first {length} words get the same hits",
-        f'e.g. "{" ".join(common[:length])} ..."',
+        f'e.g. "{excerpt(" ".join(common[:length]), 400)} ..."',
         "the rest is not read; look for a cut at some length, or a cache whose key is a part of the query",
     ]
     cases = inspection.dataset.cases
@@ -66,7 +67,7 @@ def _check_short_queries(inspection: Inspection) -> Iterator[Verdict]:
     if shared > _MANY_SHARED * length + 4 * by_chance and sum(trial.found for trial in trials) < len(trials) / 3:
         yield fault(
             f"queries of one rare word get much the same hits: any two of {len(trials)} share {shared:.1f} of {length}",
-            f'e.g. "{trials[0].word}" and "{trials[1].word}"',
+            f'e.g. "{excerpt(trials[0].word)}" and "{excerpt(trials[1].word)}"',
             "several causes fit: a long prompt or padding is embedded with the query and outweighs it, "
             "or the model does not know this language",
             causes=[Cause.PARTIAL_QUERY, Cause.OTHER_MODEL],

@@ -11,7 +11,7 @@ from ...model.hits import Hit
 from ...model.requests import Request, Response
 from ...model.verdicts import NotChecked, Verdict
 from ...running.results import Result
-from ...text.wording import clip, count
+from ...text.wording import count, excerpt
 from .findings import advice, fault, fine
 from .inspection import Inspection
 from .probes import TOO_FEW_CALLS
@@ -45,7 +45,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     request, change = next(iter(changes.items()))
     lines = [
         f"{len(changes)} of {count(len(first), 'query')} got another answer when asked again",
-        f'e.g. "{clip(request.query, 60)}" {change}',
+        f'e.g. "{excerpt(request.query, 60)}" {change}',
     ]
     changed = {request: second[request] for request in changes}
     if _may_have_grown(inspection, first, changed) and _has_settled(inspection, changed, options):

@@ -10,7 +10,7 @@ from ...model.corpus import Passage
 from ...model.hits import Hit
 from ...model.requests import Request
 from ...model.verdicts import NotChecked, Verdict
-from ...text.wording import clip, count
+from ...text.wording import count, excerpt
 from ..every_hit import value_of
 from .addressing import addressing_of, takes_scope
 from .findings import fault, fine
@@ -75,7 +75,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     rule = ", ".join(f"{key} {' or '.join(allowed)}" for key, allowed in bait.rule.items())
     yield fault(
         f"{len(leaks):,} of {count(slots, 'hit')} came from outside the scope that was asked for",
-        f'e.g. "{clip(bait.request.query, 60)}" in {rule} returned {hit.id}',
+        f'e.g. "{excerpt(bait.request.query, 60)}" in {rule} returned {hit.id}',
         "apply the filter in every branch and every fallback, and make it a part of any cache's key",
         causes=[Cause.LEAK],
     )

@@ -8,7 +8,7 @@ from ...model.causes import Cause
 from ...model.hits import Hit
 from ...model.requests import Request, Response
 from ...model.verdicts import NotChecked, Verdict
-from ...text.wording import clip, count
+from ...text.wording import count, excerpt
 from .addressing import addressing_of, takes_scope
 from .findings import fault, fine
 from .inspection import Inspection
@@ -170,7 +170,7 @@ def _assess(shortfalls: Sequence[_Shortfall], searches: int, on_lancedb: bool) -
         remedy = "the filter is applied after the cut; filter first, with where(..., prefilter=True)"
     return fault(
         f"{len(shortfalls)} {of_all} returned fewer hits than the scope has",
-        f'e.g. "{clip(worst.request.query, 60)}" in {scope} returned {worst.returned}; '
+        f'e.g. "{excerpt(worst.request.query, 60)}" in {scope} returned {worst.returned}; '
         f"a deep search finds {worst.due} or more there",
         remedy,
         causes=[Cause.LATE_FILTER],

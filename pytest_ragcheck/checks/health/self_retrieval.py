@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ...model.causes import Cause
 from ...model.hits import Hit
 from ...model.verdicts import NotChecked, Status, Verdict
-from ...text.wording import clip, first_few
+from ...text.wording import excerpt, first_few
 from .branch_targets import branch_targets, survey_of
 from .findings import advice, fault, fine
 from .inspection import Inspection
@@ -160,7 +160,7 @@ def _is_majority(part: Sequence[Trial], trials: Sequence[Trial]) -> bool:
 
 def _example(trial: Trial) -> str:
     returned = first_few(map(_name_of, trial.hits), 2) or "nothing"
-    return f'e.g. "{clip(trial.passage.content, 60)}" should return {trial.passage.id} first; it returned {returned}'
+    return f'e.g. "{excerpt(trial.passage.content, 60)}" should return {trial.passage.id} first; it returned {returned}'
 
 
 def _name_of(hit: Hit) -> str:

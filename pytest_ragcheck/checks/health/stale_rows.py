@@ -11,7 +11,7 @@ from ...model.corpus import Corpus, Passage
 from ...model.hits import Hit
 from ...model.verdicts import NotChecked, Verdict
 from ...text.folding import Words, words
-from ...text.wording import clip, count, first_few
+from ...text.wording import count, excerpt, first_few
 from .findings import advice, fault, fine
 from .inspection import Inspection
 from .rankings import seen_rankings
@@ -183,6 +183,6 @@ def _example(hit: Hit, passage: Passage) -> str:
         alike += 1
     start = max(0, alike - 3)
     return (
-        f'e.g. {hit.id} reads "{clip(" ".join(given[start:]), 50)}", '
-        f'and in the corpus "{clip(" ".join(stored[start:]), 50)}"'
+        f'e.g. {hit.id} reads "{excerpt(" ".join(given[start:]), 50)}", '
+        f'and in the corpus "{excerpt(" ".join(stored[start:]), 50)}"'
     )

@@ -9,6 +9,7 @@ from ...model.corpus import Passage
 from ...model.verdicts import Verdict
 from ...running.results import answerable
 from ...text.folding import fold_text
+from ...text.wording import excerpt
 from .control_runs import control_results
 from .findings import advice, fault, fine
 from .inspection import Inspection
@@ -64,7 +65,7 @@ def _unlike_tokens(inspection: Inspection, trials: Sequence[WordTrial]) -> Verdi
         remedy = "either queries and passages are not tokenized alike, or only a part of each passage is indexed"
     elif form != "nothing":
         first_line += f"; {len(missed_of_form)} of those have {form}"
-    example = f'e.g. "{missed_of_form[0].word}" should return {missed_of_form[0].passage.id}'
+    example = f'e.g. "{excerpt(missed_of_form[0].word)}" should return {missed_of_form[0].passage.id}'
     return fault(first_line, example, remedy, causes=causes)
 
 
@@ -79,7 +80,7 @@ def _check_case(inspection: Inspection, found: Sequence[WordTrial]) -> Iterator[
     if is_clearly_over(len(missed), len(trials), _ORDINARY_MISSES):
         yield fault(
             f"letter case matters: {len(missed)} of {len(trials)} words no longer find their passage in another case",
-            f'e.g. "{missed[0].word}" should return {missed[0].passage.id}',
+            f'e.g. "{excerpt(missed[0].word)}" should return {missed[0].passage.id}',
             "put queries and passages in lower case before they are matched",
             causes=[Cause.TOKENIZER],
         )
@@ -93,7 +94,7 @@ def _check_punctuation(inspection: Inspection, found: Sequence[WordTrial]) -> It
         return
     lines = [
         f"punctuation matters: {len(missed)} of {len(trials)} words no longer find their passage with a ? after them",
-        f'e.g. "{missed[0].word}" should return {missed[0].passage.id}',
+        f'e.g. "{excerpt(missed[0].word)}" should return {missed[0].passage.id}',
         "split text into words at punctuation too, and not at spaces alone",
     ]
     loss = None
@@ -115,7 +116,7 @@ def _check_accents(inspection: Inspection, found: Sequence[WordTrial]) -> Iterat
         return
     lines = [
         f"accents matter: {len(missed)} of {len(trials)} words no longer find their passage without them",
-        f'e.g. "{missed[0].word}" should return {missed[0].passage.id}',
+        f'e.g. "{excerpt(missed[0].word)}" should return {missed[0].passage.id}',
         "if users leave accents out, fold them in queries and passages alike",
     ]
     if _cases_leave_accents_out(inspection, found):

@@ -8,7 +8,7 @@ from ...model.cohorts import ALL
 from ...model.hits import Hits
 from ...model.mutants import FAULTS, Means, MutantReport, title_of
 from ...model.requests import Response
-from ...model.verdicts import NotChecked, Status, Verdict
+from ...model.verdicts import Status, Verdict
 from ...running.results import Result, answerable, cohort_means, errors_in
 from ...running.runs import Run
 from ...scoring.bounds import Cohort, bound_that_catches, gated_measures
@@ -36,7 +36,6 @@ class Guards:
 class Mutation:
     """The trial of the mutants, and the names of those that must be noticed."""
 
-    is_on: bool
     must_notice: tuple[str, ...]
 
     @property
@@ -50,7 +49,7 @@ def parse_mutation(settings: Settings) -> Mutation:
     """What the settings ask for, or InputError for a name that is no mutant's."""
     for placed in settings.must_notice:
         _check_name(placed)
-    return Mutation(settings.mutate, tuple(dict.fromkeys(placed.text for placed in settings.must_notice)))
+    return Mutation(tuple(dict.fromkeys(placed.text for placed in settings.must_notice)))
 
 
 def _check_name(placed: Placed) -> None:
@@ -63,8 +62,6 @@ def _check_name(placed: Placed) -> None:
 
 def check_mutants(mutation: Mutation, run: Run, guards: Guards, settings: Settings, tokenizer: Tokenizer) -> Verdict:
     """Fails if a mutant that must be noticed is not. The verdict's data has the report of each."""
-    if not mutation.is_on:
-        raise NotChecked("[mutants] must_notice is not tried; give --rag-mutate")
     results = list(run)
     errors = errors_in(results)
     if errors:
@@ -148,12 +145,12 @@ class _Trial:
     def _means_of(self, results: Sequence[Result]) -> Means:
         means = {}
         for name in (*self._run.dataset.origins, ALL):
-            members = [result for result in results if result.case.is_in(name)]
+            members = [result for result in results if self._run.dataset.is_in(result.case, name)]
             means[name] = cohort_means(gated_measures(self._run.k), members)
         return means
 
     def _cohort(self, name: str) -> Cohort:
-        members = [result for result in self._results if result.case.is_in(name)]
+        members = [result for result in self._results if self._run.dataset.is_in(result.case, name)]
         n = len(answerable(members))
         return Cohort(name, n, len(members) - n, self._means[name])
 

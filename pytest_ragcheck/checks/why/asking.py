@@ -5,7 +5,7 @@ from collections.abc import Collection
 from ...model.requests import Request, Response
 from ...running.runs import Run
 from ...settings.values import Options
-from ...text.wording import clip
+from ...text.wording import excerpt
 from ..health.probes import ProbeKind
 
 
@@ -29,7 +29,7 @@ class Asker:
             return response
         if self.error is None and (kind is None or kind.switch not in self._off):
             first_line = response.error.partition("\n")[0]
-            self.error = f'{first_line}, for "{clip(request.query, 60)}" with k={options.get("k", self._full.k)}'
+            self.error = f'{first_line}, for "{excerpt(request.query, 60)}" with k={options.get("k", self._full.k)}'
             if kind is not None:
                 self.error += f'; if it refuses {kind.what} on purpose, add "{kind.switch}" to [health] off'
         return None

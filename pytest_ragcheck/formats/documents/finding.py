@@ -33,6 +33,17 @@ def find_documents(folder: Path, omissions: Omissions) -> list[str]:
     return sorted(documents.difference(omissions.repeats))
 
 
+def would_be_read(path: Path, folder: Path) -> bool:
+    """Whether a file at this path, which need not exist yet, would be one of the folder's documents."""
+    path, folder = path.resolve(), folder.resolve()
+    if not path.is_relative_to(folder) or path.suffix.lower() not in SUFFIXES or not is_installed(path.suffix.lower()):
+        return False
+    patterns = _ignore_patterns(folder)
+    name = path.relative_to(folder)
+    parts = [name, *name.parents[:-1]]
+    return not any(part.name.startswith(".") or _is_ignored(part.as_posix(), patterns) for part in parts)
+
+
 def namesakes(documents: Iterable[str]) -> list[str]:
     """The documents whose names differ only in their extension, as a page and its source do: "a.html and a.md"."""
     by_stem: dict[str, list[str]] = {}

@@ -13,6 +13,11 @@ RULES = ("origin", "tags", "scope", "group", "within", "forbidden", "unanswerabl
 # The gold under a path of "any" holds alternatives.
 OURS = ("query", "id", *GOLD_PARTS, "any", *RULES)
 
+# Fields that are left unused on purpose. This key of a map says nothing of where things are.
+IGNORE = "ignore"
+# A field that has one of our names and another meaning keeps its value under this prefix.
+THEIRS = "their_"
+
 # In front of THEIRS, this makes it the value itself.
 LITERAL = "="
 # In a suggested command, this stands where no field of the file can be suggested.
@@ -30,8 +35,10 @@ def parse_fields(table: object, what: str) -> FieldMap:
     for name, value in table.items():
         ours = _our_name(str(name), what)
         fields.setdefault(ours, ())
-        for each in as_list(value):
-            path = as_text(each, f"the field for {ours}").strip()
+        texts = [as_text(each, f"the field for {ours}") for each in as_list(value)]
+        if ours == IGNORE:
+            texts = ",".join(texts).split(",")
+        for path in map(str.strip, texts):
             if path == LITERAL or (ours in ("query", "id") and path.startswith(LITERAL)):
                 raise InputError(f"{what}: {ours} cannot be {path!r}; name a field of the file")
             if path and path not in fields[ours]:
@@ -39,6 +46,13 @@ def parse_fields(table: object, what: str) -> FieldMap:
     if fields.get("query") == ():
         raise InputError(f"{what}: query is empty; name the field that holds it")
     return fields
+
+
+def split_ignored(fields: FieldMap | None) -> tuple[FieldMap, tuple[str, ...]]:
+    """The map of where our fields are, and the paths that it says to ignore."""
+    where = dict(fields or {})
+    ignored = where.pop(IGNORE, ())
+    return where, ignored
 
 
 def fields_from_flags(texts: Iterable[str], flag: str) -> FieldMap:
@@ -72,6 +86,6 @@ def paths_in(fields: FieldMap, names: Iterable[str] = OURS) -> list[str]:
 
 def _our_name(name: str, what: str) -> str:
     ours = key_of(name)
-    if ours not in OURS:
+    if ours not in (*OURS, IGNORE):
         raise InputError(f"{what}: a case has no {name!r}; our name comes first, as in doc=file; {suggest(ours, OURS)}")
     return ours

@@ -12,10 +12,10 @@ from ..samples import with_repeats_numbered
 from ..sources import Source
 from ..values import Fields
 from .entries import Entry, Parts, entries_of
-from .field_map import GOLD_PARTS, NAMING, FieldMap, paths_in
+from .field_map import GOLD_PARTS, NAMING, THEIRS, FieldMap, paths_in
 from .lookup import Lookup
 from .paths import Placed
-from .renaming import THEIRS, records_of, with_its_key
+from .renaming import records_of, with_its_key
 from .rows import Row
 
 Records = list[tuple[int, dict[str, Any]]]

@@ -8,15 +8,13 @@ from ...text.wording import clip, first_few
 from ..cases import GOLD_KEYS
 from ..sheets import other_cells
 from ..values import Fields, key_of
-from .field_map import RULES, FieldMap, paths_in
+from .field_map import RULES, THEIRS, FieldMap, paths_in
 from .looks import flag_in, says_no_answer
 from .lookup import Lookup
 from .paths import is_empty, without
 from .rows import Row
 
 _LISTS = ("tags", "scope", "forbidden")
-# A field that has one of our names and another meaning keeps its value under this prefix.
-THEIRS = "their_"
 
 
 def with_its_key(record: Any, row: Row) -> Any:

@@ -9,7 +9,7 @@ import pytest
 
 from pytest_ragcheck import Report, Verdict
 
-from library import CASES, CORPUS, engine, examined, leads, sound
+from library import CASES, CORPUS, engine, examined, leads, passage_words_in, sound
 
 
 def changed(change, search=sound):
@@ -94,6 +94,16 @@ def test_a_fault_gives_one_leading_finding(fault, cases):
     assert list(leads(checks).values()) == [cause], str(report)
     assert check is None or check in leads(checks)
     assert not report.passed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", FAULTS)
+def test_no_finding_quotes_a_passage_when_they_are_hidden(fault, tmp_path):
+    search, _, cause = FAULTS[fault]
+    report, checks = examined(search, None, passages_in_reports=False)
+    assert list(leads(checks).values()) == [cause]
+    report.write(tmp_path / "report.json")
+    assert not passage_words_in((tmp_path / "report.json").read_text())
 
 
 @pytest.mark.slow

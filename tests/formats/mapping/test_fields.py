@@ -144,9 +144,9 @@ def test_gold_is_never_passed(read):
         read([{"query": "q", "want": "a"}], "gold=want", passed=["want"])
 
 
-def test_a_rule_around_the_cases_is_named_until_it_is_mapped(read):
+def test_a_rule_around_the_cases_is_refused_until_it_is_mapped(read):
     content = {"origin": "support", "cases": [case("a")]}
-    with pytest.warns(InputWarning, match="the origin that stands around the cases is not used"):
+    with pytest.raises(InputError, match="the origin that stands around the cases is not used"):
         read(content)
     assert read(content, "origin=origin")[0].origin == "support"
 

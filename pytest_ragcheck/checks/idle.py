@@ -1,0 +1,87 @@
+"""Options that change no ranking. A comparison with such a variant passes any `expect` that allows no change."""
+
+from collections.abc import Iterator, Sequence
+
+from ..model.cases import Case
+from ..model.verdicts import Status, Verdict
+from ..running.results import Result, errors_in
+from ..running.runs import Run
+from ..settings.options import format_options
+from ..settings.values import Options
+from ..text.wording import first_few
+
+# The most changed cases that are asked again, each on both sides.
+_MOST_ASKED_AGAIN = 5
+_CAUSES = "either the retriever ignores the option, or no case exercises it; wire it up, or add such a case"
+
+
+def check_not_idle(changed_options: Options, full: Run, variant: Run) -> Verdict:
+    """Whether these options change some ranking, and still do when it is asked for again. It lists all that change."""
+    options = format_options(changed_options)
+    changed = list(_changed_cases(full.dataset.cases, full, variant))
+    data = {"changed": [case.id for case in changed]}
+    if not changed:
+        return Verdict(Status.FAILED, f"{options} changed no ranking of {len(full)}\n{_CAUSES}", data)
+    rankings = f"{len(changed)} of {len(full)} rankings"
+    doubt = _doubt([(case, variant) for case in changed[:_MOST_ASKED_AGAIN]], full)
+    if doubt:
+        return Verdict(Status.FAILED, f"{options} seemed to change {rankings}, but {doubt}", data)
+    return Verdict(Status.PASSED, f"{options} changed {rankings}", data)
+
+
+def why_idle(options: str, cases: Sequence[Case], without: Run, variants: Sequence[Run]) -> str | None:
+    """The failure to give if no variant changes a ranking; None if one does. It retrieves no more than it needs."""
+    changed = []
+    for batch in _growing_batches(cases):
+        changed = [(case, run) for run in variants for case in _changed_cases(batch, without, run)]
+        if changed:
+            break
+    if not changed:
+        return f"{options} changed no ranking of {len(cases)}\n{_CAUSES}"
+    doubt = _doubt(changed[:_MOST_ASKED_AGAIN], without)
+    if doubt:
+        return f"{options} seemed to change a ranking, but {doubt}"
+    return None
+
+
+def _growing_batches(cases: Sequence[Case]) -> Iterator[Sequence[Case]]:
+    start = 0
+    while start < len(cases):
+        end = 2 * start + _MOST_ASKED_AGAIN
+        yield cases[start:end]
+        start = end
+
+
+def _changed_cases(cases: Sequence[Case], without: Run, variant: Run) -> Iterator[Case]:
+    for old, new in zip(without.results(cases), variant.results(cases), strict=True):
+        if _differ(old, new):
+            yield old.case
+
+
+def _differ(old: Result, new: Result) -> bool:
+    """Another chunking may give other text under the same ids, and a call may fail for want of a key."""
+    if old.ids != new.ids or bool(old.error) != bool(new.error):
+        return True
+    return [hit.text for hit in old.response.hits] != [hit.text for hit in new.response.hits]
+
+
+def _doubt(changed: Sequence[tuple[Case, Run]], without: Run) -> str | None:
+    """Why these changes cannot be put down to the options. None as soon as one shows a second time."""
+    for case, variant in changed:
+        before = _asked_again(case, without)
+        after = _asked_again(case, variant)
+        failed_both_times = before.error and without.results([case])[0].error
+        errors = errors_in([after] if failed_both_times else [before, after])
+        if errors:
+            return f"that could not be confirmed: when asked again, {errors}"
+        if _differ(before, after):
+            return None
+    return (
+        f"when asked again, {first_few(case.id for case, _ in changed)} had the same ranking with and without it\n"
+        "the retriever's answers vary by themselves; make them repeatable, and see that the option is wired up"
+    )
+
+
+def _asked_again(case: Case, run: Run) -> Result:
+    response = run.variant.system.search_again(case.request, run.variant)
+    return Result.of(case, response, run.k, run.dataset.corpus)

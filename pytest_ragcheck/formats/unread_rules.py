@@ -1,0 +1,75 @@
+"""Fields of a case that look like rules. Under any name but ours they would land in `meta`, and check nothing."""
+
+import re
+import shlex
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from ..errors import InputError, Problems, closest, suggest
+from ..model.cases import RULE_KEYS, Case
+from .mapping.field_map import RULES, THEIRS
+from .values import key_of
+
+_ALIKE = 0.82
+# Words that state one of the rules on hits, wherever they stand in a name.
+_WORDS_OF_RULES = {
+    "forbidden": "forbid|(must|should)_?not|never|excluded?|disallow(ed)?|banned|prohibited|(block|black|deny)_?list",
+    "every_hit": "(every|each|all)_?hits?",
+    "within": "within",
+}
+
+
+def check_for_unread_rules(cases: Sequence[Case], ignored: Collection[str], flag: str = "--rag-field") -> None:
+    """Raise InputError for each field that looks like a rule, and is not passed or `ignored`."""
+    first_case_with: dict[str, Case] = {}
+    paths = set()
+    for case in cases:
+        for path, value in _fields_in(case.meta):
+            paths.add(path)
+            if value not in (None, "", [], {}) and path not in first_case_with:
+                first_case_with[path] = case
+    for name in ignored:
+        if key_of(name) not in map(key_of, paths):
+            raise InputError(f"no case has the field {name!r}, so there is nothing to ignore; {suggest(name, paths)}")
+    passed = {name for case in cases for name, _ in case.passed}
+    accounted_for = tuple(f"{key_of(name)}." for name in (*ignored, *passed))
+    problems = Problems()
+    for path, case in first_case_with.items():
+        rule = _rule_like(key_of(path))
+        if rule is not None and not f"{key_of(path)}.".startswith(accounted_for):
+            problems.add(case.place, _question(path, rule, flag))
+    problems.raise_any()
+
+
+def _fields_in(fields: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each field's dotted path and value, with those of nested objects."""
+    for name, value in fields.items():
+        if isinstance(value, Mapping):
+            yield from _fields_in(value, f"{prefix}{name}.")
+        # An array of numpy's cannot be compared with the empty values.
+        yield f"{prefix}{name}", value.tolist() if hasattr(value, "tolist") else value
+
+
+@lru_cache(maxsize=1024)
+def _rule_like(path: str) -> str | None:
+    """The rule that a field with this path seems to be. `import` has already set aside those that begin with their_."""
+    if path.startswith(THEIRS):
+        return None
+    name = path.rpartition(".")[2]
+    for rule, words in _WORDS_OF_RULES.items():
+        if re.search(rf"(^|_)({words})(_|$)", name) or any(closest(word, [rule], _ALIKE) for word in name.split("_")):
+            return rule
+    if "." in path:
+        return None
+    if name.startswith("scope_"):
+        return "scope"
+    return closest(name, RULE_KEYS, _ALIKE)
+
+
+def _question(path: str, rule: str, flag: str) -> str:
+    remedy = f"rename it to {rule}"
+    if rule in RULES:
+        remedy += f", or give {flag} {shlex.quote(f'{rule}={path}')}"
+    ignore = f"if it is no rule, give {flag} {shlex.quote(f'ignore={path}')}"
+    return f"the field {path!r} looks like the rule {rule!r}, and would check nothing; {remedy}; {ignore}"
