@@ -20,6 +20,10 @@ class Bookmarks:
         self._path = folder / FILE_NAME
         self._by_id = self._read()
 
+    def refresh(self) -> None:
+        """Read the file again, since another process or a merge may have changed it."""
+        self._by_id = self._read()
+
     def get(self, id: str) -> Bookmark:
         """The case's bookmark, which may be empty."""
         return self._by_id.get(id, {})

@@ -1,4 +1,8 @@
-"""Takes the page's requests, and replies with all that it is to show."""
+"""Takes the page's requests, and replies with all that it is to show.
+
+A request to save names the query and the passage, and carries the version of the view that the person saw. If the
+case, its bookmark or the retriever's error has changed since, nothing is saved.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,16 +10,16 @@ from typing import Any
 from ..errors import InputError
 from ..files import display_path
 from ..model.cases import Case
-from ..model.gold import Gold
 from .labels import Labeller
 from .pool import Candidate, Pool, digest
-from .sentences import selected, stems
+from .sentences import Selection, selected, stems
 from .steps import Steps
 from .view import answers_view, card_view, case_facts, unseen_card_view
 from .worklist import Task, Worklist
 
 # A label that names a whole document is met by all of its passages.
 _PASSAGES_OF_A_LABEL = 3
+_GONE = "this case was reworded or removed on disk; to go on with it, start rag-cases label again"
 
 
 class Desk:
@@ -30,7 +34,6 @@ class Desk:
         self._labeller = Labeller(pool)
         # By case and query, in the order in which they were first shown, so that none moves under the cursor.
         self._pooled: dict[object, dict[str, Candidate]] = {}
-        self._found: dict[str, Candidate] = {}
 
     def handle(self, request: Mapping[str, Any]) -> dict[str, Any]:
         """Carry out a request. The reply has the `view`, and what was `saved` or else an `error`."""
@@ -38,15 +41,15 @@ class Desk:
         index = request.get("index")
         if type(index) is not int or not 0 <= index < len(self.worklist.tasks):
             index = self.worklist.start()
+        self.worklist.tab = str(request.get("tab"))
         try:
             self.worklist.refresh()
             index, reply["saved"] = self._act(request, index)
-            self.worklist.refresh()
         except (InputError, OSError) as error:
             reply["error"] = str(error)
         search = ""
         if index == request.get("index"):
-            search = str(request.get("search") or "").strip()
+            search = _search_of(request)
         reply["view"] = self._view(index, search)
         return reply
 
@@ -63,12 +66,13 @@ class Desk:
             self.pool.retry(case)
             self._pooled.pop((case.id, case.request), None)
             return index, None
-        if request.get("version") != self.worklist.version(task):
+        if self.worklist.is_gone(task):
+            raise InputError(_GONE)
+        if request.get("version") != self._version(task):
             raise InputError("the case was changed elsewhere after it was shown; this is how it stands")
         saved = self._take_step(request, task, case)
         if action not in ("accept", "drop", "unanswerable"):
             return index, saved
-        self.worklist.refresh()
         following = self.worklist.next_open(index)
         # A draft that is called unanswerable has yet to be accepted.
         if following is None or not self.worklist.is_done(task):
@@ -88,14 +92,16 @@ class Desk:
             if self.pool.response(case).error:
                 raise InputError("the retriever failed, so its hits are unseen; try it again, or skip this query")
             return steps.unanswerable()
-        if action == "unmark":
-            return steps.unmark(self._leaves_at(_given(request, "key", str), case))
-        if action not in ("answers", "needed"):
+        if action not in ("answers", "needed", "unmark"):
             raise InputError("the request names no known action")
-        candidate = self._candidate(_given(request, "key", str), case)
-        selection = None
-        if request.get("start") is not None:
-            selection = selected(candidate.shown.text, _given(request, "start", int), _given(request, "end", int))
+        leaves = [leaf for entry in case.relevant for leaf in entry.leaves()]
+        unseen = [leaf for leaf in leaves if digest(leaf) == request.get("key")]
+        if action == "unmark" and unseen:
+            return steps.unmark(unseen, None)
+        candidate = self._candidate(request, case)
+        selection = _selection_of(request, candidate)
+        if action == "unmark":
+            return steps.unmark([leaf for leaf in leaves if self._labeller.holds(leaf, candidate)], selection)
         if action == "needed":
             return steps.is_needed(candidate, selection)
         number = None
@@ -103,20 +109,19 @@ class Desk:
             number = _given(request, "number", int)
         return steps.answers(candidate, selection, number)
 
-    def _candidate(self, key: str, case: Case) -> Candidate:
-        candidate = self._candidates(case).get(key) or self._found.get(key)
+    def _version(self, task: Task) -> str:
+        return digest(self.worklist.version(task), self.pool.response(self.worklist.case(task)).error)
+
+    def _candidate(self, request: Mapping[str, Any], case: Case) -> Candidate:
+        """The passage that the request names, from the pool or from the search that its page shows."""
+        key = _given(request, "key", str)
+        candidate = self._candidates(case).get(key) or self._found(_search_of(request), case).get(key)
         if candidate is None:
             raise InputError("that is no passage of the corpus or the retriever; choose another")
         return candidate
 
-    def _leaves_at(self, key: str, case: Case) -> list[Gold]:
-        """The labels that a card stands for."""
-        leaves = [leaf for entry in case.relevant for leaf in entry.leaves()]
-        unseen = [leaf for leaf in leaves if digest(leaf) == key]
-        if unseen:
-            return unseen
-        candidate = self._candidate(key, case)
-        return [leaf for leaf in leaves if self._labeller.holds(leaf, candidate)]
+    def _found(self, search: str, case: Case) -> dict[str, Candidate]:
+        return {candidate.key: candidate for candidate in self.pool.search(search, case)}
 
     def _candidates(self, case: Case) -> dict[str, Candidate]:
         """The pool, below the passages that were gold when it was first shown and above those marked since."""
@@ -146,8 +151,8 @@ class Desk:
     def _cards(self, case: Case, search: str) -> list[dict[str, Any]]:
         candidates = self._candidates(case)
         if search:
-            self._found = {candidate.key: candidate for candidate in self.pool.search(search, case)}
-            return [card_view(each, case, self._labeller, stems(search)) for each in self._found.values()]
+            found = self._found(search, case)
+            return [card_view(each, case, self._labeller, stems(search)) for each in found.values()]
         cards = []
         for number, entry in enumerate(case.relevant, 1):
             for leaf in entry.leaves():
@@ -169,11 +174,14 @@ class Desk:
         if record is not None:
             facts.append(f"origin: {case.origin}")
             path = case.file
+        notes = list(self.notes)
+        if worklist.is_gone(task):
+            notes.insert(0, f"{_GONE.capitalize()}.")
         return {
             "index": index,
             "total": len(worklist.tasks),
             "done": sum(map(worklist.is_done, worklist.tasks)),
-            "version": worklist.version(task),
+            "version": self._version(task),
             "query": case.query,
             "facts": facts,
             "state": self._state(task, case),
@@ -184,12 +192,14 @@ class Desk:
             "cards": self._cards(case, search),
             # Line breaks would tell the retriever's own chunks from the corpus's.
             "flowing": self.pool.has_own_chunks,
-            "notes": list(self.notes),
+            "notes": notes,
             "file": display_path(path),
             "command": self.command,
         }
 
     def _state(self, task: Task, case: Case) -> str:
+        if self.worklist.is_gone(task):
+            return "changed on disk"
         if self.worklist.is_dropped(task):
             return "dropped"
         if self.worklist.record(task) is None:
@@ -199,6 +209,16 @@ class Desk:
         if case.unanswerable:
             return "unanswerable"
         return "labelled"
+
+
+def _search_of(request: Mapping[str, Any]) -> str:
+    return str(request.get("search") or "").strip()
+
+
+def _selection_of(request: Mapping[str, Any], candidate: Candidate) -> Selection | None:
+    if request.get("start") is None:
+        return None
+    return selected(candidate.shown.text, _given(request, "start", int), _given(request, "end", int))
 
 
 def _given(request: Mapping[str, Any], name: str, kind: type) -> Any:

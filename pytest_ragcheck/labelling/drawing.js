@@ -47,17 +47,27 @@ function drawAnswers(view) {
     return box;
   });
   if (!boxes.length) {
-    const words = { dropped: "Dropped: not a case.", "no verdict": "None yet. Mark a passage that answers." };
+    const words = {
+      dropped: "Dropped: not a case.",
+      "changed on disk": "Not known.",
+      "no verdict": "None yet. Mark a passage that answers.",
+    };
     boxes.push(make("div", "faint", words[view.state] ?? "Unanswerable: nothing should be found."));
   }
   byId("answers").replaceChildren(...boxes);
-  byId("yes").textContent = view.answers.length ? "this answers too" : "this answers";
-  byId("yes-key").textContent = view.answers.length > 1 ? `1-${Math.min(view.answers.length, 9)}` : "y";
+}
+
+// Says what y will do. `narrows` is whether the selection lies inside a label.
+export function drawYes(view, narrows) {
+  const adding = view.answers.length ? "this answers too" : "this answers";
+  byId("yes").textContent = narrows ? "narrow the label to this" : adding;
+  byId("yes-key").textContent = view.answers.length > 1 && !narrows ? `1-${Math.min(view.answers.length, 9)}` : "y";
 }
 
 function listing(view) {
   const passages = `${view.cards.length} passage${view.cards.length === 1 ? "" : "s"}`;
-  if (view.search) return `${passages} found. Esc goes back to the pool.`;
+  if (view.search && !view.searchable) return "There is no corpus to search. Esc goes back to the pool.";
+  if (view.search) return `${passages} found. ↓ goes to them, and Esc back to the pool.`;
   if (view.cards.length) return passages;
   return view.failure ? "" : "Nothing was found. Search in other words, or say unanswerable.";
 }
@@ -74,7 +84,6 @@ export function draw(view) {
   byId("command").textContent = view.command;
   byId("failure").hidden = !view.failure;
   byId("failure-text").textContent = view.failure ?? "";
-  byId("search").hidden = !view.searchable;
   if (document.activeElement !== byId("search")) byId("search").value = view.search;
   byId("listing").textContent = listing(view);
   byId("file").textContent = view.file;

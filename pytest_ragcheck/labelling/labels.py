@@ -14,6 +14,7 @@ from ..scoring.locating import Locator
 from ..scoring.matching import meets
 from ..text.folding import words
 from .pool import Candidate, Pool
+from .sentences import Selection, quote_span
 
 
 class Labeller:
@@ -36,7 +37,21 @@ class Labeller:
             return True
         return self.locator is not None and candidate.shown in self.locator(entry)
 
-    def entry_for(self, candidate: Candidate, selection: str | None, case: Case) -> Gold:
+    def label_spans(self, candidate: Candidate, case: Case) -> list[tuple[Gold, int, int]]:
+        """The case's labels that are this passage or some of its words, each with its offsets in the text."""
+        text = candidate.shown.text
+        spans = []
+        for entry in case.relevant:
+            for leaf in entry.leaves():
+                if not self.is_met(leaf, candidate):
+                    continue
+                if leaf.id:
+                    spans.append((leaf, 0, len(text)))
+                elif span := quote_span(text, leaf.quote or ""):
+                    spans.append((leaf, *span))
+        return spans
+
+    def entry_for(self, candidate: Candidate, selection: Selection | None, case: Case) -> Gold:
         """The entry for a passage, or for the words selected in it. InputError if no sound one can be made."""
         self._refuse_what_fails(candidate, case)
         for entry in self._choices(candidate, selection):
@@ -47,7 +62,7 @@ class Labeller:
             cause = "they may run across a heading, or the retriever may hold other text"
             remedy = "select fewer with the mouse, or press / and mark them in the corpus's own passage"
             raise InputError(f"the corpus does not have these words in a row: {cause}; {remedy}")
-        remedy = "select a sentence that it holds, or give the corpus that the retriever searches"
+        remedy = "select the sentence that answers, or give the corpus that the retriever searches"
         raise InputError(f"the corpus lacks this passage, so its label would be stale; {remedy}")
 
     def remark_on(self, entry: Gold) -> str:
@@ -67,15 +82,13 @@ class Labeller:
         if case.scope and collection and collection not in case.scope:
             raise InputError(f"this passage is in {collection}, outside the case's scope, so it cannot be its gold")
 
-    def _choices(self, candidate: Candidate, selection: str | None) -> Iterator[Gold]:
+    def _choices(self, candidate: Candidate, selection: Selection | None) -> Iterator[Gold]:
         """The most exact first. An id comes last, since it does not survive re-chunking."""
         shown = candidate.shown
-        texts = [selection or shown.text]
-        if selection is None and candidate.nearest is not None:
-            texts.append(candidate.nearest.text)
-        for text in texts:
-            if not words(text):
-                continue
+        text = shown.text
+        if selection is not None:
+            text = selection.text
+        if words(text):
             quote = " ".join(text.split())
             if shown.doc and self._pool.shares_docs:
                 if shown.page is not None and self._pool.shares_pages:

@@ -29,8 +29,6 @@ class Candidate:
 
     shown: Passage
     sources: list[Hit | Passage] = field(default_factory=list)
-    # For a chunk of the retriever's own: the corpus's passage that shares most of its text.
-    nearest: Passage | None = None
 
     @property
     def key(self) -> str:
@@ -115,9 +113,7 @@ class Pool:
         self._compare(hit, nearest)
         if words(text) in (words(nearest.text), words(nearest.content)):
             return Candidate(nearest, [hit])
-        return Candidate(
-            Passage(hit.id, text, nearest.title, nearest.doc, nearest.collection, nearest.page), [hit], nearest
-        )
+        return Candidate(Passage(hit.id, text, nearest.title, nearest.doc, nearest.collection, nearest.page), [hit])
 
     def _compare(self, hit: Hit, passage: Passage) -> None:
         if passage.doc:

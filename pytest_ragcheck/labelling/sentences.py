@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 
 from ..errors import InputError
 from ..text.folding import fold_text, word_spans, words
@@ -16,6 +17,15 @@ _COMMON = frozenset(
     )
 )
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|s)\Z")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The words that a person selected in a passage, and their offsets in its text."""
+
+    text: str
+    start: int
+    end: int
 
 
 def sentences(text: str) -> list[str]:
@@ -47,12 +57,27 @@ def highlighted(text: str, wanted: Collection[str]) -> list[str]:
     return [*runs, text[position:]]
 
 
-def selected(text: str, start: int, end: int) -> str:
+def selected(text: str, start: int, end: int) -> Selection:
     """The text between two offsets, widened to whole words."""
     touched = [(left, right) for left, right in _spans(text) if left < end and right > start]
     if not touched or start < 0:
         raise InputError("the selection holds no word; select some of the passage")
-    return text[min(start, touched[0][0]) : max(end, touched[-1][1])].strip()
+    start = min(start, touched[0][0])
+    end = max(end, touched[-1][1])
+    return Selection(text[start:end].strip(), start, end)
+
+
+def quote_span(text: str, quote: str) -> tuple[int, int] | None:
+    """The offsets of a quote's words in the text, with the spaces and marks around them; None if they are absent."""
+    spans = _spans(text)
+    own = [fold_text(text[start:end]) for start, end in spans]
+    quoted = [fold_text(quote[start:end]) for start, end in _spans(quote)]
+    ends_before = [0, *(end for _, end in spans)]
+    starts_after = [*(start for start, _ in spans), len(text)]
+    for first in range(len(own)):
+        if quoted and own[first : first + len(quoted)] == quoted:
+            return ends_before[first], starts_after[first + len(quoted)]
+    return None
 
 
 def _spans(text: str) -> list[tuple[int, int]]:

@@ -20,7 +20,7 @@ from ..text.wording import describe
 HOST = "127.0.0.1"
 
 _ASSETS = {"/": ("page.html", "text/html"), "/page.css": ("page.css", "text/css")}
-_ASSETS |= {f"/{name}": (name, "text/javascript") for name in ("keys.js", "drawing.js")}
+_ASSETS |= {f"/{name}": (name, "text/javascript") for name in ("keys.js", "cursor.js", "drawing.js", "turns.js")}
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"

@@ -1,5 +1,6 @@
 """What each of a person's verdicts does to a case. Each returns a few words on what was saved."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from ..formats.record_text import gold_items
 from ..model.gold import Gold
 from .labels import Labeller, with_alternative, with_leaves_replaced
 from .pool import Candidate
+from .sentences import Selection, quote_span
 from .worklist import DRAFTED, Task, Worklist
 
 
@@ -25,20 +27,21 @@ class Steps:
         if self._record is not None:
             self._gold = gold_items(self._record.value("gold"))
 
-    def answers(self, candidate: Candidate, selection: str | None, number: int | None) -> str:
-        """The passage answers: as the first gold, or in place of the entry of this number, counted from 1."""
+    def answers(self, candidate: Candidate, selection: Selection | None, number: int | None) -> str:
+        """The passage answers: as the first gold, or as an alternative to the entry of this number, counted from 1.
+
+        No label is removed. With no number, a selection inside one label narrows that label.
+        """
         relevant = self._case.relevant
         if not relevant:
             return self.is_needed(candidate, selection)
         new = self._labeller.entry_for(candidate, selection, self._case)
         if number is None:
-            met = self._met_by(candidate)
-            if met and selection is None:
-                raise InputError("this passage is marked already; select a sentence to narrow its label")
-            # A label that names a whole document, or two that one passage holds, say more than this sentence does.
-            if len(met) == 1 and (met[0].id or met[0].quote):
-                self._save(with_leaves_replaced(self._gold, met, new))
-                return "the label is this sentence" + self._labeller.remark_on(new)
+            self._refuse_a_repeat(candidate, selection, new)
+            around = self._labels_around(candidate, selection)
+            if len(around) == 1:
+                self._save(with_leaves_replaced(self._gold, around, new))
+                return "the label is narrowed to these words" + self._labeller.remark_on(new)
             if len(relevant) > 1:
                 raise InputError(
                     f"this case needs {len(relevant)} answers; press the number of the one that this gives"
@@ -46,26 +49,29 @@ class Steps:
             number = 1
         if not 1 <= number <= len(relevant):
             raise InputError(f"there is no answer {number}")
-        if self._labeller.is_met(relevant[number - 1], candidate):
+        entry = relevant[number - 1]
+        if _is_among(new, entry.leaves()) or (selection is None and self._labeller.is_met(entry, candidate)):
             raise InputError("this passage gives that answer already")
-        self._save(with_alternative(self._without_rejection(candidate), relevant[number - 1], new))
-        return "this answers too, so either passage will do" + self._labeller.remark_on(new)
+        self._save(with_alternative(self._without_rejection(candidate), entry, new))
+        return "this answers too, so either will do" + self._labeller.remark_on(new)
 
-    def is_needed(self, candidate: Candidate, selection: str | None) -> str:
+    def is_needed(self, candidate: Candidate, selection: Selection | None) -> str:
         """The passage is gold beside any other."""
         new = self._labeller.entry_for(candidate, selection, self._case)
-        met = self._met_by(candidate)
-        if met and (selection is None or new in [replace(leaf, grade=1) for leaf in met]):
-            raise InputError("this passage is marked already")
+        self._refuse_a_repeat(candidate, selection, new)
         self._save([*self._without_rejection(candidate), new.to_json()])
         if self._case.relevant:
             return "this is needed as well, so a retriever must find both" + self._labeller.remark_on(new)
         return "this answers" + self._labeller.remark_on(new)
 
-    def unmark(self, leaves: list[Gold]) -> str:
-        """Take these entries and alternatives out of the gold."""
+    def unmark(self, leaves: list[Gold], selection: Selection | None) -> str:
+        """Take these entries and alternatives out of the gold; with a selection, only the quotes that lie in it."""
         if not leaves:
             raise InputError("this passage is not marked")
+        if selection is not None:
+            leaves = [leaf for leaf in leaves if quote_span(selection.text, leaf.quote or "")]
+        if not leaves:
+            raise InputError("no label lies within the selection; select all of its words, or press Esc to select none")
         gold = with_leaves_replaced(self._gold, leaves, None)
         if any(entry.relevant for entry in parse_gold(gold)):
             self._save(gold)
@@ -108,6 +114,20 @@ class Steps:
         self._worklist.take_out(self._task, for_good=True)
         return "the query is dropped"
 
+    def _refuse_a_repeat(self, candidate: Candidate, selection: Selection | None, new: Gold) -> None:
+        met = self._met_by(candidate)
+        if met and selection is None:
+            raise InputError("this passage is marked already; select a sentence to narrow its label, or to add one")
+        if _is_among(new, met):
+            raise InputError("these words are marked already")
+
+    def _labels_around(self, candidate: Candidate, selection: Selection | None) -> list[Gold]:
+        """The labels that contain all of the selection. The page makes the same test to name its button."""
+        if selection is None:
+            return []
+        spans = self._labeller.label_spans(candidate, self._case)
+        return [leaf for leaf, start, end in spans if start <= selection.start and selection.end <= end]
+
     def _met_by(self, candidate: Candidate) -> list[Gold]:
         met = []
         for entry in self._case.relevant:
@@ -134,3 +154,7 @@ class Steps:
         if self._case.unanswerable:
             fields["unanswerable"] = None
         self._worklist.save(self._task, fields)
+
+
+def _is_among(new: Gold, leaves: Iterable[Gold]) -> bool:
+    return any(replace(leaf, grade=1) == new for leaf in leaves)

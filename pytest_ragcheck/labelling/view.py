@@ -62,6 +62,7 @@ def card_view(candidate: Candidate, case: Case, labeller: Labeller, wanted: set[
         "place": _place(shown.doc, shown.page),
         "sentences": parts,
         "answers": numbers,
+        "spans": [[start, end] for _, start, end in labeller.label_spans(candidate, case)],
         "note": note,
     }
 
@@ -72,8 +73,15 @@ def unseen_card_view(key: str, leaf: Gold, number: int, is_stale: bool) -> dict[
     if is_stale:
         note = "Stale label: the corpus lacks this. Mark the right passage, then remove this mark."
     parts = [{"runs": [leaf.quote or ""], "quoted": False}]
-    place = leaf.id or _place(leaf.doc, leaf.page)
-    return {"key": key, "title": [""], "place": place, "sentences": parts, "answers": [number], "note": note}
+    return {
+        "key": key,
+        "title": [""],
+        "place": leaf.id or _place(leaf.doc, leaf.page),
+        "sentences": parts,
+        "answers": [number],
+        "spans": [],
+        "note": note,
+    }
 
 
 def _place(doc: str | None, page: int | None) -> str:

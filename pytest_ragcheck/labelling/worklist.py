@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -26,14 +27,20 @@ class Task:
     case: Case
     logged: LoggedQuery | None = None
 
+    @cached_property
+    def identity(self) -> tuple[object, ...]:
+        """What any case that repeats this task's query shares with it."""
+        return identity(self.case)
 
-@dataclass(frozen=True)
+
+@dataclass
 class _Step:
-    """What it takes to undo a step."""
+    """What it takes to undo a step: its edit, the bookmark before it, and the task's version after it."""
 
     task: Task
     edit: Edit | None
     bookmark: Bookmark
+    version: str | None = None
 
 
 class Worklist:
@@ -43,10 +50,15 @@ class Worklist:
         self.tasks: list[Task] = []
         self.origin = origin
         self.paths = paths
+        # The browser tab whose steps are being taken. Each tab undoes only its own.
+        self.tab = ""
         self._passed = passed
         self._bookmarks = Bookmarks(paths[0].parent)
-        self._steps: list[_Step] = []
+        self._steps: dict[str, list[_Step]] = {}
         self._records: dict[str, Record] = {}
+        self._by_identity: dict[object, Record] = {}
+        # The ids of tasks whose cases left the files by no step of ours.
+        self._gone: set[str] = set()
         self._read_at: object = None
         self.refresh()
 
@@ -66,6 +78,7 @@ class Worklist:
 
     def refresh(self) -> None:
         """Read the files again if any has changed."""
+        self._bookmarks.refresh()
         stamps = []
         for path in self.paths:
             if path.exists():
@@ -79,12 +92,21 @@ class Worklist:
         problems = Problems()
         check_unique([record.case for record in records], problems)
         problems.raise_any()
+        filed = [task for task in self.tasks if self.record(task) is not None]
         self._records = {record.case.id: record for record in records}
+        self._by_identity = {identity(record.case): record for record in records}
+        self._gone.update(task.case.id for task in filed if self.record(task) is None)
         self._read_at = stamps
 
     def record(self, task: Task) -> Record | None:
-        """The task's case in its file, if it is there."""
-        return self._records.get(task.case.id)
+        """The task's case in its file, if it is there. That of a log's query may have any id."""
+        record = self._records.get(task.case.id)
+        if record is not None or task.logged is None:
+            return record
+        wording = self._bookmark(task).get("query")
+        if wording is None:
+            return self._by_identity.get(task.identity)
+        return self._by_identity.get(identity(replace(task.case, query=wording)))
 
     def case(self, task: Task) -> Case:
         """The task's case as it stands."""
@@ -94,13 +116,19 @@ class Worklist:
         return replace(task.case, query=self._bookmark(task).get("query", task.case.query), gold=(), unanswerable=False)
 
     def version(self, task: Task) -> str:
-        """A text that changes whenever the case does."""
+        """A text that changes whenever the task's case or bookmark does."""
         record = self.record(task)
-        return digest(self.case(task).query, record and record.text)
+        return digest(task.case.id, record and record.text, sorted(self._bookmark(task).items()), self.is_gone(task))
+
+    def is_gone(self, task: Task) -> bool:
+        """Whether someone else took the task's case out of its file. If it had no id, they may only have reworded it."""
+        return task.case.id in self._gone and self.record(task) is None
 
     def is_dropped(self, task: Task) -> bool:
         """Whether the query is not to be a case."""
-        return self.record(task) is None and (task.logged is None or "dropped" in self._bookmark(task))
+        if self.record(task) is not None:
+            return False
+        return task.logged is None or "dropped" in self._bookmark(task) or self.is_gone(task)
 
     def awaits_origin(self, case: Case) -> bool:
         """Whether the case is a draft, which takes the user's origin when it is accepted."""
@@ -148,9 +176,9 @@ class Worklist:
             return
         if task.logged is None:
             raise InputError("this case was dropped; undo brings it back")
-        new = {**task.logged.fields, "query": self.case(task).query, **fields, "origin": self.origin}
-        if new["query"] != task.logged.fields["query"] or task.case.id != task.logged.case.id:
-            new = {"id": task.case.id, **new}
+        # The id ties the case to the log's query, even if someone rewords it in the file.
+        new = {"id": task.case.id, **task.logged.fields, "query": self.case(task).query, **fields}
+        new["origin"] = self.origin
         given = {name: value for name, value in new.items() if value is not None}
         self._finish(task, CasesFile(self.paths[0], self._passed).add(given), {})
 
@@ -168,7 +196,7 @@ class Worklist:
         if record is None and task.logged is not None:
             self._finish(task, None, {"query": query})
         elif record is not None and record.value("id") is None:
-            self.save(task, {"query": query, "id": task.case.id})
+            self.save(task, {"query": query, "id": record.case.id})
         else:
             self.save(task, {"query": query})
 
@@ -184,45 +212,63 @@ class Worklist:
         if record is not None:
             edit = self._file(record).remove(record)
         self._finish(task, edit, bookmark)
-        if record is not None:
-            _delete_if_empty(record.case.file)
 
     def undo(self) -> int:
-        """Take the last step back, and return the index of its task."""
-        if not self._steps:
-            raise InputError("there is nothing to undo since this command was started")
-        step = self._steps[-1]
-        if step.edit is not None:
-            record = step.edit.before or step.edit.after
-            assert record is not None
-            try:
-                self._file(record).undo(step.edit)
-            except ChangedOnDisk:
-                # It can never be undone, and would stand in the way of the steps before it.
-                self._steps.pop()
-                raise
-            _delete_if_empty(record.case.file)
-        self._steps.pop()
-        self._read_at = None
+        """Take the current tab's last step back, and return the index of its task."""
+        steps = self._steps.get(self.tab)
+        if not steps:
+            raise InputError("there is nothing to undo in this tab")
+        step = steps[-1]
+        index = self.tasks.index(step.task)
+        try:
+            if step.version not in (None, self.version(step.task)):
+                raise ChangedOnDisk(f"query {index + 1} was changed elsewhere after that step, which cannot be undone")
+            if step.edit is not None:
+                self._file(_record_of(step.edit)).undo(step.edit)
+        except ChangedOnDisk:
+            # It can never be undone, and would stand in the way of the steps before it.
+            steps.pop()
+            raise
+        steps.pop()
+        self._reread(step.task, step.edit)
         self._bookmarks.put(step.task.case.id, step.bookmark)
-        return self.tasks.index(step.task)
+        return index
 
     def _finish(self, task: Task, edit: Edit | None, bookmark: Bookmark) -> None:
+        """Save the bookmark of a step whose edit is made, and remember how to undo both."""
         step = _Step(task, edit, self._bookmark(task))
         if edit is None and bookmark == step.bookmark:
             return
+        steps = self._steps.setdefault(self.tab, [])
+        # An edit can be undone even if its bookmark cannot be saved.
         if edit is not None:
-            self._read_at = None
-            self._steps.append(step)
+            steps.append(step)
+        self._reread(task, edit)
         self._bookmarks.put(task.case.id, bookmark)
+        step.version = self.version(task)
         if edit is None:
-            self._steps.append(step)
+            steps.append(step)
+
+    def _reread(self, task: Task, edit: Edit | None) -> None:
+        """Read the files after making or undoing an edit of our own, by which the task is not gone."""
+        if edit is None:
+            return
+        _delete_if_empty(_record_of(edit).case.file)
+        self._read_at = None
+        self.refresh()
+        self._gone.discard(task.case.id)
 
     def _bookmark(self, task: Task) -> Bookmark:
         return self._bookmarks.get(task.case.id)
 
     def _file(self, record: Record) -> CasesFile:
         return CasesFile(record.case.file, self._passed)
+
+
+def _record_of(edit: Edit) -> Record:
+    record = edit.before or edit.after
+    assert record is not None
+    return record
 
 
 def _delete_if_empty(path: Path) -> None:

@@ -26,17 +26,24 @@ QUERY = "return a laptop"
 WINDOW_GOLD = {"doc": "kb/returns.pdf", "quote": WINDOW, "page": 1}
 POLICY_GOLD = {"doc": "policy.md", "quote": POLICY}
 QUERIES = ("queries.txt", "--corpus", "corpus.jsonl", "--retriever", "app:search", "--out", "rag")
+STORED_BOOKMARKS = """{
+    "099540da76c2": {"dropped": "yes"},
+    "80932e4cf309": {"reviewed": "ad7dd4d141"},
+    "b1ce30e3c170": {"query": "send it back"}
+}"""
 
 
 class Page:
     """Sends what the page would."""
 
-    def __init__(self, desk):
+    def __init__(self, desk, tab="first"):
         self.desk = desk
+        self.tab = tab
         self.view = desk.handle({"action": "show"})["view"]
 
     def send(self, action, text=None, words=None, **more):
         request = {"action": action, **{key: self.view[key] for key in ("index", "version", "search")}, **more}
+        request["tab"] = self.tab
         if text is not None:
             request["key"] = self.view["cards"][self.texts.index(text)]["key"]
         if words is not None:
@@ -89,7 +96,9 @@ def test_queries_reach_a_gate_with_no_file_written_by_hand(project, label, capsy
     page.do("accept")
     page.do("unanswerable")
     sentence = WINDOW_GOLD | {"quote": "laptop can be returned within 30 days"}
-    assert saved(project) == [
+    cases = saved(project)
+    assert [case.pop("id") for case in cases] == [task.case.id for task in page.desk.worklist.tasks]
+    assert cases == [
         {"query": QUERY, "gold": [{"any": [sentence, POLICY_GOLD]}], "origin": "support"},
         {"query": "Who pays?", "gold": [{"doc": "kb/returns.pdf", "quote": LABEL, "page": 2}], "origin": "support"},
         {"query": "cars", "unanswerable": True, "origin": "support"},
@@ -212,6 +221,104 @@ def test_a_change_on_disk_is_shown_and_not_overwritten(project, suite):
     ]
 
 
+def test_each_sentence_of_a_passage_is_a_label_of_its_own(project, label):
+    def quotes():
+        (case,) = read_cases([project.path / "rag/cases.jsonl"])
+        return [[leaf.quote for leaf in entry.leaves()] for entry in case.gold]
+
+    first, second = "A laptop can be returned within 30 days.", "The box must be whole."
+    page = label(*QUERIES)
+    page.do("answers", WINDOW)
+    page.do("answers", WINDOW, first)
+    page.do("answers", WINDOW, second)
+    assert quotes() == [[first, second]]
+    assert "marked already" in page.send("answers", WINDOW, second)
+    page.do("answers", WINDOW, "30 days. The box")
+    page.do("answers", WINDOW, "must be whole")
+    assert quotes() == [[first, "must be whole", "30 days. The box"]]
+    assert "no label lies within" in page.send("unmark", WINDOW, "laptop")
+    page.do("unmark", WINDOW, "30 days. " + second)
+    page.do("needed", LABEL)
+    assert "press the number" in page.send("answers", WINDOW, second)
+    page.do("answers", WINDOW, second, number=1)
+    assert quotes() == [[first, second], [LABEL]]
+
+
+def test_a_whole_chunk_is_never_saved_as_the_words_of_another_passage(project, label):
+    own = f"{WINDOW} Postage {LABEL}"
+    project.rankings({QUERY: [{"id": "uuid", "text": own}]})
+    assert "select the sentence that answers" in label(*QUERIES).send("answers", own)
+    assert not (project.path / "rag/cases.jsonl").exists()
+
+
+def test_a_tab_neither_overwrites_nor_undoes_what_another_did_since(project, label):
+    first = label(*QUERIES)
+    second = Page(first.desk, "second")
+    first.do("drop")
+    assert "changed elsewhere" in second.send("unanswerable")
+    assert "nothing to undo" in second.send("undo")
+    first.do("reword", query="send it back")
+    second.do("show", index=1)
+    second.do("reword", query="cars for sale")
+    assert "query 2 was changed elsewhere" in first.send("undo")
+    assert first.view["query"] == "cars for sale"
+    first.do("undo")
+    assert (first.view["query"], first.view["state"]) == (QUERY, "no verdict")
+
+
+def test_each_tab_marks_what_its_own_search_found(project, label):
+    first = label("queries.txt", "--corpus", "corpus.jsonl")
+    first.do("show", search="computer")
+    Page(first.desk, "second").do("show", search="staff")
+    first.do("answers", POLICY)
+    assert saved(project)[0]["gold"] == [POLICY_GOLD]
+
+
+def test_a_query_that_is_edited_on_disk_between_two_starts_is_still_done(project, label):
+    label(*QUERIES).do("answers", POLICY)
+    project.write("rag/cases.jsonl", [saved(project)[0] | {"query": "send it back"}])
+    page = label(*QUERIES)
+    assert (page.view["query"], page.view["done"]) == ("Who pays?", 1)
+
+
+@pytest.mark.parametrize("argv", [QUERIES, ("rag", "--all")])
+def test_a_case_with_no_id_that_is_reworded_on_disk_is_not_written_again(project, label, argv):
+    project.write("rag/ragcheck.toml", 'retriever = "app:search"\ncorpus = "../corpus.jsonl"')
+    project.write("rag/cases.jsonl", [{"query": QUERY, "gold": "r1"}])
+    page = label(*argv)
+    page.do("show", index=0)
+    edited = [{"query": "send it back", "gold": "r1"}]
+    project.write("rag/cases.jsonl", edited)
+    for step in [("answers", POLICY), ("answers", POLICY), ("unanswerable",), ("drop",)]:
+        assert "reworded or removed on disk" in page.send(*step)
+    assert (page.view["state"], saved(project)) == ("changed on disk", edited)
+
+
+def test_a_query_that_becomes_a_case_on_disk_is_not_written_again(project, label):
+    page = label(*QUERIES)
+    project.write("rag/cases.jsonl", [{"id": "theirs", "query": QUERY, "gold": "r1"}])
+    assert "changed elsewhere" in page.send("answers", POLICY)
+    page.do("answers", POLICY)
+    assert saved(project) == [{"id": "theirs", "query": QUERY, "gold": [{"any": ["r1", POLICY_GOLD]}]}]
+
+
+def test_a_drop_by_another_process_is_shown_and_not_overwritten(project, label):
+    page = label(*QUERIES)
+    label(*QUERIES).do("drop")
+    assert "changed elsewhere" in page.send("unanswerable")
+    assert page.view["state"] == "dropped"
+
+
+def test_bookmarks_that_0_2_0_wrote_open_whole(project, label):
+    project.write("rag/cases.jsonl", [{"query": "cars", "unanswerable": True}])
+    project.write("rag/.labelling.json", STORED_BOOKMARKS)
+    page = label(*QUERIES)
+    assert (page.view["query"], page.view["done"]) == ("send it back", 2)
+    page.do("show", index=0)
+    assert page.view["state"] == "dropped"
+    assert label("rag", "--all").view["done"] == 1
+
+
 def test_a_retrievers_error_is_shown_and_is_not_no_hits(project, label):
     code = """
         import os
@@ -225,7 +332,9 @@ def test_a_retrievers_error_is_shown_and_is_not_no_hits(project, label):
     assert "the service is down" in page.view["failure"]
     assert "retriever failed" in page.send("unanswerable")
     project.write("up", "")
+    other = Page(page.desk, "second")
     page.do("retry")
+    assert "changed elsewhere" in other.send("unanswerable")
     assert page.view["failure"] is None
     page.do("answers", POLICY)
     page.do("unmark", POLICY)
@@ -305,8 +414,9 @@ def test_a_label_that_other_passages_meet_is_pointed_out(project, label):
     page = label(*QUERIES)
     page.do("answers", POLICY, "one month")
     assert "2 passages meet this label" in page.saved
+    page.do("undo")
     page.do("answers", POLICY, "back inside one month")
-    assert page.saved == "the label is this sentence"
+    assert page.saved == "this answers"
 
 
 def test_a_stored_run_and_a_suite_with_no_corpus_can_be_reviewed(project, label):
