@@ -121,7 +121,7 @@ class Worklist:
         return digest(task.case.id, record and record.text, sorted(self._bookmark(task).items()), self.is_gone(task))
 
     def is_gone(self, task: Task) -> bool:
-        """Whether someone else took the task's case out of its file. If it had no id, they may only have reworded it."""
+        """Whether someone else took the task's case out of its file. One with no id may only be reworded."""
         return task.case.id in self._gone and self.record(task) is None
 
     def is_dropped(self, task: Task) -> bool:

@@ -286,12 +286,16 @@ def test_a_key_that_is_pressed_twice_leaves_the_next_draft_alone(person, drafts,
 
 
 def test_enter_that_is_held_on_a_button_is_one_step(person, browser, drafts):
-    browser.execute_script("arguments[0].focus()", person.button("d"))
+    person.press("ja")
+    marked = person.saved()
+    person.press("ja")
+    assert drafts != marked != person.saved()
+    browser.execute_script("arguments[0].focus()", person.button("z"))
     for repeat in (False, True):
         event = {"type": "keyDown", "key": "Enter", "text": "\r", "windowsVirtualKeyCode": 13, "autoRepeat": repeat}
         browser.execute_cdp_cmd("Input.dispatchKeyEvent", event)
         person.settle()
-    assert person.saved() == drafts[1:]
+    assert person.saved() == marked
 
 
 def test_a_step_that_follows_a_reload_at_once_is_ignored(person, browser, drafts):
@@ -369,7 +373,8 @@ def test_a_mark_that_waits_its_turn_keeps_the_passage_that_it_was_pressed_on(pro
     person.start(*LOG)
     person.open()
     with locked(project.path / "rag/cases.jsonl"):
-        person.actions().send_keys(Keys.LEFT, "yjy").click(person.find(".text")[0]).perform()
+        first, second = person.find(".text")
+        person.actions().send_keys(Keys.LEFT, "y").click(second).send_keys("y").click(first).perform()
     person.settle()
     assert [each["quote"] for each in person.saved()[0]["gold"][0]["any"]] == [BOX, POLICY]
 
