@@ -8,12 +8,14 @@ import numpy as np
 
 from pytest_ragcheck.model.corpus import Passage
 from ragcheck_retriever import Retriever
-from ragcheck_retriever.embedding import Embedder
+from ragcheck_retriever.embedding import Embedder, VectorSpec
 
 WORDS = np.array([f"w{n}x" for n in range(50_000)], dtype=object)
 
 
 class RandomVectors(Embedder):
+    spec = VectorSpec(None, {"query": "", "document": ""}, "cosine")
+
     def embed(self, texts, role, progress=None, executor=None):
         vectors = np.random.default_rng(zlib.crc32(texts[0].encode())).standard_normal((len(texts), 384), np.float32)
         vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]

@@ -8,6 +8,7 @@ from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.text.wording import clip, describe
 
 from .architectures import UnsupportedModel
+from .model_files import ModelFiles, Source
 
 if TYPE_CHECKING:
     from .onnx_model import OnnxModel
@@ -39,13 +40,15 @@ def require_back_end(name: str) -> None:
 
 
 @cache
-def load_onnx(name: str, identity: str) -> "OnnxModel":
+def load_onnx(name: str, source: Source, identity: str) -> "OnnxModel":
     """The model of this embedder, or InputError. This does not import torch."""
     require_back_end(name)
     from .onnx_model import OnnxModel
 
     try:
-        return OnnxModel(bare_name(name))
+        return OnnxModel(ModelFiles.of(source))
+    except InputError:
+        raise
     except UnsupportedModel as error:
         reason = str(error)
     except KeyError as error:

@@ -52,8 +52,7 @@ class Branches:
     def vectors(self, queries: Sequence[str]) -> list[Vectors]:
         """The vector of each query. Those not yet known are embedded in one batch."""
         with self._lock:
-            embedder = self.index.embedder
-            assert embedder is not None
+            embedder = self.index.checked_embedder
             missing = []
             for query in dict.fromkeys(queries):
                 if query not in self._vectors:

@@ -17,6 +17,7 @@ from .embedding import Embedder, identity_of, name_of, prompts_of
 from .folders import database_name, locked, new_build_name, remove_unused
 from .index import Index
 from .manifest import FILE_NAME, CollectionEntry, Manifest, read_manifest
+from .prompts import missing_prompts_error
 
 # The collection of a passage that names none.
 DEFAULT_COLLECTION = "c0"
@@ -49,11 +50,13 @@ class Builder:
 
     def build(self, corpus: Corpus, embedder: Embedder | None, partition: str, source: Corpus | None = None) -> None:
         """Index `corpus`, which may be a pool drawn from `source`."""
+        _require_prompts(embedder)
         with locked(self.folder, self.progress):
             self._build(corpus, embedder, partition, source)
 
     def ensure(self, corpus: Corpus, embedder: Embedder | None) -> Index:
         """The index of this corpus, built only if the folder does not hold it already."""
+        _require_prompts(embedder)
         with locked(self.folder, self.progress):
             with suppress(InputError):
                 index = Index(self.folder, embedder)
@@ -86,7 +89,7 @@ class Builder:
             to_write = {}
             for name in _outdated_collections(index, changed):
                 to_write[name] = by_collection.get(name, [])
-            self._commit(manifest, to_write, index.embedder)
+            self._commit(manifest, to_write, index.embedder and index.checked_embedder)
 
     def repair(self) -> list[str]:
         """Make each full-text index cover its rows, and clear what killed builds left. Returns what was mended."""
@@ -118,6 +121,7 @@ class Builder:
             partition=partition,
             collections={},
             prompts=prompts_of(embedder),
+            spec=embedder.spec if embedder else None,
         )
         self._commit(manifest, _group_by_collection(corpus), embedder)
 
@@ -154,10 +158,18 @@ class Builder:
         write_collection(path, passages, vectors)
 
 
+def _require_prompts(embedder: Embedder | None) -> None:
+    """Ask for prompts that the model is known to need and does not state, unless a stored index has settled them."""
+    if embedder and not embedder.follows_an_index and embedder.missing_prompts():
+        raise missing_prompts_error(embedder.model, embedder.missing_prompts())
+
+
 def _is_reusable(index: Index, corpus: Corpus, embedder: Embedder | None) -> bool:
     for collection in index.collections.values():
         if collection.indexed_rows != collection.rows:
             return False
+    if embedder and index.manifest.spec != embedder.spec:
+        return False
     return index.manifest.corpus == corpus.fingerprint and bool(index.embedder) == bool(embedder)
 
 

@@ -23,7 +23,7 @@ from pytest_ragcheck.text.wording import clip, count, first_few
 
 from .building import Builder
 from .collection import Collection
-from .config import config_file
+from .config import config_file, require_same_model
 from .embedding import NO_MODEL, Embedder
 from .index import Index
 from .manifest import CollectionEntry, Manifest, read_manifest
@@ -83,6 +83,7 @@ def make_parser() -> argparse.ArgumentParser:
 def build(args: argparse.Namespace) -> int:
     """Index a corpus, or a pool drawn from it, and write the settings that run it."""
     embedder = Embedder.named(args.embedder, split_prompts(args.prompt, "--prompt"))
+    require_same_model(args.out, embedder, is_named=args.embedder is not None)
     source = read_corpus(args.corpus)
     corpus = source
     cases = case_files(args.cases or [])
@@ -157,18 +158,21 @@ def _status(folder: Path) -> int:
         say(f"  {name:<{width}}  {state}")
         if not whole:
             code = 1
-    if manifest.prompts:
-        say(f"prompts: {display_prompts(manifest.prompts)}")
+    prompts = manifest.prompts
+    if manifest.spec:
+        say(f"similarity: {manifest.spec.similarity}")
+        if manifest.spec.revision:
+            say(f"revision: {manifest.spec.revision.commit}")
+        prompts = {role: prompt for role, prompt in manifest.spec.prompts.items() if prompt or role in prompts}
+    if prompts:
+        say(f"prompts: {display_prompts(prompts)}")
     # The passages of an index that is not whole may not be there to count.
     if code == 0 and manifest.embedder != NO_MODEL:
-        _say_truncation(folder)
-    missing_prompts = missing_prompts_note(manifest.embedder, manifest.prompts)
-    if missing_prompts:
-        warn(missing_prompts)
+        _say_embedder_notes(folder)
     return code
 
 
-def _say_truncation(folder: Path) -> None:
+def _say_embedder_notes(folder: Path) -> None:
     try:
         index = Index(folder)
         assert index.embedder is not None
@@ -180,6 +184,8 @@ def _say_truncation(folder: Path) -> None:
         warn(unknown_truncation_note(index.embedder))
     else:
         say(str(truncation))
+    if index.embedder.missing_prompts():
+        warn(missing_prompts_note(index.embedder.model, index.embedder.missing_prompts()))
 
 
 def _collection_status(folder: Path, name: str, entry: CollectionEntry) -> tuple[str, bool]:

@@ -1,6 +1,6 @@
 """One collection: a LanceDB database with one table, a vector column and a full-text index."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,14 @@ from pytest_ragcheck.text.folding import fold_text
 
 from .embedding import Vectors
 from .ranking import ScoredIds, ranked
+from .similarity import COSINE, PRODUCTS, lancedb_distance, similarities
 
 TABLE = "passages"
 
 _FIELDS = ("id", "text", "title", "doc")
 # The column that the full-text index covers. LanceDB finds nothing in NFD text, so it is folded first.
 _SEARCHED = "folded"
-# More than a float32 matrix product can be off by.
+# More than a float32 matrix product of unit vectors can be off by.
 _ROUNDING = 1e-5
 _QUERY_BLOCK = 64
 
@@ -46,10 +47,11 @@ def write_collection(path: Path, passages: Sequence[Passage], vectors: Vectors |
 class Collection:
     """One collection's database, open for searching."""
 
-    def __init__(self, name: str, path: Path) -> None:
+    def __init__(self, name: str, path: Path, similarity: str = COSINE) -> None:
         import lancedb
 
         self.name = name
+        self._similarity = similarity
         # Connecting would create a missing folder.
         if not (path / f"{TABLE}.lance").is_dir():
             raise InputError(f"the collection {name!r} is missing ({path}); build the index again")
@@ -122,27 +124,38 @@ class Collection:
     def _positions(self) -> dict[str, int]:
         return {id: position for position, id in enumerate(self._ids)}
 
+    @cached_property
+    def _greatest_length(self) -> float:
+        if self._similarity == COSINE:
+            return 1.0
+        return float(np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors).max()))
+
     def search_vectors(self, queries: Sequence[Vectors], depth: int) -> list[ScoredIds]:
-        """The `depth` passages nearest to each query, by exact cosine."""
+        """The `depth` passages most similar to each query, by exact search."""
         rankings = []
+        for query, rows in zip(queries, self._shortlists(queries, depth), strict=True):
+            ids = [self._ids[row] for row in rows]
+            ranking = ranked(zip(ids, similarities(self._similarity, self.vectors[rows], query), strict=True))
+            rankings.append(ranking[:depth])
+        return rankings
+
+    def _shortlists(self, queries: Sequence[Vectors], depth: int) -> Iterator[list[int]]:
+        """For each query, the rows that may be among its best `depth`, going by quick and rough scores."""
         cut = max(0, len(self._ids) - depth)
         for start in range(0, len(queries), _QUERY_BLOCK):
             block = np.stack(queries[start : start + _QUERY_BLOCK])
-            for query, rough_scores in zip(block, block @ self.vectors.T, strict=True):
-                threshold = np.partition(rough_scores, cut)[cut] - _ROUNDING
-                rows = np.flatnonzero(rough_scores >= threshold).tolist()
-                ids = [self._ids[row] for row in rows]
-                ranking = ranked(zip(ids, self._cosines(rows, query), strict=True))
-                rankings.append(ranking[:depth])
-        return rankings
+            if self._similarity in PRODUCTS:
+                scores = block @ self.vectors.T
+            else:
+                scores = np.asarray([similarities(self._similarity, self.vectors, query) for query in block])
+            for query, rough_scores in zip(block, scores, strict=True):
+                rounding = _ROUNDING * self._greatest_length * float(np.linalg.norm(query))
+                threshold = np.partition(rough_scores, cut)[cut] - rounding
+                yield np.flatnonzero(rough_scores >= threshold).tolist()
 
     def similarity(self, id: str, query: Vectors) -> float:
-        """The cosine between one passage and a query's vector."""
-        return self._cosines([self._positions[id]], query)[0]
-
-    def _cosines(self, rows: list[int], query: Vectors) -> list[float]:
-        """Summed row by row: a matrix product rounds by position and batch size, which would break ties at random."""
-        return list((self.vectors[rows] * query.astype(np.float64)).sum(axis=1).tolist())
+        """The similarity between one passage and a query's vector."""
+        return similarities(self._similarity, self.vectors[[self._positions[id]]], query)[0]
 
     def search_text(self, query: str, depth: int) -> ScoredIds:
         """The best `depth` passages in the full-text index."""
@@ -164,7 +177,7 @@ class Collection:
     def search_hybrid(self, query: str, vector: Vectors, limit: int) -> ScoredIds:
         """LanceDB's own hybrid query, which takes just `limit` from each branch."""
         search = self._table.search(query_type="hybrid").vector(vector).text(_match(query))
-        table = search.distance_type("cosine").limit(limit).to_arrow()
+        table = search.distance_type(lancedb_distance(self._similarity)).limit(limit).to_arrow()
         return ranked(zip(table["id"].to_pylist(), table["_relevance_score"].to_pylist(), strict=True))
 
 

@@ -1,7 +1,9 @@
 """The ragcheck.toml that runs a built index."""
 
+import shlex
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +13,54 @@ from pytest_ragcheck.formats.decoding import read_text
 from pytest_ragcheck.formats.values import key_of
 from pytest_ragcheck.settings.values import FILE_NAME
 
+from .embedding import Embedder, model_name, name_of, prompts_of
 from .manifest import Manifest
+from .prompts import checked_prompts, prompt_flags
 
 _HEADER = "# rag-index sets cases, corpus, index, embedder, [prompts] and [partition]. It keeps all else you add.\n"
 
 
-def config_file(folder: Path, manifest: Manifest, inputs: Mapping[str, Any]) -> dict[Path, str]:
-    """The settings for this manifest. `inputs` sets further keys to paths, or with None removes them."""
+def require_same_model(folder: Path, embedder: Embedder | None, is_named: bool) -> None:
+    """Refuse a build that would replace the embedder or prompts in the folder's settings only for want of a flag."""
+    path = folder / FILE_NAME
+    settings = {key_of(key): value for key, value in _read(path).unwrap().items()}
+    old_name = name_of(embedder)
+    if "embedder" in settings:
+        old_name = str(settings["embedder"])
+        # The folder of a model may have gone since.
+        with suppress(InputError):
+            old_name = model_name(old_name, folder)
+    is_same = old_name == name_of(embedder)
+    if is_named and not is_same:
+        return
+    prompts = checked_prompts(settings.get("prompts", {}))
+    lost = {role: prompt for role, prompt in prompts.items() if role not in prompts_of(embedder)}
+    flags = []
+    if not is_same:
+        flags.append(f"--embedder {shlex.quote(old_name)}")
+    if lost:
+        flags.append(prompt_flags(lost))
+    if flags:
+        problem = f"this build would drop the embedder or prompts that {display_path(path)} has"
+        raise InputError(f"{problem}; to keep them add {' '.join(flags)}, or give those flags other values")
+
+
+def _read(path: Path) -> Any:
     import tomlkit
 
-    path = folder / FILE_NAME
     text = _HEADER
     if path.exists():
         text = read_text(path)
     try:
-        document = tomlkit.parse(text)
+        return tomlkit.parse(text)
     except tomlkit.exceptions.TOMLKitError as error:
         raise InputError(f"{display_path(path)}: not valid TOML: {error}; correct or delete the file") from None
 
+
+def config_file(folder: Path, manifest: Manifest, inputs: Mapping[str, Any]) -> dict[Path, str]:
+    """The settings for this manifest. `inputs` sets further keys to paths, or with None removes them."""
+    path = folder / FILE_NAME
+    document = _read(path)
     values: dict[str, Any] = {}
     for key, paths in inputs.items():
         values[key] = _relative_paths(paths, folder)
@@ -47,7 +79,7 @@ def config_file(folder: Path, manifest: Manifest, inputs: Mapping[str, Any]) -> 
             document[spellings.get(key, key)] = value
         elif key in spellings:
             del document[spellings[key]]
-    return {path: tomlkit.dumps(document)}
+    return {path: document.as_string()}
 
 
 def _relative_paths(paths: Path | tuple[Path, ...] | None, folder: Path) -> str | list[str] | None:

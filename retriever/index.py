@@ -3,6 +3,8 @@
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.files import display_path
 from pytest_ragcheck.model.corpus import Corpus, Partition
@@ -11,6 +13,12 @@ from .collection import Collection
 from .embedding import NO_MODEL, Embedder, identity_of, name_of, prompts_of
 from .manifest import Manifest, read_manifest
 from .prompts import Prompts, display_prompts
+from .similarity import COSINE
+
+# Of each collection in an earlier format, this many of the longest passages and of the others are embedded again.
+_SAMPLE = 4
+# Another processor or release of a library leaves a vector closer than this to the stored one.
+_SAME_VECTOR = 0.995
 
 
 class Index:
@@ -19,17 +27,30 @@ class Index:
     def __init__(self, folder: Path, embedder: Embedder | None = None) -> None:
         self.folder = folder.absolute()
         self.manifest = read_manifest(folder)
+        spec = self.manifest.spec
+        similarity = spec.similarity if spec else COSINE
         self.paths: dict[str, Path] = {}
         self.collections: dict[str, Collection] = {}
         for name, entry in self.manifest.collections.items():
             self.paths[name] = self.folder / entry.path
-            self.collections[name] = Collection(name, self.paths[name])
+            self.collections[name] = Collection(name, self.paths[name], similarity)
         for name, entry in self.manifest.collections.items():
             _check_rows(folder, self.collections[name], entry.rows)
         self.embedder = embedder or Embedder.named(self.manifest.embedder, self.manifest.prompts)
         if identity_of(self.embedder) != self.manifest.embedder_identity:
             raise _mismatch(folder, "embedder", f"{self.manifest.embedder} has changed since the build")
         _check_prompts(folder, self.manifest, prompts_of(self.embedder))
+        if self.embedder:
+            self.embedder = self.embedder.as_in_index(spec)
+
+    @cached_property
+    def checked_embedder(self) -> Embedder:
+        """The embedder, once it is known to give the vectors that the index has."""
+        assert self.embedder is not None
+        if self.manifest.spec is None:
+            for collection in self.collections.values():
+                _check_vectors(self.folder, collection, self.embedder)
+        return self.embedder
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -69,6 +90,23 @@ def _check_pages(folder: Path, stored: Corpus, corpus: Corpus) -> None:
         given = corpus.by_id.get(passage.id, passage)
         if None not in (given.page, passage.page) and given.page != passage.page:
             raise _mismatch(folder, "corpus", f"{passage.id!r} has moved from page {passage.page} to {given.page}")
+
+
+def _check_vectors(folder: Path, collection: Collection, embedder: Embedder) -> None:
+    """Formats 1 to 3 record no revision, and may have been built from a model that was missing a file."""
+    passages = collection.passages
+    # A wrong length limit shows only in long passages.
+    rows = sorted(range(len(passages)), key=lambda row: -len(passages[row].content))
+    sample = rows[:_SAMPLE] + rows[_SAMPLE :: max(1, len(rows) // _SAMPLE)]
+    vectors = embedder.embed([passages[row].content for row in sample], "document")
+    for row, vector in zip(sample, vectors, strict=True):
+        stored = collection.vectors[row]
+        if stored.shape != vector.shape or np.dot(stored, vector) < _SAME_VECTOR:
+            problem = f"its vector of {passages[row].id!r} is not the one that {embedder.name} gives"
+            cause = "the model has changed since the build, or was not whole then"
+            raise InputError(
+                f"the index {display_path(folder)} has another embedder: {problem}; {cause}; build it again"
+            )
 
 
 def _check_rows(folder: Path, collection: Collection, built_rows: int) -> None:

@@ -10,13 +10,18 @@ from pytest_ragcheck.files import display_path
 from pytest_ragcheck.formats.decoding import read_text
 
 from .back_ends import uses_onnx
+from .embedding import VectorSpec
+from .hub import Revision
 from .prompts import checked_prompts
+from .similarity import SIMILARITIES
 
 FORMAT = 1
 # The first release knows no prompts and would search without them, so it must refuse such an index.
 FORMAT_WITH_PROMPTS = 2
 # Likewise for a release that knows no ONNX back end.
 FORMAT_WITH_ONNX = 3
+# Likewise for a release that would take any revision of the model, and the cosine.
+FORMAT_WITH_SPEC = 4
 FILE_NAME = "index.json"
 
 
@@ -43,10 +48,14 @@ class Manifest:
     collections: dict[str, CollectionEntry]
     # Those that were given at the build, by role.
     prompts: dict[str, str] = field(default_factory=dict)
+    # None without vectors, and in the earlier formats.
+    spec: VectorSpec | None = None
 
     @property
     def format(self) -> int:
         """The earliest format that can hold this index."""
+        if self.spec:
+            return FORMAT_WITH_SPEC
         if uses_onnx(self.embedder):
             return FORMAT_WITH_ONNX
         if self.prompts:
@@ -55,9 +64,13 @@ class Manifest:
 
     def dumps(self) -> str:
         """The text of index.json."""
-        data = {"format": self.format, **asdict(self)}
+        data: dict[str, Any] = {"format": self.format, **asdict(self)}
         if not self.prompts:
             del data["prompts"]
+        if self.spec is None:
+            del data["spec"]
+        elif self.spec.revision:
+            data["spec"]["revision"] = str(self.spec.revision)
         return json.dumps(data, indent=2) + "\n"
 
 
@@ -72,7 +85,7 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         data = json.loads(text)
         version = data.pop("format")
-        if version in (FORMAT, FORMAT_WITH_PROMPTS, FORMAT_WITH_ONNX):
+        if version in (FORMAT, FORMAT_WITH_PROMPTS, FORMAT_WITH_ONNX, FORMAT_WITH_SPEC):
             manifest = _parse_manifest(data, folder)
             if manifest.format != version:
                 raise ValueError("the embedder or the prompts do not fit the format")
@@ -80,7 +93,7 @@ def read_manifest(folder: Path) -> Manifest:
     except (InputError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{display_path(path)} is damaged; build the index again") from None
     remedy = "upgrade pytest-ragcheck, or build the index again"
-    problem = f"the index has format {version}, and this release reads up to {FORMAT_WITH_ONNX}"
+    problem = f"the index has format {version}, and this release reads up to {FORMAT_WITH_SPEC}"
     raise InputError(f"{display_path(path)}: {problem}; {remedy}")
 
 
@@ -94,4 +107,17 @@ def _parse_manifest(data: dict[str, Any], folder: Path) -> Manifest:
     if not entries:
         raise ValueError("there are no collections")
     prompts = checked_prompts(data.pop("prompts", {}))
-    return Manifest(**data, collections=entries, prompts=prompts)
+    spec = None
+    if "spec" in data:
+        spec = _parse_spec(data.pop("spec"))
+    return Manifest(**data, collections=entries, prompts=prompts, spec=spec)
+
+
+def _parse_spec(data: dict[str, Any]) -> VectorSpec:
+    revision = None
+    if data["revision"] is not None:
+        revision = Revision.parse(data["revision"])
+    prompts = checked_prompts(data["prompts"])
+    if len(prompts) < 2 or data["similarity"] not in SIMILARITIES:
+        raise ValueError("a role has no prompt, or the similarity is unknown")
+    return VectorSpec(revision, prompts, data["similarity"])

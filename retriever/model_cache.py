@@ -16,6 +16,8 @@ from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.files import cache_dir
 from pytest_ragcheck.running.executors import Executor, LocalExecutor
 
+from .hub import Revision, find_revision
+from .model_files import Source
 from .models import Input
 
 # What a killed run can lose.
@@ -30,19 +32,36 @@ class CachedModel:
     # For the progress bar.
     activity: ClassVar[str]
     unit: ClassVar[str]
+    # Where on the hub a name with no slash is looked for first.
+    organisation: ClassVar[str]
 
     def __init__(self, name: str) -> None:
         self.name = name
 
+    @property
+    def model(self) -> str:
+        """The model's hub name, or the absolute path of its folder."""
+        return self.name
+
     @cached_property
     def identity(self) -> str:
-        """What tells this model's outputs from those of any other."""
-        return model_identity(self.name)
+        """What tells this model from any other. It leaves out a hub model's revision, and so needs no network."""
+        return model_identity(self.model)
+
+    @cached_property
+    def source(self) -> Source:
+        """The model's folder, or its revision on the hub."""
+        if Path(self.model).is_absolute():
+            return Path(self.model)
+        return find_revision(self.model, self.organisation)
 
     @contextmanager
     def cache(self) -> Iterator[sqlite3.Connection]:
-        """A connection to this model's cache."""
-        digest = hashlib.sha256(self.identity.encode()).hexdigest()
+        """A connection to the cache of this model, and of this revision of it."""
+        key = self.identity
+        if isinstance(self.source, Revision):
+            key += f"@{self.source.commit}"
+        digest = hashlib.sha256(key.encode()).hexdigest()
         path = cache_dir() / self._table / f"{digest[:16]}.sqlite"
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

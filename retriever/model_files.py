@@ -1,11 +1,17 @@
 """What a model's small files tell, read without torch or the model's weights."""
 
 import json
-import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.text.wording import clip
+
+from .hub import Revision, complete_settings, fetch_file
+
+# Where a model is: in the user's folder, or on the hub.
+Source = Path | Revision
 
 _MODULES = "modules.json"
 _TOKENIZER = "tokenizer.json"
@@ -15,8 +21,6 @@ _MODULE_SETTINGS = tuple(
     f"sentence_{kind}_config.json"
     for kind in ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet")
 )
-# The tokenizer comes last, so that a download which was stopped is not taken for a whole one.
-_FILES = (_MODULES, _OWN_SETTINGS, *_MODULE_SETTINGS, "config.json", "tokenizer_config.json", _TOKENIZER)
 # transformers writes about 1e30 for a tokenizer that has no limit.
 _NO_LIMIT = 10**9
 
@@ -26,34 +30,26 @@ class ModelFiles:
     """A model's folder: the user's own, or its snapshot in the Hugging Face cache."""
 
     folder: Path
+    revision: Revision | None = None
 
     @classmethod
-    def on_disk(cls, model: str) -> "ModelFiles | None":
-        """The files of a model's folder or hub name, if this machine has them. The network is not used."""
-        if Path(model).is_absolute():
-            return cls(Path(model))
-        for repository in _repositories(model):
-            tokenizer = _hub_file(repository, _TOKENIZER, download=False)
-            if tokenizer:
-                return cls(tokenizer.parent)
-        return None
+    def of(cls, source: Source, download: bool = True) -> "ModelFiles":
+        """All the small files of a model, or InputError. Those that a hub model is missing are fetched."""
+        if isinstance(source, Revision):
+            complete_settings(source, download)
+            return cls(source.folder, source)
+        if not (source / _MODULES).is_file():
+            for name in (*_MODULE_SETTINGS, "1_Pooling"):
+                if (source / name).exists():
+                    problem = f"the model's folder {source} has {name} but no {_MODULES}, so it is incomplete"
+                    raise InputError(f"{problem}; copy or save the whole model again")
+        return cls(source)
 
-    @classmethod
-    def downloaded(cls, model: str) -> "ModelFiles | None":
-        """As `on_disk`, but any small files that this machine lacks are fetched first."""
-        files = cls.on_disk(model)
-        if Path(model).is_absolute() or (files and (files.folder / _MODULES).exists()):
-            return files
-        _download(model, _FILES)
-        return cls.on_disk(model)
-
-    def with_files(self, model: str, paths: Sequence[Path]) -> "ModelFiles":
-        """The model's files once these too are fetched, as far as the hub has them."""
-        if Path(model).is_absolute() or all((self.folder / path).exists() for path in paths):
-            return self
-        # With the small files again, since the hub may by now have a later revision, which has its own folder.
-        _download(model, [*_FILES, *(path.as_posix() for path in paths)])
-        return self.on_disk(model) or self
+    def has(self, path: Path) -> bool:
+        """Whether the model has this file. That of a hub model is fetched."""
+        if self.revision:
+            fetch_file(self.revision, path.as_posix())
+        return (self.folder / path).is_file()
 
     def read(self, path: Path) -> dict[str, Any]:
         """The settings in one of the model's JSON files, or none if it is missing."""
@@ -74,13 +70,11 @@ class ModelFiles:
 
     def kept_dimensions(self) -> int | None:
         """How many dimensions the model keeps of each vector, if it cuts them."""
-        return self.read(Path(_OWN_SETTINGS)).get("truncate_dim")
+        return self.own_settings().get("truncate_dim")
 
-    def own_prompt(self, role: str) -> str:
-        """The prompt that the model uses for this role when it is given none."""
-        settings = _read_json(self.folder / _OWN_SETTINGS) or {}
-        prompts = settings.get("prompts") or {}
-        return str(prompts.get(role) or "")
+    def own_settings(self) -> dict[str, Any]:
+        """What sentence-transformers saved about the model as a whole, such as its prompts and similarity."""
+        return self.read(Path(_OWN_SETTINGS))
 
     def architectures(self) -> list[str]:
         """The classes of transformers that the weights were saved from, such as BertModel."""
@@ -91,8 +85,7 @@ class ModelFiles:
 
     def saved_as(self) -> str | None:
         """The class of sentence-transformers that saved the model, if it says."""
-        settings = _read_json(self.folder / _OWN_SETTINGS) or {}
-        return settings.get("model_type")
+        return self.own_settings().get("model_type")
 
     def max_tokens(self, role: str = "document") -> int | None:
         """The most tokens of a passage or query that the model reads, with its prompt and special tokens."""
@@ -131,35 +124,12 @@ class ModelFiles:
         return self.folder / str(modules[0].get("path", ""))
 
 
-def _repositories(model: str) -> list[str]:
-    if "/" in model:
-        return [model]
-    return [f"sentence-transformers/{model}", model]
-
-
-def _download(model: str, names: Sequence[str]) -> None:
-    for repository in _repositories(model):
-        # One request tells whether the hub can be reached and has the model.
-        if _hub_file(repository, "config.json", download=True):
-            for name in names:
-                _hub_file(repository, name, download=True)
-            return
-
-
-def _hub_file(repository: str, name: str, download: bool) -> Path | None:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    folder = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
-    try:
-        from huggingface_hub import hf_hub_download
-
-        return Path(hf_hub_download(repository, name, cache_dir=folder, local_files_only=not download))
-    except Exception:
-        # Most of the files are optional. If the model cannot be had, loading it says why.
-        return None
-
-
 def _read_json(path: Path) -> Any:
+    """None for a missing file. A damaged one is an error, since the defaults would make another model."""
     try:
         return json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except (FileNotFoundError, NotADirectoryError):
         return None
+    except (OSError, ValueError) as error:
+        remedy = "copy the model again, or delete its folder in the Hugging Face cache"
+        raise InputError(f"cannot read the model's file {path} ({clip(str(error), 200)}); {remedy}") from None

@@ -3,11 +3,15 @@
 import os
 import threading
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.text.wording import clip
+
+from .hub import hub_cache
+from .model_files import ModelFiles
 
 # Held while a model runs. One call already uses every core, and tokenizers cannot be shared between threads.
 RUNNING = threading.Lock()
@@ -34,22 +38,33 @@ def canonical_name(given: str, default: str, start: Path = Path()) -> str | None
     return given
 
 
-def load_model(class_name: str, name: str, what: str, remedy: str) -> Any:
-    """The model, as this class of sentence-transformers. This imports torch."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+def load_model(class_name: str, files: ModelFiles, what: str, remedy: str) -> Any:
+    """The model that has these files, as this class of sentence-transformers. This imports torch."""
+    cache = hub_cache()
     import sentence_transformers
     from transformers.utils.logging import disable_progress_bar
 
     disable_progress_bar()
-    model_class = getattr(sentence_transformers, class_name)
+    name = str(files.folder)
+    where = {}
+    if files.revision:
+        name = files.revision.repository
+        where = {"revision": files.revision.commit, "cache_folder": str(cache)}
+    load = partial(getattr(sentence_transformers, class_name), name, **where)
     try:
         # A model already on disk needs no network.
-        return model_class(name, local_files_only=True)
+        model = load(local_files_only=True)
     except Exception:
         try:
-            return model_class(name)
+            model = load()
         except Exception as error:
             raise InputError(f"cannot load the {what} {name!r} ({clip(str(error), 200)}); {remedy}") from None
+    # Given no file with a vocabulary, transformers makes a tokenizer to which every word is unknown.
+    tokenizer = getattr(model, "tokenizer", None)
+    special_tokens = set(getattr(tokenizer, "all_special_tokens", ()))
+    if tokenizer is not None and special_tokens and special_tokens.issuperset(tokenizer.get_vocab()):
+        raise InputError(f"the {what} {name!r} has no vocabulary; copy or save the whole model again")
+    return model
 
 
 def batches(model: Any, inputs: Sequence[Input]) -> Iterator[list[Input]]:

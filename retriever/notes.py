@@ -32,7 +32,6 @@ def embedder_notes(embedder: Embedder | None, corpus: Corpus, options: SearchOpt
         notes.append(unknown_truncation_note(embedder))
     elif truncation.cut:
         notes.append(str(truncation))
-    missing_prompts = missing_prompts_note(embedder.name, embedder.prompts)
-    if missing_prompts:
-        notes.append(missing_prompts)
+    if embedder.follows_an_index and embedder.missing_prompts():
+        notes.append(missing_prompts_note(embedder.model, embedder.missing_prompts()))
     return notes

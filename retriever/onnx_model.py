@@ -32,27 +32,22 @@ _USUAL_SETTINGS = {"transformer_task": "feature-extraction", "module_output_name
 class OnnxModel:
     """Tokenizes, encodes and pools as the model's files say. What it cannot honour raises UnsupportedModel."""
 
-    def __init__(self, name: str) -> None:
-        # The small files come first, so that a model is refused before its weights are fetched.
-        files = ModelFiles.downloaded(name)
-        if files is None:
-            raise UnsupportedModel("no such model with a tokenizer.json was found")
+    def __init__(self, files: ModelFiles) -> None:
+        self._files = files
         transformer, pooling = _module_folders(files)
         _check_settings(files.module_settings())
         architecture = Architecture.of(files.read(transformer / "config.json"))
-        needed = [pooling / "config.json", transformer / "tokenizer.json", transformer / _WEIGHTS]
-        self._files = files.with_files(name, needed)
-        for path in needed:
-            if not (self._files.folder / path).is_file():
+        # The weights come last, so that a model is refused before they are fetched.
+        for path in (pooling / "config.json", transformer / "tokenizer.json", transformer / _WEIGHTS):
+            if not files.has(path):
                 raise UnsupportedModel(f"it has no {path.as_posix()}")
-        self._pooling = Pooling.of(self._files.read(pooling / "config.json"), self._files.kept_dimensions())
-        self._encoder = OnnxEncoder(architecture, self._files.folder / transformer / _WEIGHTS)
+        normalizes = len(files.modules()) == len(_MODULES[1])
+        self._pooling = Pooling.of(files.read(pooling / "config.json"), normalizes, files.kept_dimensions())
+        self._encoder = OnnxEncoder(architecture, files.folder / transformer / _WEIGHTS)
         self._tokenizers = {role: self._tokenizer(transformer, role) for role in ("query", "document")}
 
-    def encode(self, role: str, texts: list[str], prompt: str | None) -> Floats:
-        """A unit vector for each text. A prompt of None leaves the model's own in use."""
-        if prompt is None:
-            prompt = self._files.own_prompt(role)
+    def encode(self, role: str, texts: list[str], prompt: str, unit_length: bool) -> Floats:
+        """A vector for each text after the prompt: of unit length, or else as long as the model makes it."""
         tokenizer = self._tokenizers[role]
         prompt_tokens = 0
         if prompt:
@@ -61,7 +56,8 @@ class OnnxModel:
             prompt_tokens = len(is_special) - sum(is_special[-1:])
 
         def vector(text: str) -> Floats:
-            return self._pooling.vector(self._encoder.states(tokenizer.encode(prompt + text).ids), prompt_tokens)
+            states = self._encoder.states(tokenizer.encode(prompt + text).ids)
+            return self._pooling.vector(states, prompt_tokens, unit_length)
 
         with ThreadPoolExecutor(_threads()) as pool:
             return np.asarray(list(pool.map(vector, texts)), dtype="<f4")

@@ -1,4 +1,4 @@
-"""A text's hidden states to one unit vector, as a sentence-transformers model's own modules would make it."""
+"""A text's hidden states to one vector, as a sentence-transformers model's own modules would make it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -34,11 +34,13 @@ class Pooling:
 
     modes: tuple[str, ...]
     includes_prompt: bool
+    # Whether a Normalize module follows. It comes before the dimensions are cut.
+    normalizes: bool
     # None keeps all.
     dimensions: int | None
 
     @classmethod
-    def of(cls, config: Mapping[str, Any], dimensions: int | None) -> "Pooling":
+    def of(cls, config: Mapping[str, Any], normalizes: bool, dimensions: int | None) -> "Pooling":
         """The pooling that a Pooling module's config.json describes, or UnsupportedModel."""
         modes = config.get("pooling_mode")
         if isinstance(modes, str):
@@ -51,11 +53,17 @@ class Pooling:
                 raise UnsupportedModel(f"it pools by {mode!r}")
             if mode == "weightedmean" and not includes_prompt:
                 raise UnsupportedModel("it pools by 'weightedmean' without the prompt")
-        return cls(tuple(modes), includes_prompt, dimensions)
+        return cls(tuple(modes), includes_prompt, normalizes, dimensions)
 
-    def vector(self, states: NDArray[np.float32], prompt_tokens: int) -> NDArray[np.float32]:
-        """The unit vector of a text whose first tokens are those of its prompt."""
+    def vector(self, states: NDArray[np.float32], prompt_tokens: int, unit_length: bool) -> NDArray[np.float32]:
+        """The vector of a text whose first tokens are those of its prompt."""
         if not self.includes_prompt:
             states = states[prompt_tokens:]
-        pooled = np.concatenate([_MODES[mode](states) for mode in self.modes])[: self.dimensions]
-        return np.asarray(pooled / max(float(np.linalg.norm(pooled)), 1e-12), dtype=np.float32)
+        pooled = np.concatenate([_MODES[mode](states) for mode in self.modes])
+        kept = pooled[: self.dimensions]
+        length = 1.0
+        if unit_length:
+            length = float(np.linalg.norm(kept))
+        elif self.normalizes:
+            length = float(np.linalg.norm(pooled))
+        return np.asarray(kept / max(length, 1e-12), dtype=np.float32)

@@ -15,7 +15,7 @@ from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.text.wording import clip
 
 from .model_cache import CachedModel
-from .model_files import ModelFiles
+from .model_files import ModelFiles, Source
 from .models import RUNNING, batches, canonical_name, load_model
 
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -40,12 +40,17 @@ class Reranker(CachedModel):
     output = "score"
     activity = "reranking"
     unit = "pairs"
+    organisation = "cross-encoder"
 
     def check(self) -> None:
         """Raise InputError unless this is a cross-encoder that loads. One with scores in the cache has shown that."""
         if not self._has_outputs():
             with RUNNING:
-                _load(self.name, self.identity)
+                self.load()
+
+    def load(self) -> Any:
+        """The CrossEncoder, which each process loads once."""
+        return _load(self.name, self.source, self.identity)
 
     def scores(self, pairs: Sequence[Pair], progress: TextIO | None = None, afresh: bool = False) -> list[float]:
         """One score for each pair, higher being better. With `afresh` the model runs on all, cached or not."""
@@ -58,10 +63,14 @@ class Reranker(CachedModel):
     def predict(self, pairs: list[Pair]) -> NDArray[np.float32]:
         """Run the model, past the cache."""
         with RUNNING:
-            model = _load(self.name, self.identity)
+            model = self.load()
+            from torch.nn import Identity
+
+            # In place of the usual sigmoid, which in float32 makes ties of the best passages.
+            raw = Identity()
             found: dict[Pair, float] = {}
             for batch in batches(model, pairs):
-                scores = model.predict(batch, batch_size=len(batch), activation_fn=_raw, show_progress_bar=False)
+                scores = model.predict(batch, batch_size=len(batch), activation_fn=raw, show_progress_bar=False)
                 found.update(zip(batch, scores, strict=True))
         for (query, _), score in found.items():
             if not np.isfinite(score):
@@ -74,28 +83,23 @@ def _key(pair: Pair) -> bytes:
     return hashlib.sha256(json.dumps(pair).encode()).digest()
 
 
-def _raw(logits: Any) -> Any:
-    """In place of the usual sigmoid, which in float32 makes ties of the best passages."""
-    return logits
-
-
 @cache
-def _load(name: str, identity: str) -> Any:
-    files = ModelFiles.on_disk(name)
-    if files and files.architectures():
+def _load(name: str, source: Source, identity: str) -> Any:
+    files = ModelFiles.of(source)
+    if files.architectures():
         # This spares the wait for torch, and the library's own page of warnings.
         _require_trained_head(name, files.architectures(), files)
-    model = load_model("CrossEncoder", name, "reranker", _REMEDY)
-    _require_trained_head(name, model.config.architectures or [], ModelFiles.on_disk(name))
+    model = load_model("CrossEncoder", files, "reranker", _REMEDY)
+    _require_trained_head(name, model.config.architectures or [], files)
     if model.num_labels != 1:
         problem = f"the reranker {name!r} is a classifier with {model.num_labels} labels, and gives no single score"
         raise InputError(f"{problem}; {_REMEDY}")
     return model
 
 
-def _require_trained_head(name: str, architectures: Sequence[str], files: ModelFiles | None) -> None:
+def _require_trained_head(name: str, architectures: Sequence[str], files: ModelFiles) -> None:
     """The library loads any transformer as a cross-encoder, and gives it a random head if it has none."""
-    if files and files.saved_as() == "CrossEncoder":
+    if files.saved_as() == "CrossEncoder":
         return
     for architecture in architectures:
         if architecture.endswith("ForSequenceClassification"):

@@ -29,6 +29,7 @@ from .notes import embedder_notes, term_notes
 from .options import SearchOptions
 from .prompts import Prompts
 from .reranking import Reranker
+from .similarity import lancedb_distance
 from .stages import Stages, Trace
 
 Scope = Sequence[str] | None
@@ -154,7 +155,11 @@ class Retriever:
         if parsed.needs_vectors and self._embedder:
             require_back_end(self._embedder.name)
         if parsed.needs_index:
-            _ = self._branches.index
+            index = self._branches.index
+            if parsed.needs_vectors:
+                embedder = index.checked_embedder
+                if parsed.native:
+                    lancedb_distance(embedder.spec.similarity)
 
     def _parse_options(self, options: Options) -> SearchOptions:
         return SearchOptions.parse(options, self._embedder is not None, self.working_folder)

@@ -3,12 +3,13 @@
 import sqlite3
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
+from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.model.corpus import Passage
 from pytest_ragcheck.text.wording import count
 
-from .back_ends import bare_name
 from .embedding import Embedder
 from .model_files import ModelFiles
 
@@ -59,11 +60,10 @@ def measure_truncation(embedder: Embedder, passages: Iterable[Passage], may_down
                 lengths[text] = row
         if missing:
             # With every vector cached a run needs no network, and these counts must not make it need one.
-            if may_download and not embedder.has_cached(missing, "document"):
-                files = ModelFiles.downloaded(bare_name(embedder.name))
-            else:
-                files = ModelFiles.on_disk(bare_name(embedder.name))
-            if files:
+            download = may_download and not embedder.has_cached(missing, "document")
+            # If the model is needed and is not whole, loading it says so.
+            with suppress(InputError):
+                files = ModelFiles.of(embedder.source, download)
                 lengths.update(_count_and_keep(db, embedder, files, missing))
 
     cut = 0
@@ -84,7 +84,7 @@ def _count_and_keep(
     max_tokens = files.max_tokens()
     if max_tokens is None:
         return {}
-    prompt = embedder.prompts.get("document", files.own_prompt("document"))
+    prompt = embedder.spec.prompts["document"]
     lengths = {}
     for start in range(0, len(texts), _BLOCK):
         block = texts[start : start + _BLOCK]

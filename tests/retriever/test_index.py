@@ -111,8 +111,15 @@ def test_a_missing_collection_or_a_later_format_is_an_error(built):
     built.run(CONFIG, cases=None).assert_usage_error("the collection 'c2' is missing")
     assert (rag_index(["status", "index"]), rag_index(["repair", "index"]), gone.exists()) == (1, 4, False)
     manifest = built.path / "index/index.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 4}))
-    built.run(CONFIG, cases=None).assert_usage_error("format 4")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 5}))
+    built.run(CONFIG, cases=None).assert_usage_error("format 5")
+
+
+def test_a_build_never_drops_the_embedder_for_want_of_a_flag(built, capsys):
+    before = (built.path / "index/ragcheck.toml").read_text()
+    assert rag_index(["build", "corpus.jsonl", "--out", "index"]) == 4
+    assert "to keep them add --embedder none" in capsys.readouterr().err
+    assert (built.path / "index/ragcheck.toml").read_text() == before
 
 
 def test_a_folder_that_holds_other_files_is_left_alone(project):

@@ -12,7 +12,7 @@ from pytest_ragcheck import evaluate
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.settings.reading import read_settings
-from ragcheck_retriever import Retriever, back_ends, embedding
+from ragcheck_retriever import Retriever, back_ends
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder, model_name
 from ragcheck_retriever.model_files import ModelFiles
@@ -212,7 +212,6 @@ def test_older_pooling_flags_and_cut_dimensions(folder):
         (MODULE, {"processing_kwargs": {"text": {"max_length": 8}}}, "has processing_kwargs"),
         (POOLING, {"pooling_mode": "median"}, "it pools by 'median'"),
         ("modules.json", '[{"type": "sentence_transformers.models.Dense", "path": ""}]', "its modules are Dense"),
-        ("modules.json", None, "it has no modules.json"),
         ("model.safetensors", None, "it has no model.safetensors"),
         ("model.safetensors", "damaged", "header"),
     ],
@@ -230,11 +229,17 @@ def test_what_cannot_be_honoured_is_refused(folder, file, content, reason):
 
 
 @pytest.mark.model
+def test_a_bare_transformer_is_refused(small_bert):
+    with pytest.raises(InputError, match=r"it has no modules\.json.*drop :onnx"):
+        both_roles(f"{small_bert.with_name('bare')}:onnx")
+
+
+@pytest.mark.model
 def test_the_default_model_is_close_to_torchs_and_ignores_its_batch(handbook, monkeypatch):
     texts = [passage.content for passage in read_corpus(handbook / "corpus.jsonl")][:20] + TEXTS + ["Café naïve " * 200]
     onnx = Embedder.named("onnx")
     together = onnx.embed(texts, "document")
-    theirs = embedding._load(DEFAULT_MODEL, DEFAULT_MODEL).encode(texts)
+    theirs = Embedder(DEFAULT_MODEL).load().encode(texts)
     cosines = dict(zip(texts, (together * theirs).sum(axis=1), strict=True))
     # The empty text is two tokens, so the mean has few rounding errors to cancel.
     assert cosines.pop("") > 0.98
@@ -252,7 +257,7 @@ def test_an_index_keeps_to_its_back_end(tmp_path, built, asked):
     (tmp_path / "corpus.jsonl").write_text("".join(json.dumps(passage) + "\n" for passage in PASSAGES))
     assert rag_index(["build", "corpus.jsonl", "--out", "index", "--embedder", built]) == 0
     manifest = json.loads((tmp_path / "index" / "index.json").read_text())
-    assert manifest["format"] == {"onnx": 3, DEFAULT_MODEL: 1}[built]
+    assert manifest["format"] == 4
     embedder = Embedder.named(built)
     (query,) = embedder.encode("query", [CASES[0]["query"]])
     (passage,) = embedder.encode("document", [PASSAGES[0]["text"]])

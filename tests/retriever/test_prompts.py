@@ -1,6 +1,5 @@
 """Prompts, against sentence-transformers called directly, and in the cache and an index."""
 
-import hashlib
 import json
 import pickle
 import tomllib
@@ -10,13 +9,13 @@ import pytest
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.errors import InputError
-from ragcheck_retriever import Retriever, embedding
+from ragcheck_retriever import Retriever
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.embedding import Embedder
-from ragcheck_retriever.prompts import missing_prompts_note
 
 E5 = "intfloat/e5-small-v2"
 PROMPTS = {"query": "query: ", "document": "passage: "}
+NO_PROMPTS = {"query": "", "document": ""}
 TEXTS = {"a": "Refunds take five days.", "b": "Descale the kettle monthly.", "c": "The warranty lasts two years."}
 PASSAGES = [{"id": id, "text": text} for id, text in TEXTS.items()]
 QUERY = "When do I get my money back?"
@@ -27,7 +26,7 @@ PROMPT_FLAGS = ["--prompt", "document=passage: ", "--prompt", "query=query: "]
 
 @pytest.fixture(scope="module")
 def model():
-    return embedding._load(E5, E5)
+    return Embedder(E5).load()
 
 
 @pytest.fixture(autouse=True)
@@ -50,24 +49,29 @@ def cosines(retriever):
 def test_scores_are_the_models_own_whatever_the_cache_holds(model):
     found = []
     for prompts in ({}, PROMPTS, {"query": "query: "}, {"document": "passage: "}, {}):
-        found.append(cosines(Retriever.from_passages(PASSAGES, embedder=E5, prompts=prompts)))
+        found.append(cosines(Retriever.from_passages(PASSAGES, embedder=E5, prompts=NO_PROMPTS | prompts)))
         assert found[-1] == direct(model, **prompts)
     assert found[0] != direct(model, **PROMPTS)
 
 
 @pytest.mark.model
 def test_a_folder_is_built_again_for_other_prompts(model, tmp_path):
-    for prompts in (PROMPTS, {}):
+    for prompts in (PROMPTS, NO_PROMPTS):
         retriever = Retriever.from_passages(PASSAGES, tmp_path / "index", embedder=E5, prompts=prompts)
         assert cosines(retriever) == direct(model, **prompts)
 
 
 @pytest.mark.model
-def test_a_prompt_replaces_the_models_own(model, monkeypatch):
-    monkeypatch.setattr(model, "prompts", {"query": "own query: ", "document": "own passage: "})
-    for given in ({}, PROMPTS, {"query": ""}):
-        retriever = Retriever.from_passages(PASSAGES, embedder=E5, prompts=given)
-        assert cosines(retriever) == direct(model, **(model.prompts | given))
+@pytest.mark.parametrize("name", ["document", "passage", "corpus"])
+def test_a_models_own_prompts_are_used_unless_others_are_given(model, copy_model, name):
+    own = {"query": "own query: ", "document": "own passage: "}
+    # sentence-transformers saves an empty "document" beside any other name.
+    folder = copy_model(E5, prompts={"query": own["query"], "document": "", name: own["document"]})
+    for given in ({}, PROMPTS, {"query": ""}, {"document": ""}):
+        retriever = Retriever.from_passages(PASSAGES, embedder=str(folder), prompts=given)
+        assert cosines(retriever) == direct(model, **(own | given))
+    vectors = Embedder(f"{folder}:onnx").embed(["kettle"], "document")
+    assert vectors.tobytes() == Embedder(f"{E5}:onnx", own).embed(["kettle"], "document").tobytes()
 
 
 @pytest.mark.model
@@ -85,7 +89,7 @@ def test_an_index_remembers_its_prompts_and_refuses_others(project, model, capsy
     assert rag_index(["repair", "index"]) == 0
     found = cosines(Retriever.from_index("index"))
     assert found == direct(model, **PROMPTS, texts=TEXTS | {"d": "Cords are spare parts."})
-    assert json.loads((project.path / "index/index.json").read_text())["format"] == 2
+    assert json.loads((project.path / "index/index.json").read_text())["format"] == 4
     assert tomllib.loads((project.path / "index/ragcheck.toml").read_text())["prompts"] == PROMPTS
 
     capsys.readouterr()
@@ -104,22 +108,31 @@ def test_an_index_remembers_its_prompts_and_refuses_others(project, model, capsy
 
 
 @pytest.mark.model
-def test_an_index_without_prompts_keeps_its_format(project, capsys):
+def test_a_build_never_drops_prompts_for_want_of_a_flag(project, capsys):
     project.write("corpus.jsonl", PASSAGES)
-    assert rag_index([*BUILD, *PROMPT_FLAGS]) == rag_index(BUILD) == 0
-    warnings = capsys.readouterr().err
-    assert "loses its [prompts]" in warnings
-    assert "has no query or document prompt" in warnings
-    manifest = json.loads((project.path / "index/index.json").read_text())
-    assert list(manifest) == ["format", "embedder", "embedder_identity", "corpus", "partition", "collections"]
-    assert manifest["format"] == 1
-    assert "prompts" not in tomllib.loads((project.path / "index/ragcheck.toml").read_text())
-    with pytest.raises(InputError, match="it was built with no prompts"):
-        evaluate(CASES, index="index", prompts=PROMPTS)
+    config = project.path / "index/ragcheck.toml"
+    assert rag_index([*BUILD, *PROMPT_FLAGS]) == 0
+    assert rag_index(BUILD) == rag_index(BUILD[:-2]) == 4
+    assert f"add --embedder {E5} --prompt query='query: ' --prompt document='passage: '" in capsys.readouterr().err
+    assert tomllib.loads(config.read_text())["prompts"] == PROMPTS
+
+    assert rag_index([*BUILD, "--prompt", "query=", "--prompt", "document="]) == 0
+    assert tomllib.loads(config.read_text())["prompts"] == NO_PROMPTS
+    assert evaluate(CASES, config="index").notes == ()
 
 
 @pytest.mark.model
-def test_the_flag_reaches_the_model_and_its_absence_is_noted(project, model):
+def test_an_e5_index_that_was_stored_without_prompts_still_opens(model, old_index):
+    index = old_index(PASSAGES, E5)
+    assert cosines(Retriever.from_index(index)) == direct(model)
+    (note,) = evaluate(CASES, index=index).notes
+    assert "the index has no query or document prompt" in note
+    with pytest.raises(InputError, match="it was built with no prompts"):
+        evaluate(CASES, index=index, prompts=PROMPTS)
+
+
+@pytest.mark.model
+def test_the_flag_reaches_the_model_and_its_absence_is_refused(project, model):
     project.write("corpus.jsonl", PASSAGES)
     project.write("cases.jsonl", CASES)
     args = ("--rag-corpus=corpus.jsonl", f"--rag-embedder={E5}", "--rag-set=mode=vector", "-m", "not rag_health")
@@ -128,15 +141,7 @@ def test_the_flag_reaches_the_model_and_its_absence_is_noted(project, model):
     assert Embedder(E5, PROMPTS).has_cached(list(TEXTS.values()), "document")
     assert Embedder(E5, PROMPTS).has_cached([QUERY], "query")
     assert not Embedder(E5).has_cached([QUERY], "query")
-    (note,) = project.run(*args).report["notes"]
-    assert 'set query="query: " and document="passage: " in [prompts]' in note
-
-
-def test_without_a_prompt_the_cache_key_is_the_first_releases():
-    first_release = hashlib.sha256(b"document\0text").digest()
-    assert Embedder(E5).key("document", "text") == first_release
-    assert Embedder(E5, {"query": "q: "}).key("document", "text") == first_release
-    assert Embedder(E5, {"document": ""}).key("document", "text") != first_release
+    project.run(*args).assert_usage_error('set query="query: " and document="passage: " in [prompts]')
 
 
 @pytest.mark.parametrize(
@@ -146,18 +151,15 @@ def test_without_a_prompt_the_cache_key_is_the_first_releases():
         ("my_E5_tuned", {}, {"query": "query: "}, "document"),
         ("e5-mistral-7b-instruct", {}, {}, "query"),
         ("e5-small", PROMPTS, {}, None),
+        ("e5-small", {"query": "query: ", "passage": "passage: "}, {}, None),
         ("e5-small", {}, {"query": "", "document": ""}, None),
         ("bge-base5", {}, {}, None),
     ],
 )
-def test_the_note_on_e5(tmp_path, name, own, given, lacking):
+def test_which_prompts_are_asked_for(tmp_path, name, own, given, lacking):
     (tmp_path / name).mkdir()
     (tmp_path / name / "config_sentence_transformers.json").write_text(json.dumps({"prompts": own}))
-    note = missing_prompts_note(str(tmp_path / name), given)
-    if lacking:
-        assert f"has no {lacking} prompt" in note
-    else:
-        assert note is None
+    assert " or ".join(Embedder(str(tmp_path / name), given).missing_prompts()) == (lacking or "")
 
 
 @pytest.mark.parametrize(

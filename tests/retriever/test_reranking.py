@@ -6,9 +6,8 @@ import pytest
 
 from pytest_ragcheck import InputError, TermList, evaluate
 from pytest_ragcheck.model.corpus import Passage
-from ragcheck_retriever import Retriever, model_cache, reranking
+from ragcheck_retriever import Retriever, model_cache
 from ragcheck_retriever.embedding import DEFAULT_MODEL
-from ragcheck_retriever.model_files import ModelFiles
 from ragcheck_retriever.reranking import DEFAULT_RERANKER, Reranker
 
 pytestmark = pytest.mark.model
@@ -28,7 +27,7 @@ CASES = [{"id": "berlin", "query": QUERY, "gold": "census"}]
 def model():
     """Loaded ahead of pytester, which forgets the modules that a run imported. torch cannot be imported twice."""
     Reranker(DEFAULT_RERANKER).predict([(QUERY, "a"), (QUERY, "b")])
-    return reranking._load(DEFAULT_RERANKER, DEFAULT_RERANKER)
+    return Reranker(DEFAULT_RERANKER).load()
 
 
 @pytest.fixture(autouse=True)
@@ -122,7 +121,7 @@ def test_a_stopped_run_resumes(retriever, scored_pairs, monkeypatch):
 
 
 def test_a_folder_is_known_by_its_files(retriever, tmp_path):
-    folder = shutil.copytree(ModelFiles.on_disk(DEFAULT_RERANKER).folder, tmp_path / "model")
+    folder = shutil.copytree(Reranker(DEFAULT_RERANKER).source.folder, tmp_path / "model")
     report = evaluate(CASES, retriever, k=1, options={"rerank": str(folder)}, health={"set": {"rerank": False}})
     assert report.mean("R@1") == 1
     (folder / "model.safetensors").write_bytes(b"damaged")
@@ -135,7 +134,7 @@ def test_a_classifier_with_several_labels_is_refused(tmp_path):
 
     config = BertConfig(hidden_size=4, num_hidden_layers=1, num_attention_heads=1, intermediate_size=4, num_labels=3)
     BertForSequenceClassification(config).save_pretrained(tmp_path / "nli")
-    AutoTokenizer.from_pretrained(DEFAULT_RERANKER, local_files_only=True).save_pretrained(tmp_path / "nli")
+    AutoTokenizer.from_pretrained(Reranker(DEFAULT_RERANKER).source.folder).save_pretrained(tmp_path / "nli")
     with pytest.raises(InputError, match="a classifier with 3 labels"):
         Reranker(str(tmp_path / "nli")).check()
 

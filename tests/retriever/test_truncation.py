@@ -7,7 +7,6 @@ import pytest
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.model.corpus import Passage
-from ragcheck_retriever import embedding
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 from ragcheck_retriever.truncation import Truncation, measure_truncation
@@ -38,7 +37,7 @@ def forget_counts(tmp_path):
 )
 def test_a_passage_is_cut_just_when_its_last_word_does_not_reach_the_vector(name, prompts):
     embedder = Embedder(name, prompts)
-    limit = embedding._load(name, name).max_seq_length
+    limit = Embedder(name).load().max_seq_length
     seen = set()
     for words in range(limit - 5, limit - 1):
         texts = ["tea " * words + last for last in ("milk", "sugar")]
@@ -51,7 +50,7 @@ def test_a_passage_is_cut_just_when_its_last_word_does_not_reach_the_vector(name
 
 @pytest.mark.model
 def test_a_saved_model_has_its_own_limit_and_prompt(tmp_path, monkeypatch):
-    model = embedding._load(DEFAULT_MODEL, DEFAULT_MODEL)
+    model = Embedder(DEFAULT_MODEL).load()
     monkeypatch.setattr(model, "max_seq_length", 8)
     monkeypatch.setattr(model, "prompts", {"query": "", "document": "a b "})
     folder = str(tmp_path / "model")

@@ -13,10 +13,10 @@ from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.running.executors import DaskExecutor
 from ragcheck_retriever.cli import main as rag_index
-from ragcheck_retriever.embedding import DEFAULT_MODEL
+from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 from ragcheck_retriever.index import Index
 from ragcheck_retriever.model_files import ModelFiles
-from ragcheck_retriever.reranking import DEFAULT_RERANKER
+from ragcheck_retriever.reranking import DEFAULT_RERANKER, Reranker
 
 from project import NO_HEALTH, case
 
@@ -159,7 +159,8 @@ def test_rivals_and_why_give_the_results_of_a_local_run(project, cluster):
 @pytest.mark.model
 def test_the_reranker_and_another_chunking_give_the_results_of_a_local_run(project, cluster, handbook, monkeypatch):
     """The model's folder is relative to the run, whose working directory is not the workers'."""
-    files = ModelFiles.downloaded(DEFAULT_RERANKER).with_files(DEFAULT_RERANKER, [Path("model.safetensors")])
+    files = ModelFiles.of(Reranker(DEFAULT_RERANKER).source)
+    assert files.has(Path("model.safetensors"))
     (project.path / "reranker").symlink_to(files.folder)
     passages = [each.to_json() for each in read_corpus(handbook / "corpus.jsonl")]
     project.write("corpus.jsonl", passages)
@@ -202,8 +203,8 @@ def test_relative_paths_are_those_of_the_run_and_not_of_the_workers(project, clu
 
 @pytest.mark.model
 def test_a_relative_embedder_is_that_of_the_run(project, cluster):
-    files = ModelFiles.downloaded(DEFAULT_MODEL)
-    files = files.with_files(DEFAULT_MODEL, [Path("model.safetensors"), Path("1_Pooling/config.json")])
+    files = ModelFiles.of(Embedder(DEFAULT_MODEL).source)
+    assert files.has(Path("model.safetensors"))
     (project.path / "mine").symlink_to(files.folder)
     project.write("corpus.jsonl", [{"id": "a", "text": "Refunds take five days."}, {"id": "b", "text": "Descale it."}])
     project.write("cases.jsonl", [case("When do I get my money back?", "a")])
