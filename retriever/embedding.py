@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.running.executors import Executor
 
-from .back_ends import ONNX, ONNX_SUFFIX, ONNX_VERSION, bare_name, load_onnx, uses_onnx
+from .back_ends import ONNX, ONNX_SUFFIX, ONNX_VERSION, bare_name, load_onnx, require_back_end, uses_onnx
 from .hub import Revision
 from .model_cache import CachedModel, model_identity
 from .model_files import ModelFiles, Source
@@ -149,6 +149,7 @@ class Embedder(CachedModel):
         self, texts: Sequence[str], role: Role, progress: TextIO | None = None, executor: Executor | None = None
     ) -> Vectors:
         """One vector for each text. Those that the cache lacks are computed and added to it."""
+        require_back_end(self.name)
         texts = [unicodedata.normalize("NFC", text) for text in texts]
         keys = {text: self.key(role, text) for text in sorted(texts, key=len, reverse=True)}
         stored = self._outputs(keys, partial(self.encode, role), progress=progress, executor=executor)
@@ -217,4 +218,8 @@ def prompts_of(embedder: Embedder | None) -> dict[str, str]:
 @cache
 def _load(source: Source, identity: str) -> Any:
     remedy = "name a sentence-transformers model or its folder, or none for full-text search alone"
-    return load_model("SentenceTransformer", ModelFiles.of(source), "embedder", remedy)
+    files = ModelFiles.of(source)
+    model = load_model("SentenceTransformer", files, "embedder", remedy)
+    # sentence-transformers 5.0 does not read this setting, and its vectors share a cache with those of later releases.
+    model.truncate_dim = files.kept_dimensions()
+    return model
