@@ -4,18 +4,17 @@ import re
 import string
 from bisect import bisect_left, bisect_right
 from functools import cached_property, lru_cache
+from itertools import accumulate
 
 import regex
 
-from ..text.folding import fold_text, word_count, word_spans
-from .numerals import SILENT, Gap, in_ascii, keep_apart, read_gap
+from ..text.folding import word_count, word_spans
+from .gaps import INSIDE_A_WORD, Gap, in_one_form, read_gap
 
 _ASCII_GAPS = bytes(code for code in range(128) if chr(code) not in string.ascii_letters + string.digits)
 _OTHER_GAPS = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
 _ESCAPE = re.compile(r"\\+[nrt]")
 _SPACE = re.compile(r"\s")
-# How much text on each side tells what a gap says.
-_CONTEXT = 24
 # A chunker may put so many lines, of at most this length, above each chunk.
 _TITLE_LINES = 3
 _LONGEST_TITLE = 300
@@ -45,19 +44,13 @@ class Folded:
     @cached_property
     def edges(self) -> list[int]:
         """The offset at which each word starts, and that at which the last one ends."""
-        edges = [0]
-        for start, end in self._spans:
-            edges.append(edges[-1] + end - start)
-        return edges
+        return [0, *accumulate([end - start for start, end in self._spans])]
 
-    def is_edge(self, offset: int) -> bool:
-        """Whether a word starts or ends here."""
-        return self.edges[bisect_left(self.edges, offset)] == offset
-
-    def word_around(self, offset: int) -> tuple[str, str]:
-        """The parts before and after an offset of the word that it cuts."""
-        number = bisect_left(self.edges, offset)
-        return self.letters[self.edges[number - 1] : offset], self.letters[offset : self.edges[number]]
+    def gaps_between(self, start: int, end: int) -> set[tuple[int, str]]:
+        """The characters of each gap between two offsets, with how many letters after `start` it is."""
+        spans = self._spans
+        numbers = range(bisect_right(self.edges, start), bisect_left(self.edges, end))
+        return {(self.edges[n] - start, self.text[spans[n - 1][1] : spans[n][0]]) for n in numbers}
 
     def gap_span(self, offset: int) -> tuple[int, int]:
         """The positions at which the gap at an offset starts and ends. Inside a word they are the same."""
@@ -73,25 +66,12 @@ class Folded:
         return start, self._spans[number][0]
 
     def gap(self, offset: int) -> Gap:
-        """What the characters at an offset say of the numbers beside them."""
+        """What the characters at an offset say."""
+        if self.edges[bisect_left(self.edges, offset)] != offset:
+            return INSIDE_A_WORD
         if offset not in self._gaps:
-            self._gaps[offset] = self._read_gap(offset)
+            self._gaps[offset] = read_gap(self.text, *self.gap_span(offset))
         return self._gaps[offset]
-
-    def _read_gap(self, offset: int) -> Gap:
-        start, end = self.gap_span(offset)
-        if start == end:
-            return SILENT
-        text = self.text
-        return read_gap(text[max(0, start - _CONTEXT) : start], text[start:end], text[end : end + _CONTEXT])
-
-    @cached_property
-    def beside_digits(self) -> list[int]:
-        """The offsets that have a digit on either side, which are all those at which a gap can say something."""
-        offsets: set[int] = set()
-        for digits in re.finditer("[0-9]+", self.letters):
-            offsets.update(range(digits.start(), digits.end() + 1))
-        return sorted(offsets)
 
     @cached_property
     def _words_before(self) -> list[float]:
@@ -143,13 +123,13 @@ def _fold_one(text: str, title: str | None) -> Folded:
     top_lines = []
     offset = 0
     for line in headings:
-        offset += len(letters_of(_in_one_form(line)))
+        offset += len(letters_of(in_one_form(line)))
         top_lines.append((line, offset))
     body = offset
     for line in _top_lines(text):
-        offset += len(letters_of(_in_one_form(line)))
+        offset += len(letters_of(in_one_form(line)))
         top_lines.append((line, offset))
-    return Folded(_in_one_form("\n".join([*headings, text])), body, tuple(top_lines))
+    return Folded(in_one_form("\n".join([*headings, text])), body, tuple(top_lines))
 
 
 def _top_lines(text: str) -> list[str]:
@@ -160,9 +140,3 @@ def _top_lines(text: str) -> list[str]:
         if line.strip():
             lines.append(line.strip())
     return lines
-
-
-def _in_one_form(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    return in_ascii(fold_text(keep_apart(text)))

@@ -9,7 +9,7 @@ from ..model.gold import Gold
 from .documents import documents_of, is_from_document
 from .folded import Folded, fold
 from .matching import find_quote
-from .quotes import Leeway, holds_whole, is_long
+from .quotes import holds_whole, is_long
 from .text_search import TextSearch, text_search_of
 
 # A document with more passages than this is searched for a quote, and not compared with it passage by passage.
@@ -131,4 +131,4 @@ class Locator:
 
 
 def _holds_exactly(passage: Passage, quote: Folded) -> bool:
-    return any(holds_whole(reading, quote, Leeway.NONE) for reading in fold(passage.text, passage.title))
+    return any(holds_whole(reading, quote) for reading in fold(passage.text, passage.title))

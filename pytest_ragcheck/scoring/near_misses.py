@@ -96,7 +96,9 @@ def _part_of_quote(quote: str | None, hits: Sequence[Hit]) -> str | None:
                 rule = f"it takes half of the shorter of the two, and {FEWEST_SHARED_WORDS} words or more"
                 return f"{hit.id} shares {shared} words with the quote; {rule}"
         elif wanted.letters in text.letters:
-            return f"{hit.id} has the quote's letters, but in another number or inside a longer word"
+            return (
+                f"{hit.id} has the quote's letters, but in another number, inside a longer word or with another symbol"
+            )
         elif holds_a_part(chunk, wanted):
             remedy = "the hits must hold all of it, so quote no more than the answer"
             return f"{hit.id} holds only a part of the quote; {remedy}"

@@ -8,6 +8,7 @@ from ..model.gold import Gold
 from ..text.wording import clip, first_few
 from .documents import documents_of
 from .likeness import Likeness, likeness
+from .matching import meets
 from .near_misses import bare_name
 from .word_index import WordIndex
 
@@ -39,7 +40,10 @@ class Nearest:
             unlike = f"has little of the quote: {clip(best.passage.text)}"
             return f"nearest: {place_of(best.passage)} {unlike}"
         if not best.differences:
-            return f"nearest: {place_of(best.passage)} has the same words"
+            same = f"nearest: {place_of(best.passage)} has the same words"
+            if meets(best.passage, Gold(quote=leaf.quote)):
+                return same
+            return f"{same}, but with another symbol, or as a part of a longer word or number"
         return f"nearest: {place_of(best.passage)} {first_few(best.differences)}"
 
     def versions(self, doc: str | None, quote: str) -> list[Likeness]:

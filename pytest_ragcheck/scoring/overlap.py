@@ -37,7 +37,7 @@ def shared_words(passage: Folded, quote: Folded) -> float:
     runs = []
     budget = _MOST_TIMES_OVER * len(quote.letters)
     for run in sorted(_common_runs(passage, quote), key=lambda run: run.start - run.end):
-        runs += _where_numbers_agree(run, passage, quote)
+        runs += _where_gaps_agree(run, passage, quote)
         budget -= run.end - run.start
         if budget < 0:
             break
@@ -92,8 +92,8 @@ def _extended(seed: SharedRun, passage: Folded, wanted: str) -> SharedRun:
     return SharedRun(start, end, shift)
 
 
-def _where_numbers_agree(run: SharedRun, passage: Folded, quote: Folded) -> list[SharedRun]:
-    """The parts of a run that lie between its differing numbers, and are long enough to count."""
+def _where_gaps_agree(run: SharedRun, passage: Folded, quote: Folded) -> list[SharedRun]:
+    """The parts of a run that lie between its differing numbers and symbols, and are long enough to count."""
     if not _is_long_enough(quote, run.start, run.end):
         return []
     cuts = [run.start, *disagreements(passage, run.shift, quote, run.start, run.end), run.end]

@@ -5,12 +5,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..text.folding import word_count, words
 from .chunks import Chunk, Order, from_different_documents, order_of
 from .folded import Folded
 from .quotes import Leeway, holds_start
 
 # Any chunk may end in "of the". A piece of fewer words than this is believed only if nothing speaks against it.
 _FEWEST_TELLING_WORDS = 4
+# In every language the commonest words are short. A piece with no longer word is not believed on its own.
+_LONGEST_COMMON_WORD = 4
 _MOST_WORDS_IN_A_HEADING = 12
 # So many letters on each side of a cut show that a third passage holds the same place.
 _SEAM = 16
@@ -147,7 +150,7 @@ def _extended(chain: Chain, right: Piece, quote: Folded, leeway: Leeway) -> Chai
         return None
     for text in _joined_texts(chain, right, order, quote):
         joined = Folded(text)
-        if holds_start(joined, chain.pieces[0].opening, quote, right.end, leeway):
+        if holds_start(joined, chain.pieces[0].opening, quote, right.end):
             return Chain((*chain.pieces, right), joined)
     return None
 
@@ -209,17 +212,23 @@ def _is_believable(left: Piece, right: Piece, order: Order, quote: Folded) -> bo
     """Whether two pieces join though their chunks are not known to be neighbours."""
     if _ends_a_sentence_that_goes_on(left, right, quote):
         return False
-    left_tells = quote.words(left.start, left.end) >= _FEWEST_TELLING_WORDS
-    right_tells = quote.words(right.start, right.end) >= _FEWEST_TELLING_WORDS
+    short = [piece for piece in (left, right) if quote.words(piece.start, piece.end) < _FEWEST_TELLING_WORDS]
     if order is Order.NOT_NEXT:
-        return left_tells and right_tells and not _has_other_neighbour(left, right, quote)
-    if left_tells and right_tells:
+        return not short and not _has_other_neighbour(left, right, quote)
+    if not short:
         return True
-    if not left_tells and not left.folded.is_edge(left.opening):
-        return False
-    if not right_tells and not right.folded.is_edge(right.opening + right.end - right.start):
+    if any(piece.chunk.position is None and _is_common(piece, quote) for piece in short):
         return False
     return not _has_other_neighbour(left, right, quote)
+
+
+def _is_common(piece: Piece, quote: Folded) -> bool:
+    """Whether the piece is short words alone, such as "of the", with which any chunk may end or start."""
+    some = words(quote.text[quote.gap_span(piece.start)[1] : quote.gap_span(piece.end)[0]])
+    if 1 < word_count(some) < len(some):
+        # Each character of a script without spaces is among them, so their length tells nothing.
+        return False
+    return all(len(word) <= _LONGEST_COMMON_WORD and not word.isdigit() for word in some)
 
 
 def _ends_a_sentence_that_goes_on(left: Piece, right: Piece, quote: Folded) -> bool:

@@ -1,7 +1,6 @@
 """Hits set against a quote."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from ..model.corpus import Corpus, Passage
 from ..model.hits import Hit
@@ -17,10 +16,8 @@ from .text_search import text_search_of
 def quote_finding(quote: str, hits: Sequence[Hit | Passage], corpus: Corpus | None = None) -> Finding:
     """Where the hits hold a quote, whatever their documents and pages."""
     chunks = [Chunk(hit, corpus) for hit in hits]
-    if corpus is None:
-        return _find_readings(quote, chunks, Leeway.SOME)
-    found = _find_readings(quote, chunks, Leeway.FULL)
-    if found.rank is None:
+    found = _find_readings(quote, chunks, Leeway.SOME)
+    if corpus is None or not found.together:
         return found
     exact = _find_readings(quote, chunks, Leeway.NONE)
     # To search the corpus is slow, and seldom makes a difference.
@@ -33,7 +30,7 @@ def _corpus_holds_whole(quote: str, corpus: Corpus) -> bool:
     for reading in fold(quote):
         for position in text_search_of(corpus).holding(reading):
             chunk = Chunk(corpus.passages[position], corpus)
-            if any(holds_whole(passage, reading, Leeway.NONE) for passage in chunk.readings):
+            if any(holds_whole(passage, reading) for passage in chunk.readings):
                 return True
     return False
 
@@ -43,7 +40,7 @@ def _find_readings(quote: str, chunks: Sequence[Chunk], leeway: Leeway) -> Findi
 
 
 def _find_folded(quote: Folded, chunks: Sequence[Chunk], leeway: Leeway) -> Finding:
-    holds = overlaps if is_long(quote) else partial(holds_whole, leeway=leeway)
+    holds = overlaps if is_long(quote) else holds_whole
     alone = []
     for index, chunk in enumerate(chunks):
         if any(holds(reading, quote) for reading in chunk.readings):

@@ -12,8 +12,8 @@ import regex
 # Scripts written without spaces are split into characters, each worth a part of a word.
 _IDEOGRAPHS = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
 _ABUGIDAS = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_UNSPACED = f"[{_IDEOGRAPHS}{_ABUGIDAS}]"
-_WORD = regex.compile(rf"[{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*|[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]+", regex.V1)
+UNSPACED = f"[{_IDEOGRAPHS}{_ABUGIDAS}]"
+_WORD = regex.compile(rf"[{UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*|[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]+", regex.V1)
 _WORD_OR_MARK = regex.compile(rf"{_WORD.pattern}|\p{{M}}", regex.V1)
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _SHARES = [(regex.compile(f"[{_IDEOGRAPHS}]"), 1 / 2), (regex.compile(f"[{_ABUGIDAS}]"), 1 / 4)]

@@ -64,6 +64,20 @@ def test_pieces_that_are_known_not_to_be_neighbours_do_not_join(first, second, j
     assert (rank("within 30 days", head, tail) == 2) is joins
 
 
+@pytest.mark.parametrize(
+    ("quote", "left", "right"),
+    [
+        ("the laptop can be returned", "Shelf four holds the", "laptop can be returned today"),
+        ("de la garantie est de deux ans", "Voici le prix de la", "garantie est de deux ans"),
+        ("a laptop can be returned or not", "So a laptop can be returned", "or not at all in May"),
+    ],
+)
+def test_common_words_alone_join_only_a_known_neighbour(quote, left, right):
+    assert rank(quote, left, right) is None
+    assert rank(quote, Hit("a#0", text=left), Hit("a#1", text=right)) == 2
+    assert rank(quote, left, right, corpus=Corpus([Passage("h0", left), Passage("h1", right)])) == 2
+
+
 def test_a_piece_of_unknown_document_is_no_bridge_between_two():
     assert rank(QUOTE, Hit("x", text=HEAD, doc="a"), MIDDLE, Hit("z", text=TAIL, doc="b")) is None
 
@@ -89,9 +103,11 @@ def test_the_corpus_shows_which_chunk_goes_on():
         ("it costs $", "5 a day", "costs $5 a day", 2, 2),
         ("it costs €", "5 a day", "costs $5 a day", None, None),
         ("from 1990", "- 1995 on", "from 1990-1995 on", 2, 2),
+        ("while count ==", "limit holds", "while count == limit holds", 2, 2),
+        ("while count ==", "limit holds", "while count != limit holds", None, None),
     ],
 )
-def test_a_join_does_not_change_a_number(left, right, quote, of_strangers, of_neighbours):
+def test_a_join_does_not_change_a_number_or_a_symbol(left, right, quote, of_strangers, of_neighbours):
     assert rank(quote, left, right) == of_strangers
     assert rank(quote, Hit("a#0", text=left), Hit("a#1", text=right)) == of_neighbours
 

@@ -9,6 +9,7 @@ from pytest_ragcheck.scoring.matching import find, meets
 
 QUOTE = "refunds reach the café card within thirty working days"
 TEXT = f"Read this first. Most {QUOTE} of the return. Ask us otherwise."
+OPERATORS = "= == === != !== < > <= >= << >> + - * ** / % += -= *= /= && ∈ ∉ → ←"
 
 
 def holds(text, quote):
@@ -101,10 +102,60 @@ def test_numbers_that_differ_never_match_each_other():
         ("Female patients should take two tablets daily", "male patients should take two tablets daily"),
         ("take one tablet of 5 mg every weekday", "take one tablet of 5 mg every week"),
         ("it takes twenty-five days", "five days"),
+        ("it takes 3-5 days", "5 days"),
+        ("it takes 3 \u2013 5 days", "takes 3"),
+        ("it takes 3 -- 5 days", "5 days"),
+        ("it takes **3**-**5** days", "5 days"),
+        ("get 5%-10% off", "10% off"),
+        ("pay $3-$5 each", "$5 each"),
+        ("需要3～5天", "5天"),
+        ("pay 12 500 euros", "500 euros"),
+        ("pay 12 500 euros", "pay 12"),
+        ("since 1/5/2020 it is", "2020 it is"),
+        ("take <5 mg", "5 mg"),
+        ("take 5 mg/kg", "take 5 mg"),
+        ("aged 18+", "aged 18"),
+        ("it is non-refundable", "refundable"),
+        ("it is non\u2011refundable", "refundable"),
+        ("it is non-\nrefundable", "refundable"),
+        ("it is non- refundable", "refundable"),
+        ("it is **non**-refundable", "refundable"),
+        ("it is **il**legal", "legal"),
+        ("it is il- legal", "legal"),
+        ("it is sugar-free", "it is sugar"),
+        ("COVID-19 cases rose", "19 cases"),
+        ("pass the user_id", "id"),
+        ("it runs on Node.js", "runs on Node"),
+        ("ce n'est pas", "est pas"),
+        ("written in C++", "written in C"),
+        ("written in C#", "written in C"),
+        ("type A-.", "type A"),
+        ("if (!ready)", "ready"),
+        ("rated ★★★", "rated ★★"),
+        ("SSO", "SSO ✓"),
+        ("✗ SSO", "✓ SSO"),
+        ("▼ 5% in May", "▲ 5% in May"),
     ],
 )
 def test_words_and_numbers_match_whole(text, quote):
     assert not holds(text, quote)
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ["C", "C++", "C#", "C+", "C-", "C♭"],
+        ["CD4", "CD4+", "CD4-"],
+        [f"x {sign} y" for sign in OPERATORS.split()],
+        ["x & y", "x | y", "x ^ y", "x && y"],
+        ["x", "-x", "!x"],
+        [f"SSO {sign}" for sign in ["", *"✓✗✅❌●○☐☑👍👎↑↓$€", "★★", "★★★"]],
+    ],
+)
+def test_symbols_that_differ_never_match_each_other(forms):
+    for quoted in forms:
+        matching = [form for form in forms if holds(f"So it was {form} in all.", f"was {quoted} in all")]
+        assert matching == [quoted]
 
 
 @pytest.mark.parametrize(
@@ -149,6 +200,24 @@ def test_words_and_numbers_match_whole(text, quote):
         ("[1,2,3]", "[1, 2, 3]"),
         ("2024 5", "2024 |\n|---|---|\n| 5"),
         ("2019. 5", "2019.\n\n5"),
+        ("12 500", "12,500"),
+        ("x != y", "x≠y"),
+        ("x != y", "x =\u0338 y"),
+        ("a -> b", "a → b"),
+        ("C++", "`C++`"),
+        ("C++", "C\\+\\+"),
+        ("A-", "A\u2212"),
+        ("SSO ✔", "| SSO | ✔\ufe0f |"),
+        ("non-refundable", "non refundable"),
+        ("e-mail", "email"),
+        ("in- cluded", "included"),
+        ("pre- and post-op", "pre and post op"),
+        ("R&D", "R & D"),
+        ("Acme® clay", "Acme clay"),
+        ("a - b", "| a | b |"),
+        ("a b c d e", "a\n## b\n> c\n+ d\n▪ e"),
+        ("a b c", "a\n===\nb\n~~~~\nc"),
+        ("a b", "a |\n+=====+===+\n| b"),
     ],
 )
 def test_spacing_and_typography_do_not_matter(one, other):
@@ -161,16 +230,25 @@ def test_spacing_and_typography_do_not_matter(one, other):
     [
         ("It is 30. Then more.", "is 30"),
         ("It is 30, or more.", "is 30."),
-        ("COVID-19 cases rose", "19 cases"),
-        ("it takes 3-5 days", "5 days"),
         ("Bring:\n- 5 eggs", "5 eggs"),
         ("Bring 5 eggs", "- 5 eggs"),
         ("it costs $30 a month", "30 a month"),
         ("<td>5 days</td>", "5 days"),
-        ("since 1/5/2020 it is", "2020 it is"),
         ("see docs\\notes.md", "notes.md"),
         ("截至2019，30人参加", "30人参加"),
-        ("The kiln cools for twelve hours with the lid shut.", "ln cools for twelve hours with the lid sh"),
+        ("in 2019 500 came", "500 came"),
+        ("with n=30 rats", "30 rats"),
+        ("the company's policy", "the company"),
+        ("l'eau est froide", "eau est froide"),
+        ("It ends.Then it starts.", "Then it starts"),
+        ("it—really—is", "really"),
+        ("it--really--is", "really"),
+        ("written in **C++**.", "written in C++"),
+        ("| SSO | ✓ | ✗ |", "SSO ✓"),
+        ("type A-\nDonors are rare", "type A-"),
+        ("type A-\nDonors are rare", "Donors are rare"),
+        ("Note: it is free", "> Note: it is free"),
+        ("Returns are free", "-->\n\nReturns are free\n\n<!--"),
     ],
 )
 def test_a_quote_may_start_and_end_beside_punctuation(text, quote):
@@ -226,11 +304,21 @@ def test_a_table_of_zeros_is_compared_without_trying_every_alignment():
     assert not holds("0." * 400, "0 " * 500)
 
 
-def test_a_word_is_cut_only_if_the_corpus_has_the_quote_in_no_other_way():
-    gold = Gold(quote="oling takes twelve hours with the lid shut")
-    cut = Passage("a", "Cooling takes twelve hours with the lid shut.")
-    whole = Passage("b", "Oling takes twelve hours with the lid shut.")
-    assert [meets(cut, gold, corpus) for corpus in (Corpus([cut]), Corpus([cut, whole]), None)] == [True, False, False]
+@pytest.mark.parametrize(
+    ("text", "quote"),
+    [
+        ("Unzulässig ist das Parken vor dem Haus.", "zulässig ist das Parken vor dem Haus"),
+        ("Es ilegal aparcar en esta calle de noche.", "legal aparcar en esta calle de noche"),
+        ("Незаконно ставить машину на этой улице ночью.", "законно ставить машину на этой улице ночью"),
+        ("Die Ware aus dem alten Lager ist wertlos.", "Die Ware aus dem alten Lager ist wert"),
+        ("The ticket that you bought there is invalid.", "The ticket that you bought there is in"),
+        (f"Female {passage(0, 30)}", f"male {passage(0, 30)}"),
+    ],
+)
+def test_no_quote_starts_or_ends_inside_a_word_in_any_language(text, quote):
+    only = Passage("a", text)
+    assert not meets(only, Gold(quote=quote))
+    assert not meets(only, Gold(quote=quote), Corpus([only]))
 
 
 @pytest.mark.parametrize(
