@@ -150,10 +150,12 @@ _RULES = (
     _Rule(rf"(?<!{_WORD})[<>!]=?(?<!!)(?={_DASH}?{_NUMBER})", ("{}",), _Ties.AFTER),
     _Rule(rf"(?<={_OPENER}){_DASH}(?={_LETTER}{{1,2}}(?!{_WORD}))", (_HYPHEN,), _Ties.AFTER),
     _Rule(rf"(?<=\A|[\s(`=&|])[!¬](?=\(?{_LETTER})", ("!",), _Ties.AFTER),
-    # A word that may have been broken at the end of a line, which may since have become a space.
+    # A word that may be broken at a line's end, or at a space that was one. "AB-" may also be a blood group.
     _Rule(rf"(?<={_WORD}{{2}}){_DASH}(?=[ \t\r]*\n[ \t]*{_WORD})", (None, _HYPHEN), _Ties.BOTH),
-    _Rule(rf"(?<={_LETTER}{{3}}|(?<!{_WORD})[0-9]{{1,9}}){_DASH}(?=,? {_WORD})", (None, _HYPHEN), _Ties.BOTH),
-    _Rule(rf"(?<={_LETTER}{{2}}){_DASH}(?= {_WORD})", (_HYPHEN,), _Ties.BOTH),
+    _Rule(rf"(?<={_LETTER}{{3}}){_DASH}(?= {_LETTER}{{4}})", (None, _HYPHEN), _Ties.BOTH),
+    _Rule(rf"(?<={_LETTER}{{2}}){_DASH}(?= {_LETTER}{{4}})", (_HYPHEN,), _Ties.BOTH),
+    # A compound whose end comes later, as in "pre- and post-war".
+    _Rule(rf"(?<={_LETTER}{{3}}|(?<!{_WORD})[0-9]{{1,9}}){_DASH}(?=,? {_WORD})", (None, _HYPHEN), _Ties.BEFORE),
     # A part of the word or number before it: 5%, C++, C#, A-.
     _Rule(rf"(?<=[0-9]{_EMPHASIS}\s?\\?)[%‰]", ("{}",), _Ties.BEFORE),
     _Rule(rf"(?<={_WORD}\^?)(?:(?:\\?\+)+(?!/{_DASH})|[♯♭])", ("{}",), _Ties.BEFORE),

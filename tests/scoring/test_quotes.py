@@ -237,6 +237,7 @@ def test_spacing_and_typography_do_not_matter(one, other):
         ("see docs\\notes.md", "notes.md"),
         ("截至2019，30人参加", "30人参加"),
         ("in 2019 500 came", "500 came"),
+        ("the pre- and post-war years", "and post-war years"),
         ("with n=30 rats", "30 rats"),
         ("the company's policy", "the company"),
         ("l'eau est froide", "eau est froide"),
