@@ -5,6 +5,7 @@ import itertools
 import json
 import random
 import statistics
+import subprocess
 
 import pytest
 
@@ -21,6 +22,20 @@ folder, expected = sys.argv[1:]
 started = time.perf_counter()
 status = main(["check", f"{folder}/cases.jsonl", f"--corpus={folder}/corpus.jsonl", f"--config={folder}/ragcheck.toml"])
 print(time.perf_counter() - started, file=open(f"{folder}/times", "a"))
+assert status == int(expected), status
+"""
+# The same for --fix, in CPU time and with that of git. Each round starts from the stale cases.
+FIX = """
+import resource, shutil, sys
+import filelock, numpy, pytest_ragcheck.cli.check
+from pytest_ragcheck.cli.main import main
+def cpu_time():
+    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+folder, expected = sys.argv[1:]
+shutil.copy(f"{folder}/stale.jsonl", f"{folder}/cases.jsonl")
+started = cpu_time()
+status = main(["check", f"{folder}/cases.jsonl", f"--corpus={folder}/docs", "--fix"])
+print(cpu_time() - started, file=open(f"{folder}/times", "a"))
 assert status == int(expected), status
 """
 LETTERS = "eeeeeeeeeeeetttttttttaaaaaaaaooooooooiiiiiiinnnnnnnssssssrrrrrrhhhhhllllddddcccuuummmffppggwwyybvkx"
@@ -85,6 +100,26 @@ def write_quotes(folder, n, documents=None, name_docs=True, stale=0.0):
     write_suite(folder, cases, passages)
 
 
+def write_stale_labels(folder, n, fate):
+    """`n` quotes in `n / 4` files of five paragraphs. Every label is stale, as its file was renamed or is misspelt."""
+    prose = Prose()
+    (folder / "docs/old").mkdir(parents=True)
+    cases = []
+    for number in range(n // 4):
+        paragraphs = [prose.words(WORDS_IN_A_PASSAGE) for _ in range(5)]
+        (folder / f"docs/old/doc{number}.md").write_text("\n\n".join(map(" ".join, paragraphs)))
+        doc = f"old/Doc{number}" if fate == "misspelt" else f"old/doc{number}.md"
+        for paragraph in paragraphs[:4]:
+            gold = {"doc": doc, "quote": " ".join(paragraph[20:32])}
+            cases.append({"id": f"q{len(cases)}", "query": questions(prose, 1)[0], "gold": gold})
+    (folder / "stale.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))
+    if fate == "renamed in git":
+        for command in ("init -q", "add docs", "-c user.name=a -c user.email=a@example.org commit -qm docs"):
+            subprocess.run(["git", *command.split()], cwd=folder, check=True)
+    if fate != "misspelt":
+        (folder / "docs/old").rename(folder / "docs/new")
+
+
 def questions(prose, n):
     return [" ".join(["how do I", *prose.words(prose.rng.randint(3, 8))]) for _ in range(n)]
 
@@ -106,9 +141,9 @@ def write_terms(folder, n):
 def compare_checks(compare, python, tmp_path):
     """Times rag-cases check on the folders `large` and `small`, and returns what it printed for the first."""
 
-    def compare_checks(status):
-        small = {"a tenth": lambda: python("-c", CHECK, "small", status)}
-        compare(lambda: python("-c", CHECK, "large", status), small, at_most=12)
+    def compare_checks(status, program=CHECK):
+        small = {"a tenth": lambda: python("-c", program, "small", status)}
+        compare(lambda: python("-c", program, "large", status), small, at_most=12)
         medians = {}
         for size in ("large", "small"):
             medians[size] = statistics.median(map(float, (tmp_path / size / "times").read_text().split()))
@@ -132,6 +167,15 @@ def test_ten_times_the_quotes_and_passages(compare_checks, tmp_path, shape):
         assert "stale labels; --fix would repair" in compare_checks(status=1)
     else:
         assert "all gold is among the 50,000 passages" in compare_checks(status=0)
+
+
+@pytest.mark.parametrize("n", [600, 6000])
+@pytest.mark.parametrize("fate", ["misspelt", "renamed in git", "renamed"])
+def test_ten_times_the_labels_to_fix(compare_checks, tmp_path, fate, n):
+    write_stale_labels(tmp_path / "small", n // 10, fate)
+    write_stale_labels(tmp_path / "large", n, fate)
+    repaired = 0 if fate == "renamed" else n
+    assert f"repaired {repaired:,} of {n:,} stale labels" in compare_checks(int(repaired < n), FIX)
 
 
 def test_ten_times_the_terms_and_queries(compare_checks, tmp_path):

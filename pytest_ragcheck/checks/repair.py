@@ -11,7 +11,7 @@ from ..model.corpus import Passage
 from ..model.gold import Gold
 from ..scoring.corpus_names import names_of
 from ..scoring.locating import Locator
-from ..scoring.moved_quotes import Relocation, Uncertain
+from ..scoring.moved_quotes import Uncertain
 from ..scoring.name_forms import may_lie_under
 from ..scoring.near_misses import bare_name
 from ..scoring.nearest import Nearest
@@ -20,7 +20,7 @@ from ..text.folding import words
 from ..text.wording import first_few
 from .cases import stale_gold
 from .every_hit import value_of
-from .relocating import Relocator
+from .relocating import Relocation, Relocator
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ..checks.repair import Advice, StaleLabel
 from ..console.commands import say
 from ..errors import InputError
 from ..files import display_path
 from ..formats.editing import CasesFile, Record
+from ..formats.mapping.field_map import GOLD_PARTS
 from ..formats.record_text import to_text, with_entry_replaced
 from ..model.cases import Case
 from ..model.gold import Gold
@@ -19,19 +21,21 @@ from ..text.wording import as_lines, clip, count
 
 # To describe an entry is slow.
 _MOST_DESCRIBED = 20
-_FEWEST_FOR_AN_OFFSET = 3
 
 
 class Rewriter:
-    """Writes repairs into the cases files, a case at a time."""
+    """Writes repairs into the cases files, each file once."""
 
-    def __init__(self, passed: Sequence[str]) -> None:
-        self._passed = passed
+    def __init__(self, settings: Settings) -> None:
+        self._passed = settings.passed
+        self._is_gold_mapped = any(settings.fields.get(part) for part in (*GOLD_PARTS, "any"))
         self._records: dict[Path, dict[str, Record]] = {}
         self._refusals: dict[Path, str] = {}
 
     def obstacle(self, case: Case) -> str | None:
         """Why the case cannot be rewritten; None if it can."""
+        if self._is_gold_mapped:
+            return "its gold is read through mapped fields, which cannot be edited in place"
         if case.file not in self._records:
             self._records[case.file] = {}
             try:
@@ -46,20 +50,23 @@ class Rewriter:
             return "the file does not hold this gold as it was read: it has changed, or its fields are mapped"
         return None
 
-    def rewrite(self, label: StaleLabel) -> None:
-        """Make the label's repairs in one atomic write."""
-        records = self._records[label.case.file]
-        record = records[label.case.id]
-        gold = record.value("gold")
-        for leaf, repair in label.repairs.items():
-            gold = with_entry_replaced(gold, leaf, repair.entry)
-        edit = CasesFile(label.case.file, self._passed).change(record, {"gold": gold})
-        records[label.case.id] = edit.after or record
+    def rewrite(self, file: Path, labels: Sequence[StaleLabel]) -> None:
+        """Make the repairs of one file's labels in one atomic write. If that fails, it is their cases' obstacle."""
+        changes: dict[Record, dict[str, Any]] = {}
+        for label in labels:
+            record = self._records[file][label.case.id]
+            fields = changes.setdefault(record, {"gold": record.value("gold")})
+            for leaf, repair in label.repairs.items():
+                fields["gold"] = with_entry_replaced(fields["gold"], leaf, repair.entry)
+        try:
+            CasesFile(file, self._passed).change_all(changes)
+        except InputError as error:
+            self._refusals[file] = str(error)
 
 
 def show_stale(labels: Sequence[StaleLabel], locator: Locator, settings: Settings) -> None:
     """Print each label, and how many --fix would repair."""
-    rewriter = Rewriter(settings.passed)
+    rewriter = Rewriter(settings)
     certain = []
     for number, label in enumerate(labels):
         obstacle = _obstacle(label, rewriter)
@@ -67,30 +74,29 @@ def show_stale(labels: Sequence[StaleLabel], locator: Locator, settings: Setting
             certain.append(label)
         _say_stale(label, locator, number, obstacle)
     say(f"{count(len(labels), 'stale label')}; --fix would repair {len(certain):,}")
-    _say_page_offset(certain)
 
 
 def fix_stale(labels: Sequence[StaleLabel], locator: Locator, settings: Settings) -> list[StaleLabel]:
     """Rewrite the labels whose repair is certain, and print them and the rest. Returns the rewritten ones."""
-    rewriter = Rewriter(settings.passed)
-    obstacles = [_obstacle(label, rewriter) for label in labels]
+    rewriter = Rewriter(settings)
+    by_file: dict[Path, list[StaleLabel]] = {}
+    for label in labels:
+        if label.repairs and rewriter.obstacle(label.case) is None:
+            by_file.setdefault(label.case.file, []).append(label)
+    for file, certain in by_file.items():
+        rewriter.rewrite(file, certain)
     repaired = []
     left = []
-    for label, obstacle in zip(labels, obstacles, strict=True):
+    for label in labels:
+        obstacle = _obstacle(label, rewriter)
         if label.repairs and obstacle is None:
-            try:
-                rewriter.rewrite(label)
-            except InputError as error:
-                obstacle = str(error)
-            else:
-                repaired.append(label)
-                _say_repaired(label)
-                continue
-        left.append((label, obstacle))
+            repaired.append(label)
+            _say_repaired(label)
+        else:
+            left.append((label, obstacle))
     for number, (label, obstacle) in enumerate(left):
         _say_stale(label, locator, number, obstacle)
     say(f"repaired {len(repaired):,} of {count(len(labels), 'stale label')}, and left {len(left):,}")
-    _say_page_offset(repaired)
     if repaired:
         _say_baseline(repaired, settings.baseline)
     return repaired
@@ -141,17 +147,6 @@ def _as_written(entry: Gold) -> str:
     if entry.quote:
         entry = replace(entry, quote=clip(entry.quote, 60))
     return to_text(entry.to_json())
-
-
-def _say_page_offset(labels: Sequence[StaleLabel]) -> None:
-    offsets = []
-    for label in labels:
-        for leaf, repair in label.repairs.items():
-            if leaf.page is not None and repair.entry.page not in (None, leaf.page):
-                offsets.append((repair.entry.page or 0) - leaf.page)
-    if len(offsets) >= _FEWEST_FOR_AN_OFFSET and set(offsets) in ({1}, {-1}):
-        remedy = "check that the corpus counts pages as your retriever does, and look at the pages that have no quote"
-        say(f"all {len(offsets):,} pages move by {offsets[0]:+}; {remedy}")
 
 
 def _say_baseline(repaired: Sequence[StaleLabel], baseline: Path | None) -> None:

@@ -1,4 +1,4 @@
-"""Changing, adding and removing one case in a JSONL file, and leaving every other byte as it was."""
+"""Changing, adding and removing cases in a JSONL file, and leaving every other byte as it was."""
 
 import json
 import re
@@ -11,10 +11,9 @@ from typing import Any
 from ..errors import InputError, Problems, at
 from ..files import cannot_write, display_path, locked, shell_path, write_files
 from ..model.cases import Case
-from ..model.gold import Gold
 from .cases import GOLD_KEYS, QUERY_KEYS, parse_case
 from .decoding import kind_of, read_bytes, read_text
-from .record_text import spelling, to_text, with_entry_replaced, with_field
+from .record_text import spelling, to_text, with_field
 from .records import json_records
 from .values import Fields
 
@@ -75,15 +74,19 @@ class CasesFile:
 
     def change(self, record: Record, fields: Mapping[str, Any]) -> Edit:
         """Give a case these values, under its own spelling of each field. None removes a field."""
-        with self._editing() as contents:
-            text = record.text
-            for field, value in fields.items():
-                text = with_field(text, _keys(field), value, contents.ascii_only)
-            return Edit(record, contents.replace(record, text))
+        (edit,) = self.change_all({record: fields})
+        return edit
 
-    def replace_gold(self, record: Record, old: Gold, new: Gold) -> Edit:
-        """Put `new` in the place of a gold entry, or of an alternative inside "any". The grade stays."""
-        return self.change(record, {"gold": with_entry_replaced(record.value("gold"), old, new)})
+    def change_all(self, changes: Mapping[Record, Mapping[str, Any]]) -> list[Edit]:
+        """Change several cases as `change` does one, in a single write: all of them, or none."""
+        with self._editing() as contents:
+            texts = {}
+            for record, fields in changes.items():
+                text = record.text
+                for field, value in fields.items():
+                    text = with_field(text, _keys(field), value, contents.ascii_only)
+                texts[record] = text
+            return [Edit(before, after) for before, after in zip(texts, contents.replace(texts), strict=True)]
 
     def remove(self, record: Record) -> Edit:
         """Take a case out. Comments above and beside it stay."""
@@ -94,7 +97,7 @@ class CasesFile:
         """Take an edit back, and keep whatever else has changed in the file since."""
         with self._editing() as contents:
             if edit.before and edit.after:
-                contents.replace(edit.after, edit.before.text)
+                contents.replace({edit.after: edit.before.text})
             elif edit.after:
                 contents.remove(edit.after)
             elif edit.before:
@@ -103,6 +106,9 @@ class CasesFile:
     @contextmanager
     def _editing(self) -> Iterator["_Contents"]:
         try:
+            # The file is replaced and not written to, so the system would not ask for its permission.
+            if self.path.exists() and not self.path.stat().st_mode & 0o222:
+                raise InputError(f"{display_path(self.path)} is read-only; make it writable to have it edited")
             with locked(self.path):
                 contents = _Contents(self.path, self.passed)
                 yield contents
@@ -130,6 +136,10 @@ class _Contents:
             as_read = read_text(path)
             self._decode(as_read)
             self._locate(as_read)
+        self._by_text = {record.text: record for record in self.starts}
+        self._by_id: dict[str, list[Record]] = {}
+        for record in self.starts:
+            self._by_id.setdefault(record.case.id, []).append(record)
         # Windows-1252 lacks most characters, and is told from other code pages by those that it holds.
         self.ascii_only = self.encoding == "cp1252"
 
@@ -179,12 +189,20 @@ class _Contents:
             return position
         return match.end()
 
-    def replace(self, record: Record, text: str) -> Record:
-        current = self._current(record)
-        changed = self._checked(text, current.case.line, current)
-        start = self.starts[current]
-        self.text = self.text[:start] + text + self.text[start + len(current.text) :]
-        return changed
+    def replace(self, texts: Mapping[Record, str]) -> list[Record]:
+        """Give each record its new text. Returns the new records, in the same order."""
+        changed = {}
+        for record, text in texts.items():
+            current = self._current(record)
+            changed[current] = self._checked(text, current.case.line, current)
+        pieces = []
+        end = 0
+        for record, start in self.starts.items():
+            if record in changed:
+                pieces += [self.text[end:start], changed[record].text]
+                end = start + len(record.text)
+        self.text = "".join([*pieces, self.text[end:]])
+        return list(changed.values())
 
     def remove(self, record: Record) -> Record:
         current = self._current(record)
@@ -220,9 +238,8 @@ class _Contents:
 
     def _current(self, record: Record) -> Record:
         """The record as it stands in the file, which may be on another line by now."""
-        for current in self.starts:
-            if current.text == record.text:
-                return current
+        if record.text in self._by_text:
+            return self._by_text[record.text]
         problem = "the case was changed or removed on disk after it was read, so nothing was written"
         raise ChangedOnDisk(f"{record.case.place}: {problem}; look at it again")
 
@@ -230,7 +247,10 @@ class _Contents:
         """The record of this text, if it is a valid case that no other has the id of."""
         with at(f"{display_path(self.path)}:{line}"):
             case = parse_case(json.loads(text), self.path, line, self.passed)
-        for other in self.starts:
-            if other is not replaced and other.case.id == case.id:
+        record = Record(case, text)
+        others = self._by_id.setdefault(case.id, [])
+        for other in others:
+            if other is not replaced:
                 raise ChangedOnDisk(f"{other.case.place} has this case's id or query already, so nothing was written")
-        return Record(case, text)
+        others.append(record)
+        return record

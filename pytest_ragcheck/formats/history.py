@@ -2,17 +2,14 @@
 
 import hashlib
 import os
-import re
 import subprocess
+from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from ..text.folding import words
-
 _SECONDS = 20
-_WORDS_TO_SEEK = 8
 
 
 class History:
@@ -21,55 +18,58 @@ class History:
     def __init__(self, folder: Path, documents: Collection[str]) -> None:
         self._folder = folder
         self._documents = documents
-        self._suffixes = {Path(name).suffix for name in documents}
+        self._trees: dict[str, tuple[dict[str, bytes], Counter[bytes]]] = {}
         self._answers: dict[tuple[str, ...], bytes | None] = {}
 
+    def had(self, name: str) -> bool:
+        """Whether a file of this name was ever committed."""
+        return self._last_revision(name) is not None
+
     def same_content(self, gone: str) -> list[str]:
-        """The documents that hold just what this file held when it was last committed."""
-        for revision in self._revisions(gone):
-            content = self._content(revision, gone)
-            if content:
-                return self._by_content.get(_digest(content), [])
-        return []
+        """The documents that contain just what this file did when it was last committed."""
+        revision = self._last_revision(gone)
+        if revision is None:
+            return []
+        content = self._git("cat-file", "blob", f"{revision}:./{gone}")
+        if not content:
+            return []
+        return self._by_content.get(_digest(content), [])
 
-    def is_old_copy(self, copy: str, name: str) -> bool:
-        """Whether a document holds just what this file held, before or at its latest change."""
-        for revision in self._revisions(name):
-            if copy in self._by_content.get(_digest(self._content(revision, name) or b""), []):
-                return True
-        return False
+    def renamed_to(self, gone: str) -> str | None:
+        """The one document that is this file under a new name. A duplicate that it had in its lifetime is not."""
+        revision = self._last_revision(gone)
+        same = self.same_content(gone)
+        if revision is None or len(same) != 1:
+            return None
+        blobs, copies = self._tree(revision)
+        if same[0] in blobs or copies[blobs[gone]] > 1:
+            return None
+        return same[0]
 
-    def sharer(self, name: str, quote: str) -> str | None:
-        """Another text file that had the quote while this one did, before this one's latest change."""
-        wanted = " ".join(words(quote))
-        longest = sorted(set(re.findall(r"\w+", quote)), key=lambda word: (-len(word), word))[:_WORDS_TO_SEEK]
-        patterns = [f"-e{word}" for word in longest]
-        for revision in self._revisions(name):
-            if not self._has(revision, name, wanted):
-                continue
-            listing = self._git("grep", "-lziFI", "--no-full-name", "--no-color", "--all-match", *patterns, revision)
-            for line in os.fsdecode(listing or b"").split("\0")[:-1]:
-                other = line.partition(":")[2]
-                # The cases and reports of a suite have the quote too.
-                if other != name and Path(other).suffix in self._suffixes and self._has(revision, other, wanted):
-                    return other
-        return None
-
-    def _has(self, revision: str, name: str, wanted: str) -> bool:
-        return wanted in _spaced_words(self._content(revision, name) or b"")
-
-    def _revisions(self, name: str) -> list[str]:
-        """The latest commit, for a change that is not committed yet, and the one before the file's last change."""
+    def _last_revision(self, name: str) -> str | None:
+        """The latest commit that has the file: HEAD, or else the parent of the one that removed it."""
         path = PurePosixPath(name)
         if path.is_absolute() or ".." in path.parts or not self._git("rev-parse", "HEAD"):
-            return []
+            return None
+        if name in self._tree("HEAD")[0]:
+            return "HEAD"
         commit = self._git("rev-list", "-1", "HEAD", "--", f"./{path}")
         if not commit:
-            return []
-        return ["HEAD", f"{commit.decode().strip()}^"]
+            return None
+        parent = f"{commit.decode().strip()}^"
+        if name in self._tree(parent)[0]:
+            return parent
+        return None
 
-    def _content(self, revision: str, name: str) -> bytes | None:
-        return self._git("cat-file", "blob", f"{revision}:./{name}")
+    def _tree(self, revision: str) -> tuple[dict[str, bytes], Counter[bytes]]:
+        """The blob id of each file of the folder at a commit, and how many files have each id."""
+        if revision not in self._trees:
+            blobs = {}
+            for entry in (self._git("ls-tree", "-rz", revision) or b"").split(b"\0")[:-1]:
+                mode_type_and_id, _, name = entry.partition(b"\t")
+                blobs[os.fsdecode(name)] = mode_type_and_id.split()[2]
+            self._trees[revision] = blobs, Counter(blobs.values())
+        return self._trees[revision]
 
     @cached_property
     def _by_content(self) -> dict[bytes, list[str]]:
@@ -87,11 +87,6 @@ class History:
                 done = subprocess.run(command, capture_output=True, timeout=_SECONDS, check=True)
                 self._answers[arguments] = done.stdout
         return self._answers[arguments]
-
-
-@lru_cache(maxsize=256)
-def _spaced_words(content: bytes) -> str:
-    return " ".join(words(content.decode("utf-8", "replace")))
 
 
 def _digest(content: bytes) -> bytes:

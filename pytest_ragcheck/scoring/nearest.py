@@ -24,8 +24,7 @@ class Nearest:
 
     def __init__(self, corpus: Corpus, texts: Iterable[str]) -> None:
         self._documents = documents_of(corpus)
-        self.texts = frozenset(texts)
-        self.index = WordIndex(corpus, self.texts)
+        self.index = WordIndex(corpus, frozenset(texts))
         self._versions: dict[tuple[str | None, str], list[Likeness]] = {}
 
     def describe(self, leaf: Gold, query: str) -> str:

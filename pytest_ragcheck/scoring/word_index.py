@@ -1,4 +1,4 @@
-"""The passages and documents that have some words, found without reading each."""
+"""The passages that have some words, found without reading each."""
 
 import math
 from array import array
@@ -26,7 +26,6 @@ class WordIndex:
         # The document of each passage, and for each document the stretches of the corpus that it fills.
         self._paths: list[str] = []
         self._stretches: dict[str, list[range]] = {}
-        self._document_counts: dict[str, int] = {}
         for position, passage in enumerate(corpus):
             self._note_document(position, document_of(passage))
             for word in self._postings.keys() & words(passage.content):
@@ -49,16 +48,6 @@ class WordIndex:
             budget -= len(postings)
         return [self._corpus.passages[position] for position, _ in scores.most_common(limit)]
 
-    def documents_with(self, text: str) -> list[str] | None:
-        """The documents that have every word of the text; None if even its rarest is in too many to tell."""
-        rarest_first = self._rarest_first(text)
-        if all(map(self._is_in_too_many_documents, rarest_first)):
-            return None
-        paths = list(dict.fromkeys(self._paths[position] for position in self._postings[rarest_first[0]]))
-        for word in rarest_first[1:]:
-            paths = [path for path in paths if self._postings_in(word, path)]
-        return paths
-
     def _note_document(self, position: int, path: str) -> None:
         stretches = self._stretches.setdefault(path, [])
         if stretches and stretches[-1].stop == position:
@@ -77,11 +66,6 @@ class WordIndex:
         for stretch in stretches:
             found += postings[bisect_left(postings, stretch.start) : bisect_left(postings, stretch.stop)]
         return found
-
-    def _is_in_too_many_documents(self, word: str) -> bool:
-        if word not in self._document_counts:
-            self._document_counts[word] = len({self._paths[position] for position in self._postings[word]})
-        return self._document_counts[word] > _MOST_POSTINGS
 
     def _rarest_first(self, text: str) -> list[str]:
         return sorted(set(words(text)), key=lambda word: (len(self._postings[word]), word))

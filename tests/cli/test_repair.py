@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from pytest_ragcheck.cli.main import main as rag_cases
+from pytest_ragcheck.formats import editing
 from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.scoring import nearest
 
@@ -44,29 +45,22 @@ def fix(project, capsys):
 
 
 NEW = {"doc": "new.md", "quote": QUOTE}
+MISSPELT = {"doc": "New", "quote": QUOTE}
 
 
 @pytest.mark.parametrize(
     ("gold", "passages", "repaired"),
     [
-        (OLD, [passage("new.md", QUOTE)], NEW),
-        (OLD, [passage("old.md", OTHER), passage("new.md", QUOTE.upper())], NEW),
-        (OLD, [passage("new.md", QUOTE[:24]), passage("new.md", QUOTE[25:], 1)], NEW),
-        (OLD, [passage("new.md", f"{OTHER} {QUOTE}"), passage("new.md", f"{QUOTE}. Bye.", 1)], NEW),
-        (OLD | {"grade": 3}, [passage("new.md", QUOTE)], NEW | {"grade": 3}),
+        (MISSPELT, [passage("new.md", QUOTE.upper()), passage("other.md", QUOTE)], NEW),
+        (MISSPELT, [passage("new.md", QUOTE[:24]), passage("new.md", QUOTE[25:], 1)], NEW),
+        (MISSPELT | {"grade": 3}, [passage("new.md", QUOTE)], NEW | {"grade": 3}),
         (OLD | {"page": 2}, [passage("old.md", OTHER, page=2), passage("old.md", QUOTE, 1, page=5)], OLD | {"page": 5}),
-        (OLD | {"page": 2}, [passage("new.md", QUOTE, page=7)], NEW | {"page": 7}),
-        (OLD | {"page": 2}, [passage("new.md", QUOTE)], NEW),
-        (OLD, [passage("a/old.md", QUOTE), passage("b/old.md", OTHER)], OLD | {"doc": "a/old.md"}),
-        (OLD | {"quote": LONG}, [passage("new.md", LONG)], NEW | {"quote": LONG}),
-        ({"any": [OLD, "gone"], "grade": 2}, [passage("new.md", QUOTE)], {"any": [NEW, "gone"], "grade": 2}),
+        (MISSPELT | {"page": 2}, [passage("new.md", QUOTE, page=7)], NEW | {"page": 7}),
+        (MISSPELT | {"quote": LONG}, [passage("new.md", LONG)], NEW | {"quote": LONG}),
+        ({"any": [MISSPELT, "gone"], "grade": 2}, [passage("new.md", QUOTE)], {"any": [NEW, "gone"], "grade": 2}),
         ({"new.md": 2}, [passage("new.md", QUOTE)], [{"doc": "new.md", "grade": 2}]),
         ({"doc": "KB\\New"}, [passage("kb/new.md", QUOTE)], {"doc": "kb/new.md"}),
-        (
-            [{"doc": "a/x.md"}, {"doc": "a/x.md", "quote": QUOTE}],
-            [passage("b/x.md", QUOTE)],
-            [{"doc": "b/x.md"}, {"doc": "b/x.md", "quote": QUOTE}],
-        ),
+        ([{"doc": "NEW"}, MISSPELT], [passage("new.md", QUOTE)], [{"doc": "new.md"}, NEW]),
     ],
 )
 def test_certain_repairs(fix, gold, passages, repaired):
@@ -85,27 +79,30 @@ def test_certain_repairs(fix, gold, passages, repaired):
         ({"quote": QUOTE}, [passage("new.md", QUOTE.replace("within ", ""))], 'lacks "within"'),
         ({"quote": "笔记本可以在三十天内退货"}, [passage("new.md", "笔记本可以在七天内退货")], 'has "七" for "三 十"'),
         (OLD, [passage("new.md", OTHER + " A shop.")], "has little of the quote"),
-        (OLD, [passage("a.md", QUOTE), passage("b.md", QUOTE)], "stands in 2 documents: a.md, b.md"),
-        (OLD, [passage("a.md", QUOTE), passage("b.md", QUOTE.replace("laptop", "lap-top"))], "stands in 2 documents"),
-        (OLD, [passage("old.md", EDITED), passage("archive.md", QUOTE)], "may have been edited, and an old copy kept"),
-        (OLD, [passage("new.md", EDITED), passage("archive.md", QUOTE)], "may have been edited, and an old copy kept"),
-        (OLD, [passage("new.md", EDITED), passage("new.md", QUOTE, 9)], "may have been edited"),
-        (OLD, [passage("new.md", f"{QUOTE} in May. {QUOTE} in June.")], "several places of new.md"),
+        (OLD, [passage("new.md", QUOTE)], 'may have had it all along; if it moved there, write "doc": "new.md"'),
+        (OLD, [passage("old.md", OTHER), passage("new.md", QUOTE)], 'write "doc": "new.md"'),
+        (OLD, [passage("new.md", QUOTE[:24]), passage("new.md", QUOTE[25:], 1)], 'write "doc": "new.md"'),
+        (OLD | {"page": 2}, [passage("new.md", QUOTE, page=7)], 'write "doc": "new.md", "page": 7'),
+        ([{"doc": "a/x.md"}, OLD | {"doc": "a/x.md"}], [passage("b/x.md", QUOTE)], 'write "doc": "b/x.md"'),
+        (OLD, [passage("a.md", QUOTE), passage("b.md", QUOTE)], "stands in 2 documents or more: a.md, b.md"),
+        (OLD, [passage("old.md", EDITED), passage("archive.md", QUOTE)], "may have had it all along"),
+        (OLD | {"page": 1}, [passage("old.md", EDITED, page=2), passage("old.md", QUOTE, 1, page=9)], "an old copy"),
         (OLD | {"page": 1}, [passage("old.md", EDITED, page=1), passage("old.md", QUOTE, 1, page=9)], "an old copy"),
         (OLD | {"page": 1}, [passage("old.md", QUOTE, page=2), passage("old.md", QUOTE, 1, page=9)], "pages 2, 9"),
-        (OLD | {"quote": LONG}, [passage("new.md", LONG.replace("item 7", "item 70"))], "not have the quote word for"),
-        (OLD | {"quote": "male staff get ten days off"}, [passage("new.md", "Female staff get ten days off")], "word"),
-        (OLD | {"quote": "within 30 days"}, [passage("new.md", QUOTE)], "may stand in new.md by chance"),
+        (MISSPELT | {"quote": LONG}, [passage("new.md", LONG.replace("item 7", "item 70"))], "not found word for word"),
+        (MISSPELT | {"quote": "male staff get ten days"}, [passage("new.md", "Female staff get ten days")], "word for"),
         (OLD, [{"id": "7", "text": QUOTE}], "the passage 7, which has no doc"),
         ("old.md#4", [passage("old.md", OTHER), passage("old.md", QUOTE, 1)], "nearest to the query: old.md#1"),
         ("7", [{"id": "8", "doc": "7", "text": QUOTE}], "may as well be the id of a passage"),
-        ({"doc": "v1/x.md"}, [passage("v2/x.md", QUOTE)], "nothing shows that it has the same text"),
-        ({"doc": "v1/x.md"}, [passage("x.md", QUOTE)], "nothing shows that it has the same text"),
-        ({"doc": "x.pdf"}, [passage("x.md", QUOTE)], "nothing shows that it has the same text"),
+        ({"doc": "v1/x.md"}, [passage("v2/x.md", QUOTE)], "is the same document; if it is, write"),
+        ({"doc": "v1/x.md"}, [passage("x.md", QUOTE)], "is the same document; if it is, write"),
+        ({"doc": "x.pdf"}, [passage("x.md", QUOTE)], "is the same document; if it is, write"),
+        ({"doc": "x.md"}, [passage("x.md.txt", QUOTE)], "nothing shows which document"),
+        ("x.md", [{"id": "a/x.md", "doc": "a/x.md", "text": QUOTE}], "an id does not say which text"),
         ({"doc": "x.md"}, [passage("a/x.md", QUOTE), passage("b/x.md", OTHER)], "any of 2 documents"),
         ({"doc": "x.md", "page": 3}, [passage("x.md", QUOTE, page=2)], "a page with no quote"),
-        ([OLD, NEW], [passage("new.md", QUOTE)], "already; remove the stale entry"),
-        ([OLD, {"id": "new.md#0", "grade": 0}], [passage("new.md", QUOTE)], "judges new.md#0 not relevant"),
+        ([MISSPELT, NEW], [passage("new.md", QUOTE)], "already; remove the stale entry"),
+        ([MISSPELT, {"id": "new.md#0", "grade": 0}], [passage("new.md", QUOTE)], "judges new.md#0 not relevant"),
     ],
 )
 def test_what_is_left(fix, gold, passages, said):
@@ -128,37 +125,26 @@ def test_what_is_left(fix, gold, passages, said):
 )
 def test_no_repair_breaks_a_rule_of_its_case(fix, rule, said):
     passages = [passage("hr/new.md", QUOTE, collection="hr", tenant="b"), passage("a.md", OTHER, collection="public")]
-    code, after, out = fix(OLD, passages, **rule)
-    assert (code, after) == (1, OLD)
+    gold = OLD | {"doc": "HR/New"}
+    code, after, out = fix(gold, passages, **rule)
+    assert (code, after) == (1, gold)
     assert said in out
 
 
 def test_two_labels_do_not_become_one(fix):
-    second = OLD | {"doc": "older.md"}
-    assert fix([OLD, second], [passage("new.md", QUOTE)])[:2] == (1, [NEW, second])
+    second = OLD | {"doc": "NEW"}
+    assert fix([MISSPELT, second], [passage("new.md", QUOTE)])[:2] == (1, [NEW, second])
 
 
-def test_a_document_does_not_follow_its_name_when_its_quotes_have_parted(fix):
-    gold = [{"doc": "a/x.md"}, {"doc": "a/x.md", "quote": QUOTE}, {"doc": "a/x.md", "quote": OTHER}]
-    code, after, _ = fix(gold, [passage("b/x.md", QUOTE), passage("b/y.md", OTHER)])
-    assert (code, [entry["doc"] for entry in after]) == (1, ["a/x.md", "b/x.md", "b/y.md"])
-
-
-def test_pages_that_all_move_by_one_are_pointed_out(fix):
-    texts = [QUOTE, OTHER, "Invoices are sent on the first of each month."]
-    gold = [{"doc": "a.pdf", "page": n, "quote": text} for n, text in enumerate(texts)]
-    passages = [passage("a.pdf", text, n, page=n + 1) for n, text in enumerate(texts)]
-    assert "all 3 pages move by +1" in fix(gold, passages)[2]
-
-
-def test_a_sentence_that_a_deleted_document_shared_with_another_has_not_moved(fix):
-    gold = [OLD, {"doc": "old.md", "quote": OTHER}, {"doc": "new.md"}]
-    code, after, out = fix(gold, [passage("new.md", QUOTE)])
-    assert (code, after) == (1, gold)
-    assert "old.md seems to have been deleted" in out
-    invoices = {"doc": "billing.md", "quote": "Invoices are sent on the first of each month"}
-    _, after, _ = fix([*gold[:2], invoices], [passage("new.md", QUOTE), passage("new.md", invoices["quote"], 1)])
-    assert after == [*gold[:2], invoices | {"doc": "new.md"}]
+def test_a_page_moves_by_one_only_if_the_suite_counts_pages_as_the_corpus_does(fix):
+    passages = [passage("a.pdf", OTHER, page=1), passage("a.pdf", QUOTE, 1, page=3)]
+    stale = {"doc": "a.pdf", "page": 2, "quote": QUOTE}
+    from_zero = [{"doc": "a.pdf", "page": 0, "quote": OTHER}, stale]
+    code, after, out = fix(from_zero, passages)
+    assert (code, after) == (1, from_zero)
+    assert "may count pages otherwise" in out
+    sound = {"doc": "a.pdf", "page": 1, "quote": OTHER}
+    assert fix([sound, stale], passages)[:2] == (0, [sound, stale | {"page": 3}])
 
 
 def commit():
@@ -167,33 +153,45 @@ def commit():
     subprocess.run(["git", *options, "commit", "-qm", "Change the docs"], check=True)
 
 
-@pytest.mark.parametrize("committed", [False, True])
-def test_git_shows_that_a_quote_was_in_the_other_file_all_along(project, capsys, committed):
-    subprocess.run(["git", "init", "-q"], check=True)
-    project.write("docs/old.md", f"{QUOTE}. {OTHER}")
-    staff = project.write("docs/staff.md", f"For staff alone: {QUOTE}.")
-    commit()
-    staff.rename("docs/new.md")
-    project.write("docs/old.md", OTHER)
-    if committed:
+@pytest.mark.parametrize("history", ["no git", "not committed", "committed"])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"old.md": f"{QUOTE}. {OTHER}", "staff.md": f"Staff: {QUOTE}."}, {"staff.md": f"Staff: {QUOTE}."}),
+        ({"old.md": f"{QUOTE}. {OTHER}", "staff.md": QUOTE}, {"old.md": OTHER, "new.md": QUOTE}),
+        ({"old.md": QUOTE}, {"old.md": "Nothing is taken back.", "archive.md": f"Withdrawn. {QUOTE}"}),
+        ({"old.md": QUOTE, "staff.md": QUOTE}, {"staff.md": QUOTE}),
+        ({"old.md": QUOTE, "staff.md": QUOTE}, {"team.md": QUOTE}),
+        ({"old.md": QUOTE, "staff.md": OTHER}, {"staff.md": QUOTE}),
+    ],
+    ids=["shared sentence", "sharer renamed", "archived", "duplicate", "duplicate renamed", "rewritten alike"],
+)
+def test_a_label_never_moves_to_another_file_that_has_its_text(project, before, after, history):
+    old = [project.write(f"docs/{name}", text) for name, text in before.items()]
+    if history != "no git":
+        subprocess.run(["git", "init", "-q"], check=True)
         commit()
-    project.write("cases.jsonl", [{"query": "a", "gold": OLD}])
+    for path in old:
+        path.unlink()
+    for name, text in after.items():
+        project.write(f"docs/{name}", text)
+    if history == "committed":
+        commit()
+    gold = [OLD, {"doc": "old.md"}, "old.md#0"]
+    path = project.write("cases.jsonl", [{"query": f"q{n}", "gold": each} for n, each in enumerate(gold)])
+    written = path.read_bytes()
     assert rag_cases(["check", "cases.jsonl", "--corpus=docs", "--fix"]) == 1
-    assert "git shows that staff.md had the quote already" in capsys.readouterr().out
+    assert path.read_bytes() == written
 
 
-@pytest.mark.parametrize("committed", [False, True])
-def test_git_shows_that_the_other_file_is_an_archived_copy(project, capsys, committed):
+def test_the_name_of_a_deleted_file_is_no_misspelling_of_another(project):
     subprocess.run(["git", "init", "-q"], check=True)
-    project.write("docs/old.md", QUOTE)
+    old = project.write("docs/docs/index.md", QUOTE)
+    project.write("docs/index.md", OTHER)
     commit()
-    project.write("docs/archive/2020.md", QUOTE)
-    project.write("docs/old.md", OTHER)
-    if committed:
-        commit()
-    project.write("cases.jsonl", [{"query": "a", "gold": OLD}])
+    old.unlink()
+    project.write("cases.jsonl", [{"query": "a", "gold": {"doc": "docs/index.md"}}])
     assert rag_cases(["check", "cases.jsonl", "--corpus=docs", "--fix"]) == 1
-    assert "archive/2020.md is a copy of old.md as it was" in capsys.readouterr().out
 
 
 def test_a_deleted_document_is_not_taken_for_a_misspelt_one(fix):
@@ -211,11 +209,13 @@ def test_git_shows_which_files_were_renamed(project, committed):
         project.write(f"docs/{name}.md", text)
     if committed:
         commit()
-    gold = [{"doc": "a.md"}, "a.md#0", {"doc": "docs/b2.md"}, {"doc": "b.md"}, {"doc": "c.md"}, "a.md#5"]
+    gold = [{"doc": "a.md"}, "a.md#0", {"doc": "docs/b2.md"}, OLD | {"doc": "a.md"}]
+    gold += [{"doc": "b.md"}, {"doc": "c.md"}, "a.md#5"]
     path = project.write("cases.jsonl", [{"query": f"q{n}", "gold": each} for n, each in enumerate(gold)])
     assert rag_cases(["check", "cases.jsonl", "--corpus=docs", "--fix"]) == 1
     after = [json.loads(line)["gold"] for line in path.read_text().splitlines()]
-    assert after == [{"doc": "shop/returns.md"}, "shop/returns.md#0", {"doc": "b2.md"}, *gold[3:]]
+    moved = {"doc": "shop/returns.md"}
+    assert after == [moved, "shop/returns.md#0", {"doc": "b2.md"}, OLD | moved, *gold[4:]]
 
 
 def test_an_id_follows_its_file_into_a_folder(project):
@@ -235,17 +235,17 @@ def test_the_rest_of_the_file_stays_and_the_baseline_is_told_of(project, capsys)
     path = project.write("cases.jsonl", text)
     project.write("corpus.jsonl", [passage("x", QUOTE) | {"doc": "old.md"}, passage("y", OTHER)])
     assert project.run("--rag-update-baseline", *NO_HEALTH).code == 0
-    project.write("corpus.jsonl", [passage("x", QUOTE) | {"doc": "new.md"}, passage("y", OTHER)])
+    project.write("corpus.jsonl", [passage("x", QUOTE) | {"doc": "Old.md"}, passage("y", OTHER)])
     assert rag_cases(["check", "cases.jsonl", "--fix"]) == 0
     assert "baseline.jsonl takes the 1 case for relabelled" in capsys.readouterr().out
-    assert path.read_text() == text.replace("old.md", "new.md")
+    assert path.read_text() == text.replace("old.md", "Old.md")
     outcome = project.run(*NO_HEALTH)
     assert outcome.code == 0
     assert "relabelled" in outcome.text
 
 
 def test_a_file_that_cannot_be_edited_is_left(project, capsys):
-    project.write("cases.jsonl", json.dumps([{"query": "a", "gold": OLD}]))
+    project.write("cases.jsonl", json.dumps([{"query": "a", "gold": MISSPELT}]))
     project.write("corpus.jsonl", [passage("new.md", QUOTE)])
     assert rag_cases(["check", "cases.jsonl", "--fix"]) == 4
     assert "give --corpus" in capsys.readouterr().err
@@ -278,10 +278,34 @@ def test_copied_queries_are_advice(capsys):
     assert "copied" not in capsys.readouterr().out
 
 
-def test_a_document_most_of_whose_quotes_are_nowhere_was_deleted(fix):
-    gold = [OLD, OLD | {"quote": OTHER}, OLD | {"quote": "Invoices are sent on the first of each month"}]
-    assert fix(gold, [passage("new.md", QUOTE)])[:2] == (1, gold)
-    assert fix(gold[:2], [passage("new.md", QUOTE)])[:2] == (1, [NEW, gold[1]])
+def test_each_file_is_written_once(project, monkeypatch):
+    project.write("corpus.jsonl", [passage(f"d{n}.md", QUOTE) for n in range(4)])
+    for name in "ab":
+        cases = [{"query": f"{name}{n}", "gold": [{"doc": f"d{n}"}, {"doc": f"d{n + 1}"}]} for n in range(3)]
+        project.write(f"cases-{name}.jsonl", cases)
+    written = []
+    write_files = editing.write_files
+    monkeypatch.setattr(editing, "write_files", lambda files: written.extend(files) or write_files(files))
+    assert rag_cases(["check", ".", "--corpus=corpus.jsonl", "--fix"]) == 0
+    assert [path.name for path in written] == ["cases-a.jsonl", "cases-b.jsonl"]
+    assert rag_cases(["check", ".", "--corpus=corpus.jsonl"]) == 0
+
+
+def test_a_read_only_file_is_left_and_the_others_are_repaired(project, capsys):
+    project.write("corpus.jsonl", [passage("new.md", QUOTE)])
+    locked, other = (project.write(f"cases-{name}.jsonl", [{"query": name, "gold": MISSPELT}]) for name in "ab")
+    locked.chmod(0o444)
+    assert rag_cases(["check", ".", "--corpus=corpus.jsonl", "--fix"]) == 1
+    assert "left to you: cases-a.jsonl is read-only" in capsys.readouterr().out
+    assert [json.loads(path.read_text())["gold"] for path in (locked, other)] == [MISSPELT, NEW]
+
+
+def test_a_field_that_the_gold_was_not_read_from_is_not_rewritten(project):
+    project.write("corpus.jsonl", [passage("new.md", QUOTE)])
+    path = project.write("cases.jsonl", [{"query": "a", "gold": "new.md", "reviewed": "new.md"}])
+    before = path.read_bytes()
+    assert rag_cases(["check", "cases.jsonl", "--corpus=corpus.jsonl", "--field=gold=reviewed", "--fix"]) == 1
+    assert path.read_bytes() == before
 
 
 def test_a_file_that_could_not_be_read_has_not_moved(project, capsys):

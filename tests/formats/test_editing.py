@@ -7,6 +7,7 @@ import pytest
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.formats.case_files import read_cases
 from pytest_ragcheck.formats.editing import CasesFile, ChangedOnDisk
+from pytest_ragcheck.formats.record_text import with_entry_replaced
 from pytest_ragcheck.model.gold import Gold
 
 TEXT = """\
@@ -97,6 +98,19 @@ def test_an_edit_that_breaks_the_case_is_refused(tmp_path):
     assert file.path.read_text("utf-8") == TEXT
 
 
+def test_several_cases_are_changed_together_or_not_at_all(tmp_path):
+    file = cases_file(tmp_path, TEXT)
+    one, two, three = file.records()
+    with pytest.raises(InputError, match="no relevant gold"):
+        file.change_all({one: {"gold": "x"}, two: {"gold": None}})
+    with pytest.raises(ChangedOnDisk, match="id or query already"):
+        file.change_all({one: {"query": "same"}, two: {"query": "same"}})
+    assert file.path.read_text("utf-8") == TEXT
+    edits = file.change_all({three: {"gold": ["a longer id"]}, one: {"gold": ["x", "y"]}})
+    assert [edit.after.case.query for edit in edits] == ["three", "one"]
+    assert file.path.read_text("utf-8") == TEXT.replace('["c"]', '["a longer id"]').replace('["a"]', '["x", "y"]')
+
+
 CASE = '{"query": "a", "gold": "a"}'
 
 
@@ -136,7 +150,8 @@ def test_other_forms_are_refused_and_left_alone(tmp_path, name, content):
 )
 def test_a_gold_entry_is_replaced_in_the_form_that_it_has(tmp_path, gold, new, expected):
     file = cases_file(tmp_path, json.dumps({"query": "q", "relevantIds": gold}))
-    file.replace_gold(file.records()[0], Gold("a"), new)
+    (record,) = file.records()
+    file.change(record, {"gold": with_entry_replaced(record.value("gold"), Gold("a"), new)})
     assert file.path.read_text() == json.dumps({"query": "q", "relevantIds": expected})
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.model.gold import Gold
-from pytest_ragcheck.scoring import letters, text_search, word_index
+from pytest_ragcheck.scoring import letters, text_search
 from pytest_ragcheck.scoring.folded import fold
 from pytest_ragcheck.scoring.locating import Locator
 from pytest_ragcheck.scoring.matching import find_quote
@@ -130,7 +130,7 @@ def test_a_quote_with_its_document_does_not_fold_the_corpus():
 
 
 @pytest.mark.parametrize("shuffled", [False, True])
-def test_the_words_of_a_document(monkeypatch, shuffled):
+def test_the_words_of_a_document(shuffled):
     rng = random.Random(3)
     vocabulary = [f"w{n}" for n in range(200)]
     passages = [Passage(f"p{n}", " ".join(rng.sample(vocabulary, 4)), doc=f"d{n // 30}") for n in range(300)]
@@ -138,14 +138,6 @@ def test_the_words_of_a_document(monkeypatch, shuffled):
         rng.shuffle(passages)
     texts = [" ".join(rng.sample(vocabulary, 2)) for _ in range(50)]
     index = WordIndex(Corpus(passages), texts)
-    holders = {word: {each.doc for each in passages if word in words(each.text)} for word in vocabulary}
     for text in texts:
         expected = [each for each in passages if each.doc == "d3" and set(words(text)) & set(words(each.text))]
         assert Counter(index.best(text, 300, "d3")) == Counter(expected)
-    monkeypatch.setattr(word_index, "_MOST_POSTINGS", 4)
-    for text in texts:
-        first, second = (holders[word] for word in words(text))
-        if min(len(first), len(second)) > 4:
-            assert index.documents_with(text) is None
-        else:
-            assert sorted(index.documents_with(text)) == sorted(first & second)
