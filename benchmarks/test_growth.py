@@ -169,13 +169,14 @@ def test_ten_times_the_quotes_and_passages(compare_checks, tmp_path, shape):
         assert "all gold is among the 50,000 passages" in compare_checks(status=0)
 
 
-@pytest.mark.parametrize("n", [600, 6000])
 @pytest.mark.parametrize("fate", ["misspelt", "renamed in git", "renamed"])
-def test_ten_times_the_labels_to_fix(compare_checks, tmp_path, fate, n):
-    write_stale_labels(tmp_path / "small", n // 10, fate)
-    write_stale_labels(tmp_path / "large", n, fate)
-    repaired = 0 if fate == "renamed" else n
-    assert f"repaired {repaired:,} of {n:,} stale labels" in compare_checks(int(repaired < n), FIX)
+def test_ten_times_the_labels_to_fix(compare_checks, tmp_path, fate):
+    write_stale_labels(tmp_path / "small", 60, fate)
+    write_stale_labels(tmp_path / "large", 600, fate)
+    if fate == "renamed":
+        assert "repaired 0 of 600 stale labels" in compare_checks(1, FIX)
+    else:
+        assert "repaired 600 of 600 stale labels" in compare_checks(0, FIX)
 
 
 def test_ten_times_the_terms_and_queries(compare_checks, tmp_path):

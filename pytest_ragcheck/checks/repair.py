@@ -1,4 +1,4 @@
-"""A suite's stale labels, each with its nearest passage, and with its repair if that is certain and suits the case."""
+"""A suite's stale labels, each with its repair if that is certain and suits the case, or else its nearest passage."""
 
 import os
 from collections.abc import Sequence
@@ -28,9 +28,9 @@ class Advice:
     """What can be said of a stale entry, or of one alternative of a stale `any`."""
 
     leaf: Gold
-    nearest: str
     repair: Relocation | None = None
-    # Why there is no repair.
+    # If there is no repair: the nearest passage, and why.
+    nearest: str = ""
     doubt: str = ""
 
 
@@ -66,14 +66,13 @@ def stale_labels(cases: Sequence[Case], locator: Locator, folder: Path | None = 
         for entry in entries:
             advice = []
             for leaf in dict.fromkeys(entry.leaves()):
-                described = nearest.describe(leaf, case.query)
                 try:
                     _refuse_an_unread_file(leaf, locator, folder)
                     repair = relocator.relocate(leaf)
                     guard.admit(leaf, repair.entry)
-                    advice.append(Advice(leaf, described, repair))
+                    advice.append(Advice(leaf, repair))
                 except Uncertain as doubt:
-                    advice.append(Advice(leaf, described, doubt=str(doubt)))
+                    advice.append(Advice(leaf, nearest=nearest.describe(leaf, case.query), doubt=str(doubt)))
             labels.append(StaleLabel(case, entry, tuple(advice)))
     return labels
 

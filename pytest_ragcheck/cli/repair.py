@@ -115,9 +115,8 @@ def _say_stale(label: StaleLabel, locator: Locator, number: int, obstacle: str |
         described = describe_stale(label.entry, locator)
     lines = [f"{label.case.place}: stale label: the corpus lacks {described}"]
     for advice in label.advice:
-        lines.append(f"  {advice.nearest}")
         if advice.repair is None:
-            lines.append(f"  left to you: {advice.doubt}")
+            lines += [f"  {advice.nearest}", f"  left to you: {advice.doubt}"]
         else:
             lines.append(f"  certain: {_as_written(advice.repair.entry)}, as {advice.repair.evidence}")
     if obstacle:

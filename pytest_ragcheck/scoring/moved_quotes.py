@@ -62,7 +62,11 @@ class MovedQuotes:
     def suggestion(self, leaf: Gold, quote: str) -> str:
         """What to tell the user of a quote that is missing from its document: where it is, and what to write."""
         likely = dict.fromkeys(document_of(each.passage) for each in self._nearest.versions(leaf.doc, quote))
-        found = {path: holding for path in sorted(likely) if (holding := self.holding(path, quote))}
+        found = {}
+        for path in sorted(likely):
+            holding = self.holding(path, quote)
+            if holding:
+                found[path] = holding
         if not found:
             return "the quote was not found word for word, and other words may give another answer"
         if len(found) > 1:
