@@ -1,5 +1,6 @@
 """A GitHub Actions workflow that runs one suite."""
 
+import glob
 import json
 import shlex
 import sys
@@ -48,33 +49,56 @@ jobs:
           python-version: "%python"
 """)
 
+# The event says what the repository was when it happened, and a job can be run again after that has changed.
+_VISIBILITY = """\
+      - name: Ask whether the repository is private
+        id: repository
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          visibility=$(gh api "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY" --jq .visibility) || visibility=unknown
+          echo "visibility=$visibility" | tee -a "$GITHUB_OUTPUT"
+"""
+
+# The folder above the hub's has the token of whoever logged in.
 _RESTORE = _Template("""\
       - name: Restore the reference retriever's model, vectors and index
         id: cache
+        # The index contains the passages, and a pull request from any fork can read a cache.
+        if: ${{ steps.repository.outputs.visibility == 'private' }}
         uses: actions/cache/restore@v5
         with:
           path: |
             ~/.cache/pytest-ragcheck
-            ~/.cache/huggingface
+            ~/.cache/huggingface/hub
           key: %key
           restore-keys: ragcheck-
 """)
 
 _SAVE = """\
       - name: Save them, even if a gate failed
-        if: ${{ !cancelled() && steps.suite.outcome != 'skipped' && steps.cache.outputs.cache-hit != 'true' }}
+        if: >-
+          ${{ !cancelled() && steps.repository.outputs.visibility == 'private'
+          && steps.suite.outcome != 'skipped' && steps.cache.outputs.cache-hit != 'true' }}
         uses: actions/cache/save@v5
         with:
           path: |
             ~/.cache/pytest-ragcheck
-            ~/.cache/huggingface
+            ~/.cache/huggingface/hub
           key: ${{ steps.cache.outputs.cache-primary-key }}
 """
 
 _RUN = _Template("""\
       - name: Run the suite
         id: suite
-        run: %command
+        env:
+          VISIBILITY: ${{ steps.repository.outputs.visibility }}
+        run: |
+          # Passages stay out of the reports and the log, with all that the retriever prints, logs or warns of.
+          hide=(--rag-no-passages --capture=fd --show-capture=no -o log_cli=false --disable-warnings)
+          hide+=(--tb=short --no-showlocals)
+          if [ "$VISIBILITY" = private ]; then hide=(); fi
+          %command "${hide[@]}"
 """)
 
 _REPORT = """\
@@ -133,9 +157,12 @@ def workflow(root: Path, suite: Path, settings: Settings, installation: Installa
         commands.insert(0, _CPU_TORCH)
     for command in commands:
         parts.append(f"      - run: {_quoted(command)}\n")
+        if installation.folder != Path.cwd():
+            parts.append(f"        working-directory: {_quoted(_path_from(root, installation.folder))}\n")
+    parts.append(_VISIBILITY)
     if is_reference:
-        parts.append(_RESTORE.substitute(key=_quoted(_cache_key(root, suite, settings))))
-    parts.append(_RUN.substitute(command=_quoted(_command(suite, settings, installation))))
+        parts.append(_RESTORE.substitute(key=_quoted(_cache_key(root, settings))))
+    parts.append(_RUN.substitute(command=_command(suite, settings, installation)))
     if is_reference:
         parts.append(_SAVE)
     return "".join([*parts, _REPORT])
@@ -151,13 +178,21 @@ def _command(suite: Path, settings: Settings, installation: Installation) -> str
     return " ".join([*words, '--rag-report="$RUNNER_TEMP/report.md"', '--rag-report="$RUNNER_TEMP/report.html"'])
 
 
-def _cache_key(root: Path, suite: Path, settings: Settings) -> str:
-    """A cache is saved once for each key, so the key must change with the passages."""
+def _cache_key(root: Path, settings: Settings) -> str:
+    """A cache is saved once for each key, so the key must change with every file that says what is embedded."""
+    inputs = [settings.file, *settings.cases, *settings.terms, settings.corpus, settings.index]
+    inputs += [rival.corpus for rival in settings.systems.values()]
+    # A model of the project's own is named by the absolute path of its folder.
+    if settings.embedder and Path(settings.embedder).is_absolute():
+        inputs.append(Path(settings.embedder.removesuffix(":onnx")))
     patterns = []
-    for path in (suite, settings.corpus):
+    for path in dict.fromkeys(inputs):
         if path is None or not path.exists() or not path.resolve().is_relative_to(root):
             continue
-        pattern = _path_from(root, path).replace("'", "''")
+        # A pattern that starts with # is a comment, and one that starts with ! excludes.
+        pattern = glob.escape(_path_from(root, path)).replace("'", "''")
+        if pattern.startswith(("#", "!")):
+            pattern = f"./{pattern}"
         if path.is_dir():
             pattern += "/**"
         patterns.append(f"'{pattern}'")

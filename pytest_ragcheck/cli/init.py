@@ -1,16 +1,22 @@
 """rag-cases init."""
 
 import argparse
+from collections.abc import Mapping
 from pathlib import Path
 
 from ..console.commands import GATES_HINT, say, warn
-from ..files import shell_path
+from ..errors import InputError
+from ..files import display_path, shell_path
+from ..formats.decoding import kind_of
 from ..formats.records import json_lines
+from ..formats.sources import JSON_KINDS, WORKBOOK_KINDS, YAML_KINDS
 from ..settings.discovery import has_cases, settings_of
 from ..settings.values import FILE_NAME
 from .github import WORKFLOW, repository_root, workflow
 from .installing import installation_in
 from .output import write_out
+
+_KINDS_OF_CASES = (*JSON_KINDS, *YAML_KINDS, *WORKBOOK_KINDS, "csv", "tsv", "parquet")
 
 # Each passage, and a query that it answers.
 _PASSAGES = {
@@ -64,7 +70,7 @@ def init(args: argparse.Namespace) -> int:
 
 def _write_workflow(suite: Path) -> None:
     root = repository_root()
-    installation = installation_in(Path.cwd())
+    installation = installation_in(Path.cwd(), root)
     text = workflow(root, suite, settings_of(suite), installation)
     write_out(root, {WORKFLOW: text}, force=False, remedy="rename or delete it")
     if not installation.has_plugin:
@@ -85,6 +91,24 @@ def _write_suite(folder: Path) -> None:
         "example_search.py": _SEARCH,
         FILE_NAME: _SETTINGS,
     }
+    _refuse_another_suites_folder(folder, files)
     write_out(folder, files, force=False, remedy="name another folder")
     say(f"run it: pytest --rag-cases={shell_path(folder)}")
     say(GATES_HINT)
+
+
+def _refuse_another_suites_folder(folder: Path, example: Mapping[str, str]) -> None:
+    """The example's cases would join a suite in the folder, and its settings would apply to any cases file there."""
+    name = display_path(folder)
+    if folder.is_file() or (not folder.exists() and folder.suffix and kind_of(folder) in _KINDS_OF_CASES):
+        remedy = "name a new folder for the example or, with --ci, a cases file that exists"
+        raise InputError(f"{name} is no folder; {remedy}")
+    if all((folder / file).exists() for file in example):
+        return
+    for path in sorted(folder.glob("*")):
+        may_be_of_a_suite = path.name == FILE_NAME or kind_of(path) in _KINDS_OF_CASES
+        if not may_be_of_a_suite or not path.is_file() or path.name.startswith("."):
+            continue
+        if path.name not in example or path.read_bytes() != example[path.name].encode():
+            problem = f"{display_path(path)} may belong to a suite, which an example in {name} would change"
+            raise InputError(f"{problem}; name another folder or, with --ci, your cases file")
