@@ -3,8 +3,9 @@
 import math
 from array import array
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from ..model.corpus import Corpus, Passage
 from ..text.folding import words
@@ -33,7 +34,8 @@ class WordIndex:
 
     def best(self, text: str, limit: int, document: str | None = None) -> list[Passage]:
         """The passages, of the corpus or of one document, that have the most of the text's rare words."""
-        scores: Counter[int] = Counter()
+        positions = array("i")
+        weights = array("i")
         budget = _MOST_POSTINGS
         for word in self._rarest_first(text):
             postings: Sequence[int] = self._postings[word]
@@ -41,12 +43,16 @@ class WordIndex:
             if document is not None:
                 postings = self._postings_in(word, document)
             # A part of a word's passages would favour those that stand first.
-            if scores and len(postings) > budget:
+            if positions and len(postings) > budget:
                 break
-            for position in postings[:budget]:
-                scores[position] += weight
+            read = postings[:budget]
+            positions.extend(read)
+            weights += array("i", [weight]) * len(read)
             budget -= len(postings)
-        return [self._corpus.passages[position] for position, _ in scores.most_common(limit)]
+        found, first, groups = np.unique(positions, return_index=True, return_inverse=True)
+        # Of two with one score, the passage with the rarer word is first.
+        order = np.lexsort((first, -np.bincount(groups, weights)))
+        return [self._corpus.passages[position] for position in found[order[:limit]]]
 
     def _note_document(self, position: int, path: str) -> None:
         stretches = self._stretches.setdefault(path, [])
