@@ -13,10 +13,11 @@ from pytest_ragcheck.formats.case_files import read_cases
 from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.formats.terms import read_terms
 from pytest_ragcheck.formats.values import as_k
+from pytest_ragcheck.model.cases import Case
 from pytest_ragcheck.model.corpus import Corpus
 from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.running.executors import DaskExecutor
-from pytest_ragcheck.settings.discovery import case_files
+from pytest_ragcheck.settings.discovery import case_files, find_suite
 from pytest_ragcheck.settings.options import parse_assignment, split_prompts
 from pytest_ragcheck.settings.values import FILE_NAME
 from pytest_ragcheck.text.wording import clip, count, first_few
@@ -88,7 +89,7 @@ def build(args: argparse.Namespace) -> int:
     corpus = source
     cases = case_files(args.cases or [])
     if cases:
-        corpus = _pool(source, cases, args.budget or DEFAULT_BUDGET, args.seed)
+        corpus = _pool(source, args.cases, args.budget or DEFAULT_BUDGET, args.seed)
     elif args.budget:
         warn("without --cases everything is indexed, so --budget is not used")
     partition = "corpus"
@@ -123,8 +124,12 @@ def _partition_by_title(corpus: Corpus, wanted: int) -> Corpus:
     return corpus
 
 
-def _pool(source: Corpus, cases: Sequence[Path], budget: int, seed: int) -> Corpus:
-    pool = draw_pool(source, read_cases(cases), budget, seed)
+def _pool(source: Corpus, suites: Sequence[Path], budget: int, seed: int) -> Corpus:
+    cases: list[Case] = []
+    for path in suites:
+        settings = find_suite([path])
+        cases += read_cases(settings.cases, settings.passed, settings.fields)
+    pool = draw_pool(source, cases, budget, seed)
     if not pool.gold_titles:
         raise InputError(
             f"the corpus holds none of the cases' gold ({first_few(pool.stale)}); check the two belong together"

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from pytest_ragcheck import InputError, Report, Verdict, evaluate
+from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.text.redaction import redact, redact_options, redact_urls
 
 from library import CORPUS, passage_words_in
@@ -192,3 +193,12 @@ def test_the_setting_hides_a_users_check_and_ends_with_its_run(tmp_path):
     assert not passage_words_in(hidden)
     assert json.loads(hidden)["checks"][-1]["n"] == 1
     assert passage_words_in(reported())
+
+
+def test_check_hides_passages_if_the_settings_do(project, capsys):
+    project.write("corpus.jsonl", CORPUS[:20])
+    project.write("cases.jsonl", [case("q", {"quote": CORPUS[0]["text"][:60] + " other words"}), case("r", "gone")])
+    for setting, is_shown in [("true", True), ("false", False)]:
+        project.write("ragcheck.toml", f'corpus = "corpus.jsonl"\npassages_in_reports = {setting}')
+        assert rag_cases(["check", "."]) == 1
+        assert bool(passage_words_in(capsys.readouterr().out)) == is_shown

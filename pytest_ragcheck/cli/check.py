@@ -42,6 +42,11 @@ def check(args: argparse.Namespace) -> int:
     settings = replace(settings, corpus=args.corpus or settings.corpus)
     if args.fix and settings.corpus is None:
         raise InputError("--fix needs the passages, to see where the gold has gone; give --corpus")
+    with settings.hiding():
+        return _check(settings, args.fix)
+
+
+def _check(settings: Settings, fix: bool) -> int:
     dataset = read_dataset(settings)
     if dataset.corpus is not None:
         dataset = replace(dataset, corpus=dataset.corpus.split(settings.partition))
@@ -57,7 +62,7 @@ def check(args: argparse.Namespace) -> int:
     locator = None
     if dataset.corpus is not None:
         locator = Locator(dataset.corpus)
-    sound = _gold_is_present(dataset, locator, settings, args.fix)
+    sound = _gold_is_present(dataset, locator, settings, fix)
     if not _forbidden_is_sound(dataset):
         sound = False
     leakage = Leakage(dataset, settings.leakage)
@@ -67,7 +72,7 @@ def check(args: argparse.Namespace) -> int:
             say(verdict.message)
             if verdict.status is Status.FAILED:
                 sound = False
-    if args.fix:
+    if fix:
         # The gold that was repaired reaches its passages again.
         dataset = read_dataset(settings, corpus=dataset.corpus)
     _advise(dataset, locator, settings.k)

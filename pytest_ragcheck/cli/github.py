@@ -172,10 +172,8 @@ def _command(suite: Path, settings: Settings, installation: Installation) -> str
     flag = "--rag-config"
     if settings.cases:
         flag = "--rag-cases"
-    words = [installation.pytest, f"{flag}={shlex.quote(_path_from(Path.cwd(), suite))}"]
-    if settings.must_notice:
-        words.append("--rag-mutate")
-    return " ".join([*words, '--rag-report="$RUNNER_TEMP/report.md"', '--rag-report="$RUNNER_TEMP/report.html"'])
+    reports = '--rag-report="$RUNNER_TEMP/report.md" --rag-report="$RUNNER_TEMP/report.html"'
+    return f"{installation.pytest} {flag}={shlex.quote(_path_from(Path.cwd(), suite))} {reports}"
 
 
 def _cache_key(root: Path, settings: Settings) -> str:

@@ -16,13 +16,14 @@ from ..files import display_path
 from ..formats.case_files import read_cases
 from ..formats.case_inputs import check_passed
 from ..formats.editing import CasesFile
+from ..formats.mapping.field_map import IGNORE
 from ..labelling.desk import Desk
 from ..labelling.pool import Pool
 from ..labelling.queries import is_labelled, read_queries
 from ..labelling.suites import pytest_command, settings_of_folder, settings_text
 from ..labelling.systems import misses_of, searched_corpus, tested_variant
-from ..labelling.worklist import DRAFTED, Task, Worklist
-from ..model.cohorts import marker_name
+from ..labelling.worklist import Task, Worklist
+from ..model.cohorts import DRAFTED, marker_name
 from ..model.dataset import Dataset
 from ..running.store import Store
 from ..running.systems import Variant
@@ -138,7 +139,7 @@ def _under_flags(stored: Settings, args: argparse.Namespace) -> Settings:
     flags: dict[str, Any] = {"corpus": args.corpus, "retriever": args.retriever, "k": args.k, "pass": args.passed}
     given = {key: value for key, value in flags.items() if value is not None}
     settings = stored.overlaid(**SettingsParser(Path(), lambda key: f"--{key}", stored).parse(given))
-    if settings.fields:
+    if settings.fields.keys() - {IGNORE}:
         return replace(settings, cases=_plain_files(settings), fields={})
     return settings
 

@@ -17,7 +17,7 @@ from ..model.gold import Gold
 from ..scoring.locating import Locator
 from ..scoring.stale import describe_stale
 from ..settings.values import Settings
-from ..text.wording import as_lines, clip, count
+from ..text.wording import as_lines, count, excerpt
 
 # To describe an entry is slow.
 _MOST_DESCRIBED = 20
@@ -144,7 +144,7 @@ def _lines_of_repaired(case: Case, advice: Advice) -> list[str]:
 
 def _as_written(entry: Gold) -> str:
     if entry.quote:
-        entry = replace(entry, quote=clip(entry.quote, 60))
+        entry = replace(entry, quote=excerpt(entry.quote, 60))
     return to_text(entry.to_json())
 
 

@@ -7,11 +7,12 @@ from typing import Any
 from ..errors import InputError
 from ..formats.gold import parse_gold
 from ..formats.record_text import gold_items
+from ..model.cohorts import DRAFTED
 from ..model.gold import Gold
 from .labels import Labeller, with_alternative, with_leaves_replaced
 from .pool import Candidate
 from .sentences import Selection, quote_span
-from .worklist import DRAFTED, Task, Worklist
+from .worklist import Task, Worklist
 
 
 class Steps:

@@ -13,11 +13,10 @@ from ..formats.baseline import label_of
 from ..formats.cases import check_unique
 from ..formats.editing import CasesFile, ChangedOnDisk, Edit, Record
 from ..model.cases import Case
+from ..model.cohorts import DRAFTED
 from .bookmarks import Bookmark, Bookmarks
 from .pool import digest
 from .queries import LoggedQuery, identity
-
-DRAFTED = "model_drafted"
 
 
 @dataclass(frozen=True)

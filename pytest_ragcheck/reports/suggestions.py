@@ -106,7 +106,7 @@ def _rest(report: Contents, bounds: Sequence[Bound], mutants: Sequence[MutantRep
         lines += _comment(f"These pass them all, with their change in {order}: {first_few(passing, _LISTED)}.")
         lines += _comment("A baseline notices each lost case, and with [tolerance] order = 0 any fall in the order.")
     if caught and report.mutants:
-        lines += _comment("With --rag-mutate, this fails the run if these ever go unnoticed. Drop any [mutants] table.")
+        lines += _comment("This fails the run if these ever go unnoticed. Drop any [mutants] table.")
         lines += ["mutants.must_notice = [", *(f"    {_quoted(name)}," for name in _names(caught, mutants)), "]"]
     return lines
 

@@ -37,7 +37,7 @@ class MovedQuotes:
         for wanted in fold(quote):
             indexes = []
             for index, chunk in enumerate(chunks):
-                if any(holds_whole(reading, wanted, Leeway.NONE) for reading in chunk.readings):
+                if any(holds_whole(reading, wanted) for reading in chunk.readings):
                     indexes.append(index)
             if not indexes and len(chunks) > 1:
                 indexes = list(join(chunks, wanted, Leeway.NONE))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
-from ..text.wording import clip, first_few
+from ..text.wording import excerpt, first_few
 from .documents import documents_of
 from .likeness import Likeness, likeness
 from .matching import meets
@@ -36,7 +36,7 @@ class Nearest:
             return "nearest: none, as no passage has a word of the quote"
         best = versions[0]
         if best.share < SHARE_OF_A_VERSION:
-            unlike = f"has little of the quote: {clip(best.passage.text)}"
+            unlike = f"has little of the quote: {excerpt(best.passage.text)}"
             return f"nearest: {place_of(best.passage)} {unlike}"
         if not best.differences:
             same = f"nearest: {place_of(best.passage)} has the same words"
@@ -75,7 +75,7 @@ class Nearest:
         best = best or self.index.best(query, 1)
         if not best:
             return "nearest: none, as no passage has a word of the query"
-        return f"nearest to the query: {place_of(best[0])}: {clip(best[0].text)}"
+        return f"nearest to the query: {place_of(best[0])}: {excerpt(best[0].text)}"
 
     @cached_property
     def _by_bare_name(self) -> dict[str, list[str]]:

@@ -23,8 +23,8 @@ def is_long(quote: Folded) -> bool:
     return len(quote.edges) > LONGEST_ANSWER and quote.words() > LONGEST_ANSWER
 
 
-def holds_whole(passage: Folded, quote: Folded, leeway: Leeway = Leeway.NONE) -> bool:
-    """Whether the passage holds every word and symbol of the quote, in a row. That is so or not at any leeway."""
+def holds_whole(passage: Folded, quote: Folded) -> bool:
+    """Whether the passage holds every word and symbol of the quote, in a row."""
     size = len(quote.letters)
     if not size:
         return False

@@ -224,7 +224,7 @@ def test_only_a_private_repository_has_a_cache_and_no_token_is_in_it(project):
         (
             {"cases.jsonl": [case("q", "a")], "ragcheck.toml": '[mutants]\nmust_notice = ["reverse"]'},
             ".",
-            "--rag-cases=. --rag-mutate ",
+            "--rag-cases=. ",
         ),
     ],
 )
