@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from ..model.description import Description
 from ..model.requests import Request, Response
 from ..settings.values import Options
 from .executors import DaskExecutor, Executor, LocalExecutor
@@ -25,6 +26,8 @@ class Dispatcher:
         self._cluster: DaskExecutor | None = None
         self._run = run
         self._rival = rival
+        # The options with which each instance of the retriever is prepared before it searches.
+        self._to_prepare: dict[str, Options] = {}
 
     @property
     def is_parallel(self) -> bool:
@@ -39,6 +42,14 @@ class Dispatcher:
             self._cluster = DaskExecutor(self._settings.scheduler)
         return self._cluster
 
+    def prepare(self, searcher: Searcher, options: Options) -> None:
+        """Let the retriever build what it needs: here, and then on each worker in turn, before any of them searches."""
+        self.connect()
+        self._to_prepare[repr(options)] = options
+        searcher.prepare(self._to_prepare)
+        if self._cluster and self._settings.retriever and searcher.description.prepare is not Description.prepare:
+            self._cluster.on_each_worker(self._remote(self._settings.k, options).ask, [])
+
     def send(
         self, searcher: Searcher, requests: list[Request], k: int, options: Options
     ) -> Iterator[tuple[list[Request], list[Response]]]:
@@ -47,6 +58,7 @@ class Dispatcher:
         batches = [requests[start : start + size] for start in range(0, len(requests), size)]
         if self._settings.scheduler:
             return self.connect().map(self._remote(k, options).ask, batches)
+        searcher.prepare(self._to_prepare)
         return self.connect().map(partial(searcher.ask, k=k, options=options, timeout=self._settings.timeout), batches)
 
     def send_again(
@@ -57,6 +69,7 @@ class Dispatcher:
         if self._settings.scheduler:
             ask = self._remote(k, options).ask_again
         else:
+            searcher.prepare(self._to_prepare)
             ask = partial(searcher.ask_again, k=k, options=options, timeout=self._settings.timeout, timed=timed)
         responses = dict(self.connect().map(ask, requests))
         return [responses[request] for request in requests]
@@ -67,7 +80,7 @@ class Dispatcher:
             self._cluster.close()
 
     def _remote(self, k: int, options: Options) -> RemoteSearch:
-        return RemoteSearch(self._run, self._rival, self._recipe, k, options)
+        return RemoteSearch(self._run, self._rival, self._recipe, k, options, dict(self._to_prepare))
 
     def _batch_size(self, searcher: Searcher, requests: int) -> int:
         if self._settings.scheduler:

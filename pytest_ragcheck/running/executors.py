@@ -1,5 +1,6 @@
 """Where work runs: here, or on a Dask cluster. Query batches and embedding shards both go through this seam."""
 
+import contextvars
 import itertools
 import queue
 import threading
@@ -69,8 +70,10 @@ def _start(work: Callable[[Task], Any], task: Task, done: queue.SimpleQueue[Any]
         except BaseException as error:
             done.put((task, None, error))
 
+    # A retriever may read its tenant or user from a context variable, which a new thread would find unset.
+    context = contextvars.copy_context()
     # Daemon threads, unlike a ThreadPoolExecutor's, let the process end while a call still hangs.
-    threading.Thread(target=run, name="ragcheck-call", daemon=True).start()
+    threading.Thread(target=context.run, args=(run,), name="ragcheck-call", daemon=True).start()
 
 
 class DaskExecutor:
@@ -93,8 +96,17 @@ class DaskExecutor:
 
     def map(self, work: Callable[[Task], Value], tasks: Sequence[Task]) -> Iterator[tuple[Task, Value]]:
         """Each task with its value, as they finish."""
+        return self._map(work, tasks)
+
+    def on_each_worker(self, work: Callable[[Task], object], task: Task) -> None:
+        """Run the task on every worker that there is now, one after another."""
+        for worker in self._client.nthreads():
+            # If that worker has died, another takes the task, and nothing waits for good.
+            list(self._map(work, [task], workers=[worker], allow_other_workers=True))
+
+    def _map(self, work: Callable[[Task], Value], tasks: Sequence[Task], **where: Any) -> Iterator[tuple[Task, Value]]:
         # Bound beforehand, since Dask looks inside plain arguments for tasks of its own.
-        futures = {self._client.submit(_Bound(work, task), pure=False): task for task in tasks}
+        futures = {self._client.submit(_Bound(work, task), pure=False, **where): task for task in tasks}
         done: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for future in futures:
             future.add_done_callback(done.put)

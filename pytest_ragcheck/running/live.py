@@ -1,7 +1,9 @@
 """A system that calls a retriever."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from ..console.progress import Progress
 from ..extensions import guarded
@@ -14,6 +16,9 @@ from .profile import checked_limits, databases_of
 from .searcher import Searcher
 from .store import Key, Store
 from .systems import System, Variant
+
+if TYPE_CHECKING:
+    from .loop import BorrowedLoop
 
 
 class LiveSystem(System):
@@ -35,6 +40,10 @@ class LiveSystem(System):
         searcher = Searcher.under(settings, retriever, self.profile.name)
         searcher.check(settings.options)
         self._searcher = searcher
+
+    def run_on(self, loop: BorrowedLoop | None) -> None:
+        """Run this instance of the retriever, if it is async, on the loop of the fixture that made it."""
+        self._searcher.loop = loop
 
     def search(self, requests: Sequence[Request], variant: Variant) -> Sequence[Response]:
         """A response to each request, from the store where it has one."""
@@ -70,8 +79,7 @@ class LiveSystem(System):
 
     def prepare(self, options: Options) -> None:
         """Connect to any cluster, and let the retriever build what it needs."""
-        self._dispatcher.connect()
-        guarded(f"cannot prepare {self.profile.name}", lambda: self._searcher.description.prepare(options))
+        self._dispatcher.prepare(self._searcher, options)
 
     def limits(self, request: Request, variant: Variant) -> Sequence[Limit]:
         """Those of the description, under the request's passed fields if it can tell."""

@@ -1,10 +1,13 @@
 """Any retriever behind one interface: sync or async, a query or a batch at a time."""
 
+from __future__ import annotations
+
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 from ..adapters import adapt
 from ..errors import InputError
@@ -19,6 +22,9 @@ from .profile import Profile, description_of, profile_of
 from .responses import rankings_of, read_response
 from .retries import Retrier, RetryCount
 from .signature import FORM, SearchSignature
+
+if TYPE_CHECKING:
+    from .loop import BorrowedLoop
 
 _Call = Callable[[Sequence[Request]], list[Response]]
 
@@ -35,6 +41,9 @@ class Searcher:
     ) -> None:
         """`passed` names the fields that requests may have. A call that meets a rate limit is given `retries`."""
         self._retrier = Retrier(retries)
+        # Where an async retriever runs, if that is not our own loop.
+        self.loop: BorrowedLoop | None = None
+        self._prepared: set[str] = set()
         target = adapt(retriever)
         self.batches = callable(getattr(target, "search_batch", None))
         self._function: Callable[..., Any]
@@ -54,7 +63,7 @@ class Searcher:
         self.name = str(name or self.description.name or _name_of(retriever))
 
     @classmethod
-    def under(cls, settings: Settings, retriever: Any, name: str | None = None) -> "Searcher":
+    def under(cls, settings: Settings, retriever: Any, name: str | None = None) -> Searcher:
         """The searcher that these settings make of a retriever."""
         return cls(retriever, settings.options, name, settings.passed, settings.retries)
 
@@ -70,6 +79,13 @@ class Searcher:
         self._signature.check(options, self.name)
         guarded(f"{self.name} refuses its options", lambda: self.description.check(options))
 
+    def prepare(self, variants: Mapping[str, Options]) -> None:
+        """Call the retriever's `prepare` with the options of each variant, by its key, unless that has been done."""
+        for key, options in variants.items():
+            if key not in self._prepared:
+                guarded(f"cannot prepare {self.name}", partial(self.description.prepare, options))
+                self._prepared.add(key)
+
     def ask(self, requests: Sequence[Request], k: int, options: Options, timeout: float | None) -> list[Response]:
         """A response to each request."""
         retried = RetryCount()
@@ -77,10 +93,11 @@ class Searcher:
         def call(some: Sequence[Request]) -> list[Response]:
             return self._retrier.call(lambda: self._call_within(some, k, options, timeout), retried)
 
-        if self.batches and len(requests) > 1:
-            responses = self._ask_batch(call, requests)
-        else:
-            responses = [_ask_one(call, request) for request in requests]
+        with self.loop.borrowed() if self.loop else nullcontext():
+            if self.batches and len(requests) > 1:
+                responses = self._ask_batch(call, requests)
+            else:
+                responses = [_ask_one(call, request) for request in requests]
         if retried.retries:
             responses[0] = replace(responses[0], retries=retried.retries)
         return responses
@@ -123,7 +140,7 @@ class Searcher:
         if inspect.isawaitable(returned) or inspect.isasyncgen(returned):
             from .loop import resolve
 
-            returned = resolve(returned, timeout)
+            returned = self.loop.resolve(returned, timeout) if self.loop else resolve(returned, timeout)
         if not self.batches:
             return [read_response(returned, k)]
         try:

@@ -14,7 +14,7 @@ from ..model.cohorts import ALL
 from ..model.verdicts import Kind
 from . import items
 from .flags import was_typed
-from .nodes import FIXTURES, CasesModule, HealthModule, is_built_in
+from .nodes import CasesModule, HealthModule, is_built_in
 from .retriever_fixture import RetrieverFixture
 
 # In a set of item names, this stands for the whole file.
@@ -53,7 +53,7 @@ class CaseCollector:
                 self._named_checks.add(name)
             else:
                 remaining.append(argument)
-        config.args = [] if self._runs_alone() else remaining
+        config.args = [] if self.runs_alone() else remaining
         try:
             return (yield)
         finally:
@@ -83,12 +83,7 @@ class CaseCollector:
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         """Run a user's test that takes rag_case once for each case. With no cases, that fixture skips it."""
-        if not self._cases:
-            return
-        if FIXTURES.intersection(metafunc.fixturenames):
-            self._fixture.notice(metafunc.module)
-            self._fixture.notice(metafunc.cls)
-        if "rag_case" in metafunc.fixturenames:
+        if self._cases and "rag_case" in metafunc.fixturenames:
             metafunc.parametrize("rag_case", _case_parameters(self._cases))
 
     @pytest.hookimpl(tryfirst=True)
@@ -98,7 +93,7 @@ class CaseCollector:
         if request and isinstance(item, pytest.Function) and is_built_in(item):
             item.funcargs["request"] = request
 
-    def _runs_alone(self) -> bool:
+    def runs_alone(self) -> bool:
         """A run that was typed with no test path runs alone. Cases in addopts join the project's other tests."""
         config = self._config
         if config.args_source == pytest.Config.ArgsSource.ARGS:
@@ -121,7 +116,7 @@ class CaseCollector:
             name=_HEALTH_MODULE,
             nodeid=_HEALTH_MODULE,
             tests=self._tests_of_checks(),
-            fixtures=self._fixture.borrowed(),
+            conftests=self._fixture.conftests,
             wanted=wanted,
         )
 
@@ -135,7 +130,7 @@ class CaseCollector:
         if path.is_relative_to(self._config.rootpath):
             nodeid = path.relative_to(self._config.rootpath).as_posix()
         return CasesModule.from_parent(
-            session, path=path, nodeid=nodeid, tests=self._tests(file), fixtures=self._fixture.borrowed(), wanted=wanted
+            session, path=path, nodeid=nodeid, tests=self._tests(file), conftests=self._fixture.conftests, wanted=wanted
         )
 
     def _tests(self, file: Path) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 
 from ..text.wording import one_line, printable
+from .fixture_lookup import lend_fixtures
 
 # A user's test that takes one of these is a part of the run.
 FIXTURES = frozenset({"rag_case", "rag_run", "rag_ablate", "rag_no_boost", "rag_zero_margin"})
@@ -15,13 +16,14 @@ FIXTURES = frozenset({"rag_case", "rag_run", "rag_ablate", "rag_no_boost", "rag_
 class CasesModule(pytest.Module):
     """A cases file, standing in for a Python module of parametrized tests."""
 
-    def __init__(self, *, tests: dict[str, Any], fixtures: dict[str, object], wanted: set[str], **kwargs: Any) -> None:
-        """`wanted` are the items that node ids on the command line name; all are wanted if it is empty."""
+    def __init__(self, *, tests: dict[str, Any], conftests: list[ModuleType], wanted: set[str], **kwargs: Any) -> None:
+        """The items see the fixtures of `conftests`. `wanted` are the names on the command line; none means all."""
         super().__init__(**kwargs)
         self._tests = tests
         self._wanted = wanted
         self._module = ModuleType("ragcheck")
-        vars(self._module).update(fixtures, **tests, __file__=str(self.path))
+        vars(self._module).update(tests, __file__=str(self.path))
+        lend_fixtures(conftests, self)
 
     def _getobj(self) -> ModuleType:
         return self._module

@@ -1,17 +1,31 @@
-"""The user's rag_retriever fixture: outcome it, and making it visible to the built-in items."""
+"""The user's rag_retriever fixture: finding it, and making sure that every test of the run gets the same one."""
 
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from ..errors import InputError
 from ..files import display_path
 from ..settings.values import Settings
+from .fixture_lookup import Probe, definitions, place_of, with_dependencies
+from .unloaded_fixtures import first_declaration, python_files
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+    from ..running.loop import BorrowedLoop
 
 FIXTURE = "rag_retriever"
 NAME = f"the {FIXTURE} fixture"
+_ONE_RETRIEVER = "a run has one retriever, so make it an option and use rag_ablate, or run pytest once for each"
+_ANYIO_REMEDY = 'define an anyio_backend fixture that returns "asyncio", and let the async fixture take it'
 
 
 class RetrieverFixture:
@@ -22,50 +36,41 @@ class RetrieverFixture:
         self._settings = settings
         # A retriever or a run in the settings comes before any fixture.
         self._is_wanted = not (settings.retriever or settings.run)
-        self._has_looked = False
-        # The conftest or plugin that defines it.
-        self._owner: object | None = None
+        # The fixture's function, and a node that sees the fixtures which the built-in items see.
+        self._definition: object | None = None
+        self._home: Probe | None = None
+        # Its conftest and those above it, which items at the root would not otherwise see.
+        self.conftests: list[ModuleType] = []
         self._conflict: str | None = None
-        # The fixtures that each fixture takes.
+        # The fixtures that each fixture takes, and those that are being set up, the innermost last.
         self._needs: dict[str, set[str]] = {}
+        self._setting_up: list[str] = []
+        # The loop on which each async fixture was last set up, and one that no plugin ran on a loop of asyncio's.
+        self._loops: dict[str, AbstractEventLoop] = {}
+        self._not_awaited: str | None = None
 
     @property
     def exists(self) -> bool:
         """Whether the fixture is what this run tests."""
-        return self._owner is not None
+        return self._definition is not None
 
-    @property
-    def has_conflict(self) -> bool:
-        """Whether a second such fixture has been seen."""
-        return self._conflict is not None
-
-    def find(self) -> None:
-        """Look among the conftests and plugins that pytest loads before it collects."""
-        self._has_looked = True
+    def find(self, session: pytest.Session) -> None:
+        """Look among the conftests and plugins that pytest loads before it collects. Refuse one that is elsewhere."""
         if not self._is_wanted:
             return
-        owners = {}
-        for plugin in self._config.pluginmanager.get_plugins():
-            definition = _definition_in(plugin)
-            if definition is not None:
-                owners[id(definition)] = plugin
-        if len(owners) > 1:
-            raise InputError(
-                f"{FIXTURE} is defined in {' and '.join(sorted(map(_name_of, owners.values())))}; keep one"
-            )
-        if owners:
-            (self._owner,) = owners.values()
+        self._look_among_loaded(session)
+        if self._home is not None:
             if self._settings.scheduler:
                 raise InputError(f"Dask workers cannot use {NAME}; give --rag-retriever=module:name")
-            return
-        beside = self._settings.cases
-        if not beside and self._settings.file:
-            beside = (self._settings.file,)
-        for path in beside:
-            conftest = path.parent / "conftest.py"
-            if conftest.is_file() and f"def {FIXTURE}(".encode() in conftest.read_bytes():
-                raise InputError(self._misplaced(display_path(conftest)))
-        if not (self._settings.corpus or self._settings.index):
+            for name, fixturedef in with_dependencies(FIXTURE, self._home).items():
+                self._needs[name] = set(fixturedef.argnames)
+                if fixturedef.params is not None:
+                    remedy = _ANYIO_REMEDY if name == "anyio_backend" else _ONE_RETRIEVER
+                    raise InputError(f"the params of {name} vary {NAME}; {remedy}")
+        # The controller has done this for its workers.
+        if not hasattr(self._config, "workerinput"):
+            self._refuse_unloaded()
+        if not (self.exists or self._settings.corpus or self._settings.index):
             flags = "--rag-retriever=module:name, --rag-run=FILE or --rag-corpus=FILE"
             if not self._settings.cases:
                 flags = "--rag-retriever=module:name or --rag-corpus=FILE"
@@ -74,58 +79,86 @@ class RetrieverFixture:
                 message += "\nthe systems are rivals, which are compared with that one"
             raise InputError(message)
 
-    def notice(self, owner: object) -> None:
-        """Remember it if this module, class or plugin defines another such fixture."""
-        definition = _definition_in(owner)
-        if self._is_wanted and definition is not None and definition is not _definition_in(self._owner):
-            self._conflict = self._misplaced(_name_of(owner))
-
     def raise_any_conflict(self) -> None:
-        """Raise InputError if a second such fixture has been seen."""
+        """Raise InputError if a second such fixture has been seen, or this one cannot serve a test."""
         if self._conflict:
             raise InputError(self._conflict)
 
     def value(self, request: pytest.FixtureRequest) -> object:
-        """The retriever for this test. If the test's parameters change it, that is a conflict."""
-        retriever = request.getfixturevalue(FIXTURE)
+        """The retriever for this test. If the test changes it, by a parameter or a fixture, that is a conflict."""
+        self._not_awaited = None
+        try:
+            retriever = request.getfixturevalue(FIXTURE)
+        except (Exception, pytest.fail.Exception):
+            if self._not_awaited is None:
+                raise
+        if self._not_awaited:
+            what = f"the async fixture {self._not_awaited} was not run on an asyncio event loop"
+            self._conflict = f"{what}; use @pytest_asyncio.fixture or, with anyio, {_ANYIO_REMEDY}"
+            return None
         callspec = getattr(request.node, "callspec", None)
-        if callspec is not None:
-            varied = self._dependencies().intersection(callspec.params)
-            if varied:
-                remedy = "a run has one retriever, so make it an option and use rag_ablate, or run pytest once for each"
-                self._conflict = f"{request.node.name} varies {min(varied)}, and so {NAME}; {remedy}"
+        varied = self._dependencies().intersection(callspec.params if callspec else ())
+        if varied:
+            self._conflict = f"{request.node.name} varies {min(varied)}, and so {NAME}; {_ONE_RETRIEVER}"
+        else:
+            self._notice_overrides(FIXTURE, request.node)
         return retriever
 
-    def borrowed(self) -> dict[str, object]:
-        """The fixtures of its conftest and those above it, which items at the root would not otherwise see."""
-        home = _conftest_folder(self._owner)
-        if home is None:
-            return {}
-        conftests = {}
-        for plugin in self._config.pluginmanager.get_plugins():
-            folder = _conftest_folder(plugin)
-            if folder is not None and home.is_relative_to(folder) and self._config.rootpath in folder.parents:
-                conftests[folder] = plugin
-        fixtures = {}
-        for folder in sorted(conftests):
-            for name, value in vars(conftests[folder]).items():
-                if _is_fixture(value):
-                    fixtures[name] = value
-        return fixtures
+    def loop(self) -> BorrowedLoop | None:
+        """The loop of the async fixtures among this one and those that it takes. None if none of them is async."""
+        names = sorted(self._dependencies() & self._loops.keys())
+        if not names:
+            return None
+        from .fixture_loops import shared_loop
 
-    def pytest_plugin_registered(self, plugin: object) -> None:
-        """A conftest that is loaded during collection comes too late to serve the cases."""
-        if self._has_looked:
-            self.notice(plugin)
+        return shared_loop({name: self._loops[name] for name in names})
 
-    def pytest_fixture_setup(self, fixturedef: Any) -> None:
-        """Learn which fixtures each one takes."""
-        self._needs.setdefault(fixturedef.argname, set()).update(fixturedef.argnames)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, object, object]:
+        """A fixture that pytest finds during collection comes too late to serve the cases."""
+        report = yield
+        if self._is_wanted:
+            for definition in definitions(FIXTURE, collector):
+                if definition != self._definition:
+                    self._conflict = self._misplaced(place_of(definition))
+        return report
 
-    def _dependencies(self) -> set[str]:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, object, object]:
+        """Learn which fixtures each one takes, and on which loop an async one runs."""
+        if self._home is None:
+            return (yield)
+        name = fixturedef.argname
+        # One that is set up inside another was asked for with getfixturevalue.
+        if self._setting_up:
+            self._needs[self._setting_up[-1]].add(name)
+        if inspect.unwrap(fixturedef.func) not in definitions(name, self._home):
+            return (yield)
+        self._needs.setdefault(name, set()).update(fixturedef.argnames)
+        self._setting_up.append(name)
+        self._loops.pop(name, None)
+        is_async = inspect.iscoroutinefunction(fixturedef.func) or inspect.isasyncgenfunction(fixturedef.func)
+        try:
+            if is_async:
+                from .fixture_loops import noting_loop
+
+                with noting_loop(fixturedef, self._loops):
+                    value = yield
+            else:
+                value = yield
+        finally:
+            self._setting_up.pop()
+            if is_async and name not in self._loops:
+                self._not_awaited = name
+        # Any test may be the first to ask for it, and pytest keeps this value for the tests that follow.
+        if fixturedef.scope != "function" and name in self._dependencies():
+            self._notice_overrides(name, request._pyfuncitem)
+        return value
+
+    def _dependencies(self, fixture: str = FIXTURE) -> set[str]:
         """The fixture itself, and all that it takes, directly or through others."""
         found = set()
-        waiting = [FIXTURE]
+        waiting = [fixture]
         while waiting:
             name = waiting.pop()
             if name not in found:
@@ -133,36 +166,65 @@ class RetrieverFixture:
                 waiting += self._needs.get(name, ())
         return found
 
+    def _notice_overrides(self, fixture: str, item: pytest.Item) -> None:
+        """It is a conflict if the item overrides anything that this fixture takes."""
+        assert self._home is not None
+        for name in sorted(self._dependencies(fixture) - {fixture}):
+            own = definitions(name, item)[-1:]
+            if own and own != definitions(name, self._home)[-1:]:
+                what = f"{item.name} has its own {name} ({place_of(own[0])}), which {NAME} takes"
+                self._conflict = f"{what}; rename it; {_ONE_RETRIEVER}"
+
+    def _loaded_conftests(self) -> dict[Path, ModuleType]:
+        """The conftests that pytest has loaded, by folder, with each after those above it."""
+        conftests = {}
+        for name, plugin in self._config.pluginmanager.list_name_plugin():
+            if name.endswith("conftest.py") and isinstance(plugin, ModuleType):
+                conftests[Path(name).parent] = plugin
+        return dict(sorted(conftests.items()))
+
+    def _look_among_loaded(self, session: pytest.Session) -> None:
+        root = self._config.rootpath
+        below_root = {folder: each for folder, each in self._loaded_conftests().items() if root in folder.parents}
+        # Each definition, with the highest folder that sees it.
+        homes = dict.fromkeys(definitions(FIXTURE, session), root)
+        for number, (folder, conftest) in enumerate(below_root.items()):
+            for definition in definitions(FIXTURE, Probe.seeing([conftest], session, str(number))):
+                homes.setdefault(definition, folder)
+        if len(homes) > 1:
+            raise InputError(f"{FIXTURE} is defined in {' and '.join(sorted(map(place_of, homes)))}; keep one")
+        if homes:
+            ((self._definition, home),) = homes.items()
+            self.conftests = [conftest for folder, conftest in below_root.items() if home.is_relative_to(folder)]
+            self._home = Probe.seeing(self.conftests, session, "home")
+
+    def _refuse_unloaded(self) -> None:
+        """One beside the cases was meant for them. And the reference retriever stands in for none, wherever it is."""
+        loaded = self._loaded_conftests()
+        files = [folder / "conftest.py" for folder in self._folders_of_suite() if folder not in loaded]
+        if not self.exists:
+            files += python_files(self._config)
+        found = first_declaration(FIXTURE, files, self._config)
+        if found is None:
+            return
+        file, line = found
+        lines = [self._misplaced(f"{display_path(file)}:{line}")]
+        if file.name == "conftest.py" and not self.exists:
+            lines.append(f"or have pytest load it at the start, by giving it the path {display_path(file.parent)}")
+        lines.append(f"if it is not meant for this run, give --ignore={display_path(file)}")
+        raise InputError("\n".join(lines))
+
+    def _folders_of_suite(self) -> Iterator[Path]:
+        """The folders of the cases and the settings, and those above them: up to the root, if a fixture was found."""
+        for file in (*self._settings.cases, self._settings.file):
+            if file is not None:
+                beside, *above = Path(os.path.abspath(file)).parents
+                yield beside
+                yield from (each for each in above if not self.exists or each.is_relative_to(self._config.rootpath))
+
     def _misplaced(self, where: str) -> str:
-        return f"{NAME} in {where} cannot serve the cases; a run has one, in {self._places()}"
+        return f"{NAME} in {where} cannot serve the cases; a run has one, in {self._places()}: move or import it there"
 
     def _places(self) -> str:
         root = self._config.rootpath
         return f"{display_path(root / 'conftest.py')} or {display_path(root / 'tests/conftest.py')}"
-
-
-def _definition_in(owner: object) -> Any:
-    if not isinstance(owner, ModuleType | type):
-        owner = type(owner)
-    return vars(owner).get(FIXTURE)
-
-
-def _name_of(owner: object) -> str:
-    file = getattr(owner, "__file__", None)
-    if file:
-        return display_path(Path(file))
-    return repr(owner)
-
-
-def _conftest_folder(plugin: object) -> Path | None:
-    if not isinstance(plugin, ModuleType):
-        return None
-    file = Path(getattr(plugin, "__file__", None) or "")
-    if file.name != "conftest.py":
-        return None
-    return file.parent
-
-
-def _is_fixture(value: object) -> bool:
-    # A fixture is an object of its own from pytest 8.4 on, and a marked function before that.
-    return type(value).__name__ == "FixtureFunctionDefinition" or "_pytestfixturefunction" in dir(value)

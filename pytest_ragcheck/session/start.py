@@ -14,6 +14,7 @@ from .gathering import Gatherer
 from .old_reports import replace_old_reports, replace_old_verdicts
 from .redacting import Redactor
 from .reporting import Reporter
+from .reruns import NoReruns
 from .selection import Selector
 from .sharing import Role, Sharing
 from .suite import Suite
@@ -48,7 +49,10 @@ def start(config: pytest.Config, may_lack_cases: bool) -> None:
     register(late_errors, "ragcheck-late-errors")
     register(suite.fixture, "ragcheck-fixture")
     register(suite, "ragcheck-suite")
-    register(CaseCollector(config, plan, suite.fixture), "ragcheck-collector")
+    collector = CaseCollector(config, plan, suite.fixture)
+    register(collector, "ragcheck-collector")
+    if hasattr(config.option, "reruns_delay"):
+        register(NoReruns(config, collector.runs_alone()), "ragcheck-no-reruns")
     if sharing.role is not Role.WORKER:
         gatherer = Gatherer(sharing)
         register(gatherer, "ragcheck-gatherer")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Generator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import pytest
@@ -22,6 +23,7 @@ from ..running.systems import System
 from ..text.wording import printable
 from .flags import has_time_limit, runs_no_tests
 from .item_outcome import OUTCOME, ItemOutcome
+from .nodes import is_part_of_run
 from .retriever_fixture import NAME, RetrieverFixture
 from .selection import Selector
 from .sharing import Role, Sharing
@@ -69,18 +71,30 @@ class Suite:
         """Whether this is one shard of a run under pytest-split."""
         return bool(self._config.getoption("splits", None))
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionstart(self) -> None:
-        """Find the retriever. A worker leaves loading it until a test needs it, when any index has been built."""
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        """Find the retriever, once pytest knows its fixtures. A worker leaves loading it until later."""
         with usage_errors():
             if self._config.option.rag_latency and not self._config.pluginmanager.has_plugin("benchmark"):
                 raise InputError("--rag-latency needs pytest-benchmark; install it")
-            self.fixture.find()
+            self.fixture.find(session)
             if not self.fixture.exists and self._sharing.role is not Role.WORKER:
                 self._begin(self._maker.from_settings())
             elif self._sharing.role is not Role.WORKER:
                 # The report needs them even where the fixture never runs, and a bad one is better refused now.
                 self._rivals()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """xdist starts no test until every worker is past this, so no search meets another worker's `prepare`."""
+        if (
+            self._sharing.role is Role.WORKER
+            and self.plan.settings.retriever
+            and any(map(is_part_of_run, session.items))
+        ):
+            # The first test meets the same error, and can report it.
+            with suppress(InputError):
+                self._begin(self._maker.from_settings(), prepare=True)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
@@ -89,7 +103,7 @@ class Suite:
         is_needed = self._selector.has_items or self._sharing.role is Role.CONTROLLER
         if self._evaluation is not None and is_needed and not runs_no_tests(self._config.option):
             with usage_errors():
-                self._evaluation.prepare()
+                self._prepare(self._evaluation)
         return (yield)
 
     @pytest.hookimpl(tryfirst=True)
@@ -101,14 +115,12 @@ class Suite:
     def attach(self, request: pytest.FixtureRequest) -> None:
         """Make the retriever ready for one test."""
         retriever = self.fixture.value(request) if self.fixture.exists else None
-        if self._evaluation is not None and retriever is self._fixture_value and not self.fixture.has_conflict:
-            return
         with self._late_errors.catching():
             self.fixture.raise_any_conflict()
             if self.fixture.exists:
                 self._use_fixture(retriever)
-            else:
-                self._begin(self._maker.from_settings())
+            elif self._evaluation is None:
+                self._begin(self._maker.from_settings(), prepare=True)
 
     def attach_users_test(self, request: pytest.FixtureRequest) -> None:
         """As `attach`. The test then counts as a part of the run, however it came by our fixture."""
@@ -178,18 +190,27 @@ class Suite:
         return not has_time_limit(self._config)
 
     def _use_fixture(self, retriever: object) -> None:
+        loop = self.fixture.loop()
         if self._fixture_system is None:
             system = self._maker.from_object(retriever, NAME)
-            self._begin(system)
+            self._begin(system, prepare=True)
             self._fixture_system = system
             if self._sharing.store.is_shared:
                 self._sharing.profile.set_once(system.profile.to_json())
-        else:
+        elif retriever is not self._fixture_value:
             self._fixture_system.replace_retriever(retriever, self.plan.settings)
+        self._fixture_system.run_on(loop)
         self._fixture_value = retriever
 
-    def _begin(self, system: System) -> None:
+    def _begin(self, system: System, prepare: bool = False) -> None:
         evaluation = Evaluation(self.plan, system, self._rivals(), under_xdist=self._sharing.role is not Role.ALONE)
         evaluation.validate()
+        if prepare:
+            self._prepare(evaluation)
         self._evaluation = evaluation
         self._system = system
+
+    def _prepare(self, evaluation: Evaluation) -> None:
+        """One process at a time, since they may all build the same index."""
+        with self._sharing.store.lock(None):
+            evaluation.prepare()

@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +20,7 @@ from ragcheck_retriever.index import Index
 from ragcheck_retriever.model_files import ModelFiles
 from ragcheck_retriever.reranking import DEFAULT_RERANKER, Reranker
 
-from project import NO_HEALTH, case
+from project import NEEDS_PREPARING, NO_HEALTH, case
 
 pytestmark = pytest.mark.slow
 
@@ -224,3 +226,64 @@ def test_the_processes_of_xdist_are_one_run_to_a_worker(project, cluster):
     project.run("-n", "2", "--rag-why", f"--rag-scheduler={cluster.scheduler_address}", apart=True)
     importers = (project.path / "imports.log").read_text().split()
     assert [importers.count(str(worker.pid)) for worker in cluster.workers.values()] == [1, 1]
+
+
+@pytest.fixture(scope="module")
+def threaded():
+    """The flag for one worker that has four threads."""
+    with LocalCluster(n_workers=1, threads_per_worker=4, processes=True, **LOOPBACK) as cluster:
+        yield f"--rag-scheduler={cluster.scheduler_address}"
+
+
+def test_a_retriever_stays_in_the_thread_that_made_it(project, threaded):
+    code = """
+        import sqlite3, time
+        db = sqlite3.connect(":memory:")
+        def search(query, k):
+            time.sleep(0.005)
+            return db.execute("SELECT CAST(? % 3 AS TEXT) AS id", (int(query[1:]),))
+    """
+    project.suite(CASES, code=code)
+    result = project.run(*NO_HEALTH, threaded, apart=True)
+    assert (result.code, result.mean("R@1")) == (0, 1)
+
+
+def test_concurrency_lets_a_workers_threads_share_it(project, threaded):
+    code = """
+        import threading
+        MEET = threading.Barrier(2)
+        def search(query, k):
+            MEET.wait(60)
+            return [str(int(query[1:]) % 3)]
+    """
+    project.suite(CASES[:32], code=code)
+    assert project.run(*NO_HEALTH, threaded, "--rag-concurrency=2", apart=True).code == 0
+
+
+def test_two_runs_on_one_worker_each_test_their_own_code(project, threaded):
+    code = """
+        import pathlib, time
+        HERE = pathlib.Path(__file__).parent
+        def search(query, k):
+            (HERE / "started").touch()
+            # Where runs do not take turns, this lets the other one in.
+            deadline = time.monotonic() + 5
+            while len(list(HERE.parent.glob("*/started"))) < 2 and time.monotonic() < deadline:
+                time.sleep(0.01)
+            from ranking import HITS
+            return HITS
+    """
+    runs = []
+    for name in ("first", "second"):
+        project.write(f"{name}/app.py", code)
+        project.write(f"{name}/ranking.py", f"HITS = [{name!r}]")
+        project.write(f"{name}/cases.jsonl", [case("q", name)])
+        flags = ["--rag-cases=cases.jsonl", "--rag-retriever=app:search", "--rag-concurrency=2", threaded, *NO_HEALTH]
+        runs.append(subprocess.Popen([sys.executable, "-m", "pytest", *flags], cwd=project.path / name))
+    assert [run.wait(120) for run in runs] == [0, 0]
+
+
+def test_each_worker_prepares_its_retriever_before_any_searches(project, cluster):
+    project.suite([case(f"q{n}") for n in range(64)], code=NEEDS_PREPARING)
+    result = project.run(*NO_HEALTH, f"--rag-scheduler={cluster.scheduler_address}", apart=True)
+    assert (result.code, (project.path / "steps.log").read_text()) == (0, "()" * 3 + "s" * 64)

@@ -100,3 +100,146 @@ def test_a_second_retriever_cannot_borrow_the_firsts_answers(project):
     test = "import pytest\n@pytest.mark.parametrize('table', [{'q': []}])\ndef test_it(table, rag_run): assert rag_run"
     project.write("test_it.py", test)
     project.run("test_it.py").assert_usage_error("varies table", "a run has one retriever")
+
+
+NAMED = "import pytest\n@pytest.fixture(name='rag_retriever')\ndef mine(): return lambda query, k: []\n"
+PLAIN = "import pytest\n@pytest.fixture\ndef rag_retriever(): return lambda query, k: []\n"
+COMPUTED = NAMED.replace("'rag_retriever'", "'rag_' + 'retriever'")
+IN_AN_OBJECT = """
+    import pytest
+    class Plugin:
+        @pytest.fixture(name="rag_retriever")
+        def mine(self): return lambda query, k: []
+    def pytest_configure(config): config.pluginmanager.register(Plugin())
+"""
+# With these, the reference retriever passes.
+REFERENCE = ("--rag-corpus=corpus.jsonl", "--rag-set=mode=bm25", "--rag-embedder=none", *NO_HEALTH)
+
+
+@pytest.fixture
+def run_with(project):
+    """Runs a case that the reference retriever finds, in a project with these further files."""
+
+    def run(files, *args):
+        project.write("rag/cases.jsonl", [case("refunds")])
+        project.write("corpus.jsonl", [{"id": "a", "text": "refunds"}, {"id": "x", "text": "kettles"}])
+        project.write("pytest.ini", "[pytest]\npythonpath = .")
+        for name, text in files.items():
+            project.write(name, text.replace("lambda query, k:", "lambda query, k, mode:"))
+        return project.run(*REFERENCE, *args, cases="rag")
+
+    return run
+
+
+@pytest.mark.parametrize("how", [(), XDIST], ids=str)
+@pytest.mark.parametrize(
+    ("files", "args"),
+    [
+        ({"conftest.py": NAMED}, ()),
+        ({"conftest.py": COMPUTED}, ()),
+        ({"tests/conftest.py": NAMED}, ()),
+        ({"test/conftest.py": NAMED}, ()),
+        ({"conftest.py": IN_AN_OBJECT}, ()),
+        ({"mine.py": NAMED, "conftest.py": "pytest_plugins = ['mine']"}, ()),
+        ({"mine.py": NAMED, "tests/conftest.py": "from mine import *"}, ()),
+        ({"mine.py": NAMED, "conftest.py": "from mine import mine", "tests/conftest.py": "from mine import *"}, ()),
+        ({"tests/integration/conftest.py": NAMED}, ("tests/integration",)),
+        ({"rag/conftest.py": NAMED}, ("rag",)),
+    ],
+    ids=lambda value: " ".join(value),
+)
+def test_the_users_fixture_is_tested_however_pytest_came_by_it(run_with, files, args, how):
+    result = run_with(files, *args, *how)
+    assert (result.code, result.report["retriever"]) == (1, "the rag_retriever fixture"), result.text
+    assert result.mean("R@1") == 0
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"rag/conftest.py": NAMED},
+        {"tests/integration/conftest.py": PLAIN},
+        {"tests/integration/conftest.py": "from installed import rag_retriever"},
+        {"tests/test_it.py": NAMED},
+        {"tests/test_it.py": "from pytest import fixture as given\n@given\ndef rag_retriever(): ..."},
+        {"tests/test_it.py": "import pytest\nNAME = 'rag_retriever'\n@pytest.fixture(name=NAME)\ndef mine(): ..."},
+        {"mine.py": NAMED, "rag/conftest.py": "from mine import *"},
+        {"rag/conftest.py": NAMED, "conftest.py": PLAIN},
+    ],
+    ids=" ".join,
+)
+def test_a_fixture_that_pytest_has_not_loaded_stops_the_run(run_with, files):
+    run_with(files).assert_usage_error(f"fixture in {next(iter(files))}:", "move or import it there")
+
+
+def test_a_fixture_above_the_root_stops_the_run(run_with):
+    result = run_with({"conftest.py": NAMED, "rag/pytest.ini": ""}, "-c", "rag/pytest.ini", "--confcutdir=rag")
+    result.assert_usage_error("fixture in conftest.py:2")
+
+
+@pytest.mark.parametrize("how", [(), XDIST], ids=str)
+@pytest.mark.parametrize("where", ["tests/deep/conftest.py", "tests/deep/test_it.py"])
+def test_a_fixture_that_only_collection_shows_stops_the_run(run_with, where, how):
+    files = {"tests/deep/test_other.py": "def test_other(): pass", where: COMPUTED}
+    run_with(files, "tests", *how).assert_usage_error(f"fixture in {where}:2 cannot serve")
+
+
+def test_the_reference_retriever_is_tested_where_no_fixture_is_meant(run_with):
+    files = {
+        "app.py": "rag_retriever = object()",
+        "rag/conftest.py": "# def rag_retriever(): is no longer here",
+        "tests/test_broken.py": "def rag_retriever(",
+        "build/conftest.py": NAMED,
+        "other/conftest.py": NAMED,
+    }
+    result = run_with(files, "--ignore=other/conftest.py")
+    assert (result.code, result.report["retriever"]) == (0, "the reference retriever (bm25)"), result.text
+
+
+def test_the_cases_see_a_conftests_overrides_as_its_tests_do(project):
+    project.write("cases.jsonl", [case("q")])
+    project.write("tests/conftest.py", "import pytest\n@pytest.fixture\ndef table(): return {'q': ['x']}")
+    lower = """
+        import pytest
+        @pytest.fixture(name="table")
+        def extended(table): return {"q": [*table["q"], "a"]}
+        @pytest.fixture
+        def rag_retriever(table): return lambda query, k: table[query]
+    """
+    project.write("tests/deep/conftest.py", lower)
+    project.write("tests/deep/test_it.py", "def test_it(rag_result): assert rag_result.rank == 2")
+    assert project.run("tests/deep", *NO_HEALTH).items == {"test_it[q]": "passed", "test_case[q]": "passed"}
+
+
+@pytest.mark.parametrize(
+    ("scope", "takes", "test_takes", "how"),
+    [
+        ("function", "table", "rag_run", ()),
+        pytest.param("function", "table", "rag_run", ("-n", "2"), marks=pytest.mark.slow),
+        ("function", "request", "rag_run", ()),
+        ("session", "table", "rag_retriever", ()),
+    ],
+)
+def test_overriding_a_fixture_that_the_retriever_takes_stops_the_run(project, scope, takes, test_takes, how):
+    project.write("cases.jsonl", [case("q")])
+    table = f"import pytest\n@pytest.fixture(scope={scope!r})\ndef table(): return {{}}\n"
+    value = "table" if takes == "table" else "request.getfixturevalue('table')"
+    retriever = f"@pytest.fixture(scope={scope!r})\ndef rag_retriever({takes}):\n    hits = {value}\n"
+    project.write("conftest.py", table.format("[]") + retriever + "    return lambda query, k: hits")
+    project.write("test_it.py", table.format("['a']") + f"def test_it({test_takes}): pass")
+    result = project.run("test_it.py", *NO_HEALTH, *how)
+    result.assert_usage_error("test_it has its own table (test_it.py:2)", "a run has one retriever")
+
+
+def test_a_test_outside_the_run_may_override_what_it_likes(project):
+    project.write("cases.jsonl", [case("q")])
+    shared = "\n    @pytest.fixture(scope='session')\n    def db(): pass\n"
+    project.write("conftest.py", CONFTEST.format(before="").replace("table()", "table(db)") + shared)
+    project.write("test_it.py", "import pytest\n@pytest.fixture\ndef table(db): pass\ndef test_it(table): pass")
+    assert project.run("test_it.py", *NO_HEALTH).items == {"test_it": "passed", "test_case[q]": "passed"}
+
+
+def test_a_fixture_with_params_is_refused(project):
+    project.write("cases.jsonl", [case("q")])
+    project.write("conftest.py", CONFTEST.format(before="").replace("fixture", "fixture(params=[1, 2])", 1))
+    project.run().assert_usage_error("the params of table vary", "a run has one retriever")

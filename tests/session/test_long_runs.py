@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from project import NO_HEALTH, XDIST, case
+from project import NEEDS_PREPARING, NO_HEALTH, XDIST, case
 
 pytestmark = pytest.mark.slow
 
@@ -113,3 +113,34 @@ def test_latency_is_not_measured_when_calls_compete(project, how):
     result = project.run("--rag-latency", "--rag-gate=p95 <= 600s", *how, *NO_HEALTH, apart=True)
     assert (result.failed, result.items["test_latency[search]"]) == ({"test_gate[all-p95]"}, "skipped")
     assert "latency is not measured under" in result.text
+
+
+@pytest.mark.slow
+def test_each_xdist_worker_prepares_its_retriever_before_any_searches(project):
+    project.suite([case(f"q{n}") for n in range(8)], code=NEEDS_PREPARING)
+    result = project.run(*NO_HEALTH, "-n", "2")
+    assert (result.code, (project.path / "steps.log").read_text()) == (0, "()" * 3 + "s" * 8)
+
+
+@pytest.mark.parametrize(("scope", "steps"), [("function", "()s()s"), ("session", "()ss")])
+def test_each_retriever_that_a_fixture_makes_is_prepared(project, scope, steps):
+    project.suite([case("q"), case("r")], code=NEEDS_PREPARING)
+    project.write("ragcheck.toml", "")
+    fixture = f"import app, pytest\n@pytest.fixture(scope={scope!r})\ndef rag_retriever(): return app.search()"
+    project.write("conftest.py", fixture)
+    assert (project.run(*NO_HEALTH).code, (project.path / "steps.log").read_text()) == (0, steps)
+
+
+@pytest.mark.parametrize("flag", ["--rag-timeout=60", "--rag-concurrency=2"])
+def test_a_call_in_another_thread_sees_the_context_variables(project, flag):
+    project.write("cases.jsonl", [case("q"), case("r")])
+    conftest = """
+        import contextvars, pytest
+        tenant = contextvars.ContextVar("tenant", default="nobody")
+        @pytest.fixture
+        def rag_retriever():
+            tenant.set("a")
+            return lambda query, k: [tenant.get()]
+    """
+    project.write("conftest.py", conftest)
+    assert project.run(flag, *NO_HEALTH).mean("R@1") == 1

@@ -94,7 +94,7 @@ def test_a_fixture_is_the_retriever(project, run, place, how):
 def test_a_fixture_beside_the_settings_is_not_passed_over(project, run):
     project.write("deep/rag/conftest.py", FIXTURE.format("dead"))
     project.write("deep/rag/ragcheck.toml", 'corpus = "../../corpus.jsonl"')
-    run("--rag-config=deep/rag").assert_usage_error("fixture in deep/rag/conftest.py cannot serve")
+    run("--rag-config=deep/rag").assert_usage_error("fixture in deep/rag/conftest.py:3 cannot serve")
 
 
 def test_a_corpus_alone_tests_the_reference_retriever(run):

@@ -10,7 +10,8 @@ import pytest
 
 NO_HEALTH = ("-m", "not rag_health")
 # The plugins that come with libraries which the tests use. Loading them takes longer than most runs do.
-WITHOUT_STRAY_PLUGINS = ("-pno:langsmith_plugin", "-pno:huggingface_hub", "-pno:anyio", "-pno:platformdirs")
+_STRAY_PLUGINS = ("langsmith_plugin", "huggingface_hub", "anyio", "platformdirs", "asyncio", "rerunfailures")
+WITHOUT_STRAY_PLUGINS = tuple(f"-pno:{name}" for name in _STRAY_PLUGINS)
 # As a parameter. Starting the workers takes seconds.
 XDIST = pytest.param(("-n", "2"), marks=pytest.mark.slow)
 
@@ -25,6 +26,32 @@ def search(query, k):
     if RANKINGS[query] == "raise":
         raise ConnectionError("the service is down")
     return RANKINGS[query][:k]
+"""
+
+# It finds nothing until it is prepared. Its log has "(" and ")" around each preparation, and an "s" for each search.
+NEEDS_PREPARING = """
+import pathlib, time
+from pytest_ragcheck import Description
+
+def log(step):
+    with open(pathlib.Path(__file__).with_name("steps.log"), "a") as file:
+        file.write(step)
+
+class search:
+    hits = []
+
+    def rag_describe(self, options):
+        return Description(prepare=self.load)
+
+    def load(self, options):
+        log("(")
+        time.sleep(0.1)
+        self.hits = ["a"]
+        log(")")
+
+    def search(self, query, k):
+        log("s")
+        return self.hits
 """
 
 
