@@ -6,6 +6,7 @@ To search further: RAGCHECK_DRAWS=5000 ./dev pytest --tier=all tests/test_never_
 import json
 import os
 import random
+import re
 import shutil
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import pytest
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.checks.health import CHECKS
 
-from drawing import FILE_FAULTS, FLAWS, draw_suite, draw_way
+from drawing import FILE_FAULTS, FLAWS, TEXT_FIELDS, draw_suite, draw_way, edit_cases
 from drawn_app import LOUD, QUIET
 
 QUICK_DRAWS = 10
@@ -22,7 +23,11 @@ DRAWS = int(os.environ.get("RAGCHECK_DRAWS", 100))
 SEEDS = [*range(QUICK_DRAWS), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(QUICK_DRAWS, DRAWS))]
 UPDATE = "--rag-update-baseline"
 APP = Path(__file__).with_name("support") / "drawn_app.py"
-FIXTURE = "import app, pytest\n@pytest.fixture\ndef rag_retriever(): return app.plain\n"
+FIXTURES = [
+    "import app, pytest\n@pytest.fixture\ndef rag_retriever(): return app.plain\n",
+    "import app, pytest\n@pytest.fixture(name='rag_retriever')\ndef mine(): return app.plain\n",
+]
+NOTES = "# Notes\n"
 
 
 class Trial:
@@ -35,6 +40,7 @@ class Trial:
         self.flags, self.hooks = draw_way(rng, apart=seed >= QUICK_DRAWS)
         self.form = rng.choice(["plain", "plain", "awaited", "batched", "fixture", "stored"])
         self.flaw = rng.choice([*[None] * 7, *FLAWS])
+        self.text_field = rng.choice(TEXT_FIELDS)
         self.baseline = project.path / "baseline.jsonl"
         self.has_baseline = UPDATE in self.flags or rng.random() < 0.6
         self._write_files()
@@ -53,13 +59,18 @@ class Trial:
             project.write("others.jsonl", [{"id": f"q {n}", "query": f"other {n}", "gold": "p0"} for n in range(2)])
             for cases in ("cases.jsonl", "others.jsonl"):
                 self._evaluate(cases, None, baseline=self.baseline, update_baseline=True)
+            if self.rng.random() < 0.3:
+                suite.cases = edit_cases(self.rng, suite.cases, suite.passages)
+                project.write("cases.jsonl", suite.cases)
         if self.form == "stored":
             self._evaluate("cases.jsonl", self.flaw).write("stored.trec")
             settings.append('run = "stored.trec"')
         elif self.form != "fixture":
             settings.append(f'retriever = "app:{self.form}"')
+        settings.append('options = { api_key = "SECRET" }')
         project.write("ragcheck.toml", "\n".join([*settings, *suite.tables]) + "\n")
-        project.write("conftest.py", (FIXTURE if self.form == "fixture" else "") + self.hooks)
+        project.write("conftest.py", (self.rng.choice(FIXTURES) if self.form == "fixture" else "") + self.hooks)
+        project.write("NOTES.md", NOTES)
 
     def _evaluate(self, cases, flaw, **settings):
         """A run with no fault, no settings file and no health check."""
@@ -72,7 +83,8 @@ class Trial:
         return evaluate(cases, app["plain"], config=config, **settings)
 
     def _set_up_app(self, flaw, fault):
-        self.project.write("app.json", json.dumps({"passages": self.suite.passages, "flaw": flaw, "fault": fault}))
+        setup = {"passages": self.suite.passages, "flaw": flaw, "fault": fault, "text_field": self.text_field}
+        self.project.write("app.json", json.dumps(setup))
 
     def _baseline_text(self):
         return self.baseline.read_text() if self.baseline.exists() else None
@@ -90,12 +102,70 @@ class Trial:
         outcome = self.project.run(*self.flags, "--rag-report=r.md", afresh=False, apart="--forked" in self.flags)
         calls = self.project.calls()
         assert_all_agree(outcome, self.project.path / "r.md")
+        self._assert_nothing_leaked_or_overwritten(outcome)
+        if outcome.report and outcome.report["cases"]:
+            self._assert_the_users_hits_were_scored(outcome.report, calls)
+            self._assert_no_check_passed_idly(outcome, is_erratic=fault is not None)
+            if UPDATE not in self.flags and old == self.recorded:
+                self._assert_the_baseline_saw_every_loss(outcome.report)
         if self._baseline_text() != old:
             assert UPDATE in self.flags
-            assert_nothing_lost(old, self._baseline_text(), outcome.report)
+            assert_nothing_lost(old, self._baseline_text(), outcome.report, self.suite.cases)
             if fault is None and self.form != "stored":
                 self._assert_no_gate_would_refuse(outcome.report, old)
         return outcome, calls
+
+    def _assert_nothing_leaked_or_overwritten(self, outcome):
+        files = [self.project.path / name for name in ("report.json", "r.md", "junit.xml")]
+        output = "\n".join([outcome.text, *(path.read_text() for path in files if path.exists())])
+        assert "SECRET" not in output
+        if "--rag-no-passages" in self.flags:
+            words_of_queries = {word for case in self.suite.cases for word in case["query"].split()}
+            assert set(re.findall(r"\bw\d+\b", output)) <= words_of_queries
+        assert (self.project.path / "NOTES.md").read_text() == NOTES
+
+    def _assert_the_users_hits_were_scored(self, report, calls):
+        if self.form == "stored":
+            return
+        assert calls
+        if self.flaw == "moved":
+            for case in report["cases"]:
+                for entry, rank in zip(case["gold"], case["gold_ranks"], strict=True):
+                    assert rank is None or "quote" not in entry
+
+    def _assert_no_check_passed_idly(self, outcome, is_erratic):
+        """An erratic answer that comes twice cannot be told from the effect of an option."""
+        report = outcome.report
+        answerable = [case for case in self.suite.cases if "gold" in case]
+        has_others = any(case["origin"] != "model_drafted" for case in self.suite.cases)
+        reviewed = [case for case in answerable if case["origin"] != "model_drafted" or not has_others]
+        for check in [*report["checks"], *report["measurements"]]:
+            if check["name"].startswith("idle") and not is_erratic and self.form != "stored":
+                assert check["status"] != "passed"
+            if check["kind"] == "mutants":
+                assert outcome.items.get("test_mutants[all]") != "skipped" or "xfail" in self.hooks
+            if check["kind"] == "gate" and check["name"].startswith("all-") and "n" in check:
+                assert check["n"] == len(reviewed)
+        can_cover = self.has_baseline or any("Judged" not in gate for gate in self.suite.gates)
+        if not can_cover and not any(line.startswith("advisory") for line in self.suite.settings):
+            for case in report["cases"]:
+                assert case["status"] != "missed" or outcome.items.get(f"test_case[{case['id']}]") != "passed"
+
+    def _assert_the_baseline_saw_every_loss(self, report):
+        cases = {case["id"]: case for case in report["cases"]}
+        present = {case["id"] for case in self.suite.cases}
+        checks = {each["name"]: each for each in report["checks"] if each["kind"] == "baseline" and "removed" in each}
+        for (file, id), line in records(self.recorded).items():
+            record = json.loads(line)
+            check = checks.get(record["origin"])
+            if file != "cases.jsonl" or check is None:
+                continue
+            if id not in present:
+                assert (id in check["removed"], check["status"] != "passed") == (True, True)
+            elif not cases[id]["error"]:
+                ranks = zip(cases[id]["gold"], cases[id]["gold_ranks"], strict=True)
+                if any(isinstance(entry, str) and record["ranks"].get(entry) and not rank for entry, rank in ranks):
+                    assert id in check["lost"]
 
     def _assert_no_gate_would_refuse(self, report, old):
         changed = records(self._baseline_text()).items() - records(old).items()
@@ -141,18 +211,19 @@ def assert_all_agree(outcome, markdown):
     assert markdown.read_text().startswith("## ❌") != passed
 
 
-def assert_nothing_lost(old, new, report):
+def assert_nothing_lost(old, new, report, cases):
+    present = {case["id"] for case in cases}
     answered = {case["id"] for case in report["cases"] if not case["error"]}
     for (file, id), line in records(old).items():
-        if id.startswith("x") and file == "cases.jsonl":
-            continue  # A fault made this the record of a case that does not exist.
+        if id not in present and file == "cases.jsonl":
+            continue  # An edit or a fault made this the record of a case that does not exist.
         assert (file, id) in records(new)
         if file != "cases.jsonl" or id not in answered:
             assert records(new)[file, id] == line
 
 
 def assert_no_mean_rose(before, after):
-    """Judged@k is left out: it is a share of what was returned, and no measure of quality."""
+    """Judged@k and Tokens@k are left out: they describe what was returned, and are no measures of quality."""
     old_cases = {case["id"]: case for case in before["cases"]}
     pairs = [(old_cases[case["id"]], case) for case in after["cases"] if case["id"] in old_cases]
     for name, cohort in before["cohorts"].items():
@@ -160,7 +231,8 @@ def assert_no_mean_rose(before, after):
             pairs.append((cohort, after["cohorts"][name]))
     for old, new in pairs:
         for measure in old["measures"].keys() & new["measures"].keys():
-            assert measure.startswith("Judged") or new["measures"][measure] <= old["measures"][measure] + 1e-9, measure
+            if not measure.startswith(("Judged", "Tokens")):
+                assert new["measures"][measure] <= old["measures"][measure] + 1e-9, measure
 
 
 def fails_beyond_luck(report):

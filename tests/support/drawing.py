@@ -4,8 +4,9 @@ import json
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 
-FLAWS = ["lost half", "swaps", "dead", "ignores scope", "ignores tenant", "one score"]
-ORIGINS = ["easy", "hard"]
+FLAWS = ["lost half", "swaps", "dead", "ignores scope", "ignores tenant", "one score", "moved"]
+ORIGINS = ["easy", "easy", "hard", "hard", "model_drafted"]
+TEXT_FIELDS = ["text", "text", "content", "page_content", "body", "snippet"]
 
 
 @dataclass
@@ -31,7 +32,7 @@ def draw_suite(rng):
     origins = sorted({case["origin"] for case in cases if "gold" in case})
     gates = []
     for _ in range(rng.choice([0, 1, 1, 2])):
-        measure = rng.choice(["R", "Success", "nDCG", "RR"])
+        measure = rng.choice(["R", "Success", "nDCG", "RR", "Judged"])
         gates.append(f"{rng.choice(['all', *origins])}: {measure}@{k} >= {rng.choice([0.1, 0.3, 0.5, 0.8])}")
     suite = Suite(passages, cases, [f"k = {k}", f"gates = {json.dumps(gates)}"], [], gates, k)
     if rng.random() < 0.3:
@@ -50,6 +51,14 @@ def draw_suite(rng):
         '[health]\nadvisory = ["self_retrieval", "depth", "ties", "branch_alive"]',
     ]
     suite.tables = [table for table in tables if rng.random() < 0.2]
+    # The retriever takes `idle`, and ignores it.
+    rare_tables = [
+        '[systems.idle]\nretriever = "app:plain"\nset = { idle = 1 }\nexpect = "R@1 within 1"',
+        '[mutants]\nmust_notice = ["half_k"]',
+    ]
+    suite.tables += [table for table in rare_tables if rng.random() < 0.1]
+    if rng.random() < 0.1 and not any("[sweeps]" in table for table in suite.tables):
+        suite.tables.append("[sweeps]\nidle = [1, 2]")
     return suite
 
 
@@ -83,6 +92,20 @@ def _draw_case(rng, number, passages):
         if rng.random() < chance:
             case[key] = value
     return case
+
+
+def edit_cases(rng, cases, passages):
+    """The cases as someone might edit them after the baseline was recorded. The first one stays."""
+    edited = []
+    for case in cases:
+        edit = rng.choice([None, "query", "gold", "removed" if edited else None])
+        if edit == "query":
+            case = case | {"query": case["query"] + " ?"}
+        elif edit == "gold" and "gold" in case and "forbidden" not in case:
+            case = case | {"gold": [*case["gold"], {"any": [each["id"] for each in passages[:2]]}]}
+        if edit != "removed":
+            edited.append(case)
+    return edited
 
 
 def _marking(part, mark):
@@ -119,6 +142,8 @@ _EXTRAS = [
     (0.03, ("--benchmark-only",)),
     (0.05, ("--timeout=120",)),
     (0.3, ("--rag-update-baseline",)),
+    (0.2, ("--rag-no-passages",)),
+    (0.03, ("--rag-report=NOTES.md",)),
 ]
 _HOOKS = [
     *[""] * 14,
@@ -174,7 +199,8 @@ _ANY_FILE = {
 }
 _JSONL = _ANY_FILE | {"emptied": lambda rng, lines: [], "cut inside a line": _cut_inside_a_line}
 _RECORDS = _JSONL | {"has a line twice": lambda rng, lines: [*lines, lines[-1]]}
-# A file of cases, passages, terms or settings that has lost whole lines cannot be told from one that was edited.
+# A file of passages, terms or settings, or of cases with no baseline, that has lost whole lines
+# cannot be told from one that was edited.
 FILE_FAULTS = {
     "baseline.jsonl": _RECORDS
     | {
@@ -184,7 +210,13 @@ FILE_FAULTS = {
         "has other labels": _replace('"label": "', '"label": "x'),
         "has other ids": _replace('"id": "', '"id": "x'),
     },
-    "cases.jsonl": _RECORDS | {"misspells gold": _replace('"gold"', '"glod"')},
+    "cases.jsonl": _RECORDS
+    | {
+        "misspells gold": _replace('"gold"', '"glod"'),
+        "renames forbidden": _replace('"forbidden"', '"forbidden_ids"'),
+        "misspells every_hit": _replace('"every_hit"', '"every_hits"'),
+        "renames within": _replace('"within"', '"within_rank"'),
+    },
     "corpus.jsonl": _RECORDS | {"misspells id": _replace('"id"', '"idd"')},
     "terms.jsonl": _JSONL,
     "ragcheck.toml": {

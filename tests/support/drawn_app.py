@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
-SETUP = {"passages": [], "flaw": None, "fault": None}
+SETUP = {"passages": [], "flaw": None, "fault": None, "text_field": "text"}
 if (HERE / "app.json").exists():
     SETUP = json.loads((HERE / "app.json").read_text())
 PASSAGES = SETUP["passages"]
@@ -29,7 +29,7 @@ def _breaks_midway(hits):
 
 # Each takes the right hits. A run must notice a loud fault; a quiet one is just a worse answer.
 LOUD = {
-    "raises": lambda hits: _raise(ConnectionError("the service is down")),
+    "raises": lambda hits: _raise(ConnectionError(f"https://app:SECRET@search.test is down: {hits}")),
     "times out": lambda hits: _raise(TimeoutError()),
     "is cancelled": lambda hits: _raise(asyncio.CancelledError()),
     "stops iteration": lambda hits: next(iter(())),
@@ -67,10 +67,13 @@ def rank(query, k, scope=None, mode="both", tenant=None):
     hits = sorted(scored, key=lambda hit: hit["order"])[:k]
     if FLAW == "swaps" and k > 1:
         hits[:2] = [hits[1] | {"score": hits[0]["score"]}, hits[0] | {"score": hits[1]["score"]}]
+    for hit in hits:
+        text = hit.pop("text")
+        hit[SETUP["text_field"]] = "This page has moved" if FLAW == "moved" else text
     return [] if FLAW == "dead" else hits
 
 
-def plain(query, k, scope=None, mode="both", tenant=None):
+def plain(query, k, scope=None, mode="both", tenant=None, api_key=None, idle=None):
     call = next(_calls)
     fault = SETUP["fault"]
     strikes = fault is not None and (call == fault["call"] or (fault["lasts"] and call > fault["call"]))
@@ -82,12 +85,12 @@ def plain(query, k, scope=None, mode="both", tenant=None):
     return hits
 
 
-async def awaited(query, k, scope=None, mode="both", tenant=None):
+async def awaited(query, k, scope=None, mode="both", tenant=None, api_key=None, idle=None):
     return plain(query, k, scope, mode, tenant)
 
 
 class batched:
-    def search_batch(self, queries, k, scopes=None, mode="both", tenant=None):
+    def search_batch(self, queries, k, scopes=None, mode="both", tenant=None, api_key=None, idle=None):
         absent = [None] * len(queries)
         columns = zip(queries, scopes or absent, tenant or absent, strict=True)
         return [plain(query, k, scope, mode, name) for query, scope, name in columns]
