@@ -19,7 +19,7 @@ from pytest_ragcheck.text.folding import words
 from ragcheck_retriever.cli import make_parser as rag_index_parser
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLE = re.compile(r"^<!-- (run|file)(?:: (.+))? -->\n```\w*\n((?s:.*?))^```", re.MULTILINE)
 STORES = ROOT / "docs/stores.md"
 BEFORE_RECIPES, *RECIPES = STORES.read_text().split("\n### ")
@@ -109,7 +109,7 @@ def anchor_of(heading):
 
 def test_the_readme_links_to_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
 
 
 def test_every_command_is_in_the_manual():

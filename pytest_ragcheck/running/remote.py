@@ -59,7 +59,7 @@ class _Retrievers:
     def call(self, search: RemoteSearch, work: Callable[[Searcher], Value]) -> Value:
         """The value of `work`, which is given the retriever of this search."""
         settings = search.recipe.settings
-        with self._serving(search.run):
+        with self._serving(search.run), settings.hiding():
             searcher = self._thread.submit(self._searcher, search).result()
             if settings.retriever and settings.concurrency == 1:
                 return self._thread.submit(work, searcher).result()
