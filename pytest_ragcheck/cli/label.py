@@ -78,7 +78,7 @@ def label(args: argparse.Namespace) -> int:
         say("each step is saved at once; q on the page or Ctrl-C here ends, and the same command goes on")
         if not args.no_browser:
             # A browser in the terminal would not return.
-            threading.Thread(target=webbrowser.open, args=(server.url,), daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=(server.launch_url,), daemon=True).start()
         with suppress(KeyboardInterrupt):
             server.run(desk.handle)
     done = sum(map(worklist.is_done, worklist.tasks))

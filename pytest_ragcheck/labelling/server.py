@@ -43,6 +43,9 @@ class PageServer(socketserver.ThreadingTCPServer):
         except (OSError, OverflowError) as error:
             raise InputError(f"cannot listen on port {port} ({error}); give another --port, or none") from None
         self.token = secrets.token_urlsafe(24)
+        # Other users of the machine can read a browser's command line, so what it gets there works only once.
+        self._launch_path = f"/{secrets.token_urlsafe(24)}"
+        self._launch = threading.Lock()
         self.host = f"{HOST}:{self.server_address[1]}".removesuffix(":80")
         self.waiting: queue.Queue[tuple[Message, Future[Message]] | None] = queue.Queue()
 
@@ -50,6 +53,15 @@ class PageServer(socketserver.ThreadingTCPServer):
     def url(self) -> str:
         """The page's address. A browser sends the part after # to no one."""
         return f"http://{self.host}/#{self.token}"
+
+    @property
+    def launch_url(self) -> str:
+        """An address that leads to the page the first time that it is opened."""
+        return f"http://{self.host}{self._launch_path}"
+
+    def take_launch(self, path: str) -> bool:
+        """Whether this is the path of `launch_url`, and its first use."""
+        return path.isascii() and secrets.compare_digest(path, self._launch_path) and self._launch.acquire(False)
 
     def run(self, answer: Callable[[Message], Message]) -> None:
         """Answer until the page says to stop. A retriever is thus called in the thread that made it, as SQLite asks."""
@@ -91,8 +103,12 @@ class _Handler(BaseHTTPRequestHandler):
         elif self.path in _ASSETS:
             name, kind = _ASSETS[self.path]
             self._send(HTTPStatus.OK, kind, files(__package__).joinpath(name).read_bytes())
+        elif self.server.take_launch(self.path):
+            self.send_response(HTTPStatus.SEE_OTHER)
+            self.send_header("Location", self.server.url)
+            self.end_headers()
         else:
-            self._refuse(HTTPStatus.NOT_FOUND, "there is no such page")
+            self._refuse(HTTPStatus.NOT_FOUND, "there is no such page; open the address that rag-cases label printed")
 
     def do_POST(self) -> None:
         """A request of the page."""

@@ -1,6 +1,7 @@
 """The labelling page in headless Chromium, by real keys and clicks, against a real process."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -54,8 +55,8 @@ class Person:
         self.folder = folder
         self.processes = []
 
-    def start(self, *argv):
-        command = [sys.executable, "-c", MAIN, "label", *argv, "--no-browser"]
+    def start(self, *argv, in_browser=False):
+        command = [sys.executable, "-c", MAIN, "label", *argv, *([] if in_browser else ["--no-browser"])]
         # A shell's background job ignores Ctrl-C, and so would its children.
         restore = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.default_int_handler)}
         process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, text=True, **restore)
@@ -127,6 +128,17 @@ def person(project, browser):
     for process in person.processes:
         process.kill()
         process.communicate()
+
+
+def test_the_address_that_a_browser_is_started_with_opens_the_page(project, person, browser, monkeypatch):
+    fifo = project.path / "address"
+    os.mkfifo(fifo)
+    monkeypatch.setenv("BROWSER", f"sh -c 'echo %s > {fifo}'")
+    person.start(*LOG, in_browser=True)
+    printed, person.url = person.url, fifo.read_text().strip()
+    assert printed.partition("#")[2] not in person.url
+    person.open()
+    assert person.text("#query") == QUERIES[0]
 
 
 def test_labelling_by_keys_survives_a_kill(project, person, browser):

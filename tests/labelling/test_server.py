@@ -59,6 +59,14 @@ def test_only_the_page_is_heard(server):
     assert (status, json.loads(body), server.taken) == (200, {"thread": "runner"}, [{"action": "drop"}])
 
 
+def test_the_address_for_the_browser_has_no_token_and_works_once(server):
+    path = server.launch_url.removeprefix(f"http://{server.host}")
+    assert server.token not in path
+    first, second = (ask(server, "GET", path, None) for _ in range(2))
+    assert (first[0], first[1]["Location"]) == (303, server.url)
+    assert (second[0], server.token in f"{second[1]}{second[2]}") == (404, False)
+
+
 def test_the_page_holds_no_token_and_may_load_nothing_else(server):
     status, headers, body = ask(server, "GET", "/", None)
     assert status == 200
