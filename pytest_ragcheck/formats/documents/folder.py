@@ -40,7 +40,7 @@ def chunk_folder(folder: Path, size: int = CHUNK_SIZE) -> list[dict[str, Any]]:
 
 
 def _read(folder: Path, doc: str, omissions: Omissions) -> Document | None:
-    """None for a bad file of a kind that needs the extra: installing that must not stop a folder that worked."""
+    """None for an HTML, reST or PDF file that cannot be read, which is noted in `omissions`."""
     path = folder / doc
     try:
         return read_document(path)
@@ -75,8 +75,11 @@ def _report(folder: Path, documents: list[str], omissions: Omissions) -> None:
         if not lines:
             problem += "; add some, or name a corpus file"
         raise InputError(as_lines([problem, *[f"  {line}" for line in lines]]))
+    remedy = f"List files that are no part of the corpus in {display_path(folder / IGNORE_FILE)}"
+    if omissions.need_extra:
+        # Or the corpus, and every figure, would depend on what is installed.
+        raise InputError(f"{name}: {lines[0]}. {remedy}")
     if lines:
         # A note in a report is one line.
         findings = ". ".join(line[0].upper() + line[1:] for line in lines)
-        remedy = f"List files that are no part of the corpus in {display_path(folder / IGNORE_FILE)}"
         warnings.warn(f"{name}: {findings}. {remedy}", InputWarning, stacklevel=1)

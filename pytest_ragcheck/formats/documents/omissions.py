@@ -34,7 +34,7 @@ class Omissions:
         """A line for each reason. There are none if only images, styles and the like were passed over."""
         lines = []
         if self.need_extra:
-            lines.append(f"passed over for want of an extra: {_by_extension(self.need_extra)}; run {_INSTALL}")
+            lines.append(f"cannot read without an extra: {_by_extension(self.need_extra)}; run {_INSTALL}")
         lines += first_lines([f"passed over {line}" for line in self.unreadable])
         lines += first_lines([f"read {line}" for line in self.gaps])
         if self.without_text:

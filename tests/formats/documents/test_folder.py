@@ -73,9 +73,10 @@ def test_without_the_extra_the_user_is_told_what_to_install(tmp_path):
     with pytest.raises(InputError) as caught:
         read_corpus(write_folder(tmp_path, files))
     assert advice in str(caught.value)
-    documents, warning = documents_and_warning(tmp_path, {"README.md": "Read me."})
-    assert documents == ["README.md"]
-    assert advice in warning
+    with pytest.raises(InputError, match=r"1 \.pdf; run pip install.*\.ragcheckignore"):
+        read_corpus(write_folder(tmp_path, {"README.md": "Read me."}))
+    write_folder(tmp_path, {".ragcheckignore": "*.html\n*.rst\n*.pdf"})
+    assert [passage.doc for passage in read_corpus(tmp_path)] == ["README.md"]
 
 
 def test_a_page_of_a_sphinx_build_is_read_once(tmp_path):
