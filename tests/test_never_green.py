@@ -80,6 +80,8 @@ class Trial:
         config = self.project.write("bare.toml", f"k = {self.suite.k}\n[health]\noff = {json.dumps(list(CHECKS))}")
         if cases == "cases.jsonl":
             settings["pass"] = self.suite.passed
+        if 'corpus = "corpus.jsonl"' in self.suite.settings:
+            settings["corpus"] = "corpus.jsonl"
         return evaluate(cases, app["plain"], config=config, **settings)
 
     def _set_up_app(self, flaw, fault):

@@ -2,6 +2,7 @@
 
 import pytest
 
+import library
 from plain import check_of, evaluate_alone
 from project import case
 
@@ -64,6 +65,15 @@ def test_the_corpus_never_stands_in_for_text_under_another_name(hit, field):
 )
 def test_a_hit_with_no_other_text_gets_the_corpuss(hit):
     assert scored(hit).passed
+
+
+def test_hits_that_all_have_one_wrong_text_fail_a_suite_of_ids_too():
+    def search(query, k):
+        return [{"id": hit["id"], "content": MOVED} for hit in library.sound(query, k)]
+
+    report, checks = library.examined(search, library.CASES[:12])
+    assert (report.mean("R@5"), report.passed) == (1, False)
+    assert library.leads(checks) == {"stale_rows": "damaged_text"}
 
 
 def by_size(field):

@@ -17,6 +17,7 @@ from ...model.verdicts import NotChecked
 from ...running.control import Control
 from ...running.results import Result, completed, errors_in
 from ...running.runs import Run
+from ...running.systems import Variant
 from ...scoring.locating import Locator
 from ...settings.options import format_options
 from ...settings.values import Options, Settings
@@ -216,6 +217,10 @@ class Inspection:
         for request, response in zip(allowed, self._system.search(allowed, variant), strict=True):
             responses.append(replace(response, hits=self.completed(response.hits)))
             self.log.answers.setdefault((request, variant.k), response)
+        failed = [request for request, response in zip(allowed, responses, strict=True) if response.error]
+        if failed and self.dataset.corpus is None and not self._is_a_refusal(failed[0], variant):
+            asked_with = format_options({"k": self.k, **self._probe_options, **options})
+            self.log.errors.setdefault(None, probe_error(allowed, responses, asked_with, None))
         return responses
 
     def completed(self, hits: Sequence[Hit]) -> Hits:
@@ -277,6 +282,15 @@ class Inspection:
                 raise NotChecked(TOO_FEW_CALLS)
         responses = self._system.search_all_again(requests, self._probing.changed("a probe", options))
         return [replace(response, hits=self.completed(response.hits)) for response in responses]
+
+    def _is_a_refusal(self, probe: Request, variant: Variant) -> bool:
+        """Whether a probe that met an error does so again, while a case is still answered. Each check tries one."""
+        if self.log.is_refused is None:
+            cases = [result.case.request for result in self.results[:1]] if self.dataset.cases else []
+            self.log.is_refused = bool(self._system.search_again(probe, variant).error) and not any(
+                self._system.search_again(request, self._full).error for request in cases
+            )
+        return self.log.is_refused
 
     def _may_refuse(self, kind: ProbeKind) -> bool:
         """Only a corpus asks for probes made of passages. Without one they are a bonus, and may be left out."""

@@ -46,6 +46,9 @@ class ProbeLog:
     # The responses as the retriever gave them, by the request and its k.
     answers: dict[tuple[Request, int], Response] = field(default_factory=dict)
 
+    # With no corpus: whether its first probe that met an error was refused on purpose. None until one has.
+    is_refused: bool | None = None
+
     def spend(self, probe: str) -> bool:
         """Count a probe, unless there is no room for it. One that was counted before is free."""
         if probe not in self.probes:

@@ -52,6 +52,7 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     if not known or _are_other_chunks(inspection, [*known.values(), *foreign.values()]):
         raise NotChecked("needs hits that are the corpus's passages; give the chunks that were indexed as the corpus")
     yield from _check_deleted(corpus, len(known), foreign)
+    yield from _check_one_text(corpus, list(known.values()))
     yield from _check_texts(corpus, list(known.values()))
     yield fine(f"{count(len(known), 'returned passage')} agree with the corpus")
 
@@ -93,6 +94,19 @@ def _check_deleted(corpus: Corpus, known: int, foreign: Mapping[str, Hit]) -> It
     else:
         remedy = "deletions did not reach the index, or it holds another corpus too; delete them, or build it again"
         yield fault(*lines, remedy, causes=[Cause.DELETED_ROWS])
+
+
+def _check_one_text(corpus: Corpus, hits: Sequence[Hit]) -> Iterator[Verdict]:
+    """A retriever may rewrite its hits, or give each its whole document. Neither gives most passages one other text."""
+    texts = Counter(hit.text for hit in hits if hit.text and corpus.by_id[hit.id].text not in hit.text)
+    for text, times in texts.most_common(1):
+        if times > max(_FEWEST_KNOWN, _MOST * len(hits)):
+            yield fault(
+                f"{times:,} of {count(len(hits), 'returned passage')} have one text, which is not theirs in the corpus",
+                f'it reads "{excerpt(text, 60)}"',
+                "the store has a placeholder or an error page in their place; ingest them again",
+                causes=[Cause.DAMAGED_TEXT],
+            )
 
 
 def _check_texts(corpus: Corpus, hits: Sequence[Hit]) -> Iterator[Verdict]:

@@ -1,11 +1,13 @@
 """A probe that meets an error fails its check. A retriever that refuses a kind of probe is told how to turn it off."""
 
+import itertools
 import random
 import re
 
 import pytest
 
 from pytest_ragcheck import InputError, evaluate
+from pytest_ragcheck.checks.health import CHECKS
 
 _rng = random.Random(0)
 CORPUS = [
@@ -172,3 +174,22 @@ def test_an_error_under_a_scope_is_no_sign_that_a_scope_does_not_help():
     check = one_check("self_retrieval", None, search, corpus=CORPUS, health={"advisory": ["self_retrieval"]})
     assert check.status == "failed"
     assert "a probe met an error" in check.message
+
+
+@pytest.mark.parametrize(("fault", "passed"), [("refuses", True), ("lapses", False), ("goes down", False)])
+def test_with_no_corpus_only_a_steady_refusal_is_excused(fault, passed):
+    texts = {each["id"]: each["text"] for each in CORPUS}
+    queries = {each["query"] for each in CASES}
+    probes = itertools.count()
+    is_down = False
+
+    def search(query, k):
+        nonlocal is_down
+        is_first_probe = query not in queries and next(probes) == 0
+        is_down |= is_first_probe and fault == "goes down"
+        if is_down or is_first_probe or (fault == "refuses" and query not in queries):
+            raise ValueError("no answer")
+        return [{"id": id, "score": score, "text": texts[id]} for id, score in sound(query, k)]
+
+    others = [name for name in CHECKS if name != "self_retrieval"]
+    assert evaluate(CASES, search, health={"off": others}).passed == passed
