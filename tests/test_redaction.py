@@ -26,10 +26,11 @@ def everything(project, outcome):
     [
         "could not connect to postgresql://app:SECRET@db.test:5432/shop",
         "redis://:p@ss/SECRET@cache.test refused",
-        "https://SECRETSECRETSECRET@git.test/repo",
+        "https://SECRET@git.test/repo",
+        "postgresql://bob:2024/SECRET@db/shop",
+        "postgresql://bob:12345#SECRET@db.test:5432/shop",
         "403 for url: https://api.test/search?q=kiln&token=SECRET",
-        "Max retries exceeded with url: /v1/embed?key=SECRETSECRETSECRET (Caused by",
-        "GET /search?x=1SECRETSECRETSECRET2345",
+        "Max retries exceeded with url: /v1/embed?key=1SECRETSECRETSECRET (Caused by",
         "https://files.test/a.pdf?X-Amz-Credential=SECRET%2F2024&X-Amz-Signature=SECRET",
         "https://files.test/a.pdf?sv=2022&sig=SECRET%3D",
         "https://app.test/#access_token=SECRET",
@@ -41,7 +42,7 @@ def everything(project, outcome):
         '{"apiKey": "SECRET", "limit": 5}',
         r'body: "{\"client_secret\": \"SECRET\"}"',
         "[(b'authorization', b'Bearer SECRET.SECRET')]",
-        "X-Api-Key: 1SECRET",
+        "X-Api-Key: 12SECRET",
         "Client(api_key='SECRET ...",
     ],
 )
@@ -56,6 +57,11 @@ def test_a_credential_is_hidden(message):
         "max_tokens=500, tokenizer=bert, sort_key=price, model=paraphrase-multilingual-MiniLM-L12-v2",
         "404 for http://127.0.0.1:8000/users/ada@shop.test?q=reset+password&key=SHOP-12&code=404",
         'lost q1: "Reset password: how?"',
+        'lost reset-password: "How do I reset it?"',
+        "Unexpected token: <",
+        "gold: https://wiki.test/view?pageKey=how-we-handle-refunds-2024&id=9e107d9d372bb6826bd81d3542a419d6",
+        '{"url": "http://search.test:8000", "mail": "ada@shop.test"}',
+        "abfss://container@account.test/a.pdf",
         "Tokens@5 = 486, over 400",
         "http://[::1]:9200/a@b",
     ],
@@ -72,10 +78,13 @@ def test_a_passage_and_an_id_lose_only_the_credentials_of_urls():
 
 def test_options_keep_all_but_their_secrets():
     options = {"mode": "fts", "max_tokens": 5, "use_token": True, "headers": {"X-Api-Key": "abc", "Accept": "json"}}
-    options |= {"cohere": "Zx81kq0PLm2Na7Bv5Tc3Rd9W", "hosts": ["https://u:p@a.test"], "dsn": "app/pw@db"}
+    options |= {"revision": "9e107d9d372bb6826bd81d3542a419d6", "group_key": "metadata.source", "first_pass": "bm25"}
+    secrets = dict.fromkeys(["db_pass", "api_keys", "secret_key_base", "bearer", "openai_key", "auth"], "Zq9dummyX7")
+    assert set(redact_options(secrets).values()) == {"***"}
+    options |= {"basic_auth": ["elastic", "abc"], "hosts": ["https://u:p@a.test"], "dsn": "app/pw@db"}
     assert redact_options(options) == options | {
         "headers": {"X-Api-Key": "***", "Accept": "json"},
-        "cohere": "***",
+        "basic_auth": ["***", "***"],
         "hosts": ["https://u:***@a.test"],
         "dsn": "***",
     }
@@ -91,11 +100,12 @@ def search(query, k, api_key, url, mode="a"):
     if query == "broken":
         password = url.split(":")[2].split("@")[0]
         raise PermissionError(f"{api_key}, {password} and {os.environ['SHOP_API_KEY']} fail at /v1?token=URLSECRET")
-    return [{"id": f"{mode}{api_key[-1]}", "doc": "https://files.test/a.pdf?X-Amz-Signature=DOCSECRET", "text": "x"}]
+    return [{"id": f"{mode}{api_key[-1]}", "doc": "https://files.test/a.pdf?X-Amz-Signature=DOCSECRET", "text": "x"},
+            {"id": "z", "doc": f"https://files.test/z.pdf?k={api_key}", "collection": "https://u:SECRET@files.test"}]
 """
 
 
-@pytest.mark.parametrize("how", [(), ("-v", "--showlocals"), XDIST])
+@pytest.mark.parametrize("how", [(), ("-v", "--showlocals", "--log-cli-level=INFO"), XDIST])
 def test_no_output_of_a_run_has_a_credential(project, monkeypatch, how):
     monkeypatch.setenv("SHOP_API_KEY", "")
     settings = """
@@ -134,7 +144,10 @@ def test_a_report_that_was_stored_with_a_credential_is_drawn_without(tmp_path):
     path = tmp_path / "report.json"
     evaluate_alone([case("q")], lambda query, k, api_key: ["a"], options={"api_key": "x"}).write(path)
     path.write_text(path.read_text().replace("***", "SECRET"))
-    assert Report.read(path).options == {"api_key": "***"}
+    stored = Report.read(path)
+    stored.write(tmp_path / "again.json")
+    assert stored.options == {"api_key": "SECRET"}
+    assert "SECRET" not in f"{stored} {stored._repr_html_()} {(tmp_path / 'again.json').read_text()}"
 
 
 def test_a_trec_report_is_refused_if_its_ids_would_not_match_the_gold(tmp_path):
@@ -160,7 +173,9 @@ def search(query, k):
 """
 
 
-@pytest.mark.parametrize("how", [("--rag-no-passages",), ("--rag-no-passages", "-v", "--rag-gates-only")])
+@pytest.mark.parametrize(
+    "how", [("--rag-no-passages",), ("--rag-no-passages", "-v", "--rag-gates-only", "--log-cli-level=INFO")]
+)
 def test_no_output_has_a_passage_when_they_are_hidden(project, how):
     corpus = [{"id": each["id"], "title": each["text"][-40:], "text": each["text"]} for each in CORPUS[:40]]
     project.write("corpus.jsonl", corpus)
@@ -177,6 +192,11 @@ def test_no_output_has_a_passage_when_they_are_hidden(project, how):
     assert (hidden.items, hidden.report["cohorts"]) == (shown.items, shown.report["cohorts"])
     assert (hidden.report["texts"], hidden.report["coverage"]["by"]) == ([], "title")
     assert "none has one" not in everything(project, hidden)
+
+
+def test_a_passage_that_is_returned_in_place_of_its_id_is_not_shown():
+    report = evaluate_alone([case("q")], lambda query, k: [CORPUS[0]["text"]], passages_in_reports=False)
+    assert (report.cases[0].ids, "has a text as its id" in report.cases[0].error) == ([], True)
 
 
 def test_the_setting_hides_a_users_check_and_ends_with_its_run(tmp_path):

@@ -174,7 +174,7 @@ class BaselineCheck:
         return f"{display_path(self.path)} {what}; restore the file, or run pytest again with --rag-update-baseline"
 
     def _pair(self, result: Result, locator: Locator | None = None) -> Pair | None:
-        """The result beside its record, on the gold that both have. None if the case is new, or all of its gold is."""
+        """The result beside its record, on the gold that both have. None if there is nothing to compare."""
         case = result.case
         new = self._record(result)
         same_file = [record for record in self._by_id.get(case.id, ()) if record.file == new.file]
@@ -183,6 +183,9 @@ class BaselineCheck:
             return None
         if old.label != new.label:
             ranks = ranks_still_gold(old, case.relevant)
+            if not ranks and result.missed and any(old.ranks.values()):
+                # The new gold may be the old in other words, so to go from a find to a miss is still a loss.
+                ranks = {gold_key(case.relevant[0]): min(filter(None, old.ranks.values()))}
             if not ranks and (old.abstained is None or new.abstained is None):
                 return None
             old = replace(old, ranks=ranks)

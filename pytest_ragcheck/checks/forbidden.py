@@ -127,7 +127,7 @@ def _may_be_named(hit: Hit, name: str, known: CorpusNames) -> bool:
     """Whether a hit that does not have the name could still be what it means."""
     if may_lie_under(hit.doc or hit.id, name):
         return True
-    if not known.has(name) and any(_is_named(hit, part, known) for part in listed_names(name)):
+    if not known.has(name) and any(_is_named(hit, part, known) for part in _names_inside(name, known)):
         return True
     if hit.id in known.by_id and known.is_passage(name):
         return False
@@ -142,6 +142,13 @@ def _may_be_named(hit: Hit, name: str, known: CorpusNames) -> bool:
         return True
     # The doc may be a title or a key, while the id has the file's name.
     return is_file_name(name) and not is_file_name(hit.doc) and may_be_piece(hit.id, name)
+
+
+def _names_inside(name: str, known: CorpusNames) -> list[str]:
+    """The names that a text would be as a list. Spaces part them only if the corpus has every one."""
+    if all(map(known.has, name.split())):
+        return name.split()
+    return listed_names(name)
 
 
 def _has_unknown_document(hit: Hit, name: str, known: CorpusNames) -> bool:

@@ -18,15 +18,12 @@ _CAUSES = "either the retriever ignores the option, or no case exercises it; wir
 def check_not_idle(changed_options: Options, full: Run, variant: Run) -> Verdict:
     """Whether these options change some ranking, and still do when it is asked for again. It lists all that change."""
     options = format_options(changed_options)
-    changed = list(_changed_cases(full.dataset.cases, full, variant))
-    data = {"changed": [case.id for case in changed]}
-    if not changed:
-        return Verdict(Status.FAILED, f"{options} changed no ranking of {len(full)}\n{_CAUSES}", data)
-    rankings = f"{len(changed)} of {len(full)} rankings"
-    doubt = _doubt([(case, variant) for case in changed[:_MOST_ASKED_AGAIN]], full)
-    if doubt:
-        return Verdict(Status.FAILED, f"{options} seemed to change {rankings}, but {doubt}", data)
-    return Verdict(Status.PASSED, f"{options} changed {rankings}", data)
+    cases = full.dataset.cases
+    changed = [case.id for case in _changed_cases(cases, full, variant)]
+    idle = why_idle(options, cases, full, [variant])
+    if idle:
+        return Verdict(Status.FAILED, idle, {"changed": changed})
+    return Verdict(Status.PASSED, f"{options} changed {len(changed)} of {len(cases)} rankings", {"changed": changed})
 
 
 def why_idle(options: str, cases: Sequence[Case], without: Run, variants: Sequence[Run]) -> str | None:

@@ -102,7 +102,7 @@ def _notes_on_changes(comparison: Comparison) -> list[str]:
     notes = []
     for change, ids in comparison.changed.items():
         if ids:
-            how = "compared on the gold that was kept" if change == "relabelled" else "not compared"
+            how = "compared on any gold that was kept" if change == "relabelled" else "not compared"
             notes.append(f"{change}, and {how}: {first_few(ids, 10)}")
     if comparison.unrecorded:
         notes.append(f"unanswerable, with no record to compare with: {first_few(comparison.unrecorded)}")

@@ -69,16 +69,22 @@ def check_rival(rival: Rival, full: Run, run: Run) -> Verdict:
 
 def _why_set_is_idle(rival: Rival, full: Run, run: Run) -> str | None:
     """The failure to give if the rival ranks just the same without its `set`."""
-    if run.variant.system is full.variant.system:
-        return why_idle(format_options(rival.options), run.dataset.cases, full, [run])
+    system = run.variant.system
     tried = {key: value for key, value in rival.options.items() if key != "k"}
+    if system is full.variant.system and not tried:
+        return why_idle(format_options(rival.options), run.dataset.cases, full, [run])
+    if system is not full.variant.system:
+        # A retriever of its own differs by being that, and its set may well spell out its defaults.
+        tried = {key: value for key, value in tried.items() if not system.is_default(key, value)}
     if not tried:
         return None
     # Where the full system has another value, that is the one which the rival is meant to differ from.
     options = {key: value for key, value in run.options.items() if key not in tried}
-    options |= {key: value for key, value in full.options.items() if tried.get(key, value) != value}
+    for key in tried.keys() & full.options.keys():
+        if system is full.variant.system or full.options[key] != tried[key]:
+            options[key] = full.options[key]
     try:
-        run.variant.system.check(options)
+        system.check(options)
     except InputError:
         # It cannot run without them, so it does not ignore them.
         return None

@@ -108,6 +108,7 @@ class SystemMaker:
             corpus = load_corpus(setting.corpus, self._settings.import_folders)
         options = {key: value for key, value in setting.options.items() if key != "k"}
         own = replace(self._settings, retriever=None, run=setting.run, index=None, options=options, prompts={})
+        own = replace(own, hits=setting.hits)
         if isinstance(setting.retriever, str) or setting.run:
             maker = self._maker_of(name, replace(own, retriever=setting.retriever), corpus)
             return RivalSystem(maker.from_settings(), corpus)

@@ -62,7 +62,7 @@ class Check:
         """Whether it answers for a miss of this case."""
         if self.kind is Kind.BASELINE:
             return case.origin == self.cohort and cast("BaselineCheck", self.subject).covers(case)
-        # A gate on all does not count the drafts, and they fail nothing under it.
+        # A gate on all or on a tag does not count the drafts, and they fail nothing under it.
         return self.can_cover and (self.cohort == ALL or case.is_labelled(self.cohort))
 
 

@@ -19,6 +19,7 @@ from ..running.runs import Run
 from ..scoring.coverage import Coverage, coverage_of
 from ..scoring.measures import Measure, headline, reported_ranks
 from ..scoring.statistics import interval
+from ..scoring.tokens import ESTIMATE_NAME
 from ..settings.options import format_options
 from ..text.redaction import hides_passages
 from ..text.wording import count, first_few
@@ -104,10 +105,11 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
         misses=misses,
         sweeps=sweeps,
         tokenizer=evaluation.plan.tokenizer.name,
+        estimate=ESTIMATE_NAME,
         mutants=_mutant_reports(outcomes),
         coverage=_coverage(evaluation, results),
     )
-    return Report(**redacted(contents))
+    return Report(**vars(redacted(contents)))
 
 
 def _coverage(evaluation: Evaluation, results: Sequence[Result]) -> Coverage | None:

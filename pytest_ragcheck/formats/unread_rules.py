@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from ..errors import InputError, Problems, closest, suggest
+from ..errors import Problems, closest
 from ..model.cases import RULE_KEYS, Case
 from .mapping.field_map import RULES, THEIRS
 from .values import key_of
@@ -14,24 +14,21 @@ from .values import key_of
 _ALIKE = 0.82
 # Words that state one of the rules on hits, wherever they stand in a name.
 _WORDS_OF_RULES = {
-    "forbidden": "forbid|(must|should)_?not|never|excluded?|disallow(ed)?|banned|prohibited|(block|black|deny)_?list",
+    "forbidden": "forbid|(must|should)_?not|not_?allowed|never|excluded?|disallow(ed)?|banned|blocked|prohibited"
+    "|(block|black|deny)_?list",
     "every_hit": "(every|each|all)_?hits?",
-    "within": "within",
+    "within": "within|max_?rank",
 }
 
 
 def check_for_unread_rules(cases: Sequence[Case], ignored: Collection[str], flag: str = "--rag-field") -> None:
     """Raise InputError for each field that looks like a rule, and is not passed or `ignored`."""
     first_case_with: dict[str, Case] = {}
-    paths = set()
     for case in cases:
         for path, value in _fields_in(case.meta):
-            paths.add(path)
-            if value not in (None, "", [], {}) and path not in first_case_with:
+            # Only `unanswerable` is true or false, and a case with no gold needs it under its own name anyway.
+            if value not in (None, "", [], {}) and not isinstance(value, bool) and path not in first_case_with:
                 first_case_with[path] = case
-    for name in ignored:
-        if key_of(name) not in map(key_of, paths):
-            raise InputError(f"no case has the field {name!r}, so there is nothing to ignore; {suggest(name, paths)}")
     passed = {name for case in cases for name, _ in case.passed}
     accounted_for = tuple(f"{key_of(name)}." for name in (*ignored, *passed))
     problems = Problems()

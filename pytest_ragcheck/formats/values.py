@@ -99,7 +99,8 @@ def as_ids(value: object, what: str) -> tuple[str, ...]:
 
 def listed_names(text: str) -> list[str]:
     """The names in a text, if it is taken for a list as people type one."""
-    return [name.strip() for name in re.split(r"[,;|\n]", text) if name.strip()]
+    names = [name.strip(" \t\"'[]") for name in re.split(r"[,;|\n]", text)]
+    return [name for name in names if name]
 
 
 def all_numbers(values: Iterable[object]) -> bool:

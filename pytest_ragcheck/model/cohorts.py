@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import TypeVar
 
 from ..errors import InputError
 
@@ -13,6 +14,8 @@ DEFAULT_ORIGIN = "unspecified"
 DRAFTED = "model_drafted"
 STANDARD_ORIGINS = ("expert", "manual_adversarial")
 
+Member = TypeVar("Member")
+
 # Markers that pytest or a common plugin would act on, and words of the -m grammar.
 _RESERVED = re.compile(
     r"all|and|or|not|rag_.*|skip|skipif|xfail|parametrize|usefixtures|filterwarnings|tryfirst|trylast|"
@@ -20,13 +23,15 @@ _RESERVED = re.compile(
 )
 
 
-def origins_in_all(origins: Iterable[str]) -> set[str]:
-    """The origins that make up the cohort `all`.
+def counted_in(cohort: str, members: Sequence[Member], origin_of: Callable[[Member], str]) -> list[Member]:
+    """Those of a cohort's cases that count in its means.
 
-    Drafts are easier than real queries and would lift its means, so it has them only in a suite of nothing else.
+    Drafts are easier than real queries and would lift them, so `all` and a tag count them only if they have no others.
     """
-    every = set(origins)
-    return every - {DRAFTED} or every
+    reviewed = [member for member in members if origin_of(member) != DRAFTED]
+    if cohort == DRAFTED or not reviewed:
+        return list(members)
+    return reviewed
 
 
 def cohort_name(text: str) -> str:

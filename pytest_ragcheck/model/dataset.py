@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ..errors import InputError, Problems, closest, suggest
 from .cases import Case
-from .cohorts import ALL, STANDARD_ORIGINS, cohort_name, origins_in_all
+from .cohorts import ALL, STANDARD_ORIGINS, cohort_name, counted_in
 from .corpus import Corpus
 from .terms import Terms
 
@@ -38,17 +38,17 @@ class Dataset:
         return [ALL, *self.origins, *sorted(tags.difference(self.origins))]
 
     @cached_property
-    def _origins_in_all(self) -> set[str]:
-        return origins_in_all(self.origins)
-
-    @cached_property
     def _members(self) -> dict[str, list[Case]]:
         members: dict[str, list[Case]] = {name: [] for name in (*STANDARD_ORIGINS, *self.cohort_names)}
         for case in self.cases:
             for name in {case.origin, *case.tags}:
                 members[name].append(case)
-        members[ALL] = [case for case in self.cases if self.is_in(case, ALL)]
-        return members
+        members[ALL] = list(self.cases)
+        return {name: counted_in(name, cases, lambda case: case.origin) for name, cases in members.items()}
+
+    @cached_property
+    def _ids(self) -> dict[str, set[str]]:
+        return {name: {case.id for case in cases} for name, cases in self._members.items()}
 
     def cohort_named(self, text: str) -> str:
         """The name of the cohort that the user means. The standard origins are known even if they have no cases."""
@@ -61,14 +61,12 @@ class Dataset:
         raise InputError(f"no case has the origin or tag {text.strip()!r}; {suggest(name, known)}")
 
     def cohort(self, name: str) -> list[Case]:
-        """The cases that have this origin or tag."""
+        """The cases that count in the means of this origin or tag, or of `all`."""
         return self._members[self.cohort_named(name)]
 
     def is_in(self, case: Case, cohort: str) -> bool:
         """Whether a case counts in the cohort's means."""
-        if cohort == ALL:
-            return case.origin in self._origins_in_all
-        return case.is_labelled(cohort)
+        return case.id in self._ids[cohort]
 
     def check_collections(self) -> None:
         """Raise InputError if a scope or a term list names a collection that the corpus lacks."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..formats.baseline import gold_key
-from ..model.cohorts import ALL, origins_in_all
+from ..model.cohorts import ALL, counted_in
 from ..model.misses import MissCause
 from ..scoring.grouping import group_of
 from ..scoring.measures import ABSTAIN, TOKENS, budgets_among, headline
@@ -103,7 +103,7 @@ class _Tables:
         self._after = after
         self._pairs = pairs
         self._k = min(before.report.k, after.report.k)
-        self._same_tokenizer = before.report.tokenizer == after.report.tokenizer
+        self._same_tokenizer = len({each.report.tokenizer or each.report.estimate for each in (before, after)}) == 1
         self._measures = [name for name in self._wanted_measures() if self._is_shared(name)]
         if not self._measures:
             raise InputError(f"{before.name} and {after.name} share no case and measure; compare runs of one suite")
@@ -114,9 +114,8 @@ class _Tables:
         for origin in origins:
             pairs = [pair for pair in self._pairs if pair.new.origin == origin]
             yield from (*self._table(origin, pairs), *self._moves(pairs), "")
-        counted = origins_in_all(origins)
-        if len(counted) > 1:
-            yield from (*self._table(ALL, [pair for pair in self._pairs if pair.new.origin in counted]), "")
+        if len(origins) > 1:
+            yield from (*self._table(ALL, _counted_in(ALL, self._pairs)), "")
         yield from self._tags(origins)
         if not self._same_tokenizer:
             yield "the two runs counted tokens in different ways, so those are not compared"
@@ -180,7 +179,7 @@ class _Tables:
         leads = [*budgets_among(self._measures)[:1], str(headline(self._k)), str(ABSTAIN)]
         table = [["tag", "measure", "before", "after", "change", "95% interval", "p", "won", "lost"]]
         for tag in sorted(tags.difference(origins)):
-            pairs = [pair for pair in self._pairs if tag in pair.new.tags]
+            pairs = _counted_in(tag, [pair for pair in self._pairs if tag in pair.new.tags])
             moves = [self._move(pair) for pair in pairs]
             tally = [str(moves.count(Move.WON)), str(moves.count(Move.LOST))]
             for measure in leads:
@@ -221,6 +220,10 @@ class _Tables:
         if new.why is not None and new.why.cause is not MissCause.UNKNOWN:
             line += f"; {one_line(new.why.heading)}"
         return line
+
+
+def _counted_in(cohort: str, pairs: Sequence[_CasePair]) -> list[_CasePair]:
+    return counted_in(cohort, pairs, lambda pair: pair.new.origin)
 
 
 def _counted_by(measure: str, pairs: Sequence[_CasePair]) -> list[_CasePair]:

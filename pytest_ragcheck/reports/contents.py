@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from ..model.cohorts import ALL, origins_in_all
+from ..model.cohorts import ALL, counted_in
 from ..model.gold import Gold
 from ..model.hits import Hit, Hits
 from ..model.misses import MissCause, Why, heading_of_cause
@@ -126,11 +126,6 @@ class CohortReport:
     errors: int
     not_run: int
     unanswerable: Unanswerable
-
-    @property
-    def size(self) -> int:
-        """The number of its cases, with the unanswerable ones."""
-        return self.n + self.unanswerable.n
 
 
 @dataclass(frozen=True)
@@ -266,7 +261,9 @@ class Contents:
     sweeps: Mapping[str, Mapping[str, BestPoint]] = field(default_factory=dict)
     # What counted the tokens; None for the estimate.
     tokenizer: str | None = None
-    # Those that changed some hit, under --rag-mutate.
+    # How tokens are estimated. A stored report that does not say counted characters.
+    estimate: str = "characters / 4"
+    # Those that changed some hit, if mutants were tried.
     mutants: tuple[MutantReport, ...] = ()
     # None without a corpus or cases, or if some cases did not run.
     coverage: Coverage | None = None
@@ -278,10 +275,8 @@ class Contents:
 
     def cases_in(self, cohort: str) -> list[CaseReport]:
         """The cases that count in the cohort's means."""
-        if cohort != ALL:
-            return [case for case in self.cases if cohort in (case.origin, *case.tags)]
-        # The report's own count tells whether its `all` has the drafts.
-        if self.cohorts[ALL].size == sum(self.cohorts[origin].size for origin in self.origins):
-            return list(self.cases)
-        origins = origins_in_all(self.origins)
-        return [case for case in self.cases if case.origin in origins]
+        members = [case for case in self.cases if cohort in (ALL, case.origin, *case.tags)]
+        # A stored report may have counted its drafts, which its own figure shows.
+        if len(members) == self.cohorts[cohort].n + self.cohorts[cohort].unanswerable.n:
+            return members
+        return counted_in(cohort, members, lambda case: case.origin)

@@ -1,70 +1,66 @@
-"""A report without credentials. Every report is made or read through here, so no renderer needs to know of them."""
+"""A report without credentials. A run's report is made so, and any report is drawn so; no renderer knows of them."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from typing import Any
 
-from ..model.hits import Hit, Hits
-from ..text.redaction import redact, redact_options, redact_urls
+from ..text.redaction import may_have_a_credential, redact, redact_options, redact_urls
 from .contents import CaseReport, CheckReport, Contents
 
 
-def redacted(report: Contents) -> dict[str, Any]:
-    """The report's fields. Messages lose all that looks like a credential, and names only those in URLs."""
-    safe = {name: _in_each_text(value, redact_urls) for name, value in vars(report).items() if name != "cases"}
-    safe["cases"] = tuple(map(_case, report.cases))
-    safe["retriever"] = redact(report.retriever)
-    safe["options"] = redact_options(report.options)
-    safe["checks"] = tuple(map(_check, safe["checks"]))
-    safe["measurements"] = tuple(map(_check, safe["measurements"]))
-    safe["notes"] = tuple(map(redact, report.notes))
-    safe["failures"] = tuple(map(redact, report.failures))
-    safe["variants"] = {
-        name: replace(variant, options=redact_options(variant.options)) for name, variant in safe["variants"].items()
-    }
-    return safe
+def redacted(report: Contents) -> Contents:
+    """Messages lose all that looks like a credential, and names and passages only those in URLs."""
+    safe: Contents = _in_each_text(replace(report, cases=()), redact_urls)
+    return replace(
+        safe,
+        cases=tuple(map(_case, report.cases)),
+        retriever=redact(report.retriever),
+        options=redact_options(report.options),
+        checks=tuple(map(_check, safe.checks)),
+        measurements=tuple(map(_check, safe.measurements)),
+        notes=tuple(map(redact, report.notes)),
+        failures=tuple(map(redact, report.failures)),
+        variants={name: replace(each, options=redact_options(each.options)) for name, each in safe.variants.items()},
+    )
 
 
 def _check(check: CheckReport) -> CheckReport:
-    return replace(check, message=redact(check.message), data=redact_options(check.data))
+    return replace(check, message=redact(check.message))
 
 
 def _case(case: CaseReport) -> CaseReport:
     """Its id stays, since that is how reports are paired."""
-    changed: dict[str, Any] = {}
-    if any(map(_may_have_a_url, case.hits)):
-        changed["hits"] = Hits(_in_each_text(hit, redact_urls) for hit in case.hits)
-    for name in ("query", "gold", "stale", "repeats", "gold_passages"):
-        value = _in_each_text(getattr(case, name), redact_urls)
-        if value is not getattr(case, name):
-            changed[name] = value
-    for name in ("error", "fails", "faults"):
-        if getattr(case, name):
-            changed[name] = _in_each_text(getattr(case, name), redact)
-    if case.why is not None:
-        why = _in_each_text(case.why, redact_urls)
-        changed["why"] = replace(why, error=redact(why.error), message=redact(why.message)) if why.error else why
-    return replace(case, **changed) if changed else case
+    if may_have_a_credential(_names_and_texts(case)):
+        case = replace(_in_each_text(case, redact_urls), id=case.id)
+    if case.error or case.fails or case.faults:
+        error, fails, faults = _in_each_text((case.error, case.fails, case.faults), redact)
+        case = replace(case, error=error, fails=fails, faults=faults)
+    if case.why is not None and case.why.error:
+        case = replace(case, why=_in_each_text(case.why, redact))
+    return case
 
 
-def _may_have_a_url(hit: Hit) -> bool:
-    """A large run has millions of hits, and most can be passed over at a glance."""
-    names_and_text = f"{hit.id}{hit.doc}{hit.collection}{hit.text}"
-    return "=" in names_and_text or "@" in names_and_text
+def _names_and_texts(case: CaseReport) -> str:
+    parts = [case.query, "" if case.why is None else case.why.message]
+    for entry in case.gold:
+        parts += [f"{leaf.id}{leaf.doc}{leaf.quote}" for leaf in entry.leaves()]
+    for hit in (*case.hits, *case.gold_passages):
+        if hit is not None:
+            parts.append(f"{hit.id}{hit.doc}{hit.collection}{hit.text}")
+    return "".join(parts)
 
 
 def _in_each_text(value: Any, change: Callable[[str], str]) -> Any:
-    """The value with each text inside it changed. It is the same object if none differs."""
+    """A copy of the value with each text inside it changed."""
     if isinstance(value, str):
         return value if isinstance(value, Enum) else change(value)
     if isinstance(value, list | tuple):
-        items = [_in_each_text(item, change) for item in value]
-        return value if all(new is old for new, old in zip(items, value, strict=True)) else type(value)(items)
+        return type(value)(_in_each_text(item, change) for item in value)
     if isinstance(value, Mapping):
-        return {key: _in_each_text(inner, change) for key, inner in value.items()} if value else value
+        return {_in_each_text(key, change): _in_each_text(inner, change) for key, inner in value.items()}
     if is_dataclass(value) and not isinstance(value, type):
-        old = {each.name: getattr(value, each.name) for each in fields(value) if each.compare}
-        new = {name: _in_each_text(inner, change) for name, inner in old.items()}
-        return value if all(new[name] is old[name] for name in old) else replace(value, **new)
+        # What is not compared, such as a hit's metadata, is in no output.
+        names = [each.name for each in fields(value) if each.compare]
+        return replace(value, **{name: _in_each_text(getattr(value, name), change) for name in names})
     return value

@@ -65,13 +65,13 @@ class Report(Contents):
         """A saved JSON report, of this release or an earlier one."""
         from .json_reading import read_contents
 
-        return cls(**redacted(read_contents(Path(path).expanduser())))
+        return cls(**vars(read_contents(Path(path).expanduser())))
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write the report as the file's extension says: .json, .md, .html or .trec."""
         file = Path(path).expanduser()
         check_report_path(file, self.has_cases)
-        write_files({file: _RENDERERS[file.suffix.lower()](self)})
+        write_files({file: _RENDERERS[file.suffix.lower()](redacted(self))})
 
     def mean(self, measure: str, cohort: str = ALL) -> float:
         """The mean over the cohort's answerable cases, or the others for Abstain; one that met an error counts as 0."""
@@ -122,7 +122,7 @@ class Report(Contents):
     def _repr_html_(self) -> str:
         from .markdown import render_fragment
 
-        return render_fragment(self)
+        return render_fragment(redacted(self))
 
 
 def is_a_report(path: Path) -> bool:

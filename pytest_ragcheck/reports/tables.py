@@ -6,7 +6,6 @@ from typing import NamedTuple
 from ..model.cohorts import ALL
 from ..model.verdicts import Kind, Status
 from ..scoring.measures import ABSTAIN, TOKENS, budgets_among, headline
-from ..scoring.tokens import BYTES_PER_TOKEN
 from ..settings.options import format_options
 from ..text.wording import count, one_line
 from .contents import CheckReport, Contents, Interval
@@ -151,7 +150,7 @@ def remarks(report: Contents) -> Iterator[str]:
             yield f"{name}: {cohort.errors} met an error, and count as 0"
     yield from report.notes
     if counts_tokens(report) and report.tokenizer is None:
-        yield f"tokens are an estimate (UTF-8 bytes / {BYTES_PER_TOKEN}); to count them, give --rag-tokenizer"
+        yield f"tokens are an estimate ({report.estimate}); to count them, give --rag-tokenizer"
     if report.misses and report.misses.searches:
         yield f"--rag-why drew on {count(report.misses.searches, 'further search')}"
     if report.retries:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..adapters import opensearch, read_hit, sql
 from ..errors import InputError
-from ..formats.field_names import ID_NAMES, doc_in, first_named, page_in, score_in, take_text
+from ..formats.field_names import ID_NAMES, TEXT_NAMES, doc_in, first_named, page_in, score_in, take_text
 from ..formats.metadata import metadata_of
 from ..formats.pages import page_or_none
 from ..formats.values import as_id, as_text
@@ -67,7 +67,7 @@ def _named_fields(item: Any) -> Any:
     if all(getattr(item, name, None) is None for name in ID_NAMES):
         return item
     fields = row or {}
-    names = [*getattr(item, "__slots__", ()), *getattr(item, "__dict__", ()), "metadata", *ID_NAMES]
+    names = [*getattr(item, "__slots__", ()), *getattr(item, "__dict__", ()), "metadata", *ID_NAMES, *TEXT_NAMES]
     for name in names:
         if not name.startswith("_") or name in ID_NAMES:
             fields.setdefault(name, getattr(item, name, None))

@@ -77,6 +77,10 @@ class LiveSystem(System):
         """Raise InputError unless the retriever takes these options."""
         self._searcher.check(options)
 
+    def is_default(self, name: str, value: object) -> bool:
+        """Whether the retriever's signature has this value as the option's default."""
+        return self._searcher.is_default(name, value)
+
     def prepare(self, options: Options) -> None:
         """Connect to any cluster, and let the retriever build what it needs."""
         self._dispatcher.prepare(self._searcher, options)

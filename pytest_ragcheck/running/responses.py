@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from ..adapters import faiss, sql
 from ..adapters.opensearch import body_of
@@ -13,8 +13,11 @@ from ..formats.in_memory import rows_if_table
 from ..model.hits import Hit, Hits, hits_of_ids
 from ..model.requests import Response
 from ..model.traces import TracedHits
+from ..text.folding import word_count
+from ..text.redaction import hides_passages
 from ..text.wording import excerpt
 from .hit_reading import to_hit
+from .hit_text import with_text_at
 from .replies import awaited, check_succeeded, rows_of, split_batch
 
 __all__ = ["rankings_of", "read_response", "to_hit"]
@@ -23,22 +26,27 @@ __all__ = ["rankings_of", "read_response", "to_hit"]
 _MOST_CANDIDATES = 1000
 # A reranker may well turn fewer hits than these upside down.
 _FEWEST_REVERSED = 5
+_FEWEST_WORDS_OF_A_TEXT = 8
 
 
-def read_response(returned: object, k: int) -> Response:
-    """From a ranking, a store's reply, or a mapping with either under "hits". What cannot be read is its error."""
-    if type(returned) is list and len(returned) <= k and _are_plain_ids(returned):
-        return Response(hits_of_ids(returned))
+def read_response(returned: object, k: int, text_path: str | None = None) -> Response:
+    """From a ranking, a store's reply, or a mapping with either under "hits". What cannot be read is its error.
+
+    `text_path` is where the user has said that a hit's text is.
+    """
+    is_plain = type(returned) is list and len(returned) <= k and _are_plain_ids(returned)
+    if is_plain and not text_path and not hides_passages():
+        return Response(hits_of_ids(cast(list[str], returned)))
     try:
         if isinstance(returned, TracedHits):
-            return replace(_ranked(list(returned), k), branches=returned.branches, stages=returned.stages)
-        response = _ranked(returned, k)
+            return replace(_ranked(list(returned), k, text_path), branches=returned.branches, stages=returned.stages)
+        response = _ranked(returned, k, text_path)
         if type(returned) is list or not isinstance(returned, Mapping):
             return response
         return replace(
             response,
-            branches=_named_rankings(returned.get("branches"), "branches", k),
-            stages=_named_rankings(returned.get("stages"), "stages", k),
+            branches=_named_rankings(returned.get("branches"), "branches", k, text_path),
+            stages=_named_rankings(returned.get("stages"), "stages", k, text_path),
         )
     except InputError as error:
         return Response(error=str(error))
@@ -61,14 +69,19 @@ def rankings_of(returned: Any) -> list[Any]:
     return rankings
 
 
-def _ranked(returned: object, k: int) -> Response:
+def _ranked(returned: object, k: int, text_path: str | None, needs_text: bool = True) -> Response:
     items = list(itertools.islice(_items(returned), k + 1))
     if _are_ids_and_texts(items):
         items = [{"id": id, "text": text} for id, text in items]
     hits: list[Hit] = []
     for rank, item in enumerate(items, 1):
         try:
-            hits.append(to_hit(item))
+            hit = to_hit(item)
+            if text_path is not None:
+                hit = with_text_at(text_path, hit, item, needs_text)
+            if hit.text is None and hides_passages():
+                _refuse_text_as_id(hit)
+            hits.append(hit)
         except InputError as error:
             if rank <= k:
                 raise InputError(f"hit {rank} {error}") from None
@@ -82,7 +95,13 @@ def _ranked(returned: object, k: int) -> Response:
     return Response(Hits(hits), None, surplus)
 
 
-def _named_rankings(value: object, what: str, k: int) -> dict[str, tuple[Hit, ...]]:
+def _refuse_text_as_id(hit: Hit) -> None:
+    """Ids are shown everywhere, so a passage that was taken for one could not be hidden."""
+    if word_count(hit.id.split()) >= _FEWEST_WORDS_OF_A_TEXT:
+        raise InputError('has a text as its id, which cannot be hidden; return hits as {"id": ..., "text": ...}')
+
+
+def _named_rankings(value: object, what: str, k: int, text_path: str | None) -> dict[str, tuple[Hit, ...]]:
     if value is None:
         return {}
     if not isinstance(value, Mapping):
@@ -90,7 +109,7 @@ def _named_rankings(value: object, what: str, k: int) -> dict[str, tuple[Hit, ..
     rankings = {}
     for name, ranking in value.items():
         with at(f"{name} of the {what}"):
-            rankings[str(name)] = _ranked(ranking, max(k, _MOST_CANDIDATES)).hits
+            rankings[str(name)] = _ranked(ranking, max(k, _MOST_CANDIDATES), text_path, needs_text=False).hits
     return rankings
 
 

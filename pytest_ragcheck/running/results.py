@@ -15,7 +15,7 @@ from ..scoring.matching import Judged, find, judge
 from ..scoring.measures import ABSTAIN, Measure, known_means, means, parse_measure
 from ..scoring.tokens import ESTIMATE, NEEDS_TEXT, Tokenizer
 from ..text.wording import count, first_few
-from .unread_text import unread_field, unread_text_error
+from .hit_text import unread_field, unread_text_error
 
 
 @dataclass(frozen=True, slots=True)

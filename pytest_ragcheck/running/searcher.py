@@ -37,9 +37,19 @@ class Searcher:
     """Calls the user's retriever. It remembers nothing, and what the retriever raises becomes a response's error."""
 
     def __init__(
-        self, retriever: Any, options: Options, name: str | None = None, passed: Sequence[str] = (), retries: int = 0
+        self,
+        retriever: Any,
+        options: Options,
+        name: str | None = None,
+        passed: Sequence[str] = (),
+        retries: int = 0,
+        text_path: str | None = None,
     ) -> None:
-        """`passed` names the fields that requests may have. A call that meets a rate limit is given `retries`."""
+        """`passed` names the fields that requests may have. A call that meets a rate limit is given `retries`.
+
+        `text_path` is where each hit has its text, if the settings say so.
+        """
+        self._text_path = text_path
         self._retrier = Retrier(retries)
         # Where an async retriever runs, if that is not our own loop.
         self.loop: BorrowedLoop | None = None
@@ -65,7 +75,7 @@ class Searcher:
     @classmethod
     def under(cls, settings: Settings, retriever: Any, name: str | None = None) -> Searcher:
         """The searcher that these settings make of a retriever."""
-        return cls(retriever, settings.options, name, settings.passed, settings.retries)
+        return cls(retriever, settings.options, name, settings.passed, settings.retries, settings.hits.get("text"))
 
     @cached_property
     def profile(self) -> Profile:
@@ -78,6 +88,10 @@ class Searcher:
         """Raise InputError unless a search with these options can be made."""
         self._signature.check(options, self.name)
         guarded(f"{self.name} refuses its options", lambda: self.description.check(options))
+
+    def is_default(self, name: str, value: object) -> bool:
+        """Whether the retriever's signature has this value as the option's default."""
+        return self._signature.is_default(name, value)
 
     def prepare(self, variants: Mapping[str, Options]) -> None:
         """Call the retriever's `prepare` with the options of each variant, by its key, unless that has been done."""
@@ -142,7 +156,7 @@ class Searcher:
 
             returned = self.loop.resolve(returned, timeout) if self.loop else resolve(returned, timeout)
         if not self.batches:
-            return [read_response(returned, k)]
+            return [read_response(returned, k, self._text_path)]
         try:
             rankings = rankings_of(returned)
         except InputError as error:
@@ -150,7 +164,7 @@ class Searcher:
         if len(rankings) != len(requests):
             given = f"{count(len(rankings), 'ranking')} for {count(len(requests), 'query')}"
             raise _UnreadableBatch(f"search_batch returned {given}; return one for each, in order")
-        return [read_response(ranking, k) for ranking in rankings]
+        return [read_response(ranking, k, self._text_path) for ranking in rankings]
 
 
 def _ask_one(call: _Call, request: Request) -> Response:

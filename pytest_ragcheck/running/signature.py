@@ -48,6 +48,13 @@ class SearchSignature:
         taken = (*self._names(*POSITIONAL)[:1], self._scope_key, "k")
         return tuple(name for name in self._named if name not in taken)
 
+    def is_default(self, name: str, value: object) -> bool:
+        """Whether a call with this option is the same as one without."""
+        if name not in self._named:
+            return False
+        default = self._signature.parameters[name].default
+        return type(default) is type(value) and default == value
+
     def _is_required(self, name: str) -> bool:
         return name in self._named and self._signature.parameters[name].default is Parameter.empty
 

@@ -101,6 +101,10 @@ class System:
     def check(self, options: Options) -> None:
         """Raise InputError if it would refuse these options."""
 
+    def is_default(self, name: str, value: object) -> bool:
+        """Whether it is known to use this value for the option when it is given none."""
+        return False
+
     def prepare(self, options: Options) -> None:
         """Do slow work ahead of the first search with these options."""
 

@@ -11,8 +11,9 @@ from ..model.hits import Hit
 from ..text.wording import excerpt
 
 # Tokenizers work on UTF-8, in which a Latin letter has one byte, a Cyrillic one two, and a Chinese character three.
-BYTES_PER_TOKEN = 4
-NEEDS_TEXT = 'tokens are counted in the hits\' text; return it as "text", or give --rag-corpus'
+_BYTES_PER_TOKEN = 4
+ESTIMATE_NAME = f"UTF-8 bytes / {_BYTES_PER_TOKEN}"
+NEEDS_TEXT = "tokens are counted in the hits' text; return it, name it with --rag-hit text=FIELD, or give --rag-corpus"
 
 
 class Tokenizer:
@@ -39,7 +40,7 @@ class Tokenizer:
         """The tokens of one text."""
         function = self._function
         if function is None:
-            return -(-_size_in_utf8(text) // BYTES_PER_TOKEN)
+            return -(-_size_in_utf8(text) // _BYTES_PER_TOKEN)
         if text not in self._counts:
             returned = guarded(f'the tokenizer {self.name} failed on "{excerpt(text, 40)}"', lambda: function(text))
             self._counts[text] = self._count_in(returned)

@@ -14,9 +14,9 @@ from ..formats.mapping.field_map import fields_from_flags
 from ..formats.values import as_k, as_number, as_whole
 from ..model.branches import Branch
 from ..reports.report import check_report_path
-from ..settings.converters import parse_passed, parse_prompts, system_named
+from ..settings.converters import parse_hits, parse_passed, parse_prompts, system_named
 from ..settings.discovery import find_settings, find_suite
-from ..settings.options import parse_assignment, parse_named, parse_sweep, parse_value, split_prompts
+from ..settings.options import parse_assignment, parse_named, parse_sweep, parse_value, split_at_equals, split_prompts
 from ..settings.values import AblationSetting, Placed, Settings, SystemSetting
 
 _PATH_KEYS = ("run", "corpus", "index", "baseline")
@@ -73,6 +73,7 @@ def settings_from(config: pytest.Config, may_lack_cases: bool) -> Settings:
         passages_in_reports=found.passages_in_reports and not option.rag_no_passages,
         passed=parse_passed(option.rag_pass, "--rag-pass"),
         fields=fields_from_flags(option.rag_field, "--rag-field"),
+        hits=parse_hits(dict(split_at_equals(text, "text=PATH") for text in option.rag_hit), "--rag-hit"),
         prompts=parse_prompts(split_prompts(option.rag_prompt, "--rag-prompt"), "--rag-prompt"),
     )
     for flag in ("set", "ablate", "sweep", "branch"):

@@ -1,6 +1,7 @@
 """What pytest itself prints of a run's items: tracebacks, captured output and logs, and warnings."""
 
 import linecache
+import logging
 import warnings
 from collections.abc import Generator
 from typing import Any
@@ -16,6 +17,14 @@ from .nodes import is_part_of_run
 
 class Redactor:
     """Changes each item's report before the terminal, JUnit XML or xdist sees it."""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        """Logs that pytest shows live, or writes to a file, are in no item's report."""
+        logs = session.config.pluginmanager.get_plugin("logging-plugin")
+        if logs is not None:
+            for handler in (logs.log_cli_handler, logs.log_file_handler):
+                handler.setFormatter(_RedactingFormatter(handler.formatter))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -39,6 +48,17 @@ class Redactor:
         if safe != text:
             warning_message.message = safe
         warning_message.line = redact(linecache.getline(warning_message.filename, warning_message.lineno))
+
+
+class _RedactingFormatter(logging.Formatter):
+    def __init__(self, inner: logging.Formatter) -> None:
+        super().__init__()
+        self._inner = inner
+
+    def format(self, record: logging.LogRecord) -> str:
+        if hides_passages():
+            return f"{record.levelname} {record.name}: {HIDDEN}"
+        return redact(self._inner.format(record))
 
 
 def _is_our_failure(item: pytest.Item, call: pytest.CallInfo[Any]) -> bool:

@@ -39,7 +39,7 @@ def format_options(options: Options) -> str:
 
 def parse_assignment(text: str) -> tuple[str, Any]:
     """The key and the value of KEY=VALUE."""
-    key, value = _split_at_equals(text, "KEY=VALUE")
+    key, value = split_at_equals(text, "KEY=VALUE")
     return key, parse_value(value)
 
 
@@ -56,7 +56,7 @@ def parse_named(text: str) -> tuple[str, dict[str, Any] | None]:
 
 def parse_sweep(text: str) -> tuple[str, tuple[Any, ...]]:
     """The key and the values of KEY=V1,V2,..."""
-    key, values = _split_at_equals(text, "KEY=V1,V2,...")
+    key, values = split_at_equals(text, "KEY=V1,V2,...")
     parts = _split_at_commas(values)
     for part in parts:
         if not part.strip():
@@ -75,7 +75,8 @@ def split_prompts(texts: Iterable[str], flag: str) -> dict[str, str]:
     return prompts
 
 
-def _split_at_equals(text: str, form: str) -> tuple[str, str]:
+def split_at_equals(text: str, form: str) -> tuple[str, str]:
+    """The key and the text of KEY=TEXT. `form` is how an error says that it must read."""
     key, equals, value = text.partition("=")
     if not equals or not key.strip():
         raise InputError(f"{text!r} must read {form}")

@@ -19,6 +19,7 @@ from .converters import (
     as_switch,
     as_table,
     parse_branches,
+    parse_hits,
     parse_passed,
     parse_prompts,
     parse_sweeps,
@@ -80,6 +81,7 @@ class SettingsParser:
             "passages_in_reports": as_switch,
             "mutants": self._mutants,
             "fields": parse_fields,
+            "hits": parse_hits,
         }
 
     def parse(self, document: Mapping[str, Any]) -> dict[str, Any]:
@@ -193,7 +195,7 @@ class SettingsParser:
             return system_named(as_path_text(value, name), self._path(value, f"the system {name}"))
         if not isinstance(value, Mapping):
             return SystemSetting(as_retriever_or_name(value, name))
-        table = self._table(value, f"[systems.{name}]", ("retriever", "run", "corpus", "set", "expect"))
+        table = self._table(value, f"[systems.{name}]", ("retriever", "run", "corpus", "set", "expect", "hits"))
         if "retriever" in table and "run" in table:
             raise InputError(f"run and retriever both say what the system {name} is; keep one")
         given: dict[str, Any] = {}
@@ -202,6 +204,7 @@ class SettingsParser:
         for path_key in ("run", "corpus"):
             if path_key in table:
                 given[path_key] = self._path(table[path_key], f"the {path_key} of {name}")
+        given["hits"] = parse_hits(table.get("hits", {}), f"the hits of {name}")
         options = as_table(table.get("set", {}), f"the set of {name}")
         return SystemSetting(**given, options=options, expect=self._placed(table.get("expect"), "expect"))
 

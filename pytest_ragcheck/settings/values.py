@@ -43,6 +43,7 @@ class SystemSetting:
     corpus: Path | None = None
     options: Options = field(default_factory=dict)
     expect: tuple[Placed, ...] = ()
+    hits: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,8 @@ class Settings:
     # The table [mutants].
     must_notice: tuple[Placed, ...] = ()
     fields: FieldMap = field(default_factory=dict)
+    # Where the retriever's hits keep our fields.
+    hits: Mapping[str, str] = field(default_factory=dict)
     # No key. For a rival that is the reference retriever on another corpus: the index that it is built like.
     like_index: Path | None = None
 
@@ -170,6 +173,7 @@ class Settings:
         given["passed"] = tuple(dict.fromkeys([*self.passed, *given.get("passed", ())]))
         given["prompts"] = {**self.prompts, **given.get("prompts", {})}
         given["fields"] = {**self.fields, **given.get("fields", {})}
+        given["hits"] = {**self.hits, **given.get("hits", {})}
         given["sweeps"] = self._sweeps_with(given.get("sweeps", {}))
         given["ablations"] = self._ablations_with(given.get("ablations", {}))
         given["branches"] = self._branches_with(given.get("branches", {}))
@@ -202,6 +206,7 @@ class Settings:
                 corpus=system.corpus or declared.corpus,
                 options={**declared.options, **system.options},
                 expect=declared.expect + system.expect,
+                hits={**declared.hits, **system.hits},
             )
         return systems
 

@@ -16,24 +16,27 @@ from urllib.parse import quote, unquote
 
 MASK = "***"
 
-# These are the last words of a name, so that `max_tokens` and `tokenizer` are no secrets.
+# Those of the second kind end a name, so that `max_tokens`, `token_budget` and `auth_mode` are no secrets.
 _SECRET_NAME = re.compile(
-    r"(pass(word|wd|phrase)|secret|token|credentials?|signature|authorization|cookie|conn(ection)?_?(str(ing)?|info)"
-    r"|(api|access|account|admin|auth|master|private|secret|subscription)_?key(_?id)?|(^|_)(pwd|dsn|jwt|hmac|sig))$"
+    r"pass(word|wd|phrase)|secret(s?$|_)|credential"
+    r"|(token|signature|authorization|bearer|cookie|conn(ection)?_?(str(ing)?|info)|(^|_)(auth|pwd|dsn|jwt|hmac|sig)"
+    r"|(api|access|account|admin|auth|master|private|subscription)_?keys?(_?id)?)$"
 )
-# `sort_key=price` and `code=404` are no secrets either, so under these only a long value is one.
-_AMBIGUOUS_NAME = re.compile(r"(key|auth|(^|_)(code|pass|pat))$")
+# So are `sort_key=price`, `first_pass=bm25` and `code=404`. Under these names it takes a value such as Zq9x7Tb2.
+_AMBIGUOUS_NAME = re.compile(r"(key|(^|_)(code|pass|pat))$")
+_LETTERS_AND_DIGITS = re.compile(r"(?=\S*[A-Za-z])(?=\S*\d)\S{8,}")
 _LONG = 16
-# An option's value is looked for in messages if it has this many characters, and a variable's if it has twice as many.
 _FEWEST_CHARACTERS = 4
 
-_URL_PASSWORD = re.compile(r"""(://[^\s/:@\[]{0,256}:)(?!\d+[/?#"',)\]\s])(\S{1,512})(?=@)""")
-_URL_TOKEN = re.compile(rf"(?<=://)[^\s/:@]{{{_LONG},512}}(?=@)")
+# In http://host:80/a@b, what follows the colon is a port.
+_URL_PASSWORD = re.compile(r"""(://[^\s/:@\[]{0,256}:)(?!\d+[/?#][^@]*@[^\s/]*\.\w+(?![\w:/.]))([^\s"']{1,512})(?=@)""")
+_URL_TOKEN = re.compile(r"(https?://)[^\s/:@?#]{1,512}(?=@)")
 _URL_PARAMETER = re.compile(r"""([?&#;]([\w.-]{1,64})=)([^\s&#;"'<>)\]]+)""")
 _NAME_BEFORE = re.compile(r"""([\w.-]+)(\\?["']?) ?\Z""")
-_VALUE = re.compile(r""" ?(?:b?\\?(["']))?((?(1)(?:(?!\\?\1).)+|(?:(?:Bearer|Basic|Token) )?[^\s&;,"')\]}]+))""")
+_VALUE = re.compile(
+    r""" ?(?:b?\\?(["']))?((?(1)(?:(?!\\?\1).){1,4096}|(?:(?:Bearer|Basic|Token) )?[^\s&;,"')\]}]{1,4096}))"""
+)
 _BEARER = re.compile(r"(?<=\bBearer )[\w.~+/=-]{8,}")
-_RUN_OF_CHARACTERS = re.compile(r"[A-Za-z0-9]{20,}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,62 +70,72 @@ def hides_passages() -> bool:
     return False
 
 
+def may_have_a_credential(text: str) -> bool:
+    """Whether `redact_urls` could change this text. It is quick enough for the millions of hits of a large run."""
+    return "=" in text or "://" in text
+
+
 def redact_urls(text: str) -> str:
     """The text without the passwords, tokens and signatures of its URLs. An id or a passage is otherwise unchanged."""
-    if "@" in text:
-        text = _URL_TOKEN.sub(MASK, _URL_PASSWORD.sub(rf"\1{MASK}", text))
-    if "=" in text:
-        text = _URL_PARAMETER.sub(lambda match: match[1] + MASK if _is_secret(match[2], match[3]) else match[0], text)
-    return text
+    if not may_have_a_credential(text):
+        return text
+    if "://" in text:
+        text = _URL_TOKEN.sub(rf"\1{MASK}", _URL_PASSWORD.sub(rf"\1{MASK}", text))
+        text = _without(frozenset().union(*(run.secrets for run in _runs)), text)
+    return _URL_PARAMETER.sub(_redact_parameter, text)
 
 
 def redact(message: str) -> str:
     """The message without any credential: those of its URLs, those that it names, and those of the run."""
-    known = _pattern_of(frozenset(_secrets_in_environment().union(*(run.secrets for run in _runs))))
-    if known is not None:
-        message = known.sub(MASK, message)
-    return _redact_named(_BEARER.sub(MASK, redact_urls(message)))
+    message = _without(frozenset(_secrets_in_environment().union(*(run.secrets for run in _runs))), message)
+    message = _BEARER.sub(MASK, redact_urls(message))
+    parts = []
+    position = 0
+    for start, end in _named_secrets(message):
+        parts += [message[position:start], MASK]
+        position = end
+    return "".join(parts) + message[position:]
 
 
 def redact_options(value: Any, name: str = "") -> Any:
     """Options, or the value of one, with a mask in place of each secret."""
-    if _is_secret_option(name, value):
+    if _is_secret(name, value):
         return MASK
     if isinstance(value, Mapping):
         return {key: redact_options(inner, str(key)) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [redact_options(inner, name) for inner in value]
     if isinstance(value, str):
-        return _redact_named(_BEARER.sub(MASK, redact_urls(value)))
+        return redact(value)
     return value
 
 
-def _redact_named(text: str) -> str:
-    """Hides the values in `password=...`, `'api_key': '...'` and `X-Api-Key: ...`."""
-    parts = []
-    position = 0
-    for start, end in _named_secrets(text):
-        parts += [text[position:start], MASK]
-        position = end
-    return "".join(parts) + text[position:]
+def _redact_parameter(match: re.Match[str]) -> str:
+    """A parameter such as `pageKey` is what tells one document from another, so of those names only the bare counts."""
+    name, value = _words_of(match[2]), match[3]
+    is_a_key = name in ("key", "code") and len(value) >= _LONG and _is_secret(name, value)
+    if is_a_key or _SECRET_NAME.search(name):
+        return match[1] + MASK
+    return match[0]
 
 
 def _named_secrets(text: str) -> Iterator[tuple[int, int]]:
-    """The span of each value that stands under a secret's name, or is a random-looking parameter of a URL."""
+    """The span of the value in each `password=...`, `'api_key': '...'` or `X-Api-Key: ...` outside a URL's query."""
     position = 0
     for sign in re.finditer("[=:]", text):
         name = _NAME_BEFORE.search(text, max(position, sign.start() - 64), sign.start())
-        if name is None:
+        if name is None or text[name.start() - 1 : name.start()] in ("?", "&") or not _may_be_secret(name[1]):
             continue
-        in_url = name.start() > 0 and text[name.start() - 1] in "?&"
-        value = _VALUE.match(text, sign.end()) if in_url or _may_be_secret(name[1]) else None
+        value = _VALUE.match(text, sign.end())
         if value is None:
             continue
-        # "Reset your password: open the settings" is a sentence.
-        is_prose = sign[0] == ":" and not name[2] and not value[1] and value[2].rstrip(".?!").isalpha()
-        if (_is_secret(name[1], value[2]) and not is_prose) or _looks_random(value[2]):
+        position = value.end()
+        # "Unexpected token: <" is a sentence, and a header is not.
+        is_prose = sign[0] == ":" and not name[2] and not _LETTERS_AND_DIGITS.fullmatch(value[2].rpartition(" ")[2])
+        if _is_secret(name[1], value[2]) and not is_prose:
             yield value.span(2)
-            position = value.end()
+        elif value[1]:
+            position = value.start(2)
 
 
 @lru_cache(maxsize=4096)
@@ -135,20 +148,10 @@ def _may_be_secret(name: str) -> bool:
     return bool(_SECRET_NAME.search(_words_of(name)) or _AMBIGUOUS_NAME.search(_words_of(name)))
 
 
-def _is_secret(name: str, value: str) -> bool:
-    return bool(_SECRET_NAME.search(_words_of(name))) or (len(value) >= _LONG and _may_be_secret(name))
-
-
-def _looks_random(value: str) -> bool:
-    return any(not run.isalpha() and not run.isdigit() for run in _RUN_OF_CHARACTERS.findall(value))
-
-
-def _is_secret_option(name: str, value: object) -> bool:
-    """A key may also be given under a name that says nothing, such as its provider's."""
-    if isinstance(value, bool) or not isinstance(value, str | int):
+def _is_secret(name: str, value: object) -> bool:
+    if isinstance(value, bool) or not isinstance(value, str | int) or not _may_be_secret(name):
         return False
-    text = str(value)
-    return _is_secret(name, text) or (re.fullmatch(r"[\w.=+-]+", text) is not None and _looks_random(text))
+    return bool(_SECRET_NAME.search(_words_of(name)) or _LETTERS_AND_DIGITS.fullmatch(str(value)))
 
 
 def _secrets_in(name: str, value: object) -> Iterator[str]:
@@ -160,17 +163,26 @@ def _secrets_in(name: str, value: object) -> Iterator[str]:
         for inner in value:
             yield from _secrets_in(name, inner)
     else:
-        if _is_secret_option(name, value):
-            yield from (str(value), quote(str(value), safe=""), str(value).removeprefix("Bearer "))
+        text = str(value)
+        if _is_secret(name, value):
+            yield from (text, quote(text, safe="", errors="replace"), text.removeprefix("Bearer "))
         if isinstance(value, str):
-            yield from _passwords_in(value)
+            yield from filter(_is_distinctive, _passwords_in(value))
 
 
 def _passwords_in(address: str) -> Iterator[str]:
     for match in _URL_PASSWORD.finditer(address):
         yield from (match[2], unquote(match[2]))
+    for match in _URL_PARAMETER.finditer(address):
+        if _redact_parameter(match) != match[0]:
+            yield match[3]
     for start, end in _named_secrets(address):
         yield address[start:end]
+
+
+def _is_distinctive(secret: str) -> bool:
+    """The password `postgres` must not take that word out of every message."""
+    return len(secret) >= _LONG or not (secret.isalpha() and secret.islower())
 
 
 def _secrets_in_environment() -> set[str]:
@@ -183,20 +195,20 @@ def _secrets_in_environment() -> set[str]:
 
 @lru_cache(maxsize=4096)
 def _secrets_in_variable(name: str, value: str) -> tuple[str, ...]:
-    found = list(_passwords_in(value)) if "://" in value else []
-    if _is_secret(name, value) and not os.path.exists(value):
-        found += [value, quote(value, safe="", errors="replace")]
-    # POSTGRES_PASSWORD=postgres must not take that word out of every message.
-    long_enough = [each for each in found if len(each) >= 2 * _FEWEST_CHARACTERS]
-    return tuple(each for each in long_enough if len(each) >= _LONG or not (each.isalpha() and each.islower()))
+    """A short value is a switch such as `true`, and a path names the file that has the secret."""
+    if os.path.exists(value) or not ("://" in value or _may_be_secret(name)):
+        return ()
+    return tuple(each for each in _secrets_in(name, value) if len(each) >= _LONG // 2 and _is_distinctive(each))
+
+
+def _without(secrets: frozenset[str], text: str) -> str:
+    return _pattern_of(secrets).sub(MASK, text) if secrets else text
 
 
 @lru_cache(maxsize=16)
-def _pattern_of(secrets: frozenset[str]) -> re.Pattern[str] | None:
+def _pattern_of(secrets: frozenset[str]) -> re.Pattern[str]:
     """A short secret is found only as a whole word."""
     patterns = []
     for secret in sorted(secrets, key=len, reverse=True):
         patterns.append(re.escape(secret) if len(secret) >= _LONG else rf"(?<!\w){re.escape(secret)}(?!\w)")
-    if not patterns:
-        return None
     return re.compile("|".join(patterns))

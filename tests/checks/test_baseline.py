@@ -66,12 +66,12 @@ def test_an_error_fails_whatever_the_tolerance(path):
     assert verdict(path, {"q3": None}, tolerance=Tolerance(lost=4)).status == "failed"
 
 
-def test_only_a_case_with_a_record_of_its_own_label_is_compared_and_covered(path):
+def test_only_a_case_with_a_record_of_its_own_label_is_covered(path):
     cases = [case("q1", "b", origin="expert"), *CASES[2:], case("new", origin="expert")]
     results = results_of(cases, BEFORE | {"new": "x"})
     check = opened(path, results)
     data = check.check("expert", results).data
-    assert [data[key] for key in ("added", "relabelled", "removed", "lost")] == [["new"], ["q1"], ["q0"], []]
+    assert [data[key] for key in ("added", "relabelled", "removed", "lost")] == [["new"], ["q1"], ["q0"], ["q1"]]
     assert [check.covers(result.case) for result in results] == [False, True, True, False]
 
 

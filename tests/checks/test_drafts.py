@@ -24,6 +24,12 @@ def test_drafts_lift_no_gate_that_does_not_name_them(cohort):
     assert (report.mean("R@5"), report.mean("P@2"), report.cohorts["all"].n) == (0.5, 0.25, 2)
 
 
+def test_nor_a_gate_on_a_tag_that_they_share():
+    cases = [each | {"tags": ["billing"]} for each in REAL + DRAFTS]
+    report = evaluate_alone(cases, search, gates=["billing: R@5 >= 0.8"])
+    assert (report.passed, report.mean("R@5", "billing"), report.mean("P@2", "billing")) == (False, 0.5, 0.25)
+
+
 def test_drafts_do_not_dilute_an_expectation():
     ablations = {"worse": {"set": {"worse": True}, "expect": "R@5 within 0.2"}}
     report = evaluate_alone(REAL + DRAFTS, search, gates=["R@5 >= 0.5"], ablations=ablations)

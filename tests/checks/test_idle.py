@@ -20,7 +20,7 @@ def other(query, k, rerank=False, **ignored):
 
 
 def rival(retriever, its_set, **settings):
-    systems = {"r": {"set": its_set, "expect": "R@5 within 0.1"} | ({"retriever": retriever} if retriever else {})}
+    systems = {"r": {"set": its_set, "expect": "R@1 within 0.1"} | ({"retriever": retriever} if retriever else {})}
     return check_of(evaluate_alone(CASES, search, systems=systems, **settings), "system")
 
 
@@ -28,11 +28,13 @@ def rival(retriever, its_set, **settings):
 def test_a_rivals_set_must_change_a_ranking(retriever):
     check = rival(retriever, {"re_rank": True})
     assert (check.status, check.message.split("\n")[0]) == ("failed", "re_rank=true changed no ranking of 24")
+    assert rival(retriever, {"re_rank": True, "k": 1}, k=5).status == "failed"
     assert rival(retriever, {"rerank": True}).status == "passed"
 
 
 def test_a_rival_may_go_back_to_a_default_or_repeat_an_option():
     assert rival(search, {"rerank": False}, options={"rerank": True}).status == "passed"
+    assert rival(other, {"rerank": False, "k": 3}).status == "passed"
     assert rival(other, {"rerank": True}, options={"rerank": True}).status == "passed"
 
 

@@ -84,6 +84,8 @@ def test_a_case_whose_query_was_edited_is_still_compared(path):
         (["a", "c"], ["a"], True),
         (["a"], [{"any": ["a", "c"]}, "b"], True),
         ([{"doc": "a"}], [{"doc": "a", "grade": 2}, "b"], True),
+        ([{"any": ["a", "c"]}], ["a"], True),
+        (["a"], [{"doc": "a"}], True),
         (["a", "b"], ["b"], False),
         (["a"], {"a": 0, "b": 1}, False),
     ],

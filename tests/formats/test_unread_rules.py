@@ -19,7 +19,7 @@ def search(query, k, **passed):
     "field",
     [
         *("forbidden_ids", "forbidden_docs", "forbiden", "forbid", "Forbidden IDs", "forbiddenDocs", "forbiden_ids"),
-        *("must_not_return", "excluded_ids", "docs_never_shown", "blocklist"),
+        *("must_not_return", "excluded_ids", "docs_never_shown", "blocklist", "blocked_ids", "not_allowed"),
     ],
 )
 def test_a_forbidden_under_another_name_is_asked_about(field):
@@ -49,16 +49,25 @@ def test_so_is_any_other_rule(fields, path, rule):
 
 
 def test_passed_empty_and_ordinary_fields_are_left_alone():
-    ordinary = {"answer": "x", "score": 1, "notes": "x", "their_scope": "x", "metadata": {"scope": "x", "tags": "x"}}
+    ordinary = {
+        "answer": "x",
+        "score": 1,
+        "within_sla": True,
+        "their_scope": "x",
+        "metadata": {"scope": "x", "tags": "x"},
+    }
     cases = [case("q", filters={"must_not": ["x"]}, exclude=["x"], forbidden_ids=[], **ordinary)]
     assert evaluate_alone(cases, search, pass_=["filters", "exclude"]).passed
 
 
-def test_ignore_takes_several_fields_and_none_that_no_case_has():
-    cases = [case("q", forbid=["x"], tag="x")]
-    assert evaluate_alone(cases, search, fields={"ignore": "forbid, tag"}).passed
-    with pytest.raises(InputError, match=r"no case has the field 'forbd'.*did you mean 'forbid'"):
-        evaluate_alone(cases, search, fields={"ignore": "forbd,tag"})
+def test_ignore_takes_several_fields_which_a_part_of_the_suite_may_lack():
+    assert evaluate_alone([case("q", forbid=["x"], tag="x")], search, fields={"ignore": "forbid, tag, never"}).passed
+
+
+@pytest.mark.parametrize("name", ['["salary"]', "salary bonus"])
+def test_a_list_that_was_written_as_one_name_still_forbids(name):
+    corpus = [{"id": id, "doc": f"{id}.md", "text": "words"} for id in ("a", "salary", "bonus")]
+    assert "may have been returned" in evaluate_alone([case("q", forbidden=name)], search, corpus=corpus).cases[0].fails
 
 
 @pytest.mark.parametrize("names", ["salary, bonus", "bonus;salary", "bonus | salary"])
