@@ -139,6 +139,10 @@ _RULES = (
     _Rule(r"<!--|\+?(?:-{3}|={4})[-=+]*|\+[-=]{2,}\+|~{2,}|[\u2500-\u259f]+", (None,)),
     _Rule(rf"{_LINE_START}(?!\A> *[0-9])(?:>+|=+|[-+]|{_BULLET}|\$(?! *[0-9]))(?!\S)", (None, "{}")),
     _Rule(rf"{_LINE_START}[>{_BULLET}](?=[*_`\[\p{{L}}])|<(?={_TAG}>)|>(?<=<{_TAG}>)", (None, "{}")),
+    # Extraction may put a quotation on one line, a menu's path has arrows, and a formula stands between dollar signs.
+    _Rule(
+        rf"(?<={_WORD}{{2}}\p{{P}}? )>(?= {_LETTER}{{2}})|\$(?={_LETTER})|(?<={_LETTER})\$(?!{_NUMBER})", (None, "{}")
+    ),
     # A compound. A possessive ending and an elided article are words of their own.
     _Rule(rf"""(?<={_WORD}[*_`)\]"”%+#]{{0,4}}){_DASH}(?=[*_`(\["“]{{0,4}}{_WORD})""", (None, _HYPHEN), _Ties.JOINS),
     _Rule(rf"'(?=s(?!{_WORD}))|(?<=(?<!{_WORD})[cdjlmst]|qu|ll)'", (None,)),
@@ -147,7 +151,7 @@ _RULES = (
     _Rule(rf"(?<={_OPENER}){_DASH}(?={_NUMBER})", (_MINUS,), _Ties.AFTER),
     _Rule(rf"(?<!\S){_MINUS} (?=[0-9])", (None, _MINUS), _Ties.AFTER),
     _Rule(rf"(?<={_OPENER}|{_DASH})\.(?=[0-9])", (".",), _Ties.AFTER),
-    _Rule(rf"(?<!{_WORD})[<>!]=?(?<!!)(?={_DASH}?{_NUMBER})", ("{}",), _Ties.AFTER),
+    _Rule(rf"(?<!{_WORD})[<>!]=?(?<!!)(?= ?{_DASH}?{_NUMBER})", ("{}",), _Ties.AFTER),
     _Rule(rf"(?<={_OPENER}){_DASH}(?={_LETTER}{{1,2}}(?!{_WORD}))", (_HYPHEN,), _Ties.AFTER),
     _Rule(rf"(?<=\A|[\s(`=&|])[!¬](?=\(?{_LETTER})", ("!",), _Ties.AFTER),
     # A word that may be broken at a line's end, or at a space that was one. "AB-" may also be a blood group.

@@ -65,6 +65,8 @@ def test_numbers_that_differ_never_match_each_other():
         ("it takes 1,5 days", "5 days"),
         ("it takes 1.5 days", ".5 days"),
         ("it takes .5 days", "5 days"),
+        ("it takes < 5 days", "5 days"),
+        ("it takes ≤ 5 days", "5 days"),
         ("it takes 25 days", "5 days"),
         ("you get 25 days of paid leave in each calendar year", "5 days of paid leave in each calendar year"),
         ("the limit for each of our members is 300", "the limit for each of our members is 30"),
@@ -347,3 +349,15 @@ def test_pieces_of_another_chunking_join_though_the_corpus_has_the_quote_whole()
 def test_a_title_is_not_the_end_of_a_path():
     assert not meets(Hit("a", doc="TCP/IP"), Gold(doc="IP"))
     assert not meets(Hit("handbook.md/intro"), Gold(doc="intro"))
+
+
+@pytest.mark.parametrize(
+    ("text", "quote"),
+    [
+        ("> Returns are free > for members", "Returns are free for members"),
+        ("Open Settings › Account", "Open Settings > Account"),
+        ("the loss is $x$ squared", "the loss is x squared"),
+    ],
+)
+def test_markup_inside_a_line_says_nothing(text, quote):
+    assert holds(text, quote)
