@@ -223,7 +223,8 @@ class RetrieverFixture:
                 yield from (each for each in above if not self.exists or each.is_relative_to(self._config.rootpath))
 
     def _misplaced(self, where: str) -> str:
-        return f"{NAME} in {where} cannot serve the cases; a run has one, in {self._places()}: move or import it there"
+        remedy = "rename it" if self.exists else "move or import it there"
+        return f"{NAME} in {where} cannot serve the cases; a run has one, in {self._places()}: {remedy}"
 
     def _places(self) -> str:
         root = self._config.rootpath

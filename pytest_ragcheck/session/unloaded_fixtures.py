@@ -14,12 +14,17 @@ import pytest
 
 
 def python_files(config: pytest.Config) -> Iterator[Path]:
-    """The Python files under the root, less the folders that pytest ignores, such as a virtual environment."""
-    for folder, subfolders, names in os.walk(config.rootpath):
-        subfolders[:] = sorted(name for name in subfolders if not _is_ignored(Path(folder, name), config))
-        for name in sorted(names):
-            if name.endswith(".py"):
-                yield Path(folder, name)
+    """The Python files that pytest does not ignore, in the folders that it was given, its testpaths or the root."""
+    base = config.rootpath if config.args_source == pytest.Config.ArgsSource.TESTPATHS else config.invocation_params.dir
+    tops = [base / each for each in config.args if (base / each).is_dir()]
+    if not tops or config.args_source == pytest.Config.ArgsSource.INVOCATION_DIR:
+        tops = [config.rootpath]
+    for top in tops:
+        for folder, subfolders, names in os.walk(top):
+            subfolders[:] = sorted(name for name in subfolders if not _is_ignored(Path(folder, name), config))
+            for name in sorted(names):
+                if name.endswith(".py"):
+                    yield Path(folder, name)
 
 
 def first_declaration(name: str, files: Iterable[Path], config: pytest.Config) -> tuple[Path, int] | None:
@@ -28,10 +33,11 @@ def first_declaration(name: str, files: Iterable[Path], config: pytest.Config) -
         nodes = _nodes_if_mentioned(name, file)
         if not nodes or _is_ignored(file, config):
             continue
-        # pytest takes fixtures from these under any spelling. Elsewhere the name may well be the app's own.
-        is_for_pytest = file.name == "conftest.py" or any(map(file.match, config.getini("python_files")))
+        # Elsewhere the name may well be the app's own, and a test module may import that.
+        is_conftest = file.name == "conftest.py"
+        is_for_pytest = is_conftest or any(map(file.match, config.getini("python_files")))
         for node in nodes:
-            if _declares(node, name) or (is_for_pytest and _may_declare(node, name)):
+            if _declares(node, name, is_for_pytest) or (is_conftest and _may_declare(node, name)):
                 return file, vars(node)["lineno"]
     return None
 
@@ -52,19 +58,18 @@ def _nodes_if_mentioned(name: str, file: Path) -> list[ast.AST]:
         return []
 
 
-def _declares(node: ast.AST, name: str) -> bool:
-    """Whether this is a function of that name that is made a fixture, or `fixture(name=...)` with that name."""
-    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-        return node.name == name and any(map(_is_fixture_decorator, node.decorator_list))
+def _declares(node: ast.AST, name: str, is_for_pytest: bool) -> bool:
+    """Whether this makes a fixture of that name. In pytest's own files, any decorator or computed `name=` may."""
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == name:
+        return any(is_for_pytest or _is_fixture_decorator(each) for each in node.decorator_list)
     if isinstance(node, ast.Call) and _is_fixture_decorator(node):
-        return any(each.arg == "name" and _is_text(each.value, name) for each in node.keywords)
+        for given in (each.value for each in node.keywords if each.arg == "name"):
+            return _is_text(given, name) or (is_for_pytest and not isinstance(given, ast.Constant))
     return False
 
 
 def _may_declare(node: ast.AST, name: str) -> bool:
-    """Whether this gives the name to a decorated function, an import or a module's variable, or holds it as text."""
-    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-        return node.name == name and bool(node.decorator_list)
+    """Whether this gives the name to an import or a module's variable, or has it as text."""
     if isinstance(node, ast.alias):
         return name in (node.name, node.asname)
     if isinstance(node, ast.keyword):

@@ -164,12 +164,21 @@ def test_the_users_fixture_is_tested_however_pytest_came_by_it(run_with, files, 
         {"tests/test_it.py": "from pytest import fixture as given\n@given\ndef rag_retriever(): ..."},
         {"tests/test_it.py": "import pytest\nNAME = 'rag_retriever'\n@pytest.fixture(name=NAME)\ndef mine(): ..."},
         {"mine.py": NAMED, "rag/conftest.py": "from mine import *"},
-        {"rag/conftest.py": NAMED, "conftest.py": PLAIN},
     ],
     ids=" ".join,
 )
 def test_a_fixture_that_pytest_has_not_loaded_stops_the_run(run_with, files):
     run_with(files).assert_usage_error(f"fixture in {next(iter(files))}:", "move or import it there")
+
+
+def test_a_second_fixture_beside_the_cases_stops_the_run(run_with):
+    run_with({"rag/conftest.py": NAMED, "conftest.py": PLAIN}).assert_usage_error("in rag/conftest.py:", "rename it")
+
+
+@pytest.mark.parametrize("args", [("ours",), ("-o", "testpaths=ours")], ids=str)
+def test_a_fixture_of_another_service_is_not_looked_for(run_with, args):
+    files = {"theirs/tests/conftest.py": PLAIN, "ours/app.py": ""}
+    assert run_with(files, *args).code == 0
 
 
 def test_a_fixture_above_the_root_stops_the_run(run_with):
@@ -188,6 +197,7 @@ def test_the_reference_retriever_is_tested_where_no_fixture_is_meant(run_with):
     files = {
         "app.py": "rag_retriever = object()",
         "rag/conftest.py": "# def rag_retriever(): is no longer here",
+        "tests/test_app.py": "from app import rag_retriever\nNAME = 'rag_retriever'",
         "tests/test_broken.py": "def rag_retriever(",
         "build/conftest.py": NAMED,
         "other/conftest.py": NAMED,
