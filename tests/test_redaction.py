@@ -44,6 +44,8 @@ def everything(project, outcome):
         "[(b'authorization', b'Bearer SECRET.SECRET')]",
         "X-Api-Key: 12SECRET",
         "Client(api_key='SECRET ...",
+        "Client(basic_auth=('elastic', 'SECRET'), timeout=5)",
+        "https://app:SECRET@wiki.test:8443/@team",
     ],
 )
 def test_a_credential_is_hidden(message):
@@ -59,6 +61,8 @@ def test_a_credential_is_hidden(message):
         'lost q1: "Reset password: how?"',
         'lost reset-password: "How do I reset it?"',
         "Unexpected token: <",
+        "https://wiki.test:8443/@team/returns",
+        "model_key=bge-base-v1, index_key=docs_2024",
         "gold: https://wiki.test/view?pageKey=how-we-handle-refunds-2024&id=9e107d9d372bb6826bd81d3542a419d6",
         '{"url": "http://search.test:8000", "mail": "ada@shop.test"}',
         "abfss://container@account.test/a.pdf",
@@ -81,6 +85,7 @@ def test_options_keep_all_but_their_secrets():
     options |= {"revision": "9e107d9d372bb6826bd81d3542a419d6", "group_key": "metadata.source", "first_pass": "bm25"}
     secrets = dict.fromkeys(["db_pass", "api_keys", "secret_key_base", "bearer", "openai_key", "auth"], "Zq9dummyX7")
     assert set(redact_options(secrets).values()) == {"***"}
+    assert redact_options({"api_keys": {"openai": "abc"}}) == {"api_keys": {"openai": "***"}}
     options |= {"basic_auth": ["elastic", "abc"], "hosts": ["https://u:p@a.test"], "dsn": "app/pw@db"}
     assert redact_options(options) == options | {
         "headers": {"X-Api-Key": "***", "Accept": "json"},

@@ -13,12 +13,13 @@ from ..errors import InputError
 from ..formats.values import key_of
 from ..model.corpus import Corpus, Passage
 from ..model.hits import Hit
-from ..text.folding import word_count
+from ..text.folding import spaced_words
 from ..text.wording import one_line
 
 # In a hit's metadata: the user has said that none of its fields is its text.
 _NO_TEXT = "_no_text"
-_NAME_OF_A_TEXT = re.compile(r"(text|txt|contents?|body|passage|snippets?|excerpts?|highlights?|summary|abstract)$")
+_NAME_OF_A_TEXT = re.compile(r"(\b|_)(text|txt|contents?|body|passage|snippets?|excerpts?|highlights?|summary)$")
+_OTHER_TEXTS = ("title", "query", "question")
 # Under any other name, a shorter value is a name, a heading or a date.
 _FEWEST_WORDS = 4
 
@@ -53,8 +54,8 @@ def unread_field(hit: Hit, passage: Passage) -> str | None:
     """A field that may be the text of a hit that has none, and that its passage in the corpus does not account for."""
     if hit.text is not None or not hit.metadata or _NO_TEXT in hit.metadata:
         return None
-    texts = {name: text for name, text in _texts_in(hit.metadata) if name != "title" and _may_be_text(name, text)}
-    if not texts or not {passage.text, passage.content}.isdisjoint(texts.values()):
+    texts = {name: text for name, text in _texts_in(hit.metadata) if _may_be_text(name, text)}
+    if not texts or any(text.split() in (passage.text.split(), passage.content.split()) for text in texts.values()):
         return None
     known = {hit.id, hit.doc, hit.collection, passage.title, passage.doc}
     known.update(text for _, text in _texts_in(passage.metadata))
@@ -88,7 +89,8 @@ def _texts_in(value: object, path: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _may_be_text(name: str, value: str) -> bool:
-    """Words are counted between spaces, so that a path is one, or by their characters in scripts that have none."""
+    if name in _OTHER_TEXTS:
+        return False
     if _NAME_OF_A_TEXT.search(key_of(name)):
         return not value.isdigit()
-    return word_count(word for word in value[:200].split() if word[0].isalpha()) >= _FEWEST_WORDS
+    return spaced_words(value[:200]) >= _FEWEST_WORDS

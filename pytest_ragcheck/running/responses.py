@@ -13,7 +13,7 @@ from ..formats.in_memory import rows_if_table
 from ..model.hits import Hit, Hits, hits_of_ids
 from ..model.requests import Response
 from ..model.traces import TracedHits
-from ..text.folding import word_count
+from ..text.folding import spaced_words
 from ..text.redaction import hides_passages
 from ..text.wording import excerpt
 from .hit_reading import to_hit
@@ -97,7 +97,7 @@ def _ranked(returned: object, k: int, text_path: str | None, needs_text: bool = 
 
 def _refuse_text_as_id(hit: Hit) -> None:
     """Ids are shown everywhere, so a passage that was taken for one could not be hidden."""
-    if word_count(hit.id.split()) >= _FEWEST_WORDS_OF_A_TEXT:
+    if spaced_words(hit.id) >= _FEWEST_WORDS_OF_A_TEXT:
         raise InputError('has a text as its id, which cannot be hidden; return hits as {"id": ..., "text": ...}')
 
 

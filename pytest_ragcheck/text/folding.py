@@ -80,6 +80,15 @@ def word_count(tokens: Iterable[str]) -> float:
 
 
 @lru_cache(maxsize=20_000)
+def spaced_words(text: str) -> float:
+    """How many words of prose a text has. A path or an id is one, and a number none. Any script is counted."""
+    total = 0.0
+    for piece in text.split():
+        if piece[0].isalpha():
+            total += max(1, word_count(word for word in words(piece) if len(word) == 1 and not word.isascii()))
+    return total
+
+
 def _share_of_word(character: str) -> float:
     for script, share in _SHARES:
         if script.match(character):

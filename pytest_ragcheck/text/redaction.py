@@ -22,19 +22,23 @@ _SECRET_NAME = re.compile(
     r"|(token|signature|authorization|bearer|cookie|conn(ection)?_?(str(ing)?|info)|(^|_)(auth|pwd|dsn|jwt|hmac|sig)"
     r"|(api|access|account|admin|auth|master|private|subscription)_?keys?(_?id)?)$"
 )
-# So are `sort_key=price`, `first_pass=bm25` and `code=404`. Under these names it takes a value such as Zq9x7Tb2.
+# So are `sort_key=price`, `model_key=e5-base` and `code=404`. Under these names it takes a value such as Zq9x7Tb2.
 _AMBIGUOUS_NAME = re.compile(r"(key|(^|_)(code|pass|pat))$")
-_LETTERS_AND_DIGITS = re.compile(r"(?=\S*[A-Za-z])(?=\S*\d)\S{8,}")
+_LETTERS_AND_DIGITS = re.compile(r"(?<![^\W_])(?=\d*[A-Za-z])(?=[A-Za-z]*\d)[A-Za-z\d]{8}")
 _LONG = 16
 _FEWEST_CHARACTERS = 4
 
 # In http://host:80/a@b, what follows the colon is a port.
-_URL_PASSWORD = re.compile(r"""(://[^\s/:@\[]{0,256}:)(?!\d+[/?#][^@]*@[^\s/]*\.\w+(?![\w:/.]))([^\s"']{1,512})(?=@)""")
+_URL_PASSWORD = re.compile(
+    r"""((?:(?<!http)(?<!https)://|://(?![^\s/:@]{1,256}:\d+[/?#]))[^\s/:@\[]{0,256}:)([^\s"']{1,512})(?=@)"""
+)
 _URL_TOKEN = re.compile(r"(https?://)[^\s/:@?#]{1,512}(?=@)")
 _URL_PARAMETER = re.compile(r"""([?&#;]([\w.-]{1,64})=)([^\s&#;"'<>)\]]+)""")
 _NAME_BEFORE = re.compile(r"""([\w.-]+)(\\?["']?) ?\Z""")
+# In quotes, in brackets, or bare.
 _VALUE = re.compile(
-    r""" ?(?:b?\\?(["']))?((?(1)(?:(?!\\?\1).){1,4096}|(?:(?:Bearer|Basic|Token) )?[^\s&;,"')\]}]{1,4096}))"""
+    r""" ?(?:b?\\?(["']))?((?(1)(?:(?!\\?\1).){1,4096}|(?:[(\[{][^)\]}\n]{1,4096}[)\]}]?"""
+    r"""|(?:(?:Bearer|Basic|Token) )?[^\s&;,"')\]}]{1,4096})))"""
 )
 _BEARER = re.compile(r"(?<=\bBearer )[\w.~+/=-]{8,}")
 
@@ -102,12 +106,17 @@ def redact_options(value: Any, name: str = "") -> Any:
     if _is_secret(name, value):
         return MASK
     if isinstance(value, Mapping):
-        return {key: redact_options(inner, str(key)) for key, inner in value.items()}
+        return {key: redact_options(inner, _name_inside(name, key)) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [redact_options(inner, name) for inner in value]
     if isinstance(value, str):
         return redact(value)
     return value
+
+
+def _name_inside(table: str, key: object) -> str:
+    """All that a table such as `credentials` contains is secret, whatever its keys."""
+    return table if _SECRET_NAME.search(_words_of(table)) else str(key)
 
 
 def _redact_parameter(match: re.Match[str]) -> str:
@@ -131,7 +140,7 @@ def _named_secrets(text: str) -> Iterator[tuple[int, int]]:
             continue
         position = value.end()
         # "Unexpected token: <" is a sentence, and a header is not.
-        is_prose = sign[0] == ":" and not name[2] and not _LETTERS_AND_DIGITS.fullmatch(value[2].rpartition(" ")[2])
+        is_prose = sign[0] == ":" and not name[2] and not _LETTERS_AND_DIGITS.search(value[2])
         if _is_secret(name[1], value[2]) and not is_prose:
             yield value.span(2)
         elif value[1]:
@@ -151,14 +160,14 @@ def _may_be_secret(name: str) -> bool:
 def _is_secret(name: str, value: object) -> bool:
     if isinstance(value, bool) or not isinstance(value, str | int) or not _may_be_secret(name):
         return False
-    return bool(_SECRET_NAME.search(_words_of(name)) or _LETTERS_AND_DIGITS.fullmatch(str(value)))
+    return bool(_SECRET_NAME.search(_words_of(name)) or _LETTERS_AND_DIGITS.search(str(value)))
 
 
 def _secrets_in(name: str, value: object) -> Iterator[str]:
     """The secrets in an option's value, each as an error might repeat it."""
     if isinstance(value, Mapping):
         for key, inner in value.items():
-            yield from _secrets_in(str(key), inner)
+            yield from _secrets_in(_name_inside(name, key), inner)
     elif isinstance(value, list | tuple):
         for inner in value:
             yield from _secrets_in(name, inner)

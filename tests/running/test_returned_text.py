@@ -70,7 +70,8 @@ def test_the_corpus_never_stands_in_for_text_under_another_name(hit, field):
             "modified": "Tue, 02 Jan 2024 10:00:00 GMT",
             "file": "Über_die_neuen_Preise.md",
         },
-        {"abstract": TEXT, "summary": "How to return things"},
+        {"abstract": TEXT + " ", "summary": "How to return things"},
+        {"context": "prod", "query": "how long can I return it"},
     ],
     ids=str,
 )
