@@ -11,6 +11,7 @@ from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.files import display_path, shell_path
 from pytest_ragcheck.formats.case_files import read_cases
 from pytest_ragcheck.formats.corpus import read_corpus
+from pytest_ragcheck.formats.mapping.field_map import IGNORE
 from pytest_ragcheck.formats.terms import read_terms
 from pytest_ragcheck.formats.values import as_k
 from pytest_ragcheck.model.cases import Case
@@ -128,7 +129,9 @@ def _pool(source: Corpus, suites: Sequence[Path], budget: int, seed: int) -> Cor
     cases: list[Case] = []
     for path in suites:
         settings = find_suite([path])
-        cases += read_cases(settings.cases, settings.passed, settings.fields)
+        # A pool needs only the gold, so what a run would pass to the retriever is ignored.
+        fields = {**settings.fields, IGNORE: (*settings.fields.get(IGNORE, ()), *settings.passed)}
+        cases += read_cases(settings.cases, fields=fields)
     pool = draw_pool(source, cases, budget, seed)
     if not pool.gold_titles:
         raise InputError(

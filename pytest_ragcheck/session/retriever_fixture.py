@@ -202,7 +202,8 @@ class RetrieverFixture:
         """One beside the cases was meant for them. And the reference retriever stands in for none, wherever it is."""
         loaded = self._loaded_conftests()
         files = [folder / "conftest.py" for folder in self._folders_of_suite() if folder not in loaded]
-        if not self.exists:
+        # A corpus may have been given for the user's own retriever, but an index is the reference retriever's alone.
+        if not self.exists and not self._settings.index:
             files += python_files(self._config)
         found = first_declaration(FIXTURE, files, self._config)
         if found is None:

@@ -214,7 +214,7 @@ def test_the_corpus_index_is_reused_until_the_corpus_changes(built, monkeypatch)
 
     assert builds("--rag-set=mode=bm25") == []
     (first,) = builds("-n", "2")
-    assert builds("--rag-sweep=depth=5,50", "--rag-set=boost=2") == [first]
+    assert builds("--rag-set=depth=50", "--rag-set=boost=2") == [first]
     built.write("corpus.jsonl", passages(n=41))
     (second,) = builds()
     assert second != first
