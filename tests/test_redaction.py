@@ -185,9 +185,9 @@ def test_no_output_has_a_passage_when_they_are_hidden(project, how):
     corpus = [{"id": each["id"], "title": each["text"][-40:], "text": each["text"]} for each in CORPUS[:40]]
     project.write("corpus.jsonl", corpus)
     quotes = {"cut": corpus[0]["text"][153:260], "stale": corpus[5]["text"][:40] + " other words"}
-    cases = [case(name, "p0") for name in ("found", "raises", "unreadable", "says so")]
-    cases += [case("missed", "p30"), *(case(name, {"quote": quote}) for name, quote in quotes.items())]
-    project.suite(cases, code=CHATTY, settings='corpus = "corpus.jsonl"\nwhy = true')
+    cases = [case(name, {"quote": quote}, tags=["quoted"]) for name, quote in quotes.items()]
+    cases += [case("missed", "p30"), *(case(name, "p0") for name in ("found", "raises", "unreadable", "says so"))]
+    project.suite(cases, code=CHATTY, settings='corpus = "corpus.jsonl"\nwhy = true\nadvisory = ["quoted: R@1 >= 1"]')
     project.write("test_mine.py", "def test(rag_run): assert 'x' == rag_run['found'].hits[0].text")
     flags = ("test_mine.py", "-o", "junit_logging=all", *REPORTS)
     shown = project.run(*flags, *how[1:])

@@ -47,7 +47,9 @@ class Redactor:
             safe = HIDDEN
         if safe != text:
             warning_message.message = safe
-        warning_message.line = redact(linecache.getline(warning_message.filename, warning_message.lineno))
+        # The line that is shown under an advisory gate's warning is a case, with its quotes.
+        source = "" if hides_passages() else linecache.getline(warning_message.filename, warning_message.lineno)
+        warning_message.line = redact(source)
 
 
 class _RedactingFormatter(logging.Formatter):

@@ -34,6 +34,8 @@ def draw_suite(rng):
     for _ in range(rng.choice([0, 1, 1, 2])):
         measure = rng.choice(["R", "Success", "nDCG", "RR", "Judged"])
         gates.append(f"{rng.choice(['all', *origins])}: {measure}@{k} >= {rng.choice([0.1, 0.3, 0.5, 0.8])}")
+    if rng.random() < 0.1:
+        gates = [f"all: Judged@{k} >= 0.01"]
     suite = Suite(passages, cases, [f"k = {k}", f"gates = {json.dumps(gates)}"], [], gates, k)
     if rng.random() < 0.3:
         _give_tenants(rng, suite)

@@ -75,7 +75,7 @@ class HealthContext:
             options["k"] = as_k(k, "k")
         collections = sorted({as_id(name, "a scope") for name in as_list(scope)})
         request = Request(as_text(query, "the query"), tuple(collections) or None, fields)
-        (response,) = inspection.ask([request], options)
+        (response,) = inspection.ask([request], options, may_refuse=False)
         if response.error:
             self._errors.append(f"the search for {excerpt(query, 200)!r} met an error: {response.error}")
             raise CheckBroke(self._errors[-1])

@@ -200,10 +200,11 @@ class Inspection:
             raise value
         return cast(Item, value)
 
-    def ask(self, requests: Sequence[Request], options: Options) -> list[Response]:
+    def ask(self, requests: Sequence[Request], options: Options, may_refuse: bool = True) -> list[Response]:
         """Responses under these options, which may include k, to as many requests as the allowance has room for.
 
-        An error is returned, not raised.
+        An error is returned, not raised. If the caller takes it that the retriever `may_refuse`, one that turns out to
+        be no refusal fails the check.
         """
         self.require_search()
         variant = self._probing.changed("a probe", options)
@@ -218,7 +219,7 @@ class Inspection:
             responses.append(replace(response, hits=self.completed(response.hits)))
             self.log.answers.setdefault((request, variant.k), response)
         failed = [request for request, response in zip(allowed, responses, strict=True) if response.error]
-        if failed and self.dataset.corpus is None and not self._is_a_refusal(failed[0], variant):
+        if failed and may_refuse and not self._is_a_refusal(failed[0], variant):
             asked_with = format_options({"k": self.k, **self._probe_options, **options})
             self.log.errors.setdefault(None, probe_error(allowed, responses, asked_with, None))
         return responses
@@ -236,16 +237,17 @@ class Inspection:
 
         Checks share their probes, so one may send a kind that is turned off. An error then only leaves a part missing.
         """
-        responses = self.ask(requests[:_FIRST_PROBES], options)
+        may_refuse = kind is not None and self._may_refuse(kind)
+        responses = self.ask(requests[:_FIRST_PROBES], options, may_refuse)
         if not all(response.error for response in responses):
-            responses = self.ask(requests, options)
+            responses = self.ask(requests, options, may_refuse)
         sound = {}
         for position, response in enumerate(responses):
             if not response.error:
                 sound[position] = response
         if len(sound) == len(responses):
             return sound
-        if kind is not None and self._may_refuse(kind):
+        if kind is not None and may_refuse:
             self.log.missing.append(f"the part that needs {kind.what}, which the retriever refuses")
         else:
             asked_with = format_options({"k": self.k, **self._probe_options, **options})

@@ -46,7 +46,7 @@ class ProbeLog:
     # The responses as the retriever gave them, by the request and its k.
     answers: dict[tuple[Request, int], Response] = field(default_factory=dict)
 
-    # With no corpus: whether its first probe that met an error was refused on purpose. None until one has.
+    # Whether its first probe that met an error was refused on purpose. None until one has.
     is_refused: bool | None = None
 
     def spend(self, probe: str) -> bool:

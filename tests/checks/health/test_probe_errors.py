@@ -193,3 +193,17 @@ def test_with_no_corpus_only_a_steady_refusal_is_excused(fault, passed):
 
     others = [name for name in CHECKS if name != "self_retrieval"]
     assert evaluate(CASES, search, health={"off": others}).passed == passed
+
+
+def test_one_lapse_is_not_taken_for_a_demand_for_a_scope():
+    probes = itertools.count()
+    queries = {each["query"] for each in CASES}
+
+    def search(query, k, scope=None):
+        if query not in queries and next(probes) == 0:
+            raise ConnectionError("reset")
+        return sound(query, k, scope)
+
+    _, found = checks(search)
+    assert found["self_retrieval"].status == "failed"
+    assert "ConnectionError: reset" in found["self_retrieval"].message
