@@ -224,7 +224,7 @@ def assert_nothing_lost(old, new, report, cases):
             assert records(new)[file, id] == line
 
 
-def assert_no_mean_rose(before, after):
+def assert_no_mean_rose(before, after, fault):
     """Judged@k and Tokens@k are left out: they describe what was returned, and are no measures of quality."""
     old_cases = {case["id"]: case for case in before["cases"]}
     pairs = [(old_cases[case["id"]], case) for case in after["cases"] if case["id"] in old_cases]
@@ -233,7 +233,8 @@ def assert_no_mean_rose(before, after):
             pairs.append((cohort, after["cohorts"][name]))
     for old, new in pairs:
         for measure in old["measures"].keys() & new["measures"].keys():
-            if not measure.startswith(("Judged", "Tokens")):
+            is_right_by_luck = measure == "Abstain" and fault == "returns nothing"
+            if not measure.startswith(("Judged", "Tokens")) and not is_right_by_luck:
                 assert new["measures"][measure] <= old["measures"][measure] + 1e-9, measure
 
 
@@ -264,8 +265,11 @@ def test_a_fault_never_helps(project, seed, record_testsuite_property):
     is_quiet = name in QUIET or name == "stored.trec cut inside a line"
     if before.code != 0 and (not is_quiet or (before.report and fails_beyond_luck(before.report))):
         assert after.code != 0, story
+    cases_file = project.path / "cases.jsonl"
+    if cases_file.exists() and re.search("forbidden_ids|every_hits|within_rank", cases_file.read_text()):
+        assert after.code == 4, story
     # A refusal of 1,000 hits is taken for a limit on k, and the check then says which part is missing.
     if name in LOUD and any(struck and k < 1000 for struck, k in calls):
         assert after.code != 0, story
     if before.report and after.report:
-        assert_no_mean_rose(before.report, after.report)
+        assert_no_mean_rose(before.report, after.report, name)
