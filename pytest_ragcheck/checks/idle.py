@@ -1,6 +1,7 @@
 """Options that change no ranking. A comparison with such a variant passes any `expect` that allows no change."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from ..model.cases import Case
 from ..model.verdicts import Status, Verdict
@@ -28,24 +29,34 @@ def check_not_idle(changed_options: Options, full: Run, variant: Run) -> Verdict
 
 def why_idle(options: str, cases: Sequence[Case], without: Run, variants: Sequence[Run]) -> str | None:
     """The failure to give if no variant changes a ranking; None if one does. It retrieves no more than it needs."""
-    changed = []
-    for batch in _growing_batches(cases):
-        changed = [(case, run) for run in variants for case in _changed_cases(batch, without, run)]
-        if changed:
-            break
-    if not changed:
+    unconfirmed = []
+    for case, variant in islice(_changes(cases, without, variants), _MOST_ASKED_AGAIN):
+        before = _asked_again(case, without)
+        after = _asked_again(case, variant)
+        failed_both_times = before.error and without.results([case])[0].error
+        errors = errors_in([after] if failed_both_times else [before, after])
+        if errors:
+            return f"{options} seemed to change a ranking, but that could not be confirmed: when asked again, {errors}"
+        if _differ(before, after):
+            return None
+        unconfirmed.append(case.id)
+    if not unconfirmed:
         return f"{options} changed no ranking of {len(cases)}\n{_CAUSES}"
-    doubt = _doubt(changed[:_MOST_ASKED_AGAIN], without)
-    if doubt:
-        return f"{options} seemed to change a ranking, but {doubt}"
-    return None
+    return (
+        f"{options} seemed to change a ranking, but when asked again, {first_few(unconfirmed)} had the same ranking "
+        "with and without it\n"
+        "the retriever's answers vary by themselves; make them repeatable, and see that the option is wired up"
+    )
 
 
-def _growing_batches(cases: Sequence[Case]) -> Iterator[Sequence[Case]]:
+def _changes(cases: Sequence[Case], without: Run, variants: Sequence[Run]) -> Iterator[tuple[Case, Run]]:
+    """Each case and variant whose ranking differs. The cases are retrieved in growing batches, as they are needed."""
     start = 0
     while start < len(cases):
         end = 2 * start + _MOST_ASKED_AGAIN
-        yield cases[start:end]
+        for variant in variants:
+            for case in _changed_cases(cases[start:end], without, variant):
+                yield case, variant
         start = end
 
 
@@ -60,23 +71,6 @@ def _differ(old: Result, new: Result) -> bool:
     if old.ids != new.ids or bool(old.error) != bool(new.error):
         return True
     return [hit.text for hit in old.response.hits] != [hit.text for hit in new.response.hits]
-
-
-def _doubt(changed: Sequence[tuple[Case, Run]], without: Run) -> str | None:
-    """Why these changes cannot be put down to the options. None as soon as one shows a second time."""
-    for case, variant in changed:
-        before = _asked_again(case, without)
-        after = _asked_again(case, variant)
-        failed_both_times = before.error and without.results([case])[0].error
-        errors = errors_in([after] if failed_both_times else [before, after])
-        if errors:
-            return f"that could not be confirmed: when asked again, {errors}"
-        if _differ(before, after):
-            return None
-    return (
-        f"when asked again, {first_few(case.id for case, _ in changed)} had the same ranking with and without it\n"
-        "the retriever's answers vary by themselves; make them repeatable, and see that the option is wired up"
-    )
 
 
 def _asked_again(case: Case, run: Run) -> Result:

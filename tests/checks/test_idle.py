@@ -69,3 +69,13 @@ def test_a_sweep_must_change_a_ranking_of_some_origin(key, status):
         (f"{key}-hard", status),
     ]
     assert report.passed == (status == "passed")
+
+
+def test_an_early_lapse_does_not_hide_a_later_change():
+    calls_with = itertools.count()
+
+    def erratic(query, k, rerank=False):
+        return ["x"] if rerank and next(calls_with) == 0 else search(query, k, rerank)
+
+    report = evaluate_alone(CASES, erratic, ablations={"reranked": {"set": {"rerank": True}}})
+    assert check_of(report, "ablation").status == "passed"
