@@ -184,7 +184,7 @@ def _worklist(args: argparse.Namespace, settings: Settings, of_queries: bool) ->
     check_passed(cases, settings.passed)
     # Once the last draft is accepted the cohort is gone, which is no mistake of the user's.
     if args.cohort == DRAFTED:
-        cases = [case for case in cases if case.is_labelled(DRAFTED)]
+        cases = [case for case in cases if case.has_origin_or_tag(DRAFTED)]
     elif args.cohort:
         cases = Dataset(cases).cohort(args.cohort)
     worklist.tasks = [Task(case) for case in cases]

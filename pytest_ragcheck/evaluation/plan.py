@@ -63,7 +63,7 @@ class Check:
         if self.kind is Kind.BASELINE:
             return case.origin == self.cohort and cast("BaselineCheck", self.subject).covers(case)
         # A gate on all or on a tag does not count the drafts, and they fail nothing under it.
-        return self.can_cover and (self.cohort == ALL or case.is_labelled(self.cohort))
+        return self.can_cover and (self.cohort == ALL or case.has_origin_or_tag(self.cohort))
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ class Case:
             inputs.append(json.dumps(self.request.arguments(), sort_keys=True))
         return inputs
 
-    def is_labelled(self, name: str) -> bool:
+    def has_origin_or_tag(self, name: str) -> bool:
         """Whether this is the case's origin or one of its tags."""
         return name == self.origin or name in self.tags
 
