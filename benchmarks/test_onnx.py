@@ -5,7 +5,7 @@ import json
 import random
 
 from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.formats.corpus import read_corpus
+from pytest_ragcheck.readers.corpus import read_corpus
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 
 CORPUS = "mtrag/corpora/passage_level/clapnq.jsonl.zip"

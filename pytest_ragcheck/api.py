@@ -15,9 +15,9 @@ from .evaluation.outcomes import carry_out
 from .evaluation.plan import make_plan
 from .evaluation.recording import record_baseline
 from .evaluation.summary import make_report
-from .formats.in_memory import cases_from, corpus_from, rows_if_table
 from .model.cases import Case
 from .model.dataset import Dataset
+from .readers.in_memory import cases_from, corpus_from, rows_if_table
 from .reports.report import Report
 from .running.corpus_source import corpus_of
 from .running.loading import instance_of

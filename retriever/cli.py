@@ -9,14 +9,14 @@ from pathlib import Path
 from pytest_ragcheck.console.commands import GATES_HINT, add_command, run_command, say, warn, whole_number
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.files import display_path, shell_path
-from pytest_ragcheck.formats.case_files import read_cases
-from pytest_ragcheck.formats.corpus import read_corpus
-from pytest_ragcheck.formats.mapping.field_map import IGNORE
-from pytest_ragcheck.formats.terms import read_terms
-from pytest_ragcheck.formats.values import as_k
 from pytest_ragcheck.model.cases import Case
 from pytest_ragcheck.model.corpus import Corpus
 from pytest_ragcheck.model.hits import Hit
+from pytest_ragcheck.readers.case_files import read_cases
+from pytest_ragcheck.readers.corpus import read_corpus
+from pytest_ragcheck.readers.mapping.field_map import IGNORE
+from pytest_ragcheck.readers.terms import read_terms
+from pytest_ragcheck.readers.values import as_k
 from pytest_ragcheck.running.executors import DaskExecutor
 from pytest_ragcheck.settings.discovery import case_files, find_suite
 from pytest_ragcheck.settings.options import parse_assignment, split_prompts

@@ -9,8 +9,8 @@ from typing import Any
 
 from pytest_ragcheck.errors import InputError, InputWarning
 from pytest_ragcheck.files import display_path, relative_path
-from pytest_ragcheck.formats.decoding import read_text
-from pytest_ragcheck.formats.values import key_of
+from pytest_ragcheck.readers.decoding import read_text
+from pytest_ragcheck.readers.values import key_of
 from pytest_ragcheck.settings.values import FILE_NAME
 
 from .embedding import Embedder, model_name, name_of, prompts_of

@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.files import display_path
-from pytest_ragcheck.formats.decoding import read_text
+from pytest_ragcheck.readers.decoding import read_text
 
 from .back_ends import uses_onnx
 from .embedding import VectorSpec

@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from pytest_ragcheck.errors import InputError, suggest
-from pytest_ragcheck.formats.values import as_flag, as_number, as_whole
+from pytest_ragcheck.readers.values import as_flag, as_number, as_whole
 from pytest_ragcheck.settings.values import Options
 from pytest_ragcheck.text.wording import clip
 

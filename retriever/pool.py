@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pytest_ragcheck.gold.corpus_names import names_of
+from pytest_ragcheck.gold.documents import documents_of
+from pytest_ragcheck.gold.locating import Locator
 from pytest_ragcheck.model.cases import Case
 from pytest_ragcheck.model.corpus import Corpus
 from pytest_ragcheck.model.gold import Gold
-from pytest_ragcheck.scoring.corpus_names import names_of
-from pytest_ragcheck.scoring.documents import documents_of
-from pytest_ragcheck.scoring.locating import Locator
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from typing import Any, TextIO
 
 from pytest_ragcheck.errors import InputError, suggest
 from pytest_ragcheck.files import cache_dir
-from pytest_ragcheck.formats.corpus import parse_passage
-from pytest_ragcheck.formats.values import as_list, as_whole
 from pytest_ragcheck.model.branches import Branch
 from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.model.description import Description
 from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.model.terms import TermList
+from pytest_ragcheck.readers.corpus import parse_passage
+from pytest_ragcheck.readers.values import as_list, as_whole
 from pytest_ragcheck.running.executors import Executor
 from pytest_ragcheck.settings.values import Options
 

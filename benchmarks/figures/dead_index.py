@@ -12,9 +12,9 @@ import lancedb
 import pyarrow as pa
 from lancedb.query import MatchQuery
 
-from pytest_ragcheck.formats.case_files import read_cases
-from pytest_ragcheck.formats.corpus import read_corpus
-from pytest_ragcheck.scoring.matching import judge_ids
+from pytest_ragcheck.gold.matching import judge_ids
+from pytest_ragcheck.readers.case_files import read_cases
+from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.scoring.measures import Measure, means
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 

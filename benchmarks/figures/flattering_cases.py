@@ -13,7 +13,7 @@ from pytest_ragcheck.checks.flattery.copies import copied_cases
 from pytest_ragcheck.checks.flattery.repeats import later_repeats, sets_of_repeats
 from pytest_ragcheck.checks.flattery.solved import solved_without_a_run
 from pytest_ragcheck.evaluation.inputs import read_dataset
-from pytest_ragcheck.scoring.locating import Locator
+from pytest_ragcheck.gold.locating import Locator
 from pytest_ragcheck.settings.discovery import find_suite
 
 RNG = random.Random(0)

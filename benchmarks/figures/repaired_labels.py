@@ -18,10 +18,10 @@ from pathlib import Path
 
 from pytest_ragcheck.checks.cases import stale_gold
 from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.formats.case_files import read_cases
-from pytest_ragcheck.formats.corpus import read_corpus
-from pytest_ragcheck.formats.records import json_lines
-from pytest_ragcheck.scoring.locating import Locator
+from pytest_ragcheck.gold.locating import Locator
+from pytest_ragcheck.readers.case_files import read_cases
+from pytest_ragcheck.readers.corpus import read_corpus
+from pytest_ragcheck.readers.records import json_lines
 
 FATES = (
     "kept",

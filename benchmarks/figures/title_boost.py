@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_ragcheck.formats.corpus import read_corpus
-from pytest_ragcheck.formats.records import json_lines
+from pytest_ragcheck.readers.corpus import read_corpus
+from pytest_ragcheck.readers.records import json_lines
 
 suite = Path(sys.argv[1])
 titles = sorted({passage.title for passage in read_corpus(suite / "corpus.jsonl")})

@@ -5,10 +5,10 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from ..formats.pages import page_or_none
+from ..gold.aliases import looks_made_up
+from ..gold.documents import is_same_document
 from ..model.hits import ALL_DOCS, ALL_IDS
-from ..scoring.aliases import looks_made_up
-from ..scoring.documents import is_same_document
+from ..readers.pages import page_or_none
 
 
 def document_hit(

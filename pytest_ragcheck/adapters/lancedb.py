@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError, suggest
-from ..formats.in_memory import corpus_from
+from ..gold.aliases import looks_made_up
 from ..model.branches import Branch
 from ..model.corpus import Corpus
 from ..model.description import Description
 from ..model.hits import ALL_DOCS, ALL_IDS
-from ..scoring.aliases import looks_made_up
+from ..readers.in_memory import corpus_from
 from ..settings.values import Options
 from .documents import document_names, page_of
 from .lancedb_tables import AsyncTableView, TableView

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 from ..errors import InputError
-from ..formats import field_names
 from ..model.hits import ALL_DOCS
+from ..readers import field_names
 from ..text.wording import first_few
 
 _SCORE_NAMES = ("score", *field_names.SIMILARITY_NAMES, *field_names.DISTANCE_NAMES, *field_names.RANK_NAMES)

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files import display_path, relative_path
-from ..formats.baseline import Baseline, Record, gold_key, label_of, ranks_still_gold, read_baseline
+from ..gold.locating import Locator
 from ..model.cases import NO_FILE, Case
 from ..model.gold import Gold
 from ..model.verdicts import NotChecked, Status, Verdict
+from ..readers.baseline import Baseline, Record, gold_key, label_of, ranks_still_gold, read_baseline
 from ..running.results import Result, errors_in
-from ..scoring.locating import Locator
 from ..scoring.moves import Move
 from ..settings.values import Tolerance
 from ..text.wording import count, first_few

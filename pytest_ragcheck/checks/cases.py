@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from ..gold.locating import Locator
 from ..model.cases import Case
 from ..model.gold import Gold
 from ..running.results import Result
-from ..scoring.locating import Locator
 from ..text.wording import first_few
 from .every_hit import every_hit_faults
 

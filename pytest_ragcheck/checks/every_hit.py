@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..formats.comparing import comparable_values
 from ..model.corpus import Passage
 from ..model.hits import Hit
+from ..readers.comparing import comparable_values
 from ..running.results import Result
 from ..text.wording import excerpt, first_few, one_line
 

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from ..formats.values import listed_names
+from ..gold.corpus_names import CorpusNames, names_of
+from ..gold.documents import is_same_document
+from ..gold.id_forms import gold_ids
+from ..gold.name_forms import has_form_of, is_file_name, may_be_piece, may_be_same, may_lie_under, plain
 from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.hits import ALL_DOCS, Hit
+from ..readers.values import listed_names
 from ..running.results import Result
-from ..scoring.corpus_names import CorpusNames, names_of
-from ..scoring.documents import is_same_document
-from ..scoring.id_forms import gold_ids
-from ..scoring.name_forms import has_form_of, is_file_name, may_be_piece, may_be_same, may_lie_under, plain
 from ..text.wording import count, first_few, one_line
 
 _NO_NAMES = CorpusNames({})

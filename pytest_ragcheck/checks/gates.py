@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..errors import InputError
+from ..gold.id_forms import id_mismatch
 from ..model.cohorts import ALL
 from ..model.dataset import Dataset
 from ..model.hits import Hit
 from ..model.verdicts import Status, Verdict
 from ..running.results import Result, counted_by, errors_in, kind_of_case, mean_of, why_unmeasurable
-from ..scoring.id_forms import id_mismatch
 from ..scoring.measures import ABSTAIN, TOKENS, Measure, parse_measure
 from ..text.wording import as_lines, count, first_few
 

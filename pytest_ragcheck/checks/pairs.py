@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..formats.baseline import Record, gold_key
+from ..gold.matching import Judged
 from ..model.gold import Gold
+from ..readers.baseline import Record, gold_key
 from ..running.results import Result
-from ..scoring.matching import Judged
 from ..scoring.measures import Measure
 from ..scoring.moves import Move, move_of_abstention, move_of_gold
 

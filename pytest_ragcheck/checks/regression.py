@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from ..formats.baseline import gold_key
 from ..model.gold import Gold
 from ..model.hits import Hit
 from ..model.misses import Why
 from ..model.verdicts import Status, Verdict, worst
+from ..readers.baseline import gold_key
 from ..running.results import Result, groups_of
 from ..scoring.moves import Move
 from ..scoring.statistics import Difference, difference, stated, too_small

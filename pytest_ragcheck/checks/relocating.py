@@ -9,16 +9,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from ..formats.history import History
-from ..formats.record_text import to_text
+from ..gold.documents import as_path, documents_of
+from ..gold.id_forms import shape
+from ..gold.locating import Locator
+from ..gold.moved_quotes import MovedQuotes, Uncertain
+from ..gold.name_forms import is_file_name, plain, without_extension
+from ..gold.nearest import Nearest
 from ..model.cases import Case
 from ..model.gold import Gold
-from ..scoring.documents import as_path, documents_of
-from ..scoring.id_forms import shape
-from ..scoring.locating import Locator
-from ..scoring.moved_quotes import MovedQuotes, Uncertain
-from ..scoring.name_forms import is_file_name, plain, without_extension
-from ..scoring.nearest import Nearest
+from ..readers.history import History
+from ..readers.record_text import to_text
 from ..text.wording import count, first_few
 
 _RENAMED = "git shows that the file was moved with no change"

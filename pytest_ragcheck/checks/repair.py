@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..formats.comparing import comparable_values
+from ..gold.corpus_names import names_of
+from ..gold.locating import Locator
+from ..gold.moved_quotes import Uncertain
+from ..gold.name_forms import may_lie_under
+from ..gold.near_misses import bare_name
+from ..gold.nearest import Nearest
+from ..gold.word_index import document_of
 from ..model.cases import Case
 from ..model.corpus import Passage
 from ..model.gold import Gold
-from ..scoring.corpus_names import names_of
-from ..scoring.locating import Locator
-from ..scoring.moved_quotes import Uncertain
-from ..scoring.name_forms import may_lie_under
-from ..scoring.near_misses import bare_name
-from ..scoring.nearest import Nearest
-from ..scoring.word_index import document_of
+from ..readers.comparing import comparable_values
 from ..text.folding import words
 from ..text.wording import first_few
 from .cases import stale_gold

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from ..gold.documents import documents_of
+from ..gold.lacking import lacking_field
 from ..model.cases import Case
 from ..running.results import Result, answerable
 from ..running.runs import Run
-from ..scoring.documents import documents_of
-from ..scoring.lacking import lacking_field
 from ..text.wording import count, first_few
 from .rival_ids import SOME_HITS, ResultPair, foreign_ids, reused_ids, share, unknown_ids
 

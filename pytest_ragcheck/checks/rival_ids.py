@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from ..gold.id_forms import gold_ids
 from ..model.corpus import Passage
 from ..model.gold import Gold
 from ..model.hits import Hit
 from ..running.results import Result
-from ..scoring.id_forms import gold_ids
 from ..text.folding import words
 from ..text.wording import clip, count, first_few
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import InputError
+from ..gold.lacking import lacking_field
 from ..model.dataset import Dataset
 from ..model.verdicts import Status, Verdict
 from ..reports.report import is_a_report
 from ..running.results import Result, errors_in
 from ..running.runs import Run
-from ..scoring.lacking import lacking_field
 from ..settings.options import format_options
 from ..settings.values import Options, SystemSetting
 from ..text.wording import count

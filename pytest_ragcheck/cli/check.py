@@ -15,15 +15,15 @@ from ..console.commands import say
 from ..errors import InputError
 from ..evaluation.inputs import read_dataset
 from ..evaluation.plan import make_plan
-from ..formats.mapping.field_map import fields_from_flags
-from ..formats.trec import read_run
+from ..gold.coverage import coverage_of
+from ..gold.locating import Locator
 from ..model.cases import Case
 from ..model.dataset import Dataset
 from ..model.verdicts import Kind, Status
+from ..readers.mapping.field_map import fields_from_flags
+from ..readers.trec import read_run
 from ..reports.coverage import coverage_table
 from ..reports.tables import aligned
-from ..scoring.coverage import coverage_of
-from ..scoring.locating import Locator
 from ..settings.discovery import find_suite
 from ..settings.values import Settings
 from ..text.wording import clip, count, first_few, first_lines

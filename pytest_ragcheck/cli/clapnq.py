@@ -9,14 +9,14 @@ from typing import Any
 from ..console.commands import say, warn
 from ..errors import InputError, Problems, at
 from ..files import display_path, shell_path
-from ..formats.cases import parse_case
-from ..formats.corpus import read_corpus
-from ..formats.decoding import read_bytes, read_text
-from ..formats.foreign import import_cases
-from ..formats.records import json_lines, json_records
-from ..formats.trec import read_qrels
 from ..model.cases import Case
 from ..model.corpus import Corpus
+from ..readers.cases import parse_case
+from ..readers.corpus import read_corpus
+from ..readers.decoding import read_bytes, read_text
+from ..readers.foreign import import_cases
+from ..readers.records import json_lines, json_records
+from ..readers.trec import read_qrels
 from ..settings.values import FILE_NAME
 from ..text.wording import count, first_few
 from .download import blob_id, download

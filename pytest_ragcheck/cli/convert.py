@@ -5,18 +5,18 @@ from collections.abc import Sequence
 
 from ..console.commands import warn
 from ..errors import InputError, Problems
-from ..formats.case_files import read_cases
-from ..formats.mapping.field_map import fields_from_flags
-from ..formats.records import json_lines
-from ..formats.trec import format_qrels
-from ..formats.trec_ids import columns_of
+from ..gold.locating import Locator
+from ..gold.matching import meets
+from ..gold.stale import describe_stale
 from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.gold import Gold
+from ..readers.case_files import read_cases
+from ..readers.mapping.field_map import fields_from_flags
+from ..readers.records import json_lines
+from ..readers.trec import format_qrels
+from ..readers.trec_ids import columns_of
 from ..running.corpus_source import load_corpus
-from ..scoring.locating import Locator
-from ..scoring.matching import meets
-from ..scoring.stale import describe_stale
 from ..settings.discovery import find_suite
 from ..text.wording import count, first_few
 from .output import write_out

@@ -16,11 +16,11 @@ from ..drafting.prompts import PLACEHOLDER, read_template
 from ..errors import InputError
 from ..evaluation.inputs import read_dataset
 from ..files import display_path, shell_path
+from ..gold.coverage import unreached_documents
+from ..gold.locating import Locator
 from ..labelling.suites import settings_text
 from ..model.cohorts import DRAFTED
 from ..running.corpus_source import function_name, load_corpus
-from ..scoring.coverage import unreached_documents
-from ..scoring.locating import Locator
 from ..settings.discovery import case_files
 from ..settings.reading import read_settings
 from ..settings.values import FILE_NAME, Settings

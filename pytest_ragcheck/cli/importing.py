@@ -11,16 +11,16 @@ from pathlib import Path
 from ..checks.cases import stale_gold
 from ..console.commands import GATES_HINT, say, warn
 from ..files import relative_path, shell_path
-from ..formats.foreign import Hints, import_cases
-from ..formats.mapping.field_map import fields_from_flags, split_ignored
-from ..formats.records import json_lines
-from ..formats.unread_rules import check_for_unread_rules
+from ..gold.locating import Locator
 from ..model.cases import Case
 from ..model.cohorts import DEFAULT_ORIGIN, marker_name
 from ..model.corpus import Corpus
 from ..model.gold import Gold
+from ..readers.foreign import Hints, import_cases
+from ..readers.mapping.field_map import fields_from_flags, split_ignored
+from ..readers.records import json_lines
+from ..readers.unread_rules import check_for_unread_rules
 from ..running.corpus_source import function_name, load_corpus
-from ..scoring.locating import Locator
 from ..settings.values import FILE_NAME
 from ..text.folding import words
 from ..text.wording import as_lines, count

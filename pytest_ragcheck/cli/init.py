@@ -7,9 +7,9 @@ from pathlib import Path
 from ..console.commands import GATES_HINT, say, warn
 from ..errors import InputError
 from ..files import display_path, shell_path
-from ..formats.decoding import kind_of
-from ..formats.records import json_lines
-from ..formats.sources import JSON_KINDS, WORKBOOK_KINDS, YAML_KINDS
+from ..readers.decoding import kind_of
+from ..readers.records import json_lines
+from ..readers.sources import JSON_KINDS, WORKBOOK_KINDS, YAML_KINDS
 from ..settings.discovery import has_cases, settings_of
 from ..settings.values import FILE_NAME
 from .github import WORKFLOW, repository_root, workflow

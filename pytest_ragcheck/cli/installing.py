@@ -11,7 +11,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import display_path
-from ..formats.decoding import read_text
+from ..readers.decoding import read_text
 
 _OURS = re.compile(r"(?im)^(?!\s*#).*pytest[-_.]ragcheck")
 _REQUIREMENTS = ("requirements*.txt", "*-requirements.txt", "requirements/*.txt")

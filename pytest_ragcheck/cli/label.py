@@ -13,10 +13,6 @@ from ..console.commands import GATES_HINT, say, warn, whole_number
 from ..errors import InputError
 from ..evaluation.inputs import SystemMaker, read_dataset
 from ..files import display_path
-from ..formats.case_files import read_cases
-from ..formats.case_inputs import check_passed
-from ..formats.editing import CasesFile
-from ..formats.mapping.field_map import IGNORE
 from ..labelling.desk import Desk
 from ..labelling.pool import Pool
 from ..labelling.queries import is_labelled, read_queries
@@ -25,6 +21,10 @@ from ..labelling.systems import misses_of, searched_corpus, tested_variant
 from ..labelling.worklist import Task, Worklist
 from ..model.cohorts import DRAFTED, marker_name
 from ..model.dataset import Dataset
+from ..readers.case_files import read_cases
+from ..readers.case_inputs import check_passed
+from ..readers.editing import CasesFile
+from ..readers.mapping.field_map import IGNORE
 from ..running.store import Store
 from ..running.systems import Variant
 from ..settings.discovery import find_suite

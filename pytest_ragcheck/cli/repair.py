@@ -9,13 +9,13 @@ from ..checks.repair import Advice, StaleLabel
 from ..console.commands import say
 from ..errors import InputError
 from ..files import display_path
-from ..formats.editing import CasesFile, Record
-from ..formats.mapping.field_map import GOLD_PARTS
-from ..formats.record_text import to_text, with_entry_replaced
+from ..gold.locating import Locator
+from ..gold.stale import describe_stale
 from ..model.cases import Case
 from ..model.gold import Gold
-from ..scoring.locating import Locator
-from ..scoring.stale import describe_stale
+from ..readers.editing import CasesFile, Record
+from ..readers.mapping.field_map import GOLD_PARTS
+from ..readers.record_text import to_text, with_entry_replaced
 from ..settings.values import Settings
 from ..text.wording import as_lines, count, excerpt
 

@@ -9,22 +9,22 @@ from pathlib import Path
 from ..console.commands import say
 from ..errors import InputError
 from ..evaluation.tokenizers import load_tokenizer
-from ..formats.case_files import read_cases
-from ..formats.mapping.field_map import FieldMap, fields_from_flags
-from ..formats.sources import holds_cases
-from ..formats.trec import read_qrels
-from ..formats.values import MAX_K, as_k
+from ..gold.matching import Judged
 from ..model.cases import Case
 from ..model.cohorts import ALL
 from ..model.corpus import Corpus
 from ..model.dataset import Dataset
 from ..model.gold import Gold
+from ..readers.case_files import read_cases
+from ..readers.mapping.field_map import FieldMap, fields_from_flags
+from ..readers.sources import holds_cases
+from ..readers.trec import read_qrels
+from ..readers.values import MAX_K, as_k
 from ..reports.tables import aligned, key_measures
 from ..running.corpus_source import load_corpus
 from ..running.results import Result
 from ..running.store import Store
 from ..running.stored import StoredSystem
-from ..scoring.matching import Judged
 from ..scoring.measures import ABSTAIN, Measure, means, parse_measure, reported_measures
 from ..scoring.tokens import ESTIMATE, Tokenizer
 from ..settings.discovery import find_suite

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
+from ..gold.coverage import document_of
 from ..model.corpus import Passage
-from ..scoring.coverage import document_of
 from ..text.folding import word_count, words
 
 FEWEST_WORDS = 10

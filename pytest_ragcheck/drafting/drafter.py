@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from ..gold.locating import Locator
 from ..model.corpus import Corpus, Passage
-from ..scoring.locating import Locator
 from .filters import QueryFilter, Reason
 from .folder import DraftFolder
 from .gold import gold_for

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files import cannot_write
-from ..formats.cases import parse_case
-from ..formats.editing import CasesFile
 from ..model.cases import Case
 from ..model.cohorts import DRAFTED
 from ..model.corpus import Passage
 from ..model.gold import Gold
+from ..readers.cases import parse_case
+from ..readers.editing import CasesFile
 from .choice import text_key
 from .filters import Reason
 from .prompts import excerpt_of

@@ -1,9 +1,9 @@
 """The gold of a query that was written from a passage."""
 
+from ..gold.locating import Locator
+from ..gold.matching import meets
 from ..model.corpus import Passage
 from ..model.gold import Gold
-from ..scoring.locating import Locator
-from ..scoring.matching import meets
 from .choice import text_key
 from .prompts import excerpt_of
 

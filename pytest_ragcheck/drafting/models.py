@@ -56,7 +56,7 @@ class Model:
 
 def _resolve(pending: Any) -> Any:
     # asyncio is slow to import.
-    from ..running.loop import resolve
+    from ..retrievers.loop import resolve
 
     return resolve(pending)
 

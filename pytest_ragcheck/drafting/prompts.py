@@ -4,8 +4,8 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files import display_path
-from ..formats.decoding import read_text
 from ..model.corpus import Passage
+from ..readers.decoding import read_text
 from ..text.folding import opening, word_count, words
 
 PLACEHOLDER = "{passage}"

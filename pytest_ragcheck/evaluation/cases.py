@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..checks.cases import faults, stale_gold
+from ..gold.locating import Locator
 from ..model.gold import Gold
 from ..model.hits import Hit, Hits
 from ..model.misses import Why
 from ..reports.contents import TEXT_LENGTH, CaseReport, CaseStatus
 from ..running.results import Result
-from ..scoring.locating import Locator
 from ..scoring.measures import Measure
 from ..text.redaction import hides_passages
 
@@ -18,7 +18,7 @@ def case_report(
     result: Result, fails: str | None, locator: Locator | None, why: Why | None, measures: Sequence[Measure] = ()
 ) -> CaseReport:
     """The result as the report holds it, with the outcome that was decided for it."""
-    from ..formats.baseline import label_of
+    from ..readers.baseline import label_of
 
     case = result.case
     stale = stale_gold(case, locator)

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
+from ..gold.locating import Locator
 from ..model.corpus import Corpus
 from ..model.gold import Gold
 from ..reports.contents import CollectionRecall, CollectionsReport
 from ..running.results import Result
-from ..scoring.locating import Locator
 from ..scoring.measures import headline
 
 # Without a corpus, gold that was never returned cannot be placed. To leave it out would raise every row.

@@ -12,17 +12,17 @@ from ..checks.health import HealthCheck, check_health
 from ..checks.health.inspection import Inspection
 from ..checks.latency import LatencyGate, check_latency, measure_latency
 from ..errors import InputError, at
-from ..formats.mapping.field_map import IGNORE
-from ..formats.values import as_k, key_of
+from ..gold.locating import Locator
 from ..model.cases import Case
 from ..model.dataset import Dataset
 from ..model.misses import Why
 from ..model.verdicts import Kind, NotChecked, Status, Verdict
+from ..readers.mapping.field_map import IGNORE
+from ..readers.values import as_k, key_of
 from ..running.results import Result
 from ..running.runs import Run
 from ..running.systems import System, Variant
 from ..running.timing import Timer, obstacle_to_timing
-from ..scoring.locating import Locator
 from ..settings.values import Options
 from .plan import Check, Plan, failure_of
 from .rivals import RivalSystem, rival_run

@@ -6,10 +6,10 @@ from functools import partial
 from ..checks.baseline import BaselineCheck
 from ..checks.gates import Gate, check_gate
 from ..checks.mutants.trial import Guards
+from ..gold.locating import Locator
 from ..model.dataset import Dataset
 from ..model.verdicts import NotChecked, Status
 from ..running.results import Result, counted_by, why_unmeasurable
-from ..scoring.locating import Locator
 from .plan import Check, Plan, failure_of
 
 

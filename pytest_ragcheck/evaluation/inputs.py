@@ -8,11 +8,11 @@ from typing import Any, TextIO
 
 from ..errors import InputError, InputWarning, at
 from ..files import display_path
-from ..formats.case_files import read_cases
-from ..formats.terms import read_terms
 from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.dataset import Dataset
+from ..readers.case_files import read_cases
+from ..readers.terms import read_terms
 from ..running.corpus_source import load_corpus
 from ..running.dispatch import Dispatcher
 from ..running.live import LiveSystem

@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 
 from ..checks.why.explainer import Explainer
+from ..gold.matching import find
 from ..model.hits import Hit
 from ..model.misses import MissCause, Why
 from ..reports.contents import CauseCount, MissesReport, PerfectOrder
 from ..running.results import Result, answerable, completed, mean_of
-from ..scoring.matching import find
 from ..scoring.measures import Measure, headline
 
 

@@ -17,12 +17,12 @@ from ..checks.health import HealthCheck, health_checks
 from ..checks.latency import LatencyGate, is_about_latency, parse_latency_gate
 from ..errors import InputError, Problems
 from ..files import display_path
+from ..gold.locating import Locator
 from ..model.cases import Case
 from ..model.cohorts import ALL
 from ..model.dataset import Dataset
 from ..model.verdicts import Kind, Status
 from ..running.results import Result
-from ..scoring.locating import Locator
 from ..scoring.measures import Measure
 from ..scoring.tokens import Tokenizer
 from ..settings.values import Settings

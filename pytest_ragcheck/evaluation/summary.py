@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from ..checks.cases import faults, stale_gold
 from ..checks.health import CHECKS, HealthCheck
 from ..checks.health.diagnosis import linked
+from ..gold.coverage import Coverage, coverage_of
 from ..model.cases import Case
 from ..model.cohorts import ALL
 from ..model.mutants import MutantReport
@@ -16,7 +17,6 @@ from ..reports.redacting import redacted
 from ..reports.report import Report
 from ..running.results import Result, answerable, cohort_means, groups_of
 from ..running.runs import Run
-from ..scoring.coverage import Coverage, coverage_of
 from ..scoring.measures import Measure, headline, reported_ranks
 from ..scoring.statistics import interval
 from ..scoring.tokens import ESTIMATE_NAME

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files import cannot_write, display_path, locked, write_files
-from ..formats.decoding import read_text
+from ..readers.decoding import read_text
 
 FILE_NAME = ".labelling.json"
 

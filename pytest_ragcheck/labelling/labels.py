@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError
-from ..formats.gold import parse_gold
-from ..formats.record_text import gold_items
+from ..gold.documents import is_from_document
+from ..gold.locating import Locator
+from ..gold.matching import meets
 from ..model.cases import Case
 from ..model.gold import Gold
-from ..scoring.documents import is_from_document
-from ..scoring.locating import Locator
-from ..scoring.matching import meets
+from ..readers.gold import parse_gold
+from ..readers.record_text import gold_items
 from ..text.folding import words
 from .pool import Candidate, Pool
 from .sentences import Selection, quote_span

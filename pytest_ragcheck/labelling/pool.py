@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from ..gold.documents import documents_of, is_from_document
 from ..model.cases import Case
 from ..model.corpus import Corpus, Passage
 from ..model.hits import Hit
@@ -12,7 +13,6 @@ from ..model.requests import Request, Response
 from ..running.control import Control
 from ..running.results import completed
 from ..running.systems import Variant
-from ..scoring.documents import documents_of, is_from_document
 from ..text.folding import words
 
 _SEARCH_HITS = 10

@@ -7,14 +7,14 @@ from typing import Any
 
 from ..errors import InputError, Problems
 from ..files import display_path
-from ..formats.cases import GOLD_KEYS, QUERY_KEYS, parse_case
-from ..formats.decoding import kind_of, read_text
-from ..formats.mapping.paths import without
-from ..formats.mapping.shape import Shape
-from ..formats.sources import JSON_KINDS, WORKBOOK_KINDS, YAML_KINDS, read_source
-from ..formats.tables import csv_records, find_header
-from ..formats.values import Fields, key_of
 from ..model.cases import Case
+from ..readers.cases import GOLD_KEYS, QUERY_KEYS, parse_case
+from ..readers.decoding import kind_of, read_text
+from ..readers.mapping.shape import Shape
+from ..readers.paths import without
+from ..readers.sources import JSON_KINDS, WORKBOOK_KINDS, YAML_KINDS, read_source
+from ..readers.tables import csv_records, find_header
+from ..readers.values import Fields, key_of
 from ..text.wording import clip, count, first_few
 
 _COLUMNS = (*QUERY_KEYS, "user_query", "search_query", "search_term", "query_text", "queries", "questions", "q", "text")

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError
-from ..formats.gold import parse_gold
-from ..formats.record_text import gold_items
 from ..model.cohorts import DRAFTED
 from ..model.gold import Gold
+from ..readers.gold import parse_gold
+from ..readers.record_text import gold_items
 from .labels import Labeller, with_alternative, with_leaves_replaced
 from .pool import Candidate
 from .sentences import Selection, quote_span

@@ -4,12 +4,12 @@ from ..checks.cases import stale_gold
 from ..console.commands import say, warn
 from ..errors import InputError
 from ..evaluation.inputs import SystemMaker
+from ..gold.locating import Locator
 from ..model.corpus import Corpus
 from ..model.dataset import Dataset
 from ..running.results import errors_in
 from ..running.runs import Run
 from ..running.systems import Variant
-from ..scoring.locating import Locator
 from ..settings.values import Settings
 from ..text.wording import count
 from .worklist import Task

@@ -9,11 +9,11 @@ from typing import Any
 
 from ..errors import InputError, Problems
 from ..files import locked
-from ..formats.baseline import label_of
-from ..formats.cases import check_unique
-from ..formats.editing import CasesFile, ChangedOnDisk, Edit, Record
 from ..model.cases import Case
 from ..model.cohorts import DRAFTED
+from ..readers.baseline import label_of
+from ..readers.cases import check_unique
+from ..readers.editing import CasesFile, ChangedOnDisk, Edit, Record
 from .bookmarks import Bookmark, Bookmarks
 from .pool import digest
 from .queries import LoggedQuery, identity

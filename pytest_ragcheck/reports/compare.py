@@ -7,9 +7,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..formats.baseline import gold_key
 from ..model.cohorts import ALL, counted_in
 from ..model.misses import MissCause
+from ..readers.baseline import gold_key
 from ..scoring.grouping import group_of
 from ..scoring.measures import ABSTAIN, TOKENS, budgets_among, headline
 from ..scoring.moves import Move, Ranks, move_of_abstention, move_of_gold

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from ..gold.coverage import Coverage
+from ..gold.matching import Judged
 from ..model.cohorts import ALL, counted_in
 from ..model.gold import Gold
 from ..model.hits import Hit, Hits
 from ..model.misses import MissCause, Why, heading_of_cause
 from ..model.mutants import MutantReport
 from ..model.verdicts import Kind, Status
-from ..scoring.coverage import Coverage
-from ..scoring.matching import Judged
 
 # The most characters of a hit's text that a report keeps.
 TEXT_LENGTH = 2000

@@ -1,6 +1,6 @@
 """What the cases do not reach, as a line and as a table."""
 
-from ..scoring.coverage import CountedBy, Coverage, Reach
+from ..gold.coverage import CountedBy, Coverage, Reach
 from ..text.wording import clip, count, one_line
 from .causes import TitledTable
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from ..gold.matching import Judged, judge
 from ..model.cohorts import ALL
 from ..model.hits import Hit
 from ..model.mutants import MutantReport
 from ..scoring.bounds import gated_measures
-from ..scoring.matching import Judged, judge
 from ..scoring.measures import ABSTAIN, known_means
 from ..scoring.mutating import Specimen, mutants_of
 from .contents import CaseReport, Contents

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from ..gold.id_forms import id_mismatch
+from ..gold.lacking import lacking_field
+from ..gold.near_misses import near_miss
 from ..model.gold import Gold
 from ..model.hits import Hit
-from ..scoring.id_forms import id_mismatch
-from ..scoring.lacking import lacking_field
-from ..scoring.near_misses import near_miss
 from ..text.wording import clip, first_few
 from .contents import CaseReport
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from ..errors import InputError, at
 from ..files import display_path
-from ..formats.decoding import read_text
-from ..formats.gold import parse_gold
 from ..model.cohorts import ALL
 from ..model.hits import Hit, Hits
 from ..model.verdicts import CHECK_FIELDS, Kind, Status
+from ..readers.decoding import read_text
+from ..readers.gold import parse_gold
 from ..scoring.measures import reported_measures
 from .contents import CaseReport, CheckReport, Contents
 from .json_writing import FORMAT

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, fields, is_dataclass
 from typing import Any
 
-from ..formats.in_memory import number_or_text
 from ..model.hits import Hit
+from ..readers.in_memory import number_or_text
 from .contents import CaseReport, CheckReport, Contents
 
 FORMAT = 1

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ..errors import InputError, suggest
 from ..files import display_path, write_files
+from ..gold.id_forms import gold_ids
 from ..model.cohorts import ALL, cohort_name
 from ..model.verdicts import Status
-from ..scoring.id_forms import gold_ids
 from ..scoring.measures import ABSTAIN, Measure, means, parse_measure
 from ..text.redaction import MASK
 from ..text.wording import printable
@@ -21,7 +21,7 @@ from .terminal import terminal_lines, title_of
 
 def _render_trec(report: Contents) -> str:
     gold = {case.id: gold_ids(case.gold) for case in report.cases}
-    from ..formats.trec import format_run
+    from ..readers.trec import format_run
 
     masked = [id for ids in gold.values() for id in ids if f"={MASK}" in id or f"{MASK}@" in id]
     if masked:

@@ -7,10 +7,10 @@ from typing import Any
 
 from ..errors import InputError, at
 from ..extensions import guarded, import_named
-from ..formats.corpus import read_corpus
 from ..model.corpus import Corpus
+from ..readers.corpus import read_corpus
+from ..retrievers.passages import corpus_in
 from ..text.wording import clip
-from .passages import corpus_in
 
 _FORM = "def passages(): ..."
 
@@ -55,6 +55,6 @@ def corpus_of(function: Callable[[], Any], name: str | None = None) -> Corpus:
 def _resolved(returned: Any) -> Any:
     if not inspect.isawaitable(returned):
         return returned
-    from .loop import resolve
+    from ..retrievers.loop import resolve
 
     return resolve(returned)

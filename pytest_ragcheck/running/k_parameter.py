@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from inspect import Parameter, Signature
 
-from ..formats.values import key_of
+from ..readers.values import key_of
 
 POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 

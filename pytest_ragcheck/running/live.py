@@ -18,7 +18,7 @@ from .store import Key, Store
 from .systems import System, Variant
 
 if TYPE_CHECKING:
-    from .loop import BorrowedLoop
+    from ..retrievers.loop import BorrowedLoop
 
 
 class LiveSystem(System):

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..formats.in_memory import number_or_text
 from ..model.hits import Hit
 from ..model.requests import Response
 from ..model.traces import CompactHits
+from ..readers.in_memory import number_or_text
 
 # What lies deeper is left out.
 _DEEPEST = 8

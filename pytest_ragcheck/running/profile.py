@@ -8,11 +8,11 @@ from typing import Any
 
 from ..errors import InputError, at
 from ..extensions import guarded
-from ..formats.in_memory import corpus_from
-from ..formats.values import as_list
 from ..model.branches import Branch
 from ..model.corpus import Corpus, Passage
 from ..model.description import Description, Limit
+from ..readers.in_memory import corpus_from
+from ..readers.values import as_list
 from ..settings.values import Options
 from ..text.wording import clip
 

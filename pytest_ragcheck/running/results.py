@@ -4,18 +4,18 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ..gold.aliases import as_named
+from ..gold.matching import Judged, find, judge
 from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.gold import Gold
 from ..model.hits import ALL_DOCS, ALL_IDS, Hit, Hits
 from ..model.requests import Response
-from ..scoring.aliases import as_named
+from ..retrievers.hit_text import unread_field, unread_text_error
 from ..scoring.grouping import group_of
-from ..scoring.matching import Judged, find, judge
 from ..scoring.measures import ABSTAIN, Measure, known_means, means, parse_measure
 from ..scoring.tokens import ESTIMATE, NEEDS_TEXT, Tokenizer
 from ..text.wording import count, first_few
-from .hit_text import unread_field, unread_text_error
 
 
 @dataclass(frozen=True, slots=True)

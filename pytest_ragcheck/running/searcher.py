@@ -14,17 +14,17 @@ from ..errors import InputError
 from ..extensions import guarded, with_last_frames
 from ..model.description import Description
 from ..model.requests import Request, Response
+from ..retrievers.responses import rankings_of, read_response
 from ..settings.values import Options, Settings
 from ..text.wording import clip, count
 from .alarms import is_alarm
 from .executors import CallTimeout, within
 from .profile import Profile, description_of, profile_of
-from .responses import rankings_of, read_response
 from .retries import Retrier, RetryCount
 from .signature import FORM, SearchSignature
 
 if TYPE_CHECKING:
-    from .loop import BorrowedLoop
+    from ..retrievers.loop import BorrowedLoop
 
 _Call = Callable[[Sequence[Request]], list[Response]]
 
@@ -152,7 +152,7 @@ class Searcher:
         args, kwargs = self._signature.arguments(requests, k, options)
         returned = self._function(*args, **kwargs)
         if inspect.isawaitable(returned) or inspect.isasyncgen(returned):
-            from .loop import resolve
+            from ..retrievers.loop import resolve
 
             returned = self.loop.resolve(returned, timeout) if self.loop else resolve(returned, timeout)
         if not self.batches:

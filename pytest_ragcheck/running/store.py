@@ -12,10 +12,10 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..formats.in_memory import number_or_text
 from ..model.hits import Hit
 from ..model.requests import Request, Response
 from ..model.traces import CompactHits
+from ..readers.in_memory import number_or_text
 from .portable import portable
 
 if TYPE_CHECKING:

@@ -6,16 +6,16 @@ from functools import cached_property
 from pathlib import Path
 
 from ..files import display_path
-from ..formats.rankings import PackedRankings, Ranking
-from ..formats.trec import read_run_file
-from ..formats.trec_ids import ESCAPED_TAG, PLAIN_TAG, VERBATIM_TAG, read_escaped, read_spaced, token, unescaped
+from ..gold.matching import Judged, judge_ids
 from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.requests import Request, Response
-from ..scoring.matching import Judged, judge_ids
+from ..readers.rankings import PackedRankings, Ranking
+from ..readers.trec import read_run_file
+from ..readers.trec_ids import ESCAPED_TAG, PLAIN_TAG, VERBATIM_TAG, read_escaped, read_spaced, token, unescaped
+from ..retrievers.responses import read_response
 from ..text.wording import first_few
 from .profile import Profile
-from .responses import read_response
 from .store import Store
 from .systems import System, Variant
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ..errors import InputError, suggest
-from ..formats.values import MAX_K
-from .matching import Judged
+from ..gold.matching import Judged
+from ..readers.values import MAX_K
 from .tokens import NEEDS_TEXT
 
 

@@ -9,7 +9,7 @@ from types import MethodType
 from typing import Any
 
 from ..errors import InputError
-from ..running.loop import BorrowedLoop
+from ..retrievers.loop import BorrowedLoop
 
 
 @contextmanager

@@ -10,9 +10,9 @@ import pytest
 
 from ..errors import InputError, InputWarning, at
 from ..files import display_path
-from ..formats.mapping.field_map import fields_from_flags
-from ..formats.values import as_k, as_number, as_whole
 from ..model.branches import Branch
+from ..readers.mapping.field_map import fields_from_flags
+from ..readers.values import as_k, as_number, as_whole
 from ..reports.report import check_report_path
 from ..settings.converters import parse_hits, parse_passed, parse_prompts, system_named
 from ..settings.discovery import find_settings, find_suite
@@ -103,7 +103,7 @@ def report_paths(config: pytest.Config, settings: Settings) -> list[Path]:
 
 def _check_outside_corpus(report: Path, folder: Path) -> None:
     """A report quotes each query beside its gold, so as a document it would answer them all."""
-    from ..formats.documents.finding import would_be_read
+    from ..readers.documents.finding import would_be_read
 
     if would_be_read(report, folder):
         remedy = "write it elsewhere, or list it in that folder's .ragcheckignore"

@@ -20,7 +20,7 @@ from .unloaded_fixtures import first_declaration, python_files
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
-    from ..running.loop import BorrowedLoop
+    from ..retrievers.loop import BorrowedLoop
 
 FIXTURE = "rag_retriever"
 NAME = f"the {FIXTURE} fixture"

@@ -11,7 +11,7 @@ import pytest
 
 from ..errors import InputError
 from ..files import write_files
-from ..formats.in_memory import number_or_text
+from ..readers.in_memory import number_or_text
 from ..running.store import SharedStore, Store
 
 

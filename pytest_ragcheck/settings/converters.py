@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..formats.cases import GOLD_KEYS, QUERY_KEYS
-from ..formats.in_memory import without_numpy
-from ..formats.values import as_list, as_text, as_whole, key_of
 from ..model.branches import Branch
+from ..readers.cases import GOLD_KEYS, QUERY_KEYS
+from ..readers.in_memory import without_numpy
+from ..readers.values import as_list, as_text, as_whole, key_of
 from .values import SystemSetting
 
 

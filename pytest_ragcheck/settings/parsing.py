@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, Problems, suggest
-from ..formats.in_memory import without_numpy
-from ..formats.mapping.field_map import parse_fields
-from ..formats.values import as_k, as_list, as_number, as_text, as_whole, key_of
 from ..model.corpus import Partition
+from ..readers.in_memory import without_numpy
+from ..readers.mapping.field_map import parse_fields
+from ..readers.values import as_k, as_list, as_number, as_text, as_whole, key_of
 from .converters import (
     as_function_or_name,
     as_not_negative,

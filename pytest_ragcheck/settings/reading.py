@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import display_path
-from ..formats.decoding import line_at, read_text
+from ..readers.decoding import line_at, read_text
 from .parsing import SettingsParser
 from .values import Settings
 

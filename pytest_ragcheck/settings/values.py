@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..formats.mapping.field_map import FieldMap
 from ..model.branches import Branch
 from ..model.corpus import Partition
+from ..readers.mapping.field_map import FieldMap
 from ..text.redaction import hiding
 
 FILE_NAME = "ragcheck.toml"

@@ -19,9 +19,9 @@ from llama_index.core import VectorStoreIndex
 from llama_index.core.embeddings import BaseEmbedding
 
 from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.formats.cases import parse_case
-from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.model.requests import Request
+from pytest_ragcheck.readers.cases import parse_case
+from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.running.results import Result
 from pytest_ragcheck.running.searcher import Searcher
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder

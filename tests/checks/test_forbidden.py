@@ -9,9 +9,9 @@ from pytest_ragcheck import evaluate
 from pytest_ragcheck.checks.cases import faults
 from pytest_ragcheck.checks.forbidden import forbidden_notes
 from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.formats.cases import parse_case
 from pytest_ragcheck.model.corpus import Corpus, Passage
-from pytest_ragcheck.running.responses import read_response
+from pytest_ragcheck.readers.cases import parse_case
+from pytest_ragcheck.retrievers.responses import read_response
 from pytest_ragcheck.running.results import Result
 from ragcheck_retriever.pool import draw_pool
 

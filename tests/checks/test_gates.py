@@ -3,9 +3,9 @@ import pytest
 from pytest_ragcheck import InputError
 from pytest_ragcheck.checks.gates import check_gate, parse_gate
 from pytest_ragcheck.checks.latency import is_about_latency, parse_latency_gate, percentile
-from pytest_ragcheck.formats.in_memory import cases_from
 from pytest_ragcheck.model.dataset import Dataset
 from pytest_ragcheck.model.verdicts import Status
+from pytest_ragcheck.readers.in_memory import cases_from
 
 from direct import results_of
 from plain import evaluate_alone

@@ -7,7 +7,7 @@ import pytest
 from pytest_ragcheck.cli import clapnq as command
 from pytest_ragcheck.cli import main
 from pytest_ragcheck.cli.download import blob_id
-from pytest_ragcheck.formats.case_files import read_cases
+from pytest_ragcheck.readers.case_files import read_cases
 
 
 def test_the_suite(clapnq):

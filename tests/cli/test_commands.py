@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.formats.case_files import read_cases
+from pytest_ragcheck.readers.case_files import read_cases
 
 from project import case
 

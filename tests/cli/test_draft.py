@@ -9,7 +9,7 @@ import pytest
 
 from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.drafting.folder import DraftFolder
-from pytest_ragcheck.formats.case_files import read_cases
+from pytest_ragcheck.readers.case_files import read_cases
 
 from project import NO_HEALTH
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.formats import editing
+from pytest_ragcheck.gold import nearest
 from pytest_ragcheck.model.corpus import Corpus, Passage
-from pytest_ragcheck.scoring import nearest
+from pytest_ragcheck.readers import editing
 
 from project import NO_HEALTH
 

@@ -7,8 +7,8 @@ import pytest
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.formats.case_files import read_cases
-from pytest_ragcheck.formats.corpus import read_corpus
+from pytest_ragcheck.readers.case_files import read_cases
+from pytest_ragcheck.readers.corpus import read_corpus
 
 SAVED = Path(__file__).parent / "saved"
 TEXTS = {passage.id: passage.text for passage in read_corpus(SAVED / "passages.jsonl")}

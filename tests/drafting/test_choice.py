@@ -1,9 +1,9 @@
 from pytest_ragcheck.drafting.choice import choose
 from pytest_ragcheck.drafting.gold import gold_for
 from pytest_ragcheck.drafting.prompts import MOST_WORDS, prompt_for
+from pytest_ragcheck.gold.locating import Locator
 from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.model.gold import Gold
-from pytest_ragcheck.scoring.locating import Locator
 
 TEXT = "The kiln cools for twelve hours with the lid shut and the vent open."
 

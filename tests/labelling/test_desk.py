@@ -9,7 +9,7 @@ from pytest_ragcheck import evaluate
 from pytest_ragcheck.cli.label import open_desk
 from pytest_ragcheck.cli.main import main, make_parser
 from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.formats.case_files import read_cases
+from pytest_ragcheck.readers.case_files import read_cases
 
 from folders import pdf
 

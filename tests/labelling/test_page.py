@@ -14,7 +14,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
 from pytest_ragcheck.files import locked
-from pytest_ragcheck.formats.case_files import read_cases
+from pytest_ragcheck.readers.case_files import read_cases
 
 MARKUP = "😀 </span><img src=x onerror=\"document.title='run'\"><script>document.title='run'</script> &amp; <b>x</b>."
 WINDOW = "A laptop can be returned within 30 days."

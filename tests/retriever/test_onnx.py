@@ -10,7 +10,7 @@ import pytest
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.formats.corpus import read_corpus
+from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.settings.reading import read_settings
 from ragcheck_retriever import Retriever, back_ends
 from ragcheck_retriever.cli import main as rag_index

@@ -5,9 +5,9 @@ from collections import Counter
 import pytest
 
 from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.model.terms import TermList
+from pytest_ragcheck.readers.corpus import read_corpus
 from ragcheck_retriever import Retriever
 from ragcheck_retriever.boost import Booster, boosted
 from ragcheck_retriever.ranking import fuse_minmax, fuse_rrf

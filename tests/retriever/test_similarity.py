@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pytest_ragcheck import InputError, evaluate
-from pytest_ragcheck.formats.corpus import read_corpus
+from pytest_ragcheck.readers.corpus import read_corpus
 from ragcheck_retriever import Retriever
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder

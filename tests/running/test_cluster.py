@@ -12,7 +12,7 @@ from distributed import LocalCluster
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.formats.corpus import read_corpus
+from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.running.executors import DaskExecutor
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder

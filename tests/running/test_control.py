@@ -1,8 +1,8 @@
 import pytest
 from rank_bm25 import BM25Plus
 
-from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.model.corpus import Corpus, Passage
+from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.running.control import Control
 from pytest_ragcheck.text.folding import words
 

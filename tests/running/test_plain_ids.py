@@ -4,7 +4,7 @@ import pickle
 import pytest
 
 from pytest_ragcheck.model.hits import Hit
-from pytest_ragcheck.running.responses import read_response
+from pytest_ragcheck.retrievers.responses import read_response
 
 
 def test_hits_of_plain_ids_are_like_those_made_one_by_one():

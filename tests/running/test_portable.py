@@ -5,8 +5,8 @@ import uuid
 import numpy as np
 
 from pytest_ragcheck.model.requests import Request
+from pytest_ragcheck.retrievers.responses import read_response
 from pytest_ragcheck.running.portable import portable
-from pytest_ragcheck.running.responses import read_response
 from pytest_ragcheck.running.store import SharedStore
 
 

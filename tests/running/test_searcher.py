@@ -10,7 +10,7 @@ import pytest
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.model.requests import Request
-from pytest_ragcheck.running.responses import read_response
+from pytest_ragcheck.retrievers.responses import read_response
 from pytest_ragcheck.running.searcher import Searcher
 
 from project import NO_HEALTH, XDIST, case

@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.formats.gold import parse_gold
-from pytest_ragcheck.formats.trec import read_qrels
+from pytest_ragcheck.gold.matching import judge
 from pytest_ragcheck.model.cases import Case
 from pytest_ragcheck.model.gold import Gold
 from pytest_ragcheck.model.hits import Hit
+from pytest_ragcheck.readers.gold import parse_gold
+from pytest_ragcheck.readers.trec import read_qrels
 from pytest_ragcheck.running.results import Result
 from pytest_ragcheck.running.store import Store
 from pytest_ragcheck.running.stored import StoredSystem
-from pytest_ragcheck.scoring.matching import judge
 from pytest_ragcheck.scoring.measures import Measure, means, parse_measure, reported_measures
 
 TREC_NAMES = {"recall": "R", "P": "P", "success": "Success", "ndcg_cut": "nDCG", "map_cut": "AP", "relative_P": "R_cap"}

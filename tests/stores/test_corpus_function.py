@@ -10,8 +10,8 @@ import pytest
 from pytest_ragcheck import InputError, evaluate
 from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.model.corpus import Passage
+from pytest_ragcheck.retrievers.responses import to_hit
 from pytest_ragcheck.running.corpus_source import corpus_of
-from pytest_ragcheck.running.responses import to_hit
 
 from project import NO_HEALTH, XDIST, case
 

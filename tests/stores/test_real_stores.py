@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from pytest_ragcheck import InputError, evaluate
+from pytest_ragcheck.retrievers.responses import rankings_of, read_response
 from pytest_ragcheck.running.corpus_source import corpus_of
-from pytest_ragcheck.running.responses import rankings_of, read_response
 
 pytestmark = pytest.mark.slow
 
@@ -242,7 +242,7 @@ def test_postgres(database, passages, holds, factory):
 def test_postgres_with_async_cursors(database, postgres, holds):
     import psycopg
 
-    from pytest_ragcheck.running.loop import resolve
+    from pytest_ragcheck.retrievers.loop import resolve
 
     db = resolve(psycopg.AsyncConnection.connect(postgres, autocommit=True))
 

@@ -12,7 +12,7 @@ import pytest
 
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.model.hits import Hit
-from pytest_ragcheck.running.responses import rankings_of, read_response
+from pytest_ragcheck.retrievers.responses import rankings_of, read_response
 
 OPENSEARCH = json.loads(Path(__file__).with_name("opensearch.json").read_text())
 FOUND = OPENSEARCH["search"]

@@ -1,6 +1,6 @@
 """Small folders of documents, and PDFs to put in them."""
 
-from pytest_ragcheck.formats.corpus import read_corpus
+from pytest_ragcheck.readers.corpus import read_corpus
 
 IMAGE = b"q 600 0 0 780 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 ID \x80 EI Q "
 

@@ -2,8 +2,8 @@
 
 import warnings
 
-from pytest_ragcheck.formats.foreign import Hints, import_cases
-from pytest_ragcheck.formats.mapping.field_map import fields_from_flags
+from pytest_ragcheck.readers.foreign import Hints, import_cases
+from pytest_ragcheck.readers.mapping.field_map import fields_from_flags
 
 
 class Import:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from ...gold.locating import Locator
 from ...model.cases import Case
 from ...model.gold import Gold
 from ...running.results import Result
-from ...scoring.locating import Locator
 from ...text.copying import copies_among, is_copy
 
 

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import variance
 
+from ...gold.locating import Locator
 from ...model.cases import Case
 from ...model.causes import Cause
 from ...model.hits import Hit
 from ...model.requests import Request
 from ...model.verdicts import NotChecked, Verdict
 from ...running.results import Result
-from ...scoring.locating import Locator
 from ...text.wording import clip, count
 from .addressing import Addressing, addressing_of
 from .findings import fault, fine

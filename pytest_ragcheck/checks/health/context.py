@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...formats.case_inputs import passed_fields
-from ...formats.values import as_id, as_k, as_list, as_text
 from ...model.branches import Branch
 from ...model.cases import Case
 from ...model.corpus import Passage
 from ...model.hits import Hits
 from ...model.requests import Request
 from ...model.verdicts import NotChecked
+from ...readers.case_inputs import passed_fields
+from ...readers.values import as_id, as_k, as_list, as_text
 from ...running.results import Result
 from ...text.wording import excerpt
 from .inspection import Inspection

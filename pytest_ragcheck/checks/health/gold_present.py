@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from posixpath import basename
 
+from ...gold.aliases import ids_of
+from ...gold.documents import as_path, is_same_document
+from ...gold.id_forms import gold_ids, id_mismatch, shape
+from ...gold.page_offsets import off_by_one, page_offsets
+from ...gold.stale import describe_stale
 from ...model.cases import Case
 from ...model.causes import Cause
 from ...model.gold import Gold
 from ...model.verdicts import NotChecked, Verdict
 from ...running.results import Result
-from ...scoring.aliases import ids_of
-from ...scoring.documents import as_path, is_same_document
-from ...scoring.id_forms import gold_ids, id_mismatch, shape
-from ...scoring.page_offsets import off_by_one, page_offsets
-from ...scoring.stale import describe_stale
 from ...text.wording import count, first_few
 from ..cases import stale_gold
 from .findings import advice, fault, fine

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from ...files import display_path
+from ...gold.locating import Locator
 from ...model.branches import Branch
 from ...model.cases import Case
 from ...model.corpus import Corpus, Passage
@@ -18,7 +19,6 @@ from ...running.control import Control
 from ...running.results import Result, completed, errors_in
 from ...running.runs import Run
 from ...running.systems import Variant
-from ...scoring.locating import Locator
 from ...settings.options import format_options
 from ...settings.values import Options, Settings
 from .budget import share_out

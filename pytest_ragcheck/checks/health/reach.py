@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from ...formats.comparing import comparable_values
+from ...gold.locating import Locator
 from ...model.cases import Case
 from ...model.corpus import Corpus, Passage
 from ...model.requests import PassedFields
+from ...readers.comparing import comparable_values
 from ...running.results import Result
-from ...scoring.locating import Locator
 from ...text.folding import word_count, words
 from ..every_hit import value_of
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
 from typing import NamedTuple
 
-from ...formats.comparing import comparable_values
 from ...model.causes import Cause
 from ...model.corpus import Passage
 from ...model.hits import Hit
 from ...model.requests import Request
 from ...model.verdicts import NotChecked, Verdict
+from ...readers.comparing import comparable_values
 from ...text.wording import count, excerpt
 from ..every_hit import value_of
 from .addressing import addressing_of, takes_scope

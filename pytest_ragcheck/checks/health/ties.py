@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from ...gold.matching import meets
 from ...model.causes import Cause
 from ...model.hits import Hit
 from ...model.verdicts import Verdict
 from ...running.results import Result
-from ...scoring.matching import meets
 from ...text.wording import count, first_few
 from .findings import advice, fault, fine
 from .inspection import Inspection

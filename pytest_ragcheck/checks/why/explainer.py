@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from ...gold.lacking import lacking_field
+from ...gold.locating import Locator
 from ...model.branches import Branch
 from ...model.gold import Gold
 from ...model.hits import Hit
@@ -10,8 +12,6 @@ from ...model.misses import Why
 from ...model.requests import Request
 from ...running.results import Result
 from ...running.runs import Run
-from ...scoring.lacking import lacking_field
-from ...scoring.locating import Locator
 from ...settings.values import Settings
 from ..health.probes import DEEP, deep_k_for
 from .asking import Asker

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+from ...gold.chunks import Chunk, from_different_documents
+from ...gold.documents import is_from_document
+from ...gold.folded import Folded, fold
+from ...gold.locating import Locator
+from ...gold.matching import meets
+from ...gold.near_misses import holds_a_part
+from ...gold.overlap import shared_words
+from ...gold.quotes import is_long
 from ...model.corpus import Corpus, Passage
 from ...model.gold import Gold
 from ...model.hits import Hit
-from ...scoring.chunks import Chunk, from_different_documents
-from ...scoring.documents import is_from_document
-from ...scoring.folded import Folded, fold
-from ...scoring.locating import Locator
-from ...scoring.matching import meets
-from ...scoring.near_misses import holds_a_part
-from ...scoring.overlap import shared_words
-from ...scoring.quotes import is_long
 from ...text.folding import Words, words
 
 # A shorter text, such as "See also", stands in many passages.

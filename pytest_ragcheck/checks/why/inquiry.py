@@ -3,6 +3,9 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
+from ...gold.documents import is_from_document
+from ...gold.lacking import lacking_field
+from ...gold.locating import Locator
 from ...model.branches import Branch
 from ...model.corpus import Passage
 from ...model.gold import Gold
@@ -10,9 +13,6 @@ from ...model.hits import Hit
 from ...model.misses import DEEPER, MissCause, Why
 from ...model.requests import Request, Response
 from ...running.results import Result, completed
-from ...scoring.documents import is_from_document
-from ...scoring.lacking import lacking_field
-from ...scoring.locating import Locator
 from ...settings.values import Options
 from ...text.wording import clip, count, first_few
 from ..health.probes import DEEP

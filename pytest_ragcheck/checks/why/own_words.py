@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from ...gold.matching import find
 from ...model.corpus import Corpus, Passage
 from ...model.gold import Gold
 from ...model.hits import Hit
-from ...scoring.matching import find
 from ...text.folding import opening, word_count, words
 from ..health.probes import OWN_WORDS, WHOLE_TEXT, ProbeKind
 from ..health.recognizing import OPENING_WORDS, is_that_passage

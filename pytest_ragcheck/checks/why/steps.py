@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ...gold.lacking import lacking_field
+from ...gold.matching import find
 from ...model.gold import Gold
 from ...model.hits import Hit
 from ...model.misses import FUSION, LAST_STEP
 from ...running.results import Result, completed
-from ...scoring.lacking import lacking_field
-from ...scoring.matching import find
 
 Rankings = Mapping[str, Sequence[Hit]]
 

@@ -6,13 +6,13 @@ from pytest_ragcheck.checks.flattery.copies import copied_cases, copied_in_run
 from pytest_ragcheck.checks.flattery.repeats import sets_of_repeats
 from pytest_ragcheck.checks.flattery.solved import solved_without_a_run
 from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.formats.in_memory import cases_from
-from pytest_ragcheck.formats.records import json_lines
+from pytest_ragcheck.gold.locating import Locator
 from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.model.requests import Response
+from pytest_ragcheck.readers.in_memory import cases_from
+from pytest_ragcheck.readers.records import json_lines
 from pytest_ragcheck.running.results import Result
-from pytest_ragcheck.scoring.locating import Locator
 from pytest_ragcheck.text import repeating
 
 QUERY = "How long does the large gas kiln take to cool after a glaze firing?"

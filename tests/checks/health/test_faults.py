@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.model.corpus import Partition
+from pytest_ragcheck.readers.corpus import read_corpus
 
 from faulty import (
     BRANCHES,

@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.checks.health import CHECKS
-from pytest_ragcheck.scoring.matching import judge_ids
+from pytest_ragcheck.gold.matching import judge_ids
 from pytest_ragcheck.scoring.measures import Measure, means
 from ragcheck_retriever import Retriever
 

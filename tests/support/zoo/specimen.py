@@ -6,9 +6,9 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.formats.case_files import read_cases
-from pytest_ragcheck.formats.corpus import read_corpus
 from pytest_ragcheck.model.causes import Cause
+from pytest_ragcheck.readers.case_files import read_cases
+from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.settings.discovery import find_suite
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 

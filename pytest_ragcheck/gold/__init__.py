@@ -1,0 +1,1 @@
+"""When a hit meets gold: by its id, its document or a quote."""

@@ -1,0 +1,1 @@
+"""Files to values: cases, corpora, documents and runs."""

@@ -1,0 +1,1 @@
+"""Reading what a retriever or a corpus function returned."""

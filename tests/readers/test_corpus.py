@@ -1,0 +1,152 @@
+import hashlib
+import subprocess
+import sys
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pytest_ragcheck.cli.main import main as rag_cases
+from pytest_ragcheck.errors import InputError, InputWarning
+from pytest_ragcheck.model.corpus import Corpus, Passage, collection_of
+from pytest_ragcheck.readers.corpus import read_corpus
+from pytest_ragcheck.readers.documents import split_text
+
+EXPECTED = (Passage("007", "one, two", "T"), Passage("b", "three\nfour"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'id,title,text\n007,T,"one, two"\nb,,"three\nfour"\n',
+        'ID;Title;Text\n007;T;one, two\n;;\nb;;"three\nfour"\n',
+        '_id\ttitle\ttext\n007\tT\tone, two\nb\t\t"three\nfour"\n',
+        'Our passages,,\n\n,id,title,text\n,007, T, "one, two"\n,b,,"three\nfour"\n',
+        'sep=|\nid|title|text\n007|T|one, two\nb||"three\nfour"\n',
+    ],
+)
+def test_csv_as_spreadsheets_save_it(tmp_path, text):
+    (path := tmp_path / "corpus.csv").write_text(text)
+    assert read_corpus(path).passages == EXPECTED
+
+
+def test_parquet(tmp_path):
+    table = pa.table({"_id": ["007", "b"], "Title": ["T", None], "text": ["one, two", "three\nfour"], "v": [[1], [2]]})
+    pq.write_table(table, tmp_path / "corpus.parquet")
+    assert read_corpus(tmp_path / "corpus.parquet").passages == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("c.csv", "id,text\na,one, two\n", "c.csv:2: 3 cells under 2 columns"),
+        ("c.csv", 'id,text\na,"one\nb,two\n', "c.csv:2: a quotation mark"),
+        ("c.csv", "key,words\na,b\n", "no header row names 'id' and 'text'"),
+        ("c.jsonl", '{"id": 7, "text": "a"}\n{"id": "7", "text": "b"}', "c.jsonl:2: duplicate id '7', first at line 1"),
+        ("c.jsonl", '{"id": 7, "words": "a"}', "has no text"),
+        ("c.jsonl", "", "no passages"),
+        ("c.pdf", "%PDF-1.4", "this is a document; name the folder"),
+        ("c.parquet", "not parquet", "cannot be read as Parquet"),
+    ],
+)
+def test_bad_corpora(tmp_path, name, text, message):
+    (path := tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_corpus(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("c.csv", "id,text\nkiln,\nglaze,\n"), ("c.jsonl", '{"id": "kiln", "text": " ", "body": "x"}')]
+)
+def test_check_refuses_a_corpus_of_empty_texts(tmp_path, capsys, name, text):
+    (tmp_path / name).write_text(text)
+    (tmp_path / "cases.jsonl").write_text('{"id": "c1", "query": "How long does the kiln cool?", "gold": ["kiln"]}')
+    assert rag_cases(["check", str(tmp_path / "cases.jsonl"), "--corpus", str(tmp_path / name)]) == 4
+    assert "every text is empty" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("column", ["title", "doc"])
+def test_a_corpus_of_titles_or_documents_alone_is_read_with_a_warning(tmp_path, column):
+    (path := tmp_path / "c.csv").write_text(f"id,{column},text\nkiln,Kilns,\n")
+    with pytest.warns(InputWarning, match="every text is empty"):
+        assert len(read_corpus(path)) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("c.jsonl", '{"doc_id": "kiln", "contents": "It cools."}'),
+        ("c.jsonl", '{"doc_id": "manual", "chunk_id": "kiln", "page_content": "It cools."}'),
+        ("c.csv", "Chunk ID,Content\nkiln,It cools."),
+    ],
+)
+def test_the_usual_other_names_are_read_with_a_warning(tmp_path, name, text):
+    (path := tmp_path / name).write_text(text)
+    with pytest.warns(InputWarning, match="as the id and .* as the text of each passage"):
+        assert read_corpus(path).passages == (Passage("kiln", "It cools."),)
+
+
+def test_other_names_for_the_fields_get_one_message_with_samples(tmp_path):
+    (path := tmp_path / "c.jsonl").write_text('{"key": "kiln", "contents": "It cools for twelve hours."}\n' * 30)
+    with pytest.raises(InputError) as caught:
+        read_corpus(path)
+    first, *samples, remedy = str(caught.value).split("\n")
+    assert "c.jsonl:1: the passage has no id and no text" in first
+    assert samples == ["  key: 'kiln'", "  contents: 'It cools for twelve hours.'"]
+    assert 'rename the right ones to "id" and "text"' in remedy
+
+
+def test_one_passage_without_an_id_is_an_error_of_its_own_line(tmp_path):
+    (path := tmp_path / "c.jsonl").write_text('{"text": "a"}\n{"id": "b", "text": "b"}')
+    with pytest.raises(InputError, match=r'c.jsonl:1: the passage has no id; add "id"$'):
+        read_corpus(path)
+
+
+def test_the_title_is_indexed_once():
+    assert Passage("a", "Body", "Title").content == Passage("a", "Title\nBody", "Title").content == "Title\nBody"
+
+
+def test_a_folder_is_cut_by_heading_and_size(tmp_path):
+    (tmp_path / "sub").mkdir()
+    markdown = (
+        "---\nkey: value\n---\n# Returns\nIntro.\n\n## Labels\nPrint it.\n```\n# a comment\n```\nFees\n----\nNone.\n"
+    )
+    (tmp_path / "sub/returns.md").write_text(markdown)
+    (tmp_path / "long.txt").write_text("A sentence of some length. " * 60)
+    (tmp_path / ".hidden.md").write_text("no")
+    assert [(each.id, each.doc, each.title) for each in read_corpus(tmp_path)] == [
+        ("long.txt#0", "long.txt", None),
+        ("long.txt#1", "long.txt", None),
+        ("sub/returns.md#0", "sub/returns.md", "Returns"),
+        ("sub/returns.md#1", "sub/returns.md", "Returns > Labels"),
+        ("sub/returns.md#2", "sub/returns.md", "Returns > Fees"),
+    ]
+
+
+@given(st.text("ab .\n。"), st.integers(1, 20))
+def test_splitting_loses_no_text(text, size):
+    pieces = list(split_text(text, size))
+    assert "".join("".join(pieces).split()) == "".join(text.split())
+    assert all(len(piece) <= size for piece in pieces)
+
+
+@given(st.text(), st.integers(1, 64))
+def test_the_partition_is_sha256_modulo_n(title, n):
+    assert collection_of(title, n) == int(hashlib.sha256(title.encode()).hexdigest(), 16) % n
+
+
+def test_the_partition_is_the_same_in_other_processes(monkeypatch):
+    code = "from ragcheck_retriever import collection_of; print([collection_of(f'é{n}', 8) for n in range(50)])"
+    for seed in ("1", "2"):
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+        assert printed.strip() == str([collection_of(f"é{n}", 8) for n in range(50)])
+
+
+@given(st.lists(st.tuples(st.none() | st.sampled_from("ABC"), st.none() | st.sampled_from("pq"))), st.integers(1, 8))
+def test_no_title_is_split(labels, n):
+    corpus = Corpus(Passage(str(number), "", *each) for number, each in enumerate(labels)).partitioned(n)
+    for each in corpus:
+        assert each.collection == f"c{collection_of(each.title or each.doc or each.id, n)}"
