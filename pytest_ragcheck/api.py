@@ -91,7 +91,7 @@ def _dataset(settings: Settings, records: list[Any] | None, given_corpus: Any) -
         corpus = corpus_from(given_corpus)
     cases = None
     if records is not None:
-        cases = cases_from(records, settings.passed, settings.fields)
+        cases = cases_from(records, settings.case_map)
     return read_dataset(settings, cases, corpus)
 
 

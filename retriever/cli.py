@@ -14,7 +14,6 @@ from pytest_ragcheck.model.corpus import Corpus
 from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.readers.mapping.field_map import IGNORE
 from pytest_ragcheck.readers.terms import read_terms
 from pytest_ragcheck.readers.values import as_k
 from pytest_ragcheck.running.executors import DaskExecutor
@@ -129,9 +128,7 @@ def _pool(source: Corpus, suites: Sequence[Path], budget: int, seed: int) -> Cor
     cases: list[Case] = []
     for path in suites:
         settings = find_suite([path])
-        # A pool needs only the gold, so what a run would pass to the retriever is ignored.
-        fields = {**settings.fields, IGNORE: (*settings.fields.get(IGNORE, ()), *settings.passed)}
-        cases += read_cases(settings.cases, fields=fields)
+        cases += read_cases(settings.cases, settings.case_map)
     pool = draw_pool(source, cases, budget, seed)
     if not pool.gold_titles:
         raise InputError(

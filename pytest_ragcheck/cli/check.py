@@ -20,13 +20,13 @@ from ..gold.locating import Locator
 from ..model.cases import Case
 from ..model.dataset import Dataset
 from ..model.verdicts import Kind, Status
-from ..readers.mapping.field_map import fields_from_flags
 from ..readers.trec import read_run
 from ..reports.coverage import coverage_table
 from ..reports.tables import aligned
 from ..settings.discovery import find_suite
 from ..settings.values import Settings
 from ..text.wording import clip, count, first_few, first_lines
+from .map_flags import map_settings
 from .repair import fix_stale, show_stale
 
 _SHOWN = 20
@@ -38,7 +38,7 @@ def check(args: argparse.Namespace) -> int:
 
     Exits with 1 for stale gold, a misspelt forbidden name or a leak.
     """
-    settings = find_suite(args.cases, args.config).overlaid(fields=fields_from_flags(args.field, "--field"))
+    settings = find_suite(args.cases, args.config).overlaid(**map_settings(args))
     settings = replace(settings, corpus=args.corpus or settings.corpus)
     if args.fix and settings.corpus is None:
         raise InputError("--fix needs the passages, to see where the gold has gone; give --corpus")

@@ -14,7 +14,7 @@ from ..model.corpus import Corpus
 from ..readers.cases import parse_case
 from ..readers.corpus import read_corpus
 from ..readers.decoding import read_bytes, read_text
-from ..readers.foreign import import_cases
+from ..readers.importing import import_judged
 from ..readers.records import json_lines, json_records
 from ..readers.trec import read_qrels
 from ..settings.values import FILE_NAME
@@ -117,7 +117,7 @@ def _case(id: str, query: str, origin: str, **fields: Any) -> Case:
 
 
 def _expert_cases(queries: Path, qrels: Path) -> Iterator[Case]:
-    for case in import_cases(queries, qrels).cases:
+    for case in import_judged(queries, qrels).cases:
         gold = [entry.to_json() for entry in case.gold]
         yield _case(case.id, case.query, "expert", gold=gold)
 

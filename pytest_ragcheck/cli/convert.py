@@ -12,13 +12,13 @@ from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.gold import Gold
 from ..readers.case_files import read_cases
-from ..readers.mapping.field_map import fields_from_flags
 from ..readers.records import json_lines
 from ..readers.trec import format_qrels
 from ..readers.trec_ids import columns_of
 from ..running.corpus_source import load_corpus
 from ..settings.discovery import find_suite
 from ..text.wording import count, first_few
+from .map_flags import map_settings
 from .output import write_out
 
 Qrels = dict[str, dict[str, int]]
@@ -26,8 +26,8 @@ Qrels = dict[str, dict[str, int]]
 
 def export(args: argparse.Namespace) -> int:
     """Write a suite as a BEIR folder, or as TREC topics and qrels."""
-    settings = find_suite(args.cases).overlaid(fields=fields_from_flags(args.field, "--field"))
-    all_cases = read_cases(settings.cases, settings.passed, settings.fields)
+    settings = find_suite(args.cases).overlaid(**map_settings(args))
+    all_cases = read_cases(settings.cases, settings.case_map)
     corpus_path = args.corpus or settings.corpus
     corpus = None
     if corpus_path:

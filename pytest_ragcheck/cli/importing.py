@@ -10,33 +10,37 @@ from pathlib import Path
 
 from ..checks.cases import stale_gold
 from ..console.commands import GATES_HINT, say, warn
+from ..errors import InputError
 from ..files import relative_path, shell_path
 from ..gold.locating import Locator
 from ..model.cases import Case
 from ..model.cohorts import DEFAULT_ORIGIN, marker_name
 from ..model.corpus import Corpus
 from ..model.gold import Gold
-from ..readers.foreign import Hints, import_cases
-from ..readers.mapping.field_map import fields_from_flags, split_ignored
+from ..readers.importing import import_file, import_judged
+from ..readers.mapping.field_map import CaseMap
 from ..readers.records import json_lines
-from ..readers.unread_rules import check_for_unread_rules
 from ..running.corpus_source import function_name, load_corpus
 from ..settings.values import FILE_NAME
 from ..text.folding import words
 from ..text.wording import as_lines, count
+from .map_flags import map_settings
 from .output import write_out
 
 
 def import_(args: argparse.Namespace) -> int:
     """Turn a test set of any shape into a suite, and say which field was read as what."""
-    fields, ignored = split_ignored(fields_from_flags(args.field, "--field"))
-    hints = Hints(fields, command=_command(args))
-    locator = None
-    if args.corpus:
-        locator = Locator(load_corpus(args.corpus, [Path.cwd()]))
-        hints = replace(hints, in_corpus=partial(_share_in_corpus, locator))
-    imported = import_cases(args.source, args.qrels, args.split, hints)
-    check_for_unread_rules(imported.cases, ignored, "--field")
+    given = CaseMap(**map_settings(args))
+    locator = Locator(load_corpus(args.corpus, [Path.cwd()])) if args.corpus else None
+    if not args.source.is_dir() and not args.qrels:
+        in_corpus = partial(_share_in_corpus, locator) if locator else None
+        imported = import_file(args.source, given, in_corpus, _command(args))
+    elif given == CaseMap({}, {}, ()):
+        imported = import_judged(args.source, args.qrels, args.split)
+    else:
+        raise InputError(
+            "--field, --grade and --pass are for one file of cases, and not for topics with qrels; drop them"
+        )
     files = {"cases.jsonl": json_lines([case.to_json() for case in _with_origin(imported.cases, args.origin)])}
 
     command = f"pytest --rag-cases={shell_path(args.out)}"
@@ -51,10 +55,12 @@ def import_(args: argparse.Namespace) -> int:
         setting = '# retriever = "myapp:search"'
         command += " --rag-retriever=MODULE:NAME"
     files[FILE_NAME] = f'{setting}\n# gates = ["R@5 >= 0.5"]\n'
-    if ignored:
-        files[FILE_NAME] += f"\n[fields]\nignore = {json.dumps(ignored, ensure_ascii=False)}\n"
-    if imported.choices:
-        say(as_lines(imported.choices))
+    if given.passed:
+        files[FILE_NAME] += f"pass = {json.dumps(given.passed, ensure_ascii=False)}\n"
+    if imported.case_map.ignored:
+        files[FILE_NAME] += f"\n[fields]\nignore = {json.dumps(imported.case_map.ignored, ensure_ascii=False)}\n"
+    if imported.account:
+        say(as_lines(imported.account))
     write_out(args.out, files, args.force)
     if locator is not None:
         _say_what_is_stale(imported.cases, locator, args.out)

@@ -24,7 +24,6 @@ from ..model.dataset import Dataset
 from ..readers.case_files import read_cases
 from ..readers.case_inputs import check_passed
 from ..readers.editing import CasesFile
-from ..readers.mapping.field_map import IGNORE
 from ..running.store import Store
 from ..running.systems import Variant
 from ..settings.discovery import find_suite
@@ -139,14 +138,14 @@ def _under_flags(stored: Settings, args: argparse.Namespace) -> Settings:
     flags: dict[str, Any] = {"corpus": args.corpus, "retriever": args.retriever, "k": args.k, "pass": args.passed}
     given = {key: value for key, value in flags.items() if value is not None}
     settings = stored.overlaid(**SettingsParser(Path(), lambda key: f"--{key}", stored).parse(given))
-    if settings.fields.keys() - {IGNORE}:
-        return replace(settings, cases=_plain_files(settings), fields={})
+    if not settings.case_map.is_plain:
+        return replace(settings, cases=_plain_files(settings), fields={}, grades={})
     return settings
 
 
 def _plain_files(settings: Settings) -> tuple[Path, ...]:
     """The files that say the same without [fields]. No other can be edited in place."""
-    cases = read_cases([path for path in settings.cases if path.exists()], settings.passed, settings.fields)
+    cases = read_cases([path for path in settings.cases if path.exists()], settings.case_map)
     plain = []
     for path in settings.cases:
         with suppress(InputError):

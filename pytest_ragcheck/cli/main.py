@@ -3,7 +3,6 @@
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from ..console.commands import add_command, run_command, whole_number
 from .check import check
@@ -13,6 +12,7 @@ from .draft import add_draft_arguments, draft
 from .importing import import_
 from .init import init
 from .label import add_label_arguments, label
+from .map_flags import add_map_arguments
 from .saved import compare, gates, report
 from .score import score
 
@@ -28,8 +28,6 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     cases_help = "a cases file, or a folder of them"
     corpus_help = "the passages: a path, or module:name of a function (default: the corpus of the settings)"
-    field_help = "where the file keeps one of our fields, such as doc=sources.file; repeatable"
-    field: dict[str, Any] = {"action": "append", "default": [], "metavar": "OURS=THEIRS", "help": field_help}
     force_help = "replace files that exist and differ"
 
     argument = add_command(commands, init)
@@ -39,7 +37,7 @@ def make_parser() -> argparse.ArgumentParser:
     argument = add_command(commands, check)
     argument("cases", type=Path, nargs="+", metavar="CASES", help=cases_help)
     argument("--config", type=Path, metavar="FILE", help="the settings (default: ragcheck.toml beside the cases)")
-    argument("--field", **field)
+    add_map_arguments(argument)
     argument("--fix", action="store_true", help="rewrite the stale labels whose repair is certain")
     argument("--corpus", type=Path, metavar="PATH", help=corpus_help)
 
@@ -50,7 +48,7 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="SOURCE",
         help="a JSON, JSONL, YAML, CSV, XLSX or Parquet file of any shape; a BEIR or MTEB folder; or TREC topics",
     )
-    argument("--field", **field)
+    add_map_arguments(argument)
     argument("--corpus", type=Path, metavar="PATH", help="the passages, which show what the file's values are")
     argument("--out", type=Path, required=True, metavar="DIR", help="the suite's folder")
     argument("--qrels", type=Path, metavar="FILE", help="the judgments that go with TREC topics")
@@ -62,7 +60,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     argument = add_command(commands, export)
     argument("cases", type=Path, nargs="+", metavar="CASES", help=cases_help)
-    argument("--field", **field)
+    add_map_arguments(argument)
     argument("--format", choices=("beir", "trec"), required=True, help="what to write")
     argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write to")
     argument("--corpus", type=Path, metavar="PATH", help=corpus_help)
@@ -71,7 +69,7 @@ def make_parser() -> argparse.ArgumentParser:
     argument = add_command(commands, score)
     argument("cases", type=Path, metavar="CASES", help=f"{cases_help}, or a qrels file")
     argument("run_file", type=Path, metavar="RUN", help="a TREC run")
-    argument("--field", **field)
+    add_map_arguments(argument)
     argument("-m", "--measure", action="append", metavar="NAME", help="such as nDCG@10; repeatable")
     argument("-k", "--k", type=whole_number, help="hits to read (default: the largest cutoff, else the settings' k)")
     argument("--corpus", type=Path, metavar="PATH", help=f"{corpus_help}, for doc and quote gold")

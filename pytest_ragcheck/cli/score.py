@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ..console.commands import say
 from ..errors import InputError
@@ -16,7 +17,6 @@ from ..model.corpus import Corpus
 from ..model.dataset import Dataset
 from ..model.gold import Gold
 from ..readers.case_files import read_cases
-from ..readers.mapping.field_map import FieldMap, fields_from_flags
 from ..readers.sources import holds_cases
 from ..readers.trec import read_qrels
 from ..readers.values import MAX_K, as_k
@@ -30,13 +30,14 @@ from ..scoring.tokens import ESTIMATE, Tokenizer
 from ..settings.discovery import find_suite
 from ..settings.values import Settings
 from ..text.wording import first_lines, one_line
+from .map_flags import map_settings
 
 
 def score(args: argparse.Namespace) -> int:
     """Score a stored run without pytest. A case that it lacks counts as 0, and makes the exit code 1."""
     if args.k:
         as_k(args.k, "-k")
-    settings, cases = _read_suite(args.cases, fields_from_flags(args.field, "--field"))
+    settings, cases = _read_suite(args.cases, map_settings(args))
     measures = [parse_measure(name, args.k or MAX_K) for name in args.measure or ()]
     ranks = [measure.cutoff for measure in measures if measure != ABSTAIN and not measure.is_budget]
     if len(ranks) < len(measures):
@@ -75,14 +76,14 @@ def score(args: argparse.Namespace) -> int:
     return 1 if errors else 0
 
 
-def _read_suite(path: Path, fields: FieldMap) -> tuple[Settings, Sequence[Case]]:
-    if path.is_file() and not fields and not holds_cases(path):
+def _read_suite(path: Path, flags: dict[str, Any]) -> tuple[Settings, Sequence[Case]]:
+    if path.is_file() and not flags["fields"] and not holds_cases(path):
         cases = []
         for id, grades in read_qrels(path).items():
             cases.append(Case(id, id, tuple(Gold(doc, grade=grade) for doc, grade in grades.items())))
         return Settings(), cases
-    settings = find_suite([path]).overlaid(fields=fields)
-    return settings, read_cases(settings.cases, settings.passed, settings.fields)
+    settings = find_suite([path]).overlaid(**flags)
+    return settings, read_cases(settings.cases, settings.case_map)
 
 
 def _judge(

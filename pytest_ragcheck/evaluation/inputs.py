@@ -31,7 +31,7 @@ def read_dataset(settings: Settings, cases: Sequence[Case] | None = None, corpus
     if cases is None:
         cases = ()
         if settings.cases:
-            cases = read_cases(settings.cases, settings.passed, settings.fields)
+            cases = read_cases(settings.cases, settings.case_map)
     terms = read_terms(settings.terms)
     if corpus is None and settings.corpus:
         corpus = load_corpus(settings.corpus, settings.import_folders)

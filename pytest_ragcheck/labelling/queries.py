@@ -10,8 +10,8 @@ from ..files import display_path
 from ..model.cases import Case
 from ..readers.cases import GOLD_KEYS, QUERY_KEYS, parse_case
 from ..readers.decoding import kind_of, read_text
-from ..readers.mapping.shape import Shape
-from ..readers.paths import without
+from ..readers.mapping.table import Table
+from ..readers.paths import values_at, without
 from ..readers.sources import JSON_KINDS, WORKBOOK_KINDS, YAML_KINDS, read_source
 from ..readers.tables import csv_records, find_header
 from ..readers.values import Fields, key_of
@@ -106,15 +106,15 @@ def _structured_records(path: Path, column: str | None, problems: Problems) -> l
     if column:
         paths = [column]
     records = []
-    for row in Shape(read_source(path, paths, problems), paths).rows:
+    for row in Table(read_source(path, paths, problems), paths).rows:
         if isinstance(row.record, str):
             records.append((row.line, {"query": row.record}))
             continue
-        lists = [name for name in paths if any(isinstance(found.value, list) for found in row.find(name))]
+        lists = [name for name in paths if any(isinstance(found.value, list) for found in values_at(row.record, name))]
         if not lists:
             records.append((row.line, row.record))
             continue
-        for query in row.find(lists[0])[0].value:
+        for query in next(values_at(row.record, lists[0])).value:
             records.append((row.line, without(row.record, lists[0]) | {lists[0]: query}))
     return records
 

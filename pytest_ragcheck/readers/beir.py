@@ -14,8 +14,7 @@ from .corpus import read_corpus
 from .decoding import kind_of, read_text
 from .judged_topics import judged_topics
 from .parquet import parquet_rows
-from .records import json_records, looks_like_json
-from .samples import Records
+from .records import Records, json_records, looks_like_json
 from .topics import read_topics, topics_in
 from .trec import read_qrels
 from .values import Fields, as_id, as_whole

@@ -9,48 +9,49 @@ from ..model.cases import Case
 from .case_inputs import check_passed
 from .cases import GOLD_KEYS, QUERY_KEYS, check_unique, parse_cases
 from .decoding import kind_of, read_text
-from .mapping.field_map import FieldMap, split_ignored
+from .mapping.field_map import CaseMap
 from .records import first_record, json_records
 from .sources import JSON_KINDS, Source, read_source
 from .unread_rules import check_for_unread_rules
 from .values import key_of
 
+NO_MAP = CaseMap()
 
-def read_cases(paths: Sequence[Path], passed: Sequence[str] = (), fields: FieldMap | None = None) -> tuple[Case, ...]:
-    """The cases in these files, whose `passed` fields go to the retriever. All errors are raised together."""
+
+def read_cases(paths: Sequence[Path], case_map: CaseMap = NO_MAP) -> tuple[Case, ...]:
+    """The cases in these files. All errors are raised together."""
     problems = Problems()
-    fields, ignored = split_ignored(fields)
     cases: list[Case] = []
-    if fields:
-        sources = [read_source(path, fields.get("query", QUERY_KEYS), problems) for path in paths]
-        problems.raise_any()
-        cases = mapped_cases(sources, fields, passed, problems)
-    else:
+    query_paths = case_map.fields.get("query", QUERY_KEYS)
+    if case_map.is_plain:
         for path in paths:
-            cases += _file_cases(path, passed, problems)
+            text = read_text(path) if kind_of(path) in JSON_KINDS else ""
+            # Our own JSONL is read as it streams by, which is far quicker than to look at its shape.
+            if _is_our_case(first_record(text)):
+                cases += parse_cases(json_records(text, display_path(path), problems), path, problems, case_map.passed)
+            else:
+                cases += mapped_cases([read_source(path, query_paths, problems)], case_map, problems)
+    else:
+        cases = mapped_cases([read_source(path, query_paths, problems) for path in paths], case_map, problems)
+    return checked(cases, case_map, problems)
+
+
+def mapped_cases(sources: Sequence[Source], case_map: CaseMap, problems: Problems) -> list[Case]:
+    """The cases that the map finds in these sources."""
+    from .mapping.asking import cases_by_map
+
+    if problems and not all(source.records for source in sources):
+        problems.raise_any()
+    return cases_by_map(sources, case_map, problems)
+
+
+def checked(cases: Sequence[Case], case_map: CaseMap, problems: Problems) -> tuple[Case, ...]:
+    """The cases of a suite, if their ids are unique and none has a rule that would go unread."""
     check_unique(cases, problems)
     problems.raise_any()
-    check_passed(cases, passed)
-    check_for_unread_rules(cases, ignored)
+    check_passed(cases, case_map.passed)
+    check_for_unread_rules(cases, case_map.ignored)
     return tuple(cases)
-
-
-def mapped_cases(sources: Sequence[Source], fields: FieldMap, passed: Sequence[str], problems: Problems) -> list[Case]:
-    """The cases that the map finds in these sources."""
-    from .shaped_files import cases_by_map
-
-    return cases_by_map(sources, fields, passed, problems)
-
-
-def _file_cases(path: Path, passed: Sequence[str], problems: Problems) -> list[Case]:
-    """Our own JSONL is read as it streams by, which is far quicker than to look at its shape."""
-    if kind_of(path) in JSON_KINDS:
-        text = read_text(path)
-        if _is_our_case(first_record(text)):
-            return parse_cases(json_records(text, display_path(path), problems), path, problems, passed)
-    from .shaped_files import cases_by_name
-
-    return cases_by_name(path, passed, problems)
 
 
 def _is_our_case(record: object) -> bool:

@@ -1,80 +1,134 @@
-"""What one cell of a spreadsheet holds: a list of ids, contexts, pages or a grade."""
+"""What one value of a golden set holds. People and spreadsheets put lists, pages and grades into one text."""
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
 from ..text.wording import clip
 from .tables import plain_number
-from .values import all_numbers, as_whole
+from .values import all_numbers
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ESCAPE = re.compile(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U000[0-9a-f]{5}|.)")
 _LETTER_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
-_FLAG_GRADES = {"true": 1, "yes": 1, "y": 1, "relevant": 1}
-_FLAG_GRADES |= {"false": 0, "no": 0, "n": 0, "irrelevant": 0, "not relevant": 0}
-_NO_VALUE = ("-", "n/a", "#n/a", "na", "nan", "none", "null")
+_FLAGS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
+_GRADES = {word: int(flag) for word, flag in _FLAGS.items()} | {"relevant": 1, "irrelevant": 0, "not relevant": 0}
+_NOTHING = ("", "-", "\u2014", "n/a", "nan", "none", "null")
 _PAGES = re.compile(r"(?:(?:pp?|pg|pages?)\.?\s*)?([0-9]{1,6})(?:\.0*)?(?:\s*[-\u2013]\s*([0-9]{1,6}))?", re.IGNORECASE)
 _LONGEST_RANGE = 100
+_EXTENSIONS = (
+    "md|mdx|markdown|txt|text|rst|adoc|asciidoc|org|tex|pdf|html?|xhtml|xml|docx?|odt|rtf|epub|pptx?|xlsx?|csv|tsv|"
+    "jsonl?|ya?ml|toml|ini|eml|msg|ipynb|py|pyi|js|jsx|ts|tsx|java|kt|go|rs|rb|php|c|h|cc|cpp|hpp|cs|swift|sh|sql|vue|"
+    "png|jpe?g|mp3|mp4|vtt|srt"
+)
+_FILE = re.compile(rf"[^\n]{{1,300}}\.(?:{_EXTENSIONS})|https?://[^\s#]+", re.IGNORECASE)
+_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 
 
-def is_blank(cell: str | None) -> bool:
-    """Whether a cell for a number is empty, or says that it has none."""
-    return not cell or cell.lower() in _NO_VALUE
+def is_nothing(value: object) -> bool:
+    """Whether the value is null, or a text that people write for no value, such as N/A."""
+    return value is None or value != value or (isinstance(value, str) and value.strip().lower() in _NOTHING)
 
 
-def looks_like_grade(cell: str) -> bool:
-    """Whether the cell is a number, or a yes or no."""
-    return cell.lower() in _FLAG_GRADES or re.fullmatch(r"[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?", cell) is not None
+def is_file(text: str) -> bool:
+    """Whether the text is a file's name or a web page's address."""
+    return _FILE.fullmatch(text) is not None
 
 
-def cell_grade(cell: str, column: str) -> int:
-    """A whole number in any of a spreadsheet's spellings, or 1 for yes and 0 for no."""
-    if cell.lower() in _FLAG_GRADES:
-        return _FLAG_GRADES[cell.lower()]
-    try:
-        return as_whole(plain_number(cell), f"the grade in the column {column!r}")
-    except InputError as error:
-        raise InputError(f"{error}; correct it, or rename the column if it holds no grades") from None
+def word_count(text: str) -> int:
+    """How many words the text has. Two characters of a script without spaces count as one."""
+    return len(text.split()) + len(_UNSPACED_SCRIPT.findall(text)) // 2
 
 
-def looks_like_pages(cell: str) -> bool:
-    """Whether the cell begins with a page's number."""
-    return _PAGES.match(cell.lstrip("['\" ")) is not None
+def is_sentence(text: str) -> bool:
+    """Whether the text is surely prose. A title or a question may be an id, so it takes a full stop."""
+    if text.endswith("。"):
+        return len(text) >= 8
+    return text.rstrip("\"'”)").endswith((".", "!")) and is_wordy(text)
 
 
-def cell_pages(cell: str) -> list[range]:
-    """Each page or range of pages in a cell such as 14, "p. 14", "14-15" or "3; 14"."""
-    if re.fullmatch(r"[0-9]{1,2},[0-9]{3}", cell):
-        raise InputError(f"the page {cell!r} may be one page or two; leave out the comma, or put ; in its place")
-    pages = []
-    for item in cell_list(plain_number(cell)):
-        match = _PAGES.fullmatch(str(item))
-        span = range(0)
-        if match:
-            span = range(int(match[1]), int(match[2] or match[1]) + 1)
-        if not 0 < len(span) <= _LONGEST_RANGE:
-            remedy = f"write a number, a list such as 3; 14, or a range such as 14-15 of up to {_LONGEST_RANGE} pages"
-            raise InputError(f"the page {clip(cell, 40)!r} cannot be read; {remedy}")
-        pages.append(span)
-    return pages
+def is_wordy(text: str) -> bool:
+    """Whether the text has five words or more, most in lower case, and does not end as an id or a file's name does."""
+    words = text.split()
+    in_lower_case = [word for word in words if word.rstrip(",.;:!?").isalpha() and word.islower()]
+    return len(words) >= 5 and len(in_lower_case) > len(words) / 2 and not re.search(r"\d\Z|\.\w+\Z", text)
+
+
+def flag_in(value: object) -> bool | None:
+    """The truth that the value states; None if it states none."""
+    return _FLAGS.get(str(value).strip().lower())
+
+
+def grade_in(value: object, words: Mapping[str, int]) -> int | None:
+    """The grade that a value states: by the user's `words`, as a whole number, or as yes or no. Otherwise None."""
+    text = str(value).strip().casefold()
+    if text in words:
+        return words[text]
+    if re.fullmatch(r"[+-]?[0-9]{1,9}", number := plain_number(text)):
+        return int(number)
+    return _GRADES.get(text.replace("_", " "))
+
+
+def looks_like_pages(value: object) -> bool:
+    """Whether the value begins with a page's number."""
+    return _PAGES.match(str(value).lstrip("['\" ")) is not None
+
+
+def pages_in(value: object) -> range:
+    """The page, or the range of pages, in a value such as 14, "p. 14" or "14-15"."""
+    match = _PAGES.fullmatch(plain_number(str(value).strip()))
+    span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+    if not 0 < len(span) <= _LONGEST_RANGE:
+        remedy = f"write a number, a list such as 3; 14, or a range such as 14-15 of up to {_LONGEST_RANGE} pages"
+        raise InputError(f"the page {clip(str(value), 40)!r} cannot be read; {remedy}")
+    return span
+
+
+def split_pages(text: str) -> list[Any]:
+    """The pages in a text such as "3; 14-15"."""
+    if re.fullmatch(r"[0-9]{1,2},[0-9]{3}", text):
+        raise InputError(f"the page {text!r} may be one page or two; leave out the comma, or put ; in its place")
+    return cell_list(plain_number(text))
+
+
+def split_names(text: str, in_sheet: bool) -> list[str]:
+    """The documents in one text. It is split only where that cannot cut a name in two."""
+    for separator in "\n;|,":
+        parts = [part.strip() for part in text.split(separator) if part.strip()]
+        if separator not in text or not parts:
+            continue
+        if all(map(is_file, parts)):
+            return parts
+        # A title may well hold a comma, and an id in JSON may hold anything.
+        if in_sheet and (separator != "," or not any(" " in part or is_file(part) for part in parts)):
+            return parts
+    return [text.strip()]
+
+
+def split_quotes(text: str, in_sheet: bool) -> list[str]:
+    """The quotes between bars, as DeepEval and people join them. Commas, semicolons and line breaks are prose."""
+    parts = [part.strip() for part in text.split("|")]
+    shortest = min(map(word_count, parts))
+    # The bars of a table or a breadcrumb have spaces around them, and a word or two between them.
+    if (shortest >= 8 and " | " not in text) or (in_sheet and shortest >= 3 and "\n" not in text):
+        return parts
+    return [text]
+
+
+def check_intact(id: str) -> str:
+    """The id, unless it is what a spreadsheet makes of a long number or a broken formula."""
+    if re.fullmatch(r"#(REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|N/A)", id):
+        raise InputError(f"the cell shows the error {id}; fix its formula, or enter the value")
+    if re.fullmatch(r"\d[.,]\d+E\+\d+", id):
+        raise InputError(f"the id {id} was rounded by a spreadsheet; format the column as text and enter it again")
+    return id
 
 
 def is_list_of_texts(cell: str) -> bool:
     """Whether the cell is texts in brackets, as JSON or Python has them, and not prose that opens with a bracket."""
     return re.fullmatch(r"""\[\s*(?:['"].*)?\]""", cell, re.DOTALL) is not None
-
-
-def cell_contexts(cell: str) -> list[Any]:
-    """Texts in a list as JSON or Python has it, or between bars. Commas, semicolons and line breaks are prose."""
-    if is_list_of_texts(cell):
-        return cell_list(cell)
-    parts = [part.strip() for part in cell.split("|")]
-    # The bars of a table or a breadcrumb have a word or two between them.
-    if "\n" not in cell and all(len(part.split()) >= 3 for part in parts):
-        return list(parts)
-    return [cell]
 
 
 def cell_list(cell: str) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sized
 from enum import Enum
 from typing import Any
 
@@ -11,13 +11,11 @@ from ..model.cases import NO_FILE, RULE_KEYS, Case
 from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
 from ..text.wording import excerpt
-from .case_files import mapped_cases
-from .case_inputs import check_passed
-from .cases import check_unique, parse_cases
+from .case_files import NO_MAP, checked, mapped_cases
+from .cases import parse_cases
 from .corpus import parse_passage
-from .mapping.field_map import FieldMap, split_ignored
+from .mapping.field_map import CaseMap
 from .sources import Source
-from .unread_rules import check_for_unread_rules
 
 
 def rows_if_table(value: Any) -> Any:
@@ -53,24 +51,17 @@ def number_or_text(value: Any) -> Any:
     return plain
 
 
-def cases_from(
-    records: Iterable[object], passed: Sequence[str] = (), fields: FieldMap | None = None
-) -> tuple[Case, ...]:
+def cases_from(records: Iterable[object], case_map: CaseMap = NO_MAP) -> tuple[Case, ...]:
     """Cases from mappings or Case objects. A case's place is its position in the list, counted from 1."""
     problems = Problems()
-    fields, ignored = split_ignored(fields)
     numbered = list(enumerate(map(_fields_of, records), 1))
-    if fields and numbered:
-        cases = mapped_cases([Source(NO_FILE, "list", numbered)], fields, passed, problems)
-    else:
-        cases = parse_cases(numbered, NO_FILE, problems, passed)
-    check_unique(cases, problems)
-    problems.raise_any()
-    if not cases:
+    if not numbered:
         raise InputError('the list of cases is empty; add some, such as {"query": "...", "gold": ["id"]}')
-    check_passed(cases, passed)
-    check_for_unread_rules(cases, ignored)
-    return tuple(cases)
+    if case_map.is_plain:
+        cases = parse_cases(numbered, NO_FILE, problems, case_map.passed)
+    else:
+        cases = mapped_cases([Source(NO_FILE, "list", numbered)], case_map, problems)
+    return checked(cases, case_map, problems)
 
 
 def corpus_from(records: object) -> Corpus:

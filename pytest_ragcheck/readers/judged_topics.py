@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import InputError, InputWarning
 from ..files import display_path
 from ..text.wording import count, first_few
-from .samples import Records
+from .records import Records
 
 _NUMBERED = re.compile(r"(\D*)0*(\d+)")
 

@@ -4,9 +4,8 @@ import ast
 import json
 import math
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 from ..errors import InputError
 from .cells import cell_list, is_list_of_texts
@@ -16,49 +15,11 @@ from .values import key_of
 Position = tuple[tuple[str, int], ...]
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(NamedTuple):
     """A value, and where it stands in the lists on its path."""
 
     value: Any
     position: Position = ()
-    is_alternative: bool = False
-    # Whether it is a grade in a list of grades, and so that of one piece of gold.
-    is_listed: bool = False
-
-    def goes_with(self, other: "Found") -> bool:
-        """Whether the two are in the same item of every list that both are in."""
-        indexes = dict(self.position)
-        return all(indexes.get(path, index) == index for path, index in other.position)
-
-
-class Placed:
-    """Values, indexed by where they stand: a query may have a thousand judgments."""
-
-    def __init__(self, values: Iterable[Found]) -> None:
-        self._values = list(values)
-        # By the index that they have in the outermost list. Where they are not all in one list, there is no index.
-        self._list = None
-        self._by_index: dict[int, list[Found]] = {}
-        outermost = {found.position[0][0] for found in self._values}
-        if len(outermost) == 1:
-            (self._list,) = outermost
-            for found in self._values:
-                self._by_index.setdefault(found.position[0][1], []).append(found)
-
-    def __iter__(self) -> Iterator[Found]:
-        return iter(self._values)
-
-    def __len__(self) -> int:
-        return len(self._values)
-
-    def beside(self, found: Found) -> list[Found]:
-        """Those that go with this value."""
-        near = self._values
-        path, index = found.position[0]
-        if path == self._list:
-            near = self._by_index.get(index, [])
-        return [other for other in near if found.goes_with(other)]
 
 
 def is_empty(value: object) -> bool:
@@ -111,6 +72,27 @@ def values_at(node: Any, path: str, trail: str = "", position: Position = ()) ->
     if is_empty(node):
         # An empty list of sources has no files either.
         yield Found(None, position)
+
+
+def walk(node: Any, path: str = "", position: Position = ()) -> Iterator[tuple[str, Found]]:
+    """Every path into a JSON value, with what stands there. In a list of pairs, the halves are `.0` and `.1`."""
+    if isinstance(node, Mapping):
+        for key, value in node.items():
+            inner = f"{path}.{key}" if path else str(key)
+            yield inner, Found(value, position)
+            if isinstance(nested := unpacked(value), dict | list):
+                yield from walk(nested, inner, position)
+    elif isinstance(node, list):
+        for index, item in enumerate(node):
+            if is_pair(item):
+                item = dict(enumerate(item))
+            if isinstance(item, dict | list):
+                yield from walk(item, path, (*position, (f"{path}/{len(position)}", index)))
+
+
+def is_pair(value: object) -> bool:
+    """Whether a list holds things of different kinds, as ["kiln.pdf", 14] does, and not several of one kind."""
+    return isinstance(value, list) and len({(type(item), str(item).isdecimal()) for item in value}) > 1
 
 
 def without(node: Any, path: str) -> Any:

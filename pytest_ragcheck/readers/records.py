@@ -7,6 +7,9 @@ from typing import Any
 
 from ..errors import InputError, Problems
 
+# Each record of a file, with the line that it starts on.
+Records = Iterable[tuple[int, Any]]
+
 MAX_NESTING = 100
 
 _TOO_DEEP = f"the record is nested more than {MAX_NESTING} deep; flatten it"

@@ -1,14 +1,13 @@
 """Fields of a case that look like rules. Under any name but ours they would land in `meta`, and check nothing."""
 
 import re
-import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 from ..errors import Problems, closest
 from ..model.cases import RULE_KEYS, Case
-from .mapping.field_map import RULES, THEIRS
+from .mapping.field_map import IGNORE, THEIRS, field_flag
 from .values import key_of
 
 _ALIKE = 0.82
@@ -21,7 +20,7 @@ _WORDS_OF_RULES = {
 }
 
 
-def check_for_unread_rules(cases: Sequence[Case], ignored: Collection[str], flag: str = "--rag-field") -> None:
+def check_for_unread_rules(cases: Sequence[Case], ignored: Collection[str]) -> None:
     """Raise InputError for each field that looks like a rule, and is not passed or `ignored`."""
     first_case_with: dict[str, Case] = {}
     for case in cases:
@@ -33,9 +32,9 @@ def check_for_unread_rules(cases: Sequence[Case], ignored: Collection[str], flag
     accounted_for = tuple(f"{key_of(name)}." for name in (*ignored, *passed))
     problems = Problems()
     for path, case in first_case_with.items():
-        rule = _rule_like(key_of(path))
+        rule = rule_like(key_of(path))
         if rule is not None and not f"{key_of(path)}.".startswith(accounted_for):
-            problems.add(case.place, _question(path, rule, flag))
+            problems.add(case.place, _question(path, rule))
     problems.raise_any()
 
 
@@ -49,7 +48,7 @@ def _fields_in(fields: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[st
 
 
 @lru_cache(maxsize=1024)
-def _rule_like(path: str) -> str | None:
+def rule_like(path: str) -> str | None:
     """The rule that a field with this path seems to be. `import` has already set aside those that begin with their_."""
     if path.startswith(THEIRS):
         return None
@@ -64,9 +63,7 @@ def _rule_like(path: str) -> str | None:
     return closest(name, RULE_KEYS, _ALIKE)
 
 
-def _question(path: str, rule: str, flag: str) -> str:
-    remedy = f"rename it to {rule}"
-    if rule in RULES:
-        remedy += f", or give {flag} {shlex.quote(f'{rule}={path}')}"
-    ignore = f"if it is no rule, give {flag} {shlex.quote(f'ignore={path}')}"
+def _question(path: str, rule: str) -> str:
+    remedy = f"rename it to {rule}, or give {field_flag('--rag-', rule, path)}"
+    ignore = f"if it is no rule, give {field_flag('--rag-', IGNORE, path)}"
     return f"the field {path!r} looks like the rule {rule!r}, and would check nothing; {remedy}; {ignore}"

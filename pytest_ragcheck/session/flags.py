@@ -11,7 +11,7 @@ import pytest
 from ..errors import InputError, InputWarning, at
 from ..files import display_path
 from ..model.branches import Branch
-from ..readers.mapping.field_map import fields_from_flags
+from ..readers.mapping.field_map import fields_from_flags, grades_from_flags
 from ..readers.values import as_k, as_number, as_whole
 from ..reports.report import check_report_path
 from ..settings.converters import parse_hits, parse_passed, parse_prompts, system_named
@@ -73,6 +73,7 @@ def settings_from(config: pytest.Config, may_lack_cases: bool) -> Settings:
         passages_in_reports=found.passages_in_reports and not option.rag_no_passages,
         passed=parse_passed(option.rag_pass, "--rag-pass"),
         fields=fields_from_flags(option.rag_field, "--rag-field"),
+        grades=grades_from_flags(option.rag_grade, "--rag-grade"),
         hits=parse_hits(dict(split_at_equals(text, "text=PATH") for text in option.rag_hit), "--rag-hit"),
         prompts=parse_prompts(split_prompts(option.rag_prompt, "--rag-prompt"), "--rag-prompt"),
     )

@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import InputError, Problems, suggest
 from ..model.corpus import Partition
 from ..readers.in_memory import without_numpy
-from ..readers.mapping.field_map import parse_fields
+from ..readers.mapping.field_map import parse_fields, parse_grades
 from ..readers.values import as_k, as_list, as_number, as_text, as_whole, key_of
 from .converters import (
     as_function_or_name,
@@ -81,6 +81,7 @@ class SettingsParser:
             "passages_in_reports": as_switch,
             "mutants": self._mutants,
             "fields": parse_fields,
+            "grades": parse_grades,
             "hits": parse_hits,
         }
 

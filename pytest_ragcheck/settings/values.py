@@ -8,7 +8,7 @@ from typing import Any
 
 from ..model.branches import Branch
 from ..model.corpus import Partition
-from ..readers.mapping.field_map import FieldMap
+from ..readers.mapping.field_map import CaseMap, FieldMap
 from ..text.redaction import hiding
 
 FILE_NAME = "ragcheck.toml"
@@ -142,6 +142,8 @@ class Settings:
     # The table [mutants].
     must_notice: tuple[Placed, ...] = ()
     fields: FieldMap = field(default_factory=dict)
+    # The number that each word among their grades stands for.
+    grades: Mapping[str, int] = field(default_factory=dict)
     # Where the retriever's hits keep our fields.
     hits: Mapping[str, str] = field(default_factory=dict)
     # No key. For a rival that is the reference retriever on another corpus: the index that it is built like.
@@ -161,6 +163,11 @@ class Settings:
         tables = [self.options, self.sweeps, *(variant.options or {} for variant in variants)]
         return hiding(tables, passages=not self.passages_in_reports)
 
+    @property
+    def case_map(self) -> CaseMap:
+        """How the cases are read."""
+        return CaseMap(self.fields, self.grades, self.passed)
+
     def overlaid(self, **given: Any) -> "Settings":
         """These settings under flags or keyword arguments. Lists are added to, and tables are merged."""
         if given.keys() & {"run", "retriever", "index"}:
@@ -173,6 +180,7 @@ class Settings:
         given["passed"] = tuple(dict.fromkeys([*self.passed, *given.get("passed", ())]))
         given["prompts"] = {**self.prompts, **given.get("prompts", {})}
         given["fields"] = {**self.fields, **given.get("fields", {})}
+        given["grades"] = {**self.grades, **given.get("grades", {})}
         given["hits"] = {**self.hits, **given.get("hits", {})}
         given["sweeps"] = self._sweeps_with(given.get("sweeps", {}))
         given["ablations"] = self._ablations_with(given.get("ablations", {}))

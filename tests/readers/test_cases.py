@@ -102,7 +102,7 @@ def test_all_errors_come_together(read):
 
 def test_errors_stop_at_a_limit(read):
     with pytest.raises(InputError, match="stopped after 20 errors") as caught:
-        read("{}\n" * 1000)
+        read('{"query": "q", "gold": []}\n' * 1000)
     assert len(str(caught.value).splitlines()) == 21
 
 

@@ -15,7 +15,7 @@ from pytest_ragcheck.readers.baseline import read_baseline
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.readers.decoding import lines_of, read_text
-from pytest_ragcheck.readers.foreign import import_cases
+from pytest_ragcheck.readers.importing import import_file
 from pytest_ragcheck.readers.terms import read_terms
 from pytest_ragcheck.readers.topics import read_topics
 from pytest_ragcheck.readers.trec import read_qrels, read_run
@@ -42,8 +42,8 @@ READERS = {
     "terms.jsonl": (term_texts, '{"name": "n", "terms": ["café", "b"], "collection": "c"}\n'),
     "terms.txt": (term_texts, "café\nb\n"),
     "terms.csv": (term_texts, "term,synonym\ncafé,b\n"),
-    "sheet.csv": (lambda path: import_cases(path).cases, "query,gold\ncafé?,a\nb,7\n"),
-    "dataset.json": (lambda path: import_cases(path).cases, '{"user_input": "café?", "reference_contexts": ["b"]}\n'),
+    "sheet.csv": (lambda path: import_file(path).cases, "query,gold\ncafé?,a\nb,7\n"),
+    "dataset.json": (lambda path: import_file(path).cases, '{"user_input": "café?", "reference_contexts": ["b"]}\n'),
     "run.trec": (read_run, "q Q0 café 1 2.0 x\nq Q0 b 2 1.0 x\n"),
     "qrels.txt": (read_qrels, "q 0 café 1\nq 0 b 0\n"),
     "topics.tsv": (read_topics, "1\tcafé noir\n2\tb\n"),

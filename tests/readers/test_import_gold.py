@@ -4,6 +4,7 @@ import pytest
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.readers.case_files import read_cases
 
 from importing import Import
 
@@ -28,7 +29,7 @@ def read(tmp_path):
 def test_a_query_rated_0_is_left_out(read, column):
     found = read(f"query,gold,{column}\nkiln shelf,shelf-1,3\nglaze brush,apron-9,0\n")
     assert found.gold == {"kiln shelf": [SHELF]}
-    assert "left out 1 query with no relevant judgment: 'glaze brush'" in found.said
+    assert "left out 1 query with no relevant gold" in found.said
 
 
 def test_rated_rows_are_one_case(read):
@@ -46,13 +47,13 @@ def test_rows_with_their_own_notes_are_one_case(read):
 def test_an_unrated_row_is_left_out_and_counted(read, blank):
     found = read(f"query,gold,grade\nkiln shelf,shelf-1,3\nkiln shelf,apron-9,{blank}\n")
     assert found.gold == {"kiln shelf": [SHELF]}
-    assert "left out 1 unrated row (line 3)" in found.said
+    assert "left out 1 result with no grade (line 3)" in found.said
 
 
 def test_quepid(read):
     found = read("query,docid,rating\nkiln shelf,shelf-1,3\nkiln shelf,apron-9,0\nglaze brush,,\n")
     assert found.gold == {"kiln shelf": [SHELF, APRON]}
-    assert "left out 1 unrated row (line 4)" in found.said
+    assert "left out 1 query with no relevant gold, and no field that calls it unanswerable (line 4)" in found.said
 
 
 def test_what_needs_no_grade_is_kept(read):
@@ -87,7 +88,6 @@ def test_prose_is_one_quote_that_a_wrong_chunk_misses(read):
 def test_contexts_keep_their_punctuation_and_their_grade(read, cell, quotes):
     found = read(f'user_input,reference_contexts,grade\nq,"{cell}",2\n')
     assert found.gold == {"q": [{"quote": quote, "grade": 2} for quote in quotes]}
-    assert ("is read as one quote" in found.said) == ("\n" in cell)
 
 
 def page(number, doc="kiln.pdf"):
@@ -117,23 +117,23 @@ def test_an_imported_page_is_required(read, number, recall):
 
 
 @pytest.mark.parametrize(
-    ("text", "warning"),
+    ("text", "question"),
     [
-        ("query,gold,score\nq,a,0\n", "set.csv:2: the column 'score' is only kept in case.meta, and grades nothing"),
-        ("query,gold,rating\nq,a,poor\n", "the column 'rating' is only kept"),
-        ("query,gold,grade,rating\nq,a,1,0\n", "the column 'rating' is only kept"),
-        ("query,gold,grade\nq,a,\n", "the column 'grade' is empty"),
-        ("query,gold,page\nq,a,14\n", "the column 'page' is only kept in case.meta, so any page will do"),
-        ("query,doc,Source Pages\nq,a,14-15\n", "the column 'Source Pages' is only kept"),
-        ('{"query": "q", "gold": {"doc": "a"}, "page": 14}', "the field 'page' is only kept"),
-        ("query,gold\nq,a full kiln needs twelve hours\n", "is read as an id, and looks like text"),
-        ('{"query": "q", "gold": ["A full kiln needs twelve hours."]}', 'write gold as {"quote": ...}'),
+        ("query,gold,score\nq,a,0\n", "'score' .* may say which gold is relevant"),
+        ("query,gold,score\nq,a,3\nq,b,2\n", "'score' .* differs among the gold of one query"),
+        ("query,gold,rating\nq,a,poor\n", "--rag-grade poor=N"),
+        ("query,gold,grade,rating\nq,a,1,0\n", "'rating' .* may say which gold is relevant"),
+        ("query,gold,grade\nq,a,\n", "'grade' .* nothing is judged yet"),
+        ("query,gold,page\nq,a.pdf,14\n", "'page' .* may hold the pages of the gold"),
+        ("query,doc,Source Pages\nq,a,14-15\n", "'Source Pages' .* may hold the pages of the gold"),
+        ('query,gold,page\nq,"{""doc"": ""a""}",14\n', "'page' .* may hold the pages of the gold"),
+        ("query,gold,status\nq,a,archived\n", "--rag-field skip=status"),
     ],
 )
-def test_what_may_be_misread_is_named(read, text, warning):
-    found = read(text)
-    assert len(found.cases) == 1
-    assert warning in found.said
+def test_a_run_asks_about_what_it_would_misread(tmp_path, text, question):
+    (tmp_path / "set.csv").write_text(text)
+    with pytest.raises(InputError, match=question):
+        read_cases([tmp_path / "set.csv"])
 
 
 @pytest.mark.parametrize("id", ["The Lord of the Rings", "notes on how a kiln cools.pdf", "Acme Kiln and Glaze Co."])
@@ -150,9 +150,9 @@ def test_an_id_with_spaces_is_an_id(read, id):
             "2: .* is text, .* column quote",
         ),
         (f'query,gold\nq,"{PROSE}"\n', "2: .* is text"),
-        ("query,gold,rating\nq,a,2.5\n", "2: the grade in the column 'rating' must be a whole number"),
+        ("query,gold,rating\nq,a,2.5\n", "2: the grade '2.5' in 'rating' must be a whole number"),
         ('query,gold,grade\nq,a,"1,000"\n', "2: .* must be a whole number"),
-        ("query,gold,score\nq,a,3\nq,b,0\n", "3: line 2 has the same query and another 'score'; .* named grade"),
+        ("query,gold\nq,#N/A\n", "2: the cell shows the error #N/A"),
         ("query,gold,within\nq,a,3\nq,b,1\n", "3: line 2 has the same query and another 'within'"),
         ("query,gold,grade,forbidden\nq,a,0,b\n", "2: the case has no relevant gold"),
         ("query,doc,page\nq,a,3\nr,a,iv\n", "3: the page 'iv' cannot be read"),
@@ -160,9 +160,10 @@ def test_an_id_with_spaces_is_an_id(read, id):
         ("query,doc,page\nq,a;b,3\n", "2: it is not clear which page"),
     ],
 )
-def test_what_would_be_misread_is_refused(read, text, error):
+def test_what_would_be_misread_is_refused(tmp_path, text, error):
+    (tmp_path / "set.csv").write_text(text)
     with pytest.raises(InputError, match=rf"set\.csv:{error}"):
-        read(text)
+        read_cases([tmp_path / "set.csv"])
 
 
 def test_topics_with_a_prefix_are_matched_by_number(read):

@@ -84,7 +84,7 @@ def test_yaml_keeps_text_as_it_was_typed(project):
         ("- query: a\n- query: Why: not?\n", "2: not valid YAML"),
         ("- query: {{name}}\n  gold: x\n", "1: a key must be text"),
         ("a: &a [*a]\n", "1: this is nested too deep"),
-        ("- query: a\n  gold: x\n- query: b\n", "3: the case has no relevant gold"),
+        ("- query: a\n  gold: x\n- query: b\n", "3: the case has no 'gold'"),
     ],
 )
 def test_bad_yaml_names_its_line(project, text, error):
@@ -111,7 +111,7 @@ def test_a_workbook_as_people_keep_one(tmp_path):
     book["Cases"]["C4"].number_format = "000"
     book["Old"].sheet_state = "hidden"
     book.save(path)
-    found = Import(path)
+    found = Import(path, "ignore=column_5")
     assert (found.gold, found.cases[0].line) == (GRADED, 4)
     assert "read the sheets 'Cases', and not 'Notes'" in found.said
 
@@ -179,11 +179,19 @@ def test_judgment_lists(project, content):
 
 def test_columns_that_are_named_after_judges_are_not_passed_over(project):
     path = project.write("book.csv", "query,docid,Judge A,Judge B\nkiln,007,3,2\nkiln,b,0,\n")
-    with pytest.raises(InputError, match=r"(?s)whether Judge A holds the grades.*'grade=Judge A'"):
+    with pytest.raises(InputError, match=r"(?s)'grade=Judge A'.*'grade=Judge B'"):
         Import(path)
-    with pytest.raises(InputError, match="a column may hold grades"):
+    with pytest.raises(InputError, match="'grade=Judge A'"):
         read_cases([path])
-    assert Import(path, "grade=Judge A").gold == GRADED
+    assert Import(path, "grade=Judge A", "ignore=Judge B").gold == GRADED
+
+
+@pytest.mark.parametrize(("threshold", "grades"), [(2, [3, 0, 0]), (1, [3, 1, 0]), (0, [3, 1, 1])])
+def test_the_threshold_of_a_rank_eval_holds(project, threshold, grades):
+    ratings = [{"_id": f"d{rating}", "rating": rating} for rating in (3, 1, 0)]
+    request = {"id": "1", "request": {"query": {"match": {"text": "kiln"}}}, "ratings": ratings}
+    body = {"requests": [request], "metric": {"precision": {"k": 5, "relevant_rating_threshold": threshold}}}
+    assert [entry.grade for entry in Import(project.write("set.json", json.dumps(body))).cases[0].gold] == grades
 
 
 def test_a_request_that_searches_for_two_texts_is_refused(project):

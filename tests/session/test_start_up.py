@@ -29,7 +29,7 @@ UNUSED = [
     "pytest_ragcheck.checks.mutants",
     "pytest_ragcheck.checks.rivals",
     "pytest_ragcheck.checks.why",
-    "pytest_ragcheck.readers.mapping.shape",
+    "pytest_ragcheck.readers.mapping.table",
     "pytest_ragcheck.reports.html",
     "sqlite3",
     "yaml",

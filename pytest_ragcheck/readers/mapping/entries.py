@@ -1,70 +1,297 @@
-"""One record's gold, put together from the fields that hold its ids, documents, pages, quotes and grades."""
+"""One row's gold, put together from the columns that hold its ids, quotes, documents, pages and grades.
 
+Values in one item of a list belong together, and one that stands outside the list belongs to all. Two lists side by
+side are taken to be in step. An id counts before a quote, and a quote before a document alone.
+"""
+
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...errors import InputError
-from ...text.wording import clip, first_few
-from ..cells import cell_grade, cell_pages
+from ...text.wording import clip, excerpt, first_few
+from .. import cells
 from ..gold import ENTRY_KEYS, parse_gold
-from ..paths import Found, Placed
-from ..sheet_gold import check_intact, on_any_page, quote_gold
-from ..values import Fields, as_id, as_list, key_of
-from .looks import grades_by_name, is_file
+from ..paths import Found, Position, is_empty, is_pair, is_under, unpacked
+from ..values import Fields, all_numbers, as_id, as_list, as_text, key_of
+from .field_map import LITERAL, CaseMap
+from .names import GOLD_COLUMNS
+from .table import Column, Row, Table
 
 Entry = dict[str, Any]
 
-
-@dataclass(frozen=True)
-class Parts:
-    """The values that a record has for each part of its gold, with lists taken apart."""
-
-    gold: Placed
-    doc: Placed
-    quote: Placed
-    page: Placed
-    grade: Placed
+# From the one that says most exactly what should be found.
+_PARTS = ("gold", "quote", "page", "doc", "grade")
+# Ragas numbers the contexts of a question that needs several.
+_HOP = re.compile(r"\A<\d+-hop>\s*")
 
 
-def entries_of(parts: Parts, grade_field: str | None) -> tuple[list[Entry], int]:
-    """The entries, and how many were left out for lack of a grade. An id counts before a quote, and that before a doc.
+class _Field(NamedTuple):
+    """One path of the map. With no column, the path is the value itself."""
 
-    Values in the same item of a list belong together. One that stands outside the list belongs to all.
-    """
-    made = []
-    unrated = 0
-    for found, peers, entry in _ungraded(parts):
-        if grade_field is not None and "grade" not in entry:
-            entry["grade"] = _grade_of(found, peers, parts, grade_field)
-        if entry.get("grade", 1) is None:
-            unrated += 1
-        else:
-            made.append((found, entry))
-    return _with_alternatives(made), unrated
+    ours: str
+    path: str
+    column: Column | None
+    is_alternative: bool
 
 
-def _grade_of(found: Found, peers: Placed, parts: Parts, grade_field: str) -> int | None:
-    grades = {cell_grade(str(each.value), grade_field) for each in _paired(found, peers, parts.grade, "grade")}
-    if len(grades) > 1:
-        what = f"{clip(str(found.value), 40)!r} has the grades {first_few(sorted(grades))}"
-        raise InputError(f"{what}; keep one, or name the field of one judge")
-    return next(iter(grades), None)
+class _Placed:
+    """The values of one part of a row's gold, by where they stand. A query may have a thousand judgments."""
+
+    def __init__(self) -> None:
+        self.by_position: dict[Position, list[Any]] = {}
+        self._by_list: dict[str, dict[int, list[Position]]] = {}
+
+    def add(self, position: Position, values: list[Any]) -> None:
+        if all(value is None for value in values):
+            return
+        if position not in self.by_position:
+            name, index = position[0] if position else ("", 0)
+            self._by_list.setdefault(name, {}).setdefault(index, []).append(position)
+        self.by_position.setdefault(position, []).extend(values)
+
+    def beside(self, position: Position) -> list[Any]:
+        """The values that are in the same item as this position, in every list that both are in."""
+        indexes = dict(position)
+        values = []
+        for name, items in self._by_list.items():
+            for near in [items.get(indexes[name], [])] if name in indexes else items.values():
+                for other in near:
+                    if all(indexes.get(each, index) == index for each, index in other):
+                        values += self.by_position[other]
+        return values
 
 
-def _with_alternatives(made: Sequence[tuple[Found, Entry]]) -> list[Entry]:
-    """An alternative will do for each entry that it stands beside. Those beside none make one entry together."""
-    needed = [(found, entry) for found, entry in made if not found.is_alternative]
-    alternatives = [(found, entry) for found, entry in made if found.is_alternative and entry.get("grade", 1) >= 1]
-    groups = []
-    for found, entry in needed:
-        groups.append([entry])
-        if entry.get("grade", 1) >= 1:
-            groups[-1] += [each for other, each in alternatives if found.goes_with(other)]
-    alone = [entry for _, entry in alternatives if not any(entry in group for group in groups)]
-    if alone:
-        groups.append(alone)
-    return [_one_of(group) for group in groups]
+class GoldReader:
+    """Reads the gold of a table's rows, and counts the entries that it leaves out for lack of a grade."""
+
+    def __init__(self, table: Table, case_map: CaseMap) -> None:
+        self.unrated: list[int] = []
+        self._map = case_map
+        self._in_sheet = table.source.is_sheet
+        fields = []
+        for ours in _PARTS:
+            for path in case_map.fields.get(ours, ()):
+                is_alternative = any(is_under(path, outer) for outer in case_map.fields.get("any", ()))
+                fields.append(_Field(ours, path, table.column(path), is_alternative and ours != "grade"))
+        self._needed = [each for each in fields if not each.is_alternative]
+        self._alternatives = [each for each in fields if each.is_alternative]
+        if self._alternatives:
+            # A field that only adds to the alternatives, as a document does to its pages, is a part of them.
+            rank = min(_PARTS.index(each.ours) for each in self._alternatives)
+            self._alternatives += [each for each in self._needed if _PARTS.index(each.ours) > rank]
+            if all(_PARTS.index(each.ours) > rank for each in self._needed):
+                self._needed = []
+        # To find the one document that all the cases are of is no feat, so it is gold only with a page or a quote.
+        is_narrowed = bool(case_map.paths(("page", "quote")))
+        docs = [each.column for each in fields if each.ours == "doc"]
+        self._is_doc_enough = not is_narrowed or any(each and not each.is_shared for each in docs)
+
+    def gold_of(self, row: Row) -> list[Entry]:
+        """The row's entries. An alternative will do for each entry that it stands beside."""
+        needed = list(self._entries(row, self._needed))
+        if not self._alternatives:
+            return [entry for _, entry in needed]
+        alternatives = _Placed()
+        gold = []
+        for position, entry in self._entries(row, self._alternatives):
+            if is_relevant(entry):
+                alternatives.add(position, [entry])
+            else:
+                gold.append(entry)
+        for position, entry in needed:
+            gold.append(_one_of([entry, *alternatives.beside(position)]) if is_relevant(entry) else entry)
+        used = {id(each) for position, entry in needed if is_relevant(entry) for each in alternatives.beside(position)}
+        alone = [each for each in alternatives.beside(()) if id(each) not in used]
+        return [*gold, _one_of(alone)] if alone else gold
+
+    def _entries(self, row: Row, fields: Sequence[_Field]) -> Iterator[tuple[Position, Entry]]:
+        parts = {ours: _Placed() for ours in _PARTS}
+        for each in fields:
+            for value, position in self._found(row, each):
+                parts[each.ours].add(position, self._items(value, each))
+        grade_path = next(iter(self._map.fields.get("grade", ())), None)
+        for position, entries in self._ungraded(parts):
+            grades: Sequence[int | None] = [1] * len(entries)
+            if grade_path:
+                grades = self._grades(parts["grade"].beside(position), len(entries), grade_path)
+            for entry, grade in zip(entries, grades, strict=True):
+                graded = entry and {"grade": grade} | entry
+                if graded and graded["grade"] is None:
+                    self.unrated.append(row.line)
+                elif graded:
+                    yield position, graded
+
+    def _found(self, row: Row, field: _Field) -> Iterator[Found]:
+        if field.column is None:
+            yield Found(field.path.removeprefix(LITERAL))
+            return
+        for found in field.column.at(row):
+            is_both = all(field.path in self._map.fields.get(ours, ()) for ours in ("doc", "page"))
+            if is_both and isinstance(by_document := unpacked(found.value), dict):
+                for index, (doc, pages) in enumerate(by_document.items()):
+                    yield Found([doc] if field.ours == "doc" else pages, (*found.position, (field.path, index)))
+            else:
+                yield found
+
+    def _items(self, value: Any, field: _Field) -> list[Any]:
+        """A value taken apart. None keeps the place of an item that is missing."""
+        items = items_in(value, field.ours, self._in_sheet, field.path)
+        if (
+            len(items) == 1
+            and isinstance(items[0], dict)
+            and field.column
+            and self._holds_grades(items[0], field.column)
+        ):
+            return list(self._graded_names(items[0], field.ours))
+        if field.ours == "grade" and isinstance(unpacked(value), list):
+            return [_Listed(items)]
+        return items
+
+    def _holds_grades(self, value: Mapping[str, Any], column: Column) -> bool:
+        """Whether an object is {name: grade} or {grade: [names]}, and not an entry of ours or an object of fields."""
+        if all(key_of(key) in ENTRY_KEYS for key in value):
+            return False
+        if all(isinstance(names, list) for names in value.values()):
+            return all(key.lstrip("-").isdecimal() for key in value)
+        if all_numbers(value.values()):
+            return column.is_keyed or column.key in GOLD_COLUMNS
+        return column.is_keyed or all(cells.grade_in(each, self._map.grades) is not None for each in value.values())
+
+    def _graded_names(self, value: Mapping[str, Any], ours: str) -> Iterator["_Graded"]:
+        """The names in {name: grade}, or in {grade: [names]} as RRE has them."""
+        for key, each in value.items():
+            if isinstance(each, list):
+                yield from (_Graded(name, self._grade(key, ours)) for name in each)
+            else:
+                yield _Graded(key, self._grade(each, ours))
+
+    def _ungraded(self, parts: Mapping[str, _Placed]) -> Iterator[tuple[Position, list[Entry]]]:
+        """The entries that stand at each position, with an empty one for each missing item."""
+        ids, quotes, pages, docs = (parts[ours] for ours in _PARTS[:4])
+        for position, values in ids.by_position.items():
+            yield position, [_named("id", value) for value in values]
+        for position, values in quotes.by_position.items():
+            if not ids.beside(position):
+                yield position, [_quoted(value, docs.beside(position), pages.beside(position)) for value in values]
+        for position, values in pages.by_position.items():
+            if not ids.beside(position) and not quotes.beside(position):
+                yield position, _paged(docs.beside(position), values)
+        for position, values in docs.by_position.items():
+            if self._is_doc_enough and not any(other.beside(position) for other in (ids, quotes, pages)):
+                if any(map(cells.is_file, map(str, values))) and is_pair([each for each in values if each]):
+                    raise _is_a_pair(values)
+                yield position, [_named("doc", value) for value in values]
+
+    def _grades(self, values: list[Any], entries: int, path: str) -> list[int | None]:
+        """A grade for each of the entries that stand in one place."""
+        is_listed = any(isinstance(value, _Listed) for value in values)
+        values = [each for value in values for each in (value if isinstance(value, _Listed) else [value])]
+        grades = [self._grade(value, path) for value in values]
+        if entries > 1 and (is_listed or len(grades) > 1):
+            if len(grades) != entries:
+                counts = f"{len(grades)} for {entries}"
+                raise InputError(f"it is not clear which grade belongs to which gold ({counts}); give each its own")
+            return grades
+        given = sorted({grade for grade in grades if grade is not None})
+        if len(given) > 1:
+            raise InputError(f"one passage has the grades {first_few(given)}; keep one, or name one judge's field")
+        return [given[0] if given else None] * entries
+
+    def _grade(self, value: Any, path: str) -> int | None:
+        grade = cells.grade_in(value, self._map.grades)
+        if grade is None and not cells.is_nothing(value):
+            found = f"the grade {clip(str(value), 40)!r} in {path!r} must be a whole number"
+            raise InputError(f"{found}; correct it, or give its number under [grades]")
+        return grade
+
+
+class _Listed(list[Any]):
+    """Grades that stand in a list, and so are one for each piece of gold."""
+
+
+class _Graded(NamedTuple):
+    name: Any
+    grade: int | None
+
+
+def items_in(value: Any, ours: str, in_sheet: bool, path: str = "") -> list[Any]:
+    """The items of a list, or of a text that holds several, when it is read as this field of ours."""
+    value = unpacked(value)
+    if isinstance(value, str) and not cells.is_nothing(value):
+        value = _split(value, ours, in_sheet, path)
+    items = value if isinstance(value, list) else [value]
+    return [None if is_empty(item) or cells.is_nothing(item) else item for item in items]
+
+
+def _split(text: str, ours: str, in_sheet: bool, path: str) -> list[Any]:
+    if ours == "quote":
+        return cells.split_quotes(text, in_sheet)
+    if ours == "page":
+        return cells.split_pages(text)
+    if ours == "gold" and in_sheet and any(map(cells.is_sentence, text.split("\n"))):
+        remedy = 'name the column quote, or, if it is an id, write it as ["..."]'
+        raise InputError(f"the gold {excerpt(text, 50)!r} is text, and this column holds ids; {remedy}")
+    # Under their own names, documents are listed as the manual says. Under others, a comma may be a title's.
+    is_listed = ours in ("gold", "tags", "scope") or (ours in ("doc", "forbidden") and key_of(path) == ours)
+    if is_listed and (in_sheet or cells.is_list_of_texts(text)):
+        return cells.cell_list(text)
+    if ours in ("gold", "doc", "forbidden"):
+        return cells.split_names(text, in_sheet)
+    return [text]
+
+
+def _named(key: str, value: Any) -> Entry:
+    """The entry for an id or a document's name, for a list of alternatives, or for an entry in our own form."""
+    if value is None:
+        return {}
+    if isinstance(value, _Graded):
+        return _named(key, value.name) | {"grade": value.grade}
+    if isinstance(value, list):
+        if is_pair(value):
+            raise _is_a_pair(value)
+        return _one_of([_named(key, each) for each in value])
+    if not isinstance(value, Mapping):
+        return {key: cells.check_intact(as_id(value, f"a gold {key}"))}
+    if key != "id" or not all(key_of(name) in ENTRY_KEYS for name in value):
+        raise _is_an_object(value, key)
+    (gold,) = parse_gold([value])
+    entry = {"id": gold.id} if gold.id else gold.to_json()
+    return entry | {"grade": gold.grade} if Fields(value).has("grade") else entry
+
+
+def _quoted(value: Any, docs: list[Any], pages: list[Any]) -> Entry:
+    """Lists of quotes and of documents need not be in step, since a quote itself tells which document is meant."""
+    if isinstance(value, Mapping):
+        raise _is_an_object(value, "quote")
+    places = [_named("doc", doc) for doc in docs if doc is not None] or [{}]
+    if pages:
+        places = [_on_any_page(place, pages) for place in _at_least_one(docs, pages)]
+    quotes = [_HOP.sub("", as_text(text, "a quote")) for text in as_list(value)]
+    entries = [leaf | {"quote": quote} for quote in quotes for place in places for leaf in place.get("any", [place])]
+    return _one_of(entries) if entries else {}
+
+
+def _paged(docs: list[Any], pages: list[Any]) -> list[Entry]:
+    named = _at_least_one(docs, pages)
+    if len(named) == 1:
+        named *= len(pages)
+    if len(named) != len(pages):
+        counts = f"{len(pages)} for {len(named)}"
+        raise InputError(f"it is not clear which page is of which document ({counts}); give each its own page")
+    return [_on_any_page(doc, as_list(page)) for doc, page in zip(named, pages, strict=True)]
+
+
+def _at_least_one(docs: list[Any], pages: list[Any]) -> list[Entry]:
+    if not docs:
+        remedy = "name its field as doc, or, if there is only one document, give doc==NAME"
+        raise InputError(f"the page {clip(str(pages[0]), 20)} has no document; {remedy}")
+    return [_named("doc", doc) for doc in docs if doc is not None]
+
+
+def _on_any_page(doc: Entry, pages: list[Any]) -> Entry:
+    numbers = [number for value in pages for each in as_list(value) for number in cells.pages_in(each)]
+    return _one_of([leaf | {"page": number} for leaf in doc.get("any", [doc]) for number in numbers] or [doc])
 
 
 def _one_of(entries: Sequence[Entry]) -> Entry:
@@ -73,132 +300,19 @@ def _one_of(entries: Sequence[Entry]) -> Entry:
     leaves: list[Entry] = []
     for entry in entries:
         leaves += entry.get("any") or [{key: value for key, value in entry.items() if key != "grade"}]
-    return {"any": leaves, "grade": entries[0].get("grade", 1)}
+    grades = [entry["grade"] for entry in entries if "grade" in entry]
+    return {"any": leaves, "grade": max(grades)} if grades else {"any": leaves}
 
 
-def _ungraded(parts: Parts) -> Iterator[tuple[Found, Placed, Entry]]:
-    """Each entry, with the value that it is made from and all values of that kind."""
-    _check_docs(parts.doc)
-    used: set[int] = set()
-    for found in parts.gold:
-        used.update(map(id, _related(found, parts.quote) + _related(found, parts.doc) + _pages_of(found, parts)))
-        for entry in _named_entries("id", found.value):
-            yield found, parts.gold, entry
-    for found in parts.quote:
-        if id(found) not in used:
-            used.update(map(id, _related(found, parts.doc)))
-            yield found, parts.quote, _quote_entry(found, parts)
-    for found in parts.doc:
-        if id(found) not in used:
-            for entry in _doc_entries(found, parts):
-                yield found, parts.doc, entry
-        used.update(map(id, _pages_of(found, parts)))
-    for found in parts.page:
-        if id(found) not in used:
-            remedy = "name its field as doc, or, if there is only one document, give doc==NAME"
-            raise InputError(f"the page {clip(str(found.value), 20)} has no document; {remedy}")
+def is_relevant(entry: Entry) -> bool:
+    return bool(entry["grade"] >= 1)
 
 
-def _check_docs(docs: Placed) -> None:
-    """In ["kiln.pdf", 14], the number is no document."""
-    names = [str(name) for found in docs for name in as_list(found.value)]
-    numbers = [name for name in names if name.isdecimal()]
-    if numbers and any(map(is_file, names)):
-        remedy = 'if it is a page, give it a field of its own, as in {"doc": "NAME", "page": 14}'
-        raise InputError(f"the number {clip(numbers[0], 20)} stands among the names of files; {remedy}")
-
-
-def _named_entries(key: str, value: Any) -> list[Entry]:
-    """The entries in an id or a document's name, in a list of alternatives, or in an object of grades."""
-    if isinstance(value, list):
-        if len({type(name) for name in value}) > 1:
-            raise InputError(f"the gold {clip(repr(value), 40)} mixes kinds of value; write it as an object with names")
-        return [_one_of([{key: _name(name, key)} for name in value])]
-    if not isinstance(value, Mapping):
-        return [{key: _name(value, key)}]
-    grades = grades_by_name(value)
-    if grades is not None:
-        return [{key: name, "grade": grade} for name, grade in grades.items()]
-    if key == "doc" or not all(key_of(name) in ENTRY_KEYS for name in value):
-        raise _is_an_object(value, key)
-    (gold,) = parse_gold([value])
-    entry = gold.to_json()
-    if not isinstance(entry, dict):
-        entry = {"id": entry}
-    if Fields(value).has("grade"):
-        entry["grade"] = gold.grade
-    return [entry]
-
-
-def _quote_entry(found: Found, parts: Parts) -> Entry:
-    if isinstance(found.value, Mapping):
-        raise _is_an_object(found.value, "quote")
-    pages = []
-    for page in _pages_of(found, parts):
-        pages += cell_pages(str(page.value))
-    # Lists of quotes and of documents need not be in step, and a quote itself tells which document is meant.
-    docs = _related(found, parts.doc)
-    alternatives = []
-    for quote in quote_gold(as_list(found.value)):
-        for doc in docs:
-            alternatives.append(on_any_page({"doc": _name(doc.value, "doc")} | quote, pages))
-        if not docs:
-            alternatives.append(quote)
-    return _one_of(alternatives)
-
-
-def _doc_entries(found: Found, parts: Parts) -> list[Entry]:
-    pages = _paired(found, parts.doc, Placed(_pages_of(found, parts)), "page")
-    if not pages or isinstance(found.value, Mapping | list):
-        return _named_entries("doc", found.value)
-    entry = {"doc": _name(found.value, "doc")}
-    groups = []
-    for page in pages:
-        spans = cell_pages(str(page.value))
-        if isinstance(page.value, list):
-            groups.append(spans)
-        else:
-            groups += [[span] for span in spans]
-    if all(page.is_alternative for page in pages):
-        groups = [[span for spans in groups for span in spans]]
-    return [on_any_page(dict(entry), spans) for spans in groups]
-
-
-def _name(value: Any, key: str) -> str:
-    if isinstance(value, Mapping):
-        raise _is_an_object(value, key)
-    return check_intact(as_id(value, f"a gold {key}"))
+def _is_a_pair(value: list[Any]) -> InputError:
+    remedy = "in a list of such pairs, add .0 to the path for the first half, and .1 for the second"
+    return InputError(f"the gold {excerpt(repr(value), 40)} mixes kinds of value; {remedy}")
 
 
 def _is_an_object(value: Mapping[str, Any], key: str) -> InputError:
-    return InputError(
-        f"the gold {key} is an object; add one of its fields to the path, after a dot: {first_few(value, 8)}"
-    )
-
-
-def _pages_of(found: Found, parts: Parts) -> list[Found]:
-    """A document's pages may be alternatives where the document is none."""
-    return _related(found, parts.page) or [page for page in parts.page if page.position[:-1] == found.position[:-1]]
-
-
-def _related(found: Found, others: Placed) -> list[Found]:
-    """The others that go with it. An alternative takes them from the gold beside it, if it has none of its own."""
-    related = others.beside(found)
-    alike = [other for other in related if other.is_alternative == found.is_alternative]
-    if alike or not found.is_alternative:
-        return alike
-    return related
-
-
-def _paired(found: Found, peers: Placed, others: Placed, what: str) -> list[Found]:
-    """The others that belong to this value. Two lists of one length, side by side, are taken to be in step."""
-    related = _related(found, others) or others.beside(found)
-    if not related:
-        return []
-    sharing = [peer for peer in peers.beside(related[0]) if peer.is_alternative == found.is_alternative]
-    if len(sharing) == 1 or (len(related) == 1 and what == "grade" and not related[0].is_listed):
-        return related
-    if len(related) != len(sharing):
-        counts = f"{len(related)} for {len(sharing)}"
-        raise InputError(f"it is not clear which {what} belongs to which gold ({counts}); give each its own {what}")
-    return [related[sharing.index(found)]]
+    remedy = f"add one of its fields to the path, after a dot: {first_few(value, 8)}"
+    return InputError(f"the gold {key} is an object; {remedy}")

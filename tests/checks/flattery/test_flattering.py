@@ -11,6 +11,7 @@ from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.model.requests import Response
 from pytest_ragcheck.readers.in_memory import cases_from
+from pytest_ragcheck.readers.mapping.field_map import CaseMap
 from pytest_ragcheck.readers.records import json_lines
 from pytest_ragcheck.running.results import Result
 from pytest_ragcheck.text import repeating
@@ -31,7 +32,7 @@ def are_repeats(first, second, passed=()):
         {"id": "a", "query": QUERY, "gold": ["p1"]} | first,
         {"id": "b", "query": QUERY, "gold": ["p1"]} | second,
     ]
-    return bool(sets_of_repeats(cases_from(records, passed)))
+    return bool(sets_of_repeats(cases_from(records, CaseMap(passed=passed))))
 
 
 @pytest.mark.parametrize(

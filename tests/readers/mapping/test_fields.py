@@ -8,7 +8,7 @@ from pytest_ragcheck import evaluate
 from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.errors import InputError, InputWarning
 from pytest_ragcheck.readers.case_files import read_cases
-from pytest_ragcheck.readers.mapping.field_map import fields_from_flags
+from pytest_ragcheck.readers.mapping.field_map import CaseMap, fields_from_flags
 
 from project import NO_HEALTH, case
 
@@ -29,7 +29,7 @@ def read(tmp_path):
         if not isinstance(content, str):
             content = json.dumps(content)
         (tmp_path / name).write_text(content)
-        return read_cases([tmp_path / name], passed, fields_from_flags(fields, "--rag-field"))
+        return read_cases([tmp_path / name], CaseMap(fields_from_flags(fields, "--rag-field"), {}, passed))
 
     return read
 
@@ -84,6 +84,8 @@ def test_every_door_takes_the_map(project, capsys):
         ({"f": ["a", "b"], "t": "x"}, ["doc=f", "quote=t"], [{"any": [{"doc": f, "quote": "x"} for f in "ab"]}]),
         ({"r": [{"c": "x", "f": "a"}, {"f": "b"}]}, ["gold=r.c", "doc=r.f"], ["x", {"doc": "b"}]),
         ({"c": ["x", "y"], "g": [2, 0]}, ["gold=c", "grade=g"], [{"id": "x", "grade": 2}, {"id": "y", "grade": 0}]),
+        ({"f": [["a", 3], ["b", 4]]}, ["doc=f.0", "page=f.1"], [{"doc": "a", "page": 3}, {"doc": "b", "page": 4}]),
+        ({"c": ["x", "y"], "g": [None, 2]}, ["gold=c", "grade=g"], [{"id": "y", "grade": 2}]),
         ({"c": [{"id": "x", "grade": "2"}, {"doc": 7}]}, ["gold=c"], [{"id": "x", "grade": 2}, {"doc": "7"}]),
     ],
 )
@@ -123,7 +125,7 @@ def test_empty_gold_is_left_out_and_counted(read):
     [
         ([{"query": "q", "sources": "a"}], ["doc=source"], "has no field 'source' .did you mean 'sources'"),
         ([{"query": "q", "s": [{"f": "a"}]}], ["doc=s"], "is an object; add one of its fields to the path"),
-        ([{"query": "q", "s": [{"f": "a", "rating": 0}]}], ["doc=s.f"], "'s.rating' looks like the grades"),
+        ([{"query": "q", "s": [{"f": "a", "rating": 0}]}], ["doc=s.f"], "'s.rating' .* may say which gold is relevant"),
         ([{"query": "q", "f": ["a", "b"], "p": 3}], ["doc=f", "page=p"], "not clear which page"),
         ([{"query": "q", "t": "x", "p": 3}], ["quote=t", "page=p"], "the page 3 has no document"),
         ([{"query": "q", "f": [["T", 0]]}], ["doc=f"], "mixes kinds of value"),
@@ -146,14 +148,14 @@ def test_gold_is_never_passed(read):
 
 def test_a_rule_around_the_cases_is_refused_until_it_is_mapped(read):
     content = {"origin": "support", "cases": [case("a")]}
-    with pytest.raises(InputError, match="the origin that stands around the cases is not used"):
+    with pytest.raises(InputError, match=r"'origin' .* looks like the rule 'origin', and would check nothing"):
         read(content)
     assert read(content, "origin=origin")[0].origin == "support"
 
 
 def test_files_of_two_shapes_make_one_suite(project):
     paths = [project.write("theirs.jsonl", [{"ask": "a", "file": "a.md"}]), project.write("ours.jsonl", [case("b")])]
-    assert gold_of(read_cases(paths, fields={"query": ("ask",), "doc": ("file",)})) == [[{"doc": "a.md"}], ["a"]]
+    assert gold_of(read_cases(paths, CaseMap({"query": ("ask",), "doc": ("file",)}))) == [[{"doc": "a.md"}], ["a"]]
 
 
 def test_rows_of_a_sheet_are_one_case(read):

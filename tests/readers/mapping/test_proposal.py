@@ -66,6 +66,8 @@ def read(tmp_path):
         ({"retrieved_docs": ["a.md"], "irrelevant_docs": ["b.md"], "expected_docs": ["kiln.pdf"]}, [DOC]),
         ({"expected_file": "kiln.pdf", "expected_chunk_id": 3}, [DOC]),
         ({"expected_file": "kiln.pdf", "expected_figure_id": "F-2"}, [DOC]),
+        ({"expected_doc_titles": ["Kiln care"]}, [{"doc": "Kiln care"}]),
+        ({"expected_results": ["k-1"], "results": ["k-2"]}, ["k-1"]),
         ({"source": "kiln.pdf", "context": "['" + PASSAGE + "']"}, [DOC | {"quote": PASSAGE}]),
     ],
 )
@@ -80,23 +82,29 @@ def test_gold_is_told_by_its_name_and_its_values(read, fields, gold):
         ({"expected": "twelve", "expected_keywords": ["hours"]}, "which field holds the gold"),
         ({"answers": ["twelve hours"], "retrieved_ids": ["a-1"]}, "which field holds the gold"),
         ({"retrieval_context": [PASSAGE]}, "which field holds the gold"),
-        ({"contexts": [PASSAGE], "answer": "Twelve.", "ground_truth": "Twelve hours."}, "which field holds the gold"),
+        ({"contexts": [PASSAGE], "answer": "Twelve.", "ground_truth": "Twelve hours."}, "may be what a system found"),
         ({"context": "The user is a beginner"}, "which field holds the gold"),
         ({"evidence": "A full kiln ... twelve hours"}, "which field holds the gold"),
-        ({"expected_pages": [3]}, "of which document the pages in expected_pages are"),
-        ({"gold_page": "95|F-11"}, "of which document the pages"),
-        ({"primary_docs": ["a.md"], "secondary_docs": ["b.md"]}, "whether the gold is primary_docs or secondary_docs"),
-        ({"source": "a.md", "answerable": False}, "whether what answerable marks has no answer"),
+        ({"expected_pages": [3]}, "Pages take --field page=expected_pages with a doc"),
+        ({"gold_page": "95|F-11"}, "Pages take --field page=gold_page"),
+        (
+            {"primary_docs": ["a.md"], "secondary_docs": ["b.md"]},
+            "one or all of --field doc=primary_docs --field doc=secondary_docs",
+        ),
+        ({"context.span_id": "a0f3"}, "which field holds the gold"),
+        ({"gold": ["a full kiln needs twelve hours"]}, "which field holds the gold"),
+        ({"relevant_chunks": ["Kiln Care, Part 2"], "relevant_docs": ["a.md"]}, "may be more exact than"),
+        ({"source": "a.md", "answerable": False}, "says that a query with gold has no answer"),
     ],
 )
 def test_what_cannot_be_told_is_asked(read, fields, doubt):
-    with pytest.raises(InputError, match=f"set.json: cannot tell {doubt}"):
+    with pytest.raises(InputError, match=f"set.json: it cannot be read without an answer(?s:.*){doubt}"):
         read([{"question": Q} | fields])
 
 
 def test_a_field_that_few_cases_have_is_not_taken_for_the_gold(read):
     records = [{"question": f"{Q} {number}", "expected_figure_id": ""} for number in range(4)]
-    with pytest.raises(InputError, match="only 1 of 5 records have it"):
+    with pytest.raises(InputError, match="only 1 of 5 records have 'expected_figure_id'"):
         read([*records, {"question": Q, "expected_figure_id": "F-2"}])
 
 
@@ -132,7 +140,7 @@ def test_cases_by_id_keep_it(read):
 
 
 def test_two_queries_in_one_record_are_asked_about(read):
-    with pytest.raises(InputError, match="whether the query is question_en or question_de"):
+    with pytest.raises(InputError, match="one of --field query=question_en --field query=question_de"):
         read([{"question_en": Q, "question_de": "Wie lange?", "source": "kiln.pdf"}])
 
 
@@ -181,16 +189,23 @@ def test_it_says_what_it_chose_and_what_it_left(read):
 
 
 def test_a_quote_that_may_narrow_a_document_is_named(read):
-    assert "--field quote=must_contain" in read([{"q": Q, "source": "kiln.pdf", "must_contain": ["twelve"]}]).said
+    assert "--field quote=must_contain" in read([{"q": Q, "source": "kiln.pdf", "must_contain": ["twelve"]}]).choices
 
 
 def test_the_command_in_the_message_can_be_pasted(project, capsys):
-    project.write("my set.jsonl", [{"ask me": Q, "expect_manual": "Kiln care"}])
+    project.write("my set.jsonl", [{"ask me": Q, "expect": ["a.md"], "must not": ["b.md"]}])
     assert rag_cases(["import", "my set.jsonl", "--out", "out"]) == 4
     lines = capsys.readouterr().err.splitlines()
-    assert "  expect_manual  'Kiln care'" in lines
+    assert "  expect    'a.md'" in lines
     assert rag_cases(shlex.split(lines[-1])[1:]) == 0
-    assert [entry.doc for entry in read_cases([project.path / "out/cases.jsonl"])[0].gold] == ["Kiln care"]
+    (case,) = read_cases([project.path / "out/cases.jsonl"])
+    assert (case.gold[0].doc, case.forbidden) == ("a.md", ("b.md",))
+
+
+def test_no_command_is_printed_that_would_fail(read):
+    with pytest.raises(InputError, match="looks like the rule 'forbidden'") as caught:
+        read([{"q": Q, "expected_ids": ["a-1"], "must_not": ["a-1", "a-2"]}])
+    assert "rag-cases import" not in str(caught.value)
 
 
 @pytest.mark.parametrize(

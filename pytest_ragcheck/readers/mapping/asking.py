@@ -1,0 +1,159 @@
+"""Reading a file of any shape, or asking once about all that stands in the way."""
+
+import shlex
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ...errors import InputError, InputWarning, Problems, closest
+from ...model.cases import Case
+from ...text.wording import as_lines, first_few, first_lines
+from ..cases import QUERY_KEYS, check_unique
+from ..sources import Source
+from . import names
+from .field_map import IGNORE, LITERAL, NAMING, CaseMap
+from .gold_proposal import ShareInCorpus
+from .proposal import Proposal, propose
+from .questions import Question, Questions
+from .reading import CaseReader, completed
+from .table import Table, longest_list
+
+_RUN = "--rag-"
+
+
+def cases_by_map(sources: Sequence[Source], given: CaseMap, problems: Problems) -> list[Case]:
+    """The cases of a run. Each file is read by the paths that it has, so a suite may have files of several shapes."""
+    tables = []
+    for source in sources:
+        table = Table(source, given.fields.get("query", QUERY_KEYS))
+        tables.append(table if table.trails else Table(source, QUERY_KEYS))
+    _require_paths(tables, given)
+    cases = []
+    for table in tables:
+        own = {}
+        for ours, paths in given.fields.items():
+            present = tuple(path for path in paths if path.startswith(LITERAL) or table.column(path))
+            if present or not paths:
+                own[ours] = present
+        case_map = replace(given, fields=own)
+        if len(tables) > 1 and given.paths() and not case_map.paths():
+            # It has our own names, and stands beside files that need the map.
+            case_map = CaseMap({IGNORE: given.ignored}, {}, given.passed)
+        cases += _cases_of_run(table, case_map, problems)
+    return cases
+
+
+def _cases_of_run(table: Table, given: CaseMap, problems: Problems) -> list[Case]:
+    source = table.source
+    if not source.records:
+        problems.add(source.name, 'there are no cases; write one a line, such as {"query": "...", "gold": ["id"]}')
+        return []
+    case_map = completed(table, given)
+    has_gold = any(case_map.fields.get(ours) for ours in NAMING) or case_map.fields.get("unanswerable")
+    if not case_map.fields.get("query") or not has_gold:
+        problems.raise_any()
+        proposal = propose(source, given, None, _RUN)
+        missing = "gold" if case_map.fields.get("query") else "query"
+        name = shlex.quote(source.name)
+        commands = {f"pytest --rag-cases={name}": _RUN, f"rag-cases import {name} --out DIR": "--"}
+        raise _cannot_read(proposal, given, f"there is no {missing} under a name that is known", commands)
+    if questions := list(Questions(table, case_map, _RUN)):
+        problems.raise_any()
+        raise InputError(as_lines([f"{source.name} cannot be read without an answer:", *_lines(questions)]))
+    return _read(table, case_map, problems, strict=True)
+
+
+def cases_by_proposal(
+    source: Source, given: CaseMap, in_corpus: ShareInCorpus | None, command: str
+) -> tuple[Proposal, list[Case]]:
+    """The map that `import` proposes, and the cases that it gives. `command` is the one to repeat, less its map."""
+    _require_paths([Table(source, given.fields["query"])] if "query" in given.fields else [], given)
+    proposal = propose(source, given, in_corpus, "--")
+    if proposal.case_map.fields.get("query"):
+        _require_paths([proposal.table], given)
+    if proposal.questions:
+        raise _cannot_read(proposal, given, "it cannot be read without an answer", {command: "--"}, in_corpus)
+    problems = Problems()
+    cases = _read(proposal.table, proposal.case_map, problems, strict=False)
+    problems.raise_any()
+    return proposal, cases
+
+
+def _read(table: Table, case_map: CaseMap, problems: Problems, strict: bool) -> list[Case]:
+    before = len(problems)
+    reader = CaseReader(table, case_map, strict)
+    cases = reader.cases(problems)
+    for column in table.columns:
+        if column.is_around and column.lists and names.last_name(column.path) in names.QUERY:
+            reader.notes.append(
+                f"{column.path} may hold more cases, and is not read; to read it, name it as a query too"
+            )
+    if len(table.trails) > 1:
+        remedy = "for one of them alone, write the query's path from outside"
+        reader.notes.append(f"read the cases under {lists_read(table)}; {remedy}")
+    for note in reader.notes:
+        warnings.warn(f"{table.source.name}: {note}", InputWarning, stacklevel=1)
+    if not cases and len(problems) == before:
+        problems.add(table.source.name, "there are no cases with relevant gold")
+    return cases
+
+
+def lists_read(table: Table) -> str:
+    """Where the cases were found, if they are inside another object."""
+    return first_few((".".join(trail) for trail in table.trails if trail not in ((), ("*",))), 10)
+
+
+def _require_paths(tables: Sequence[Table], given: CaseMap) -> None:
+    for path in given.paths() if tables else ():
+        if not any(table.column(path) for table in tables):
+            table = tables[0]
+            if not table.trails:
+                table = longest_list(table.source)
+            meant = closest(path, [column.path for column in table.columns])
+            hint = f" (did you mean {meant!r}?)" if meant else ""
+            raise InputError(as_lines([f"{table.source.name} has no field {path!r}{hint}; it has:", *table.listing()]))
+
+
+def _cannot_read(
+    proposal: Proposal,
+    given: CaseMap,
+    problem: str,
+    commands: Mapping[str, str],
+    in_corpus: ShareInCorpus | None = None,
+) -> InputError:
+    """One message: the file's fields, every question, and each command if there is one that reads the file."""
+    prefix = next(iter(commands.values()))
+    lines = [f"{proposal.table.source.name}: {problem}. Its fields are:", *proposal.table.listing()]
+    answered = _answered(proposal, given, in_corpus)
+    if answered is None and prefix == _RUN and proposal.case_map.paths():
+        lines.append(f"so far, its map would be: {proposal.case_map.as_flags(prefix)}")
+    lines += _lines(proposal.questions)
+    if answered is not None:
+        lines.append("if the names mean what they say, this reads it:")
+        lines += [f"  {command} {answered.as_flags(each)}" for command, each in commands.items()]
+    return InputError(as_lines(lines))
+
+
+def _lines(questions: Sequence[Question]) -> list[str]:
+    return first_lines([f"- {question.text}" for question in questions], 20)
+
+
+def _answered(proposal: Proposal, given: CaseMap, in_corpus: ShareInCorpus | None) -> CaseMap | None:
+    """The map with the likely answer to each question, if each has one and the file has then been read by it."""
+    if not all(question.answer for question in proposal.questions):
+        return None
+    for question in proposal.questions:
+        given = given.filled(question.answer)
+    tried = propose(proposal.table.source, given, in_corpus, "")
+    problems = Problems()
+    try:
+        cases = [] if tried.questions else CaseReader(tried.table, tried.case_map, strict=True).cases(problems)
+        check_unique(cases, problems)
+        problems.raise_any()
+    except InputError:
+        return None
+    known = completed(tried.table, CaseMap()).fields
+    needed = {
+        ours: paths for ours, paths in tried.case_map.fields.items() if ours in NAMING or known.get(ours) != paths
+    }
+    return replace(tried.case_map, fields=needed) if cases else None

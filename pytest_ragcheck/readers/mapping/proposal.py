@@ -1,0 +1,273 @@
+"""The map that `import` proposes for a file, and the questions that it leaves."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ...errors import InputError
+from ...model.cases import RULE_KEYS
+from ...model.cohorts import marker_name
+from ...text.wording import first_few
+from ..cases import QUERY_KEYS
+from ..cells import flag_in, grade_in, is_file
+from ..sources import Source
+from ..unread_rules import rule_like
+from ..values import key_of
+from . import names
+from .entries import items_in
+from .field_map import IGNORE, NAMING, CaseMap, FieldMap, field_flag
+from .gold_proposal import ShareInCorpus, candidates_in, choose, may_be_gold, mostly, traits_of
+from .questions import Question, Questions, marks_withdrawn, unused_columns
+from .reading import completed, has_a_row_for_each_judgment, numbers_judgments, with_grade_of_words
+from .table import Column, Row, Table, from_outside, lists_in, longest_list, table_of
+
+_GOLD = (*NAMING, "page")
+_SURVEYED = 200
+
+
+@dataclass
+class Proposal:
+    """A file's table and a map for it, which may be used only if there are no `questions`."""
+
+    table: Table
+    case_map: CaseMap
+    # What each flag in a question begins with.
+    prefix: str
+    questions: list[Question] = field(default_factory=list)
+
+    def add(self, fields: FieldMap) -> None:
+        """Add these to the map, where it leaves them open."""
+        self.case_map = self.case_map.filled(fields)
+
+    def ask(self, text: str, fields: FieldMap) -> None:
+        """Add a question that ends in the flags for these fields."""
+        self.questions.append(Question(f"{text} {CaseMap(fields).as_flags(self.prefix)}"))
+
+    @property
+    def unused(self) -> list[Column]:
+        """The columns that are not yet mapped, passed or ignored."""
+        return unused_columns(self.table, self.case_map)
+
+    @property
+    def gold(self) -> list[Column]:
+        """The columns that say what each case should find."""
+        return [each for each in self.table.columns_at(self.case_map.paths(_GOLD)) if not each.is_shared]
+
+
+def propose(source: Source, given: CaseMap, in_corpus: ShareInCorpus | None, prefix: str) -> Proposal:
+    """The given map with all that it leaves open, and every question that remains. `prefix` begins each flag."""
+    proposal = _with_query(source, given, prefix)
+    if "query" not in proposal.case_map.fields:
+        return proposal
+    is_gold_given = given.paths(NAMING) or (given.fields.get("doc") and given.fields.get("page"))
+    proposal.case_map = with_grade_of_words(proposal.table, proposal.case_map)
+    if not is_gold_given:
+        _propose_gold(proposal, in_corpus)
+    for step in (_propose_grade, _propose_flags, _propose_id, _set_aside):
+        step(proposal)
+    if proposal.gold:
+        proposal.case_map = completed(proposal.table, proposal.case_map)
+    if proposal.gold and not is_gold_given:
+        _doubt_gold(proposal)
+    proposal.questions += Questions(proposal.table, proposal.case_map, prefix)
+    return proposal
+
+
+def _with_query(source: Source, given: CaseMap, prefix: str) -> Proposal:
+    if "query" in given.fields:
+        return Proposal(Table(source, given.fields["query"]), given, prefix)
+    lists = lists_in(source)
+    ranked = {
+        trail: best for trail, rows in lists.items() if (best := _query_paths(table_of(source, rows[:_SURVEYED])))
+    }
+    if len(ranked) > 1 and len(lists[()]) == 1:
+        # The one object around all the cases may have an `input` of its own.
+        ranked.pop((), None)
+    if not ranked:
+        proposal = Proposal(longest_list(source), given, prefix)
+        proposal.ask("which field holds the query? Give", {"query": ("FIELD",)})
+        return proposal
+    trail = max(ranked, key=lambda trail: (max(ranked[trail].values()), -len(trail), len(lists[trail])))
+    paths = tuple(ranked[trail])
+    if not set(Table(source, paths).trails) <= ranked.keys():
+        paths = tuple(from_outside(path, trail) for path in paths)
+    proposal = Proposal(Table(source, paths), given.filled({"query": paths}), prefix)
+    if _overlap(proposal.table.columns_at(paths)):
+        proposal.ask("which field holds the query? Give one of", {"query": paths})
+    return proposal
+
+
+def _query_paths(table: Table) -> dict[str, int]:
+    """The paths whose names are most like the query's, with their ranks, if most of the records have one."""
+    best: dict[Column, int] = {}
+    for column in sorted((each for each in table.columns if not each.lists), key=_query_rank, reverse=True):
+        rank = _query_rank(column)
+        stands_in = rank > 1 and not _overlap([column, *best])
+        if rank and (not best or rank == max(best.values()) or stands_in):
+            best[column] = rank
+    is_usual = len(table.rows_with(list(best))) * 2 >= len(table.rows)
+    return {column.path: rank for column, rank in best.items() if is_usual}
+
+
+def _query_rank(column: Column) -> int:
+    words = set(names.words_of(names.last_name(column.path)))
+    if column.is_keyed or all(text.isdecimal() or flag_in(text) is not None for text in column.texts):
+        return 0
+    if column.key in QUERY_KEYS[:-1]:
+        return 10 - QUERY_KEYS.index(column.key)
+    if names.has(column.path, names.QUERY) and words <= names.QUERY | names.BESIDE_QUERY:
+        return 2 if "prompt" in words else 4
+    if words == {"input"}:
+        return 3
+    return int(mostly(lambda text: text.rstrip().endswith(("?", "\uff1f", "\u061f")), column.texts))
+
+
+def _overlap(columns: Sequence[Column]) -> bool:
+    """Whether some row has a value in two of them."""
+    return sum(len(each.rows) for each in columns) > len({row for each in columns for row in each.rows})
+
+
+def _propose_gold(proposal: Proposal, in_corpus: ShareInCorpus | None) -> None:
+    table = proposal.table
+    columns = may_be_gold(table, proposal.unused)
+    candidates = candidates_in(table, columns, in_corpus)
+    fields = choose(table, candidates, has_doc=bool(proposal.case_map.fields.get("doc")))
+    proposal.add(fields or _what_is_graded(proposal, columns))
+    for ours in _GOLD:
+        needed = tuple(path for path in fields.get(ours, ()) if not names.up_to_alternative(path))
+        if _overlap(table.columns_at(needed)) and proposal.case_map.fields[ours] == fields[ours]:
+            proposal.ask("which is the gold? Give one or all of", {ours: needed})
+    if proposal.gold:
+        return
+    kinds = f"{proposal.prefix}field gold=FIELD for ids of passages, doc=FIELD for documents, or quote=FIELD for text"
+    text = f"which field holds the gold? Give {kinds}. If there are only answers, rag-cases label finds their gold"
+    if pages := [each.column.path for each in candidates if each.ours == "page"]:
+        flag = field_flag(proposal.prefix, "page", pages[0])
+        text = f"which field holds the gold? Give {kinds}. Pages take {flag} with a doc, or with doc==NAME for just one"
+    proposal.questions.append(Question(text))
+
+
+def _what_is_graded(proposal: Proposal, columns: Sequence[Column]) -> FieldMap:
+    """Beside a grade, the gold is the one other field that tells the rows of a query apart."""
+    questions = Questions(proposal.table, proposal.case_map, "")
+    differing = [each for each in columns if questions.differs(each) and not _is_number(each)]
+    if len(differing) != 1 or not proposal.case_map.fields.get("grade"):
+        return {}
+    traits = traits_of(differing[0], proposal.table.source.is_sheet)
+    return {"quote" if "sentences" in traits else "doc": (differing[0].path,)}
+
+
+def _is_number(column: Column) -> bool:
+    is_numeric = all(re.fullmatch(r"-?[\d.e-]+", text) for text in column.texts)
+    return (is_numeric and "id" not in names.words_of(column.path)) or names.is_case_id(column.path)
+
+
+def _doubt_gold(proposal: Proposal) -> None:
+    """Ask about gold that few records have, that is passed over for something coarser, or that a system found."""
+    table, gold = proposal.table, proposal.gold
+    paths = first_few(repr(each.path) for each in gold)
+    fields = {ours: paths for ours, paths in proposal.case_map.fields.items() if ours in _GOLD}
+    flags = table.columns_at(proposal.case_map.paths(("answerable", "unanswerable")))
+    answerable = set(table.rows).difference(*(_rows_without_answer(each)[1] for each in flags))
+    if len(table.rows_with(gold)) * 2 < len(answerable):
+        share = f"{len(table.rows_with(gold)):,} of {len(answerable):,}"
+        proposal.ask(f"only {share} records have {paths}; if that is the gold, give", fields)
+    for column in may_be_gold(table, proposal.unused) if not proposal.case_map.paths(("gold", "quote")) else ():
+        is_finer = names.noun_of(column.path) in names.PASSAGE and names.has(column.path, names.SHOULD_FIND)
+        if is_finer and not mostly(str.isdecimal, column.texts):
+            text = f"{column.path!r} may be more exact than {paths}; as ids or as text of passages, give one of"
+            proposal.ask(text, {"gold": (column.path,), "quote": (column.path,), IGNORE: (column.path,)})
+    # A log of what a system found has sources too, and a suite that is made of it can only pass.
+    if not proposal.case_map.fields.get("grade") and not any(names.has(each.path, names.SHOULD_FIND) for each in gold):
+        beside = [each for each in proposal.unused if each.lists == gold[0].lists and not each.is_around]
+        signs = [each.path for each in beside if names.last_name(each.path).strip("_") in names.RANK]
+        if gold[0].has_several and table.named(("ground_truth", "ground_truths", "reference")):
+            signs += table.named(("answer", "response"))
+        if signs:
+            proposal.ask(
+                f"{paths} may be what a system found, as {signs[0]!r} is beside it; if it is the gold, give", fields
+            )
+
+
+def _propose_grade(proposal: Proposal) -> None:
+    """A field with a grade's name, that stands with the gold and holds only grades."""
+    found = []
+    for column in proposal.unused:
+        name = names.last_name(column.path)
+        is_beside = any(column.lists[: len(each.lists)] == each.lists and not each.is_keyed for each in proposal.gold)
+        grades = {grade_in(text, proposal.case_map.grades) for text in column.texts}
+        is_usual = name in (*names.GRADE_COLUMNS, "gain") or (
+            name in ("label", "score", "relevance_score") and 0 in grades
+        )
+        if is_usual and is_beside and not column.is_around and None not in grades:
+            found.append(column.path)
+    if len(found) == 1:
+        proposal.add({"grade": tuple(found)})
+
+
+def _propose_flags(proposal: Proposal) -> None:
+    """The fields that withdraw a case, and the one that says of most cases without gold that they have no answer."""
+    if withdrawing := tuple(column.path for column in proposal.unused if marks_withdrawn(column)):
+        proposal.add({"skip": withdrawing})
+    with_gold = proposal.table.rows_with(proposal.gold)
+    flags = {}
+    for column in proposal.unused:
+        ours, rows = _rows_without_answer(column)
+        if rows and rows.isdisjoint(with_gold):
+            flags[ours, column.path] = (len(rows), column.key == ours, not names.is_case_id(column.path))
+    if flags and not proposal.case_map.fields.keys() & {"answerable", "unanswerable"}:
+        ours, path = max(flags, key=flags.__getitem__)
+        proposal.add({ours: (path,)})
+
+
+def _rows_without_answer(column: Column) -> tuple[str, set[Row]]:
+    """Our field that the column would be, and the rows that it would mark."""
+    name = names.last_name(column.path)
+    if column.has_several and column.key != "tags":
+        return "unanswerable", set()
+    if names.ANSWERABLE.fullmatch(name) and all(flag_in(text) is not None for text in column.texts):
+        return "answerable", {row for row in column.rows if False in map(flag_in, column.texts_at(row))}
+    says_so = flag_in if names.says_no_answer(name) else names.says_no_answer
+    return "unanswerable", {row for row in column.rows if any(map(says_so, column.texts_at(row)))}
+
+
+def _propose_id(proposal: Proposal) -> None:
+    """An id stands for one query. Where a query has several rows, one such as qid does so even if they differ."""
+    table = proposal.table
+    queries = table.columns_at(proposal.case_map.paths(["query"]))
+    columns = [each for each in proposal.unused if names.is_case_id(each.path) and each.has_one_a_row]
+    is_merged = has_a_row_for_each_judgment(table, proposal.case_map)
+    is_of_query = {each: is_merged and names.has(each.path, names.QUERY | {"qid"}) for each in columns}
+    for column in sorted(columns, key=lambda each: (not is_of_query[each], each.key not in ("id", "_id"))):
+        pairs = {(*column.texts_at(row), repr([each.texts_at(row) for each in queries])) for row in column.rows}
+        fits = is_of_query[column] or len({id for id, _ in pairs}) == len(pairs)
+        if fits and not column.is_around and not numbers_judgments(table, proposal.case_map, column.path):
+            proposal.add({"id": (column.path,)})
+    if table.named(("id", "_id")):
+        proposal.add({"id": ()})
+
+
+def _set_aside(proposal: Proposal) -> None:
+    """In another's file a scope or a group is mostly a category, and what an answer must not say is no rule on hits."""
+    known = (*QUERY_KEYS, *names.GOLD_COLUMNS)
+    is_our_file = all(key_of(path) in known for path in proposal.case_map.paths(("query", *NAMING)))
+    for column in proposal.unused:
+        name = column.key.partition(".")[0]
+        is_own = not column.is_around and name == column.key
+        rule = None if column.is_around or column.key in RULE_KEYS else rule_like(column.key)
+        is_of_answers = names.noun_of(column.path) in names.ANSWER and not any(map(is_file, column.texts))
+        if name in ("scope", "group", "origin", "tags"):
+            means_ours = is_our_file if name in ("scope", "group") else _are_markers(proposal.table, column)
+            proposal.add({} if is_own and means_ours else {name: ()})
+        elif rule in ("origin", "tags", "group") or (rule and is_of_answers):
+            proposal.add({IGNORE: (column.path,)})
+
+
+def _are_markers(table: Table, column: Column) -> bool:
+    try:
+        for text in column.texts:
+            for item in items_in(text, column.key, table.source.is_sheet):
+                marker_name(str(item), "")
+    except InputError:
+        return False
+    return True
