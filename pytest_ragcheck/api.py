@@ -17,6 +17,7 @@ from .evaluation.recording import record_baseline
 from .evaluation.summary import make_report
 from .model.cases import Case
 from .model.dataset import Dataset
+from .readers.decoding import decoding
 from .readers.in_memory import cases_from, corpus_from, rows_if_table
 from .reports.report import Report
 from .running.corpus_source import corpus_of
@@ -69,6 +70,7 @@ def evaluate(
                 given_corpus = settings.pop("corpus")
             chosen = _overlaid(found, settings, retriever, has_corpus=given_corpus is not None)
             cleanup.enter_context(chosen.hiding())
+            cleanup.enter_context(decoding(chosen.encoding, flag=None))
             dataset = _dataset(chosen, records, given_corpus)
             plan = make_plan(chosen, dataset, update_baseline)
         with closing(SystemMaker(chosen, dataset, Store(), sys.stderr)) as maker:

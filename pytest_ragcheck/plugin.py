@@ -61,6 +61,7 @@ _FLAGS = {
     "--rag-field": _values("OURS=THEIRS", "where the cases keep one of our fields, such as doc=sources.file"),
     "--rag-grade": _values("WORD=N", "the grade that a word in the cases stands for, such as Exact=2"),
     "--rag-hit": _values("text=PATH", "where a hit keeps its text, such as text=snippet; text= takes the corpus's"),
+    "--rag-encoding": _values("[PATH=]NAME", "the encoding of files with no byte-order mark, such as a.csv=cp1250"),
     "--rag-config": _value("FILE", "the settings (default: ragcheck.toml beside the cases, or here with none)"),
     "--rag-retriever": _value("MODULE:NAME", "the function, object or class to test; with no cases, its health"),
     "--rag-run": _value("FILE", "score a stored TREC run instead of a retriever"),

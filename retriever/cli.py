@@ -6,7 +6,16 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from pytest_ragcheck.console.commands import GATES_HINT, add_command, run_command, say, warn, whole_number
+from pytest_ragcheck.console.commands import (
+    GATES_HINT,
+    add_command,
+    add_encoding_flag,
+    decoding_under,
+    run_command,
+    say,
+    warn,
+    whole_number,
+)
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.files import display_path, shell_path
 from pytest_ragcheck.model.cases import Case
@@ -65,12 +74,14 @@ def make_parser() -> argparse.ArgumentParser:
     prompt_help = "text to put before each query or document, such as document='passage: '; repeatable"
     argument("--prompt", action="append", default=[], metavar="ROLE=TEXT", help=prompt_help)
     argument("--scheduler", metavar="URL", help="embed on the Dask cluster with this scheduler")
+    add_encoding_flag(argument)
 
     add_index_command(status)
     add_index_command(repair)
 
     argument = add_index_command(add)
     argument("corpus", type=Path, metavar="CORPUS", help=corpus_help)
+    add_encoding_flag(argument)
 
     argument = add_index_command(search)
     argument("query", metavar="QUERY", help="what to search for")
@@ -78,11 +89,20 @@ def make_parser() -> argparse.ArgumentParser:
     argument("--scope", action="append", metavar="NAME", help="search only this collection; repeatable")
     argument("--terms", type=Path, action="append", default=[], metavar="FILE", help="term lists; repeatable")
     argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a search option; repeatable")
+    add_encoding_flag(argument)
     return parser
 
 
 def build(args: argparse.Namespace) -> int:
     """Index a corpus, or a pool drawn from it, and write the settings that run it."""
+    stored: dict[str, str] = {}
+    for suite in args.cases or []:
+        stored.update(find_suite([suite]).encoding)
+    with decoding_under(args, stored):
+        return _build(args)
+
+
+def _build(args: argparse.Namespace) -> int:
     embedder = Embedder.named(args.embedder, split_prompts(args.prompt, "--prompt"))
     require_same_model(args.out, embedder, is_named=args.embedder is not None)
     source = read_corpus(args.corpus)

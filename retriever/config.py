@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_ragcheck.errors import InputError, InputWarning
 from pytest_ragcheck.files import display_path, relative_path
-from pytest_ragcheck.readers.decoding import read_text
+from pytest_ragcheck.readers.decoding import EVERY_FILE, encodings_to_keep, read_utf8
 from pytest_ragcheck.readers.values import key_of
 from pytest_ragcheck.settings.values import FILE_NAME
 
@@ -50,7 +50,7 @@ def _read(path: Path) -> Any:
 
     text = _HEADER
     if path.exists():
-        text = read_text(path)
+        text = read_utf8(path)
     try:
         return tomlkit.parse(text)
     except tomlkit.exceptions.TOMLKitError as error:
@@ -70,6 +70,11 @@ def config_file(folder: Path, manifest: Manifest, inputs: Mapping[str, Any]) -> 
     values["partition"] = {"by": manifest.partition, "collections": list(manifest.collections)}
 
     spellings = {key_of(key): key for key in document}
+    files = [*inputs.get("cases", ()), inputs.get("corpus")]
+    encodings = encodings_to_keep(folder, filter(None, files))
+    if encodings:
+        earlier = document.get(spellings.get("encoding", "encoding"), {})
+        values["encoding"] = ({EVERY_FILE: earlier} if isinstance(earlier, str) else dict(earlier)) | encodings
     old_prompts = document.get(spellings.get("prompts", "prompts"))
     if old_prompts and not manifest.prompts:
         problem = f"{display_path(path)} loses its [prompts], since the index is built with none"

@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.files import display_path
-from pytest_ragcheck.readers.decoding import read_text
+from pytest_ragcheck.readers.decoding import read_utf8
 
 from .back_ends import uses_onnx
 from .embedding import VectorSpec
@@ -81,7 +81,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(
             f"{display_path(folder)} holds no finished index; make one with: rag-index build CORPUS --out DIR"
         )
-    text = read_text(path)
+    text = read_utf8(path)
     try:
         data = json.loads(text)
         version = data.pop("format")

@@ -11,7 +11,7 @@ from ..checks.flattery.solved import solved_without_a_run
 from ..checks.forbidden import lacking_forbidden, misspelt_forbidden
 from ..checks.leakage import Leakage
 from ..checks.repair import stale_labels
-from ..console.commands import say
+from ..console.commands import decoding_under, say
 from ..errors import InputError
 from ..evaluation.inputs import read_dataset
 from ..evaluation.plan import make_plan
@@ -42,7 +42,7 @@ def check(args: argparse.Namespace) -> int:
     settings = replace(settings, corpus=args.corpus or settings.corpus)
     if args.fix and settings.corpus is None:
         raise InputError("--fix needs the passages, to see where the gold has gone; give --corpus")
-    with settings.hiding():
+    with settings.hiding(), decoding_under(args, settings.encoding):
         return _check(settings, args.fix)
 
 

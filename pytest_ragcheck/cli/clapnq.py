@@ -13,7 +13,7 @@ from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..readers.cases import parse_case
 from ..readers.corpus import read_corpus
-from ..readers.decoding import read_bytes, read_text
+from ..readers.decoding import read_bytes, read_utf8
 from ..readers.importing import import_judged
 from ..readers.records import json_lines, json_records
 from ..readers.trec import read_qrels
@@ -40,6 +40,7 @@ _SETTINGS = """\
 # MTRAG ClapNQ: written and labelled by IBM Research and its annotators (Apache-2.0). The passages are from Wikipedia.
 cases = ["cases.jsonl"]
 corpus = "corpus.jsonl"
+encoding = { "cases.jsonl" = "utf-8", "corpus.jsonl" = "utf-8" }
 # Loose, so that they suit either form of the queries and either corpus. Raise them to just under your own figures.
 gates = ["expert: R@10 >= 0.2", "manual_adversarial: R@10 >= 0.2"]
 """
@@ -125,7 +126,7 @@ def _expert_cases(queries: Path, qrels: Path) -> Iterator[Case]:
 def _adversarial_cases(tasks: Path, qrels_file: Path) -> Iterator[Case]:
     qrels = read_qrels(qrels_file)
     problems = Problems()
-    for line, task in json_records(read_text(tasks), display_path(tasks), problems):
+    for line, task in json_records(read_utf8(tasks), display_path(tasks), problems):
         with at(f"{display_path(tasks)}:{line}"):
             try:
                 id = task["task_id"]
@@ -150,7 +151,7 @@ def _is_ours(path: Path, cases: list[Case]) -> bool:
     """Whether the file holds the ids of these cases and nothing else, as an earlier run leaves it."""
     if not path.is_file():
         return False
-    records = list(json_records(read_text(path), display_path(path), Problems()))
+    records = list(json_records(read_utf8(path), display_path(path), Problems()))
     stored_ids = set()
     for _, record in records:
         if not isinstance(record, dict):

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from ..console.commands import warn
+from ..console.commands import decoding_under, warn
 from ..errors import InputError, Problems
 from ..gold.locating import Locator
 from ..gold.matching import meets
@@ -27,11 +27,12 @@ Qrels = dict[str, dict[str, int]]
 def export(args: argparse.Namespace) -> int:
     """Write a suite as a BEIR folder, or as TREC topics and qrels."""
     settings = find_suite(args.cases).overlaid(**map_settings(args))
-    all_cases = read_cases(settings.cases, settings.case_map)
     corpus_path = args.corpus or settings.corpus
     corpus = None
-    if corpus_path:
-        corpus = load_corpus(corpus_path, settings.import_folders)
+    with decoding_under(args, settings.encoding):
+        all_cases = read_cases(settings.cases, settings.case_map)
+        if corpus_path:
+            corpus = load_corpus(corpus_path, settings.import_folders)
     cases = [case for case in all_cases if not case.unanswerable]
     if len(cases) < len(all_cases):
         warn(f"left out {count(len(all_cases) - len(cases), 'unanswerable case')}, which the format cannot hold")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..console.commands import INTERRUPTED, say, warn, whole_number
+from ..console.commands import INTERRUPTED, add_encoding_flag, decoding_under, say, warn, whole_number
 from ..console.progress import Progress
 from ..drafting.choice import FEWEST_WORDS, Choice, aimed_at, choose
 from ..drafting.drafter import MOST_ERRORS_IN_A_ROW, Drafter, Ending, Tally
@@ -20,6 +20,7 @@ from ..gold.coverage import unreached_documents
 from ..gold.locating import Locator
 from ..labelling.suites import settings_text
 from ..model.cohorts import DRAFTED
+from ..readers.encoding_setting import utf8_if_new
 from ..running.corpus_source import function_name, load_corpus
 from ..settings.discovery import case_files
 from ..settings.reading import read_settings
@@ -42,6 +43,7 @@ def add_draft_arguments(argument: Callable[..., object]) -> None:
     argument("--prompt", type=Path, metavar="FILE", help=f"your own prompt, with {PLACEHOLDER} in it")
     calls_help = f"the most calls of the model (default: {_CALLS_FOR_A_CASE} for each case asked for)"
     argument("--max-calls", type=whole_number, metavar="N", help=calls_help)
+    add_encoding_flag(argument)
 
 
 def draft(args: argparse.Namespace) -> int:
@@ -49,8 +51,13 @@ def draft(args: argparse.Namespace) -> int:
 
     Exits with 1 if it adds fewer cases than were asked for.
     """
-    template = read_template(args.prompt)
     settings = _settings_in(args.out)
+    with decoding_under(args, settings.encoding):
+        return _draft(args, settings)
+
+
+def _draft(args: argparse.Namespace, settings: Settings) -> int:
+    template = read_template(args.prompt)
     source = _corpus_source(args.corpus, settings)
     corpus = load_corpus(source, settings.import_folders)
     choice = choose(corpus, args.seed)
@@ -61,7 +68,7 @@ def draft(args: argparse.Namespace) -> int:
     model = load_model(args.model, settings.import_folders)
     folder = DraftFolder(args.out, other_cases)
     if settings.file is None:
-        write_out(args.out, {FILE_NAME: settings_text(Settings(corpus=source), args.out)}, force=False)
+        write_out(args.out, {FILE_NAME: settings_text(Settings(corpus=source), args.out, CASES_NAME)}, force=False)
     passages = choice.passages
     if args.unreached:
         documents = unreached_documents(folder.cases, Locator(corpus))
@@ -98,7 +105,7 @@ def _settings_in(folder: Path) -> Settings:
         raise InputError(f"{display_path(folder)} is a file; --out names the suite's folder")
     if (folder / FILE_NAME).is_file():
         return read_settings(folder / FILE_NAME)
-    return Settings()
+    return Settings(encoding=utf8_if_new(folder / CASES_NAME))
 
 
 def _corpus_source(given: Path | None, settings: Settings) -> Path:

@@ -17,6 +17,7 @@ from ..model.cases import Case
 from ..model.cohorts import DEFAULT_ORIGIN, marker_name
 from ..model.corpus import Corpus
 from ..model.gold import Gold
+from ..readers.encoding_setting import encoding_line
 from ..readers.importing import import_file, import_judged
 from ..readers.mapping.field_map import CaseMap
 from ..readers.records import json_lines
@@ -54,7 +55,9 @@ def import_(args: argparse.Namespace) -> int:
     else:
         setting = '# retriever = "myapp:search"'
         command += " --rag-retriever=MODULE:NAME"
-    files[FILE_NAME] = f'{setting}\n# gates = ["R@5 >= 0.5"]\n'
+    not_ascii = [name for name, text in files.items() if not text.isascii()]
+    encodings = encoding_line(args.out, not_ascii, [corpus] if isinstance(corpus, Path) else [])
+    files[FILE_NAME] = f'{setting}\n{encodings}# gates = ["R@5 >= 0.5"]\n'
     if given.passed:
         files[FILE_NAME] += f"pass = {json.dumps(given.passed, ensure_ascii=False)}\n"
     if imported.case_map.ignored:
@@ -79,6 +82,7 @@ def _command(args: argparse.Namespace) -> str:
     for flag in ("corpus", "origin"):
         if getattr(args, flag):
             parts += [f"--{flag}", str(getattr(args, flag))]
+    parts += [f"--encoding={text}" for text in args.encoding]
     if args.force:
         parts.append("--force")
     return shlex.join(parts)

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import display_path
-from ..readers.decoding import read_text
+from ..readers.decoding import read_utf8
 
 _OURS = re.compile(r"(?im)^(?!\s*#).*pytest[-_.]ragcheck")
 _REQUIREMENTS = ("requirements*.txt", "*-requirements.txt", "requirements/*.txt")
@@ -147,7 +147,7 @@ def _read_project(folder: Path) -> dict[str, Any]:
     if not path.is_file():
         return {}
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(read_utf8(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{display_path(path)}: {error}; correct the TOML there") from None
 
@@ -173,7 +173,7 @@ def _group_with_plugin(project: Mapping[str, Any]) -> str | None:
 
 
 def _names_plugin(path: Path) -> bool:
-    return _OURS.search(read_text(path)) is not None
+    return _OURS.search(read_utf8(path)) is not None
 
 
 def _list_with_plugin(lists: Mapping[str, Any]) -> str | None:

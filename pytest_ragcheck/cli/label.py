@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..console.commands import GATES_HINT, say, warn, whole_number
+from ..console.commands import GATES_HINT, add_encoding_flag, decoding_under, say, warn, whole_number
 from ..errors import InputError
 from ..evaluation.inputs import SystemMaker, read_dataset
 from ..files import display_path
@@ -24,6 +24,7 @@ from ..model.dataset import Dataset
 from ..readers.case_files import read_cases
 from ..readers.case_inputs import check_passed
 from ..readers.editing import CasesFile
+from ..readers.encoding_setting import encodings_from_flags
 from ..running.store import Store
 from ..running.systems import Variant
 from ..settings.discovery import find_suite
@@ -59,6 +60,7 @@ def add_label_arguments(argument: Callable[..., object]) -> None:
     argument("--config", type=Path, metavar="FILE", help="the settings (default: ragcheck.toml beside the cases)")
     argument("--port", type=whole_number, default=0, metavar="N", help="the port on 127.0.0.1 (default: a free one)")
     argument("--no-browser", action="store_true", help="only print the page's address")
+    add_encoding_flag(argument)
 
 
 def label(args: argparse.Namespace) -> int:
@@ -97,6 +99,12 @@ def open_desk(args: argparse.Namespace) -> Iterator[Desk]:
         stored = find_suite([args.source], args.config)
     else:
         stored = settings_of_folder(folder, args.config)
+    with decoding_under(args, stored.encoding), _desk(args, stored, folder) as desk:
+        yield desk
+
+
+@contextmanager
+def _desk(args: argparse.Namespace, stored: Settings, folder: Path | None) -> Iterator[Desk]:
     settings = _under_flags(stored, args)
     worklist = _worklist(args, settings, of_queries=folder is not None)
     wants_misses = folder is None and not args.all and not args.cohort
@@ -120,7 +128,7 @@ def open_desk(args: argparse.Namespace) -> Iterator[Desk]:
 def _folder_for_queries(args: argparse.Namespace) -> Path | None:
     """Where new cases go; None if the source is a suite."""
     name = display_path(args.source)
-    if args.source.is_dir() or (args.out is None and args.field is None and is_labelled(args.source)):
+    if args.source.is_dir() or (args.out is None and args.field is None and _holds_cases(args)):
         if args.out or args.field:
             raise InputError(
                 f"{name} is a suite, which is edited in place; --out and --field are for a file of queries"
@@ -134,10 +142,21 @@ def _folder_for_queries(args: argparse.Namespace) -> Path | None:
     return folder
 
 
+def _holds_cases(args: argparse.Namespace) -> bool:
+    """Which settings apply depends on the answer, so the source is read in the encodings of either."""
+    stored: dict[str, str] = {}
+    for folder in (_DEFAULT_OUT, args.source.parent):
+        if args.config or (folder / FILE_NAME).is_file():
+            stored.update(settings_of_folder(folder, args.config).encoding)
+    with decoding_under(args, stored):
+        return is_labelled(args.source)
+
+
 def _under_flags(stored: Settings, args: argparse.Namespace) -> Settings:
     flags: dict[str, Any] = {"corpus": args.corpus, "retriever": args.retriever, "k": args.k, "pass": args.passed}
     given = {key: value for key, value in flags.items() if value is not None}
     settings = stored.overlaid(**SettingsParser(Path(), lambda key: f"--{key}", stored).parse(given))
+    settings = settings.overlaid(encoding=encodings_from_flags(args.encoding, "--encoding"))
     if not settings.case_map.is_plain:
         return replace(settings, cases=_plain_files(settings), fields={}, grades={})
     return settings

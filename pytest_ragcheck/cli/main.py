@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..console.commands import add_command, run_command, whole_number
+from ..console.commands import add_command, add_encoding_flag, run_command, whole_number
 from .check import check
 from .clapnq import UPSTREAM, clapnq
 from .convert import export
@@ -38,6 +38,7 @@ def make_parser() -> argparse.ArgumentParser:
     argument("cases", type=Path, nargs="+", metavar="CASES", help=cases_help)
     argument("--config", type=Path, metavar="FILE", help="the settings (default: ragcheck.toml beside the cases)")
     add_map_arguments(argument)
+    add_encoding_flag(argument)
     argument("--fix", action="store_true", help="rewrite the stale labels whose repair is certain")
     argument("--corpus", type=Path, metavar="PATH", help=corpus_help)
 
@@ -49,6 +50,7 @@ def make_parser() -> argparse.ArgumentParser:
         help="a JSON, JSONL, YAML, CSV, XLSX or Parquet file of any shape; a BEIR or MTEB folder; or TREC topics",
     )
     add_map_arguments(argument)
+    add_encoding_flag(argument)
     argument("--corpus", type=Path, metavar="PATH", help="the passages, which show what the file's values are")
     argument("--out", type=Path, required=True, metavar="DIR", help="the suite's folder")
     argument("--qrels", type=Path, metavar="FILE", help="the judgments that go with TREC topics")
@@ -61,6 +63,7 @@ def make_parser() -> argparse.ArgumentParser:
     argument = add_command(commands, export)
     argument("cases", type=Path, nargs="+", metavar="CASES", help=cases_help)
     add_map_arguments(argument)
+    add_encoding_flag(argument)
     argument("--format", choices=("beir", "trec"), required=True, help="what to write")
     argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write to")
     argument("--corpus", type=Path, metavar="PATH", help=corpus_help)
@@ -70,6 +73,7 @@ def make_parser() -> argparse.ArgumentParser:
     argument("cases", type=Path, metavar="CASES", help=f"{cases_help}, or a qrels file")
     argument("run_file", type=Path, metavar="RUN", help="a TREC run")
     add_map_arguments(argument)
+    add_encoding_flag(argument)
     argument("-m", "--measure", action="append", metavar="NAME", help="such as nDCG@10; repeatable")
     argument("-k", "--k", type=whole_number, help="hits to read (default: the largest cutoff, else the settings' k)")
     argument("--corpus", type=Path, metavar="PATH", help=f"{corpus_help}, for doc and quote gold")

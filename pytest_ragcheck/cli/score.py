@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..console.commands import say
+from ..console.commands import decoding_under, say
 from ..errors import InputError
 from ..evaluation.tokenizers import load_tokenizer
 from ..gold.matching import Judged
@@ -35,6 +35,11 @@ from .map_flags import map_settings
 
 def score(args: argparse.Namespace) -> int:
     """Score a stored run without pytest. A case that it lacks counts as 0, and makes the exit code 1."""
+    with decoding_under(args, find_suite([args.cases]).encoding):
+        return _score(args)
+
+
+def _score(args: argparse.Namespace) -> int:
     if args.k:
         as_k(args.k, "-k")
     settings, cases = _read_suite(args.cases, map_settings(args))

@@ -4,9 +4,12 @@ import argparse
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, TextIO
 
 from ..errors import InputError, InputWarning
+from ..readers.decoding import Encodings, decoding
+from ..readers.encoding_setting import encodings_from_flags
 from ..text.wording import printable
 
 USAGE_ERROR = 4
@@ -45,7 +48,8 @@ def run_command(
             warnings.simplefilter("default", InputWarning)
             warnings.showwarning = lambda message, *_, **__: warn(message)
             before()
-            return int(args.run(args))
+            with decoding_under(args):
+                return int(args.run(args))
     except BrokenPipeError:
         return 1
     except (InputError, OSError) as error:
@@ -53,6 +57,17 @@ def run_command(
         return USAGE_ERROR
     except KeyboardInterrupt:
         return INTERRUPTED
+
+
+def add_encoding_flag(argument: Callable[..., object]) -> None:
+    """Give --encoding to a command that reads users' files."""
+    help = "the encoding of files with no byte-order mark (default UTF-8), such as a.csv=cp1250; repeatable"
+    argument("--encoding", action="append", default=[], metavar="[PATH=]NAME", help=help)
+
+
+def decoding_under(args: argparse.Namespace, stored: Encodings | None = None) -> AbstractContextManager[None]:
+    """While the block runs, files are read as --encoding says, or else as the suite's `stored` encodings do."""
+    return decoding({**(stored or {}), **encodings_from_flags(getattr(args, "encoding", ()), "--encoding")})
 
 
 def add_command(commands: Any, run: Callable[[argparse.Namespace], int]) -> Callable[..., object]:

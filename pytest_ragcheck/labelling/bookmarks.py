@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files import cannot_write, display_path, locked, write_files
-from ..readers.decoding import read_text
+from ..readers.decoding import read_utf8
 
 FILE_NAME = ".labelling.json"
 
@@ -47,7 +47,7 @@ class Bookmarks:
         if not self._path.exists():
             return {}
         try:
-            by_id = json.loads(read_text(self._path))
+            by_id = json.loads(read_utf8(self._path))
         except ValueError:
             by_id = None
         if not isinstance(by_id, dict) or not all(isinstance(each, dict) for each in by_id.values()):

@@ -8,6 +8,8 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import display_path, relative_path
+from ..readers.decoding import EVERY_FILE
+from ..readers.encoding_setting import encoding_line, utf8_if_new
 from ..running.corpus_source import function_name
 from ..settings.discovery import case_files
 from ..settings.reading import read_settings
@@ -23,10 +25,10 @@ def settings_of_folder(folder: Path, config: Path | None) -> Settings:
     file = config or folder
     if config is None or config.is_dir():
         file /= FILE_NAME
-    settings = Settings(file=file)
+    own = folder / CASES_FILE
+    settings = Settings(file=file, encoding=utf8_if_new(own))
     if config is not None or file.exists():
         settings = read_settings(file)
-    own = folder / CASES_FILE
     if not settings.cases:
         return replace(settings, cases=(own, *sorted(set(folder.glob("cases*.jsonl")) - {own})))
     files: list[Path] = []
@@ -39,8 +41,8 @@ def settings_of_folder(folder: Path, config: Path | None) -> Settings:
     return replace(settings, cases=tuple(files))
 
 
-def settings_text(settings: Settings, folder: Path) -> str:
-    """A ragcheck.toml for this folder that names the corpus and the retriever."""
+def settings_text(settings: Settings, folder: Path, cases_file: str = CASES_FILE) -> str:
+    """A ragcheck.toml for this folder that names the corpus and the retriever. Cases go to `cases_file`."""
     lines = []
     if settings.retriever:
         lines.append(f"retriever = {_toml(settings.retriever)}")
@@ -52,8 +54,9 @@ def settings_text(settings: Settings, folder: Path) -> str:
     lines.append(f"k = {settings.k}")
     if settings.passed:
         lines.append(f"pass = {_toml(settings.passed)}")
-    lines.append(f'# gates = ["{_gate(settings)}"]')
-    return "\n".join(lines) + "\n"
+    written = [] if (folder / cases_file).exists() else [cases_file]
+    encodings = encoding_line(folder, written, filter(None, [settings.corpus, *folder.glob("cases*.jsonl")]))
+    return "\n".join(lines) + f'\n{encodings}# gates = ["{_gate(settings)}"]\n'
 
 
 def pytest_command(cases: Path, stored: Settings, used: Settings, config: Path | None) -> str:
@@ -69,6 +72,10 @@ def pytest_command(cases: Path, stored: Settings, used: Settings, config: Path |
     if used.k != stored.k:
         command.append(f"--rag-k={used.k}")
     command += [f"--rag-pass={name}" for name in used.passed if name not in stored.passed]
+    for key, codec in used.encoding.items():
+        if stored.encoding.get(key) != codec:
+            path = "" if key == EVERY_FILE else f"{display_path(Path(key))}="
+            command.append(f"--rag-encoding={path}{codec}")
     line = shlex.join(command)
     if not stored.gates and not stored.baseline:
         line += f' --rag-gate="{_gate(used)}"'

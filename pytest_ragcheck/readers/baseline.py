@@ -13,7 +13,7 @@ from ..files import display_path
 from ..model.cases import Case
 from ..model.cohorts import marker_name
 from ..model.gold import Gold
-from .decoding import read_text
+from .decoding import read_utf8
 from .gold import parse_gold
 from .records import json_lines, json_records
 from .values import Fields, as_id, as_text, as_whole
@@ -125,7 +125,7 @@ def read_baseline(path: Path) -> Baseline:
     if not path.exists():
         raise InputError(f"{name}: there is no baseline yet; record one with --rag-update-baseline")
     problems = Problems()
-    lines = list(json_records(read_text(path), name, problems))
+    lines = list(json_records(read_utf8(path), name, problems))
     problems.raise_any()
 
     header: Any = None

@@ -2,21 +2,20 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, InputWarning, Problems
 from ..files import display_path
-from ..model.corpus import LABEL_KEYS, Corpus, Passage
+from ..model.corpus import Corpus, Passage
 from ..model.hits import NO_METADATA
 from ..text.wording import clip
 from .corpus_fields import ID_KEYS, OTHER_IDS, OTHER_TEXTS, with_our_names
-from .decoding import kind_of, read_text
+from .decoding import kind_of, read_text, text_blocks
 from .documents import chunk_folder
 from .documents.kinds import LIBRARIES, MARKDOWN
-from .large_jsonl import NotPlain, is_large_jsonl, plain_records
 from .metadata import metadata_of
 from .pages import page_or_none
 from .parquet import parquet_rows
@@ -24,17 +23,33 @@ from .records import json_records, looks_like_json
 from .tables import csv_records, find_header
 from .values import Fields, as_id, as_text
 
-_COLUMNS = (*ID_KEYS, "text", *LABEL_KEYS, "page")
+
+class _NotOneALine(Exception):
+    """A block of JSON is not sound alone. Read whole, the file may be, or else gets its errors."""
 
 
 def read_corpus(path: Path) -> Corpus:
     """The passages in a JSON, CSV or Parquet file, or in a folder of documents."""
     name = display_path(path)
-    if is_large_jsonl(path):
-        with suppress(NotPlain):
-            return _corpus_from(plain_records(path), name, Problems())
+    # Read whole, a file with one emoji takes five times its size. A pipe cannot be read a second time.
+    if kind_of(path) in ("jsonl", "json", "ndjson") and path.is_file():
+        with suppress(_NotOneALine):
+            return _corpus_from(_records_by_block(path), name, Problems())
     problems = Problems()
     return _corpus_from(_records(path, problems), name, problems)
+
+
+def _records_by_block(path: Path) -> Iterator[tuple[int, Any]]:
+    lines_before = 0
+    for text in text_blocks(path):
+        problems = Problems()
+        try:
+            for line, record in json_records(text, path.name, problems):
+                yield lines_before + line, record
+            problems.raise_any()
+        except InputError:
+            raise _NotOneALine from None
+        lines_before += text.count("\n")
 
 
 def _corpus_from(records: Iterable[tuple[int, Any]], name: str, problems: Problems) -> Corpus:
@@ -106,7 +121,7 @@ def _records(path: Path, problems: Problems) -> Iterable[tuple[int, Any]]:
     if path.suffix.lower() in (*MARKDOWN, *LIBRARIES) and path.is_file():
         raise InputError(f"{display_path(path)}: this is a document; name the folder that holds it as the corpus")
     if kind_of(path) == "parquet":
-        return enumerate(parquet_rows(path, _COLUMNS), 1)
+        return enumerate(parquet_rows(path), 1)
     text = read_text(path)
     if kind_of(path) in ("jsonl", "json", "ndjson") or looks_like_json(text) or not text.strip():
         return json_records(text, display_path(path), problems)

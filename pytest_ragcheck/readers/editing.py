@@ -12,15 +12,13 @@ from ..errors import InputError, Problems, at
 from ..files import cannot_write, display_path, locked, shell_path, write_files
 from ..model.cases import Case
 from .cases import GOLD_KEYS, QUERY_KEYS, parse_case
-from .decoding import kind_of, read_bytes, read_text
+from .decoding import kind_of, read_text, read_verbatim
 from .record_text import spelling, to_text, with_field
 from .records import json_records
 from .values import Fields
 
 _SPELLINGS = {"query": QUERY_KEYS, "gold": GOLD_KEYS, "id": ("id", "_id")}
 _OTHER_KINDS = ("csv", "tsv", "yaml", "yml", "xlsx", "parquet")
-# None of these drops a byte order mark, so it is written back with the rest.
-_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252")
 _FILLER = re.compile(r"(?:[\s,\ufeff\x1a]+|(?:#|//)[^\r\n]*)*+")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _REST_OF_LINE = re.compile(r"[ \t,]*(?:\r\n|\r|\n|\Z)")
@@ -127,37 +125,26 @@ class _Contents:
     def __init__(self, path: Path, passed: Sequence[str]) -> None:
         self.path = path
         self.passed = passed
-        self.text = ""
-        self.encoding = "utf-8"
         self.starts: dict[Record, int] = {}
         if kind_of(path) in _OTHER_KINDS:
             raise self._refusal("it is not JSONL")
-        if path.exists():
-            as_read = read_text(path)
-            self._decode(as_read)
-            self._locate(as_read)
+        as_read = read_text(path) if path.exists() else ""
+        verbatim = read_verbatim(path)
+        if verbatim is None:
+            raise self._refusal("it is an archive, or its bytes would not be kept")
+        self.text, self.encoding = verbatim
+        self._locate(as_read)
         self._by_text = {record.text: record for record in self.starts}
         self._by_id: dict[str, list[Record]] = {}
         for record in self.starts:
             self._by_id.setdefault(record.case.id, []).append(record)
-        # Windows-1252 lacks most characters, and is told from other code pages by those that it holds.
-        self.ascii_only = self.encoding == "cp1252"
+        # A code page lacks most characters, and JSON's escapes read the same in any.
+        self.ascii_only = not self.encoding.startswith("utf-")
 
     def _refusal(self, reason: object) -> InputError:
         name = display_path(self.path)
         remedy = f"make a plain JSONL copy with: rag-cases import {shell_path(self.path)} --out DIR"
         return InputError(f"{name} cannot be edited in place: {reason}; {remedy}")
-
-    def _decode(self, as_read: str) -> None:
-        data = read_bytes(self.path)
-        for encoding in _ENCODINGS:
-            text = data.decode(encoding, "replace")
-            plain = _LINE_END.sub("\n", text).replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
-            if plain == as_read and text.encode(encoding, "replace") == data:
-                self.text = text
-                self.encoding = encoding
-                return
-        raise self._refusal("it is an archive, or its bytes would not be kept")
 
     def _locate(self, as_read: str) -> None:
         if self.text.startswith("[", self._skip_filler(0)):

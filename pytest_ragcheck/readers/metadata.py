@@ -10,7 +10,7 @@ from .field_names import json_object
 _NESTED = ("metadata", "meta", "payload", "cmetadata", "metadata_", "langchain_metadata", "entity")
 _VECTOR_NAMES = ("vector", "vectors", "embedding", "embeddings", "_vectors")
 # A longer list of fractions is a vector, and a run's hits would hold gigabytes of those.
-_LONGEST_LIST_OF_FRACTIONS = 16
+LONGEST_LIST_OF_FRACTIONS = 16
 
 
 def metadata_of(fields: Mapping[Any, Any], taken: Collection[str] = ()) -> dict[str, Any]:
@@ -46,4 +46,4 @@ def _is_vector(name: object, value: Any) -> bool:
         return True
     if not isinstance(value, list | tuple) and not getattr(value, "ndim", 0):
         return False
-    return len(value) > _LONGEST_LIST_OF_FRACTIONS and not isinstance(value[0], str | numbers.Integral | Mapping)
+    return len(value) > LONGEST_LIST_OF_FRACTIONS and not isinstance(value[0], str | numbers.Integral | Mapping)

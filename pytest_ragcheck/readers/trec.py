@@ -10,10 +10,9 @@ from pathlib import Path
 from ..errors import InputError, Problems
 from ..files import display_path
 from ..text.wording import clip, first_few
-from .decoding import lines_of, read_text
+from .decoding import lines_of, read_text, text_blocks
 from .rankings import PackedRankings, Ranking
 from .tables import Row, csv_records, find_header, plain_number
-from .text_blocks import LargeText
 from .trec_ids import columns_of, read_exceptions, run_lines
 from .trec_ids import token as token
 from .values import Fields, as_whole
@@ -50,11 +49,17 @@ def read_run(path: Path) -> Mapping[str, Ranking]:
 def read_run_file(path: Path) -> RunFile:
     """A TREC run, or one of QUERY DOC RANK lines as MS MARCO has them."""
     name = display_path(path)
-    source = LargeText(path)
-    regular = _read_with_arrow(source)
+    if path.is_file() and path.stat().st_size >= ARROW_FROM:
+        regular = _read_with_arrow(lambda: text_blocks(path))
+        text = "" if regular else read_text(path)
+    else:
+        # An archive may be large once it is unpacked, and a pipe can be read only once.
+        blocks = list(text_blocks(path))
+        regular = _read_with_arrow(lambda: blocks) if sum(map(len, blocks)) >= ARROW_FROM else None
+        text = "" if regular else "".join(blocks)
+        blocks.clear()
     if regular is not None:
         return RunFile(*regular, exceptions={})
-    text = source.whole
     problems = Problems()
     first_row = _FIRST_ROW.search(text)
     tags: dict[str, str] = {}
@@ -69,15 +74,13 @@ def read_run_file(path: Path) -> RunFile:
     return RunFile(rankings, tags, read_exceptions(text))
 
 
-def _read_with_arrow(source: LargeText) -> tuple[PackedRankings, dict[str, str]] | None:
-    """The rankings and tags of a large and regular run, if pyarrow is installed."""
-    if not source.reaches(ARROW_FROM):
-        return None
+def _read_with_arrow(blocks: Callable[[], Iterable[str]]) -> tuple[PackedRankings, dict[str, str]] | None:
+    """The rankings and tags of a regular run, if pyarrow is installed."""
     try:
         from .trec_arrow import read_regular_run
     except ImportError:
         return None
-    return read_regular_run(source)
+    return read_regular_run(blocks)
 
 
 def _read_scores(text: str, name: str, problems: Problems) -> tuple[dict[str, Ranking], dict[str, str]]:

@@ -6,7 +6,7 @@ line, one space or one tab between them, and finite numbers. It leaves all else,
 Values cross to and from Arrow as buffers: `pa.array`, `pa.scalar` and `to_numpy` import pandas if it is installed.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any
@@ -18,7 +18,6 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from .rankings import PackedRankings
-from .text_blocks import LargeText
 from .trec_ids import ESCAPED_TAG
 
 # The base install does not ask for pyarrow, so whatever version is there may be older than our extras allow.
@@ -56,15 +55,15 @@ class _Lines:
     scores: NDArray[np.float64]
 
 
-def read_regular_run(source: LargeText) -> tuple[PackedRankings, dict[str, str]] | None:
-    """Each query's ranking and its tag. None if the run is not regular."""
+def read_regular_run(blocks: Callable[[], Iterable[str]]) -> tuple[PackedRankings, dict[str, str]] | None:
+    """Each query's ranking and its tag; None if the run is not regular. `blocks` gives the text, perhaps twice."""
     if int(pa.__version__.partition(".")[0]) < _OLDEST_ARROW:
         return None
     try:
         try:
-            return _read_parts(_cut_between_queries(_parsed_blocks(source)))
+            return _read_parts(_cut_between_queries(_parsed_blocks(blocks())))
         except _ScatteredQuery:
-            return _read_parts([chain.from_iterable(_parsed_blocks(source))])
+            return _read_parts([chain.from_iterable(_parsed_blocks(blocks()))])
     except (_IrregularRun, pa.ArrowException):
         return None
 
@@ -146,10 +145,10 @@ def _starts(values: NDArray[np.int32]) -> NDArray[np.int64]:
     return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1])
 
 
-def _parsed_blocks(source: LargeText) -> Iterator[list[Any]]:
+def _parsed_blocks(blocks: Iterable[str]) -> Iterator[list[Any]]:
     """The lines of each block, as record batches that are not empty."""
     separators: set[str] = set()
-    for block in source.blocks():
+    for block in blocks:
         separators.update(separator for separator in " \t" if separator in block)
         if len(separators) != 1 or any(character in block for character in IRREGULAR):
             raise _IrregularRun

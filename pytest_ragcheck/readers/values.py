@@ -3,7 +3,7 @@
 import numbers
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Self
 
 from ..errors import InputError
 from ..text.wording import excerpt
@@ -21,6 +21,32 @@ def key_of(name: str) -> str:
         return name
     split_at_capitals = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.strip())
     return re.sub(r"[\s-]+", "_", split_at_capitals).lower()
+
+
+class DoubtfulCell(str):
+    """The text of a cell that may not be what its author meant, such as #N/A, or a date made of the id 1-2.
+
+    It stops a run only where it is used: `as_id`, `as_whole` and `as_flag` refuse it, and so does `as_text`
+    unless it `is_text`. Any method of str gives a plain str, so call `check_cell` before a cell is split or changed.
+    """
+
+    place: str
+    problem: str
+    is_text: bool
+
+    def __new__(cls, text: str, place: str = "", problem: str = "", is_text: bool = False) -> Self:
+        """`place` is such as Sheet1!B2, and `problem` goes on from there to say what is wrong and what to do."""
+        cell = super().__new__(cls, text)
+        cell.place = place
+        cell.problem = problem
+        cell.is_text = is_text
+        return cell
+
+
+def check_cell(value: object, what: str) -> None:
+    """Refuse a DoubtfulCell, with its place and the cure. `what` names the value in the error."""
+    if isinstance(value, DoubtfulCell):
+        raise InputError(f"{what} cannot be read: {value.place} {value.problem}")
 
 
 class Fields:
@@ -59,6 +85,8 @@ class Fields:
 
 def as_text(value: object, what: str) -> str:
     """A string or a number as text that can be encoded. `what` names the value in an error."""
+    if isinstance(value, DoubtfulCell) and not value.is_text:
+        check_cell(value, what)
     if isinstance(value, str):
         if value.isascii():
             return value
@@ -71,6 +99,7 @@ def as_text(value: object, what: str) -> str:
 
 def as_id(value: object, what: str) -> str:
     """Ids are text: 7 and 7.0 are "7", and "007" stays as it is."""
+    check_cell(value, what)
     if isinstance(value, float):
         if not value.is_integer() or abs(value) > 2**53:
             raise InputError(f"{what} is the number {value!r}, which may have been rounded; put it in quotes")
@@ -110,6 +139,7 @@ def all_numbers(values: Iterable[object]) -> bool:
 
 def as_whole(value: object, what: str, least: int | None = None) -> int:
     """A whole number, written as 3, 3.0 or "3", and not under `least`."""
+    check_cell(value, what)
     if isinstance(value, str):
         match = re.fullmatch(r"\s*([+-]?[0-9]{1,15})(\.0*)?\s*", value)
         if match:
@@ -144,6 +174,7 @@ def as_number(value: object, what: str) -> float:
 
 def as_flag(value: object, what: str) -> bool:
     """True or false, also written as yes or no, or as 1 or 0."""
+    check_cell(value, what)
     spelling = str(value).strip().lower()
     if spelling not in _TRUTH:
         raise InputError(f"{what} must be true or false, not {excerpt(repr(value), 40)}")

@@ -11,7 +11,7 @@ from ..files import display_path
 from ..model.cohorts import ALL
 from ..model.hits import Hit, Hits
 from ..model.verdicts import CHECK_FIELDS, Kind, Status
-from ..readers.decoding import read_text
+from ..readers.decoding import read_utf8
 from ..readers.gold import parse_gold
 from ..scoring.measures import reported_measures
 from .contents import CaseReport, CheckReport, Contents
@@ -26,7 +26,7 @@ _LARGEST_K = 10**7
 def read_contents(path: Path) -> Contents:
     """The report in a file. Fields that this release does not know are ignored."""
     name = display_path(path)
-    text = read_text(path)
+    text = read_utf8(path)
     try:
         data = json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ..model.requests import Request, Response
+from ..readers.decoding import decoding
 from ..settings.values import Options
 from .loading import Recipe
 from .portable import portable
@@ -59,7 +60,7 @@ class _Retrievers:
     def call(self, search: RemoteSearch, work: Callable[[Searcher], Value]) -> Value:
         """The value of `work`, which is given the retriever of this search."""
         settings = search.recipe.settings
-        with self._serving(search.run), settings.hiding():
+        with self._serving(search.run), settings.hiding(), decoding(settings.encoding, "--rag-encoding"):
             searcher = self._thread.submit(self._searcher, search).result()
             if settings.retriever and settings.concurrency == 1:
                 return self._thread.submit(work, searcher).result()

@@ -11,6 +11,7 @@ import pytest
 from ..errors import InputError, InputWarning, at
 from ..files import display_path
 from ..model.branches import Branch
+from ..readers.encoding_setting import encodings_from_flags
 from ..readers.mapping.field_map import fields_from_flags, grades_from_flags
 from ..readers.values import as_k, as_number, as_whole
 from ..reports.report import check_report_path
@@ -75,6 +76,7 @@ def settings_from(config: pytest.Config, may_lack_cases: bool) -> Settings:
         fields=fields_from_flags(option.rag_field, "--rag-field"),
         grades=grades_from_flags(option.rag_grade, "--rag-grade"),
         hits=parse_hits(dict(split_at_equals(text, "text=PATH") for text in option.rag_hit), "--rag-hit"),
+        encoding=encodings_from_flags(option.rag_encoding, "--rag-encoding", lambda text: _path(config, text)),
         prompts=parse_prompts(split_prompts(option.rag_prompt, "--rag-prompt"), "--rag-prompt"),
     )
     for flag in ("set", "ablate", "sweep", "branch"):

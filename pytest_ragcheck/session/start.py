@@ -7,6 +7,7 @@ import pytest
 from ..evaluation.inputs import read_dataset, warnings_as_notes
 from ..evaluation.plan import make_plan
 from ..model.cohorts import ALL
+from ..readers.decoding import decoding
 from .collection import CaseCollector
 from .flags import report_paths, runs_no_tests, settings_from
 from .garbage import space_out_full_collections
@@ -31,6 +32,7 @@ def start(config: pytest.Config, may_lack_cases: bool) -> None:
         cleanup = ExitStack()
         config.add_cleanup(cleanup.close)
         cleanup.enter_context(settings.hiding())
+        cleanup.enter_context(decoding(settings.encoding, "--rag-encoding"))
         paths = report_paths(config, settings)
         sharing = Sharing(config)
         if not runs_no_tests(config.option):

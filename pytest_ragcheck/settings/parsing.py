@@ -7,6 +7,7 @@ from typing import Any
 
 from ..errors import InputError, Problems, suggest
 from ..model.corpus import Partition
+from ..readers.encoding_setting import parse_encodings
 from ..readers.in_memory import without_numpy
 from ..readers.mapping.field_map import parse_fields, parse_grades
 from ..readers.values import as_k, as_list, as_number, as_text, as_whole, key_of
@@ -83,6 +84,7 @@ class SettingsParser:
             "fields": parse_fields,
             "grades": parse_grades,
             "hits": parse_hits,
+            "encoding": lambda value, key: parse_encodings(value, lambda name: self._path(name, key)),
         }
 
     def parse(self, document: Mapping[str, Any]) -> dict[str, Any]:

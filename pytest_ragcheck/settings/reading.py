@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import display_path
-from ..readers.decoding import line_at, read_text
+from ..readers.decoding import line_at, read_utf8
 from .parsing import SettingsParser
 from .values import Settings
 
@@ -20,7 +20,7 @@ def read_settings(path: Path) -> Settings:
 
 def read_fields(path: Path) -> dict[str, Any]:
     """The fields of Settings that a file gives. A key that is empty is among them, and one that is absent is not."""
-    source = read_text(path)
+    source = read_utf8(path)
     try:
         document = tomllib.loads(source)
     except (ValueError, RecursionError) as error:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..model.branches import Branch
 from ..model.corpus import Partition
+from ..readers.decoding import Encodings
 from ..readers.mapping.field_map import CaseMap, FieldMap
 from ..text.redaction import hiding
 
@@ -146,6 +147,7 @@ class Settings:
     grades: Mapping[str, int] = field(default_factory=dict)
     # Where the retriever's hits keep our fields.
     hits: Mapping[str, str] = field(default_factory=dict)
+    encoding: Encodings = field(default_factory=dict)
     # No key. For a rival that is the reference retriever on another corpus: the index that it is built like.
     like_index: Path | None = None
 
@@ -182,6 +184,7 @@ class Settings:
         given["fields"] = {**self.fields, **given.get("fields", {})}
         given["grades"] = {**self.grades, **given.get("grades", {})}
         given["hits"] = {**self.hits, **given.get("hits", {})}
+        given["encoding"] = {**self.encoding, **given.get("encoding", {})}
         given["sweeps"] = self._sweeps_with(given.get("sweeps", {}))
         given["ablations"] = self._ablations_with(given.get("ablations", {}))
         given["branches"] = self._branches_with(given.get("branches", {}))

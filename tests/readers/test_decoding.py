@@ -3,18 +3,20 @@
 import gzip
 import io
 import json
+import os
+import threading
 import zipfile
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_ragcheck.errors import InputError, InputWarning
+from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.readers import decoding as text_module
 from pytest_ragcheck.readers.baseline import read_baseline
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.readers.decoding import lines_of, read_text
+from pytest_ragcheck.readers.decoding import decoding, lines_of, read_text, text_blocks
 from pytest_ragcheck.readers.importing import import_file
 from pytest_ragcheck.readers.terms import read_terms
 from pytest_ragcheck.readers.topics import read_topics
@@ -64,10 +66,8 @@ def zipped(**members):
 SAVED_AS = {
     "utf-8 with a mark": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16 without a mark": lambda text: text.encode("utf-16-le"),
-    "utf-16 big-endian": lambda text: text.encode("utf-16-be"),
+    "utf-16 big-endian": lambda text: f"\ufeff{text}".encode("utf-16-be"),
     "utf-32": lambda text: text.encode("utf-32"),
-    "windows-1252": lambda text: text.encode("cp1252"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "blank lines": lambda text: ("\n" + text.replace("\n", "\n \n")).encode(),
@@ -88,20 +88,109 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name, saved_as):
     assert clean
 
 
-def test_a_guessed_encoding_is_announced(tmp_path):
-    (path := tmp_path / "a.txt").write_bytes("x\ncafé".encode("cp1252"))
-    with pytest.warns(InputWarning, match="a.txt:2: .*Windows-1252"):
-        assert read_text(path) == "x\ncafé"
+OUR_FORMATS = ("ragcheck.toml", "baseline.jsonl", "report.json")
 
 
+@pytest.mark.parametrize("codec", ["cp1252", "mac-roman", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("name", READERS)
+def test_a_file_with_no_mark_is_read_only_in_the_encoding_that_is_given(tmp_path, name, codec):
+    read, text = READERS[name]
+    (path := tmp_path / name).write_bytes(text.encode())
+    clean = read(path)
+    if name in OUR_FORMATS:
+        with decoding({"*": codec, str(path): codec}):
+            assert read(path) == clean
+    path.write_bytes(text.encode(codec))
+    remedy = "save the file as UTF-8" if name in OUR_FORMATS else f"give --encoding=.*{name}=NAME"
+    with pytest.raises(InputError, match=rf"{name}:\d: .*{remedy}"):
+        read(path)
+    if name not in OUR_FORMATS:
+        for key in ("*", str(path), str(tmp_path)):
+            with decoding({key: codec}):
+                assert read(path) == clean
+
+
+@pytest.mark.parametrize("block", [1, 7, 2**20])
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r"])
 @pytest.mark.parametrize(
-    "data",
-    ["возврат".encode("cp1251"), "发票退款".encode("gbk"), "café".encode("mac_roman"), "é".encode() + b" caf\xe9"],
+    "data", ["café".encode("cp1252"), "发票退款".encode("gbk"), "é".encode() + b" \xe9.", "€".encode()[:2], b"a\0"]
 )
-def test_an_ambiguous_encoding_is_refused(tmp_path, data):
-    (path := tmp_path / "a.txt").write_bytes(b"one\n" + data)
-    with pytest.raises(InputError, match=r"a\.txt:2: .*save the file as UTF-8"):
+def test_bytes_that_are_not_utf8_are_refused_with_their_line(tmp_path, monkeypatch, data, line_end, block):
+    monkeypatch.setattr(text_module, "BLOCK", block)
+    (path := tmp_path / "a.txt").write_bytes(line_end.join(["één".encode(), b"", data]))
+    with pytest.raises(InputError, match=r"a\.txt:3: .*not utf-8.*give --encoding="):
         read_text(path)
+
+
+@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16", "utf-32"])
+def test_a_mark_goes_before_the_setting(tmp_path, codec):
+    (path := tmp_path / "a.txt").write_bytes("příručka".encode(codec))
+    with decoding({str(path): "cp1250"}):
+        assert read_text(path) == "příručka"
+    path.write_bytes("one\ntwo".encode(codec) + b"\xff")
+    with pytest.raises(InputError, match=r"a\.txt:2: .*byte-order mark"):
+        read_text(path)
+
+
+@pytest.mark.parametrize("codec", ["cp1250", "iso8859-1", "gbk", "utf-16-le"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_an_encoding_for_many_files_never_garbles_utf8(tmp_path, monkeypatch, codec, pack):
+    monkeypatch.setattr(text_module, "BLOCK", 3)
+    (path := tmp_path / "a.txt").write_bytes(pack("first line\npříručka\n".encode()))
+    for key in ("*", str(tmp_path)):
+        with decoding({key: codec}), pytest.raises(InputError, match=r"valid UTF-8.*--encoding=\S*a\.txt=utf-8"):
+            read_text(path)
+    with decoding({"*": codec, str(path): "utf-8"}):
+        assert read_text(path) == "first line\npříručka\n"
+
+
+def test_a_file_that_is_valid_utf8_by_chance_is_read_once_it_is_named(tmp_path):
+    (path := tmp_path / "a.txt").write_bytes("one\n模型".encode("gbk")[:6])
+    with decoding({"*": "gbk"}), pytest.raises(InputError, match=r"a\.txt:2: .*a\.txt=gbk if it really is"):
+        read_text(path)
+    with decoding({str(path): "gbk"}):
+        assert read_text(path) == "one\n模"
+
+
+def test_runs_in_two_threads_keep_their_own_encodings(tmp_path):
+    (path := tmp_path / "a.txt").write_bytes(b"\xf8")
+    both_inside = threading.Barrier(2)
+    read = {}
+
+    def run(codec):
+        with decoding({"*": codec}):
+            both_inside.wait()
+            read[codec] = read_text(path)
+            both_inside.wait()
+
+    threads = [threading.Thread(target=run, args=(codec,)) for codec in ("cp1250", "cp1252")]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert read == {"cp1250": "ř", "cp1252": "ø"}
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.parametrize("name", ["corpus.jsonl", "run.trec", "terms.txt"])
+def test_a_pipe_is_read_once(tmp_path, name):
+    read, text = READERS[name]
+    (plain := tmp_path / f"plain-{name}").write_bytes(text.encode())
+    os.mkfifo(pipe := tmp_path / name)
+    threading.Thread(target=pipe.write_bytes, args=(gzip.compress(text.encode("cp1252")),), daemon=True).start()
+    with decoding({"*": "cp1252"}):
+        piped = read(pipe)
+    assert piped == read(plain)
+
+
+@given(st.text("aé🚀\r\n"), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]), st.integers(1, 9))
+def test_blocks_are_whole_lines_that_add_up_to_the_text(tmp_path_factory, text, codec, block):
+    (path := tmp_path_factory.getbasetemp() / "blocks").write_bytes(text.encode(codec))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(text_module, "BLOCK", block)
+        blocks = list(text_blocks(path))
+    assert "".join(blocks) == path.read_text(codec)
+    assert all(each.endswith("\n") for each in blocks[:-1])
 
 
 @pytest.mark.parametrize(

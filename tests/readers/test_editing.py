@@ -7,6 +7,7 @@ import pytest
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.model.gold import Gold
 from pytest_ragcheck.readers.case_files import read_cases
+from pytest_ragcheck.readers.decoding import decoding
 from pytest_ragcheck.readers.editing import CasesFile, ChangedOnDisk
 from pytest_ragcheck.readers.record_text import with_entry_replaced
 
@@ -29,7 +30,6 @@ def cases_file(tmp_path, content, name="cases.jsonl"):
     return CasesFile(tmp_path / name)
 
 
-@pytest.mark.filterwarnings("ignore:.*Windows-1252")
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
     ("mark", "encoding"),
@@ -40,9 +40,16 @@ def cases_file(tmp_path, content, name="cases.jsonl"):
         ("", "utf-16-le"),
         ("\ufeff", "utf-32-le"),
         ("", "cp1252"),
+        ("", "cp1250"),
+        ("", "gb18030"),
     ],
 )
 def test_edits_keep_every_other_byte_and_can_be_undone(tmp_path, mark, encoding, line_end):
+    with decoding({"*": "koi8-r" if mark else encoding}):
+        edit_and_undo(tmp_path, mark, encoding, line_end)
+
+
+def edit_and_undo(tmp_path, mark, encoding, line_end):
     def encoded(text):
         return (mark + text).replace("\n", line_end).encode(encoding)
 

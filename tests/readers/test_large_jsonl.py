@@ -6,7 +6,7 @@ import warnings
 import pytest
 
 from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.readers import large_jsonl
+from pytest_ragcheck.readers import decoding
 from pytest_ragcheck.readers.corpus import read_corpus
 
 RECORDS = [{"id": f"p{n}", "text": f"café\u2028number {n} 🚀", "year": n} for n in range(40)]
@@ -57,29 +57,27 @@ def test_a_file_read_in_blocks_gives_what_it_gives_whole(tmp_path, monkeypatch, 
     path.write_bytes(data)
     whole = outcome(path)
     for block in (1, 50, 170):
-        monkeypatch.setattr(large_jsonl, "BLOCK", block)
-        assert large_jsonl.is_large_jsonl(path)
+        monkeypatch.setattr(decoding, "BLOCK", block)
         assert outcome(path) == whole
-        if name in PLAIN:
-            assert len(list(large_jsonl.plain_records(path))) >= len(RECORDS)
 
 
 def test_an_archive_that_is_cut_off_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(large_jsonl, "BLOCK", 50)
+    monkeypatch.setattr(decoding, "BLOCK", 50)
     path = tmp_path / "corpus.jsonl.gz"
     path.write_bytes(gzip.compress(TEXT.encode())[:-20])
     with pytest.raises(InputError, match="damaged or cut off"):
         read_corpus(path)
 
 
-def test_one_emoji_does_not_multiply_the_memory_that_reading_takes(tmp_path, monkeypatch):
-    monkeypatch.setattr(large_jsonl, "BLOCK", 20_000)
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16"])
+def test_one_emoji_does_not_multiply_the_memory_that_reading_takes(tmp_path, monkeypatch, codec):
+    monkeypatch.setattr(decoding, "BLOCK", 20_000)
     path = tmp_path / "corpus.jsonl"
-    path.write_text(TEXT + "".join(json.dumps({"id": n, "text": "word " * 1000}) + "\n" for n in range(500)), "utf-8")
+    path.write_text(TEXT + "".join(json.dumps({"id": n, "text": "word " * 1000}) + "\n" for n in range(500)), codec)
     tracemalloc.start()
     try:
         read_corpus(path)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert peak < 1.5 * path.stat().st_size
+    assert peak < 1.5 * len(path.read_text(codec))

@@ -16,8 +16,7 @@ from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.model.cases import Case
 from pytest_ragcheck.model.gold import Gold
-from pytest_ragcheck.readers import text_blocks, trec
-from pytest_ragcheck.readers.decoding import read_text
+from pytest_ragcheck.readers import decoding, trec
 from pytest_ragcheck.readers.rankings import PackedRankings
 from pytest_ragcheck.running.store import Store
 from pytest_ragcheck.running.stored import StoredSystem
@@ -81,8 +80,6 @@ SAVINGS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "joined with cat": lambda text: text.encode() + text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16 without a bom": lambda text: text.encode("utf-16-le"),
-    "windows-1252": lambda text: text.encode("cp1252", "replace"),
     "gzip": lambda text: gzip.compress(text.encode()),
     "zip": zipped,
 }
@@ -126,7 +123,7 @@ def read_both_ways(tmp_path, monkeypatch):
 
     def read_both_ways(data, block=2**20):
         (path := tmp_path / "run").write_bytes(data)
-        monkeypatch.setattr(text_blocks, "BLOCK", block)
+        monkeypatch.setattr(decoding, "BLOCK", block)
         monkeypatch.setattr(trec, "ARROW_FROM", sys.maxsize)
         plain, _ = outcome(path)
         monkeypatch.setattr(trec, "ARROW_FROM", 0)
@@ -203,14 +200,6 @@ def test_every_character_that_splits_a_line_is_known():
 
     spaces = set(filter(str.isspace, map(chr, range(sys.maxunicode + 1))))
     assert spaces - set(IRREGULAR) == set(" \t\r\n")
-
-
-@pytest.mark.parametrize("saving", SAVINGS)
-@pytest.mark.filterwarnings("ignore:.*Windows-1252")
-def test_blocks_add_up_to_the_text(tmp_path, monkeypatch, saving):
-    monkeypatch.setattr(text_blocks, "BLOCK", 5)
-    (path := tmp_path / "file").write_bytes(SAVINGS[saving]("the first line\n\nthe second\na café\nthe last\n"))
-    assert "".join(text_blocks.LargeText(path).blocks()) == read_text(path)
 
 
 def test_cases_get_the_same_hits_and_judgments(tmp_path, monkeypatch):

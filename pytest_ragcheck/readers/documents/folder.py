@@ -7,6 +7,7 @@ from typing import Any
 from ...errors import InputError, InputWarning
 from ...files import display_path
 from ...text.wording import as_lines, first_few
+from ..decoding import EncodingError
 from .finding import find_documents, namesakes
 from .kinds import LIBRARIES, read_document
 from .omissions import IGNORE_FILE, Omissions
@@ -45,7 +46,7 @@ def _read(folder: Path, doc: str, omissions: Omissions) -> Document | None:
     try:
         return read_document(path)
     except InputError as error:
-        if path.suffix.lower() not in LIBRARIES:
+        if path.suffix.lower() not in LIBRARIES or isinstance(error, EncodingError):
             raise
         problem = str(error)
         if problem.startswith(display_path(path)):

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import webencodings
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from ..decoding import read_bytes, read_text
+from ..decoding import UTF8, read_bytes, read_text
 from .html_content import main_content
 from .prose import LINE, PARAGRAPH, SPACE, Prose
 from .sections import Document
@@ -30,25 +29,20 @@ _DECLARED = re.compile(rb"<(?:meta\s[^<>]*charset|\?xml\s[^<>]*encoding)\s*=\s*[
 
 
 def html_source(path: Path) -> str:
-    """The page as text: in the encoding that it declares, unless its bytes show that it was since saved as another."""
-    data = read_bytes(path)
+    """The page as text, in the encoding that it declares."""
+    return read_text(path, _declared_codec(read_bytes(path)))
+
+
+def _declared_codec(data: bytes) -> str | None:
+    """The parser is not left to decode: it replaces bad bytes, and reads a label as Python does, not as browsers do."""
     declared = _DECLARED.search(data)
-    if declared and not _is_utf8(data):
-        # On the web ISO-8859-1, Shift_JIS and others name wider encodings than they do in Python.
-        encoding = webencodings.lookup(declared[1].decode())
-        if encoding is not None and not encoding.name.startswith("utf-"):
-            with suppress(UnicodeDecodeError):
-                return str(encoding.codec_info.decode(data)[0])
-    return read_text(path)
-
-
-def _is_utf8(data: bytes) -> bool:
-    try:
-        data.decode("utf-8")
-    except UnicodeDecodeError:
-        return False
-    # ISO-2022 is made of ASCII and escapes.
-    return b"\x1b$" not in data
+    encoding = webencodings.lookup(declared[1].decode()) if declared else None
+    if encoding is None or encoding.name in ("replacement", "x-user-defined"):
+        return None
+    # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+    if encoding.name.startswith("utf-"):
+        return UTF8
+    return str(encoding.codec_info.name)
 
 
 def read_html(source: str) -> Document:

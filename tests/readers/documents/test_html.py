@@ -1,6 +1,7 @@
 import pytest
 
-from pytest_ragcheck.errors import InputError, InputWarning
+from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.readers.decoding import decoding
 
 from folders import titles_and_texts
 
@@ -73,7 +74,7 @@ def test_a_heading_with_nothing_under_it_is_not_lost(tmp_path):
         ('<?xml version="1.0" encoding="ISO-8859-2"?>', "Piec stygnie długo", "iso-8859-2"),
         (f"<!-- {'x' * 2000} --><meta charset=koi8-r>", "Печь", "koi8-r"),
         ('<meta charset="iso-8859-1">', "“Café”", "cp1252"),
-        ('<meta charset="iso-8859-1">', "Café", "utf-8"),
+        ('<meta charset="utf-16">', "Café", "utf-8"),
         ('<meta charset="utf-8">', "Café", "utf-16"),
         ("", "Café", "utf-8-sig"),
     ],
@@ -83,9 +84,22 @@ def test_encodings(tmp_path, head, text, encoding):
     assert titles_and_texts(tmp_path, "a.html", f"{head}<p>{text}".encode(encoding)) == [(None, text)]
 
 
-def test_an_encoding_that_is_not_declared_is_never_guessed_in_silence(tmp_path):
-    for _ in ("read", "cached"):
-        with pytest.warns(InputWarning, match="read as Windows-1252"):
-            assert titles_and_texts(tmp_path, "a.html", "<p>Café".encode("cp1252")) == [(None, "Café")]
-    with pytest.raises(InputError, match=r"a\.html:1: the encoding is not UTF-8"):
-        titles_and_texts(tmp_path, "a.html", "<p>Печь остывает".encode("cp1251"))
+def test_a_page_that_declares_no_encoding_is_read_as_the_setting_says(tmp_path):
+    (tmp_path / "b.md").write_text("Another document does not make it a warning.")
+    with pytest.raises(InputError, match=r"^\S*a\.html:1: this line is not utf-8 text; give --encoding="):
+        titles_and_texts(tmp_path, "a.html", b"<p>\xf8")
+    (tmp_path / "b.md").unlink()
+    # The second is not taken from the cache of the first.
+    for codec, text in [("cp1250", "ř"), ("cp1252", "ø")]:
+        with decoding({"*": codec}):
+            assert titles_and_texts(tmp_path, "a.html", b"<p>\xf8") == [(None, text)]
+            declared = "<meta charset=koi8-r>Печь".encode("koi8-r")
+            assert titles_and_texts(tmp_path, "a.html", declared) == [(None, "Печь")]
+
+
+def test_a_page_that_was_saved_as_utf8_under_its_old_declaration_is_asked_about(tmp_path):
+    page = '<meta charset="iso-8859-1"><p>Café'.encode()
+    with pytest.raises(InputError, match=r"valid UTF-8.*a\.html=utf-8"):
+        titles_and_texts(tmp_path, "a.html", page)
+    with decoding({str(tmp_path): "utf-8"}):
+        assert titles_and_texts(tmp_path, "a.html", page) == [(None, "Café")]
