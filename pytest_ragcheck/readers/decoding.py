@@ -140,7 +140,7 @@ def text_blocks(path: Path, declared: str | None = None) -> Iterator[str]:
         blocks = iter(held)
     remedy = f"give {_flag_for(path, 'NAME')}, where NAME is its encoding, such as {_USUAL_NAMES}"
     if _marked_codec(first):
-        remedy = "the file's byte-order mark says that it is, so correct this line"
+        remedy = "correct the line, as the file's byte-order mark gives its encoding"
     return _text_blocks(path, blocks, codec, remedy)
 
 
@@ -219,15 +219,18 @@ def _text_blocks(path: Path, blocks: Iterable[bytes], codec: str, remedy: str) -
     unfinished = ""
     for data in chain(filter(None, blocks), [b""]):
         is_last = not data
+        problem = None
         try:
             text = unfinished + line_ends.decode(decoder.decode(data, is_last), is_last)
         except UnicodeDecodeError as error:
-            sound = error.object[: error.start].decode(codec, "replace")
-            line += line_ends.decode(sound, final=True).count("\n")
-            raise EncodingError(f"{name}:{line}: this line is not {codec} text; {remedy}") from None
+            text = line_ends.decode(error.object[: error.start].decode(codec, "replace"), final=True)
+            problem = f"this line is not {codec}; {remedy}"
         if "\0" in text:
-            line += text.count("\n", 0, text.index("\0"))
-            raise EncodingError(f"{name}:{line}: this line is not {codec} text; {remedy}")
+            text = text[: text.index("\0")]
+            problem = f"this line has a zero byte, so it is not {codec} text; remove that byte, or {remedy}"
+        if problem:
+            line += text.count("\n")
+            raise EncodingError(f"{name}:{line}: {problem}")
         if len(text) > MAX_LINE and text.find("\n", 0, MAX_LINE + 1) < 0:
             raise InputError(f"{name}:{line}: the line is over {MAX_LINE:,} characters; split it")
         if is_last:
@@ -237,9 +240,11 @@ def _text_blocks(path: Path, blocks: Iterable[bytes], codec: str, remedy: str) -
             end = text.rfind("\n") + 1
             text, unfinished = text[:end], text[end:]
         line += text.count("\n")
-        if text:
+        if "\ufeff" in text:
             # Files joined with cat keep their byte-order marks.
-            yield text.replace("\n\ufeff", "\n").lstrip("\ufeff")
+            text = text.replace("\n\ufeff", "\n").lstrip("\ufeff")
+        if text:
+            yield text
 
 
 @contextmanager
@@ -271,7 +276,8 @@ def _byte_blocks(path: Path) -> Iterator[bytes]:
                     remedy = "if it is sound, unpack it"
                     raise InputError(f"{name}: the archive expands more than {MAX_EXPANSION} times; {remedy}")
                 yield data
-                data = stream.read(BLOCK)
+                # A block that ends with its line is not copied again once it is text.
+                data = stream.read(BLOCK) + stream.readline(BLOCK)
         except InputError:
             raise
         except (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:

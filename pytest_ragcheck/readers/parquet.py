@@ -40,7 +40,7 @@ def _rows(path: Path, with_vectors: bool) -> Iterator[dict[str, Any]]:
             footer = file.metadata
             leaves = [leaf for leaf in range(footer.num_columns) if with_vectors or not _is_vector(footer, leaf)]
             if _expands_too_far(path, footer, leaves):
-                limit = f"{MAX_EXPANSION} times its size and {FREE_EXPANSION // 2**20} MB"
+                limit = f"{MAX_EXPANSION} times its size and {FREE_EXPANSION // 2**20} MiB"
                 remedy = "if it is sound, write it with compression=None and use_dictionary=False, or as JSONL"
                 raise InputError(f"{name}: the file expands to more than {limit}; {remedy}")
             for batch in file.iter_batches(_BATCH_ROWS, columns=_paths(footer, leaves)):

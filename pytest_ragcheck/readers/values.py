@@ -45,7 +45,7 @@ class DoubtfulCell(str):
 
 def check_cell(value: object, what: str) -> None:
     """Refuse a DoubtfulCell, with its place and the cure. `what` names the value in the error."""
-    if isinstance(value, DoubtfulCell):
+    if type(value) is DoubtfulCell:
         raise InputError(f"{what} cannot be read: {value.place} {value.problem}")
 
 
@@ -85,9 +85,9 @@ class Fields:
 
 def as_text(value: object, what: str) -> str:
     """A string or a number as text that can be encoded. `what` names the value in an error."""
-    if isinstance(value, DoubtfulCell) and not value.is_text:
-        check_cell(value, what)
     if isinstance(value, str):
+        if type(value) is DoubtfulCell and not value.is_text:
+            check_cell(value, what)
         if value.isascii():
             return value
         return _SURROGATE.sub("\ufffd", value)

@@ -73,7 +73,7 @@ def test_a_small_file_that_expands_far_is_refused(tmp_path, kind, read):
     make, options = EXPANDING[kind]
     pq.write_table(pa.table({"text": make()}), path := tmp_path / "c.parquet", compression="zstd", **options)
     assert path.stat().st_size < 100_000
-    with pytest.raises(InputError, match=r"c\.parquet: the file expands to more than 200 times its size and 64 MB"):
+    with pytest.raises(InputError, match=r"c\.parquet: the file expands to more than 200 times its size and 64 MiB"):
         next(iter(read(path)))
 
 

@@ -97,6 +97,14 @@ def test_the_reference_retriever_embeds_and_searches_on_a_cluster(project, clust
     assert runs[0].report["cases"] == runs[1].report["cases"]
 
 
+def test_a_worker_reads_the_corpus_in_its_encoding(project, cluster):
+    project.write("corpus.csv", "id,text\npříručka,A manual of the kiln.\n".encode("cp1250"))
+    project.write("cases.jsonl", [case("kiln", "příručka")])
+    flags = ["--rag-corpus=corpus.csv", "--rag-encoding=corpus.csv=cp1250", "--rag-embedder=none", *NO_HEALTH]
+    remote = project.run(*flags, f"--rag-scheduler={cluster.scheduler_address}", apart=True)
+    assert (remote.code, remote.mean("R@10")) == (0, 1)
+
+
 def test_a_cluster_without_workers_is_an_error_and_not_a_hang(monkeypatch):
     monkeypatch.setattr(DaskExecutor, "PATIENCE", 3)
     with LocalCluster(n_workers=0, **LOOPBACK) as empty:

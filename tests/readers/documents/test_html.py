@@ -86,7 +86,7 @@ def test_encodings(tmp_path, head, text, encoding):
 
 def test_a_page_that_declares_no_encoding_is_read_as_the_setting_says(tmp_path):
     (tmp_path / "b.md").write_text("Another document does not make it a warning.")
-    with pytest.raises(InputError, match=r"^\S*a\.html:1: this line is not utf-8 text; give --encoding="):
+    with pytest.raises(InputError, match=r"^\S*a\.html:1: this line is not utf-8; give --encoding="):
         titles_and_texts(tmp_path, "a.html", b"<p>\xf8")
     (tmp_path / "b.md").unlink()
     # The second is not taken from the cache of the first.
