@@ -10,6 +10,7 @@ from ...model.cases import Case
 from ...text.wording import as_lines, first_few, first_lines
 from ..cases import QUERY_KEYS, check_unique
 from ..sources import Source
+from ..values import key_of
 from . import names
 from .field_map import IGNORE, LITERAL, NAMING, CaseMap
 from .gold_proposal import ShareInCorpus
@@ -83,7 +84,8 @@ def _read(table: Table, case_map: CaseMap, problems: Problems, strict: bool) -> 
     before = len(problems)
     reader = CaseReader(table, case_map, strict)
     cases = reader.cases(problems)
-    for column in table.columns:
+    # A path from outside has chosen one list.
+    for column in table.columns if table.named([key_of(path) for path in case_map.paths(["query"])]) else ():
         if column.is_around and column.lists and names.last_name(column.path) in names.QUERY:
             reader.notes.append(
                 f"{column.path} may hold more cases, and is not read; to read it, name it as a query too"

@@ -13,7 +13,7 @@ from ...text.wording import clip, excerpt, first_few
 from .. import cells
 from ..gold import ENTRY_KEYS, parse_gold
 from ..paths import Found, Position, is_empty, is_pair, is_under, unpacked
-from ..values import Fields, all_numbers, as_id, as_list, as_text, key_of
+from ..values import Fields, all_numbers, as_id, as_list, as_text, check_cell, key_of
 from .field_map import LITERAL, CaseMap
 from .names import GOLD_COLUMNS
 from .table import Column, Row, Table
@@ -22,6 +22,7 @@ Entry = dict[str, Any]
 
 # From the one that says most exactly what should be found.
 _PARTS = ("gold", "quote", "page", "doc", "grade")
+_ONE_NAME = re.compile(r"[\w./#:-]+", re.ASCII)
 # Ragas numbers the contexts of a question that needs several.
 _HOP = re.compile(r"\A<\d+-hop>\s*")
 
@@ -217,6 +218,12 @@ class _Graded(NamedTuple):
 
 def items_in(value: Any, ours: str, in_sheet: bool, path: str = "") -> list[Any]:
     """The items of a list, or of a text that holds several, when it is read as this field of ours."""
+    if type(value) is str and _ONE_NAME.fullmatch(value) and ours != "page":
+        return [None if cells.is_nothing(value) else value]
+    if ours == "quote" and isinstance(value, str):
+        value = as_text(value, "a quote")
+    else:
+        check_cell(value, f"the {ours}")
     value = unpacked(value)
     if isinstance(value, str) and not cells.is_nothing(value):
         value = _split(value, ours, in_sheet, path)

@@ -169,7 +169,8 @@ def _doubt_gold(proposal: Proposal) -> None:
     fields = {ours: paths for ours, paths in proposal.case_map.fields.items() if ours in _GOLD}
     flags = table.columns_at(proposal.case_map.paths(("answerable", "unanswerable")))
     answerable = set(table.rows).difference(*(_rows_without_answer(each)[1] for each in flags))
-    if len(table.rows_with(gold)) * 2 < len(answerable):
+    is_known = all(each.key in names.GOLD_COLUMNS for each in gold)
+    if len(table.rows_with(gold)) * 2 < len(answerable) and not is_known:
         share = f"{len(table.rows_with(gold)):,} of {len(answerable):,}"
         proposal.ask(f"only {share} records have {paths}; if that is the gold, give", fields)
     for column in may_be_gold(table, proposal.unused) if not proposal.case_map.paths(("gold", "quote")) else ():

@@ -151,6 +151,8 @@ class Questions:
     def _beside_gold(self, column: Column) -> set[str]:
         if column.is_shared:
             return set()
+        if len(self._rows_with_gold) == len(self._table.rows):
+            return set(column.texts)
         return {text for row in column.rows & self._rows_with_gold for text in column.texts_at(row)}
 
     def _status(self, column: Column) -> Question | None:
@@ -229,7 +231,7 @@ class Questions:
         return {_form_of(name) for column in columns for name in self._names_in(column)}
 
     def _names_in(self, column: Column, row: Row | None = None) -> list[str]:
-        texts = column.texts if row is None else column.texts_at(row)
+        texts = set(column.texts) if row is None else column.texts_at(row)
         return [name for text in texts for name in items_in(text, "doc", self._table.source.is_sheet) if name]
 
     def _as_grades(self, column: Column) -> str:

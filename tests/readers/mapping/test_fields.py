@@ -85,7 +85,6 @@ def test_every_door_takes_the_map(project, capsys):
         ({"r": [{"c": "x", "f": "a"}, {"f": "b"}]}, ["gold=r.c", "doc=r.f"], ["x", {"doc": "b"}]),
         ({"c": ["x", "y"], "g": [2, 0]}, ["gold=c", "grade=g"], [{"id": "x", "grade": 2}, {"id": "y", "grade": 0}]),
         ({"f": [["a", 3], ["b", 4]]}, ["doc=f.0", "page=f.1"], [{"doc": "a", "page": 3}, {"doc": "b", "page": 4}]),
-        ({"c": ["x", "y"], "g": [None, 2]}, ["gold=c", "grade=g"], [{"id": "y", "grade": 2}]),
         ({"c": [{"id": "x", "grade": "2"}, {"doc": 7}]}, ["gold=c"], [{"id": "x", "grade": 2}, {"doc": "7"}]),
     ],
 )
@@ -113,6 +112,12 @@ def test_a_case_without_gold_does_not_take_a_list_from_around_it(read):
     content = {"sources": ["a.md", "b.md"], "cases": [{"query": "a", "sources": ["a.md"]}, {"query": "b"}]}
     with pytest.raises(InputError, match="the case has no 'sources'"):
         read(content, "doc=sources")
+
+
+def test_a_missing_grade_keeps_its_place_in_a_list(read):
+    with pytest.warns(InputWarning, match="left out 1 result with no grade"):
+        cases = read([{"query": "q", "c": ["x", "y"], "g": [None, 2]}], "gold=c", "grade=g")
+    assert gold_of(cases) == [[{"id": "y", "grade": 2}]]
 
 
 def test_empty_gold_is_left_out_and_counted(read):
