@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from ..errors import InputError, Problems
+from ..errors import InputError, Problems, at
 from ..files import display_path
 from .cases import QUERY_KEYS
+from .cells import check_intact
 from .decoding import line_at, read_text
 from .records import json_records, looks_like_json
 from .tables import Row, csv_rows
@@ -88,7 +89,8 @@ def _line_topics(text: str, name: str) -> Rows:
     else:
         rows = csv_rows(text, name, separator)
     for line, cells in rows:
-        id = cells[0].strip()
+        with at(f"{name}:{line}"):
+            id = check_intact(cells[0].strip())
         is_header = key_of(id) in _ID_KEYS
         if not is_header and not id.startswith("#"):
             yield line, {"id": id, "text": separator.join(cells[1:]).strip()}

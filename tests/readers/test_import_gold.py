@@ -166,6 +166,11 @@ def test_what_would_be_misread_is_refused(tmp_path, text, error):
         read_cases([tmp_path / "set.csv"])
 
 
+def test_a_topic_whose_id_is_a_spreadsheets_error_is_no_comment(read):
+    with pytest.raises(InputError, match=r"set\.csv:2: the cell shows the error #N/A"):
+        read("1\tkiln\n#N/A\tglaze\n", "1 0 kiln 1\n")
+
+
 def test_topics_with_a_prefix_are_matched_by_number(read):
     found = read("<top>\n<num> Number: PT001 </num>\n<title> kiln cooling </title>\n</top>\n", "1 0 kiln 1\n")
     assert (found.cases[0].id, found.gold) == ("1", {"kiln cooling": ["kiln"]})

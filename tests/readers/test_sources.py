@@ -118,7 +118,11 @@ def test_a_workbook_as_people_keep_one(tmp_path):
 
 @pytest.mark.parametrize(
     ("cell", "error"),
-    [(12345678901234567, "rounded by a spreadsheet"), ("=A1", "Sheet!B2 is a formula with no computed value"), ("#REF!", "#REF!")],
+    [
+        (12345678901234567, "rounded by a spreadsheet"),
+        ("=A1", "Sheet!B2 is a formula with no computed value"),
+        ("#REF!", "#REF!"),
+    ],
 )
 def test_a_cell_that_has_lost_its_value_is_refused(tmp_path, cell, error):
     workbook(tmp_path / "set.xlsx", Sheet=[["query", "gold"], ["q", cell]])

@@ -106,6 +106,11 @@ def lists_read(table: Table) -> str:
 
 
 def _require_paths(tables: Sequence[Table], given: CaseMap) -> None:
+    if tables and given.grades and not any(table.has_any(given.grades) for table in tables):
+        words = first_few(map(repr, given.grades))
+        raise InputError(
+            as_lines([f"{tables[0].source.name} has none of the grades {words}; it has:", *tables[0].listing()])
+        )
     for path in given.paths() if tables else ():
         if not any(table.column(path) for table in tables):
             table = tables[0]

@@ -3,7 +3,7 @@
 A row is an object that has a query. A column is one dotted path into the rows, or into the objects around them.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
@@ -219,6 +219,10 @@ class Table:
     def rows_with(self, columns: Sequence[Column]) -> set[Row]:
         """The rows that have a value in one of these columns."""
         return {row for column in columns for row in column.rows}
+
+    def has_any(self, words: Collection[str]) -> bool:
+        """Whether some value is one of these words, which are in lower case."""
+        return any(text.strip().casefold() in words for column in self._columns.values() for text in column.texts)
 
     def listing(self) -> list[str]:
         """A line for each column, with a sample of it."""
