@@ -66,8 +66,8 @@ def grade_in(value: object, words: Mapping[str, int]) -> int | None:
     text = str(value).strip().casefold()
     if text in words:
         return words[text]
-    if re.fullmatch(r"[+-]?[0-9]{1,9}", number := plain_number(text)):
-        return int(number)
+    if number := re.fullmatch(r"([+-]?[0-9]{1,9})(\.0+)?", plain_number(text)):
+        return int(number[1])
     return _GRADES.get(text.replace("_", " "))
 
 

@@ -18,9 +18,8 @@ from .judged_topics import judged_topics
 from .mapping import names
 from .mapping.asking import cases_by_proposal, lists_read
 from .mapping.field_map import LITERAL, NAMING, OURS, CaseMap
-from .mapping.gold_proposal import ShareInCorpus
 from .mapping.proposal import Proposal
-from .mapping.questions import unused_columns
+from .mapping.questions import ShareInCorpus, unused_columns
 from .records import Records
 from .sources import read_source
 from .topics import read_topics

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..errors import InputError
-from .cells import cell_list, is_list_of_texts
+from .cells import cell_list, grade_in, is_file, is_list_of_texts
 from .values import key_of
 
 # Each list on the way to a value: its path, and the index taken in it.
@@ -91,8 +91,11 @@ def walk(node: Any, path: str = "", position: Position = ()) -> Iterator[tuple[s
 
 
 def is_pair(value: object) -> bool:
-    """Whether a list holds things of different kinds, as ["kiln.pdf", 14] does, and not several of one kind."""
-    return isinstance(value, list) and len({(type(item), str(item).isdecimal()) for item in value}) > 1
+    """Whether a list has things of two kinds, as ["kiln.pdf", 14] or [id, grade] has, and not several of one."""
+    if not isinstance(value, list) or any(isinstance(item, dict | list) for item in value):
+        return False
+    texts = list(map(str, value))
+    return len({(text.isdecimal(), is_file(text), grade_in(text, {}) in range(5)) for text in texts}) > 1
 
 
 def without(node: Any, path: str) -> Any:

@@ -80,10 +80,8 @@ def _headers_of(sheets: Mapping[str, list[Row]], columns: Collection[str]) -> di
 
 
 def _all_named(names: list[str], width: int) -> list[str]:
-    """A column with no name may hold judgments, so it gets one. Those left of the header only number the rows."""
-    first = next(index for index, name in enumerate(names) if name)
-    padded = names + [""] * (width - len(names))
-    return [name or (f"column_{index + 1}" if index > first else "") for index, name in enumerate(padded)]
+    """A column with no name may hold judgments, so it gets one."""
+    return [name or f"column_{number}" for number, name in enumerate(names + [""] * (width - len(names)), 1)]
 
 
 def _row_that_names(rows: Sequence[Row], columns: Collection[str]) -> Row | None:

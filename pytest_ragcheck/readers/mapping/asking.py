@@ -13,9 +13,8 @@ from ..sources import Source
 from ..values import key_of
 from . import names
 from .field_map import IGNORE, LITERAL, NAMING, CaseMap
-from .gold_proposal import ShareInCorpus
 from .proposal import Proposal, propose
-from .questions import Question, Questions
+from .questions import Question, Questions, ShareInCorpus
 from .reading import CaseReader, completed
 from .table import Table, longest_list
 
@@ -132,8 +131,8 @@ def _cannot_read(
     prefix = next(iter(commands.values()))
     lines = [f"{proposal.table.source.name}: {problem}. Its fields are:", *proposal.table.listing()]
     answered = _answered(proposal, given, in_corpus)
-    if answered is None and prefix == _RUN and proposal.case_map.paths():
-        lines.append(f"so far, its map would be: {proposal.case_map.as_flags(prefix)}")
+    if answered is None and proposal.case_map.paths():
+        lines.append(f"so far it would be read as: {proposal.case_map.as_flags(prefix)}")
     lines += _lines(proposal.questions)
     if answered is not None:
         lines.append("if the names mean what they say, this reads it:")

@@ -14,14 +14,15 @@ from .. import cells
 from ..gold import ENTRY_KEYS, parse_gold
 from ..paths import Found, Position, is_empty, is_pair, is_under, unpacked
 from ..values import Fields, all_numbers, as_id, as_list, as_text, check_cell, key_of
+from . import names
 from .field_map import LITERAL, CaseMap
-from .names import GOLD_COLUMNS
 from .table import Column, Row, Table
 
 Entry = dict[str, Any]
 
 # From the one that says most exactly what should be found.
 _PARTS = ("gold", "quote", "page", "doc", "grade")
+_FIELD_WORDS = names.PASSAGE | names.DOCUMENT | names.PAGE | names.RANGE | names.RANK | {"id"}
 _ONE_NAME = re.compile(r"[\w./#:-]+", re.ASCII)
 # Ragas numbers the contexts of a question that needs several.
 _HOP = re.compile(r"\A<\d+-hop>\s*")
@@ -138,26 +139,24 @@ class GoldReader:
     def _items(self, value: Any, field: _Field) -> list[Any]:
         """A value taken apart. None keeps the place of an item that is missing."""
         items = items_in(value, field.ours, self._in_sheet, field.path)
-        if (
-            len(items) == 1
-            and isinstance(items[0], dict)
-            and field.column
-            and self._holds_grades(items[0], field.column)
-        ):
-            return list(self._graded_names(items[0], field.ours))
-        if field.ours == "grade" and isinstance(unpacked(value), list):
+        only = items[0] if len(items) == 1 else None
+        if isinstance(only, str) and names.UNANSWERABLE.fullmatch(key_of(only[:20])):
+            return []
+        if isinstance(only, dict) and self._holds_grades(only):
+            return list(self._graded_names(only, field.ours))
+        if field.ours == "grade" and (len(items) > 1 or isinstance(unpacked(value), list)):
             return [_Listed(items)]
         return items
 
-    def _holds_grades(self, value: Mapping[str, Any], column: Column) -> bool:
+    def _holds_grades(self, value: Mapping[str, Any]) -> bool:
         """Whether an object is {name: grade} or {grade: [names]}, and not an entry of ours or an object of fields."""
         if all(key_of(key) in ENTRY_KEYS for key in value):
             return False
-        if all(isinstance(names, list) for names in value.values()):
+        if all(isinstance(each, list) for each in value.values()):
             return all(key.lstrip("-").isdecimal() for key in value)
-        if all_numbers(value.values()):
-            return column.is_keyed or column.key in GOLD_COLUMNS
-        return column.is_keyed or all(cells.grade_in(each, self._map.grades) is not None for each in value.values())
+        are_grades = all(each is None or cells.grade_in(each, self._map.grades) is not None for each in value.values())
+        has_fields = any(key.replace("_", "").isalpha() and names.has(key, _FIELD_WORDS) for key in value)
+        return (are_grades or all_numbers(value.values())) and not has_fields
 
     def _graded_names(self, value: Mapping[str, Any], ours: str) -> Iterator["_Graded"]:
         """The names in {name: grade}, or in {grade: [names]} as RRE has them."""
@@ -180,7 +179,7 @@ class GoldReader:
                 yield position, _paged(docs.beside(position), values)
         for position, values in docs.by_position.items():
             if self._is_doc_enough and not any(other.beside(position) for other in (ids, quotes, pages)):
-                if any(map(cells.is_file, map(str, values))) and is_pair([each for each in values if each]):
+                if all(any(map(test, map(str, values))) for test in (cells.is_file, str.isdecimal)):
                     raise _is_a_pair(values)
                 yield position, [_named("doc", value) for value in values]
 
@@ -236,6 +235,8 @@ def _split(text: str, ours: str, in_sheet: bool, path: str) -> list[Any]:
         return cells.split_quotes(text, in_sheet)
     if ours == "page":
         return cells.split_pages(text)
+    if ours == "grade" and not re.fullmatch(r"\d+,\d\d+", text):
+        return cells.split_names(text, in_sheet)
     if ours == "gold" and in_sheet and any(map(cells.is_sentence, text.split("\n"))):
         remedy = 'name the column quote, or, if it is an id, write it as ["..."]'
         raise InputError(f"the gold {excerpt(text, 50)!r} is text, and this column holds ids; {remedy}")
@@ -322,4 +323,6 @@ def _is_a_pair(value: list[Any]) -> InputError:
 
 def _is_an_object(value: Mapping[str, Any], key: str) -> InputError:
     remedy = f"add one of its fields to the path, after a dot: {first_few(value, 8)}"
+    if all(isinstance(each, list) for each in value.values()):
+        remedy += "; or, if it has pages by document, give this path as both doc and page"
     return InputError(f"the gold {key} is an object; {remedy}")

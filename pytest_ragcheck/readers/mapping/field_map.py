@@ -99,7 +99,8 @@ def parse_fields(table: object, what: str) -> FieldMap:
         fields.setdefault(ours, ())
         texts = [as_text(each, f"the field for {ours}") for each in as_list(value)]
         if ours == IGNORE:
-            texts = ",".join(texts).split(",")
+            # A field's own name may have a comma.
+            texts += ",".join(texts).split(",")
         for path in map(str.strip, texts):
             if path == LITERAL or (ours in ("query", "id") and path.startswith(LITERAL)):
                 raise InputError(f"{what}: {ours} cannot be {path!r}; name a field of the file")

@@ -13,18 +13,15 @@ from . import names
 from .entries import items_in
 from .field_map import NAMING, FieldMap
 from .names import DOCUMENT, JUDGED, PAGE, PASSAGE, QUOTE, SHOULD_FIND, SOURCE, TEXT
+from .questions import IN_CORPUS, LOOKED_UP, ShareInCorpus
 from .table import Column, Row, Table
 
-# The share of these values that a corpus has, when they are read as "gold", "doc" or "quote".
-ShareInCorpus = Callable[[str, Sequence[str]], float]
-
-_IN_CORPUS = 0.6
-_LOOKED_UP = 50
 _ANY = None
 
 # The noun of a field's name, the traits that it needs as well, and our field. The first line that fits holds.
 # A hit meets a document by its id too, so `doc` is right for either.
 _USUAL: list[tuple[frozenset[str] | None, str, str | None]] = [
+    (frozenset({"answer"}), "", None),
     (PAGE, "keyed", "doc page"),
     (DOCUMENT | SOURCE | PASSAGE | PAGE, "files", "doc"),
     (_ANY, "files expected", "doc"),
@@ -81,7 +78,9 @@ def traits_of(column: Column, in_sheet: bool) -> set[str]:
         "keyed": column.is_keyed,
         "several": column.has_several,
         "files": mostly(is_file, values),
-        "pages": any(map(looks_like_pages, values)) and not names.is_count(column.path),
+        "pages": any(map(looks_like_pages, values))
+        and not names.is_count(column.path)
+        and not names.has(column.path, names.RANGE),
         "parts": are_parts,
         "codes": are_parts or mostly(re.compile(r"\S*(\w[_#:/-]+\w|[^\W\d]\d)\S*|.*\S_\d+").fullmatch, values),
         "numbered": mostly(re.compile(r"\d").search, values),
@@ -101,8 +100,8 @@ def mostly(test: Callable[[str], object], texts: Sequence[str]) -> bool:
 
 
 def may_be_gold(table: Table, unused: Sequence[Column]) -> list[Column]:
-    """The columns less those of what a system found or must not find. Gold in our own form is one column."""
-    columns = [each for each in unused if not names.is_retrieved(each.path)]
+    """The columns less flags, and those of what a system found or must not find. Our own form is one column."""
+    columns = [each for each in unused if not names.is_retrieved(each.path) and not each.has_only_flags]
     columns = [each for each in columns if not names.has(each.path, names.AGAINST) and not rule_like(each.key)]
     for ours in table.columns_at(table.named(GOLD_KEYS)):
         inner = [each for each in columns if each.key.startswith(f"{ours.key}.")]
@@ -123,7 +122,8 @@ def candidates_in(table: Table, columns: Sequence[Column], in_corpus: ShareInCor
     found = [each for column in columns for each in _by_corpus(table, column, by_column.get(column), in_corpus)]
     # Labels that have gone stale are still the gold: no other field takes their place for being in the corpus.
     surest = max((each.sureness for each in found), default=0)
-    kept = [each for each in named if each.ours == "page" or each.sureness > surest]
+    confirmed = {each.column for each in found}
+    kept = [each for each in named if each.ours == "page" or (each.sureness >= surest and each.column not in confirmed)]
     return found + [each for each in kept if each.ours != "quote" or not found]
 
 
@@ -139,7 +139,7 @@ def _by_name(table: Table, column: Column) -> Iterator[Candidate]:
     elif column.key == "context" and table.named(["expected_output"]) and "names" not in traits:
         # That is DeepEval's gold.
         yield Candidate(column, "quote", 1)
-    elif not mostly(lambda text: text in ("True", "False"), column.texts):
+    else:
         noun = names.noun_of(column.path)
         fitting = (
             ours for nouns, needed, ours in _USUAL if noun in (nouns or [noun]) and traits >= set(needed.split())
@@ -157,11 +157,11 @@ def _by_corpus(table: Table, column: Column, named: Candidate | None, in_corpus:
     for ours in NAMING:
         kind = "quote" if ours == "quote" else "doc"
         items = (item for text in column.texts for item in items_in(text, kind, table.source.is_sheet) if item)
-        texts = list(dict.fromkeys(map(str, items)))[:_LOOKED_UP]
+        texts = list(dict.fromkeys(map(str, items)))[:LOOKED_UP]
         # A corpus with numbers for ids has any small number, and any corpus has some word.
         may_be_chance = mostly(lambda text: word_count(text) < 4 if ours == "quote" else text.isdecimal(), texts)  # noqa: B023
         is_named_so = named is not None and (named.ours == "quote") == (ours == "quote")
-        if texts and (is_named_so or not may_be_chance) and in_corpus(ours, texts) >= _IN_CORPUS:
+        if texts and (is_named_so or not may_be_chance) and in_corpus(ours, texts) >= IN_CORPUS:
             yield Candidate(column, ours, max(named.sureness if named else 0, 1 + names.has(column.path, SHOULD_FIND)))
             return
 
@@ -194,10 +194,11 @@ def _surest(table: Table, candidates: Sequence[Candidate], ours: str) -> list[Ca
     """The surest of one kind, any as sure that stand in for them in other rows, and their alternatives."""
 
     def rank(each: Candidate) -> tuple[int, ...]:
-        # Of two names for a document, a hit is likelier to have the file's than its link or its title.
+        # Of two names for a document, a hit is likelier to have the file's than its link, and that than its title.
         is_direct = names.noun_of(each.column.path) in DOCUMENT - {"url", "uri"} | {"source", "path"}
         is_needed = not names.up_to_alternative(each.column.path)
-        return not each.column.is_around, each.sureness, is_needed, is_direct or ours != "doc", not each.column.lists
+        likeness = 2 * mostly(is_file, each.column.texts) + is_direct if ours == "doc" else 0
+        return not each.column.is_around, each.sureness, is_needed, likeness, not each.column.lists
 
     best: list[Candidate] = []
     for each in sorted((each for each in candidates if each.ours == ours), key=rank, reverse=True):

@@ -37,6 +37,8 @@ SHOULD_FIND = JUDGED | _words(
     "expected expect truth groundtruth gt reference ref target positive pos correct evidence supporting support "
     "citation cited ideal required oracle must should true acceptable"
 )
+# Any answer has citations, whoever wrote it. These words say that the values are right.
+RIGHT = SHOULD_FIND - _words("citation cited reference ref")
 ALTERNATIVE = _words("any alternative alt alternate acceptable accepted")
 AGAINST = _words(
     "negative neg irrelevant nonrelevant unrelated non not never forbid forbidden distractor exclude excluded "
@@ -48,7 +50,7 @@ RETRIEVED = _words(
 )
 
 # What the values are.
-PASSAGE = _words("chunk passage node paragraph segment context ctx pid docid docno product")
+PASSAGE = _words("chunk passage node paragraph segment context ctx pid docid docno")
 DOCUMENT = _words("doc document file filename filepath pdf url uri")
 # These name a document only if their values are files, or if another word says that they should be found.
 SOURCE = _words("source path link article paper slug title")
@@ -57,11 +59,15 @@ TEXT = _words("text content sentence substring string phrase contain fragment an
 PAGE = _words("page pg")
 GRADE = JUDGED | _words("rel gain score label star")
 RANK = _words("score rank position similarity distance")
+RANGE = _words("start end first last from to range index idx")
+CATEGORY = _words("type kind category topic domain difficulty level language lang locale split origin author hop")
 ANSWER = _words("answer output keyword term fact claim mention say contain include phrase word")
+ANSWERS = _words("answer response truth reference")
 # These describe a passage, or a judgment of it, and cannot overrule either.
 DESCRIPTION = _words(
     "note comment reason rationale why explanation description title heading section chapter article "
-    "text content passage preview quote snippet excerpt line start end offset hash sha256 at timestamp row"
+    "text content passage preview quote snippet excerpt line start end offset "
+    "hash sha256 at timestamp row index idx count span"
 )
 
 # A name's last word that is none of these says what its field holds.
@@ -124,8 +130,7 @@ def up_to_alternative(path: str) -> str:
 
 def is_retrieved(path: str) -> bool:
     """Whether the name is one such as retrieved_docs or model_citations, of what a system found."""
-    says_right = has(path, SHOULD_FIND - _words("citation cited reference ref evidence supporting support"))
-    return has(path, RETRIEVED) and not says_right
+    return has(path, RETRIEVED) and not has(path, RIGHT)
 
 
 def says_no_answer(text: str) -> bool:

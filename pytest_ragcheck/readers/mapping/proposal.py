@@ -16,8 +16,8 @@ from ..values import key_of
 from . import names
 from .entries import items_in
 from .field_map import IGNORE, NAMING, CaseMap, FieldMap, field_flag
-from .gold_proposal import ShareInCorpus, candidates_in, choose, may_be_gold, mostly, traits_of
-from .questions import Question, Questions, marks_withdrawn, unused_columns
+from .gold_proposal import candidates_in, choose, may_be_gold, mostly, traits_of
+from .questions import Question, Questions, ShareInCorpus, marks_withdrawn, unused_columns
 from .reading import completed, has_a_row_for_each_judgment, numbers_judgments, with_grade_of_words
 from .table import Column, Row, Table, from_outside, lists_in, longest_list, table_of
 
@@ -69,7 +69,7 @@ def propose(source: Source, given: CaseMap, in_corpus: ShareInCorpus | None, pre
         proposal.case_map = completed(proposal.table, proposal.case_map)
     if proposal.gold and not is_gold_given:
         _doubt_gold(proposal)
-    proposal.questions += Questions(proposal.table, proposal.case_map, prefix)
+    proposal.questions += Questions(proposal.table, proposal.case_map, prefix, in_corpus)
     return proposal
 
 
@@ -154,7 +154,7 @@ def _what_is_graded(proposal: Proposal, columns: Sequence[Column]) -> FieldMap:
     if len(differing) != 1 or not proposal.case_map.fields.get("grade"):
         return {}
     traits = traits_of(differing[0], proposal.table.source.is_sheet)
-    return {"quote" if "sentences" in traits else "doc": (differing[0].path,)}
+    return {"quote" if "sentences" in traits else "gold" if "id" in traits else "doc": (differing[0].path,)}
 
 
 def _is_number(column: Column) -> bool:
@@ -173,21 +173,26 @@ def _doubt_gold(proposal: Proposal) -> None:
     if len(table.rows_with(gold)) * 2 < len(answerable) and not is_known:
         share = f"{len(table.rows_with(gold)):,} of {len(answerable):,}"
         proposal.ask(f"only {share} records have {paths}; if that is the gold, give", fields)
-    for column in may_be_gold(table, proposal.unused) if not proposal.case_map.paths(("gold", "quote")) else ():
-        is_finer = names.noun_of(column.path) in names.PASSAGE and names.has(column.path, names.SHOULD_FIND)
-        if is_finer and not mostly(str.isdecimal, column.texts):
-            text = f"{column.path!r} may be more exact than {paths}; as ids or as text of passages, give one of"
-            proposal.ask(text, {"gold": (column.path,), "quote": (column.path,), IGNORE: (column.path,)})
+    is_marked = any(names.has(each.path, names.SHOULD_FIND) for each in gold)
+    for column in may_be_gold(table, proposal.unused):
+        noun = names.noun_of(column.path)
+        traits = traits_of(column, table.source.is_sheet)
+        is_finer = noun in names.PASSAGE and not proposal.case_map.paths(("gold", "quote"))
+        is_surer = noun in names.DOCUMENT | names.SOURCE and "names" in traits and not is_marked
+        if "expected" in traits and (is_finer or is_surer) and not mostly(str.isdecimal, column.texts):
+            choices = dict.fromkeys((*NAMING, IGNORE), (column.path,))
+            proposal.ask(f"the gold may be {column.path!r}, and not {paths}; give one of", choices)
     # A log of what a system found has sources too, and a suite that is made of it can only pass.
-    if not proposal.case_map.fields.get("grade") and not any(names.has(each.path, names.SHOULD_FIND) for each in gold):
-        beside = [each for each in proposal.unused if each.lists == gold[0].lists and not each.is_around]
-        signs = [each.path for each in beside if names.last_name(each.path).strip("_") in names.RANK]
-        if gold[0].has_several and table.named(("ground_truth", "ground_truths", "reference")):
-            signs += table.named(("answer", "response"))
+    if not proposal.case_map.fields.get("grade") and not any(names.has(each.path, names.RIGHT) for each in gold):
+        own = [each for each in proposal.unused if not each.is_around]
+        signs = [each.path for each in own if each.lists == gold[0].lists and names.noun_of(each.path) in names.RANK]
+        answers = [each.path for each in own if names.noun_of(each.path) in names.ANSWERS]
+        right = [path for path in answers if names.has(path, names.SHOULD_FIND)]
+        if right and gold[0].has_several and not gold[0].key.startswith("reference_context"):
+            signs += [path for path in answers if path not in right]
         if signs:
-            proposal.ask(
-                f"{paths} may be what a system found, as {signs[0]!r} is beside it; if it is the gold, give", fields
-            )
+            text = f"{paths} may be what a system found, as {signs[0]!r} is beside it; if it is the gold, give"
+            proposal.ask(text, fields)
 
 
 def _propose_grade(proposal: Proposal) -> None:
@@ -212,7 +217,7 @@ def _propose_flags(proposal: Proposal) -> None:
         proposal.add({"skip": withdrawing})
     with_gold = proposal.table.rows_with(proposal.gold)
     flags = {}
-    for column in proposal.unused:
+    for column in (each for each in proposal.unused if not each.is_shared):
         ours, rows = _rows_without_answer(column)
         if rows and rows.isdisjoint(with_gold):
             flags[ours, column.path] = (len(rows), column.key == ours, not names.is_case_id(column.path))
@@ -235,14 +240,14 @@ def _rows_without_answer(column: Column) -> tuple[str, set[Row]]:
 def _propose_id(proposal: Proposal) -> None:
     """An id stands for one query. Where a query has several rows, one such as qid does so even if they differ."""
     table = proposal.table
-    queries = table.columns_at(proposal.case_map.paths(["query"]))
-    columns = [each for each in proposal.unused if names.is_case_id(each.path) and each.has_one_a_row]
-    is_merged = has_a_row_for_each_judgment(table, proposal.case_map)
+    queries = table.columns_at([*proposal.case_map.paths(["query"]), *proposal.case_map.passed])
+    columns = [each for each in proposal.unused if names.is_case_id(each.path) and not each.is_around]
+    is_merged = has_a_row_for_each_judgment(table, proposal.case_map) and not proposal.case_map.passed
     is_of_query = {each: is_merged and names.has(each.path, names.QUERY | {"qid"}) for each in columns}
     for column in sorted(columns, key=lambda each: (not is_of_query[each], each.key not in ("id", "_id"))):
-        pairs = {(*column.texts_at(row), repr([each.texts_at(row) for each in queries])) for row in column.rows}
+        pairs = {(repr(column.texts_at(row)), repr([each.texts_at(row) for each in queries])) for row in column.rows}
         fits = is_of_query[column] or len({id for id, _ in pairs}) == len(pairs)
-        if fits and not column.is_around and not numbers_judgments(table, proposal.case_map, column.path):
+        if fits and column.has_one_a_row and not numbers_judgments(table, proposal.case_map, column.path):
             proposal.add({"id": (column.path,)})
     if table.named(("id", "_id")):
         proposal.add({"id": ()})

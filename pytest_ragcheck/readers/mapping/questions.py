@@ -2,12 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from ...model.cases import RULE_KEYS
-from ..cells import flag_in, grade_in, is_file, is_nothing, looks_like_pages
+from ..cells import flag_in, grade_in, is_file, is_nothing, looks_like_pages, word_count
 from ..paths import is_under
 from ..unread_rules import rule_like
 from ..values import key_of
@@ -15,8 +15,13 @@ from . import names
 from .entries import items_in
 from .field_map import IGNORE, NAMING, OURS, CaseMap, FieldMap, field_flag
 from .reading import is_withdrawn, rows_by_query
-from .table import Column, Row, Table
+from .table import LIST_NAME, Column, Row, Table
 
+# The share of these values that a corpus has, when they are read as "gold", "doc" or "quote".
+ShareInCorpus = Callable[[str, Sequence[str]], float]
+
+IN_CORPUS = 0.6
+LOOKED_UP = 50
 _MOST_WORDS = 12
 _MOST_CLASSES = 5
 
@@ -44,28 +49,23 @@ def unused_columns(table: Table, case_map: CaseMap, but_ignored: bool = True) ->
 class Questions:
     """The questions about a table's unused columns, under a map that names the query. `prefix` begins each flag."""
 
-    def __init__(self, table: Table, case_map: CaseMap, prefix: str) -> None:
+    def __init__(self, table: Table, case_map: CaseMap, prefix: str, in_corpus: ShareInCorpus | None = None) -> None:
         self._table = table
         self._map = case_map
         self._prefix = prefix
+        self._in_corpus = in_corpus
         self._gold = table.columns_at(case_map.paths(NAMING))
         self._rows_with_gold = table.rows_with([each for each in self._gold if not each.is_shared])
+        self._grades = table.columns_at(case_map.paths(["grade"]))
         self._has_grades = bool(case_map.fields.get("grade")) or any(each.is_keyed for each in self._gold)
 
     def __iter__(self) -> Iterator[Question]:
         yield from self._about_grades()
-        checks = [
-            self._rule,
-            self._more_passages,
-            self._page,
-            self._no_answer,
-            self._verdict,
-            self._status,
-            self._difference,
-        ]
+        checks = (self._more_passages, self._page, self._no_answer, self._status, self._difference, self._verdict)
         for column in unused_columns(self._table, self._map):
-            question = next(filter(None, (check(column) for check in checks)), None)
-            if question is not None:
+            # What stands around all the cases alike can be a rule, and nothing else.
+            asked = (check(column) for check in (self._rule, *(() if column.is_shared else checks)))
+            if question := next(filter(None, asked), None):
                 yield question
 
     def _about_grades(self) -> Iterator[Question]:
@@ -73,14 +73,20 @@ class Questions:
         for column in self._table.columns_at(self._table.named(names.GRADE_COLUMNS)) if is_open else ():
             if not column.rows and column not in self._table.columns_at(self._map.ignored):
                 yield self._ask(column, "shows that nothing is judged yet; fill it in")
-        for column in self._table.columns_at(self._map.paths(["grade"])):
+        for column in self._grades:
             if words := self._words_without_grade(column):
                 yield Question(f"{column.path!r} holds the grades; give {words}, with 0 for what is not relevant")
 
     def _rule(self, column: Column) -> Question | None:
         """A rule under another name, or one that stands around the cases, would check nothing."""
-        rule = column.key if column.key in RULE_KEYS else None if column.is_around else rule_like(column.key)
-        if rule is None or self._map.fields.get(rule) == () or all(text in ("True", "False") for text in column.texts):
+        rule = column.key if column.key in RULE_KEYS else rule_like(column.key)
+        if (
+            column.is_around
+            and column.key != rule
+            and (column.lists or rule not in ("forbidden", "within", "every_hit"))
+        ):
+            return None
+        if rule is None or self._map.fields.get(rule) == () or column.has_only_flags:
             return None
         is_sure = rule == "forbidden" and self._names_other_passages(column)
         text = f"looks like the rule {rule!r}, and would check nothing; give {self._flag(rule, column.path)}"
@@ -110,12 +116,23 @@ class Questions:
             for path in self._map.paths(NAMING)
             for each in self._table.columns_at([path])
         ]
-        if "page" in self._map.fields or self._map.paths(["quote"]) or not are_documents or not all(are_documents):
+        if (
+            self._map.fields.get("page") == ()
+            or self._map.paths(["quote"])
+            or not are_documents
+            or not all(are_documents)
+        ):
             return None
-        if not any(map(looks_like_pages, column.texts)):
+        # A page that is mapped says all, unless it is only one end of a range.
+        pages = [
+            each for each in self._table.columns_at(self._map.paths(["page"])) if not names.has(each.path, names.RANGE)
+        ]
+        if column.rows <= self._table.rows_with(pages) or not any(map(looks_like_pages, column.texts)):
             return None
-        remedy = f"if each is a page or a range such as 3-5, give {self._flag('page', column.path)} beside a doc"
-        return self._ask(column, f"may hold the pages of the gold; {remedy}")
+        flags = " ".join(self._flag("page", each.path) for each in (*pages, column))
+        if names.has(column.path, names.RANGE):
+            flags = "a field in which each is a page as the retriever counts them, or a range such as 3-5"
+        return self._ask(column, f"may hold the pages of the gold; if so, give {flags}")
 
     def _no_answer(self, column: Column) -> Question | None:
         """A query that is to be refused may have a passage that says why. One that is unanswerable has none."""
@@ -128,9 +145,8 @@ class Questions:
             says_so = any(names.UNANSWERABLE.fullmatch(name if flag_in(text) else key_of(text)) for text in texts)
         if not says_so or self._map.fields.get(ours) == ():
             return None
-        return self._ask(
-            column, f"says that a query with gold has no answer; if so, give {self._flag(ours, column.path)}"
-        )
+        text = f"says that a query with gold has no answer; if so, give {self._flag(ours, column.path)}"
+        return self._ask(column, text, {ours: (column.path,)})
 
     def _verdict(self, column: Column) -> Question | None:
         """Even where each query has one row, a field may say that its gold is not relevant."""
@@ -138,19 +154,37 @@ class Questions:
             return None
         name = names.last_name(column.path)
         texts = self._beside_gold(column)
-        grades = {grade_in(text, self._map.grades) for text in texts}
-        is_known = name in names.GRADE_COLUMNS
-        says_so = (is_known and 0 in grades) or (names.says_irrelevant(name.removeprefix("is_")) and 1 in grades)
+        grades = {grade for text in texts if (grade := grade_in(text, self._map.grades)) is not None}
+        says_no = min(grades, default=1) < 1
+        if name in names.GRADE_COLUMNS:
+            says_so = says_no or (bool(grades - {1}) and not self._has_grades)
+        elif names.says_irrelevant(name.removeprefix("is_")):
+            says_so = 1 in grades
+        else:
+            says_so = says_no and names.has(column.path, names.GRADE) and not self._has_grades
         if not self._has_grades:
-            says_so |= (is_known and bool(grades - {None, 1})) or (names.noun_of(name) in names.GRADE and 0 in grades)
-            says_so |= any(map(names.says_irrelevant, texts))
+            says_so |= any(map(names.says_irrelevant, texts)) or self._may_judge_pairs(column, texts)
+            says_so |= column.path == LIST_NAME and any(names.has(text, names.AGAINST) for text in texts)
         if not says_so:
             return None
         return self._ask(column, f"may say which gold is relevant; if so, give {self._as_grades(column)}")
 
+    def _may_judge_pairs(self, column: Column, texts: set[str]) -> bool:
+        """Beside a passage that no name calls right, a field with two values may say yes and no in any language."""
+        if any(names.has(each.path, names.SHOULD_FIND) or not each.has_one_a_row for each in self._gold):
+            return False
+        if len(texts) == 2 and all(grade_in(text, {}) in (0, 1) for text in texts):
+            return True
+        is_category = names.noun_of(column.path) in names.CATEGORY | names.DOCUMENT
+        are_words = all(word_count(text) <= 2 and not re.search(r"\d", text) for text in texts)
+        return len(texts) == 2 < len(column.texts) and are_words and not is_category
+
+    def _follows(self, column: Column) -> bool:
+        """Whether the column says no more than the grade does."""
+        pairs = {(repr([each.texts_at(row) for each in self._grades]), *column.texts_at(row)) for row in column.rows}
+        return bool(self._grades) and len({grade for grade, *_ in pairs}) == len(pairs)
+
     def _beside_gold(self, column: Column) -> set[str]:
-        if column.is_shared:
-            return set()
         if len(self._rows_with_gold) == len(self._table.rows):
             return set(column.texts)
         return {text for row in column.rows & self._rows_with_gold for text in column.texts_at(row)}
@@ -167,21 +201,34 @@ class Questions:
         if not self.differs(column) or self._only_describes(column):
             return None
         remedy = f"if it judges them, give {self._as_grades(column)}"
-        if column.path.isidentifier():
-            remedy += f"; if the retriever needs it, {self._prefix}pass {column.path}"
+        if (outermost := column.path.partition(".")[0]).isidentifier() and not column.lists:
+            remedy += f"; if the retriever needs it, {self._prefix}pass {outermost}"
         return self._ask(column, f"differs among the gold of one query; {remedy}")
 
     def differs(self, column: Column) -> bool:
         """Whether the column has several values among the rows of one query, or among the entries of one row's gold."""
-        if any(len({repr(column.texts_at(row)) for row in rows}) > 1 for rows in self._repeated):
-            return True
+        if column.is_shared:
+            return False
+        # A mark such as x differs from a blank. An answer that is written on one of the rows does not.
+        blanks_count = _are_classes(column) or any(word_count(text) < 2 for text in column.texts)
+        for rows in self._repeated:
+            if len({repr(texts) for row in rows if (texts := column.texts_at(row)) or blanks_count}) > 1:
+                return True
         for gold in self._gold:
             if gold.lists and column.lists[: len(gold.lists)] == gold.lists:
                 if any(_differs_in_list(column, gold, row) for row in gold.found):
                     return True
-            elif gold.has_several and not gold.is_keyed and _is_in_step(column, gold):
+            elif self._is_in_step(column, gold):
                 return True
         return False
+
+    def _is_in_step(self, column: Column, gold: Column) -> bool:
+        """Whether the column is a list beside the gold's, with one of a few values, such as 1 and 0, for each piece."""
+        if gold.is_keyed or column.key == "tags" or len(self._names_in(column)) > _MOST_CLASSES:
+            return False
+        rows = [(self._names_in(column, row), self._names_in(gold, row)) for row in column.rows]
+        in_step = [values for values, pieces in rows if len(values) == len(pieces)]
+        return len(in_step) * 2 >= len(rows) and any(len(set(values)) > 1 for values in in_step)
 
     @cached_property
     def _repeated(self) -> list[list[Row]]:
@@ -193,53 +240,82 @@ class Questions:
 
     def _only_describes(self, column: Column) -> bool:
         """Whether the name is a usual one for what cannot change a verdict, and the values do not belie that."""
-        noun = names.noun_of(names.last_name(column.path))
-        distinct = len(set(column.texts))
+        name = names.last_name(column.path)
+        noun = names.noun_of(name)
+        texts = column.texts
+        if noun in names.GRADE and all(grade_in(text, self._map.grades) is not None for text in texts):
+            return self._follows(column)
         if noun in names.RANK:
             return self._has_grades
-        if names.is_case_id(names.last_name(column.path)):
-            return distinct == len(column.texts)
-        if noun in names.DOCUMENT | names.SOURCE | names.PAGE and self._map.paths(("gold", "quote")):
-            # An id says more than its document and page do.
+        is_counter = len(texts) > 2 and _counts_up(texts)
+        if is_counter or (names.is_case_id(name) and len(set(texts)) == len(texts)):
             return True
-        are_classes = distinct <= _MOST_CLASSES and distinct * 2 <= len(column.texts)
-        says_no = any(grade_in(text, {}) == 0 and not text.isdecimal() for text in column.texts)
-        return (noun in names.DESCRIPTION or column.key == "page") and not are_classes and not says_no
+        if any(grade_in(text, {}) is not None and not text.isdecimal() for text in texts):
+            return False
+        # An id or a quote says more than its document and page do.
+        is_exact = bool(self._map.paths(("gold", "quote")))
+        if is_exact and (all(map(is_file, texts)) or names.words_of(name)[:1] == ("page",)):
+            return True
+        nouns = (
+            names.DESCRIPTION
+            | {names.noun_of(each.path) for each in self._gold}
+            | (names.DOCUMENT if is_exact else set())
+        )
+        return noun in nouns and not _are_classes(column)
 
     def _names_other_passages(self, column: Column) -> bool:
-        """Whether it has names in the form of the gold's, and some that are not the gold of their own row."""
-        if column.is_shared or not self._gold_forms or names.is_case_id(column.path):
-            return False
+        """Whether it has names of the gold's kind, and some that are not the gold of their own row."""
+        noun = names.noun_of(column.path)
         texts = self._names_in(column)
-        alike = [text for text in texts if _form_of(text) in self._gold_forms]
-        # Any field may hold a number.
-        are_numbers = all(text.isdecimal() for text in alike)
-        is_other_list = names.has(column.path, names.PAGE | names.RANK) or any(
-            _is_in_step(column, each) for each in self._gold
-        )
-        if len(alike) * 2 <= len(texts) or (are_numbers and (is_other_list or not column.has_several)):
+        is_constant = len(texts) == 1 and len(column.rows) > 1 and not column.has_several
+        if column.is_shared or not self._gold_names or is_constant or names.is_case_id(column.path) or noun == "answer":
             return False
-        for row in column.found:
+        if all(map(str.isdecimal, texts)):
+            # Any field may hold a number.
+            is_other_list = noun in names.PAGE | names.RANK or any(
+                self._is_in_step(column, each) for each in self._gold
+            )
+            is_alike = column.has_several and not is_other_list and any(map(str.isdecimal, self._gold_names))
+        else:
+            # A name such as hard_negatives or also_relevant needs less likeness in the values.
+            is_telling = noun in names.AGAINST | names.JUDGED or (
+                names.has(column.path, names.AGAINST | names.JUDGED) and noun in names.DOCUMENT | names.PASSAGE
+            )
+            are_grades = names.last_name(column.path) in names.GRADE_COLUMNS or grade_in(texts[0], {}) is not None
+            form = _rough_form if is_telling and not are_grades else _form
+            forms = set(map(form, self._gold_names))
+            is_alike = sum(form(text) in forms for text in texts) * 2 > len(texts) or self._is_in_corpus(texts)
+        # A query that is marked as unanswerable may still name a document.
+        is_flagged = bool(self._map.paths(("answerable", "unanswerable")))
+        for row in column.rows if is_alike else ():
             own = {name for gold in self._gold for name in self._names_in(gold, row)}
-            if column.is_keyed or (own and not own.issuperset(self._names_in(column, row))):
+            if column.is_keyed or ((own or not is_flagged) and not own.issuperset(self._names_in(column, row))):
                 return True
         return False
 
+    def _is_in_corpus(self, texts: Sequence[str]) -> bool:
+        """Whether the corpus has these as ids, where the gold is ids."""
+        if self._in_corpus is None or not self._map.paths(["gold"]):
+            return False
+        return self._in_corpus("gold", texts[:LOOKED_UP]) >= IN_CORPUS
+
     @cached_property
-    def _gold_forms(self) -> set[str]:
+    def _gold_names(self) -> list[str]:
         columns = self._table.columns_at(self._map.paths(("gold", "doc")))
-        return {_form_of(name) for column in columns for name in self._names_in(column)}
+        return [name for column in columns for name in self._names_in(column)]
 
     def _names_in(self, column: Column, row: Row | None = None) -> list[str]:
-        texts = set(column.texts) if row is None else column.texts_at(row)
-        return [name for text in texts for name in items_in(text, "doc", self._table.source.is_sheet) if name]
+        """A row's values, or the distinct ones of all rows, with the lists in cells taken apart."""
+        texts = column.texts_at(row) if row else dict.fromkeys(column.texts)
+        items = [name for text in texts for name in items_in(text, "doc", self._table.source.is_sheet) if name]
+        return items if row else list(dict.fromkeys(items))
 
     def _as_grades(self, column: Column) -> str:
         return f"{self._flag('grade', column.path)} {self._words_without_grade(column)}".strip()
 
     def _words_without_grade(self, column: Column) -> str:
         """The flags that would give a number to each word in the column."""
-        words = [text for text in dict.fromkeys(column.texts) if grade_in(text, self._map.grades) is None]
+        words = [text for text in self._names_in(column) if grade_in(text, self._map.grades) is None]
         if len(words) > _MOST_WORDS or any(len(word) > 30 or re.fullmatch(r"[\d.,]+", word) for word in words):
             return ""
         return " ".join(f"{self._prefix}grade {shlex.quote(f'{word}=N')}" for word in words)
@@ -260,11 +336,23 @@ def marks_withdrawn(column: Column) -> bool:
     return any(is_withdrawn(text) and (name in names.WITHDRAWN) == bool(flag_in(text)) for text in column.texts)
 
 
-def _form_of(name: str) -> str:
-    """What names of one kind share: an extension, or all but their numbers."""
-    if is_file(name):
-        return "url" if "://" in name else name.rpartition(".")[2].lower() + " file"
-    return re.sub(r"[0-9a-f]{8,}(-[0-9a-f]+)*|\d+", "0", name)
+def _form(name: str) -> str:
+    """What the names of one kind share: that they are files, or all but their numbers."""
+    return "a file" if is_file(name) else re.sub(r"[0-9a-f]{8,}(-[0-9a-f]+)*|\d+", "0", name)
+
+
+def _rough_form(name: str) -> bool:
+    return is_file(name) or word_count(name) < 4
+
+
+def _are_classes(column: Column) -> bool:
+    """Whether the column has a few values that recur."""
+    distinct = len(set(column.texts))
+    return distinct <= _MOST_CLASSES and distinct * 2 <= len(column.texts)
+
+
+def _counts_up(texts: Sequence[str]) -> bool:
+    return any(all(text == str(number) for number, text in enumerate(texts, first)) for first in (0, 1))
 
 
 def _differs_in_list(column: Column, gold: Column, row: Row) -> bool:
@@ -274,13 +362,3 @@ def _differs_in_list(column: Column, gold: Column, row: Row) -> bool:
         if not is_nothing(found.value):
             by_item.get(found.position[: len(gold.lists)], []).append(repr(found.value))
     return len(set(map(repr, by_item.values()))) > 1
-
-
-def _is_in_step(column: Column, gold: Column) -> bool:
-    """Whether the column is a list beside the gold's, with one of a few values, such as 1 and 0, for each piece."""
-    if not column.has_several or key_of(column.path) == "tags":
-        return False
-    rows = [(column.texts_at(row), gold.texts_at(row)) for row in gold.found if column.texts_at(row)]
-    if any(len(values) != len(pieces) for values, pieces in rows) or all(len(set(values)) < 2 for values, _ in rows):
-        return False
-    return len(set(column.texts)) <= _MOST_CLASSES

@@ -91,9 +91,10 @@ def has_a_row_for_each_judgment(table: Table, case_map: CaseMap) -> bool:
 def rows_by_query(table: Table, case_map: CaseMap) -> list[list[Row]]:
     """The rows that give the retriever the same: one query, scope and set of passed fields."""
     columns = table.columns_at([*case_map.paths(("query", "scope")), *case_map.passed])
-    groups: dict[str, list[Row]] = {}
+    groups: dict[object, list[Row]] = {}
     for row in table.rows:
-        groups.setdefault(repr([[found.value for found in each.at(row)] for each in columns]), []).append(row)
+        inputs = tuple(" ".join(str(found.value).split()) for each in columns for found in each.at(row))
+        groups.setdefault(inputs, []).append(row)
     return list(groups.values())
 
 
@@ -158,7 +159,9 @@ class CaseReader:
                     draft = drafts.setdefault(key, _Draft(row.line))
                     draft.add(record, gold)
                     if is_merged and same[0] is not None and by_id.setdefault(str(same[0]), draft) is not draft:
-                        found = f"line {by_id[str(same[0])].line} has the same id and another query"
+                        found = (
+                            f"line {by_id[str(same[0])].line} has the same id and another query, scope or passed field"
+                        )
                         raise InputError(f"{found}; make them the same or, if that is no id, map id to nothing: id=")
             except InputError as error:
                 problems.add(f"{source.name}:{row.line}", error)

@@ -3,6 +3,7 @@
 A row is an object that has a query. A column is one dotted path into the rows, or into the objects around them.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -105,6 +106,11 @@ class Column:
         return bool(self.lists) or any(isinstance(value, list | dict) for value in values)
 
     @property
+    def has_only_flags(self) -> bool:
+        """Whether all its values are true or false."""
+        return all(text.lower() in ("true", "false") for text in self.texts)
+
+    @property
     def is_shared(self) -> bool:
         """Whether it stands around all the cases alike, so that it can tell no case from another."""
         return self.is_around and len(self.found) == 1
@@ -165,12 +171,13 @@ class Table:
                 columns[key].found.setdefault(row, []).append(found)
 
         outers: dict[Row, None] = {}
+        list_names = {(row.trail, row.outer): _list_name(row) for row in self.rows}
+        has_lists = len(set(list_names.values())) > 1
         for row in self.rows:
             add(row, walk(row.record) if isinstance(row.record, Mapping) else (), False)
-            if len(self.trails) > 1:
-                columns.setdefault((True, LIST_NAME), Column(LIST_NAME, True, all_rows=self.rows)).found[row] = [
-                    Found(".".join(row.trail))
-                ]
+            if has_lists:
+                column = columns.setdefault((True, LIST_NAME), Column(LIST_NAME, True, all_rows=self.rows))
+                column.found[row] = [Found(list_names[row.trail, row.outer])]
             while row.outer is not None:
                 row = row.outer
                 outers[row] = None
@@ -183,12 +190,14 @@ class Table:
     def columns(self) -> list[Column]:
         """The columns that have values, less those inside an object whose keys are data."""
         columns = []
-        keyed: list[str] = []
+        keyed: dict[str, bool] = {}
         for column in self._columns.values():
-            inner = [column.key.removeprefix(outer) for outer in keyed if column.key.startswith(outer)]
-            if all(map(_is_name_of_a_field, inner)) and column.texts:
+            outer = next((each for each in keyed if column.key.startswith(each)), None)
+            # A few keys that are plain words may be the names of fields after all.
+            if column.texts and (outer is None or (keyed[outer] and _is_name_of_a_field(column.key[len(outer) :]))):
                 columns.append(column)
-                keyed += [f"{column.key}."] * column.is_keyed
+                if column.is_keyed:
+                    keyed[f"{column.key}."] = len(set(column.texts)) <= _LISTED
         return columns
 
     def column(self, path: str) -> Column | None:
@@ -243,7 +252,7 @@ def lists_in(source: Source) -> dict[Trail, list[Row]]:
     def look_inside(record: Mapping[str, Any], outer: Row, trail: Trail) -> None:
         is_by_id = _is_by_id(record) and not (outer.key and record is outer.record)
         for key, value in record.items():
-            if is_by_id:
+            if is_by_id and isinstance(value, Mapping):
                 add(Row(source.lines.get(id(value), outer.line), value, (*trail, "*"), outer, key))
             elif isinstance(value, Mapping):
                 look_inside(value, outer, (*trail, key))
@@ -266,19 +275,28 @@ def longest_list(source: Source) -> Table:
     return table_of(source, max(lists_in(source).values(), key=len, default=[]))
 
 
+def _list_name(row: Row) -> str:
+    """The keys that lead to a row's list, with those under which the records around it are kept."""
+    keys = []
+    outer = row.outer
+    while outer is not None:
+        keys += [outer.key] if outer.key else []
+        outer = outer.outer
+    return ".".join(keys.pop() if key == "*" else key for key in row.trail if key != "*" or keys)
+
+
 def _is_by_id(record: Mapping[str, Any]) -> bool:
-    """Whether an object's values are records of one kind."""
-    values = list(record.values())
-    if len(values) < 2 or not all(isinstance(value, Mapping) for value in values):
-        return False
-    return bool(set(values[0]).intersection(*values[1:]))
+    """Whether most of an object's values are records of one kind."""
+    shared = Counter(key for value in record.values() if isinstance(value, Mapping) for key in value)
+    most = max(shared.values(), default=0)
+    return most >= 2 and most * 2 >= len(record)
 
 
 def _without_lists(record: Mapping[str, Any], trail: Trail, lists: set[Trail]) -> dict[str, Any]:
     """An outer record without the lists that lead to cases. With those, each case would have the values of all."""
     kept = {}
     for key, value in record.items():
-        if (*trail, key) not in lists and (*trail, "*") not in lists:
+        if (*trail, key) not in lists and not ((*trail, "*") in lists and isinstance(value, Mapping)):
             kept[key] = _without_lists(value, (*trail, key), lists) if isinstance(value, Mapping) else value
     return kept
 

@@ -65,7 +65,8 @@ def test_one_answer_gives_the_right_suite_and_no_wrong_command_is_offered(import
     [
         "comment-first.jsonl",
         "mlflow.jsonl",
-        "mlflow.jsonl --field query=inputs.messages.content --field doc=expectations.expected_retrieved_context.doc_uri",
+        "mlflow.jsonl --field query=inputs.messages.content "
+        "--field doc=expectations.expected_retrieved_context.doc_uri",
     ],
 )
 def test_read_with_no_question(import_, arguments):

@@ -63,7 +63,7 @@ def read(tmp_path):
         ),
         ({"outputs": {"sources": ["kiln.pdf"], "answer": TEXT}}, [DOC]),
         ({"positive_ctxs": [{"text": PASSAGE}], "hard_negative_ctxs": [{"text": TEXT}]}, [{"quote": PASSAGE}]),
-        ({"retrieved_docs": ["a.md"], "irrelevant_docs": ["b.md"], "expected_docs": ["kiln.pdf"]}, [DOC]),
+        ({"retrieved_docs": ["a.md"], "expected_docs": ["kiln.pdf"]}, [DOC]),
         ({"expected_file": "kiln.pdf", "expected_chunk_id": 3}, [DOC]),
         ({"expected_file": "kiln.pdf", "expected_figure_id": "F-2"}, [DOC]),
         ({"expected_doc_titles": ["Kiln care"]}, [{"doc": "Kiln care"}]),
@@ -93,7 +93,7 @@ def test_gold_is_told_by_its_name_and_its_values(read, fields, gold):
         ),
         ({"context.span_id": "a0f3"}, "which field holds the gold"),
         ({"gold": ["a full kiln needs twelve hours"]}, "which field holds the gold"),
-        ({"relevant_chunks": ["Kiln Care, Part 2"], "relevant_docs": ["a.md"]}, "may be more exact than"),
+        ({"relevant_chunks": ["Kiln Care, Part 2"], "relevant_docs": ["a.md"]}, "the gold may be 'relevant_chunks'"),
         ({"source": "a.md", "answerable": False}, "says that a query with gold has no answer"),
     ],
 )
@@ -120,6 +120,7 @@ def test_a_field_that_few_cases_have_is_not_taken_for_the_gold(read):
         [{"source": "kiln.pdf", "questions": [Q]}],
         {"question": [Q], "sources": [["kiln.pdf"]]},
         {"columns": ["question", "source"], "data": [[Q, "kiln.pdf"]]},
+        {"version": 1, "q1": {"question": Q, "source": "kiln.pdf"}, "q2": {"question": "Why?", "source": "b.md"}},
         {Q: ["kiln.pdf"], "_by": "a model"},
     ],
 )

@@ -91,7 +91,7 @@ def test_it_asks_once_about_everything(write):
         ({"sources": ["a.md"], "response": "Ten.", "ground_truth": "Twelve."}, "may be what a system found"),
         ({"model_citations": ["b.md"]}, "which field holds the gold"),
         ({"file": "a.md", "page_start": 3, "page_end": 5}, "(?s)'page_start' .* may hold the pages.*'page_end'"),
-        ({"file": "a.md", "start_page": 3, "end_page": 5}, "one or all of --field page=start_page"),
+        ({"file": "a.md", "start_page": 3, "end_page": 5}, "'start_page' .* a range such as 3-5"),
         ({"file": "a.md", "page_range": [3, 5]}, "'page_range' .* may hold the pages"),
         ({"file": "a.md", "page_index": 0}, "'page_index' .* may hold the pages"),
         ({"file": "a.md", "difficulty_score": 0}, "'difficulty_score' .* may say which gold is relevant"),
@@ -100,6 +100,21 @@ def test_it_asks_once_about_everything(write):
         ({"expected_docs": ["a.md"], "irrelevant_docs": ["b.md"]}, "--field forbidden=irrelevant_docs"),
         ({"relevant_chunks": ["c1"], "verboten": ["c9"]}, "'verboten' .* names passages as the gold does"),
         ({"docs": ["a.md", "b.md"], "relevance": ["very_high", "none_at_all"]}, "--grade very_high=N"),
+        (f"query,chunk_id,answer_in_doc\n{Q},c1,yes\n{Q},c2,no\n", "'answer_in_doc' .* differs"),
+        (f"query,chunk_id,source\n{Q},c1,acme\n{Q},c2,bolt\n", "'source' .* differs"),
+        (f"query,chunk_id,rating,human_score\n{Q},c1,1,3\n{Q},c2,1,0\n", "'human_score' .* differs"),
+        (f"query,chunk_ids,marks\n{Q},c1;c2,1;0\n", "'marks' .* differs"),
+        (f",query,chunk_id\nx,{Q},c1\n,{Q},c2\n", "'column_1' .* differs"),
+        ([{"q": Q, "chunk_id": "c1", "ok": "ja"}, {"q": f"{Q} ", "chunk_id": "c2", "ok": "nein"}], "'ok' .* differs"),
+        ("query,chunk_id,ok\na?,c1,ja\nb?,c2,nein\nc?,c3,ja\n", "'ok' .* may say which gold is relevant"),
+        ("query,chunk_id,label\na?,c1,1\nb?,c2,-1\n", "'label' .* may say which gold is relevant"),
+        ({"relevant": [["c1", 2], ["c2", 0]]}, "'relevant.1' .* differs"),
+        ({"relevant_chunks": ["kiln-1"], "hard_negatives": ["park-1"]}, "--field forbidden=hard_negatives"),
+        ({"sources": [{"file": "a.md", "similarity_score": 0.8}]}, "may be what a system found"),
+        ({"sources": ["a.md"], "expected_answer": "x", "generated_answer": "y"}, "may be what a system found"),
+        ({"context": TEXT * 3, "supporting_titles": ["Kilns"]}, "the gold may be 'supporting_titles'"),
+        ({"cases": [{"q": Q, "file": "a.md"}], "defaults": {"forbidden": ["b.md"]}}, "the rule 'forbidden'"),
+        ([{name: {"cases": [{"q": Q, "file": f"{name}.md"}]} for name in "ab"}], "'list' .* differs"),
         ({"relevant_chunks": [17], "others": [4, 9]}, "'others' .* names passages as the gold does"),
         ({"expected_sources": ["a.md", "3"]}, "mixes kinds of value"),
         ({"relevant_chunks": ["c1", "c2"], "relevance": [2]}, "which grade belongs to which gold"),
@@ -125,6 +140,11 @@ def test_a_chat_is_not_read_as_a_case_for_each_message(write):
 @pytest.mark.parametrize(
     ("content", "fields", "gold"),
     [
+        (f",query,chunk_id\n0,{Q},c1\n1,{Q},c2\n2,{Q},c3\n", [], ["c1", "c2", "c3"]),
+        (f"query,file,answer\n{Q},a.md,Twelve hours\n{Q},b.md,\n", [], [A, B]),
+        (f"query,chunk_ids,relevance\n{Q},c1;c2,1;0\n", [], ["c1", {"id": "c2", "grade": 0}]),
+        (f'query,file,"Seen (0,1)"\n{Q},a.md,0\n{Q},b.md,1\n', ["ignore=Seen (0,1)"], [A, B]),
+        ({"ratings": [{"file": "a.md", "rating": "3.000"}]}, [], [A | {"grade": 3}]),
         ({"file": "a.md", "total_pages": 30}, [], [A]),
         ({"source": "a.md", "model_citations": ["b.md"]}, [], [A]),
         ({"source": "a.md", "llmChunkIds": ["c-2"]}, [], [A]),
@@ -198,6 +218,16 @@ def test_a_corpus_does_not_make_gold_of_what_a_model_cited(project, capsys):
     project.write("set.jsonl", [{"question": Q, "source": "a.md", "model_citations": ["b.md"]}])
     assert rag_cases(["import", "set.jsonl", "--out", "out", "--corpus", "corpus.jsonl"]) == 0
     assert json.loads((project.path / "out/cases.jsonl").read_text())["gold"] == [A]
+
+
+@pytest.mark.parametrize(
+    ("record", "fields"), [({"chunk_id": "gone"}, []), ({"richtig": "kiln"}, ["--field", "gold=richtig"])]
+)
+def test_other_ids_of_the_corpus_are_asked_about(project, capsys, record, fields):
+    project.write("corpus.jsonl", [{"id": id, "text": TEXT} for id in ("kiln", "park")])
+    project.write("set.jsonl", [{"question": Q, "falsch": "park"} | record])
+    assert rag_cases(["import", "set.jsonl", "--out", "out", "--corpus", "corpus.jsonl", *fields]) == 4
+    assert "--field gold=falsch" in capsys.readouterr().err
 
 
 def test_stale_gold_is_not_replaced_by_a_field_that_the_corpus_has(project, capsys):
