@@ -86,9 +86,9 @@ def _dataset(settings: Settings, records: list[Any] | None, given_corpus: Any) -
     """Cases and passages that were given as objects take the place of the settings' files."""
     corpus = None
     if callable(given_corpus):
-        corpus = corpus_of(given_corpus)
+        corpus = corpus_of(given_corpus, settings.passages)
     elif given_corpus is not None:
-        corpus = corpus_from(given_corpus)
+        corpus = corpus_from(given_corpus, settings.passages)
     cases = None
     if records is not None:
         cases = cases_from(records, settings.passed, settings.fields)

@@ -59,7 +59,8 @@ def _switch(help: str) -> dict[str, Any]:
 _FLAGS = {
     "--rag-cases": _values("PATH", "a file of cases (JSONL, JSON, YAML, CSV, XLSX, Parquet), or a suite's folder"),
     "--rag-field": _values("OURS=THEIRS", "where the cases keep one of our fields, such as doc=sources.file"),
-    "--rag-hit": _values("text=PATH", "where a hit keeps its text, such as text=snippet; text= takes the corpus's"),
+    "--rag-hit": _values("OURS=THEIRS", "where a reply keeps its hits or their fields, such as list=matches"),
+    "--rag-passage": _values("OURS=THEIRS", "where the corpus keeps one of our fields, such as text=fields.body"),
     "--rag-config": _value("FILE", "the settings (default: ragcheck.toml beside the cases, or here with none)"),
     "--rag-retriever": _value("MODULE:NAME", "the function, object or class to test; with no cases, its health"),
     "--rag-run": _value("FILE", "score a stored TREC run instead of a retriever"),

@@ -6,7 +6,16 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from pytest_ragcheck.console.commands import GATES_HINT, add_command, run_command, say, warn, whole_number
+from pytest_ragcheck.console.commands import (
+    GATES_HINT,
+    add_command,
+    add_passage_flag,
+    passage_paths,
+    run_command,
+    say,
+    warn,
+    whole_number,
+)
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.files import display_path, shell_path
 from pytest_ragcheck.model.cases import Case
@@ -25,7 +34,7 @@ from pytest_ragcheck.text.wording import clip, count, first_few
 
 from .building import Builder
 from .collection import Collection
-from .config import config_file, require_same_model
+from .config import config_file, require_same_model, stored_passage_paths
 from .embedding import NO_MODEL, Embedder
 from .index import Index
 from .manifest import CollectionEntry, Manifest, read_manifest
@@ -57,6 +66,7 @@ def make_parser() -> argparse.ArgumentParser:
     corpus_help = "passages: JSONL (also gzip or zip), Parquet, CSV, or a folder of documents"
     argument = add_command(commands, build)
     argument("corpus", type=Path, metavar="CORPUS", help=corpus_help)
+    add_passage_flag(argument)
     argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder, or an index to replace")
     argument("--cases", type=Path, action="append", metavar="FILE", help="index a pool around these cases' gold")
     argument("--collections", type=whole_number, metavar="N", help="deal whole titles to N collections")
@@ -72,6 +82,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     argument = add_index_command(add)
     argument("corpus", type=Path, metavar="CORPUS", help=corpus_help)
+    add_passage_flag(argument)
 
     argument = add_index_command(search)
     argument("query", metavar="QUERY", help="what to search for")
@@ -86,7 +97,8 @@ def build(args: argparse.Namespace) -> int:
     """Index a corpus, or a pool drawn from it, and write the settings that run it."""
     embedder = Embedder.named(args.embedder, split_prompts(args.prompt, "--prompt"))
     require_same_model(args.out, embedder, is_named=args.embedder is not None)
-    source = read_corpus(args.corpus)
+    paths = stored_passage_paths(args.out) | passage_paths(args)
+    source = read_corpus(args.corpus, paths)
     corpus = source
     cases = case_files(args.cases or [])
     if cases:
@@ -99,7 +111,7 @@ def build(args: argparse.Namespace) -> int:
         corpus = _partition_by_title(corpus, args.collections or 1)
 
     def config(manifest: Manifest) -> dict[Path, str]:
-        return config_file(args.out, manifest, {"cases": cases, "corpus": args.corpus})
+        return config_file(args.out, manifest, {"cases": cases, "corpus": args.corpus}, paths)
 
     builder = Builder(args.out, sys.stderr, extra_files=config)
     with ExitStack() as stack:
@@ -222,14 +234,15 @@ def repair(args: argparse.Namespace) -> int:
 
 def add(args: argparse.Namespace) -> int:
     """Insert passages, replacing any that have the same id."""
-    added = read_corpus(args.corpus)
+    paths = stored_passage_paths(args.folder) | passage_paths(args)
+    added = read_corpus(args.corpus, paths)
     old_fingerprint = read_manifest(args.folder).corpus
 
     def config(manifest: Manifest) -> dict[Path, str]:
         if manifest.corpus == old_fingerprint:
             return config_file(args.folder, manifest, {})
         if manifest.corpus == added.fingerprint:
-            return config_file(args.folder, manifest, {"corpus": args.corpus})
+            return config_file(args.folder, manifest, {"corpus": args.corpus}, paths)
         # The added file does not hold every passage, so no one file is the index's corpus any more.
         return config_file(args.folder, manifest, {"corpus": None})
 

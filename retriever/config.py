@@ -10,6 +10,7 @@ from typing import Any
 from pytest_ragcheck.errors import InputError, InputWarning
 from pytest_ragcheck.files import display_path, relative_path
 from pytest_ragcheck.readers.decoding import read_text
+from pytest_ragcheck.readers.field_paths import NO_PATHS, PASSAGE_KEYS, FieldPaths, parse_paths
 from pytest_ragcheck.readers.values import key_of
 from pytest_ragcheck.settings.values import FILE_NAME
 
@@ -45,6 +46,13 @@ def require_same_model(folder: Path, embedder: Embedder | None, is_named: bool) 
         raise InputError(f"{problem}; to keep them add {' '.join(flags)}, or give those flags other values")
 
 
+def stored_passage_paths(folder: Path) -> dict[str, str]:
+    """The map `[passages]` of the folder's settings. Runs read the corpus by it, so a build must too."""
+    path = folder / FILE_NAME
+    settings = {key_of(key): value for key, value in _read(path).unwrap().items()}
+    return parse_paths(settings.get("passages", {}), f"[passages] of {display_path(path)}", PASSAGE_KEYS)
+
+
 def _read(path: Path) -> Any:
     import tomlkit
 
@@ -57,8 +65,13 @@ def _read(path: Path) -> Any:
         raise InputError(f"{display_path(path)}: not valid TOML: {error}; correct or delete the file") from None
 
 
-def config_file(folder: Path, manifest: Manifest, inputs: Mapping[str, Any]) -> dict[Path, str]:
-    """The settings for this manifest. `inputs` sets further keys to paths, or with None removes them."""
+def config_file(
+    folder: Path, manifest: Manifest, inputs: Mapping[str, Any], passages: FieldPaths = NO_PATHS
+) -> dict[Path, str]:
+    """The settings for this manifest. `inputs` sets further keys to paths, or with None removes them.
+
+    `passages` is the map by which the corpus was read.
+    """
     path = folder / FILE_NAME
     document = _read(path)
     values: dict[str, Any] = {}
@@ -67,6 +80,8 @@ def config_file(folder: Path, manifest: Manifest, inputs: Mapping[str, Any]) -> 
     values["index"] = "."
     values["embedder"] = manifest.embedder
     values["prompts"] = manifest.prompts
+    if passages:
+        values["passages"] = dict(passages)
     values["partition"] = {"by": manifest.partition, "collections": list(manifest.collections)}
 
     spellings = {key_of(key): key for key in document}

@@ -53,10 +53,13 @@ def _make(
         partition = Partition(index.manifest.partition, tuple(index.manifest.collections))
     if corpus is None:
         assert settings.corpus is not None
-        corpus = read_corpus(settings.corpus)
+        corpus = read_corpus(settings.corpus, settings.passages)
     if isinstance(settings.corpus, Path) and settings.corpus.exists():
         # By path and not by content, so that editing a corpus replaces its index and the cache does not grow.
         source = str(settings.corpus.resolve())
+        if settings.passages:
+            # Two systems may read one file by two maps.
+            source += ascii(sorted(settings.passages.items()))
     else:
         # A name such as app:passages may mean another corpus in each project.
         source = corpus.fingerprint

@@ -2,13 +2,16 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from ..gold.aliases import looks_made_up
 from ..gold.documents import is_same_document
 from ..model.hits import ALL_DOCS, ALL_IDS
-from ..readers.pages import page_or_none
+from ..readers.field_names import page_in
+
+MADE_ID = re.compile(r"#[0-9a-f]{10}$")
 
 
 def document_hit(
@@ -24,8 +27,7 @@ def document_hit(
         metadata[ALL_IDS] = [str(meta["id"]), str(id)]
         id = meta["id"]
     if id is None:
-        digest = hashlib.sha256((text or "").encode("utf-8", "replace")).hexdigest()
-        id = f"{next(iter(names), '')}#{digest[:10]}"
+        id = made_id(next(iter(names), None), text or "")
     docs = document_names(meta, source)
     if len(docs) > 1:
         metadata[ALL_DOCS] = docs
@@ -35,19 +37,15 @@ def document_hit(
         "text": text,
         "doc": next(iter(docs), None),
         "collection": meta.get("collection"),
-        "page": page_of(meta),
+        "page": page_in(meta),
         "metadata": metadata,
     }
 
 
-def page_of(meta: Mapping[str, Any]) -> int | None:
-    """The page, as the library counts it."""
-    # As LangChain, Haystack and LlamaIndex name it. LangChain's page_label is what is printed on the page.
-    for key in ("page", "page_number", "page_label"):
-        page = page_or_none(meta.get(key))
-        if page is not None:
-            return page
-    return None
+def made_id(doc: str | None, text: str) -> str:
+    """The id of a hit or a passage that has none, from its document and a hash of its text."""
+    digest = hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()
+    return f"{doc or ''}#{digest[:10]}"
 
 
 def document_names(meta: Mapping[str, Any], source: object = None) -> list[str]:

@@ -10,9 +10,10 @@ from ..model.branches import Branch
 from ..model.corpus import Corpus
 from ..model.description import Description
 from ..model.hits import ALL_DOCS, ALL_IDS
+from ..readers.field_names import page_in
 from ..readers.in_memory import corpus_from
 from ..settings.values import Options
-from .documents import document_names, page_of
+from .documents import document_names
 from .lancedb_tables import AsyncTableView, TableView
 from .wrapping import is_a
 
@@ -90,7 +91,7 @@ class LanceTableSearch:
         if docs and row.get("doc") is None:
             fields |= {"doc": docs[0], ALL_DOCS: docs}
         if row.get("page") is None:
-            fields["page"] = page_of(meta)
+            fields["page"] = page_in(meta)
         if row.get("collection") is None:
             fields["collection"] = meta.get("collection")
         return fields

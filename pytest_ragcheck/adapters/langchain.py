@@ -6,7 +6,7 @@ from typing import Any
 from ..errors import InputError
 from ..settings.values import Options
 from .documents import document_hit
-from .langchain_limits import store_method, widen_runnable
+from .langchain_limits import store_method, widen_runnable, widen_store
 from .limits import Widening
 from .wrapping import Adapted, is_a, parameters_of
 
@@ -14,7 +14,13 @@ from .wrapping import Adapted, is_a, parameters_of
 def adapt(target: Any) -> Adapted | None:
     """A vector store, a retriever, or any other runnable."""
     if is_a(target, "langchain_core.VectorStore"):
-        return Adapted(target, _search_store, accepts=_keywords(target.similarity_search), takes_k=True)
+        return Adapted(
+            target,
+            _search_store,
+            lambda widening, arguments: widen_store(widening, target, arguments),
+            accepts=_keywords(target.similarity_search),
+            takes_k=True,
+        )
     if not is_a(target, "langchain_core.Runnable"):
         return None
     if _writes_an_answer(target):
@@ -22,7 +28,8 @@ def adapt(target: Any) -> Adapted | None:
         raise InputError(f"this {type(target).__name__} ends in a language model's answer, not in documents; {remedy}")
 
     def widen(widening: Widening, arguments: Options) -> Any:
-        return widen_runnable(widening, target, "", arguments.get("config"), {})
+        bound = {name: value for name, value in arguments.items() if name == "filter"}
+        return widen_runnable(widening, target, "", arguments.get("config"), bound)
 
     if _is_history_aware(target):
         return Adapted(target, _invoke_with_history, widen, accepts=("config", "chat_history"))
@@ -52,7 +59,8 @@ def _invoke_with_history(runnable: Any, query: str, k: int, arguments: Options) 
     return runnable.invoke({"input": query, "chat_history": arguments.get("chat_history", [])}, arguments.get("config"))
 
 
-def _search_store(store: Any, query: str, k: int, arguments: Options) -> Any:
+def _search_store(widened: tuple[Any, Options], query: str, k: int, _: Options) -> Any:
+    store, arguments = widened
     try:
         pairs = store.similarity_search_with_score(query, k=k, **arguments)
     except NotImplementedError:

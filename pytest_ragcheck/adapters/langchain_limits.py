@@ -38,6 +38,15 @@ def widen_runnable(widening: Widening, target: Any, path: str, config: Any, boun
     return _with_k_argument(widening, changed(target, changes), path, bound)
 
 
+def widen_store(widening: Widening, store: Any, arguments: Options) -> tuple[Any, Options]:
+    """A vector store and the arguments of its search. Some, such as FAISS, filter only the `fetch_k` nearest."""
+    parameter = parameters_of(store.similarity_search).get("fetch_k")
+    if arguments.get("filter") is None or parameter is None or not is_count(parameter.default):
+        return store, arguments
+    fetch_k = widening.before_filter(f"the default fetch_k of {type(store).__name__}", parameter.default)
+    return store, {**arguments, "fetch_k": fetch_k}
+
+
 def store_method(retriever: Any) -> Any:
     """The method of its vector store that a retriever calls."""
     if _is_mmr(retriever):
@@ -110,8 +119,9 @@ def _widen_binding(widening: Widening, target: Any, path: str, config: Any, boun
     if widened is target.bound:
         return target
     keywords = dict(target.kwargs)
-    if is_count(keywords.get("k")):
-        keywords["k"] = max(keywords["k"], widening.k)
+    for name in ("k", "fetch_k") if keywords.get("filter") is not None and not _is_mmr(target.bound) else ("k",):
+        if is_count(keywords.get(name)):
+            keywords[name] = max(keywords[name], widening.k)
     return changed(target, {"bound": widened, "kwargs": keywords})
 
 
@@ -131,7 +141,9 @@ def _own_changes(widening: Widening, target: Any, path: str, bound: Options) -> 
 
 
 def _store_changes(widening: Widening, target: Any, path: str, bound: Options, has_own_limit: bool) -> dict[str, int]:
-    names = ("k", "fetch_k") if _is_mmr(target) else ("k",)
+    has_filter = (bound.get("filter") or target.search_kwargs.get("filter")) is not None
+    filters_late = has_filter and "fetch_k" in parameters_of(store_method(target))
+    names = ("k", "fetch_k") if _is_mmr(target) or filters_late else ("k",)
     changes = {}
     for name in names:
         place = f'search_kwargs["{name}"] of {place_of(target, path)}'
@@ -140,15 +152,15 @@ def _store_changes(widening: Widening, target: Any, path: str, bound: Options, h
             place = f"bind({name}) of {place_of(target, path)}"
         elif is_count(target.search_kwargs.get(name)):
             value = target.search_kwargs[name]
-        elif has_own_limit:
+        elif has_own_limit and (name == "k" or _is_mmr(target)):
             continue
         else:
             value = _default(target, name)
-        if name == "fetch_k":
+        if name == "fetch_k" and _is_mmr(target):
             # More candidates would give another ranking, and MMR takes a second to order a hundred.
             widening.fixed(place, value)
             continue
-        raised = widening.raised(place, value)
+        raised = widening.raised(place, value) if name == "k" else widening.before_filter(place, value)
         if raised != value:
             changes[name] = raised
     return changes

@@ -30,6 +30,11 @@ class Widening:
             return value
         return max(value, min(self.k, most or self.k))
 
+    def before_filter(self, place: str, value: int) -> int:
+        """Note how many candidates are fetched ahead of a filter, and give the value that k needs."""
+        self.limits.append(Limit(place, int(value), can_be_raised=True, is_before_filter=True))
+        return max(value, self.k)
+
     def fixed(self, place: str, value: int) -> None:
         """Note a limit that k does not override."""
         self.limits.append(Limit(place, int(value)))

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..text.wording import excerpt
-from .replies import Rows, only_ranking
+from .replies import Rows
 from .wrapping import is_a
 
 _DSL_PACKAGES = ("opensearchpy", "opensearch_dsl", "elasticsearch", "elasticsearch_dsl")
@@ -18,18 +18,19 @@ def body_of(reply: Any) -> Any:
     return reply
 
 
+def json_of(reply: Any) -> Any:
+    """The JSON in the response of the clients' query DSL; anything else as it is."""
+    if _is_dsl(reply, "Response"):
+        return reply.to_dict()
+    return reply
+
+
 def read_reply(reply: Any) -> Rows | None:
     """The response to a search."""
     if _is_dsl(reply, "Response"):
-        body = reply.to_dict()
-        _check_whole(body)
-        return Rows(list(reply), _total(body["hits"]))
-    responses = split_batch(reply)
-    if responses is not None:
-        return read_reply(only_ranking(responses, "the response to msearch")) or _no_hits(responses[0])
+        return Rows(list(reply), _total(reply.to_dict()["hits"]))
     if not isinstance(reply, Mapping):
         return None
-    _check_whole(reply)
     found = reply.get("hits")
     if not isinstance(found, Mapping) or not isinstance(found.get("hits"), list):
         return None
@@ -74,20 +75,13 @@ def _is_dsl(value: object, name: str) -> bool:
     return any(is_a(value, f"{package}.{name}") for package in _DSL_PACKAGES)
 
 
-def _no_hits(response: object) -> Rows:
-    raise InputError(f"the response to msearch has no hits: {excerpt(repr(response), 200)}; see the server's log")
-
-
-def _check_whole(response: Mapping[str, Any]) -> None:
-    """These servers answer 200 with whatever hits they have."""
-    if response.get("timed_out"):
-        raise InputError("the response says timed_out, so its hits are partial; raise the search's timeout")
-    if response.get("is_partial"):
-        raise InputError("the response says is_partial; wait for the search to end")
+def check_shards(response: Mapping[str, Any]) -> None:
+    """Raise InputError if a shard or a cluster did not answer. These servers answer 200 all the same."""
     shards = response.get("_shards")
     if isinstance(shards, Mapping):
         total = shards.get("total", 0)
-        lost = shards.get("failed") or total - shards.get("successful", total) - shards.get("skipped", 0)
+        # A shard that was skipped, since it could not match, counts as successful too.
+        lost = shards.get("failed") or total - shards.get("successful", total)
         if lost > 0:
             reason = ""
             if shards.get("failures"):
@@ -95,7 +89,7 @@ def _check_whole(response: Mapping[str, Any]) -> None:
             what = f"{lost} of {total} shards failed{reason}"
             raise InputError(f"the response says that {what}, so its hits are partial; repair the index or the query")
     clusters = response.get("_clusters")
-    if isinstance(clusters, Mapping) and any(clusters.get(state) for state in ("skipped", "partial", "failed")):
+    if isinstance(clusters, Mapping) and clusters.get("skipped"):
         raise InputError("the response says that some clusters did not answer, so its hits are partial; see _clusters")
 
 

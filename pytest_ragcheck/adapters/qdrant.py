@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..errors import InputError
-from ..text.wording import excerpt
 from .replies import Rows, as_scores
 from .wrapping import is_a
 
@@ -12,8 +10,6 @@ from .wrapping import is_a
 def read_reply(reply: Any) -> Rows | None:
     """What `query_points`, `query_points_groups` and `scroll` return, or the same as JSON."""
     if is_a(reply, "qdrant_client.QueryResponse") and hasattr(reply, "points"):
-        if getattr(reply, "error", None):
-            raise InputError(f"Qdrant says that the query failed: {excerpt(str(reply.error), 200)}; see its log")
         return Rows(_scored([vars(point) for point in reply.points]))
     if is_a(reply, "qdrant_client.GroupsResult"):
         points = []

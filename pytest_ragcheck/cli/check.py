@@ -11,7 +11,7 @@ from ..checks.flattery.solved import solved_without_a_run
 from ..checks.forbidden import lacking_forbidden, misspelt_forbidden
 from ..checks.leakage import Leakage
 from ..checks.repair import stale_labels
-from ..console.commands import say
+from ..console.commands import passage_paths, say
 from ..errors import InputError
 from ..evaluation.inputs import read_dataset
 from ..evaluation.plan import make_plan
@@ -39,7 +39,7 @@ def check(args: argparse.Namespace) -> int:
     Exits with 1 for stale gold, a misspelt forbidden name or a leak.
     """
     settings = find_suite(args.cases, args.config).overlaid(fields=fields_from_flags(args.field, "--field"))
-    settings = replace(settings, corpus=args.corpus or settings.corpus)
+    settings = settings.overlaid(corpus=args.corpus or settings.corpus, passages=passage_paths(args))
     if args.fix and settings.corpus is None:
         raise InputError("--fix needs the passages, to see where the gold has gone; give --corpus")
     with settings.hiding():

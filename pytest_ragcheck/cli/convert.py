@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from ..console.commands import warn
+from ..console.commands import passage_paths, warn
 from ..errors import InputError, Problems
 from ..gold.locating import Locator
 from ..gold.matching import meets
@@ -31,7 +31,7 @@ def export(args: argparse.Namespace) -> int:
     corpus_path = args.corpus or settings.corpus
     corpus = None
     if corpus_path:
-        corpus = load_corpus(corpus_path, settings.import_folders)
+        corpus = load_corpus(corpus_path, settings.import_folders, {**settings.passages, **passage_paths(args)})
     cases = [case for case in all_cases if not case.unanswerable]
     if len(cases) < len(all_cases):
         warn(f"left out {count(len(all_cases) - len(cases), 'unanswerable case')}, which the format cannot hold")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..console.commands import INTERRUPTED, say, warn, whole_number
+from ..console.commands import INTERRUPTED, add_passage_flag, passage_paths, say, warn, whole_number
 from ..console.progress import Progress
 from ..drafting.choice import FEWEST_WORDS, Choice, aimed_at, choose
 from ..drafting.drafter import MOST_ERRORS_IN_A_ROW, Drafter, Ending, Tally
@@ -34,6 +34,7 @@ def add_draft_arguments(argument: Callable[..., object]) -> None:
     """The flags of the command."""
     corpus_help = "the passages: a path, or module:name of a function (default: the corpus of the settings in DIR)"
     argument("--corpus", type=Path, metavar="PATH", help=corpus_help)
+    add_passage_flag(argument)
     argument("--model", required=True, metavar="MODULE:NAME", help="your function from a prompt to text")
     argument("--out", type=Path, required=True, metavar="DIR", help="the suite's folder; its cases are added to")
     argument("-n", "--count", type=whole_number, default=50, metavar="N", help="how many cases to add (default 50)")
@@ -50,9 +51,9 @@ def draft(args: argparse.Namespace) -> int:
     Exits with 1 if it adds fewer cases than were asked for.
     """
     template = read_template(args.prompt)
-    settings = _settings_in(args.out)
+    settings = _settings_in(args.out).overlaid(passages=passage_paths(args))
     source = _corpus_source(args.corpus, settings)
-    corpus = load_corpus(source, settings.import_folders)
+    corpus = load_corpus(source, settings.import_folders, settings.passages)
     choice = choose(corpus, args.seed)
     if not choice.passages:
         need = f"a passage needs {FEWEST_WORDS} words that are not links"
@@ -61,7 +62,8 @@ def draft(args: argparse.Namespace) -> int:
     model = load_model(args.model, settings.import_folders)
     folder = DraftFolder(args.out, other_cases)
     if settings.file is None:
-        write_out(args.out, {FILE_NAME: settings_text(Settings(corpus=source), args.out)}, force=False)
+        text = settings_text(Settings(corpus=source, passages=settings.passages), args.out)
+        write_out(args.out, {FILE_NAME: text}, force=False)
     passages = choice.passages
     if args.unreached:
         documents = unreached_documents(folder.cases, Locator(corpus))

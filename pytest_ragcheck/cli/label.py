@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..console.commands import GATES_HINT, say, warn, whole_number
+from ..console.commands import GATES_HINT, add_passage_flag, passage_paths, say, warn, whole_number
 from ..errors import InputError
 from ..evaluation.inputs import SystemMaker, read_dataset
 from ..files import display_path
@@ -24,6 +24,7 @@ from ..model.dataset import Dataset
 from ..readers.case_files import read_cases
 from ..readers.case_inputs import check_passed
 from ..readers.editing import CasesFile
+from ..readers.field_paths import HIT_KEYS, paths_from_flags
 from ..readers.mapping.field_map import IGNORE
 from ..running.store import Store
 from ..running.systems import Variant
@@ -49,6 +50,8 @@ def add_label_arguments(argument: Callable[..., object]) -> None:
     argument("source", type=Path, metavar="QUERIES_OR_SUITE", help=source_help)
     argument("--out", type=Path, metavar="DIR", help="for queries: the suite's folder (default rag)")
     argument("--corpus", metavar="PATH", help="the passages: a path or module:name (default: that of the settings)")
+    add_passage_flag(argument)
+    argument("--hit", action="append", default=[], metavar="OURS=THEIRS", help="as pytest's --rag-hit; repeatable")
     argument("--retriever", metavar="MODULE:NAME", help="your retriever (default: that of the settings)")
     argument("--origin", metavar="NAME", help="the origin of new cases, and of drafted ones that you accept")
     argument("--all", action="store_true", help="for a suite: take every case, not just the misses")
@@ -139,6 +142,7 @@ def _under_flags(stored: Settings, args: argparse.Namespace) -> Settings:
     flags: dict[str, Any] = {"corpus": args.corpus, "retriever": args.retriever, "k": args.k, "pass": args.passed}
     given = {key: value for key, value in flags.items() if value is not None}
     settings = stored.overlaid(**SettingsParser(Path(), lambda key: f"--{key}", stored).parse(given))
+    settings = settings.overlaid(passages=passage_paths(args), hits=paths_from_flags(args.hit, "--hit", HIT_KEYS))
     if settings.fields.keys() - {IGNORE}:
         return replace(settings, cases=_plain_files(settings), fields={})
     return settings

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..console.commands import add_command, run_command, whole_number
+from ..console.commands import add_command, add_passage_flag, run_command, whole_number
 from .check import check
 from .clapnq import UPSTREAM, clapnq
 from .convert import export
@@ -42,6 +42,7 @@ def make_parser() -> argparse.ArgumentParser:
     argument("--field", **field)
     argument("--fix", action="store_true", help="rewrite the stale labels whose repair is certain")
     argument("--corpus", type=Path, metavar="PATH", help=corpus_help)
+    add_passage_flag(argument)
 
     argument = add_command(commands, import_)
     argument(
@@ -66,6 +67,7 @@ def make_parser() -> argparse.ArgumentParser:
     argument("--format", choices=("beir", "trec"), required=True, help="what to write")
     argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write to")
     argument("--corpus", type=Path, metavar="PATH", help=corpus_help)
+    add_passage_flag(argument)
     argument("--force", action="store_true", help=force_help)
 
     argument = add_command(commands, score)
@@ -75,6 +77,7 @@ def make_parser() -> argparse.ArgumentParser:
     argument("-m", "--measure", action="append", metavar="NAME", help="such as nDCG@10; repeatable")
     argument("-k", "--k", type=whole_number, help="hits to read (default: the largest cutoff, else the settings' k)")
     argument("--corpus", type=Path, metavar="PATH", help=f"{corpus_help}, for doc and quote gold")
+    add_passage_flag(argument)
     argument("--json", action="store_true", help="print JSON")
 
     add_draft_arguments(add_command(commands, draft))

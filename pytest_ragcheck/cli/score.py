@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..console.commands import say
+from ..console.commands import passage_paths, say
 from ..errors import InputError
 from ..evaluation.tokenizers import load_tokenizer
 from ..gold.matching import Judged
@@ -57,7 +57,7 @@ def score(args: argparse.Namespace) -> int:
     source = args.corpus or settings.corpus
     # Gold ids need no corpus, which may be slow to read.
     if source and (tokenizer or not all(entry.id for case in cases for entry in case.gold)):
-        corpus = load_corpus(source, settings.import_folders)
+        corpus = load_corpus(source, settings.import_folders, {**settings.passages, **passage_paths(args)})
     judged, errors = _judge(cases, StoredSystem(args.run_file, Store(), corpus), k, corpus, tokenizer)
     if tokenizer and any(ranking.tokens is None for ranking in judged.values()):
         raise InputError("tokens are counted in the hits' text; give --corpus, with every passage that the run names")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TextIO
 
 from ..errors import InputError, InputWarning
+from ..readers.field_paths import PASSAGE_KEYS, paths_from_flags
 from ..text.wording import printable
 
 USAGE_ERROR = 4
@@ -33,6 +34,17 @@ def whole_number(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number of 1 or more, not {text!r}")
     return int(text)
+
+
+def add_passage_flag(argument: Callable[..., object]) -> None:
+    """The flag for the map `[passages]`, on a command that reads a corpus. `passage_paths` reads it."""
+    help = "where the corpus keeps one of our fields, such as text=fields.body; repeatable"
+    argument("--passage", action="append", default=[], metavar="OURS=THEIRS", help=help)
+
+
+def passage_paths(args: argparse.Namespace) -> dict[str, str]:
+    """The map that the command's --passage flags give."""
+    return paths_from_flags(args.passage, "--passage", PASSAGE_KEYS)
 
 
 def run_command(

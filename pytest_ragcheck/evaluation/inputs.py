@@ -34,7 +34,7 @@ def read_dataset(settings: Settings, cases: Sequence[Case] | None = None, corpus
             cases = read_cases(settings.cases, settings.passed, settings.fields)
     terms = read_terms(settings.terms)
     if corpus is None and settings.corpus:
-        corpus = load_corpus(settings.corpus, settings.import_folders)
+        corpus = load_corpus(settings.corpus, settings.import_folders, settings.passages)
     for path in settings.lancedb:
         if not path.is_dir():
             raise InputError(f"{display_path(path)}: no such folder; --rag-lancedb names a LanceDB database")
@@ -104,11 +104,12 @@ class SystemMaker:
 
     def _rival(self, name: str, setting: SystemSetting, beside_reference: bool) -> RivalSystem:
         corpus = None
+        passages = self._settings.passages if setting.passages is None else setting.passages
         if setting.corpus:
-            corpus = load_corpus(setting.corpus, self._settings.import_folders)
+            corpus = load_corpus(setting.corpus, self._settings.import_folders, passages)
         options = {key: value for key, value in setting.options.items() if key != "k"}
         own = replace(self._settings, retriever=None, run=setting.run, index=None, options=options, prompts={})
-        own = replace(own, hits=setting.hits)
+        own = replace(own, hits=setting.hits, passages=passages)
         if isinstance(setting.retriever, str) or setting.run:
             maker = self._maker_of(name, replace(own, retriever=setting.retriever), corpus)
             return RivalSystem(maker.from_settings(), corpus)

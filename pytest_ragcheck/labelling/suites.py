@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import display_path, relative_path
+from ..readers.field_paths import as_toml
 from ..running.corpus_source import function_name
 from ..settings.discovery import case_files
 from ..settings.reading import read_settings
@@ -53,6 +54,9 @@ def settings_text(settings: Settings, folder: Path) -> str:
     if settings.passed:
         lines.append(f"pass = {_toml(settings.passed)}")
     lines.append(f'# gates = ["{_gate(settings)}"]')
+    for table, paths in (("hits", settings.hits), ("passages", settings.passages)):
+        if paths:
+            lines += ["", *as_toml(paths, table)]
     return "\n".join(lines) + "\n"
 
 
@@ -69,6 +73,8 @@ def pytest_command(cases: Path, stored: Settings, used: Settings, config: Path |
     if used.k != stored.k:
         command.append(f"--rag-k={used.k}")
     command += [f"--rag-pass={name}" for name in used.passed if name not in stored.passed]
+    for flag, paths, kept in (("--rag-hit", used.hits, stored.hits), ("--rag-passage", used.passages, stored.passages)):
+        command += [f"{flag}={ours}={path}" for ours, path in paths.items() if kept.get(ours) != path]
     line = shlex.join(command)
     if not stored.gates and not stored.baseline:
         line += f' --rag-gate="{_gate(used)}"'

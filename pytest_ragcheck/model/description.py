@@ -23,6 +23,8 @@ class Limit:
     can_be_raised: bool = False
     # Whether there are no more passages than this.
     is_everything: bool = False
+    # Whether it counts the candidates that a filter is then applied to, so that fewer hits may be left.
+    is_before_filter: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,96 +1,168 @@
-"""The passages that a retriever searches."""
+"""The passages that a retriever searches: one reader of a record, for files, lists and functions alike."""
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, InputWarning, Problems
 from ..files import display_path
-from ..model.corpus import LABEL_KEYS, Corpus, Passage
+from ..model.corpus import Corpus, Passage
 from ..model.hits import NO_METADATA
-from ..text.wording import clip
-from .corpus_fields import ID_KEYS, OTHER_IDS, OTHER_TEXTS, with_our_names
+from ..text.wording import as_lines, excerpt
 from .decoding import kind_of, read_text
 from .documents import chunk_folder
 from .documents.kinds import LIBRARIES, MARKDOWN
+from .field_names import ID_NAMES, TEXT_NAMES, first_named, id_text, metadata_of, page_or_none, read_record
+from .field_paths import NO_PATHS, PASSAGE_KEYS, FieldPaths, NeedsMap, as_flags, likely_paths, mapped_values, outline
 from .large_jsonl import NotPlain, is_large_jsonl, plain_records
-from .metadata import metadata_of
-from .pages import page_or_none
 from .parquet import parquet_rows
+from .paths import is_empty
 from .records import json_records, looks_like_json
 from .tables import csv_records, find_header
-from .values import Fields, as_id, as_text
+from .values import as_text, key_of
 
-_COLUMNS = (*ID_KEYS, "text", *LABEL_KEYS, "page")
+# The names of an id in test collections. Where no other field names the passage, each record is a whole document.
+_LAST_IDS = ("pid", "doc_id", "docid", "docno", "document_id")
+_OUR_KEYS = frozenset(PASSAGE_KEYS)
+_EXAMPLE = '{"id": "a", "text": "..."}'
 
 
-def read_corpus(path: Path) -> Corpus:
-    """The passages in a JSON, CSV or Parquet file, or in a folder of documents."""
+def read_corpus(path: Path, paths: FieldPaths = NO_PATHS) -> Corpus:
+    """The passages in a JSON, CSV or Parquet file, read by the map `paths`, or those of a folder of documents."""
     name = display_path(path)
+    if path.is_dir():
+        paths = NO_PATHS
     if is_large_jsonl(path):
         with suppress(NotPlain):
-            return _corpus_from(plain_records(path), name, Problems())
+            return corpus_of_records(plain_records(path), paths, name)
     problems = Problems()
-    return _corpus_from(_records(path, problems), name, problems)
+    return corpus_of_records(_records(path, paths, problems), paths, name, problems)
 
 
-def _corpus_from(records: Iterable[tuple[int, Any]], name: str, problems: Problems) -> Corpus:
+def corpus_of_records(
+    records: Iterable[tuple[int, Any]],
+    paths: FieldPaths,
+    file: str | None = None,
+    problems: Problems | None = None,
+    fields_of: Callable[[Any], Any] | None = None,
+) -> Corpus:
+    """A corpus from records, each with its line in the `file` or else its position.
+
+    `fields_of` gives the fields of a record that is no mapping, such as a library's document.
+    """
+    problems = Problems() if problems is None else problems
+    place, unit, whole = (f"{file}:", "line", f"{file}: ") if file else ("passage ", "passage", "")
     passages: list[Passage] = []
-    lines: dict[str, int] = {}
-    for line, record in with_our_names(records, name):
+    numbers: dict[str, int] = {}
+    matched: set[str] = set()
+    for number, record in records:
         try:
-            passage = parse_passage(record)
-            if passage.id in lines:
-                raise InputError(f"duplicate id {passage.id!r}, first at line {lines[passage.id]}; make ids unique")
+            passage = parse_passage(record, paths, matched, fields_of)
+            if passage.id in numbers:
+                raise InputError(f"duplicate id {passage.id!r}, first at {unit} {numbers[passage.id]}; make ids unique")
         except InputError as error:
-            problems.add(f"{name}:{line}", error)
+            # The records are alike, and so would their errors be.
+            if isinstance(error, NeedsMap) and not passages:
+                raise InputError(f"{place}{number}: {_question(error, record, paths, fields_of)}") from None
+            problems.add(f"{place}{number}", error)
         else:
-            lines[passage.id] = line
+            numbers[passage.id] = number
             passages.append(passage)
     problems.raise_any()
     if not passages:
-        raise InputError(f'{name}: there are no passages; write one a line, such as {{"id": "a", "text": "..."}}')
-    _require_text(passages, name)
+        raise InputError(f"{whole}there are no passages; give some, such as {_EXAMPLE}")
+    for ours in sorted(paths.keys() - matched):
+        raise InputError(f"{whole}no passage has {paths[ours]!r}; correct {ours} under [passages], or its flag")
+    _require_text(passages, whole)
     return Corpus(passages)
 
 
-def _require_text(passages: list[Passage], name: str) -> None:
+def parse_passage(
+    record: Any,
+    paths: FieldPaths = NO_PATHS,
+    matched: set[str] | None = None,
+    fields_of: Callable[[Any], Any] | None = None,
+) -> Passage:
+    """The passage that a record describes. It needs an id and a text field, though the text may be empty.
+
+    The keys of the map whose paths match are added to `matched`.
+    """
+    fields = record
+    metadata: Mapping[str, Any] = NO_METADATA
+    if isinstance(record, Passage):
+        fields, metadata = record.to_json(), metadata_of({"metadata": record.metadata})
+    elif fields_of is not None:
+        fields = fields_of(record)
+    if type(fields) is not dict and not isinstance(fields, Mapping):
+        raise InputError(f"expected an object such as {_EXAMPLE}, found {excerpt(repr(record), 40)}")
+    ours: Mapping[str, Any] = fields
+    if paths or "text" not in fields or not _OUR_KEYS.issuperset(fields):
+        fields = {**metadata, **fields}
+        mapped = mapped_values(record, fields, paths)
+        if matched is not None:
+            matched.update(mapped)
+        ours, metadata = _by_any_name(fields, paths, mapped)
+    id, text, title, doc, page, collection = map(ours.get, PASSAGE_KEYS)
+    if is_empty(id):
+        raise NeedsMap("the passage has no id")
+    return Passage(
+        id_text(id, "id"),
+        "" if is_empty(text) else as_text(text, "text"),
+        None if is_empty(title) else _shared(as_text(title, "title")),
+        None if is_empty(doc) else _shared(id_text(doc, "doc")),
+        None if is_empty(collection) else _shared(id_text(collection, "collection")),
+        page_or_none(page),
+        metadata or NO_METADATA,
+    )
+
+
+def _by_any_name(
+    fields: Mapping[Any, Any], paths: FieldPaths, mapped: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """As `read_record`, for names in any letter case, as the header of a spreadsheet has them."""
+    written: dict[str, str] = {}
+    values: dict[str, Any] = {}
+    for name, value in fields.items():
+        key = key_of(str(name))
+        if key in written:
+            raise InputError(f"the fields {written[key]!r} and {name!r} are one field; keep one")
+        written[key] = name
+        values[key] = None if key in _OUR_KEYS and key != "text" and is_empty(value) else value
+    if "id" not in paths and first_named(values, ID_NAMES) is None:
+        values["id"] = values.pop(first_named(values, _LAST_IDS) or "id", None)
+    ours, metadata = read_record(values, PASSAGE_KEYS, dict.fromkeys(paths) | mapped)
+    if "text" in paths and "text" not in mapped:
+        raise NeedsMap(f"the passage has no text at {paths['text']!r}")
+    if "text" not in paths and ours["text"] is None and values.keys().isdisjoint(TEXT_NAMES):
+        raise NeedsMap("the passage has no text")
+    metadata.pop("_id", None)
+    return ours, {written.get(key, key): value for key, value in metadata.items()}
+
+
+def _question(error: NeedsMap, record: Any, paths: FieldPaths, fields_of: Callable[[Any], Any] | None) -> str:
+    """What is wrong with a record, its structure, and a map that reads it if one can be found."""
+    proposed = {ours: path for ours, path in likely_paths(record).items() if ours in PASSAGE_KEYS}
+    lead = "this reads it"
+    try:
+        parse_passage(record, {**paths, **proposed}, None, fields_of)
+    except InputError:
+        lead = "say where they are"
+        proposed = {"id": "PATH", "text": "PATH"} | proposed
+    remedy = f"{lead}: {as_flags(proposed, '--rag-passage')} (--passage in a command, or [passages] in the settings)"
+    return as_lines([f"{error}. Its fields are:", *outline(record), remedy])
+
+
+def _require_text(passages: list[Passage], whole: str) -> None:
     """Refuse a corpus of bare ids. One with titles or documents is of some use, and gets a warning."""
     if any(passage.text for passage in passages):
         return
-    problem = f'{name}: every text is empty; put the words of each passage under "text"'
+    problem = f'{whole}every text is empty; put the words of each passage under "text"'
     if not any(passage.title or passage.doc for passage in passages):
         raise InputError(problem)
     warnings.warn(problem, InputWarning, stacklevel=1)
-
-
-def parse_passage(record: object) -> Passage:
-    """The passage that a record describes. It needs an id and a text field, though the text may be empty."""
-    fields = Fields(record)
-    id = fields.take(*ID_KEYS)
-    if id is None:
-        raise InputError('the passage has no id; add "id"')
-    if not fields.has("text"):
-        raise InputError(f'the passage {clip(str(id), 40)!r} has no text; add "text"')
-    id = as_id(id, "id")
-    text = fields.take("text")
-    if text is None:
-        text = ""
-    text = as_text(text, "text")
-    title = fields.take("title")
-    if title is not None:
-        title = _shared(as_text(title, "title"))
-    doc = fields.take("doc")
-    if doc is not None:
-        doc = _shared(as_id(doc, "doc"))
-    collection = fields.take("collection")
-    if collection is not None:
-        collection = _shared(as_id(collection, "collection"))
-    page = page_or_none(fields.take("page"))
-    return Passage(id, text, title, doc, collection, page, metadata_of(fields.rest()) or NO_METADATA)
 
 
 def _shared(label: str) -> str:
@@ -100,17 +172,22 @@ def _shared(label: str) -> str:
     return label
 
 
-def _records(path: Path, problems: Problems) -> Iterable[tuple[int, Any]]:
+def _records(path: Path, paths: FieldPaths, problems: Problems) -> Iterable[tuple[int, Any]]:
     if path.is_dir():
         return enumerate(chunk_folder(path), 1)
     if path.suffix.lower() in (*MARKDOWN, *LIBRARIES) and path.is_file():
         raise InputError(f"{display_path(path)}: this is a document; name the folder that holds it as the corpus")
+    columns = {ours: key_of(theirs.partition(".")[0]) for ours, theirs in paths.items() if theirs}
     if kind_of(path) == "parquet":
-        return enumerate(parquet_rows(path, _COLUMNS), 1)
+        return enumerate(parquet_rows(path, {*PASSAGE_KEYS, *ID_NAMES, *columns.values()}), 1)
     text = read_text(path)
     if kind_of(path) in ("jsonl", "json", "ndjson") or looks_like_json(text) or not text.strip():
         return json_records(text, display_path(path), problems)
-    needed: list[tuple[str, ...]] = [ID_KEYS, ("text",)]
+    needed = []
+    for ours, usual in (("id", (*ID_NAMES, *_LAST_IDS)), ("text", TEXT_NAMES)):
+        needed.append((key_of(paths[ours]), columns[ours]) if ours in columns else usual)
     if find_header(text, needed) is None:
-        needed = [(*ID_KEYS, *OTHER_IDS), ("text", *OTHER_TEXTS)]
+        start = excerpt(text.strip().partition("\n")[0], 80)
+        remedy = "give the columns with --rag-passage id=NAME --rag-passage text=NAME (--passage in a command)"
+        raise InputError(f"{display_path(path)}:1: no header row names the id and the text in {start!r}; {remedy}")
     return csv_records(text, display_path(path), needed, problems)

@@ -6,15 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence, Sized
 from enum import Enum
 from typing import Any
 
-from ..errors import InputError, Problems
+from ..errors import InputError, Problems, at
 from ..model.cases import NO_FILE, RULE_KEYS, Case
-from ..model.corpus import Corpus, Passage
+from ..model.corpus import Corpus
 from ..model.gold import Gold
 from ..text.wording import excerpt
 from .case_files import mapped_cases
 from .case_inputs import check_passed
 from .cases import check_unique, parse_cases
-from .corpus import parse_passage
+from .corpus import corpus_of_records
+from .field_paths import NO_PATHS, FieldPaths
 from .mapping.field_map import FieldMap, split_ignored
 from .sources import Source
 from .unread_rules import check_for_unread_rules
@@ -22,9 +23,10 @@ from .unread_rules import check_for_unread_rules
 
 def rows_if_table(value: Any) -> Any:
     """The rows of an Arrow, Polars or pandas table, which would iterate over its columns; anything else as it is."""
-    if hasattr(value, "to_pylist"):
+    # Of its class, since some objects make up any attribute that they are asked for.
+    if hasattr(type(value), "to_pylist"):
         return list(value.to_pylist())
-    if not hasattr(value, "columns") or not isinstance(value, Sized):
+    if not hasattr(type(value), "columns") or not isinstance(value, Sized):
         return value
     table: Any = value
     if hasattr(table, "to_dicts"):
@@ -73,7 +75,7 @@ def cases_from(
     return tuple(cases)
 
 
-def corpus_from(records: object) -> Corpus:
+def corpus_from(records: object, paths: FieldPaths = NO_PATHS) -> Corpus:
     """A corpus from mappings or Passage objects."""
     if isinstance(records, Corpus):
         return records
@@ -81,26 +83,11 @@ def corpus_from(records: object) -> Corpus:
     if isinstance(records, str | bytes | Mapping) or not isinstance(records, Iterable):
         remedy = 'give a list of passages, such as {"id": "a", "text": "..."}'
         raise InputError(f"the corpus is {excerpt(repr(records), 40)}; {remedy}")
-    problems = Problems()
-    passages: dict[str, Passage] = {}
-    for number, record in enumerate(records, 1):
-        try:
-            passage = parse_passage(_fields_of(record))
-            if passage.id in passages:
-                raise InputError(f"duplicate id {passage.id!r}; make ids unique")
-        except InputError as error:
-            problems.add(f"passage {number} of the corpus", error)
-        else:
-            passages[passage.id] = passage
-    problems.raise_any()
-    if not passages:
-        raise InputError('the corpus is empty; add passages, such as {"id": "a", "text": "..."}')
-    return Corpus(passages.values())
+    with at("the corpus"):
+        return corpus_of_records(enumerate(records, 1), paths, fields_of=_fields_of)
 
 
 def _fields_of(record: object) -> Any:
-    if isinstance(record, Passage):
-        return record.to_json() | {"metadata": record.metadata}
     if isinstance(record, Case):
         return _fields_of_case(record)
     if isinstance(record, Mapping):

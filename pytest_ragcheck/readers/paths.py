@@ -96,7 +96,15 @@ def values_at(node: Any, path: str, trail: str = "", position: Position = ()) ->
         yield Found(node, position)
         return
     node = unpacked(node)
-    if isinstance(node, list | tuple) and not hasattr(node, "_fields"):
+    name, _, rest = path.partition(".")
+    # A client's list may have attributes of its own.
+    is_list = (
+        isinstance(node, list | tuple) and not hasattr(node, "_fields") and name not in getattr(node, "__dict__", ())
+    )
+    if is_list and name.isdecimal():
+        for item in node[int(name) : int(name) + 1]:
+            yield from values_at(item, rest, f"{trail}.{name}", position)
+    elif is_list:
         for index, item in enumerate(node):
             yield from values_at(item, path, trail, (*position, (trail, index)))
     elif isinstance(node, Mapping):
@@ -104,10 +112,8 @@ def values_at(node: Any, path: str, trail: str = "", position: Position = ()) ->
         if taken is not None:
             key, rest = taken
             yield from values_at(node[key], rest, f"{trail}.{key}", position)
-    elif not isinstance(node, str | bytes | int | float | None):
-        name, _, rest = path.partition(".")
-        if hasattr(node, name):
-            yield from values_at(getattr(node, name), rest, f"{trail}.{name}", position)
+    elif not isinstance(node, str | bytes | int | float | None) and hasattr(node, name):
+        yield from values_at(getattr(node, name), rest, f"{trail}.{name}", position)
     if is_empty(node):
         # An empty list of sources has no files either.
         yield Found(None, position)

@@ -9,22 +9,23 @@ from ..errors import InputError, at
 from ..extensions import guarded, import_named
 from ..model.corpus import Corpus
 from ..readers.corpus import read_corpus
+from ..readers.field_paths import NO_PATHS, FieldPaths
 from ..retrievers.passages import corpus_in
 from ..text.wording import clip
 
 _FORM = "def passages(): ..."
 
 
-def load_corpus(source: Path, folders: Sequence[Path]) -> Corpus:
-    """The passages of a file or folder, or of the function that `source` names as module:name."""
+def load_corpus(source: Path, folders: Sequence[Path], paths: FieldPaths = NO_PATHS) -> Corpus:
+    """The passages of a file or folder, or of the function that `source` names as module:name, read by a map."""
     name = function_name(source, folders)
     if name is None:
-        return read_corpus(source)
+        return read_corpus(source, paths)
     try:
         function = import_named(name, "the corpus", folders)
     except InputError as error:
         raise InputError(f"{error} (there is no file of that name either)") from None
-    return corpus_of(function, name)
+    return corpus_of(function, paths, name)
 
 
 def function_name(source: Path, folders: Sequence[Path]) -> str | None:
@@ -40,7 +41,7 @@ def function_name(source: Path, folders: Sequence[Path]) -> str | None:
     return min(spellings, key=lambda path: len(path.parts)).as_posix()
 
 
-def corpus_of(function: Callable[[], Any], name: str | None = None) -> Corpus:
+def corpus_of(function: Callable[[], Any], paths: FieldPaths = NO_PATHS, name: str | None = None) -> Corpus:
     """The passages that a function returns or yields. It may be async."""
     name = name or getattr(function, "__qualname__", None) or clip(repr(function), 40)
     with at(f"the corpus {name}"):
@@ -48,7 +49,7 @@ def corpus_of(function: Callable[[], Any], name: str | None = None) -> Corpus:
             raise InputError(f"it is {clip(repr(function), 60)}; name a function that yields passages: {_FORM}")
         remedy = f"it is called with no arguments: {_FORM}"
         returned = guarded("it cannot be called", function, remedy)
-        corpus: Corpus = guarded("it cannot be read", lambda: corpus_in(_resolved(returned)))
+        corpus: Corpus = guarded("it cannot be read", lambda: corpus_in(_resolved(returned), paths))
         return corpus
 
 

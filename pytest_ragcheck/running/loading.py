@@ -70,7 +70,7 @@ class Recipe:
         """The retriever, in a process that has not loaded the corpus."""
         source = self._corpus_function()
         if source:
-            return self.make(load_corpus(source, self.folders))
+            return self.make(load_corpus(source, self.folders, self.settings.passages))
         return self.make()
 
     def _corpus_function(self) -> Path | None:

@@ -11,7 +11,7 @@ from ..model.corpus import Corpus
 from ..model.gold import Gold
 from ..model.hits import ALL_DOCS, ALL_IDS, Hit, Hits
 from ..model.requests import Response
-from ..retrievers.hit_text import unread_field, unread_text_error
+from ..retrievers.hit_reading import unread_field, unread_field_error
 from ..scoring.grouping import group_of
 from ..scoring.measures import ABSTAIN, Measure, known_means, means, parse_measure
 from ..scoring.tokens import ESTIMATE, NEEDS_TEXT, Tokenizer
@@ -38,8 +38,8 @@ class Result:
         """The case's result for this response. The corpus supplies what the hits leave out."""
         hits = completed(response.hits, corpus, case)
         error = response.error
-        if corpus is not None and not error and case.has_quotes:
-            error = unread_text_error(hits, corpus)
+        if not error:
+            error = unread_field_error(case, hits, corpus)
             if error:
                 hits = Hits()
         judged = judge(case.gold, hits, corpus, tokenizer.counts(hits, corpus))

@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..extensions import guarded, with_last_frames
 from ..model.description import Description
 from ..model.requests import Request, Response
+from ..readers.field_paths import NO_PATHS, FieldPaths
 from ..retrievers.responses import rankings_of, read_response
 from ..settings.values import Options, Settings
 from ..text.wording import clip, count
@@ -43,13 +44,13 @@ class Searcher:
         name: str | None = None,
         passed: Sequence[str] = (),
         retries: int = 0,
-        text_path: str | None = None,
+        paths: FieldPaths = NO_PATHS,
     ) -> None:
         """`passed` names the fields that requests may have. A call that meets a rate limit is given `retries`.
 
-        `text_path` is where each hit has its text, if the settings say so.
+        `paths` is the map `[hits]`, by which its replies are read.
         """
-        self._text_path = text_path
+        self._paths = paths
         self._retrier = Retrier(retries)
         # Where an async retriever runs, if that is not our own loop.
         self.loop: BorrowedLoop | None = None
@@ -75,7 +76,7 @@ class Searcher:
     @classmethod
     def under(cls, settings: Settings, retriever: Any, name: str | None = None) -> Searcher:
         """The searcher that these settings make of a retriever."""
-        return cls(retriever, settings.options, name, settings.passed, settings.retries, settings.hits.get("text"))
+        return cls(retriever, settings.options, name, settings.passed, settings.retries, settings.hits)
 
     @cached_property
     def profile(self) -> Profile:
@@ -156,7 +157,7 @@ class Searcher:
 
             returned = self.loop.resolve(returned, timeout) if self.loop else resolve(returned, timeout)
         if not self.batches:
-            return [read_response(returned, k, self._text_path)]
+            return [read_response(returned, k, self._paths)]
         try:
             rankings = rankings_of(returned)
         except InputError as error:
@@ -164,7 +165,7 @@ class Searcher:
         if len(rankings) != len(requests):
             given = f"{count(len(rankings), 'ranking')} for {count(len(requests), 'query')}"
             raise _UnreadableBatch(f"search_batch returned {given}; return one for each, in order")
-        return [read_response(ranking, k, self._text_path) for ranking in rankings]
+        return [read_response(ranking, k, self._paths) for ranking in rankings]
 
 
 def _ask_one(call: _Call, request: Request) -> Response:

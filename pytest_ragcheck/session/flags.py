@@ -11,12 +11,13 @@ import pytest
 from ..errors import InputError, InputWarning, at
 from ..files import display_path
 from ..model.branches import Branch
+from ..readers.field_paths import HIT_KEYS, PASSAGE_KEYS, paths_from_flags
 from ..readers.mapping.field_map import fields_from_flags
 from ..readers.values import as_k, as_number, as_whole
 from ..reports.report import check_report_path
-from ..settings.converters import parse_hits, parse_passed, parse_prompts, system_named
+from ..settings.converters import parse_passed, parse_prompts, system_named
 from ..settings.discovery import find_settings, find_suite
-from ..settings.options import parse_assignment, parse_named, parse_sweep, parse_value, split_at_equals, split_prompts
+from ..settings.options import parse_assignment, parse_named, parse_sweep, parse_value, split_prompts
 from ..settings.values import AblationSetting, Placed, Settings, SystemSetting
 
 _PATH_KEYS = ("run", "corpus", "index", "baseline")
@@ -73,7 +74,8 @@ def settings_from(config: pytest.Config, may_lack_cases: bool) -> Settings:
         passages_in_reports=found.passages_in_reports and not option.rag_no_passages,
         passed=parse_passed(option.rag_pass, "--rag-pass"),
         fields=fields_from_flags(option.rag_field, "--rag-field"),
-        hits=parse_hits(dict(split_at_equals(text, "text=PATH") for text in option.rag_hit), "--rag-hit"),
+        hits=paths_from_flags(option.rag_hit, "--rag-hit", HIT_KEYS),
+        passages=paths_from_flags(option.rag_passage, "--rag-passage", PASSAGE_KEYS),
         prompts=parse_prompts(split_prompts(option.rag_prompt, "--rag-prompt"), "--rag-prompt"),
     )
     for flag in ("set", "ablate", "sweep", "branch"):

@@ -73,16 +73,6 @@ def parse_passed(value: object, what: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def parse_hits(value: object, what: str) -> dict[str, str]:
-    """Where a hit keeps its text, as a dotted path. An empty one says that the hits have none."""
-    paths = {}
-    for ours, path in as_table(value, what).items():
-        if ours != "text":
-            raise InputError(f'{what} has the key text, not {ours!r}; such as text = "fields.snippet"')
-        paths[ours] = as_text(path, f"the {ours} of {what}").strip()
-    return paths
-
-
 def parse_prompts(value: object, what: str) -> dict[str, str]:
     """The text to put before a query and before a document."""
     prompts = {}

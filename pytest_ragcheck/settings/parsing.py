@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, Problems, suggest
 from ..model.corpus import Partition
+from ..readers.field_paths import HIT_KEYS, PASSAGE_KEYS, parse_paths
 from ..readers.in_memory import without_numpy
 from ..readers.mapping.field_map import parse_fields
 from ..readers.values import as_k, as_list, as_number, as_text, as_whole, key_of
@@ -19,7 +21,6 @@ from .converters import (
     as_switch,
     as_table,
     parse_branches,
-    parse_hits,
     parse_passed,
     parse_prompts,
     parse_sweeps,
@@ -81,7 +82,8 @@ class SettingsParser:
             "passages_in_reports": as_switch,
             "mutants": self._mutants,
             "fields": parse_fields,
-            "hits": parse_hits,
+            "hits": partial(parse_paths, keys=HIT_KEYS),
+            "passages": partial(parse_paths, keys=PASSAGE_KEYS),
         }
 
     def parse(self, document: Mapping[str, Any]) -> dict[str, Any]:
@@ -195,7 +197,8 @@ class SettingsParser:
             return system_named(as_path_text(value, name), self._path(value, f"the system {name}"))
         if not isinstance(value, Mapping):
             return SystemSetting(as_retriever_or_name(value, name))
-        table = self._table(value, f"[systems.{name}]", ("retriever", "run", "corpus", "set", "expect", "hits"))
+        keys = ("retriever", "run", "corpus", "set", "expect", "hits", "passages")
+        table = self._table(value, f"[systems.{name}]", keys)
         if "retriever" in table and "run" in table:
             raise InputError(f"run and retriever both say what the system {name} is; keep one")
         given: dict[str, Any] = {}
@@ -204,7 +207,8 @@ class SettingsParser:
         for path_key in ("run", "corpus"):
             if path_key in table:
                 given[path_key] = self._path(table[path_key], f"the {path_key} of {name}")
-        given["hits"] = parse_hits(table.get("hits", {}), f"the hits of {name}")
+        for map_key in table.keys() & {"hits", "passages"}:
+            given[map_key] = self._parsers[map_key](table[map_key], f"the {map_key} of {name}")
         options = as_table(table.get("set", {}), f"the set of {name}")
         return SystemSetting(**given, options=options, expect=self._placed(table.get("expect"), "expect"))
 

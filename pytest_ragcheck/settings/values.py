@@ -44,6 +44,8 @@ class SystemSetting:
     options: Options = field(default_factory=dict)
     expect: tuple[Placed, ...] = ()
     hits: Mapping[str, str] = field(default_factory=dict)
+    # The map of its corpus, if that is not the run's.
+    passages: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -142,8 +144,9 @@ class Settings:
     # The table [mutants].
     must_notice: tuple[Placed, ...] = ()
     fields: FieldMap = field(default_factory=dict)
-    # Where the retriever's hits keep our fields.
+    # Where the retriever's hits, and the records of the corpus, keep our fields.
     hits: Mapping[str, str] = field(default_factory=dict)
+    passages: Mapping[str, str] = field(default_factory=dict)
     # No key. For a rival that is the reference retriever on another corpus: the index that it is built like.
     like_index: Path | None = None
 
@@ -174,6 +177,7 @@ class Settings:
         given["prompts"] = {**self.prompts, **given.get("prompts", {})}
         given["fields"] = {**self.fields, **given.get("fields", {})}
         given["hits"] = {**self.hits, **given.get("hits", {})}
+        given["passages"] = {**self.passages, **given.get("passages", {})}
         given["sweeps"] = self._sweeps_with(given.get("sweeps", {}))
         given["ablations"] = self._ablations_with(given.get("ablations", {}))
         given["branches"] = self._branches_with(given.get("branches", {}))
@@ -207,6 +211,7 @@ class Settings:
                 options={**declared.options, **system.options},
                 expect=declared.expect + system.expect,
                 hits={**declared.hits, **system.hits},
+                passages=declared.passages if system.passages is None else system.passages,
             )
         return systems
 

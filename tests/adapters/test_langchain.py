@@ -5,7 +5,7 @@ import uuid
 import pytest
 from libraries import CASES, PASSAGES, QUERIES, check_of, langchain_embeddings, limits_of, run, scored, scored_ids
 
-from pytest_ragcheck import InputError
+from pytest_ragcheck import InputError, evaluate
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
@@ -242,3 +242,31 @@ def test_a_uuid_and_a_metadata_id_both_name_a_hit():
     corpus = [{"id": first, "text": "apples"}, {"id": second, "text": "pears"}]
     by_quote = run(store, [{"query": "pears", "gold": {"quote": "pears"}}], k=2, corpus=corpus)
     assert by_quote.cases[0].ids == [second, first]
+
+
+@pytest.mark.parametrize("form", ["retriever", "bound", "passed", "store"])
+def test_candidates_that_are_counted_before_a_filter_limit_the_hits(form):
+    from langchain_community.vectorstores import FAISS
+
+    texts = [f"laptop return {n}" for n in range(200)]
+    metadatas = [{"team": "rare" if n % 20 == 0 else "common"} for n in range(200)]
+    store = FAISS.from_texts(texts, langchain_embeddings(), metadatas, ids=[str(n) for n in range(200)])
+
+    def own_limit(team, **limits):
+        where = {"filter": {"team": team}}
+        plain = store.as_retriever(search_kwargs={"k": 5, **limits})
+        retriever = {
+            "retriever": store.as_retriever(search_kwargs={"k": 5, **where, **limits}),
+            "bound": plain.bind(**where),
+            "passed": plain,
+            "store": store,
+        }[form]
+        passed = ["filter"] if form in ("passed", "store") else []
+        report = evaluate([{"query": "laptop return", "gold": ["0"], **where}], retriever, k=5, pass_=passed)
+        return next(check for check in report.checks if check.name == "own_limit")
+
+    assert own_limit("rare").status == "failed"
+    assert "and gets 5 with more candidates" in own_limit("rare").message
+    assert own_limit("common").status == "passed"
+    if form != "store":
+        assert own_limit("rare", fetch_k=200).status == "passed"

@@ -43,7 +43,7 @@ def test_parquet(tmp_path):
     [
         ("c.csv", "id,text\na,one, two\n", "c.csv:2: 3 cells under 2 columns"),
         ("c.csv", 'id,text\na,"one\nb,two\n', "c.csv:2: a quotation mark"),
-        ("c.csv", "key,words\na,b\n", "no header row names 'id' and 'text'"),
+        ("c.csv", "key,words\na,b\n", "no header row names the id and the text in 'key,words'"),
         ("c.jsonl", '{"id": 7, "text": "a"}\n{"id": "7", "text": "b"}', "c.jsonl:2: duplicate id '7', first at line 1"),
         ("c.jsonl", '{"id": 7, "words": "a"}', "has no text"),
         ("c.jsonl", "", "no passages"),
@@ -75,32 +75,32 @@ def test_a_corpus_of_titles_or_documents_alone_is_read_with_a_warning(tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("name", "text"),
+    ("name", "text", "doc"),
     [
-        ("c.jsonl", '{"doc_id": "kiln", "contents": "It cools."}'),
-        ("c.jsonl", '{"doc_id": "manual", "chunk_id": "kiln", "page_content": "It cools."}'),
-        ("c.csv", "Chunk ID,Content\nkiln,It cools."),
+        ("c.jsonl", '{"doc_id": "kiln", "contents": "It cools."}', None),
+        ("c.jsonl", '{"doc_id": "manual", "chunk_id": "kiln", "page_content": "It cools."}', "manual"),
+        ("c.csv", "Chunk ID,Content,Source\nkiln,It cools.,", None),
+        ("c.csv", "Chunk ID,Content,Source\nkiln,It cools.,kiln.md", "kiln.md"),
     ],
 )
-def test_the_usual_other_names_are_read_with_a_warning(tmp_path, name, text):
+def test_the_usual_other_names_are_read(tmp_path, name, text, doc):
     (path := tmp_path / name).write_text(text)
-    with pytest.warns(InputWarning, match="as the id and .* as the text of each passage"):
-        assert read_corpus(path).passages == (Passage("kiln", "It cools."),)
+    assert read_corpus(path).passages == (Passage("kiln", "It cools.", doc=doc),)
 
 
-def test_other_names_for_the_fields_get_one_message_with_samples(tmp_path):
-    (path := tmp_path / "c.jsonl").write_text('{"key": "kiln", "contents": "It cools for twelve hours."}\n' * 30)
+def test_other_names_for_the_fields_get_one_message_with_samples_and_a_map(tmp_path):
+    (path := tmp_path / "c.jsonl").write_text('{"key": "kiln", "words": "It cools for twelve hours."}\n' * 30)
     with pytest.raises(InputError) as caught:
         read_corpus(path)
     first, *samples, remedy = str(caught.value).split("\n")
-    assert "c.jsonl:1: the passage has no id and no text" in first
-    assert samples == ["  key: 'kiln'", "  contents: 'It cools for twelve hours.'"]
-    assert 'rename the right ones to "id" and "text"' in remedy
+    assert "c.jsonl:1: the passage has no" in first
+    assert samples == ["  key: str 'kiln'", "  words: str 'It cools for twelve hours.'"]
+    assert remedy.startswith("this reads it: --rag-passage id=key --rag-passage text=words ")
 
 
 def test_one_passage_without_an_id_is_an_error_of_its_own_line(tmp_path):
-    (path := tmp_path / "c.jsonl").write_text('{"text": "a"}\n{"id": "b", "text": "b"}')
-    with pytest.raises(InputError, match=r'c.jsonl:1: the passage has no id; add "id"$'):
+    (path := tmp_path / "c.jsonl").write_text('{"id": "b", "text": "b"}\n{"text": "a"}')
+    with pytest.raises(InputError, match=r"c.jsonl:2: the passage has no id$"):
         read_corpus(path)
 
 

@@ -102,7 +102,7 @@ def test_a_map_chooses_the_text_and_must_match_one(project):
     assert project.run(*NO_HEALTH).mean("R@5") == 0
     assert project.run(*NO_HEALTH, "--rag-hit", "text=parts.body").mean("R@5") == 1
     assert "has no text at 'body'" in project.run(*NO_HEALTH, "--rag-hit", "text=body").messages["test_case[q]"]
-    project.run("--rag-hit", "txt=body").assert_usage_error("has the key text, not 'txt'")
+    project.run("--rag-hit", "txt=body").assert_usage_error("has no key 'txt'; did you mean 'text'?")
 
 
 def test_a_rival_has_a_map_of_its_own():

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from pytest_ragcheck.adapters.documents import made_id
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.retrievers.responses import rankings_of, read_response
@@ -109,6 +110,10 @@ def test_forms(returned, hits):
         (OPENSEARCH["failed_shard"], "1 of 2 shards failed"),
         ({"hits": OPENSEARCH["failed_shard"]}, "1 of 2 shards failed"),
         (FOUND | {"_shards": {"total": 3, "successful": 2, "failed": 0}}, "1 of 3 shards failed"),
+        (FOUND | {"_shards": {"total": 4, "successful": 3, "skipped": 2, "failed": 0}}, "1 of 4 shards failed"),
+        (FOUND | {"terminated_early": True}, "terminated_early"),
+        ({"responses": [FOUND | {"timed_out": True}]}, "timed_out"),
+        (FOUND | {"_clusters": {"total": 2, "partial": 1}}, "_clusters.partial"),
         (FOUND | {"timed_out": True}, "timed_out"),
         (FOUND | {"_clusters": {"total": 2, "skipped": 1}}, "clusters"),
         (OPENSEARCH["msearch"], "hits of 2 queries"),
@@ -120,7 +125,7 @@ def test_forms(returned, hits):
         ([("a", "some text", 0.5)], "3 values have no names; return the cursor itself"),
         ([("a", "a.md")], "return the cursor itself"),
         ([("some text", "a")], "return the cursor itself"),
-        ([{"key": "a", "text": "t"}], "has no id (its fields are key, text)"),
+        ([{"key": "a", "words": "t"}], "has no id, text or doc"),
     ],
 )
 def test_what_failed_or_cannot_be_told_is_an_error(returned, message):
@@ -135,14 +140,14 @@ def test_what_failed_or_cannot_be_told_is_an_error(returned, message):
         ("'a' AS slug, 0.5 AS s", Hit("a", 0.5)),
         ("'a' AS doc_id, 0.5 AS score", Hit("a", 0.5, doc="a")),
         ("'a' AS passage, 0.5 AS score", Hit("a", 0.5)),
-        ("'some text' AS passage, 0.5 AS score", "AS id"),
+        ("'some text' AS passage, 0.5 AS score", Hit(made_id(None, "some text"), 0.5, "some text")),
         ("'a' AS id, 0.5 AS distance", Hit("a", -0.5)),
         ("'a' AS id, 3 AS page", Hit("a", page=3)),
         ("'a' AS id, 3 AS rank", Hit("a")),
         ("'a' AS id, 'a.md' AS source", Hit("a", doc="a.md")),
         ("'t' AS Content, 'a' AS ID", Hit("a", text="t")),
-        ("'a' AS slug, 't' AS text, 1 AS score", "AS id"),
-        ("'t' AS text, 1 AS score", "AS id"),
+        ("'a' AS slug, 't' AS text, 1 AS score", Hit(made_id(None, "t"), 1, "t")),
+        ("'t' AS text, 1 AS score", Hit(made_id(None, "t"), 1, "t")),
         ("1 AS id, 2 AS id, 't' AS text", "two columns named id"),
     ],
 )

@@ -13,6 +13,9 @@ from .inspection import Inspection
 
 _MOST_SHOWN = 5
 _FEWEST_CASES = 5
+# A request this deep raises a limit that comes before a filter far enough to show what it cut.
+_DEEP = 10_000
+_MOST_RERUNS = 20
 
 
 def check(inspection: Inspection) -> Iterator[Verdict]:
@@ -24,6 +27,10 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     short = [limit for limit in limits if limit.value < k and not limit.is_everything]
     if not short:
         lowest = min(limits, key=lambda limit: limit.value)
+        cut = _cut_before_filter(inspection, [limit for limit in limits if limit.is_before_filter])
+        if cut is not None:
+            yield cut
+            return
         yield from _unseen_limit(inspection)
         yield fine(f"no limit keeps hits out of the top {k}; the lowest is {lowest.value}, {lowest.place}")
         return
@@ -35,6 +42,24 @@ def check(inspection: Inspection) -> Iterator[Verdict]:
     lines.append(f"set that to {k} or more in your code, or test what it returns with --rag-k={lowest_value}")
     lines.append("if one part is meant to give fewer, call the object from a function, which is tested as it is")
     yield fault(*lines, causes=[Cause.LIMIT])
+
+
+def _cut_before_filter(inspection: Inspection, limits: list[Limit]) -> Verdict | None:
+    """Candidates that are counted before a filter may leave fewer than k hits. More candidates show if they did."""
+    if not limits:
+        return None
+    short = [result for result in inspection.any_results if len(result.hits) < inspection.k and not result.error]
+    for result in short[: min(_MOST_RERUNS, inspection.room_to_compare())]:
+        (deeper,) = inspection.rerun([result], {"k": _DEEP})
+        if len(deeper.hits) > len(result.hits):
+            got = f"case {result.case.id} got {count(len(result.hits), 'hit')}"
+            return fault(
+                f"{limits[0].place} is {limits[0].value}, and the filter is applied to only those candidates",
+                f"{got}, and gets {min(len(deeper.hits), inspection.k)} with more candidates",
+                "raise fetch_k in your code, or use a store that filters as it searches",
+                causes=[Cause.LIMIT],
+            )
+    return None
 
 
 def _unseen_limit(inspection: Inspection) -> Iterator[Verdict]:
