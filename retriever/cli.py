@@ -9,7 +9,9 @@ from pathlib import Path
 from pytest_ragcheck.console.commands import (
     GATES_HINT,
     add_command,
+    add_encoding_flag,
     add_passage_flag,
+    decoding_under,
     passage_paths,
     run_command,
     say,
@@ -23,7 +25,6 @@ from pytest_ragcheck.model.corpus import Corpus
 from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.readers.mapping.field_map import IGNORE
 from pytest_ragcheck.readers.terms import read_terms
 from pytest_ragcheck.readers.values import as_k
 from pytest_ragcheck.running.executors import DaskExecutor
@@ -76,6 +77,7 @@ def make_parser() -> argparse.ArgumentParser:
     prompt_help = "text to put before each query or document, such as document='passage: '; repeatable"
     argument("--prompt", action="append", default=[], metavar="ROLE=TEXT", help=prompt_help)
     argument("--scheduler", metavar="URL", help="embed on the Dask cluster with this scheduler")
+    add_encoding_flag(argument)
 
     add_index_command(status)
     add_index_command(repair)
@@ -83,6 +85,7 @@ def make_parser() -> argparse.ArgumentParser:
     argument = add_index_command(add)
     argument("corpus", type=Path, metavar="CORPUS", help=corpus_help)
     add_passage_flag(argument)
+    add_encoding_flag(argument)
 
     argument = add_index_command(search)
     argument("query", metavar="QUERY", help="what to search for")
@@ -90,11 +93,20 @@ def make_parser() -> argparse.ArgumentParser:
     argument("--scope", action="append", metavar="NAME", help="search only this collection; repeatable")
     argument("--terms", type=Path, action="append", default=[], metavar="FILE", help="term lists; repeatable")
     argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a search option; repeatable")
+    add_encoding_flag(argument)
     return parser
 
 
 def build(args: argparse.Namespace) -> int:
     """Index a corpus, or a pool drawn from it, and write the settings that run it."""
+    stored: dict[str, str] = {}
+    for suite in args.cases or []:
+        stored.update(find_suite([suite]).encoding)
+    with decoding_under(args, stored):
+        return _build(args)
+
+
+def _build(args: argparse.Namespace) -> int:
     embedder = Embedder.named(args.embedder, split_prompts(args.prompt, "--prompt"))
     require_same_model(args.out, embedder, is_named=args.embedder is not None)
     paths = stored_passage_paths(args.out) | passage_paths(args)
@@ -141,9 +153,7 @@ def _pool(source: Corpus, suites: Sequence[Path], budget: int, seed: int) -> Cor
     cases: list[Case] = []
     for path in suites:
         settings = find_suite([path])
-        # A pool needs only the gold, so what a run would pass to the retriever is ignored.
-        fields = {**settings.fields, IGNORE: (*settings.fields.get(IGNORE, ()), *settings.passed)}
-        cases += read_cases(settings.cases, fields=fields)
+        cases += read_cases(settings.cases, settings.case_map)
     pool = draw_pool(source, cases, budget, seed)
     if not pool.gold_titles:
         raise InputError(

@@ -11,7 +11,7 @@ from ..checks.flattery.solved import solved_without_a_run
 from ..checks.forbidden import lacking_forbidden, misspelt_forbidden
 from ..checks.leakage import Leakage
 from ..checks.repair import stale_labels
-from ..console.commands import passage_paths, say
+from ..console.commands import decoding_under, passage_paths, say
 from ..errors import InputError
 from ..evaluation.inputs import read_dataset
 from ..evaluation.plan import make_plan
@@ -20,13 +20,13 @@ from ..gold.locating import Locator
 from ..model.cases import Case
 from ..model.dataset import Dataset
 from ..model.verdicts import Kind, Status
-from ..readers.mapping.field_map import fields_from_flags
 from ..readers.trec import read_run
 from ..reports.coverage import coverage_table
 from ..reports.tables import aligned
 from ..settings.discovery import find_suite
 from ..settings.values import Settings
 from ..text.wording import clip, count, first_few, first_lines
+from .map_flags import map_settings
 from .repair import fix_stale, show_stale
 
 _SHOWN = 20
@@ -38,11 +38,11 @@ def check(args: argparse.Namespace) -> int:
 
     Exits with 1 for stale gold, a misspelt forbidden name or a leak.
     """
-    settings = find_suite(args.cases, args.config).overlaid(fields=fields_from_flags(args.field, "--field"))
+    settings = find_suite(args.cases, args.config).overlaid(**map_settings(args))
     settings = settings.overlaid(corpus=args.corpus or settings.corpus, passages=passage_paths(args))
     if args.fix and settings.corpus is None:
         raise InputError("--fix needs the passages, to see where the gold has gone; give --corpus")
-    with settings.hiding():
+    with settings.hiding(), decoding_under(args, settings.encoding):
         return _check(settings, args.fix)
 
 

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from ..console.commands import passage_paths, warn
+from ..console.commands import decoding_under, passage_paths, warn
 from ..errors import InputError, Problems
 from ..gold.locating import Locator
 from ..gold.matching import meets
@@ -12,13 +12,13 @@ from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.gold import Gold
 from ..readers.case_files import read_cases
-from ..readers.mapping.field_map import fields_from_flags
 from ..readers.records import json_lines
 from ..readers.trec import format_qrels
 from ..readers.trec_ids import columns_of
 from ..running.corpus_source import load_corpus
 from ..settings.discovery import find_suite
 from ..text.wording import count, first_few
+from .map_flags import map_settings
 from .output import write_out
 
 Qrels = dict[str, dict[str, int]]
@@ -26,12 +26,13 @@ Qrels = dict[str, dict[str, int]]
 
 def export(args: argparse.Namespace) -> int:
     """Write a suite as a BEIR folder, or as TREC topics and qrels."""
-    settings = find_suite(args.cases).overlaid(fields=fields_from_flags(args.field, "--field"))
-    all_cases = read_cases(settings.cases, settings.passed, settings.fields)
+    settings = find_suite(args.cases).overlaid(**map_settings(args))
     corpus_path = args.corpus or settings.corpus
     corpus = None
-    if corpus_path:
-        corpus = load_corpus(corpus_path, settings.import_folders, {**settings.passages, **passage_paths(args)})
+    with decoding_under(args, settings.encoding):
+        all_cases = read_cases(settings.cases, settings.case_map)
+        if corpus_path:
+            corpus = load_corpus(corpus_path, settings.import_folders, {**settings.passages, **passage_paths(args)})
     cases = [case for case in all_cases if not case.unanswerable]
     if len(cases) < len(all_cases):
         warn(f"left out {count(len(all_cases) - len(cases), 'unanswerable case')}, which the format cannot hold")

@@ -8,6 +8,8 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import display_path, relative_path
+from ..readers.decoding import EVERY_FILE
+from ..readers.encoding_setting import encoding_line, utf8_if_new
 from ..readers.field_paths import as_toml
 from ..running.corpus_source import function_name
 from ..settings.discovery import case_files
@@ -24,10 +26,10 @@ def settings_of_folder(folder: Path, config: Path | None) -> Settings:
     file = config or folder
     if config is None or config.is_dir():
         file /= FILE_NAME
-    settings = Settings(file=file)
+    own = folder / CASES_FILE
+    settings = Settings(file=file, encoding=utf8_if_new(own))
     if config is not None or file.exists():
         settings = read_settings(file)
-    own = folder / CASES_FILE
     if not settings.cases:
         return replace(settings, cases=(own, *sorted(set(folder.glob("cases*.jsonl")) - {own})))
     files: list[Path] = []
@@ -40,8 +42,8 @@ def settings_of_folder(folder: Path, config: Path | None) -> Settings:
     return replace(settings, cases=tuple(files))
 
 
-def settings_text(settings: Settings, folder: Path) -> str:
-    """A ragcheck.toml for this folder that names the corpus and the retriever."""
+def settings_text(settings: Settings, folder: Path, cases_file: str = CASES_FILE) -> str:
+    """A ragcheck.toml for this folder that names the corpus and the retriever. Cases go to `cases_file`."""
     lines = []
     if settings.retriever:
         lines.append(f"retriever = {_toml(settings.retriever)}")
@@ -53,7 +55,9 @@ def settings_text(settings: Settings, folder: Path) -> str:
     lines.append(f"k = {settings.k}")
     if settings.passed:
         lines.append(f"pass = {_toml(settings.passed)}")
-    lines.append(f'# gates = ["{_gate(settings)}"]')
+    written = [] if (folder / cases_file).exists() else [cases_file]
+    encodings = encoding_line(folder, written, filter(None, [settings.corpus, *folder.glob("cases*.jsonl")]))
+    lines.append(f'{encodings}# gates = ["{_gate(settings)}"]')
     for table, paths in (("hits", settings.hits), ("passages", settings.passages)):
         if paths:
             lines += ["", *as_toml(paths, table)]
@@ -75,6 +79,10 @@ def pytest_command(cases: Path, stored: Settings, used: Settings, config: Path |
     command += [f"--rag-pass={name}" for name in used.passed if name not in stored.passed]
     for flag, paths, kept in (("--rag-hit", used.hits, stored.hits), ("--rag-passage", used.passages, stored.passages)):
         command += [f"{flag}={ours}={path}" for ours, path in paths.items() if kept.get(ours) != path]
+    for key, codec in used.encoding.items():
+        if stored.encoding.get(key) != codec:
+            path = "" if key == EVERY_FILE else f"{display_path(Path(key))}="
+            command.append(f"--rag-encoding={path}{codec}")
     line = shlex.join(command)
     if not stored.gates and not stored.baseline:
         line += f' --rag-gate="{_gate(used)}"'

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,11 @@ from ..files import display_path
 from ..model.corpus import Corpus, Passage
 from ..model.hits import NO_METADATA
 from ..text.wording import as_lines, excerpt
-from .decoding import kind_of, read_text
+from .decoding import kind_of, read_text, text_blocks
 from .documents import chunk_folder
 from .documents.kinds import LIBRARIES, MARKDOWN
 from .field_names import ID_NAMES, TEXT_NAMES, first_named, id_text, metadata_of, page_or_none, read_record
 from .field_paths import NO_PATHS, PASSAGE_KEYS, FieldPaths, NeedsMap, as_flags, likely_paths, mapped_values, outline
-from .large_jsonl import NotPlain, is_large_jsonl, plain_records
 from .parquet import parquet_rows
 from .paths import is_empty
 from .records import json_records, looks_like_json
@@ -30,16 +29,34 @@ _OUR_KEYS = frozenset(PASSAGE_KEYS)
 _EXAMPLE = '{"id": "a", "text": "..."}'
 
 
+class _NotOneALine(Exception):
+    """A block of JSON is not sound alone. Read whole, the file may be, or else gets its errors."""
+
+
 def read_corpus(path: Path, paths: FieldPaths = NO_PATHS) -> Corpus:
     """The passages in a JSON, CSV or Parquet file, read by the map `paths`, or those of a folder of documents."""
     name = display_path(path)
     if path.is_dir():
         paths = NO_PATHS
-    if is_large_jsonl(path):
-        with suppress(NotPlain):
-            return corpus_of_records(plain_records(path), paths, name)
+    # Read whole, a file with one emoji takes five times its size. A pipe cannot be read a second time.
+    if kind_of(path) in ("jsonl", "json", "ndjson") and path.is_file():
+        with suppress(_NotOneALine):
+            return corpus_of_records(_records_by_block(path), paths, name)
     problems = Problems()
     return corpus_of_records(_records(path, paths, problems), paths, name, problems)
+
+
+def _records_by_block(path: Path) -> Iterator[tuple[int, Any]]:
+    lines_before = 0
+    for text in text_blocks(path):
+        problems = Problems()
+        try:
+            for line, record in json_records(text, path.name, problems):
+                yield lines_before + line, record
+            problems.raise_any()
+        except InputError:
+            raise _NotOneALine from None
+        lines_before += text.count("\n")
 
 
 def corpus_of_records(
@@ -101,7 +118,7 @@ def parse_passage(
     ours: Mapping[str, Any] = fields
     if paths or "text" not in fields or not _OUR_KEYS.issuperset(fields):
         fields = {**metadata, **fields}
-        mapped = mapped_values(record, fields, paths)
+        mapped = mapped_values(record, fields, paths) if paths else {}
         if matched is not None:
             matched.update(mapped)
         ours, metadata = _by_any_name(fields, paths, mapped)
@@ -133,7 +150,7 @@ def _by_any_name(
         values[key] = None if key in _OUR_KEYS and key != "text" and is_empty(value) else value
     if "id" not in paths and first_named(values, ID_NAMES) is None:
         values["id"] = values.pop(first_named(values, _LAST_IDS) or "id", None)
-    ours, metadata = read_record(values, PASSAGE_KEYS, dict.fromkeys(paths) | mapped)
+    ours, metadata = read_record(values, _OUR_KEYS, dict.fromkeys(paths) | mapped)
     if "text" in paths and "text" not in mapped:
         raise NeedsMap(f"the passage has no text at {paths['text']!r}")
     if "text" not in paths and ours["text"] is None and values.keys().isdisjoint(TEXT_NAMES):
@@ -177,15 +194,14 @@ def _records(path: Path, paths: FieldPaths, problems: Problems) -> Iterable[tupl
         return enumerate(chunk_folder(path), 1)
     if path.suffix.lower() in (*MARKDOWN, *LIBRARIES) and path.is_file():
         raise InputError(f"{display_path(path)}: this is a document; name the folder that holds it as the corpus")
-    columns = {ours: key_of(theirs.partition(".")[0]) for ours, theirs in paths.items() if theirs}
     if kind_of(path) == "parquet":
-        return enumerate(parquet_rows(path, {*PASSAGE_KEYS, *ID_NAMES, *columns.values()}), 1)
+        return enumerate(parquet_rows(path), 1)
     text = read_text(path)
     if kind_of(path) in ("jsonl", "json", "ndjson") or looks_like_json(text) or not text.strip():
         return json_records(text, display_path(path), problems)
     needed = []
     for ours, usual in (("id", (*ID_NAMES, *_LAST_IDS)), ("text", TEXT_NAMES)):
-        needed.append((key_of(paths[ours]), columns[ours]) if ours in columns else usual)
+        needed.append((key_of(paths[ours]), key_of(paths[ours].partition(".")[0])) if paths.get(ours) else usual)
     if find_header(text, needed) is None:
         start = excerpt(text.strip().partition("\n")[0], 80)
         remedy = "give the columns with --rag-passage id=NAME --rag-passage text=NAME (--passage in a command)"

@@ -36,7 +36,7 @@ RANK_NAMES = ("rank", "bm25")
 _NESTED = ("metadata", "meta", "payload", "cmetadata", "metadata_", "langchain_metadata", "entity")
 _VECTOR_NAMES = ("vector", "vectors", "embedding", "embeddings", "_vectors")
 # A longer list of fractions is a vector, and a run's hits would hold gigabytes of those.
-_LONGEST_LIST_OF_FRACTIONS = 16
+LONGEST_LIST_OF_FRACTIONS = 16
 # In a hybrid retriever, `source` often says which branch found the hit. LlamaIndex writes "None" for no document.
 _NOT_DOCUMENTS = frozenset(
     {"bm25", "both", "dense", "fts", "hybrid", "keyword", "lexical", "none", "semantic", "sparse", "vector"}
@@ -51,20 +51,22 @@ def read_record(
 
     A value that a map has found stands, even if it is None. Any other is under our own name, or else a usual one.
     """
-    ours = {name: fields.get(name) for name in names} | dict(mapped)
-    metadata = metadata_of(fields, [name for name in names if name not in mapped])
-    missing = [name for name in names if ours[name] is None and name not in mapped]
+    ours = dict(zip(names, map(fields.get, names), strict=True))
+    if mapped:
+        ours.update(mapped)
+        names = [name for name in names if name not in mapped]
+    metadata = metadata_of(fields, names)
     if not metadata:
         return ours, metadata
-    if "id" in missing:
+    if ours["id"] is None and "id" in names:
         ours["id"] = fields.get(first_named(fields, ID_NAMES) or "id")
-    if "text" in missing:
+    if ours["text"] is None and "text" in names:
         ours["text"] = _take_text(fields, metadata)
-    if "doc" in missing:
+    if ours["doc"] is None and "doc" in names:
         ours["doc"] = _doc_in(metadata)
-    if "collection" in missing:
+    if ours["collection"] is None and "collection" in names:
         ours["collection"] = label_or_none(metadata.get("collection"))
-    if "page" in missing:
+    if ours["page"] is None and "page" in names:
         ours["page"] = page_in(metadata)
     return ours, metadata
 
@@ -137,7 +139,7 @@ def page_or_none(value: object) -> int | None:
 def page_in(metadata: Mapping[str, Any]) -> int | None:
     """The page that these fields name, as their source counts it, or None."""
     for name in PAGE_NAMES:
-        page = page_or_none(metadata.get(name))
+        page = page_or_none(metadata[name]) if name in metadata else None
         if page is not None:
             return page
     return None
@@ -146,7 +148,7 @@ def page_in(metadata: Mapping[str, Any]) -> int | None:
 def score_in(fields: Mapping[str, Any]) -> float | None:
     """A score, of which more is better, from a field whose name says which way it runs. None if there is none."""
     for name in SIMILARITY_NAMES:
-        if _is_number(fields.get(name)):
+        if name in fields and _is_number(fields[name]):
             return float(fields[name])
     # Milvus, whose hits have an `entity`, calls its similarities distances too.
     if "entity" in fields:
@@ -181,7 +183,7 @@ def _take_text(fields: Mapping[str, Any], metadata: dict[str, Any]) -> str | Non
 
 def _doc_in(metadata: Mapping[str, Any]) -> str | None:
     for name in DOC_NAMES:
-        doc = label_or_none(metadata.get(name))
+        doc = label_or_none(metadata[name]) if name in metadata else None
         if doc is not None and doc.lower() not in _NOT_DOCUMENTS:
             return doc
     return None
@@ -214,4 +216,4 @@ def _is_vector(name: object, value: Any) -> bool:
         return True
     if not isinstance(value, list | tuple) and not getattr(value, "ndim", 0):
         return False
-    return len(value) > _LONGEST_LIST_OF_FRACTIONS and not isinstance(value[0], str | numbers.Integral | Mapping)
+    return len(value) > LONGEST_LIST_OF_FRACTIONS and not isinstance(value[0], str | numbers.Integral | Mapping)

@@ -160,7 +160,7 @@ def _from_fields(fields: Mapping[str, Any], mapped: Mapping[str, Any]) -> Hit:
     has_other_text = text is not None and not isinstance(text, str)
     if id is not None and not mapped and not has_other_text and _HIT_FIELD_SET.issuperset(fields):
         return _hit(id, score, text, doc, collection, page, None)
-    ours, metadata = read_record({**fields, "text": None} if has_other_text else fields, HIT_FIELDS, mapped)
+    ours, metadata = read_record({**fields, "text": None} if has_other_text else fields, _HIT_FIELD_SET, mapped)
     if has_other_text:
         # A list or bytes stays among the other fields, so that the corpus's text is not scored in its place.
         metadata["text"] = text

@@ -44,12 +44,17 @@ _ECHO = _any_word("query params request headers facets? aggregations highlightin
 _DEEPEST = 3
 
 
-def hits_in(reply: Any, paths: FieldPaths, is_strict: bool = True) -> Iterable[Any]:
-    """The items of a ranking. Unless `is_strict`, as for a branch, the map's `list` need not match."""
-    if type(reply) is list and not paths:
+def hits_in(reply: Any, paths: FieldPaths, is_strict: bool = True, is_inner: bool = False) -> Iterable[Any]:
+    """The items of a ranking. Unless `is_strict`, as for a branch, the map need not match.
+
+    `is_inner` says that this reply was found under the "hits" of another.
+    """
+    if type(reply) is list and (not paths or (is_inner and not paths.get("list"))):
         return reply
+    if type(reply) is dict and not paths and type(reply.get("hits")) is list and reply.keys() <= set(_OUR_KEYS):
+        return list(reply["hits"])
     reply = opensearch.body_of(reply)
-    check_succeeded(reply, paths)
+    check_succeeded(reply, paths, is_strict and not is_inner)
     has_hits = isinstance(reply, Mapping) and "hits" in reply
     if paths.get("list"):
         items = _list_at(reply, paths["list"])
@@ -67,7 +72,7 @@ def hits_in(reply: Any, paths: FieldPaths, is_strict: bool = True) -> Iterable[A
     # The second is OpenSearch's form, in which its adapter found no sign that a search was made.
     if has_hits and not (isinstance(reply["hits"], Mapping) and reply["hits"].keys() == {"hits"}):
         _refuse_unknown_keys(reply, paths)
-        return hits_in(reply["hits"], paths, is_strict)
+        return hits_in(reply["hits"], paths, is_strict, is_inner=True)
     items = series_of(reply)
     if items is None:
         raise NeedsMap(f"the retriever returned {kind_of(reply)}, which is not a list of hits or a reply that is known")
@@ -125,13 +130,16 @@ def rankings_of(returned: Any) -> list[Any]:
     return rankings
 
 
-def check_succeeded(reply: Any, paths: FieldPaths = NO_PATHS) -> None:
-    """Raise InputError if a reply says that the search failed or is partial, where the map says or in plain words."""
+def check_succeeded(reply: Any, paths: FieldPaths = NO_PATHS, is_strict: bool = True) -> None:
+    """Raise InputError if a reply says that the search failed or is partial, where the map says or in plain words.
+
+    If `is_strict`, a field that is absent counts as None, and so fails a condition such as `state != green`.
+    """
     reply = opensearch.json_of(reply)
     ignored = listed_paths(paths, "ignore")
     for path, operator, expected in _error_conditions(paths):
-        values = [found.value for found in values_at(reply, path)] or [None]
-        for value in values:
+        values = [found.value for found in values_at(reply, path)]
+        for value in values or ([None] if is_strict else []):
             is_equal = str(value).lower() == expected.lower()
             if {"": value, "=": is_equal, "!=": not is_equal}[operator]:
                 raise InputError(f"{_says(path, value)}; repair the store or the query")

@@ -129,7 +129,9 @@ def _refuse_texts_as_ids(hits: Sequence[Hit]) -> None:
 
 def _is_prose(text: str) -> bool:
     is_sentence = text.rstrip().endswith((".", "!", "?", "\u3002"))
-    return spaced_words(text[:400]) >= (_FEWEST_WORDS_OF_A_SENTENCE if is_sentence else _FEWEST_WORDS_OF_A_TEXT)
+    fewest = _FEWEST_WORDS_OF_A_SENTENCE if is_sentence else _FEWEST_WORDS_OF_A_TEXT
+    # Counting spaces is far quicker, and clears nearly every id.
+    return (text.count(" ") + 1 >= fewest or not text.isascii()) and spaced_words(text[:400]) >= fewest
 
 
 def _question(error: NeedsMap, reply: Any, items: list[Any] | None, k: int, paths: FieldPaths) -> str:
@@ -187,7 +189,7 @@ def _are_plain_ids(items: Sequence[Any]) -> bool:
     if set(map(type, items)) != {str}:
         return False
     joined = "".join(items)
-    return joined.isascii() and " " not in joined and all(map(str.strip, items))
+    return joined.isascii() and all(map(str.strip, items)) and (" " not in joined or not any(map(_is_prose, items)))
 
 
 def _are_ids_and_texts(items: Sequence[Any]) -> bool:

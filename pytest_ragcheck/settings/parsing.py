@@ -8,9 +8,10 @@ from typing import Any
 
 from ..errors import InputError, Problems, suggest
 from ..model.corpus import Partition
+from ..readers.encoding_setting import parse_encodings
 from ..readers.field_paths import HIT_KEYS, PASSAGE_KEYS, parse_paths
 from ..readers.in_memory import without_numpy
-from ..readers.mapping.field_map import parse_fields
+from ..readers.mapping.field_map import parse_fields, parse_grades
 from ..readers.values import as_k, as_list, as_number, as_text, as_whole, key_of
 from .converters import (
     as_function_or_name,
@@ -84,6 +85,8 @@ class SettingsParser:
             "fields": parse_fields,
             "hits": partial(parse_paths, keys=HIT_KEYS),
             "passages": partial(parse_paths, keys=PASSAGE_KEYS),
+            "grades": parse_grades,
+            "encoding": lambda value, key: parse_encodings(value, lambda name: self._path(name, key)),
         }
 
     def parse(self, document: Mapping[str, Any]) -> dict[str, Any]:

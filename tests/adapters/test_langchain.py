@@ -262,7 +262,8 @@ def test_candidates_that_are_counted_before_a_filter_limit_the_hits(form):
             "store": store,
         }[form]
         passed = ["filter"] if form in ("passed", "store") else []
-        report = evaluate([{"query": "laptop return", "gold": ["0"], **where}], retriever, k=5, pass_=passed)
+        case = {"query": "laptop return", "gold": ["0"], **(where if passed else {})}
+        report = evaluate([case], retriever, k=5, pass_=passed)
         return next(check for check in report.checks if check.name == "own_limit")
 
     assert own_limit("rare").status == "failed"

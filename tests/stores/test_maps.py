@@ -140,8 +140,8 @@ def test_a_failure_an_unknown_key_and_a_path_that_matches_nothing_are_errors(ret
 
 
 def test_branches_follow_the_map_where_it_matches():
-    returned = {"hits": {"rows": RECORDS}, "branches": {"bm25": ["b"], "vector": {"rows": RECORDS[:1]}}}
-    response = read_response(returned, 3, PATHS | {"list": "rows"})
+    returned = {"state": "up", "hits": {"rows": RECORDS}, "branches": {"bm25": ["b"], "vector": {"rows": RECORDS[:1]}}}
+    response = read_response(returned, 3, PATHS | {"list": "rows", "error": "state != up"})
     assert [hit.id for hit in response.hits] == ["a", "b"]
     assert response.branches == {"bm25": (Hit("b"),), "vector": (Hit("a", None, LAPTOP, "returns.md"),)}
 
@@ -190,7 +190,7 @@ def test_a_map_names_columns_and_must_match(tmp_path):
     assert read_corpus(path, {"id": "Ref No", "text": "words"}).passages == (Passage("a", "t"),)
     with pytest.raises(InputError, match="no passage has 'file'; correct doc"):
         read_corpus(path, {"id": "Ref No", "text": "words", "doc": "file"})
-    with pytest.raises(InputError, match="has no text at 'fields.wrods'"):
+    with pytest.raises(InputError, match=r"has no text at 'fields\.wrods'"):
         corpus_from(RECORDS, PATHS | {"text": "fields.wrods"})
 
 

@@ -1,4 +1,4 @@
-"""Replies made by the stores' own clients, from a mock on 127.0.0.1 or by the client's parser, and what is read from them.
+"""Replies that the stores' clients make, from a mock on 127.0.0.1 or by their parsers, and what is read from them.
 
 This runs as a program, with the clients on its path: it takes each store's map as JSON, and prints the readings.
 Each store's function takes rows, and whether the reply is to be partial. It returns None if it cannot say so.
