@@ -174,8 +174,8 @@ def test_a_baseline_is_recorded_and_then_held():
 
 def test_a_warning_about_input_is_a_note(tmp_path):
     corpus = tmp_path / "corpus.jsonl"
-    corpus.write_text('{"chunk_id": "a", "text": "some words"}')
-    assert "read 'chunk_id' as the id" in evaluate([case("q")], Finder, corpus=corpus).notes[0]
+    corpus.write_text('{"id": "a", "title": "Kilns", "text": ""}')
+    assert "every text is empty" in evaluate([case("q")], Finder, corpus=corpus).notes[0]
 
 
 @pytest.mark.parametrize(
@@ -192,7 +192,7 @@ def test_a_warning_about_input_is_a_note(tmp_path):
         (CASES, {"gates": "R@50 >= 1"}, r"evaluate\(\): R@50 looks past"),
         (CASES, {"k": 0}, "k must be a whole number of 1 or more"),
         (CASES, {"options": {"boost": 1}}, "does not take the option 'boost'"),
-        (CASES, {"corpus": [{"id": "a"}]}, "passage 1 of the corpus: the passage 'a' has no text"),
+        (CASES, {"corpus": [{"id": "a"}]}, "the corpus: passage 1: the passage has no text"),
         (CASES, {"corpus": {"a": "text"}}, "give a list of passages"),
         (CASES, {"run": "run.trec"}, "give one"),
         (CASES, {"scheduler": "tcp://127.0.0.1:1"}, "name it as"),

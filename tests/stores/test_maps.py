@@ -2,8 +2,11 @@
 
 import json
 import shlex
+import subprocess
+import sys
 import tomllib
 from collections import namedtuple
+from pathlib import Path
 from types import SimpleNamespace
 
 import pyarrow as pa
@@ -232,13 +235,26 @@ def test_the_commands_take_the_map(suite, capsys):
 
 
 @pytest.mark.slow
+def test_label_starts_a_suite_that_keeps_both_maps(suite):
+    suite.write("queries.txt", "laptop\n")
+    flags = ["--corpus=records.jsonl", *(f"--passage={flag}" for flag in FLAGS), "--retriever=store:search"]
+    command = ["rag-cases", "label", "queries.txt", *flags, "--hit=list=rows", "--hit=id=ref", "--no-browser"]
+    command[0] = str(Path(sys.executable).with_name(command[0]))
+    with subprocess.Popen(command, cwd=suite.path, stdout=subprocess.PIPE, text=True) as page:
+        assert any("http://127.0.0.1" in line for line in page.stdout)
+        page.terminate()
+    stored = tomllib.loads((suite.path / "rag/ragcheck.toml").read_text())
+    assert (stored["passages"], stored["hits"]) == (PATHS, {"list": "rows", "id": "ref"})
+
+
+@pytest.mark.slow
 def test_an_index_keeps_the_map_and_is_stale_under_another(suite):
     build = ["build", "records.jsonl", "--out=index", "--embedder=none"]
     assert rag_index([*build, *(f"--passage={flag}" for flag in FLAGS)]) == 0
     assert rag_index(build) == 0
     flags = ("--rag-config=index/ragcheck.toml", *NO_HEALTH)
-    assert suite.run(*flags).mean("R@1") == 1
-    suite.run(*flags, "--rag-passage=title=ref").assert_usage_error("corpus")
+    assert suite.run(*flags, apart=True).mean("R@1") == 1
+    suite.run(*flags, "--rag-passage=title=ref", apart=True).assert_usage_error("corpus")
 
 
 @pytest.mark.slow
