@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from ..console.commands import decoding_under, warn
+from ..console.commands import decoding_under, passage_paths, warn
 from ..errors import InputError, Problems
 from ..gold.locating import Locator
 from ..gold.matching import meets
@@ -32,7 +32,7 @@ def export(args: argparse.Namespace) -> int:
     with decoding_under(args, settings.encoding):
         all_cases = read_cases(settings.cases, settings.case_map)
         if corpus_path:
-            corpus = load_corpus(corpus_path, settings.import_folders)
+            corpus = load_corpus(corpus_path, settings.import_folders, {**settings.passages, **passage_paths(args)})
     cases = [case for case in all_cases if not case.unanswerable]
     if len(cases) < len(all_cases):
         warn(f"left out {count(len(all_cases) - len(cases), 'unanswerable case')}, which the format cannot hold")

@@ -6,7 +6,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..console.commands import INTERRUPTED, add_encoding_flag, decoding_under, say, warn, whole_number
+from ..console.commands import (
+    INTERRUPTED,
+    add_encoding_flag,
+    add_passage_flag,
+    decoding_under,
+    passage_paths,
+    say,
+    warn,
+    whole_number,
+)
 from ..console.progress import Progress
 from ..drafting.choice import FEWEST_WORDS, Choice, aimed_at, choose
 from ..drafting.drafter import MOST_ERRORS_IN_A_ROW, Drafter, Ending, Tally
@@ -35,6 +44,7 @@ def add_draft_arguments(argument: Callable[..., object]) -> None:
     """The flags of the command."""
     corpus_help = "the passages: a path, or module:name of a function (default: the corpus of the settings in DIR)"
     argument("--corpus", type=Path, metavar="PATH", help=corpus_help)
+    add_passage_flag(argument)
     argument("--model", required=True, metavar="MODULE:NAME", help="your function from a prompt to text")
     argument("--out", type=Path, required=True, metavar="DIR", help="the suite's folder; its cases are added to")
     argument("-n", "--count", type=whole_number, default=50, metavar="N", help="how many cases to add (default 50)")
@@ -51,7 +61,7 @@ def draft(args: argparse.Namespace) -> int:
 
     Exits with 1 if it adds fewer cases than were asked for.
     """
-    settings = _settings_in(args.out)
+    settings = _settings_in(args.out).overlaid(passages=passage_paths(args))
     with decoding_under(args, settings.encoding):
         return _draft(args, settings)
 
@@ -59,7 +69,7 @@ def draft(args: argparse.Namespace) -> int:
 def _draft(args: argparse.Namespace, settings: Settings) -> int:
     template = read_template(args.prompt)
     source = _corpus_source(args.corpus, settings)
-    corpus = load_corpus(source, settings.import_folders)
+    corpus = load_corpus(source, settings.import_folders, settings.passages)
     choice = choose(corpus, args.seed)
     if not choice.passages:
         need = f"a passage needs {FEWEST_WORDS} words that are not links"
@@ -68,7 +78,8 @@ def _draft(args: argparse.Namespace, settings: Settings) -> int:
     model = load_model(args.model, settings.import_folders)
     folder = DraftFolder(args.out, other_cases)
     if settings.file is None:
-        write_out(args.out, {FILE_NAME: settings_text(Settings(corpus=source), args.out, CASES_NAME)}, force=False)
+        text = settings_text(Settings(corpus=source, passages=settings.passages), args.out, CASES_NAME)
+        write_out(args.out, {FILE_NAME: text}, force=False)
     passages = choice.passages
     if args.unreached:
         documents = unreached_documents(folder.cases, Locator(corpus))

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..files import display_path, relative_path
 from ..readers.decoding import EVERY_FILE
 from ..readers.encoding_setting import encoding_line, utf8_if_new
+from ..readers.field_paths import as_toml
 from ..running.corpus_source import function_name
 from ..settings.discovery import case_files
 from ..settings.reading import read_settings
@@ -56,7 +57,11 @@ def settings_text(settings: Settings, folder: Path, cases_file: str = CASES_FILE
         lines.append(f"pass = {_toml(settings.passed)}")
     written = [] if (folder / cases_file).exists() else [cases_file]
     encodings = encoding_line(folder, written, filter(None, [settings.corpus, *folder.glob("cases*.jsonl")]))
-    return "\n".join(lines) + f'\n{encodings}# gates = ["{_gate(settings)}"]\n'
+    lines.append(f'{encodings}# gates = ["{_gate(settings)}"]')
+    for table, paths in (("hits", settings.hits), ("passages", settings.passages)):
+        if paths:
+            lines += ["", *as_toml(paths, table)]
+    return "\n".join(lines) + "\n"
 
 
 def pytest_command(cases: Path, stored: Settings, used: Settings, config: Path | None) -> str:
@@ -72,6 +77,8 @@ def pytest_command(cases: Path, stored: Settings, used: Settings, config: Path |
     if used.k != stored.k:
         command.append(f"--rag-k={used.k}")
     command += [f"--rag-pass={name}" for name in used.passed if name not in stored.passed]
+    for flag, paths, kept in (("--rag-hit", used.hits, stored.hits), ("--rag-passage", used.passages, stored.passages)):
+        command += [f"{flag}={ours}={path}" for ours, path in paths.items() if kept.get(ours) != path]
     for key, codec in used.encoding.items():
         if stored.encoding.get(key) != codec:
             path = "" if key == EVERY_FILE else f"{display_path(Path(key))}="

@@ -6,23 +6,25 @@ from collections.abc import Iterable, Mapping, Sized
 from enum import Enum
 from typing import Any
 
-from ..errors import InputError, Problems
+from ..errors import InputError, Problems, at
 from ..model.cases import NO_FILE, RULE_KEYS, Case
-from ..model.corpus import Corpus, Passage
+from ..model.corpus import Corpus
 from ..model.gold import Gold
 from ..text.wording import excerpt
 from .case_files import NO_MAP, checked, mapped_cases
 from .cases import parse_cases
-from .corpus import parse_passage
+from .corpus import corpus_of_records
+from .field_paths import NO_PATHS, FieldPaths
 from .mapping.field_map import CaseMap
 from .sources import Source
 
 
 def rows_if_table(value: Any) -> Any:
     """The rows of an Arrow, Polars or pandas table, which would iterate over its columns; anything else as it is."""
-    if hasattr(value, "to_pylist"):
+    # Of its class, since some objects make up any attribute that they are asked for.
+    if hasattr(type(value), "to_pylist"):
         return list(value.to_pylist())
-    if not hasattr(value, "columns") or not isinstance(value, Sized):
+    if not hasattr(type(value), "columns") or not isinstance(value, Sized):
         return value
     table: Any = value
     if hasattr(table, "to_dicts"):
@@ -64,7 +66,7 @@ def cases_from(records: Iterable[object], case_map: CaseMap = NO_MAP) -> tuple[C
     return checked(cases, case_map, problems)
 
 
-def corpus_from(records: object) -> Corpus:
+def corpus_from(records: object, paths: FieldPaths = NO_PATHS) -> Corpus:
     """A corpus from mappings or Passage objects."""
     if isinstance(records, Corpus):
         return records
@@ -72,26 +74,11 @@ def corpus_from(records: object) -> Corpus:
     if isinstance(records, str | bytes | Mapping) or not isinstance(records, Iterable):
         remedy = 'give a list of passages, such as {"id": "a", "text": "..."}'
         raise InputError(f"the corpus is {excerpt(repr(records), 40)}; {remedy}")
-    problems = Problems()
-    passages: dict[str, Passage] = {}
-    for number, record in enumerate(records, 1):
-        try:
-            passage = parse_passage(_fields_of(record))
-            if passage.id in passages:
-                raise InputError(f"duplicate id {passage.id!r}; make ids unique")
-        except InputError as error:
-            problems.add(f"passage {number} of the corpus", error)
-        else:
-            passages[passage.id] = passage
-    problems.raise_any()
-    if not passages:
-        raise InputError('the corpus is empty; add passages, such as {"id": "a", "text": "..."}')
-    return Corpus(passages.values())
+    with at("the corpus"):
+        return corpus_of_records(enumerate(records, 1), paths, fields_of=_fields_of)
 
 
 def _fields_of(record: object) -> Any:
-    if isinstance(record, Passage):
-        return record.to_json() | {"metadata": record.metadata}
     if isinstance(record, Case):
         return _fields_of_case(record)
     if isinstance(record, Mapping):

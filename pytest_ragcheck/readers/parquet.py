@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..files import display_path
 from ..text.wording import clip
 from .decoding import FREE_EXPANSION, MAX_EXPANSION, expansion_limit
-from .metadata import LONGEST_LIST_OF_FRACTIONS
+from .field_names import LONGEST_LIST_OF_FRACTIONS
 from .values import DoubtfulCell
 
 _BATCH_ROWS = 2**13

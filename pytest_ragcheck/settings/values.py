@@ -45,6 +45,8 @@ class SystemSetting:
     options: Options = field(default_factory=dict)
     expect: tuple[Placed, ...] = ()
     hits: Mapping[str, str] = field(default_factory=dict)
+    # The map of its corpus, if that is not the run's.
+    passages: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -145,8 +147,9 @@ class Settings:
     fields: FieldMap = field(default_factory=dict)
     # The number that each word among their grades stands for.
     grades: Mapping[str, int] = field(default_factory=dict)
-    # Where the retriever's hits keep our fields.
+    # Where the retriever's hits, and the records of the corpus, keep our fields.
     hits: Mapping[str, str] = field(default_factory=dict)
+    passages: Mapping[str, str] = field(default_factory=dict)
     encoding: Encodings = field(default_factory=dict)
     # No key. For a rival that is the reference retriever on another corpus: the index that it is built like.
     like_index: Path | None = None
@@ -184,6 +187,7 @@ class Settings:
         given["fields"] = {**self.fields, **given.get("fields", {})}
         given["grades"] = {**self.grades, **given.get("grades", {})}
         given["hits"] = {**self.hits, **given.get("hits", {})}
+        given["passages"] = {**self.passages, **given.get("passages", {})}
         given["encoding"] = {**self.encoding, **given.get("encoding", {})}
         given["sweeps"] = self._sweeps_with(given.get("sweeps", {}))
         given["ablations"] = self._ablations_with(given.get("ablations", {}))
@@ -218,6 +222,7 @@ class Settings:
                 options={**declared.options, **system.options},
                 expect=declared.expect + system.expect,
                 hits={**declared.hits, **system.hits},
+                passages=declared.passages if system.passages is None else system.passages,
             )
         return systems
 
