@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_ragcheck.gold.corpus_names import names_of
 from pytest_ragcheck.gold.documents import documents_of
+from pytest_ragcheck.gold.forbidden import ForbiddenName
 from pytest_ragcheck.gold.locating import Locator
 from pytest_ragcheck.model.cases import Case
 from pytest_ragcheck.model.corpus import Corpus
@@ -71,8 +71,8 @@ def _forbidden_titles(corpus: Corpus, cases: Sequence[Case]) -> set[str]:
         names.update(case.forbidden)
     titles = set()
     for name in names:
-        for passage in names_of(corpus).reach(name):
-            titles.add(passage.unit)
+        for id in ForbiddenName(name, corpus).passage_ids():
+            titles.add(corpus.by_id[id].unit)
     return titles
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..gold.aliases import looks_made_up
-from ..gold.documents import is_same_document
+from ..gold.names import is_same_document
 from ..model.hits import ALL_DOCS, ALL_IDS
 from ..readers.pages import page_or_none
 

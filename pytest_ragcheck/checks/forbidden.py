@@ -1,54 +1,52 @@
 """A case's `forbidden` names, set against its hits and the corpus. What cannot be cleared fails."""
 
-import re
+import difflib
 from collections.abc import Iterable, Sequence
 
-from ..gold.corpus_names import CorpusNames, names_of
-from ..gold.documents import is_same_document
-from ..gold.id_forms import gold_ids
-from ..gold.name_forms import has_form_of, is_file_name, may_be_piece, may_be_same, may_lie_under, plain
+from ..gold.documents import Documents, documents_of
+from ..gold.forbidden import ForbiddenName
+from ..gold.id_forms import gold_ids, has_form_of
+from ..gold.names import (
+    as_path,
+    is_same_document,
+    is_whole_name,
+)
 from ..model.cases import Case
 from ..model.corpus import Corpus
-from ..model.hits import ALL_DOCS, Hit
-from ..readers.values import listed_names
+from ..model.hits import Hit
 from ..running.results import Result
 from ..text.wording import count, first_few, one_line
 
-_NO_NAMES = CorpusNames({})
 _NAMES_SHOWN = 5
 
 
 def forbidden_faults(result: Result) -> list[str]:
     """Why the case's `forbidden` fails it: a hit is forbidden or cannot be cleared, or a name is misspelt."""
-    corpus = result.corpus
-    known = _NO_NAMES
-    if corpus is not None:
-        known = names_of(corpus)
-    forbidden = list(dict.fromkeys(result.case.forbidden))
+    case = result.case
+    forbidden = [ForbiddenName(name, result.corpus) for name in dict.fromkeys(case.forbidden)]
     returned = []
     others = []
     for hit in result.hits:
-        if _is_the_cases_gold(hit, result.case, forbidden):
+        if _is_the_cases_gold(hit, case):
             continue
-        if any(_is_named(hit, name, known) for name in forbidden):
+        if any(each.names(hit) for each in forbidden):
             returned.append(hit.id)
         else:
             others.append(hit)
     found = []
     if returned:
         found.append(f"forbidden hits were returned: {first_few(returned)}")
-    typos = _typos(result.case, known)
-    ids = [*result.ids, *gold_ids(result.case.gold)]
-    for name in forbidden:
-        if name in typos:
-            found.append(_typo_message(name, typos[name]))
-            continue
-        doubtful = [hit for hit in others if _may_be_named(hit, name, known)]
-        unknown = [hit.id for hit in others if _has_unknown_document(hit, name, known)]
-        if doubtful:
-            found.append(_doubt_message(name, doubtful))
-        elif unknown and not _is_passage_id(name, ids, known):
-            found.append(_unchecked_message(name, unknown, corpus))
+    typos = _typos(case, result.corpus)
+    ids = [*result.ids, *gold_ids(case.gold)]
+    for each in forbidden:
+        doubtful = [hit for hit in others if each.may_name(hit)]
+        unknown = [hit.id for hit in others if each.needs_document_of(hit)]
+        if each.name in typos:
+            found.append(_typo_message(each.name, typos[each.name]))
+        elif doubtful:
+            found.append(_doubt_message(each.name, doubtful))
+        elif unknown and not (each.is_passage if each.is_known else has_form_of(each.name, ids)):
+            found.append(_unchecked_message(each.name, unknown, result.corpus))
     return found
 
 
@@ -56,7 +54,7 @@ def misspelt_forbidden(case: Case, corpus: Corpus | None) -> list[str]:
     """A failure for each forbidden name that the corpus lacks, and plainly has under another spelling."""
     if corpus is None or not case.forbidden:
         return []
-    return [_typo_message(name, meant) for name, meant in _typos(case, names_of(corpus)).items()]
+    return [_typo_message(name, meant) for name, meant in _typos(case, corpus).items()]
 
 
 def forbidden_notes(results: Sequence[Result], corpus: Corpus | None) -> list[str]:
@@ -79,119 +77,57 @@ def forbidden_notes(results: Sequence[Result], corpus: Corpus | None) -> list[st
 
 def lacking_forbidden(cases: Iterable[Case], corpus: Corpus) -> list[str]:
     """A line on the forbidden names that the corpus lacks, if there are any: deleted, or else misspelt."""
-    known = names_of(corpus)
+    documents = documents_of(corpus)
     lacking: dict[str, Case] = {}
     for case in cases:
         for name in case.forbidden:
-            if name not in lacking and not known.has(name):
+            if name not in lacking and not ForbiddenName(name, corpus).is_known:
                 lacking[name] = case
     if not lacking:
         return []
     entries = list(lacking)
     for index, name in enumerate(entries[:_NAMES_SHOWN]):
         entries[index] = f"{name} in {lacking[name].id}"
-        nearest = known.nearest(name)
+        nearest = difflib.get_close_matches(name, documents.paths.nearest(name) + documents.ids.nearest(name), 1)
         if nearest:
-            entries[index] += f" (the nearest is {nearest})"
+            entries[index] += f" (the nearest is {nearest[0]})"
     what = f"the corpus lacks {count(len(lacking), 'forbidden name')}: {first_few(entries, _NAMES_SHOWN)}"
     return [f"{what}; what was deleted still fails its case if it comes back, but a misspelt name checks nothing"]
 
 
-def _is_the_cases_gold(hit: Hit, case: Case, forbidden: Sequence[str]) -> bool:
+def _is_the_cases_gold(hit: Hit, case: Case) -> bool:
     """Whether the gold names the hit exactly, and nothing forbidden does: v2/install.md may replace install.md."""
-    if hit.id in forbidden or hit.doc in forbidden:
+    own_names = [name for name in (hit.doc, hit.id) if name]
+    if any(is_whole_name(name, own) for name in case.forbidden for own in own_names):
         return False
     for entry in case.relevant:
         for leaf in entry.leaves():
-            if leaf.doc is not None and leaf.doc in (hit.doc, hit.id):
+            if leaf.doc is not None and any(is_whole_name(leaf.doc, own) for own in own_names):
                 return True
             if leaf.id == hit.id and hit.doc in (None, hit.id):
                 return True
     return False
 
 
-def _is_named(hit: Hit, name: str, known: CorpusNames) -> bool:
-    if hit.id == name or is_same_document(name, hit.doc):
-        return True
-    passage = known.by_id.get(hit.id)
-    if passage is not None and is_same_document(name, passage.doc):
-        return True
-    return is_same_document(name, hit.id) and not _is_another_passage(hit, name, known)
-
-
-def _is_another_passage(hit: Hit, name: str, known: CorpusNames) -> bool:
-    return name in known.by_id and hit.id in known.by_id and hit.id != name
-
-
-def _may_be_named(hit: Hit, name: str, known: CorpusNames) -> bool:
-    """Whether a hit that does not have the name could still be what it means."""
-    if may_lie_under(hit.doc or hit.id, name):
-        return True
-    if not known.has(name) and any(_is_named(hit, part, known) for part in _names_inside(name, known)):
-        return True
-    if hit.id in known.by_id and known.is_passage(name):
-        return False
-    if not hit.doc:
-        is_path = is_file_name(name) or is_file_name(hit.id) or "/" in plain(name)
-        return may_be_piece(hit.id, name) or (is_path and may_be_same(name, hit.id))
-    passage = known.by_id.get(hit.id)
-    if passage is not None and passage.doc and known.documents(name):
-        # The corpus has both documents, and they are two.
-        return False
-    if may_be_same(name, hit.doc):
-        return True
-    # The doc may be a title or a key, while the id has the file's name.
-    return is_file_name(name) and not is_file_name(hit.doc) and may_be_piece(hit.id, name)
-
-
-def _names_inside(name: str, known: CorpusNames) -> list[str]:
-    """The names that a text would be as a list. Spaces part them only if the corpus has every one."""
-    if all(map(known.has, name.split())):
-        return name.split()
-    return listed_names(name)
-
-
-def _has_unknown_document(hit: Hit, name: str, known: CorpusNames) -> bool:
-    if hit.doc and not _has_only_a_source(hit, name):
-        return False
-    # A corpus that says which passages the document has also says which it has not.
-    return not (hit.id in known.by_id and known.documents(name))
-
-
-def _has_only_a_source(hit: Hit, name: str) -> bool:
-    """Whether a file is forbidden, and the hit's doc was taken from a field that names none, as "source": "wiki"."""
-    if ALL_DOCS not in hit.metadata or not is_file_name(name):
-        return False
-    return not any(re.search(r"[./\\]", doc) for doc in hit.metadata[ALL_DOCS])
-
-
-def _is_passage_id(name: str, ids: Sequence[str], known: CorpusNames) -> bool:
-    if known.has(name):
-        return known.is_passage(name)
-    return has_form_of(name, ids)
-
-
-def _typos(case: Case, known: CorpusNames) -> dict[str, str]:
+def _typos(case: Case, corpus: Corpus | None) -> dict[str, str]:
     typos = {}
     for name in case.forbidden:
-        if known.has(name):
-            continue
-        meant = known.respelt(name)
-        if meant and not _is_spoken_for(meant, case, known):
+        meant = ForbiddenName(name, corpus).respelt()
+        if meant and not _is_spoken_for(meant, case, documents_of(corpus)):
             typos[name] = meant
     return typos
 
 
-def _is_spoken_for(meant: str, case: Case, known: CorpusNames) -> bool:
+def _is_spoken_for(meant: str, case: Case, documents: Documents) -> bool:
     """Whether the case names this too, so that the other spelling is on purpose: pay.md replaced a deleted pay.pdf."""
     if any(is_same_document(name, meant) for name in case.forbidden):
         return True
     for entry in case.relevant:
         for leaf in entry.leaves():
-            passage = known.by_id.get(leaf.id or "")
+            passage = documents.by_id.get(leaf.id or "")
             if passage is not None and meant in (passage.id, passage.doc):
                 return True
-            if leaf.doc and is_same_document(leaf.doc, meant):
+            if leaf.doc and (is_same_document(leaf.doc, meant) or documents.fitting(leaf.doc) == [as_path(meant)]):
                 return True
     return False
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from ..gold.documents import as_path, documents_of
+from ..gold.documents import documents_of
 from ..gold.id_forms import shape
 from ..gold.locating import Locator
 from ..gold.moved_quotes import MovedQuotes, Uncertain
-from ..gold.name_forms import is_file_name, plain, without_extension
+from ..gold.names import as_path, is_file_name, plain, section_of, without_extension
 from ..gold.nearest import Nearest
 from ..model.cases import Case
 from ..model.gold import Gold
@@ -37,7 +37,6 @@ class Relocator:
 
     def __init__(self, locator: Locator, nearest: Nearest, cases: Sequence[Case], folder: Path | None) -> None:
         self._locator = locator
-        self._nearest = nearest
         self._cases = cases
         self._documents = documents_of(locator.corpus)
         self._quotes = MovedQuotes(locator, nearest)
@@ -64,14 +63,16 @@ class Relocator:
 
     def _relocate_id(self, leaf: Gold, id: str) -> Relocation:
         passages = self._documents.passages.get(as_path(id))
-        if passages and passages[0].doc:
+        if passages and passages[0].doc and not section_of(id):
             if id.isdecimal() or shape(id) in self._shapes_of_ids:
                 raise Uncertain(f"{id} names a document, but may as well be the id of a passage that is gone")
-            return Relocation(replace(leaf, id=None, doc=passages[0].doc), "that is a document's name")
+            return Relocation(
+                replace(leaf, id=None, doc=self._documents.name_of(as_path(id))), "that is a document's name"
+            )
         doc, mark, piece = id.rpartition("#")
         path = self._renamed_to(doc or id)
         if path is not None:
-            name = self._name(path)
+            name = self._documents.name_of(path)
             if not mark:
                 return Relocation(replace(leaf, id=None, doc=name), _RENAMED)
             # Under another extension, the same bytes are cut into other passages.
@@ -87,12 +88,12 @@ class Relocator:
         if successor is not None:
             name, evidence = successor
             return Relocation(replace(leaf, doc=name), evidence)
-        candidates = fitting or self.same_content(doc) or self._nearest.namesakes(doc)
+        candidates = fitting or self.same_content(doc) or self._documents.paths.namesakes(doc)
         if len(candidates) > 1:
             raise Uncertain(f"it may be any of {count(len(candidates), 'document')}: {first_few(candidates)}")
         if not candidates:
             raise Uncertain("nothing shows which document took its place")
-        name = self._name(candidates[0])
+        name = self._documents.name_of(candidates[0])
         raise Uncertain(f'nothing shows that {name} is the same document; if it is, write "doc": {to_text(name)}')
 
     def _relocate_quote(self, leaf: Gold, doc: str, quote: str) -> Relocation:
@@ -116,23 +117,19 @@ class Relocator:
             return None
         path = self._renamed_to(doc)
         if path is not None:
-            return self._name(path), _RENAMED
+            return self._documents.name_of(path), _RENAMED
         # The name of a file that did exist is no misspelling of another's.
         if self._history is not None and self._history.had(as_path(doc)):
             return None
         spellings = self._by_spelling.get(plain(doc), [])
         if len(spellings) == 1:
-            return self._name(spellings[0]), "that is how the corpus spells the name"
+            return self._documents.name_of(spellings[0]), "that is how the corpus spells the name"
         return None
 
     def _renamed_to(self, doc: str) -> str | None:
         if self._history is None or as_path(doc) in self._documents.passages:
             return None
         return self._history.renamed_to(as_path(doc))
-
-    def _name(self, path: str) -> str:
-        """A document's name as the corpus writes it."""
-        return self._documents.passages[path][0].doc or self._documents.passages[path][0].id
 
     @cached_property
     def _by_spelling(self) -> dict[str, list[str]]:

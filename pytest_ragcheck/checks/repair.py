@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..gold.corpus_names import names_of
+from ..gold.forbidden import ForbiddenName
 from ..gold.locating import Locator
 from ..gold.moved_quotes import Uncertain
-from ..gold.name_forms import may_lie_under
-from ..gold.near_misses import bare_name
+from ..gold.names import bare_name, may_lie_under
 from ..gold.nearest import Nearest
 from ..gold.word_index import document_of
 from ..model.cases import Case
@@ -129,11 +128,11 @@ class _Guard:
                 raise Uncertain(f"{passage.id} has another {key} than the case's every_hit allows")
 
     def _may_be_forbidden(self, passage: Passage, name: str) -> bool:
-        names = names_of(self._locator.corpus)
+        forbidden = ForbiddenName(name, self._locator.corpus)
         path = document_of(passage)
-        if passage in names.reach(name) or may_lie_under(path, name):
+        if passage.id in forbidden.passage_ids() or may_lie_under(path, name):
             return True
-        if names.has(name):
+        if forbidden.is_known:
             return False
         # What is forbidden may have moved too.
         doc = name.partition("#")[0]

@@ -11,7 +11,8 @@ from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.gold import Gold
 from ..model.hits import ALL_DOCS, ALL_IDS, Hit
-from .documents import is_from_document, is_same_document
+from .documents import is_from_document
+from .names import is_same_document
 
 # A UUID, or a hash of the content.
 _MADE_UP = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64}")

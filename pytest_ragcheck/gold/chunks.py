@@ -5,8 +5,8 @@ from enum import Enum, auto
 
 from ..model.corpus import Corpus, Passage
 from ..model.hits import Hit
-from .documents import as_path
 from .folded import fold
+from .names import as_path
 
 _NUMBERED = re.compile(r"(.*)#([0-9]{1,6})")
 # The collections of `Corpus.partitioned`, which may part the chunks of one document.

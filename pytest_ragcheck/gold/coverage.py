@@ -9,7 +9,9 @@ from ..model.cases import Case
 from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
 from ..text.redaction import hides_passages
+from .documents import documents_of
 from .locating import Locator
+from .names import as_path
 
 _MOST_LISTED = 20
 
@@ -52,8 +54,10 @@ class Coverage:
 
 
 def document_of(passage: Passage) -> str:
-    """The name of its document or, if it has none, its title or its own id."""
-    return passage.doc or passage.title or passage.id
+    """The name of its document, the same for all its spellings, or else its title or its own id."""
+    if passage.doc:
+        return as_path(passage.doc)
+    return passage.title or passage.id
 
 
 def coverage_of(cases: Iterable[Case], locator: Locator) -> Coverage:
@@ -63,20 +67,21 @@ def coverage_of(cases: Iterable[Case], locator: Locator) -> Coverage:
     documents = _Sizes(corpus, map(document_of, corpus))
     collections = _Sizes(corpus, (passage.collection for passage in corpus))
     reach = documents.reach(set(map(document_of, reached)))
-    if hides_passages():
-        reach = _without_titles(reach, corpus)
     return Coverage(
         len(corpus),
         _counted_by(corpus),
-        reach,
+        _as_shown(reach, corpus),
         collections.reach({passage.collection for passage in reached}),
     )
 
 
-def _without_titles(reach: Reach, corpus: Corpus) -> Reach:
-    """A document that goes by its title is named by the id of its first passage."""
-    first_ids = {passage.title: passage.id for passage in reversed(corpus.passages)}
-    largest = [replace(part, name=first_ids.get(part.name, part.name)) for part in reach.largest]
+def _as_shown(reach: Reach, corpus: Corpus) -> Reach:
+    """Each document under the name that the corpus writes. A hidden title gives way to the id of its first passage."""
+    documents = documents_of(corpus)
+    names = {part.name: documents.name_of(part.name) for part in reach.largest if part.name in documents.passages}
+    if hides_passages():
+        names |= {passage.title: passage.id for passage in reversed(corpus.passages) if passage.title}
+    largest = [replace(part, name=names.get(part.name, part.name)) for part in reach.largest]
     return replace(reach, largest=tuple(largest))
 
 

@@ -1,148 +1,209 @@
-"""Whether a name in a case and a name from a retriever are those of one document."""
+"""Which documents of a corpus a name means. Gold, forbidden names, stale labels and coverage all ask here."""
 
-import re
-import unicodedata
-from collections.abc import Iterator
-from functools import lru_cache
+import bisect
+import difflib
+from collections.abc import Collection
+from functools import cached_property
+from posixpath import splitext
 from weakref import WeakKeyDictionary
 
 from ..model.corpus import Corpus, Passage
 from ..model.hits import Hit
 from ..text.folding import words
+from .names import (
+    as_path,
+    bare_name,
+    endings,
+    is_file_name,
+    is_path,
+    is_same_document,
+    is_url,
+    is_whole_name,
+    plain,
+    search_keys,
+    section_of,
+    without_extension,
+)
 
-_IDLE_STEPS = re.compile(r"/(?:\.?/)+")
-_FOLDER_OR_EXTENSION = re.compile(r"[/\\]|\.[A-Za-z]\w{0,9}\Z")
+# How many names on each side, in sorted order, are compared with one that is missing.
+_NEIGHBOURS = 300
 
 
-def is_same_document(named: str, found: str | None) -> bool:
-    """True if `found` is the document that a case has `named`, perhaps under more folders or with backslashes."""
-    if found is None:
-        return False
-    if found == named:
-        return True
-    path = as_path(found)
-    wanted = as_path(named)
-    if path == wanted:
-        return True
-    # Document 7 is not report/7, which is more likely the seventh chunk of a report.
-    return path.endswith(f"/{wanted}") and not wanted.isdigit()
+def documents_named(name: str, corpus: Corpus) -> list[str]:
+    """The documents that gold with this `doc` fits, as the corpus writes them. With several, the name is ambiguous.
 
-
-@lru_cache(maxsize=65_536)
-def as_path(name: str) -> str:
-    """A name with forward slashes, without steps that lead nowhere, and in the Unicode form that macOS does not use."""
-    path = unicodedata.normalize("NFC", name).replace("\\", "/")
-    return _IDLE_STEPS.sub("/", path).removeprefix("./")
+    A passage without a `doc` is a document by itself, under its id.
+    """
+    documents = documents_of(corpus)
+    return [documents.name_of(path) for path in documents.fitting(name)]
 
 
 def is_from_document(hit: Hit | Passage, named: str, corpus: Corpus | None = None) -> bool:
     """Whether a hit is of the named document. The corpus tells apart documents whose paths end alike."""
-    if named == hit.doc:
-        return corpus is None or not _has_a_namesakes_text(hit, named, corpus)
-    if named == hit.id:
-        return not _is_only_a_chunks_id(hit, corpus)
-    found = hit.doc or hit.id
-    if not is_same_document(named, found):
-        return False
-    if not _is_path(named):
-        return as_path(found) == as_path(named)
-    if corpus is None or as_path(found) == as_path(named):
-        return True
     documents = documents_of(corpus)
+    found = hit.doc or hit.id
+    if is_whole_name(named, found):
+        return not documents.has_text_of_another(hit, named)
     meant = documents.fitting(named)
+    passage = documents.by_id.get(hit.id)
+    if is_whole_name(named, hit.id) and as_path(named) != as_path(found):
+        # Chunk 7 of document 3 is not document 7.
+        if hit.id.isdecimal() and found.isdecimal():
+            return False
+        return passage is None or not meant or as_path(passage.doc or passage.id) in meant
+    ends_alike = is_path(named) and is_same_document(named, found)
     if len(meant) != 1:
-        return not meant
-    passage = corpus.by_id.get(hit.id)
+        return ends_alike and not meant
+    if not ends_alike and not (documents.is_stem(named) and is_same_document(meant[0], found)):
+        return False
     if passage is not None and passage.doc:
         found = passage.doc
     return documents.longest_within(found) in (meant[0], None)
 
 
-def _is_only_a_chunks_id(hit: Hit | Passage, corpus: Corpus | None) -> bool:
-    """Whether the hit is of one document and its id names another, as chunk 7 of document 3 does."""
-    if not hit.doc:
-        return False
-    if hit.id.isdecimal() and hit.doc.isdecimal():
-        return True
-    if corpus is None:
-        return False
-    passages = documents_of(corpus).passages.get(as_path(hit.id), [])
-    return (
-        bool(passages) and all(passage.doc and passage.id != hit.id for passage in passages) and hit.id in corpus.by_id
-    )
+class NameIndex:
+    """Some names, such as a corpus's ids, looked up by another spelling. Each table is built when first needed."""
 
+    def __init__(self, names: Collection[str]) -> None:
+        self._names = names
 
-def _has_a_namesakes_text(hit: Hit | Passage, named: str, corpus: Corpus) -> bool:
-    """Some loaders drop the folders, so a hit that says index.md may be of a/index.md. Its words tell."""
-    if hit.id in corpus.by_id or not hit.text:
-        return False
-    documents = documents_of(corpus)
-    namesakes = documents.ending_in(named)
-    if not namesakes or as_path(named) not in documents.passages:
-        return False
-    own = set(words(hit.text))
-    shared = len(own & documents.words_of(as_path(named)))
-    return any(len(own & documents.words_of(path)) > shared for path in namesakes)
+    def alike(self, name: str) -> list[str]:
+        """The names that end in this one, but for the extension and what `plain` leaves out."""
+        found: list[str] = []
+        for key in search_keys(name):
+            found += self._by_ending.get(key, ())
+        return list(dict.fromkeys(found))
+
+    def same(self, name: str) -> list[str]:
+        """The names that are this one, under any folder."""
+        return [known for known in self.alike(name) if is_same_document(name, known)]
+
+    def namesakes(self, name: str) -> list[str]:
+        """The names with this one's last part, in any folder and with any extension."""
+        return self._by_bare_name.get(bare_name(name), [])
+
+    def nearest(self, name: str, cutoff: float = 0.6) -> list[str]:
+        """The one name that is most like this one, if any is much like it."""
+        middle = bisect.bisect(self._sorted, name)
+        candidates = self._sorted[max(middle - _NEIGHBOURS, 0) : middle + _NEIGHBOURS]
+        return difflib.get_close_matches(name, candidates + self.namesakes(name)[:_NEIGHBOURS], 1, cutoff)
+
+    @cached_property
+    def _by_ending(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for name in self._names:
+            path = without_extension(plain(name))
+            for ending in (path, *endings(path)):
+                index.setdefault(ending, []).append(name)
+        return index
+
+    @cached_property
+    def _by_bare_name(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for name in self._names:
+            index.setdefault(bare_name(name), []).append(name)
+        return index
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self._names)
 
 
 class Documents:
-    """The documents of a corpus, found by the ends of their paths. A passage without a `doc` is its own document."""
+    """The documents of a corpus, each under its `as_path`. A passage without a `doc` is its own document."""
 
     def __init__(self, corpus: Corpus) -> None:
+        self.by_id = corpus.by_id
         self.passages: dict[str, list[Passage]] = {}
         for passage in corpus:
             self.passages.setdefault(as_path(passage.doc or passage.id), []).append(passage)
+        self.paths = NameIndex(self.passages)
+        self.ids = NameIndex(self.by_id)
+        self._longer: dict[str, list[str]] = {}
+        self._stems: dict[str, list[str]] = {}
         self._words: dict[str, set[str]] = {}
-        self._by_ending: dict[str, list[str]] = {}
-        for path in self.passages:
-            for ending in _endings(path):
-                self._by_ending.setdefault(ending, []).append(path)
 
     def fitting(self, named: str) -> list[str]:
-        """The document of exactly this name, or else all those whose paths end in it."""
+        """The document of this whole name; or else those whose paths end in it; or else those with it as their stem."""
         path = as_path(named)
         if path in self.passages:
             return [path]
-        return self.ending_in(path)
+        return self._ending_in(named) or self._with_stem(named)
 
-    def ending_in(self, named: str) -> list[str]:
-        """The documents whose paths are this one under more folders."""
-        if not _is_path(named):
+    def is_stem(self, named: str) -> bool:
+        """Whether the name fits documents only once an extension is added, as kiln does kiln.md."""
+        return as_path(named) not in self.passages and not self._ending_in(named) and bool(self._with_stem(named))
+
+    def passages_of(self, named: str) -> list[Passage]:
+        """The passages that gold with this `doc` means; none if the name fits several documents."""
+        fitting = self.fitting(named)
+        if not fitting:
+            ids = self.ids.same(named) if is_url(named) else self.by_id.keys() & {named}
+            return [self.by_id[id] for id in ids if is_from_document(self.by_id[id], named)]
+        if len(fitting) > 1:
             return []
-        return self._by_ending.get(as_path(named), [])
+        passages = self.passages[fitting[0]]
+        if "#" in named and not self.is_stem(named):
+            return [passage for passage in passages if is_same_document(named, passage.doc or passage.id)]
+        return passages
 
-    def words_of(self, path: str) -> set[str]:
-        """The words of one document."""
-        if path not in self._words:
-            self._words[path] = set(words("\n".join(passage.content for passage in self.passages[path])))
-        return self._words[path]
+    def name_of(self, path: str) -> str:
+        """A document's name as the corpus writes it, less a URL's section."""
+        first = self.passages[path][0]
+        name = first.doc or first.id
+        if section_of(name):
+            return name.rpartition("#")[0]
+        return name
 
     def longest_within(self, found: str) -> str | None:
         """The document that a retriever means by a name, which may have more folders than the corpus gives it."""
         path = as_path(found)
-        for ending in (path, *_endings(path)):
+        for ending in (path, *endings(path)):
             if ending in self.passages:
                 return ending
         return None
 
+    def has_text_of_another(self, hit: Hit | Passage, named: str) -> bool:
+        """Whether a hit that says index.md has the words of a/index.md, since some loaders drop the folders."""
+        path = as_path(named)
+        if hit.id in self.by_id or not hit.text or path not in self.passages or as_path(hit.doc or "") != path:
+            return False
+        longer = self._ending_in(path)
+        if not longer:
+            return False
+        own = set(words(hit.text))
+        shared = len(own & self._words_of(path))
+        return any(len(own & self._words_of(other)) > shared for other in longer)
 
+    def _ending_in(self, named: str) -> list[str]:
+        if not self.passages or not is_path(named):
+            return []
+        if named not in self._longer:
+            self._longer[named] = [path for path in self.paths.same(named) if path != as_path(named)]
+        return self._longer[named]
+
+    def _with_stem(self, named: str) -> list[str]:
+        if not self.passages or is_file_name(named):
+            return []
+        if named not in self._stems:
+            files = filter(is_file_name, self.paths.alike(named))
+            self._stems[named] = [path for path in files if is_same_document(as_path(named) + splitext(path)[1], path)]
+        return self._stems[named]
+
+    def _words_of(self, path: str) -> set[str]:
+        if path not in self._words:
+            self._words[path] = set(words("\n".join(passage.content for passage in self.passages[path])))
+        return self._words[path]
+
+
+_NO_DOCUMENTS = Documents(Corpus(()))
 _KNOWN: WeakKeyDictionary[Corpus, Documents] = WeakKeyDictionary()
 
 
-def documents_of(corpus: Corpus) -> Documents:
-    """The corpus's documents, gathered once."""
+def documents_of(corpus: Corpus | None) -> Documents:
+    """The corpus's documents, gathered once. With no corpus there are none."""
+    if corpus is None:
+        return _NO_DOCUMENTS
     if corpus not in _KNOWN:
         _KNOWN[corpus] = Documents(corpus)
     return _KNOWN[corpus]
-
-
-def _is_path(name: str) -> bool:
-    """Whether a name has a folder or an extension. A title such as IP has neither, and is not the end of TCP/IP."""
-    return _FOLDER_OR_EXTENSION.search(name) is not None
-
-
-def _endings(path: str) -> Iterator[str]:
-    """The path without its first folder, without its first two, and so on."""
-    while "/" in path:
-        path = path.partition("/")[2]
-        yield path

@@ -1,11 +1,21 @@
-"""Gold ids that name a hit in another form, such as a document's id where hits are its chunks."""
+"""What the form of an id says: whether a name is one of its kind, or is the document that it is a piece of."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from ..model.corpus import Passage
 from ..model.gold import Gold
 from ..model.hits import Hit
+from .names import EXTENSIONS, is_file_name, is_same_document, may_be_same, plain
+
+_PIECE_OF_FILE = re.compile(rf".#.|.\.(?:{EXTENSIONS})[\W_].", re.IGNORECASE)
+_ANY_EXTENSION = re.compile(r"(?<=\w)\.[a-z][a-z0-9]{0,4}\Z")
+_PIECE_WORD = r"(?:chunk|part|page|passage|para|section|seg|split|node)"
+# What a chunker puts after a document's name. "refund-policy" is no piece of "refund", but "refund-2" may be.
+_PIECE = re.compile(rf"[#:/\\|@?\[~]|[\W_]+(?:{_PIECE_WORD}|[cps])?[\W_]*\d|[\W_]+[0-9a-f]{{8}}", re.IGNORECASE)
+_NUMBERED_PIECE = re.compile(rf"(.+?)[\W_]+{_PIECE_WORD}[\W_]*\d+|(.*\d)[_:]+\d+", re.IGNORECASE)
+_HEX = re.compile(r"[0-9a-f][0-9a-f-]{5,}", re.IGNORECASE)
+_SEVERAL = 3
 
 
 def gold_ids(gold: Iterable[Gold]) -> list[str]:
@@ -51,6 +61,74 @@ def shape(id: str) -> str:
     if re.fullmatch(r"[0-9a-f-]{32,}", id):
         return "hash"
     return re.sub(r"\d+", "9", re.sub(r"[^\W\d_]+(?:[ _-][^\W\d_]+)*", "a", id))
+
+
+def has_form_of(name: str, ids: Collection[str]) -> bool:
+    """Whether the name could be one of these ids, and is not that of a document which they are pieces of."""
+    if "://" in name:
+        return any("://" in id and ("#" in id) == ("#" in name) for id in ids)
+    if is_file_name(name):
+        return any(is_file_name(id) for id in ids)
+    if shape(name) in map(shape, ids):
+        return True
+    if _is_a_word_among_serials(name, ids):
+        return False
+    if _ANY_EXTENSION.search(name) and not any("." in id for id in ids):
+        return False
+    families = _families(name)
+    if name.isdecimal():
+        # Among titles, 1984 is one too.
+        families.add("slug")
+    for id in ids:
+        if families & _families(id) and not _is_piece_of_such(id, name):
+            return True
+    return False
+
+
+def _is_a_word_among_serials(name: str, ids: Collection[str]) -> bool:
+    """Whether several ids all have one numbered form, as p1, p17 and p20 do, and the name has no number."""
+    shapes = set(map(shape, ids))
+    return len(set(ids)) >= _SEVERAL and len(shapes) == 1 and "9" in min(shapes) and "9" not in shape(name)
+
+
+def _families(id: str) -> set[str]:
+    if is_file_name(id):
+        return {"file"}
+    if _PIECE_OF_FILE.search(id):
+        return {"piece"}
+    if "/" in id or "\\" in id:
+        return {"path"}
+    families = set()
+    if id.isdecimal():
+        families.add("number")
+    if _HEX.fullmatch(id):
+        families.add("hash")
+    # A short run of hex digits may as well be a word with a number.
+    is_long_hash = "hash" in families and len(id) >= 16 and re.search("[a-fA-F]", id)
+    if not id.isdecimal() and not is_long_hash:
+        families.add("slug")
+    return families
+
+
+def _is_piece_of_such(id: str, name: str) -> bool:
+    """Whether the id is a name of this form with a piece's number, as doc3_0 is beside doc7."""
+    match = _NUMBERED_PIECE.fullmatch(id)
+    return match is not None and shape(match[1] or match[2]) == shape(name)
+
+
+def may_be_piece(id: str, name: str) -> bool:
+    """Whether the id is the name and then a piece of that document, as kb/hr/pay.md#3 is for hr/pay.md."""
+    text = plain(id)
+    for mark in re.finditer(r"(?<=.)[\W_]", text):
+        start = text[: mark.start()]
+        rest = text[mark.start() :]
+        if rest.startswith("/") and not is_file_name(start):
+            # The folder hr of hr/faq#1 is not the document kb/hr.md.
+            if is_same_document(plain(name), start):
+                return True
+        elif (is_file_name(start) or _PIECE.match(rest)) and may_be_same(name, start):
+            return True
+    return False
 
 
 def _extends(longer: str, id: str) -> bool:

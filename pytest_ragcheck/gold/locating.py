@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
-from .documents import documents_of, is_from_document
+from .documents import documents_of
 from .folded import Folded, fold
 from .matching import find_quote
 from .quotes import holds_whole, is_long
@@ -81,28 +81,13 @@ class Locator:
 
     def _passages_of(self, doc: str, page: int | None) -> list[Passage]:
         if page is None:
-            return self._all_passages_of(doc)
+            return documents_of(self._corpus).passages_of(doc)
         if doc not in self._pages:
             pages: dict[int | None, list[Passage]] = {}
-            for passage in self._all_passages_of(doc):
+            for passage in documents_of(self._corpus).passages_of(doc):
                 pages.setdefault(passage.page, []).append(passage)
             self._pages[doc] = pages
         return self._pages[doc].get(page, [])
-
-    def _all_passages_of(self, doc: str) -> list[Passage]:
-        documents = documents_of(self._corpus)
-        fitting = documents.fitting(doc)
-        passages = []
-        if len(fitting) == 1:
-            passages = documents.passages[fitting[0]]
-        with_that_id = self._corpus.by_id.get(doc)
-        if (
-            with_that_id is not None
-            and with_that_id not in passages
-            and is_from_document(with_that_id, doc, self._corpus)
-        ):
-            return [*passages, with_that_id]
-        return passages
 
     def _among(self, passages: Sequence[Passage], quote: str) -> Sequence[Passage]:
         found = find_quote(quote, passages, self._corpus)

@@ -1,15 +1,14 @@
 """Why hits that look like a case's document, page or quote do not meet it."""
 
 from collections.abc import Iterable, Sequence
-from posixpath import basename, splitext
-from urllib.parse import unquote
 
 from ..model.gold import Gold
 from ..model.hits import Hit
 from ..text.wording import clip, first_few
 from .chunks import Chunk
-from .documents import as_path, is_from_document, is_same_document
+from .documents import is_from_document
 from .folded import Folded, fold
+from .names import as_path, bare_name, is_same_document
 from .overlap import FEWEST_SHARED_WORDS, shared_words
 from .page_offsets import off_by_one
 from .pieces import continuations_in, heads_in
@@ -26,16 +25,6 @@ def near_miss(gold: Iterable[Gold], hits: Sequence[Hit]) -> str | None:
             if hint:
                 return hint
     return None
-
-
-def bare_name(doc: str) -> str:
-    """A document's name without its folders, its extension, its letter case or the escapes of a URL."""
-    name = basename(as_path(unquote(doc)).strip().rstrip("/"))
-    stem, extension = splitext(name.casefold())
-    # The end of "v1.2" is no extension.
-    if extension[1:2].isalpha():
-        return stem
-    return stem + extension
 
 
 def _hint(entry: Gold, hits: Sequence[Hit]) -> str | None:

@@ -1,7 +1,6 @@
 """The passage that comes nearest to a stale label."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
@@ -9,7 +8,6 @@ from ..text.wording import excerpt, first_few
 from .documents import documents_of
 from .likeness import Likeness, likeness
 from .matching import meets
-from .near_misses import bare_name
 from .word_index import WordIndex
 
 _CANDIDATES = 8
@@ -64,7 +62,7 @@ class Nearest:
 
     def namesakes(self, doc: str) -> Sequence[str]:
         """The documents that have this name, but for folders, letter case and extension."""
-        return self._by_bare_name.get(bare_name(doc), [])
+        return self._documents.paths.namesakes(doc)
 
     def _describe_for_query(self, leaf: Gold, query: str) -> str:
         name = leaf.doc or (leaf.id or "").partition("#")[0]
@@ -76,13 +74,6 @@ class Nearest:
         if not best:
             return "nearest: none, as no passage has a word of the query"
         return f"nearest to the query: {place_of(best[0])}: {excerpt(best[0].text)}"
-
-    @cached_property
-    def _by_bare_name(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for path in self._documents.passages:
-            found.setdefault(bare_name(path), []).append(path)
-        return found
 
 
 def place_of(passage: Passage) -> str:

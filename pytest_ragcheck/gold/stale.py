@@ -1,16 +1,12 @@
 """Why a corpus lacks a gold entry, where that can be told."""
 
 from dataclasses import replace
-from difflib import get_close_matches
 
 from ..model.gold import Gold
 from ..text.wording import count, first_few
 from .documents import Documents, documents_of
 from .locating import Locator
-from .near_misses import bare_name
-
-# To compare a name with more than these takes seconds.
-_MOST_NAMES_TO_COMPARE = 20_000
+from .names import section_of
 
 
 def describe_stale(entry: Gold, locator: Locator) -> str:
@@ -26,7 +22,7 @@ def _hint(entry: Gold, locator: Locator) -> str | None:
     documents = documents_of(locator.corpus)
     if entry.id is not None:
         for path in documents.fitting(entry.id):
-            if documents.passages[path][0].doc:
+            if documents.passages[path][0].doc and not section_of(entry.id):
                 return f'{entry.id} is a document, not a passage; write {{"doc": "{entry.id}"}}'
         return None
     if entry.doc is None:
@@ -55,13 +51,15 @@ def _holders(quote: str, locator: Locator) -> list[str]:
 
 def _other_name(doc: str, documents: Documents, may_be_misspelt: bool) -> str | None:
     """If its quote is nowhere, a document is gone, and one with a similar name is another."""
-    fitting = documents.fitting(doc)
+    fitting = [documents.name_of(path) for path in documents.fitting(doc)]
+    if len(fitting) == 1:
+        return f"the corpus has other sections of {fitting[0]}; leave out the fragment, or name one of them"
     if fitting:
-        return f"that name fits {count(len(fitting), 'document')} ({first_few(fitting)}); write more of its path"
-    name = bare_name(doc)
-    alike = [path for path in documents.passages if bare_name(path) == name]
-    if not alike and may_be_misspelt and len(documents.passages) <= _MOST_NAMES_TO_COMPARE:
-        alike = get_close_matches(doc, documents.passages, n=1, cutoff=0.8)
+        remedy = "write its whole name" if documents.is_stem(doc) else "write more of its path"
+        return f"that name fits {count(len(fitting), 'document')} ({first_few(fitting)}); {remedy}"
+    alike = documents.paths.namesakes(doc)
+    if not alike and may_be_misspelt:
+        alike = documents.paths.nearest(doc, cutoff=0.8)
     if alike:
-        return f"did you mean {first_few(alike)}?"
+        return f"did you mean {first_few([documents.name_of(path) for path in alike])}?"
     return None

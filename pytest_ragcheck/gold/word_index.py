@@ -9,7 +9,7 @@ import numpy as np
 
 from ..model.corpus import Corpus, Passage
 from ..text.folding import words
-from .documents import as_path
+from .names import as_path
 
 # What one look-up may read, however large the corpus is. Its rarest words come first.
 _MOST_POSTINGS = 5_000

@@ -53,7 +53,9 @@ def test_another_document_is_not_forbidden(doc):
         ("hr/pay.md", {"id": "c", "doc": "pay.md"}),
         ("hr/pay.md", {"id": "c", "doc": "HR/Pay.md"}),
         ("hr/pay.md", {"id": "c", "doc": "hr/pay"}),
-        ("hr/my pay.md", {"id": "c", "doc": "https://kb/hr/my%20pay.md"}),
+        ("hr/my pay.md", {"id": "c", "doc": "kb/hr/my%20pay.md"}),
+        ("https://kb.test/pay", {"id": "c", "doc": "https://www.kb.test/pay/index.html"}),
+        ("https://kb.test/pay#old", {"id": "c", "doc": "https://kb.test/pay#new"}),
         ("hr/pay.md", {"id": "hr/pay.md#3", "doc": "Salaries"}),
         ("hr/pay.md", "pay.md"),
         ("hr/pay.md", "hr/pay.md#3"),
@@ -136,7 +138,7 @@ def test_a_corpus_without_documents_clears_no_hit_of_one():
     assert faults_of("c1", ["c1-2"], corpus) == ""
 
 
-@pytest.mark.parametrize("name", ["HR/Pay.md", "hr/pay", "hr/pay.txt", "/hr//pay.md/", "hr/pya.md", "hr/pay.dm"])
+@pytest.mark.parametrize("name", ["HR/Pay.md", "hr/Pay", "hr/pay.txt", "/hr//pay.md/", "hr/pya.md", "hr/pay.dm"])
 def test_another_spelling_fails_the_case(name):
     expected = f"the forbidden {name} checks nothing: the corpus lacks it, and has kb/hr/pay.md"
     assert expected in faults_of(name, ["c1"], CORPUS)
@@ -227,3 +229,33 @@ def test_a_source_that_is_no_file_clears_no_hit_of_one():
     assert "cannot be checked" in faults_of("hr/pay.md", [{"id": "c2", "source": "wiki"}])
     assert "were returned" in faults_of("hr/pay.md", [{"id": "c2", "source": "https://wiki.test/2"}], CORPUS)
     assert faults_of("hr/pay.md", [{"id": "c1", "source": "wiki"}], CORPUS) == ""
+
+
+@pytest.mark.parametrize(
+    "url", ["http://x.test/my%20pay", "https://X.test:443/my pay/", "https://x.test/my%20pay#rates"]
+)
+def test_a_forbidden_page_under_any_spelling_of_its_url(url):
+    name = "https://x.test/my%20pay"
+    assert faults_of(name, [{"id": "c", "doc": url}]) == faults_of(url, [{"id": "c", "doc": name}])
+    assert faults_of(name, [{"id": "c", "doc": url}]) == "forbidden hits were returned: c"
+    assert "were returned" in faults_of(name, [url])
+    assert "were returned" in faults_of(name, ["c"], Corpus([Passage("c", "Secret.", doc=url)]))
+    assert "were returned" in faults_of(name, [{"id": "c", "doc": url}], gold={"doc": url})
+
+
+@pytest.mark.parametrize(("name", "doc"), [("?id=1", "?id=2"), ("#/pay", "#/leave"), ("", "#/leave")])
+def test_another_query_or_route_is_not_forbidden(name, doc):
+    assert faults_of(f"https://x.test/{name}", [{"id": "c", "doc": f"https://x.test/{doc}"}]) == ""
+
+
+def test_a_forbidden_chunk_of_a_page_leaves_its_other_chunks():
+    page = "https://x.test/pay"
+    corpus = Corpus([Passage(f"{page}#{n}", "Text.", doc=page) for n in (3, 4)])
+    for known in (None, corpus):
+        assert faults_of(f"{page}#3", [{"id": f"{page}#4", "doc": page}], known) == ""
+        assert "were returned" in faults_of(f"{page}#3", [{"id": f"{page}#3", "doc": page}], known)
+
+
+def test_a_stem_forbids_each_file_that_it_fits():
+    assert faults_of("pay", ["c1", "c2", "c3"], CORPUS) == "forbidden hits were returned: c2, c3"
+    assert faults_of("hr/pay", ["c1", "c3"], CORPUS) == ""

@@ -264,11 +264,11 @@ def test_a_label_is_compared_with_a_few_passages_alone(monkeypatch):
     assert len(compared) < 10
 
 
-def test_a_document_given_as_an_id_and_a_name_without_its_extension(project):
+def test_a_document_given_as_an_id_is_repaired_and_a_stem_needs_no_repair(project):
     path = project.write("cases.jsonl", (INPUTS / "doc-as-id.jsonl").read_text())
     assert rag_cases(["check", "cases.jsonl", f"--corpus={INPUTS / 'docs-title'}", "--fix"]) == 0
     after = [json.loads(line)["gold"] for line in path.read_text().splitlines()]
-    assert after == [[{"doc": "raku.md"}], {"doc": "shop.md"}]
+    assert after == [[{"doc": "raku.md"}], {"doc": "shop"}]
 
 
 def test_copied_queries_are_advice(capsys):
@@ -281,7 +281,7 @@ def test_copied_queries_are_advice(capsys):
 def test_each_file_is_written_once(project, monkeypatch):
     project.write("corpus.jsonl", [passage(f"d{n}.md", QUOTE) for n in range(4)])
     for name in "ab":
-        cases = [{"query": f"{name}{n}", "gold": [{"doc": f"d{n}"}, {"doc": f"d{n + 1}"}]} for n in range(3)]
+        cases = [{"query": f"{name}{n}", "gold": [{"doc": f"D{n}"}, {"doc": f"D{n + 1}"}]} for n in range(3)]
         project.write(f"cases-{name}.jsonl", cases)
     written = []
     write_files = editing.write_files

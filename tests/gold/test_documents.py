@@ -1,9 +1,10 @@
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.gold.documents import is_same_document
+from pytest_ragcheck.gold.documents import documents_named
 from pytest_ragcheck.gold.locating import Locator
 from pytest_ragcheck.gold.matching import meets
+from pytest_ragcheck.gold.names import is_same_document
 from pytest_ragcheck.gold.stale import describe_stale
 from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.model.gold import Gold
@@ -104,3 +105,83 @@ def test_a_near_miss_is_explained(gold, hint):
     hit = {"id": "x", "doc": "kb/kiln.pdf", "page": 13, "text": "1.5 days of cooling"}
     (case,) = evaluate([{"query": "q", "gold": gold}], lambda query, k: [hit]).cases
     assert hint in evidence(case)[-1]
+
+
+PAGE = "https://example.org/help/gas kiln"
+
+
+@pytest.mark.parametrize(
+    ("named", "found", "same"),
+    [
+        (PAGE, "https://example.org/help/gas%20kiln/", True),
+        (PAGE, "HTTP://Example.ORG:80/help/gas kiln#cooling", True),
+        (PAGE, "https://me@example.org:443/x/../help//gas kiln/?", True),
+        (PAGE, "example.org/help/gas kiln", True),
+        (f"{PAGE}/#:~:text=cools", f"{PAGE}#loading", True),
+        (f"{PAGE}#cooling", PAGE, True),
+        (f"{PAGE}#cooling", f"{PAGE}/#cooling", True),
+        ("https://bücher.test/é", "https://xn--bcher-kva.test/%c3%a9", True),
+        ("https://x.test", "https://x.test/#/", True),
+        ("https://x.test/#/kiln", "http://x.test#!/kiln/#cooling", True),
+        ("https://x.test/a?q=gas+kiln", "https://x.test/a/?q=gas%20kiln#top", True),
+        ("help/gas%20kiln", "https://example.org/help/gas%20kiln", True),
+        ("/help/gas kiln#cooling", "https://example.org/help/gas%20kiln#cooling", True),
+        ("example.org/help/gas kiln", f"{PAGE}/", True),
+        ("kb/gas kiln.pdf", "file:///C:/kb/gas%20kiln.pdf#page=2", True),
+        (PAGE, f"{PAGE}?v=2", False),
+        (PAGE, "https://example.org:8080/help/gas kiln", False),
+        (PAGE, "https://example.org/Help/gas kiln", False),
+        (PAGE, "https://example.org/help%2Fgas kiln", False),
+        (PAGE, "https://docs.example.org/help/gas kiln", False),
+        (PAGE, "https://reviews.test/example.org/help/gas kiln", False),
+        (f"{PAGE}#cooling", f"{PAGE}#loading", False),
+        ("help/kiln", "https://x.test/login?next=/help/kiln", False),
+        ("https://x.test/#/kiln", "https://x.test/#/glaze", False),
+        ("https://x.test/", "https://x.test/#!glaze", False),
+        ("https://x.test/%E9", "https://x.test/%E8", False),
+        ("s3://kb/issue #1.pdf", "s3://kb/issue #2.pdf", False),
+        ("C#.md", "C#2.md", False),
+    ],
+)
+def test_a_run_and_the_corpus_agree_on_what_a_url_names(named, found, same):
+    corpus = Corpus([Passage("p", "It cools.", doc=found)])
+    assert meets(Hit("x", doc=found), Gold(doc=named)) is same
+    assert meets(Hit("x", doc=found), Gold(doc=named), corpus) is same
+    assert bool(Locator(corpus)(Gold(doc=named))) is same
+
+
+def test_the_sections_of_a_page_are_one_document():
+    docs = ["http://x.test/kiln#cooling", "http://x.test/kiln/#loading", "http://x.test/glaze#a", "http://x.test/glaze"]
+    corpus = [{"id": f"p{n}", "doc": doc, "text": "Text."} for n, doc in enumerate(docs)]
+    report = evaluate([{"query": "q", "gold": {"doc": "https://x.test/kiln"}}], lambda query, k: ["p1"], corpus=corpus)
+    assert report.cases[0].rank == 1
+    assert report.coverage.documents.n == 2
+    assert [(part.name, part.passages) for part in report.coverage.documents.largest] == [("http://x.test/glaze", 2)]
+
+
+@pytest.mark.parametrize(
+    ("name", "documents"),
+    [
+        ("kiln", ["kb/kiln.pdf"]),
+        ("a/faq", ["a/faq.md"]),
+        ("faq", ["a/faq.md", "b/faq.md"]),
+        ("index", ["index.md", "a/index.md"]),
+        ("index.md", ["index.md"]),
+        ("Kiln", []),
+        ("kiln.md", []),
+        ("kb", []),
+    ],
+)
+def test_a_stem_names_the_one_file_that_it_fits(name, documents):
+    assert documents_named(name, CORPUS) == documents
+    expected = [passage for passage in CORPUS if [passage.doc] == documents]
+    assert list(Locator(CORPUS)(Gold(doc=name))) == expected
+    for passage in CORPUS:
+        assert meets(Hit("x", doc=f"/srv/{passage.doc}"), Gold(doc=name), CORPUS) is (passage in expected)
+    if len(documents) > 1:
+        assert "fits 2 documents" in describe_stale(Gold(doc=name), Locator(CORPUS))
+
+
+def test_a_stem_needs_the_corpus_and_gives_way_to_a_whole_name():
+    assert not meets(Hit("x", doc="kiln.md"), Gold(doc="kiln"))
+    assert documents_named("kiln", Corpus([*CORPUS, Passage("p5", "A title.", doc="kiln")])) == ["kiln"]
