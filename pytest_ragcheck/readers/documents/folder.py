@@ -1,6 +1,7 @@
 """The passages of a folder of documents."""
 
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from ...text.wording import as_lines, first_few
 from .finding import find_documents, namesakes
 from .kinds import LIBRARIES, read_document
 from .omissions import IGNORE_FILE, Omissions
-from .sections import Document, split_text
+from .sections import Document, Section, split_text, word_count
 
 # About what the default embedder reads before it truncates.
 CHUNK_SIZE = 1000
@@ -24,12 +25,16 @@ def chunk_folder(folder: Path, size: int = CHUNK_SIZE) -> list[dict[str, Any]]:
     omissions = Omissions()
     passages = []
     documents = []
+    frames: set[str] = set()
     for doc in find_documents(folder, omissions):
         document = _read(folder, doc, omissions)
         if document is None:
             continue
         omissions.gaps += [f"{doc} in part: {gap}" for gap in document.gaps]
-        chunks = _chunks(doc, document, size)
+        for what, words in document.left_out.items():
+            omissions.leave_out(doc, what, words)
+        frame = Section(_new_in_frame(doc, document.frame, frames, omissions))
+        chunks = _chunks(doc, (*document.sections, frame), size)
         if chunks:
             documents.append(doc)
         else:
@@ -55,10 +60,25 @@ def _read(folder: Path, doc: str, omissions: Omissions) -> Document | None:
         return None
 
 
-def _chunks(doc: str, document: Document, size: int) -> list[dict[str, Any]]:
+def _new_in_frame(doc: str, frame: str, seen: set[str], omissions: Omissions) -> str:
+    """The paragraphs of a page's frame that no earlier page has. What a site repeats is read once."""
+    paragraphs = [paragraph for paragraph in frame.split("\n\n") if word_count(paragraph)]
+    repeated = " ".join(paragraph for paragraph in paragraphs if paragraph in seen)
+    omissions.leave_out(doc, "headers, footers and sidebars that an earlier page has too", word_count(repeated))
+    new = [paragraph for paragraph in paragraphs if paragraph not in seen]
+    seen.update(new)
+    return "\n\n".join(new)
+
+
+def _chunks(doc: str, sections: Sequence[Section], size: int) -> list[dict[str, Any]]:
     chunks: list[dict[str, Any]] = []
-    for section in document.sections:
-        for text in split_text(section.text, size):
+    for section in sections:
+        texts = list(split_text(section.text, size))
+        # The heading does not count towards the size, so that it is never cut off from its text.
+        headings = list(split_text(section.heading, size))
+        if headings:
+            texts[:1] = [*headings[:-1], "\n\n".join([headings[-1], *texts[:1]])]
+        for text in texts:
             id = f"{doc}#{len(chunks)}"
             chunks.append({"id": id, "doc": doc, "title": section.title, "page": section.page, "text": text})
     return chunks

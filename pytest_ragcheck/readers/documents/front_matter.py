@@ -10,19 +10,23 @@ _TOML = re.compile(r"\s*^\+\+\+[ \t]*\n((?:.*\n)*?)\+\+\+[ \t]*(?:\n|\Z)", re.MU
 _JSON = re.compile(r"(\{[ \t]*\n(?:.*\n)*?\})[ \t]*(?:\n|\Z)")
 _FIRST_YAML_KEY = re.compile(r"(?:#.*\n\n*)*[\w-]+:|\n+[\w-]+:\s")
 _FIRST_TOML_KEY = re.compile(r"(?:#.*\n|\n)*[\w-]+ *=")
+_KEY_OR_COMMENT = re.compile(r'^\s*(?:#.*|(?:- )?(?:"?[\w-]+"? ?[:=])?)')
+# Two words, or a script that may have no spaces.
+_PHRASE = re.compile(r"\w\W* \W*\w|[^\x00-\x7f]")
 _TITLE_LINE = re.compile(r"^title *[:=](.*)", re.MULTILINE | re.IGNORECASE)
 
 
-def split_front_matter(text: str) -> tuple[str, str]:
-    """The title that the front matter gives, or "", and the text after it."""
+def split_front_matter(text: str) -> tuple[str, int, str]:
+    """The front matter's title or "", the number of words in its other phrases, and the text after it."""
     for pattern, parse in ((_YAML, _yaml_fields), (_TOML, _toml_fields), (_JSON, _json_fields)):
         match = pattern.match(text)
         if match is None:
             continue
         fields = parse(match[1])
         if fields is not None:
-            return _title_in(fields), text[match.end() :]
-    return "", text
+            title = _title_in(fields)
+            return title, _words_of_phrases(match[1], title), text[match.end() :]
+    return "", 0, text
 
 
 def _yaml_fields(block: str) -> dict[Any, Any] | None:
@@ -79,3 +83,10 @@ def _title_in(fields: dict[Any, Any]) -> str:
         if str(name).lower() == "title" and isinstance(value, str | int):
             return " ".join(str(value).split())
     return ""
+
+
+def _words_of_phrases(block: str, title: str) -> int:
+    """A site may show a phrase, such as a description. Keys, comments and values of one word are settings."""
+    values = [_KEY_OR_COMMENT.sub("", line) for line in block.split("\n")]
+    phrases = " ".join(value for value in values if _PHRASE.search(value))
+    return sum(word not in title for word in re.findall(r"\w+", phrases))

@@ -9,9 +9,9 @@ import webencodings
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from ..decoding import read_bytes, read_text
-from .html_content import main_content
+from .html_content import Layout, Part, check_depth
 from .prose import LINE, PARAGRAPH, SPACE, Prose
-from .sections import Document
+from .sections import Document, word_count
 
 _LEVELS = {"h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 5, "h6": 6}
 _PARAGRAPHS = "p pre blockquote table dl figure section article aside header footer details fieldset form hr address"
@@ -19,8 +19,10 @@ _LINES = "div br dt dd ul ol menu caption figcaption summary legend center hgrou
 _GAPS = {
     **dict.fromkeys([*_PARAGRAPHS.split(), *_LEVELS], PARAGRAPH),
     **dict.fromkeys(_LINES.split(), LINE),
-    **dict.fromkeys(["button", "label", "img", "input"], SPACE),
+    **dict.fromkeys(["button", "label", "img", "input", "option", "textarea", "text"], SPACE),
 }
+# These inputs do not show their values.
+_NO_VALUE_SHOWN = ("hidden", "checkbox", "radio", "password", "image", "range", "color", "file")
 # The heading of such a box ends with the box, and is not that of the text after it.
 _BOXES = {"note", "tip", "warning", "caution", "important", "admonition", "alert", "callout"}
 # XHTML may close any element in its start tag, where an HTML parser would take what follows to be inside it.
@@ -52,36 +54,47 @@ def _is_utf8(data: bytes) -> bool:
 
 
 def read_html(source: str) -> Document:
-    """The sections of the page's main content. Its <title> stands in for an <h1> that it lacks."""
-    page = LexborHTMLParser(_SELF_CLOSED.sub(r"<\1\2></\1>", source), scripting=True)
-    if page.css_first("head > meta[http-equiv=refresh i][content^='0;']") is not None:
-        # It only says that the page has moved.
+    """The sections of the page's content, and the text of its frame. Its <title> stands in for a missing <h1>."""
+    source = _SELF_CLOSED.sub(r"<\1\2></\1>", source)
+    check_depth(source)
+    page = LexborHTMLParser(source, scripting=True)
+    has_moved = page.css_first("head > meta[http-equiv=refresh i][content^='0;']") is not None
+    if has_moved or page.body is None:
         return Document(())
     title_element = page.css_first("title:not(svg title)")
     title = ""
     if title_element is not None:
         title = " ".join(title_element.text().split())
-    roots = main_content(page)
-    if any(root.css_first("h1") is not None for root in roots):
-        title = ""
-    prose = Prose(title)
-    for root in roots:
-        _write(root, prose)
-    return Document(prose.finish())
+    layout = Layout(page, page.body)
+    content = Prose("" if layout.has_heading else title)
+    frame = Prose()
+    _write(page.body, layout, content, frame)
+    left_out = {"links of navigation and controls": word_count(" ".join(layout.left_out))}
+    return Document(content.finish(), frame=frame.as_one_text(), left_out=left_out)
 
 
-def _write(root: LexborNode, prose: Prose) -> None:
+def _write(body: LexborNode, layout: Layout, content: Prose, frame: Prose) -> None:
     """Walk the tree with a stack, since tags that are never closed nest deeper than Python's calls may."""
     numbers: dict[int, int] = {}
-    stack = [iter([root])]
+    writers = {Part.ARTICLE: content, Part.BODY: content, Part.FRAME: frame, Part.NAVIGATION: frame}
+    stack = [(iter([body]), layout.top)]
     while stack:
-        node = next(stack[-1], None)
+        nodes, around = stack[-1]
+        node = next(nodes, None)
         if node is None:
             stack.pop()
         elif node.is_text_node:
-            prose.words(node.text_content or "")
+            writers[around].words(node.text_content or "")
         elif node.is_element_node:
-            stack.append(_element(node, prose, numbers))
+            part = layout.part_of(node, around)
+            if writers[part] is not writers[around]:
+                frame.gap(PARAGRAPH)
+                content.gap(LINE)
+            if part is Part.NAVIGATION and node.tag == "a":
+                layout.left_out.append(node.text())
+                frame.gap(SPACE)
+            else:
+                stack.append((_element(node, writers[part], numbers), part))
 
 
 def _element(node: LexborNode, prose: Prose, numbers: dict[int, int]) -> Iterator[LexborNode]:
@@ -107,6 +120,8 @@ def _element(node: LexborNode, prose: Prose, numbers: dict[int, int]) -> Iterato
     else:
         if tag in ("td", "th"):
             prose.start_cell()
+        elif tag == "input" and (node.attrs.get("type") or "").lower() not in _NO_VALUE_SHOWN:
+            prose.words(node.attrs.get("value") or node.attrs.get("placeholder") or "")
         elif tag == "sup" and re.match(r"[-−]?\d", node.text()):
             # Or ten cubed would read 103.
             prose.words("^")

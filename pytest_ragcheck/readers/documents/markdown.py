@@ -30,30 +30,33 @@ class _Heading:
 
 def read_markdown(text: str) -> Document:
     """The sections that have text, each titled by the front matter and the headings above it."""
-    title, text = split_front_matter(text)
+    title, other_words, text = split_front_matter(text)
     lines = text.split("\n")
     outline = Outline(title)
     sections = []
-    start = 0
+    # The line at which the section's headings start, and that at which its text does.
+    top = start = 0
     headings = list(_headings(lines))
     for heading, following in zip_longest(headings, headings[1:]):
         if _is_text_above_a_rule(heading, following, lines):
             continue
-        sections.append(Section("\n".join(lines[start : heading.start]), outline.title))
+        body = "\n".join(lines[start : heading.start])
+        if body.strip():
+            sections.append(Section(body, outline.title, heading="\n".join(lines[top:start])))
+            top = heading.start
         outline.enter(heading.level, heading.name)
         start = heading.end
-    sections.append(Section("\n".join(lines[start:]), outline.title))
-
-    with_text = tuple(section for section in sections if section.text.strip())
-    if with_text:
-        return Document(with_text)
-    if text.strip():
-        return Document((Section(text, title),))
-    return Document((Section(title, title),))
+    if not "".join(lines[start:]).strip():
+        # The last headings have no text to stand above.
+        start = top
+    body = "\n".join(lines[start:])
+    if body.strip() or not sections:
+        sections.append(Section(body if body.strip() else title, outline.title, heading="\n".join(lines[top:start])))
+    return Document(tuple(sections), left_out={"front matter": other_words})
 
 
 def _is_text_above_a_rule(heading: _Heading, following: _Heading | None, lines: list[str]) -> bool:
-    """Whether an underlined line heads nothing. No title would hold its words, and it is mostly a last sentence."""
+    """Whether an underlined line heads nothing. It is then mostly a last sentence, and stays with its section."""
     if heading.end - heading.start == 1:
         return False
     end = len(lines)

@@ -29,6 +29,13 @@ class Omissions:
     # Each of these is a line that names a file and says why.
     unreadable: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
+    # For each kind of text that is left out on purpose, its number of words in each file.
+    left_out: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    def leave_out(self, doc: str, what: str, words: int) -> None:
+        """Note that so many words of a file, if any, are in none of its passages."""
+        if words:
+            self.left_out.setdefault(what, {})[doc] = words
 
     def lines(self) -> list[str]:
         """A line for each reason. There are none if only images, styles and the like were passed over."""
@@ -37,6 +44,9 @@ class Omissions:
             lines.append(f"cannot read without an extra: {_by_extension(self.need_extra)}; run {_INSTALL}")
         lines += first_lines([f"passed over {line}" for line in self.unreadable])
         lines += first_lines([f"read {line}" for line in self.gaps])
+        for what, words in self.left_out.items():
+            most_first = sorted(words, key=words.__getitem__, reverse=True)
+            lines.append(f"left out as {what}: {count(sum(words.values()), 'word')} of {first_few(most_first)}")
         if self.without_text:
             lines.append(f"no text in {count(len(self.without_text), 'file')}: {first_few(self.without_text)}")
         if self.repeats:

@@ -1,7 +1,9 @@
 """PDF files, page by page."""
 
+import ctypes
 import re
 import threading
+from collections.abc import Callable
 from contextlib import closing
 
 import pypdfium2 as pdfium
@@ -15,8 +17,12 @@ _BROKEN_WORD = re.compile(r"\b(\w*)[\x02\ufffe](\w*)")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u00ad]")
 # What a font gives that does not say which letters its shapes are.
 _NO_LETTER = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
+# Such a shape inside a word is as a rule a ligature, so that "first" reads "rst".
+_LOST_LETTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffd][^\W\d_]")
 # A scanner may add a page number or a stamp of about this many characters as text.
 _STAMP = 80
+# The value of these is a state, such as Off, and no text.
+_TICKED_FIELDS = (pdfium.raw.FPDF_FORMFIELD_CHECKBOX, pdfium.raw.FPDF_FORMFIELD_RADIOBUTTON)
 # PDFium may not be called from two threads, even for two files.
 _LOCK = threading.Lock()
 
@@ -24,6 +30,7 @@ _LOCK = threading.Lock()
 def read_pdf(data: bytes) -> Document:
     """A section for each page that has text, counted from 1. The others are named in the gaps."""
     with _LOCK, closing(_open(data)) as pdf:
+        pdf.init_forms()
         pages = [_read_page(pdf, index) for index in range(len(pdf))]
     if not any(text.strip() for text, _ in pages):
         raise InputError("no page has text that can be read; if it is a scan, run it through OCR")
@@ -31,8 +38,11 @@ def read_pdf(data: bytes) -> Document:
     vocabulary = set(re.findall(r"\w+(?:-\w+)?", " ".join(text for text, _ in pages).lower()))
     sections = []
     unread = []
+    garbled = []
     for number, (text, is_scan) in enumerate(pages, 1):
         text = _BROKEN_WORD.sub(lambda match: _mend(match, vocabulary), text)
+        if _LOST_LETTER.search(text):
+            garbled.append(number)
         text = _CONTROL.sub("", text.replace("\r\n", "\n").replace("\r", "\n").replace("\f", "\n")).strip()
         if text:
             sections.append(Section(text, page=number))
@@ -42,6 +52,8 @@ def read_pdf(data: bytes) -> Document:
     gaps = []
     if unread:
         gaps.append(f"next to no text on page {first_few(unread, 5)} of {len(pages):,}; if scanned, run OCR")
+    if garbled:
+        gaps.append(f"a font does not name some of its characters on page {first_few(garbled, 5)}; export it again")
     if b"%%EOF" not in data.rstrip(b"\0")[-2048:]:
         gaps.append("its end is missing, and pages may be too; get it again")
     return Document(tuple(sections), tuple(gaps))
@@ -65,9 +77,38 @@ def _read_page(pdf: pdfium.PdfDocument, index: int) -> tuple[str, bool]:
             text: str = text_page.get_text_bounded()
             if len(_NO_LETTER.findall(text)) > len(text) / 4:
                 return "", False
-            return text, len(text) < _STAMP and _is_mostly_image(page)
+            is_scan = len(text) < _STAMP and _is_mostly_image(page)
+            return "\n\n".join([text, *_annotations(pdf, page)]), is_scan
     except pdfium.PdfiumError:
         return "", False
+
+
+def _annotations(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> list[str]:
+    """What was typed on the page: the values of its form fields, its text boxes and its comments."""
+    raw = pdfium.raw
+    texts = []
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        is_hidden = raw.FPDFAnnot_GetFlags(annotation) & (raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW)
+        if is_hidden or kind in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
+            pass
+        elif kind != raw.FPDF_ANNOT_WIDGET:
+            texts.append(_string_from(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"))
+        elif not pdf.formenv:
+            texts.append(_string_from(raw.FPDFAnnot_GetStringValue, annotation, b"V"))
+        elif raw.FPDFAnnot_GetFormFieldType(pdf.formenv, annotation) not in _TICKED_FIELDS:
+            texts.append(_string_from(raw.FPDFAnnot_GetFormFieldValue, pdf.formenv, annotation))
+        raw.FPDFPage_CloseAnnot(annotation)
+    return [text for text in texts if text.strip()]
+
+
+def _string_from(getter: Callable[..., int], *arguments: object) -> str:
+    """PDFium gives a string's size in bytes when it is called with no buffer, and then fills one with UTF-16."""
+    size = getter(*arguments, None, 0)
+    buffer = ctypes.create_string_buffer(size)
+    getter(*arguments, ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort)), size)
+    return buffer.raw[:-2].decode("utf-16-le", "replace")
 
 
 def _is_mostly_image(page: pdfium.PdfPage) -> bool:

@@ -22,7 +22,9 @@ class Prose:
         self._gap = ""
         self._marker = ""
         self._cells_in_rows: list[int] = []
-        self._heading: tuple[int, str] | None = None
+        self._level = 0
+        # The headings that no text has followed yet.
+        self._headings: list[str] = []
 
     def words(self, text: str) -> None:
         """Add running text, in which any white space is one space."""
@@ -77,14 +79,20 @@ class Prose:
         if not name:
             self.gap(PARAGRAPH)
             return
+        number = self._marker.removeprefix("- ")
         self._end_section(level)
         self._outline.enter(level, name)
-        self._heading = (level, name)
+        self._level = level
+        self._headings.append(number + name)
 
     def finish(self) -> tuple[Section, ...]:
         """The sections that have text."""
         self._end_section(0)
         return tuple(self._sections)
+
+    def as_one_text(self) -> str:
+        """All the text, with its headings as paragraphs."""
+        return PARAGRAPH.join(f"{section.heading}{PARAGRAPH}{section.text}".strip() for section in self.finish())
 
     def _add(self, text: str) -> None:
         if text:
@@ -96,10 +104,11 @@ class Prose:
         text = _INVISIBLE.sub("", "".join(self._pieces)).strip()
         if not text.strip("| \n"):
             text = ""
-        if not text and self._heading and next_level <= self._heading[0]:
-            # No later title holds this heading, so its words would be lost.
-            text = self._heading[1]
+        if not text and self._headings and next_level <= self._level:
+            # It heads nothing, so it is a passage by itself.
+            text = self._headings.pop()
         if text:
-            self._sections.append(Section(text, self._outline.title))
+            self._sections.append(Section(text, self._outline.title, heading=PARAGRAPH.join(self._headings)))
+            self._headings = []
         self._pieces = []
         self._marker = ""

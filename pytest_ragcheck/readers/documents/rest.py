@@ -8,8 +8,8 @@ from docutils.parsers.rst import Parser
 from ...errors import InputError
 from ...text.wording import clip, describe
 from .prose import LINE, PARAGRAPH, Prose
-from .rest_markup import any_markup
-from .sections import Document
+from .rest_markup import NAVIGATION, NOT_READ, any_markup
+from .sections import Document, word_count
 
 _SETTINGS = {
     "file_insertion_enabled": False,
@@ -20,7 +20,7 @@ _SETTINGS = {
     # A longer line would leave the whole document unread.
     "line_length_limit": 2**31,
 }
-_WITHOUT_WORDS = (nodes.comment, nodes.substitution_definition, nodes.raw, nodes.pending, nodes.label)
+_WITHOUT_WORDS = (nodes.comment, nodes.substitution_definition, nodes.raw, nodes.pending)
 _FIELDS_FOR_SPHINX = ("orphan", "tocdepth", "nocomments", "nosearch")
 _ADORNMENT = re.compile(r"^([^\w\s])\1{2,}$", re.MULTILINE)
 _ERROR = 3
@@ -40,7 +40,10 @@ def read_rest(source: str) -> Document:
     except Exception as error:
         # Docutils meets some odd tables and deep nesting with errors of Python's own.
         raise InputError(f"docutils cannot parse it ({clip(describe(error))}); correct its markup") from None
-    return Document(writer.prose.finish())
+    gaps = []
+    if writer.not_read:
+        gaps.append(f"the text of {', '.join(sorted(writer.not_read))} is not read; name the built HTML to have it")
+    return Document(writer.prose.finish(), tuple(gaps), left_out={"tables of contents": writer.words_of_navigation})
 
 
 class _TreeWriter:
@@ -48,6 +51,9 @@ class _TreeWriter:
 
     def __init__(self, tree: nodes.document) -> None:
         self.prose = Prose()
+        # The directives whose text is elsewhere.
+        self.not_read: set[str] = set()
+        self.words_of_navigation = 0
         self._tree = tree
 
     def write(self, node: nodes.Node, depth: int) -> None:
@@ -65,6 +71,9 @@ class _TreeWriter:
         elif isinstance(node, nodes.option_group):
             self.prose.gap(LINE)
             self.prose.words(node.astext())
+        elif isinstance(node, nodes.label):
+            self.prose.gap(PARAGRAPH)
+            self.prose.start_item(f"[{node.astext()}]")
         elif isinstance(node, _WITHOUT_WORDS):
             return
         elif isinstance(node, nodes.TextElement):
@@ -73,6 +82,9 @@ class _TreeWriter:
             self._container(node, depth)
 
     def _container(self, node: nodes.Element, depth: int) -> None:
+        if NOT_READ in node:
+            self.not_read.add(node[NOT_READ])
+        self.words_of_navigation += word_count(node.get(NAVIGATION, ""))
         if isinstance(node, nodes.section):
             depth += 1
         elif isinstance(node, nodes.list_item):
@@ -115,6 +127,8 @@ class _TreeWriter:
 
     def _rescue(self, message: nodes.system_message) -> None:
         """Keep the source of a block that the parser gave up on, without its complaint. A mere warning drops none."""
+        if "csv-table" in message.astext() and message["level"] < _ERROR:
+            self.not_read.add("csv-table")
         if message["level"] >= _ERROR:
             for source in message.findall(nodes.literal_block):
                 self._block(_ADORNMENT.sub("", source.astext()))

@@ -17,10 +17,17 @@ def _names(text: str) -> frozenset[str]:
 
 _LEFT_TO_DOCUTILS = ("replace", "unicode", "list-table", "csv-table")
 _WITHOUT_WORDS = _names(
-    "toctree contents index meta raw include literalinclude highlight highlightlang role default-role default-domain "
-    "currentmodule py:currentmodule sectnum tabularcolumns testsetup testcleanup target-notes title program "
-    "sectionauthor moduleauthor codeauthor"
+    "index meta highlight highlightlang role default-role default-domain currentmodule py:currentmodule sectnum "
+    "tabularcolumns testsetup testcleanup target-notes title program sectionauthor moduleauthor codeauthor"
 )
+_NAVIGATION = ("toctree", "contents")
+# The text of these is in another file, in Python's docstrings, or in another markup.
+_NOT_READ = re.compile(
+    r"include|literalinclude|raw|auto(?:module|class|function|method|attribute|data|exception|summary)"
+)
+# The attributes by which a stand-in says what it has left out.
+NOT_READ = "not_read"
+NAVIGATION = "navigation"
 _CODE = _names("code code-block sourcecode doctest testcode testoutput ipython math productionlist graphviz mermaid")
 # What follows the two colons is a setting, a language or a file. After "class" it is, in Sphinx, a signature.
 _HEAD_IS_NO_TEXT = (_CODE - {"math", "productionlist"}) | _names(
@@ -36,7 +43,12 @@ _LEAD_INS = {
     **{name: f"{name.title()}:" for name in _names("note warning tip hint important caution attention danger error")},
 }
 _OPTION = re.compile(r":([\w-]+):(?:\s+(.*)|$)")
-_OPTIONS_WITH_WORDS = ("caption", "synopsis", "platform", "value", "type", "default", "return", "returns", "raises")
+# The options of docutils and Sphinx whose values are not shown. Any other option's may be.
+_SETTINGS = _names(
+    "alt align class name width widths height scale target figclass figwidth header-rows stub-columns number-lines "
+    "lineno-start emphasize-lines dedent language module canonical label members exclude-members special-members "
+    "private-members inherited-members member-order options skipif pyversion layout"
+)
 _TITLE_AND_TARGET = re.compile(r"(.+?)\s*(?<!\x00)<[^<>]*>", re.DOTALL)
 _LITERAL_ROLES = ("", "code", "literal", "math", "samp", "file", "kbd", "command", "regexp")
 _LOOK_UP_LOCK = threading.Lock()
@@ -52,6 +64,14 @@ class _AnyDirective(Directive):
         name = self.name.lower()
         if name in _WITHOUT_WORDS:
             return []
+        container = nodes.container()
+        if name in _NAVIGATION:
+            container[NAVIGATION] = "\n".join(self.content)
+            return [container]
+        if _NOT_READ.fullmatch(name):
+            container[NOT_READ] = name
+            if not name.startswith("auto"):
+                return [container]
         head, options, body = self._parts()
         if "hide" in options:
             return []
@@ -59,14 +79,13 @@ class _AnyDirective(Directive):
             head = ""
         if name in _LEAD_INS:
             head = f"{_LEAD_INS[name]} {head}"
-        container = nodes.container()
         if "`" in head or name in _HEAD_IS_PROSE or name in _LEAD_INS:
             container += self._paragraph(head)
         else:
             # A signature, whose asterisks are not emphasis.
             container += nodes.literal_block("", head)
         for key, value in options.items():
-            if key in _OPTIONS_WITH_WORDS:
+            if key not in _SETTINGS:
                 container += self._paragraph(value)
         if name in _CODE:
             container += nodes.literal_block("", "\n".join(body))

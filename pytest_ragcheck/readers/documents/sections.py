@@ -1,8 +1,8 @@
 """The parts of a document that no passage spans, and cutting them to size."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 _BREAKS = (r"\n\s*\n", r"[.!?]\s|[。！？]|\n", r"\s")
 
@@ -14,14 +14,26 @@ class Section:
     text: str
     title: str = ""
     page: int | None = None
+    # The headings that stand right above the text, as the document writes them. A quote may run into them.
+    heading: str = ""
 
 
 @dataclass(frozen=True)
 class Document:
-    """What was read from a file. `gaps` says what the file may hold besides."""
+    """What was read from a file. Each word that a reader of it sees is here, or is accounted for here."""
 
     sections: tuple[Section, ...]
+    # What the file may hold besides, and why it was not read.
     gaps: tuple[str, ...] = ()
+    # The text around a page's content, which other pages of its site may have too.
+    frame: str = ""
+    # How many words were left out on purpose, by what they are.
+    left_out: Mapping[str, int] = field(default_factory=dict)
+
+
+def word_count(text: str) -> int:
+    """How many runs of letters or digits the text has."""
+    return len(re.findall(r"\w+", text))
 
 
 class Outline:

@@ -1,12 +1,15 @@
 import json
+import random
 import sys
 
 import pytest
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.errors import InputError, InputWarning
+from pytest_ragcheck.gold.locating import Locator
+from pytest_ragcheck.model.gold import Gold
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.readers.documents import html
+from pytest_ragcheck.readers.documents import html, split_text
 
 from folders import pdf, write_folder
 
@@ -160,3 +163,40 @@ def test_a_built_index_is_refused_once_its_pages_have_moved(tmp_path):
     cases = [{"id": "c", "query": "sieve glaze", "gold": {"doc": "a.pdf", "page": 3}}]
     with pytest.raises(InputError, match="has moved from page 2 to 3"):
         evaluate(cases, corpus=docs, index=tmp_path / "index")
+
+
+WRITERS = {
+    "a.md": (lambda level, name: f"{'#' * level} {name}\n\n", "{}\n\n"),
+    "a.html": (lambda level, name: f"<h{level}>{name}</h{level}>", "<p>{}</p>"),
+    "a.rst": (lambda level, name: f"{name}\n{'=-~'[level - 1] * len(name)}\n\n", "{}\n\n"),
+}
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("name", WRITERS)
+def test_any_run_of_headings_and_paragraphs_can_be_quoted(tmp_path, name, seed):
+    draw = random.Random(seed)
+    heading, paragraph = WRITERS[name]
+    blocks = []
+    source = ""
+    level = 0
+    for _ in range(12):
+        blocks.append(" ".join("".join(draw.choices("aeioklmnrst", k=7)) for _ in range(draw.randint(1, 4))).title())
+        if draw.random() < 0.6:
+            level = draw.randint(1, min(level + 1, 3))
+            source += heading(level, blocks[-1])
+        else:
+            source += paragraph.format(blocks[-1])
+    corpus = read_corpus(write_folder(tmp_path, {name: source}))
+    assert " ".join(passage.text for passage in corpus).replace("#", "").split() == " ".join(blocks).split()
+    locator = Locator(corpus)
+    for start in range(len(blocks)):
+        for length in (1, 2, 5):
+            quote = "\n\n".join(blocks[start : start + length])
+            assert locator(Gold(quote=quote)), quote
+
+
+def test_a_heading_does_not_move_the_cuts_of_its_text(tmp_path):
+    text = "The kiln cools slowly. " * 100
+    corpus = read_corpus(write_folder(tmp_path, {"a.md": f"# Cooling\n\n{text}"}))
+    assert [passage.text.removeprefix("# Cooling\n\n") for passage in corpus] == list(split_text(f"\n{text}", 1000))

@@ -1,32 +1,77 @@
 import pytest
 
 from pytest_ragcheck.errors import InputError, InputWarning
+from pytest_ragcheck.readers.corpus import read_corpus
 
-from folders import titles_and_texts
+from folders import titles_and_texts, write_folder
 
 pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.errors.InputWarning")
 
 CONTENT = '<h1>Kilns<a class="headerlink" href="#k">¶</a></h1><p>One.<h2><a href="#c">Cooling</a></h2>Two.'
+SECTIONS = [("Kilns", "Kilns\n\nOne."), ("Kilns > Cooling", "Cooling\n\nTwo.")]
 
 
 @pytest.mark.parametrize(
-    "page",
+    ("page", "frame"),
     [
-        f"<title>Site</title><style>p {{}}</style><script>go()</script>{CONTENT}<!-- no --><noscript>No</noscript>",
-        f"<header><h1>Site</h1></header><nav>Home</nav>{CONTENT}<footer>Legal</footer>",
-        f"<p>Banner</p><main>{CONTENT}<nav>Next</nav></main><p>Legal</p>",
-        f'<p>Banner</p><div role="main"><main>{CONTENT}</main></div>',
-        f"<main></main>{CONTENT}",
-        f'<ul><li><a href="/">Home</a></ul>{CONTENT}<div class="sidebar"><a href="b">Glazes</a></div>',
-        f'<div class="navheader">Prev Up</div>{CONTENT}<div id="footer">Legal</div>',
-        "<article><header><h1>Kilns</h1>One.</header><h2>Cooling</h2>Two.</article>",
-        '<h1>Kilns</h1>One.<div class="section-header"><h2><a href="#c">Cooling</a></h2></div>Two.',
-        "<title>Kilns</title>One.<h2>Cooling</h2>Two.",
-        f'<?xml version="1.0"?><html><head><title/><script src="a.js"/></head><body>{CONTENT}</body></html>',
+        (
+            f"<title>Site</title><style>p {{}}</style><script>go()</script>{CONTENT}<!-- no --><noscript>No</noscript>",
+            "",
+        ),
+        (f"<header><h1>Site</h1></header><nav>Home</nav>{CONTENT}<footer>Legal</footer>", "Site\n\nHome\n\nLegal"),
+        (f"<p>Banner</p><main>{CONTENT}<nav>Next</nav></main><p>Legal</p>", "Banner\n\nNext\n\nLegal"),
+        (f'<p>Banner</p><div role="main"><main>{CONTENT}</main></div>', "Banner"),
+        (f"<nav>Never closed<main>{CONTENT}", "Never closed"),
+        (f"<main></main>{CONTENT}", ""),
+        (f'<div class="navheader">Prev Up</div>{CONTENT}', "Prev Up"),
+        ("<header><h1>Kilns</h1>One.</header><h2>Cooling</h2>Two.", ""),
+        ("<article><header><h1>Kilns</h1>One.</header><h2>Cooling</h2><footer>Two.</footer></article>", ""),
+        ('<h1>Kilns</h1>One.<div class="section-header"><h2><a href="#c">Cooling</a></h2></div>Two.', ""),
+        (f'<?xml version="1.0"?><html><head><title/><script src="a.js"/></head><body>{CONTENT}</body></html>', ""),
+    ],
+    ids=range(11),
+)
+def test_the_content_comes_first_and_then_the_text_around_it(tmp_path, page, frame):
+    assert titles_and_texts(tmp_path, "a.html", page) == SECTIONS + [(None, frame)] * bool(frame)
+
+
+def test_the_title_stands_in_for_a_missing_heading(tmp_path):
+    page = "<title>Kilns</title>One.<h2>Cooling</h2>Two."
+    assert titles_and_texts(tmp_path, "a.html", page) == [("Kilns", "One."), SECTIONS[1]]
+
+
+def test_what_a_site_repeats_is_read_once_and_what_is_left_out_is_told(tmp_path):
+    page = '<nav><a href="/">All our kilns</a></nav><header><p>{}</header><main>{}</main><footer>Call us</footer>'
+    write_folder(tmp_path, {"a.html": page.format("Gas.", "One."), "b.html": page.format("Wood.", "Two.")})
+    for _ in ("read", "cached"):
+        with pytest.warns(InputWarning) as caught:
+            assert [passage.text for passage in read_corpus(tmp_path)] == ["One.", "Gas.\n\nCall us", "Two.", "Wood."]
+        assert "links of navigation and controls: 6 words of a.html, b.html" in str(caught[0].message)
+        assert "an earlier page has too: 2 words of b.html" in str(caught[0].message)
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ('<pre><div>a</div><div>b</div><button class="Copy">Copy</button></pre>', "a\nb"),
+        ('<pre class="linenos"><span class="lineno">1 </span>fire()</pre>', "fire()"),
+        ("<ruby>窯<rp>(</rp><rt>かま</rt></ruby>を", "窯を"),
     ],
 )
-def test_only_the_content_is_read(tmp_path, page):
-    assert titles_and_texts(tmp_path, "a.html", page) == [("Kilns", "One."), ("Kilns > Cooling", "Two.")]
+def test_a_control_does_not_break_the_text_and_is_told(tmp_path, markup, text):
+    with pytest.warns(InputWarning, match="controls: 1 word of a.html"):
+        assert titles_and_texts(tmp_path, "a.html", markup) == [(None, text)]
+
+
+@pytest.mark.parametrize("tags", ["<div>", "<span>", "<ul><li>", "<table><td>", "<b><div></b>", "<div></p>"])
+def test_a_page_that_is_nested_too_deep_is_refused(tmp_path, tags):
+    with pytest.raises(InputError, match=r"a\.html: at line 2 its elements are nested more than 5,000 deep"):
+        titles_and_texts(tmp_path, "a.html", "\n" + tags * 100_000 + "a")
+
+
+@pytest.mark.parametrize("tags", ["<p>a", "<td><font>a", "<a name=x>a", "<div><b>a</div>", "a<!--<div>--><br>"])
+def test_tags_that_need_no_end_are_not_nested(tmp_path, tags):
+    assert sum(text.count("a") for _, text in titles_and_texts(tmp_path, "a.html", "<table>" + tags * 5100)) == 5100
 
 
 @pytest.mark.parametrize(
@@ -38,30 +83,26 @@ def test_only_the_content_is_read(tmp_path, page):
         ("<dl><dt>a<dd>b</dl>", "a\nb"),
         ("<table><tr><th>a<th>b<th>c<tr><td><p>1</p><p>2</p><td><td>3</table>", "a | b | c\n1 2 | | 3"),
         ("<pre>if a:\n    <span>b</span>()<br>c</pre>d", "if a:\n    b()\nc\n\nd"),
-        ('<pre><div>a</div><div>b</div><button class="Copy">Copy</button></pre>', "a\nb"),
         ("10<sup>3</sup> on the 1<sup>st</sup>", "10^3 on the 1st"),
         ('<div class="note"><h3>Note</h3>a</div>b', "Note\n\na\nb"),
         ('<div class="sidebar">Clay shrinks as it <a href="b">dries</a>.</div>', "Clay shrinks as it dries."),
         ('<video src="a.mp4"/>a<br/>b <span aria-hidden="true"/>c', "a\nb c"),
-        ('<pre class="linenos"><span class="lineno">1 </span>fire()</pre>', "fire()"),
+        ('<ul class="menu"><li><a href="b">Raku glaze</a></ul>', "- Raku glaze"),
+        ("<svg><desc>no</desc><text>a</text><text>b</text></svg>", "a b"),
+        ("<select><option>a<option>b</select><input value=c><input type=hidden value=no>", "a b c"),
         ('<div role="tabpanel" hidden>a</div>', "a"),
         pytest.param("<span>" * 3000 + "a", "a", id="deep"),
     ],
 )
 def test_the_text_reads_as_it_is_shown(tmp_path, markup, text):
-    assert titles_and_texts(tmp_path, "a.htm", f"<h1>T</h1>{markup}") == [("T", text)]
-
-
-@pytest.mark.parametrize("page", ['<h1>T</h1><div class="with-sidebar">{}</div>', "<div>{}</div><h2>More</h2>"])
-def test_prose_is_not_taken_out_with_a_long_menu_beside_it(tmp_path, page):
-    menu = '<li><a href="b">Glazes and slips</a>' * 40
-    prose = "The kiln cools for twelve hours before anyone may open its door and take the pots out."
-    passages = titles_and_texts(tmp_path, "a.html", page.format(f'<ul class="menu">{menu}</ul><p>{prose}</p>'))
-    assert passages[0][1] == prose
+    assert titles_and_texts(tmp_path, "a.htm", f"<h1>T</h1>{markup}") == [("T", f"T\n\n{text}")]
 
 
 def test_a_heading_with_nothing_under_it_is_not_lost(tmp_path):
-    assert titles_and_texts(tmp_path, "a.html", "<h1>A</h1><h2>B</h2><h2>C</h2>c") == [("A > B", "B"), ("A > C", "c")]
+    assert titles_and_texts(tmp_path, "a.html", "<h1>A</h1><h2>B</h2><h2>C</h2>c") == [
+        ("A > B", "A\n\nB"),
+        ("A > C", "C\n\nc"),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 import pytest
 
+from pytest_ragcheck.errors import InputWarning
+
 from folders import titles_and_texts
 
 pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.errors.InputWarning")
@@ -29,18 +31,19 @@ def test_front_matter_is_removed_and_gives_the_title(tmp_path, front, title):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("---\ntitle: Raku\n---\nOne.\n## Cooling\nTwo.", [("Raku", "One."), ("Raku > Cooling", "Two.")]),
-        ("---\ntitle: raku\n---\n# Raku\nOne.", [("Raku", "One.")]),
+        ("---\ntitle: Raku\n---\nOne.\n## Cooling\nTwo.", [("Raku", "One."), ("Raku > Cooling", "## Cooling\n\nTwo.")]),
+        ("---\ntitle: raku\n---\n# Raku\nOne.", [("Raku", "# Raku\n\nOne.")]),
         ("---\ntitle: Raku\n---\n", [("Raku", "Raku")]),
-        ("---\n\n# Slide\n\nNote: one\n\n---\n", [(None, "---"), ("Slide", "Note: one\n\n---")]),
-        ("# A\n## B", [(None, "# A\n## B")]),
-        ("# A *b* ##\nOne.", [("A *b*", "One.")]),
-        ("One.\nName\n----\nTwo.", [(None, "One."), ("Name", "Two.")]),
-        ("# A\nOne.\n---\n\n## B\nTwo.\n---\n", [("A", "One.\n---"), ("A > B", "Two.\n---")]),
-        ("Name\n====\n## B\nOne.", [("Name > B", "One.")]),
-        ("- One.\n\u00a0\nName\n----\nTwo.", [(None, "- One."), ("Name", "Two.")]),
-        ("- One.\n\n  ## Name\n  Two.", [(None, "- One."), ("Name", "Two.")]),
-        ("<div>\n# Name\nOne.\n</div>", [(None, "<div>"), ("Name", "One.\n</div>")]),
+        ("---\n\n# Slide\n\nNote: one\n\n---\n", [(None, "---"), ("Slide", "# Slide\n\nNote: one\n\n---")]),
+        ("# A\n## B", [("A > B", "# A\n## B")]),
+        ("# A\n# B\nOne.\n# C\n", [("B", "# A\n# B\n\nOne."), ("C", "# C")]),
+        ("# A *b* ##\nOne.", [("A *b*", "# A *b* ##\n\nOne.")]),
+        ("One.\nName\n----\nTwo.", [(None, "One."), ("Name", "Name\n----\n\nTwo.")]),
+        ("# A\nOne.\n---\n\n## B\nTwo.\n---\n", [("A", "# A\n\nOne.\n---"), ("A > B", "## B\n\nTwo.\n---")]),
+        ("Name\n====\n## B\nOne.", [("Name > B", "Name\n====\n## B\n\nOne.")]),
+        ("- One.\n\u00a0\nName\n----\nTwo.", [(None, "- One."), ("Name", "Name\n----\n\nTwo.")]),
+        ("- One.\n\n  ## Name\n  Two.", [(None, "- One."), ("Name", "## Name\n\nTwo.")]),
+        ("<div>\n# Name\nOne.\n</div>", [(None, "<div>"), ("Name", "# Name\n\nOne.\n</div>")]),
     ],
 )
 def test_headings_and_titles(tmp_path, text, expected):
@@ -67,8 +70,8 @@ def test_headings_and_titles(tmp_path, text, expected):
 )
 def test_what_only_looks_like_a_heading_stays_in_the_text(tmp_path, body):
     assert titles_and_texts(tmp_path, "a.md", f"# Labels\n\n{body}\n\n# Next\nEnd.") == [
-        ("Labels", body),
-        ("Next", "End."),
+        ("Labels", f"# Labels\n\n{body}"),
+        ("Next", "# Next\n\nEnd."),
     ]
 
 
@@ -76,6 +79,11 @@ def test_mdx_keeps_its_imports_and_components(tmp_path):
     tabs = "<Tabs>\n      ```sh\n      # a comment\n\n      ```\n</Tabs>"
     assert titles_and_texts(tmp_path, "a.mdx", f"import Tabs from 'tabs';\n\n# Use\n{tabs}\n## Next\nEnd.") == [
         (None, "import Tabs from 'tabs';"),
-        ("Use", tabs),
-        ("Use > Next", "End."),
+        ("Use", f"# Use\n\n{tabs}"),
+        ("Use > Next", "## Next\n\nEnd."),
     ]
+
+
+def test_a_phrase_in_front_matter_is_told(tmp_path):
+    with pytest.warns(InputWarning, match="front matter: 4 words of a.md"):
+        titles_and_texts(tmp_path, "a.md", "---\ntitle: Raku firing\nsummary: Pots go into sawdust\n---\nOne.")

@@ -2,6 +2,8 @@ import io
 
 import pypdf
 import pytest
+from pypdf.annotations import FreeText
+from pypdf.generic import ArrayObject, DictionaryObject, NameObject
 
 from pytest_ragcheck.errors import InputError, InputWarning
 from pytest_ragcheck.readers.corpus import read_corpus
@@ -72,3 +74,21 @@ def test_a_file_that_opens_without_a_password_is_read(tmp_path):
 def test_a_file_that_is_cut_off_and_still_opens_is_named(tmp_path):
     with pytest.warns(InputWarning, match="its end is missing"):
         passages_of(tmp_path, pdf("One.").removesuffix(b"%%EOF\n"))
+
+
+def test_what_was_typed_on_a_page_is_read(tmp_path):
+    writer = pypdf.PdfWriter(clone_from=io.BytesIO(pdf("Cone:")))
+    writer.add_annotation(0, FreeText(text="Café glaze", rect=(50, 500, 200, 550)))
+    fields = [
+        writer.add_annotation(0, {"/Subtype": "/Widget", "/FT": kind, "/T": name, "/V": value, "/Rect": [0, 0, 9, 9]})
+        for kind, name, value in [("/Tx", "cone", "six"), ("/Btn", "fired", "/Off")]
+    ]
+    form = DictionaryObject({NameObject("/Fields"): ArrayObject(field.indirect_reference for field in fields)})
+    writer.root_object[NameObject("/AcroForm")] = form
+    writer.write(stream := io.BytesIO())
+    assert passages_of(tmp_path, stream.getvalue()) == [("a.pdf#0", 1, "Cone:\n\nCafé glaze\n\nsix")]
+
+
+def test_a_letter_that_the_font_does_not_name_is_told(tmp_path):
+    with pytest.warns(InputWarning, match="does not name some of its characters on page 2"):
+        passages_of(tmp_path, pdf("One.", "Load the kiln \x0erst."))

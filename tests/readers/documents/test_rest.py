@@ -1,6 +1,8 @@
 import pytest
 from docutils.core import publish_doctree
 
+from pytest_ragcheck.errors import InputWarning
+
 from folders import titles_and_texts
 
 pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.errors.InputWarning")
@@ -8,7 +10,10 @@ pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.errors.InputWarn
 
 def test_section_titles(tmp_path):
     source = ":orphan:\n\n.. _top:\n\n=====\nKilns\n=====\n\nOne.\n\n``cool()`` it\n-----\n\nTwo.\n"
-    assert titles_and_texts(tmp_path, "a.rst", source) == [("Kilns", "One."), ("Kilns > cool() it", "Two.")]
+    assert titles_and_texts(tmp_path, "a.rst", source) == [
+        ("Kilns", "Kilns\n\nOne."),
+        ("Kilns > cool() it", "cool() it\n\nTwo."),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -29,7 +34,9 @@ def test_section_titles(tmp_path):
         (".. code-block:: py\n   :caption: Use\n\n   if a:\n       *b*", "Use\n\nif a:\n    *b*"),
         (".. tabs::\n\n   .. tab:: Gas\n\n      Light it.", "Gas\n\nLight it."),
         (".. figure:: a.png\n   :width: 3\n\n   A kiln.", "A kiln."),
-        (".. toctree::\n\n   other\n\n.. a comment\n\n.. doctest::\n   :hide:\n\n   >>> 1\n\nOne.", "One."),
+        (".. card::\n   :title: Gas kilns\n   :class: wide\n\n   Light it.", "Gas kilns\n\nLight it."),
+        ("See [Leach]_.\n\n.. [Leach] A book.", "See [Leach].\n\n[Leach] A book."),
+        (".. a comment\n\n.. doctest::\n   :hide:\n\n   >>> 1\n\nOne.", "One."),
         ("|k| |release|\n\n.. |k| replace:: the *kiln*", "the kiln |release|"),
         ("|k|\n\n.. |k| replace:: a |k|", "a |k|"),
         ("- a\n- b\n\n3. c\n4. d", "- a\n- b\n3. c\n4. d"),
@@ -61,9 +68,10 @@ def test_a_very_long_line_is_read(tmp_path):
         ".. raw:: html\n\n   <b>private</b>",
     ],
 )
-def test_nothing_is_included(tmp_path, directive):
+def test_nothing_is_included_and_that_is_told(tmp_path, directive):
     (other := tmp_path / "other").write_text("private")
-    assert titles_and_texts(tmp_path / "docs", "a.rst", f"One.\n\n{directive.format(other)}\n") == [(None, "One.")]
+    with pytest.warns(InputWarning, match=f"a.rst in part: the text of {directive[3:].partition(':')[0]} is not read"):
+        assert titles_and_texts(tmp_path / "docs", "a.rst", f"One.\n\n{directive.format(other)}\n") == [(None, "One.")]
 
 
 def test_docutils_is_left_as_it_was(tmp_path):
@@ -72,3 +80,9 @@ def test_docutils_is_left_as_it_was(tmp_path):
     complaints = publish_doctree(source, settings_overrides={"warning_stream": False}).astext()
     assert "Unknown directive" in complaints
     assert "Unknown interpreted text role" in complaints
+
+
+def test_a_table_of_contents_and_autodoc_are_told(tmp_path):
+    source = ".. toctree::\n\n   other\n\n.. automodule:: kilns\n   :members:\n\n   One."
+    with pytest.warns(InputWarning, match=r"automodule is not read.*tables of contents: 1 word of a\.rst"):
+        assert titles_and_texts(tmp_path, "a.rst", source) == [(None, "kilns\n\nOne.")]
