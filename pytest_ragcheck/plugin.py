@@ -68,6 +68,7 @@ _FLAGS = {
     "--rag-embedder": _value("MODEL", "the reference retriever's sentence-transformers model, MODEL:onnx, or none"),
     "--rag-prompt": _values("ROLE=TEXT", 'what that model gets before a query or a document, such as "query=query: "'),
     "--rag-k": _value("N", "hits to ask for, as in production (default 10)"),
+    "--rag-ignore-identical-ids": _switch("drop a hit that has its case's id and take the next, as BEIR does"),
     "--rag-set": _values("KEY=VALUE", "an option passed to each search"),
     "--rag-pass": _values("FIELD", "a field of the cases that the retriever gets as a keyword argument"),
     "--rag-gate": _values("GATE", 'a bound that must hold, such as "expert: R@5 >= 0.4"'),

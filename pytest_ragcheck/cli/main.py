@@ -75,6 +75,7 @@ def make_parser() -> argparse.ArgumentParser:
     argument("-m", "--measure", action="append", metavar="NAME", help="such as nDCG@10; repeatable")
     argument("-k", "--k", type=whole_number, help="hits to read (default: the largest cutoff, else the settings' k)")
     argument("--corpus", type=Path, metavar="PATH", help=f"{corpus_help}, for doc and quote gold")
+    argument("--ignore-identical-ids", action="store_true", help="drop a hit that has its case's id, as BEIR does")
     argument("--json", action="store_true", help="print JSON")
 
     add_draft_arguments(add_command(commands, draft))

@@ -22,6 +22,7 @@ from ..readers.trec import read_qrels
 from ..readers.values import MAX_K, as_k
 from ..reports.tables import aligned, key_measures
 from ..running.corpus_source import load_corpus
+from ..running.identical_ids import ignoring_own_ids, is_other_than_its_gold, own_id_notes
 from ..running.results import Result
 from ..running.store import Store
 from ..running.stored import StoredSystem
@@ -58,7 +59,14 @@ def score(args: argparse.Namespace) -> int:
     # Gold ids need no corpus, which may be slow to read.
     if source and (tokenizer or not all(entry.id for case in cases for entry in case.gold)):
         corpus = load_corpus(source, settings.import_folders)
-    judged, errors = _judge(cases, StoredSystem(args.run_file, Store(), corpus), k, corpus, tokenizer)
+    stored = StoredSystem(args.run_file, Store(), corpus)
+    notes = []
+    if args.ignore_identical_ids or settings.ignore_identical_ids:
+        cases = ignoring_own_ids(cases, True)
+    elif settings.ignore_identical_ids is None:
+        own = [case.id for case in cases if stored.has_own_id(case, k) and is_other_than_its_gold(case)]
+        notes = own_id_notes(own, "--ignore-identical-ids")
+    judged, errors = _judge(cases, stored, k, corpus, tokenizer)
     if tokenizer and any(ranking.tokens is None for ranking in judged.values()):
         raise InputError("tokens are counted in the hits' text; give --corpus, with every passage that the run names")
     dataset = Dataset([case for case in cases if not case.unanswerable])
@@ -70,7 +78,7 @@ def score(args: argparse.Namespace) -> int:
         say(json.dumps({"k": k, "errors": len(errors), "cohorts": _as_json(cohorts, measures)}, indent=1))
     else:
         say(_as_table(cohorts, measures))
-    for line in first_lines(errors):
+    for line in (*map(one_line, notes), *first_lines(errors)):
         say(line, sys.stderr)
     return 1 if errors else 0
 

@@ -19,6 +19,7 @@ from ..model.misses import Why
 from ..model.verdicts import Kind, NotChecked, Status, Verdict
 from ..readers.mapping.field_map import IGNORE
 from ..readers.values import as_k, key_of
+from ..running.identical_ids import ignoring_own_ids
 from ..running.results import Result
 from ..running.runs import Run
 from ..running.systems import System, Variant
@@ -252,7 +253,12 @@ class Evaluation:
 
     @cached_property
     def _inspection(self) -> Inspection:
-        return Inspection(self.run, self.locator, self.branches, self.plan.settings)
+        run = self.run
+        if self.plan.settings.ignore_identical_ids:
+            # Health checks set a case's hits against those of probes, so they take them as they came.
+            dataset = replace(self.dataset, cases=ignoring_own_ids(self.dataset.cases, False))
+            run = Run(dataset, self._full, self.plan.tokenizer)
+        return Inspection(run, self.locator, self.branches, self.plan.settings)
 
 
 def _with_searched_corpus(plan: Plan, system: System) -> Dataset:

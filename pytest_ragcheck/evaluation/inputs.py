@@ -15,6 +15,7 @@ from ..readers.case_files import read_cases
 from ..readers.terms import read_terms
 from ..running.corpus_source import load_corpus
 from ..running.dispatch import Dispatcher
+from ..running.identical_ids import ignoring_own_ids
 from ..running.live import LiveSystem
 from ..running.loading import Recipe, instance_of
 from ..running.searcher import Searcher
@@ -32,6 +33,8 @@ def read_dataset(settings: Settings, cases: Sequence[Case] | None = None, corpus
         cases = ()
         if settings.cases:
             cases = read_cases(settings.cases, settings.passed, settings.fields)
+    if settings.ignore_identical_ids:
+        cases = ignoring_own_ids(cases, True)
     terms = read_terms(settings.terms)
     if corpus is None and settings.corpus:
         corpus = load_corpus(settings.corpus, settings.import_folders)

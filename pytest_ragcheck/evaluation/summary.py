@@ -15,6 +15,7 @@ from ..reports.contents import CheckReport, CohortReport, Contents, Unanswerable
 from ..reports.json_writing import as_json_holds
 from ..reports.redacting import redacted
 from ..reports.report import Report
+from ..running.identical_ids import is_other_than_its_gold, own_id_notes
 from ..running.results import Result, answerable, cohort_means, groups_of
 from ..running.runs import Run
 from ..scoring.measures import Measure, headline, reported_ranks
@@ -196,6 +197,11 @@ def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]
     probe_options = evaluation.plan.settings.health.options
     if probe_options:
         notes.append(f"health checks probed with {format_options(probe_options)}, which is not what production runs")
+    if evaluation.plan.settings.ignore_identical_ids:
+        notes.append("a hit with its case's own id is dropped, as BEIR does (ignore_identical_ids)")
+    elif evaluation.plan.settings.ignore_identical_ids is None:
+        own = [each.case.id for each in results if each.case.id in each.ids and is_other_than_its_gold(each.case)]
+        notes += own_id_notes(own, "--rag-ignore-identical-ids")
     repeating = [result for result in results if result.repeats]
     if repeating:
         what = "a repeated hit, which uses a slot and earns nothing"

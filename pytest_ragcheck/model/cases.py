@@ -38,6 +38,8 @@ class Case:
     every_hit: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False, repr=False)
     # The fields that its retriever is given.
     passed: PassedFields = field(default=(), repr=False)
+    # Whether a hit with the case's own id is dropped, as the setting ignore_identical_ids asks.
+    ignores_own_id: bool = field(default=False, compare=False, repr=False)
 
     @property
     def place(self) -> str:

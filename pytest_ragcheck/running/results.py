@@ -37,6 +37,8 @@ class Result:
     ) -> "Result":
         """The case's result for this response. The corpus supplies what the hits leave out."""
         hits = completed(response.hits, corpus, case)
+        if response.surplus is not None and len(hits) < len(response.hits):
+            hits = completed((*response.hits, response.surplus), corpus, case)
         error = response.error
         if corpus is not None and not error and case.has_quotes:
             error = unread_text_error(hits, corpus)
@@ -124,6 +126,9 @@ def completed(hits: Iterable[Hit], corpus: Corpus | None, case: Case | None = No
 
 
 def _named(hits: Sequence[Hit], case: Case | None, corpus: Corpus | None) -> Sequence[Hit]:
+    """The hits under the names that the case uses, less one with its own id if it ignores that."""
+    if case is not None and case.ignores_own_id:
+        hits = [hit for hit in hits if hit.id != case.id]
     for hit in hits:
         if hit.metadata and (ALL_IDS in hit.metadata or ALL_DOCS in hit.metadata):
             return [as_named(each, case, corpus) for each in hits]

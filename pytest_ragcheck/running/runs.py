@@ -11,6 +11,7 @@ from ..scoring.measures import parse_measure
 from ..scoring.tokens import ESTIMATE, Tokenizer
 from ..text.redaction import redact_options
 from ..text.wording import one_line, printable
+from .identical_ids import responses_with_spares
 from .results import Result, counted_by, kind_of_case, mean_of
 from .systems import Variant
 
@@ -61,14 +62,14 @@ class Run:
         """The result of each of these cases."""
         missing = self._missing(cases)
         if missing:
-            self._add(missing, self.variant.system.respond(missing, self.variant))
+            self._add(missing, responses_with_spares(missing, self.variant, self.variant.system.respond))
         return [self._results[case.id] for case in cases]
 
     def known_results(self, cases: Sequence[Case]) -> list[Result]:
         """The results of those cases that the system has already responded to. Nothing is retrieved."""
         missing = self._missing(cases)
         if missing:
-            self._add(missing, self.variant.system.known(missing, self.variant))
+            self._add(missing, responses_with_spares(missing, self.variant, self.variant.system.known))
         return [self._results[case.id] for case in cases if case.id in self._results]
 
     def _missing(self, cases: Sequence[Case]) -> list[Case]:

@@ -68,13 +68,27 @@ class StoredSystem(System):
         query = self._query_of(case)
         if query is None or len(gold_ids) < len(case.gold):
             return None
+        if not case.ignores_own_id:
+            ids = self._places(case, query, k, gold_ids)
+        else:
+            ids = self._places(case, query, k + 1, [*gold_ids, case.id])
+            ids = ids and [id for id in ids if id != case.id][:k]
+        return None if ids is None else judge_ids(case.gold, ids)
+
+    def has_own_id(self, case: Case, k: int) -> bool:
+        """Whether one of the case's first k hits has the case's id."""
+        query = self._query_of(case)
+        return query is not None and case.id in (self._places(case, query, k, [case.id]) or ())
+
+    def _places(self, case: Case, query: str, depth: int, wanted: Sequence[str]) -> list[str] | None:
+        """The first ids, of which any but the `wanted` may be left empty. None if the scores are not numbers."""
         rankings = self._file.rankings
         if isinstance(rankings, PackedRankings) and self._columns_are_ids(case, query):
-            return judge_ids(case.gold, rankings.places(query, k, gold_ids))
-        ranking = self._ranking(case, query, k)
+            return rankings.places(query, depth, wanted)
+        ranking = self._ranking(case, query, depth)
         if math.isnan(ranking.scores[0]):
             return None
-        return judge_ids(case.gold, ranking.ids)
+        return ranking.ids
 
     def _ranking(self, case: Case, query: str, depth: int) -> Ranking:
         """The first hits, with their ids as the retriever spelt them."""

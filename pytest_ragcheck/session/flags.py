@@ -70,6 +70,7 @@ def settings_from(config: pytest.Config, may_lack_cases: bool) -> Settings:
         systems=_systems(config),
         why=found.why or option.rag_why,
         mutate=found.mutate or option.rag_mutate,
+        ignore_identical_ids=option.rag_ignore_identical_ids or found.ignore_identical_ids,
         passages_in_reports=found.passages_in_reports and not option.rag_no_passages,
         passed=parse_passed(option.rag_pass, "--rag-pass"),
         fields=fields_from_flags(option.rag_field, "--rag-field"),

@@ -78,6 +78,7 @@ class SettingsParser:
             "tokenizer": as_function_or_name,
             "why": as_switch,
             "mutate": as_switch,
+            "ignore_identical_ids": as_switch,
             "passages_in_reports": as_switch,
             "mutants": self._mutants,
             "fields": parse_fields,

@@ -138,6 +138,8 @@ class Settings:
     tokenizer: Any = None
     why: bool = False
     mutate: bool = False
+    # Whether a hit with its case's id is dropped, as BEIR does. With None it is kept, and the run tells of it.
+    ignore_identical_ids: bool | None = None
     passages_in_reports: bool = True
     # The table [mutants].
     must_notice: tuple[Placed, ...] = ()
