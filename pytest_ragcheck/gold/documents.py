@@ -44,18 +44,15 @@ def is_from_document(hit: Hit | Passage, named: str, corpus: Corpus | None = Non
     found = hit.doc or hit.id
     if is_whole_name(named, found):
         return not documents.has_text_of_another(hit, named)
-    meant = documents.fitting(named)
-    passage = documents.by_id.get(hit.id)
     if is_whole_name(named, hit.id) and as_path(named) != as_path(found):
-        # Chunk 7 of document 3 is not document 7.
-        if hit.id.isdecimal() and found.isdecimal():
-            return False
-        return passage is None or not meant or as_path(passage.doc or passage.id) in meant
+        return not documents.is_only_a_chunks_id(hit, named)
+    meant = documents.fitting(named)
     ends_alike = is_path(named) and is_same_document(named, found)
     if len(meant) != 1:
         return ends_alike and not meant
     if not ends_alike and not (documents.is_stem(named) and is_same_document(meant[0], found)):
         return False
+    passage = documents.by_id.get(hit.id)
     if passage is not None and passage.doc:
         found = passage.doc
     return documents.longest_within(found) in (meant[0], None)
@@ -137,15 +134,13 @@ class Documents:
     def passages_of(self, named: str) -> list[Passage]:
         """The passages that gold with this `doc` means; none if the name fits several documents."""
         fitting = self.fitting(named)
-        if not fitting:
-            ids = self.ids.same(named) if is_url(named) else self.by_id.keys() & {named}
-            return [self.by_id[id] for id in ids if is_from_document(self.by_id[id], named)]
-        if len(fitting) > 1:
-            return []
-        passages = self.passages[fitting[0]]
+        passages = self.passages[fitting[0]] if len(fitting) == 1 else []
         if "#" in named and not self.is_stem(named):
-            return [passage for passage in passages if is_same_document(named, passage.doc or passage.id)]
-        return passages
+            passages = [passage for passage in passages if is_same_document(named, passage.doc or passage.id)]
+        # A passage may have the name as its id, and a title as its doc.
+        ids = self.ids.same(named) if is_url(named) and not fitting else self.by_id.keys() & {named}
+        with_id = [self.by_id[id] for id in ids if self.by_id[id] not in passages]
+        return passages + [each for each in with_id if each.doc and not self.is_only_a_chunks_id(each, named)]
 
     def name_of(self, path: str) -> str:
         """A document's name as the corpus writes it, less a URL's section."""
@@ -162,6 +157,15 @@ class Documents:
             if ending in self.passages:
                 return ending
         return None
+
+    def is_only_a_chunks_id(self, hit: Hit | Passage, named: str) -> bool:
+        """Whether the hit's id is the name of another document: chunk 7 of document 3 is not document 7."""
+        if hit.id.isdecimal() and (hit.doc or "").isdecimal():
+            return True
+        passage = self.by_id.get(hit.id)
+        if passage is None or not (as_path(named) in self.passages or self.is_stem(named)):
+            return False
+        return as_path(passage.doc or passage.id) not in self.fitting(named)
 
     def has_text_of_another(self, hit: Hit | Passage, named: str) -> bool:
         """Whether a hit that says index.md has the words of a/index.md, since some loaders drop the folders."""

@@ -40,7 +40,7 @@ class ForbiddenName:
         self._ids = {*ids, *(passage.id for passage in of_documents)}
         self.is_known = bool(self._ids)
         # Whether it is a passage's id, and not also the name of a document with other passages.
-        self.is_passage = bool(ids) and len(self._ids) == len(ids)
+        self.is_passage = bool(ids) and (len(self._ids) == len(ids) or not self._is_document)
 
     def passage_ids(self) -> set[str]:
         """The ids of the corpus's passages that the name means, or may be meant to."""

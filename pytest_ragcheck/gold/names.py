@@ -36,12 +36,15 @@ def is_same_document(named: str, found: str | None) -> bool:
     if is_whole_name(named, found):
         return True
     path, section = _read(found)
-    readings = [_read(named)]
+    readings = [as_path(named)]
     if is_url(found) and not is_url(named):
-        readings.append(_read_link(named.removeprefix("/")))
-    for wanted, part in readings:
+        link, part = _read_link(named.removeprefix("/"))
+        # With another fragment it may be the id of one chunk, as kiln.md#3 is.
+        if part in ("", section):
+            readings.append(link)
+    for wanted in readings:
         # Document 7 is not report/7, which is more likely the seventh chunk of a report.
-        if path.endswith(wanted) and wanted in endings(path) and not wanted.isdigit() and not _differ(part, section):
+        if path.endswith(wanted) and wanted in endings(path) and not wanted.isdigit():
             return True
     return False
 

@@ -256,6 +256,10 @@ def test_a_forbidden_chunk_of_a_page_leaves_its_other_chunks():
         assert "were returned" in faults_of(f"{page}#3", [{"id": f"{page}#3", "doc": page}], known)
 
 
+def test_a_chunks_id_is_not_a_link_to_its_page():
+    assert faults_of("pay.md#3", [{"id": "pay.md#4", "doc": "https://x.test/pay.md"}]) == ""
+
+
 def test_a_stem_forbids_each_file_that_it_fits():
     assert faults_of("pay", ["c1", "c2", "c3"], CORPUS) == "forbidden hits were returned: c2, c3"
     assert faults_of("hr/pay", ["c1", "c3"], CORPUS) == ""
