@@ -1,21 +1,32 @@
-"""Markdown, cut at its headings. The parser only finds them: passages hold the source as it is written."""
+"""Markdown, without its front matter and cut at its headings. Passages hold the source as it is written."""
 
+import json
 import re
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import zip_longest
+from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, html_block
 
-from .front_matter import split_front_matter
 from .sections import Document, Outline, Section
 
 _HASHES = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
 _UNDERLINE = re.compile(r"=+|-+")
 _VERBATIM_HTML = re.compile(r"<!--|<(?:pre|script|style|textarea)(?:[\s>]|$)", re.IGNORECASE)
 _ONLY_TAGS = re.compile(r"(?:<[^<>]*>\s*)+")
+_YAML = re.compile(r"\s*^---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
+_TOML = re.compile(r"\s*^\+\+\+[ \t]*\n((?:.*\n)*?)\+\+\+[ \t]*(?:\n|\Z)", re.MULTILINE)
+_JSON = re.compile(r"(\{[ \t]*\n(?:.*\n)*?\})[ \t]*(?:\n|\Z)")
+_FIRST_YAML_KEY = re.compile(r"(?:#.*\n\n*)*[\w-]+:|\n+[\w-]+:\s")
+_FIRST_TOML_KEY = re.compile(r"(?:#.*\n|\n)*[\w-]+ *=")
+_KEY_OR_COMMENT = re.compile(r'^\s*(?:#.*|(?:- )?(?:"?[\w-]+"? ?[:=])?)')
+# Two words, or a script that may have no spaces.
+_PHRASE = re.compile(r"\w\W* \W*\w|[^\x00-\x7f]")
+_TITLE_LINE = re.compile(r"^title *[:=](.*)", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,7 @@ class _Heading:
 
 def read_markdown(text: str) -> Document:
     """The sections that have text, each titled by the front matter and the headings above it."""
-    title, other_words, text = split_front_matter(text)
+    title, other_words, text = _split_front_matter(text)
     lines = text.split("\n")
     outline = Outline(title)
     sections = []
@@ -99,3 +110,79 @@ def _verbatim_html(state: StateBlock, line: int, end: int, silent: bool) -> bool
     if not _VERBATIM_HTML.match(state.src, state.bMarks[line] + state.tShift[line]):
         return False
     return html_block(state, line, end, silent)
+
+
+def _split_front_matter(text: str) -> tuple[str, int, str]:
+    """The front matter's title or "", the number of words in its other phrases, and the text after it."""
+    for pattern, parse in ((_YAML, _yaml_fields), (_TOML, _toml_fields), (_JSON, _json_fields)):
+        match = pattern.match(text)
+        if match is None:
+            continue
+        fields = parse(match[1])
+        if fields is not None:
+            title = _title_in(fields)
+            return title, _words_of_phrases(match[1], title), text[match.end() :]
+    return "", 0, text
+
+
+def _yaml_fields(block: str) -> dict[Any, Any] | None:
+    """None if the block is prose between two rules."""
+    import yaml
+
+    try:
+        # This loader leaves a title such as 1.10 or No as it is written.
+        fields = yaml.load(block, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):
+        fields = block
+    begins_with_heading = block.startswith("\n") and block.lstrip().startswith("#")
+    if begins_with_heading:
+        return None
+    if fields is None:
+        return {}
+    if isinstance(fields, dict):
+        return fields
+    if _FIRST_YAML_KEY.match(block):
+        return _title_line(block)
+    return None
+
+
+def _toml_fields(block: str) -> dict[Any, Any] | None:
+    try:
+        return tomllib.loads(block)
+    except (ValueError, RecursionError):
+        if _FIRST_TOML_KEY.match(block):
+            return _title_line(block)
+        return None
+
+
+def _json_fields(block: str) -> dict[Any, Any] | None:
+    """None unless it has a title, since a page may well begin with an example of JSON."""
+    try:
+        fields: dict[Any, Any] = json.loads(block)
+    except (ValueError, RecursionError):
+        return None
+    if "title" not in fields:
+        return None
+    return fields
+
+
+def _title_line(block: str) -> dict[Any, Any]:
+    """The title of a block that does not parse, as one with a template or an unquoted colon does not."""
+    match = _TITLE_LINE.search(block)
+    if match is None:
+        return {}
+    return {"title": match[1].strip().strip("\"'")}
+
+
+def _title_in(fields: dict[Any, Any]) -> str:
+    for name, value in fields.items():
+        if str(name).lower() == "title" and isinstance(value, str | int):
+            return " ".join(str(value).split())
+    return ""
+
+
+def _words_of_phrases(block: str, title: str) -> int:
+    """A site may show a phrase, such as a description. Keys, comments and values of one word are settings."""
+    values = [_KEY_OR_COMMENT.sub("", line) for line in block.split("\n")]
+    phrases = " ".join(value for value in values if _PHRASE.search(value))
+    return sum(word not in title for word in re.findall(r"\w+", phrases))
