@@ -183,7 +183,12 @@ class Documents:
         if not self.passages or not is_path(named):
             return []
         if named not in self._longer:
-            self._longer[named] = [path for path in self.paths.same(named) if path != as_path(named)]
+            # A path has no section, so a link to one is set against the names as they are written.
+            self._longer[named] = [
+                path
+                for path in self.paths.alike(named)
+                if path != as_path(named) and any(is_same_document(named, name) for name in self._spellings(path))
+            ]
         return self._longer[named]
 
     def _with_stem(self, named: str) -> list[str]:
@@ -193,6 +198,9 @@ class Documents:
             files = filter(is_file_name, self.paths.alike(named))
             self._stems[named] = [path for path in files if is_same_document(as_path(named) + splitext(path)[1], path)]
         return self._stems[named]
+
+    def _spellings(self, path: str) -> set[str]:
+        return {passage.doc or passage.id for passage in self.passages[path]}
 
     def _words_of(self, path: str) -> set[str]:
         if path not in self._words:
