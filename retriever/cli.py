@@ -25,6 +25,7 @@ from pytest_ragcheck.model.corpus import Corpus
 from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
+from pytest_ragcheck.readers.mapping.field_map import IGNORE, CaseMap
 from pytest_ragcheck.readers.terms import read_terms
 from pytest_ragcheck.readers.values import as_k
 from pytest_ragcheck.running.executors import DaskExecutor
@@ -153,7 +154,8 @@ def _pool(source: Corpus, suites: Sequence[Path], budget: int, seed: int) -> Cor
     cases: list[Case] = []
     for path in suites:
         settings = find_suite([path])
-        cases += read_cases(settings.cases, settings.case_map)
+        # A pool needs only the gold, so what a run would pass to the retriever is ignored.
+        cases += read_cases(settings.cases, CaseMap(settings.fields, settings.grades).filled({IGNORE: settings.passed}))
     pool = draw_pool(source, cases, budget, seed)
     if not pool.gold_titles:
         raise InputError(
