@@ -10,8 +10,7 @@ from ..gold.locating import Locator
 from ..gold.moved_quotes import Uncertain
 from ..gold.name_forms import may_lie_under
 from ..gold.near_misses import bare_name
-from ..gold.nearest import Nearest
-from ..gold.word_index import document_of
+from ..gold.nearest import Nearest, document_of
 from ..model.cases import Case
 from ..model.corpus import Passage
 from ..model.gold import Gold

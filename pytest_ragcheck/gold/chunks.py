@@ -2,11 +2,12 @@
 
 import re
 from enum import Enum, auto
+from functools import cached_property
 
 from ..model.corpus import Corpus, Passage
 from ..model.hits import Hit
 from .documents import as_path
-from .folded import fold
+from .readings import Reading, cut_readings, has_markup, readings_of
 
 _NUMBERED = re.compile(r"(.*)#([0-9]{1,6})")
 # The collections of `Corpus.partitioned`, which may part the chunks of one document.
@@ -24,7 +25,7 @@ class Order(Enum):
 
 
 class Chunk:
-    """A hit or a passage with its folded text, and its title and place if the corpus has it."""
+    """A hit or a passage with the readings of its text, and its title and place if the corpus has it."""
 
     def __init__(self, source: Hit | Passage, corpus: Corpus | None) -> None:
         self.source = source
@@ -34,7 +35,20 @@ class Chunk:
             self.title = source.title
         elif corpus is not None and source.id in corpus.by_id:
             self.title = corpus.by_id[source.id].title
-        self.readings = fold(source.text or "", self.title)
+        self.readings = readings_of(source.text or "", self.title)
+
+    def readings_for(self, quote: Reading, cut: bool = False) -> tuple[Reading, ...]:
+        """The readings to compare with a quote; with `cut`, also those that can only be a piece of it.
+
+        Where both have markup, that may be what they are about, so the quote's is not left out.
+        """
+        if quote.is_rendered and has_markup(self.source.text or ""):
+            return ()
+        return self._with_cut_readings if cut else self.readings
+
+    @cached_property
+    def _with_cut_readings(self) -> tuple[Reading, ...]:
+        return (*self.readings, *cut_readings(self.source.text or "", self.title))
 
     @property
     def position(self) -> int | None:

@@ -6,10 +6,11 @@ from functools import cached_property
 
 from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
+from .chunks import Chunk
 from .documents import documents_of, is_from_document
-from .folded import Folded, fold
 from .matching import find_quote
 from .quotes import holds_whole, is_long
+from .readings import readings_of
 from .text_search import TextSearch, text_search_of
 
 # A document with more passages than this is searched for a quote, and not compared with it passage by passage.
@@ -54,12 +55,12 @@ class Locator:
             self._searches[doc, page] = TextSearch(passages)
         search = self._searches[doc, page]
         positions: set[int] = set()
-        for reading in fold(quote):
+        for reading in readings_of(quote):
             holding = search.holding(reading)
             positions |= holding
             if is_long(reading):
                 positions |= search.overlapping(reading, any_run=True) | search.with_pieces(reading)
-            elif not any(_holds_exactly(passages[position], reading) for position in holding):
+            elif not any(holds_whole(Chunk(passages[position], None), reading) for position in holding):
                 positions |= search.with_pieces(reading)
         return [passages[position] for position in sorted(positions)]
 
@@ -110,7 +111,7 @@ class Locator:
 
     def _anywhere(self, quote: str) -> Sequence[Passage]:
         positions: set[int] = set()
-        for reading in fold(quote):
+        for reading in readings_of(quote):
             if is_long(reading):
                 positions |= self._search.overlapping(reading)
             else:
@@ -118,7 +119,7 @@ class Locator:
         found = self._among(self._at(positions), quote)
         if found:
             return found
-        for reading in fold(quote):
+        for reading in readings_of(quote):
             positions |= self._search.with_pieces(reading)
         return self._among(self._at(positions), quote)
 
@@ -128,7 +129,3 @@ class Locator:
     @cached_property
     def _search(self) -> TextSearch:
         return text_search_of(self._corpus)
-
-
-def _holds_exactly(passage: Passage, quote: Folded) -> bool:
-    return any(holds_whole(reading, quote) for reading in fold(passage.text, passage.title))

@@ -78,7 +78,7 @@ def find(entry: Gold, hits: Sequence[Hit | Passage], corpus: Corpus | None = Non
 def find_quote(quote: str, hits: Sequence[Hit | Passage], corpus: Corpus | None = None) -> Finding:
     """Where the hits hold a quote, whatever their documents and pages."""
     # Gold that is ids alone needs none of the modules behind this.
-    from .quote_matching import quote_finding
+    from .quotes import quote_finding
 
     return quote_finding(quote, hits, corpus)
 

@@ -11,12 +11,11 @@ from ..model.corpus import Passage
 from ..model.gold import Gold
 from ..text.wording import count, first_few
 from .chunks import Chunk
-from .folded import fold
 from .locating import Locator
-from .nearest import SHARE_OF_A_VERSION, Nearest, place_of
+from .nearest import SHARE_OF_A_VERSION, Nearest, document_of, place_of
 from .pieces import join
-from .quotes import Leeway, holds_whole
-from .word_index import document_of
+from .quotes import holds_whole
+from .readings import readings_of
 
 
 class Uncertain(Exception):
@@ -34,13 +33,10 @@ class MovedQuotes:
         """The passages of a document that contain every word of the quote, alone or together."""
         passages = self._locator.candidates(doc, quote)
         chunks = [Chunk(passage, self._locator.corpus) for passage in passages]
-        for wanted in fold(quote):
-            indexes = []
-            for index, chunk in enumerate(chunks):
-                if any(holds_whole(reading, wanted) for reading in chunk.readings):
-                    indexes.append(index)
+        for wanted in readings_of(quote):
+            indexes = [index for index, chunk in enumerate(chunks) if holds_whole(chunk, wanted)]
             if not indexes and len(chunks) > 1:
-                indexes = list(join(chunks, wanted, Leeway.NONE))
+                indexes = list(join(chunks, wanted, strict=True))
             if indexes:
                 return [passages[index] for index in indexes]
         return []

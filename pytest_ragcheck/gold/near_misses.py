@@ -9,11 +9,10 @@ from ..model.hits import Hit
 from ..text.wording import clip, first_few
 from .chunks import Chunk
 from .documents import as_path, is_from_document, is_same_document
-from .folded import Folded, fold
-from .overlap import FEWEST_SHARED_WORDS, shared_words
 from .page_offsets import off_by_one
 from .pieces import continuations_in, heads_in
-from .quotes import is_long
+from .quotes import FEWEST_SHARED_WORDS, is_long, shared_words
+from .readings import Reading, as_written
 
 _FEWEST_WORDS_IN_A_PART = 2
 
@@ -86,16 +85,15 @@ def _other_page(entry: Gold, hits: Sequence[Hit]) -> str:
 def _part_of_quote(quote: str | None, hits: Sequence[Hit]) -> str | None:
     if quote is None:
         return None
-    wanted = fold(quote)[-1]
+    wanted = as_written(quote)
     for hit in hits:
         chunk = Chunk(hit, None)
-        text = chunk.readings[-1]
         if is_long(wanted):
-            shared = int(shared_words(text, wanted))
+            shared = int(shared_words(chunk, wanted))
             if shared:
                 rule = f"it takes half of the shorter of the two, and {FEWEST_SHARED_WORDS} words or more"
                 return f"{hit.id} shares {shared} words with the quote; {rule}"
-        elif wanted.letters in text.letters:
+        elif any(wanted.letters in text.letters for text in chunk.readings):
             return (
                 f"{hit.id} has the quote's letters, but in another number, inside a longer word or with another symbol"
             )
@@ -105,7 +103,7 @@ def _part_of_quote(quote: str | None, hits: Sequence[Hit]) -> str | None:
     return None
 
 
-def holds_a_part(chunk: Chunk, quote: Folded, fewest_words: int = _FEWEST_WORDS_IN_A_PART) -> bool:
+def holds_a_part(chunk: Chunk, quote: Reading, fewest_words: int = _FEWEST_WORDS_IN_A_PART) -> bool:
     """Whether the chunk ends inside the quote, or starts inside it, and has a quarter of it or more."""
     least = max(fewest_words, quote.words() / 4)
     for piece in (*heads_in(chunk, quote), *continuations_in(chunk, quote)):

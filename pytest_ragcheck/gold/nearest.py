@@ -1,22 +1,41 @@
-"""The passage that comes nearest to a stale label."""
+"""The passage that comes nearest to a stale label, and how it differs from the label's quote."""
 
+import math
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property, lru_cache
+
+import numpy as np
 
 from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
+from ..text.folding import fold_text, unordered_words, word_count, words
+from ..text.postings import Numbers, WordPostings
 from ..text.wording import excerpt, first_few
-from .documents import documents_of
-from .likeness import Likeness, likeness
+from .documents import as_path, documents_of
 from .matching import meets
 from .near_misses import bare_name
-from .word_index import WordIndex
 
 _CANDIDATES = 8
 _CANDIDATES_IN_A_DOCUMENT = 3
 _MOST_NAMESAKES = 5
 # With less of the quote than this, a passage is another text, and its differences say nothing.
 SHARE_OF_A_VERSION = 0.5
+# What one search may read, however large the corpus is. Its rarest words come first.
+_MOST_POSTINGS = 5_000
+# So many words may have been put into the quote on each side of its longest unchanged run.
+_SLACK = 8
+_PUNCTUATION = ".,;:!?\"'()[]*_`“”‘’"
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """The share of a quote's words that one place of a passage has in order, and each difference there."""
+
+    passage: Passage
+    share: float
+    differences: tuple[str, ...]
 
 
 class Nearest:
@@ -24,7 +43,7 @@ class Nearest:
 
     def __init__(self, corpus: Corpus, texts: Iterable[str]) -> None:
         self._documents = documents_of(corpus)
-        self.index = WordIndex(corpus, frozenset(texts))
+        self.index = RareWordSearch(corpus, texts)
         self._versions: dict[tuple[str | None, str], list[Likeness]] = {}
 
     def describe(self, leaf: Gold, query: str) -> str:
@@ -95,3 +114,104 @@ def place_of(passage: Passage) -> str:
     if not parts:
         return passage.id
     return f"{passage.id} ({', '.join(parts)})"
+
+
+def document_of(passage: Passage) -> str:
+    """The name under which `Documents` has a passage."""
+    return as_path(passage.doc or passage.id)
+
+
+class RareWordSearch:
+    """Ranks a corpus's passages for some texts that are known at the start. Only their words are indexed."""
+
+    def __init__(self, corpus: Corpus, texts: Iterable[str]) -> None:
+        self._corpus = corpus
+        wanted = {word for text in texts for word in words(text)}
+        postings = WordPostings(wanted.intersection(unordered_words(passage.content)) for passage in corpus)
+        self._rows = {word: postings.of(word)[0] for word in wanted}
+        rows_of_documents: dict[str, list[int]] = {}
+        for row, passage in enumerate(corpus):
+            rows_of_documents.setdefault(document_of(passage), []).append(row)
+        self._rows_of_documents = rows_of_documents
+
+    def best(self, text: str, limit: int, document: str | None = None) -> list[Passage]:
+        """The passages, of the corpus or of one document, that have the most of the text's rare words."""
+        within = None if document is None else np.array(self._rows_of_documents.get(document, []), np.int64)
+        read = [np.empty(0, np.int64)]
+        weights = [0]
+        budget = _MOST_POSTINGS
+        for word in sorted(set(words(text)), key=lambda word: (len(self._rows[word]), word)):
+            rows = self._rows[word]
+            weight = round(1000 * math.log(1 + len(self._corpus) / (1 + len(rows))))
+            if within is not None:
+                rows = _in_both(rows, within)
+            # A part of a word's passages would favour those that stand first.
+            if budget < _MOST_POSTINGS and len(rows) > budget:
+                break
+            read.append(rows[:budget])
+            weights.append(weight)
+            budget -= len(rows)
+        found, first, groups = np.unique(np.concatenate(read), return_index=True, return_inverse=True)
+        scores = np.bincount(groups, np.repeat(weights, list(map(len, read))))
+        # Of two with one score, the passage with the rarer word is first.
+        return [self._corpus.passages[row] for row in found[np.lexsort((first, -scores))[:limit]]]
+
+
+def _in_both(one: Numbers, other: Numbers) -> Numbers:
+    """The numbers that two ascending arrays share, in a time that goes by the shorter."""
+    short, long = sorted((one, other), key=len)
+    shared: Numbers = short[long.take(long.searchsorted(short), mode="clip") == short]
+    return shared
+
+
+def likeness(quote: str, passage: Passage) -> Likeness:
+    """Set the quote against the place of the passage that has the longest run of it."""
+    old, old_keys = _tokens(quote)
+    new, new_keys = _tokens(passage.content)
+    anchor = SequenceMatcher(None, old_keys, new_keys, autojunk=False).find_longest_match()
+    start = max(0, anchor.b - anchor.a - _SLACK)
+    end = anchor.b + len(old) - anchor.a + _SLACK
+    new, new_keys = new[start:end], new_keys[start:end]
+    same = 0
+    differences = []
+    for _, old_start, old_end, new_start, new_end in SequenceMatcher(None, old_keys, new_keys, False).get_opcodes():
+        # What stands before and after the quote is no difference.
+        if old_start == 0:
+            new_start = max(new_start, new_end - old_end)
+        if old_end == len(old):
+            new_end = min(new_end, new_start + old_end - old_start)
+        if "".join(old_keys[old_start:old_end]) == "".join(new_keys[new_start:new_end]):
+            same += old_end - old_start
+        else:
+            differences.append(_difference(old[old_start:old_end], new[new_start:new_end]))
+    return Likeness(passage, same / max(1, len(old)), tuple(differences))
+
+
+def _difference(old: tuple[str, ...], new: tuple[str, ...]) -> str:
+    before = excerpt(" ".join(old).strip(_PUNCTUATION), 40)
+    after = excerpt(" ".join(new).strip(_PUNCTUATION), 40)
+    if not old:
+        return f'adds "{after}"'
+    if not new:
+        return f'lacks "{before}"'
+    return f'has "{after}" for "{before}"'
+
+
+@lru_cache(maxsize=4096)
+def _tokens(text: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The words as they are shown, and as they are compared. A number keeps its signs."""
+    shown: list[str] = []
+    keys: list[str] = []
+    for token in text.split():
+        parts = words(token)
+        if word_count(parts) < len(parts):
+            # The script has no spaces.
+            shown += parts
+            keys += parts
+        elif any(character.isdigit() for character in token):
+            shown.append(token)
+            keys.append(fold_text(token).strip(_PUNCTUATION))
+        elif parts:
+            shown.append(token)
+            keys.append("".join(parts))
+    return tuple(shown), tuple(keys)

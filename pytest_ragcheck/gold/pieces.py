@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from ..text.folding import word_count, words
 from .chunks import Chunk, Order, from_different_documents, order_of
-from .folded import Folded
-from .quotes import Leeway, holds_start
+from .readings import Reading, is_cut_markup
+from .tokens import Tokens, matches_at
 
 # Any chunk may end in "of the". A piece of fewer words than this is believed only if nothing speaks against it.
 _FEWEST_TELLING_WORDS = 4
@@ -30,7 +30,7 @@ class Piece:
 
     number: int
     chunk: Chunk
-    folded: Folded
+    reading: Reading
     opening: int
     start: int
     end: int
@@ -41,11 +41,14 @@ class Chain:
     """Pieces that hold the start of a quote, and the text that they make together."""
 
     pieces: tuple[Piece, ...]
-    joined: Folded
+    joined: Tokens
 
 
-def join(chunks: Sequence[Chunk], quote: Folded, leeway: Leeway) -> list[int]:
-    """The indexes of chunks that together hold all of the quote, the last as early as can be; empty if none do."""
+def join(chunks: Sequence[Chunk], quote: Reading, strict: bool) -> list[int]:
+    """The indexes of chunks that together hold all of the quote, the last as early as can be; empty if none do.
+
+    If `strict`, two passages of the corpus that are not known to be neighbours are taken to be none.
+    """
     heads = []
     for number, chunk in enumerate(chunks):
         heads += heads_in(chunk, quote, number)
@@ -56,37 +59,39 @@ def join(chunks: Sequence[Chunk], quote: Folded, leeway: Leeway) -> list[int]:
         later += continuations_in(chunk, quote, number)
     if not any(piece.end == len(quote.letters) for piece in later):
         return []
-    return _earliest_chain(heads, later, quote, leeway)
+    return _earliest_chain(heads, later, quote, strict)
 
 
-def heads_in(chunk: Chunk, quote: Folded, number: int = 0) -> list[Piece]:
+def heads_in(chunk: Chunk, quote: Reading, number: int = 0) -> list[Piece]:
     """The ways in which the chunk ends with the start of the quote."""
     wanted = quote.letters
     pieces = []
-    for folded in chunk.readings:
-        letters = folded.letters
+    for reading in chunk.readings_for(quote, cut=True):
+        if reading.cut_start:
+            continue
+        letters = reading.letters
         opening = letters.find(wanted[:1], max(0, len(letters) - len(wanted) + 1))
         while 0 <= opening < len(letters):
             if wanted.startswith(letters[opening:]):
-                pieces.append(Piece(number, chunk, folded, opening, 0, len(letters) - opening))
+                pieces.append(Piece(number, chunk, reading, opening, 0, len(letters) - opening))
             opening = letters.find(wanted[:1], opening + 1)
     return _longest(pieces)
 
 
-def continuations_in(chunk: Chunk, quote: Folded, number: int = 0) -> list[Piece]:
+def continuations_in(chunk: Chunk, quote: Reading, number: int = 0) -> list[Piece]:
     """The ways in which the chunk starts inside the quote, and follows it until one of the two ends."""
     wanted = quote.letters
     pieces = []
-    for folded in chunk.readings:
-        for opening in folded.openings:
-            rest = folded.letters[opening : opening + len(wanted)]
+    for reading in chunk.readings_for(quote, cut=True):
+        for opening in reading.openings:
+            rest = reading.letters[opening : opening + len(wanted)]
             if not rest:
                 continue
             start = wanted.find(rest[0], 1)
             while start >= 0:
                 size = min(len(rest), len(wanted) - start)
-                if opening + size > folded.body and wanted.startswith(rest[:size], start):
-                    pieces.append(Piece(number, chunk, folded, opening, start, start + size))
+                if opening + size > reading.body and wanted.startswith(rest[:size], start):
+                    pieces.append(Piece(number, chunk, reading, opening, start, start + size))
                 start = wanted.find(rest[0], start + 1)
     return _longest(pieces)
 
@@ -95,14 +100,14 @@ def _longest(pieces: list[Piece]) -> list[Piece]:
     return sorted(pieces, key=lambda piece: piece.start - piece.end)[:_MOST_WAYS]
 
 
-def _earliest_chain(heads: Sequence[Piece], later: Sequence[Piece], quote: Folded, leeway: Leeway) -> list[int]:
+def _earliest_chain(heads: Sequence[Piece], later: Sequence[Piece], quote: Reading, strict: bool) -> list[int]:
     """Chains are extended in the order of the last chunk that they need, so the first whole one needs the least."""
     chains: list[Chain] = []
     queue = []
     for head in heads:
         if any(_continues(head, piece) for piece in later):
             queue.append((head.number, len(chains)))
-            chains.append(Chain((head,), head.folded))
+            chains.append(Chain((head,), head.reading))
     heapq.heapify(queue)
     reached: set[tuple[int, str | None]] = set()
     while queue:
@@ -114,7 +119,7 @@ def _earliest_chain(heads: Sequence[Piece], later: Sequence[Piece], quote: Folde
         for index, piece in enumerate(later):
             if (index, document) in reached or not _continues(chain.pieces[-1], piece):
                 continue
-            longer = _extended(chain, piece, quote, leeway)
+            longer = _extended(chain, piece, quote, strict)
             if longer is not None:
                 reached.add((index, document))
                 heapq.heappush(queue, (max(needed, piece.number), len(chains)))
@@ -133,7 +138,7 @@ def _continues(left: Piece, right: Piece) -> bool:
     return left.start < right.start <= left.end < right.end
 
 
-def _extended(chain: Chain, right: Piece, quote: Folded, leeway: Leeway) -> Chain | None:
+def _extended(chain: Chain, right: Piece, quote: Reading, strict: bool) -> Chain | None:
     """The chain with one more piece, if that follows it and the text that they make still says what the quote does."""
     left = chain.pieces[-1]
     order = order_of(left.chunk, right.chunk)
@@ -141,35 +146,37 @@ def _extended(chain: Chain, right: Piece, quote: Folded, leeway: Leeway) -> Chai
         return None
     if not _skips_only_titles(left, right):
         return None
+    if not _leaves_out_only_markup(left, right, quote):
+        return None
     if order is not Order.NEXT and _is_bridged(left, right):
         order = Order.NEXT
     # Hits that are not in the corpus come from another chunking, which may well have cut the quote.
-    if order is Order.UNKNOWN and leeway is Leeway.NONE and None not in (left.chunk.position, right.chunk.position):
+    if order is Order.UNKNOWN and strict and None not in (left.chunk.position, right.chunk.position):
         order = Order.NOT_NEXT
     if order is not Order.NEXT and not _is_believable(left, right, order, quote):
         return None
     for text in _joined_texts(chain, right, order, quote):
-        joined = Folded(text)
-        if holds_start(joined, chain.pieces[0].opening, quote, right.end):
+        joined = Tokens(text)
+        if matches_at(joined, chain.pieces[0].opening, quote, right.end):
             return Chain((*chain.pieces, right), joined)
     return None
 
 
-def _joined_texts(chain: Chain, right: Piece, order: Order, quote: Folded) -> list[str]:
+def _joined_texts(chain: Chain, right: Piece, order: Order, quote: Reading) -> list[str]:
     """What the document may have read. Chunkers strip spaces, so only an overlap shows what stood at the cut."""
     overlap = chain.pieces[-1].end - right.start
-    position, _ = right.folded.gap_span(right.opening + overlap)
-    rest = right.folded.text[position:]
+    position, _ = right.reading.span_at(right.opening + overlap)
+    rest = right.reading.text[position:]
     so_far = chain.joined
     if overlap:
-        end, _ = so_far.gap_span(len(so_far.letters))
+        end, _ = so_far.span_at(len(so_far.letters))
         return [so_far.text[:end] + rest]
     if right.opening:
         rest = rest.partition("\n")[2]
     texts = [f"{so_far.text}\n{rest}"]
     if order is Order.NEXT:
         texts.append(f"{so_far.text} {rest}")
-        start, end = quote.gap_span(right.start)
+        start, end = quote.span_at(right.start)
         # Only neighbours can have been cut inside a number: any other "1" and "5" do not make 15.
         # Where the quote has a space, gluing "to" and "-5" would only hide the minus sign.
         if not _SPACE.search(quote.text, start, end) or not _DANGLING_SIGN.match(rest):
@@ -177,14 +184,23 @@ def _joined_texts(chain: Chain, right: Piece, order: Order, quote: Folded) -> li
     return texts
 
 
+def _leaves_out_only_markup(left: Piece, right: Piece, quote: Reading) -> bool:
+    """Whether all that the pieces' readings leave out at the cut is a link, a tag or an entity that was cut there."""
+    if right.reading.cut_end and right.end == len(quote.letters):
+        return False
+    if right.reading.cut_start or (left.reading.cut_end and right.start == left.end):
+        return is_cut_markup(left.chunk.source.text or "", left.reading, right.reading)
+    return True
+
+
 def _skips_only_titles(left: Piece, right: Piece) -> bool:
     """Whether the lines above the right piece are a title, and not text that the quote leaves out."""
     known = {right.chunk.title, right.chunk.source.doc}
-    for line, _ in left.folded.top_lines:
+    for line, _ in left.reading.top_lines:
         known.add(line)
     is_first = True
-    for line, end in right.folded.top_lines:
-        if end <= right.folded.body or end > right.opening:
+    for line, end in right.reading.top_lines:
+        if end <= right.reading.body or end > right.opening:
             continue
         if line not in known and not line.startswith("#") and not (is_first and _is_like_a_heading(line)):
             return False
@@ -204,11 +220,11 @@ def _is_bridged(left: Piece, right: Piece) -> bool:
     if between is None or from_different_documents(left.chunk, between):
         return False
     resumes = right.opening + left.end - right.start
-    seam = left.folded.letters[-_SEAM:] + right.folded.letters[resumes : resumes + _SEAM]
+    seam = left.reading.letters[-_SEAM:] + right.reading.letters[resumes : resumes + _SEAM]
     return any(seam in reading.letters for reading in between.readings)
 
 
-def _is_believable(left: Piece, right: Piece, order: Order, quote: Folded) -> bool:
+def _is_believable(left: Piece, right: Piece, order: Order, quote: Reading) -> bool:
     """Whether two pieces join though their chunks are not known to be neighbours."""
     if _ends_a_sentence_that_goes_on(left, right, quote):
         return False
@@ -222,25 +238,25 @@ def _is_believable(left: Piece, right: Piece, order: Order, quote: Folded) -> bo
     return not _has_other_neighbour(left, right, quote)
 
 
-def _is_common(piece: Piece, quote: Folded) -> bool:
+def _is_common(piece: Piece, quote: Reading) -> bool:
     """Whether the piece is short words alone, such as "of the", with which any chunk may end or start."""
-    some = words(quote.text[quote.gap_span(piece.start)[1] : quote.gap_span(piece.end)[0]])
+    some = words(quote.text[quote.span_at(piece.start)[1] : quote.span_at(piece.end)[0]])
     if 1 < word_count(some) < len(some):
         # Each character of a script without spaces is among them, so their length tells nothing.
         return False
     return all(len(word) <= _LONGEST_COMMON_WORD and not word.isdigit() for word in some)
 
 
-def _ends_a_sentence_that_goes_on(left: Piece, right: Piece, quote: Folded) -> bool:
+def _ends_a_sentence_that_goes_on(left: Piece, right: Piece, quote: Reading) -> bool:
     """Whether the left chunk ends in a full stop where the quote has none, and no overlap shows that they meet."""
     if right.start < left.end:
         return False
-    tail, _ = left.folded.gap_span(len(left.folded.letters))
-    start, end = quote.gap_span(left.end)
-    return bool(_FULL_STOP.search(left.folded.text, tail)) and not _FULL_STOP.search(quote.text, start, end)
+    tail, _ = left.reading.span_at(len(left.reading.letters))
+    start, end = quote.span_at(left.end)
+    return bool(_FULL_STOP.search(left.reading.text, tail)) and not _FULL_STOP.search(quote.text, start, end)
 
 
-def _has_other_neighbour(left: Piece, right: Piece, quote: Folded) -> bool:
+def _has_other_neighbour(left: Piece, right: Piece, quote: Reading) -> bool:
     """Whether the corpus shows that the quote goes on from one of the two pieces in some other passage."""
     following = left.chunk.beside(1)
     if following and _is_rival(following, right) and order_of(left.chunk, following) is Order.NEXT:

@@ -1,53 +1,177 @@
-"""Whether one text holds a quote: the same letters and symbols, from the start of a word to the end of one."""
+"""Whether hits hold a quote: whole in one, in pieces or, if it is long, for the most part.
 
-from enum import Enum, auto
+Running heads, markup and slips break what a long quote shares with a passage into runs, which are added up.
+"""
 
-from .folded import Folded
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ..model.corpus import Corpus, Passage
+from ..model.hits import Hit
+from .chunks import Chunk
+from .matching import Finding, earliest
+from .pieces import join
+from .readings import Reading, readings_of
+from .text_search import text_search_of
+from .tokens import differences, matches_at
 
 # A quote of more words than this is a passage from some other chunking, and not an answer.
 LONGEST_ANSWER = 50
+FEWEST_SHARED_WORDS = 20
+# A shorter run is a common phrase. It is counted in bytes as well, which is how a corpus is searched for it.
+_FEWEST_WORDS_IN_A_RUN = 4
+FEWEST_BYTES_IN_A_RUN = 24
+# Text that repeats itself, as a table of zeros does, has more runs than are worth trying. The longest are tried.
+_MOST_RUNS = 200
+_MOST_TIMES_OVER = 4
 
 
-class Leeway(Enum):
-    """How far hits are believed that hold a quote only in pieces of unknown order."""
-
-    # The corpus holds the quote whole, so that is where it is from.
-    NONE = auto()
-    # There is no corpus, or it holds the quote in no other way.
-    SOME = auto()
-
-
-def is_long(quote: Folded) -> bool:
-    """Whether the quote is a passage, which a hit need only overlap."""
-    # To count the edges is faster, and there are no fewer of them.
-    return len(quote.edges) > LONGEST_ANSWER and quote.words() > LONGEST_ANSWER
+def quote_finding(quote: str, hits: Sequence[Hit | Passage], corpus: Corpus | None = None) -> Finding:
+    """Where the hits hold a quote, whatever their documents and pages."""
+    chunks = [Chunk(hit, corpus) for hit in hits]
+    found = earliest([_find(reading, chunks, strict=False) for reading in readings_of(quote)])
+    if corpus is None or not found.together:
+        return found
+    # If the corpus has the quote whole, that is where it is from. To search it is slow, and seldom makes a difference.
+    strictly = earliest([_find(reading, chunks, strict=True) for reading in readings_of(quote)])
+    if strictly != found and _corpus_holds_whole(quote, corpus):
+        return strictly
+    return found
 
 
-def holds_whole(passage: Folded, quote: Folded) -> bool:
-    """Whether the passage holds every word and symbol of the quote, in a row."""
-    size = len(quote.letters)
-    if not size:
-        return False
-    # The title alone is not the passage's text.
-    start = passage.letters.find(quote.letters, max(0, passage.body - size + 1))
-    while start >= 0:
-        if holds_start(passage, start, quote, size):
-            return True
-        start = passage.letters.find(quote.letters, start + 1)
+def _find(quote: Reading, chunks: Sequence[Chunk], strict: bool) -> Finding:
+    holds = _overlaps if is_long(quote) else holds_whole
+    alone = tuple(index for index, chunk in enumerate(chunks) if holds(chunk, quote))
+    earlier = chunks[: alone[0]] if alone else chunks
+    if len(earlier) < 2:
+        return Finding(alone)
+    return Finding(alone, tuple(join(earlier, quote, strict)))
+
+
+def _corpus_holds_whole(quote: str, corpus: Corpus) -> bool:
+    for reading in readings_of(quote):
+        for position in text_search_of(corpus).holding(reading):
+            if holds_whole(Chunk(corpus.passages[position], corpus), reading):
+                return True
     return False
 
 
-def holds_start(passage: Folded, start: int, quote: Folded, size: int) -> bool:
-    """Given that the quote's first `size` letters are at `start`: whether the passage says there what they say."""
-    if not passage.gap(start).can_open(quote.gap(0)):
-        return False
-    if size == len(quote.letters) and not passage.gap(start + size).can_close(quote.gap(size)):
-        return False
-    return not disagreements(passage, start, quote, 0, size)
+def is_long(quote: Reading) -> bool:
+    """Whether the quote is a passage, which a hit need only overlap."""
+    return quote.has_more_words_than(LONGEST_ANSWER)
 
 
-def disagreements(passage: Folded, shift: int, quote: Folded, start: int, end: int) -> list[int]:
-    """The offsets between two of the quote's at which the passage, `shift` letters on, has another symbol or number."""
-    unlike = quote.gaps_between(start, end) ^ passage.gaps_between(start + shift, end + shift)
-    offsets = sorted({start + distance for distance, _ in unlike})
-    return [offset for offset in offsets if not quote.gap(offset).agrees_with(passage.gap(offset + shift))]
+def holds_whole(chunk: Chunk, quote: Reading) -> bool:
+    """Whether the chunk holds every token of the quote, in a row."""
+    size = len(quote.letters)
+    if not size:
+        return False
+    for text in chunk.readings_for(quote):
+        # The title alone is not the passage's text.
+        start = text.letters.find(quote.letters, max(0, text.body - size + 1))
+        while start >= 0:
+            if matches_at(text, start, quote, size):
+                return True
+            start = text.letters.find(quote.letters, start + 1)
+    return False
+
+
+def _overlaps(chunk: Chunk, quote: Reading) -> bool:
+    """Whether the two share at least half of the shorter, and 20 words or more."""
+    for text in chunk.readings_for(quote):
+        shared = _shared_words(text, quote)
+        if shared >= FEWEST_SHARED_WORDS and 2 * shared >= min(quote.words(), text.words(text.body)):
+            return True
+    return False
+
+
+def shared_words(chunk: Chunk, quote: Reading) -> float:
+    """The most words of the quote that the chunk has in runs, in the quote's order, with none counted twice."""
+    return max((_shared_words(text, quote) for text in chunk.readings_for(quote)), default=0.0)
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class SharedRun:
+    """The quote's letters from `start` to `end`, which the passage has `shift` letters further on."""
+
+    start: int
+    end: int
+    shift: int
+
+
+def _shared_words(passage: Reading, quote: Reading) -> float:
+    runs = []
+    budget = _MOST_TIMES_OVER * len(quote.letters)
+    for run in sorted(_common_runs(passage, quote), key=lambda run: run.start - run.end):
+        runs += _where_signs_agree(run, passage, quote)
+        budget -= run.end - run.start
+        if budget < 0:
+            break
+    runs.sort(key=lambda run: run.start - run.end)
+    runs = sorted(runs[:_MOST_RUNS])
+    totals: list[float] = []
+    for run in runs:
+        best = quote.words(run.start, run.end)
+        for earlier, total in zip(runs, totals, strict=False):
+            start = max(run.start, earlier.end, earlier.end + earlier.shift - run.shift)
+            if start < run.end:
+                best = max(best, total + quote.words(start, run.end))
+        totals.append(best)
+    return max(totals, default=0.0)
+
+
+def _common_runs(passage: Reading, quote: Reading) -> list[SharedRun]:
+    """The runs of letters that the two share, each as long as it can be."""
+    wanted = quote.letters
+    letters = passage.letters
+    # Any run that is long enough holds one of these seeds whole.
+    size = FEWEST_BYTES_IN_A_RUN // 2
+    if not wanted.isascii():
+        size = FEWEST_BYTES_IN_A_RUN // 6
+    runs = []
+    reached: dict[int, int] = {}
+    for offset in range(0, len(wanted) - size + 1, size):
+        seed = wanted[offset : offset + size]
+        found = letters.find(seed, passage.body)
+        for _ in range(_MOST_RUNS):
+            if found < 0:
+                break
+            shift = found - offset
+            if reached.get(shift, 0) <= offset:
+                run = _extended(SharedRun(offset, offset + size, shift), passage, wanted)
+                reached[shift] = run.end
+                runs.append(run)
+            found = letters.find(seed, found + 1)
+    return runs
+
+
+def _extended(seed: SharedRun, passage: Reading, wanted: str) -> SharedRun:
+    letters = passage.letters
+    start, end, shift = seed.start, seed.end, seed.shift
+    lowest = max(0, passage.body - shift)
+    while start > lowest and wanted[start - 1] == letters[start - 1 + shift]:
+        start -= 1
+    highest = min(len(wanted), len(letters) - shift)
+    for step in (32, 1):
+        while end + step <= highest and letters.startswith(wanted[end : end + step], end + shift):
+            end += step
+    return SharedRun(start, end, shift)
+
+
+def _where_signs_agree(run: SharedRun, passage: Reading, quote: Reading) -> list[SharedRun]:
+    """The parts of a run that lie between its differing numbers and symbols, and are long enough to count."""
+    if not _is_long_enough(quote, run.start, run.end):
+        return []
+    cuts = [run.start, *differences(passage, run.shift, quote, run.start, run.end), run.end]
+    parts = []
+    for start, end in pairwise(cuts):
+        if _is_long_enough(quote, start, end):
+            parts.append(SharedRun(start, end, run.shift))
+    return parts
+
+
+def _is_long_enough(quote: Reading, start: int, end: int) -> bool:
+    if len(quote.letters[start:end].encode()) < FEWEST_BYTES_IN_A_RUN:
+        return False
+    return quote.words(start, end) >= _FEWEST_WORDS_IN_A_RUN

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ..model.corpus import Corpus, Passage
 from ..model.hits import Hit
-from ..text.folding import words
-from .postings import Postings
+from ..text.folding import unordered_words, words
+from ..text.postings import WordPostings
 
 _K1 = 1.2
 _B = 0.75
@@ -21,7 +21,7 @@ class Control:
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
-        self._postings = Postings(passage.content for passage in corpus)
+        self._postings = WordPostings(unordered_words(passage.content) for passage in corpus)
         lengths = np.maximum(1, self._postings.lengths)
         self._damping = _K1 * (1 - _B + _B * lengths / np.mean(lengths))
         self._collection_numbers = {name: number for number, name in enumerate((None, *corpus.collections))}

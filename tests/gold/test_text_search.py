@@ -5,12 +5,12 @@ from collections import Counter
 
 import pytest
 
-from pytest_ragcheck.gold import letters, text_search
-from pytest_ragcheck.gold.folded import fold
+from pytest_ragcheck.gold import text_search
 from pytest_ragcheck.gold.locating import Locator
 from pytest_ragcheck.gold.matching import find_quote
+from pytest_ragcheck.gold.nearest import RareWordSearch
+from pytest_ragcheck.gold.readings import readings_of
 from pytest_ragcheck.gold.text_search import TextSearch
-from pytest_ragcheck.gold.word_index import WordIndex
 from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.model.gold import Gold
 from pytest_ragcheck.text.folding import words
@@ -55,7 +55,7 @@ def quotes_of(rng, texts, n, sizes):
     while len(quotes) < n:
         text = rng.choice(texts)
         quote = text[rng.randrange(len(text)) :][: rng.choice(sizes)]
-        if fold(quote)[-1].letters:
+        if readings_of(quote)[-1].letters:
             quotes.append(quote)
     return quotes
 
@@ -67,14 +67,14 @@ def with_docs(doc, number):
 @pytest.mark.parametrize("indexed", [False, True])
 def test_the_passages_that_hold_a_quote(monkeypatch, indexed):
     if indexed:
-        monkeypatch.setattr(letters, "_FEWEST_BYTES_FOR_AN_INDEX", 0)
-        monkeypatch.setattr(letters, "_SCANS_FOR_AN_INDEX", 0)
+        monkeypatch.setattr(text_search, "_FEWEST_BYTES_FOR_AN_INDEX", 0)
+        monkeypatch.setattr(text_search, "_SCANS_FOR_AN_INDEX", 0)
     rng = random.Random(0)
     texts, passages = cut_up(rng, with_docs)
     search = TextSearch(passages)
-    readings = [fold(passage.text, passage.title) for passage in passages]
+    readings = [readings_of(passage.text, passage.title) for passage in passages]
     for quote in quotes_of(rng, [*texts, *(passage.content for passage in passages)], 500, range(1, 60)):
-        wanted = fold(quote)[0]
+        wanted = readings_of(quote)[0]
         expected = {n for n, each in enumerate(readings) if any(wanted.letters in one.letters for one in each)}
         assert search.holding(wanted) == expected, quote
 
@@ -119,7 +119,7 @@ def test_a_quote_with_no_document(name_fields):
 def test_a_quote_that_is_cut_after_a_common_word_is_sought_in_its_own_document():
     passages = [Passage(f"d{n}#0", f"Shelf {n} holds the", doc=f"d{n}") for n in range(500)]
     passages.append(Passage("d7#1", "bowls that wait for a second firing", doc="d7"))
-    (quote,) = fold("the bowls that wait for a second firing")
+    (quote,) = readings_of("the bowls that wait for a second firing")
     assert TextSearch(passages).with_pieces(quote) == {7, 500}
 
 
@@ -137,7 +137,7 @@ def test_the_words_of_a_document(shuffled):
     if shuffled:
         rng.shuffle(passages)
     texts = [" ".join(rng.sample(vocabulary, 2)) for _ in range(50)]
-    index = WordIndex(Corpus(passages), texts)
+    index = RareWordSearch(Corpus(passages), texts)
     for text in texts:
         expected = [each for each in passages if each.doc == "d3" and set(words(text)) & set(words(each.text))]
         assert Counter(index.best(text, 300, "d3")) == Counter(expected)

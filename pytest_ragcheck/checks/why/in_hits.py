@@ -5,12 +5,11 @@ from functools import lru_cache
 
 from ...gold.chunks import Chunk, from_different_documents
 from ...gold.documents import is_from_document
-from ...gold.folded import Folded, fold
 from ...gold.locating import Locator
 from ...gold.matching import meets
 from ...gold.near_misses import holds_a_part
-from ...gold.overlap import shared_words
-from ...gold.quotes import is_long
+from ...gold.quotes import is_long, shared_words
+from ...gold.readings import Reading, as_written
 from ...model.corpus import Corpus, Passage
 from ...model.gold import Gold
 from ...model.hits import Hit
@@ -68,8 +67,8 @@ def _has_its_text(hit: Hit, leaf: Gold, locator: Locator | None) -> bool:
 
 def _is_copy(text: str, original_text: str, leaf: Gold) -> bool:
     """Another ingest may lack the title, keep markup or footnotes, or have slips."""
-    letters = fold(text)[-1].letters
-    original = fold(original_text)[-1]
+    letters = as_written(text).letters
+    original = as_written(original_text)
     if not original.letters:
         return False
     if leaf.id is not None and original.letters == letters:
@@ -92,7 +91,7 @@ def part_among(hits: Sequence[Hit], leaf: Gold, passages: Sequence[Passage], cor
     """The first hit that holds a part of the entry's quote. `passages` are those that hold it, alone or together."""
     if leaf.quote is None:
         return None
-    quote = fold(leaf.quote)[-1]
+    quote = as_written(leaf.quote)
     homes = [Chunk(passage, corpus) for passage in passages]
     for hit in hits:
         if leaf.doc is not None and not is_from_document(hit, leaf.doc, corpus):
@@ -121,9 +120,9 @@ def emptied_among(hits: Sequence[Hit], leaf: Gold, passages: Sequence[Passage]) 
     return None
 
 
-def _holds_enough(chunk: Chunk, quote: Folded, is_placed: bool) -> bool:
+def _holds_enough(chunk: Chunk, quote: Reading, is_placed: bool) -> bool:
     if is_long(quote):
-        return shared_words(chunk.readings[-1], quote) >= _FEWEST_WORDS_OF_LONG_QUOTE
+        return shared_words(chunk, quote) >= _FEWEST_WORDS_OF_LONG_QUOTE
     if is_placed:
         return holds_a_part(chunk, quote)
     return holds_a_part(chunk, quote, _FEWEST_WORDS_OF_UNPLACED_PART)
