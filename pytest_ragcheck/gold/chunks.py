@@ -2,7 +2,6 @@
 
 import re
 from enum import Enum, auto
-from functools import cached_property
 
 from ..model.corpus import Corpus, Passage
 from ..model.hits import Hit
@@ -44,11 +43,9 @@ class Chunk:
         """
         if quote.is_rendered and has_markup(self.source.text or ""):
             return ()
-        return self._with_cut_readings if cut else self.readings
-
-    @cached_property
-    def _with_cut_readings(self) -> tuple[Reading, ...]:
-        return (*self.readings, *cut_readings(self.source.text or "", self.title))
+        if cut:
+            return self.readings + cut_readings(self.source.text or "", self.title)
+        return self.readings
 
     @property
     def position(self) -> int | None:

@@ -10,7 +10,7 @@ from .chunks import Chunk
 from .documents import documents_of, is_from_document
 from .matching import find_quote
 from .quotes import holds_whole, is_long
-from .readings import readings_of
+from .readings import quote_readings
 from .text_search import TextSearch, text_search_of
 
 # A document with more passages than this is searched for a quote, and not compared with it passage by passage.
@@ -55,7 +55,7 @@ class Locator:
             self._searches[doc, page] = TextSearch(passages)
         search = self._searches[doc, page]
         positions: set[int] = set()
-        for reading in readings_of(quote):
+        for reading in quote_readings(quote):
             holding = search.holding(reading)
             positions |= holding
             if is_long(reading):
@@ -111,7 +111,7 @@ class Locator:
 
     def _anywhere(self, quote: str) -> Sequence[Passage]:
         positions: set[int] = set()
-        for reading in readings_of(quote):
+        for reading in quote_readings(quote):
             if is_long(reading):
                 positions |= self._search.overlapping(reading)
             else:
@@ -119,7 +119,7 @@ class Locator:
         found = self._among(self._at(positions), quote)
         if found:
             return found
-        for reading in readings_of(quote):
+        for reading in quote_readings(quote):
             positions |= self._search.with_pieces(reading)
         return self._among(self._at(positions), quote)
 

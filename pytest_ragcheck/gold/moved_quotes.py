@@ -15,7 +15,7 @@ from .locating import Locator
 from .nearest import SHARE_OF_A_VERSION, Nearest, document_of, place_of
 from .pieces import join
 from .quotes import holds_whole
-from .readings import readings_of
+from .readings import quote_readings
 
 
 class Uncertain(Exception):
@@ -33,7 +33,7 @@ class MovedQuotes:
         """The passages of a document that contain every word of the quote, alone or together."""
         passages = self._locator.candidates(doc, quote)
         chunks = [Chunk(passage, self._locator.corpus) for passage in passages]
-        for wanted in readings_of(quote):
+        for wanted in quote_readings(quote):
             indexes = [index for index, chunk in enumerate(chunks) if holds_whole(chunk, wanted)]
             if not indexes and len(chunks) > 1:
                 indexes = list(join(chunks, wanted, strict=True))

@@ -4,11 +4,12 @@ import heapq
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from html import unescape
 
 from ..text.folding import word_count, words
 from .chunks import Chunk, Order, from_different_documents, order_of
 from .readings import Reading, is_cut_markup
-from .tokens import Tokens, matches_at
+from .tokens import Tokens, matches_at, normalize
 
 # Any chunk may end in "of the". A piece of fewer words than this is believed only if nothing speaks against it.
 _FEWEST_TELLING_WORDS = 4
@@ -173,6 +174,9 @@ def _joined_texts(chain: Chain, right: Piece, order: Order, quote: Reading) -> l
         return [so_far.text[:end] + rest]
     if right.opening:
         rest = rest.partition("\n")[2]
+    cut = chain.pieces[-1].reading.cut_end
+    if cut.startswith("&"):
+        rest = normalize(unescape(cut + right.reading.cut_start)) + rest
     texts = [f"{so_far.text}\n{rest}"]
     if order is Order.NEXT:
         texts.append(f"{so_far.text} {rest}")
@@ -188,8 +192,9 @@ def _leaves_out_only_markup(left: Piece, right: Piece, quote: Reading) -> bool:
     """Whether all that the pieces' readings leave out at the cut is a link, a tag or an entity that was cut there."""
     if right.reading.cut_end and right.end == len(quote.letters):
         return False
-    if right.reading.cut_start or (left.reading.cut_end and right.start == left.end):
-        return is_cut_markup(left.chunk.source.text or "", left.reading, right.reading)
+    start, rest = left.reading.cut_end, right.reading.cut_start
+    if rest or (start and right.start == left.end):
+        return is_cut_markup(left.chunk.source.text or "", start, rest, right.chunk.source.text or "")
     return True
 
 

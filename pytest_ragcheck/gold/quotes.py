@@ -10,9 +10,9 @@ from itertools import pairwise
 from ..model.corpus import Corpus, Passage
 from ..model.hits import Hit
 from .chunks import Chunk
-from .matching import Finding, earliest
+from .matching import Finding
 from .pieces import join
-from .readings import Reading, readings_of
+from .readings import Reading, quote_readings
 from .text_search import text_search_of
 from .tokens import differences, matches_at
 
@@ -25,32 +25,36 @@ FEWEST_BYTES_IN_A_RUN = 24
 # Text that repeats itself, as a table of zeros does, has more runs than are worth trying. The longest are tried.
 _MOST_RUNS = 200
 _MOST_TIMES_OVER = 4
+_MARKUP_SIGNS = frozenset("<>]&")
 
 
 def quote_finding(quote: str, hits: Sequence[Hit | Passage], corpus: Corpus | None = None) -> Finding:
     """Where the hits hold a quote, whatever their documents and pages."""
     chunks = [Chunk(hit, corpus) for hit in hits]
-    found = earliest([_find(reading, chunks, strict=False) for reading in readings_of(quote)])
+    readings = quote_readings(quote)
+    alone: set[int] = set()
+    for reading in readings:
+        holds = _overlaps if is_long(reading) else holds_whole
+        alone.update(index for index, chunk in enumerate(chunks) if holds(chunk, reading))
+    found = _with_pieces(alone, readings, chunks, strict=False)
     if corpus is None or not found.together:
         return found
     # If the corpus has the quote whole, that is where it is from. To search it is slow, and seldom makes a difference.
-    strictly = earliest([_find(reading, chunks, strict=True) for reading in readings_of(quote)])
+    strictly = _with_pieces(alone, readings, chunks, strict=True)
     if strictly != found and _corpus_holds_whole(quote, corpus):
         return strictly
     return found
 
 
-def _find(quote: Reading, chunks: Sequence[Chunk], strict: bool) -> Finding:
-    holds = _overlaps if is_long(quote) else holds_whole
-    alone = tuple(index for index, chunk in enumerate(chunks) if holds(chunk, quote))
-    earlier = chunks[: alone[0]] if alone else chunks
-    if len(earlier) < 2:
-        return Finding(alone)
-    return Finding(alone, tuple(join(earlier, quote, strict)))
+def _with_pieces(alone: set[int], readings: Sequence[Reading], chunks: Sequence[Chunk], strict: bool) -> Finding:
+    """The chunks that meet the quote alone, and those that hold it together before any of these."""
+    earlier = chunks[: min(alone, default=len(chunks))]
+    chains = [join(earlier, reading, strict) for reading in readings] if len(earlier) > 1 else []
+    return Finding(tuple(sorted(alone)), tuple(min(filter(None, chains), key=max, default=[])))
 
 
 def _corpus_holds_whole(quote: str, corpus: Corpus) -> bool:
-    for reading in readings_of(quote):
+    for reading in quote_readings(quote):
         for position in text_search_of(corpus).holding(reading):
             if holds_whole(Chunk(corpus.passages[position], corpus), reading):
                 return True
@@ -67,7 +71,11 @@ def holds_whole(chunk: Chunk, quote: Reading) -> bool:
     size = len(quote.letters)
     if not size:
         return False
-    for text in chunk.readings_for(quote):
+    readings = chunk.readings_for(quote)
+    if len(readings) > 1 and _MARKUP_SIGNS.isdisjoint(quote.text):
+        # Only the page shows where a word or a number starts: "3&ndash;5 days" has no "5 days".
+        readings = tuple(text for text in readings if text.is_rendered and quote.letters in text.letters) or readings
+    for text in readings:
         # The title alone is not the passage's text.
         start = text.letters.find(quote.letters, max(0, text.body - size + 1))
         while start >= 0:

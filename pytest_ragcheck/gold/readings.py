@@ -10,7 +10,7 @@ from html import unescape
 
 from .tokens import Tokens, letters_of, normalize
 
-_ESCAPED_BREAK = re.compile(r"\\+[nrt]")
+_ESCAPED_BREAK = re.compile(r"\\(?<!\\\\)\\*+[nrt]")
 # A chunker may put so many lines, of at most this length, above each chunk.
 _TITLE_LINES = 3
 _LONGEST_TITLE = 300
@@ -26,7 +26,7 @@ _MARKUP = re.compile(
     "|".join(
         (
             # Code is shown as it is, and a[i][j] is no link.
-            r"(?P<code>`(?<!``)(?P<ticks>`?)(?!`)(?:[^\n]|\n(?!\n)){1,500}?`(?<!``)(?P=ticks)(?!`))",
+            r"(?P<code>`(?<![`a-z0-9)]`)(?P<ticks>`?)(?!`)(?:[^\n]|\n(?!\n)){1,500}?`(?<!``)(?P=ticks)(?!`))",
             r"(?P<index>\[(?<=[a-z0-9_)]\[)(?:[^\[\]\n]{0,50}\]\[)++)",
             r"(?P<fence>(?:```|~~~)(?<![^\s>]...)[ \t]?[a-z][^\n`~]{0,80}(?=\n))",
             rf"!\[[^\[\]]{{0,500}}\](?:\({_TARGET}\)|\[[^\[\]]{{0,200}}\])",
@@ -45,12 +45,13 @@ _MARKUP = re.compile(
     re.IGNORECASE,
 )
 _MAY_BE_MARKUP = re.compile(r"\][(\[]|\[\^|[<&]|```|~~~|\n[ \t>]{0,20}[0-9]")
-# A link, a tag or an entity that a chunker cut: its start at the end of one chunk, and its rest at the start of another.
+# A link, a tag or an entity that a chunker cut: its start ends one chunk, and its rest starts another.
 _START_OF_MARKUP = re.compile(
     rf"(?:\](?:\({_TARGET}|\[[^\[\]]{{0,200}})|</?(?:[a-z]{{1,10}}{_ATTRIBUTES})?|&#?\w{{0,8}})\Z", re.IGNORECASE
 )
 _REST_OF_MARKUP = re.compile(
-    r"""\(?[^\s()]{0,500}+(?: "[^"]{0,200}")?\)|[^\s<>]{0,500}+(?: [\w-]+="[^"]{0,500}"){0,9} ?/?>|#?\w{0,8};"""
+    r"""\(?[^\s()]{0,500}+(?: "[^"]{0,200}")?\)|[^\s<>]{0,500}+(?: [\w-]+="[^"]{0,500}"){0,9} ?/?>"""
+    r"|#?\w{0,8};|\[?[\w -]{0,50}+\](?![(\[])"
 )
 
 
@@ -98,15 +99,25 @@ def readings_of(text: str, title: str | None = None) -> tuple[Reading, ...]:
     return tuple(readings)
 
 
+def quote_readings(quote: str) -> list[Reading]:
+    """The readings of a quote. One that is mostly markup is not rendered, since the few words left stand anywhere."""
+    readings = readings_of(quote)
+    words = len(quote.split())
+    return [each for each in readings if not each.is_rendered or (each.letters and 2 * len(each.text.split()) > words)]
+
+
 def as_written(text: str) -> Reading:
     """The one reading by which a text is described: with its markup, and with a backslash and an n as a line break."""
     return [reading for reading in readings_of(text) if not reading.is_rendered][-1]
 
 
-def cut_readings(text: str, title: str | None) -> list[Reading]:
+@lru_cache(maxsize=8192)
+def cut_readings(text: str, title: str | None) -> tuple[Reading, ...]:
     """The rendered text without its start, its end or both, where these could be parts of markup that was cut."""
     rest = _REST_OF_MARKUP.match(text)
-    start = _MAY_BE_MARKUP.search(text) and _START_OF_MARKUP.search(text)
+    start = _may_have_markup(text) and _START_OF_MARKUP.search(text)
+    if not rest and not start:
+        return ()
     readings = []
     for cut_start in ("", rest[0]) if rest else ("",):
         for cut_end in ("", start[0]) if start else ("",):
@@ -115,19 +126,23 @@ def cut_readings(text: str, title: str | None) -> list[Reading]:
                 reading = Reading(shown, title and rendered(title), is_rendered=True)
                 reading.cut_start, reading.cut_end = cut_start, cut_end
                 readings.append(reading)
-    return readings
+    return tuple(readings)
 
 
-def is_cut_markup(left: str, left_reading: Reading, right_reading: Reading) -> bool:
-    """Whether what two readings leave out at a cut is markup: together, or as the left text, which overlaps, has it."""
-    rest = right_reading.cut_start
-    start = left_reading.cut_end or ("]" if left.endswith("]") else "")
-    # A chunker strips the space at which it cuts.
-    if _MARKUP.fullmatch(start + rest) or _MARKUP.fullmatch(f"{start} {rest}"):
+def is_cut_markup(left: str, start: str, rest: str, right: str) -> bool:
+    """Whether the `start` that ends one text and the `rest` that starts another are parts of one piece of markup."""
+    if not start and left.endswith("]"):
+        start = "]"
+    # A chunker strips the space at which it cuts, and chunks that overlap may both have the bracket.
+    if any(_MARKUP.fullmatch(start + each) for each in (rest, f" {rest}", rest.removeprefix("("))):
         return True
-    return bool(rest) and any(markup[0].endswith(rest) for markup in _MARKUP.finditer(left))
+    # Or they overlap by more, and one has it whole.
+    if rest:
+        return any(markup[0].endswith(rest) for markup in _MARKUP.finditer(left))
+    return any(markup[0].startswith(start) for markup in _MARKUP.finditer(right))
 
 
+@lru_cache(maxsize=8192)
 def has_markup(text: str) -> bool:
     """Whether the text has a link, a tag or a numbered item, even in a code span."""
     return any(markup.lastgroup != "entity" for markup in _MARKUP.finditer(text.replace("`", "")))
@@ -135,9 +150,15 @@ def has_markup(text: str) -> bool:
 
 def rendered(text: str) -> str:
     """The text without link targets, images, footnote marks, comments and tags, and with its entities decoded."""
-    if not _MAY_BE_MARKUP.search(text):
+    if not _may_have_markup(text):
         return text
     return _MARKUP.sub(_shown, text)
+
+
+def _may_have_markup(text: str) -> bool:
+    # To look for one character is many times as fast as any pattern, and most prose has none of these.
+    has_a_sign = "\n" in text or "]" in text or "<" in text or "&" in text
+    return has_a_sign and bool(_MAY_BE_MARKUP.search(text))
 
 
 def _shown(markup: re.Match[str]) -> str:

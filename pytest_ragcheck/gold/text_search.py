@@ -56,7 +56,7 @@ class TextSearch:
         for position, passage in enumerate(passages):
             # Past the cache, which a corpus would only flush.
             readings = readings_of.__wrapped__(passage.text, passage.title)
-            for reading in (*readings, *cut_readings(passage.text, passage.title)):
+            for reading in (*readings, *cut_readings.__wrapped__(passage.text, passage.title)):
                 for opening in reading.openings:
                     self._opened.append(len(self._positions))
                     self._openings.append(opening)

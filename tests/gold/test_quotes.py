@@ -136,6 +136,11 @@ def test_numbers_that_differ_never_match_each_other():
         ("rated ★★★", "rated ★★"),
         ("SSO", "SSO ✓"),
         ("✗ SSO", "✓ SSO"),
+        ("| SSO | ○ | ● |", "SSO ●"),
+        ("| SSO | ✗ |", "SSO ●"),
+        ("○ SSO", "● SSO"),
+        ("it takes 3\u20135 days", "5 days"),
+        ("type A\u2013.", "type A"),
         ("▼ 5% in May", "▲ 5% in May"),
     ],
 )
@@ -151,7 +156,8 @@ def test_words_and_numbers_match_whole(text, quote):
         [f"x {sign} y" for sign in OPERATORS.split()],
         ["x & y", "x | y", "x ^ y", "x && y"],
         ["x", "-x", "!x"],
-        [f"SSO {sign}" for sign in ["", *"✓✗✅❌●○☐☑👍👎↑↓$€", "★★", "★★★"]],
+        [f"SSO {sign}" for sign in ["", *"✓✗✅❌☐☑👍👎↑↓$€", "★★", "★★★"]],
+        [f"SSO {sign}" for sign in "●○◐✓✗"],
     ],
 )
 def test_symbols_that_differ_never_match_each_other(forms):
@@ -220,6 +226,14 @@ def test_symbols_that_differ_never_match_each_other(forms):
         ("a b c d e", "a\n## b\n> c\n+ d\n▪ e"),
         ("a b c", "a\n===\nb\n~~~~\nc"),
         ("a b", "a |\n+=====+===+\n| b"),
+        ("fast, cheap, good", "fast ● cheap ▪ good"),
+        ("fast\n- cheap\n- good", "fast ➢ cheap ➢ good"),
+        ("fast\n* cheap", "fast * cheap"),
+        ("London-Paris", "London\u2013Paris"),
+        ("社長は西の窯", "社⻑は⻄の窯"),
+        ("民、青、鬼、黄、歯、竜", "⺠、⻘、⻤、⻩、⻭、⻯"),
+        ("车门见马", "⻋⻔⻅⻢"),
+        ("一戸建ての黒", "\u2f00\u2f3e建ての\u2fca"),
     ],
 )
 def test_spacing_and_typography_do_not_matter(one, other):
@@ -246,6 +260,10 @@ def test_spacing_and_typography_do_not_matter(one, other):
         ("It ends.Then it starts.", "Then it starts"),
         ("it—really—is", "really"),
         ("it--really--is", "really"),
+        ("it is free\u2013unless you lose it", "it is free"),
+        ("it is **free**\u2013unless you lose it", "unless you lose it"),
+        ("Fast ● Cheap ● Good", "Cheap ●"),
+        ("so count += 1 here", "+= 1 here"),
         ("written in **C++**.", "written in C++"),
         ("| SSO | ✓ | ✗ |", "SSO ✓"),
         ("type A-\nDonors are rare", "type A-"),
