@@ -5,8 +5,8 @@ from enum import Enum, auto
 
 from ..model.corpus import Corpus, Passage
 from ..model.hits import Hit
-from .folded import fold
 from .names import as_path
+from .readings import Reading, cut_readings, has_markup, readings_of
 
 _NUMBERED = re.compile(r"(.*)#([0-9]{1,6})")
 # The collections of `Corpus.partitioned`, which may part the chunks of one document.
@@ -24,7 +24,7 @@ class Order(Enum):
 
 
 class Chunk:
-    """A hit or a passage with its folded text, and its title and place if the corpus has it."""
+    """A hit or a passage with the readings of its text, and its title and place if the corpus has it."""
 
     def __init__(self, source: Hit | Passage, corpus: Corpus | None) -> None:
         self.source = source
@@ -34,7 +34,18 @@ class Chunk:
             self.title = source.title
         elif corpus is not None and source.id in corpus.by_id:
             self.title = corpus.by_id[source.id].title
-        self.readings = fold(source.text or "", self.title)
+        self.readings = readings_of(source.text or "", self.title)
+
+    def readings_for(self, quote: Reading, cut: bool = False) -> tuple[Reading, ...]:
+        """The readings to compare with a quote; with `cut`, also those that can only be a piece of it.
+
+        Where both have markup, that may be what they are about, so the quote's is not left out.
+        """
+        if quote.is_rendered and has_markup(self.source.text or ""):
+            return ()
+        if cut:
+            return self.readings + cut_readings(self.source.text or "", self.title)
+        return self.readings
 
     @property
     def position(self) -> int | None:
