@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from ..checks.cases import stale_gold
-from ..console.commands import GATES_HINT, say, warn
+from ..console.commands import GATES_HINT, passage_paths, say, warn
 from ..errors import InputError
 from ..files import relative_path, shell_path
 from ..gold.locating import Locator
@@ -18,6 +18,7 @@ from ..model.cohorts import DEFAULT_ORIGIN, marker_name
 from ..model.corpus import Corpus
 from ..model.gold import Gold
 from ..readers.encoding_setting import encoding_line
+from ..readers.field_paths import as_toml
 from ..readers.importing import import_file, import_judged
 from ..readers.mapping.field_map import CaseMap
 from ..readers.records import json_lines
@@ -32,16 +33,15 @@ from .output import write_out
 def import_(args: argparse.Namespace) -> int:
     """Turn a test set of any shape into a suite, and say which field was read as what."""
     given = CaseMap(**map_settings(args))
-    locator = Locator(load_corpus(args.corpus, [Path.cwd()])) if args.corpus else None
+    passages = passage_paths(args)
+    locator = Locator(load_corpus(args.corpus, [Path.cwd()], passages)) if args.corpus else None
     if not args.source.is_dir() and not args.qrels:
         in_corpus = partial(_share_in_corpus, locator) if locator else None
         imported = import_file(args.source, given, in_corpus, _command(args))
     elif given == CaseMap({}, {}, ()):
         imported = import_judged(args.source, args.qrels, args.split)
     else:
-        raise InputError(
-            "--field, --grade and --pass are for one file of cases, and not for topics with qrels; drop them"
-        )
+        raise InputError("--field, --grade and --pass are for one file of cases, and not for qrels; drop them")
     files = {"cases.jsonl": json_lines([case.to_json() for case in _with_origin(imported.cases, args.origin)])}
 
     command = f"pytest --rag-cases={shell_path(args.out)}"
@@ -62,6 +62,8 @@ def import_(args: argparse.Namespace) -> int:
         files[FILE_NAME] += f"pass = {json.dumps(given.passed, ensure_ascii=False)}\n"
     if imported.case_map.ignored:
         files[FILE_NAME] += f"\n[fields]\nignore = {json.dumps(imported.case_map.ignored, ensure_ascii=False)}\n"
+    if passages:
+        files[FILE_NAME] += "\n".join(["", *as_toml(passages, "passages"), ""])
     if imported.account:
         say(as_lines(imported.account))
     write_out(args.out, files, args.force)
@@ -83,6 +85,7 @@ def _command(args: argparse.Namespace) -> str:
         if getattr(args, flag):
             parts += [f"--{flag}", str(getattr(args, flag))]
     parts += [f"--encoding={text}" for text in args.encoding]
+    parts += [f"--passage={ours}={path}" for ours, path in passage_paths(args).items()]
     if args.force:
         parts.append("--force")
     return shlex.join(parts)

@@ -53,6 +53,7 @@ def make_parser() -> argparse.ArgumentParser:
     add_map_arguments(argument)
     add_encoding_flag(argument)
     argument("--corpus", type=Path, metavar="PATH", help="the passages, which show what the file's values are")
+    add_passage_flag(argument)
     argument("--out", type=Path, required=True, metavar="DIR", help="the suite's folder")
     argument("--qrels", type=Path, metavar="FILE", help="the judgments that go with TREC topics")
     argument("--split", default="test", help="which of a folder's qrels to read (default test)")

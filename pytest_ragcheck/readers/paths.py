@@ -1,4 +1,8 @@
-"""The language of maps: a dotted path through keys, attributes and lists."""
+"""The language of maps: a dotted path through keys, attributes and lists.
+
+A path goes through every item of a list. A number takes one item alone, so `*` stands for every item before a number:
+`facts.0` is the first of the facts, and `facts.*.0` is the first half of each.
+"""
 
 import ast
 import json
@@ -67,7 +71,7 @@ def values_at(node: Any, path: str, trail: str = "", position: Position = ()) ->
             yield from values_at(item, rest, f"{trail}.{name}", position)
     elif is_list:
         for index, item in enumerate(node):
-            yield from values_at(item, path, trail, (*position, (trail, index)))
+            yield from values_at(item, rest if name == "*" else path, trail, _inside(position, trail[1:], index))
     elif isinstance(node, Mapping):
         taken = step(node, path)
         if taken is not None:
@@ -81,7 +85,7 @@ def values_at(node: Any, path: str, trail: str = "", position: Position = ()) ->
 
 
 def walk(node: Any, path: str = "", position: Position = ()) -> Iterator[tuple[str, Found]]:
-    """Every path into a JSON value, with what stands there. In a list of pairs, the halves are `.0` and `.1`."""
+    """Every path into a JSON value, with what stands there."""
     if isinstance(node, Mapping):
         for key, value in node.items():
             inner = f"{path}.{key}" if path else str(key)
@@ -91,9 +95,14 @@ def walk(node: Any, path: str = "", position: Position = ()) -> Iterator[tuple[s
     elif isinstance(node, list):
         for index, item in enumerate(node):
             if is_pair(item):
-                item = dict(enumerate(item))
-            if isinstance(item, dict | list):
-                yield from walk(item, path, (*position, (f"{path}/{len(position)}", index)))
+                yield from walk(dict(enumerate(item)), f"{path}.*", _inside(position, path, index))
+            elif isinstance(item, dict | list):
+                yield from walk(item, path, _inside(position, path, index))
+
+
+def _inside(position: Position, path: str, index: int) -> Position:
+    # A list inside a list has the same path.
+    return (*position, (f"{path}/{len(position)}", index))
 
 
 def is_pair(value: object) -> bool:

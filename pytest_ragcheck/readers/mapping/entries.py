@@ -317,7 +317,7 @@ def is_relevant(entry: Entry) -> bool:
 
 
 def _is_a_pair(value: list[Any]) -> InputError:
-    remedy = "in a list of such pairs, add .0 to the path for the first half, and .1 for the second"
+    remedy = "in a list of such pairs, add .*.0 to the path for the first half, and .*.1 for the second"
     return InputError(f"the gold {excerpt(repr(value), 40)} mixes kinds of value; {remedy}")
 
 

@@ -173,7 +173,7 @@ def choose(table: Table, candidates: Sequence[Candidate], has_doc: bool) -> Fiel
         is_placed = docs[0].column.has_one_a_row or docs[0].column.lists == quotes[0].column.lists != ()
         if docs[0].sureness + (not is_placed) > quotes[0].sureness:
             quotes = []
-        elif not is_placed or mostly(re.compile(r"/|[A-Za-z]:\\").match, docs[0].column.texts):
+        elif not is_placed or not docs[0].sureness or mostly(re.compile(r"/|[A-Za-z]:\\").match, docs[0].column.texts):
             # A path on the machine where the set was made is no hit's.
             docs = []
     if docs and docs[0].column.is_shared and not pages and not quotes:

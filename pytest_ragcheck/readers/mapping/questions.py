@@ -193,7 +193,8 @@ class Questions:
         if marks_withdrawn(column) and self._map.fields.get("skip") != ():
             return self._ask(column, f"withdraws some cases; to leave them out, give {self._flag('skip', column.path)}")
         if column.key == "role" and len(set(column.texts)) > 1 and "user" in column.texts:
-            return self._ask(column, "shows that each message of a chat would be a case; give each case one query")
+            remedy = f"choose one by its number, as in {self._flag('query', 'messages.1.content')}"
+            return self._ask(column, f"shows that each message of a chat would be a case; {remedy}")
         return None
 
     def _difference(self, column: Column) -> Question | None:

@@ -210,6 +210,10 @@ class Table:
         for own in dict.fromkeys(each for trail in self.trails or [()] for each in from_inside(path, trail)):
             if (False, _key(own)) in self._columns:
                 return self._columns[False, _key(own)]
+            if any(map(str.isdecimal, own.split("."))):
+                found = {row: each for row in self.rows if (each := list(values_at(row.record, own)))}
+                if any(_is_filled(value) for each in found.values() for value, _ in each):
+                    return Column(own, found=found, all_rows=self.rows)
         around = [
             (len(next(iter(column.found)).trail), -len(key), index, column)
             for index, ((is_around, key), column) in enumerate(self._columns.items())

@@ -27,13 +27,13 @@ def import_(project, capsys):
 
     def import_(arguments):
         """The exit code, and all that was printed."""
-        return rag_cases(["import", *shlex.split(arguments), "--out", "out"]), "".join(capsys.readouterr())
+        return rag_cases(["import", "--out", "out", *shlex.split(arguments)]), "".join(capsys.readouterr())
 
     return import_
 
 
-def imported():
-    return [json.loads(line) for line in Path("out/cases.jsonl").read_text().splitlines()]
+def imported(folder="out"):
+    return [json.loads(line) for line in Path(folder, "cases.jsonl").read_text().splitlines()]
 
 
 def recall_of(choice):
@@ -50,7 +50,7 @@ def recall_of(choice):
         ("german-judged.csv --corpus passages.jsonl", "grade=Bewertung", "--grade ja=1 --grade nein=0"),
         ("wands.csv --field grade=label", "--grade Exact=N", "--grade exact=2"),
         ("phoenix-doc-evals.csv", "which field holds the gold", "--field grade=label --grade unrelated=0"),
-        ("pair-gold.jsonl", "supporting_facts.0", "--field doc=supporting_facts.0"),
+        ("pair-gold.jsonl", "supporting_facts.*.0", "--field doc=supporting_facts.*.0"),
     ],
 )
 def test_one_answer_gives_the_right_suite_and_no_wrong_command_is_offered(import_, file, asked, answer):
@@ -98,6 +98,15 @@ def test_grades_in_the_settings_and_in_evaluate(import_, project):
 def test_grades_that_no_field_has_are_an_error(import_):
     code, said = import_("comment-first.jsonl --grade Exact=2")
     assert (code, "has none of the grades 'exact'" in said) == (4, True)
+
+
+def test_the_corpus_says_what_a_name_is_through_its_own_map(import_, project):
+    project.write("md/kiln.md", "It cools for twelve hours.")
+    project.write("set.jsonl", [{"question": "How long does it cool?", "document": "kiln"}])
+    assert "all gold is among the 1 passage" in import_("set.jsonl --corpus md")[1]
+    project.write("rows.jsonl", [{"key": "kiln", "prose": "It cools for twelve hours."}])
+    assert import_("set.jsonl --corpus rows.jsonl --passage id=key --passage text=prose --out other")[0] == 0
+    assert (imported("other")[0]["gold"], rag_cases(["check", "other"])) == (["kiln"], 0)
 
 
 def test_each_tenant_has_its_own_case(import_):

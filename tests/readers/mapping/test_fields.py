@@ -70,6 +70,7 @@ def test_every_door_takes_the_map(project, capsys):
     [
         ({"a": ["x"], "b": "y"}, ["gold=a", "gold=b"], ["x", "y"]),
         ({"a": ["x", "y"]}, ["gold=a", "any=a"], [{"any": ["x", "y"]}]),
+        ({"a": ["x", "y"]}, ["gold=a.1"], ["y"]),
         ({"a.b": "x"}, ["gold=a.b"], ["x"]),
         ({"Doc Name": "x"}, ["doc=doc_name"], [{"doc": "x"}]),
         ({"p": 3}, ["doc==a.pdf", "page=p"], [{"doc": "a.pdf", "page": 3}]),
@@ -84,7 +85,7 @@ def test_every_door_takes_the_map(project, capsys):
         ({"f": ["a", "b"], "t": "x"}, ["doc=f", "quote=t"], [{"any": [{"doc": f, "quote": "x"} for f in "ab"]}]),
         ({"r": [{"c": "x", "f": "a"}, {"f": "b"}]}, ["gold=r.c", "doc=r.f"], ["x", {"doc": "b"}]),
         ({"c": ["x", "y"], "g": [2, 0]}, ["gold=c", "grade=g"], [{"id": "x", "grade": 2}, {"id": "y", "grade": 0}]),
-        ({"f": [["a", 3], ["b", 4]]}, ["doc=f.0", "page=f.1"], [{"doc": "a", "page": 3}, {"doc": "b", "page": 4}]),
+        ({"f": [["a", 3], ["b", 4]]}, ["doc=f.*.0", "page=f.*.1"], [{"doc": "a", "page": 3}, {"doc": "b", "page": 4}]),
         ({"c": [{"id": "x", "grade": "2"}, {"doc": 7}]}, ["gold=c"], [{"id": "x", "grade": 2}, {"doc": "7"}]),
     ],
 )

@@ -108,7 +108,7 @@ def test_it_asks_once_about_everything(write):
         ([{"q": Q, "chunk_id": "c1", "ok": "ja"}, {"q": f"{Q} ", "chunk_id": "c2", "ok": "nein"}], "'ok' .* differs"),
         ("query,chunk_id,ok\na?,c1,ja\nb?,c2,nein\nc?,c3,ja\n", "'ok' .* may say which gold is relevant"),
         ("query,chunk_id,label\na?,c1,1\nb?,c2,-1\n", "'label' .* may say which gold is relevant"),
-        ({"relevant": [["c1", 2], ["c2", 0]]}, "'relevant.1' .* differs"),
+        ({"relevant": [["c1", 2], ["c2", 0]]}, "'relevant.*1' .* differs"),
         ({"relevant_chunks": ["kiln-1"], "hard_negatives": ["park-1"]}, "--field forbidden=hard_negatives"),
         ({"sources": [{"file": "a.md", "similarity_score": 0.8}]}, "may be what a system found"),
         ({"sources": ["a.md"], "expected_answer": "x", "generated_answer": "y"}, "may be what a system found"),
@@ -135,6 +135,7 @@ def test_a_chat_is_not_read_as_a_case_for_each_message(write):
     messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": Q}]
     with pytest.raises(InputError, match="each message of a chat would be a case"):
         Import(write([{"messages": messages, "file": "a.md"}] * 2), "query=messages.content")
+    assert Import(write([{"messages": messages, "file": "a.md"}]), "query=messages.1.content").gold == {Q: [A]}
 
 
 @pytest.mark.parametrize(
