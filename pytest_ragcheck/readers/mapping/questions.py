@@ -80,13 +80,10 @@ class Questions:
     def _rule(self, column: Column) -> Question | None:
         """A rule under another name, or one that stands around the cases, would check nothing."""
         rule = column.key if column.key in RULE_KEYS else rule_like(column.key)
-        if (
-            column.is_around
-            and column.key != rule
-            and (column.lists or rule not in ("forbidden", "within", "every_hit"))
-        ):
-            return None
         if rule is None or self._map.fields.get(rule) == () or column.has_only_flags:
+            return None
+        is_on_hits = rule in ("forbidden", "within", "every_hit") and not column.lists
+        if column.is_around and column.key != rule and not is_on_hits:
             return None
         is_sure = rule == "forbidden" and self._names_other_passages(column)
         text = f"looks like the rule {rule!r}, and would check nothing; give {self._flag(rule, column.path)}"
@@ -97,9 +94,8 @@ class Questions:
             return None
         ours = "doc" if self._map.paths(["doc"]) else "gold"
         flags = [self._flag(ours, path) for path in (*self._map.paths([ours]), column.path)]
-        remedy = (
-            f"give {self._flag('forbidden', column.path)} if they must not be found, or {' '.join(flags)} if they must"
-        )
+        remedy = f"give {self._flag('forbidden', column.path)} if they must not be found"
+        remedy += f", or {' '.join(flags)} if they must"
         if column.is_keyed:
             remedy = f"give {self._flag(ours, column.path)} if it is the gold with its grades"
         return self._ask(column, f"names passages as the gold does; {remedy}")
@@ -108,31 +104,23 @@ class Questions:
         """Without its page, a document is met more easily than its owner meant."""
         if not names.has(column.path, names.PAGE) or names.is_count(column.path) or names.is_retrieved(column.path):
             return None
-        # Our own entries may name documents, and ids may be the names of files.
-        are_documents = [
-            path in self._map.fields.get("doc", ())
-            or self._table.column(f"{path}.doc")
-            or any(map(is_file, each.texts))
-            for path in self._map.paths(NAMING)
-            for each in self._table.columns_at([path])
-        ]
-        if (
-            self._map.fields.get("page") == ()
-            or self._map.paths(["quote"])
-            or not are_documents
-            or not all(are_documents)
-        ):
+        if self._map.fields.get("page") == () or not self._is_gold_documents():
             return None
         # A page that is mapped says all, unless it is only one end of a range.
-        pages = [
-            each for each in self._table.columns_at(self._map.paths(["page"])) if not names.has(each.path, names.RANGE)
-        ]
+        pages = self._table.columns_at(path for path in self._map.paths(["page"]) if not names.has(path, names.RANGE))
         if column.rows <= self._table.rows_with(pages) or not any(map(looks_like_pages, column.texts)):
             return None
         flags = " ".join(self._flag("page", each.path) for each in (*pages, column))
         if names.has(column.path, names.RANGE):
             flags = "a field in which each is a page as the retriever counts them, or a range such as 3-5"
         return self._ask(column, f"may hold the pages of the gold; if so, give {flags}")
+
+    def _is_gold_documents(self) -> bool:
+        """Whether the gold is whole documents. Our own entries may name them, and ids may be the names of files."""
+        ids = self._table.columns_at(self._map.paths(["gold"]))
+        if not self._gold or self._map.paths(["quote"]):
+            return False
+        return all(self._table.column(f"{each.path}.doc") or any(map(is_file, each.texts)) for each in ids)
 
     def _no_answer(self, column: Column) -> Question | None:
         """A query that is to be refused may have a passage that says why. One that is unanswerable has none."""
@@ -257,12 +245,9 @@ class Questions:
         is_exact = bool(self._map.paths(("gold", "quote")))
         if is_exact and (all(map(is_file, texts)) or names.words_of(name)[:1] == ("page",)):
             return True
-        nouns = (
-            names.DESCRIPTION
-            | {names.noun_of(each.path) for each in self._gold}
-            | (names.DOCUMENT if is_exact else set())
-        )
-        return noun in nouns and not _are_classes(column)
+        is_usual = noun in names.DESCRIPTION or (is_exact and noun in names.DOCUMENT)
+        is_of_the_gold = any(noun == names.noun_of(each.path) for each in self._gold)
+        return (is_usual or is_of_the_gold) and not _are_classes(column)
 
     def _names_other_passages(self, column: Column) -> bool:
         """Whether it has names of the gold's kind, and some that are not the gold of their own row."""
@@ -273,10 +258,9 @@ class Questions:
             return False
         if all(map(str.isdecimal, texts)):
             # Any field may hold a number.
-            is_other_list = noun in names.PAGE | names.RANK or any(
-                self._is_in_step(column, each) for each in self._gold
-            )
-            is_alike = column.has_several and not is_other_list and any(map(str.isdecimal, self._gold_names))
+            is_list = column.has_several and noun not in names.PAGE | names.RANK
+            is_alike = is_list and "0" in self._gold_forms[_form]
+            is_alike = is_alike and not any(self._is_in_step(column, each) for each in self._gold)
         else:
             # A name such as hard_negatives or also_relevant needs less likeness in the values.
             is_telling = noun in names.AGAINST | names.JUDGED or (
@@ -284,7 +268,7 @@ class Questions:
             )
             are_grades = names.last_name(column.path) in names.GRADE_COLUMNS or grade_in(texts[0], {}) is not None
             form = _rough_form if is_telling and not are_grades else _form
-            forms = set(map(form, self._gold_names))
+            forms = self._gold_forms[form]
             is_alike = sum(form(text) in forms for text in texts) * 2 > len(texts) or self._is_in_corpus(texts)
         # A query that is marked as unanswerable may still name a document.
         is_flagged = bool(self._map.paths(("answerable", "unanswerable")))
@@ -299,6 +283,10 @@ class Questions:
         if self._in_corpus is None or not self._map.paths(["gold"]):
             return False
         return self._in_corpus("gold", texts[:LOOKED_UP]) >= IN_CORPUS
+
+    @cached_property
+    def _gold_forms(self) -> dict[object, set[object]]:
+        return {form: set(map(form, self._gold_names)) for form in (_form, _rough_form)}
 
     @cached_property
     def _gold_names(self) -> list[str]:

@@ -13,7 +13,7 @@ from ..cases import GOLD_KEYS, QUERY_KEYS, parse_case
 from ..cells import flag_in, grade_in
 from ..paths import is_empty, unpacked, without
 from ..tables import plain_number
-from ..values import Fields, key_of
+from ..values import Fields, as_list, key_of
 from . import names
 from .entries import Entry, GoldReader, is_relevant, items_in
 from .field_map import LITERAL, NAMING, OURS, RULES, THEIRS, CaseMap, FieldMap
@@ -159,9 +159,7 @@ class CaseReader:
                     draft = drafts.setdefault(key, _Draft(row.line))
                     draft.add(record, gold)
                     if is_merged and same[0] is not None and by_id.setdefault(str(same[0]), draft) is not draft:
-                        found = (
-                            f"line {by_id[str(same[0])].line} has the same id and another query, scope or passed field"
-                        )
+                        found = f"line {by_id[str(same[0])].line} has the same id and another query or input"
                         raise InputError(f"{found}; make them the same or, if that is no id, map id to nothing: id=")
             except InputError as error:
                 problems.add(f"{source.name}:{row.line}", error)
@@ -254,7 +252,7 @@ class CaseReader:
         columns = [column for ours in (*NAMING, "page") for column in self._columns[ours] if column.lists]
         named = {found.position for each in columns for found in each.at(row) if not is_empty(found.value)}
         for outer in self._table.columns_at({each.lists[0].rpartition("/")[0] for each in columns}):
-            items = [item for found in outer.at(row) for item in unpacked(found.value) or () if not is_empty(item)]
+            items = [item for found in outer.at(row) for item in as_list(unpacked(found.value)) if not is_empty(item)]
             paths = " or ".join(repr(each.path) for each in columns)
             for _ in range(len(items) - len({position[0] for position in named if position})):
                 self._leave_out(row.line, "item", f"of gold with no {paths}")

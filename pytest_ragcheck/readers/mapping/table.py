@@ -3,6 +3,7 @@
 A row is an object that has a query. A column is one dotted path into the rows, or into the objects around them.
 """
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ Trail = tuple[str, ...]
 # Where cases come from several lists, each has the name of its own under this path.
 LIST_NAME = "list"
 _LISTED = 30
+_MOST_FIELDS = 60
 
 _key = lru_cache(maxsize=4096)(key_of)
 
@@ -88,11 +90,14 @@ class Column:
         if not values or not all(isinstance(value, dict) for value in values):
             return False
         inner = [each for value in values for each in value.values()]
-        has_odd_keys = not all(_is_name_of_a_field(key) for value in values for key in value)
+        keys = {key for value in values for key in value}
+        has_odd_keys = sum(not _is_name_of_a_field(key) for key in keys) * 2 >= len(keys) or len(keys) > _MOST_FIELDS
+        has_own_keys = len({frozenset(value) for value in values}) > 1
+        if all(each is None or isinstance(each, int | float) for each in inner):
+            return has_odd_keys or has_own_keys or len(values) == 1
         if all(isinstance(each, list) for each in inner):
-            return has_odd_keys
-        has_own_keys = len(values) == 1 or len({frozenset(value) for value in values}) > 1
-        return all(each is None or isinstance(each, int | float) for each in inner) and (has_odd_keys or has_own_keys)
+            return has_odd_keys or (has_own_keys and all(type(item) is int for each in inner for item in each))
+        return has_odd_keys and has_own_keys
 
     @cached_property
     def lists(self) -> tuple[str, ...]:
@@ -121,7 +126,7 @@ class Column:
 
 
 def _is_name_of_a_field(key: str) -> bool:
-    return key.replace("_", "").isalpha()
+    return re.search(r"[\d./:#]", key) is None
 
 
 def _is_filled(value: Any) -> bool:
@@ -197,7 +202,7 @@ class Table:
             if column.texts and (outer is None or (keyed[outer] and _is_name_of_a_field(column.key[len(outer) :]))):
                 columns.append(column)
                 if column.is_keyed:
-                    keyed[f"{column.key}."] = len(set(column.texts)) <= _LISTED
+                    keyed[f"{column.key}."] = len(set(column.texts)) <= _MOST_FIELDS
         return columns
 
     def column(self, path: str) -> Column | None:
