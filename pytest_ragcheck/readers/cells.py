@@ -95,14 +95,14 @@ def split_pages(text: str) -> list[Any]:
 
 def split_names(text: str, in_sheet: bool) -> list[str]:
     """The documents in one text. It is split only where that cannot cut a name in two."""
-    for separator in "\n;|,":
+    for separator in ("\n", ";", "|", ",", " + "):
         parts = [part.strip() for part in text.split(separator) if part.strip()]
         if separator not in text or not parts:
             continue
         if all(map(is_file, parts)):
             return parts
         # A title may well hold a comma, and an id in JSON may hold anything.
-        if in_sheet and (separator != "," or not any(" " in part or is_file(part) for part in parts)):
+        if in_sheet and (separator in "\n;|" or not any(" " in part or is_file(part) for part in parts)):
             return parts
     return [text.strip()]
 

@@ -24,6 +24,7 @@ from .records import Records
 from .sources import read_source
 from .topics import read_topics
 
+_OF_TEXT = names.QUOTE | names.TEXT | names.PASSAGE
 _MEANINGS = {
     "gold": "  (ids of passages)",
     "doc": "  (names of documents)",
@@ -107,7 +108,7 @@ def _account(proposal: Proposal, cases: Sequence[Case]) -> Iterator[str]:
         yield f"where a case has several, recall counts each; if any one will do, add {flag}"
     unused = unused_columns(table, case_map, but_ignored=False)
     for column in unused if not case_map.paths(("gold", "quote")) else ():
-        if names.has(column.path, names.SHOULD_FIND) and names.noun_of(column.path) in names.QUOTE | names.TEXT:
+        if names.has(column.path, names.SHOULD_FIND) and names.noun_of(column.path) in _OF_TEXT:
             flags = CaseMap({"quote": (column.path,)} | {"doc": case_map.fields.get("doc", ())}).as_flags("--")
             yield f"any passage of the document will do; if it must contain {column.path}, give {flags}"
     for is_around, where in ((False, "and kept in case.meta"), (True, "from around the cases")):

@@ -11,6 +11,8 @@ from .mapping.field_map import IGNORE, THEIRS, field_flag
 from .values import key_of
 
 _ALIKE = 0.82
+# What an answer must not say is no rule on hits.
+_OF_AN_ANSWER = re.compile(r"_(contain|mention|say|term|keyword|word|phrase|claim|fact|answer)s?(_any)?$")
 # Words that state one of the rules on hits, wherever they stand in a name.
 _WORDS_OF_RULES = {
     "forbidden": "forbid|(must|should)_?not|not_?allowed|never|excluded?|disallow(ed)?|banned|blocked|prohibited"
@@ -50,7 +52,7 @@ def _fields_in(fields: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[st
 @lru_cache(maxsize=1024)
 def rule_like(path: str) -> str | None:
     """The rule that a field with this path seems to be. `import` has already set aside those that begin with their_."""
-    if path.startswith(THEIRS):
+    if path.startswith(THEIRS) or _OF_AN_ANSWER.search(path):
         return None
     name = path.rpartition(".")[2]
     for rule, words in _WORDS_OF_RULES.items():

@@ -121,6 +121,7 @@ def test_an_imported_page_is_required(read, number, recall):
     [
         ("query,gold,score\nq,a,0\n", "'score' .* may say which gold is relevant"),
         ("query,gold,score\nq,a,3\nq,b,2\n", "'score' .* differs among the gold of one query"),
+        ("query,gold,rating\nq,a,2.5\n", "--rag-grade 2.5=N"),
         ("query,gold,rating\nq,a,poor\n", "--rag-grade poor=N"),
         ("query,gold,grade,rating\nq,a,1,0\n", "'rating' .* may say which gold is relevant"),
         ("query,gold,grade\nq,a,\n", "'grade' .* nothing is judged yet"),
@@ -150,7 +151,6 @@ def test_an_id_with_spaces_is_an_id(read, id):
             "2: .* is text, .* column quote",
         ),
         (f'query,gold\nq,"{PROSE}"\n', "2: .* is text"),
-        ("query,gold,rating\nq,a,2.5\n", "2: the grade '2.5' in 'rating' must be a whole number"),
         ('query,gold,grade\nq,a,"1,000"\n', "2: .* must be a whole number"),
         ("query,gold\nq,#N/A\n", "2: the cell shows the error #N/A"),
         ("query,gold,within\nq,a,3\nq,b,1\n", "3: line 2 has the same query and another 'within'"),

@@ -52,6 +52,8 @@ def test_passed_empty_and_ordinary_fields_are_left_alone():
     ordinary = {
         "answer": "x",
         "score": 1,
+        "must_not_contain": ["lifetime"],
+        "forbidden_terms": ["lifetime"],
         "within_sla": True,
         "their_scope": "x",
         "metadata": {"scope": "x", "tags": "x"},

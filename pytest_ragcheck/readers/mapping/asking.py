@@ -9,6 +9,7 @@ from ...errors import InputError, InputWarning, Problems, closest
 from ...model.cases import Case
 from ...text.wording import as_lines, first_few, first_lines
 from ..cases import QUERY_KEYS, check_unique
+from ..cells import flag_in
 from ..sources import Source
 from ..values import key_of
 from . import names
@@ -49,8 +50,9 @@ def _cases_of_run(table: Table, given: CaseMap, problems: Problems) -> list[Case
         problems.add(source.name, 'there are no cases; write one a line, such as {"query": "...", "gold": ["id"]}')
         return []
     case_map = completed(table, given)
-    has_gold = any(case_map.fields.get(ours) for ours in NAMING) or case_map.fields.get("unanswerable")
-    if not case_map.fields.get("query") or not has_gold:
+    flags = table.columns_at(case_map.paths(["unanswerable"]))
+    needs_gold = any(not any(flag_in(text) for each in flags for text in each.texts_at(row)) for row in table.rows)
+    if not case_map.fields.get("query") or (needs_gold and not any(case_map.fields.get(ours) for ours in NAMING)):
         problems.raise_any()
         proposal = propose(source, given, None, _RUN)
         missing = "gold" if case_map.fields.get("query") else "query"

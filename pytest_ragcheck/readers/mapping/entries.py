@@ -140,7 +140,7 @@ class GoldReader:
         """A value taken apart. None keeps the place of an item that is missing."""
         items = items_in(value, field.ours, self._in_sheet, field.path)
         only = items[0] if len(items) == 1 else None
-        if isinstance(only, str) and names.UNANSWERABLE.fullmatch(key_of(only[:20])):
+        if isinstance(only, str) and names.NO_GOLD.fullmatch(key_of(only[:30])):
             return []
         if isinstance(only, dict) and self._holds_grades(only):
             return list(self._graded_names(only, field.ours))

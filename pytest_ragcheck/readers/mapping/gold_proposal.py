@@ -9,6 +9,7 @@ from ..cases import GOLD_KEYS
 from ..cells import grade_in, is_file, is_sentence, is_wordy, looks_like_pages, word_count
 from ..gold import ENTRY_KEYS
 from ..unread_rules import rule_like
+from ..values import key_of
 from . import names
 from .entries import items_in
 from .field_map import NAMING, FieldMap
@@ -27,6 +28,7 @@ _USUAL: list[tuple[frozenset[str] | None, str, str | None]] = [
     (_ANY, "files expected", "doc"),
     (PAGE, "id", "doc"),
     (PAGE, "pages", "page"),
+    (PAGE, "words expected unnumbered", "doc"),
     (DOCUMENT, "parts", "gold"),
     (SOURCE, "parts expected", "gold"),
     (DOCUMENT, "titles", "doc"),
@@ -34,6 +36,7 @@ _USUAL: list[tuple[frozenset[str] | None, str, str | None]] = [
     (SOURCE - {"title"}, "names expected", "doc"),
     (frozenset({"title"}), "titles expected of_a_document", "doc"),
     (PASSAGE, "id", "gold"),
+    (frozenset({"contain", "substring"}), "in_a_passage one", "quote"),
     (names.ANSWER | names.CASE, "", None),
     (_ANY, "id expected", "gold"),
     (PASSAGE | JUDGED, "keyed", "gold"),
@@ -63,6 +66,7 @@ class Candidate(NamedTuple):
 def traits_of(column: Column, in_sheet: bool) -> set[str]:
     """What a column's name says besides its noun, and what most of its values look like."""
     values = [str(name) for text in column.texts for name in items_in(text, "doc", in_sheet) if name]
+    values = [name for name in values if not names.NO_GOLD.fullmatch(key_of(name[:30]))]
     length = median(map(word_count, column.texts or [""]))
     words = names.words_of(column.path)
     are_grades = mostly(lambda text: grade_in(text, {}) in range(5) or re.fullmatch(r"\d\.\d+", text), values)
@@ -76,14 +80,15 @@ def traits_of(column: Column, in_sheet: bool) -> set[str]:
         and "answer" not in words,
         "of_a_document": set(words) <= DOCUMENT | SOURCE | SHOULD_FIND,
         "keyed": column.is_keyed,
-        "several": column.has_several,
+        "in_a_passage": names.has(column.path, PASSAGE | QUOTE),
+        "one": column.has_one_a_row,
+        "several": column.has_several or len(values) > len(column.texts),
         "files": mostly(is_file, values),
-        "pages": any(map(looks_like_pages, values))
-        and not names.is_count(column.path)
-        and not names.has(column.path, names.RANGE),
+        "pages": any(map(looks_like_pages, values)) and not names.has(column.path, names.RANGE),
         "parts": are_parts,
         "codes": are_parts or mostly(re.compile(r"\S*(\w[_#:/-]+\w|[^\W\d]\d)\S*|.*\S_\d+").fullmatch, values),
         "numbered": mostly(re.compile(r"\d").search, values),
+        "unnumbered": not any(map(looks_like_pages, values)),
         "words": length == 1 and not are_grades,
         "names": length <= 4,
         "titles": length <= 12,
@@ -100,8 +105,9 @@ def mostly(test: Callable[[str], object], texts: Sequence[str]) -> bool:
 
 
 def may_be_gold(table: Table, unused: Sequence[Column]) -> list[Column]:
-    """The columns less flags, and those of what a system found or must not find. Our own form is one column."""
-    columns = [each for each in unused if not names.is_retrieved(each.path) and not each.has_only_flags]
+    """The columns less flags, counts, and what a system found or must not find. Our own form is one column."""
+    columns = [each for each in unused if not names.is_retrieved(each.path)]
+    columns = [each for each in columns if not each.has_only_flags and not names.is_count(each.path)]
     columns = [each for each in columns if not names.has(each.path, names.AGAINST) and not rule_like(each.key)]
     for ours in table.columns_at(table.named(GOLD_KEYS)):
         inner = [each for each in columns if each.key.startswith(f"{ours.key}.")]
@@ -131,9 +137,11 @@ def _by_name(table: Table, column: Column) -> Iterator[Candidate]:
     in_sheet = table.source.is_sheet
     traits = traits_of(column, in_sheet)
     if column.key in (names.ID_COLUMNS if in_sheet else GOLD_KEYS):
-        are_documents = column.key == "relevant_doc_ids" and "files" in traits and not in_sheet
-        if "sentences" not in traits or "files" in traits:
-            yield Candidate(column, "doc" if are_documents else "gold", 3)
+        has_chunks = any(names.noun_of(each.path) in PASSAGE and names.has(each.path, JUDGED) for each in table.columns)
+        if column.key == "relevant_doc_ids" and (has_chunks or ("files" in traits and not in_sheet)):
+            yield Candidate(column, "doc", 2)
+        elif "sentences" not in traits or "files" in traits:
+            yield Candidate(column, "gold", 3)
     elif column.key == "reference_contexts" or (in_sheet and column.key in ("doc", "quote")):
         yield Candidate(column, "doc" if column.key == "doc" else "quote", 3)
     elif column.key == "context" and table.named(["expected_output"]) and "names" not in traits:
@@ -147,7 +155,11 @@ def _by_name(table: Table, column: Column) -> Iterator[Candidate]:
         for ours in (next(fitting, None) or "").split():
             # An expected_figure_id, or a title, is gold only where nothing else is.
             is_vague = noun == "title" or (ours == "gold" and noun not in PASSAGE | SHOULD_FIND | DOCUMENT | SOURCE)
-            yield Candidate(column, ours, 0 if is_vague else 1 + ("expected" in traits))
+            # An expected_source may be a kind of source, such as web.
+            is_sure = "expected" in traits and (
+                noun not in SOURCE or bool(traits & {"files", "codes", "id", "several"})
+            )
+            yield Candidate(column, ours, 0 if is_vague else 1 + is_sure)
 
 
 def _by_corpus(table: Table, column: Column, named: Candidate | None, in_corpus: ShareInCorpus) -> Iterator[Candidate]:
@@ -194,11 +206,17 @@ def _surest(table: Table, candidates: Sequence[Candidate], ours: str) -> list[Ca
     """The surest of one kind, any as sure that stand in for them in other rows, and their alternatives."""
 
     def rank(each: Candidate) -> tuple[int, ...]:
-        # Of two names for a document, a hit is likelier to have the file's than its link, and that than its title.
-        is_direct = names.noun_of(each.column.path) in DOCUMENT - {"url", "uri"} | {"source", "path"}
+        # Of several names for a document, a hit is likeliest to have the file's, then an id, a link, and a title last.
+        noun, texts = names.noun_of(each.column.path), each.column.texts
+        are_links = mostly(lambda text: "://" in text, texts)
+        likeness = (
+            mostly(is_file, texts) and not are_links,
+            noun in DOCUMENT and not are_links,
+            are_links,
+            noun == "source",
+        )
         is_needed = not names.up_to_alternative(each.column.path)
-        likeness = 2 * mostly(is_file, each.column.texts) + is_direct if ours == "doc" else 0
-        return not each.column.is_around, each.sureness, is_needed, likeness, not each.column.lists
+        return not each.column.is_around, each.sureness, is_needed, *likeness * (ours == "doc"), not each.column.lists
 
     best: list[Candidate] = []
     for each in sorted((each for each in candidates if each.ours == ours), key=rank, reverse=True):

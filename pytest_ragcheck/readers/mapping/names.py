@@ -62,13 +62,12 @@ RANK = _words("score rank position similarity distance")
 RANGE = _words("start end first last from to range index idx")
 CATEGORY = _words("type kind category topic domain difficulty level language lang locale split origin author hop")
 ANSWER = _words("answer output keyword term fact claim mention say contain include phrase word")
-ANSWERS = _words("answer response truth reference")
-# These describe a passage, or a judgment of it, and cannot overrule either.
+# These describe a passage, and cannot overrule it.
 DESCRIPTION = _words(
-    "note comment reason rationale why explanation description title heading section chapter article "
-    "text content passage preview quote snippet excerpt line start end offset "
-    "hash sha256 at timestamp row index idx count span"
+    "description title heading section chapter article text content passage preview quote snippet excerpt line offset "
+    "hash sha256 at timestamp row count span"
 )
+REMARK = _words("note comment reason rationale why explanation")
 
 # A name's last word that is none of these says what its field holds.
 _SUFFIXES = _words(
@@ -76,10 +75,14 @@ _SUFFIXES = _words(
 )
 _NO_ANSWER = re.compile(
     r"unanswerable|no[nt]_?answerable|no_?answer|out_?of_?(scope|domain|corpus|kb)|off_?topic|not_?found|not_in_|"
-    r"impossible|insufficient|abstain|abstention|refus|(\A|\.)negatives?\Z|\Aoo[sd]\Z"
+    r"impossible|insufficient|abstain|abstention|refus|expect_(empty|no)|(\A|\.|is_)negatives?\Z|\Aoo[sd]\Z"
 )
-ANSWERABLE = re.compile(r"(is_)?answerable|has_answer|should_answer|(is_)?in_(scope|corpus|domain|kb)")
+ANSWERABLE = re.compile(
+    r"(is_|expected_)?answerable|has_answer|should_(answer|find|retrieve)|(is_)?in_(scope|corpus|domain|kb)"
+)
 UNANSWERABLE = re.compile(r"(is_)?((un|not_?)answerable|impossible)|no_?answer")
+# What people write in place of the gold. An id such as refusal-policy only has such a word.
+NO_GOLD = re.compile(rf"{UNANSWERABLE.pattern}|not_(found|in_[a-z]+)|out_of_(scope|domain|corpus)")
 WITHDRAWN = _words("archived deleted disabled inactive retired skip skipped")
 
 
@@ -118,8 +121,8 @@ def is_case_id(path: str) -> bool:
 
 
 def is_count(path: str) -> bool:
-    """Whether the name is one such as total_pages."""
-    return has(path, _words("total count n of")) or words_of(path)[:1] == ("num",)
+    """Whether the name is one such as total_pages or min_sources."""
+    return has(path, _words("total count n min max")) or bool(re.search(r"(\A|_)(num|number_of|no_of)_", key_of(path)))
 
 
 def up_to_alternative(path: str) -> str:
@@ -135,7 +138,7 @@ def is_retrieved(path: str) -> bool:
 
 def says_no_answer(text: str) -> bool:
     """Whether a category or a flag's name, such as out_of_scope, says that the query has no answer."""
-    return len(text) < 40 and _NO_ANSWER.search(key_of(text)) is not None
+    return len(words_of(text[:60])) <= 4 and _NO_ANSWER.search(key_of(text)) is not None
 
 
 def says_irrelevant(text: str) -> bool:

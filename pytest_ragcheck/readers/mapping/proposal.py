@@ -136,7 +136,8 @@ def _propose_gold(proposal: Proposal, in_corpus: ShareInCorpus | None) -> None:
     for ours in _GOLD:
         needed = tuple(path for path in fields.get(ours, ()) if not names.up_to_alternative(path))
         if _overlap(table.columns_at(needed)) and proposal.case_map.fields[ours] == fields[ours]:
-            proposal.ask("which is the gold? Give one or all of", {ours: needed})
+            are_in_one_entry = all(each.lists for each in table.columns_at(needed))
+            proposal.ask(f"which is the gold? Give one {'of' if are_in_one_entry else 'or all of'}", {ours: needed})
     if proposal.gold:
         return
     kinds = f"{proposal.prefix}field gold=FIELD for ids of passages, doc=FIELD for documents, or quote=FIELD for text"
@@ -166,7 +167,7 @@ def _doubt_gold(proposal: Proposal) -> None:
     """Ask about gold that few records have, that is passed over for something coarser, or that a system found."""
     table, gold = proposal.table, proposal.gold
     paths = first_few(repr(each.path) for each in gold)
-    fields = {ours: paths for ours, paths in proposal.case_map.fields.items() if ours in _GOLD}
+    fields = {ours: each for ours, each in proposal.case_map.fields.items() if ours in _GOLD}
     flags = table.columns_at(proposal.case_map.paths(("answerable", "unanswerable")))
     answerable = set(table.rows).difference(*(_rows_without_answer(each)[1] for each in flags))
     is_known = all(each.key in names.GOLD_COLUMNS for each in gold)
@@ -177,16 +178,21 @@ def _doubt_gold(proposal: Proposal) -> None:
     for column in may_be_gold(table, proposal.unused):
         noun = names.noun_of(column.path)
         traits = traits_of(column, table.source.is_sheet)
-        is_finer = noun in names.PASSAGE and not proposal.case_map.paths(("gold", "quote"))
+        is_finer = (
+            noun in names.PASSAGE and "sentences" not in traits and not proposal.case_map.paths(("gold", "quote"))
+        )
         is_surer = noun in names.DOCUMENT | names.SOURCE and "names" in traits and not is_marked
         if "expected" in traits and (is_finer or is_surer) and not mostly(str.isdecimal, column.texts):
             choices = dict.fromkeys((*NAMING, IGNORE), (column.path,))
             proposal.ask(f"the gold may be {column.path!r}, and not {paths}; give one of", choices)
     # A log of what a system found has sources too, and a suite that is made of it can only pass.
     if not proposal.case_map.fields.get("grade") and not any(names.has(each.path, names.RIGHT) for each in gold):
-        own = [each for each in proposal.unused if not each.is_around]
+        own = [each for each in proposal.unused if not each.is_around and not names.is_count(each.path)]
         signs = [each.path for each in own if each.lists == gold[0].lists and names.noun_of(each.path) in names.RANK]
-        answers = [each.path for each in own if names.noun_of(each.path) in names.ANSWERS]
+        signs = [path for path in signs if not names.has(names.last_name(path), names.RIGHT - names.JUDGED)]
+        answers = [
+            each.path for each in own if names.noun_of(each.path) in ("answer", "response", "truth", "reference")
+        ]
         right = [path for path in answers if names.has(path, names.SHOULD_FIND)]
         if right and gold[0].has_several and not gold[0].key.startswith("reference_context"):
             signs += [path for path in answers if path not in right]
@@ -212,18 +218,29 @@ def _propose_grade(proposal: Proposal) -> None:
 
 
 def _propose_flags(proposal: Proposal) -> None:
-    """The fields that withdraw a case, and the one that says of most cases without gold that they have no answer."""
+    """The fields that withdraw a case, and those that say of cases without gold that they have no answer."""
     if withdrawing := tuple(column.path for column in proposal.unused if marks_withdrawn(column)):
         proposal.add({"skip": withdrawing})
+    if not proposal.gold or proposal.case_map.fields.keys() & {"answerable", "unanswerable"}:
+        return
     with_gold = proposal.table.rows_with(proposal.gold)
-    flags = {}
-    for column in (each for each in proposal.unused if not each.is_shared):
-        ours, rows = _rows_without_answer(column)
-        if rows and rows.isdisjoint(with_gold):
-            flags[ours, column.path] = (len(rows), column.key == ours, not names.is_case_id(column.path))
-    if flags and not proposal.case_map.fields.keys() & {"answerable", "unanswerable"}:
-        ours, path = max(flags, key=flags.__getitem__)
-        proposal.add({ours: (path,)})
+    without_gold = set(proposal.table.rows) - with_gold
+    marks = {each: _rows_without_answer(each) for each in proposal.unused if not each.is_shared}
+
+    def rank(column: Column) -> tuple[int, ...]:
+        ours, rows = marks[column]
+        return rows.isdisjoint(with_gold), len(rows), column.key == ours, not names.is_case_id(column.path)
+
+    fields: dict[str, tuple[str, ...]] = {}
+    for column in sorted(marks, key=rank, reverse=True):
+        ours, rows = marks[column]
+        if rows & without_gold and rows & with_gold:
+            text = f"{column.path!r} says that some queries have no answer, and some of those have gold; give one of"
+            proposal.ask(text, {ours: (column.path,), IGNORE: (column.path,)})
+        elif rows & without_gold:
+            fields[ours] = (*fields.get(ours, ()), column.path)
+        without_gold -= rows
+    proposal.add(fields)
 
 
 def _rows_without_answer(column: Column) -> tuple[str, set[Row]]:
@@ -261,7 +278,7 @@ def _set_aside(proposal: Proposal) -> None:
         name = column.key.partition(".")[0]
         is_own = not column.is_around and name == column.key
         rule = None if column.is_around or column.key in RULE_KEYS else rule_like(column.key)
-        is_of_answers = names.noun_of(column.path) in names.ANSWER and not any(map(is_file, column.texts))
+        is_of_answers = names.noun_of(column.path) == "include" and not any(map(is_file, column.texts))
         if name in ("scope", "group", "origin", "tags"):
             means_ours = is_our_file if name in ("scope", "group") else _are_markers(proposal.table, column)
             proposal.add({} if is_own and means_ours else {name: ()})

@@ -22,6 +22,7 @@ ShareInCorpus = Callable[[str, Sequence[str]], float]
 
 IN_CORPUS = 0.6
 LOOKED_UP = 50
+_OF_PASSAGES = names.AGAINST | names.JUDGED | names.DOCUMENT | names.PASSAGE
 _MOST_WORDS = 12
 _MOST_CLASSES = 5
 
@@ -58,6 +59,10 @@ class Questions:
         self._rows_with_gold = table.rows_with([each for each in self._gold if not each.is_shared])
         self._grades = table.columns_at(case_map.paths(["grade"]))
         self._has_grades = bool(case_map.fields.get("grade")) or any(each.is_keyed for each in self._gold)
+
+    @property
+    def _is_called_right(self) -> bool:
+        return bool(self._gold) and all(names.has(each.path, names.SHOULD_FIND) for each in self._gold)
 
     def __iter__(self) -> Iterator[Question]:
         yield from self._about_grades()
@@ -151,21 +156,33 @@ class Questions:
         else:
             says_so = says_no and names.has(column.path, names.GRADE) and not self._has_grades
         if not self._has_grades:
-            says_so |= any(map(names.says_irrelevant, texts)) or self._may_judge_pairs(column, texts)
+            # Beside gold that its name calls right, `negative` is a kind of question.
+            is_a_kind = not column.lists and self._is_called_right
+            verdicts = [text for text in texts if not is_a_kind or "relevant" in text.lower()]
+            says_so |= any(map(names.says_irrelevant, verdicts)) or self._may_judge_pairs(column, texts)
             says_so |= column.path == LIST_NAME and any(names.has(text, names.AGAINST) for text in texts)
         if not says_so:
             return None
         return self._ask(column, f"may say which gold is relevant; if so, give {self._as_grades(column)}")
 
     def _may_judge_pairs(self, column: Column, texts: set[str]) -> bool:
-        """Beside a passage that no name calls right, a field with two values may say yes and no in any language."""
-        if any(names.has(each.path, names.SHOULD_FIND) or not each.has_one_a_row for each in self._gold):
+        """In a list of pairs, a field with two values may say yes and no in any language."""
+        if not self._are_bare_pairs or column.key in RULE_KEYS:
             return False
         if len(texts) == 2 and all(grade_in(text, {}) in (0, 1) for text in texts):
             return True
         is_category = names.noun_of(column.path) in names.CATEGORY | names.DOCUMENT
         are_words = all(word_count(text) <= 2 and not re.search(r"\d", text) for text in texts)
         return len(texts) == 2 < len(column.texts) and are_words and not is_category
+
+    @cached_property
+    def _are_bare_pairs(self) -> bool:
+        """Whether each row sets a query beside one passage, with no name to call that right and no answer from it."""
+        answers = [each for each in self._table.columns if names.noun_of(each.path) in ("answer", "truth", "reference")]
+        if self._is_called_right or any(len(set(each.texts)) > 2 for each in answers):
+            return False
+        # A query's own source is what it was written from.
+        return all(each.has_one_a_row and (each.lists or "source" not in each.key) for each in self._gold)
 
     def _follows(self, column: Column) -> bool:
         """Whether the column says no more than the grade does."""
@@ -180,7 +197,7 @@ class Questions:
     def _status(self, column: Column) -> Question | None:
         if marks_withdrawn(column) and self._map.fields.get("skip") != ():
             return self._ask(column, f"withdraws some cases; to leave them out, give {self._flag('skip', column.path)}")
-        if column.key == "role" and len(set(column.texts)) > 1 and "user" in column.texts:
+        if column.key == "role" and "user" in column.texts and {"system", "assistant"} & set(column.texts):
             remedy = f"choose one by its number, as in {self._flag('query', 'messages.1.content')}"
             return self._ask(column, f"shows that each message of a chat would be a case; {remedy}")
         return None
@@ -225,7 +242,16 @@ class Questions:
         is_ragas = any(each.key.startswith("reference_context") for each in self._gold)
         if is_ragas and not self._table.source.is_sheet:
             return []
-        return [rows for rows in rows_by_query(self._table, self._map) if len(rows) > 1]
+        groups = [rows for rows in rows_by_query(self._table, self._map) if len(rows) > 1]
+        if not self._is_called_right:
+            return groups
+        # A question that is asked twice with the same expected gold is only a repeat.
+        gold = self._table.columns_at(self._map.paths((*NAMING, "page")))
+        return [
+            rows
+            for rows in groups
+            if len({repr([found.value for each in gold for found in each.at(row)]) for row in rows}) > 1
+        ]
 
     def _only_describes(self, column: Column) -> bool:
         """Whether the name is a usual one for what cannot change a verdict, and the values do not belie that."""
@@ -243,10 +269,19 @@ class Questions:
             return False
         # An id or a quote says more than its document and page do.
         is_exact = bool(self._map.paths(("gold", "quote")))
-        if is_exact and (all(map(is_file, texts)) or names.words_of(name)[:1] == ("page",)):
+        if is_exact and (noun in names.DOCUMENT or all(map(is_file, texts)) or names.words_of(name)[:1] == ("page",)):
             return True
-        is_usual = noun in names.DESCRIPTION or (is_exact and noun in names.DOCUMENT)
+        # In the entries of one list, a field can only matter as a verdict, and that has few values or is a fraction.
+        if (
+            column.lists
+            and len(set(texts)) > _MOST_CLASSES
+            and not any(re.fullmatch(r"0|\d*\.\d+", text) for text in texts)
+        ):
+            return True
         is_of_the_gold = any(noun == names.noun_of(each.path) for each in self._gold)
+        # A remark may be the only judgment, unless there is a grade or the gold's name calls it right.
+        is_remark = noun in names.REMARK and (self._has_grades or self._is_called_right)
+        is_usual = is_remark or noun in names.DESCRIPTION or names.has(name, names.RANGE)
         return (is_usual or is_of_the_gold) and not _are_classes(column)
 
     def _names_other_passages(self, column: Column) -> bool:
@@ -254,22 +289,26 @@ class Questions:
         noun = names.noun_of(column.path)
         texts = self._names_in(column)
         is_constant = len(texts) == 1 and len(column.rows) > 1 and not column.has_several
-        if column.is_shared or not self._gold_names or is_constant or names.is_case_id(column.path) or noun == "answer":
+        if column.is_shared or not self._gold_names or is_constant or names.is_case_id(column.path):
             return False
-        if all(map(str.isdecimal, texts)):
+        is_against = names.has(column.path, names.AGAINST)
+        is_coarser = noun in names.DOCUMENT and any(names.noun_of(each.path) in names.PASSAGE for each in self._gold)
+        is_in_an_entry = bool(column.lists) and any(each.lists == column.lists for each in self._gold)
+        if not is_against and (noun in names.ANSWER or is_coarser or is_in_an_entry):
+            return False
+        # A name such as hard_negatives or also_relevant needs less likeness in the values.
+        is_telling = (is_against or names.has(column.path, names.JUDGED)) and noun in _OF_PASSAGES
+        if names.last_name(column.path) in names.GRADE_COLUMNS and not column.is_keyed:
+            is_alike = False
+        elif all(text.isdecimal() or grade_in(text, {}) is not None for text in texts):
             # Any field may hold a number.
-            is_list = column.has_several and noun not in names.PAGE | names.RANK
-            is_alike = is_list and "0" in self._gold_forms[_form]
-            is_alike = is_alike and not any(self._is_in_step(column, each) for each in self._gold)
+            is_list = column.has_several and not any(self._is_in_step(column, each) for each in self._gold)
+            is_shared = noun not in names.PAGE | names.RANK and not set(texts).isdisjoint(self._gold_names)
+            is_alike = is_list and (is_shared or (is_telling and "0" in self._gold_forms[_form]))
         else:
-            # A name such as hard_negatives or also_relevant needs less likeness in the values.
-            is_telling = noun in names.AGAINST | names.JUDGED or (
-                names.has(column.path, names.AGAINST | names.JUDGED) and noun in names.DOCUMENT | names.PASSAGE
-            )
-            are_grades = names.last_name(column.path) in names.GRADE_COLUMNS or grade_in(texts[0], {}) is not None
-            form = _rough_form if is_telling and not are_grades else _form
-            forms = self._gold_forms[form]
-            is_alike = sum(form(text) in forms for text in texts) * 2 > len(texts) or self._is_in_corpus(texts)
+            form = _rough_form if is_telling else _form
+            alike = sum(form(text) in self._gold_forms[form] for text in texts)
+            is_alike = alike * 2 > len(texts) or self._is_in_corpus(texts)
         # A query that is marked as unanswerable may still name a document.
         is_flagged = bool(self._map.paths(("answerable", "unanswerable")))
         for row in column.rows if is_alike else ():
@@ -289,9 +328,9 @@ class Questions:
         return {form: set(map(form, self._gold_names)) for form in (_form, _rough_form)}
 
     @cached_property
-    def _gold_names(self) -> list[str]:
+    def _gold_names(self) -> set[str]:
         columns = self._table.columns_at(self._map.paths(("gold", "doc")))
-        return [name for column in columns for name in self._names_in(column)]
+        return {name for column in columns for name in self._names_in(column)}
 
     def _names_in(self, column: Column, row: Row | None = None) -> list[str]:
         """A row's values, or the distinct ones of all rows, with the lists in cells taken apart."""
@@ -305,7 +344,7 @@ class Questions:
     def _words_without_grade(self, column: Column) -> str:
         """The flags that would give a number to each word in the column."""
         words = [text for text in self._names_in(column) if grade_in(text, self._map.grades) is None]
-        if len(words) > _MOST_WORDS or any(len(word) > 30 or re.fullmatch(r"[\d.,]+", word) for word in words):
+        if len(words) > _MOST_WORDS or any(len(word) > 30 for word in words):
             return ""
         return " ".join(f"{self._prefix}grade {shlex.quote(f'{word}=N')}" for word in words)
 
@@ -320,7 +359,7 @@ class Questions:
 def marks_withdrawn(column: Column) -> bool:
     """Whether the column is a status such as Langfuse's ARCHIVED, or a flag such as `disabled`, that some case has."""
     name = names.last_name(column.path).removeprefix("is_")
-    if column.lists or not (name in ("status", "state") or name in names.WITHDRAWN):
+    if column.is_around or "." in column.path or not (name in ("status", "state") or name in names.WITHDRAWN):
         return False
     return any(is_withdrawn(text) and (name in names.WITHDRAWN) == bool(flag_in(text)) for text in column.texts)
 

@@ -234,7 +234,7 @@ class CaseReader:
                 for found in column.at(row):
                     items = [found.value] if ours == "id" else self._items(found.value, ours, column.path)
                     values += [item for item in items if not is_empty(item)]
-            if values:
+            if values and not (ours == "answerable" and rules.get("unanswerable")):
                 rules |= _rule(ours, values, self._is_ours(ours))
         return rules
 
@@ -294,6 +294,8 @@ def _rule(ours: str, values: Sequence[Any], is_ours: bool) -> dict[str, Any]:
         return {ours: list(values)}
     if ours == "unanswerable" and not is_ours:
         return {ours: any(flag_in(value) or names.says_no_answer(str(value)) for value in values)}
+    if ours == "answerable" and False in map(flag_in, values):
+        return {"unanswerable": True}
     if len(set(map(str, values))) > 1:
         raise InputError(f"the case has several values for its {ours}: {first_few(values)}; name a field with one")
     if ours not in ("answerable", "unanswerable"):

@@ -52,6 +52,12 @@ def test_without_a_map_one_message_gives_it(project):
     project.run(cases="golden.yaml").assert_usage_error("sources.file  'kiln.pdf'", flags, "rag-cases import")
 
 
+def test_a_field_for_unanswerable_is_no_gold(read):
+    with pytest.raises(InputError, match="--rag-field doc=sources"):
+        read([{"query": "a", "sources": ["a.md"], "unanswerable": False}, {"query": "b", "unanswerable": True}])
+    assert read([{"query": "b", "unanswerable": True}])[0].unanswerable
+
+
 def test_every_door_takes_the_map(project, capsys):
     records = [{"ask": "cool", "want": ["a"]}]
     project.write("set.jsonl", records)

@@ -154,6 +154,27 @@ def test_a_case_is_unanswerable_only_if_a_field_says_so(read, mark):
     assert "left out 1 query with no relevant gold" in found.said
 
 
+def test_each_field_that_says_no_answer_is_read(read):
+    records = [
+        {"q": Q, "source": "kiln.pdf", "answerable": True},
+        {"q": "Cars?", "source": "", "answerable": False},
+        {"q": "Bombs?", "source": None, "answerable": True, "should_refuse": True},
+        {"q": "Todo?", "source": None, "notes": "TODO: source not found yet"},
+    ]
+    assert [(case.query, case.unanswerable) for case in read(records).cases] == [
+        (Q, False),
+        ("Cars?", True),
+        ("Bombs?", True),
+    ]
+    with pytest.raises(InputError, match="'should_refuse' says that some queries have no answer, and some of those"):
+        read([records[0] | {"should_refuse": True}, *records[1:]])
+
+
+def test_a_placeholder_is_no_gold(read):
+    found = read([{"q": Q, "source": "kiln.pdf"}, {"q": "Cars?", "source": "NOT_IN_CORPUS"}])
+    assert (found.gold, "left out 1 query with no relevant gold" in found.said) == ({Q: [DOC]}, True)
+
+
 def test_the_one_document_of_a_set_is_no_gold_by_itself(read):
     found = read(
         {"source_pdf": "kiln.pdf", "cases": [{"q": Q, "expected_page": [3]}, {"q": "Cars?", "expected_page": []}]}
