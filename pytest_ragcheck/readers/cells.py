@@ -37,6 +37,11 @@ def is_file(text: str) -> bool:
     return _FILE.fullmatch(text) is not None
 
 
+def form_of(name: str) -> str:
+    """What the names of one kind share: that they are files, or all but their numbers."""
+    return "a file" if is_file(name) else re.sub(r"[0-9a-f]{8,}(-[0-9a-f]+)*|\d+", "0", name)
+
+
 def word_count(text: str) -> int:
     """How many words the text has. Two characters of a script without spaces count as one."""
     return len(text.split()) + len(_UNSPACED_SCRIPT.findall(text)) // 2
@@ -95,14 +100,14 @@ def split_pages(text: str) -> list[Any]:
 
 def split_names(text: str, in_sheet: bool) -> list[str]:
     """The documents in one text. It is split only where that cannot cut a name in two."""
-    for separator in ("\n", ";", "|", ",", " + "):
+    for separator in "\n;|,":
         parts = [part.strip() for part in text.split(separator) if part.strip()]
         if separator not in text or not parts:
             continue
         if all(map(is_file, parts)):
             return parts
         # A title may well hold a comma, and an id in JSON may hold anything.
-        if in_sheet and (separator in "\n;|" or not any(" " in part or is_file(part) for part in parts)):
+        if in_sheet and (separator != "," or not any(" " in part or is_file(part) for part in parts)):
             return parts
     return [text.strip()]
 

@@ -99,16 +99,14 @@ def _account(proposal: Proposal, cases: Sequence[Case]) -> Iterator[str]:
     if unread := {ours: paths for ours, paths in case_map.fields.items() if not paths and table.named([ours])}:
         yield f"not read as ours: {', '.join(unread)}; a run of this file needs {CaseMap(unread).as_flags('--rag-')}"
     # A file does not show whether its owner wants all of a list, or one.
-    listed = [
-        each for each in table.columns_at(case_map.paths(("page", *NAMING))) if each.has_several and not each.is_keyed
-    ]
-    if listed and not case_map.paths(("any", "grade")) and any(len(case.gold) > 1 for case in cases):
-        path = listed[0].lists[0].rpartition("/")[0] if listed[0].lists else listed[0].path
+    gold = table.columns_at(case_map.paths(("page", *NAMING)))
+    if not case_map.paths(("any", "grade")) and any(len(case.gold) > 1 for case in cases) and not gold[0].is_keyed:
+        path = gold[0].lists[0].rpartition("/")[0] if gold[0].lists else gold[0].path
         flag = CaseMap({"any": (path,)}).as_flags("--")
         yield f"where a case has several, recall counts each; if any one will do, add {flag}"
     unused = unused_columns(table, case_map, but_ignored=False)
     for column in unused if not case_map.paths(("gold", "quote")) else ():
-        if names.has(column.path, names.SHOULD_FIND) and names.noun_of(column.path) in _OF_TEXT:
+        if names.noun_of(column.path) in _OF_TEXT and not names.has(column.path, frozenset({"answer", "id", "not"})):
             flags = CaseMap({"quote": (column.path,)} | {"doc": case_map.fields.get("doc", ())}).as_flags("--")
             yield f"any passage of the document will do; if it must contain {column.path}, give {flags}"
     for is_around, where in ((False, "and kept in case.meta"), (True, "from around the cases")):

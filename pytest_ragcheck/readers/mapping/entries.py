@@ -142,6 +142,8 @@ class GoldReader:
         only = items[0] if len(items) == 1 else None
         if isinstance(only, str) and names.NO_GOLD.fullmatch(key_of(only[:30])):
             return []
+        if isinstance(only, str) and only == value and field.column and field.ours in ("gold", "doc"):
+            return list(field.column.parts_of(only))
         if isinstance(only, dict) and self._holds_grades(only):
             return list(self._graded_names(only, field.ours))
         if field.ours == "grade" and (len(items) > 1 or isinstance(unpacked(value), list)):

@@ -46,6 +46,7 @@ _USUAL: list[tuple[frozenset[str] | None, str, str | None]] = [
     (PASSAGE | JUDGED, "words several", "gold"),
     # A single `expected` or `ground_truth` is the answer more often than the gold.
     (SHOULD_FIND, "codes several", "gold"),
+    (SHOULD_FIND, "parts", "gold"),
     (frozenset({"result", "hit"}), "codes several expected", "gold"),
     (PASSAGE | {"evidence"}, "codes", "gold"),
     (QUOTE, "phrases", "quote"),

@@ -65,8 +65,8 @@ def propose(source: Source, given: CaseMap, in_corpus: ShareInCorpus | None, pre
         _propose_gold(proposal, in_corpus)
     for step in (_propose_grade, _propose_flags, _propose_id, _set_aside):
         step(proposal)
-    if proposal.gold:
-        proposal.case_map = completed(proposal.table, proposal.case_map)
+    known = completed(proposal.table, proposal.case_map).fields
+    proposal.add({ours: paths for ours, paths in known.items() if proposal.gold or ours not in _GOLD})
     if proposal.gold and not is_gold_given:
         _doubt_gold(proposal)
     proposal.questions += Questions(proposal.table, proposal.case_map, prefix, in_corpus)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ...model.cases import RULE_KEYS
-from ..cells import flag_in, grade_in, is_file, is_nothing, looks_like_pages, word_count
+from ..cells import flag_in, form_of, grade_in, is_file, is_nothing, looks_like_pages, word_count
 from ..paths import is_under
 from ..unread_rules import rule_like
 from ..values import key_of
@@ -304,9 +304,9 @@ class Questions:
             # Any field may hold a number.
             is_list = column.has_several and not any(self._is_in_step(column, each) for each in self._gold)
             is_shared = noun not in names.PAGE | names.RANK and not set(texts).isdisjoint(self._gold_names)
-            is_alike = is_list and (is_shared or (is_telling and "0" in self._gold_forms[_form]))
+            is_alike = is_list and (is_shared or (is_telling and "0" in self._gold_forms[form_of]))
         else:
-            form = _rough_form if is_telling else _form
+            form = _rough_form if is_telling else form_of
             alike = sum(form(text) in self._gold_forms[form] for text in texts)
             is_alike = alike * 2 > len(texts) or self._is_in_corpus(texts)
         # A query that is marked as unanswerable may still name a document.
@@ -325,7 +325,7 @@ class Questions:
 
     @cached_property
     def _gold_forms(self) -> dict[object, set[object]]:
-        return {form: set(map(form, self._gold_names)) for form in (_form, _rough_form)}
+        return {form: set(map(form, self._gold_names)) for form in (form_of, _rough_form)}
 
     @cached_property
     def _gold_names(self) -> set[str]:
@@ -362,11 +362,6 @@ def marks_withdrawn(column: Column) -> bool:
     if column.is_around or "." in column.path or not (name in ("status", "state") or name in names.WITHDRAWN):
         return False
     return any(is_withdrawn(text) and (name in names.WITHDRAWN) == bool(flag_in(text)) for text in column.texts)
-
-
-def _form(name: str) -> str:
-    """What the names of one kind share: that they are files, or all but their numbers."""
-    return "a file" if is_file(name) else re.sub(r"[0-9a-f]{8,}(-[0-9a-f]+)*|\d+", "0", name)
 
 
 def _rough_form(name: str) -> bool:

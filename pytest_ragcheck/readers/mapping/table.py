@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from ...text.wording import clip, excerpt, first_lines
-from ..cells import is_nothing
+from ..cells import form_of, is_nothing
 from ..paths import Found, is_empty, is_pair, unpacked, values_at, walk
 from ..sources import Source
 from ..values import key_of
@@ -22,6 +22,7 @@ Trail = tuple[str, ...]
 # Where cases come from several lists, each has the name of its own under this path.
 LIST_NAME = "list"
 _LISTED = 30
+_JOINER = re.compile(r" ?[+,;|] ?| [&/] | and ")
 _MOST_FIELDS = 60
 
 _key = lru_cache(maxsize=4096)(key_of)
@@ -77,6 +78,15 @@ class Column:
             filled = {id(found) for found in self.found.values() if any(_is_filled(each.value) for each in found)}
             return {row for row in self.all_rows if id(self.at(row)) in filled}
         return {row for row, found in self.found.items() if any(_is_filled(each.value) for each in found)}
+
+    def parts_of(self, name: str) -> list[str]:
+        """The names in a text such as "D1+D4", if each has the form of one that stands alone in this column."""
+        parts = _JOINER.split(name)
+        return parts if len(parts) > 1 and all(form_of(part) in self._lone_forms for part in parts) else [name]
+
+    @cached_property
+    def _lone_forms(self) -> set[str]:
+        return {form_of(text) for text in self.texts if not _JOINER.search(text)}
 
     @cached_property
     def has_one_a_row(self) -> bool:

@@ -37,6 +37,7 @@ def read(tmp_path):
     [
         ({"gold_chunk_ids": ["k#1", 7]}, ["k#1", "7"]),
         ({"expectedUrls": ["https://a.example/kiln"]}, [{"doc": "https://a.example/kiln"}]),
+        ({"expect": "kiln#cooling"}, ["kiln#cooling"]),
         ({"expected": "kiln.pdf"}, [DOC]),
         ({"relevant_doc_ids": ["kiln.pdf"]}, [DOC]),
         ({"source_file": "kiln.pdf", "source": "human"}, [DOC]),
@@ -168,6 +169,21 @@ def test_each_field_that_says_no_answer_is_read(read):
     ]
     with pytest.raises(InputError, match="'should_refuse' says that some queries have no answer, and some of those"):
         read([records[0] | {"should_refuse": True}, *records[1:]])
+
+
+@pytest.mark.parametrize(
+    ("joined", "names"),
+    [
+        ("D1+D4", ["D1", "D4"]),
+        ("D1 and D4", ["D1", "D4"]),
+        ("D1, D14", ["D1", "D14"]),
+        ("C++", ["C++"]),
+        ("D1+X", ["D1+X"]),
+    ],
+)
+def test_a_text_is_several_names_if_each_is_like_those_that_stand_alone(read, joined, names):
+    found = read([{"q": "Why?", "expected_doc": "D2"}, {"q": Q, "expected_doc": joined}])
+    assert found.gold[Q] == [{"doc": name} for name in names]
 
 
 def test_a_placeholder_is_no_gold(read):
