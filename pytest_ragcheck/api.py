@@ -17,7 +17,7 @@ from .evaluation.recording import record_baseline
 from .evaluation.summary import make_report
 from .model.cases import Case
 from .model.dataset import Dataset
-from .readers.decoding import decoding
+from .readers.encoding_setting import decoding
 from .readers.in_memory import cases_from, corpus_from, rows_if_table
 from .reports.report import Report
 from .running.corpus_source import corpus_of

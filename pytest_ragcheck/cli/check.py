@@ -20,7 +20,7 @@ from ..gold.locating import Locator
 from ..model.cases import Case
 from ..model.dataset import Dataset
 from ..model.verdicts import Kind, Status
-from ..readers.trec import read_run
+from ..readers.trec_runs import read_run
 from ..reports.coverage import coverage_table
 from ..reports.tables import aligned
 from ..settings.discovery import find_suite

@@ -13,8 +13,7 @@ from ..model.corpus import Corpus
 from ..model.gold import Gold
 from ..readers.case_files import read_cases
 from ..readers.records import json_lines
-from ..readers.trec import format_qrels
-from ..readers.trec_ids import columns_of
+from ..readers.trec import columns_of, format_qrels
 from ..running.corpus_source import load_corpus
 from ..settings.discovery import find_suite
 from ..text.wording import count, first_few

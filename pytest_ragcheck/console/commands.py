@@ -8,8 +8,7 @@ from contextlib import AbstractContextManager
 from typing import Any, TextIO
 
 from ..errors import InputError, InputWarning
-from ..readers.decoding import Encodings, decoding
-from ..readers.encoding_setting import encodings_from_flags
+from ..readers.encoding_setting import Encodings, decoding, encodings_from_flags
 from ..readers.field_paths import PASSAGE_KEYS, paths_from_flags
 from ..text.wording import printable
 

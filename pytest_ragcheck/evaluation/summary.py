@@ -126,9 +126,9 @@ def _mutant_reports(outcomes: Outcomes) -> tuple[MutantReport, ...]:
     verdict = outcomes.verdicts.get(f"{Kind.MUTANTS}[{ALL}]")
     if verdict is None:
         return ()
-    from ..reports.typed import typed
+    import msgspec
 
-    return tuple(typed(tuple[MutantReport, ...], as_json_holds(verdict.data.get("mutants", [])), "mutants"))
+    return msgspec.convert(as_json_holds(verdict.data.get("mutants", [])), tuple[MutantReport, ...])
 
 
 def _with_linked_findings(evaluation: Evaluation, verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:

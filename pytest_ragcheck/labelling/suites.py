@@ -8,8 +8,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import display_path, relative_path
-from ..readers.decoding import EVERY_FILE
-from ..readers.encoding_setting import encoding_line, utf8_if_new
+from ..readers.encoding_setting import EVERY_FILE, encoding_line, utf8_if_new
 from ..readers.field_paths import as_toml
 from ..running.corpus_source import function_name
 from ..settings.discovery import case_files

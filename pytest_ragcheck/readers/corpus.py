@@ -47,16 +47,14 @@ def read_corpus(path: Path, paths: FieldPaths = NO_PATHS) -> Corpus:
 
 
 def _records_by_block(path: Path) -> Iterator[tuple[int, Any]]:
-    lines_before = 0
-    for text in text_blocks(path):
+    for first_line, text in text_blocks(path):
         problems = Problems()
         try:
             for line, record in json_records(text, path.name, problems):
-                yield lines_before + line, record
+                yield first_line - 1 + line, record
             problems.raise_any()
         except InputError:
             raise _NotOneALine from None
-        lines_before += text.count("\n")
 
 
 def corpus_of_records(

@@ -14,12 +14,11 @@ from ..model.cases import Case
 from .cases import GOLD_KEYS, QUERY_KEYS, parse_case
 from .decoding import kind_of, read_text, read_verbatim
 from .record_text import spelling, to_text, with_field
-from .records import json_records
+from .records import json_records, skip_filler
 from .values import Fields
 
 _SPELLINGS = {"query": QUERY_KEYS, "gold": GOLD_KEYS, "id": ("id", "_id")}
 _OTHER_KINDS = ("csv", "tsv", "yaml", "yml", "xlsx", "parquet")
-_FILLER = re.compile(r"(?:[\s,\ufeff\x1a]+|(?:#|//)[^\r\n]*)*+")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _REST_OF_LINE = re.compile(r"[ \t,]*(?:\r\n|\r|\n|\Z)")
 
@@ -147,7 +146,7 @@ class _Contents:
         return InputError(f"{name} cannot be edited in place: {reason}; {remedy}")
 
     def _locate(self, as_read: str) -> None:
-        if self.text.startswith("[", self._skip_filler(0)):
+        if self.text.startswith("[", skip_filler(self.text, 0)):
             raise self._refusal("it is a JSON array, and not one case a line")
         problems = Problems()
         try:
@@ -158,7 +157,7 @@ class _Contents:
         decoder = json.JSONDecoder()
         end = 0
         for line, fields in records:
-            start = self._skip_filler(end)
+            start = skip_filler(self.text, end)
             if not self.text.startswith("{", start):
                 raise self._refusal(f"line {line} is not one case")
             try:
@@ -169,12 +168,6 @@ class _Contents:
             self.starts[Record(case, self.text[start:end])] = start
         if len(self.starts) < len(records):
             raise InputError(f"{display_path(self.path)}: a case stands twice; rag-cases check shows where")
-
-    def _skip_filler(self, position: int) -> int:
-        match = _FILLER.match(self.text, position)
-        if match is None:
-            return position
-        return match.end()
 
     def replace(self, texts: Mapping[Record, str]) -> list[Record]:
         """Give each record its new text. Returns the new records, in the same order."""

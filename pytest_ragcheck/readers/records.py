@@ -13,7 +13,8 @@ Records = Iterable[tuple[int, Any]]
 MAX_NESTING = 100
 
 _TOO_DEEP = f"the record is nested more than {MAX_NESTING} deep; flatten it"
-_FILLER = re.compile(r"(?:[\s,]+|(?:#|//)[^\n]*)*+")
+# Text that is being edited still has its byte-order marks, its Ctrl-Z and its own line ends.
+_FILLER = re.compile(r"(?:[\s,\ufeff\x1a]+|(?:#|//)[^\r\n]*)*+")
 _NEXT_RECORD = re.compile(r"^\{", re.MULTILINE)
 _STRING_COMMENT_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"|(?:#|//).*|\{')
 
@@ -34,7 +35,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object_with_unique_keys)
 
 def looks_like_json(text: str) -> bool:
     """Whether the text opens an object or an array, after any blank lines and comments."""
-    return text.startswith(("{", "["), _skip_filler(text, 0))
+    return text.startswith(("{", "["), skip_filler(text, 0))
 
 
 def json_records(text: str, name: str, problems: Problems) -> Iterator[tuple[int, Any]]:
@@ -44,7 +45,7 @@ def json_records(text: str, name: str, problems: Problems) -> Iterator[tuple[int
     counted_to = 0
     open_array_line: int | None = None
     while True:
-        position = _skip_filler(text, position)
+        position = skip_filler(text, position)
         if position >= len(text):
             break
         line += text.count("\n", counted_to, position)
@@ -73,9 +74,9 @@ def json_records(text: str, name: str, problems: Problems) -> Iterator[tuple[int
 
 def first_record(text: str) -> Any:
     """The record with which the text or its array begins; None if that is broken."""
-    position = _skip_filler(text, 0)
+    position = skip_filler(text, 0)
     if text.startswith("[", position):
-        position = _skip_filler(text, position + 1)
+        position = skip_filler(text, position + 1)
     try:
         return _decode(text, position)[0]
     except InputError:
@@ -104,7 +105,7 @@ def _objects_in(values: Iterable[Any]) -> Iterator[dict[str, Any]]:
             yield from _objects_in(value)
 
 
-def _skip_filler(text: str, position: int) -> int:
+def skip_filler(text: str, position: int) -> int:
     """The position after any spaces, commas and comments."""
     match = _FILLER.match(text, position)
     if match is None:

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+import msgspec
 
 from ..errors import InputError, at
 from ..files import display_path
@@ -14,13 +16,47 @@ from ..model.verdicts import CHECK_FIELDS, Kind, Status
 from ..readers.decoding import read_utf8
 from ..readers.gold import parse_gold
 from ..scoring.measures import reported_measures
-from .contents import CaseReport, CheckReport, Contents
+from .contents import CaseReport, CohortReport, Contents, VariantReport
 from .json_writing import FORMAT
-from .typed import typed
 
 _REMEDY = "write one with --rag-report=FILE.json"
 # No run asks for more, and the list of a report's measures grows with k.
 _LARGEST_K = 10**7
+
+
+@dataclass(frozen=True)
+class _StoredHit:
+    """A hit as the JSON has it, with the position of its text in the report's list."""
+
+    id: str | None = None
+    score: float | Literal["inf", "-inf"] | None = None
+    text: int | None = None
+    doc: str | None = None
+    collection: str | None = None
+    page: int | None = None
+
+
+@dataclass(frozen=True)
+class _StoredCase:
+    """The fields of a case that the JSON has in another form than CaseReport."""
+
+    gold: list[Any]
+    stale: list[Any]
+    hits: list[str]
+    hit_details: list[_StoredHit] | None = None
+    gold_passages: tuple[_StoredHit | None, ...] = ()
+
+
+@dataclass(frozen=True)
+class _StoredReport:
+    """The fields of a report whose entries are converted one by one."""
+
+    cases: list[dict[str, Any]]
+    checks: list[dict[str, Any]]
+    measurements: list[dict[str, Any]]
+    cohorts: dict[str, Any]
+    variants: dict[str, Any]
+    texts: tuple[str, ...] = ()
 
 
 def read_contents(path: Path) -> Contents:
@@ -28,7 +64,8 @@ def read_contents(path: Path) -> Contents:
     name = display_path(path)
     text = read_utf8(path)
     try:
-        data = json.loads(text)
+        # NaN stays text, and so is refused where a number belongs.
+        data = json.loads(text, parse_constant=str)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name}: this is not a JSON report ({error}); {_REMEDY}") from None
     if not isinstance(data, dict) or type(data.get("format")) is not int:
@@ -43,14 +80,27 @@ def read_contents(path: Path) -> Contents:
     return contents
 
 
+def _as(kind: Any, value: Any, place: str = "") -> Any:
+    """The value as this type, or InputError with its place. Fields that a dataclass lacks are ignored."""
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        problem, _, inner = str(error).partition(" - at `$")
+        place = f"{place}{inner.removesuffix('`')}".lstrip(".")
+        raise InputError(f"{place}: {problem}" if place else problem) from None
+
+
 def _contents(data: dict[str, Any]) -> Contents:
-    texts = typed(tuple[str, ...], data.get("texts", []), "texts")
-    converted = dict(data)
-    converted["cases"] = [_case(entry, texts, place) for place, entry in _entries(data, "cases")]
-    for key in ("checks", "measurements"):
-        converted[key] = [_check(entry, place) for place, entry in _entries(data, key)]
-    converted.setdefault("passed", True)
-    contents: Contents = typed(Contents, converted, "")
+    stored = _as(_StoredReport, data)
+    converted = {
+        "cases": [_case(entry, stored.texts, f"cases[{number}]") for number, entry in enumerate(stored.cases)],
+        "checks": [_check(entry) for entry in stored.checks],
+        "measurements": [_check(entry) for entry in stored.measurements],
+        # msgspec's errors do not name the key of a mapping.
+        "cohorts": {name: _as(CohortReport, each, f"cohorts.{name}") for name, each in stored.cohorts.items()},
+        "variants": {name: _as(VariantReport, each, f"variants.{name}") for name, each in stored.variants.items()},
+    }
+    contents: Contents = _as(Contents, {"passed": True} | data | converted)
     # The first release wrote no verdict for the run. Nor does one stand against a failure that the file holds.
     return replace(contents, passed=contents.passed and not holds_a_failure(contents))
 
@@ -62,37 +112,25 @@ def holds_a_failure(report: Contents) -> bool:
     return any(check.status is Status.FAILED for check in (*report.checks, *report.measurements))
 
 
-def _entries(data: Mapping[str, Any], key: str) -> list[tuple[str, dict[str, Any]]]:
-    """The objects in a list, each with its place."""
-    entries = []
-    for number, entry in enumerate(typed(list, data.get(key), key)):
-        place = f"{key}[{number}]"
-        entries.append((place, typed(dict, entry, place)))
-    return entries
-
-
-def _check(entry: dict[str, Any], place: str) -> CheckReport:
+def _check(entry: dict[str, Any]) -> dict[str, Any]:
     figures = {key: value for key, value in entry.items() if key not in CHECK_FIELDS}
     # The first release said so in the message alone.
-    deselected = entry.get("deselected", entry.get("message") == "deselected")
-    check: CheckReport = typed(CheckReport, {**entry, "data": figures, "deselected": deselected}, place)
-    return check
+    return {"deselected": entry.get("message") == "deselected"} | entry | {"data": figures}
 
 
 def _case(entry: dict[str, Any], texts: Sequence[str], place: str) -> CaseReport:
-    converted = dict(entry)
-    for key in ("gold", "stale"):
-        entries = typed(list, entry.get(key), f"{place}.{key}")
-        with at(f"{place}.{key}"):
-            converted[key] = list(parse_gold(entries))
-    ids = typed(tuple[str, ...], entry.get("hits"), f"{place}.hits")
-    details = typed(list, entry.get("hit_details", [{}] * len(ids)), f"{place}.hit_details")
-    if len(details) != len(ids):
-        raise InputError(f"{place} has {len(ids)} hits, and details of {len(details)}")
-    converted["hits"] = Hits(_hit(*pair, texts, f"{place}.hit_details") for pair in zip(ids, details, strict=True))
-    passages = typed(list, entry.get("gold_passages", []), f"{place}.gold_passages")
-    converted["gold_passages"] = [_passage(each, texts, f"{place}.gold_passages") for each in passages]
-    case: CaseReport = typed(CaseReport, converted, place)
+    stored = _as(_StoredCase, entry, place)
+    details = [_StoredHit()] * len(stored.hits) if stored.hit_details is None else stored.hit_details
+    if len(details) != len(stored.hits):
+        raise InputError(f"{place} has {len(stored.hits)} hits, and details of {len(details)}")
+    with at(place):
+        converted = {
+            "gold": parse_gold(stored.gold),
+            "stale": parse_gold(stored.stale),
+            "hits": Hits(_hit(id, each, texts) for id, each in zip(stored.hits, details, strict=True)),
+            "gold_passages": [each and _hit(each.id, each, texts) for each in stored.gold_passages],
+        }
+    case: CaseReport = _as(CaseReport, entry | converted, place)
     if case.gold_passages and len(case.gold_passages) != len(case.relevant):
         raise InputError(f"{place}.gold_passages must have a passage or null for each relevant gold entry")
     if case.gold_ranks is not None and len(case.gold_ranks) != len(case.relevant):
@@ -100,29 +138,14 @@ def _case(entry: dict[str, Any], texts: Sequence[str], place: str) -> CaseReport
     return case
 
 
-def _passage(entry: Any, texts: Sequence[str], place: str) -> Hit | None:
-    if entry is None:
-        return None
-    return _hit(typed(str, typed(dict, entry, place).get("id"), f"{place}.id"), entry, texts, place)
-
-
-def _hit(id: str, details: Any, texts: Sequence[str], place: str) -> Hit:
-    details = typed(dict, details, place)
-    score = details.get("score")
-    if score in ("inf", "-inf"):
-        score = float(score)
-    elif score is not None:
-        score = typed(float, score, f"{place}.score")
-    text = None
-    if "text" in details:
-        position = typed(int, details["text"], f"{place}.text")
-        if not 0 <= position < len(texts):
-            raise InputError(f"{place} names text {position}, and the report has {len(texts)}")
-        text = texts[position]
-    doc = typed(str | None, details.get("doc"), f"{place}.doc")
-    collection = typed(str | None, details.get("collection"), f"{place}.collection")
-    page = typed(int | None, details.get("page"), f"{place}.page")
-    return Hit(id, score, text, doc, collection, page=page)
+def _hit(id: str | None, stored: _StoredHit, texts: Sequence[str]) -> Hit:
+    if id is None:
+        raise InputError("a gold passage has no id")
+    if stored.text is not None and not 0 <= stored.text < len(texts):
+        raise InputError(f"a hit names text {stored.text}, and the report has {len(texts)}")
+    text = None if stored.text is None else texts[stored.text]
+    score = None if stored.score is None else float(stored.score)
+    return Hit(id, score, text, stored.doc, stored.collection, page=stored.page)
 
 
 def _check_consistent(report: Contents) -> None:

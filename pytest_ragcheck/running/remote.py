@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ..model.requests import Request, Response
-from ..readers.decoding import decoding
+from ..readers.encoding_setting import decoding
 from ..settings.values import Options
 from .loading import Recipe
 from .portable import portable

@@ -10,9 +10,8 @@ from ..gold.matching import Judged, judge_ids
 from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.requests import Request, Response
-from ..readers.rankings import PackedRankings, Ranking
-from ..readers.trec import read_run_file
-from ..readers.trec_ids import ESCAPED_TAG, PLAIN_TAG, VERBATIM_TAG, read_escaped, read_spaced, token, unescaped
+from ..readers.trec import ESCAPED_TAG, PLAIN_TAG, VERBATIM_TAG, read_escaped, read_spaced, token, unescaped
+from ..readers.trec_runs import Ranking, read_run
 from ..retrievers.responses import read_response
 from ..text.wording import first_few
 from .profile import Profile
@@ -29,7 +28,7 @@ class StoredSystem(System):
         """The corpus tells which ids the columns mean, in a file that the first release wrote."""
         self._file_name = display_path(path)
         super().__init__(Profile(f"the stored run {self._file_name}"), store)
-        self._file = read_run_file(path)
+        self._file = read_run(path)
         self._corpus = corpus
 
     def respond(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response]:
@@ -57,7 +56,7 @@ class StoredSystem(System):
         """The first k hits of the case's ranking."""
         query = self._query_of(case)
         if query is None:
-            how = f"which is matched by case id and holds {first_few(self._file.rankings, 2)}"
+            how = f"which is matched by case id and holds {first_few(self._file.queries, 2)}"
             return Response(error=f"the case is absent from {self._file_name}, {how}")
         ranking = self._ranking(case, query, k + 1)
         return read_response(list(zip(ranking.ids, ranking.scores, strict=True)), k)
@@ -82,9 +81,8 @@ class StoredSystem(System):
 
     def _places(self, case: Case, query: str, depth: int, wanted: Sequence[str]) -> list[str] | None:
         """The first ids, of which any but the `wanted` may be left empty. None if the scores are not numbers."""
-        rankings = self._file.rankings
-        if isinstance(rankings, PackedRankings) and self._columns_are_ids(case, query):
-            return rankings.places(query, depth, wanted)
+        if self._columns_are_ids(case, query) and (ids := self._file.queries[query].places(depth, wanted)):
+            return ids
         ranking = self._ranking(case, query, depth)
         if math.isnan(ranking.scores[0]):
             return None
@@ -92,16 +90,16 @@ class StoredSystem(System):
 
     def _ranking(self, case: Case, query: str, depth: int) -> Ranking:
         """The first hits, with their ids as the retriever spelt them."""
-        columns, scores = self._file.top(query, depth)
+        columns, scores = self._file.queries[query].top(depth)
         return Ranking(self._ids(case, query, columns), scores)
 
     def _query_of(self, case: Case) -> str | None:
-        if _is_from_qrels(case) and case.id in self._file.rankings:
+        if _is_from_qrels(case) and case.id in self._file.queries:
             return case.id
         if case.id in self._stated_queries:
             return self._stated_queries[case.id]
         for query in (case.id, token(case.id)):
-            if query in self._file.rankings and self._tag(query) not in (ESCAPED_TAG, VERBATIM_TAG):
+            if query in self._file.queries and self._tag(query) not in (ESCAPED_TAG, VERBATIM_TAG):
                 return query
         return None
 
@@ -109,7 +107,7 @@ class StoredSystem(System):
     def _stated_queries(self) -> dict[str, str]:
         """The column of each case whose tag leaves no doubt of its id."""
         queries = {}
-        for query in self._file.rankings:
+        for query in self._file.queries:
             if query in self._file.exceptions:
                 case_id, _ = self._file.exceptions[query]
                 queries[case_id] = query
@@ -120,7 +118,7 @@ class StoredSystem(System):
         return queries
 
     def _tag(self, query: str) -> str:
-        return self._file.tags.get(query, "").partition(":")[0]
+        return self._file.queries[query].tag
 
     def _columns_are_ids(self, case: Case, query: str) -> bool:
         tag = self._tag(query)

@@ -7,7 +7,7 @@ import pytest
 from ..evaluation.inputs import read_dataset, warnings_as_notes
 from ..evaluation.plan import make_plan
 from ..model.cohorts import ALL
-from ..readers.decoding import decoding
+from ..readers.encoding_setting import decoding
 from .collection import CaseCollector
 from .flags import report_paths, runs_no_tests, settings_from
 from .garbage import space_out_full_collections

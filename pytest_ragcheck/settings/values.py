@@ -8,7 +8,7 @@ from typing import Any
 
 from ..model.branches import Branch
 from ..model.corpus import Partition
-from ..readers.decoding import Encodings
+from ..readers.encoding_setting import Encodings
 from ..readers.mapping.field_map import CaseMap, FieldMap
 from ..text.redaction import hiding
 

@@ -16,11 +16,13 @@ from pytest_ragcheck.readers import decoding as text_module
 from pytest_ragcheck.readers.baseline import read_baseline
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.readers.decoding import decoding, lines_of, read_text, text_blocks
+from pytest_ragcheck.readers.decoding import read_text, text_blocks
+from pytest_ragcheck.readers.encoding_setting import decoding
 from pytest_ragcheck.readers.importing import import_file
 from pytest_ragcheck.readers.terms import read_terms
 from pytest_ragcheck.readers.topics import read_topics
-from pytest_ragcheck.readers.trec import read_qrels, read_run
+from pytest_ragcheck.readers.trec import read_qrels
+from pytest_ragcheck.readers.trec_runs import read_run
 from pytest_ragcheck.reports.report import Report
 from pytest_ragcheck.settings.reading import read_settings
 
@@ -46,7 +48,7 @@ READERS = {
     "terms.csv": (term_texts, "term,synonym\ncafé,b\n"),
     "sheet.csv": (lambda path: import_file(path).cases, "query,gold\ncafé?,a\nb,7\n"),
     "dataset.json": (lambda path: import_file(path).cases, '{"user_input": "café?", "reference_contexts": ["b"]}\n'),
-    "run.trec": (read_run, "q Q0 café 1 2.0 x\nq Q0 b 2 1.0 x\n"),
+    "run.trec": (lambda path: read_run(path).queries["q"].top(9), "q Q0 café 1 2.0 x\nq Q0 b 2 1.0 x\n"),
     "qrels.txt": (read_qrels, "q 0 café 1\nq 0 b 0\n"),
     "topics.tsv": (read_topics, "1\tcafé noir\n2\tb\n"),
     "ragcheck.toml": (lambda path: read_settings(path).options, 'k = 5\n[options]\nname = "café"\n'),
@@ -188,7 +190,9 @@ def test_blocks_are_whole_lines_that_add_up_to_the_text(tmp_path_factory, text, 
     (path := tmp_path_factory.getbasetemp() / "blocks").write_bytes(text.encode(codec))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text_module, "BLOCK", block)
-        blocks = list(text_blocks(path))
+        numbered = list(text_blocks(path))
+    blocks = [each for _, each in numbered]
+    assert [line for line, _ in numbered] == [1 + "".join(blocks[:n]).count("\n") for n in range(len(blocks))]
     assert "".join(blocks) == path.read_text(codec)
     assert all(each.endswith("\n") for each in blocks[:-1])
 
@@ -218,11 +222,6 @@ def test_deep_nesting_is_refused(tmp_path, depth):
     (path := tmp_path / "c.jsonl").write_text('{"query": "q", "gold": "a", "x": ' + "[" * depth + "]" * depth + "}")
     with pytest.raises(InputError, match="nested more than 100"):
         read_cases([path])
-
-
-@given(st.text("ab\n"), st.integers(1, 5))
-def test_lines_of(text, block):
-    assert list(lines_of(text, block)) == text.split("\n")
 
 
 FIELDS = """id query gold text title doc quote any grade origin tags scope within forbidden unanswerable terms term name

@@ -2,7 +2,8 @@ import pytest
 
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.readers.topics import read_topics
-from pytest_ragcheck.readers.trec import format_run, read_qrels, read_run
+from pytest_ragcheck.readers.trec import format_run, read_qrels
+from pytest_ragcheck.readers.trec_runs import read_run
 
 
 @pytest.fixture
@@ -16,11 +17,11 @@ def file(tmp_path):
 
 def test_ties_go_by_descending_id_and_ranks_are_ignored(file):
     run = read_run(file("# a comment\nq Q0 a 1 1.0 x\nr Q0 z 1 9 x\nq Q0 b 2 1.0 x junk\nq Q0 c 3 2\n"))
-    assert run["q"].ids == ["c", "b", "a"]
+    assert run.queries["q"].top(9).ids == ["c", "b", "a"]
 
 
 def test_close_scores_are_not_a_tie(file):
-    assert read_run(file("q Q0 b 1 1.0 x\nq Q0 a 2 1.00000001 x\n"))["q"].ids == ["a", "b"]
+    assert read_run(file("q Q0 b 1 1.0 x\nq Q0 a 2 1.00000001 x\n")).queries["q"].top(9).ids == ["a", "b"]
 
 
 @pytest.mark.parametrize("line", ["q a 1 1.0", "q Q0 two words 1 1.0 x", "q Q0 a 1 0,5 x"])
@@ -40,7 +41,8 @@ def test_a_fractional_grade_is_refused_on_the_first_line_too(file):
 
 
 def test_an_exported_run_keeps_its_order(file):
-    assert read_run(file(format_run([("#q 1", ["a", "z y", "a", "b"])]))) == {
+    run = read_run(file(format_run([("#q 1", ["a", "z y", "a", "b"])])))
+    assert {query: hits.top(9) for query, hits in run.queries.items()} == {
         "%23q%201": (["a", "z%20y", "a~repeat3", "b"], [4, 3, 2, 1])
     }
 

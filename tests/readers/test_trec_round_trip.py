@@ -11,8 +11,8 @@ from pytest_ragcheck import evaluate
 from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.readers.cases import parse_case
-from pytest_ragcheck.readers.trec import format_qrels, format_run, read_qrels, read_run
-from pytest_ragcheck.readers.trec_ids import token, unescaped
+from pytest_ragcheck.readers.trec import format_qrels, format_run, read_qrels, token, unescaped
+from pytest_ragcheck.readers.trec_runs import read_run
 from pytest_ragcheck.running.store import Store
 from pytest_ragcheck.running.stored import StoredSystem
 
@@ -138,7 +138,7 @@ def test_every_character_that_is_escaped_comes_back():
 
 def test_an_id_that_a_column_can_hold_keeps_its_spelling(run):
     run.write_text(format_run([("q", ["wiki/New%20York", "a"])]))
-    assert read_run(run)["q"].ids == stored_ids(run) == ["wiki/New%20York", "a"]
+    assert read_run(run).queries["q"].top(9).ids == stored_ids(run) == ["wiki/New%20York", "a"]
 
 
 def test_another_programs_run_is_not_decoded(run):
@@ -168,7 +168,7 @@ def test_without_a_corpus_the_case_tells_what_the_release_meant(run):
 )
 def test_runs_with_tabs_or_only_ranks(run, text, ids):
     run.write_text(text)
-    assert read_run(run)["c1"].ids == ids
+    assert read_run(run).queries["c1"].top(9).ids == ids
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ def pytest_sessionfinish():
 """
 UNUSED = [
     "markdown_it",
+    "msgspec",
     "pytest_ragcheck.adapters.langchain",
     "pytest_ragcheck.checks.baseline",
     "pytest_ragcheck.checks.mutants",

@@ -2,7 +2,7 @@ import pytest
 
 from pytest_ragcheck.errors import InputError, InputWarning
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.readers.decoding import decoding
+from pytest_ragcheck.readers.encoding_setting import decoding
 
 from folders import titles_and_texts, write_folder
 

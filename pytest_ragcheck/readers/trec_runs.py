@@ -1,0 +1,214 @@
+"""A stored run: TREC's QUERY Q0 DOC RANK SCORE TAG lines, or QUERY DOC RANK lines as MS MARCO has them.
+
+Runs reach millions of lines. So each block of the file is parsed as one table, a query's ids are kept as one text,
+and its hits are put in order only when they are asked for.
+"""
+
+import math
+import operator
+import re
+from array import array
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError, Problems
+from ..files import display_path
+from ..text.wording import clip, first_few
+from .decoding import text_blocks
+from .tables import plain_number
+from .trec import ESCAPED_TAG, spelt_out, tab_cells
+
+# The rank is never used, but one that is no number shows that the columns are out of place.
+_ROW = np.dtype([("query", object), ("id", object), ("rank", float), ("score", float), ("tag", object)])
+_COLUMNS = (0, 2, 3, 4, -1)
+_FIRST_ROW = re.compile(r"^[^\S\n]*[^#\s].*", re.MULTILINE)
+_SPACE_IN_CELL = re.compile(r"[^\S\t\n](?<=\S.)[^\S\t\n]*\S")
+# To search for more ids than this takes longer than to order a query's hits.
+_FEW_IDS = 10
+
+_Table = NDArray[Any]
+# Whole lines, and the number of the first.
+_Block = tuple[int, str]
+
+
+class Ranking(NamedTuple):
+    """One query's hits as trec_eval orders them: by score, then by id, both descending."""
+
+    ids: list[str]
+    scores: list[float]
+
+
+class QueryHits:
+    """One query's lines of a run, with no Python object for a hit until it is asked for."""
+
+    __slots__ = ("_ids", "_scores", "tag")
+
+    def __init__(self, tag: str) -> None:
+        self.tag = tag
+        # Each id is between two line ends. Both are in the file's order.
+        self._ids = bytearray(b"\n")
+        self._scores = array("d")
+
+    def extend(self, ids: list[str], scores: bytes) -> None:
+        """Add hits, whose scores are packed as doubles."""
+        self._ids += "\n".join(ids).encode() + b"\n"
+        self._scores.frombytes(scores)
+
+    def top(self, depth: int) -> Ranking:
+        """The first hits. One whose score is NaN is in front, so that it cannot fall past k and go unreported."""
+        ids = self._ids.decode().split("\n")[1:-1]
+        scores = np.frombuffer(self._scores)
+        lowest = np.sort(scores)[-depth:][0]
+        near_top = np.flatnonzero(~(scores < lowest)).tolist()
+        hits = sorted([(math.isnan(self._scores[row]), self._scores[row], ids[row]) for row in near_top], reverse=True)
+        del hits[depth:]
+        return Ranking([id for _, _, id in hits], [score for _, score, _ in hits])
+
+    def places(self, depth: int, wanted: Collection[str]) -> list[str] | None:
+        """The first ids with all but the `wanted` left empty, if scores alone place those. That is far quicker."""
+        scores = np.frombuffer(self._scores)
+        if len(wanted) > _FEW_IDS or math.isnan(scores.max()):
+            return None
+        ids = [""] * min(depth, len(scores))
+        for id in wanted:
+            line = f"\n{id}\n".encode(errors="surrogatepass")
+            offset = self._ids.find(line)
+            if offset < 0 or "\n" in id:
+                continue
+            score = scores[self._ids.count(b"\n", 0, offset)]
+            if np.count_nonzero(scores == score) > 1 or self._ids.find(line, offset + 1) >= 0:
+                return None
+            ahead = np.count_nonzero(scores > score)
+            if ahead < depth:
+                ids[ahead] = id
+        return ids
+
+
+@dataclass(frozen=True)
+class RunFile:
+    """A run. Each mapping is by the query as the file spells it."""
+
+    queries: dict[str, QueryHits] = field(default_factory=dict)
+    # What the tags spell out: the id of the query's case, and the ids of some of its hits.
+    exceptions: dict[str, tuple[str, dict[str, str]]] = field(default_factory=dict)
+
+    def add(self, table: _Table) -> None:
+        """Add rows. Those of one query need not follow each other."""
+        queries, tags = table["query"], table["tag"]
+        ids, scores = table["id"].tolist(), table["score"].tobytes()
+        changes = np.flatnonzero(queries[1:] != queries[:-1]) + 1
+        for start, end in pairwise([0, *changes.tolist(), len(table)]):
+            query, tag = queries[start], tags[start]
+            if query not in self.queries:
+                self.queries[query] = QueryHits(tag.partition(":")[0])
+            self.queries[query].extend(ids[start:end], scores[start * 8 : end * 8])
+            if tag.startswith(ESCAPED_TAG):
+                for column, stated in zip(ids[start:end], map(spelt_out, tags[start:end]), strict=True):
+                    if stated:
+                        self.exceptions.setdefault(query, (stated[0], {}))[1][column] = stated[1]
+
+
+def read_run(path: Path) -> RunFile:
+    """The run in a file. Its first row says which of the two forms it has."""
+    name = display_path(path)
+    problems = Problems()
+    run = RunFile()
+    blocks = text_blocks(path)
+    for line, text in blocks:
+        if first_row := _FIRST_ROW.search(text):
+            tables_of = _rank_tables if len(_rank_cells(first_row[0])) == 3 else _score_tables
+            for table in filter(len, tables_of(chain([(line, text)], blocks), name, problems)):
+                run.add(table)
+    problems.raise_any()
+    if not run.queries:
+        raise InputError(f"{name}: the run is empty; each line reads QUERY Q0 DOC RANK SCORE TAG")
+    return run
+
+
+def _score_tables(blocks: Iterable[_Block], name: str, problems: Problems) -> Iterator[_Table]:
+    """numpy parses a block. One that it cannot, with a comment, a space in an id or an error, is split line by line."""
+    for first_line, text in blocks:
+        lines = text.split("\n")
+        if _FIRST_ROW.search(text) and not _needs_tabs(text):
+            with suppress(ValueError):
+                table = np.loadtxt(lines, _ROW, comments=None, usecols=_COLUMNS, ndmin=1)
+                if "#" not in text or not any(query[0] == "#" for query in set(table["query"])):
+                    yield table
+                    continue
+        rows = []
+        for line, content in enumerate(lines, first_line):
+            cells = _score_cells(content)
+            if not cells or cells[0][0] == "#":
+                continue
+            try:
+                rows.append((cells[0], cells[2], float(cells[3]), float(cells[4]), cells[-1]))
+            except (IndexError, ValueError):
+                found = f"found {clip(content, 60)!r}; where an id holds a space, put tabs between the columns"
+                problems.add(f"{name}:{line}", f"expected QUERY Q0 DOC RANK SCORE TAG, {found}")
+        yield np.array(rows, _ROW)
+
+
+def _needs_tabs(text: str) -> bool:
+    """Whether splitting at tabs might give other cells than splitting at any space."""
+    if "\t" not in text:
+        return False
+    # The pattern is slow, and most files have no space that it could find.
+    may_have_spaces = not text.isascii() or any(space in text for space in " \v\f\x1c\x1d\x1e\x1f")
+    return '"' in text or (may_have_spaces and _SPACE_IN_CELL.search(text) is not None)
+
+
+def _score_cells(content: str) -> list[str]:
+    """An id may hold spaces, so tabs decide where there are enough of them."""
+    cells = tab_cells(content)
+    if len(cells) >= 5 and " " not in cells[1] and not cells[0].endswith(" Q0") and " " not in cells[3] + cells[4]:
+        return cells
+    return content.split()
+
+
+def _rank_cells(content: str) -> list[str]:
+    cells = content.split()
+    if (len(cells) == 3 and '"' not in content) or content.count("\t") < 2:
+        return cells
+    by_tabs = tab_cells(content)
+    is_trec_line = len(cells) in (5, 6) and cells[1] in ("Q0", "0")
+    if len(by_tabs) == 3 and not is_trec_line:
+        return by_tabs
+    return cells
+
+
+def _rank_tables(blocks: Iterable[_Block], name: str, problems: Problems) -> Iterator[_Table]:
+    """The last of three columns could also be a score or a grade, so it is a rank only if it counts up from the top."""
+    remedy = "if that column is a score, write QUERY Q0 DOC RANK SCORE TAG"
+    ranks_of: dict[str, list[float]] = {}
+    first_lines = {}
+    for first_line, text in blocks:
+        rows = []
+        for line, content in enumerate(text.split("\n"), first_line):
+            cells = _rank_cells(content)
+            if not cells or cells[0][0] == "#":
+                continue
+            digits = plain_number(cells[-1])
+            if len(cells) == 3 and digits.isdecimal():
+                query, rank = cells[0], float(digits)
+                if query not in ranks_of:
+                    ranks_of[query] = []
+                    first_lines[query] = line
+                ranks_of[query].append(rank)
+                rows.append((query, cells[1], rank, -rank, ""))
+            elif ranks_of or cells[-1].lower() != "rank":
+                problems.add(f"{name}:{line}", f"expected QUERY DOC RANK, found {clip(content, 60)!r}; {remedy}")
+        yield np.array(rows, _ROW)
+    problems.raise_any()
+    for query, ranks in ranks_of.items():
+        counts_down = len(ranks) > 1 and all(map(operator.gt, ranks, ranks[1:]))
+        if counts_down or min(ranks) > 1 or len(set(ranks)) < len(ranks):
+            listed = first_few((f"{rank:.0f}" for rank in ranks), 5)
+            found = f"the ranks of {clip(query, 40)} are {listed}, and QUERY DOC RANK lines count up from 1"
+            problems.add(f"{name}:{first_lines[query]}", f"{found}; {remedy}")
