@@ -1,6 +1,5 @@
 import json
 import random
-import statistics
 import time
 
 import pytest
@@ -25,11 +24,9 @@ evaluate(qrels, run, ["ndcg@10", "recall@1000", "map@1000"])
 OURS = (
     "from pytest_ragcheck.cli.main import main; main('score qrels run -m nDCG@10 -m R@1000 -m AP@1000 --json'.split())"
 )
-OURS_WITHOUT_PYARROW = f"import sys; sys.modules['pyarrow'] = None; {OURS}"
 
 
 def test_scoring_a_stored_run(compare, benchmark, python, tmp_path):
-    pytest.importorskip("pyarrow")
     rng = random.Random(0)
     with (tmp_path / "run").open("w") as run, (tmp_path / "qrels").open("w") as qrels:
         for query in range(7000):
@@ -47,18 +44,11 @@ def test_scoring_a_stored_run(compare, benchmark, python, tmp_path):
 
     # These are much slower than pytrec_eval, which one round shows.
     peers = {name: seconds(PEERS[name]) for name in ("ir_measures", "ranx")}
-    # The rounds without pyarrow come before and after the others, and share their rounds of pytrec_eval.
-    rounds_without = [seconds(OURS_WITHOUT_PYARROW)]
     compare(lambda: python("-c", OURS), {"pytrec_eval": lambda: python("-c", PEERS["pytrec_eval"])}, faster=3, rounds=2)
+    times = ", ".join(f"{name} {taken:.2f} s" for name, taken in peers.items())
+    is_fastest = benchmark.extra_info["peers"]["pytrec_eval"] < min(peers.values())
+    compare.record(f"pytrec_eval is the fastest peer; {times}", is_fastest)
+
     printed = (tmp_path / "log").read_text()
-    rounds_without.append(seconds(OURS_WITHOUT_PYARROW))
-
-    peers |= benchmark.extra_info["peers"]
-    without = statistics.median(rounds_without)
-    ratio = without / min(peers.values())
-    times = ", ".join(f"{name} {taken:.2f} s" for name, taken in {"ours": without, **peers}.items())
-    compare.record(f"without pyarrow, {ratio:.2f}x the time, target 1x; {times}", ratio <= 1)
-
-    assert (tmp_path / "log").read_text() == printed
     ours = json.loads(printed)["cohorts"]["all"]["measures"]["AP@1000"]
     assert ours == pytest.approx(float((tmp_path / "theirs").read_text()))

@@ -8,8 +8,7 @@ import math
 import operator
 import re
 from array import array
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from pathlib import Path
@@ -56,10 +55,10 @@ class QueryHits:
         self._ids = bytearray(b"\n")
         self._scores = array("d")
 
-    def extend(self, ids: list[str], scores: bytes) -> None:
-        """Add hits, whose scores are packed as doubles."""
+    def extend(self, ids: list[str], scores: "array[float]") -> None:
+        """Add hits, in any order."""
         self._ids += "\n".join(ids).encode() + b"\n"
-        self._scores.frombytes(scores)
+        self._scores += scores
 
     def top(self, depth: int) -> Ranking:
         """The first hits. One whose score is NaN is in front, so that it cannot fall past k and go unreported."""
@@ -99,20 +98,16 @@ class RunFile:
     # What the tags spell out: the id of the query's case, and the ids of some of its hits.
     exceptions: dict[str, tuple[str, dict[str, str]]] = field(default_factory=dict)
 
-    def add(self, table: _Table) -> None:
-        """Add rows. Those of one query need not follow each other."""
-        queries, tags = table["query"], table["tag"]
-        ids, scores = table["id"].tolist(), table["score"].tobytes()
-        changes = np.flatnonzero(queries[1:] != queries[:-1]) + 1
-        for start, end in pairwise([0, *changes.tolist(), len(table)]):
-            query, tag = queries[start], tags[start]
-            if query not in self.queries:
-                self.queries[query] = QueryHits(tag.partition(":")[0])
-            self.queries[query].extend(ids[start:end], scores[start * 8 : end * 8])
-            if tag.startswith(ESCAPED_TAG):
-                for column, stated in zip(ids[start:end], map(spelt_out, tags[start:end]), strict=True):
-                    if stated:
-                        self.exceptions.setdefault(query, (stated[0], {}))[1][column] = stated[1]
+    def add(self, query: str, ids: list[str], scores: "array[float]", tags: Sequence[str]) -> None:
+        """Add some of a query's lines. The others need not be next to them."""
+        if query not in self.queries:
+            self.queries[query] = QueryHits(tags[0].partition(":")[0])
+        self.queries[query].extend(ids, scores)
+        if tags[0].startswith(ESCAPED_TAG):
+            for column, stated in zip(ids, map(spelt_out, tags), strict=True):
+                if stated:
+                    case_id, id = stated
+                    self.exceptions.setdefault(query, (case_id, {}))[1][column] = id
 
 
 def read_run(path: Path) -> RunFile:
@@ -123,36 +118,54 @@ def read_run(path: Path) -> RunFile:
     blocks = text_blocks(path)
     for line, text in blocks:
         if first_row := _FIRST_ROW.search(text):
-            tables_of = _rank_tables if len(_rank_cells(first_row[0])) == 3 else _score_tables
-            for table in filter(len, tables_of(chain([(line, text)], blocks), name, problems)):
-                run.add(table)
+            read = _read_ranks if len(_rank_cells(first_row[0])) == 3 else _read_scores
+            run = read(chain([(line, text)], blocks), name, problems)
+            break
     problems.raise_any()
     if not run.queries:
         raise InputError(f"{name}: the run is empty; each line reads QUERY Q0 DOC RANK SCORE TAG")
     return run
 
 
-def _score_tables(blocks: Iterable[_Block], name: str, problems: Problems) -> Iterator[_Table]:
-    """numpy parses a block. One that it cannot, with a comment, a space in an id or an error, is split line by line."""
+def _read_scores(blocks: Iterable[_Block], name: str, problems: Problems) -> RunFile:
+    run = RunFile()
     for first_line, text in blocks:
-        lines = text.split("\n")
-        if _FIRST_ROW.search(text) and not _needs_tabs(text):
-            with suppress(ValueError):
-                table = np.loadtxt(lines, _ROW, comments=None, usecols=_COLUMNS, ndmin=1)
-                if "#" not in text or not any(query[0] == "#" for query in set(table["query"])):
-                    yield table
-                    continue
-        rows = []
-        for line, content in enumerate(lines, first_line):
-            cells = _score_cells(content)
-            if not cells or cells[0][0] == "#":
-                continue
-            try:
-                rows.append((cells[0], cells[2], float(cells[3]), float(cells[4]), cells[-1]))
-            except (IndexError, ValueError):
-                found = f"found {clip(content, 60)!r}; where an id holds a space, put tabs between the columns"
-                problems.add(f"{name}:{line}", f"expected QUERY Q0 DOC RANK SCORE TAG, {found}")
-        yield np.array(rows, _ROW)
+        table = _parsed(text)
+        if table is None:
+            table = _parsed_by_line(text, first_line, name, problems)
+        queries, ids, tags = table["query"], table["id"].tolist(), table["tag"].tolist()
+        scores = array("d", table["score"].tobytes())
+        changes = np.flatnonzero(queries[1:] != queries[:-1]) + 1
+        for start, end in pairwise([0, *changes.tolist(), len(table)] if ids else []):
+            run.add(queries[start], ids[start:end], scores[start:end], tags[start:end])
+    return run
+
+
+def _parsed(text: str) -> _Table | None:
+    """The rows of a block, by numpy. None if it has a comment, an error, or a cell that only tabs set apart."""
+    if not _FIRST_ROW.search(text) or _needs_tabs(text):
+        return None
+    try:
+        table: _Table = np.loadtxt(text.split("\n"), _ROW, comments=None, usecols=_COLUMNS, ndmin=1)
+    except ValueError:
+        return None
+    if "#" in text and any(query[0] == "#" for query in set(table["query"])):
+        return None
+    return table
+
+
+def _parsed_by_line(text: str, first_line: int, name: str, problems: Problems) -> _Table:
+    rows = []
+    for line, content in enumerate(text.split("\n"), first_line):
+        cells = _score_cells(content)
+        if not cells or cells[0][0] == "#":
+            continue
+        try:
+            rows.append((cells[0], cells[2], float(cells[3]), float(cells[4]), cells[-1]))
+        except (IndexError, ValueError):
+            found = f"found {clip(content, 60)!r}; where an id holds a space, put tabs between the columns"
+            problems.add(f"{name}:{line}", f"expected QUERY Q0 DOC RANK SCORE TAG, {found}")
+    return np.array(rows, _ROW)
 
 
 def _needs_tabs(text: str) -> bool:
@@ -183,32 +196,29 @@ def _rank_cells(content: str) -> list[str]:
     return cells
 
 
-def _rank_tables(blocks: Iterable[_Block], name: str, problems: Problems) -> Iterator[_Table]:
+def _read_ranks(blocks: Iterable[_Block], name: str, problems: Problems) -> RunFile:
     """The last of three columns could also be a score or a grade, so it is a rank only if it counts up from the top."""
     remedy = "if that column is a score, write QUERY Q0 DOC RANK SCORE TAG"
-    ranks_of: dict[str, list[float]] = {}
-    first_lines = {}
+    found: dict[str, tuple[int, Ranking]] = {}
     for first_line, text in blocks:
-        rows = []
         for line, content in enumerate(text.split("\n"), first_line):
             cells = _rank_cells(content)
             if not cells or cells[0][0] == "#":
                 continue
-            digits = plain_number(cells[-1])
-            if len(cells) == 3 and digits.isdecimal():
-                query, rank = cells[0], float(digits)
-                if query not in ranks_of:
-                    ranks_of[query] = []
-                    first_lines[query] = line
-                ranks_of[query].append(rank)
-                rows.append((query, cells[1], rank, -rank, ""))
-            elif ranks_of or cells[-1].lower() != "rank":
+            rank = plain_number(cells[-1])
+            if len(cells) == 3 and rank.isdecimal():
+                _, (ids, scores) = found.get(cells[0]) or found.setdefault(cells[0], (line, Ranking([], [])))
+                ids.append(cells[1])
+                scores.append(-float(rank))
+            elif found or cells[-1].lower() != "rank":
                 problems.add(f"{name}:{line}", f"expected QUERY DOC RANK, found {clip(content, 60)!r}; {remedy}")
-        yield np.array(rows, _ROW)
     problems.raise_any()
-    for query, ranks in ranks_of.items():
-        counts_down = len(ranks) > 1 and all(map(operator.gt, ranks, ranks[1:]))
-        if counts_down or min(ranks) > 1 or len(set(ranks)) < len(ranks):
-            listed = first_few((f"{rank:.0f}" for rank in ranks), 5)
-            found = f"the ranks of {clip(query, 40)} are {listed}, and QUERY DOC RANK lines count up from 1"
-            problems.add(f"{name}:{first_lines[query]}", f"{found}; {remedy}")
+    run = RunFile()
+    for query, (line, (ids, scores)) in found.items():
+        counts_down = len(scores) > 1 and all(map(operator.lt, scores, scores[1:]))
+        if counts_down or max(scores) < -1 or len(set(scores)) < len(scores):
+            ranks = first_few((f"{-score:.0f}" for score in scores), 5)
+            problem = f"the ranks of {clip(query, 40)} are {ranks}, and QUERY DOC RANK lines count up from 1"
+            problems.add(f"{name}:{line}", f"{problem}; {remedy}")
+        run.add(query, ids, array("d", scores), [""])
+    return run

@@ -26,6 +26,8 @@ MAX_CELLS = 20_000_000
 _LARGEST_EXACT = 1e15
 # How a workbook says that the values saved with its formulas may never have been computed.
 _NOT_COMPUTED = re.compile(rb"""fullCalcOnLoad=["'](1|true)|calcMode=["']manual""")
+# How a workbook stores a control character, and an underscore that would begin such an escape.
+_ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F)_")
 _RETYPE = "format the column as text, and enter the value again"
 
 # The text of each cell that has any, by row and then by column.
@@ -149,7 +151,8 @@ def _text_of(cell: Any) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, str):
-        return value.replace("_x000D_", "").replace("\r\n", "\n").strip()
+        text = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value)
+        return text.replace("\r\n", "\n").replace("\r", "\n").strip()
     if abs(value) >= _LARGEST_EXACT:
         return _doubtful(cell, f"{value:.5E}", f"was rounded by a spreadsheet; {_RETYPE}", is_text=True)
     return _number_text(value, cell.number_format)

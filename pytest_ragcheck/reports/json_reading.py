@@ -23,6 +23,8 @@ _REMEDY = "write one with --rag-report=FILE.json"
 # No run asks for more, and the list of a report's measures grows with k.
 _LARGEST_K = 10**7
 
+_Objects = list[dict[str, Any]]
+
 
 @dataclass(frozen=True)
 class _StoredHit:
@@ -45,18 +47,6 @@ class _StoredCase:
     hits: list[str]
     hit_details: list[_StoredHit] | None = None
     gold_passages: tuple[_StoredHit | None, ...] = ()
-
-
-@dataclass(frozen=True)
-class _StoredReport:
-    """The fields of a report whose entries are converted one by one."""
-
-    cases: list[dict[str, Any]]
-    checks: list[dict[str, Any]]
-    measurements: list[dict[str, Any]]
-    cohorts: dict[str, Any]
-    variants: dict[str, Any]
-    texts: tuple[str, ...] = ()
 
 
 def read_contents(path: Path) -> Contents:
@@ -91,15 +81,16 @@ def _as(kind: Any, value: Any, place: str = "") -> Any:
 
 
 def _contents(data: dict[str, Any]) -> Contents:
-    stored = _as(_StoredReport, data)
-    converted = {
-        "cases": [_case(entry, stored.texts, f"cases[{number}]") for number, entry in enumerate(stored.cases)],
-        "checks": [_check(entry) for entry in stored.checks],
-        "measurements": [_check(entry) for entry in stored.measurements],
-        # msgspec's errors do not name the key of a mapping.
-        "cohorts": {name: _as(CohortReport, each, f"cohorts.{name}") for name, each in stored.cohorts.items()},
-        "variants": {name: _as(VariantReport, each, f"variants.{name}") for name, each in stored.variants.items()},
-    }
+    texts = _as(list[str], data.get("texts", []), "texts")
+    cases = _as(_Objects, data.get("cases"), "cases")
+    converted: dict[str, Any] = {"cases": [_case(case, texts, f"cases[{n}]") for n, case in enumerate(cases)]}
+    for key in ("checks", "measurements"):
+        converted[key] = [_check(entry) for entry in _as(_Objects, data.get(key), key)]
+    # msgspec's errors do not name the key of a mapping.
+    for key, kind in (("cohorts", CohortReport), ("variants", VariantReport)):
+        converted[key] = {
+            name: _as(kind, each, f"{key}.{name}") for name, each in _as(dict, data.get(key), key).items()
+        }
     contents: Contents = _as(Contents, {"passed": True} | data | converted)
     # The first release wrote no verdict for the run. Nor does one stand against a failure that the file holds.
     return replace(contents, passed=contents.passed and not holds_a_failure(contents))

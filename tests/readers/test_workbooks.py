@@ -69,6 +69,13 @@ def test_a_doubtful_cell_is_refused_only_where_it_is_used(tmp_path, kind):
         assert as_text(cell, "the title") == str(cell)
 
 
+@pytest.mark.parametrize("inline", [False, True])
+def test_text_comes_back_without_the_workbooks_escapes(tmp_path, inline):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx", {"constant_memory": inline}) as book:
+        book.add_worksheet("s").write_row(0, 0, ["Price_x0020_list", "a\vb", "a\rb", "a\r\nb"])
+    assert workbook_sheets(tmp_path / "a.xlsx") == {"s": [(1, ["Price_x0020_list", "a\vb", "a\nb", "a\nb"])]}
+
+
 def test_a_formula_that_openpyxl_saved_has_no_value(tmp_path):
     book = openpyxl.load_workbook(written(tmp_path / "a.xlsx", lambda sheet, _: None))
     book["Cases"]["B2"] = "=A1"

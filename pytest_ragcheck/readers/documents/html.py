@@ -7,7 +7,8 @@ from pathlib import Path
 import webencodings
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from ..decoding import UTF8, read_bytes, read_text
+from ..decoding import read_bytes, read_text
+from ..encoding_setting import UTF8
 from .html_content import Layout, Part, check_depth
 from .prose import LINE, PARAGRAPH, SPACE, Prose
 from .sections import Document, word_count
@@ -27,7 +28,12 @@ _BOXES = {"note", "tip", "warning", "caution", "important", "admonition", "alert
 # XHTML may close any element in its start tag, where an HTML parser would take what follows to be inside it.
 # To that parser </br> is a second line break.
 _SELF_CLOSED = re.compile(r"<(?!br\b)([a-z][a-z0-9]*)(\s[^<>]*[\"'\s]|\s?)/>", re.IGNORECASE)
-_DECLARED = re.compile(rb"<(?:meta\s[^<>]*charset|\?xml\s[^<>]*encoding)\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)
+_XML_DECLARATION = re.compile(r"\s*<\?xml\s[^<>]*encoding\s*=\s*[\"']([\w-]+)")
+_CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)
+# A page declares its encoding within so many bytes.
+_HEAD_BYTES = 2**16
+# Browsers read these labels as a larger encoding. A declaration that can be read as ASCII is not in UTF-16.
+_READ_AS = {"gbk": "gb18030", "utf-16le": UTF8, "utf-16be": UTF8, "replacement": None, "x-user-defined": None}
 
 
 def html_source(path: Path) -> str:
@@ -37,14 +43,14 @@ def html_source(path: Path) -> str:
 
 def _declared_codec(data: bytes) -> str | None:
     """The parser is not left to decode: it replaces bad bytes, and reads a label as Python does, not as browsers do."""
-    declared = _DECLARED.search(data)
-    encoding = webencodings.lookup(declared[1].decode()) if declared else None
-    if encoding is None or encoding.name in ("replacement", "x-user-defined"):
-        return None
-    # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
-    if encoding.name.startswith("utf-"):
-        return UTF8
-    return str(encoding.codec_info.name)
+    head = data[:_HEAD_BYTES].decode("latin-1")
+    labels = []
+    for meta in LexborHTMLParser(head).css("meta[charset], meta[http-equiv=content-type i]"):
+        labels += [meta.attrs.get("charset") or "", *_CHARSET.findall(meta.attrs.get("content") or "")]
+    if xml := _XML_DECLARATION.match(head):
+        labels.insert(0, xml[1])
+    encoding = next(filter(None, map(webencodings.lookup, labels)), None)
+    return _READ_AS.get(encoding.name, encoding.codec_info.name) if encoding else None
 
 
 def read_html(source: str) -> Document:

@@ -118,8 +118,12 @@ def test_a_heading_with_nothing_under_it_is_not_lost(tmp_path):
         ('<meta charset="utf-16">', "Café", "utf-8"),
         ('<meta charset="utf-8">', "Café", "utf-16"),
         ("", "Café", "utf-8-sig"),
+        ('<!-- <meta charset="iso-8859-1"> --><meta charset="windows-1250">', "příručka", "cp1250"),
+        ('<meta name="description" content="Set charset=koi8-r"><meta charset="cp1250">', "příručka", "cp1250"),
+        ("<script>page.write('<meta charset=iso-8859-1>')</script>", "příručka", "utf-8"),
+        ('<meta charset="gb2312">', "镕€", "gb18030"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_encodings(tmp_path, head, text, encoding):
     assert titles_and_texts(tmp_path, "a.html", f"{head}<p>{text}".encode(encoding)) == [(None, text)]
