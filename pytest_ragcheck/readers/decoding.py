@@ -41,7 +41,7 @@ _BYTE_ORDER_MARKS = {
 }
 # What bytes that cannot be decoded become. No text has a zero, so one search finds both faults.
 _UNDECODABLE = "\0\udc00"
-codecs.register_error("ragcheck", lambda error: (_UNDECODABLE, len(error.object)))
+codecs.register_error("ragcheck", lambda error: (_UNDECODABLE, error.end))
 
 
 class EncodingError(InputError):

@@ -124,6 +124,18 @@ def test_bytes_that_are_not_utf8_are_refused_with_their_line(tmp_path, monkeypat
         read_text(path)
 
 
+def test_a_large_file_in_a_code_page_is_refused_or_read_whole(tmp_path):
+    text = "query\n" + "发票退款\n" * 300_000
+    (path := tmp_path / "a.txt").write_bytes(text.encode("gbk"))
+    with pytest.raises(InputError, match=r"a\.txt:2: this line is not utf-8"):
+        read_text(path)
+    with decoding({"*": "gbk"}):
+        assert read_text(path) == text
+        path.write_bytes(text.encode("gbk") + b"\xff\xff\n")
+        with pytest.raises(InputError, match=r"a\.txt:300002: this line is not gbk"):
+            read_text(path)
+
+
 @pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16", "utf-32"])
 def test_a_mark_goes_before_the_setting(tmp_path, codec):
     (path := tmp_path / "a.txt").write_bytes("příručka".encode(codec))
