@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from ..model.corpus import Corpus, Passage
 from ..model.hits import Hit
+from .headings import as_in_document
 from .names import as_path
 from .readings import Reading, cut_readings, has_markup, readings_of
 
@@ -34,7 +35,10 @@ class Chunk:
             self.title = source.title
         elif corpus is not None and source.id in corpus.by_id:
             self.title = corpus.by_id[source.id].title
-        self.readings = readings_of(source.text or "", self.title)
+        self._text_and_title = source.text or "", self.title
+        if corpus is not None and source.id in corpus.by_id:
+            self._text_and_title = as_in_document(source.text or "", corpus.by_id[source.id], corpus.by_id)
+        self.readings = readings_of(*self._text_and_title)
 
     def readings_for(self, quote: Reading, cut: bool = False) -> tuple[Reading, ...]:
         """The readings to compare with a quote; with `cut`, also those that can only be a piece of it.
@@ -44,7 +48,7 @@ class Chunk:
         if quote.is_rendered and has_markup(self.source.text or ""):
             return ()
         if cut:
-            return self.readings + cut_readings(self.source.text or "", self.title)
+            return self.readings + cut_readings(*self._text_and_title)
         return self.readings
 
     @property

@@ -14,7 +14,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from urllib.parse import unquote
 
-EXTENSIONS = "pdf|docx?|odt|rtf|txt|text|mdx?|markdown|rst|adoc|tex|x?html?|xml|jsonl?|ya?ml|[ct]sv|xlsx?|pptx?"
+EXTENSIONS = "pdf|docx?|odt|rtf|txt|text|mdx?|markdown|re?st|adoc|tex|x?html?|xml|jsonl?|ya?ml|[ct]sv|xlsx?|pptx?"
 EXTENSIONS += "|ipynb|epub|eml"
 _FILE = re.compile(rf"(?<=[^/\\])\.(?:{EXTENSIONS})\Z", re.IGNORECASE)
 _FOLDER_OR_EXTENSION = re.compile(r"[/\\]|\.[A-Za-z]\w{0,9}\Z")

@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 
 from ..model.corpus import Corpus, Passage
 from .chunks import document_mark
+from .headings import as_in_document
 from .readings import Reading, cut_readings, readings_of
 
 if TYPE_CHECKING:
@@ -53,10 +54,12 @@ class TextSearch:
         # For every opening of every reading: the number of the reading, and the offset in it.
         self._opened = array("i")
         self._openings = array("i")
+        by_id = {passage.id: passage for passage in passages}
         for position, passage in enumerate(passages):
+            text, title = as_in_document(passage.text, passage, by_id)
             # Past the cache, which a corpus would only flush.
-            readings = readings_of.__wrapped__(passage.text, passage.title)
-            for reading in (*readings, *cut_readings.__wrapped__(passage.text, passage.title)):
+            readings = readings_of.__wrapped__(text, title)
+            for reading in (*readings, *cut_readings.__wrapped__(text, title)):
                 for opening in reading.openings:
                     self._opened.append(len(self._positions))
                     self._openings.append(opening)

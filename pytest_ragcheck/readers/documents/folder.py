@@ -1,6 +1,7 @@
 """The passages of a folder of documents."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -24,24 +25,22 @@ def chunk_folder(folder: Path, size: int = CHUNK_SIZE) -> list[dict[str, Any]]:
     One warning tells of all that the folder holds and the passages do not.
     """
     omissions = Omissions()
+    documents = {doc: read for doc in find_documents(folder, omissions) if (read := _read(folder, doc, omissions))}
+    pages_with = Counter(line for document in documents.values() for line in set(document.around.split("\n")))
     passages = []
-    documents = []
-    frames: set[str] = set()
-    for doc in find_documents(folder, omissions):
-        document = _read(folder, doc, omissions)
-        if document is None:
-            continue
+    for doc, document in documents.items():
         omissions.gaps += [f"{doc} in part: {gap}" for gap in document.gaps]
         for what, words in document.left_out.items():
             omissions.leave_out(doc, what, words)
-        frame = Section(_new_in_frame(doc, document.frame, frames, omissions))
-        chunks = _chunks(doc, (*document.sections, frame), size)
-        if chunks:
-            documents.append(doc)
-        else:
+        lines = [line for line in document.around.split("\n") if word_count(line)]
+        repeated = " ".join(line for line in lines if pages_with[line] > 1)
+        omissions.leave_out(doc, "headers, footers and sidebars that several pages have", word_count(repeated))
+        own = Section("\n".join(line for line in lines if pages_with[line] == 1))
+        chunks = _chunks(doc, (*document.sections, own), size)
+        if not chunks:
             omissions.without_text.append(doc)
         passages += chunks
-    _report(folder, documents, omissions)
+    _report(folder, list(dict.fromkeys(passage["doc"] for passage in passages)), omissions)
     return passages
 
 
@@ -61,25 +60,10 @@ def _read(folder: Path, doc: str, omissions: Omissions) -> Document | None:
         return None
 
 
-def _new_in_frame(doc: str, frame: str, seen: set[str], omissions: Omissions) -> str:
-    """The paragraphs of a page's frame that no earlier page has. What a site repeats is read once."""
-    paragraphs = [paragraph for paragraph in frame.split("\n\n") if word_count(paragraph)]
-    repeated = " ".join(paragraph for paragraph in paragraphs if paragraph in seen)
-    omissions.leave_out(doc, "headers, footers and sidebars that an earlier page has too", word_count(repeated))
-    new = [paragraph for paragraph in paragraphs if paragraph not in seen]
-    seen.update(new)
-    return "\n\n".join(new)
-
-
 def _chunks(doc: str, sections: Sequence[Section], size: int) -> list[dict[str, Any]]:
     chunks: list[dict[str, Any]] = []
     for section in sections:
-        texts = list(split_text(section.text, size))
-        # The heading does not count towards the size, so that it is never cut off from its text.
-        headings = list(split_text(section.heading, size))
-        if headings:
-            texts[:1] = [*headings[:-1], "\n\n".join([headings[-1], *texts[:1]])]
-        for text in texts:
+        for text in split_text(section.text, size):
             id = f"{doc}#{len(chunks)}"
             chunks.append({"id": id, "doc": doc, "title": section.title, "page": section.page, "text": text})
     return chunks

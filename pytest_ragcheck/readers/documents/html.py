@@ -8,7 +8,7 @@ import webencodings
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from ..decoding import UTF8, read_bytes, read_text
-from .html_content import Layout, Part, check_depth
+from .html_content import Layout, check_depth
 from .prose import LINE, PARAGRAPH, SPACE, Prose
 from .sections import Document, word_count
 
@@ -18,10 +18,8 @@ _LINES = "div br dt dd ul ol menu caption figcaption summary legend center hgrou
 _GAPS = {
     **dict.fromkeys([*_PARAGRAPHS.split(), *_LEVELS], PARAGRAPH),
     **dict.fromkeys(_LINES.split(), LINE),
-    **dict.fromkeys(["button", "label", "img", "input", "option", "textarea", "text"], SPACE),
+    **dict.fromkeys(["button", "label", "img", "input", "option", "text"], SPACE),
 }
-# These inputs do not show their values.
-_NO_VALUE_SHOWN = ("hidden", "checkbox", "radio", "password", "image", "range", "color", "file")
 # The heading of such a box ends with the box, and is not that of the text after it.
 _BOXES = {"note", "tip", "warning", "caution", "important", "admonition", "alert", "callout"}
 # XHTML may close any element in its start tag, where an HTML parser would take what follows to be inside it.
@@ -48,47 +46,41 @@ def _declared_codec(data: bytes) -> str | None:
 
 
 def read_html(source: str) -> Document:
-    """The sections of the page's content, and the text of its frame. Its <title> stands in for a missing <h1>."""
+    """The sections of the page's content, and the text around it. Its <title> stands in for a missing <h1>."""
     source = _SELF_CLOSED.sub(r"<\1\2></\1>", source)
     check_depth(source)
     page = LexborHTMLParser(source, scripting=True)
     has_moved = page.css_first("head > meta[http-equiv=refresh i][content^='0;']") is not None
     if has_moved or page.body is None:
         return Document(())
-    title_element = page.css_first("title:not(svg title)")
-    title = ""
-    if title_element is not None:
-        title = " ".join(title_element.text().split())
-    layout = Layout(page, page.body)
-    content = Prose("" if layout.has_heading else title)
-    frame = Prose()
-    _write(page.body, layout, content, frame)
-    left_out = {"links of navigation and controls": word_count(" ".join(layout.left_out))}
-    return Document(content.finish(), frame=frame.as_one_text(), left_out=left_out)
+    title = page.css_first("title:not(svg title)")
+    layout = Layout(page.body)
+    if title is None or any(root.css_first("h1") is not None for root in layout.content):
+        content = Prose()
+    else:
+        content = Prose(" ".join(title.text().split()))
+    around = Prose(has_sections=False)
+    for prose, roots in ((content, layout.content), (around, layout.around)):
+        for root in roots:
+            _write(root, prose)
+    text_around = "".join(section.text for section in around.finish())
+    left_out = {"menus and controls": word_count(" ".join(layout.left_out))}
+    return Document(content.finish(), around=text_around, left_out=left_out)
 
 
-def _write(body: LexborNode, layout: Layout, content: Prose, frame: Prose) -> None:
+def _write(root: LexborNode, prose: Prose) -> None:
     """Walk the tree with a stack, since tags that are never closed nest deeper than Python's calls may."""
     numbers: dict[int, int] = {}
-    writers = {Part.ARTICLE: content, Part.BODY: content, Part.FRAME: frame, Part.NAVIGATION: frame}
-    stack = [(iter([body]), layout.top)]
+    stack = [iter([root])]
     while stack:
-        nodes, around = stack[-1]
-        node = next(nodes, None)
+        node = next(stack[-1], None)
         if node is None:
             stack.pop()
         elif node.is_text_node:
-            writers[around].words(node.text_content or "")
+            prose.words(node.text_content or "")
         elif node.is_element_node:
-            part = layout.part_of(node, around)
-            if writers[part] is not writers[around]:
-                frame.gap(PARAGRAPH)
-                content.gap(LINE)
-            if part is Part.NAVIGATION and node.tag == "a":
-                layout.left_out.append(node.text())
-                frame.gap(SPACE)
-            else:
-                stack.append((_element(node, writers[part], numbers), part))
+            stack.append(_element(node, prose, numbers))
+    prose.gap(LINE)
 
 
 def _element(node: LexborNode, prose: Prose, numbers: dict[int, int]) -> Iterator[LexborNode]:
@@ -99,7 +91,7 @@ def _element(node: LexborNode, prose: Prose, numbers: dict[int, int]) -> Iterato
     if tag == "p" and node.parent is not None and node.parent.tag in ("li", "dd"):
         gap = LINE
     prose.gap(gap)
-    if tag in _LEVELS and _is_heading(node):
+    if tag in _LEVELS and prose.has_sections and _is_heading(node):
         prose.heading(_LEVELS[tag], _text_with_lines(node))
     elif tag == "pre":
         prose.verbatim(_text_with_lines(node).strip("\n").rstrip())
@@ -114,8 +106,6 @@ def _element(node: LexborNode, prose: Prose, numbers: dict[int, int]) -> Iterato
     else:
         if tag in ("td", "th"):
             prose.start_cell()
-        elif tag == "input" and (node.attrs.get("type") or "").lower() not in _NO_VALUE_SHOWN:
-            prose.words(node.attrs.get("value") or node.attrs.get("placeholder") or "")
         elif tag == "sup" and re.match(r"[-−]?\d", node.text()):
             # Or ten cubed would read 103.
             prose.words("^")

@@ -1,13 +1,10 @@
-"""What each part of an HTML page is, by its own markup: content, the frame around it, or navigation.
-
-Nothing is judged by its looks. Only links of navigation and a few controls are left out, and their words are counted.
-"""
+"""The parts of an HTML page: its content, the text around that, and its menus and controls."""
 
 import re
 from collections import Counter
-from enum import Enum, auto
+from collections.abc import Iterator
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from ...errors import InputError
 
@@ -18,13 +15,25 @@ _UNSEEN = (
     "script, style, template, noscript, iframe, canvas, audio, video, datalist, annotation, rp, title, "
     "svg desc, svg metadata"
 )
-# These stand inside a sentence, a signature or code, and a quote would not have them. Sphinx adds the last two.
-_CONTROLS = "rt, button[class*=copy i], .viewcode-link, .viewcode-back"
-# DocBook has classes in place of <nav>.
-_NAVIGATION = "nav, [role=navigation], [role=doc-toc], .navheader, .navfooter"
 _MAIN = "main, [role=main]"
-_FRAME = "header, footer, [role=banner], [role=contentinfo], [role=complementary], [role=search]"
-_ARTICLES = ("article", "section", "blockquote", "figure", "table")
+# DocBook has classes in place of <nav>, and Sphinx adds links to the source.
+_MENUS_AND_CONTROLS = (
+    "nav, [role=navigation], [role=search], .navheader, .navfooter, "
+    "rt, span[aria-hidden=true], button[class*=copy i], .viewcode-link, .viewcode-back"
+)
+_BESIDE_THE_TEXT = "svg, select, [role=banner], [role=contentinfo]"
+_HEADER_OR_FOOTER = (
+    "header, footer, [role=complementary], #page-header, #footer, #sidebar, #hd, #ft, "
+    "div.footer, .site-header, .site-footer"
+)
+_ARTICLES = ("main", "article", "section", "blockquote", "figure", "table")
+_MAY_BE_MENU = "aside, div[class], div[id], ul[class], ul[id], ol[class], table[class], p[class], a[class*=skip]"
+_MENU_NAME = re.compile(
+    r"(?:^|[\s_-])(?:nav|navbar|navigation|menu|sidebar|sphinxsidebar|breadcrumbs?|toc|toctree|contents|pagination"
+    r"|header|footer|skip|quickview|toplang|bottomlang)(?:$|[\s_-])",
+    re.IGNORECASE,
+)
+_FEWEST_WORDS_OF_PROSE = 15
 # The last range is where fonts of icons keep their signs.
 _PERMALINK_MARK = re.compile("[\\s¶§#🔗⚓\u200b\ufe0e\ufe0f\ue000-\uf8ff]*")
 
@@ -38,66 +47,95 @@ _END_IS_OPTIONAL = re.compile("caption|colgroup|dd|dt|li|optgroup|option|p|rp|rt
 _INLINE = re.compile("b|big|cite|code|em|font|i|kbd|nobr|s|small|span|strike|strong|sub|sup|tt|u|var")
 
 
-class Part(Enum):
-    """Where an element stands."""
-
-    # Inside <main> or an article, where a header or footer is content too.
-    ARTICLE = auto()
-    # Elsewhere in a page that has no <main>.
-    BODY = auto()
-    # Outside <main>, or in the page's header or footer. It may be the site's, and may be this page's alone.
-    FRAME = auto()
-    NAVIGATION = auto()
-
-
 class Layout:
-    """The parts of a parsed page. Making one takes out of the page what is not seen, and its controls."""
+    """A parsed page, taken apart. Each word that a reader sees is in `content`, in `around` or in `left_out`."""
 
-    def __init__(self, page: LexborHTMLParser, body: LexborNode) -> None:
-        for node in reversed(body.css(_UNSEEN)):
-            node.decompose(recursive=False)
-        # The text that a reader sees and that is in no passage.
-        self.left_out: list[str] = []
-        for node in reversed(body.css(_CONTROLS)):
-            self._take_out(node)
-        for node in reversed(body.css(".linenos, .lineno")):
-            # Pygments gives its class to the numbers, and some other highlighters to the code that has them.
-            if not any(character.isalpha() for character in node.text()):
-                self._take_out(node)
-        for link in reversed(body.css("a[href*='#']")):
-            if _PERMALINK_MARK.fullmatch(link.text()):
-                link.decompose(recursive=False)
+    def __init__(self, body: LexborNode) -> None:
+        self.left_out = [node.attrs.get("value") or "" for node in body.css("input[value]:not([type=hidden i])")]
+        _detached(body.css(_UNSEEN))
+        _detached([link for link in body.css("a[href*='#']") if _PERMALINK_MARK.fullmatch(link.text())])
+        # A <nav> that was never closed holds the rest of the page.
+        self._leave_out([node for node in body.css(_MENUS_AND_CONTROLS) if node.css_first(_MAIN) is None])
+        # Pygments gives its class to the numbers, and some other highlighters to the code that has them.
+        self._leave_out([node for node in body.css(".linenos, .lineno") if not any(map(str.isalpha, node.text()))])
+        self.around = _detached(body.css(_BESIDE_THE_TEXT))
+        self.content = [node for node in body.css(f":is({_MAIN}):not(:is({_MAIN}) *)") if node.text().strip()]
+        if not self.content:
+            self.content = [body]
+            self.around += _detached([node for node in body.css(_HEADER_OR_FOOTER) if _is_of_the_site(node)])
+            self._leave_out(_links_above_the_text(body))
+        elif _detached(self.content):
+            self.around.insert(0, body)
+        for root in self.content:
+            self._leave_out([node for node in root.css(_MAY_BE_MENU) if node.mem_id != root.mem_id and _is_menu(node)])
+        for root in self.around:
+            self._leave_out(_links_in_no_sentence(root))
 
-        mains = page.css(_MAIN)
-        if not any(node.text().strip() for node in mains):
-            mains = []
-        self.top = Part.FRAME if mains else Part.BODY
-        self._mains = {node.mem_id for node in mains}
-        self._navigation = {node.mem_id for node in body.css(_NAVIGATION)}
-        self._frame = {node.mem_id for node in body.css(_FRAME)}
-        headings = body.css("h1")
-        self.has_heading = any(node.css_first("h1") is not None for node in mains or [body])
-        # A header that has the page's only <h1> is the start of its content.
-        above = headings[0].parent if len(headings) == 1 else None
-        while above is not None:
-            self._frame.discard(above.mem_id)
-            above = above.parent
+    def _leave_out(self, nodes: list[LexborNode]) -> None:
+        self.left_out += [node.text(separator=" ") for node in _detached(nodes)]
 
-    def part_of(self, node: LexborNode, around: Part) -> Part:
-        """Where an element stands, given where its parent does."""
-        if node.mem_id in self._mains:
-            return Part.ARTICLE
-        if node.mem_id in self._navigation:
-            return Part.NAVIGATION
-        if around is Part.BODY and node.mem_id in self._frame:
-            return Part.FRAME
-        if around is Part.BODY and node.tag in _ARTICLES:
-            return Part.ARTICLE
-        return around
 
-    def _take_out(self, node: LexborNode) -> None:
-        self.left_out.append(node.text())
+def _detached(nodes: list[LexborNode]) -> list[LexborNode]:
+    """The elements, each taken out of the page and out of the others. The page's body stays."""
+    nodes = list({node.mem_id: node for node in nodes if node.tag != "body"}.values())
+    for node in nodes:
         node.decompose(recursive=False)
+    return nodes
+
+
+def _parents(node: LexborNode) -> Iterator[LexborNode]:
+    above = node.parent
+    while above is not None:
+        yield above
+        above = above.parent
+
+
+def _is_of_the_site(node: LexborNode) -> bool:
+    """Whether a header or footer is not that of an article. One that was never closed holds the whole page."""
+    if any(above.tag in _ARTICLES for above in _parents(node)):
+        return False
+    return node.css_first("article, section, h1 ~ h2 ~ p, h2 ~ p ~ h2") is None
+
+
+def _is_menu(node: LexborNode) -> bool:
+    """Whether it is named like a menu and is mostly links. The name alone will not do: a sidebar may hold prose."""
+    names = f"{node.attrs.get('class') or ''} {node.id or ''}"
+    if (node.tag != "aside" and not _MENU_NAME.search(names)) or "footnote" in names:
+        return False
+    is_linked_heading = node.css_first("h2, h3, h4, h5, h6") is not None and len(node.css("a[href]")) == 1
+    return not is_linked_heading and node.css_first("h1") is None and _is_mostly_links(node)
+
+
+def _links_above_the_text(body: LexborNode) -> list[LexborNode]:
+    """The blocks of links before the first heading, which are menus and breadcrumbs whatever they are named."""
+    found: list[LexborNode] = []
+    for node in body.traverse():
+        if node.tag in ("h1", "h2", "h3"):
+            return [block for block in found if block.css_first("h1, h2, h3") is None and _is_mostly_links(block)]
+        if node.tag in ("div", "ul", "table"):
+            found.append(node)
+    return []
+
+
+def _is_mostly_links(node: LexborNode) -> bool:
+    """A block with a paragraph of prose is not, however long a menu stands in it too."""
+    if any(len(paragraph.text(deep=False).split()) >= _FEWEST_WORDS_OF_PROSE for paragraph in node.css("p")):
+        return False
+    linked = sum(len(link.text(strip=True)) for link in node.css("a[href]"))
+    return linked > 0.7 * len(node.text(strip=True))
+
+
+def _links_in_no_sentence(root: LexborNode) -> list[LexborNode]:
+    """The links that have no word beside them in their paragraph, item or other block."""
+    links = []
+    has_words: dict[int, bool] = {}
+    for link in root.css("a[href]"):
+        block = next((above for above in _parents(link) if not _INLINE.fullmatch(above.tag or "")), root)
+        if block.mem_id not in has_words:
+            has_words[block.mem_id] = any(map(str.isalpha, block.text(deep=False)))
+        if not has_words[block.mem_id]:
+            links.append(link)
+    return links
 
 
 def check_depth(source: str) -> None:

@@ -61,8 +61,8 @@ def _cached_document(content: bytes, library: str, read: Callable[[], Document])
     key = hashlib.sha256(_reader_fingerprint(library) + content).hexdigest()
     path = cache_dir() / "documents" / f"{key[:32]}.json"
     with suppress(OSError, ValueError, TypeError):
-        sections, gaps, frame, left_out = json.loads(path.read_bytes())
-        return Document(tuple(Section(*fields) for fields in sections), tuple(gaps), frame, left_out)
+        sections, gaps, around, left_out = json.loads(path.read_bytes())
+        return Document(tuple(Section(*fields) for fields in sections), tuple(gaps), around, left_out)
     document = read()
     with suppress(OSError):
         write_files({path: json.dumps(astuple(document))})

@@ -42,40 +42,30 @@ class _Heading:
 def read_markdown(text: str) -> Document:
     """The sections that have text, each titled by the front matter and the headings above it."""
     title, other_words, text = _split_front_matter(text)
+    left_out = {"front matter": other_words}
     lines = text.split("\n")
     outline = Outline(title)
     sections = []
-    # The line at which the section's headings start, and that at which its text does.
-    top = start = 0
+    start = 0
     headings = list(_headings(lines))
+    if all(line.lstrip()[:1] in ("", "#") for line in lines):
+        # An outline with no text is one passage, and so is a title alone.
+        return Document((Section(text.strip() or title, title),), left_out=left_out)
     for heading, following in zip_longest(headings, headings[1:]):
-        if _is_text_above_a_rule(heading, following, lines):
-            continue
-        body = "\n".join(lines[start : heading.start])
-        if body.strip():
-            sections.append(Section(body, outline.title, heading="\n".join(lines[top:start])))
-            top = heading.start
-        outline.enter(heading.level, heading.name)
-        start = heading.end
-    if not "".join(lines[start:]).strip():
-        # The last headings have no text to stand above.
-        start = top
-    body = "\n".join(lines[start:])
-    if body.strip() or not sections:
-        sections.append(Section(body if body.strip() else title, outline.title, heading="\n".join(lines[top:start])))
-    return Document(tuple(sections), left_out={"front matter": other_words})
+        if _heads_something(heading, following, lines):
+            sections.append(Section("\n".join(lines[start : heading.start]), outline.title))
+            outline.enter(heading.level, heading.name)
+            start = heading.end
+    sections.append(Section("\n".join(lines[start:]), outline.title))
+    return Document(tuple(sections), left_out=left_out)
 
 
-def _is_text_above_a_rule(heading: _Heading, following: _Heading | None, lines: list[str]) -> bool:
-    """Whether an underlined line heads nothing. It is then mostly a last sentence, and stays with its section."""
-    if heading.end - heading.start == 1:
-        return False
-    end = len(lines)
-    if following is not None:
-        if following.level > heading.level:
-            return False
-        end = following.start
-    return not "".join(lines[heading.end : end]).strip()
+def _heads_something(heading: _Heading, following: _Heading | None, lines: list[str]) -> bool:
+    """Whether text or a subheading stands under it. If not, no title would have its words, so it stays in the text."""
+    if following is not None and following.level > heading.level:
+        return True
+    end = following.start if following else len(lines)
+    return bool("".join(lines[heading.end : end]).strip())
 
 
 def _headings(lines: list[str]) -> Iterator[_Heading]:

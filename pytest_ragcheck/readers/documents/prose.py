@@ -15,7 +15,9 @@ _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 class Prose:
     """Gathers a document's text in reading order, and cuts it into sections at its headings."""
 
-    def __init__(self, title: str = "") -> None:
+    def __init__(self, title: str = "", has_sections: bool = True) -> None:
+        # Whether headings cut the text. If not, they are to be written as paragraphs.
+        self.has_sections = has_sections
         self._outline = Outline(title)
         self._sections: list[Section] = []
         self._pieces: list[str] = []
@@ -23,8 +25,7 @@ class Prose:
         self._marker = ""
         self._cells_in_rows: list[int] = []
         self._level = 0
-        # The headings that no text has followed yet.
-        self._headings: list[str] = []
+        self._heading = ""
 
     def words(self, text: str) -> None:
         """Add running text, in which any white space is one space."""
@@ -79,20 +80,15 @@ class Prose:
         if not name:
             self.gap(PARAGRAPH)
             return
-        number = self._marker.removeprefix("- ")
         self._end_section(level)
         self._outline.enter(level, name)
         self._level = level
-        self._headings.append(number + name)
+        self._heading = name
 
     def finish(self) -> tuple[Section, ...]:
         """The sections that have text."""
         self._end_section(0)
         return tuple(self._sections)
-
-    def as_one_text(self) -> str:
-        """All the text, with its headings as paragraphs."""
-        return PARAGRAPH.join(f"{section.heading}{PARAGRAPH}{section.text}".strip() for section in self.finish())
 
     def _add(self, text: str) -> None:
         if text:
@@ -103,12 +99,9 @@ class Prose:
     def _end_section(self, next_level: int) -> None:
         text = _INVISIBLE.sub("", "".join(self._pieces)).strip()
         if not text.strip("| \n"):
-            text = ""
-        if not text and self._headings and next_level <= self._level:
-            # It heads nothing, so it is a passage by itself.
-            text = self._headings.pop()
+            # A heading with no text or subheading is in no later title, so it is a passage by itself.
+            text = self._heading if next_level <= self._level else ""
         if text:
-            self._sections.append(Section(text, self._outline.title, heading=PARAGRAPH.join(self._headings)))
-            self._headings = []
+            self._sections.append(Section(text, self._outline.title))
         self._pieces = []
         self._marker = ""

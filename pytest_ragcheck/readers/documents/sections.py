@@ -14,8 +14,6 @@ class Section:
     text: str
     title: str = ""
     page: int | None = None
-    # The headings that stand right above the text, as the document writes them. A quote may run into them.
-    heading: str = ""
 
 
 @dataclass(frozen=True)
@@ -25,8 +23,8 @@ class Document:
     sections: tuple[Section, ...]
     # What the file may hold besides, and why it was not read.
     gaps: tuple[str, ...] = ()
-    # The text around a page's content, which other pages of its site may have too.
-    frame: str = ""
+    # The lines around a page's content, which other pages of its site may have too.
+    around: str = ""
     # How many words were left out on purpose, by what they are.
     left_out: Mapping[str, int] = field(default_factory=dict)
 

@@ -172,7 +172,7 @@ WRITERS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("name", WRITERS)
 def test_any_run_of_headings_and_paragraphs_can_be_quoted(tmp_path, name, seed):
     draw = random.Random(seed)
@@ -188,7 +188,8 @@ def test_any_run_of_headings_and_paragraphs_can_be_quoted(tmp_path, name, seed):
         else:
             source += paragraph.format(blocks[-1])
     corpus = read_corpus(write_folder(tmp_path, {name: source}))
-    assert " ".join(passage.text for passage in corpus).replace("#", "").split() == " ".join(blocks).split()
+    read = " ".join(passage.content for passage in corpus).split()
+    assert set(read) - {"#", "##", "###", ">"} == set(" ".join(blocks).split())
     locator = Locator(corpus)
     for start in range(len(blocks)):
         for length in (1, 2, 5):
@@ -196,7 +197,29 @@ def test_any_run_of_headings_and_paragraphs_can_be_quoted(tmp_path, name, seed):
             assert locator(Gold(quote=quote)), quote
 
 
-def test_a_heading_does_not_move_the_cuts_of_its_text(tmp_path):
+def test_a_heading_is_in_the_title_alone_and_is_quoted_from_the_first_passage_under_it(tmp_path):
     text = "The kiln cools slowly. " * 100
-    corpus = read_corpus(write_folder(tmp_path, {"a.md": f"# Cooling\n\n{text}"}))
-    assert [passage.text.removeprefix("# Cooling\n\n") for passage in corpus] == list(split_text(f"\n{text}", 1000))
+    source = f"# Guide\nRevised in March.\n## Cooling\n{text}\n## Unloading\nWear gloves."
+    corpus = read_corpus(write_folder(tmp_path, {"a.md": source}))
+    assert [passage.text for passage in corpus] == ["Revised in March.", *split_text(text, 1000), "Wear gloves."]
+
+    def rank(quote, *numbers):
+        ids = [f"a.md#{number}" for number in numbers]
+        cases = [{"query": "q", "gold": {"quote": quote}}]
+        return evaluate(cases, lambda query, k: ids, corpus=tmp_path).cases[0].rank
+
+    assert rank("Cooling", 3, 2, 1) == 3
+    assert rank("Guide", 4, 1, 0) == 3
+    assert rank("in March.\n\n## Cooling", 0, 2, 1) == 3
+    assert rank("kiln cools slowly. Wear gloves.", 3, 4) == 2
+    assert rank("kiln cools slowly. Cooling", 1, 2, 3) is None
+
+
+@pytest.mark.slow
+def test_a_stored_index_knows_where_headings_stand(tmp_path):
+    from ragcheck_retriever.cli import main as rag_index
+
+    docs = write_folder(tmp_path / "docs", {"a.md": "# Cooling\nIt takes twelve hours.\n# Unloading\nWear gloves."})
+    assert rag_index(["build", str(docs), "--out", str(tmp_path / "index"), "--embedder", "none"]) == 0
+    cases = [{"query": "twelve hours unloading", "gold": {"quote": "It takes twelve hours.\n# Unloading"}}]
+    assert evaluate(cases, index=tmp_path / "index").cases[0].rank == 2

@@ -9,31 +9,60 @@ from folders import titles_and_texts, write_folder
 pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.errors.InputWarning")
 
 CONTENT = '<h1>Kilns<a class="headerlink" href="#k">¶</a></h1><p>One.<h2><a href="#c">Cooling</a></h2>Two.'
-SECTIONS = [("Kilns", "Kilns\n\nOne."), ("Kilns > Cooling", "Cooling\n\nTwo.")]
+SECTIONS = [("Kilns", "One."), ("Kilns > Cooling", "Two.")]
 
 
 @pytest.mark.parametrize(
-    ("page", "frame"),
+    ("page", "around"),
     [
-        (
-            f"<title>Site</title><style>p {{}}</style><script>go()</script>{CONTENT}<!-- no --><noscript>No</noscript>",
-            "",
-        ),
-        (f"<header><h1>Site</h1></header><nav>Home</nav>{CONTENT}<footer>Legal</footer>", "Site\n\nHome\n\nLegal"),
-        (f"<p>Banner</p><main>{CONTENT}<nav>Next</nav></main><p>Legal</p>", "Banner\n\nNext\n\nLegal"),
+        (f"<title>Site</title><style>p {{}}</style><script>go()</script>{CONTENT}<!--no--><noscript>No</noscript>", ""),
+        (f"<header><h1>Site</h1></header>{CONTENT}<footer>Legal</footer>", "Site\nLegal"),
+        (f"<p>Banner</p><main>{CONTENT}</main><p>Call <b><a href=tel:1>us</a></b>.</p>", "Banner\nCall us."),
         (f'<p>Banner</p><div role="main"><main>{CONTENT}</main></div>', "Banner"),
+        (f'<body role="main">{CONTENT}', ""),
         (f"<nav>Never closed<main>{CONTENT}", "Never closed"),
         (f"<main></main>{CONTENT}", ""),
-        (f'<div class="navheader">Prev Up</div>{CONTENT}', "Prev Up"),
-        ("<header><h1>Kilns</h1>One.</header><h2>Cooling</h2>Two.", ""),
+        (f'{CONTENT}<div id="footer">Legal</div>', "Legal"),
+        (f"{CONTENT}<svg><desc>no</desc><text>a</text><text>b</text></svg><select><option>c<option>d", "a b\nc d"),
         ("<article><header><h1>Kilns</h1>One.</header><h2>Cooling</h2><footer>Two.</footer></article>", ""),
         ('<h1>Kilns</h1>One.<div class="section-header"><h2><a href="#c">Cooling</a></h2></div>Two.', ""),
         (f'<?xml version="1.0"?><html><head><title/><script src="a.js"/></head><body>{CONTENT}</body></html>', ""),
     ],
-    ids=range(11),
+    ids=range(12),
 )
-def test_the_content_comes_first_and_then_the_text_around_it(tmp_path, page, frame):
-    assert titles_and_texts(tmp_path, "a.html", page) == SECTIONS + [(None, frame)] * bool(frame)
+def test_the_content_comes_first_and_then_the_text_around_it(tmp_path, page, around):
+    assert titles_and_texts(tmp_path, "a.html", page) == SECTIONS + [(None, around)] * bool(around)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        f"<nav>Gas kilns</nav>{CONTENT}",
+        f'<div class="navheader">Prev Up</div>{CONTENT}',
+        f'<ul><li><a href="/">Gas kilns</a></ul>{CONTENT}',
+        f'{CONTENT}<div class="sidebar"><a href="b">Raku glaze</a></div>',
+        f'<main>{CONTENT}</main><p><a href="a">Gas</a> | <a href="b">Wood</a>',
+        f'{CONTENT}<input value="Gas kilns"><input type=hidden value=no>',
+    ],
+    ids=range(6),
+)
+def test_a_menu_is_in_no_passage_and_is_told(tmp_path, page):
+    with pytest.warns(InputWarning, match="menus and controls: 2 words of a.html"):
+        assert titles_and_texts(tmp_path, "a.html", page) == SECTIONS
+
+
+@pytest.mark.parametrize("page", ['<h1>T</h1><div class="with-sidebar">{}</div>', "<div>{}</div><h2>More</h2>"])
+def test_prose_is_not_taken_out_with_a_long_menu_beside_it(tmp_path, page):
+    menu = '<li><a href="b">Glazes and slips</a>' * 40
+    prose = "The kiln cools for twelve hours before anyone may open its door and take the pots out."
+    with pytest.warns(InputWarning, match="menus and controls: 120 words"):
+        passages = titles_and_texts(tmp_path, "a.html", page.format(f'<ul class="menu">{menu}</ul><p>{prose}</p>'))
+    assert passages[0][1] == prose
+
+
+def test_the_name_of_a_site_does_not_take_the_place_of_a_pages_title(tmp_path):
+    page = "<title>Kilns</title><header><h1>The studio</h1></header>One."
+    assert titles_and_texts(tmp_path, "a.html", page) == [("Kilns", "One."), (None, "The studio")]
 
 
 def test_the_title_stands_in_for_a_missing_heading(tmp_path):
@@ -41,14 +70,14 @@ def test_the_title_stands_in_for_a_missing_heading(tmp_path):
     assert titles_and_texts(tmp_path, "a.html", page) == [("Kilns", "One."), SECTIONS[1]]
 
 
-def test_what_a_site_repeats_is_read_once_and_what_is_left_out_is_told(tmp_path):
+def test_what_a_site_repeats_is_in_no_passage_and_is_told(tmp_path):
     page = '<nav><a href="/">All our kilns</a></nav><header><p>{}</header><main>{}</main><footer>Call us</footer>'
     write_folder(tmp_path, {"a.html": page.format("Gas.", "One."), "b.html": page.format("Wood.", "Two.")})
     for _ in ("read", "cached"):
         with pytest.warns(InputWarning) as caught:
-            assert [passage.text for passage in read_corpus(tmp_path)] == ["One.", "Gas.\n\nCall us", "Two.", "Wood."]
-        assert "links of navigation and controls: 6 words of a.html, b.html" in str(caught[0].message)
-        assert "an earlier page has too: 2 words of b.html" in str(caught[0].message)
+            assert [passage.text for passage in read_corpus(tmp_path)] == ["One.", "Gas.", "Two.", "Wood."]
+        assert "menus and controls: 6 words of a.html, b.html" in str(caught[0].message)
+        assert "several pages have: 4 words of a.html, b.html" in str(caught[0].message)
 
 
 @pytest.mark.parametrize(
@@ -88,22 +117,16 @@ def test_tags_that_need_no_end_are_not_nested(tmp_path, tags):
         ('<div class="note"><h3>Note</h3>a</div>b', "Note\n\na\nb"),
         ('<div class="sidebar">Clay shrinks as it <a href="b">dries</a>.</div>', "Clay shrinks as it dries."),
         ('<video src="a.mp4"/>a<br/>b <span aria-hidden="true"/>c', "a\nb c"),
-        ('<ul class="menu"><li><a href="b">Raku glaze</a></ul>', "- Raku glaze"),
-        ("<svg><desc>no</desc><text>a</text><text>b</text></svg>", "a b"),
-        ("<select><option>a<option>b</select><input value=c><input type=hidden value=no>", "a b c"),
         ('<div role="tabpanel" hidden>a</div>', "a"),
         pytest.param("<span>" * 3000 + "a", "a", id="deep"),
     ],
 )
 def test_the_text_reads_as_it_is_shown(tmp_path, markup, text):
-    assert titles_and_texts(tmp_path, "a.htm", f"<h1>T</h1>{markup}") == [("T", f"T\n\n{text}")]
+    assert titles_and_texts(tmp_path, "a.htm", f"<h1>T</h1>{markup}") == [("T", text)]
 
 
 def test_a_heading_with_nothing_under_it_is_not_lost(tmp_path):
-    assert titles_and_texts(tmp_path, "a.html", "<h1>A</h1><h2>B</h2><h2>C</h2>c") == [
-        ("A > B", "A\n\nB"),
-        ("A > C", "C\n\nc"),
-    ]
+    assert titles_and_texts(tmp_path, "a.html", "<h1>A</h1><h2>B</h2><h2>C</h2>c") == [("A > B", "B"), ("A > C", "c")]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@ from folders import titles_and_texts
 
 pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.errors.InputWarning")
 
+pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.errors.InputWarning")
+
 
 @pytest.mark.parametrize(
     ("front", "title"),
@@ -31,19 +33,20 @@ def test_front_matter_is_removed_and_gives_the_title(tmp_path, front, title):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("---\ntitle: Raku\n---\nOne.\n## Cooling\nTwo.", [("Raku", "One."), ("Raku > Cooling", "## Cooling\n\nTwo.")]),
-        ("---\ntitle: raku\n---\n# Raku\nOne.", [("Raku", "# Raku\n\nOne.")]),
+        ("---\ntitle: Raku\n---\nOne.\n## Cooling\nTwo.", [("Raku", "One."), ("Raku > Cooling", "Two.")]),
+        ("---\ntitle: raku\n---\n# Raku\nOne.", [("Raku", "One.")]),
         ("---\ntitle: Raku\n---\n", [("Raku", "Raku")]),
-        ("---\n\n# Slide\n\nNote: one\n\n---\n", [(None, "---"), ("Slide", "# Slide\n\nNote: one\n\n---")]),
-        ("# A\n## B", [("A > B", "# A\n## B")]),
-        ("# A\n# B\nOne.\n# C\n", [("B", "# A\n# B\n\nOne."), ("C", "# C")]),
-        ("# A *b* ##\nOne.", [("A *b*", "# A *b* ##\n\nOne.")]),
-        ("One.\nName\n----\nTwo.", [(None, "One."), ("Name", "Name\n----\n\nTwo.")]),
-        ("# A\nOne.\n---\n\n## B\nTwo.\n---\n", [("A", "# A\n\nOne.\n---"), ("A > B", "## B\n\nTwo.\n---")]),
-        ("Name\n====\n## B\nOne.", [("Name > B", "Name\n====\n## B\n\nOne.")]),
-        ("- One.\n\u00a0\nName\n----\nTwo.", [(None, "- One."), ("Name", "Name\n----\n\nTwo.")]),
-        ("- One.\n\n  ## Name\n  Two.", [(None, "- One."), ("Name", "## Name\n\nTwo.")]),
-        ("<div>\n# Name\nOne.\n</div>", [(None, "<div>"), ("Name", "# Name\n\nOne.\n</div>")]),
+        ("---\n\n# Slide\n\nNote: one\n\n---\n", [(None, "---"), ("Slide", "Note: one\n\n---")]),
+        ("# A\n## B", [(None, "# A\n## B")]),
+        ("# A\n# B\nOne.\n# C\n", [(None, "# A"), ("B", "One.\n# C")]),
+        ("# A\nOne.\n## B\n## C\nTwo.", [("A", "One.\n## B"), ("A > C", "Two.")]),
+        ("# A *b* ##\nOne.", [("A *b*", "One.")]),
+        ("One.\nName\n----\nTwo.", [(None, "One."), ("Name", "Two.")]),
+        ("# A\nOne.\n---\n\n## B\nTwo.\n---\n", [("A", "One.\n---"), ("A > B", "Two.\n---")]),
+        ("Name\n====\n## B\nOne.", [("Name > B", "One.")]),
+        ("- One.\n\u00a0\nName\n----\nTwo.", [(None, "- One."), ("Name", "Two.")]),
+        ("- One.\n\n  ## Name\n  Two.", [(None, "- One."), ("Name", "Two.")]),
+        ("<div>\n# Name\nOne.\n</div>", [(None, "<div>"), ("Name", "One.\n</div>")]),
     ],
 )
 def test_headings_and_titles(tmp_path, text, expected):
@@ -70,8 +73,8 @@ def test_headings_and_titles(tmp_path, text, expected):
 )
 def test_what_only_looks_like_a_heading_stays_in_the_text(tmp_path, body):
     assert titles_and_texts(tmp_path, "a.md", f"# Labels\n\n{body}\n\n# Next\nEnd.") == [
-        ("Labels", f"# Labels\n\n{body}"),
-        ("Next", "# Next\n\nEnd."),
+        ("Labels", body),
+        ("Next", "End."),
     ]
 
 
@@ -79,8 +82,8 @@ def test_mdx_keeps_its_imports_and_components(tmp_path):
     tabs = "<Tabs>\n      ```sh\n      # a comment\n\n      ```\n</Tabs>"
     assert titles_and_texts(tmp_path, "a.mdx", f"import Tabs from 'tabs';\n\n# Use\n{tabs}\n## Next\nEnd.") == [
         (None, "import Tabs from 'tabs';"),
-        ("Use", f"# Use\n\n{tabs}"),
-        ("Use > Next", "## Next\n\nEnd."),
+        ("Use", tabs),
+        ("Use > Next", "End."),
     ]
 
 

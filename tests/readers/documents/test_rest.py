@@ -10,10 +10,7 @@ pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.errors.InputWarn
 
 def test_section_titles(tmp_path):
     source = ":orphan:\n\n.. _top:\n\n=====\nKilns\n=====\n\nOne.\n\n``cool()`` it\n-----\n\nTwo.\n"
-    assert titles_and_texts(tmp_path, "a.rst", source) == [
-        ("Kilns", "Kilns\n\nOne."),
-        ("Kilns > cool() it", "cool() it\n\nTwo."),
-    ]
+    assert titles_and_texts(tmp_path, "a.rst", source) == [("Kilns", "One."), ("Kilns > cool() it", "Two.")]
 
 
 @pytest.mark.parametrize(
