@@ -29,15 +29,6 @@ from .names import (
 _NEIGHBOURS = 300
 
 
-def documents_named(name: str, corpus: Corpus) -> list[str]:
-    """The documents that gold with this `doc` fits, as the corpus writes them. With several, the name is ambiguous.
-
-    A passage without a `doc` is a document by itself, under its id.
-    """
-    documents = documents_of(corpus)
-    return [documents.name_of(path) for path in documents.fitting(name)]
-
-
 def is_from_document(hit: Hit | Passage, named: str, corpus: Corpus | None = None) -> bool:
     """Whether a hit is of the named document. The corpus tells apart documents whose paths end alike."""
     documents = documents_of(corpus)

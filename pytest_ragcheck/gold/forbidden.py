@@ -7,13 +7,14 @@ from ..model.corpus import Corpus, Passage
 from ..model.hits import ALL_DOCS, Hit
 from ..readers.values import listed_names
 from .documents import documents_of
-from .id_forms import may_be_piece, shape
+from .id_forms import shape
 from .names import (
     as_path,
     bare_name,
     is_file_name,
     is_same_document,
     is_url,
+    may_be_piece,
     may_be_same,
     may_lie_under,
     plain,
@@ -30,13 +31,13 @@ class ForbiddenName:
         self._corpus = corpus
         self._documents = documents = documents_of(corpus)
         ids = [name] if name in documents.by_id else documents.ids.same(name)
-        paths = documents.paths.same(name)
-        if name in documents.by_id and section_of(name):
-            paths = []
+        paths = [] if name in documents.by_id and section_of(name) else documents.paths.same(name)
         # The files of which it is the stem, unless something has it as its name.
         self._files = [] if paths or ids else documents.fitting(name)
         of_documents = [passage for path in paths or self._files for passage in documents.passages[path]]
         self._is_document = any(passage.doc for passage in of_documents)
+        if section_of(name):
+            of_documents = [passage for passage in of_documents if self.names(passage)]
         self._ids = {*ids, *(passage.id for passage in of_documents)}
         self.is_known = bool(self._ids)
         # Whether it is a passage's id, and not also the name of a document with other passages.
@@ -98,7 +99,7 @@ class ForbiddenName:
 
     def respelt(self) -> str | None:
         """The corpus's name for a missing one: the same but for case, slashes, extension or two swapped letters."""
-        if self.is_known:
+        if self.is_known or self._is_document:
             return None
         for spelling in (self.name, *_with_letters_swapped(self.name)):
             wanted = without_extension(plain(spelling))

@@ -1,4 +1,4 @@
-"""What the form of an id says: whether a name is one of its kind, or is the document that it is a piece of."""
+"""What the form of an id says: whether a name is one of its kind, and why a gold id is not a hit's."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -6,14 +6,11 @@ from collections.abc import Collection, Iterable
 from ..model.corpus import Passage
 from ..model.gold import Gold
 from ..model.hits import Hit
-from .names import EXTENSIONS, is_file_name, is_same_document, may_be_same, plain
+from .names import EXTENSIONS, PIECE_WORD, is_file_name
 
 _PIECE_OF_FILE = re.compile(rf".#.|.\.(?:{EXTENSIONS})[\W_].", re.IGNORECASE)
 _ANY_EXTENSION = re.compile(r"(?<=\w)\.[a-z][a-z0-9]{0,4}\Z")
-_PIECE_WORD = r"(?:chunk|part|page|passage|para|section|seg|split|node)"
-# What a chunker puts after a document's name. "refund-policy" is no piece of "refund", but "refund-2" may be.
-_PIECE = re.compile(rf"[#:/\\|@?\[~]|[\W_]+(?:{_PIECE_WORD}|[cps])?[\W_]*\d|[\W_]+[0-9a-f]{{8}}", re.IGNORECASE)
-_NUMBERED_PIECE = re.compile(rf"(.+?)[\W_]+{_PIECE_WORD}[\W_]*\d+|(.*\d)[_:]+\d+", re.IGNORECASE)
+_NUMBERED_PIECE = re.compile(rf"(.+?)[\W_]+{PIECE_WORD}[\W_]*\d+|(.*\d)[_:]+\d+", re.IGNORECASE)
 _HEX = re.compile(r"[0-9a-f][0-9a-f-]{5,}", re.IGNORECASE)
 _SEVERAL = 3
 
@@ -114,21 +111,6 @@ def _is_piece_of_such(id: str, name: str) -> bool:
     """Whether the id is a name of this form with a piece's number, as doc3_0 is beside doc7."""
     match = _NUMBERED_PIECE.fullmatch(id)
     return match is not None and shape(match[1] or match[2]) == shape(name)
-
-
-def may_be_piece(id: str, name: str) -> bool:
-    """Whether the id is the name and then a piece of that document, as kb/hr/pay.md#3 is for hr/pay.md."""
-    text = plain(id)
-    for mark in re.finditer(r"(?<=.)[\W_]", text):
-        start = text[: mark.start()]
-        rest = text[mark.start() :]
-        if rest.startswith("/") and not is_file_name(start):
-            # The folder hr of hr/faq#1 is not the document kb/hr.md.
-            if is_same_document(plain(name), start):
-                return True
-        elif (is_file_name(start) or _PIECE.match(rest)) and may_be_same(name, start):
-            return True
-    return False
 
 
 def _extends(longer: str, id: str) -> bool:

@@ -27,6 +27,9 @@ _WEB = "https://"
 _SITE_ALIAS = re.compile(r"^www\.|/index\.html?$")
 # The escapes of # % & / = and ?, which would mean something else if they were decoded.
 _DELIMITER = re.compile("(%(?:2[356f]|3[df]))", re.IGNORECASE)
+PIECE_WORD = r"(?:chunk|part|page|passage|para|section|seg|split|node)"
+# What a chunker puts after a document's name. "refund-policy" is no piece of "refund", but "refund-2" may be.
+_PIECE = re.compile(rf"[#:/\\|@?\[~]|[\W_]+(?:{PIECE_WORD}|[cps])?[\W_]*\d|[\W_]+[0-9a-f]{{8}}", re.IGNORECASE)
 
 
 def is_same_document(named: str, found: str | None) -> bool:
@@ -112,17 +115,37 @@ def bare_name(name: str) -> str:
 
 
 def may_be_same(name: str, found: str) -> bool:
-    """Whether two names could be one document's, but for folders, an extension, a query or letter case."""
+    """Whether two names could be one document's, but for folders, an extension, letter case or what a link adds."""
     first = plain(name)
     second = plain(found)
-    if "://" in found:
+    # A link may have no host, as /help/kiln#cooling.
+    if "/" in second or is_url(found) or is_file_name(second.partition("#")[0]):
+        second = posixpath.normpath(second)
+        if "#" not in first and "#/" not in second:
+            second = second.partition("#")[0]
         if "?" not in first:
             second = second.partition("?")[0]
+    if "://" in found:
         first, second = (_SITE_ALIAS.sub("", path) for path in (first, second))
     if is_file_name(first) != is_file_name(second):
         first = without_extension(first)
         second = without_extension(second)
     return is_same_document(first, second) or is_same_document(second, first)
+
+
+def may_be_piece(id: str, name: str) -> bool:
+    """Whether the id is the name and then a piece of that document, as kb/hr/pay.md#3 is for hr/pay.md."""
+    text = plain(id)
+    for mark in re.finditer(r"(?<=.)[\W_]", text):
+        start = text[: mark.start()]
+        rest = text[mark.start() :]
+        if rest.startswith("/") and not is_file_name(start):
+            # The folder hr of hr/faq#1 is not the document kb/hr.md.
+            if is_same_document(plain(name), start):
+                return True
+        elif (is_file_name(start) or _PIECE.match(rest)) and may_be_same(name, start):
+            return True
+    return False
 
 
 def may_lie_under(found: str, name: str) -> bool:
@@ -145,8 +168,10 @@ def _read(name: str) -> tuple[str, str]:
     scheme, host = url[1].lower(), url[2].lower()
     path, section = _read_link(url[3])
     if scheme == "file":
+        # A host is the first folder of a share's path, and a drive's letter has no slash before it.
+        path = path if host in ("", "localhost") else f"/{host}{path}"
         return re.sub("^/(?=[A-Za-z]:)", "", path), section
-    host = host.rpartition("@")[2].removesuffix(_DEFAULT_PORTS[scheme])
+    host = host.rpartition("@")[2].removesuffix(_DEFAULT_PORTS[scheme]).removesuffix(".")
     with suppress(UnicodeError):
         host = host.encode().decode("idna")
     return _WEB + host + path, section
@@ -158,7 +183,8 @@ def _read_link(link: str) -> tuple[str, str]:
     path, _, query = address.partition("?")
     page = posixpath.normpath(_tidied(_decoded(path))).rstrip("/") if path else ""
     if query:
-        page += f"?{_decoded(query.replace('+', ' '))}"
+        parameters = _decoded(query.replace("+", " ")).split("&")
+        page += "?" + "&".join(sorted(parameters, key=lambda parameter: parameter.partition("=")[0]))
     # A site that is routed in the browser names its pages #/page or #!page.
     if fragment.startswith(("/", "!")):
         route, _, fragment = fragment.partition("#")
@@ -194,4 +220,4 @@ def endings(path: str) -> Iterator[str]:
 
 def _differ(section: str, other: str) -> bool:
     """Whether two sections of a page are not the same. No section stands for the whole page, which has them all."""
-    return bool(section and other) and section != other
+    return bool(section and other) and section.casefold() != other.casefold()

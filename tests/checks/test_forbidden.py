@@ -59,6 +59,10 @@ def test_another_document_is_not_forbidden(doc):
         ("hr/pay.md", {"id": "hr/pay.md#3", "doc": "Salaries"}),
         ("hr/pay.md", "pay.md"),
         ("hr/pay.md", "hr/pay.md#3"),
+        ("/hr/pay", {"id": "c", "doc": "/hr/pay#rates"}),
+        ("pay.html", {"id": "c", "doc": "pay.html#rates"}),
+        ("https://kb.test/pay", {"id": "c", "doc": "kb.test/pay?v=2"}),
+        ("hr/pay.md", {"id": "c", "doc": "hr/old/../pay.md"}),
         ("hr/pay.md", "kb\\hr\\pay.md_intro"),
         ("hr/pay.md", "pay.md:3"),
         ("pay", "pay_3"),
@@ -263,3 +267,12 @@ def test_a_chunks_id_is_not_a_link_to_its_page():
 def test_a_stem_forbids_each_file_that_it_fits():
     assert faults_of("pay", ["c1", "c2", "c3"], CORPUS) == "forbidden hits were returned: c2, c3"
     assert faults_of("hr/pay", ["c1", "c3"], CORPUS) == ""
+
+
+def test_a_section_that_the_corpus_lacks_is_told():
+    page = "https://x.test/pay"
+    corpus = Corpus([Passage(part, "Text.", doc=f"{page}#{part}") for part in ("rates", "dates")])
+    assert faults_of(f"{page}#rates", ["dates"], corpus) == faults_of(f"{page}#old", ["dates"], corpus) == ""
+    assert "were returned" in faults_of(f"{page}#Rates", ["rates"], corpus)
+    assert forbidden_notes([result_of(f"{page}#rates", [], corpus)], corpus) == []
+    assert f"lacks 1 forbidden name: {page}#old" in forbidden_notes([result_of(f"{page}#old", [], corpus)], corpus)[0]

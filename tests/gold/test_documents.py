@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.gold.documents import documents_named
+from pytest_ragcheck.gold.documents import documents_of
 from pytest_ragcheck.gold.locating import Locator
 from pytest_ragcheck.gold.matching import meets
 from pytest_ragcheck.gold.names import is_same_document
@@ -128,6 +128,11 @@ PAGE = "https://example.org/help/gas kiln"
         ("/help/gas kiln#cooling", "https://example.org/help/gas%20kiln#cooling", True),
         ("example.org/help/gas kiln", f"{PAGE}/", True),
         ("kb/gas kiln.pdf", "file:///C:/kb/gas%20kiln.pdf#page=2", True),
+        ("https://x.test/a?id=1&lang=de", "https://x.test./a?lang=de&id=1", True),
+        ("file://kiln/kb/a.md", "\\\\kiln\\kb\\a.md", True),
+        ("file://localhost/kb/a.md", "/kb/a.md", True),
+        ("file://kiln/kb/a.md", "file://shop/kb/a.md", False),
+        ("https://x.test/a?id=1&id=2", "https://x.test/a?id=2&id=1", False),
         (PAGE, f"{PAGE}?v=2", False),
         (PAGE, "https://example.org:8080/help/gas kiln", False),
         (PAGE, "https://example.org/Help/gas kiln", False),
@@ -173,7 +178,7 @@ def test_the_sections_of_a_page_are_one_document():
     ],
 )
 def test_a_stem_names_the_one_file_that_it_fits(name, documents):
-    assert documents_named(name, CORPUS) == documents
+    assert documents_of(CORPUS).fitting(name) == documents
     expected = [passage for passage in CORPUS if [passage.doc] == documents]
     assert list(Locator(CORPUS)(Gold(doc=name))) == expected
     for passage in CORPUS:
@@ -184,4 +189,4 @@ def test_a_stem_names_the_one_file_that_it_fits(name, documents):
 
 def test_a_stem_needs_the_corpus_and_gives_way_to_a_whole_name():
     assert not meets(Hit("x", doc="kiln.md"), Gold(doc="kiln"))
-    assert documents_named("kiln", Corpus([*CORPUS, Passage("p5", "A title.", doc="kiln")])) == ["kiln"]
+    assert documents_of(Corpus([*CORPUS, Passage("p5", "A title.", doc="kiln")])).fitting("kiln") == ["kiln"]

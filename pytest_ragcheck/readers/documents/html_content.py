@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
@@ -23,10 +22,9 @@ _MENUS_AND_CONTROLS = (
 )
 _BESIDE_THE_TEXT = "svg, select, [role=banner], [role=contentinfo]"
 _HEADER_OR_FOOTER = (
-    "header, footer, [role=complementary], #page-header, #footer, #sidebar, #hd, #ft, "
-    "div.footer, .site-header, .site-footer"
+    ":is(header, footer, [role=complementary], #page-header, #footer, #sidebar, #hd, #ft, div.footer, .site-header, "
+    ".site-footer):not(:is(main, article, section, blockquote, figure, table) *)"
 )
-_ARTICLES = ("main", "article", "section", "blockquote", "figure", "table")
 _MAY_BE_MENU = "aside, div[class], div[id], ul[class], ul[id], ol[class], table[class], p[class], a[class*=skip]"
 _MENU_NAME = re.compile(
     r"(?:^|[\s_-])(?:nav|navbar|navigation|menu|sidebar|sphinxsidebar|breadcrumbs?|toc|toctree|contents|pagination"
@@ -83,17 +81,8 @@ def _detached(nodes: list[LexborNode]) -> list[LexborNode]:
     return nodes
 
 
-def _parents(node: LexborNode) -> Iterator[LexborNode]:
-    above = node.parent
-    while above is not None:
-        yield above
-        above = above.parent
-
-
 def _is_of_the_site(node: LexborNode) -> bool:
-    """Whether a header or footer is not that of an article. One that was never closed holds the whole page."""
-    if any(above.tag in _ARTICLES for above in _parents(node)):
-        return False
+    """Whether a header or footer holds no article. One that was never closed holds the whole page."""
     return node.css_first("article, section, h1 ~ h2 ~ p, h2 ~ p ~ h2") is None
 
 
@@ -130,7 +119,9 @@ def _links_in_no_sentence(root: LexborNode) -> list[LexborNode]:
     links = []
     has_words: dict[int, bool] = {}
     for link in root.css("a[href]"):
-        block = next((above for above in _parents(link) if not _INLINE.fullmatch(above.tag or "")), root)
+        block = link.parent or root
+        if _INLINE.fullmatch(block.tag or ""):
+            block = block.parent or root
         if block.mem_id not in has_words:
             has_words[block.mem_id] = any(map(str.isalpha, block.text(deep=False)))
         if not has_words[block.mem_id]:

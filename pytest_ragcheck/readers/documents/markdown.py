@@ -44,13 +44,16 @@ def read_markdown(text: str) -> Document:
     title, other_words, text = _split_front_matter(text)
     left_out = {"front matter": other_words}
     lines = text.split("\n")
-    outline = Outline(title)
-    sections = []
-    start = 0
-    headings = list(_headings(lines))
     if all(line.lstrip()[:1] in ("", "#") for line in lines):
         # An outline with no text is one passage, and so is a title alone.
         return Document((Section(text.strip() or title, title),), left_out=left_out)
+    headings = list(_headings(lines))
+    # An underlined line that heads nothing is mostly a sentence above a rule, and so is text for the heading before it.
+    pairs = zip_longest(headings, headings[1:])
+    headings = [each for each, after in pairs if each.end - each.start == 1 or _heads_something(each, after, lines)]
+    outline = Outline(title)
+    sections = []
+    start = 0
     for heading, following in zip_longest(headings, headings[1:]):
         if _heads_something(heading, following, lines):
             sections.append(Section("\n".join(lines[start : heading.start]), outline.title))
