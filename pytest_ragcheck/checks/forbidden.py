@@ -4,13 +4,9 @@ import difflib
 from collections.abc import Iterable, Sequence
 
 from ..gold.documents import Documents, documents_of
-from ..gold.forbidden import ForbiddenName
-from ..gold.id_forms import gold_ids, has_form_of
-from ..gold.names import (
-    as_path,
-    is_same_document,
-    is_whole_name,
-)
+from ..gold.forbidden import ForbiddenName, has_form_of
+from ..gold.mismatches import gold_ids
+from ..gold.names import as_path, is_same_document, is_whole_name
 from ..model.cases import Case
 from ..model.corpus import Corpus
 from ..model.hits import Hit

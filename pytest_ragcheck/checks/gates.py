@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..errors import InputError
-from ..gold.id_forms import id_mismatch
+from ..gold.mismatches import id_mismatch
 from ..model.cohorts import ALL
 from ..model.dataset import Dataset
 from ..model.hits import Hit

@@ -10,8 +10,8 @@ from functools import cached_property
 from pathlib import Path
 
 from ..gold.documents import documents_of
-from ..gold.id_forms import shape
 from ..gold.locating import Locator
+from ..gold.mismatches import shape
 from ..gold.moved_quotes import MovedQuotes, Uncertain
 from ..gold.names import as_path, is_file_name, plain, section_of, without_extension
 from ..gold.nearest import Nearest

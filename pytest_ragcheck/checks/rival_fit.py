@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..gold.documents import documents_of
-from ..gold.lacking import lacking_field
+from ..gold.mismatches import lacking_field
 from ..model.cases import Case
 from ..running.results import Result, answerable
 from ..running.runs import Run

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ..gold.id_forms import gold_ids
+from ..gold.mismatches import gold_ids
 from ..model.corpus import Passage
 from ..model.gold import Gold
 from ..model.hits import Hit

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import InputError
-from ..gold.lacking import lacking_field
+from ..gold.mismatches import lacking_field
 from ..model.dataset import Dataset
 from ..model.verdicts import Status, Verdict
 from ..reports.report import is_a_report

@@ -1,14 +1,17 @@
 """What a forbidden name means. Gold must fit one document for sure; what is forbidden is all that it may fit."""
 
 import re
+from collections.abc import Collection
 from functools import cached_property
 
 from ..model.corpus import Corpus, Passage
 from ..model.hits import ALL_DOCS, Hit
 from ..readers.values import listed_names
 from .documents import documents_of
-from .id_forms import shape
+from .mismatches import shape
 from .names import (
+    EXTENSIONS,
+    PIECE_WORD,
     as_path,
     bare_name,
     is_file_name,
@@ -21,6 +24,12 @@ from .names import (
     section_of,
     without_extension,
 )
+
+_PIECE_OF_FILE = re.compile(rf".#.|.\.(?:{EXTENSIONS})[\W_].", re.IGNORECASE)
+_ANY_EXTENSION = re.compile(r"(?<=\w)\.[a-z][a-z0-9]{0,4}\Z")
+_NUMBERED_PIECE = re.compile(rf"(.+?)[\W_]+{PIECE_WORD}[\W_]*\d+|(.*\d)[_:]+\d+", re.IGNORECASE)
+_HEX = re.compile(r"[0-9a-f][0-9a-f-]{5,}", re.IGNORECASE)
+_SEVERAL = 3
 
 
 class ForbiddenName:
@@ -143,3 +152,56 @@ def _with_letters_swapped(name: str) -> list[str]:
             if name[at] != name[at + 1]:
                 spellings.append(name[:at] + name[at + 1] + name[at] + name[at + 2 :])
     return spellings
+
+
+def has_form_of(name: str, ids: Collection[str]) -> bool:
+    """Whether the name could be one of these ids, and is not that of a document which they are pieces of."""
+    if "://" in name:
+        return any("://" in id and ("#" in id) == ("#" in name) for id in ids)
+    if is_file_name(name):
+        return any(is_file_name(id) for id in ids)
+    if shape(name) in map(shape, ids):
+        return True
+    if _is_a_word_among_serials(name, ids):
+        return False
+    if _ANY_EXTENSION.search(name) and not any("." in id for id in ids):
+        return False
+    families = _families(name)
+    if name.isdecimal():
+        # Among titles, 1984 is one too.
+        families.add("slug")
+    for id in ids:
+        if families & _families(id) and not _is_piece_of_such(id, name):
+            return True
+    return False
+
+
+def _is_a_word_among_serials(name: str, ids: Collection[str]) -> bool:
+    """Whether several ids all have one numbered form, as p1, p17 and p20 do, and the name has no number."""
+    shapes = set(map(shape, ids))
+    return len(set(ids)) >= _SEVERAL and len(shapes) == 1 and "9" in min(shapes) and "9" not in shape(name)
+
+
+def _families(id: str) -> set[str]:
+    if is_file_name(id):
+        return {"file"}
+    if _PIECE_OF_FILE.search(id):
+        return {"piece"}
+    if "/" in id or "\\" in id:
+        return {"path"}
+    families = set()
+    if id.isdecimal():
+        families.add("number")
+    if _HEX.fullmatch(id):
+        families.add("hash")
+    # A short run of hex digits may as well be a word with a number.
+    is_long_hash = "hash" in families and len(id) >= 16 and re.search("[a-fA-F]", id)
+    if not id.isdecimal() and not is_long_hash:
+        families.add("slug")
+    return families
+
+
+def _is_piece_of_such(id: str, name: str) -> bool:
+    """Whether the id is a name of this form with a piece's number, as doc3_0 is beside doc7."""
+    match = _NUMBERED_PIECE.fullmatch(id)
+    return match is not None and shape(match[1] or match[2]) == shape(name)

@@ -7,8 +7,8 @@ from ..model.hits import Hit
 from ..text.wording import clip, first_few
 from .chunks import Chunk
 from .documents import is_from_document
+from .mismatches import off_by_one
 from .names import as_path, bare_name, is_same_document
-from .page_offsets import off_by_one
 from .pieces import continuations_in, heads_in
 from .quotes import FEWEST_SHARED_WORDS, is_long, shared_words
 from .readings import Reading, as_written

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from ..gold.id_forms import id_mismatch
-from ..gold.lacking import lacking_field
+from ..gold.mismatches import id_mismatch, lacking_field
 from ..gold.near_misses import near_miss
 from ..model.gold import Gold
 from ..model.hits import Hit

@@ -6,7 +6,7 @@ import json
 from importlib.resources import files
 from typing import Any
 
-from ..gold.id_forms import gold_ids
+from ..gold.mismatches import gold_ids
 from ..text.wording import printable
 from .causes import cause_table
 from .contents import CaseReport, CheckReport, Contents, VariantReport

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import InputError, suggest
 from ..files import display_path, write_files
-from ..gold.id_forms import gold_ids
+from ..gold.mismatches import gold_ids
 from ..model.cohorts import ALL, cohort_name
 from ..model.verdicts import Status
 from ..scoring.measures import ABSTAIN, Measure, means, parse_measure

@@ -6,6 +6,7 @@ The retriever is first asked for k hits, as in production. Only where one of the
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from ..gold.aliases import ids_of
 from ..model.cases import Case
 from ..model.requests import Response
 from ..text.wording import count, first_few
@@ -26,7 +27,7 @@ def responses_with_spares(cases: Sequence[Case], variant: Variant, respond: Resp
     for index, (case, response) in enumerate(zip(cases, responses, strict=True)):
         if not case.ignores_own_id or response is None or response.surplus is not None:
             continue
-        if len(response.hits) == variant.k and any(hit.id == case.id for hit in response.hits):
+        if len(response.hits) == variant.k and any(case.id in ids_of(hit) for hit in response.hits):
             short[index] = response
     if not short:
         return responses

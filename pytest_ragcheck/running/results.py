@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..gold.aliases import as_named
+from ..gold.aliases import as_named, ids_of
 from ..gold.matching import Judged, find, judge
 from ..model.cases import Case
 from ..model.corpus import Corpus
@@ -128,7 +128,7 @@ def completed(hits: Iterable[Hit], corpus: Corpus | None, case: Case | None = No
 def _named(hits: Sequence[Hit], case: Case | None, corpus: Corpus | None) -> Sequence[Hit]:
     """The hits under the names that the case uses, less one with its own id if it ignores that."""
     if case is not None and case.ignores_own_id:
-        hits = [hit for hit in hits if hit.id != case.id]
+        hits = [hit for hit in hits if case.id not in ids_of(hit)]
     for hit in hits:
         if hit.metadata and (ALL_IDS in hit.metadata or ALL_DOCS in hit.metadata):
             return [as_named(each, case, corpus) for each in hits]

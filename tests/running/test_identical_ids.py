@@ -9,6 +9,7 @@ import pytrec_eval
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.cli.main import main as rag_cases
+from pytest_ragcheck.model.hits import ALL_IDS, Hit
 
 CASES = [{"id": f"q{n}", "query": f"q{n}", "gold": f"a{n}"} for n in range(3)]
 APP = "def search(query, k):\n    return [query, 'a' + query[1:], 'other'][:k]\n"
@@ -39,6 +40,13 @@ def test_the_next_hit_takes_its_place_and_the_health_checks_are_as_they_were():
     assert [(check.name, check.status) for check in dropped.checks] == [
         (check.name, check.status) for check in kept.checks
     ]
+
+
+def test_a_hit_is_dropped_by_either_of_its_ids():
+    def with_two_ids(query, k):
+        return [Hit(f"row-{id}", metadata={ALL_IDS: [f"row-{id}", id]}) for id in search(query, k)]
+
+    assert evaluate(CASES, with_two_ids, k=1, ignore_identical_ids=True).mean("R@1") == 1
 
 
 def test_a_refusal_of_one_more_hit_is_the_cases_error():

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from ...gold.aliases import ids_of
-from ...gold.id_forms import gold_ids, id_mismatch, shape
+from ...gold.mismatches import gold_ids, id_mismatch, off_by_one, page_offsets, shape
 from ...gold.names import as_path, is_same_document
-from ...gold.page_offsets import off_by_one, page_offsets
 from ...gold.stale import describe_stale
 from ...model.cases import Case
 from ...model.causes import Cause

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ...gold.lacking import lacking_field
 from ...gold.locating import Locator
+from ...gold.mismatches import lacking_field
 from ...model.branches import Branch
 from ...model.gold import Gold
 from ...model.hits import Hit

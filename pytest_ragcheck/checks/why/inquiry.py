@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from ...gold.documents import is_from_document
-from ...gold.lacking import lacking_field
 from ...gold.locating import Locator
+from ...gold.mismatches import lacking_field
 from ...model.branches import Branch
 from ...model.corpus import Passage
 from ...model.gold import Gold

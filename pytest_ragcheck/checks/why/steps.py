@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ...gold.lacking import lacking_field
 from ...gold.matching import find
+from ...gold.mismatches import lacking_field
 from ...model.gold import Gold
 from ...model.hits import Hit
 from ...model.misses import FUSION, LAST_STEP

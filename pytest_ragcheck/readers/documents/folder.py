@@ -10,9 +10,8 @@ from ...errors import InputError, InputWarning
 from ...files import display_path
 from ...text.wording import as_lines, first_few
 from ..decoding import EncodingError
-from .finding import find_documents, namesakes
+from .finding import IGNORE_FILE, Omissions, find_documents, namesakes
 from .kinds import LIBRARIES, read_document
-from .omissions import IGNORE_FILE, Omissions
 from .sections import Document, Section, split_text, word_count
 
 # About what the default embedder reads before it truncates.

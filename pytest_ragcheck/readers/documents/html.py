@@ -9,8 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from ..decoding import UTF8, read_bytes, read_text
 from .html_content import Layout, check_depth
-from .prose import LINE, PARAGRAPH, SPACE, Prose
-from .sections import Document, word_count
+from .sections import LINE, PARAGRAPH, SPACE, Document, Prose, word_count
 
 _LEVELS = {"h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 5, "h6": 6}
 _PARAGRAPHS = "p pre blockquote table dl figure section article aside header footer details fieldset form hr address"
@@ -95,14 +94,9 @@ def _element(node: LexborNode, prose: Prose, numbers: dict[int, int]) -> Iterato
         prose.heading(_LEVELS[tag], _text_with_lines(node))
     elif tag == "pre":
         prose.verbatim(_text_with_lines(node).strip("\n").rstrip())
-    elif tag == "li":
-        prose.start_item(_marker(node, numbers))
-        yield from children
-        prose.end_item()
-    elif tag == "tr":
-        prose.start_row()
-        yield from children
-        prose.end_row()
+    elif tag in ("li", "tr"):
+        with prose.row() if tag == "tr" else prose.item(_marker(node, numbers)):
+            yield from children
     else:
         if tag in ("td", "th"):
             prose.start_cell()

@@ -1,17 +1,62 @@
-"""reStructuredText, cut at its section titles."""
+"""reStructuredText, cut at its section titles. Stand-ins for directives and roles keep their words and run nothing."""
 
 import re
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 from docutils import frontend, nodes, utils
-from docutils.parsers.rst import Parser
+from docutils.parsers.rst import Directive, Parser, directives, roles
+from docutils.statemachine import StringList
 
 from ...errors import InputError
 from ...text.wording import clip, describe
-from .prose import LINE, PARAGRAPH, Prose
-from .rest_markup import NAVIGATION, NOT_READ, any_markup
-from .sections import Document, word_count
+from .sections import LINE, PARAGRAPH, Document, Prose, word_count
 
-_SETTINGS = {
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_LEFT_TO_DOCUTILS = ("replace", "unicode", "list-table", "csv-table")
+_WITHOUT_WORDS = _names(
+    "index meta highlight highlightlang role default-role default-domain currentmodule py:currentmodule sectnum "
+    "tabularcolumns testsetup testcleanup target-notes title program sectionauthor moduleauthor codeauthor"
+)
+_NAVIGATION = ("toctree", "contents")
+# The text of these is in another file, in Python's docstrings, or in another markup.
+_NOT_READ = re.compile(
+    r"include|literalinclude|raw|auto(?:module|class|function|method|attribute|data|exception|summary)"
+)
+# The attributes by which a stand-in says what it has left out.
+_UNREAD_DIRECTIVE = "not_read"
+_MENU_TEXT = "navigation"
+_CODE = _names("code code-block sourcecode doctest testcode testoutput ipython math productionlist graphviz mermaid")
+# What follows the two colons is a setting, a language or a file. After "class" it is, in Sphinx, a signature.
+_HEAD_IS_NO_TEXT = (_CODE - {"math", "productionlist"}) | _names(
+    "image figure only ifconfig container rst-class cssclass grid grid-item"
+)
+_HEAD_IS_PROSE = ("admonition", "todo", "rubric", "topic", "sidebar")
+_LEAD_INS = {
+    "versionadded": "Added in version",
+    "versionchanged": "Changed in version",
+    "versionremoved": "Removed in version",
+    "deprecated": "Deprecated since version",
+    "seealso": "See also:",
+    **{name: f"{name.title()}:" for name in _names("note warning tip hint important caution attention danger error")},
+}
+_OPTION = re.compile(r":([\w-]+):(?:\s+(.*)|$)")
+# The options of docutils and Sphinx whose values are not shown. Any other option's may be.
+_SETTINGS = _names(
+    "alt align class name width widths height scale target figclass figwidth header-rows stub-columns number-lines "
+    "lineno-start emphasize-lines dedent language module canonical label members exclude-members special-members "
+    "private-members inherited-members member-order options skipif pyversion layout"
+)
+_TITLE_AND_TARGET = re.compile(r"(.+?)\s*(?<!\x00)<[^<>]*>", re.DOTALL)
+_LITERAL_ROLES = ("", "code", "literal", "math", "samp", "file", "kbd", "command", "regexp")
+_LOOK_UP_LOCK = threading.Lock()
+_PARSER_SETTINGS = {
     "file_insertion_enabled": False,
     "raw_enabled": False,
     # Above the gravest message, so that none is printed and none stops the parser.
@@ -20,7 +65,7 @@ _SETTINGS = {
     # A longer line would leave the whole document unread.
     "line_length_limit": 2**31,
 }
-_WITHOUT_WORDS = (nodes.comment, nodes.substitution_definition, nodes.raw, nodes.pending)
+_UNSEEN_NODES = (nodes.comment, nodes.substitution_definition, nodes.raw, nodes.pending)
 _FIELDS_FOR_SPHINX = ("orphan", "tocdepth", "nocomments", "nosearch")
 _ADORNMENT = re.compile(r"^([^\w\s])\1{2,}$", re.MULTILINE)
 _ERROR = 3
@@ -29,12 +74,12 @@ _ERROR = 3
 def read_rest(source: str) -> Document:
     """The sections of a document. Nothing is included from other files, and no directive is run."""
     settings = frontend.get_default_settings(Parser)
-    for name, value in _SETTINGS.items():
+    for name, value in _PARSER_SETTINGS.items():
         setattr(settings, name, value)
     tree = utils.new_document("", settings)
     writer = _TreeWriter(tree)
     try:
-        with any_markup():
+        with _any_markup():
             Parser().parse(source, tree)
         writer.write(tree, 0)
     except Exception as error:
@@ -73,8 +118,8 @@ class _TreeWriter:
             self.prose.words(node.astext())
         elif isinstance(node, nodes.label):
             self.prose.gap(PARAGRAPH)
-            self.prose.start_item(f"[{node.astext()}]")
-        elif isinstance(node, _WITHOUT_WORDS):
+            self.prose.label(f"[{node.astext()}]")
+        elif isinstance(node, _UNSEEN_NODES):
             return
         elif isinstance(node, nodes.TextElement):
             self._paragraph(node)
@@ -82,24 +127,20 @@ class _TreeWriter:
             self._container(node, depth)
 
     def _container(self, node: nodes.Element, depth: int) -> None:
-        if NOT_READ in node:
-            self.not_read.add(node[NOT_READ])
-        self.words_of_navigation += word_count(node.get(NAVIGATION, ""))
-        if isinstance(node, nodes.section):
-            depth += 1
-        elif isinstance(node, nodes.list_item):
-            self.prose.start_item(_marker(node))
+        if _UNREAD_DIRECTIVE in node:
+            self.not_read.add(node[_UNREAD_DIRECTIVE])
+        self.words_of_navigation += word_count(node.get(_MENU_TEXT, ""))
+        block: AbstractContextManager[None] = nullcontext()
+        if isinstance(node, nodes.list_item):
+            block = self.prose.item(_marker(node))
         elif isinstance(node, nodes.row):
-            self.prose.start_row()
+            block = self.prose.row()
         elif isinstance(node, nodes.entry):
             self.prose.start_cell()
-        for child in node.children:
-            self.write(child, depth)
-        if isinstance(node, nodes.list_item):
-            self.prose.end_item()
-        elif isinstance(node, nodes.row):
-            self.prose.end_row()
-        elif isinstance(node, nodes.table):
+        with block:
+            for child in node.children:
+                self.write(child, depth + isinstance(node, nodes.section))
+        if isinstance(node, nodes.table):
             self.prose.gap(PARAGRAPH)
 
     def _paragraph(self, node: nodes.Element) -> None:
@@ -117,13 +158,13 @@ class _TreeWriter:
 
     def _field(self, field: nodes.field, depth: int) -> None:
         name, body = field.children
-        if name.astext() not in _FIELDS_FOR_SPHINX:
-            self.prose.start_item(f"{self._inline(name)}:")
+        if name.astext() in _FIELDS_FOR_SPHINX:
+            return
+        with self.prose.item(f"{self._inline(name)}:"):
             self.write(body, depth)
-            if not body.astext():
-                self.prose.end_item()
-                self.prose.words(self._inline(name))
-            self.prose.end_item()
+        if not body.astext():
+            self.prose.words(self._inline(name))
+            self.prose.gap(LINE)
 
     def _rescue(self, message: nodes.system_message) -> None:
         """Keep the source of a block that the parser gave up on, without its complaint. A mere warning drops none."""
@@ -158,3 +199,118 @@ def _marker(item: nodes.list_item) -> str:
     if items["enumtype"] == "upperalpha":
         return f"{chr(ord('A') + number - 1)}."
     return f"{number}."
+
+
+class _AnyDirective(Directive):
+    """A directive of docutils, Sphinx or an extension, read by its shape: a head, options and a body."""
+
+    has_content = True
+
+    def run(self) -> list[nodes.Node]:
+        # With its domain, since rst:role describes a role, where role only defines one.
+        name = self.name.lower()
+        if name in _WITHOUT_WORDS:
+            return []
+        container = nodes.container()
+        if name in _NAVIGATION:
+            container[_MENU_TEXT] = "\n".join(self.content)
+            return [container]
+        if _NOT_READ.fullmatch(name):
+            container[_UNREAD_DIRECTIVE] = name
+            if not name.startswith("auto"):
+                return [container]
+        head, options, body = self._parts()
+        if "hide" in options:
+            return []
+        if name in _HEAD_IS_NO_TEXT:
+            head = ""
+        if name in _LEAD_INS:
+            head = f"{_LEAD_INS[name]} {head}"
+        if "`" in head or name in _HEAD_IS_PROSE or name in _LEAD_INS:
+            container += self._paragraph(head)
+        else:
+            # A signature, whose asterisks are not emphasis.
+            container += nodes.literal_block("", head)
+        for key, value in options.items():
+            if key not in _SETTINGS:
+                container += self._paragraph(value)
+        if name in _CODE:
+            container += nodes.literal_block("", "\n".join(body))
+        else:
+            body.trim_left(_indentation(body))
+            self.state.nested_parse(body, self.content_offset, container)
+        return [container]
+
+    def _parts(self) -> tuple[str, dict[str, str], StringList]:
+        """The head, the options, and the body."""
+        lines = list(self.content)
+        first_line, _, rest = self.block_text.partition("\n")
+        has_head = bool(first_line.partition("::")[2].strip())
+        if not has_head and not rest.partition("\n")[0].strip():
+            return "", {}, self.content
+        is_code = self.name.lower() in _CODE
+        end = 0
+        while has_head and end < len(lines) and lines[end].strip() and not _OPTION.match(lines[end]):
+            end += 1
+            if is_code:
+                break
+        head = "\n".join(lines[:end])
+        options: list[list[str]] = []
+        while end < len(lines) and lines[end].strip():
+            option = _OPTION.match(lines[end])
+            if option:
+                options.append([option[1], option[2] or ""])
+            elif options and lines[end].startswith(" "):
+                options[-1].append(lines[end])
+            else:
+                break
+            end += 1
+        return head, {key: " ".join(value) for key, *value in options}, self.content[end:]
+
+    def _paragraph(self, text: str) -> nodes.paragraph:
+        parts, _ = self.state.inline_text(text, self.lineno)
+        return nodes.paragraph("", "", *parts)
+
+
+def _indentation(lines: StringList) -> int:
+    return min((len(line) - len(line.lstrip()) for line in lines if line.strip()), default=0)
+
+
+def _any_role(name: str, source: str, text: str, *_: Any, **__: Any) -> tuple[list[nodes.Node], list[nodes.Node]]:
+    """The words that Sphinx shows for a role: the title of `title <target>`, and the last name of `~a.b.name`."""
+    name = (name or "").lower().rpartition(":")[2]
+    if name in _LITERAL_ROLES:
+        return [nodes.Text(utils.unescape(text, restore_backslashes=name == "math"))], []
+    titled = _TITLE_AND_TARGET.fullmatch(text)
+    if titled:
+        text = titled[1]
+    elif name in ("pep", "rfc"):
+        text = f"{name.upper()} {text}"
+    elif name in ("sup", "superscript") and text[:1].isdigit():
+        text = f"^{text}"
+    elif re.fullmatch(r"~[\w.]+(\(\))?", text):
+        text = text[1:].rpartition(".")[2]
+    elif re.match(r"![\w.-]", text):
+        text = text[1:]
+    return [nodes.Text(utils.unescape(text))], []
+
+
+@contextmanager
+def _any_markup() -> Iterator[None]:
+    """While this lasts, docutils knows every directive and role. It has no hook for that, so Sphinx does the same."""
+    with _LOOK_UP_LOCK:
+        find_directive = directives.directive
+        find_role = roles.role
+
+        def directive(name: str, *context: Any) -> Any:
+            if name.lower() in _LEFT_TO_DOCUTILS:
+                return find_directive(name, *context)
+            return _AnyDirective, []
+
+        directives.directive = directive  # type: ignore[assignment]
+        roles.role = lambda *_: (_any_role, [])  # type: ignore[assignment]
+        try:
+            yield
+        finally:
+            directives.directive = find_directive
+            roles.role = find_role
