@@ -1,5 +1,6 @@
 """A built index, open for reading."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -75,13 +76,25 @@ class Index:
         if prompts:
             _check_prompts(folder, manifest, prompts)
         if corpus is not None and corpus.fingerprint != manifest.corpus:
-            raise _mismatch(folder, "corpus", "the passages of the corpus are not those that it was built from")
+            _check_only_docs_differ(folder, manifest, corpus)
         if partition:
             _check_partition(folder, manifest, partition)
         index = cls(folder, wanted)
         if corpus is not None:
             _check_pages(folder, index.corpus, corpus)
         return index
+
+
+def _check_only_docs_differ(folder: Path, manifest: Manifest, corpus: Corpus) -> None:
+    """Documents are not indexed, so an index without them serves a corpus with them, unless they split it anew."""
+    without_docs = Corpus(replace(passage, doc=None) for passage in corpus)
+    if without_docs.fingerprint != manifest.corpus:
+        raise _mismatch(folder, "corpus", "the passages of the corpus are not those that it was built from")
+    partition = Partition(manifest.partition, tuple(manifest.collections))
+    for passage, built in zip(corpus.split(partition), without_docs.split(partition), strict=True):
+        if passage.collection != built.collection:
+            problem = 'it was split into collections without the passages\' documents (doc = "" under [passages])'
+            raise _mismatch(folder, "corpus", problem)
 
 
 def _check_pages(folder: Path, stored: Corpus, corpus: Corpus) -> None:

@@ -18,6 +18,11 @@ from project import WITHOUT_STRAY_PLUGINS, Project
 with suppress(ImportError):
     import lancedb  # noqa: F401
 
+# Dask imports it. It takes the place of the standard finder of entry points, and pytester, which restores
+# sys.meta_path after a test, would leave no finder at all: no later run in this process would load a plugin.
+with suppress(ImportError):
+    import importlib_metadata  # noqa: F401
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 

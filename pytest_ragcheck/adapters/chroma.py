@@ -8,6 +8,8 @@ from .replies import Rows, only_ranking
 
 # Each list, and what one of its values is to a hit.
 _COLUMNS = {"ids": "id", "documents": "text", "metadatas": "metadata", "distances": "distance"}
+# A reply with any other key is someone else's, and that key may have its scores, its texts or an error.
+_KEYS = frozenset({*_COLUMNS, "embeddings", "uris", "data", "included", "include"})
 
 
 def read_reply(reply: Any) -> Rows | None:
@@ -38,7 +40,7 @@ def split_batch(reply: Any) -> list[Any] | None:
 
 
 def _is_result(reply: object) -> bool:
-    return isinstance(reply, Mapping) and isinstance(reply.get("ids"), list) and "hits" not in reply
+    return isinstance(reply, Mapping) and isinstance(reply.get("ids"), list) and _KEYS.issuperset(reply)
 
 
 def _column(reply: Mapping[str, Any], column: str) -> Any:

@@ -75,6 +75,11 @@ class Corpus:
         return {passage.id: position for position, passage in enumerate(self)}
 
     @cached_property
+    def texts(self) -> frozenset[str]:
+        """The distinct texts of the passages."""
+        return frozenset(passage.text for passage in self)
+
+    @cached_property
     def collections(self) -> tuple[str, ...]:
         """The names of the collections, sorted."""
         return tuple(sorted({passage.collection for passage in self if passage.collection is not None}))

@@ -15,7 +15,7 @@ from ..text.wording import as_lines, excerpt
 from .decoding import kind_of, read_text, text_blocks
 from .documents import chunk_folder
 from .documents.kinds import LIBRARIES, MARKDOWN
-from .field_names import ID_NAMES, TEXT_NAMES, first_named, id_text, metadata_of, page_or_none, read_record
+from .field_names import ID_NAMES, TEXT_NAMES, decoded, first_named, id_text, metadata_of, page_or_none, read_record
 from .field_paths import NO_PATHS, PASSAGE_KEYS, FieldPaths, NeedsMap, as_flags, likely_paths, mapped_values, outline
 from .parquet import parquet_rows
 from .paths import is_empty
@@ -26,7 +26,7 @@ from .values import as_text, key_of
 # The names of an id in test collections. Where no other field names the passage, each record is a whole document.
 _LAST_IDS = ("pid", "doc_id", "docid", "docno", "document_id")
 _OUR_KEYS = frozenset(PASSAGE_KEYS)
-_EXAMPLE = '{"id": "a", "text": "..."}'
+EXAMPLE = '{"id": "a", "text": "..."}'
 
 
 class _NotOneALine(Exception):
@@ -74,10 +74,9 @@ def corpus_of_records(
     place, unit, whole = (f"{file}:", "line", f"{file}: ") if file else ("passage ", "passage", "")
     passages: list[Passage] = []
     numbers: dict[str, int] = {}
-    matched: set[str] = set()
     for number, record in records:
         try:
-            passage = parse_passage(record, paths, matched, fields_of)
+            passage = parse_passage(record, paths, fields_of)
             if passage.id in numbers:
                 raise InputError(f"duplicate id {passage.id!r}, first at {unit} {numbers[passage.id]}; make ids unique")
         except InputError as error:
@@ -90,23 +89,16 @@ def corpus_of_records(
             passages.append(passage)
     problems.raise_any()
     if not passages:
-        raise InputError(f"{whole}there are no passages; give some, such as {_EXAMPLE}")
-    for ours in sorted(paths.keys() - matched):
-        raise InputError(f"{whole}no passage has {paths[ours]!r}; correct {ours} under [passages], or its flag")
+        raise InputError(f"{whole}there are no passages; give some, such as {EXAMPLE}")
+    for ours, path in paths.items():
+        if path and all(getattr(passage, ours) is None for passage in passages):
+            raise InputError(f"{whole}no passage has {path!r}; correct {ours} under [passages], or its flag")
     _require_text(passages, whole)
     return Corpus(passages)
 
 
-def parse_passage(
-    record: Any,
-    paths: FieldPaths = NO_PATHS,
-    matched: set[str] | None = None,
-    fields_of: Callable[[Any], Any] | None = None,
-) -> Passage:
-    """The passage that a record describes. It needs an id and a text field, though the text may be empty.
-
-    The keys of the map whose paths match are added to `matched`.
-    """
+def parse_passage(record: Any, paths: FieldPaths = NO_PATHS, fields_of: Callable[[Any], Any] | None = None) -> Passage:
+    """The passage that a record describes. It needs an id and a text field, though the text may be empty."""
     fields = record
     metadata: Mapping[str, Any] = NO_METADATA
     if isinstance(record, Passage):
@@ -114,23 +106,21 @@ def parse_passage(
     elif fields_of is not None:
         fields = fields_of(record)
     if type(fields) is not dict and not isinstance(fields, Mapping):
-        raise InputError(f"expected an object such as {_EXAMPLE}, found {excerpt(repr(record), 40)}")
+        raise InputError(f"expected an object such as {EXAMPLE}, found {excerpt(repr(record), 40)}")
     ours: Mapping[str, Any] = fields
     if paths or "text" not in fields or not _OUR_KEYS.issuperset(fields):
         fields = {**metadata, **fields}
-        mapped = mapped_values(record, fields, paths) if paths else {}
-        if matched is not None:
-            matched.update(mapped)
-        ours, metadata = _by_any_name(fields, paths, mapped)
+        ours, metadata = _by_any_name(fields, paths, mapped_values(record, fields, paths))
     id, text, title, doc, page, collection = map(ours.get, PASSAGE_KEYS)
     if is_empty(id):
         raise NeedsMap("the passage has no id")
+    # Interned, a label has one copy for all the passages that have it.
     return Passage(
         id_text(id, "id"),
-        "" if is_empty(text) else as_text(text, "text"),
-        None if is_empty(title) else _shared(as_text(title, "title")),
-        None if is_empty(doc) else _shared(id_text(doc, "doc")),
-        None if is_empty(collection) else _shared(id_text(collection, "collection")),
+        "" if is_empty(text) else as_text(text if type(text) is str else decoded(text, "text"), "text"),
+        None if is_empty(title) else sys.intern(str(as_text(title, "title"))),
+        None if is_empty(doc) else sys.intern(id_text(doc, "doc")),
+        None if is_empty(collection) else sys.intern(id_text(collection, "collection")),
         page_or_none(page),
         metadata or NO_METADATA,
     )
@@ -164,7 +154,7 @@ def _question(error: NeedsMap, record: Any, paths: FieldPaths, fields_of: Callab
     proposed = {ours: path for ours, path in likely_paths(record).items() if ours in PASSAGE_KEYS}
     lead = "this reads it"
     try:
-        parse_passage(record, {**paths, **proposed}, None, fields_of)
+        parse_passage(record, {**paths, **proposed}, fields_of)
     except InputError:
         lead = "say where they are"
         proposed = {"id": "PATH", "text": "PATH"} | proposed
@@ -180,13 +170,6 @@ def _require_text(passages: list[Passage], whole: str) -> None:
     if not any(passage.title or passage.doc for passage in passages):
         raise InputError(problem)
     warnings.warn(problem, InputWarning, stacklevel=1)
-
-
-def _shared(label: str) -> str:
-    """One copy of a label for all the passages that have it."""
-    if type(label) is str:
-        return sys.intern(label)
-    return label
 
 
 def _records(path: Path, paths: FieldPaths, problems: Problems) -> Iterable[tuple[int, Any]]:

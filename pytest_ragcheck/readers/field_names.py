@@ -106,11 +106,20 @@ def id_text(value: object, what: str) -> str:
     """An id as text: a string, a number, a path, or a value that prints as one, such as a UUID or an ObjectId."""
     if type(value) is str:
         return as_id(value, what)
+    value = decoded(value, what)
     if isinstance(value, os.PathLike):
         value = os.fsdecode(value)
     elif not isinstance(value, numbers.Real | Iterable) and type(value).__str__ is not object.__str__:
         value = str(value)
     return str(as_id(value, what))
+
+
+def decoded(value: object, what: str) -> object:
+    """Bytes, as Redis gives them, as text; anything else as it is. `what` names the value in an error."""
+    try:
+        return value.decode() if isinstance(value, bytes) else value
+    except UnicodeDecodeError:
+        raise InputError(f"{what} has bytes that are not UTF-8; decode them in your function") from None
 
 
 def label_or_none(value: object) -> str | None:

@@ -15,8 +15,8 @@ from ..errors import InputError, suggest
 from ..text.folding import spaced_words
 from ..text.redaction import redact_options
 from ..text.wording import count, excerpt, first_lines
-from .field_names import DOC_NAMES, ID_NAMES, PAGE_NAMES, TEXT_NAMES, metadata_of
-from .paths import step, unpacked, values_at
+from .field_names import DOC_NAMES, ID_NAMES, PAGE_NAMES, TEXT_NAMES, decoded, metadata_of
+from .paths import is_empty, step, unpacked, values_at
 from .values import as_list, as_text, key_of
 
 FieldPaths = Mapping[str, str]
@@ -25,14 +25,14 @@ NO_PATHS: FieldPaths = {}
 ITSELF = "."
 HIT_KEYS = ("list", "id", "text", "doc", "page", "collection", "score", "distance", "error", "ignore")
 PASSAGE_KEYS = ("id", "text", "title", "doc", "page", "collection")
-NAME_OF_A_TEXT = re.compile(r"(\b|_)(text|txt|contents?|body|passage|snippets?|excerpts?|highlights?|summary)$")
-# Under any other name, a shorter value is a name, a heading or a date.
-FEWEST_WORDS_OF_A_TEXT = 4
 
+_NAME_OF_A_TEXT = re.compile(r"(\b|_)(text|txt|contents?|body|passage|snippets?|excerpts?|highlights?|summary)$")
+# Under any other name, a shorter value is a name, a heading or a date.
+_FEWEST_WORDS_OF_A_TEXT = 4
 # These take several paths, separated by commas.
 _LISTS = ("error", "ignore")
 _LIKELY_NAMES = {
-    "id": (*ID_NAMES, "uuid", "pk", "key"),
+    "id": (*ID_NAMES, "uuid", "pk", "key", "object_id", "corpus_id", "docno", "docid"),
     "doc": (*DOC_NAMES, "uri", "url", "path"),
     "page": PAGE_NAMES,
     "collection": ("collection",),
@@ -89,14 +89,16 @@ def mapped_values(record: object, fields: Mapping[str, Any], paths: FieldPaths) 
             values[ours] = None
             continue
         found = [record] if path == ITSELF else _at(record, path) or _at(fields, path) or _at(metadata_of(fields), path)
-        # Some stores keep every field in a list.
-        items = [item for value in found for item in as_list(value) if item is not None]
+        # Some stores keep every field in a list, and a data frame has NaN for null.
+        items = [item for value in found for item in as_list(value) if isinstance(item, str) or not is_empty(item)]
+        if items and isinstance(items[0], dict):
+            raise NeedsMap(f"has fields at {path!r}, and the {ours} is a plain value")
         if ours == "text" and items:
-            values[ours] = "\n".join(as_text(_decoded(item), f"the text at {path!r}") for item in items)
+            values[ours] = "\n".join(as_text(decoded(item, repr(path)), f"the text at {path!r}") for item in items)
         elif len(items) > 1:
             raise InputError(f"{path!r} has {len(items)} values, and there is one {ours}; choose it by its index")
         elif items:
-            values[ours] = _decoded(items[0])
+            values[ours] = decoded(items[0], repr(path))
         # A null counts only in a field that is there: some objects give None for any attribute.
         elif found and (step(fields, path) or path[0].isdecimal()):
             values[ours] = None
@@ -107,12 +109,14 @@ def own_fields(value: Any) -> Mapping[Any, Any]:
     """A mapping as it is, or the public attributes that an object stores. No property is evaluated."""
     if isinstance(value, Mapping):
         return value
+    if type(value) in (str, int, float, bool, list):
+        return {}
     names = list(getattr(value, "__dict__", None) or ())
     for base in type(value).__mro__:
         names += as_list(vars(base).get("__slots__")) + as_list(vars(base).get("_fields"))
-    # The classes that OpenAPI Generator writes keep their fields there.
-    if "_data_store" in names:
-        names = list(value._data_store)
+    # The classes of OpenAPI Generator and pydantic keep fields there.
+    for store in {"_data_store", "__pydantic_extra__"}.intersection(names):
+        names += getattr(value, store) or ()
     return {name: getattr(value, name, None) for name in names if isinstance(name, str) and not name.startswith("_")}
 
 
@@ -125,15 +129,13 @@ def outline(value: Any) -> list[str]:
     """Lines that show a value's structure: each path, with its type and an excerpt."""
     lines = []
     for path, inner in structure(value):
-        # A mapping may have texts as its keys.
-        name = excerpt(path, 60) if " " in path or len(path) > 80 or not path.isascii() else path
         shown = type(inner).__name__
         if isinstance(inner, list | tuple):
             shown = f"a list of {count(len(inner), 'item')}"
         elif isinstance(inner, str | int | float):
             shown += f" {excerpt(repr(redact_options(inner, path)), 50)}"
         if inner is not None and type(inner) is not dict:
-            lines.append(f"  {name or ITSELF}: {shown}")
+            lines.append(f"  {path or ITSELF}: {shown}")
     return first_lines(lines, 30)
 
 
@@ -142,8 +144,8 @@ def likely_paths(record: Any) -> dict[str, str]:
     values = {path: value for path, value in structure(record) if path and _prints_as_text(value)}
     names = {path: key_of(path.rpartition(".")[2]) for path in values}
     texts = [path for path, value in values.items() if isinstance(value, str)]
-    named = [path for path in texts if names[path] in TEXT_NAMES or NAME_OF_A_TEXT.search(names[path])]
-    prose = [path for path in texts if spaced_words(values[path][:200]) >= FEWEST_WORDS_OF_A_TEXT]
+    named = [path for path in texts if names[path] in TEXT_NAMES or _NAME_OF_A_TEXT.search(names[path])]
+    prose = [path for path in texts if may_be_text(path, values[path])]
     text = max(named or prose, key=lambda path: len(values[path]), default="")
     beside = text.rpartition(".")[0]
     nearest = sorted(values, key=lambda path: path.rpartition(".")[0] != beside)
@@ -161,7 +163,20 @@ def likely_paths(record: Any) -> dict[str, str]:
     return {ours: paths[ours] for ours in HIT_KEYS if ours in paths}
 
 
-def as_flags(paths: FieldPaths, flag: str) -> str:
+def may_be_text(path: str, value: str) -> bool:
+    """Whether a field may be the text of a passage, by its name or else by its length."""
+    if _NAME_OF_A_TEXT.search(key_of(path)):
+        return not value.isdigit()
+    return spaced_words(value[:200]) >= _FEWEST_WORDS_OF_A_TEXT
+
+
+def shown_key(key: object) -> str:
+    """A key for a message. A mapping may have the texts of passages as its keys."""
+    name = str(key)
+    return excerpt(name, 60) if " " in name or len(name) > 80 or not name.isascii() else name
+
+
+def as_flags(paths: FieldPaths, flag: str = "--rag-hit") -> str:
     """A map as flags to paste into a shell."""
     return " ".join(f"{flag} {shlex.quote(f'{ours}={path}')}" for ours, path in paths.items())
 
@@ -181,17 +196,11 @@ def _walk(value: Any, path: str, depth: int) -> Iterator[tuple[str, Any]]:
         inner = f"{path}.0".lstrip(".") if isinstance(value[0], list) else path
         yield from _walk(value[0], inner, depth + 1)
     for name, inner in fields.items():
-        yield from _walk(inner, f"{path}.{name}" if path else str(name), depth + 1)
+        yield from _walk(inner, f"{path}.{shown_key(name)}".removeprefix("."), depth + 1)
 
 
 def _at(record: object, path: str) -> list[Any]:
     return [found.value for found in values_at(record, path)]
-
-
-def _decoded(value: object) -> object:
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    return value
 
 
 def _prints_as_text(value: object) -> bool:

@@ -50,7 +50,7 @@ def step(node: Mapping[str, Any], path: str) -> tuple[str, str] | None:
             return name, rest
         wanted = key_of(name)
         for key in node:
-            if key_of(key) == wanted:
+            if key_of(str(key)) == wanted:
                 return key, rest
     return None
 

@@ -1,4 +1,4 @@
-"""One item of a ranking as a hit, and whether a hit has what its case needs.
+"""The items of a ranking as hits, and whether a hit has what its case needs.
 
 An item is read by the map `[hits]` where that speaks, and otherwise by the usual names. The corpus supplies the text of
 a hit that has none. It must not stand in for text that the retriever did return under another name, which may be
@@ -10,44 +10,30 @@ import numbers
 import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from operator import attrgetter, itemgetter
 from os import PathLike
 from typing import Any
 
 from ..adapters import opensearch, read_hit, sql
-from ..adapters.documents import MADE_ID, made_id
+from ..adapters.documents import MADE_ID, document_hit, made_id
+from ..adapters.wrapping import is_a
 from ..errors import InputError
 from ..model.cases import Case
 from ..model.corpus import Corpus, Passage
 from ..model.hits import ALL_DOCS, Hit
-from ..readers.field_names import (
-    ID_NAMES,
-    TEXT_NAMES,
-    id_text,
-    label_or_none,
-    page_or_none,
-    read_record,
-    score_in,
-)
-from ..readers.field_paths import (
-    FEWEST_WORDS_OF_A_TEXT,
-    ITSELF,
-    NAME_OF_A_TEXT,
-    FieldPaths,
-    NeedsMap,
-    as_flags,
-    mapped_values,
-    own_fields,
-)
-from ..readers.values import as_text, key_of
-from ..text.folding import spaced_words
+from ..readers.corpus import EXAMPLE
+from ..readers.field_names import ID_NAMES, TEXT_NAMES, id_text, label_or_none, page_or_none, read_record, score_in
+from ..readers.field_paths import NO_PATHS, FieldPaths, NeedsMap, as_flags, mapped_values, may_be_text, own_fields
+from ..readers.values import as_text
 from ..text.wording import excerpt, one_line
 
 HIT_FIELDS = ("id", "score", "text", "doc", "collection", "page")
 _HIT_FIELD_SET = frozenset(HIT_FIELDS)
+_values_of = attrgetter(*HIT_FIELDS)
+_values_in = itemgetter(*HIT_FIELDS)
 # No adapter is asked about these.
 _PLAIN_TYPES = frozenset({Hit, dict, tuple, list, str, int})
-_ID_TYPES = (str, numbers.Number, uuid.UUID, PathLike)
+_ID_TYPES = (str, bytes, numbers.Number, uuid.UUID, PathLike)
 _NAME_THE_COLUMNS = 'return the cursor itself, or mappings such as {"id": ..., "text": ..., "score": ...}'
 _NAME_OF_AN_ID = re.compile(r"(_|chunk_?|passage_?|doc_?|document_?)?id")
 _OTHER_TEXTS = ("title", "query", "question")
@@ -56,55 +42,76 @@ _NO_TEXT = "_no_text"
 _NO_ID = "_no_id"
 
 
-def to_hit(item: Any) -> Hit:
+def to_hits(items: Sequence[Any], k: int, paths: FieldPaths = NO_PATHS) -> list[Hit]:
+    """The hit of each item. One past the first k is left out if it cannot be read."""
+    paths = paths and _paths_in_a_hit(paths)
+    hits = []
+    for rank, item in enumerate(items, 1):
+        try:
+            hits.append(to_hit(item, paths))
+        except InputError as error:
+            if rank <= k:
+                raise type(error)(f"hit {rank} {error}") from None
+    for ours in unmatched_paths(items, paths) if items and paths else ():
+        raise NeedsMap(f"no hit has a {ours} at {paths[ours]!r}")
+    return hits
+
+
+def unmatched_paths(items: Sequence[Any], paths: FieldPaths) -> list[str]:
+    """The keys of the map whose paths match in none of the items."""
+    unmatched = _paths_in_a_hit(paths)
+    for item in items:
+        if not unmatched:
+            break
+        for ours, value in mapped_values(item, _named(_fields_of(item), paths), unmatched).items():
+            # A hit may well be on no page, but one that was ranked has a score.
+            if value is not None or ours in ("doc", "page", "collection") or not paths[ours]:
+                del unmatched[ours]
+    return list(unmatched)
+
+
+def to_hit(item: Any, paths: FieldPaths = NO_PATHS) -> Hit:
     """From an id, a pair with a score, a mapping, a row, an object, or anything that an adapter reads."""
     kind = type(item)
-    if kind is str and item.isascii() and item.strip():
-        return Hit(item)
-    if kind is int:
-        return Hit(str(item))
-    if kind is tuple and len(item) == 2 and type(item[0]) in (str, int):
+    if not paths and (kind is str or kind is int):
+        return Hit(str(item) if kind is int else _id(item))
+    if not paths and kind is tuple and len(item) == 2 and type(item[0]) in (str, int):
         id = _id(item[0])
         return Hit(id, _score(item[1], id))
-    fields = fields_of(item)
-    if isinstance(fields, Hit):
-        return _hit(
-            fields.id,
-            fields.score,
-            fields.text,
-            fields.doc,
-            fields.collection,
-            fields.page,
-            fields.metadata,
-            fields.explanation,
-        )
-    return _from_fields(_named(fields), {})
-
-
-def to_mapped_hit(item: Any, paths: FieldPaths, is_strict: bool) -> tuple[Hit, dict[str, Any]]:
-    """The hit that a map makes of an item, and what its paths found. If `is_strict`, its id and text must match."""
-    is_by_position = any(path == ITSELF or path.partition(".")[0].isdecimal() for path in paths.values())
-    fields = fields_of(item)
-    if is_by_position and not isinstance(fields, Mapping):
-        fields = {}
-    fields = _named(fields)
-    found = mapped_values(item, fields, paths)
-    mapped = dict(found)
-    if is_strict:
-        for ours in ("id", "text"):
-            if paths.get(ours) and found.get(ours) is None:
-                raise NeedsMap(f"has no {ours} at {paths[ours]!r}")
-        mapped = dict.fromkeys(paths) | found
+    fields = _fields_of(item)
+    if not paths and isinstance(fields, Hit):
+        return _hit(_values_of(fields), fields.metadata, fields.explanation)
+    fields = _named(fields, paths)
+    if not paths:
+        return _from_fields(fields, {})
+    mapped = dict.fromkeys(paths) | mapped_values(item, fields, paths)
+    for ours in ("id", "text"):
+        if paths.get(ours) and mapped[ours] is None:
+            raise NeedsMap(f"has no {ours} at {paths[ours]!r}")
     if "distance" in mapped and not paths.get("score"):
         distance = _score(mapped.pop("distance"), paths["distance"])
         mapped["score"] = None if distance is None else 0.0 - distance
-    hit = _from_fields(fields, mapped)
-    if paths.get("text") == "":
-        hit = replace(hit, metadata={**hit.metadata, _NO_TEXT: True})
-    return hit, found
+    return _from_fields({**fields, _NO_TEXT: True} if paths.get("text") == "" else fields, mapped)
 
 
-def fields_of(item: Any) -> Any:
+def passage_fields(item: Any) -> Mapping[str, Any]:
+    """The fields of a record that a corpus function gave, which may be whatever a hit is, or an (id, text) pair."""
+    if is_a(item, "llama_index.BaseNode"):
+        return document_hit(item.node_id, item.get_content(), item.metadata, None, item.ref_doc_id)
+    fields = _fields_of(item)
+    if isinstance(fields, Mapping | Hit):
+        return _named(fields)
+    if isinstance(fields, tuple | list) and len(fields) == 2 and isinstance(fields[1], str | None):
+        return {"id": fields[0], "text": fields[1]}
+    remedy = f"give a cursor, whose columns have names, (id, text) pairs, or mappings such as {EXAMPLE}"
+    raise InputError(f"it is {excerpt(repr(item), 60)}; {remedy}")
+
+
+def _paths_in_a_hit(paths: FieldPaths) -> dict[str, str]:
+    return {ours: path for ours, path in paths.items() if ours in HIT_FIELDS or ours == "distance"}
+
+
+def _fields_of(item: Any) -> Any:
     """The item's fields by name, if it has names for them. If not, the item itself."""
     if type(item) not in _PLAIN_TYPES:
         item = read_hit(item)
@@ -116,8 +123,6 @@ def fields_of(item: Any) -> Any:
 
 
 def _attributes(item: Any) -> Any:
-    if type(item).__module__ == "numpy" and not item.dtype.names:
-        return item
     row = sql.row_fields(item)
     if getattr(item, "id", None) is None:
         # A named pair may hold a whole hit and its score.
@@ -137,29 +142,32 @@ def _attributes(item: Any) -> Any:
     return fields
 
 
-def _named(fields: Any) -> Mapping[str, Any]:
-    """The fields of what `fields_of` gave. A bare value is an id, and a bare pair is a hit and its score."""
+def _named(fields: Any, paths: FieldPaths = NO_PATHS) -> Mapping[str, Any]:
+    """An item's fields by name. Unless the map says otherwise, a value is an id, and a pair is a hit and its score."""
     if type(fields) is dict or isinstance(fields, Mapping):
         return fields
     if isinstance(fields, Hit):
-        return {name: getattr(fields, name) for name in (*HIT_FIELDS, "metadata")}
+        return dict(zip(HIT_FIELDS, _values_of(fields), strict=True), metadata=fields.metadata)
     if not isinstance(fields, tuple | list):
-        return {"id": _id(fields)}
-    if len(fields) == 1:
-        return _named(fields_of(fields[0]))
+        return {} if "." in paths.values() else {"id": fields if "id" in paths else _id(fields)}
+    if "0" in paths.values() or not fields:
+        return {}
+    first = _named(_fields_of(fields[0]), paths)
+    if len(fields) == 1 or any(path[:1].isdecimal() for path in paths.values()):
+        return first
     shown = excerpt(repr(fields), 60)
     if len(fields) != 2:
         raise NeedsMap(f"is {shown}, whose {len(fields)} values have no names; {_NAME_THE_COLUMNS}")
     if isinstance(fields, list) and type(fields[0]) is type(fields[1]):
         raise NeedsMap(f"is {shown}, which may be two hits, or a hit and its score; for that, return a tuple")
-    return {**_named(fields_of(fields[0])), "score": fields[1]}
+    return {**first, "score": fields[1]}
 
 
 def _from_fields(fields: Mapping[str, Any], mapped: Mapping[str, Any]) -> Hit:
     id, score, text, doc, collection, page = map(fields.get, HIT_FIELDS)
     has_other_text = text is not None and not isinstance(text, str)
     if id is not None and not mapped and not has_other_text and _HIT_FIELD_SET.issuperset(fields):
-        return _hit(id, score, text, doc, collection, page, None)
+        return _hit((id, score, text, doc, collection, page))
     ours, metadata = read_record({**fields, "text": None} if has_other_text else fields, _HIT_FIELD_SET, mapped)
     if has_other_text:
         # A list or bytes stays among the other fields, so that the corpus's text is not scored in its place.
@@ -174,7 +182,7 @@ def _from_fields(fields: Mapping[str, Any], mapped: Mapping[str, Any]) -> Hit:
     if ours["id"] is None:
         ours["id"] = _made_id(ours)
         metadata[_NO_ID] = True
-    return _hit(ours["id"], ours["score"], ours["text"], ours["doc"], ours["collection"], ours["page"], metadata)
+    return _hit(_values_in(ours), metadata)
 
 
 def _refuse_envelope(metadata: Mapping[str, Any]) -> None:
@@ -182,7 +190,7 @@ def _refuse_envelope(metadata: Mapping[str, Any]) -> None:
     for name, inner in metadata.items():
         if isinstance(inner, Mapping):
             for key in inner:
-                if key in TEXT_NAMES or _NAME_OF_AN_ID.fullmatch(str(key)):
+                if key in TEXT_NAMES or (ALL_DOCS in metadata and _NAME_OF_AN_ID.fullmatch(str(key))):
                     raise NeedsMap(f"has no text of its own, and {one_line(name)}.{key} may be the passage's")
 
 
@@ -196,17 +204,9 @@ def _made_id(ours: Mapping[str, Any]) -> str:
     return doc if page is None else f"{doc}#page={page}"
 
 
-def _hit(
-    id: object,
-    score: object,
-    text: object,
-    doc: object,
-    collection: object,
-    page: object,
-    metadata: Mapping[str, Any] | None,
-    explanation: Mapping[str, Any] | None = None,
-) -> Hit:
-    """A hit of these values, each checked and given its type."""
+def _hit(values: Sequence[Any], metadata: Mapping[str, Any] | None = None, explanation: Any = None) -> Hit:
+    """A hit of the values of HIT_FIELDS, each checked and given its type."""
+    id, score, text, doc, collection, page = values
     name = _id(id)
     text = as_text(text, "text") if isinstance(text, str) else None
     labels = label_or_none(doc), label_or_none(collection)
@@ -242,11 +242,13 @@ def _score(value: Any, id: str) -> float | None:
 
 def unread_field_error(case: Case, hits: Sequence[Hit], corpus: Corpus | None) -> str | None:
     """The error for a case that cannot be scored, since the id or the text that it needs may be in an unread field."""
-    if hits and _NO_ID in hits[0].metadata:
-        name = _unmatchable_id(case, hits[0], corpus)
-        if name is not None:
-            remedy = "name one of its fields id, in SQL with AS id, or give --rag-hit id=PATH"
-            return one_line(f"hit 1 has no id, and the case names the id {name!r}; {remedy}")
+    made = next((hit for hit in hits if _NO_ID in hit.metadata), None)
+    name = made and _unmatchable_id(case, made, corpus)
+    if name:
+        remedy = "name one of its fields id, in SQL with AS id, or give --rag-hit id=PATH"
+        return one_line(f"hit {hits.index(made) + 1} has no id, and the case names the id {name!r}; {remedy}")
+    if corpus and hits and hits[0].text is None and hits[0].id not in corpus.by_id and hits[0].id in corpus.texts:
+        return "hit 1 has a passage's text as its id; give --rag-hit text=. for a list of texts, or else their path"
     if corpus is None or not case.has_quotes:
         return None
     for rank, hit in enumerate(hits, 1):
@@ -254,7 +256,7 @@ def unread_field_error(case: Case, hits: Sequence[Hit], corpus: Corpus | None) -
         if field is not None:
             return one_line(
                 f"hit {rank} ({hit.id}) has no text, and its field {field!r} is not in the corpus; "
-                f"give {as_flags({'text': field}, '--rag-hit')} to score that, or --rag-hit text= to score the corpus's"
+                f"give {as_flags({'text': field})} to score that, or --rag-hit text= to score the corpus's"
             )
     return None
 
@@ -262,8 +264,10 @@ def unread_field_error(case: Case, hits: Sequence[Hit], corpus: Corpus | None) -
 def _unmatchable_id(case: Case, hit: Hit, corpus: Corpus | None) -> str | None:
     """An id that the case names, and that no hit could get if its id is made as this one's was."""
     ids = [leaf.id for entry in case.gold for leaf in entry.leaves() if leaf.id]
-    if hit.doc is None:
-        ids += case.forbidden
+    for name in case.forbidden:
+        # It may name a document, unless the corpus shows that it is a passage of one.
+        if hit.doc is None or (corpus and name in corpus.by_id and corpus.by_id[name].doc not in (None, name)):
+            ids.append(name)
     if hit.text:
         return next((id for id in ids if not MADE_ID.search(id)), None)
     # The hit goes by its document, which may well be a passage's id.
@@ -276,7 +280,9 @@ def unread_field(hit: Hit, passage: Passage) -> str | None:
     """A field that may be the text of a hit that has none, and that its passage in the corpus does not account for."""
     if hit.text is not None or not hit.metadata or _NO_TEXT in hit.metadata:
         return None
-    texts = {name: text for name, text in _texts_in(hit.metadata) if _may_be_text(name, text)}
+    texts = {
+        name: text for name, text in _texts_in(hit.metadata) if name not in _OTHER_TEXTS and may_be_text(name, text)
+    }
     if not texts or any(text.split() in (passage.text.split(), passage.content.split()) for text in texts.values()):
         return None
     known = {hit.id, hit.doc, hit.collection, passage.title, passage.doc}
@@ -296,11 +302,3 @@ def _texts_in(value: object, path: str = "") -> Iterator[tuple[str, str]]:
     elif isinstance(value, list | tuple):
         for inner in value:
             yield from _texts_in(inner, path)
-
-
-def _may_be_text(name: str, value: str) -> bool:
-    if name in _OTHER_TEXTS:
-        return False
-    if NAME_OF_A_TEXT.search(key_of(name)):
-        return not value.isdigit()
-    return spaced_words(value[:200]) >= FEWEST_WORDS_OF_A_TEXT

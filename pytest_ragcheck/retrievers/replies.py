@@ -1,85 +1,126 @@
-"""Finding the rows in what a function returned, and whether the reply says that they are not all there.
+"""Finding the rows in what a function returned: the hits of a search, the rankings of a batch, or a corpus's pages.
 
 Rows come from a plain series, from a reply that an adapter knows, from under "hits", or from where `[hits] list` says.
 No other object is iterated: many iterate over their fields' names, or over one page of many.
 """
 
 import itertools
-import re
+import uuid
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Mapping, MappingView, Sequence
 from typing import Any
 
 from ..adapters import chroma, faiss, opensearch, qdrant, sql
 from ..adapters.replies import Rows, only_ranking
-from ..errors import InputError, closest
-from ..readers.field_paths import NO_PATHS, FieldPaths, NeedsMap, as_flags, listed_paths, own_fields
+from ..errors import InputError
+from ..model.corpus import Corpus
+from ..readers.corpus import EXAMPLE
+from ..readers.field_names import ID_NAMES
+from ..readers.field_paths import ITSELF, FieldPaths, NeedsMap, outline
 from ..readers.in_memory import rows_if_table
-from ..readers.paths import is_empty, is_under, unpacked, values_at
-from ..readers.values import key_of
-from ..text.redaction import redact_options
-from ..text.wording import excerpt, first_few, one_line
+from ..readers.paths import unpacked, values_at
+from ..text.wording import as_lines, count, first_few
+from .failures import TRACES, check_succeeded
 
 # Each has `read_reply` and `split_batch`, which return None for what is not its own.
 _STORES = (opensearch, chroma, qdrant, faiss)
-_OUR_KEYS = ("hits", "branches", "stages")
+# The keys of a page of JSON, such as Meilisearch's. Any other may say that there are more pages.
+_TOTALS = ("total", "totalHits", "estimatedTotalHits", "found", "count")
+_PAGE_KEYS = ("limit", "offset", "page", "hitsPerPage", "totalPages", "query", "processingTimeMs", "requestUid")
 
 
-def _any_word(words: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![a-z])({'|'.join(words.split())})(?![a-z])")
-
-
-# The fields of a reply are told by the words in their names. One of the first kind is empty or false if all went well,
-# one of the second has a value of _SUCCESS, and one of the third counts or times the search.
-_FAILURE = _any_word(
-    "errors? exceptions? failed failures? warnings? partial incomplete truncated degraded dropped"
-    " timed_?out timeout cutoff terminated exceeded"
-)
-_OUTCOME = re.compile(r"(.*_)?(status|status_code|success)|ok|code|(is_)?complete")
-_SUCCESS = ("true", "ok", "success", "succeeded", "complete", "completed", "200")
-_STATISTIC = _any_word(
-    "took time ms latency elapsed duration total count found out_of max_score k pages? limit offset uid stats"
-)
-# These repeat the request or the passages, whose own names may be any words.
-_ECHO = _any_word("query params request headers facets? aggregations highlighting spellcheck suggest profile")
-_DEEPEST = 3
-
-
-def hits_in(reply: Any, paths: FieldPaths, is_strict: bool = True, is_inner: bool = False) -> Iterable[Any]:
-    """The items of a ranking. Unless `is_strict`, as for a branch, the map need not match.
-
-    `is_inner` says that this reply was found under the "hits" of another.
-    """
-    if type(reply) is list and (not paths or (is_inner and not paths.get("list"))):
+def hits_in(reply: Any, paths: FieldPaths, is_strict: bool = True) -> Iterable[Any]:
+    """The items of a ranking. Unless `is_strict`, as for a branch, the map need not match."""
+    if type(reply) is list and not paths:
         return reply
-    if type(reply) is dict and not paths and type(reply.get("hits")) is list and reply.keys() <= set(_OUR_KEYS):
+    if type(reply) is dict and not paths and type(reply.get("hits")) is list and reply.keys() <= {"hits", *TRACES}:
         return list(reply["hits"])
-    reply = opensearch.body_of(reply)
-    check_succeeded(reply, paths, is_strict and not is_inner)
-    has_hits = isinstance(reply, Mapping) and "hits" in reply
-    if paths.get("list"):
-        items = _list_at(reply, paths["list"])
-        if items is not None:
-            return items
-        if is_strict and not has_hits:
-            raise NeedsMap(f"the reply has no list at {paths['list']!r}")
-    if not (is_strict and paths.get("list")):
-        responses = opensearch.split_batch(reply)
-        if responses is not None:
-            return hits_in(only_ranking(responses, "the response to msearch"), paths, is_strict)
-        rows = rows_of(reply)
-        if rows is not None:
-            return rows.items
-    # The second is OpenSearch's form, in which its adapter found no sign that a search was made.
-    if has_hits and not (isinstance(reply["hits"], Mapping) and reply["hits"].keys() == {"hits"}):
-        _refuse_unknown_keys(reply, paths)
-        return hits_in(reply["hits"], paths, is_strict, is_inner=True)
-    items = series_of(reply)
-    if items is None:
-        raise NeedsMap(f"the retriever returned {kind_of(reply)}, which is not a list of hits or a reply that is known")
+    path = paths.get("list")
+    layers = _layers(reply, path)
+    check_succeeded(layers, paths, is_strict)
+    reply = layers[-1]
+    items = _list_at(reply, path) if path else None
+    if items is None and path and is_strict:
+        raise NeedsMap(f"the reply has no list at {path!r}")
+    if items is not None:
+        return items
+    rows = _rows_of(reply)
+    if rows is not None:
+        return rows.items
+    items = _series_of(reply)
+    # The second is hits with something beside them, such as their scores or their number.
+    if items is None or (type(reply) is tuple and reply and type(reply[0]) is list):
+        raise NeedsMap(f"the retriever returned {_kind(reply)}, which is not a list of hits or a reply that is known")
     return items
 
 
-def rows_of(reply: Any) -> Rows | None:
+def rankings_of(returned: Any) -> list[Any]:
+    """What search_batch returned, as one value for each query that `read_response` can read."""
+    returned = opensearch.body_of(returned)
+    for store in _STORES:
+        rankings: list[Any] | None = store.split_batch(returned)
+        if rankings is not None:
+            return rankings
+    if type(returned).__module__ == "numpy":
+        return list(returned)
+    series = None if sql.is_cursor(returned) else _series_of(returned)
+    if series is None:
+        check_succeeded([returned])
+        # Meilisearch's multi-search. Anything else can only be the reply to one query.
+        results = returned.get("results") if isinstance(returned, Mapping) and "hits" not in returned else None
+        return results if isinstance(results, list) else [returned]
+    rankings = list(series)
+    cursors = [id(ranking) for ranking in rankings if sql.is_cursor(ranking)]
+    if len(set(cursors)) < len(cursors):
+        raise InputError("search_batch returned one cursor for several queries; use a cursor for each, or fetchall()")
+    return rankings
+
+
+def records_in(returned: Any) -> Iterator[Any]:
+    """The records of a corpus function's every page. If the store has more, that raises: they would seem stale."""
+    found = total = 0
+    has_more = False
+    for page in _pages(returned):
+        total = max(total, page.total or 0)
+        has_more = bool(page.has_more)
+        for record in page.items:
+            found += 1
+            yield record
+    if has_more:
+        raise InputError(f"the store has a further page after {count(found, 'passage')}; yield every page")
+    if total > found:
+        raise InputError(f"the store has {total:,} passages, and it gave {found:,}; yield every page")
+
+
+def _layers(reply: Any, path: str | None) -> list[Any]:
+    """The reply, and each that it wraps, down to the one that has the hits or the list at `path`."""
+    reply = opensearch.body_of(reply)
+    if not isinstance(reply, Mapping) or (any(values_at(reply, path)) if path else opensearch.read_reply(reply)):
+        return [reply]
+    responses = opensearch.split_batch(reply)
+    if responses is not None:
+        return [reply, *_layers(only_ranking(responses, "the response to msearch"), path)]
+    # The second is OpenSearch's form, with no sign that a search was made.
+    if "hits" not in reply or (isinstance(reply["hits"], Mapping) and reply["hits"].keys() == {"hits"}):
+        return [reply]
+    return [reply, *_layers(reply["hits"], path)]
+
+
+def _list_at(reply: Any, path: str) -> Iterable[Any] | None:
+    """The items of the list at a path, or of each in turn if the path goes through a list. None if there is none."""
+    if path == ITSELF:
+        return reply if isinstance(reply, Iterable) and not isinstance(reply, str | bytes | Mapping) else None
+    found = [_series_of(unpacked(each.value)) for each in values_at(reply, path)]
+    lists = [items for items in found if items is not None]
+    if lists:
+        return itertools.chain.from_iterable(lists)
+    # No groups have no hits.
+    outer = path.rpartition(".")[0]
+    if outer and any(isinstance(each.value, list) and not each.value for each in values_at(reply, outer)):
+        return []
+    return None
+
+
+def _rows_of(reply: Any) -> Rows | None:
     """The rows of a cursor, or of a reply that an adapter knows. None for anything else."""
     if sql.is_cursor(reply):
         sql.check_executed(reply)
@@ -91,7 +132,7 @@ def rows_of(reply: Any) -> Rows | None:
     return None
 
 
-def series_of(value: Any) -> Iterable[Any] | None:
+def _series_of(value: Any) -> Iterable[Any] | None:
     """The items of a list, a tuple, an iterator, a view of a dict, an array or a table. None for anything else."""
     if isinstance(value, AsyncIterator):
         value = _awaited(value)
@@ -105,138 +146,44 @@ def series_of(value: Any) -> Iterable[Any] | None:
     return None
 
 
-def rankings_of(returned: Any) -> list[Any]:
-    """What search_batch returned, as one value for each query that `read_response` can read."""
-    returned = opensearch.body_of(returned)
-    for store in _STORES:
-        rankings: list[Any] | None = store.split_batch(returned)
-        if rankings is not None:
-            return rankings
-    # Meilisearch's multi-search.
-    if isinstance(returned, Mapping) and isinstance(returned.get("results"), list) and "hits" not in returned:
-        check_succeeded(returned)
-        return list(returned["results"])
-    if type(returned).__module__ == "numpy":
-        return list(returned)
-    series = None if sql.is_cursor(returned) else series_of(returned)
+def _pages(returned: Any) -> Iterator[Rows]:
+    page = _page(returned)
+    if page is not None:
+        yield page
+        return
+    series = returned if isinstance(returned, Corpus | set | frozenset) else _series_of(returned)
     if series is None:
-        # It can only be the reply to one query.
-        check_succeeded(returned)
-        return [returned]
-    rankings = list(series)
-    cursors = [id(ranking) for ranking in rankings if sql.is_cursor(ranking)]
-    if len(set(cursors)) < len(cursors):
-        raise InputError("search_batch returned one cursor for several queries; use a cursor for each, or fetchall()")
-    return rankings
+        check_succeeded([returned])
+        problem = f"it returned {_kind(returned)}, which is not a list of passages, and may be one page of many"
+        remedy = f"return or yield the passages of every page, such as {EXAMPLE}"
+        raise InputError(as_lines([problem, *outline(returned), remedy]))
+    for item in series:
+        rows: Any = rows_if_table(item) if hasattr(type(item), "columns") else item
+        # A row that is a list starts with its id.
+        is_batch = type(rows) is list and not (rows and isinstance(rows[0], str | int | uuid.UUID))
+        yield Rows(rows) if is_batch else _page(item) or Rows([item])
 
 
-def check_succeeded(reply: Any, paths: FieldPaths = NO_PATHS, is_strict: bool = True) -> None:
-    """Raise InputError if a reply says that the search failed or is partial, where the map says or in plain words.
-
-    If `is_strict`, a field that is absent counts as None, and so fails a condition such as `state != green`.
-    """
-    reply = opensearch.json_of(reply)
-    ignored = listed_paths(paths, "ignore")
-    for path, operator, expected in _error_conditions(paths):
-        values = [found.value for found in values_at(reply, path)]
-        for value in values or ([None] if is_strict else []):
-            is_equal = str(value).lower() == expected.lower()
-            if {"": value, "=": is_equal, "!=": not is_equal}[operator]:
-                raise InputError(f"{_says(path, value)}; repair the store or the query")
-        if operator:
-            ignored.append(path)
-    if isinstance(reply, Iterator) or sql.is_cursor(reply):
-        return
-    if isinstance(reply, Mapping):
-        opensearch.check_shards(reply)
-    if not paths.get("list"):
-        # What is under it is checked when it is read.
-        ignored.append("hits")
-    for path, value in _bad_signs(own_fields(reply)):
-        if not any(is_under(path, outer) for outer in ignored):
-            remedy = f"repair the store or the query, or if that is no fault give {_ignoring([path])}"
-            raise InputError(f"{_says(path, value)}; {remedy}")
+def _page(value: Any) -> Rows | None:
+    """The rows of a store's reply. None for anything else, such as a record, whose fields may have any names."""
+    value = opensearch.body_of(value)
+    if isinstance(value, Mapping) and any(name in value for name in ID_NAMES):
+        return None
+    rows = _rows_of(value)
+    keys = [key for key in ("results", "hits") if isinstance(value, Mapping) and isinstance(value.get(key), list)]
+    if rows is not None or keys:
+        check_succeeded([value])
+    if rows is not None or not keys:
+        return rows
+    unknown = [key for key in value if key not in (keys[0], *_TOTALS, *_PAGE_KEYS) and value[key]]
+    if unknown:
+        remedy = f"yield from the {keys[0]} of every page"
+        raise InputError(f"a page has {first_few(unknown)}, which may say that there are more; {remedy}")
+    return Rows(value[keys[0]], max((value[key] for key in _TOTALS if isinstance(value.get(key), int)), default=None))
 
 
-def unknown_keys(reply: Mapping[Any, Any], known: Sequence[str]) -> list[str]:
-    """The keys of a reply that have a value, and whose names do not tell what it is. It may mean a failure."""
-    unknown = []
-    for key, value in reply.items():
-        name = key_of(str(key))
-        if key in known or is_empty(value) or _FAILURE.search(name) or _OUTCOME.fullmatch(name):
-            continue
-        if isinstance(value, bool) or not (_STATISTIC.search(name) or _ECHO.search(name)):
-            unknown.append(str(key))
-    return unknown
-
-
-def kind_of(value: object) -> str:
-    """A value's type, for a message."""
+def _kind(value: object) -> str:
     return "None" if value is None else f"an object of type {type(value).__name__}"
-
-
-def _refuse_unknown_keys(reply: Mapping[Any, Any], paths: FieldPaths) -> None:
-    mapped = [*(path for path, _, _ in _error_conditions(paths)), *listed_paths(paths, "ignore")]
-    unknown = [key for key in unknown_keys(reply, _OUR_KEYS) if not any(is_under(path, key) for path in mapped)]
-    if not unknown:
-        return
-    meant = closest(unknown[0], _OUR_KEYS[1:])
-    hint = f"did you mean {meant!r}? Or " if meant else ""
-    found = first_few((f"{key} = {excerpt(repr(redact_options(reply.get(key), key)), 40)}" for key in unknown), 10)
-    error = as_flags({"error": unknown[0]}, "--rag-hit")
-    remedy = f"give {error} if a value there means a failure, or {_ignoring(unknown)} if it does not matter"
-    raise InputError(one_line(f'beside "hits" the reply has {found}, which is not read; {hint}{remedy}'))
-
-
-def _error_conditions(paths: FieldPaths) -> Iterator[tuple[str, str, str]]:
-    """Each entry of the map's `error` as a path, an operator ("", "=" or "!=") and the value to compare with."""
-    for condition in listed_paths(paths, "error"):
-        path, operator, expected = (*re.split(r"\s*(!?=)=?\s*", condition, maxsplit=1), "", "")[:3]
-        yield path, operator, expected
-
-
-def _bad_signs(fields: Mapping[Any, Any], outer: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
-    """The fields, outside of the hits, whose names and values say that something went wrong."""
-    for key, value in fields.items():
-        name = key_of(str(key))
-        if name in _OUR_KEYS[1:] or is_empty(value):
-            continue
-        if _FAILURE.search(name):
-            if not isinstance(value, int | float) or value:
-                yield f"{outer}{key}", value
-        elif isinstance(value, Mapping):
-            if depth < _DEEPEST and not _ECHO.search(name):
-                yield from _bad_signs(value, f"{outer}{key}.", depth + 1)
-        elif _OUTCOME.fullmatch(name) and not _is_success(name, value):
-            yield f"{outer}{key}", value
-
-
-def _is_success(name: str, value: object) -> bool:
-    if not isinstance(value, bool) and value in (0, 1):
-        # A status of 0 is good, as an exit code is, and an `ok` of 0 is not.
-        return bool(value) != name.endswith(("status", "code"))
-    return str(value).lower() in _SUCCESS
-
-
-def _says(path: str, value: object) -> str:
-    return one_line(f"the reply says that the search failed or is partial ({path}: {excerpt(str(value), 200)})")
-
-
-def _ignoring(keys: Sequence[str]) -> str:
-    return as_flags({"ignore": ",".join(keys)}, "--rag-hit")
-
-
-def _list_at(reply: Any, path: str) -> Iterable[Any] | None:
-    """The items of the list at a path, or of each in turn if the path goes through a list. None if there is none."""
-    found = [series_of(unpacked(each.value)) for each in values_at(reply, path)]
-    lists = [items for items in found if items is not None]
-    if lists:
-        return itertools.chain.from_iterable(lists)
-    # No groups have no hits.
-    outer = path.rpartition(".")[0]
-    if outer and any(isinstance(each.value, list) and not each.value for each in values_at(reply, outer)):
-        return []
-    return None
 
 
 def _awaited(items: Any) -> Any:

@@ -8,9 +8,10 @@ from typing import Any
 from ..errors import InputError, at
 from ..extensions import guarded, import_named
 from ..model.corpus import Corpus
-from ..readers.corpus import read_corpus
+from ..readers.corpus import corpus_of_records, read_corpus
 from ..readers.field_paths import NO_PATHS, FieldPaths
-from ..retrievers.passages import corpus_in
+from ..retrievers.hit_reading import passage_fields
+from ..retrievers.replies import records_in
 from ..text.wording import clip
 
 _FORM = "def passages(): ..."
@@ -49,13 +50,13 @@ def corpus_of(function: Callable[[], Any], paths: FieldPaths = NO_PATHS, name: s
             raise InputError(f"it is {clip(repr(function), 60)}; name a function that yields passages: {_FORM}")
         remedy = f"it is called with no arguments: {_FORM}"
         returned = guarded("it cannot be called", function, remedy)
-        corpus: Corpus = guarded("it cannot be read", lambda: corpus_in(_resolved(returned), paths))
+        corpus: Corpus = guarded("it cannot be read", lambda: _read(returned, paths))
         return corpus
 
 
-def _resolved(returned: Any) -> Any:
-    if not inspect.isawaitable(returned):
-        return returned
-    from ..retrievers.loop import resolve
+def _read(returned: Any, paths: FieldPaths) -> Corpus:
+    if inspect.isawaitable(returned):
+        from ..retrievers.loop import resolve
 
-    return resolve(returned)
+        returned = resolve(returned)
+    return corpus_of_records(enumerate(records_in(returned), 1), paths, fields_of=passage_fields)

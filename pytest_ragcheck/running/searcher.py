@@ -15,7 +15,8 @@ from ..extensions import guarded, with_last_frames
 from ..model.description import Description
 from ..model.requests import Request, Response
 from ..readers.field_paths import NO_PATHS, FieldPaths
-from ..retrievers.responses import rankings_of, read_response
+from ..retrievers.replies import rankings_of
+from ..retrievers.responses import read_response
 from ..settings.values import Options, Settings
 from ..text.wording import clip, count
 from .alarms import is_alarm

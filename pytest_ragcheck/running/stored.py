@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
+from ..errors import InputError
 from ..files import display_path
 from ..gold.matching import Judged, judge_ids
 from ..model.cases import Case
@@ -13,7 +14,8 @@ from ..model.requests import Request, Response
 from ..readers.rankings import PackedRankings, Ranking
 from ..readers.trec import read_run_file
 from ..readers.trec_ids import ESCAPED_TAG, PLAIN_TAG, VERBATIM_TAG, read_escaped, read_spaced, token, unescaped
-from ..retrievers.responses import read_response
+from ..retrievers.hit_reading import to_hits
+from ..retrievers.responses import response_of
 from ..text.wording import first_few
 from .profile import Profile
 from .store import Store
@@ -60,7 +62,10 @@ class StoredSystem(System):
             how = f"which is matched by case id and holds {first_few(self._file.rankings, 2)}"
             return Response(error=f"the case is absent from {self._file_name}, {how}")
         ranking = self._ranking(case, query, k + 1)
-        return read_response(list(zip(ranking.ids, ranking.scores, strict=True)), k)
+        try:
+            return response_of(to_hits(list(zip(ranking.ids, ranking.scores, strict=True)), k), k)
+        except InputError as error:
+            return Response(error=str(error))
 
     def judged(self, case: Case, k: int) -> Judged | None:
         """The judgments alone, at a small part of the cost; None where only a whole response will do."""

@@ -14,7 +14,7 @@ from pytest_ragcheck.model.requests import Request, Response
 from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.readers.gold import parse_gold
 from pytest_ragcheck.reports.evidence import evidence
-from pytest_ragcheck.retrievers.responses import to_hit
+from pytest_ragcheck.retrievers.hit_reading import to_hit
 from pytest_ragcheck.running.store import SharedStore
 
 CASE = {"query": "How long does the kiln cool?", "gold": [{"doc": "kiln.pdf", "page": 14}]}

@@ -10,7 +10,7 @@ import pytest
 from pytest_ragcheck import InputError, evaluate
 from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.model.corpus import Passage
-from pytest_ragcheck.retrievers.responses import to_hit
+from pytest_ragcheck.retrievers.hit_reading import to_hit
 from pytest_ragcheck.running.corpus_source import corpus_of
 
 from project import NO_HEALTH, XDIST, case
@@ -47,6 +47,7 @@ async def async_pages():
         lambda: [{"_id": "a", "page_content": "one"}, {"id": "b", "text": "two", "error": "E42", "score": "high"}],
         lambda: {"ids": ["a", "b"], "documents": ["one", "two"]},
         lambda: {"results": [A, B], "total": 2},
+        lambda: [{"chunk_id": "a", "text": "one", "points": []}, {"id": b"b", "text": b"two"}],
         lambda: {"a": "one", "b": "two"}.items(),
         lambda: pa.Table.from_pylist([A, B]),
         lambda: pa.Table.from_pylist([A, B]).to_batches(1),
@@ -72,6 +73,9 @@ def test_forms(function):
         (lambda: OPENSEARCH["first_page"], "the store has 3 passages, and it gave 2"),
         (lambda: {"hits": [A], "limit": 1, "estimatedTotalHits": 1000}, "the store has 1,000 passages, and it gave 1"),
         (lambda: {"results": [A], "next": "http://127.0.0.1/2"}, "a page has next, which may say that there are more"),
+        (lambda: {"results": [A], "total_count": 9}, "a page has total_count"),
+        (lambda: {"hits": [A], "next_page": 2}, "a page has next_page"),
+        (lambda: {"ids": ["a"], "documents": ["one"], "next": "b"}, "may be one page of many"),
         (lambda: {"response": {"numFound": 1203, "docs": [A]}}, "may be one page of many"),
         (lambda: [OPENSEARCH["failed_shard"]], "shards failed"),
         (lambda client: [], "it is called with no arguments"),

@@ -6,9 +6,11 @@ import subprocess
 import sys
 import tomllib
 from collections import namedtuple
+from enum import Enum
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -59,6 +61,9 @@ class Reply:
             [("a", None, -1), ("b", None, -2)],
         ),
         ({"results": [{"key": "a", "my_score": 1}, {"key": "b", "my_score": 2}]}, [("a", None, -1), ("b", None, -2)]),
+        ((["a"], 17), [("a", None, None)]),
+        ({"ids": ["a"], "cosines": [0.5]}, [("a", None, None)]),
+        ([{"corpus_id": 3, "score": 0.5}], [("3", None, 0.5)]),
         ([[7, 8]], [("7", None, None), ("8", None, None)]),
         ([["7", "8"]], [("7", None, None), ("8", None, None)]),
         ([[7, 8, 9]], [("7", None, None), ("8", None, None), ("9", None, None)]),
@@ -90,6 +95,20 @@ def test_a_question_shows_no_secret_and_no_hidden_passage():
 
 
 @pytest.mark.parametrize(
+    "returned",
+    [
+        [(LAPTOP, "returns.md")],
+        {LAPTOP: [{"id": "a"}]},
+        {"hits": ["a"], LAPTOP: 0.5},
+        {"hits": ["a"], "stats": {"The laptop failed to start.": 0.5}},
+    ],
+)
+def test_a_passage_in_the_place_of_an_id_or_a_key_stays_hidden(returned):
+    with hiding([], passages=True):
+        assert "laptop" not in read_response(returned, 3).error
+
+
+@pytest.mark.parametrize(
     ("returned", "paths", "hits"),
     [
         ([[7, 8], [9, 1]], {"id": "0", "score": "1"}, [Hit("7", 8), Hit("9", 1)]),
@@ -99,6 +118,16 @@ def test_a_question_shows_no_secret_and_no_hidden_passage():
         ([{"id": "a", "source": "crawler", "page": 1}], {"doc": "", "page": ""}, [Hit("a")]),
         ([{"id": "a", "n": 2}, {"id": "b"}], {"page": "n"}, [Hit("a", page=2), Hit("b")]),
         ([{"id": "a", "n": None}], {"page": "n"}, [Hit("a")]),
+        ([("a", 0.25), ("b", 0.5)], {"distance": "1"}, [Hit("a", -0.25), Hit("b", -0.5)]),
+        ([("a", "price list.md")], {"doc": "1"}, [Hit("a", doc="price list.md")]),
+        ([(b"a", 2)], {}, [Hit("a", 2)]),
+        ([{"id": "Who wants to be a millionaire?"}], {}, [Hit("Who wants to be a millionaire?")]),
+        ([{"id": "a", "author": {"id": 3}}], {}, [Hit("a")]),
+        (Reply(a=1, b=2), {"list": "."}, [Hit("a"), Hit("b")]),
+        (Reply(rows=["a"], status=Enum("Status", "OK BAD").OK), {"list": "rows"}, [Hit("a")]),
+        ({"hits": ["a"], "timeout_ms": 500, "partial": np.False_, "errors": (), "failed": {"n": 0}}, {}, [Hit("a")]),
+        ({"hits": {"rows": ["a"], "state": "up"}, "stages": {}}, {"list": "rows", "error": "state != up"}, [Hit("a")]),
+        ({"rows": ["a"], "message": "fine", 1: 2}, {"list": "rows", "error": "error.message"}, [Hit("a")]),
         ([({"ref": b"a"}, 2)], {"id": "ref"}, [Hit("a", 2)]),
         ([SimpleNamespace(source="a.md", page=3)], {}, [Hit("a.md#page=3", doc="a.md", page=3)]),
         ({"groups": [{"top": ["a"]}, {"top": ["b"]}]}, {"list": "groups.top"}, [Hit("a"), Hit("b")]),
@@ -124,6 +153,17 @@ def test_what_is_known_or_mapped_is_read(returned, paths, hits):
         ({"hits": [], "statusCode": 503}, {}, "(statusCode: 503)"),
         ({"hits": ["a"], "stats": {"failedShards": 2}}, {}, "(stats.failedShards: 2)"),
         (Reply(rows=[], timed_out=True), {"list": "rows"}, "(timed_out: True)"),
+        (Reply(rows=[], meta=Reply(timed_out=True)), {"list": "rows"}, "(meta.timed_out: True)"),
+        ({"body": '{"rows": [], "error": "busy"}'}, {"list": "body.rows"}, "(body.error: busy)"),
+        ({"hits": {"hits": ["a"], "error": "busy"}}, {}, "(hits.error: busy)"),
+        ({"rows": [], "state": "FAILED"}, {"list": "rows"}, "(state: FAILED)"),
+        ({"hits": [], "not_found": "the index"}, {}, "--rag-hit error=not_found"),
+        ({"ids": [], "message": "loading"}, {}, "not a list of hits"),
+        ({"points": [], "message": "loading"}, {}, "not a list of hits"),
+        ({"rows": [], "info": {"late": 0}}, {"list": "rows", "error": "info.latte"}, "did you mean 'late'?"),
+        ({"rows": [], "info": {"late": 0}}, {"list": "rows", "error": "infos.late"}, "did you mean 'info'?"),
+        ([{"key": b"\xff"}], {"id": "key"}, "bytes that are not UTF-8"),
+        ([{"id": "a", "file": {"name": "a.md"}}], {"doc": "file"}, "has fields at 'file'"),
         ({"hits": ["a"], "late": 1}, {"error": "late"}, "(late: 1)"),
         ({"hits": ["a"]}, {"error": "state != green"}, "(state: None)"),
         ({"hits": ["a"], "branch": {"bm25": []}}, {}, "did you mean 'branches'?"),
@@ -156,6 +196,47 @@ def test_hits_without_ids_meet_quotes_and_say_that_they_cannot_meet_ids():
     assert evaluate_alone(CASES, search).mean("R@1") == 1
     assert "hit 1 has no id, and the case names the id 'a'" in evaluate_alone([case("q", ["a"])], search).cases[0].error
     assert evaluate_alone([case("q", ["a"])], search, hits={"id": "key"}).mean("R@1") == 1
+
+
+def test_a_hit_without_an_id_cannot_hide_a_forbidden_passage():
+    def search(query, k):
+        return [{"id": "a"}, {"text": PASSWORD, "source": "login.md"}]
+
+    cases = [CASES[0] | {"forbidden": ["b"]}]
+    report = evaluate_alone(cases, search, corpus=RECORDS, passages=PATHS)
+    assert "hit 2 has no id, and the case names the id 'b'" in report.cases[0].error
+
+
+def test_the_corpus_tells_short_texts_from_ids():
+    corpus = [{"id": "a", "text": "Free shipping"}]
+    cases = [case("q", {"quote": "Free shipping"})]
+
+    def search(query, k):
+        return ["Free shipping"]
+
+    assert "--rag-hit text=." in evaluate_alone(cases, search, corpus=corpus).cases[0].error
+    assert evaluate_alone(cases, search, corpus=corpus, hits={"text": "."}).mean("R@1") == 1
+
+
+def test_the_ids_of_a_stored_run_may_read_as_prose(project):
+    project.write("cases.jsonl", [case("q", ["Who wants to be a millionaire?"])])
+    project.write("run.trec", "q Q0 Who%20wants%20to%20be%20a%20millionaire? 1 1 ragcheck-escaped\n")
+    assert project.run("--rag-run=run.trec", *NO_HEALTH).mean("R@1") == 1
+
+
+def test_the_branches_of_an_object_are_read():
+    response = read_response(Reply(rows=["a"], branches={"bm25": []}), 3, {"list": "rows"})
+    assert response.branches == {"bm25": ()}
+
+
+def test_the_extra_fields_of_a_pydantic_model_are_read():
+    import pydantic
+
+    class Model(pydantic.BaseModel, extra="allow"):
+        pass
+
+    assert read_response([Model(id="a", source="a.md", tenant="acme")], 3).hits[0].metadata["tenant"] == "acme"
+    assert "(error: busy)" in read_response(Model(rows=[], error="busy"), 3, {"list": "rows"}).error
 
 
 def test_a_map_is_checked():
@@ -255,6 +336,20 @@ def test_an_index_keeps_the_map_and_is_stale_under_another(suite):
     flags = ("--rag-config=index/ragcheck.toml", *NO_HEALTH)
     assert suite.run(*flags, apart=True).mean("R@1") == 1
     suite.run(*flags, "--rag-passage=title=ref", apart=True).assert_usage_error("corpus")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("collections", [1, 2])
+def test_an_index_without_documents_serves_a_corpus_that_has_them(suite, collections):
+    suite.write("c.jsonl", [{"id": id, "text": LAPTOP if id == "a" else id, "source": "a.md"} for id in "abcdefgh"])
+    suite.write("cases.jsonl", [case("laptop")])
+    build = ["build", "c.jsonl", "--out=index", "--embedder=none", f"--collections={collections}", "--passage=doc="]
+    assert rag_index(build) == 0
+    flags = ("--rag-index=index", "--rag-corpus=c.jsonl", *NO_HEALTH)
+    if collections > 1:
+        suite.run(*flags, apart=True).assert_usage_error('doc = "" under [passages]')
+        flags += ("--rag-passage=doc=",)
+    assert suite.run(*flags, apart=True).mean("R@1") == 1
 
 
 @pytest.mark.slow

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from pytest_ragcheck import InputError, evaluate
-from pytest_ragcheck.retrievers.responses import rankings_of, read_response
+from pytest_ragcheck.retrievers.replies import rankings_of
+from pytest_ragcheck.retrievers.responses import read_response
 from pytest_ragcheck.running.corpus_source import corpus_of
 
 pytestmark = pytest.mark.slow

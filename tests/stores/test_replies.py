@@ -13,7 +13,8 @@ import pytest
 from pytest_ragcheck.adapters.documents import made_id
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.model.hits import Hit
-from pytest_ragcheck.retrievers.responses import rankings_of, read_response
+from pytest_ragcheck.retrievers.replies import rankings_of
+from pytest_ragcheck.retrievers.responses import read_response
 
 OPENSEARCH = json.loads(Path(__file__).with_name("opensearch.json").read_text())
 FOUND = OPENSEARCH["search"]
