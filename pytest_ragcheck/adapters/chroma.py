@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
-from .replies import Rows, only_ranking
+from .replies import Rows, has_only, only_ranking
 
 # Each list, and what one of its values is to a hit.
 _COLUMNS = {"ids": "id", "documents": "text", "metadatas": "metadata", "distances": "distance"}
-# A reply with any other key is someone else's, and that key may have its scores, its texts or an error.
 _KEYS = frozenset({*_COLUMNS, "embeddings", "uris", "data", "included", "include"})
 
 
@@ -39,8 +38,8 @@ def split_batch(reply: Any) -> list[Any] | None:
     return rankings
 
 
-def _is_result(reply: object) -> bool:
-    return isinstance(reply, Mapping) and isinstance(reply.get("ids"), list) and _KEYS.issuperset(reply)
+def _is_result(reply: Any) -> bool:
+    return has_only(reply, _KEYS) and isinstance(reply.get("ids"), list)
 
 
 def _column(reply: Mapping[str, Any], column: str) -> Any:

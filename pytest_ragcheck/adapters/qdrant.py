@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .replies import Rows, as_scores
+from .replies import Rows, as_scores, has_only
 from .wrapping import is_a
 
 
@@ -21,7 +21,7 @@ def read_reply(reply: Any) -> Rows | None:
         return Rows(records, has_more=next_offset is not None)
     if _is_json(reply):
         return _read_json(reply["result"])
-    if isinstance(reply, Mapping) and "points" in reply and reply.keys() <= {"points", "next_page_offset"}:
+    if has_only(reply, ("points", "next_page_offset")):
         return _read_json(reply)
     return None
 

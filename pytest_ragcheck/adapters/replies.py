@@ -1,6 +1,6 @@
 """What the adapters of stores share. A reply is all that a store's client returns for one call."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,11 @@ class Rows:
     total: int | None = None
     # Whether there is a further page, if it says so.
     has_more: bool | None = None
+
+
+def has_only(reply: Any, keys: Collection[str]) -> bool:
+    """Whether this is a mapping with no value under any other key, which might be its scores, its texts or an error."""
+    return isinstance(reply, Mapping) and all(key in keys or value is None for key, value in reply.items())
 
 
 def only_ranking(rankings: Sequence[Any], what: str) -> Any:
