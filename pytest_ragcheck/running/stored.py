@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
+from ..errors import InputError
 from ..files import display_path
 from ..gold.matching import Judged, judge_ids
 from ..model.cases import Case
@@ -12,7 +13,8 @@ from ..model.corpus import Corpus
 from ..model.requests import Request, Response
 from ..readers.trec import ESCAPED_TAG, PLAIN_TAG, VERBATIM_TAG, read_escaped, read_spaced, token, unescaped
 from ..readers.trec_runs import Ranking, read_run
-from ..retrievers.responses import read_response
+from ..retrievers.hit_reading import to_hits
+from ..retrievers.responses import response_of
 from ..text.wording import first_few
 from .profile import Profile
 from .store import Store
@@ -59,7 +61,10 @@ class StoredSystem(System):
             how = f"which is matched by case id and holds {first_few(self._file.queries, 2)}"
             return Response(error=f"the case is absent from {self._file_name}, {how}")
         ranking = self._ranking(case, query, k + 1)
-        return read_response(list(zip(ranking.ids, ranking.scores, strict=True)), k)
+        try:
+            return response_of(to_hits(list(zip(ranking.ids, ranking.scores, strict=True)), k), k)
+        except InputError as error:
+            return Response(error=str(error))
 
     def judged(self, case: Case, k: int) -> Judged | None:
         """The judgments alone, at a small part of the cost; None where only a whole response will do."""
