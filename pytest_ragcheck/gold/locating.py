@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
-from .chunks import Chunk
 from .documents import documents_of
 from .matching import find_quote
-from .quotes import holds_whole, is_long
+from .quotes import is_long
 from .readings import quote_readings
 from .text_search import TextSearch, text_search_of
 
@@ -46,39 +44,43 @@ class Locator:
             self._found[entry] = tuple(self._locate(entry))
         return self._found[entry]
 
-    def candidates(self, doc: str, quote: str, page: int | None = None) -> Sequence[Passage]:
-        """The passages of a document, or of one page of it, that may be needed to meet the quote, in order."""
-        passages = self._passages_of(doc, page)
-        if len(passages) <= _MOST_COMPARED:
-            return passages
-        if (doc, page) not in self._searches:
-            self._searches[doc, page] = TextSearch(passages)
-        search = self._searches[doc, page]
+    def candidates(self, quote: str, doc: str | None, page: int | None = None, cut: bool = True) -> Sequence[Passage]:
+        """The passages of the corpus, a document or a page that may meet the quote or, if `cut`, hold a piece of it."""
+        if doc is None:
+            search = text_search_of(self._corpus)
+        else:
+            passages = self._passages_of(doc, page)
+            if len(passages) <= _MOST_COMPARED:
+                return passages
+            if (doc, page) not in self._searches:
+                self._searches[doc, page] = TextSearch(passages)
+            search = self._searches[doc, page]
         positions: set[int] = set()
         for reading in quote_readings(quote):
-            holding = search.holding(reading)
-            positions |= holding
-            if is_long(reading):
-                positions |= search.overlapping(reading, any_run=True) | search.with_pieces(reading)
-            elif not any(holds_whole(Chunk(passages[position], None), reading) for position in holding):
+            positions |= search.overlapping(reading) if is_long(reading) else search.holding(reading)
+            if cut:
                 positions |= search.with_pieces(reading)
-        return [passages[position] for position in sorted(positions)]
+        return [search.passages[position] for position in sorted(positions)]
 
     def _locate(self, entry: Gold) -> Sequence[Passage]:
-        if entry.doc is None:
-            return self._anywhere(entry.quote or "")
-        if entry.page is None:
-            return self._within(entry.doc, entry.quote, None)
-        on_page = self._within(entry.doc, entry.quote, entry.page)
-        if on_page:
-            return on_page
+        found = self._within(entry.doc, entry.quote, entry.page)
+        if found or entry.doc is None or entry.page is None:
+            return found
         # Hits may know pages that the corpus does not, so such a passage may be the gold, and the label is not stale.
         return [passage for passage in self(replace(entry, page=None)) if passage.page is None]
 
-    def _within(self, doc: str, quote: str | None, page: int | None) -> Sequence[Passage]:
+    def _within(self, doc: str | None, quote: str | None, page: int | None) -> Sequence[Passage]:
         if quote is None:
-            return self._passages_of(doc, page)
-        return self._among(self.candidates(doc, quote, page), quote)
+            return self._passages_of(doc or "", page)
+        compared: Sequence[Passage] = []
+        for cut in (False, True):
+            passages = self.candidates(quote, doc, page, cut)
+            if passages != compared:
+                found = find_quote(quote, passages, self._corpus)
+                if found.rank:
+                    return [passages[index] for index in found.alone or found.together]
+            compared = passages
+        return []
 
     def _passages_of(self, doc: str, page: int | None) -> list[Passage]:
         if page is None:
@@ -89,28 +91,3 @@ class Locator:
                 pages.setdefault(passage.page, []).append(passage)
             self._pages[doc] = pages
         return self._pages[doc].get(page, [])
-
-    def _among(self, passages: Sequence[Passage], quote: str) -> Sequence[Passage]:
-        found = find_quote(quote, passages, self._corpus)
-        return [passages[index] for index in found.alone or found.together]
-
-    def _anywhere(self, quote: str) -> Sequence[Passage]:
-        positions: set[int] = set()
-        for reading in quote_readings(quote):
-            if is_long(reading):
-                positions |= self._search.overlapping(reading)
-            else:
-                positions |= self._search.holding(reading)
-        found = self._among(self._at(positions), quote)
-        if found:
-            return found
-        for reading in quote_readings(quote):
-            positions |= self._search.with_pieces(reading)
-        return self._among(self._at(positions), quote)
-
-    def _at(self, positions: set[int]) -> list[Passage]:
-        return [self._corpus.passages[position] for position in sorted(positions)]
-
-    @cached_property
-    def _search(self) -> TextSearch:
-        return text_search_of(self._corpus)

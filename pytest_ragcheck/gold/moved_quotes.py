@@ -31,7 +31,7 @@ class MovedQuotes:
 
     def holding(self, doc: str, quote: str) -> list[Passage]:
         """The passages of a document that contain every word of the quote, alone or together."""
-        passages = self._locator.candidates(doc, quote)
+        passages = self._locator.candidates(quote, doc)
         chunks = [Chunk(passage, self._locator.corpus) for passage in passages]
         for wanted in quote_readings(quote):
             indexes = [index for index, chunk in enumerate(chunks) if holds_whole(chunk, wanted)]

@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 # Terms are sorted a segment at a time, since sorting takes many times the room of its result.
 TERMS_IN_SEGMENT = 2**21
+# Keys are hashed to terms of so many bits, which keeps the index small. What it finds is checked in the text.
+_BITS_IN_A_TERM = 17
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 Numbers = NDArray[np.int64]
 
@@ -91,6 +94,47 @@ class WordPostings:
     def _add(self, terms: "array[int]", first_row: int) -> None:
         rows = np.arange(first_row, len(self.lengths), dtype=np.int64).repeat(self.lengths[first_row:])
         self._postings.add(np.asarray(terms), rows)
+
+
+class SubstringPostings:
+    """Where some bytes have each key. A key is two blocks in a row, and a row is the number of the first."""
+
+    def __init__(self, data: bytearray, block: int) -> None:
+        self._data = data
+        self._block = block
+        self._postings = Postings()
+        blocks = len(data) // block - 1
+        for first in range(0, blocks, TERMS_IN_SEGMENT):
+            rows = np.arange(first, min(first + TERMS_IN_SEGMENT, blocks))
+            self._postings.add(_terms(self._keys(data, rows * block)), rows)
+
+    def find(self, wanted: bytes) -> list[int]:
+        """Each offset of a run of `3 * block - 1` bytes or more. One of its middle keys starts at a block there."""
+        shifts = np.arange(self._block) + (len(wanted) - 3 * self._block + 1) // 2
+        offsets, which = self._places(self._keys(wanted, shifts))
+        starts = offsets - shifts[which]
+        return [start for start in starts[starts >= 0].tolist() if self._data.startswith(wanted, start)]
+
+    def shared_keys(self, wanted: bytes) -> list[int]:
+        """The offset of each key that `wanted` has too."""
+        offsets, _ = self._places(np.unique(self._keys(wanted, np.arange(len(wanted) - 2 * self._block + 1))))
+        return list(offsets.tolist())
+
+    def _places(self, keys: NDArray[np.uint64]) -> tuple[Numbers, Numbers]:
+        """Each offset at which one of the keys stands, and beside it the index of that key among them."""
+        rows, which = self._postings.of_many(_terms(keys))
+        is_same = self._keys(self._data, rows * self._block) == keys[which]
+        return rows[is_same] * self._block, which[is_same]
+
+    def _keys(self, text: bytes | bytearray, offsets: Numbers) -> NDArray[np.uint64]:
+        """The key that starts at each offset, as one number."""
+        block_at = np.ndarray((max(0, len(text) - self._block + 1),), f"u{self._block}", text, strides=(1,))
+        keys: NDArray[np.uint64] = block_at[offsets].astype(np.uint64) * _MIXER + block_at[offsets + self._block]
+        return keys
+
+
+def _terms(keys: NDArray[np.uint64]) -> NDArray[np.int32]:
+    return (keys * _MIXER >> np.uint64(64 - _BITS_IN_A_TERM)).astype(np.int32)
 
 
 def _narrowed(counts: NDArray[Any]) -> NDArray[Any]:
