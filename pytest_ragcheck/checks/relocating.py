@@ -12,9 +12,8 @@ from pathlib import Path
 from ..gold.documents import documents_of
 from ..gold.id_forms import shape
 from ..gold.locating import Locator
-from ..gold.moved_quotes import MovedQuotes, Uncertain
 from ..gold.names import as_path, is_file_name, plain, section_of, without_extension
-from ..gold.nearest import Nearest
+from ..gold.nearest import MovedQuotes, Nearest, Uncertain
 from ..model.cases import Case
 from ..model.gold import Gold
 from ..readers.history import History

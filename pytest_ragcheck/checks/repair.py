@@ -7,9 +7,8 @@ from pathlib import Path
 
 from ..gold.forbidden import ForbiddenName
 from ..gold.locating import Locator
-from ..gold.moved_quotes import Uncertain
 from ..gold.names import bare_name, may_lie_under
-from ..gold.nearest import Nearest, document_of
+from ..gold.nearest import Nearest, Uncertain, document_of
 from ..model.cases import Case
 from ..model.corpus import Passage
 from ..model.gold import Gold

@@ -9,7 +9,7 @@ from .chunks import Chunk
 from .documents import is_from_document
 from .names import as_path, bare_name, is_same_document
 from .page_offsets import off_by_one
-from .pieces import continuations_in, heads_in
+from .pieces import pieces_in
 from .quotes import FEWEST_SHARED_WORDS, is_long, shared_words
 from .readings import Reading, as_written
 
@@ -95,7 +95,4 @@ def _part_of_quote(quote: str | None, hits: Sequence[Hit]) -> str | None:
 def holds_a_part(chunk: Chunk, quote: Reading, fewest_words: int = _FEWEST_WORDS_IN_A_PART) -> bool:
     """Whether the chunk ends inside the quote, or starts inside it, and has a quarter of it or more."""
     least = max(fewest_words, quote.words() / 4)
-    for piece in (*heads_in(chunk, quote), *continuations_in(chunk, quote)):
-        if quote.words(piece.start, piece.end) >= least:
-            return True
-    return False
+    return any(quote.words(piece.start, piece.end) >= least for piece in pieces_in(chunk, quote))

@@ -1,5 +1,10 @@
-"""The passage that comes nearest to a stale label, and how it differs from the label's quote."""
+"""Where the quote of a stale label stands now or, if nowhere, which passage comes nearest and how it differs.
 
+That a quote stands in one other document does not show that it moved there: the two may have shared the sentence.
+So other documents are only suggested, and a quote is followed within its own document alone.
+"""
+
+import json
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,10 +17,15 @@ from ..model.corpus import Corpus, Passage
 from ..model.gold import Gold
 from ..text.folding import fold_text, unordered_words, word_count, words
 from ..text.postings import Numbers, WordPostings
-from ..text.wording import excerpt, first_few
+from ..text.wording import count, excerpt, first_few
+from .chunks import Chunk
 from .documents import documents_of
+from .locating import Locator
 from .matching import meets
 from .names import as_path
+from .pieces import join
+from .quotes import holds_whole
+from .readings import quote_readings
 
 _CANDIDATES = 8
 _CANDIDATES_IN_A_DOCUMENT = 3
@@ -31,7 +41,7 @@ _PUNCTUATION = ".,;:!?\"'()[]*_`“”‘’"
 
 @dataclass(frozen=True)
 class Likeness:
-    """The share of a quote's words that one place of a passage has in order, and each difference there."""
+    """The share of a quote's words that one place of a passage has in order, and, if half or more, each difference."""
 
     passage: Passage
     share: float
@@ -79,11 +89,7 @@ class Nearest:
         """The documents that a name fits, or else a few that have its file's name."""
         if doc is None:
             return []
-        return (self._documents.fitting(doc) or self.namesakes(doc))[:_MOST_NAMESAKES]
-
-    def namesakes(self, doc: str) -> Sequence[str]:
-        """The documents that have this name, but for folders, letter case and extension."""
-        return self._documents.paths.namesakes(doc)
+        return (self._documents.fitting(doc) or self._documents.paths.namesakes(doc))[:_MOST_NAMESAKES]
 
     def _describe_for_query(self, leaf: Gold, query: str) -> str:
         name = leaf.doc or (leaf.id or "").partition("#")[0]
@@ -95,6 +101,64 @@ class Nearest:
         if not best:
             return "nearest: none, as no passage has a word of the query"
         return f"nearest to the query: {place_of(best[0])}: {excerpt(best[0].text)}"
+
+
+class Uncertain(Exception):
+    """A stale label has no certain repair. The message says why."""
+
+
+class MovedQuotes:
+    """Looks for quotes word for word. To meet a label, half of a long quote or a cut word may do; here it does not."""
+
+    def __init__(self, locator: Locator, nearest: Nearest) -> None:
+        self._locator = locator
+        self._nearest = nearest
+
+    def holding(self, doc: str, quote: str) -> list[Passage]:
+        """The passages of a document that contain every word of the quote, alone or together."""
+        passages = self._locator.candidates(quote, doc)
+        chunks = [Chunk(passage, self._locator.corpus) for passage in passages]
+        for wanted in quote_readings(quote):
+            indexes = [index for index, chunk in enumerate(chunks) if holds_whole(chunk, wanted)]
+            if not indexes and len(chunks) > 1:
+                indexes = list(join(chunks, wanted, strict=True))
+            if indexes:
+                return [passages[index] for index in indexes]
+        return []
+
+    def only_page(self, doc: str, quote: str, holding: Sequence[Passage]) -> int | None:
+        """The page of the passages that contain a quote. Raises Uncertain if another has it, or an edited form."""
+        pages = {passage.page for passage in holding}
+        if len(pages) > 1:
+            raise Uncertain(f"the quote stands on the pages {first_few(sorted(map(str, pages)))} of {doc}")
+        (page,) = pages
+        for version in self._nearest.versions(doc, quote):
+            passage = version.passage
+            is_on_another_page = document_of(passage) == document_of(holding[0]) and passage.page != page
+            if is_on_another_page and version.share >= SHARE_OF_A_VERSION:
+                changed = first_few(version.differences) or "has nearly the same"
+                raise Uncertain(f"the quote may have been edited, and an old copy kept: {place_of(passage)} {changed}")
+        return page
+
+    def suggestion(self, leaf: Gold, quote: str) -> str:
+        """What to tell the user of a quote that is missing from its document: where it is, and what to write."""
+        likely = dict.fromkeys(document_of(each.passage) for each in self._nearest.versions(leaf.doc, quote))
+        found = {}
+        for path in sorted(likely):
+            holding = self.holding(path, quote)
+            if holding:
+                found[path] = holding
+        if not found:
+            return "the quote was not found word for word, and other words may give another answer"
+        if len(found) > 1:
+            return f"the quote stands in {count(len(found), 'document')} or more: {first_few(found)}"
+        ((passage, *_),) = found.values()
+        if not passage.doc:
+            return f"the quote is in the passage {passage.id}, which has no doc"
+        fields = f'"doc": {json.dumps(passage.doc, ensure_ascii=False)}'
+        if leaf.page is not None and passage.page is not None:
+            fields += f', "page": {passage.page}'
+        return f"{passage.doc} has the quote, but may have had it all along; if it moved there, write {fields}"
 
 
 def place_of(passage: Passage) -> str:
@@ -122,10 +186,9 @@ class RareWordSearch:
         wanted = {word for text in texts for word in words(text)}
         postings = WordPostings(wanted.intersection(unordered_words(passage.content)) for passage in corpus)
         self._rows = {word: postings.of(word)[0] for word in wanted}
-        rows_of_documents: dict[str, list[int]] = {}
+        self._rows_of_documents: dict[str, list[int]] = {}
         for row, passage in enumerate(corpus):
-            rows_of_documents.setdefault(document_of(passage), []).append(row)
-        self._rows_of_documents = rows_of_documents
+            self._rows_of_documents.setdefault(document_of(passage), []).append(row)
 
     def best(self, text: str, limit: int, document: str | None = None) -> list[Passage]:
         """The passages, of the corpus or of one document, that have the most of the text's rare words."""
@@ -176,8 +239,11 @@ def likeness(quote: str, passage: Passage) -> Likeness:
         if "".join(old_keys[old_start:old_end]) == "".join(new_keys[new_start:new_end]):
             same += old_end - old_start
         else:
-            differences.append(_difference(old[old_start:old_end], new[new_start:new_end]))
-    return Likeness(passage, same / max(1, len(old)), tuple(differences))
+            differences.append((old[old_start:old_end], new[new_start:new_end]))
+    share = same / max(1, len(old))
+    if share < SHARE_OF_A_VERSION:
+        return Likeness(passage, share, ())
+    return Likeness(passage, share, tuple(_difference(*pair) for pair in differences))
 
 
 def _difference(old: tuple[str, ...], new: tuple[str, ...]) -> str:

@@ -50,20 +50,24 @@ def join(chunks: Sequence[Chunk], quote: Reading, strict: bool) -> list[int]:
 
     If `strict`, two passages of the corpus that are not known to be neighbours are taken to be none.
     """
-    heads = []
-    for number, chunk in enumerate(chunks):
-        heads += heads_in(chunk, quote, number)
-    if not heads:
+    pieces = [piece for number, chunk in enumerate(chunks) for piece in _heads_in(chunk, quote, number)]
+    if not pieces:
         return []
-    later = []
-    for number, chunk in enumerate(chunks):
-        later += continuations_in(chunk, quote, number)
-    if not any(piece.end == len(quote.letters) for piece in later):
-        return []
-    return _earliest_chain(heads, later, quote, strict)
+    pieces += [piece for number, chunk in enumerate(chunks) for piece in _continuations_in(chunk, quote, number)]
+    # Many chunks fit a letter or two. Only the spans from which others lead on to the quote's end are tried.
+    useful: set[tuple[int, int]] = set()
+    for start, end in sorted({(piece.start, piece.end) for piece in pieces}, reverse=True):
+        if end == len(quote.letters) or any(start < later <= end < further for later, further in useful):
+            useful.add((start, end))
+    return _earliest_chain([piece for piece in pieces if (piece.start, piece.end) in useful], quote, strict)
 
 
-def heads_in(chunk: Chunk, quote: Reading, number: int = 0) -> list[Piece]:
+def pieces_in(chunk: Chunk, quote: Reading) -> list[Piece]:
+    """The ways in which the chunk starts or ends inside the quote."""
+    return _heads_in(chunk, quote) + _continuations_in(chunk, quote)
+
+
+def _heads_in(chunk: Chunk, quote: Reading, number: int = 0) -> list[Piece]:
     """The ways in which the chunk ends with the start of the quote."""
     wanted = quote.letters
     pieces = []
@@ -79,7 +83,7 @@ def heads_in(chunk: Chunk, quote: Reading, number: int = 0) -> list[Piece]:
     return _longest(pieces)
 
 
-def continuations_in(chunk: Chunk, quote: Reading, number: int = 0) -> list[Piece]:
+def _continuations_in(chunk: Chunk, quote: Reading, number: int = 0) -> list[Piece]:
     """The ways in which the chunk starts inside the quote, and follows it until one of the two ends."""
     wanted = quote.letters
     pieces = []
@@ -101,22 +105,18 @@ def _longest(pieces: list[Piece]) -> list[Piece]:
     return sorted(pieces, key=lambda piece: piece.start - piece.end)[:_MOST_WAYS]
 
 
-def _earliest_chain(heads: Sequence[Piece], later: Sequence[Piece], quote: Reading, strict: bool) -> list[int]:
+def _earliest_chain(pieces: Sequence[Piece], quote: Reading, strict: bool) -> list[int]:
     """Chains are extended in the order of the last chunk that they need, so the first whole one needs the least."""
-    chains: list[Chain] = []
-    queue = []
-    for head in heads:
-        if any(_continues(head, piece) for piece in later):
-            queue.append((head.number, len(chains)))
-            chains.append(Chain((head,), head.reading))
-    heapq.heapify(queue)
+    chains = [Chain((piece,), piece.reading) for piece in pieces if not piece.start]
+    later = [piece for piece in pieces if piece.start]
+    queue = sorted((chain.pieces[0].number, place) for place, chain in enumerate(chains))
     reached: set[tuple[int, str | None]] = set()
     while queue:
         needed, place = heapq.heappop(queue)
         chain = chains[place]
         if chain.pieces[-1].end == len(quote.letters):
             return [piece.number for piece in chain.pieces]
-        document = _document_of(chain)
+        document = next(filter(None, (piece.chunk.source.doc for piece in chain.pieces)), None)
         for index, piece in enumerate(later):
             if (index, document) in reached or not _continues(chain.pieces[-1], piece):
                 continue
@@ -126,13 +126,6 @@ def _earliest_chain(heads: Sequence[Piece], later: Sequence[Piece], quote: Readi
                 heapq.heappush(queue, (max(needed, piece.number), len(chains)))
                 chains.append(longer)
     return []
-
-
-def _document_of(chain: Chain) -> str | None:
-    for piece in chain.pieces:
-        if piece.chunk.source.doc:
-            return piece.chunk.source.doc
-    return None
 
 
 def _continues(left: Piece, right: Piece) -> bool:
@@ -264,17 +257,11 @@ def _ends_a_sentence_that_goes_on(left: Piece, right: Piece, quote: Reading) -> 
 def _has_other_neighbour(left: Piece, right: Piece, quote: Reading) -> bool:
     """Whether the corpus shows that the quote goes on from one of the two pieces in some other passage."""
     following = left.chunk.beside(1)
-    if following and _is_rival(following, right) and order_of(left.chunk, following) is Order.NEXT:
-        for piece in continuations_in(following, quote):
+    if following and following.source.text != right.chunk.source.text and order_of(left.chunk, following) is Order.NEXT:
+        for piece in _continuations_in(following, quote):
             if _continues(left, piece):
                 return True
     preceding = right.chunk.beside(-1)
-    if preceding and _is_rival(preceding, left) and order_of(preceding, right.chunk) is Order.NEXT:
-        for piece in (*heads_in(preceding, quote), *continuations_in(preceding, quote)):
-            if _continues(piece, right):
-                return True
+    if preceding and preceding.source.text != left.chunk.source.text and order_of(preceding, right.chunk) is Order.NEXT:
+        return any(_continues(piece, right) for piece in pieces_in(preceding, quote))
     return False
-
-
-def _is_rival(chunk: Chunk, piece: Piece) -> bool:
-    return chunk.source.text != piece.chunk.source.text

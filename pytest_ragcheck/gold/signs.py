@@ -17,7 +17,8 @@ from ..text.folding import UNSPACED
 # The tokenizer reads a text's shape, in which one character stands for each class of those outside ASCII.
 _CLASSES = (
     ("M", r"\p{M}"),
-    # Each character of a script without spaces is a word, but a run of Chinese numerals is one number.
+    # Each character of a script without spaces is a word, but a run of Chinese numerals or of katakana is one.
+    ("K", r"(?=\p{L})[\p{Katakana}ー]"),
     ("N", "[\u3007零一二两三四五六七八九十百千万萬亿億]"),
     ("H", rf"(?=[\p{{L}}\p{{N}}]){UNSPACED}"),
     ("x", r"[\p{L}\p{N}]"),
@@ -64,7 +65,7 @@ _W = "[a-z0-9M]"
 _L = "[a-zM]"
 _DASH = "[-−]"
 _EMPHASIS = "[*_`]{0,4}"
-_OPENER = r"""(?:\A|[\s(\[{<>=~S,;:/|*_`"'$HN])"""
+_OPENER = r"""(?:\A|[\s(\[{<>=~S,;:/|*_`"'$HKN])"""
 _NUMBER = r"(?:\$ ?)?\.?[0-9]"
 _RANGE_FROM = f"(?<=[0-9]{_EMPHASIS} ?[%°$]?{_EMPHASIS} {{0,3}})"
 _FIRST_GROUP = "(?<=(?<![0-9a-z]|[0-9][.,])[0-9]{1,3})"
@@ -100,14 +101,15 @@ _KINDS = (
     # Symbols that are typed as several characters.
     _Kind(rf"\+/{_DASH}|->|<-(?![0-9])|=>|(?<=\s)[-*/]=(?=\s)|&&"),
     # Inside a compound. A possessive ending and an elided article are words of their own.
-    _Kind(rf'(?<={_W}[*_`)\]"%+#]{{0,4}}){_DASH}(?=[*_`(\["]{{0,4}}{_W})', _HYPHEN, optional=True, part_of="joins"),
+    _Kind(rf'(?<={_W}[*_`)\]"%+#.]{{0,4}}){_DASH}(?=[*_`(\["]{{0,4}}{_W})', _HYPHEN, optional=True, part_of="joins"),
     _Kind(rf"(?<={_W})(?:[/&]|\*+)(?={_W})", optional=True, part_of="joins", is_choice=True),
     _Kind(
-        rf"(?<={_W})(?:@|_+|(?<!(?<!{_W})[cdjlmst]|qu|ll)'(?!s(?!{_W})))(?={_W})|(?<={_L})[.·](?={_L})",
+        rf"(?<={_W})(?:(?:@|_+|(?<!(?<!{_W})(?:[cdjlmst]|un)|qu|ll)'(?!s(?!{_W})))(?={_W})|[.·](?={_L}))",
         optional=True,
         part_of="joins",
     ),
-    # The start of a number or a word: -5, .5, <5, !x, -x.
+    # The start of a number or a word: -5, .5, <5, !x, -x; the Turkish %5; the end of a range with units, 3天~5天.
+    _Kind(r"(?<![0-9] ?)%(?=[0-9])|(?<=[a-zHK])~(?=[0-9])", part_of="after"),
     _Kind(f"(?<={_OPENER}){_DASH}(?={_NUMBER})", "-", part_of="after"),
     _Kind(
         rf"(?<={_OPENER}|{_DASH})\.(?=[0-9])|(?:[<>]=?|!=)(?= ?{_DASH}?{_NUMBER})|(?<=\A|[\s(`=&|])[!¬](?=\(?{_L})",
@@ -119,7 +121,7 @@ _KINDS = (
     _Kind(f"(?<={_L}{{2}})-(?= {_L}{{4}})", _HYPHEN, part_of="both"),
     # The end of a number or a word: the first half of "pre- and post-war"; A-; 5%, C++, C#.
     _Kind(f"(?<={_L}{{3}}|(?<!{_W})[0-9]{{1,9}})-(?=,? {_W})", _HYPHEN, optional=True, part_of="before"),
-    _Kind(rf"(?<={_W}\^?){_DASH}(?![-−a-zHN]|{_NUMBER})", _HYPHEN, part_of="before"),
+    _Kind(rf"(?<={_W}\^?){_DASH}(?![-−a-zHKN]|{_NUMBER})", _HYPHEN, part_of="before"),
     _Kind(rf"(?<=[0-9]{_EMPHASIS}\s?)%|(?<={_W}\^?)(?:\++|[♯♭])|(?<=(?<!{_W}){_L})#", part_of="before"),
     # Signs that stand alone. These are as often bullets, dashes or the bars of a table as they are operators.
     _Kind(rf"(?<=\s){_DASH}(?=\s)", _HYPHEN, optional=True, is_choice=True),
@@ -137,7 +139,7 @@ def _sign_pattern() -> "regex.Pattern[str]":
 
 
 # Where a sign may start. Plain prose has no such place, and so does not wait for the pattern to be compiled.
-_MAYBE_SIGN = re.compile(r"""[^a-z0-9MHN\s,;.:?"()\[\]{}`]|\.(?=[a-z0-9M])|[\s,:](?<=[0-9].)(?=[\s0-9:/*^])""")
+_MAYBE_SIGN = re.compile(r"""[^a-z0-9MHKN\s,;.:?"()\[\]{}`]|\.(?=[a-z0-9M])|[\s,:](?<=[0-9].)(?=[\s0-9:/*^])""")
 
 
 class Sign(NamedTuple):

@@ -88,12 +88,15 @@ class TextSearch:
         if not starts or not ends:
             return set()
         # Thousands of passages end in the quote's first letter, so a piece is taken only if another can reach it.
-        starting = {each for offset, found in starts if offset + ends[0][0] <= len(wanted) for each in found}
-        ending = {each for offset, found in ends if offset + starts[0][0] <= len(wanted) for each in found}
-        # Pieces join only within a document, so it must have a passage of each kind.
+        starting = [(at, each) for at, found in starts if at + ends[0][0] <= len(wanted) for each in found]
+        ending = [(at, each) for at, found in ends if at + starts[0][0] <= len(wanted) for each in found]
+        # And that other must be of its own document.
         documents = self._documents
-        with_both = {documents[position] for position in ending} & {documents[position] for position in starting}
-        return {position for position in ending | starting if documents[position] in with_both}
+        positions: set[int] = set()
+        for pieces, others in ((starting, ending), (ending, starting)):
+            reach = {documents[position]: len(wanted) - offset for offset, position in reversed(others)}
+            positions.update(position for offset, position in pieces if offset <= reach.get(documents[position], 0))
+        return positions
 
     def _reading_at(self, offset: int) -> int:
         return bisect_right(self._starts, offset) - 1

@@ -28,7 +28,7 @@ _USUAL_FORMS = {
     **{chr(code): ideograph for code, ideograph in enumerate(_IDEOGRAPHS_OF_RADICALS, 0x2E80)},
     # Fonts draw these as Kangxi radicals, which normalize to their traditional forms.
     **dict(zip("戸户黒靑", "戶戶黑青", strict=True)),
-    **dict.fromkeys("\u2010\u2011\u2012\u2013", "-"),
+    **dict.fromkeys("\u058a\u05be\u2010\u2011\u2012\u2013", "-"),
     **dict.fromkeys("\u2044\u2215", "/"),
     **dict.fromkeys("\u2219\u22c5", "·"),
     **dict.fromkeys("\u223c\u301c", "~"),
@@ -42,20 +42,21 @@ _UNUSUAL_FORM = re.compile(f"[{''.join(_USUAL_FORMS)}]|[^\\D0-9]")
 _SPELT_OUT = (
     (re.compile("[⁺⁻⁰¹²³⁴-⁹]+"), r"^\g<0>"),
     (re.compile("[₀-₉](?<=[0-9].)"), r"_\g<0>"),
-    (re.compile("[¼-¾⅐-⅞①-⒛]"), r" \g<0> "),
+    (re.compile("[¼-¾⅐-⅞①-⒛™℠]"), r" \g<0> "),
     (re.compile("\uff0c(?<=[0-9].)(?![0-9]{3}(?![0-9]))"), ", "),
-    # An en dash between words parts them, as an em dash does. Elsewhere it is a minus sign.
-    (re.compile(r'\u2013(?:(?:(?<=[\w)\]”].)|(?<=\S["*`].))(?=\w)|(?<=[^\W\d]{4}.))'), "—"),
+    # After a word an en dash parts, as an em dash does. After a prefix such as "non", or by a number, it is a hyphen.
+    (regex.compile(r'\u2013(?<=[^\W\d]{4}["*_`)\]”]{0,4}.)(?!\d)'), "—"),
 )
 # Folding would take the stroke of "≠" and "∉" for an accent.
 _MAY_BE_STRUCK = re.compile("[\u219a-\u22ed]\u0338?|[<=>]\u0338")
-# Text from a PDF or a page may lack the space after a sentence. Only the capital tells that from "os.path".
-_GLUED_SENTENCE = re.compile(r"\.(?=[A-ZÀ-ÞА-Я])")
+# Text from a PDF or a page may lack the space after a sentence. Only a to z go on a name, as in "os.path".
+_GLUED_SENTENCE = re.compile(r"\.(?=[^\W\d_a-z])")
 _ESCAPING = re.compile(r"\\(?=[^\w\s]|_)")
 _ASCII_NON_LETTERS = bytes(code for code in range(128) if chr(code) not in string.ascii_letters + string.digits)
 _NON_LETTERS = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
-# In a text's shape: a run of letters, a Chinese number, or one character of a script without spaces.
-_WORD = re.compile("([a-z0-9M]+|N+M*|HM*)")
+# In a text's shape: a run of letters, of Chinese numerals or of katakana, or one other character of a script without
+# spaces. Numerals go on a number, as in 1万5000.
+_WORD = re.compile("([a-z0-9M]+(?:(?<=[0-9])N+[0-9]*)*|N+M*|K+M*|HM*)")
 _DIGIT_AFTER_DIGIT = re.compile("[0-9](?<=[0-9].)")
 _SPACE = re.compile(r"\s")
 
@@ -154,8 +155,8 @@ class Tokens:
         totals = [0.0]
         last_end = -1
         for start, end in zip(positions[1::2], positions[2::2], strict=False):
-            if self._shape[start] in "HN":
-                totals.append(totals[-1] + word_count(self.text[start]) * max(1, self._shape.count("N", start, end)))
+            if self._shape[start] in "HKN":
+                totals.append(totals[-1] + word_count(self.text[start]) * len(self._shape[start:end].rstrip("M")))
                 last_end = -1
             else:
                 totals.append(totals[-1] + (last_end < 0 or bool(_SPACE.search(self.text, last_end, start))))

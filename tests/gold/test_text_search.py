@@ -123,6 +123,14 @@ def test_a_quote_that_is_cut_after_a_common_word_is_sought_in_its_own_document()
     assert TextSearch(passages).with_pieces(quote) == {7, 500}
 
 
+def test_a_tiny_passage_does_not_bring_in_the_stray_pieces_of_other_documents():
+    passages = [Passage("other#0", "b"), Passage("other#1", "in")]
+    for n in range(100):
+        passages += [Passage(f"d{n}#0", "Shelf four holds the"), Passage(f"d{n}#1", "glaze for the jugs")]
+    (quote,) = readings_of("the bowls that wait for a second firing")
+    assert TextSearch(passages).with_pieces(quote) <= {0, 1}
+
+
 def test_a_quote_with_its_document_does_not_fold_the_corpus():
     corpus = Corpus(Passage(f"p{n}", f"Shelf {n} holds the bowls", doc=f"d{n // 50}") for n in range(200))
     assert Locator(corpus)(Gold(doc="d1", quote="shelf 70 holds")) == (corpus.by_id["p70"],)
