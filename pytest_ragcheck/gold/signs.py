@@ -124,7 +124,7 @@ _KINDS = (
     _Kind(rf"(?<={_W}\^?){_DASH}(?![-−a-zHKN]|{_NUMBER})", _HYPHEN, part_of="before"),
     _Kind(rf"(?<=[0-9]{_EMPHASIS}\s?)%|(?<={_W}\^?)(?:\++|[♯♭])|(?<=(?<!{_W}){_L})#", part_of="before"),
     # Signs that stand alone. These are as often bullets, dashes or the bars of a table as they are operators.
-    _Kind(rf"(?<=\s){_DASH}(?=\s)", _HYPHEN, optional=True, is_choice=True),
+    _Kind(r"(?<=\s)[-−—](?!\S)", _HYPHEN, optional=True, is_choice=True),
     _Kind(r"(?<=\s)(?:\*\*?|/)(?=\s)|[B&|]|>(?![>=])", optional=True, is_choice=True),
     _Kind(r"[<>!]?=+|(?<=\s)\^(?=\s)|!(?=S)|<+|>+|\++|[S$%~°¬♯♭]"),
 )
@@ -212,6 +212,9 @@ def can_bound(signs: Sequence[Sign], quoted: Sequence[Sign], side: str) -> bool:
     for sign in signs:
         if sign.text in required or not (sign.kind.optional or sign is APART or sign.text in texts):
             offered.append(sign.text)
+    if side == "before" and _HYPHEN in texts and all(sign.text != _HYPHEN for sign in signs):
+        # A closing dash may be left out, but a symbol in its place is another answer: "SSO | -" is not "SSO | ✓".
+        return offered == required
     return offered[: len(required)] == required
 
 

@@ -152,6 +152,9 @@ def test_numbers_that_differ_never_match_each_other():
         ("予算は5000万円です", "予算は5000"),
         ("ノンアルコールの飲み物", "アルコールの飲み物"),
         ("אי\u05beאפשר לשלם", "אפשר לשלם"),
+        ("| SSO | ✓ |", "| SSO | - |"),
+        ("| SSO | ✓ |", "| SSO | — |"),
+        ("the test was +", "the test was -"),
         ("bugün %5 indirim", "5 indirim"),
     ],
 )
@@ -279,6 +282,8 @@ def test_spacing_and_typography_do_not_matter(one, other):
         ("| SSO | ✓ | ✗ |", "SSO ✓"),
         ("type A-\nDonors are rare", "type A-"),
         ("type A-\nDonors are rare", "Donors are rare"),
+        ("It is free—for now", "It is free —"),
+        ("| SSO | - | ✓ |", "SSO | —"),
         ("Acme™ clay", "Acme"),
         ("un'altra cosa", "altra cosa"),
         ("환불됩니다.그리고 배송은 무료", "그리고 배송은 무료"),
