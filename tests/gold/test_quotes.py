@@ -127,6 +127,8 @@ def test_numbers_that_differ_never_match_each_other():
         ("it is sugar-free", "it is sugar"),
         ("COVID-19 cases rose", "19 cases"),
         ("pass the user_id", "id"),
+        ("a std::vector of ints", "vector of ints"),
+        ("if a || b then", "if a | b then"),
         ("it runs on Node.js", "runs on Node"),
         ("ce n'est pas", "est pas"),
         ("written in C++", "written in C"),
