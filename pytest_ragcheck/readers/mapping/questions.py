@@ -207,6 +207,8 @@ class Questions:
         if not self.differs(column) or self._only_describes(column):
             return None
         remedy = f"if it judges them, give {self._as_grades(column)}"
+        if not self._gold:
+            remedy = f"it may be the gold; {remedy}"
         if (outermost := column.path.partition(".")[0]).isidentifier() and not column.lists:
             remedy += f"; if the retriever needs it, {self._prefix}pass {outermost}"
         return self._ask(column, f"differs among the gold of one query; {remedy}")
