@@ -50,7 +50,7 @@ def checked(cases: Sequence[Case], case_map: CaseMap, problems: Problems) -> tup
     check_unique(cases, problems)
     problems.raise_any()
     check_passed(cases, case_map.passed)
-    check_for_unread_rules(cases, case_map.ignored)
+    check_for_unread_rules(cases, case_map)
     return tuple(cases)
 
 

@@ -1,13 +1,15 @@
 """Fields of a case that look like rules. Under any name but ours they would land in `meta`, and check nothing."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 from ..errors import Problems, closest
 from ..model.cases import RULE_KEYS, Case
-from .mapping.field_map import IGNORE, THEIRS, field_flag
+from .cells import grade_in
+from .mapping.field_map import IGNORE, THEIRS, CaseMap, field_flag
+from .mapping.names import GRADE_COLUMNS
 from .values import key_of
 
 _ALIKE = 0.82
@@ -22,19 +24,24 @@ _WORDS_OF_RULES = {
 }
 
 
-def check_for_unread_rules(cases: Sequence[Case], ignored: Collection[str]) -> None:
-    """Raise InputError for each field that looks like a rule, and is not passed or `ignored`."""
+def check_for_unread_rules(cases: Sequence[Case], case_map: CaseMap) -> None:
+    """Raise InputError for each field that looks like a rule or rejects the gold, and is not passed or ignored."""
     first_case_with: dict[str, Case] = {}
+    first_rejected_by: dict[str, Case] = {}
     for case in cases:
         for path, value in _fields_in(case.meta):
             # Only `unanswerable` is true or false, and a case with no gold needs it under its own name anyway.
             if value not in (None, "", [], {}) and not isinstance(value, bool) and path not in first_case_with:
                 first_case_with[path] = case
+            if key_of(path) in GRADE_COLUMNS and grade_in(value, {}) == 0 and case.relevant:
+                first_rejected_by.setdefault(path, case)
+    found = [(path, case, rule_like(key_of(path))) for path, case in first_case_with.items()]
+    if "grade" not in case_map.fields:
+        found += [(path, case, "grade") for path, case in first_rejected_by.items()]
     passed = {name for case in cases for name, _ in case.passed}
-    accounted_for = tuple(f"{key_of(name)}." for name in (*ignored, *passed))
+    accounted_for = tuple(f"{key_of(name)}." for name in (*case_map.ignored, *passed))
     problems = Problems()
-    for path, case in first_case_with.items():
-        rule = rule_like(key_of(path))
+    for path, case, rule in found:
         if rule is not None and not f"{key_of(path)}.".startswith(accounted_for):
             problems.add(case.place, _question(path, rule))
     problems.raise_any()
@@ -66,6 +73,11 @@ def rule_like(path: str) -> str | None:
 
 
 def _question(path: str, rule: str) -> str:
+    if rule == "grade":
+        remedy = (
+            f"give {field_flag('--rag-', rule, path)}, or {field_flag('--rag-', IGNORE, path)} if it judges no gold"
+        )
+        return f"the field {path!r} may say that the gold is not relevant; {remedy}"
     remedy = f"rename it to {rule}, or give {field_flag('--rag-', rule, path)}"
     ignore = f"if it is no rule, give {field_flag('--rag-', IGNORE, path)}"
     return f"the field {path!r} looks like the rule {rule!r}, and would check nothing; {remedy}; {ignore}"

@@ -48,6 +48,21 @@ def test_so_is_any_other_rule(fields, path, rule):
     assert evaluate_alone([case("q", **fields)], search, fields={"ignore": path}).passed
 
 
+@pytest.mark.parametrize("fields", [{"relevance": 0}, {"is_relevant": False}, {"Judgment": "Not relevant"}], ids=str)
+def test_a_field_that_rejects_the_gold_is_asked_about(fields):
+    (name,) = fields
+    cases = [case("p", rating=5), case("q", **fields)]
+    with pytest.raises(InputError, match=f"<list>:2: the field '{name}' may say that the gold is not relevant"):
+        evaluate_alone(cases, search)
+    assert len(evaluate_alone(cases, search, fields={"ignore": name}).cases) == 2
+
+
+def test_an_imported_suite_keeps_the_answer_that_a_field_is_no_grade(project):
+    project.write("set.jsonl", [case("q", rating=0)])
+    assert rag_cases(["import", "set.jsonl", "--out", "rag", "--field", "grade="]) == 0
+    assert rag_cases(["check", "rag"]) == 0
+
+
 def test_passed_empty_and_ordinary_fields_are_left_alone():
     ordinary = {
         "answer": "x",

@@ -284,6 +284,9 @@ def _set_aside(proposal: Proposal) -> None:
             proposal.add({} if is_own and means_ours else {name: ()})
         elif rule in ("origin", "tags", "group") or (rule and is_of_answers):
             proposal.add({IGNORE: (column.path,)})
+        elif column.key in names.GRADE_COLUMNS and proposal.case_map.fields.get("grade") == ():
+            # A run of the imported suite would ask about it again.
+            proposal.add({IGNORE: (column.path,)})
 
 
 def _are_markers(table: Table, column: Column) -> bool:

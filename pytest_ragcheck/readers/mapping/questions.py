@@ -14,7 +14,7 @@ from ..values import key_of
 from . import names
 from .entries import items_in
 from .field_map import IGNORE, NAMING, OURS, CaseMap, FieldMap, field_flag
-from .reading import is_withdrawn, rows_by_query
+from .reading import has_a_row_for_each_judgment, is_withdrawn, rows_by_query
 from .table import LIST_NAME, Column, Row, Table
 
 # The share of these values that a corpus has, when they are read as "gold", "doc" or "quote".
@@ -245,9 +245,10 @@ class Questions:
         if is_ragas and not self._table.source.is_sheet:
             return []
         groups = [rows for rows in rows_by_query(self._table, self._map) if len(rows) > 1]
-        if not self._is_called_right:
+        are_merged = has_a_row_for_each_judgment(self._table, self._map) and not self._map.fields.get("id")
+        if are_merged or not self._is_called_right:
             return groups
-        # A question that is asked twice with the same expected gold is only a repeat.
+        # Two cases with one question and the same expected gold are only a repeat.
         gold = self._table.columns_at(self._map.paths((*NAMING, "page")))
         return [
             rows

@@ -117,6 +117,7 @@ def test_it_asks_once_about_everything(write):
         ({"cases": [{"q": Q, "file": "a.md"}], "defaults": {"forbidden": ["b.md"]}}, "the rule 'forbidden'"),
         ([{name: {"cases": [{"q": Q, "file": f"{name}.md"}]} for name in "ab"}], "'list' .* differs"),
         (f"query,chunk_id,comment\n{Q},c1,answers it\n{Q},c2,wrong product\n", "'comment' .* differs"),
+        (f"query,gold,ok\n{Q},c1,ja\n{Q},c1,nein\n", "'ok' .* differs"),
         ({"relevant_chunks": [17], "others": [4, 17]}, "'others' .* names passages as the gold does"),
         ({"expected_sources": ["a.md", "3"]}, "mixes kinds of value"),
         ({"relevant_chunks": ["c1", "c2"], "relevance": [2]}, "which grade belongs to which gold"),
