@@ -40,12 +40,13 @@ LOUD = {
     "returns None": lambda hits: None,
     "returns an error body": lambda hits: {"error": "rate limited"},
     "returns NaN": lambda hits: [("p0", float("nan")), *hits],
-    "returns no id": lambda hits: [{"text": "words"}, *hits],
+    "returns a hit with no id, text or document": lambda hits: [{"score": 0.5}, *hits],
     "breaks midway": _breaks_midway,
 }
 QUIET = {
     "returns nothing": lambda hits: [],
     "returns one hit": lambda hits: hits[:1],
+    "returns a hit with only a text": lambda hits: [{"text": "words"}, *hits],
     "repeats the first hit": lambda hits: hits[:1] * len(hits),
 }
 
