@@ -158,7 +158,7 @@ def _store_changes(widening: Widening, target: Any, path: str, bound: Options, h
             value = _default(target, name)
         if name == "fetch_k" and _is_mmr(target):
             # More candidates would give another ranking, and MMR takes a second to order a hundred.
-            widening.fixed(place, value)
+            widening.fixed(place, value, is_before_filter=filters_late)
             continue
         raised = widening.raised(place, value) if name == "k" else widening.before_filter(place, value)
         if raised != value:

@@ -35,9 +35,9 @@ class Widening:
         self.limits.append(Limit(place, int(value), can_be_raised=True, is_before_filter=True))
         return max(value, self.k)
 
-    def fixed(self, place: str, value: int) -> None:
+    def fixed(self, place: str, value: int, is_before_filter: bool = False) -> None:
         """Note a limit that k does not override."""
-        self.limits.append(Limit(place, int(value)))
+        self.limits.append(Limit(place, int(value), is_before_filter=is_before_filter))
 
     def attributes(self, target: Any, path: str, names: Iterable[str], most: int | None = None) -> dict[str, int]:
         """Note the limits that an object keeps under these names, and give the changes that they need."""

@@ -106,7 +106,11 @@ def _account(proposal: Proposal, cases: Sequence[Case]) -> Iterator[str]:
         yield f"where a case has several, recall counts each; if any one will do, add {flag}"
     unused = unused_columns(table, case_map, but_ignored=False)
     for column in unused if not case_map.paths(("gold", "quote")) else ():
-        if names.noun_of(column.path) in _OF_TEXT and not names.has(column.path, frozenset({"answer", "id", "not"})):
+        if (
+            names.noun_of(column.path) in _OF_TEXT
+            and not column.texts[0].isdecimal()
+            and not names.has(column.path, frozenset({"answer", "id", "not", "message"}))
+        ):
             flags = CaseMap({"quote": (column.path,)} | {"doc": case_map.fields.get("doc", ())}).as_flags("--")
             yield f"any passage of the document will do; if it must contain {column.path}, give {flags}"
     for is_around, where in ((False, "and kept in case.meta"), (True, "from around the cases")):

@@ -30,7 +30,7 @@ _FAILURE = _any_word(
 )
 # With a number, these name a setting.
 _LIMIT = _any_word("timeout cutoff")
-_OUTCOME = re.compile(r"(.*_)?(status|status_code|success)|ok|code|(is_)?complete")
+_OUTCOME = re.compile(r"(.*_)?(status|status_code|success|succeeded|healthy)|ok|code|(is_)?complete")
 _SUCCESS = ("true", "ok", "success", "succeeded", "complete", "completed", "200", "200 ok")
 _NOTHING = ("", "none", "nan", "false", "0", "0.0", "[]", "()", "{}")
 _STATISTIC = _any_word(
@@ -69,6 +69,12 @@ def check_succeeded(layers: Sequence[Any], paths: FieldPaths = NO_PATHS, is_stri
                 raise InputError(f"{_says(path, value)}, or if that is no fault give {as_flags({'ignore': path})}")
         if is_wrapper and "hits" in layer:
             _refuse_unknown_keys(layer, described)
+        elif paths.get("list") and isinstance(layer, Mapping):
+            # A dead branch under a misspelt key would pass.
+            near = {
+                key: layer[key] for key in layer if isinstance(layer[key], Mapping) and closest(str(key), TRACES, 0.8)
+            }
+            _refuse_unknown_keys(near, [*described, paths["list"]])
 
 
 def _check_spelling(reply: Any, path: str, ignored: Sequence[str]) -> None:
@@ -104,7 +110,15 @@ def _bad_signs(value: Any, skipped: Sequence[str] = (), outer: str = "", depth: 
         elif not _ECHO.search(name):
             if isinstance(inner, str | Enum) and _FAILURE.fullmatch(_spelt(inner)):
                 yield path, inner
+            # Counts of shards, nodes or the like.
+            if isinstance(inner, Mapping) and _has_lost_some(inner):
+                yield path, inner
             yield from _bad_signs(inner, (), f"{path}.", depth + 1)
+
+
+def _has_lost_some(counts: Mapping[str, Any]) -> bool:
+    total, successful = counts.get("total"), counts.get("successful")
+    return isinstance(total, int) and isinstance(successful, int) and successful < total
 
 
 def _refuse_unknown_keys(reply: Mapping[Any, Any], described: Sequence[str]) -> None:
@@ -125,7 +139,7 @@ def _refuse_unknown_keys(reply: Mapping[Any, Any], described: Sequence[str]) -> 
     found = first_few((f"{key} = {value}" for key, value in unknown.items()), 10)
     error, ignore = as_flags({"error": first}), as_flags({"ignore": ",".join(unknown)})
     remedy = f"give {error} if a value there means a failure, or {ignore} if it does not matter"
-    raise InputError(one_line(f'beside "hits" the reply has {found}, which is not read; {hint}{remedy}'))
+    raise InputError(one_line(f"beside its hits the reply has {found}, which is not read; {hint}{remedy}"))
 
 
 def _spelt(value: object) -> str:

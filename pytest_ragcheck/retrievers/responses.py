@@ -102,7 +102,9 @@ def _hits(items: list[Any], k: int, paths: FieldPaths) -> list[Hit]:
 
 
 def _is_prose(text: str) -> bool:
-    is_sentence = text.rstrip().endswith((".", "!", "?", "\u3002"))
+    if text.rstrip().endswith("\u3002"):
+        return True
+    is_sentence = text.rstrip().endswith((".", "!", "?"))
     return spaced_words(text[:400]) >= (_FEWEST_WORDS_OF_A_SENTENCE if is_sentence else _FEWEST_WORDS_OF_A_TEXT)
 
 

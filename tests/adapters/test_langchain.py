@@ -244,6 +244,17 @@ def test_a_uuid_and_a_metadata_id_both_name_a_hit():
     assert by_quote.cases[0].ids == [second, first]
 
 
+def test_mmr_under_a_filter_says_that_its_candidates_were_not_checked():
+    from langchain_community.vectorstores import FAISS
+
+    metadatas = [{"team": "rare" if n % 20 == 0 else "common"} for n in range(200)]
+    store = FAISS.from_texts([f"laptop return {n}" for n in range(200)], langchain_embeddings(), metadatas)
+    retriever = store.as_retriever(search_type="mmr", search_kwargs={"k": 5, "filter": {"team": "rare"}})
+    report = evaluate([{"query": "laptop return", "gold": {"quote": "laptop return"}}], retriever, k=5)
+    message = next(check for check in report.checks if check.name == "own_limit").message
+    assert "which comes before the filter, cut the 1 case with fewer than 5 hits" in message
+
+
 @pytest.mark.parametrize("form", ["retriever", "bound", "passed", "store"])
 def test_candidates_that_are_counted_before_a_filter_limit_the_hits(form):
     from langchain_community.vectorstores import FAISS

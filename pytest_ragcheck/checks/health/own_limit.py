@@ -49,6 +49,10 @@ def _cut_before_filter(inspection: Inspection, limits: list[Limit]) -> Verdict |
     if not limits:
         return None
     short = [result for result in inspection.any_results if len(result.hits) < inspection.k and not result.error]
+    for limit in limits if short else ():
+        if not limit.can_be_raised:
+            cases = f"the {count(len(short), 'case')} with fewer than {inspection.k} hits"
+            inspection.log.missing.append(f"whether {limit.place}, which comes before the filter, cut {cases}")
     for result in short[: min(_MOST_RERUNS, inspection.room_to_compare())]:
         (deeper,) = inspection.rerun([result], {"k": _DEEP})
         if len(deeper.hits) > len(result.hits):

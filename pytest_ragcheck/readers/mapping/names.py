@@ -64,10 +64,10 @@ CATEGORY = _words("type kind category topic domain difficulty level language lan
 ANSWER = _words("answer output keyword term fact claim mention say contain include phrase word")
 # These describe a passage, and cannot overrule it.
 DESCRIPTION = _words(
-    "description title heading section chapter article text content passage preview quote snippet excerpt line offset "
+    "title heading section chapter article text content passage preview quote snippet excerpt line offset "
     "hash sha256 at timestamp row count span"
 )
-REMARK = _words("note comment reason rationale why explanation")
+REMARK = _words("note comment reason rationale why explanation description")
 
 # A name's last word that is none of these says what its field holds.
 _SUFFIXES = _words(
@@ -83,6 +83,7 @@ ANSWERABLE = re.compile(
 UNANSWERABLE = re.compile(r"(is_)?((un|not_?)answerable|impossible)|no_?answer")
 # What people write in place of the gold. An id such as refusal-policy only has such a word.
 NO_GOLD = re.compile(rf"{UNANSWERABLE.pattern}|not_(found|in_[a-z]+)|out_of_(scope|domain|corpus)")
+IN_USE = _words("enabled active")
 WITHDRAWN = _words("archived deleted disabled inactive retired skip skipped")
 
 

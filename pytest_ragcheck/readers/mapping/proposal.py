@@ -19,7 +19,7 @@ from .field_map import IGNORE, NAMING, CaseMap, FieldMap, field_flag
 from .gold_proposal import candidates_in, choose, may_be_gold, mostly, traits_of
 from .questions import Question, Questions, ShareInCorpus, marks_withdrawn, unused_columns
 from .reading import completed, has_a_row_for_each_judgment, numbers_judgments, with_grade_of_words
-from .table import Column, Row, Table, from_outside, lists_in, longest_list, table_of
+from .table import Column, Row, Table, Trail, from_outside, lists_in, longest_list, table_of
 
 _GOLD = (*NAMING, "page")
 _SURVEYED = 200
@@ -87,7 +87,19 @@ def _with_query(source: Source, given: CaseMap, prefix: str) -> Proposal:
         proposal = Proposal(longest_list(source), given, prefix)
         proposal.ask("which field holds the query? Give", {"query": ("FIELD",)})
         return proposal
-    trail = max(ranked, key=lambda trail: (max(ranked[trail].values()), -len(trail), len(lists[trail])))
+
+    def likeness(trail: Trail) -> tuple[int, ...]:
+        table = table_of(source, lists[trail][:_SURVEYED])
+        has_gold = len(ranked) > 1 and candidates_in(table, may_be_gold(table, table.columns), None)
+        return (
+            max(ranked[trail].values()) > 1,
+            bool(has_gold),
+            max(ranked[trail].values()),
+            -len(trail),
+            len(lists[trail]),
+        )
+
+    trail = max(ranked, key=likeness)
     paths = tuple(ranked[trail])
     if not set(Table(source, paths).trails) <= ranked.keys():
         paths = tuple(from_outside(path, trail) for path in paths)

@@ -15,7 +15,7 @@ from . import names
 from .entries import items_in
 from .field_map import IGNORE, NAMING, OURS, CaseMap, FieldMap, field_flag
 from .reading import has_a_row_for_each_judgment, is_withdrawn, rows_by_query
-from .table import LIST_NAME, Column, Row, Table
+from .table import LIST_NAME, Column, Row, Table, from_outside
 
 # The share of these values that a corpus has, when they are read as "gold", "doc" or "quote".
 ShareInCorpus = Callable[[str, Sequence[str]], float]
@@ -65,7 +65,7 @@ class Questions:
         return bool(self._gold) and all(names.has(each.path, names.SHOULD_FIND) for each in self._gold)
 
     def __iter__(self) -> Iterator[Question]:
-        yield from self._about_grades()
+        yield from self._about_mapped_fields()
         checks = (self._more_passages, self._page, self._no_answer, self._status, self._difference, self._verdict)
         for column in unused_columns(self._table, self._map):
             # What stands around all the cases alike can be a rule, and nothing else.
@@ -73,11 +73,15 @@ class Questions:
             if question := next(filter(None, asked), None):
                 yield question
 
-    def _about_grades(self) -> Iterator[Question]:
+    def _about_mapped_fields(self) -> Iterator[Question]:
         is_open = self._table.source.is_sheet and "grade" not in self._map.fields
         for column in self._table.columns_at(self._table.named(names.GRADE_COLUMNS)) if is_open else ():
             if not column.rows and column not in self._table.columns_at(self._map.ignored):
                 yield self._ask(column, "shows that nothing is judged yet; fill it in")
+        for column in self._gold:
+            if column.is_shared and column.lists:
+                text = f"{column.path!r} is not in the cases, so each would have all of it; give the query of its list"
+                yield Question(f"{text}, or another field as the gold")
         for column in self._grades:
             if words := self._words_without_grade(column):
                 yield Question(f"{column.path!r} holds the grades; give {words}, with 0 for what is not relevant")
@@ -103,11 +107,15 @@ class Questions:
         remedy += f", or {' '.join(flags)} if they must"
         if column.is_keyed:
             remedy = f"give {self._flag(ours, column.path)} if it is the gold with its grades"
+            remedy += f", and {self._prefix}grade WORD=N for any that are words"
         return self._ask(column, f"names passages as the gold does; {remedy}")
 
     def _page(self, column: Column) -> Question | None:
         """Without its page, a document is met more easily than its owner meant."""
-        if not names.has(column.path, names.PAGE) or names.is_count(column.path) or names.is_retrieved(column.path):
+        is_named = names.has(column.path, names.PAGE) or (
+            column.key.endswith(".*.1") and any(map(is_file, self._gold_names))
+        )
+        if not is_named or names.is_count(column.path) or names.is_retrieved(column.path):
             return None
         if self._map.fields.get("page") == () or not self._is_gold_documents():
             return None
@@ -166,14 +174,14 @@ class Questions:
         return self._ask(column, f"may say which gold is relevant; if so, give {self._as_grades(column)}")
 
     def _may_judge_pairs(self, column: Column, texts: set[str]) -> bool:
-        """In a list of pairs, a field with two values may say yes and no in any language."""
+        """In a list of pairs, a field with a few values may say yes and no in any language."""
         if not self._are_bare_pairs or column.key in RULE_KEYS:
             return False
         if len(texts) == 2 and all(grade_in(text, {}) in (0, 1) for text in texts):
             return True
         is_category = names.noun_of(column.path) in names.CATEGORY | names.DOCUMENT
         are_words = all(word_count(text) <= 2 and not re.search(r"\d", text) for text in texts)
-        return len(texts) == 2 < len(column.texts) and are_words and not is_category
+        return 2 <= len(texts) <= min(_MOST_CLASSES, len(column.texts) - 1) and are_words and not is_category
 
     @cached_property
     def _are_bare_pairs(self) -> bool:
@@ -198,7 +206,10 @@ class Questions:
         if marks_withdrawn(column) and self._map.fields.get("skip") != ():
             return self._ask(column, f"withdraws some cases; to leave them out, give {self._flag('skip', column.path)}")
         if column.key == "role" and "user" in column.texts and {"system", "assistant"} & set(column.texts):
-            remedy = f"choose one by its number, as in {self._flag('query', 'messages.1.content')}"
+            path = from_outside(
+                f"{column.texts.index('user')}.{self._map.fields['query'][0].rpartition('.')[2]}", self._table.trails[0]
+            )
+            remedy = f"choose one by its number, as in {self._flag('query', path)}"
             return self._ask(column, f"shows that each message of a chat would be a case; {remedy}")
         return None
 
@@ -274,24 +285,21 @@ class Questions:
         is_exact = bool(self._map.paths(("gold", "quote")))
         if is_exact and (noun in names.DOCUMENT or all(map(is_file, texts)) or names.words_of(name)[:1] == ("page",)):
             return True
+        # A remark may be the only judgment, unless there is a grade or the gold's name calls it right.
+        is_judged = self._has_grades or self._is_called_right
         # In the entries of one list, a field can only matter as a verdict, and that has few values or is a fraction.
-        if (
-            column.lists
-            and len(set(texts)) > _MOST_CLASSES
-            and not any(re.fullmatch(r"0|\d*\.\d+", text) for text in texts)
-        ):
+        is_number = any(re.fullmatch(r"0|\d*\.\d+", text) for text in texts)
+        if column.lists and is_judged and len(set(texts)) > _MOST_CLASSES and not is_number:
             return True
         is_of_the_gold = any(noun == names.noun_of(each.path) for each in self._gold)
-        # A remark may be the only judgment, unless there is a grade or the gold's name calls it right.
-        is_remark = noun in names.REMARK and (self._has_grades or self._is_called_right)
-        is_usual = is_remark or noun in names.DESCRIPTION or names.has(name, names.RANGE)
+        is_usual = noun in names.DESCRIPTION or names.has(name, names.RANGE) or (noun in names.REMARK and is_judged)
         return (is_usual or is_of_the_gold) and not _are_classes(column)
 
     def _names_other_passages(self, column: Column) -> bool:
         """Whether it has names of the gold's kind, and some that are not the gold of their own row."""
         noun = names.noun_of(column.path)
         texts = self._names_in(column)
-        is_constant = len(texts) == 1 and len(column.rows) > 1 and not column.has_several
+        is_constant = len(texts) == 1 and len(column.rows) > 1 and not column.has_several and not is_file(texts[0])
         if column.is_shared or not self._gold_names or is_constant or names.is_case_id(column.path):
             return False
         is_against = names.has(column.path, names.AGAINST)
@@ -361,10 +369,11 @@ class Questions:
 
 def marks_withdrawn(column: Column) -> bool:
     """Whether the column is a status such as Langfuse's ARCHIVED, or a flag such as `disabled`, that some case has."""
-    name = names.last_name(column.path).removeprefix("is_")
-    if column.is_around or "." in column.path or not (name in ("status", "state") or name in names.WITHDRAWN):
+    name = column.key.removeprefix("is_")
+    is_flag = name in names.WITHDRAWN | names.IN_USE
+    if column.is_around or not (is_flag or name in ("status", "state")):
         return False
-    return any(is_withdrawn(text) and (name in names.WITHDRAWN) == bool(flag_in(text)) for text in column.texts)
+    return any(is_withdrawn(text, column.key) and is_flag == (flag_in(text) is not None) for text in column.texts)
 
 
 def _rough_form(name: str) -> bool:

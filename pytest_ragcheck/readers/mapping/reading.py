@@ -185,8 +185,9 @@ class CaseReader:
         if self._case_keys.isdisjoint(Fields(row.record).rest()):
             return self._leave_out(row.line, "record", "with none of the cases' fields")
         for column in self._columns["skip"]:
-            for text in filter(is_withdrawn, column.texts_at(row)):
-                return self._leave_out(row.line, "record", f"whose {column.path} is {text}")
+            for text in column.texts_at(row):
+                if is_withdrawn(text, column.path):
+                    return self._leave_out(row.line, "record", f"whose {column.path} is {text}")
         record = self._unmapped(row) | self._rules(row)
         gold = self._gold.gold_of(row)
         if gold and record.get("unanswerable") and not self._is_ours("unanswerable"):
@@ -311,6 +312,6 @@ def _has_rules(record: Mapping[str, Any]) -> bool:
     return any(record.get(ours) for ours in ("unanswerable", "forbidden", "within"))
 
 
-def is_withdrawn(text: str) -> bool:
+def is_withdrawn(text: str, path: str) -> bool:
     """Whether a value of the field that the map calls `skip` takes its record out of the set."""
-    return flag_in(text) is True or key_of(text) in names.WITHDRAWN
+    return flag_in(text) is (not names.has(path, names.IN_USE)) or key_of(text) in names.WITHDRAWN

@@ -118,6 +118,14 @@ def test_it_asks_once_about_everything(write):
         ([{name: {"cases": [{"q": Q, "file": f"{name}.md"}]} for name in "ab"}], "'list' .* differs"),
         (f"query,chunk_id,comment\n{Q},c1,answers it\n{Q},c2,wrong product\n", "'comment' .* differs"),
         (f"query,gold,ok\n{Q},c1,ja\n{Q},c1,nein\n", "'ok' .* differs"),
+        (f"query,chunk_id,description\n{Q},c1,Good: it says so\n{Q},c2,Wrong passage\n", "'description' .* differs"),
+        (
+            {"contexts": [{"chunk_id": f"c{n}", "view": f"Relevant: {n}"} for n in range(9)]},
+            "'contexts.view' .* differs",
+        ),
+        ("query,chunk_id,avis\na?,c1,bon\nb?,c2,faux\nc?,c3,moyen\nd?,c4,bon\n", "'avis' .* may say which gold"),
+        ([{"q": q, "expected_docs": ["a.md"], "falsch": "b.pdf"} for q in ("a?", "b?")], "--field forbidden=falsch"),
+        ({"evidence": [["a.pdf", 3]]}, "may hold the pages of the gold; if so, give --field 'page=evidence"),
         ({"relevant_chunks": [17], "others": [4, 17]}, "'others' .* names passages as the gold does"),
         ({"expected_sources": ["a.md", "3"]}, "mixes kinds of value"),
         ({"relevant_chunks": ["c1", "c2"], "relevance": [2]}, "which grade belongs to which gold"),
@@ -134,9 +142,16 @@ def test_what_may_mean_something_else_is_not_imported(write, content, message):
         Import(write(content))
 
 
+def test_the_cases_are_the_list_that_has_gold(write):
+    path = write([{"logs": [{"query": "a?"}, {"query": "b?"}], "tests": [{"question": Q, "expected_ids": ["c1"]}]}])
+    assert Import(path).gold == {Q: ["c1"]}
+    with pytest.raises(InputError, match="is not in the cases, so each would have all of it"):
+        Import(path, "query=logs.query", "gold=tests.expected_ids")
+
+
 def test_a_chat_is_not_read_as_a_case_for_each_message(write):
     messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": Q}]
-    with pytest.raises(InputError, match="each message of a chat would be a case"):
+    with pytest.raises(InputError, match=r"each message of a chat would be a case.*query=messages.1.content;"):
         Import(write([{"messages": messages, "file": "a.md"}] * 2), "query=messages.content")
     assert Import(write([{"messages": messages, "file": "a.md"}]), "query=messages.1.content").gold == {Q: [A]}
 
@@ -178,6 +193,10 @@ def test_the_gold_is_what_was_meant(write, content, fields, gold):
 @pytest.mark.parametrize(
     ("content", "said"),
     [
+        (
+            [{"q": Q, "file": "a.md", "is_active": True}, {"q": "?", "file": "b.md", "is_active": False}],
+            "is_active is False",
+        ),
         ({"sources": [{"file": "a.md"}, {"note": "b"}]}, "left out 1 item of gold with no 'sources.file'"),
         ({"cases": [{"question": Q, "file": "a.md"}], "hard": [{"q": "Why?"}]}, "hard.q may hold more cases"),
         (
