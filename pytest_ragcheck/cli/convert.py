@@ -25,13 +25,13 @@ Qrels = dict[str, dict[str, int]]
 
 def export(args: argparse.Namespace) -> int:
     """Write a suite as a BEIR folder, or as TREC topics and qrels."""
-    settings = find_suite(args.cases).overlaid(**map_settings(args))
+    settings = find_suite(args.cases).overlaid(**map_settings(args), passages=passage_paths(args))
     corpus_path = args.corpus or settings.corpus
     corpus = None
     with decoding_under(args, settings.encoding):
         all_cases = read_cases(settings.cases, settings.case_map)
         if corpus_path:
-            corpus = load_corpus(corpus_path, settings.import_folders, {**settings.passages, **passage_paths(args)})
+            corpus = load_corpus(corpus_path, settings.import_folders, settings.passages)
     cases = [case for case in all_cases if not case.unanswerable]
     if len(cases) < len(all_cases):
         warn(f"left out {count(len(all_cases) - len(cases), 'unanswerable case')}, which the format cannot hold")

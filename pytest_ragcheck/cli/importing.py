@@ -17,6 +17,7 @@ from ..model.cases import Case
 from ..model.cohorts import DEFAULT_ORIGIN, marker_name
 from ..model.corpus import Corpus
 from ..model.gold import Gold
+from ..readers.case_files import NO_MAP
 from ..readers.encoding_setting import encoding_line
 from ..readers.field_paths import as_toml
 from ..readers.importing import import_file, import_judged
@@ -38,7 +39,7 @@ def import_(args: argparse.Namespace) -> int:
     if not args.source.is_dir() and not args.qrels:
         in_corpus = partial(_share_in_corpus, locator) if locator else None
         imported = import_file(args.source, given, in_corpus, _command(args))
-    elif given == CaseMap({}, {}, ()):
+    elif given == NO_MAP:
         imported = import_judged(args.source, args.qrels, args.split)
     else:
         raise InputError("--field, --grade and --pass are for one file of cases, and not for qrels; drop them")

@@ -36,14 +36,16 @@ from .map_flags import map_settings
 
 def score(args: argparse.Namespace) -> int:
     """Score a stored run without pytest. A case that it lacks counts as 0, and makes the exit code 1."""
-    with decoding_under(args, find_suite([args.cases]).encoding):
-        return _score(args)
+    suite = find_suite([args.cases])
+    with decoding_under(args, suite.encoding):
+        return _score(args, suite)
 
 
-def _score(args: argparse.Namespace) -> int:
+def _score(args: argparse.Namespace, suite: Settings) -> int:
     if args.k:
         as_k(args.k, "-k")
-    settings, cases = _read_suite(args.cases, map_settings(args))
+    settings, cases = _read_suite(args.cases, suite, map_settings(args))
+    settings = settings.overlaid(passages=passage_paths(args))
     measures = [parse_measure(name, args.k or MAX_K) for name in args.measure or ()]
     ranks = [measure.cutoff for measure in measures if measure != ABSTAIN and not measure.is_budget]
     if len(ranks) < len(measures):
@@ -64,7 +66,7 @@ def _score(args: argparse.Namespace) -> int:
     source = args.corpus or settings.corpus
     # Gold ids need no corpus, which may be slow to read.
     if source and (tokenizer or not all(entry.id for case in cases for entry in case.gold)):
-        corpus = load_corpus(source, settings.import_folders, {**settings.passages, **passage_paths(args)})
+        corpus = load_corpus(source, settings.import_folders, settings.passages)
     stored = StoredSystem(args.run_file, Store(), corpus)
     notes = []
     if args.ignore_identical_ids or settings.ignore_identical_ids:
@@ -89,13 +91,13 @@ def _score(args: argparse.Namespace) -> int:
     return 1 if errors else 0
 
 
-def _read_suite(path: Path, flags: dict[str, Any]) -> tuple[Settings, Sequence[Case]]:
+def _read_suite(path: Path, suite: Settings, flags: dict[str, Any]) -> tuple[Settings, Sequence[Case]]:
     if path.is_file() and not flags["fields"] and not holds_cases(path):
         cases = []
         for id, grades in read_qrels(path).items():
             cases.append(Case(id, id, tuple(Gold(doc, grade=grade) for doc, grade in grades.items())))
         return Settings(), cases
-    settings = find_suite([path]).overlaid(**flags)
+    settings = suite.overlaid(**flags)
     return settings, read_cases(settings.cases, settings.case_map)
 
 

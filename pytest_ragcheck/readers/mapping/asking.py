@@ -14,7 +14,7 @@ from ..sources import Source
 from ..values import key_of
 from . import names
 from .field_map import IGNORE, LITERAL, NAMING, CaseMap
-from .proposal import Proposal, propose
+from .proposal import Proposal, find_queries, propose
 from .questions import Question, Questions, ShareInCorpus
 from .reading import CaseReader, completed
 from .table import Table, longest_list
@@ -24,6 +24,8 @@ _RUN = "--rag-"
 
 def cases_by_map(sources: Sequence[Source], given: CaseMap, problems: Problems) -> list[Case]:
     """The cases of a run. Each file is read by the paths that it has, so a suite may have files of several shapes."""
+    if not sources:
+        return []
     tables = []
     for source in sources:
         table = Table(source, given.fields.get("query", QUERY_KEYS))
@@ -54,7 +56,7 @@ def _cases_of_run(table: Table, given: CaseMap, problems: Problems) -> list[Case
     needs_gold = any(not any(flag_in(text) for each in flags for text in each.texts_at(row)) for row in table.rows)
     if not case_map.fields.get("query") or (needs_gold and not any(case_map.fields.get(ours) for ours in NAMING)):
         problems.raise_any()
-        proposal = propose(source, given, None, _RUN)
+        proposal = propose(find_queries(source, given, _RUN), None)
         missing = "gold" if case_map.fields.get("query") else "query"
         name = shlex.quote(source.name)
         commands = {f"pytest --rag-cases={name}": _RUN, f"rag-cases import {name} --out DIR": "--"}
@@ -69,10 +71,10 @@ def cases_by_proposal(
     source: Source, given: CaseMap, in_corpus: ShareInCorpus | None, command: str
 ) -> tuple[Proposal, list[Case]]:
     """The map that `import` proposes, and the cases that it gives. `command` is the one to repeat, less its map."""
-    _require_paths([Table(source, given.fields["query"])] if "query" in given.fields else [], given)
-    proposal = propose(source, given, in_corpus, "--")
-    if proposal.case_map.fields.get("query"):
+    proposal = find_queries(source, given, "--")
+    if "query" in proposal.case_map.fields:
         _require_paths([proposal.table], given)
+    proposal = propose(proposal, in_corpus)
     if proposal.questions:
         raise _cannot_read(proposal, given, "it cannot be read without an answer", {command: "--"}, in_corpus)
     problems = Problems()
@@ -107,12 +109,13 @@ def lists_read(table: Table) -> str:
 
 
 def _require_paths(tables: Sequence[Table], given: CaseMap) -> None:
-    if tables and given.grades and not any(table.has_any(given.grades) for table in tables):
+    """Raise InputError for a path of the map, or for grades, that none of the files has."""
+    if given.grades and not any(table.has_any(given.grades) for table in tables):
         words = first_few(map(repr, given.grades))
         raise InputError(
             as_lines([f"{tables[0].source.name} has none of the grades {words}; it has:", *tables[0].listing()])
         )
-    for path in given.paths() if tables else ():
+    for path in given.paths():
         if not any(table.column(path) for table in tables):
             table = tables[0]
             if not table.trails:
@@ -152,7 +155,7 @@ def _answered(proposal: Proposal, given: CaseMap, in_corpus: ShareInCorpus | Non
         return None
     for question in proposal.questions:
         given = given.filled(question.answer)
-    tried = propose(proposal.table.source, given, in_corpus, "")
+    tried = propose(find_queries(proposal.table.source, given, ""), in_corpus)
     problems = Problems()
     try:
         cases = [] if tried.questions else CaseReader(tried.table, tried.case_map, strict=True).cases(problems)

@@ -9,7 +9,9 @@ from ..values import as_list, as_text, as_whole, key_of
 
 # These say what should be found. A page and a grade only add to them.
 NAMING = ("gold", "doc", "quote")
-GOLD_PARTS = (*NAMING, "page", "grade")
+# These together say where it is.
+LOCATING = (*NAMING, "page")
+GOLD_PARTS = (*LOCATING, "grade")
 RULES = ("origin", "tags", "scope", "group", "within", "forbidden", "every_hit", "unanswerable", "answerable")
 # The gold under a path of "any" holds alternatives.
 OURS = ("query", "id", *GOLD_PARTS, "any", *RULES, "skip")

@@ -12,7 +12,7 @@ from ..unread_rules import rule_like
 from ..values import key_of
 from . import names
 from .entries import items_in
-from .field_map import NAMING, FieldMap
+from .field_map import LOCATING, NAMING, FieldMap
 from .names import DOCUMENT, JUDGED, PAGE, PASSAGE, QUOTE, SHOULD_FIND, SOURCE, TEXT
 from .questions import IN_CORPUS, LOOKED_UP, ShareInCorpus
 from .table import Column, Row, Table
@@ -181,7 +181,7 @@ def _by_corpus(table: Table, column: Column, named: Candidate | None, in_corpus:
 
 def choose(table: Table, candidates: Sequence[Candidate], has_doc: bool) -> FieldMap:
     """The gold's part of a map: ids before quotes, and those before documents, unless the later is the surer."""
-    ids, docs, quotes, pages = (_surest(table, candidates, ours) for ours in (*NAMING, "page"))
+    ids, docs, quotes, pages = (_surest(table, candidates, ours) for ours in LOCATING)
     if docs and quotes:
         is_placed = docs[0].column.has_one_a_row or docs[0].column.lists == quotes[0].column.lists != ()
         if docs[0].sureness + (not is_placed) > quotes[0].sureness:
@@ -197,7 +197,7 @@ def choose(table: Table, candidates: Sequence[Candidate], has_doc: bool) -> Fiel
     if ids and not are_places and all(ids[0].sureness >= each.sureness for each in docs + quotes):
         lists = ids[0].column.lists if all(each.column.lists == ids[0].column.lists for each in chosen) else ()
         chosen = ids if _places(docs + quotes, lists) <= _places(ids, lists) else ids + chosen
-    fields = {ours: tuple(each.column.path for each in chosen if each.ours == ours) for ours in (*NAMING, "page")}
+    fields = {ours: tuple(each.column.path for each in chosen if each.ours == ours) for ours in LOCATING}
     alternatives = (names.up_to_alternative(each.column.path) for each in chosen)
     fields["any"] = tuple(dict.fromkeys(filter(None, alternatives)))
     return {ours: paths for ours, paths in fields.items() if paths}

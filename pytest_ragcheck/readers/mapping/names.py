@@ -83,6 +83,7 @@ ANSWERABLE = re.compile(
 UNANSWERABLE = re.compile(r"(is_)?((un|not_?)answerable|impossible)|no_?answer")
 # What people write in place of the gold. An id such as refusal-policy only has such a word.
 NO_GOLD = re.compile(rf"{UNANSWERABLE.pattern}|not_(found|in_[a-z]+)|out_of_(scope|domain|corpus)")
+_IRRELEVANT = _words("negative irrelevant nonrelevant unrelated distractor")
 IN_USE = _words("enabled active")
 WITHDRAWN = _words("archived deleted disabled inactive retired skip skipped")
 
@@ -145,5 +146,4 @@ def says_no_answer(text: str) -> bool:
 def says_irrelevant(text: str) -> bool:
     """Whether a value is a verdict such as hard_negative or "not relevant"."""
     words = words_of(text[:40])
-    verdicts = _words("negative irrelevant nonrelevant unrelated distractor")
-    return len(words) <= 2 and (words[-1:] in [(word,) for word in verdicts] or words == ("not", "relevant"))
+    return 0 < len(words) <= 2 and (words[-1] in _IRRELEVANT or words == ("not", "relevant"))

@@ -15,13 +15,12 @@ from ..unread_rules import rule_like
 from ..values import key_of
 from . import names
 from .entries import items_in
-from .field_map import IGNORE, NAMING, CaseMap, FieldMap, field_flag
+from .field_map import IGNORE, LOCATING, NAMING, CaseMap, FieldMap, field_flag
 from .gold_proposal import candidates_in, choose, may_be_gold, mostly, traits_of
 from .questions import Question, Questions, ShareInCorpus, marks_withdrawn, unused_columns
 from .reading import completed, has_a_row_for_each_judgment, numbers_judgments, with_grade_of_words
 from .table import Column, Row, Table, Trail, from_outside, lists_in, longest_list, table_of
 
-_GOLD = (*NAMING, "page")
 _SURVEYED = 200
 
 
@@ -51,13 +50,13 @@ class Proposal:
     @property
     def gold(self) -> list[Column]:
         """The columns that say what each case should find."""
-        return [each for each in self.table.columns_at(self.case_map.paths(_GOLD)) if not each.is_shared]
+        return [each for each in self.table.columns_at(self.case_map.paths(LOCATING)) if not each.is_shared]
 
 
-def propose(source: Source, given: CaseMap, in_corpus: ShareInCorpus | None, prefix: str) -> Proposal:
-    """The given map with all that it leaves open, and every question that remains. `prefix` begins each flag."""
-    proposal = _with_query(source, given, prefix)
-    if "query" not in proposal.case_map.fields:
+def propose(proposal: Proposal, in_corpus: ShareInCorpus | None) -> Proposal:
+    """Add to a proposal from `find_queries` the fields that its map leaves open, and the questions that remain."""
+    given = proposal.case_map
+    if "query" not in given.fields:
         return proposal
     is_gold_given = given.paths(NAMING) or (given.fields.get("doc") and given.fields.get("page"))
     proposal.case_map = with_grade_of_words(proposal.table, proposal.case_map)
@@ -66,14 +65,15 @@ def propose(source: Source, given: CaseMap, in_corpus: ShareInCorpus | None, pre
     for step in (_propose_grade, _propose_flags, _propose_id, _set_aside):
         step(proposal)
     known = completed(proposal.table, proposal.case_map).fields
-    proposal.add({ours: paths for ours, paths in known.items() if proposal.gold or ours not in _GOLD})
+    proposal.add({ours: paths for ours, paths in known.items() if proposal.gold or ours not in LOCATING})
     if proposal.gold and not is_gold_given:
         _doubt_gold(proposal)
-    proposal.questions += Questions(proposal.table, proposal.case_map, prefix, in_corpus)
+    proposal.questions += Questions(proposal.table, proposal.case_map, proposal.prefix, in_corpus)
     return proposal
 
 
-def _with_query(source: Source, given: CaseMap, prefix: str) -> Proposal:
+def find_queries(source: Source, given: CaseMap, prefix: str) -> Proposal:
+    """The start of a proposal: the file's table, and the given map with a query. `prefix` begins each flag."""
     if "query" in given.fields:
         return Proposal(Table(source, given.fields["query"]), given, prefix)
     lists = lists_in(source)
@@ -145,7 +145,7 @@ def _propose_gold(proposal: Proposal, in_corpus: ShareInCorpus | None) -> None:
     candidates = candidates_in(table, columns, in_corpus)
     fields = choose(table, candidates, has_doc=bool(proposal.case_map.fields.get("doc")))
     proposal.add(fields or _what_is_graded(proposal, columns))
-    for ours in _GOLD:
+    for ours in LOCATING:
         needed = tuple(path for path in fields.get(ours, ()) if not names.up_to_alternative(path))
         if _overlap(table.columns_at(needed)) and proposal.case_map.fields[ours] == fields[ours]:
             are_in_one_entry = all(each.lists for each in table.columns_at(needed))
@@ -179,7 +179,7 @@ def _doubt_gold(proposal: Proposal) -> None:
     """Ask about gold that few records have, that is passed over for something coarser, or that a system found."""
     table, gold = proposal.table, proposal.gold
     paths = first_few(repr(each.path) for each in gold)
-    fields = {ours: each for ours, each in proposal.case_map.fields.items() if ours in _GOLD}
+    fields = {ours: each for ours, each in proposal.case_map.fields.items() if ours in LOCATING}
     flags = table.columns_at(proposal.case_map.paths(("answerable", "unanswerable")))
     answerable = set(table.rows).difference(*(_rows_without_answer(each)[1] for each in flags))
     is_known = all(each.key in names.GOLD_COLUMNS for each in gold)

@@ -13,7 +13,7 @@ from ..unread_rules import rule_like
 from ..values import key_of
 from . import names
 from .entries import items_in
-from .field_map import IGNORE, NAMING, OURS, CaseMap, FieldMap, field_flag
+from .field_map import IGNORE, LOCATING, NAMING, OURS, CaseMap, FieldMap, field_flag
 from .reading import has_a_row_for_each_judgment, is_withdrawn, rows_by_query
 from .table import LIST_NAME, Column, Row, Table, from_outside
 
@@ -62,11 +62,20 @@ class Questions:
 
     @property
     def _is_called_right(self) -> bool:
+        """Whether the gold's own name says that it is right, as expected_docs does and chunk_id does not."""
         return bool(self._gold) and all(names.has(each.path, names.SHOULD_FIND) for each in self._gold)
 
     def __iter__(self) -> Iterator[Question]:
         yield from self._about_mapped_fields()
-        checks = (self._more_passages, self._page, self._no_answer, self._status, self._difference, self._verdict)
+        checks = (
+            self._more_passages,
+            self._page,
+            self._no_answer,
+            self._status,
+            self._chat,
+            self._difference,
+            self._verdict,
+        )
         for column in unused_columns(self._table, self._map):
             # What stands around all the cases alike can be a rule, and nothing else.
             asked = (check(column) for check in (self._rule, *(() if column.is_shared else checks)))
@@ -185,7 +194,7 @@ class Questions:
 
     @cached_property
     def _are_bare_pairs(self) -> bool:
-        """Whether each row sets a query beside one passage, with no name to call that right and no answer from it."""
+        """Whether the file only pairs each query with a passage, and neither a name nor an answer shows it relevant."""
         answers = [each for each in self._table.columns if names.noun_of(each.path) in ("answer", "truth", "reference")]
         if self._is_called_right or any(len(set(each.texts)) > 2 for each in answers):
             return False
@@ -205,10 +214,13 @@ class Questions:
     def _status(self, column: Column) -> Question | None:
         if marks_withdrawn(column) and self._map.fields.get("skip") != ():
             return self._ask(column, f"withdraws some cases; to leave them out, give {self._flag('skip', column.path)}")
+        return None
+
+    def _chat(self, column: Column) -> Question | None:
+        """A path to the text of a chat's messages would make a case of each, the system's among them."""
         if column.key == "role" and "user" in column.texts and {"system", "assistant"} & set(column.texts):
-            path = from_outside(
-                f"{column.texts.index('user')}.{self._map.fields['query'][0].rpartition('.')[2]}", self._table.trails[0]
-            )
+            name = self._map.fields["query"][0].rpartition(".")[2]
+            path = from_outside(f"{column.texts.index('user')}.{name}", self._table.trails[0])
             remedy = f"choose one by its number, as in {self._flag('query', path)}"
             return self._ask(column, f"shows that each message of a chat would be a case; {remedy}")
         return None
@@ -260,7 +272,7 @@ class Questions:
         if are_merged or not self._is_called_right:
             return groups
         # Two cases with one question and the same expected gold are only a repeat.
-        gold = self._table.columns_at(self._map.paths((*NAMING, "page")))
+        gold = self._table.columns_at(self._map.paths(LOCATING))
         return [
             rows
             for rows in groups

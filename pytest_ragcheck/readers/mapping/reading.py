@@ -16,7 +16,7 @@ from ..tables import plain_number
 from ..values import Fields, as_list, key_of
 from . import names
 from .entries import Entry, GoldReader, is_relevant, items_in
-from .field_map import LITERAL, NAMING, OURS, RULES, THEIRS, CaseMap, FieldMap
+from .field_map import LITERAL, LOCATING, NAMING, OURS, RULES, THEIRS, CaseMap, FieldMap
 from .table import Column, Row, Table, from_inside
 
 
@@ -250,7 +250,7 @@ class CaseReader:
 
     def _count_unnamed_items(self, row: Row) -> None:
         """An item of a list of gold may have none of the fields that say what should be found."""
-        columns = [column for ours in (*NAMING, "page") for column in self._columns[ours] if column.lists]
+        columns = [column for ours in LOCATING for column in self._columns[ours] if column.lists]
         named = {found.position for each in columns for found in each.at(row) if not is_empty(found.value)}
         for outer in self._table.columns_at({each.lists[0].rpartition("/")[0] for each in columns}):
             items = [item for found in outer.at(row) for item in as_list(unpacked(found.value)) if not is_empty(item)]
@@ -259,7 +259,7 @@ class CaseReader:
                 self._leave_out(row.line, "item", f"of gold with no {paths}")
 
     def _require_field_for_gold(self, row: Row) -> None:
-        columns = [each for ours in (*NAMING, "page") for each in self._columns[ours] if not each.is_shared]
+        columns = [each for ours in LOCATING for each in self._columns[ours] if not each.is_shared]
         # An empty list of sources has no files either.
         outermost = self._table.columns_at(each.path.partition(".")[0] for each in columns)
         if not any(each.at(row) for each in (*columns, *outermost)):
