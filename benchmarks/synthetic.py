@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pytest_ragcheck.model.corpus import Passage
+from pytest_ragcheck.core.corpus import Passage
 from ragcheck_retriever import Retriever
 from ragcheck_retriever.embedding import Embedder, VectorSpec
 

@@ -9,15 +9,15 @@ import subprocess
 
 import pytest
 
-from pytest_ragcheck.model.corpus import Corpus, Passage
-from pytest_ragcheck.model.terms import TermList
+from pytest_ragcheck.core.corpus import Corpus, Passage
+from pytest_ragcheck.core.dataset import TermList
 from ragcheck_retriever.boost import Booster
 
 # Start-up would hide growth, so the command also writes down how long it took once its modules were imported.
 CHECK = """
 import sys, time
-import numpy, pytest_ragcheck.cli.check
-from pytest_ragcheck.cli.main import main
+import numpy, pytest_ragcheck.tools.check
+from pytest_ragcheck.tools.main import main
 folder, expected = sys.argv[1:]
 started = time.perf_counter()
 status = main(["check", f"{folder}/cases.jsonl", f"--corpus={folder}/corpus.jsonl", f"--config={folder}/ragcheck.toml"])
@@ -27,8 +27,8 @@ assert status == int(expected), status
 # The same for --fix, in CPU time and with that of git. Each round starts from the stale cases.
 FIX = """
 import resource, shutil, sys
-import filelock, numpy, pytest_ragcheck.cli.check
-from pytest_ragcheck.cli.main import main
+import filelock, numpy, pytest_ragcheck.tools.check
+from pytest_ragcheck.tools.main import main
 def cpu_time():
     return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
 folder, expected = sys.argv[1:]

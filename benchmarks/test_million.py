@@ -2,7 +2,7 @@ import json
 import shutil
 from pathlib import Path
 
-from pytest_ragcheck.checks.health import CHECKS
+from pytest_ragcheck.features.health.feature import CHECKS
 
 
 def test_a_million_passages(benchmark, compare, python, run_pytest, tmp_path):

@@ -4,8 +4,8 @@ import itertools
 import json
 import random
 
-from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.readers.corpus import read_corpus
+from pytest_ragcheck.tools.main import main as rag_cases
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 
 CORPUS = "mtrag/corpora/passage_level/clapnq.jsonl.zip"

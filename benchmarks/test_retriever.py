@@ -5,9 +5,9 @@ from pathlib import Path
 import lancedb
 import numpy as np
 
-from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.readers.records import json_lines
+from pytest_ragcheck.tools.main import main as rag_cases
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 
 from synthetic import RandomVectors, retriever_of, texts

@@ -21,9 +21,10 @@ qrels, run = Qrels.from_file("qrels", kind="trec"), Run.from_file("run", kind="t
 evaluate(qrels, run, ["ndcg@10", "recall@1000", "map@1000"])
 """,
 }
-OURS = (
-    "from pytest_ragcheck.cli.main import main; main('score qrels run -m nDCG@10 -m R@1000 -m AP@1000 --json'.split())"
-)
+OURS = """
+from pytest_ragcheck.tools.main import main
+main("score qrels run -m nDCG@10 -m R@1000 -m AP@1000 --json".split())
+"""
 
 
 def test_scoring_a_stored_run(compare, benchmark, python, tmp_path):

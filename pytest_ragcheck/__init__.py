@@ -4,19 +4,19 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
-    "Branch": "model.branches",
-    "Case": "model.cases",
-    "Description": "model.description",
-    "HealthContext": "checks.health.context",
-    "Hit": "model.hits",
-    "InputError": "errors",
-    "NotChecked": "model.verdicts",
-    "Passage": "model.corpus",
-    "Report": "reports.report",
-    "Result": "running.results",
-    "Run": "running.runs",
-    "TermList": "model.terms",
-    "Verdict": "model.verdicts",
+    "Branch": "core.description",
+    "Case": "core.cases",
+    "Description": "core.description",
+    "HealthContext": "features.health.context",
+    "Hit": "core.hits",
+    "InputError": "core.errors",
+    "NotChecked": "core.verdicts",
+    "Passage": "core.corpus",
+    "Report": "report.report",
+    "Result": "evaluation.results",
+    "Run": "evaluation.runs",
+    "TermList": "core.dataset",
+    "Verdict": "core.verdicts",
     "evaluate": "api",
 }
 

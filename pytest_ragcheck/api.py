@@ -8,27 +8,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError
+from .core.cases import Case
+from .core.dataset import Dataset
+from .core.errors import InputError
+from .core.wording import clip
 from .evaluation.evaluation import Evaluation
 from .evaluation.inputs import SystemMaker, read_dataset, warnings_as_notes
 from .evaluation.outcomes import carry_out
 from .evaluation.plan import make_plan
-from .evaluation.recording import record_baseline
 from .evaluation.summary import make_report
-from .model.cases import Case
-from .model.dataset import Dataset
-from .readers.encoding_setting import decoding
+from .features.baseline.feature import record_baseline
+from .readers.decoding import decoding
 from .readers.in_memory import cases_from, corpus_from, rows_if_table
-from .reports.report import Report
-from .running.corpus_source import corpus_of
-from .running.loading import instance_of
-from .running.store import Store
-from .running.systems import System
-from .settings.discovery import find_settings, find_suite
+from .report.report import Report
+from .retrievers.cache import ResponseCache
+from .retrievers.loading import corpus_of, instance_of
+from .retrievers.systems import System
+from .settings.files import find_settings, find_suite, read_settings
 from .settings.parsing import SettingsParser
-from .settings.reading import read_settings
 from .settings.values import FILE_NAME, Settings
-from .text.wording import clip
 
 PathLike = str | os.PathLike[str]
 
@@ -73,7 +71,7 @@ def evaluate(
             cleanup.enter_context(decoding(chosen.encoding, flag=None))
             dataset = _dataset(chosen, records, given_corpus)
             plan = make_plan(chosen, dataset, update_baseline)
-        with closing(SystemMaker(chosen, dataset, Store(), sys.stderr)) as maker:
+        with closing(SystemMaker(chosen, dataset, ResponseCache(), sys.stderr)) as maker:
             system = _system(maker, retriever, chosen, dataset)
             evaluation = Evaluation(plan, system, maker.rivals(beside_object=retriever is not None))
             evaluation.validate()

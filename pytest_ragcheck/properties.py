@@ -15,11 +15,10 @@ try:
 except ImportError as error:
     raise ImportError("these properties need Hypothesis: install pytest-ragcheck[hypothesis]") from error
 
-from .model.corpus import Passage
-from .model.hits import Hit
-from .model.requests import Request
-from .model.terms import TermList
-from .running.searcher import Searcher
+from .core.corpus import Passage
+from .core.dataset import TermList
+from .core.hits import Hit, Request
+from .retrievers.searcher import Searcher
 
 # Few words and short texts, so that matches and exact ties are common.
 WORDS = ("invoice", "refund", "parcel", "battery", "holiday", "screen")

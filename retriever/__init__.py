@@ -1,6 +1,6 @@
 """The reference retriever: hybrid search on embedded LanceDB."""
 
-from pytest_ragcheck.model.corpus import collection_of
+from pytest_ragcheck.core.corpus import collection_of
 
 from .search import Retriever
 

@@ -4,8 +4,8 @@ from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.text.wording import clip, describe
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.wording import clip, describe
 
 from .architectures import UnsupportedModel
 from .model_files import ModelFiles, Source

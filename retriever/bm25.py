@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_ragcheck.model.corpus import Passage
-from pytest_ragcheck.text.folding import words
+from pytest_ragcheck.core.corpus import Passage
+from pytest_ragcheck.core.words import words
 
 
 class Bm25:

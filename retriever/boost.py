@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_ragcheck.model.corpus import Corpus, Passage
-from pytest_ragcheck.model.terms import TermList
-from pytest_ragcheck.text.folding import word_count, words
+from pytest_ragcheck.core.corpus import Corpus, Passage
+from pytest_ragcheck.core.dataset import TermList
+from pytest_ragcheck.core.words import word_count, words
 
 from .ranking import ScoredIds, ranked
 

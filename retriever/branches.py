@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from pytest_ragcheck.model.corpus import Corpus
-from pytest_ragcheck.running.executors import LocalExecutor
+from pytest_ragcheck.core.corpus import Corpus
+from pytest_ragcheck.retrievers.executors import LocalExecutor
 
 from .bm25 import Bm25
 from .embedding import Vectors

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.files import write_files
-from pytest_ragcheck.model.corpus import Corpus, Passage
-from pytest_ragcheck.running.executors import Executor
-from pytest_ragcheck.text.wording import first_few
+from pytest_ragcheck.core.corpus import Corpus, Passage
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.files import write_files
+from pytest_ragcheck.core.wording import first_few
+from pytest_ragcheck.retrievers.executors import Executor
 
 from .collection import Collection, write_collection
 from .embedding import Embedder, identity_of, name_of, prompts_of

@@ -6,7 +6,22 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from pytest_ragcheck.console.commands import (
+from pytest_ragcheck.core.cases import Case
+from pytest_ragcheck.core.corpus import Corpus
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.files import display_path, shell_path
+from pytest_ragcheck.core.hits import Hit
+from pytest_ragcheck.core.wording import clip, count, first_few
+from pytest_ragcheck.readers.case_files import read_cases
+from pytest_ragcheck.readers.corpus import read_corpus
+from pytest_ragcheck.readers.mapping.field_map import IGNORE, CaseMap
+from pytest_ragcheck.readers.terms import read_terms
+from pytest_ragcheck.readers.values import as_k
+from pytest_ragcheck.retrievers.executors import DaskExecutor
+from pytest_ragcheck.settings.files import case_files, find_suite
+from pytest_ragcheck.settings.options import parse_assignment, split_prompts
+from pytest_ragcheck.settings.values import FILE_NAME
+from pytest_ragcheck.tools.commands import (
     GATES_HINT,
     add_command,
     add_encoding_flag,
@@ -18,21 +33,6 @@ from pytest_ragcheck.console.commands import (
     warn,
     whole_number,
 )
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.files import display_path, shell_path
-from pytest_ragcheck.model.cases import Case
-from pytest_ragcheck.model.corpus import Corpus
-from pytest_ragcheck.model.hits import Hit
-from pytest_ragcheck.readers.case_files import read_cases
-from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.readers.mapping.field_map import IGNORE, CaseMap
-from pytest_ragcheck.readers.terms import read_terms
-from pytest_ragcheck.readers.values import as_k
-from pytest_ragcheck.running.executors import DaskExecutor
-from pytest_ragcheck.settings.discovery import case_files, find_suite
-from pytest_ragcheck.settings.options import parse_assignment, split_prompts
-from pytest_ragcheck.settings.values import FILE_NAME
-from pytest_ragcheck.text.wording import clip, count, first_few
 
 from .building import Builder
 from .collection import Collection

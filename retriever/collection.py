@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.model.corpus import Passage
-from pytest_ragcheck.text.folding import fold_text
+from pytest_ragcheck.core.corpus import Passage
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.words import fold_text
 
 from .embedding import Vectors
 from .ranking import ScoredIds, ranked

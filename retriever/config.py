@@ -7,10 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pytest_ragcheck.errors import InputError, InputWarning
-from pytest_ragcheck.files import display_path, relative_path
-from pytest_ragcheck.readers.decoding import read_utf8
-from pytest_ragcheck.readers.encoding_setting import EVERY_FILE, encodings_to_keep
+from pytest_ragcheck.core.errors import InputError, InputWarning
+from pytest_ragcheck.core.files import display_path, relative_path
+from pytest_ragcheck.readers.decoding import EVERY_FILE, encodings_to_keep, read_utf8
 from pytest_ragcheck.readers.field_paths import NO_PATHS, PASSAGE_KEYS, FieldPaths, parse_paths
 from pytest_ragcheck.readers.values import key_of
 from pytest_ragcheck.settings.values import FILE_NAME

@@ -14,8 +14,8 @@ from typing import Any, Literal, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.running.executors import Executor
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.retrievers.executors import Executor
 
 from .back_ends import ONNX, ONNX_SUFFIX, ONNX_VERSION, bare_name, load_onnx, require_back_end, uses_onnx
 from .hub import Revision

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from pytest_ragcheck.model.corpus import Corpus
-from pytest_ragcheck.model.hits import Hit
-from pytest_ragcheck.model.traces import CompactHits, TracedHits
+from pytest_ragcheck.core.corpus import Corpus
+from pytest_ragcheck.core.hits import CompactHits, Hit, TracedHits
 
 from .boost import Contest
 from .ranking import Candidates, ScoredIds

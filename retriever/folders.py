@@ -12,9 +12,9 @@ from typing import TextIO
 
 from filelock import FileLock, Timeout
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.files import PARTIAL_SUFFIX, display_path
-from pytest_ragcheck.text.wording import clip, first_few
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.files import PARTIAL_SUFFIX, display_path
+from pytest_ragcheck.core.wording import clip, first_few
 
 from .manifest import read_manifest
 

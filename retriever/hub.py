@@ -14,9 +14,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.files import cache_dir, write_files
-from pytest_ragcheck.text.wording import clip, describe, first_few
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.files import cache_dir, write_files
+from pytest_ragcheck.core.wording import clip, describe, first_few
 
 # The files of a module that say how it tokenizes, encodes or pools.
 _SETTINGS_FILE = re.compile(

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.files import display_path
-from pytest_ragcheck.model.corpus import Corpus, Partition
+from pytest_ragcheck.core.corpus import Corpus, Partition
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.files import display_path
 
 from .collection import Collection
 from .embedding import NO_MODEL, Embedder, identity_of, name_of, prompts_of

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.files import display_path
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.files import display_path
 from pytest_ragcheck.readers.decoding import read_utf8
 
 from .back_ends import uses_onnx

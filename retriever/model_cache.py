@@ -11,10 +11,10 @@ from typing import ClassVar, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_ragcheck.console.progress import Progress
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.files import cache_dir
-from pytest_ragcheck.running.executors import Executor, LocalExecutor
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.files import cache_dir
+from pytest_ragcheck.core.progress import Progress
+from pytest_ragcheck.retrievers.executors import Executor, LocalExecutor
 
 from .hub import Revision, find_revision
 from .model_files import Source

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.text.wording import clip
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.wording import clip
 
 from .hub import Revision, complete_settings, fetch_file
 

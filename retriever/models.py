@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.text.wording import clip
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.wording import clip
 
 from .hub import hub_cache
 from .model_files import ModelFiles

@@ -1,7 +1,7 @@
 """The retriever's remarks for the summary of a run."""
 
-from pytest_ragcheck.model.corpus import Corpus
-from pytest_ragcheck.text.wording import count, first_few
+from pytest_ragcheck.core.corpus import Corpus
+from pytest_ragcheck.core.wording import count, first_few
 
 from .boost import Booster
 from .embedding import Embedder

@@ -5,10 +5,10 @@ from dataclasses import dataclass, fields
 from pathlib import Path, PurePath
 from typing import Any
 
-from pytest_ragcheck.errors import InputError, suggest
+from pytest_ragcheck.core.errors import InputError, suggest
+from pytest_ragcheck.core.wording import clip
 from pytest_ragcheck.readers.values import as_flag, as_number, as_whole
 from pytest_ragcheck.settings.values import Options
-from pytest_ragcheck.text.wording import clip
 
 from .reranking import DEFAULT_RERANKER, reranker_name
 

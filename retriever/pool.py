@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pytest_ragcheck.core.cases import Case, Gold
+from pytest_ragcheck.core.corpus import Corpus
 from pytest_ragcheck.gold.documents import documents_of
 from pytest_ragcheck.gold.forbidden import ForbiddenName
 from pytest_ragcheck.gold.locating import Locator
-from pytest_ragcheck.model.cases import Case
-from pytest_ragcheck.model.corpus import Corpus
-from pytest_ragcheck.model.gold import Gold
 
 
 @dataclass(frozen=True)

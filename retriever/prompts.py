@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.settings.converters import parse_prompts
 
 Prompts = Mapping[str, str]

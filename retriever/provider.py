@@ -6,11 +6,11 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.model.corpus import Corpus, Partition
-from pytest_ragcheck.model.terms import TermList
+from pytest_ragcheck.core.corpus import Corpus, Partition
+from pytest_ragcheck.core.dataset import TermList
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.running.executors import Executor
+from pytest_ragcheck.retrievers.executors import Executor
 from pytest_ragcheck.settings.values import Settings
 
 from .embedding import NO_MODEL, Embedder, model_name

@@ -11,8 +11,8 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.text.wording import clip
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.wording import clip
 
 from .model_cache import CachedModel
 from .model_files import ModelFiles, Source

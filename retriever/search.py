@@ -5,16 +5,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-from pytest_ragcheck.errors import InputError, suggest
-from pytest_ragcheck.files import cache_dir
-from pytest_ragcheck.model.branches import Branch
-from pytest_ragcheck.model.corpus import Corpus, Passage
-from pytest_ragcheck.model.description import Description
-from pytest_ragcheck.model.hits import Hit
-from pytest_ragcheck.model.terms import TermList
+from pytest_ragcheck.core.corpus import Corpus, Passage
+from pytest_ragcheck.core.dataset import TermList
+from pytest_ragcheck.core.description import Branch, Description
+from pytest_ragcheck.core.errors import InputError, suggest
+from pytest_ragcheck.core.files import cache_dir
+from pytest_ragcheck.core.hits import Hit
 from pytest_ragcheck.readers.corpus import parse_passage
 from pytest_ragcheck.readers.values import as_list, as_whole
-from pytest_ragcheck.running.executors import Executor
+from pytest_ragcheck.retrievers.executors import Executor
 from pytest_ragcheck.settings.values import Options
 
 from .back_ends import require_back_end

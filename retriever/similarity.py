@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.core.errors import InputError
 
 COSINE = "cosine"
 # These are dot products, since under the cosine vectors are kept at unit length.

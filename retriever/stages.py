@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TextIO
 
-from pytest_ragcheck.model.corpus import Corpus
+from pytest_ragcheck.core.corpus import Corpus
 
 from .boost import Booster, Contest, boosted
 from .branches import Branches

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.model.corpus import Passage
-from pytest_ragcheck.text.wording import count
+from pytest_ragcheck.core.corpus import Passage
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.wording import count
 
 from .embedding import Embedder
 from .model_files import ModelFiles

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import settings
 
 # pytester forgets the modules that a run in this process imported, and compiled ones cannot be imported twice.
-import pytest_ragcheck.session.start  # noqa: F401
-from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.files import cache_dir
+import pytest_ragcheck.plugin.start  # noqa: F401
+from pytest_ragcheck.core.files import cache_dir
+from pytest_ragcheck.tools.main import main as rag_cases
 
 from postgres import find_programs, running_server
 from project import WITHOUT_STRAY_PLUGINS, Project

@@ -13,9 +13,9 @@ from urllib.parse import parse_qs, urlparse
 
 import pytest
 
-from pytest_ragcheck.cli.init import _PASSAGES
-from pytest_ragcheck.cli.main import make_parser as rag_cases_parser
-from pytest_ragcheck.text.folding import words
+from pytest_ragcheck.core.words import words
+from pytest_ragcheck.tools.init import _PASSAGES
+from pytest_ragcheck.tools.main import make_parser as rag_cases_parser
 from ragcheck_retriever.cli import make_parser as rag_index_parser
 
 ROOT = Path(__file__).parents[1]
@@ -40,7 +40,7 @@ class SearchService(BaseHTTPRequestHandler):
     def do_POST(self):
         """Stands in for OpenSearch, with a reply that the real server gave."""
         asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        reply = json.loads((ROOT / "tests/stores/opensearch.json").read_text())["search"]
+        reply = json.loads((ROOT / "tests/retrievers/stores/opensearch.json").read_text())["search"]
         del reply["hits"]["hits"][asked["size"] :]
         self.send_response(200)
         self.end_headers()

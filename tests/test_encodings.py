@@ -8,11 +8,11 @@ import threading
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.cli.label import open_desk
-from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.cli.main import make_parser
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers.case_files import read_cases
+from pytest_ragcheck.tools.label.command import open_desk
+from pytest_ragcheck.tools.main import main as rag_cases
+from pytest_ragcheck.tools.main import make_parser
 
 from project import NO_HEALTH, XDIST
 

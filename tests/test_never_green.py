@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.checks.health import CHECKS
+from pytest_ragcheck.features.health.feature import CHECKS
 
 from drawing import FILE_FAULTS, FLAWS, TEXT_FIELDS, draw_suite, draw_way, edit_cases
 from drawn_app import LOUD, QUIET

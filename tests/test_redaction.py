@@ -5,8 +5,8 @@ import json
 import pytest
 
 from pytest_ragcheck import InputError, Report, Verdict, evaluate
-from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.text.redaction import redact, redact_options, redact_urls
+from pytest_ragcheck.core.redaction import redact, redact_options, redact_urls
+from pytest_ragcheck.tools.main import main as rag_cases
 
 from library import CORPUS, passage_words_in
 from plain import evaluate_alone

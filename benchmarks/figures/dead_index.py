@@ -13,9 +13,9 @@ import pyarrow as pa
 from lancedb.query import MatchQuery
 
 from pytest_ragcheck.gold.matching import judge_ids
+from pytest_ragcheck.measures.measures import Measure, means
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.scoring.measures import Measure, means
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 
 suite, embedder = Path(sys.argv[1]), Embedder(DEFAULT_MODEL)

@@ -12,11 +12,10 @@ from statistics import fmean
 from scipy.stats import kendalltau, spearmanr
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.checks.health import CHECKS
-from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.drafting.folder import CASES_NAME
-from pytest_ragcheck.scoring.permutation import ALPHA
-from pytest_ragcheck.scoring.statistics import difference, format_p, holm, interval
+from pytest_ragcheck.features.health.feature import CHECKS
+from pytest_ragcheck.measures.statistics import ALPHA, difference, format_p, holm, interval
+from pytest_ragcheck.tools.draft.drafter import CASES_NAME
+from pytest_ragcheck.tools.main import main as rag_cases
 
 MODEL = "google/flan-t5-base"
 CASES = 150

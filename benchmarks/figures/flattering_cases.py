@@ -9,12 +9,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_ragcheck.checks.flattery.copies import copied_cases
-from pytest_ragcheck.checks.flattery.repeats import later_repeats, sets_of_repeats
-from pytest_ragcheck.checks.flattery.solved import solved_without_a_run
 from pytest_ragcheck.evaluation.inputs import read_dataset
+from pytest_ragcheck.features.suite_quality.copies import copied_cases
+from pytest_ragcheck.features.suite_quality.repeats import later_repeats, sets_of_repeats
+from pytest_ragcheck.features.suite_quality.solved import solved_without_a_run
 from pytest_ragcheck.gold.locating import Locator
-from pytest_ragcheck.settings.discovery import find_suite
+from pytest_ragcheck.settings.files import find_suite
 
 RNG = random.Random(0)
 

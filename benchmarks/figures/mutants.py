@@ -11,10 +11,10 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.checks.health import CHECKS
-from pytest_ragcheck.cli.main import main as rag_cases
 from pytest_ragcheck.evaluation.inputs import read_dataset
-from pytest_ragcheck.settings.discovery import find_suite
+from pytest_ragcheck.features.health.feature import CHECKS
+from pytest_ragcheck.settings.files import find_suite
+from pytest_ragcheck.tools.main import main as rag_cases
 from ragcheck_retriever.provider import provide
 
 COSTLY = 0.05

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 sys.path.insert(0, str(ROOT / "tests" / "support"))
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1")
 
-from pytest_ragcheck.cli.main import main as rag_cases  # noqa: E402
+from pytest_ragcheck.tools.main import main as rag_cases  # noqa: E402
 
 from planted.faults import plant_all  # noqa: E402
 from planted.measuring import CAUSES, HITS_ALONE, TRACED, can_be_seen, measure  # noqa: E402

@@ -16,12 +16,12 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from pytest_ragcheck.checks.cases import stale_gold
-from pytest_ragcheck.cli.main import main as rag_cases
+from pytest_ragcheck.evaluation.rules import stale_gold
 from pytest_ragcheck.gold.locating import Locator
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.readers.records import json_lines
+from pytest_ragcheck.tools.main import main as rag_cases
 
 FATES = (
     "kept",

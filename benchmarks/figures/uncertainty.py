@@ -10,9 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from pytest_ragcheck import Report
-from pytest_ragcheck.scoring.grouping import group_of
-from pytest_ragcheck.scoring.power import power
-from pytest_ragcheck.scoring.statistics import difference, interval, too_small
+from pytest_ragcheck.measures.statistics import difference, group_of, interval, power, too_small
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests" / "support"))
 

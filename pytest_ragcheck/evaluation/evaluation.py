@@ -7,31 +7,28 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ..checks.gates import Gate, check_gate
-from ..checks.health import HealthCheck, check_health
-from ..checks.health.inspection import Inspection
-from ..checks.latency import LatencyGate, check_latency, measure_latency
-from ..errors import InputError, at
+from ..core.cases import Case
+from ..core.dataset import Dataset
+from ..core.errors import InputError, at
+from ..core.verdicts import Kind, NotChecked, Status, Verdict, Why
+from ..features.gates.feature import Gate, check_gate
+from ..features.gates.latency import LatencyGate, Timer, check_latency, measure_latency, obstacle_to_timing
+from ..features.health.feature import HealthCheck, check_health
+from ..features.health.prober import Prober
+from ..features.variants.rivals import RivalSystem, rival_run
 from ..gold.locating import Locator
-from ..model.cases import Case
-from ..model.dataset import Dataset
-from ..model.misses import Why
-from ..model.verdicts import Kind, NotChecked, Status, Verdict
 from ..readers.mapping.field_map import IGNORE
 from ..readers.values import as_k, key_of
-from ..running.identical_ids import ignoring_own_ids
-from ..running.results import Result
-from ..running.runs import Run
-from ..running.systems import System, Variant
-from ..running.timing import Timer, obstacle_to_timing
+from ..retrievers.systems import System, Variant
 from ..settings.values import Options
 from .plan import Check, Plan, failure_of
-from .rivals import RivalSystem, rival_run
+from .results import Result
+from .runs import Run, ignoring_own_ids
 
 if TYPE_CHECKING:
-    from ..checks.leakage import Leakage
-    from ..checks.sweeps import Sweep
-    from ..checks.why.explainer import Explainer
+    from ..features.leakage.feature import Leakage
+    from ..features.variants.feature import Sweep
+    from ..features.why.explainer import Explainer
 
 
 class Evaluation:
@@ -61,7 +58,7 @@ class Evaluation:
     @cached_property
     def explainer(self) -> Explainer:
         """What finds the causes of misses."""
-        from ..checks.why.explainer import Explainer
+        from ..features.why.explainer import Explainer
 
         return Explainer(self.run, self.locator, self.branches, self.plan.settings)
 
@@ -129,32 +126,31 @@ class Evaluation:
         if isinstance(subject, HealthCheck):
             return check_health(subject, self._inspection)
         if check.kind is Kind.BASELINE:
-            from ..checks.baseline import BaselineCheck
-            from ..checks.regression import Explain
+            from ..features.baseline.comparison import Explain
+            from ..features.baseline.records import BaselineCheck
 
             assert isinstance(subject, BaselineCheck)
             results = self.run.results([case for case in self.dataset.cases if case.origin == check.cohort])
             return subject.check(check.cohort, results, self.locator, Explain(self.why, self.explainer.tie))
         if check.kind is Kind.ABLATION:
-            from ..checks.ablation import Ablation, check_ablation
+            from ..features.variants.feature import Ablation, check_ablation
 
             assert isinstance(subject, Ablation)
             self.system.require_search()
             return check_ablation(subject, self.run, self.run_with(subject.name, subject.options))
         if check.kind is Kind.SYSTEM:
-            from ..checks.rivals import Rival, check_rival
+            from ..features.variants.rivals import Rival, check_rival
 
             assert isinstance(subject, Rival)
             return check_rival(subject, self.run, self.rival_runs[subject.name])
         if check.kind is Kind.SWEEP:
-            from ..checks.sweeps import Sweep, check_sweep
+            from ..features.variants.feature import Sweep, check_sweep
 
             assert isinstance(subject, Sweep)
             self.system.require_search()
             return check_sweep(subject, check.cohort, self.run, self._runs_by_point(subject))
         if check.kind is Kind.MUTANTS:
-            from ..checks.mutants.trial import Mutation, check_mutants
-            from .guards import guards_of
+            from ..features.mutants.feature import Mutation, check_mutants, guards_of
 
             assert isinstance(subject, Mutation)
             guards = guards_of(self.plan, self.locator)
@@ -190,7 +186,7 @@ class Evaluation:
         for ablation in self.plan.ablations:
             if ablation.name == name:
                 return ablation.options
-        from ..checks.ablation import BUILT_IN
+        from ..features.variants.feature import BUILT_IN
 
         return BUILT_IN[name]
 
@@ -247,18 +243,18 @@ class Evaluation:
 
     @cached_property
     def _leakage(self) -> Leakage:
-        from ..checks.leakage import Leakage
+        from ..features.leakage.feature import Leakage
 
         return Leakage(self.dataset, self.plan.settings.leakage)
 
     @cached_property
-    def _inspection(self) -> Inspection:
+    def _inspection(self) -> Prober:
         run = self.run
         if self.plan.settings.ignore_identical_ids:
             # Health checks set a case's hits against those of probes, so they take them as they came.
             dataset = replace(self.dataset, cases=ignoring_own_ids(self.dataset.cases, False))
             run = Run(dataset, self._full, self.plan.tokenizer)
-        return Inspection(run, self.locator, self.branches, self.plan.settings)
+        return Prober(run, self.locator, self.branches, self.plan.settings)
 
 
 def _with_searched_corpus(plan: Plan, system: System) -> Dataset:

@@ -1,4 +1,7 @@
-"""The dataset and the system that the settings name."""
+"""The dataset and the system that the settings name.
+
+The tokenizer that the settings name.
+"""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -6,25 +9,24 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TextIO
 
-from ..errors import InputError, InputWarning, at
-from ..files import display_path
-from ..model.cases import Case
-from ..model.corpus import Corpus
-from ..model.dataset import Dataset
+from ..core.cases import Case
+from ..core.corpus import Corpus
+from ..core.dataset import Dataset
+from ..core.errors import InputError, InputWarning, at
+from ..core.extensions import import_named
+from ..core.files import display_path
+from ..core.wording import clip
+from ..features.variants.rivals import RivalSystem
+from ..measures.tokens import ESTIMATE, Tokenizer
 from ..readers.case_files import read_cases
 from ..readers.terms import read_terms
-from ..running.corpus_source import load_corpus
-from ..running.dispatch import Dispatcher
-from ..running.identical_ids import ignoring_own_ids
-from ..running.live import LiveSystem
-from ..running.loading import Recipe, instance_of
-from ..running.searcher import Searcher
-from ..running.store import Store
-from ..running.store_part import StorePart
-from ..running.systems import System
+from ..retrievers.cache import CachePart, ResponseCache
+from ..retrievers.live import Dispatcher, LiveSystem
+from ..retrievers.loading import RetrieverSpec, instance_of, load_corpus
+from ..retrievers.searcher import Searcher
+from ..retrievers.systems import System
 from ..settings.values import Settings, SystemSetting
-from ..text.wording import clip
-from .rivals import RivalSystem
+from .runs import ignoring_own_ids
 
 
 def read_dataset(settings: Settings, cases: Sequence[Case] | None = None, corpus: Corpus | None = None) -> Dataset:
@@ -60,7 +62,12 @@ class SystemMaker:
     """Makes the system of one run, and holds what it needs until the run ends."""
 
     def __init__(
-        self, settings: Settings, dataset: Dataset, store: Store, progress: TextIO | None, rival: str | None = None
+        self,
+        settings: Settings,
+        dataset: Dataset,
+        store: ResponseCache,
+        progress: TextIO | None,
+        rival: str | None = None,
     ) -> None:
         self._settings = settings
         self._dataset = dataset
@@ -69,7 +76,7 @@ class SystemMaker:
         self._progress = progress
         # A worker is sent the recipe, and needs neither of these.
         sent = replace(settings, systems={}, tokenizer=None)
-        self._recipe = Recipe(sent, dataset.terms.lists, tuple(settings.import_folders))
+        self._recipe = RetrieverSpec(sent, dataset.terms.lists, tuple(settings.import_folders))
         self._dispatcher = Dispatcher(self._recipe, store.run, rival)
         self._rivals_makers: list[SystemMaker] = []
 
@@ -78,7 +85,7 @@ class SystemMaker:
         if self._settings.run or self._settings.retriever:
             self._refuse_prompts()
         if self._settings.run:
-            from ..running.stored import StoredSystem
+            from ..retrievers.stored import StoredSystem
 
             return StoredSystem(self._settings.run, self._store, self._corpus)
         connect = self._dispatcher.connect if self._settings.scheduler else None
@@ -134,7 +141,7 @@ class SystemMaker:
 
     def _maker_of(self, name: str, settings: Settings, corpus: Corpus | None) -> "SystemMaker":
         dataset = replace(self._dataset, corpus=corpus or self._corpus)
-        maker = SystemMaker(settings, dataset, StorePart(self._store, name), self._progress, rival=name)
+        maker = SystemMaker(settings, dataset, CachePart(self._store, name), self._progress, rival=name)
         self._rivals_makers.append(maker)
         return maker
 
@@ -145,3 +152,19 @@ class SystemMaker:
 
     def _live(self, searcher: Searcher) -> LiveSystem:
         return LiveSystem(searcher, self._dispatcher, self._store, self._progress)
+
+
+def load_tokenizer(settings: Settings) -> Tokenizer:
+    """It is tried on a few texts, so that a wrong one is refused before the run."""
+    given = settings.tokenizer
+    if given is None:
+        return ESTIMATE
+    if isinstance(given, str) and ":" not in given:
+        remedy = "name a function of yours that takes a text, such as myapp:tokens"
+        raise InputError(f"the tokenizer {given!r} must read module:name; {remedy}")
+    if isinstance(given, str):
+        tokenizer = Tokenizer(import_named(given, "the tokenizer", settings.import_folders), given)
+    else:
+        tokenizer = Tokenizer(given, getattr(given, "__qualname__", type(given).__qualname__))
+    tokenizer.check()
+    return tokenizer

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ..model.verdicts import Status, Verdict
-from ..text.wording import count, first_few
+from ..core.verdicts import Status, Verdict
+from ..core.wording import count, first_few
 from .evaluation import Evaluation
 
 

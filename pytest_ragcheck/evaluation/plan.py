@@ -11,29 +11,27 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
-from ..checks.cases import why_it_fails
-from ..checks.gates import Gate, parse_gate
-from ..checks.health import HealthCheck, health_checks
-from ..checks.latency import LatencyGate, is_about_latency, parse_latency_gate
-from ..errors import InputError, Problems
-from ..files import display_path
+from ..core.cases import ALL, Case
+from ..core.dataset import Dataset
+from ..core.errors import InputError, Problems
+from ..core.files import display_path
+from ..core.verdicts import Kind, Status
+from ..features.gates.feature import Gate, parse_gate
+from ..features.gates.latency import LatencyGate, is_about_latency, parse_latency_gate
+from ..features.health.feature import HealthCheck, health_checks
 from ..gold.locating import Locator
-from ..model.cases import Case
-from ..model.cohorts import ALL
-from ..model.dataset import Dataset
-from ..model.verdicts import Kind, Status
-from ..running.results import Result
-from ..scoring.measures import Measure
-from ..scoring.tokens import Tokenizer
+from ..measures.measures import Measure
+from ..measures.tokens import Tokenizer
 from ..settings.values import Settings
-from .tokenizers import load_tokenizer
+from .inputs import load_tokenizer
+from .results import Result
+from .rules import why_it_fails
 
 if TYPE_CHECKING:
-    from ..checks.ablation import Ablation
-    from ..checks.baseline import BaselineCheck
-    from ..checks.mutants.trial import Mutation
-    from ..checks.rivals import Rival
-    from ..checks.sweeps import Sweep
+    from ..features.baseline.records import BaselineCheck
+    from ..features.mutants.feature import Mutation
+    from ..features.variants.feature import Ablation, Sweep
+    from ..features.variants.rivals import Rival
 
 
 @dataclass(frozen=True)
@@ -104,17 +102,17 @@ def make_plan(settings: Settings, dataset: Dataset, update_baseline: bool = Fals
     checks = _gate_checks(_parse_gates(settings, dataset))
     ablations = []
     if settings.ablations:
-        from ..checks.ablation import parse_ablation
+        from ..features.variants.feature import parse_ablation
 
         ablations = [parse_ablation(name, each, settings.k, dataset) for name, each in settings.ablations.items()]
     sweeps = []
     if settings.sweeps:
-        from ..checks.sweeps import Sweep
+        from ..features.variants.feature import Sweep
 
         sweeps = [Sweep(key, values) for key, values in settings.sweeps.items()]
     baseline = None
     if settings.baseline:
-        from ..checks.baseline import BaselineCheck
+        from ..features.baseline.records import BaselineCheck
 
         baseline = BaselineCheck(settings.baseline, dataset.cases, settings.k, settings.tolerance, update_baseline)
         for origin in baseline.origins:
@@ -135,7 +133,7 @@ def make_plan(settings: Settings, dataset: Dataset, update_baseline: bool = Fals
     for health_check in health_checks(settings):
         checks.append(Check(Kind.HEALTH, health_check.name, health_check))
     if settings.mutate or settings.must_notice:
-        from ..checks.mutants.trial import parse_mutation
+        from ..features.mutants.feature import parse_mutation
 
         checks.append(Check(Kind.MUTANTS, ALL, parse_mutation(settings)))
     if latency:
@@ -152,7 +150,7 @@ def make_plan(settings: Settings, dataset: Dataset, update_baseline: bool = Fals
 def _parse_rivals(settings: Settings, dataset: Dataset) -> list[Rival]:
     rivals = []
     for name, setting in settings.systems.items():
-        from ..checks.rivals import parse_rival
+        from ..features.variants.rivals import parse_rival
 
         if name in settings.ablations:
             raise InputError(f"an ablation and a system are both called {name}; rename one")

@@ -1,37 +1,224 @@
-"""The report of a run. Nothing is retrieved or decided here."""
+"""The report of a run. Nothing is retrieved or decided here.
+
+Each case's entry in the report.
+
+Recall by the collection that holds the gold, and how the slots were spent.
+
+What a reader must know of a budget of tokens.
+"""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
 
-from ..checks.cases import faults, stale_gold
-from ..checks.health import CHECKS, HealthCheck
-from ..checks.health.diagnosis import linked
-from ..gold.coverage import Coverage, coverage_of
-from ..model.cases import Case
-from ..model.cohorts import ALL
-from ..model.mutants import MutantReport
-from ..model.requests import Response
-from ..model.verdicts import Kind, Status, Verdict
-from ..reports.contents import CheckReport, CohortReport, Contents, Unanswerable
-from ..reports.json_writing import as_json_holds
-from ..reports.redacting import redacted
-from ..reports.report import Report
-from ..running.identical_ids import is_other_than_its_gold, own_id_notes
-from ..running.results import Result, answerable, cohort_means, groups_of
-from ..running.runs import Run
-from ..scoring.measures import Measure, headline, reported_ranks
-from ..scoring.statistics import interval
-from ..scoring.tokens import ESTIMATE_NAME
+from ..core.cases import ALL, Case, Gold
+from ..core.corpus import Corpus
+from ..core.hits import Hit, Hits, Response
+from ..core.redaction import hides_passages
+from ..core.verdicts import Kind, Status, Verdict, Why
+from ..core.wording import count, first_few
+from ..features.health.diagnosis import linked
+from ..features.health.feature import CHECKS, HealthCheck
+from ..features.mutants.report import MutantReport
+from ..features.suite_quality.coverage import Coverage, coverage_of
+from ..features.suite_quality.feature import flattery_notes
+from ..features.variants.figures import declared_variants, measures_of, variant_reports
+from ..gold.locating import Locator
+from ..measures.measures import Measure, headline, hits_within, reported_ranks
+from ..measures.statistics import interval
+from ..measures.tokens import ESTIMATE_NAME
+from ..report.data import (
+    TEXT_LENGTH,
+    CaseReport,
+    CaseStatus,
+    CheckReport,
+    CohortReport,
+    CollectionRecall,
+    CollectionsReport,
+    ReportData,
+    Unanswerable,
+)
+from ..report.json_writing import as_json_holds
+from ..report.report import Report, redacted
 from ..settings.options import format_options
-from ..text.redaction import hides_passages
-from ..text.wording import count, first_few
-from .cases import case_report
-from .collections import collections_report
 from .evaluation import Evaluation
-from .flattery import flattery_notes
 from .outcomes import Outcomes
 from .plan import Check
-from .token_notes import budget_notes
-from .variants import measures_of, variant_reports
+from .results import Result, answerable, cohort_means, groups_of
+from .rules import faults, stale_gold
+from .runs import Run, is_other_than_its_gold, own_id_notes
+
+
+def case_report(
+    result: Result, fails: str | None, locator: Locator | None, why: Why | None, measures: Sequence[Measure] = ()
+) -> CaseReport:
+    """The result as the report holds it, with the outcome that was decided for it."""
+    from ..readers.baseline import label_of
+
+    case = result.case
+    stale = stale_gold(case, locator)
+    values = {}
+    if not case.unanswerable:
+        values = {str(measure): measure(result.judged) for measure in measures if measure.can_score(result.judged)}
+    return CaseReport(
+        id=case.id,
+        origin=case.origin,
+        tags=case.tags,
+        group=case.group,
+        query=case.query,
+        gold=tuple(entry.as_shown() for entry in case.gold),
+        label=label_of(case),
+        status=status_of(result, stale),
+        rank=result.rank,
+        hits=Hits(map(_as_reported, result.hits)),
+        measures=values,
+        error=result.error,
+        fails=fails,
+        repeats=tuple(result.repeats),
+        stale=tuple(entry.as_shown() for entry in stale),
+        faults=tuple(faults(result)),
+        gold_ranks=tuple(result.gold_ranks.values()),
+        judged=result.judged,
+        why=why,
+        gold_passages=_gold_passages(result, locator),
+    )
+
+
+def _gold_passages(result: Result, locator: Locator | None) -> tuple[Hit | None, ...]:
+    """For each relevant entry that was not found, the corpus's first passage of it. The others are among the hits."""
+    passages: list[Hit | None] = []
+    for entry, rank in result.gold_ranks.items():
+        if rank is not None or locator is None or not locator(entry):
+            passages.append(None)
+            continue
+        passage = locator(entry)[0]
+        hit = Hit(passage.id, None, passage.text, passage.doc, passage.collection, page=passage.page)
+        passages.append(_as_reported(hit))
+    return tuple(passages)
+
+
+def status_of(result: Result, stale: Sequence[Gold]) -> CaseStatus:
+    """What came of the case, given the gold of it that the corpus lacks."""
+    if result.error:
+        return CaseStatus.ERROR
+    if faults(result):
+        return CaseStatus.FAILED
+    if result.case.unanswerable:
+        return CaseStatus.UNANSWERABLE
+    if result.rank:
+        return CaseStatus.FOUND
+    if len(stale) == len(result.case.relevant):
+        return CaseStatus.STALE
+    return CaseStatus.MISSED
+
+
+def _as_reported(hit: Hit) -> Hit:
+    if hit.text is None:
+        return hit
+    if hides_passages():
+        return replace(hit, text=None, explanation=None, metadata={})
+    if len(hit.text) > TEXT_LENGTH:
+        return replace(hit, text=hit.text[:TEXT_LENGTH])
+    return hit
+
+
+# Without a corpus, gold that was never returned cannot be placed. To leave it out would raise every row.
+UNKNOWN = "(unknown)"
+
+
+def collections_report(
+    results: Sequence[Result], corpus: Corpus | None, locator: Locator | None
+) -> CollectionsReport | None:
+    """None unless there are several collections. Recall here is the share of gold entries found."""
+    collection_of_hit = _collections_of_hits(results)
+    names = set(collection_of_hit.values())
+    if corpus is not None:
+        names.update(corpus.collections)
+    if not collection_of_hit or len(names) < 2:
+        return None
+    ranks: dict[str, list[int | None]] = {}
+    shares = []
+    for result in results:
+        homes = set()
+        for entry, rank in result.gold_ranks.items():
+            home = None
+            if rank:
+                home = result.hits[rank - 1].collection
+            home = home or _home(entry, locator, collection_of_hit)
+            ranks.setdefault(home, []).append(rank)
+            homes.add(home)
+        if result.hits:
+            shares.append(sum(hit.collection in homes for hit in result.hits) / len(result.hits))
+    gold = {name: _recall(ranks[name], results[0].k) for name in sorted(ranks)}
+    return CollectionsReport(gold, fmean(shares))
+
+
+def _collections_of_hits(results: Sequence[Result]) -> dict[str, str]:
+    collections = {}
+    for result in results:
+        for hit in result.hits:
+            if hit.collection:
+                collections[hit.id] = hit.collection
+    return collections
+
+
+def _home(entry: Gold, locator: Locator | None, collection_of_hit: Mapping[str, str]) -> str:
+    if locator is not None:
+        for passage in locator(entry):
+            if passage.collection:
+                return passage.collection
+    return collection_of_hit.get(entry.id or "", UNKNOWN)
+
+
+def _recall(ranks: Sequence[int | None], k: int) -> CollectionRecall:
+    measures = {}
+    for cutoff in sorted({1, headline(k).cutoff, k}):
+        measures[f"R@{cutoff}"] = fmean(rank is not None and rank <= cutoff for rank in ranks)
+    return CollectionRecall(len(ranks), measures)
+
+
+def budget_notes(evaluation: Evaluation) -> list[str]:
+    """For each run, the cases in which k or the size of one hit set the limit, and not the budget."""
+    budgets = sorted({measure.cutoff for measure in evaluation.plan.named_measures if measure.is_budget})
+    if not budgets:
+        return []
+    of_full_system = _notes_of_run(evaluation.run, budgets)
+    notes = list(of_full_system)
+    for name, variant in declared_variants(evaluation).items():
+        for note in _notes_of_run(variant.run, budgets):
+            if note not in of_full_system or variant.kind is Kind.SYSTEM:
+                notes.append(f"{name}: {note}")
+    return notes
+
+
+def _notes_of_run(run: Run, budgets: Sequence[int]) -> list[str]:
+    results = answerable(run.known_results(run.dataset.cases))
+    notes = []
+    for budget in budgets:
+        notes += _notes_on(budget, results)
+    return notes
+
+
+def _notes_on(budget: int, results: Sequence[Result]) -> list[str]:
+    unfilled = 0
+    nothing_fits = 0
+    for result in results:
+        tokens = result.judged.tokens
+        if not tokens:
+            continue
+        if len(tokens) == result.k and sum(tokens) < budget:
+            unfilled += 1
+        if not hits_within(budget, tokens):
+            nothing_fits += 1
+    notes = []
+    if unfilled:
+        cases = f"{unfilled:,} of {count(len(results), 'case')}"
+        notes.append(f"in {cases}, {count(results[0].k, 'hit')} do not fill the budget of {budget:,} tokens; raise k")
+    if nothing_fits:
+        cases = f"{nothing_fits:,} of {count(len(results), 'case')}"
+        notes.append(f"in {cases}, the first hit alone is over the budget of {budget:,} tokens, and they score 0")
+    return notes
+
 
 _MEASUREMENTS = (Kind.SWEEP, Kind.LATENCY)
 
@@ -76,17 +263,17 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief
 
     misses = None
     if any(result.missed for result in results):
-        from .misses import misses_report
+        from ..features.why.explainer import misses_report
 
         misses = misses_report(results, whys, evaluation.explainer)
     variants = variant_reports(evaluation)
     sweeps = {}
     if evaluation.plan.sweeps:
-        from .sweeps import best_points
+        from ..features.variants.figures import best_points
 
         sweeps = best_points(evaluation, variants)
 
-    contents = Contents(
+    contents = ReportData(
         passed=outcomes.passed,
         k=run.k,
         partial=partial or len(results) < len(dataset.cases),
@@ -211,7 +398,7 @@ def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]
     if stale:
         notes.append(f"{count(len(stale), 'case')} with a stale label, gold that the corpus lacks: {first_few(stale)}")
     if any(result.case.forbidden for result in results):
-        from ..checks.forbidden import forbidden_notes
+        from .rules import forbidden_notes
 
         notes += forbidden_notes(results, evaluation.dataset.corpus)
     if outcomes.waived_cases:

@@ -1,13 +1,40 @@
-"""A hit or a passage as a part of its document, and what is known of which part follows which."""
+"""A hit or a passage as a part of its document, and what is known of which part follows which.
+
+The headings of a folder's documents, which its passages have only in their titles.
+
+A quote may run into a heading, or be one. So the first passage under a heading is read with it, and no other is.
+"""
 
 import re
+from collections.abc import Mapping
 from enum import Enum, auto
 
-from ..model.corpus import Corpus, Passage
-from ..model.hits import Hit
-from .headings import as_in_document
-from .names import as_path
+from ..core.corpus import Corpus, Passage
+from ..core.hits import Hit
+from .names import as_path, is_file_name
 from .readings import Reading, cut_readings, has_markup, readings_of
+
+
+def as_in_document(text: str, passage: Passage, by_id: Mapping[str, Passage]) -> tuple[str, str | None]:
+    """The text of a passage, or of its hit, under the headings that stand right above it; and the rest of its title."""
+    doc, _, number = passage.id.rpartition("#")
+    is_of_a_folder = doc == passage.doc and number.isdecimal() and is_file_name(doc)
+    if not text or not passage.title or not is_of_a_folder or text.startswith(f"{passage.title}\n"):
+        return text, passage.title
+    previous = by_id.get(f"{doc}#{int(number) - 1}")
+    earlier = (previous.title or "").split(" > ") if previous else []
+    headings = passage.title.split(" > ")
+    if headings == earlier:
+        return text, passage.title
+    shared = 0
+    while shared < min(len(earlier), len(headings) - 1) and headings[shared] == earlier[shared]:
+        shared += 1
+    lines = [f"# {heading}" for heading in headings[shared:]]
+    # A heading with nothing under it is its passage's text.
+    if text != headings[-1]:
+        lines.append(text)
+    return "\n".join(lines), " > ".join(headings[:shared]) or None
+
 
 _NUMBERED = re.compile(r"(.*)#([0-9]{1,6})")
 # The collections of `Corpus.partitioned`, which may part the chunks of one document.

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 from functools import cached_property
 
-from ..model.corpus import Corpus, Passage
-from ..model.hits import ALL_DOCS, Hit
+from ..core.corpus import Corpus, Passage
+from ..core.hits import ALL_DOCS, Hit
 from ..readers.values import listed_names
 from .documents import documents_of
 from .mismatches import shape
@@ -61,9 +61,9 @@ class ForbiddenName:
         for passage in self._corpus or ():
             if last_part in plain(passage.doc or passage.id) and self.may_name(passage):
                 ids.add(passage.id)
-        respelt = self.respelt()
-        if respelt:
-            ids |= ForbiddenName(respelt, self._corpus)._ids
+        near_match = self.near_match()
+        if near_match:
+            ids |= ForbiddenName(near_match, self._corpus)._ids
         return ids
 
     def names(self, hit: Hit | Passage) -> bool:
@@ -106,7 +106,7 @@ class ForbiddenName:
         # A corpus that says which passages the document has also says which it has not.
         return not (hit.id in self._documents.by_id and self._is_document)
 
-    def respelt(self) -> str | None:
+    def near_match(self) -> str | None:
         """The corpus's name for a missing one: the same but for case, slashes, extension or two swapped letters."""
         if self.is_known or self._is_document:
             return None

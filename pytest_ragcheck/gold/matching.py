@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..model.corpus import Corpus, Passage
-from ..model.gold import Gold
-from ..model.hits import Hit
+from ..core.cases import Gold
+from ..core.corpus import Corpus, Passage
+from ..core.hits import Hit
 from .documents import is_from_document
 
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from ..model.corpus import Corpus, Passage
-from ..model.gold import Gold
-from ..model.hits import Hit
-from ..text.wording import HIDDEN
+from ..core.cases import Gold
+from ..core.corpus import Corpus, Passage
+from ..core.hits import Hit
+from ..core.wording import HIDDEN
 from .matching import find
 
 

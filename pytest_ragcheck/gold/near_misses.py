@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from ..model.gold import Gold
-from ..model.hits import Hit
-from ..text.wording import clip, first_few
+from ..core.cases import Gold
+from ..core.hits import Hit
+from ..core.wording import clip, first_few
 from .chunks import Chunk
 from .documents import is_from_document
 from .mismatches import off_by_one
 from .names import as_path, bare_name, is_same_document
-from .pieces import pieces_in
-from .quotes import FEWEST_SHARED_WORDS, is_long, shared_words
+from .quotes import FEWEST_SHARED_WORDS, is_long, pieces_in, shared_words
 from .readings import Reading, as_written
 
 _FEWEST_WORDS_IN_A_PART = 2

@@ -13,13 +13,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from ..model.corpus import Corpus, Passage
-from .chunks import document_mark
-from .headings import as_in_document
+from ..core.corpus import Corpus, Passage
+from .chunks import as_in_document, document_mark
 from .readings import Reading, cut_readings, readings_of
 
 if TYPE_CHECKING:
-    from ..text.postings import SubstringPostings
+    from ..core.postings import SubstringPostings
 
 # The bytes of a block. A run that counts for a long quote holds a wide key; the narrow index is for short quotes.
 _WIDE = 8
@@ -113,7 +112,7 @@ class TextSearch:
 
     def _index(self, block: int) -> "SubstringPostings":
         # NumPy is slow to import, and only long quotes and many quotes need it.
-        from ..text.postings import SubstringPostings
+        from ..core.postings import SubstringPostings
 
         if block not in self._indexes:
             self._indexes[block] = SubstringPostings(self._data, block)

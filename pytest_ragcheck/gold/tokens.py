@@ -3,20 +3,247 @@
 Two runs of tokens are the same if they have the same letters and the same signs at the same places. Punctuation and
 spacing are no tokens, so `e-mail` is `email`, but `C++` is not `C#`. Some signs make one number or compound of the
 words beside them, as in `3-5` and `non-refundable`, and no run starts or ends there.
+
+The tokens that are no words: which characters are signs, and when the signs of two texts say the same.
+
+A sign is required if it always means something, as `%` does, and optional if it may be punctuation or markup, as `*`
+may. It can be a part of the word beside it, which a quote then cannot take without it.
 """
 
 import re
 import string
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
 import regex
 
-from ..text.folding import fold_text, word_count
-from .signs import APART, INSIDE_A_WORD, Sign, agree, can_bound, find_signs, shape_of
+from ..core.words import UNSPACED, fold_text, word_count
+
+# The tokenizer reads a text's shape, in which one character stands for each class of those outside ASCII.
+_CLASSES = (
+    ("M", r"\p{M}"),
+    # Each character of a script without spaces is a word, but a run of Chinese numerals or of katakana is one.
+    ("K", r"(?=\p{L})[\p{Katakana}ー]"),
+    ("N", "[\u3007零一二两三四五六七八九十百千万萬亿億]"),
+    ("H", rf"(?=[\p{{L}}\p{{N}}]){UNSPACED}"),
+    ("x", r"[\p{L}\p{N}]"),
+    ("$", r"\p{Sc}"),
+    ("%", "‰"),
+    ('"', r"[\p{Pi}\p{Pf}、。]"),
+    # Bullets: shapes and arrowheads, but not the triangles that point up or down.
+    ("B", "(?![▲-▵▼-▿])[\u25a0-\u25ff\u2794-\u27bf❖✦♦⦁]"),
+    # The lines of tables, trade marks and spacing accents say nothing.
+    (";", r"[\u2500-\u259f©®\ufffc\ufffd\p{Sk}]"),
+    ("S", r"(?![−°¬♯♭])\p{S}"),
+)
+
+
+class _Shapes(dict[int, str]):
+    """A table for `str.translate`, filled as characters are met."""
+
+    def __missing__(self, code: int) -> str:
+        self[code] = chr(code)
+        if code > 127:
+            self[code] = next((name for name, pattern in _CLASSES if regex.match(pattern, chr(code))), chr(code))
+        return self[code]
+
+
+_SHAPES = _Shapes()
+
+
+@dataclass(frozen=True, slots=True)
+class _Kind:
+    """A kind of sign, and the shapes that it has."""
+
+    pattern: str
+    # What it is compared as. None is its own characters.
+    spelling: str | None = None
+    # An optional sign may be punctuation or markup, so the other text need not have it.
+    optional: bool = False
+    # The words that it is a part of: "before", "after" or "both". One that "joins" makes a single word of them.
+    part_of: str = ""
+    # An optional sign that is a choice may be left out, but not replaced by another of its group in _CHOICES.
+    is_choice: bool = False
+
+
+_W = "[a-z0-9M]"
+_L = "[a-zM]"
+_DASH = "[-−]"
+_EMPHASIS = "[*_`]{0,4}"
+_OPENER = r"""(?:\A|[\s(\[{<>=~S,;:/|*_`"'$HKN])"""
+_NUMBER = r"(?:\$ ?)?\.?[0-9]"
+_RANGE_FROM = f"(?<=[0-9]{_EMPHASIS} ?[%°$]?{_EMPHASIS} {{0,3}})"
+_FIRST_GROUP = "(?<=(?<![0-9a-z]|[0-9][.,])[0-9]{1,3})"
+_LINE_START = r"(?<=(?:\A|\n)[-+*> \t]{0,40})"
+_HYPHEN = "\u2010"
+
+# At each place the first kind that fits is taken. What none fits is punctuation.
+_KINDS = (
+    # Inside a number: 30,000 and 12 500, which may also be lists; 1 1/2; the list 1,2,3; 1.5, 10:30 and 1e-5.
+    _Kind(
+        "(?<=(?<![0-9][.,]?)[1-9][0-9]{0,2}(?:,[0-9]{2,3}){0,9}),(?=(?:[0-9]{2,3},){0,9}[0-9]{3}(?!,?[0-9]))"
+        f"|{_FIRST_GROUP}[ '](?=[0-9]{{3}}(?![0-9]))",
+        " ",
+        optional=True,
+        part_of="joins",
+    ),
+    _Kind(f"{_FIRST_GROUP} +(?=[1-9]/[0-9]{{1,2}}(?![0-9/]))", " ", part_of="joins"),
+    _Kind("(?<=[0-9],[0-9.]{1,20}),|(?<=[0-9]),(?=[0-9.]{1,20},[0-9])", optional=True),
+    _Kind(rf"(?<=[0-9])(?:[.·,:/]|\^[-−+]?)(?=[0-9])|(?<=(?<!{_W})[0-9]{{1,20}}e)[-−—](?=[0-9])", part_of="joins"),
+    # Between two numbers: a ratio, a product, a range. "10 -20" may be two numbers, and a line may start with a bullet.
+    _Kind(r"(?<=[0-9])(?: :|\s?/| \^)(?=\s?[0-9])"),
+    _Kind(r"(?<=[0-9])(?:\*| \* )(?=[0-9])", "\u00d7"),
+    _Kind(f"{_RANGE_FROM}(?<= ){_DASH}(?={_NUMBER})", "-", part_of="after"),
+    _Kind(rf"{_RANGE_FROM}(?:[-−—]{{1,3}}|~)(?=\s{{0,9}}{_EMPHASIS}{_DASH}?{_NUMBER})", "-", part_of="joins"),
+    _Kind(rf"(?<=[0-9]\s{{1,9}})-(?= {_NUMBER})|−(?= [0-9])", "-", optional=True),
+    # Markup: comments, lines, strikethrough, what starts a line, the dollars of a formula and the brackets of a tag.
+    _Kind(
+        rf"--+>|<!--|\+?(?:-{{3}}|={{4}})[-=+]*|\+[-=]{{2,}}\+|~{{2,}}|\$(?={_L})|(?<={_L})\$(?! ?[0-9])", optional=True
+    ),
+    _Kind(rf"{_LINE_START}(?!\A> *[0-9])(?:>+(?![=0-9])|(?:=+|[+*]|\$(?! *[0-9]))(?!\S))", optional=True),
+    _Kind(rf"{_LINE_START}-(?!\S)", _HYPHEN, optional=True),
+    _Kind(r"<(?=[/!a-z][^<>]{0,200}>)|>(?<=<[/!a-z][^<>]{0,200}>)", optional=True, is_choice=True),
+    # Symbols that are typed as several characters.
+    _Kind(rf"\+/{_DASH}|->|<-(?![0-9])|=>|(?<=\s)[-*/]=(?=\s)|&&"),
+    # Inside a compound. A possessive ending and an elided article are words of their own.
+    _Kind(rf'(?<={_W}[*_`)\]"%+#.]{{0,4}}){_DASH}(?=[*_`(\["]{{0,4}}{_W})', _HYPHEN, optional=True, part_of="joins"),
+    _Kind(rf"(?<={_W})(?:[/&]|\*+)(?={_W})", optional=True, part_of="joins", is_choice=True),
+    _Kind(
+        rf"(?<={_W})(?:(?:@|::|_+|(?<!(?<!{_W})(?:[cdjlmst]|un)|qu|ll)'(?!s(?!{_W})))(?={_W})|[.·](?={_L}))",
+        optional=True,
+        part_of="joins",
+    ),
+    # The start of a number or a word: -5, .5, <5, !x, -x; the Turkish %5; the end of a range with units, 3天~5天.
+    _Kind(r"(?<![0-9] ?)%(?=[0-9])|(?<=[a-zHK])~(?=[0-9])", part_of="after"),
+    _Kind(f"(?<={_OPENER}){_DASH}(?={_NUMBER})", "-", part_of="after"),
+    _Kind(
+        rf"(?<={_OPENER}|{_DASH})\.(?=[0-9])|(?:[<>]=?|!=)(?= ?{_DASH}?{_NUMBER})|(?<=\A|[\s(`=&|])[!¬](?=\(?{_L})",
+        part_of="after",
+    ),
+    _Kind(f"(?<={_OPENER}){_DASH}(?={_L}{{1,2}}(?!{_W}))", _HYPHEN, part_of="after"),
+    # A word that is broken at a line's end, or at a space that was one. "AB-" may also be a blood group.
+    _Kind(rf"(?<={_W}{{2}})-(?=[ \t\r]*\n[ \t]*{_W})|(?<={_L}{{3}})-(?= {_L}{{4}})", _HYPHEN, True, "both"),
+    _Kind(f"(?<={_L}{{2}})-(?= {_L}{{4}})", _HYPHEN, part_of="both"),
+    # The end of a number or a word: the first half of "pre- and post-war"; A-; 5%, C++, C#.
+    _Kind(f"(?<={_L}{{3}}|(?<!{_W})[0-9]{{1,9}})-(?=,? {_W})", _HYPHEN, optional=True, part_of="before"),
+    _Kind(rf"(?<={_W}\^?){_DASH}(?![-−a-zHKN]|{_NUMBER})", _HYPHEN, part_of="before"),
+    _Kind(rf"(?<=[0-9]{_EMPHASIS}\s?)%|(?<={_W}\^?)(?:\++|[♯♭])|(?<=(?<!{_W}){_L})#", part_of="before"),
+    # Signs that stand alone. These are as often bullets, dashes or the bars of a table as they are operators.
+    _Kind(r"(?<=\s)[-−—](?!\S)", _HYPHEN, optional=True, is_choice=True),
+    _Kind(r"(?<=\s)(?:\*\*?|/|\|\|)(?=\s)|[B&|]|>(?![>=])", optional=True, is_choice=True),
+    _Kind(r"[<>!]?=+|(?<=\s)\^(?=\s)|!(?=S)|<+|>+|\++|[S$%~°¬♯♭]"),
+)
+# Bullets are one more group: "SSO ●" is not "SSO ○".
+_CHOICES = ({_HYPHEN, "*", "**", "/", "<", ">", "&"}, {"&", "|", "||", ">"})
+
+
+@cache
+def _sign_pattern() -> "regex.Pattern[str]":
+    """All kinds as one pattern, with a group for each."""
+    return regex.compile("|".join(f"({kind.pattern})" for kind in _KINDS))
+
+
+# Where a sign may start. Plain prose has no such place, and so does not wait for the pattern to be compiled.
+_MAYBE_SIGN = re.compile(r"""[^a-z0-9MHKN\s,;.:?"()\[\]{}`]|\.(?=[a-z0-9M])|::|[\s,:](?<=[0-9].)(?=[\s0-9:/*^])""")
+
+
+class Sign(NamedTuple):
+    """A token that is no word."""
+
+    text: str
+    kind: _Kind
+
+
+# Two numbers with only punctuation between them: "1 5" is not 15.
+APART = Sign(" ", _Kind(""))
+# The other text may have broken a word at any letter.
+INSIDE_A_WORD = (Sign(_HYPHEN, _Kind("", optional=True, part_of="joins")),)
+_PLAIN_SIGNS = str.maketrans({"−": "-", "—": "-", "·": ".", "¬": "!", "\n": None, " ": None})
+
+
+def shape_of(text: str) -> str:
+    """A normalized text with each character outside ASCII replaced by the name of its class, if it has one."""
+    return text if text.isascii() else text.translate(_SHAPES)
+
+
+def find_signs(text: str, shape: str) -> Iterator[tuple[int, Sign]]:
+    """Each sign of a normalized text, after its position."""
+    reached = 0
+    for place in _MAYBE_SIGN.finditer(shape):
+        start = place.start()
+        match = start >= reached and _sign_pattern().match(shape, start)
+        if not match or not match.lastindex:
+            continue
+        reached = match.end()
+        # A repeated symbol is one sign, so that two stars are not found in three.
+        while match[0] == "S" and text.startswith(text[start], reached):
+            reached += 1
+        kind = _KINDS[match.lastindex - 1]
+        yield start, Sign(kind.spelling or text[start:reached].translate(_PLAIN_SIGNS), kind)
+
+
+def agree(one: Sequence[Sign], other: Sequence[Sign]) -> bool:
+    """Whether each has the signs that the other requires, and they make no other choice."""
+    if one == other:
+        return True
+    for ours, theirs in zip(_choices(one), _choices(other), strict=True):
+        if not _is_within(ours, theirs) and not _is_within(theirs, ours):
+            return False
+    return _has_required(one, other) and _has_required(other, one)
+
+
+def _has_required(signs: Sequence[Sign], other: Sequence[Sign]) -> bool:
+    offered = "".join(sign.text for sign in signs)
+    if APART in other and any(sign.text != " " and not sign.kind.optional for sign in signs):
+        # A sign parts two numbers as well as a space does. Whether it is the right sign is asked the other way round.
+        offered = f" {offered}"
+    return _is_within("".join(sign.text for sign in other if not sign.kind.optional), offered)
+
+
+def can_bound(signs: Sequence[Sign], quoted: Sequence[Sign], side: str) -> bool:
+    """Read away from the quote's first or last word: whether the quoted signs come first, and the word is whole."""
+    # A shape with no item after it is no bullet.
+    required = [sign.text for sign in quoted if not sign.kind.optional or (side == "before" and _is_bullet(sign))]
+    if not signs:
+        return not required
+    texts = [sign.text for sign in quoted]
+    for sign in signs:
+        if sign.kind.part_of == "joins" or (sign.kind.part_of in (side, "both") and sign.text not in texts):
+            return False
+    for ours, theirs in zip(_choices(signs), _choices(quoted), strict=True):
+        if ours[: len(theirs)] != theirs[: len(ours)]:
+            return False
+    offered = []
+    for sign in signs:
+        if sign.text in required or not (sign.kind.optional or sign is APART or sign.text in texts):
+            offered.append(sign.text)
+    if side == "before" and _HYPHEN in texts and all(sign.text != _HYPHEN for sign in signs):
+        # A closing dash may be left out, but a symbol in its place is another answer: "SSO | -" is not "SSO | ✓".
+        return offered == required
+    return offered[: len(required)] == required
+
+
+def _choices(signs: Sequence[Sign]) -> list[list[str]]:
+    """The signs that are choices, for each group of them."""
+    chosen = [sign.text for sign in signs if sign.kind.is_choice]
+    bullets = [sign.text for sign in signs if _is_bullet(sign)]
+    return [bullets, *([text for text in chosen if text in group] for group in _CHOICES)]
+
+
+def _is_bullet(sign: Sign) -> bool:
+    return _SHAPES[ord(sign.text[0])] == "B"
+
+
+def _is_within(some: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether `some` are among `others`, in their order."""
+    remaining = iter(others)
+    return all(each in remaining for each in some)
+
 
 # Unicode's Equivalent_Unified_Ideograph for the CJK Radicals Supplement, which normalization leaves as it is.
 _IDEOGRAPHS_OF_RADICALS = (

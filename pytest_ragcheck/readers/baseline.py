@@ -8,13 +8,11 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, Problems
-from ..files import display_path
-from ..model.cases import Case
-from ..model.cohorts import marker_name
-from ..model.gold import Gold
+from ..core.cases import Case, Gold, marker_name
+from ..core.errors import InputError, Problems
+from ..core.files import display_path
+from .cases import parse_gold
 from .decoding import read_utf8
-from .gold import parse_gold
 from .records import json_lines, json_records
 from .values import Fields, as_id, as_text, as_whole
 

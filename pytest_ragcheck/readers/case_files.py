@@ -3,16 +3,14 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..errors import Problems
-from ..files import display_path
-from ..model.cases import Case
-from .case_inputs import check_passed
-from .cases import GOLD_KEYS, QUERY_KEYS, check_unique, parse_cases
+from ..core.cases import Case
+from ..core.errors import Problems
+from ..core.files import display_path
+from .cases import GOLD_KEYS, QUERY_KEYS, check_passed, check_unique, parse_cases
 from .decoding import kind_of, read_text
-from .mapping.field_map import CaseMap
+from .mapping.field_map import CaseMap, check_for_unread_rules
 from .records import first_record, json_records
 from .sources import JSON_KINDS, Source, read_source
-from .unread_rules import check_for_unread_rules
 from .values import key_of
 
 NO_MAP = CaseMap()

@@ -1,19 +1,179 @@
-"""Cases: a query, its gold, and who wrote it."""
+"""Cases: a query, its gold, and who wrote it.
+
+What a case says should be found.
+
+What a case gives its retriever besides the query, and what it demands of every hit.
+"""
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, Problems
-from ..files import display_path
-from ..model.cases import Case
-from ..model.cohorts import DEFAULT_ORIGIN, marker_name
-from ..text.wording import first_few
-from .case_inputs import parse_every_hit, passed_fields
-from .gold import parse_gold
-from .values import Fields, as_flag, as_id, as_ids, as_list, as_text, as_whole, listed_names
+from ..core.cases import DEFAULT_ORIGIN, Case, Gold, marker_name
+from ..core.errors import InputError, Problems, suggest
+from ..core.files import display_path
+from ..core.hits import PassedFields
+from ..core.wording import clip, first_few
+from ..core.words import words
+from .values import (
+    Fields,
+    all_numbers,
+    as_flag,
+    as_id,
+    as_ids,
+    as_list,
+    as_text,
+    as_whole,
+    comparable,
+    key_of,
+    listed_names,
+)
+
+ENTRY_KEYS = ("id", "doc", "page", "quote", "any", "grade")
+
+
+def parse_gold(value: object) -> tuple[Gold, ...]:
+    """The distinct entries of a case's gold, given as one entry, a list of them, or a mapping of ids to grades."""
+    if type(value) is list and len(value) == 1:
+        return (_parse_entry(value[0]),)
+    entries = []
+    if isinstance(value, Mapping) and not _is_entry(value):
+        for id, grade in value.items():
+            entries.append(Gold(as_id(id, "a gold id"), grade=_parse_grade(grade, id)))
+    else:
+        for item in as_list(value):
+            entries.append(_parse_entry(item))
+    distinct: dict[tuple[object, ...], Gold] = {}
+    for entry in entries:
+        first = distinct.setdefault((entry.id, entry.doc, entry.page, entry.quote, entry.any), entry)
+        if first.grade != entry.grade:
+            raise InputError(f"gold {entry} has the grades {first.grade} and {entry.grade}; keep one")
+    return tuple(distinct.values())
+
+
+def _is_entry(value: Mapping[str, Any]) -> bool:
+    """Whether a mapping is one gold entry, and not ids with their grades."""
+    keys = {str(key).strip().lower() for key in value}
+    if keys and keys.issubset(ENTRY_KEYS):
+        return True
+    # Among other keys, one such as "doc" may be an id.
+    if all_numbers(value.values()):
+        return False
+    return not keys.isdisjoint(("id", "doc", "quote", "any", "grade"))
+
+
+def _parse_grade(value: object, entry: object) -> int:
+    return as_whole(value, f"the grade of {clip(str(entry), 40)!r}")
+
+
+def _parse_entry(value: object) -> Gold:
+    if type(value) is str or not isinstance(value, Mapping):
+        return Gold(as_id(value, "a gold id"))
+    fields = Fields(value)
+    id = fields.take("id")
+    doc = fields.take("doc")
+    page = fields.take("page")
+    quote = fields.take("quote")
+    any_of = fields.take("any")
+    grade = fields.take("grade")
+    unknown = next(iter(fields.rest()), None)
+    if unknown is not None:
+        raise InputError(f"a gold entry has no field {unknown!r}; {suggest(unknown, ENTRY_KEYS)}")
+
+    if id is not None:
+        id = as_id(id, "a gold id")
+    if doc is not None:
+        doc = as_id(doc, "a gold doc")
+    if page is not None:
+        page = as_whole(page, "a gold page", least=0)
+    if quote is not None:
+        quote = as_text(quote, "a gold quote")
+    alternatives = []
+    for item in as_list(any_of):
+        alternatives.append(_parse_entry(item))
+    entry = Gold(id=id, doc=doc, quote=quote, any=tuple(alternatives), page=page)
+    _check_entry(entry)
+    if grade is None:
+        return entry
+    return replace(entry, grade=_parse_grade(grade, entry))
+
+
+def _check_entry(entry: Gold) -> None:
+    if entry.page is not None and not entry.doc:
+        raise InputError(f'a gold page needs its document; write {{"doc": "NAME", "page": {entry.page}}}')
+    kinds_given = [bool(entry.id), bool(entry.doc or entry.quote), bool(entry.any)]
+    if kinds_given.count(True) != 1:
+        raise InputError("a gold entry needs exactly one of: id; doc and/or quote; any")
+    if entry.quote and not words(entry.quote):
+        raise InputError(f"the gold quote {clip(entry.quote, 40)!r} has no words; quote some of the passage")
+    for alternative in entry.any:
+        if alternative.grade != 1:
+            raise InputError('a grade inside "any" has no meaning; put it beside "any"')
+
+
+def passed_fields(record: Mapping[str, Any], names: Sequence[str]) -> PassedFields:
+    """Those of the named fields that the record has. A null or blank one is absent."""
+    if not names:
+        return ()
+    values = {key_of(name): value for name, value in record.items()}
+    passed = []
+    for name in sorted(names):
+        value = values.get(key_of(name))
+        if value is None or (isinstance(value, str) and not value.strip()):
+            continue
+        try:
+            passed.append((name, json.dumps(value, default=_as_list)))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{name} is passed, so it must be what JSON can hold ({error})") from None
+    return tuple(passed)
+
+
+def _as_list(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"it holds {clip(repr(value), 40)}")
+
+
+def check_passed(cases: Sequence[Case], names: Iterable[str]) -> None:
+    """Raise InputError for a field that is to be passed and that no case has."""
+    for name in names:
+        if any(name in dict(case.passed) for case in cases):
+            continue
+        known: set[str] = set()
+        for case in cases:
+            known.update(case.meta)
+        raise InputError(
+            f"no case has a value for {name!r}, so there is nothing to pass; {suggest(name, known - {name})}"
+        )
+
+
+def parse_every_hit(value: Any) -> dict[str, tuple[str, ...]]:
+    """For each key, the values that a hit may have, as they are compared."""
+    if value is None:
+        return {}
+    form = '{"tenant": "acme", "version": ["2", "3"]}'
+    if isinstance(value, str):
+        # As a spreadsheet's cell holds it.
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            raise InputError(f"every_hit is {clip(repr(value), 40)}; write an object, such as {form}") from None
+    if not isinstance(value, Mapping):
+        raise InputError(f"every_hit is {clip(repr(value), 40)}; write an object, such as {form}")
+    rules = {}
+    for key, wanted in value.items():
+        allowed = wanted
+        if not isinstance(wanted, list | tuple):
+            allowed = [wanted]
+        if not allowed or any(each is None or isinstance(each, Mapping | list) for each in allowed):
+            what = f"every_hit wants {clip(repr(wanted), 40)} for {key!r}"
+            raise InputError(f"{what}; give a value or a list of them, and a nested key as a.b, such as {form}")
+        rules[str(key)] = tuple(map(comparable, allowed))
+    return rules
+
 
 QUERY_KEYS = ("query", "question", "user_input", "input")
 GOLD_KEYS = ("gold", "expected_ids", "relevant_ids", "relevant_doc_ids", "reference_context_ids")

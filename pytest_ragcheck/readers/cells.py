@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..errors import InputError
-from ..text.wording import clip
+from ..core.errors import InputError
+from ..core.wording import clip
 from .tables import plain_number
 from .values import all_numbers
 

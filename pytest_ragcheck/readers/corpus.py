@@ -7,16 +7,32 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, InputWarning, Problems
-from ..files import display_path
-from ..model.corpus import Corpus, Passage
-from ..model.hits import NO_METADATA
-from ..text.wording import as_lines, excerpt
+from ..core.corpus import Corpus, Passage
+from ..core.errors import InputError, InputWarning, Problems
+from ..core.files import display_path
+from ..core.hits import NO_METADATA
+from ..core.wording import as_lines, excerpt
 from .decoding import kind_of, read_text, text_blocks
 from .documents import chunk_folder
 from .documents.kinds import LIBRARIES, MARKDOWN
-from .field_names import ID_NAMES, TEXT_NAMES, decoded, first_named, id_text, metadata_of, page_or_none, read_record
-from .field_paths import NO_PATHS, PASSAGE_KEYS, FieldPaths, NeedsMap, as_flags, likely_paths, mapped_values, outline
+from .field_paths import (
+    ID_NAMES,
+    NO_PATHS,
+    PASSAGE_KEYS,
+    TEXT_NAMES,
+    FieldPaths,
+    NeedsMap,
+    as_flags,
+    decoded,
+    first_named,
+    id_text,
+    likely_paths,
+    mapped_values,
+    metadata_of,
+    outline,
+    page_or_none,
+    read_record,
+)
 from .parquet import parquet_rows
 from .paths import is_empty
 from .records import json_records, looks_like_json

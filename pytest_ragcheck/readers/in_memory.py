@@ -6,11 +6,10 @@ from collections.abc import Iterable, Mapping, Sized
 from enum import Enum
 from typing import Any
 
-from ..errors import InputError, Problems, at
-from ..model.cases import NO_FILE, RULE_KEYS, Case
-from ..model.corpus import Corpus
-from ..model.gold import Gold
-from ..text.wording import excerpt
+from ..core.cases import NO_FILE, RULE_KEYS, Case, Gold
+from ..core.corpus import Corpus
+from ..core.errors import InputError, Problems, at
+from ..core.wording import excerpt
 from .case_files import NO_MAP, checked, mapped_cases
 from .cases import parse_cases
 from .corpus import corpus_of_records

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..files import display_path
-from ..text.wording import clip
+from ..core.errors import InputError
+from ..core.files import display_path
+from ..core.wording import clip
 from .decoding import FREE_EXPANSION, MAX_EXPANSION, expansion_limit
-from .field_names import LONGEST_LIST_OF_FRACTIONS
+from .field_paths import LONGEST_LIST_OF_FRACTIONS
 from .values import DoubtfulCell
 
 _BATCH_ROWS = 2**13

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .cells import cell_list, grade_in, is_file, is_list_of_texts
 from .values import key_of
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..errors import InputError, Problems
+from ..core.errors import InputError, Problems
 
 # Each record of a file, with the line that it starts on.
 Records = Iterable[tuple[int, Any]]

@@ -7,8 +7,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
-from ..errors import InputError, Problems
-from ..text.wording import excerpt
+from ..core.errors import InputError, Problems
+from ..core.wording import excerpt
 from .decoding import MAX_LINE
 from .values import key_of
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ..errors import InputError, Problems, closest
-from ..files import display_path
-from ..model.terms import Term, TermList, Terms
+from ..core.dataset import Term, TermList, Terms
+from ..core.errors import InputError, Problems, closest
+from ..core.files import display_path
 from .decoding import kind_of, read_text
 from .records import json_records
 from .tables import csv_rows, find_header

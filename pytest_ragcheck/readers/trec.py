@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from ..errors import InputError, Problems
-from ..files import display_path
-from ..text.wording import clip
+from ..core.errors import InputError, Problems
+from ..core.files import display_path
+from ..core.wording import clip
 from .decoding import read_text
 from .tables import Row, csv_records, find_header, plain_number
 from .values import Fields, as_whole

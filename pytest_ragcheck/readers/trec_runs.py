@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError, Problems
-from ..files import display_path
-from ..text.wording import clip, first_few
+from ..core.errors import InputError, Problems
+from ..core.files import display_path
+from ..core.wording import clip, first_few
 from .decoding import text_blocks
 from .tables import plain_number
 from .trec import ESCAPED_TAG, spelt_out, tab_cells

@@ -1,12 +1,16 @@
-"""Single fields of a record, checked and given their type."""
+"""Single fields of a record, checked and given their type.
+
+Values of metadata, in the form in which they are compared.
+"""
 
 import numbers
 import re
 from collections.abc import Iterable, Mapping
+from enum import Enum
 from typing import Any, Self
 
-from ..errors import InputError
-from ..text.wording import excerpt
+from ..core.errors import InputError
+from ..core.wording import excerpt
 
 # The deepest request. Each case keeps up to k hits, so memory grows with it.
 MAX_K = 100_000
@@ -179,3 +183,25 @@ def as_flag(value: object, what: str) -> bool:
     if spelling not in _TRUTH:
         raise InputError(f"{what} must be true or false, not {excerpt(repr(value), 40)}")
     return _TRUTH[spelling]
+
+
+def comparable(value: Any) -> str:
+    """One value as text. Stores differ in their types, so 2, 2.0 and "2" are one, and so are true and "true"."""
+    if isinstance(value, Enum):
+        value = value.value
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def comparable_values(value: Any) -> tuple[str, ...]:
+    """Each item of a list, such as the groups that may see a passage, or else the one value."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple | set | frozenset):
+        return tuple(sorted(map(comparable, value)))
+    return (comparable(value),)

@@ -12,9 +12,9 @@ from bisect import bisect_left, bisect_right
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..files import display_path
-from ..text.wording import clip, describe
+from ..core.errors import InputError
+from ..core.files import display_path
+from ..core.wording import clip, describe
 from .decoding import MAX_EXPANSION, expansion_limit, read_bytes
 from .tables import Row
 from .values import DoubtfulCell

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .records import MAX_NESTING
 
 # An alias stands for a whole value, so a small file can stand for a huge one.

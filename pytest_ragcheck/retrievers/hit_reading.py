@@ -14,18 +14,31 @@ from operator import attrgetter, itemgetter
 from os import PathLike
 from typing import Any
 
-from ..adapters import opensearch, read_hit, sql
-from ..adapters.documents import MADE_ID, document_hit, made_id
-from ..adapters.wrapping import is_a
-from ..errors import InputError
-from ..model.cases import Case
-from ..model.corpus import Corpus, Passage
-from ..model.hits import ALL_DOCS, Hit
+from ..core.cases import Case
+from ..core.corpus import Corpus, Passage
+from ..core.errors import InputError
+from ..core.hits import ALL_DOCS, Hit
+from ..core.wording import excerpt, one_line
 from ..readers.corpus import EXAMPLE
-from ..readers.field_names import ID_NAMES, TEXT_NAMES, id_text, label_or_none, page_or_none, read_record, score_in
-from ..readers.field_paths import NO_PATHS, FieldPaths, NeedsMap, as_flags, mapped_values, may_be_text, own_fields
+from ..readers.field_paths import (
+    ID_NAMES,
+    NO_PATHS,
+    TEXT_NAMES,
+    FieldPaths,
+    NeedsMap,
+    as_flags,
+    id_text,
+    label_or_none,
+    mapped_values,
+    may_be_text,
+    own_fields,
+    page_or_none,
+    read_record,
+    score_in,
+)
 from ..readers.values import as_text
-from ..text.wording import excerpt, one_line
+from .adapters import opensearch, read_hit, sql
+from .adapters.wrapping import MADE_ID, document_hit, is_a, made_id
 
 HIT_FIELDS = ("id", "score", "text", "doc", "collection", "page")
 _HIT_FIELD_SET = frozenset(HIT_FIELDS)

@@ -6,16 +6,23 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ..adapters import faiss
-from ..errors import InputError, at
-from ..model.hits import Hit, Hits, hits_of_ids
-from ..model.requests import Response
-from ..model.traces import TracedHits
-from ..readers.field_names import score_in
-from ..readers.field_paths import NO_PATHS, FieldPaths, NeedsMap, as_flags, as_toml, likely_paths, outline, structure
-from ..text.folding import spaced_words
-from ..text.redaction import hides_passages
-from ..text.wording import as_lines, count, excerpt
+from ..core.errors import InputError, at
+from ..core.hits import Hit, Hits, Response, TracedHits, hits_of_ids
+from ..core.redaction import hides_passages
+from ..core.wording import as_lines, count, excerpt
+from ..core.words import spaced_words
+from ..readers.field_paths import (
+    NO_PATHS,
+    FieldPaths,
+    NeedsMap,
+    as_flags,
+    as_toml,
+    likely_paths,
+    outline,
+    score_in,
+    structure,
+)
+from .adapters import faiss
 from .hit_reading import HIT_FIELDS, to_hits, unmatched_paths
 from .replies import hits_in
 

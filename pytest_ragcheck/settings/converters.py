@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..model.branches import Branch
+from ..core.description import Branch
+from ..core.errors import InputError
 from ..readers.cases import GOLD_KEYS, QUERY_KEYS
 from ..readers.in_memory import without_numpy
 from ..readers.values import as_list, as_text, as_whole, key_of

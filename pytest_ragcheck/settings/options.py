@@ -6,8 +6,8 @@ import tomllib
 from collections.abc import Iterable
 from typing import Any
 
-from ..errors import InputError
-from ..text.redaction import redact_options
+from ..core.errors import InputError
+from ..core.redaction import redact_options
 from .values import Options
 
 

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, Problems, suggest
-from ..model.corpus import Partition
-from ..readers.encoding_setting import parse_encodings
+from ..core.corpus import Partition
+from ..core.errors import InputError, Problems, suggest
+from ..readers.decoding import parse_encodings
 from ..readers.field_paths import HIT_KEYS, PASSAGE_KEYS, parse_paths
 from ..readers.in_memory import without_numpy
 from ..readers.mapping.field_map import parse_fields, parse_grades

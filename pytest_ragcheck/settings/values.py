@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..model.branches import Branch
-from ..model.corpus import Partition
-from ..readers.encoding_setting import Encodings
+from ..core.corpus import Partition
+from ..core.description import Branch
+from ..core.redaction import hiding
+from ..readers.decoding import Encodings
 from ..readers.mapping.field_map import CaseMap, FieldMap
-from ..text.redaction import hiding
 
 FILE_NAME = "ragcheck.toml"
 DEFAULT_ORDER = 0.02

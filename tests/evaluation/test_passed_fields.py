@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from pytest_ragcheck import InputError, Verdict, evaluate
-from pytest_ragcheck.checks.health import CHECKS
-from pytest_ragcheck.cli.main import main as rag_cases
+from pytest_ragcheck.features.health.feature import CHECKS
+from pytest_ragcheck.tools.main import main as rag_cases
 
 import tenants
 from project import XDIST

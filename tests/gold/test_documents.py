@@ -1,15 +1,14 @@
 import pytest
 
 from pytest_ragcheck import evaluate
+from pytest_ragcheck.core.cases import Gold
+from pytest_ragcheck.core.corpus import Corpus, Passage
+from pytest_ragcheck.core.hits import Hit
 from pytest_ragcheck.gold.documents import documents_of
-from pytest_ragcheck.gold.locating import Locator
+from pytest_ragcheck.gold.locating import Locator, describe_stale
 from pytest_ragcheck.gold.matching import meets
 from pytest_ragcheck.gold.names import is_same_document
-from pytest_ragcheck.gold.stale import describe_stale
-from pytest_ragcheck.model.corpus import Corpus, Passage
-from pytest_ragcheck.model.gold import Gold
-from pytest_ragcheck.model.hits import Hit
-from pytest_ragcheck.reports.evidence import evidence
+from pytest_ragcheck.report.evidence import evidence
 
 CORPUS = Corpus(
     [

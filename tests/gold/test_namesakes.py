@@ -5,7 +5,7 @@ from collections import namedtuple
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.checks.health import CHECKS
+from pytest_ragcheck.features.health.feature import CHECKS
 
 CORPUS = [
     {"id": "c1", "doc": "index.md", "text": "Welcome to the shop."},

@@ -6,16 +6,15 @@ import numpy as np
 import pytest
 
 from pytest_ragcheck import Report, evaluate
-from pytest_ragcheck.adapters.documents import document_hit
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.model.gold import Gold
-from pytest_ragcheck.model.hits import Hit
-from pytest_ragcheck.model.requests import Request, Response
+from pytest_ragcheck.core.cases import Gold
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.hits import Hit, Request, Response
+from pytest_ragcheck.readers.cases import parse_gold
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.readers.gold import parse_gold
-from pytest_ragcheck.reports.evidence import evidence
+from pytest_ragcheck.report.evidence import evidence
+from pytest_ragcheck.retrievers.adapters.wrapping import document_hit
+from pytest_ragcheck.retrievers.cache import SharedStore
 from pytest_ragcheck.retrievers.hit_reading import to_hit
-from pytest_ragcheck.running.store import SharedStore
 
 CASE = {"query": "How long does the kiln cool?", "gold": [{"doc": "kiln.pdf", "page": 14}]}
 

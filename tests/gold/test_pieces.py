@@ -2,15 +2,14 @@ import random
 
 import pytest
 
+from pytest_ragcheck.core.cases import Gold
+from pytest_ragcheck.core.corpus import Corpus, Passage
+from pytest_ragcheck.core.hits import Hit, Response
+from pytest_ragcheck.evaluation.results import Result
 from pytest_ragcheck.gold.locating import Locator
 from pytest_ragcheck.gold.matching import judge
-from pytest_ragcheck.model.corpus import Corpus, Passage
-from pytest_ragcheck.model.gold import Gold
-from pytest_ragcheck.model.hits import Hit
-from pytest_ragcheck.model.requests import Response
+from pytest_ragcheck.measures.measures import reported_measures
 from pytest_ragcheck.readers.in_memory import cases_from
-from pytest_ragcheck.running.results import Result
-from pytest_ragcheck.scoring.measures import reported_measures
 
 QUOTE = "a laptop can be returned within 30 days of its delivery"
 HEAD, MIDDLE, TAIL = "Note that a laptop can be", "returned within 30", "days of its delivery. Ask us."

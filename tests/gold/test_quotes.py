@@ -2,10 +2,10 @@ import unicodedata
 
 import pytest
 
+from pytest_ragcheck.core.cases import Gold
+from pytest_ragcheck.core.corpus import Corpus, Passage
+from pytest_ragcheck.core.hits import Hit
 from pytest_ragcheck.gold.matching import find, meets
-from pytest_ragcheck.model.corpus import Corpus, Passage
-from pytest_ragcheck.model.gold import Gold
-from pytest_ragcheck.model.hits import Hit
 
 QUOTE = "refunds reach the café card within thirty working days"
 TEXT = f"Read this first. Most {QUOTE} of the return. Ask us otherwise."

@@ -6,11 +6,11 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
+from pytest_ragcheck.core.cases import Gold
+from pytest_ragcheck.core.corpus import Corpus, Passage
+from pytest_ragcheck.core.hits import Hit
 from pytest_ragcheck.gold.locating import Locator
 from pytest_ragcheck.gold.matching import find, meets
-from pytest_ragcheck.model.corpus import Corpus, Passage
-from pytest_ragcheck.model.gold import Gold
-from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.readers.corpus import read_corpus
 
 SOURCES = [

@@ -5,15 +5,15 @@ from collections import Counter
 
 import pytest
 
+from pytest_ragcheck.core.cases import Gold
+from pytest_ragcheck.core.corpus import Corpus, Passage
+from pytest_ragcheck.core.words import words
 from pytest_ragcheck.gold import text_search
 from pytest_ragcheck.gold.locating import Locator
 from pytest_ragcheck.gold.matching import find_quote
-from pytest_ragcheck.gold.nearest import RareWordSearch
 from pytest_ragcheck.gold.readings import readings_of
 from pytest_ragcheck.gold.text_search import TextSearch
-from pytest_ragcheck.model.corpus import Corpus, Passage
-from pytest_ragcheck.model.gold import Gold
-from pytest_ragcheck.text.folding import words
+from pytest_ragcheck.tools.repair.nearest import RareWordSearch
 
 VOCABULARY = [
     "a",

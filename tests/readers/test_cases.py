@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.model.gold import Gold
+from pytest_ragcheck.core.cases import Gold
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.cases import parse_case
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.errors import InputError, InputWarning
-from pytest_ragcheck.model.corpus import Corpus, Passage, collection_of
+from pytest_ragcheck.core.corpus import Corpus, Passage, collection_of
+from pytest_ragcheck.core.errors import InputError, InputWarning
 from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.readers.documents import split_text
+from pytest_ragcheck.tools.main import main as rag_cases
 
 EXPECTED = (Passage("007", "one, two", "T"), Passage("b", "three\nfour"))
 

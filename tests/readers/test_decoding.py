@@ -11,22 +11,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers import decoding as text_module
 from pytest_ragcheck.readers.baseline import read_baseline
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.readers.decoding import read_text, text_blocks
-from pytest_ragcheck.readers.encoding_setting import decoding
+from pytest_ragcheck.readers.decoding import decoding, read_text, text_blocks
 from pytest_ragcheck.readers.importing import import_file
 from pytest_ragcheck.readers.terms import read_terms
 from pytest_ragcheck.readers.topics import read_topics
 from pytest_ragcheck.readers.trec import read_qrels
 from pytest_ragcheck.readers.trec_runs import read_run
-from pytest_ragcheck.reports.report import Report
-from pytest_ragcheck.settings.reading import read_settings
+from pytest_ragcheck.report.report import Report
+from pytest_ragcheck.settings.files import read_settings
 
-pytestmark = pytest.mark.filterwarnings("ignore::pytest_ragcheck.errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::pytest_ragcheck.core.errors.InputWarning")
 
 
 def term_texts(path):

@@ -4,12 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.model.gold import Gold
+from pytest_ragcheck.core.cases import Gold
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers.case_files import read_cases
-from pytest_ragcheck.readers.editing import CasesFile, ChangedOnDisk
-from pytest_ragcheck.readers.encoding_setting import decoding
-from pytest_ragcheck.readers.record_text import with_entry_replaced
+from pytest_ragcheck.readers.decoding import decoding
+from pytest_ragcheck.readers.editing import CasesFile, ChangedOnDisk, with_entry_replaced
 
 TEXT = """\
 # Kept by the café team

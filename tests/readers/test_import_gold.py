@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers.case_files import read_cases
 
 from importing import Import

@@ -5,7 +5,7 @@ import warnings
 
 import pytest
 
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers import decoding
 from pytest_ragcheck.readers.corpus import read_corpus
 

@@ -7,11 +7,11 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.settings.reading import read_settings
+from pytest_ragcheck.settings.files import read_settings
+from pytest_ragcheck.tools.main import main as rag_cases
 
 from importing import Import
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers.topics import read_topics
 from pytest_ragcheck.readers.trec import format_run, read_qrels
 from pytest_ragcheck.readers.trec_runs import read_run

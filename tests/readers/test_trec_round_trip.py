@@ -8,13 +8,13 @@ from urllib.parse import quote
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers.cases import parse_case
 from pytest_ragcheck.readers.trec import format_qrels, format_run, read_qrels, token, unescaped
 from pytest_ragcheck.readers.trec_runs import read_run
-from pytest_ragcheck.running.store import Store
-from pytest_ragcheck.running.stored import StoredSystem
+from pytest_ragcheck.retrievers.cache import ResponseCache
+from pytest_ragcheck.retrievers.stored import StoredSystem
+from pytest_ragcheck.tools.main import main as rag_cases
 
 from direct import lookup
 
@@ -75,7 +75,7 @@ def scored(capsys, *args):
 
 def stored_ids(path, corpus=None, **case):
     case = parse_case({"id": "q", "query": "Why?", "gold": "x", **case})
-    return [hit.id for hit in StoredSystem(path, Store(), corpus).response(case, 10).hits]
+    return [hit.id for hit in StoredSystem(path, ResponseCache(), corpus).response(case, 10).hits]
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pytest_ragcheck import InputError
-from pytest_ragcheck.cli.main import main as rag_cases
+from pytest_ragcheck.tools.main import main as rag_cases
 
 from plain import evaluate_alone
 from project import NO_HEALTH, case

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers.values import as_k
 
 

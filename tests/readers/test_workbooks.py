@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 import xlsxwriter
 
-from pytest_ragcheck.errors import InputError, Problems
+from pytest_ragcheck.core.errors import InputError, Problems
 from pytest_ragcheck.readers.tables import records_under_header
 from pytest_ragcheck.readers.values import Fields, as_flag, as_id, as_text, as_whole
 from pytest_ragcheck.readers.workbooks import workbook_sheets

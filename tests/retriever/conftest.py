@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_ragcheck.model.corpus import Corpus, Passage
+from pytest_ragcheck.core.corpus import Corpus, Passage
 from ragcheck_retriever.building import Builder
 from ragcheck_retriever.embedding import Embedder
 from ragcheck_retriever.model_files import ModelFiles

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_ragcheck.model.corpus import Corpus, Passage
+from pytest_ragcheck.core.corpus import Corpus, Passage
 from pytest_ragcheck.readers.cases import parse_case
 from ragcheck_retriever import Retriever, embedding, model_cache
 from ragcheck_retriever.cli import main as rag_index

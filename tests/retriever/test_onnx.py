@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.settings.reading import read_settings
+from pytest_ragcheck.settings.files import read_settings
 from ragcheck_retriever import Retriever, back_ends
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder, model_name

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from pytest_ragcheck import evaluate
+from pytest_ragcheck.core.corpus import Corpus, Passage
 from pytest_ragcheck.gold.locating import Locator
-from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.readers.cases import parse_case
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.pool import draw_pool

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.core.errors import InputError
 from ragcheck_retriever import Retriever
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.embedding import Embedder

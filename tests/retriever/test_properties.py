@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_ragcheck import properties
-from pytest_ragcheck.model.corpus import Corpus, Passage
-from pytest_ragcheck.model.terms import TermList
+from pytest_ragcheck.core.corpus import Corpus, Passage
+from pytest_ragcheck.core.dataset import TermList
 from pytest_ragcheck.properties import COLLECTIONS, PROPERTIES, WORDS, queries, scopes, term_lists
 from ragcheck_retriever import Retriever, branches, collection, merging, ranking
 from ragcheck_retriever.building import Builder

@@ -5,12 +5,12 @@ import json
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.cli.main import main as rag_cases
+from pytest_ragcheck.core.words import words
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.readers.documents import split_text
 from pytest_ragcheck.readers.terms import read_terms
-from pytest_ragcheck.text.folding import words
+from pytest_ragcheck.tools.main import main as rag_cases
 from ragcheck_retriever import Retriever
 from ragcheck_retriever.cli import main as rag_index
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from pytest_ragcheck import InputError, TermList, evaluate
-from pytest_ragcheck.model.corpus import Passage
+from pytest_ragcheck.core.corpus import Passage
 from ragcheck_retriever import Retriever, model_cache
 from ragcheck_retriever.embedding import DEFAULT_MODEL
 from ragcheck_retriever.reranking import DEFAULT_RERANKER, Reranker

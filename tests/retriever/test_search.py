@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.model.corpus import Corpus, Passage
-from pytest_ragcheck.model.terms import TermList
+from pytest_ragcheck.core.corpus import Corpus, Passage
+from pytest_ragcheck.core.dataset import TermList
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers.corpus import read_corpus
 from ragcheck_retriever import Retriever
 from ragcheck_retriever.boost import Booster, boosted

@@ -6,11 +6,10 @@ import pickle
 import pytest
 
 from pytest_ragcheck import TermList
-from pytest_ragcheck.model.requests import Request
+from pytest_ragcheck.core.hits import Request
 from pytest_ragcheck.readers.corpus import read_corpus
+from pytest_ragcheck.retrievers.cache import SharedStore, portable
 from pytest_ragcheck.retrievers.responses import read_response
-from pytest_ragcheck.running.portable import portable
-from pytest_ragcheck.running.store import SharedStore
 from ragcheck_retriever import Retriever
 
 pytestmark = pytest.mark.model

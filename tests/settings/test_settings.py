@@ -1,9 +1,9 @@
 import pytest
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.model.branches import Branch
+from pytest_ragcheck.core.description import Branch
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.settings.files import read_settings
 from pytest_ragcheck.settings.options import parse_assignment, parse_named, parse_sweep
-from pytest_ragcheck.settings.reading import read_settings
 from pytest_ragcheck.settings.values import Settings
 
 

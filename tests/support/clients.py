@@ -11,9 +11,9 @@ import uuid
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.retrievers.loading import corpus_of
 from pytest_ragcheck.retrievers.responses import read_response
-from pytest_ragcheck.running.corpus_source import corpus_of
 
 ROWS = [
     {"slug": "a" * 24, "words": "A laptop can be returned within 30 days.", "file": "returns.md"},

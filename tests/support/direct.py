@@ -1,9 +1,8 @@
 """Cases, results and retrievers for tests that call the code directly."""
 
-from pytest_ragcheck.model.hits import Hit
-from pytest_ragcheck.model.requests import Response
+from pytest_ragcheck.core.hits import Hit, Response
+from pytest_ragcheck.evaluation.results import Result
 from pytest_ragcheck.readers.in_memory import cases_from
-from pytest_ragcheck.running.results import Result
 
 
 def results_of(records, rankings, k=10):

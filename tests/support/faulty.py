@@ -10,12 +10,12 @@ from functools import cache
 
 import numpy as np
 
+from pytest_ragcheck.core.description import Branch
 from pytest_ragcheck.evaluation.evaluation import Evaluation
 from pytest_ragcheck.evaluation.inputs import SystemMaker, read_dataset
 from pytest_ragcheck.evaluation.plan import make_plan
-from pytest_ragcheck.model.branches import Branch
-from pytest_ragcheck.running.store import Store
-from pytest_ragcheck.settings.discovery import find_suite
+from pytest_ragcheck.retrievers.cache import ResponseCache
+from pytest_ragcheck.settings.files import find_suite
 from pytest_ragcheck.settings.values import HealthSettings
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 
@@ -27,7 +27,7 @@ def examine(suite, make=None, seeds=(0,), **settings):
     """Each check's worst verdict on the retriever that `make` builds from the corpus, or else the reference one."""
     settings = replace(find_suite([suite]), **settings)
     dataset = read_dataset(settings)
-    maker = SystemMaker(settings, dataset, Store(), None)
+    maker = SystemMaker(settings, dataset, ResponseCache(), None)
     if make:
         system = maker.from_object(make(list(dataset.corpus.split(settings.partition))))
     else:

@@ -7,9 +7,9 @@ import zlib
 from pathlib import Path
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.checks.health import CHECKS
-from pytest_ragcheck.model.requests import Request
-from pytest_ragcheck.running.searcher import Searcher
+from pytest_ragcheck.core.hits import Request
+from pytest_ragcheck.features.health.feature import CHECKS
+from pytest_ragcheck.retrievers.searcher import Searcher
 
 HANDBOOK = Path(__file__).parents[2] / "cases" / "handbook"
 PASSAGES = [json.loads(line) for line in (HANDBOOK / "corpus.jsonl").read_text().splitlines()]

@@ -1,7 +1,7 @@
 """`evaluate()` with no health checks, for tests that count calls or use rankings that are made up."""
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.checks.health import CHECKS
+from pytest_ragcheck.features.health.feature import CHECKS
 
 
 def evaluate_alone(cases, search=None, **settings):

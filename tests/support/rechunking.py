@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from pytest_ragcheck.core.cases import Gold
+from pytest_ragcheck.core.corpus import Corpus, Passage
+from pytest_ragcheck.core.hits import Hit
 from pytest_ragcheck.gold.locating import Locator
 from pytest_ragcheck.gold.matching import judge
-from pytest_ragcheck.model.corpus import Corpus, Passage
-from pytest_ragcheck.model.gold import Gold
-from pytest_ragcheck.model.hits import Hit
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from pytest_ragcheck.scoring.statistics import difference, interval, permutation_p
+from pytest_ragcheck.measures.statistics import difference, interval, permutation_p
 
 
 def layout(kind, n):

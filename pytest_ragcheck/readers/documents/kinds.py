@@ -12,7 +12,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from ...files import cache_dir, write_files
+from ...core.files import cache_dir, write_files
 from ..decoding import read_bytes, read_text
 from .sections import Document, Section
 

@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pypdfium2 as pdfium
 
-from ...errors import InputError
-from ...text.wording import first_few
+from ...core.errors import InputError
+from ...core.wording import first_few
 from .sections import Document, Section
 
 # PDFium puts this in place of a hyphen and the line end after it.

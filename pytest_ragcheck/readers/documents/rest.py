@@ -10,8 +10,8 @@ from docutils import frontend, nodes, utils
 from docutils.parsers.rst import Directive, Parser, directives, roles
 from docutils.statemachine import StringList
 
-from ...errors import InputError
-from ...text.wording import clip, describe
+from ...core.errors import InputError
+from ...core.wording import clip, describe
 from .sections import LINE, PARAGRAPH, Document, Prose, word_count
 
 

@@ -5,14 +5,14 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ...errors import InputError, InputWarning, Problems, closest
-from ...model.cases import Case
-from ...text.wording import as_lines, first_few, first_lines
+from ...core.cases import Case
+from ...core.errors import InputError, InputWarning, Problems, closest
+from ...core.wording import as_lines, first_few, first_lines
 from ..cases import QUERY_KEYS, check_unique
 from ..cells import flag_in
 from ..sources import Source
 from ..values import key_of
-from . import names
+from . import field_map as names
 from .field_map import IGNORE, LITERAL, NAMING, CaseMap
 from .proposal import Proposal, find_queries, propose
 from .questions import Question, Questions, ShareInCorpus

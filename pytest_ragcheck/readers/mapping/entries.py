@@ -8,13 +8,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ...errors import InputError
-from ...text.wording import clip, excerpt, first_few
+from ...core.errors import InputError
+from ...core.wording import clip, excerpt, first_few
 from .. import cells
-from ..gold import ENTRY_KEYS, parse_gold
+from ..cases import ENTRY_KEYS, parse_gold
 from ..paths import Found, Position, is_empty, is_pair, is_under, unpacked
 from ..values import Fields, all_numbers, as_id, as_list, as_text, check_cell, key_of
-from . import names
+from . import field_map as names
 from .field_map import LITERAL, CaseMap
 from .table import Column, Row, Table
 

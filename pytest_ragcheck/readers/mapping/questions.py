@@ -6,14 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ...model.cases import RULE_KEYS
+from ...core.cases import RULE_KEYS
 from ..cells import flag_in, form_of, grade_in, is_file, is_nothing, looks_like_pages, word_count
 from ..paths import is_under
-from ..unread_rules import rule_like
 from ..values import key_of
-from . import names
+from . import field_map as names
 from .entries import items_in
-from .field_map import IGNORE, LOCATING, NAMING, OURS, CaseMap, FieldMap, field_flag
+from .field_map import IGNORE, LOCATING, NAMING, OURS, CaseMap, FieldMap, field_flag, rule_like
 from .reading import has_a_row_for_each_judgment, is_withdrawn, rows_by_query
 from .table import LIST_NAME, Column, Row, Table, from_outside
 

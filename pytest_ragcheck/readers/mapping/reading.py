@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...errors import InputError, Problems
-from ...model.cases import RULE_KEYS, Case
-from ...text.wording import clip, count, first_few
+from ...core.cases import RULE_KEYS, Case
+from ...core.errors import InputError, Problems
+from ...core.wording import clip, count, first_few
 from ..cases import GOLD_KEYS, QUERY_KEYS, parse_case
 from ..cells import flag_in, grade_in
 from ..paths import is_empty, unpacked, without
 from ..tables import plain_number
 from ..values import Fields, as_list, key_of
-from . import names
+from . import field_map as names
 from .entries import Entry, GoldReader, is_relevant, items_in
 from .field_map import LITERAL, LOCATING, NAMING, OURS, RULES, THEIRS, CaseMap, FieldMap
 from .table import Column, Row, Table, from_inside

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
-from ...text.wording import clip, excerpt, first_lines
+from ...core.wording import clip, excerpt, first_lines
 from ..cells import form_of, is_nothing
 from ..paths import Found, is_empty, is_pair, unpacked, values_at, walk
 from ..sources import Source

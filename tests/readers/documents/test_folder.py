@@ -5,15 +5,15 @@ import sys
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.errors import InputError, InputWarning
+from pytest_ragcheck.core.cases import Gold
+from pytest_ragcheck.core.errors import InputError, InputWarning
 from pytest_ragcheck.gold.locating import Locator
-from pytest_ragcheck.model.gold import Gold
 from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.readers.documents import html, split_text
 
 from folders import pdf, write_folder
 
-pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.core.errors.InputWarning")
 
 BUILD = {
     "searchindex.js": "",
@@ -137,7 +137,7 @@ def test_the_title_in_front_matter_is_searched_and_the_report_tells_of_other_fil
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("default::pytest_ragcheck.errors.InputWarning")
+@pytest.mark.filterwarnings("default::pytest_ragcheck.core.errors.InputWarning")
 def test_a_cached_index_follows_its_documents(project):
     def passes(files, query, gold):
         write_folder(project.path / "docs", files)

@@ -1,12 +1,12 @@
 import pytest
 
-from pytest_ragcheck.errors import InputWarning
+from pytest_ragcheck.core.errors import InputWarning
 
 from folders import titles_and_texts
 
-pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.core.errors.InputWarning")
 
-pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.core.errors.InputWarning")
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,12 @@ import pytest
 from pypdf.annotations import FreeText
 from pypdf.generic import ArrayObject, DictionaryObject, NameObject
 
-from pytest_ragcheck.errors import InputError, InputWarning
+from pytest_ragcheck.core.errors import InputError, InputWarning
 from pytest_ragcheck.readers.corpus import read_corpus
 
 from folders import IMAGE, drawn, pdf, write_folder
 
-pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.core.errors.InputWarning")
 
 
 def passages_of(folder, data):

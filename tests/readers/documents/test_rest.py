@@ -1,11 +1,11 @@
 import pytest
 from docutils.core import publish_doctree
 
-from pytest_ragcheck.errors import InputWarning
+from pytest_ragcheck.core.errors import InputWarning
 
 from folders import titles_and_texts
 
-pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.core.errors.InputWarning")
 
 
 def test_section_titles(tmp_path):

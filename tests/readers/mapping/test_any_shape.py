@@ -11,7 +11,7 @@ import openpyxl
 import pytest
 import yaml
 
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.importing import import_file
 from pytest_ragcheck.readers.mapping.field_map import CaseMap

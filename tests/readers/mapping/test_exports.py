@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.cli.main import main as rag_cases
+from pytest_ragcheck.tools.main import main as rag_cases
 
 from project import NO_HEALTH
 

@@ -5,9 +5,9 @@ import shlex
 
 import pytest
 
-from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers.case_files import read_cases
+from pytest_ragcheck.tools.main import main as rag_cases
 
 from importing import Import
 

@@ -5,10 +5,10 @@ import json
 import openpyxl
 import pytest
 
-from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.mapping.field_map import CaseMap, fields_from_flags
+from pytest_ragcheck.tools.main import main as rag_cases
 
 from importing import Import
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.checks.health import CHECKS
+from pytest_ragcheck.features.health.feature import CHECKS
 
 from planted.hybrid import K
 from planted.scenes import Plant

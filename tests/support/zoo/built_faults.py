@@ -8,9 +8,9 @@ from statistics import fmean
 import numpy as np
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.checks.health import CHECKS
+from pytest_ragcheck.features.health.feature import CHECKS
 from pytest_ragcheck.gold.matching import judge_ids
-from pytest_ragcheck.scoring.measures import Measure, means
+from pytest_ragcheck.measures.measures import Measure, means
 from ragcheck_retriever import Retriever
 
 from .common import COLLECTIONS, ids_of, vectors_of, with_scoped_cases

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from pytest_ragcheck.cli.main import main as rag_cases
-from pytest_ragcheck.model.causes import Cause
+from pytest_ragcheck.features.health.causes import Cause
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.settings.discovery import find_suite
+from pytest_ragcheck.settings.files import find_suite
+from pytest_ragcheck.tools.main import main as rag_cases
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 
 CORPORA = ("scifact", "clapnq")

@@ -1,1 +1,0 @@
-"""Cases that make a retriever look better than it is. All of this is advice, which fails nothing."""

@@ -1,0 +1,140 @@
+"""What a check concludes.
+
+Why a case missed.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from .errors import InputError, suggest
+from .wording import clip
+
+# The fields of a check's entry in the report, beside which a verdict's data stands.
+CHECK_FIELDS = ("kind", "name", "status", "message", "deselected")
+
+
+class Kind(StrEnum):
+    """The kinds of check. Each has a test function and a marker of its own."""
+
+    GATE = "gate"
+    BASELINE = "baseline"
+    ABLATION = "ablation"
+    SYSTEM = "system"
+    LEAKAGE = "leakage"
+    HEALTH = "health"
+    MUTANTS = "mutants"
+    SWEEP = "sweep"
+    LATENCY = "latency"
+
+
+class Status(StrEnum):
+    """How a check ended, from worst to best. Only a failure fails the run."""
+
+    FAILED = "failed"
+    ADVISORY = "advisory"
+    NOT_CHECKED = "not_checked"
+    PASSED = "passed"
+
+
+@dataclass(frozen=True, init=False)
+class Verdict:
+    """A status, a message that explains it, and any figures that should join the check's entry in the report."""
+
+    status: Status
+    message: str
+    data: Mapping[str, Any]
+    # A short hash of each extra search that the check needed, so that those which checks share are counted once.
+    probes: tuple[str, ...] = field(repr=False)
+
+    def __init__(
+        self, status: str, message: str, data: Mapping[str, Any] | None = None, *, probes: Iterable[str] = ()
+    ) -> None:
+        if status not in list(Status):
+            raise InputError(f"a verdict cannot have the status {status!r}; {suggest(str(status), map(str, Status))}")
+        if data is not None and not isinstance(data, Mapping):
+            raise InputError(f'a verdict\'s data must be a mapping, such as {{"n": 20}}, not {clip(repr(data), 40)}')
+        for key in CHECK_FIELDS:
+            if data and key in data:
+                raise InputError(f"a verdict's data cannot have the key {key!r}, which the report uses; rename it")
+        object.__setattr__(self, "status", Status(status))
+        object.__setattr__(self, "message", str(message))
+        object.__setattr__(self, "data", dict(data or {}))
+        object.__setattr__(self, "probes", tuple(probes))
+
+
+class NotChecked(Exception):
+    """Raised by a check that does not apply. The message says what it lacks, and what would enable it."""
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    """The worst of these statuses; passed if there are none."""
+    return min(statuses, key=list(Status).index, default=Status.PASSED)
+
+
+# What took the gold out, if no stage of the retriever's own did: the joining of its branches, or its last step.
+FUSION = "fusion"
+LAST_STEP = "hits"
+# The key of the gold's rank in a request for more hits.
+DEEPER = "deeper"
+
+
+class MissCause(StrEnum):
+    """The cause of a miss is the first of these that is shown."""
+
+    STALE = "stale"
+    DUPLICATE = "duplicate"
+    CUT = "cut"
+    DROPPED = "dropped"
+    FILTERED = "filtered"
+    RANKED_LOW = "ranked_low"
+    NOT_INDEXED = "not_indexed"
+    UNMATCHED = "unmatched"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Why:
+    """The cause of a miss, and how far its gold came."""
+
+    cause: MissCause
+    # For `dropped`, the step that took the gold out of the top k.
+    stage: str | None
+    # The gold's rank in each branch and stage, in order; None where it was absent.
+    ranks: Mapping[str, int | None]
+    # The entry that showed the cause, as messages name it.
+    gold: str
+    # The evidence, and what to do.
+    message: str
+    # That of a further call, if one failed.
+    error: str | None = None
+    # Where the baseline has this gold, if the case lost it.
+    baseline_rank: int | None = None
+
+    @property
+    def heading(self) -> str:
+        """The cause, with its stage if it has one."""
+        return heading_of_cause(self.cause, self.stage)
+
+    @property
+    def trail(self) -> str:
+        """The gold and its ranks, as in "venv.rst#4: vector 3, bm25 -, fused 11"."""
+        if not self.ranks:
+            return self.gold
+        return f"{self.gold}: {self.steps}"
+
+    @property
+    def steps(self) -> str:
+        """The ranks alone."""
+        return ", ".join(f"{name} {rank or '-'}" for name, rank in self.ranks.items())
+
+    def __str__(self) -> str:
+        return f"{self.heading}; {self.trail}"
+
+
+def heading_of_cause(cause: MissCause, stage: str | None) -> str:
+    """A cause as reports name it."""
+    if stage is None:
+        return str(cause)
+    return f"{cause} at {stage}"

@@ -1,0 +1,205 @@
+"""A result: one case's hits, set against its gold."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..core.cases import Case, Gold
+from ..core.corpus import Corpus
+from ..core.hits import ALL_DOCS, ALL_IDS, Hit, Hits, Response
+from ..core.wording import count, first_few
+from ..gold.documents import as_named, ids_of
+from ..gold.matching import Judged, find, judge
+from ..measures.measures import ABSTAIN, Measure, known_means, means, parse_measure
+from ..measures.statistics import group_of
+from ..measures.tokens import ESTIMATE, NEEDS_TEXT, Tokenizer
+from ..retrievers.hit_reading import unread_field, unread_field_error
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """One case's ranking. With an `error` it has no hits, and scores 0."""
+
+    case: Case
+    hits: Hits
+    k: int
+    error: str | None = None
+    judged: Judged = field(kw_only=True, repr=False)
+    response: Response = field(kw_only=True, repr=False, compare=False)
+    # The passages that the hits were set against, if they are known.
+    corpus: Corpus | None = field(default=None, kw_only=True, repr=False, compare=False)
+
+    @classmethod
+    def of(
+        cls, case: Case, response: Response, k: int, corpus: Corpus | None = None, tokenizer: Tokenizer = ESTIMATE
+    ) -> "Result":
+        """The case's result for this response. The corpus supplies what the hits leave out."""
+        hits = completed(response.hits, corpus, case)
+        if response.surplus is not None and len(hits) < len(response.hits):
+            hits = completed((*response.hits, response.surplus), corpus, case)
+        error = response.error
+        if not error:
+            error = unread_field_error(case, hits, corpus)
+            if error:
+                hits = Hits()
+        judged = judge(case.gold, hits, corpus, tokenizer.counts(hits, corpus))
+        return cls(case, hits, k, error, judged=judged, response=response, corpus=corpus)
+
+    @property
+    def ids(self) -> list[str]:
+        """The ids of the hits, best first."""
+        return [hit.id for hit in self.hits]
+
+    @property
+    def rank(self) -> int | None:
+        """The rank of the first gold hit, counted from 1; None for a miss."""
+        return self.judged.rank
+
+    @property
+    def missed(self) -> bool:
+        """Whether an answerable case got its hits, and none of them is gold."""
+        return not self.judged.credits and not self.error and not self.case.unanswerable
+
+    @property
+    def abstained(self) -> bool:
+        """Whether the retriever answered, and with no hits."""
+        return not self.hits and not self.error
+
+    @property
+    def repeats(self) -> list[str]:
+        """The ids that were returned more than once."""
+        ids = self.ids
+        if len(set(ids)) == len(ids):
+            return []
+        return [id for id, times in Counter(ids).items() if times > 1]
+
+    @property
+    def gold_ranks(self) -> dict[Gold, int | None]:
+        """The rank at which each relevant entry was first met."""
+        return {entry: self._rank_of(entry) for entry in self.case.relevant}
+
+    @property
+    def branches(self) -> Mapping[str, Hits]:
+        """The hits of each branch, if the retriever returned them."""
+        return {name: Hits(_named(hits, self.case, self.corpus)) for name, hits in self.response.branches.items()}
+
+    @property
+    def stages(self) -> Mapping[str, Hits]:
+        """The hits after each stage, in order, if the retriever returned them."""
+        return {name: Hits(_named(hits, self.case, self.corpus)) for name, hits in self.response.stages.items()}
+
+    def measure(self, name: str) -> float:
+        """The value of a measure, such as "R@5", for this case."""
+        return self.value_of(parse_measure(name, self.k))
+
+    def value_of(self, measure: Measure) -> float:
+        """As `measure`, for one that is already parsed."""
+        if measure.name == ABSTAIN.name:
+            return float(self.abstained)
+        return measure(self.judged)
+
+    def _rank_of(self, entry: Gold) -> int | None:
+        credits = self.judged.credits
+        if not credits or len(self.judged.grades) == 1:
+            return self.rank
+        if entry.id is not None:
+            for rank, _ in credits:
+                if self.hits[rank - 1].id == entry.id:
+                    return rank
+            return None
+        last_rank, _ = credits[-1]
+        return find(entry, self.hits[:last_rank], self.corpus).rank
+
+
+def completed(hits: Iterable[Hit], corpus: Corpus | None, case: Case | None = None) -> Hits:
+    """The hits under the names that the case or the corpus uses, with what the corpus knows and they left out."""
+    if not isinstance(hits, tuple):
+        hits = Hits(hits)
+    hits = _named(hits, case, corpus)
+    if corpus is not None:
+        return Hits(_completed(hit, corpus) for hit in hits)
+    if isinstance(hits, Hits):
+        return hits
+    return Hits(hits)
+
+
+def _named(hits: Sequence[Hit], case: Case | None, corpus: Corpus | None) -> Sequence[Hit]:
+    """The hits under the names that the case uses, less one with its own id if it ignores that."""
+    if case is not None and case.ignores_own_id:
+        hits = [hit for hit in hits if case.id not in ids_of(hit)]
+    for hit in hits:
+        if hit.metadata and (ALL_IDS in hit.metadata or ALL_DOCS in hit.metadata):
+            return [as_named(each, case, corpus) for each in hits]
+    return hits
+
+
+def _completed(hit: Hit, corpus: Corpus) -> Hit:
+    passage = corpus.by_id.get(hit.id)
+    if passage is None:
+        return hit
+    page = passage.page if hit.page is None else hit.page
+    if hit.text is passage.text and hit.doc is passage.doc and hit.collection and hit.page == page:
+        return hit
+    text = hit.text
+    if text is None and unread_field(hit, passage) is None:
+        text = passage.text
+    collection = hit.collection or passage.collection
+    return Hit(hit.id, hit.score, text, hit.doc or passage.doc, collection, hit.explanation, page, hit.metadata)
+
+
+def answerable(results: Iterable[Result]) -> list[Result]:
+    """The results of the cases that have gold."""
+    return [result for result in results if not result.case.unanswerable]
+
+
+def counted_by(measure: Measure, results: Iterable[Result]) -> list[Result]:
+    """The results that count in this measure's mean: the unanswerable ones for Abstain, and else the others."""
+    is_abstain = measure == ABSTAIN
+    return [result for result in results if result.case.unanswerable == is_abstain]
+
+
+def kind_of_case(measure: Measure) -> str:
+    """A word for the cases that count in this measure's mean."""
+    if measure == ABSTAIN:
+        return "unanswerable"
+    return "answerable"
+
+
+def mean_of(measure: Measure, results: Sequence[Result]) -> float:
+    """The measure's mean over some results that count in it."""
+    if measure == ABSTAIN:
+        return sum(result.abstained for result in results) / len(results)
+    return means([measure], [result.judged for result in results])[0]
+
+
+def cohort_means(measures: Iterable[Measure], results: Sequence[Result]) -> dict[str, float]:
+    """By name, those of the means that can be known, and Abstain if any case is unanswerable."""
+    values = known_means(measures, [result.judged for result in answerable(results)])
+    unanswerable = counted_by(ABSTAIN, results)
+    if unanswerable:
+        values[str(ABSTAIN)] = mean_of(ABSTAIN, unanswerable)
+    return values
+
+
+def why_unmeasurable(measure: Measure, results: Sequence[Result]) -> str | None:
+    """A few words on the results that lack what the measure needs, if there are any."""
+    if not measure.needs_tokens:
+        return None
+    lacking = [result.case.id for result in results if not measure.can_score(result.judged)]
+    if not lacking:
+        return None
+    return f"{count(len(lacking), 'case')} had a hit with no text ({first_few(lacking)})\n{NEEDS_TEXT}"
+
+
+def groups_of(results: Sequence[Result]) -> list[tuple[str, str]]:
+    """The unit that statistics resample for each result: its case's group, or else the case."""
+    return [group_of(result.case.id, result.case.group) for result in results]
+
+
+def errors_in(results: Sequence[Result]) -> str | None:
+    """A few words on the cases that could not be retrieved, if there are any."""
+    errors = {result.case.id: result.error for result in results if result.error}
+    if not errors:
+        return None
+    first_line = next(iter(errors.values())).partition("\n")[0]
+    return f"{count(len(errors), 'case')} met an error ({first_few(errors)}): {first_line}"

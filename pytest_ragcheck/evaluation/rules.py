@@ -1,0 +1,272 @@
+"""One case's own outcome.
+
+A case's `every_hit`, set against the metadata of its hits and of their passages.
+
+A case's `forbidden` names, set against its hits and the corpus. What cannot be cleared fails.
+"""
+
+import difflib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from ..core.cases import Case, Gold
+from ..core.corpus import Corpus, Passage
+from ..core.hits import Hit
+from ..core.wording import count, excerpt, first_few, one_line
+from ..gold.documents import Documents, documents_of
+from ..gold.forbidden import ForbiddenName, has_form_of
+from ..gold.locating import Locator
+from ..gold.mismatches import gold_ids
+from ..gold.names import as_path, is_same_document, is_whole_name
+from ..readers.values import comparable_values
+from .results import Result
+
+_OWN_FIELDS = ("id", "doc", "collection", "page", "title")
+
+
+def every_hit_faults(result: Result) -> list[str]:
+    """Why `every_hit` fails the case: some hit has another value, or none is known for it."""
+    found = []
+    for key, allowed in result.case.every_hit.items():
+        differing = []
+        unknown = []
+        for hit in result.hits:
+            statements = _statements(hit, result, key)
+            wrong = [values for values in statements if set(values).isdisjoint(allowed)]
+            if wrong:
+                differing.append(f"{hit.id} ({excerpt(first_few(wrong[0]), 40) or 'none'})")
+            elif not statements:
+                unknown.append(hit.id)
+        rule = f"every hit must have {one_line(key)} = {one_line(' or '.join(allowed))}"
+        if differing:
+            found.append(f"{rule}, and these do not: {first_few(differing)}{_unpassed_hint(result)}")
+        if unknown:
+            remedy = "return it with each hit, or give --rag-corpus a corpus that has it"
+            found.append(f"{rule}, which cannot be checked for {first_few(unknown)}; {remedy}")
+    return found
+
+
+def value_of(item: Hit | Passage, key: str) -> Any:
+    """What a hit or a passage has under a key, which may be a dotted path; None if it has nothing."""
+    if key in item.metadata:
+        return item.metadata[key]
+    if key in _OWN_FIELDS:
+        return getattr(item, key, None)
+    value: Any = item.metadata
+    for step in key.removeprefix("metadata.").split("."):
+        if not isinstance(value, Mapping):
+            return None
+        value = value.get(step)
+    return value
+
+
+def _statements(hit: Hit, result: Result, key: str) -> list[Sequence[str]]:
+    """What the hit says, and what its passage says. Either may be the one that is right, so both must hold."""
+    values = [value_of(hit, key), hit.metadata.get(f"metadata.{key}")]
+    if result.corpus is not None and hit.id in result.corpus.by_id:
+        values.append(value_of(result.corpus.by_id[hit.id], key))
+    return [comparable_values(value) for value in values if value is not None]
+
+
+def _unpassed_hint(result: Result) -> str:
+    if result.case.passed or not result.case.meta:
+        return ""
+    return f"; the retriever was given none of the case's fields ({first_few(result.case.meta)}): see --rag-pass"
+
+
+_NAMES_SHOWN = 5
+
+
+def forbidden_faults(result: Result) -> list[str]:
+    """Why the case's `forbidden` fails it: a hit is forbidden or cannot be cleared, or a name is misspelt."""
+    case = result.case
+    forbidden = [ForbiddenName(name, result.corpus) for name in dict.fromkeys(case.forbidden)]
+    returned = []
+    others = []
+    for hit in result.hits:
+        if _is_the_cases_gold(hit, case):
+            continue
+        if any(each.names(hit) for each in forbidden):
+            returned.append(hit.id)
+        else:
+            others.append(hit)
+    found = []
+    if returned:
+        found.append(f"forbidden hits were returned: {first_few(returned)}")
+    typos = _typos(case, result.corpus)
+    ids = [*result.ids, *gold_ids(case.gold)]
+    for each in forbidden:
+        doubtful = [hit for hit in others if each.may_name(hit)]
+        unknown = [hit.id for hit in others if each.needs_document_of(hit)]
+        if each.name in typos:
+            found.append(_typo_message(each.name, typos[each.name]))
+        elif doubtful:
+            found.append(_doubt_message(each.name, doubtful))
+        elif unknown and not (each.is_passage if each.is_known else has_form_of(each.name, ids)):
+            found.append(_unchecked_message(each.name, unknown, result.corpus))
+    return found
+
+
+def misspelt_forbidden(case: Case, corpus: Corpus | None) -> list[str]:
+    """A failure for each forbidden name that the corpus lacks, and plainly has under another spelling."""
+    if corpus is None or not case.forbidden:
+        return []
+    return [_typo_message(name, meant) for name, meant in _typos(case, corpus).items()]
+
+
+def forbidden_notes(results: Sequence[Result], corpus: Corpus | None) -> list[str]:
+    """Lines for the report on how far `forbidden` was checked."""
+    if corpus is not None:
+        return lacking_forbidden([result.case for result in results], corpus)
+    by_id_alone = []
+    for result in results:
+        if not result.case.forbidden:
+            continue
+        ids = [*result.ids, *gold_ids(result.case.gold)]
+        if any(has_form_of(name, ids) for name in result.case.forbidden) and not all(hit.doc for hit in result.hits):
+            by_id_alone.append(result.case.id)
+    if not by_id_alone:
+        return []
+    cases = f"{count(len(by_id_alone), 'case')} ({first_few(by_id_alone)})"
+    remedy = "to check documents and find misspelt names, return doc with each hit, or give --rag-corpus"
+    return [f"forbidden was checked against ids alone in {cases}, because hits have no doc; {remedy}"]
+
+
+def lacking_forbidden(cases: Iterable[Case], corpus: Corpus) -> list[str]:
+    """A line on the forbidden names that the corpus lacks, if there are any: deleted, or else misspelt."""
+    documents = documents_of(corpus)
+    lacking: dict[str, Case] = {}
+    for case in cases:
+        for name in case.forbidden:
+            if name not in lacking and not ForbiddenName(name, corpus).is_known:
+                lacking[name] = case
+    if not lacking:
+        return []
+    entries = list(lacking)
+    for index, name in enumerate(entries[:_NAMES_SHOWN]):
+        entries[index] = f"{name} in {lacking[name].id}"
+        nearest = difflib.get_close_matches(name, documents.paths.nearest(name) + documents.ids.nearest(name), 1)
+        if nearest:
+            entries[index] += f" (the nearest is {nearest[0]})"
+    what = f"the corpus lacks {count(len(lacking), 'forbidden name')}: {first_few(entries, _NAMES_SHOWN)}"
+    return [f"{what}; what was deleted still fails its case if it comes back, but a misspelt name checks nothing"]
+
+
+def _is_the_cases_gold(hit: Hit, case: Case) -> bool:
+    """Whether the gold names the hit exactly, and nothing forbidden does: v2/install.md may replace install.md."""
+    own_names = [name for name in (hit.doc, hit.id) if name]
+    if any(is_whole_name(name, own) for name in case.forbidden for own in own_names):
+        return False
+    for entry in case.relevant:
+        for leaf in entry.leaves():
+            if leaf.doc is not None and any(is_whole_name(leaf.doc, own) for own in own_names):
+                return True
+            if leaf.id == hit.id and hit.doc in (None, hit.id):
+                return True
+    return False
+
+
+def _typos(case: Case, corpus: Corpus | None) -> dict[str, str]:
+    typos = {}
+    for name in case.forbidden:
+        meant = ForbiddenName(name, corpus).near_match()
+        if meant and not _is_spoken_for(meant, case, documents_of(corpus)):
+            typos[name] = meant
+    return typos
+
+
+def _is_spoken_for(meant: str, case: Case, documents: Documents) -> bool:
+    """Whether the case names this too, so that the other spelling is on purpose: pay.md replaced a deleted pay.pdf."""
+    if any(is_same_document(name, meant) for name in case.forbidden):
+        return True
+    for entry in case.relevant:
+        for leaf in entry.leaves():
+            passage = documents.by_id.get(leaf.id or "")
+            if passage is not None and meant in (passage.id, passage.doc):
+                return True
+            if leaf.doc and (is_same_document(leaf.doc, meant) or documents.fitting(leaf.doc) == [as_path(meant)]):
+                return True
+    return False
+
+
+def _typo_message(name: str, meant: str) -> str:
+    lacks = f"the forbidden {one_line(name)} checks nothing: the corpus lacks it, and has {one_line(meant)}"
+    return f"{lacks}; spell it as the corpus does"
+
+
+def _doubt_message(name: str, hits: Sequence[Hit]) -> str:
+    shown = []
+    for hit in hits:
+        if hit.doc:
+            shown.append(f"{hit.id} (in {hit.doc})")
+        else:
+            shown.append(hit.id)
+    remedy = "if it is another document, return its whole name as doc, or give --rag-corpus"
+    return f"the forbidden {one_line(name)} may have been returned, as {first_few(shown)}; {remedy}"
+
+
+def _unchecked_message(name: str, ids: Sequence[str], corpus: Corpus | None) -> str:
+    remedy = "return doc with each hit, or give --rag-corpus"
+    if corpus is not None:
+        remedy = "return doc with each hit, or give --rag-corpus a corpus that has these passages, each with its doc"
+    return f"the forbidden {one_line(name)} cannot be checked, as {first_few(ids)} came with no doc; {remedy}"
+
+
+def why_it_fails(result: Result, locator: Locator | None, covered: bool) -> str | None:
+    """Why the case fails, or None if it passes. A miss is `covered` if a gate or the baseline answers for it."""
+    found = faults(result)
+    if found:
+        return "\n".join(found)
+    if covered or not result.missed:
+        return None
+    stale = stale_gold(result.case, locator)
+    if len(stale) == len(result.case.relevant):
+        return f"stale label: the corpus does not hold {first_few(stale)}; correct the gold"
+    return f"no gold in the top {result.k}"
+
+
+def stale_gold(case: Case, locator: Locator | None) -> list[Gold]:
+    """The case's relevant gold that the corpus does not hold; none if there is no corpus to look in."""
+    if locator is None:
+        return []
+    return [entry for entry in case.relevant if not locator(entry)]
+
+
+def faults(result: Result) -> list[str]:
+    """What fails the case whatever gates there are: an error, or a rule that its hits break."""
+    if result.error:
+        return [result.error]
+    case = result.case
+    found = []
+    if case.within and result.rank is None:
+        found.append(f"gold must be within rank {case.within}, and is not in the top {result.k}")
+    elif case.within and result.rank and result.rank > case.within:
+        found.append(f"gold must be within rank {case.within}, and is at rank {result.rank}")
+    if case.forbidden:
+        found += forbidden_faults(result)
+    if case.every_hit:
+        found += every_hit_faults(result)
+    if case.scope:
+        found += _scope_faults(result, case.scope)
+    return found
+
+
+def _scope_faults(result: Result, scope: Sequence[str]) -> list[str]:
+    outside = []
+    unknown = []
+    for hit in result.hits:
+        if not hit.collection:
+            unknown.append(hit.id)
+        elif hit.collection not in scope:
+            outside.append(f"{hit.id} (in {hit.collection})")
+    names = first_few(scope, len(scope))
+    found = []
+    if outside:
+        remedy = "the retriever must take scope and filter by it"
+        found.append(f"hits outside the scope ({names}): {first_few(outside)}; {remedy}")
+    if unknown:
+        remedy = "give hits a collection, or give --rag-corpus"
+        found.append(
+            f"the scope ({names}) cannot be checked, as {first_few(unknown)} came with no collection; {remedy}"
+        )
+    return found

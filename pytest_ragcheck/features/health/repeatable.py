@@ -1,0 +1,162 @@
+"""Different answers to the same question."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from statistics import fmean
+
+from ...core.hits import Hit, Request, Response
+from ...core.verdicts import NotChecked, Verdict
+from ...core.wording import count, excerpt
+from ...evaluation.results import Result
+from .causes import Cause
+from .findings import advice, fault, fine
+from .prober import Prober
+from .probes import TOO_FEW_CALLS
+from .survey import survey
+
+_QUERIES = 16
+# Calls that run side by side may disturb each other in the same way each time, which only a call on its own shows.
+_ASKED_ALONE = 3
+_ROUNDING = 1e-5
+# An index that has settled gives the same answers this many more times.
+_CONFIRMATIONS = 2
+_CONFIRMED_QUERIES = 6
+_FRESH_QUERIES = 2
+# Rows that arrive late push out some of the first answer's hits. An answer to another query shares none.
+_FEWEST_KEPT = 0.2
+
+Answers = Mapping[Request, Response]
+
+
+def check(prober: Prober) -> Iterator[Verdict]:
+    """Ask a few queries a second time. If the answers differ, ask again, to see whether they have settled."""
+    prober.require_search()
+    first, options = _first_answers(prober)
+    if not first:
+        raise NotChecked(TOO_FEW_CALLS)
+    second = _second_answers(prober, first, options)
+    changes = _changes(first, second)
+    if not changes:
+        yield fine(f"{count(len(first), 'query')} got the same answer when asked again")
+        return
+    request, change = next(iter(changes.items()))
+    lines = [
+        f"{len(changes)} of {count(len(first), 'query')} got another answer when asked again",
+        f'e.g. "{excerpt(request.query, 60)}" {change}',
+    ]
+    changed = {request: second[request] for request in changes}
+    if _may_have_grown(prober, first, changed) and _has_settled(prober, changed, options):
+        remedy = "the answers then stayed the same, so the index was still settling; wait for it before the run"
+        yield advice(*lines, remedy)
+    else:
+        remedy = "seed any sampling, break ties by id, keep no state between calls, and keep a batch's answers in order"
+        yield fault(*lines, remedy, causes=[Cause.UNSTABLE])
+
+
+def _first_answers(prober: Prober) -> tuple[Answers, dict[str, int]]:
+    """The answers to some cases or, in a run with none, to some of the survey's probes; and the k that those had."""
+    most = min(_QUERIES, prober.room_to_compare())
+    answers = {}
+    if prober.sample:
+        for result in prober.rerun(prober.sample[:most], {}):
+            answers[result.case.request] = replace(result.response, hits=prober.completed(result.response.hits))
+        return answers, {}
+    survey(prober)
+    (_, k), _ = next(reversed(prober.log.answers.items()))
+    for (request, asked_k), response in prober.log.answers.items():
+        if asked_k == k and not response.error and len(answers) < most:
+            answers[request] = replace(response, hits=prober.completed(response.hits))
+    return answers, {"k": k}
+
+
+def _second_answers(prober: Prober, first: Answers, options: dict[str, int]) -> Answers:
+    """A few are asked alone. If those are unchanged, the rest may be asked side by side."""
+    requests = list(first)
+    alone = _ask_again(prober, requests[:_ASKED_ALONE], options, 2)
+    rest = requests[_ASKED_ALONE:]
+    if _changes(first, alone):
+        return {**alone, **_ask_again(prober, rest, options, 2)}
+    return {**alone, **dict(zip(rest, prober.repeat(rest, options, 2), strict=True))}
+
+
+def _ask_again(prober: Prober, requests: Sequence[Request], options: dict[str, int], time: int) -> Answers:
+    """One call at a time."""
+    return {request: prober.repeat([request], options, time)[0] for request in requests}
+
+
+def _changes(first: Answers, second: Answers) -> dict[Request, str]:
+    changes = {}
+    for request, again in second.items():
+        difference = _difference(first[request].hits, again)
+        if difference:
+            changes[request] = difference
+    return changes
+
+
+def _may_have_grown(prober: Prober, first: Answers, changed: Answers) -> bool:
+    """Whether the new answers keep some of the old hits, and most cases keep their gold."""
+    kept = []
+    for request, again in changed.items():
+        old = {hit.id for hit in first[request].hits}
+        if again.error or len(again.hits) < len(first[request].hits):
+            return False
+        if old:
+            kept.append(len(old.intersection(hit.id for hit in again.hits)) / len(old))
+    if kept and fmean(kept) < _FEWEST_KEPT:
+        return False
+    lost = 0
+    for result in prober.sample:
+        later = changed.get(result.case.request)
+        if later and result.rank and not Result.of(result.case, later, result.k, result.corpus).rank:
+            lost += 1
+    return lost <= len(changed) / 4
+
+
+def _has_settled(prober: Prober, changed: Answers, options: dict[str, int]) -> bool:
+    """It may have been changing still at the second time, so the third is what later ones must agree with."""
+    room = max(0, prober.log.room - 2 * _FRESH_QUERIES)
+    requests = list(changed)[: min(_CONFIRMED_QUERIES, room // (_CONFIRMATIONS + 1))]
+    if not requests:
+        return False
+    third = _ask_again(prober, requests, options, 3)
+    if any(response.error for response in third.values()):
+        return False
+    for time in range(4, 4 + _CONFIRMATIONS):
+        if _changes(third, _ask_again(prober, requests, options, time)):
+            return False
+    # A faulty cache also changes an answer once and for all, but it goes on doing so to new queries.
+    fresh = [request._replace(query=f"{request.query} {request.query}") for request in requests[:_FRESH_QUERIES]]
+    first = _ask_again(prober, fresh, options, 1)
+    answered = [request for request in fresh if not first[request].error]
+    return not _changes(first, _ask_again(prober, answered, options, 2))
+
+
+def _difference(hits: Sequence[Hit], again: Response) -> str | None:
+    """How the second answer differs from the first, if it does."""
+    if again.error:
+        return f"was answered, and then {again.error}".partition("\n")[0]
+    if _only_rounding(hits, again.hits):
+        return None
+    ids = [hit.id for hit in hits]
+    ids_again = [hit.id for hit in again.hits]
+    for rank, (first, second) in enumerate(zip_longest(ids, ids_again), 1):
+        if first != second:
+            return f"had {first or 'nothing'} at rank {rank}, and then {second or 'nothing'}"
+    return None
+
+
+def _only_rounding(first: Sequence[Hit], second: Sequence[Hit]) -> bool:
+    """A batch and a single call may round differently, and so swap hits that all but tie."""
+    if len(first) != len(second):
+        return False
+    any_score_moved = False
+    for before, after in zip(first, second, strict=True):
+        if before.score is None or after.score is None:
+            return False
+        if not math.isclose(before.score, after.score, rel_tol=_ROUNDING):
+            return False
+        if before.score != after.score:
+            any_score_moved = True
+    return any_score_moved

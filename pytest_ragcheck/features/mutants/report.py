@@ -1,0 +1,101 @@
+"""The mutants, as a table.
+
+Mutants: a run's own results, damaged as retrieval really breaks.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ...core.wording import clip, count, first_few
+from ...measures.measures import ABSTAIN
+
+# Each kind, and the fault that it stands for.
+FAULTS = {
+    "lose_5pct": "5% of the passages are not indexed",
+    "lose_20pct": "20% of the passages are not indexed",
+    "swap_top_two": "the first two hits change places",
+    "reverse": "the hits come worst first",
+    "half_k": "only half of k hits are returned",
+    "duplicate": "every passage is indexed twice",
+    "empty_10pct": "one query in ten gets no hits",
+    "lose_collection": "one collection is not searched",
+    "lose_branch": "one branch of a hybrid returns nothing",
+    "ignore_scope": "the scope is ignored",
+    "never_abstain": "every query gets hits",
+}
+
+# By cohort, and then by measure.
+Means = Mapping[str, Mapping[str, float]]
+
+
+@dataclass(frozen=True)
+class MutantReport:
+    """What one mutant did to the figures, and what noticed it."""
+
+    name: str
+    noticed: bool
+    # The keys of the gates and baselines that it fails, and the first few cases, as case[ID].
+    by: tuple[str, ...]
+    # The collection or the branch that was lost.
+    part: str | None = None
+    # The cases whose hits it changed.
+    changed: int = 0
+    # How far each mean of all the cases fell, and the means that it has.
+    cost: Mapping[str, float] = field(default_factory=dict)
+    means: Means = field(default_factory=dict, repr=False)
+    # For a survivor, a gate that would have noticed it; None if no mean fell.
+    gate: str | None = None
+
+    @property
+    def title(self) -> str:
+        """Its name, with its part if it has one."""
+        return title_of(self.name, self.part)
+
+    def change_in(self, measure: str) -> str:
+        """What it does to the mean of all the cases, as in -0.038."""
+        return f"{-self.cost.get(measure, 0.0):+z.3f}"
+
+
+def title_of(name: str, part: str | None) -> str:
+    """A mutant as reports and `must_notice` name it: reverse, or lose_branch:vector."""
+    if part is None:
+        return name
+    return f"{name}:{part}"
+
+
+def mutant_table(report):
+    """The survivors first, each with the gate that would have noticed it. None if no mutant was tried."""
+    from ..why.report import TitledTable
+
+    if not report.mutants:
+        return None
+    survivors = [mutant for mutant in report.mutants if not mutant.noticed]
+    noticed = [mutant for mutant in report.mutants if mutant.noticed]
+    measures = list(report.mutants[0].cost)
+    if not any(mutant.cost.get(str(ABSTAIN)) for mutant in report.mutants):
+        measures = [measure for measure in measures if measure != str(ABSTAIN)]
+    rows = [["mutant", *measures, "noticed by"]]
+    for mutant in (*survivors, *noticed):
+        changes = map(mutant.change_in, measures)
+        rows.append([clip(mutant.title, 40), *changes, _noticed_by(mutant)])
+    notes = list(map(_remedy, survivors))
+    if any(mutant.gate for mutant in survivors):
+        notes.append(
+            "for a whole set of bounds: rag-cases gates REPORT.json, after a run with --rag-report=REPORT.json"
+        )
+    return TitledTable(f"{len(noticed)} of {count(len(report.mutants), 'mutant')} noticed", rows, notes)
+
+
+def _noticed_by(mutant: MutantReport) -> str:
+    if not mutant.by:
+        return "nothing"
+    # The cases among them are only the first few.
+    others = [key for key in mutant.by[1:] if not key.startswith("case[")]
+    return first_few([clip(mutant.by[0], 44), *others], 1)
+
+
+def _remedy(mutant: MutantReport) -> str:
+    survives = f"{mutant.title} ({FAULTS.get(mutant.name, 'a fault')})"
+    if mutant.gate:
+        return f'{survives} would fail "{mutant.gate}"'
+    return f"{survives} lowers no mean of these cases"

@@ -1,0 +1,167 @@
+"""The notes of a run on cases that flatter its retriever.
+
+What a run's figures would be if some of its cases weighed less.
+
+The lines on repeated and copied queries, which a run and `rag-cases check` share.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from ...core.cases import ALL, Case
+from ...core.verdicts import Verdict
+from ...core.wording import clip, count, first_few
+from ...evaluation.evaluation import Evaluation
+from ...evaluation.results import Result, counted_by, mean_of
+from ...measures.measures import ABSTAIN, Measure, headline
+from ..gates.feature import Gate
+from ..health.control import SOLVED
+from ..health.feature import HealthCheck
+from .copies import copied_in_run
+from .repeats import sets_of_repeats
+
+
+@dataclass(frozen=True)
+class Discount:
+    """The cases that are left out, and for each repeat the number of its set, whose members share one weight."""
+
+    left_out: frozenset[str]
+    set_of: Mapping[str, int]
+
+    def mean(self, measure: Measure, results: Iterable[Result]) -> float | None:
+        """None if no case is left."""
+        values = []
+        sets: dict[int, list[float]] = {}
+        for result in results:
+            if result.case.id in self.set_of:
+                sets.setdefault(self.set_of[result.case.id], []).append(result.value_of(measure))
+            elif result.case.id not in self.left_out:
+                values.append(result.value_of(measure))
+        values += [math.fsum(members) / len(members) for members in sets.values()]
+        if not values:
+            return None
+        return math.fsum(values) / len(values)
+
+    def touches(self, results: Iterable[Result]) -> bool:
+        """Whether any of these cases is left out or is a repeat."""
+        return any(result.case.id in self.left_out or result.case.id in self.set_of for result in results)
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A cohort's mean as it is, and as it would be. `breaks` are the gates that hold only for the first."""
+
+    cohort: str
+    measure: Measure
+    value: float
+    discounted: float | None
+    breaks: tuple[Gate, ...] = ()
+
+    @property
+    def fall(self) -> float:
+        """How much lower the mean would be."""
+        return self.value - (self.discounted or 0)
+
+
+def largest_effect(
+    discount: Discount, cohorts: Mapping[str, Sequence[Result]], origins: Sequence[str], gates: Sequence[Gate], k: int
+) -> Effect | None:
+    """On a gate that would break, or else on the origin that moves most. `cohorts` are those that ran whole."""
+    broken = {}
+    for gate in gates:
+        effect = _effect(discount, gate.cohort, gate.measure, cohorts)
+        if effect is None or not gate.holds(effect.value):
+            continue
+        if effect.discounted is not None and not gate.holds(effect.discounted):
+            broken[gate] = effect
+    if broken:
+        first = next(iter(broken.values()))
+        return Effect(first.cohort, first.measure, first.value, first.discounted, tuple(broken))
+    names = list(origins)
+    if len(origins) > 1:
+        # Repeats may stand in several origins, once in each.
+        names.append(ALL)
+    effects = []
+    for name in names:
+        for measure in (headline(k), ABSTAIN):
+            effect = _effect(discount, name, measure, cohorts)
+            if effect is not None:
+                effects.append(effect)
+    return max(effects, key=lambda effect: abs(effect.fall), default=None)
+
+
+def _effect(
+    discount: Discount, cohort: str, measure: Measure, cohorts: Mapping[str, Sequence[Result]]
+) -> Effect | None:
+    results = counted_by(measure, cohorts.get(cohort, ()))
+    if not discount.touches(results) or not all(measure.can_score(result.judged) for result in results):
+        return None
+    return Effect(cohort, measure, mean_of(measure, results), discount.mean(measure, results))
+
+
+def repeats_advice(sets: Sequence[Sequence[Case]], n: int, effect: Effect | None = None) -> str:
+    """For the sets of repeats among `n` cases, largest first."""
+    surplus = sum(len(members) - 1 for members in sets)
+    example = f'"{clip(sets[0][0].query, 50)}" is asked {len(sets[0]):,} times'
+    parts = [f"in {surplus:,} of {count(n, 'case')} the query repeats another's, or nearly ({example})"]
+    if effect is not None:
+        parts.append(_figures(effect, "with each counted once"))
+    parts.append("keep one of each, or give them one group if they are meant")
+    return f"advice: {'; '.join(parts)}"
+
+
+def copies_advice(names: Sequence[str], n: int, effect: Effect | None = None) -> str:
+    """For the copied queries among `n` cases, each named by its id or place."""
+    parts = [f"in {len(names):,} of {count(n, 'case')} the query is copied from its gold ({first_few(names)})"]
+    if effect is not None:
+        parts.append(_figures(effect, "without them"))
+    parts.append("any search by words finds those, so write them as a user would ask")
+    return f"advice: {'; '.join(parts)}"
+
+
+def _figures(effect: Effect, how: str) -> str:
+    digits = effect.measure.digits
+    text = f"{effect.cohort}: {effect.measure} is {effect.value:.{digits}f}"
+    if effect.discounted is None:
+        return f"{text}, and rests on them alone"
+    text += f", and {effect.discounted:.{digits}f} {how}"
+    if effect.breaks:
+        text += f", which would break {first_few(f'gate[{gate.name}]' for gate in effect.breaks)}"
+    return text
+
+
+def flattery_notes(evaluation: Evaluation, verdicts: Mapping[str, Verdict], results: Sequence[Result]) -> list[str]:
+    """At most a line each on repeats, on copies and on BM25, among the cases that ran."""
+    notes = []
+    sets = sets_of_repeats(result.case for result in results)
+    if sets:
+        set_of = {}
+        for number, members in enumerate(sets):
+            for case in members:
+                set_of[case.id] = number
+        notes.append(repeats_advice(sets, len(results), _effect_flattery(frozenset(), set_of, evaluation, results)))
+    copied = [case.id for case in copied_in_run(results, evaluation.locator)]
+    if copied:
+        notes.append(copies_advice(copied, len(results), _effect_flattery(frozenset(copied), {}, evaluation, results)))
+    for check in evaluation.plan.checks:
+        is_ours = isinstance(check.subject, HealthCheck) and check.subject.built_in
+        if is_ours and check.key in verdicts and SOLVED in verdicts[check.key].data:
+            notes.append(verdicts[check.key].data[SOLVED])
+    return notes
+
+
+def _effect_flattery(
+    left_out: frozenset[str], set_of: Mapping[str, int], evaluation: Evaluation, results: Sequence[Result]
+) -> Effect | None:
+    dataset = evaluation.dataset
+    by_id = {result.case.id: result for result in results}
+    cohorts = {}
+    for name in dataset.cohort_names:
+        members = dataset.cohort(name)
+        if all(case.id in by_id for case in members):
+            cohorts[name] = [by_id[case.id] for case in members]
+    gates = [check.subject for check in evaluation.plan.checks if isinstance(check.subject, Gate)]
+    return largest_effect(Discount(left_out, set_of), cohorts, dataset.origins, gates, evaluation.run.k)

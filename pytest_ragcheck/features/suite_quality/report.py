@@ -1,0 +1,63 @@
+"""What the cases do not reach, as a line and as a table."""
+
+from ...core.wording import clip, count, one_line
+from ..why.report import TitledTable
+from .coverage import CountedBy, Coverage, Reach
+
+_NAMED_IN_A_LINE = 3
+_REMEDY = "a fault there would pass; add cases, or have them drafted by rag-cases draft --unreached"
+
+
+def coverage_line(coverage: Coverage | None) -> str | None:
+    """None if all is reached, or if that is not known."""
+    if coverage is None:
+        return None
+    parts = []
+    for noun, reach in _with_gaps(coverage):
+        parts.append(f"{_counts(noun, reach, coverage.passages)}: {_names(reach)}")
+    if not parts:
+        return None
+    return f"no gold is in {'; nor in '.join(parts)}"
+
+
+def coverage_table(coverage: Coverage | None, most_rows: int | None = None) -> TitledTable | None:
+    """None if all is reached, or if that is not known. `most_rows` is for collections and for documents alike."""
+    if coverage is None or not _with_gaps(coverage):
+        return None
+    rows = [["no gold is in", "passages", "share", "characters"]]
+    counts = []
+    for noun, reach in _with_gaps(coverage):
+        for part in reach.largest[:most_rows]:
+            name = one_line(f"{noun} {clip(part.name, 80)}")
+            rows.append([name, f"{part.passages:,}", _share(part.passages, coverage.passages), f"{part.characters:,}"])
+        counts.append(_counts(noun, reach, coverage.passages))
+    notes = [f"no gold is in {', nor in '.join(counts)}", _REMEDY]
+    return TitledTable("what the cases do not reach, largest first", rows, notes)
+
+
+def _with_gaps(coverage: Coverage) -> list[tuple[str, Reach]]:
+    both = [("collection", coverage.collections), (coverage.by.value, coverage.documents)]
+    return [(noun, reach) for noun, reach in both if reach.unreached]
+
+
+def _counts(noun: str, reach: Reach, passages: int) -> str:
+    share = _share(reach.unreached_passages, passages)
+    if noun != CountedBy.PASSAGE:
+        share += " of the passages"
+    return f"{reach.unreached:,} of {count(reach.n, noun)} ({share})"
+
+
+def _names(reach: Reach) -> str:
+    names = [clip(part.name, 40) for part in reach.largest[:_NAMED_IN_A_LINE]]
+    if reach.unreached > len(names):
+        return f"{', '.join(names)} and {reach.unreached - len(names):,} more"
+    return ", ".join(names)
+
+
+def _share(part: int, whole: int) -> str:
+    """Never 0% for some, nor 100% for less than all."""
+    if part >= whole:
+        return "100%"
+    if part < 0.01 * whole:
+        return "<1%"
+    return f"{min(part / whole, 0.99):.0%}"

@@ -1,0 +1,231 @@
+"""Whether a variant can be compared: its figures must be its own, not those of labels or limits that do not fit.
+
+Gold ids that mean another passage to a rival, or none.
+"""
+
+import re
+from collections.abc import Sequence
+
+from ...core.cases import Case, Gold
+from ...core.corpus import Passage
+from ...core.hits import Hit
+from ...core.wording import clip, count, first_few
+from ...core.words import words
+from ...evaluation.results import Result, answerable
+from ...evaluation.runs import Run
+from ...gold.documents import documents_of
+from ...gold.mismatches import gold_ids, lacking_field
+
+# One case's result under the full system, and under the rival.
+ResultPair = tuple[Result, Result]
+
+# An older run may well return a few passages that have since been edited or removed.
+SOME_HITS = 0.2
+
+_SAME_WORDS = 0.8
+_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
+_REMEDY = 'an id belongs to one chunking; write the gold as a {"quote": ...} or a {"doc": ...}'
+
+
+def foreign_ids(pairs: Sequence[ResultPair]) -> str | None:
+    """What to say if some gold id names other text in the rival, or is absent from its corpus."""
+    foreign = []
+    for old, new in pairs:
+        if any(_is_foreign(entry, old, new) for entry in new.case.relevant):
+            foreign.append(new.case.id)
+    if not foreign:
+        return None
+    cases = f"{count(len(foreign), 'case')} ({first_few(foreign)})"
+    return f"the gold ids of {cases} name other text in it, or none\n{_REMEDY}"
+
+
+def reused_ids(pairs: Sequence[ResultPair]) -> str | None:
+    """What to say if the rival has our ids for other text. Its hits show that, even if no gold id is among them."""
+    of_full = []
+    of_rival = []
+    for old, new in pairs:
+        if new.corpus is not old.corpus or not any(_needs_an_id(entry) for entry in new.case.relevant):
+            continue
+        for hit in old.hits:
+            of_full.append(_returns_other_text(hit, None, _passage_of(hit.id, old)))
+        for hit in new.hits:
+            old_hit = _hit_of(hit.id, old)
+            old_passage = _passage_of(hit.id, old)
+            if old_hit is not None or old_passage is not None:
+                of_rival.append(_returns_other_text(hit, old_hit, old_passage))
+    if share(of_rival) <= share(of_full) + SOME_HITS:
+        return None
+    return f"{share(of_rival):.0%} of its hits with an id that the full system knows have other text\n{_REMEDY}"
+
+
+def share(flags: Sequence[bool]) -> float:
+    """The share that are true; 0 of none."""
+    return sum(flags) / max(1, len(flags))
+
+
+def unknown_ids(pairs: Sequence[ResultPair]) -> str | None:
+    """What to say if the rival has ids of its own, such as the UUIDs that libraries make, and some gold needs ours."""
+    wanted = [entry for _, new in pairs for entry in new.case.relevant if _needs_an_id(entry)]
+    ours = set(gold_ids(wanted))
+    theirs: set[str] = set()
+    for old, new in pairs:
+        ours.update(old.ids)
+        theirs.update(new.ids)
+    if not wanted or not theirs or not theirs.isdisjoint(ours):
+        return None
+    corpus = pairs[0][0].corpus
+    if corpus is not None and any(id in corpus.by_id for id in theirs):
+        return None
+    example = f"{clip(min(theirs), 60)}, and the gold {clip(str(wanted[0]), 60)}"
+    return f"none of its hits has an id that the full system knows (it has {example})\n{_REMEDY}"
+
+
+def _is_that_text(text: str | None, original: str | None) -> bool:
+    """Whether a hit's text is the original, a snippet of it, or it with more around it. Absent text may be any."""
+    return _holds(text or "", original or "") or _holds(original or "", text or "")
+
+
+def _needs_an_id(entry: Gold) -> bool:
+    return all(leaf.id for leaf in entry.leaves())
+
+
+def _is_foreign(entry: Gold, old: Result, new: Result) -> bool:
+    for id in gold_ids([entry]):
+        old_hit = _hit_of(id, old)
+        old_passage = _passage_of(id, old)
+        if old_hit is None and old_passage is None:
+            continue
+        passage = _passage_of(id, new)
+        if new.corpus is old.corpus:
+            is_foreign = _returns_other_text(_hit_of(id, new), old_hit, old_passage)
+        elif passage is None:
+            # A corpus from which a copy was removed still has the alternative.
+            is_foreign = _needs_an_id(entry) and not any(_passage_of(each, new) for each in gold_ids([entry]))
+        else:
+            is_foreign = _holds_other_text(passage, old_hit, old_passage)
+        if is_foreign:
+            return True
+    return False
+
+
+def _returns_other_text(hit: Hit | None, old_hit: Hit | None, old_passage: Passage | None) -> bool:
+    # Both may give a summary in place of the passage.
+    if hit is None or (old_hit is not None and old_hit.text == hit.text):
+        return False
+    if old_passage is not None:
+        if hit.text == old_passage.text:
+            return False
+        return not _is_that_text(hit.text, old_passage.content) and not _is_that_text(hit.text, old_passage.text)
+    return old_hit is not None and not _is_that_text(hit.text, old_hit.text)
+
+
+def _holds_other_text(passage: Passage, old_hit: Hit | None, old_passage: Passage | None) -> bool:
+    """A passage that was cleaned up, or given more context, is still that passage. A piece of it is not."""
+    if old_passage is not None:
+        return not _holds(passage.content, old_passage.text)
+    return old_hit is not None and not _holds(passage.content, old_hit.text or "")
+
+
+def _holds(text: str, part: str) -> bool:
+    wanted = set(words(_TAG.sub(" ", part)))
+    return len(wanted.intersection(words(text))) >= _SAME_WORDS * len(wanted)
+
+
+def _hit_of(id: str, result: Result) -> Hit | None:
+    return next((hit for hit in result.hits if hit.id == id), None)
+
+
+def _passage_of(id: str, result: Result) -> Passage | None:
+    if result.corpus is None:
+        return None
+    return result.corpus.by_id.get(id)
+
+
+def why_incomparable(full: Run, run: Run) -> str | None:
+    """Why a rival cannot be set beside the full system, as far as both have run; None if it can."""
+    cases = run.dataset.cases
+    obstacle = why_gold_does_not_fit(full, run, cases) or unknown_ids(_pairs(full, run, cases))
+    if obstacle or run.variant.system is full.variant.system:
+        return obstacle
+    return _own_limit(run) or _unheeded_scopes(full, run)
+
+
+def why_gold_does_not_fit(full: Run, run: Run, cases: Sequence[Case]) -> str | None:
+    """Why the gold cannot score a rival, an ablation or a sweep point, as with another chunking; None if it can."""
+    pairs = _pairs(full, run, cases)
+    for find in (foreign_ids, reused_ids, _other_chunks, _lacking_fields):
+        obstacle = find(pairs)
+        if obstacle:
+            return obstacle
+    return None
+
+
+def _pairs(full: Run, run: Run, cases: Sequence[Case]) -> list[ResultPair]:
+    """Both results of each answerable case that both have answered."""
+    of_full = {result.case.id: result for result in full.known_results(cases)}
+    pairs = []
+    for result in answerable(run.known_results(cases)):
+        if result.case.id in of_full:
+            pairs.append((of_full[result.case.id], result))
+    return pairs
+
+
+def _unheeded_scopes(full: Run, run: Run) -> str | None:
+    system = run.variant.system
+    if full.variant.system.can_search and not full.variant.system.profile.takes_scope:
+        return None
+    scoped = [case.id for case in run.dataset.cases if case.scope]
+    if not scoped or not system.can_search or system.profile.takes_scope:
+        return None
+    remedy = "call it from a function that takes scope, and filters by it"
+    return f"it takes no scope, and would search everything for {count(len(scoped), 'case')} that have one\n{remedy}"
+
+
+def _own_limit(run: Run) -> str | None:
+    """A library's object is asked for k hits on a copy, which is not what it would return in production."""
+    for limit in run.variant.system.profile.limits:
+        if limit.value < run.k and not limit.is_everything:
+            remedy = f"raise that, or compare what it returns with set = {{ k = {limit.value} }}"
+            return f"{limit.place} is {limit.value}, which is under k={run.k}\n{remedy}"
+    return None
+
+
+def _other_chunks(pairs: Sequence[ResultPair]) -> str | None:
+    """Whether the full system's corpus gives the rival's hits a text that is not theirs."""
+    of_full = _share_unlike([old for old, _ in pairs])
+    of_rival = _share_unlike([new for old, new in pairs if new.corpus is old.corpus])
+    if of_rival <= of_full + SOME_HITS:
+        return None
+    remedy = "return each hit's text, or give it its own corpus under [systems.NAME]"
+    return f"{of_rival:.0%} of its hits are not the passages that the corpus has under their ids\n{remedy}"
+
+
+def _share_unlike(results: Sequence[Result]) -> float:
+    """Of the hits with no text of their own, the share that need the corpus's and are not in it."""
+    unlike = []
+    for result in results:
+        for hit in result.response.hits:
+            if result.corpus is None or hit.text is not None:
+                continue
+            is_known = hit.id in result.corpus.by_id or bool(documents_of(result.corpus).fitting(hit.id))
+            unlike.append(not is_known and lacking_field(result.case.relevant, [hit]) is not None)
+    return share(unlike)
+
+
+def _lacking_fields(pairs: Sequence[ResultPair]) -> str | None:
+    """Doc gold is also met by ids, so a field is only missed if no entry did without it."""
+    unmet: dict[str, list[str]] = {}
+    not_needed = set()
+    for old, new in pairs:
+        for entry, rank in new.gold_ranks.items():
+            lacking = lacking_field([entry], new.hits)
+            if lacking is None or lacking_field([entry], old.hits) or any(leaf.id for leaf in entry.leaves()):
+                continue
+            if rank is None:
+                unmet.setdefault(lacking, []).append(new.case.id)
+            else:
+                not_needed.add(lacking)
+    for lacking, ids in unmet.items():
+        if lacking not in not_needed:
+            return f"{lacking} ({first_few(dict.fromkeys(ids))})\nreturn it, or give it a corpus"
+    return None

@@ -1,0 +1,138 @@
+"""Each rival's system, and its run on the cases.
+
+Rivals: other retrievers, or other chunkings, on the same cases.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ...core.corpus import Corpus
+from ...core.dataset import Dataset
+from ...core.errors import InputError
+from ...core.verdicts import Status, Verdict
+from ...core.wording import count
+from ...evaluation.results import Result, errors_in
+from ...evaluation.runs import Run
+from ...gold.mismatches import lacking_field
+from ...measures.tokens import Tokenizer
+from ...report.report import is_a_report
+from ...retrievers.systems import System, Variant
+from ...settings.options import format_options
+from ...settings.values import Options, SystemSetting
+from .comparison import Expectation, check_expectations, parse_expectations, side_by_side, why_idle
+from .fit import why_incomparable
+
+
+@dataclass(frozen=True)
+class RivalSystem:
+    """A rival's own system, unless it is the full system under other options, and the corpus that it was given."""
+
+    system: System | None
+    corpus: Corpus | None
+    # Whether it is the reference retriever like the full system, and so starts from the same options.
+    shares_options: bool = False
+
+
+def rival_run(rival: Rival, made: RivalSystem, full: Run, tokenizer: Tokenizer) -> Run:
+    """Its hits are set against its own corpus or, if it has none, against that of the full system."""
+    variant = full.variant
+    corpus = made.corpus
+    if made.system is not None:
+        options = full.options if made.shares_options else {}
+        variant = Variant(rival.name, made.system, full.k, options)
+        profile = made.system.profile
+        corpus = profile.corpus or corpus or profile.default_corpus.get()
+    dataset = full.dataset
+    if corpus is not None:
+        dataset = replace(dataset, corpus=corpus)
+    if made.system is not None and not made.system.can_search:
+        # A TREC file cannot say that a query returned nothing.
+        dataset = replace(dataset, cases=[case for case in dataset.cases if not case.unanswerable])
+    return Run(dataset, variant.changed(f"the system {rival.name}", rival.options), tokenizer)
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A named system's options, and how it is expected to compare with the full system."""
+
+    name: str
+    options: Options
+    expectations: tuple[Expectation, ...]
+
+
+def parse_rival(name: str, setting: SystemSetting, k: int, dataset: Dataset) -> Rival:
+    """The rival that the settings declare."""
+    if "=" in name or not name.strip():
+        raise InputError(f"a system cannot be called {name!r}; give it a name with no = in it")
+    if setting.run and is_a_report(setting.run) and setting.run.suffix.lower() != ".trec":
+        remedy = "write its run with rag-cases report --out FILE.trec, or use rag-cases compare"
+        raise InputError(f"the system {name} names a report, and no stored run; {remedy}")
+    if setting.run and setting.options.keys() - {"k"}:
+        raise InputError(f"the system {name} is a stored run, which takes no options; remove its set")
+    if setting.retriever is None and not (setting.run or setting.corpus or setting.options):
+        raise InputError(f"the system {name} is not defined; give it a retriever, a run, a corpus or a set")
+    return Rival(name, setting.options, parse_expectations(setting.expect, setting.options, k, dataset))
+
+
+def check_rival(rival: Rival, full: Run, run: Run) -> Verdict:
+    """A rival fails if it cannot be compared, or does not do what is expected. Being worse is no failure."""
+    before, after = side_by_side(full, run)
+    name = run.variant.system.profile.name
+    if not after:
+        return Verdict(Status.FAILED, f"{name} cannot be compared: it cannot show abstention, and no case has gold")
+    errors = errors_in(before) or errors_in(after)
+    if errors:
+        return Verdict(Status.FAILED, f"{name} cannot be compared with the full system: {errors}")
+    obstacle = why_incomparable(full, run)
+    if obstacle:
+        return Verdict(Status.FAILED, f"{name} cannot be compared with the full system: {obstacle}")
+    idle = _why_set_is_idle(rival, full, run)
+    if idle:
+        return Verdict(Status.FAILED, idle)
+    headline = f"{name} against the full system, on {count(len(after), 'case')}"
+    if len(after) < len(full):
+        headline += " (a stored run cannot show abstention)"
+    verdict = check_expectations(rival.expectations, full, run, f"{headline}, by rank", {})
+    if not _borrows_fields(full, run, after):
+        return verdict
+    doubt = "its hits took their text or doc from the full system's corpus; if it chunks otherwise, give it a corpus"
+    return Verdict(verdict.status, f"{verdict.message}\n{doubt}", verdict.data)
+
+
+def _why_set_is_idle(rival: Rival, full: Run, run: Run) -> str | None:
+    """The failure to give if the rival ranks just the same without its `set`."""
+    system = run.variant.system
+    tried = {key: value for key, value in rival.options.items() if key != "k"}
+    if system is full.variant.system and not tried:
+        return why_idle(format_options(rival.options), run.dataset.cases, full, [run])
+    if system is not full.variant.system:
+        # A retriever of its own differs by being that, and its set may well spell out its defaults.
+        tried = {key: value for key, value in tried.items() if not system.is_default(key, value)}
+    if not tried:
+        return None
+    # Where the full system has another value, that is the one which the rival is meant to differ from.
+    options = {key: value for key, value in run.options.items() if key not in tried}
+    for key in tried.keys() & full.options.keys():
+        if system is full.variant.system or full.options[key] != tried[key]:
+            options[key] = full.options[key]
+    try:
+        system.check(options)
+    except InputError:
+        # It cannot run without them, so it does not ignore them.
+        return None
+    without = Run(run.dataset, replace(run.variant, options=options))
+    return why_idle(format_options(tried), run.dataset.cases, without, [run])
+
+
+def _borrows_fields(full: Run, run: Run, results: Sequence[Result]) -> bool:
+    """Whether gold is matched on a text or doc that may not be the rival's. Nothing can tell if it gives only ids."""
+    corpus = run.dataset.corpus
+    if corpus is None or corpus is not full.dataset.corpus:
+        return False
+    for result in results:
+        for hit in result.response.hits:
+            if hit.id in corpus.by_id and lacking_field(result.case.relevant, [hit]):
+                return True
+    return False

@@ -1,0 +1,165 @@
+"""The causes of a run's misses.
+
+The causes of a run's misses, counted, and what each is worth.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ...core.cases import Gold
+from ...core.description import Branch
+from ...core.hits import Hit, Request
+from ...core.verdicts import MissCause, Why
+from ...evaluation.results import Result, answerable, completed, mean_of
+from ...evaluation.runs import Run
+from ...gold.locating import Locator
+from ...gold.matching import find
+from ...gold.mismatches import lacking_field
+from ...measures.measures import Measure, headline
+from ...report.data import CauseCount, MissesReport, PerfectOrder
+from ...settings.values import Settings
+from ..health.probes import DEEP, deep_k_for
+from .evidence import Steps, may_be_tied, tied_with
+from .inquiry import CachedSearch, Inquiry
+
+
+class Explainer:
+    """Explains the misses of the full system. What it learnt in any process is in the run's store."""
+
+    def __init__(self, run: Run, locator: Locator | None, branches: Mapping[str, Branch], settings: Settings) -> None:
+        self._run = run
+        self._locator = locator
+        self._branches = branches
+        self._spends_calls = settings.why
+        self._off = {name.text for name in settings.health.off}
+        self._may_look_for_ties = settings.health.calls > 0 and self._off.isdisjoint(("ties", DEEP.switch))
+        self.deep_k = deep_k_for(run.k)
+        # The further searches that --rag-why has drawn on.
+        self.searches: set[tuple[Request, str]] = set()
+
+    def explain(self, result: Result, wanted: Sequence[Gold], may_search: bool) -> Why:
+        """Why the hits lack these entries. The retriever is called only if it `may_search`, and under --rag-why."""
+        asker = CachedSearch(self._run, may_search and self._spends_calls, self._off)
+        inquiry = Inquiry(result, wanted, self._locator, asker, self._branches, self.deep_k)
+        why = inquiry.cause() or inquiry.unknown(self._what_would_tell(result, inquiry, asker))
+        if not self._spends_calls:
+            return why
+        self.searches |= asker.used
+        return replace(why, error=asker.error)
+
+    def tie(self, result: Result, entry: Gold) -> Hit | None:
+        """The hit to which the gold lost its place by a tie, if it did. It may cost one deeper request."""
+        if not may_be_tied(result):
+            return None
+        surplus = result.response.surplus
+        if surplus is not None and surplus.score != result.hits[-1].score:
+            return None
+        deeper = list(result.hits)
+        if surplus is not None:
+            deeper.append(surplus)
+        if self._may_look_for_ties:
+            response = CachedSearch(self._run, True, self._off).try_asking(result.case.request, {"k": self.deep_k})
+            if response is not None:
+                deeper = list(response.hits)
+        return tied_with(result, entry, deeper)
+
+    def candidates(self, result: Result) -> Sequence[Hit] | None:
+        """The most hits that are known to have been in the running; None if none beyond the top k are."""
+        rankings = []
+        for stage in Steps(result, result.response.branches).whole_stages():
+            if len(stage) > result.k:
+                rankings.append(stage[: self.deep_k])
+        deep = CachedSearch(self._run, may_search=False, off=()).try_asking(result.case.request, {"k": self.deep_k})
+        if deep is not None:
+            rankings.append(deep.hits)
+        return max(rankings, key=len, default=None)
+
+    def _what_would_tell(self, result: Result, inquiry: Inquiry, asker: CachedSearch) -> str:
+        if not self._run.variant.system.can_search:
+            return "a stored run cannot be asked for more; give a retriever, and --rag-why"
+        if _steps_have_other_ids(result):
+            return "no branch or stage holds any of the hits' ids; give them the same ids"
+        if not self._spends_calls:
+            if self._locator is None and not inquiry.has_text:
+                return "--rag-why and --rag-corpus would tell"
+            return "--rag-why would tell"
+        if asker.error:
+            return "a further call met an error"
+        if not asker.used:
+            return "no selected test asked for this case; select it"
+        lacking = lacking_field(result.case.relevant, result.hits)
+        if lacking:
+            return f"{lacking}; return it, or give --rag-corpus"
+        if not inquiry.has_text and self._locator is None:
+            return "whether the gold is indexed is told by its words; give --rag-corpus"
+        if not inquiry.has_text:
+            return "the gold's passage has no words to search for; look at the corpus"
+        return "the retriever refuses deeper requests or a passage's words; return its stages with the hits"
+
+
+def _steps_have_other_ids(result: Result) -> bool:
+    """As when a step returns an index's row numbers."""
+    response = result.response
+    of_steps: set[str] = set()
+    for hits in (*response.branches.values(), *response.stages.values()):
+        of_steps.update(hit.id for hit in hits)
+    return bool(of_steps and response.hits) and of_steps.isdisjoint(hit.id for hit in response.hits)
+
+
+def misses_report(results: Sequence[Result], whys: Mapping[str, Why], explainer: Explainer) -> MissesReport | None:
+    """None if no case missed. The figures are over the answerable cases that ran."""
+    results = answerable(results)
+    by_cause: dict[tuple[MissCause, str | None], list[Result]] = {}
+    for result in results:
+        if result.missed:
+            why = whys[result.case.id]
+            by_cause.setdefault((why.cause, why.stage), []).append(result)
+    if not by_cause:
+        return None
+    measure = headline(results[0].k)
+    causes = []
+    for (cause, stage), missed in by_cause.items():
+        worth = math.fsum(measure.ceiling(result.judged.grades) for result in missed) / len(results)
+        causes.append(CauseCount(cause, stage, len(missed), worth))
+    causes.sort(key=lambda each: (-each.n, list(MissCause).index(each.cause), each.stage or ""))
+    return MissesReport(
+        n=len(results),
+        measure=str(measure),
+        value=mean_of(measure, results),
+        causes=tuple(causes),
+        perfect_order=_perfect_order(measure, results, explainer),
+        searches=len(explainer.searches),
+    )
+
+
+def _perfect_order(measure: Measure, results: Sequence[Result], explainer: Explainer) -> PerfectOrder:
+    """The mean if the gold among each case's known candidates stood first, as a perfect reranker would put it."""
+    k = results[0].k
+    depth = k
+    unknown = 0
+    values = []
+    for result in results:
+        entries = len(result.judged.grades)
+        found = 0
+        for _, grades in result.judged.credits:
+            found += len(grades)
+        if found < min(entries, measure.cutoff) and not result.error:
+            candidates = explainer.candidates(result)
+            if candidates is None:
+                unknown += 1
+            else:
+                depth = max(depth, len(candidates))
+                found = _found_among(candidates, result)
+        # One hit may meet several entries, so the present order can be over this.
+        values.append(max(min(found, measure.cutoff) / entries, result.value_of(measure)))
+    return PerfectOrder(depth, math.fsum(values) / len(values), is_lower_bound=depth > k and unknown > 0)
+
+
+def _found_among(candidates: Sequence[Hit], result: Result) -> int:
+    hits = completed(candidates, result.corpus, result.case)
+    found = 0
+    for entry, rank in result.gold_ranks.items():
+        if rank is not None or find(entry, hits, result.corpus).rank is not None:
+            found += 1
+    return found

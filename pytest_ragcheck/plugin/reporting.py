@@ -1,0 +1,121 @@
+"""The end of a run: the baseline, the report and the exit code. Only the controller writes files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..core.errors import InputError
+from ..core.files import cannot_write, display_path
+from ..core.wording import count, printable
+from ..evaluation.evaluation import Evaluation
+from ..evaluation.outcomes import Outcomes, account_for_no_cases, fail_on_errors_of_why, fail_on_unreported_errors
+from ..evaluation.summary import make_report
+from ..report.report import Report
+from ..report.terminal import Line, terminal_lines, title_of
+from . import old_reports
+from .flags import runs_no_tests
+from .outcomes import Gatherer
+from .suite import Suite
+
+
+class Reporter:
+    """Turns the gathered outcomes into the report, and makes sure that pytest does not pass what the report fails."""
+
+    def __init__(
+        self, config: pytest.Config, suite: Suite, gatherer: Gatherer, paths: Sequence[Path], notes: Sequence[str]
+    ) -> None:
+        self._config = config
+        self._suite = suite
+        self._gatherer = gatherer
+        self._paths = paths
+        self._notes = notes
+        self._report: Report | None = None
+        # What became of the files.
+        self._closing: list[Line] = []
+
+    def pytest_report_header(self) -> str:
+        """What is tested, on how many cases, and with which settings."""
+        plan = self._suite.plan
+        name = self._suite.evaluation.system.profile.name
+        if plan.dataset.cases:
+            header = f"ragcheck: {count(len(plan.dataset.cases), 'case')} on {name}"
+        else:
+            header = f"ragcheck: {count(len(plan.checks), 'health check')} on {name}, with no cases"
+            if plan.dataset.corpus is not None:
+                header += f" and {count(len(plan.dataset.corpus), 'passage')}"
+        if plan.settings.file:
+            header += f", settings in {display_path(plan.settings.file)}"
+        return printable(header)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        """The baseline comes first, since a refusal to record it belongs in the report."""
+        if runs_no_tests(self._config.option):
+            return
+        if session.exitstatus == pytest.ExitCode.USAGE_ERROR:
+            old_reports.add_failure(self._config, "the run met a usage error; see what pytest printed")
+            return
+        evaluation = self._suite.evaluation
+        outcomes = self._gatherer.outcomes()
+        outcomes.notes[:0] = self._notes
+        complete = outcomes.is_complete(evaluation)
+        fail_on_unreported_errors(evaluation, outcomes)
+        account_for_no_cases(evaluation, outcomes)
+        fail_on_errors_of_why(evaluation, outcomes)
+        if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+            self._record_baseline(session, evaluation, outcomes, complete)
+        elif session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            outcomes.failures.append("no test was selected, so nothing was checked")
+        else:
+            outcomes.failures.append(f"pytest stopped early, with exit code {int(session.exitstatus)}")
+        self._report = make_report(evaluation, outcomes, partial=not complete, brief=not self._paths)
+        if not self._report.passed:
+            _raise_exit_code(session, pytest.ExitCode.TESTS_FAILED)
+        for path in self._paths:
+            self._write(session, self._report, path)
+        if session.exitstatus != pytest.ExitCode.OK and not session.testsfailed:
+            unwritten = [line.text for line in self._closing if line.colour]
+            old_reports.add_failure(self._config, "\n".join([*outcomes.failures, *unwritten]))
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        """Draw the report on the terminal."""
+        if self._report is None:
+            return
+        terminalreporter.write_sep("=", printable(title_of(self._report)))
+        verbose = self._config.getoption("verbose") > 0
+        for text, colour in terminal_lines(self._report, verbose, files=self._closing):
+            markup = {colour: True} if colour else {}
+            terminalreporter.write_line(printable(text), **markup)
+
+    def _record_baseline(
+        self, session: pytest.Session, evaluation: Evaluation, outcomes: Outcomes, complete: bool
+    ) -> None:
+        path = evaluation.plan.settings.baseline
+        if path is None:
+            return
+        try:
+            from ..features.baseline.feature import record_baseline
+
+            if record_baseline(evaluation, outcomes, complete, can_search=not self._suite.fixture.exists):
+                self._closing.append(Line(f"wrote {display_path(path)}"))
+        except InputError as error:
+            outcomes.failures.append(str(error))
+            _raise_exit_code(session, pytest.ExitCode.USAGE_ERROR)
+
+    def _write(self, session: pytest.Session, report: Report, path: Path) -> None:
+        try:
+            report.write(path)
+        except InputError as error:
+            self._closing.append(Line(str(error), "red"))
+            _raise_exit_code(session, pytest.ExitCode.USAGE_ERROR)
+        except OSError as error:
+            self._closing.append(Line(cannot_write(path, error), "red"))
+            _raise_exit_code(session, pytest.ExitCode.TESTS_FAILED)
+        else:
+            self._closing.append(Line(f"wrote {display_path(path)}"))
+
+
+def _raise_exit_code(session: pytest.Session, code: pytest.ExitCode) -> None:
+    session.exitstatus = max(session.exitstatus, code)

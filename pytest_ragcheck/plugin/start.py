@@ -1,0 +1,58 @@
+"""Setting up a run from the command line."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from ..core.cases import ALL
+from ..evaluation.inputs import read_dataset, warnings_as_notes
+from ..evaluation.plan import make_plan
+from ..readers.decoding import decoding
+from .collection import CaseCollector, NoReruns
+from .flags import report_paths, runs_no_tests, settings_from
+from .garbage import space_out_full_collections
+from .old_reports import replace_old_reports, replace_old_verdicts
+from .outcomes import Gatherer, Selector
+from .redacting import Redactor
+from .reporting import Reporter
+from .sharing import LateUsageErrors, Role, Sharing, usage_errors
+from .suite import Suite
+
+
+def start(config: pytest.Config, may_lack_cases: bool) -> None:
+    """Read the settings and the dataset, make the plan, and register the plugins that carry it out."""
+    space_out_full_collections(config)
+    # Again, for flags that a conftest set, or if a conftest loaded this plugin.
+    replace_old_verdicts(config, config.option)
+    with usage_errors(), warnings_as_notes() as notes:
+        settings = settings_from(config, may_lack_cases)
+        cleanup = ExitStack()
+        config.add_cleanup(cleanup.close)
+        cleanup.enter_context(settings.hiding())
+        cleanup.enter_context(decoding(settings.encoding, "--rag-encoding"))
+        paths = report_paths(config, settings)
+        sharing = Sharing(config)
+        if not runs_no_tests(config.option):
+            replace_old_reports(path for path in paths if path.suffix.lower() == ".trec")
+        plan = make_plan(settings, read_dataset(settings), config.option.rag_update_baseline, config.option.rag_latency)
+    for cohort in {*plan.dataset.cohort_names, *(check.cohort for check in plan.checks)} - {ALL}:
+        config.addinivalue_line("markers", f"{cohort}: retrieval cases with this origin or tag")
+
+    selector = Selector(sharing)
+    late_errors = LateUsageErrors(sharing)
+    suite = Suite(config, plan, sharing, selector, late_errors)
+    register = config.pluginmanager.register
+    register(sharing, "ragcheck-sharing")
+    register(selector, "ragcheck-selector")
+    register(Redactor(), "ragcheck-redactor")
+    register(late_errors, "ragcheck-late-errors")
+    register(suite.fixture, "ragcheck-fixture")
+    register(suite, "ragcheck-suite")
+    collector = CaseCollector(config, plan, suite.fixture)
+    register(collector, "ragcheck-collector")
+    if hasattr(config.option, "reruns_delay"):
+        register(NoReruns(config, collector.runs_alone()), "ragcheck-no-reruns")
+    if sharing.role is not Role.WORKER:
+        gatherer = Gatherer(sharing)
+        register(gatherer, "ragcheck-gatherer")
+        register(Reporter(config, suite, gatherer, paths, notes), "ragcheck-reporter")

@@ -1,0 +1,213 @@
+"""The evaluation of one pytest process, as its test items and fixtures use it."""
+
+import time
+from collections.abc import Generator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import pytest
+
+from ..core.cases import Case
+from ..core.errors import InputError
+from ..core.progress import uncaptured_stderr
+from ..core.verdicts import Verdict
+from ..core.wording import printable
+from ..evaluation.evaluation import Evaluation
+from ..evaluation.inputs import SystemMaker
+from ..evaluation.plan import Check, Plan
+from ..evaluation.results import Result
+from ..evaluation.runs import Run
+from ..features.variants.rivals import RivalSystem
+from ..retrievers.live import LiveSystem
+from ..retrievers.systems import Profile, System
+from .fixture import NAME, RetrieverFixture
+from .flags import has_time_limit, runs_no_tests
+from .nodes import OUTCOME, ItemOutcome, is_part_of_run
+from .outcomes import Selector
+from .sharing import LateUsageErrors, Role, Sharing, usage_errors
+
+# Cases that would take longer than this one by one are retrieved together, under a progress bar.
+_LONG_SECONDS = 30
+
+
+class Suite:
+    """Makes the evaluation as soon as there is a system: at the start or, for a fixture, in the first test."""
+
+    def __init__(
+        self, config: pytest.Config, plan: Plan, sharing: Sharing, selector: Selector, late_errors: LateUsageErrors
+    ) -> None:
+        self.plan = plan
+        self.fixture = RetrieverFixture(config, plan.settings)
+        self._config = config
+        self._sharing = sharing
+        self._selector = selector
+        self._late_errors = late_errors
+        progress = uncaptured_stderr()
+        if progress:
+            config.add_cleanup(progress.close)
+        self._maker = SystemMaker(plan.settings, plan.dataset, sharing.store, progress)
+        config.add_cleanup(self._maker.close)
+        self._evaluation: Evaluation | None = None
+        # This outlives the evaluation, or pytest would warn of whatever the retriever leaves open.
+        self._system: System | None = None
+        self._fixture_system: LiveSystem | None = None
+        self._fixture_value: object = None
+        self._made_rivals: dict[str, RivalSystem] | None = None
+
+    @property
+    def evaluation(self) -> Evaluation:
+        """This process's evaluation. Where the fixture never ran, it holds what the workers retrieved, if anything."""
+        if self._evaluation is not None:
+            return self._evaluation
+        shared = self._sharing.profile.get()
+        profile = Profile.from_json(shared) if shared else Profile(NAME)
+        return Evaluation(self.plan, System(profile, self._sharing.store), self._rivals())
+
+    @property
+    def is_split(self) -> bool:
+        """Whether this is one shard of a run under pytest-split."""
+        return bool(self._config.getoption("splits", None))
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        """Find the retriever, once pytest knows its fixtures. A worker leaves loading it until later."""
+        with usage_errors():
+            if self._config.option.rag_latency and not self._config.pluginmanager.has_plugin("benchmark"):
+                raise InputError("--rag-latency needs pytest-benchmark; install it")
+            self.fixture.find(session)
+            if not self.fixture.exists and self._sharing.role is not Role.WORKER:
+                self._begin(self._maker.from_settings())
+            elif self._sharing.role is not Role.WORKER:
+                # The report needs them even where the fixture never runs, and a bad one is better refused now.
+                self._rivals()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """xdist starts no test until every worker is past this, so no search meets another worker's `prepare`."""
+        if (
+            self._sharing.role is Role.WORKER
+            and self.plan.settings.retriever
+            and any(map(is_part_of_run, session.items))
+        ):
+            # The first test meets the same error, and can report it.
+            with suppress(InputError):
+                self._begin(self._maker.from_settings(), prepare=True)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        """Slow set-up happens here: once, before any worker needs it, and where its progress can be seen."""
+        # The controller collects nothing, so it cannot tell that no item needs the retriever.
+        is_needed = self._selector.has_items or self._sharing.role is Role.CONTROLLER
+        if self._evaluation is not None and is_needed and not runs_no_tests(self._config.option):
+            with usage_errors():
+                self._prepare(self._evaluation)
+        return (yield)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_unconfigure(self) -> None:
+        """Let go of the hits. pytest and Python each end with full garbage collections, which would walk them all."""
+        self._evaluation = None
+        self._sharing.store.clear()
+
+    def attach(self, request: pytest.FixtureRequest) -> None:
+        """Make the retriever ready for one test."""
+        retriever = self.fixture.value(request) if self.fixture.exists else None
+        with self._late_errors.catching():
+            self.fixture.raise_any_conflict()
+            if self.fixture.exists:
+                self._use_fixture(retriever)
+            elif self._evaluation is None:
+                self._begin(self._maker.from_settings(), prepare=True)
+
+    def attach_users_test(self, request: pytest.FixtureRequest) -> None:
+        """As `attach`. The test then counts as a part of the run, however it came by our fixture."""
+        request.node.stash.setdefault(OUTCOME, ItemOutcome())
+        self.attach(request)
+
+    def results(self, cases: Sequence[Case]) -> list[Result]:
+        """The results of these cases, with the calls of --rag-why made for their misses."""
+        with self._late_errors.catching():
+            results = self._retrieve(cases)
+            self.evaluation.look_into_misses(cases)
+        return results
+
+    def _retrieve(self, cases: Sequence[Case]) -> list[Result]:
+        """Where it pays, the other selected cases are retrieved with them."""
+        run = self.evaluation.run
+        known = run.known_results(cases)
+        if len(known) == len(cases):
+            return known
+        selected = self._selector.cases
+        if self.evaluation.system.in_bulk:
+            run.results(selected)
+        started = time.monotonic()
+        results = run.results(cases)
+        expected_seconds = (time.monotonic() - started) / len(cases) * len(selected)
+        if expected_seconds > _LONG_SECONDS and self._may_retrieve_ahead():
+            run.results(selected)
+        return results
+
+    def failure(self, result: Result) -> str | None:
+        """Why a case fails under this run's selection, or None if it passes."""
+        return self.evaluation.failure(result, self._selector.covering)
+
+    def verdict(self, check: Check) -> Verdict:
+        """Carry out one check."""
+        with self._late_errors.catching():
+            verdict = self.evaluation.verdict(check)
+            # The check may have retrieved cases whose own items are not selected.
+            self.evaluation.look_into_misses(self.plan.dataset.cases)
+        return verdict
+
+    def sound_result(self, case: Case) -> Result:
+        """The case's result, for a user's test. An error fails that test, which might otherwise pass on no hits."""
+        (result,) = self.results([case])
+        if result.error:
+            pytest.fail(printable(result.error), pytrace=False)
+        return result
+
+    def ablate(self, **options: Any) -> Run:
+        """The run with these options changed."""
+        with self._late_errors.catching():
+            return self.evaluation.users_run(options)
+
+    def ablation(self, name: str) -> Run:
+        """The run of a built-in ablation."""
+        return self.ablate(**self.evaluation.options_of_ablation(name))
+
+    def _rivals(self) -> dict[str, RivalSystem]:
+        if self._made_rivals is None:
+            self._made_rivals = self._maker.rivals(beside_object=self.fixture.exists)
+        return self._made_rivals
+
+    def _may_retrieve_ahead(self) -> bool:
+        """Workers share out the cases, -x wants the first failure at once, and a test's time limit is for one case."""
+        if self._sharing.role is not Role.ALONE or self._config.option.maxfail:
+            return False
+        return not has_time_limit(self._config)
+
+    def _use_fixture(self, retriever: object) -> None:
+        loop = self.fixture.loop()
+        if self._fixture_system is None:
+            system = self._maker.from_object(retriever, NAME)
+            self._begin(system, prepare=True)
+            self._fixture_system = system
+            if self._sharing.store.is_shared:
+                self._sharing.profile.set_once(system.profile.to_json())
+        elif retriever is not self._fixture_value:
+            self._fixture_system.replace_retriever(retriever, self.plan.settings)
+        self._fixture_system.run_on(loop)
+        self._fixture_value = retriever
+
+    def _begin(self, system: System, prepare: bool = False) -> None:
+        evaluation = Evaluation(self.plan, system, self._rivals(), under_xdist=self._sharing.role is not Role.ALONE)
+        evaluation.validate()
+        if prepare:
+            self._prepare(evaluation)
+        self._evaluation = evaluation
+        self._system = system
+
+    def _prepare(self, evaluation: Evaluation) -> None:
+        """One process at a time, since they may all build the same index."""
+        with self._sharing.store.lock(None):
+            evaluation.prepare()

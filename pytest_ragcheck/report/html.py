@@ -1,0 +1,142 @@
+"""One HTML file that needs no network. Its script draws the page from embedded data, and only ever sets text."""
+
+import base64
+import hashlib
+import json
+from importlib.resources import files
+from typing import Any
+
+from ..core.wording import printable
+from ..features.mutants.report import mutant_table
+from ..features.suite_quality.report import coverage_table
+from ..features.variants.report import variant_tables
+from ..features.why.report import cause_table
+from ..gold.mismatches import gold_ids
+from .data import CaseReport, CheckReport, ReportData, VariantReport
+from .evidence import gold_text
+from .tables import cohort_table, collection_table, heading_of, lost_cases, remarks, verdicts, whole_cohorts
+
+
+def render_html(report: ReportData) -> str:
+    """The whole page."""
+    style = (files(__package__) / "report.css").read_text("utf-8")
+    script = (files(__package__) / "report.js").read_text("utf-8")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    data = json.dumps(_page_data(report), separators=(",", ":")).replace("<", "\\u003c")
+    return f"""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; \
+script-src 'sha256-{digest}'">
+<title>Retrieval report</title>
+<style>{style}</style>
+<body>
+<noscript>This report needs JavaScript. The Markdown and JSON reports do not.</noscript>
+<main></main>
+<script type="application/json" id="data">{data}</script>
+<script>{script}</script>
+</body>
+</html>
+"""
+
+
+def _page_data(report: ReportData) -> dict[str, Any]:
+    lost: set[str] = set().union(*lost_cases(report))
+    cohorts = {}
+    for name, cohort in report.cohorts.items():
+        cohorts[name] = {"measures": cohort.measures, "intervals": cohort.intervals}
+    # Many cases return the same passage, so each text is held once.
+    texts: dict[str, int] = {}
+    cases = [_case(case, case.id in lost, texts) for case in report.cases]
+    whole = whole_cohorts(report)
+    return {
+        "passed": report.passed,
+        "k": report.k,
+        "partial": report.partial,
+        "hasCases": report.has_cases,
+        "retriever": report.retriever,
+        "origins": report.origins,
+        "cohorts": cohorts,
+        "variants": {name: _variant(variant) for name, variant in report.variants.items()},
+        "checks": list(map(_check, verdicts(report))),
+        "failures": list(map(printable, report.failures)),
+        "whole": whole,
+        "cohortTable": cohort_table(report, whole),
+        "variantTables": list(variant_tables(report)),
+        "causeTable": cause_table(report),
+        "mutantTable": mutant_table(report),
+        "collectionTable": collection_table(report),
+        "coverageTable": coverage_table(report.coverage),
+        "remarks": list(remarks(report)),
+        "cases": cases,
+        "texts": list(texts),
+    }
+
+
+def _check(check: CheckReport) -> dict[str, str]:
+    name = printable(heading_of(check))
+    return {"kind": check.kind, "name": name, "status": check.status, "message": printable(check.message)}
+
+
+def _variant(variant: VariantReport) -> dict[str, Any]:
+    cohorts = {name: {"measures": cohort.measures} for name, cohort in variant.cohorts.items()}
+    return {"kind": variant.kind, "k": variant.k, "key": next(iter(variant.options), ""), "cohorts": cohorts}
+
+
+def _case(case: CaseReport, lost: bool, texts: dict[str, int]) -> dict[str, Any]:
+    gold_hits = _ranks_of_gold_hits(case)
+    hits = []
+    for rank, hit in enumerate(case.hits, 1):
+        score = "" if hit.score is None else f"{hit.score:.4g}"
+        hits.append([hit.id, score, texts.setdefault(hit.text or "", len(texts)), hit.collection, rank in gold_hits])
+    return {
+        "id": case.id,
+        "origin": case.origin,
+        "query": case.query,
+        "status": case.status,
+        "rank": case.rank,
+        "fails": case.fails,
+        "lost": lost,
+        "gold": _gold(case, texts),
+        "why": _why(case),
+        "hits": hits,
+    }
+
+
+def _ranks_of_gold_hits(case: CaseReport) -> set[int | None]:
+    if case.judged is not None:
+        return {*case.judged.pieces, *(rank for rank, _ in case.judged.credits)}
+    # Of a report that the first release wrote, this much can be told.
+    ids = gold_ids(case.relevant)
+    return {case.rank, *(rank for rank, hit in enumerate(case.hits, 1) if hit.id in ids)}
+
+
+def _why(case: CaseReport) -> dict[str, str] | None:
+    why = case.why
+    if why is None:
+        return None
+    trail = why.trail if why.ranks else ""
+    if why.baseline_rank:
+        trail = f"{why.trail}; in the baseline {why.baseline_rank}"
+    return {"cause": why.heading, "message": printable(why.message), "trail": printable(trail)}
+
+
+def _gold(case: CaseReport, texts: dict[str, int]) -> list[tuple[str, str, int, str]]:
+    """For each relevant entry: its name, where it was found if the report tells, its passage, and its quote."""
+    passages = case.gold_passages or [None] * len(case.relevant)
+    gold = []
+    for number, (entry, passage) in enumerate(zip(case.relevant, passages, strict=True)):
+        place = ""
+        if case.gold_ranks is not None:
+            rank = case.gold_ranks[number]
+            place = "not found"
+            if rank and rank <= len(case.hits):
+                place = f"rank {rank}"
+                passage = case.hits[rank - 1]
+        quote = gold_text(entry, None) or ""
+        text = quote
+        if passage is not None and passage.text:
+            text = passage.text
+        gold.append((str(entry), place, texts.setdefault(text, len(texts)), quote))
+    return gold

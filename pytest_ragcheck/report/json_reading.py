@@ -1,0 +1,162 @@
+"""A saved JSON report, of this release or an earlier one."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from ..core.cases import ALL
+from ..core.errors import InputError, at
+from ..core.files import display_path
+from ..core.hits import Hit, Hits
+from ..core.verdicts import CHECK_FIELDS, Kind, Status
+from ..measures.measures import reported_measures
+from ..readers.cases import parse_gold
+from ..readers.decoding import read_utf8
+from .data import CaseReport, CohortReport, ReportData, VariantReport
+from .json_writing import FORMAT
+
+_REMEDY = "write one with --rag-report=FILE.json"
+# No run asks for more, and the list of a report's measures grows with k.
+_LARGEST_K = 10**7
+
+_Objects = list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class _StoredHit:
+    """A hit as the JSON has it, with the position of its text in the report's list."""
+
+    id: str | None = None
+    score: float | Literal["inf", "-inf"] | None = None
+    text: int | None = None
+    doc: str | None = None
+    collection: str | None = None
+    page: int | None = None
+
+
+@dataclass(frozen=True)
+class _StoredCase:
+    """The fields of a case that the JSON has in another form than CaseReport."""
+
+    gold: list[Any]
+    stale: list[Any]
+    hits: list[str]
+    hit_details: list[_StoredHit] | None = None
+    gold_passages: tuple[_StoredHit | None, ...] = ()
+
+
+def read_contents(path: Path) -> ReportData:
+    """The report in a file. Fields that this release does not know are ignored."""
+    name = display_path(path)
+    text = read_utf8(path)
+    try:
+        # NaN stays text, and so is refused where a number belongs.
+        data = json.loads(text, parse_constant=str)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name}: this is not a JSON report ({error}); {_REMEDY}") from None
+    if not isinstance(data, dict) or type(data.get("format")) is not int:
+        raise InputError(f"{name}: this is not a JSON report, which has a format; {_REMEDY}")
+    if data["format"] != FORMAT:
+        raise InputError(f"{name}: the report has format {data['format']}, and this release reads {FORMAT}; upgrade")
+    try:
+        contents = _contents(data)
+        _check_consistent(contents)
+    except (InputError, RecursionError) as error:
+        raise InputError(f"{name}: this is not a whole JSON report: {error}; {_REMEDY}") from None
+    return contents
+
+
+def _as(kind: Any, value: Any, place: str = "") -> Any:
+    """The value as this type, or InputError with its place. Fields that a dataclass lacks are ignored."""
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        problem, _, inner = str(error).partition(" - at `$")
+        place = f"{place}{inner.removesuffix('`')}".lstrip(".")
+        raise InputError(f"{place}: {problem}" if place else problem) from None
+
+
+def _contents(data: dict[str, Any]) -> ReportData:
+    texts = _as(list[str], data.get("texts", []), "texts")
+    cases = _as(_Objects, data.get("cases"), "cases")
+    converted: dict[str, Any] = {"cases": [_case(case, texts, f"cases[{n}]") for n, case in enumerate(cases)]}
+    for key in ("checks", "measurements"):
+        converted[key] = [_check(entry) for entry in _as(_Objects, data.get(key), key)]
+    # msgspec's errors do not name the key of a mapping.
+    for key, kind in (("cohorts", CohortReport), ("variants", VariantReport)):
+        converted[key] = {
+            name: _as(kind, each, f"{key}.{name}") for name, each in _as(dict, data.get(key), key).items()
+        }
+    contents: ReportData = _as(ReportData, {"passed": True} | data | converted)
+    # The first release wrote no verdict for the run. Nor does one stand against a failure that the file holds.
+    return replace(contents, passed=contents.passed and not holds_a_failure(contents))
+
+
+def holds_a_failure(report: ReportData) -> bool:
+    """Whether any case, any check, or the run itself is recorded as failing."""
+    if report.failures or any(case.fails for case in report.cases):
+        return True
+    return any(check.status is Status.FAILED for check in (*report.checks, *report.measurements))
+
+
+def _check(entry: dict[str, Any]) -> dict[str, Any]:
+    figures = {key: value for key, value in entry.items() if key not in CHECK_FIELDS}
+    # The first release said so in the message alone.
+    return {"deselected": entry.get("message") == "deselected"} | entry | {"data": figures}
+
+
+def _case(entry: dict[str, Any], texts: Sequence[str], place: str) -> CaseReport:
+    stored = _as(_StoredCase, entry, place)
+    details = [_StoredHit()] * len(stored.hits) if stored.hit_details is None else stored.hit_details
+    if len(details) != len(stored.hits):
+        raise InputError(f"{place} has {len(stored.hits)} hits, and details of {len(details)}")
+    with at(place):
+        converted = {
+            "gold": parse_gold(stored.gold),
+            "stale": parse_gold(stored.stale),
+            "hits": Hits(_hit(id, each, texts) for id, each in zip(stored.hits, details, strict=True)),
+            "gold_passages": [each and _hit(each.id, each, texts) for each in stored.gold_passages],
+        }
+    case: CaseReport = _as(CaseReport, entry | converted, place)
+    if case.gold_passages and len(case.gold_passages) != len(case.relevant):
+        raise InputError(f"{place}.gold_passages must have a passage or null for each relevant gold entry")
+    if case.gold_ranks is not None and len(case.gold_ranks) != len(case.relevant):
+        raise InputError(f"{place}.gold_ranks must have a rank or null for each relevant gold entry")
+    return case
+
+
+def _hit(id: str | None, stored: _StoredHit, texts: Sequence[str]) -> Hit:
+    if id is None:
+        raise InputError("a gold passage has no id")
+    if stored.text is not None and not 0 <= stored.text < len(texts):
+        raise InputError(f"a hit names text {stored.text}, and the report has {len(texts)}")
+    text = None if stored.text is None else texts[stored.text]
+    score = None if stored.score is None else float(stored.score)
+    return Hit(id, score, text, stored.doc, stored.collection, page=stored.page)
+
+
+def _check_consistent(report: ReportData) -> None:
+    """What the other outputs count on, beyond the types."""
+    if not 1 <= report.k <= _LARGEST_K:
+        raise InputError(f"k is {report.k}")
+    _require(report.cohorts, (ALL, *report.origins), "cohorts")
+    measures = list(map(str, reported_measures(report.k)))
+    for name, cohort in report.cohorts.items():
+        if cohort.n:
+            _require(cohort.measures, measures, f"cohorts.{name}.measures")
+    for name, variant in report.variants.items():
+        if not variant.options and variant.kind is not Kind.SYSTEM:
+            raise InputError(f"variants.{name}.options is empty")
+        for cohort_name in variant.cohorts:
+            if cohort_name not in report.cohorts or not report.cohorts[cohort_name].n:
+                raise InputError(f"variants.{name} has the cohort {cohort_name}, and the full system does not")
+
+
+def _require(held: Mapping[str, object], keys: Iterable[str], place: str) -> None:
+    for key in keys:
+        if key not in held:
+            raise InputError(f"{place}.{key} is missing")

@@ -1,1 +1,0 @@
-"""Asking retrievers, and setting their hits against the gold."""

@@ -1,1 +1,0 @@
-"""The pytest door to the evaluation: collection, the built-in test items, and xdist."""

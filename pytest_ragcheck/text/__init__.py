@@ -1,1 +1,0 @@
-"""Text: folding it to comparable words, and wording values for messages."""

@@ -1,0 +1,139 @@
+"""rag-cases check."""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..core.cases import Case
+from ..core.dataset import Dataset
+from ..core.errors import InputError
+from ..core.verdicts import Kind, Status
+from ..core.wording import clip, count, first_few, first_lines
+from ..evaluation.inputs import read_dataset
+from ..evaluation.plan import make_plan
+from ..evaluation.rules import lacking_forbidden, misspelt_forbidden
+from ..features.leakage.feature import Leakage
+from ..features.suite_quality.copies import copied_cases
+from ..features.suite_quality.coverage import coverage_of
+from ..features.suite_quality.feature import copies_advice, repeats_advice
+from ..features.suite_quality.repeats import sets_of_repeats
+from ..features.suite_quality.report import coverage_table
+from ..features.suite_quality.solved import solved_without_a_run
+from ..gold.locating import Locator
+from ..readers.trec_runs import read_run
+from ..report.tables import aligned
+from ..settings.files import find_suite
+from ..settings.values import Settings
+from .commands import decoding_under, map_settings, passage_paths, say
+from .repair.command import fix_stale, show_stale, stale_labels
+
+_SHOWN = 20
+_SHOWN_ADVICE = 10
+
+
+def check(args: argparse.Namespace) -> int:
+    """Validate cases, settings, corpus and term lists without retrieving.
+
+    Exits with 1 for stale gold, a misspelt forbidden name or a leak.
+    """
+    settings = find_suite(args.cases, args.config).overlaid(**map_settings(args))
+    settings = settings.overlaid(corpus=args.corpus or settings.corpus, passages=passage_paths(args))
+    if args.fix and settings.corpus is None:
+        raise InputError("--fix needs the passages, to see where the gold has gone; give --corpus")
+    with settings.hiding(), decoding_under(args, settings.encoding):
+        return _check(settings, args.fix)
+
+
+def _check(settings: Settings, fix: bool) -> int:
+    dataset = read_dataset(settings)
+    if dataset.corpus is not None:
+        dataset = replace(dataset, corpus=dataset.corpus.split(settings.partition))
+    if settings.run:
+        read_run(settings.run)
+    plan = make_plan(settings, dataset)
+    if not settings.index:
+        # An index has collections of its own, which only the retriever can read.
+        dataset.check_collections()
+    sizes = ", ".join(f"{origin} {len(dataset.cohort(origin)):,}" for origin in dataset.origins)
+    gates = sum(each.kind is Kind.GATE for each in plan.checks)
+    say(f"{count(len(dataset.cases), 'case')} ({sizes}) and {count(gates, 'gate')} are well formed")
+    locator = None
+    if dataset.corpus is not None:
+        locator = Locator(dataset.corpus)
+    sound = _gold_is_present(dataset, locator, settings, fix)
+    if not _forbidden_is_sound(dataset):
+        sound = False
+    leakage = Leakage(dataset, settings.leakage)
+    for each in plan.checks:
+        if each.kind is Kind.LEAKAGE:
+            verdict = leakage.check(each.cohort)
+            say(verdict.message)
+            if verdict.status is Status.FAILED:
+                sound = False
+    if fix:
+        # The gold that was repaired reaches its passages again.
+        dataset = read_dataset(settings, corpus=dataset.corpus)
+    _advise(dataset, locator, settings.k)
+    return 0 if sound else 1
+
+
+def _gold_is_present(dataset: Dataset, locator: Locator | None, settings: Settings, fix: bool) -> bool:
+    if locator is None:
+        say("gold was not looked for, as no corpus was given")
+        return True
+    folder = None
+    if settings.corpus and settings.corpus.is_dir():
+        folder = settings.corpus
+    labels = stale_labels(dataset.cases, locator, folder)
+    if labels and not fix:
+        show_stale(labels, locator, settings)
+        return False
+    if labels and len(fix_stale(labels, locator, settings)) < len(labels):
+        return False
+    say(f"all gold is among the {count(len(locator.corpus), 'passage')}")
+    return True
+
+
+def _advise(dataset: Dataset, locator: Locator | None, k: int) -> None:
+    """Say what flatters a retriever, and what the cases do not reach. None of it changes the exit code."""
+    cases = dataset.cases
+    sets = sets_of_repeats(cases)
+    if sets:
+        say(repeats_advice(sets, len(cases)))
+        for line in first_lines(map(_set_line, sets), _SHOWN_ADVICE):
+            say(f"  {line}")
+    copied = [case.place for case in copied_cases(cases, locator)]
+    if copied:
+        say(copies_advice(copied, len(cases)))
+    if locator is None:
+        return
+    solved = solved_without_a_run(cases, locator.corpus, k)
+    if solved:
+        say(solved)
+    coverage = coverage_of(cases, locator)
+    unreached = coverage_table(coverage, _SHOWN_ADVICE)
+    if unreached is None:
+        say(f"gold is in every {coverage.by}")
+        return
+    for line in [f"{unreached.title}:", *aligned(unreached.table), *unreached.notes]:
+        say(line)
+
+
+def _set_line(members: Sequence[Case]) -> str:
+    return f'"{clip(members[0].query, 60)}": {first_few((case.place for case in members), 5)}'
+
+
+def _forbidden_is_sound(dataset: Dataset) -> bool:
+    cases = [case for case in dataset.cases if case.forbidden]
+    if not cases:
+        return True
+    if dataset.corpus is None:
+        say(f"the forbidden names of {count(len(cases), 'case')} were not looked for, as no corpus was given")
+        return True
+    misspelt = []
+    for case in cases:
+        for failure in misspelt_forbidden(case, dataset.corpus):
+            misspelt.append(f"{case.place}: {failure}")
+    for line in [*first_lines(misspelt, _SHOWN), *lacking_forbidden(cases, dataset.corpus)]:
+        say(line)
+    return not misspelt

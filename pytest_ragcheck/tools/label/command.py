@@ -1,0 +1,245 @@
+"""rag-cases label."""
+
+import argparse
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ...core.cases import DRAFTED, marker_name
+from ...core.dataset import Dataset
+from ...core.errors import InputError
+from ...core.files import display_path
+from ...core.wording import count, first_few
+from ...evaluation.inputs import SystemMaker, read_dataset
+from ...readers.case_files import read_cases
+from ...readers.cases import check_passed
+from ...readers.decoding import encodings_from_flags
+from ...readers.editing import CasesFile
+from ...readers.field_paths import HIT_KEYS, paths_from_flags
+from ...retrievers.cache import ResponseCache
+from ...retrievers.systems import Variant
+from ...settings.files import find_suite
+from ...settings.parsing import SettingsParser
+from ...settings.values import FILE_NAME, Settings
+from ..commands import (
+    GATES_HINT,
+    add_encoding_flag,
+    add_passage_flag,
+    decoding_under,
+    passage_paths,
+    say,
+    warn,
+    whole_number,
+    write_out,
+)
+from .api import LabellingApi
+from .pool import Pool
+from .queries import is_labelled, read_queries
+from .suites import misses_of, pytest_command, searched_corpus, settings_of_folder, settings_text, tested_variant
+from .worklist import Task, Worklist
+
+_DEFAULT_OUT = Path("rag")
+_DEFAULT_DEPTH = 10
+_BM25_ALONE = "There is no retriever, so the passages are BM25's alone and the labels may favour it; give --retriever."
+_RETRIEVER_ALONE = (
+    "There is no corpus, so the passages are the retriever's alone and the labels favour it; give --corpus."
+)
+
+
+def add_label_arguments(argument: Callable[..., object]) -> None:
+    """The flags of the command."""
+    source_help = (
+        "a file of queries (one a line, or a log such as CSV or JSONL), or a suite whose misses are to be reviewed"
+    )
+    argument("source", type=Path, metavar="QUERIES_OR_SUITE", help=source_help)
+    argument("--out", type=Path, metavar="DIR", help="for queries: the suite's folder (default rag)")
+    argument("--corpus", metavar="PATH", help="the passages: a path or module:name (default: that of the settings)")
+    add_passage_flag(argument)
+    argument("--hit", action="append", default=[], metavar="OURS=THEIRS", help="as pytest's --rag-hit; repeatable")
+    argument("--retriever", metavar="MODULE:NAME", help="your retriever (default: that of the settings)")
+    argument("--origin", metavar="NAME", help="the origin of new cases, and of drafted ones that you accept")
+    argument("--all", action="store_true", help="for a suite: take every case, not just the misses")
+    argument("--cohort", metavar="NAME", help="for a suite: take every case of this origin or tag")
+    argument("--field", metavar="query=NAME", help="for queries: the log's column, or a dotted path, that holds them")
+    argument("--pass", dest="passed", action="append", metavar="FIELD", help="a field that the retriever gets")
+    argument("-k", "--k", type=whole_number, help="hits to ask the retriever for (default: the settings' k, or 10)")
+    argument("--depth", type=whole_number, metavar="N", help="hits to pool from each system (default: k, up to 10)")
+    argument("--config", type=Path, metavar="FILE", help="the settings (default: ragcheck.toml beside the cases)")
+    argument("--port", type=whole_number, default=0, metavar="N", help="the port on 127.0.0.1 (default: a free one)")
+    argument("--no-browser", action="store_true", help="only print the page's address")
+    add_encoding_flag(argument)
+
+
+def label(args: argparse.Namespace) -> int:
+    """Label a file of queries, or review a suite's misses, on a page in your browser."""
+    # No other command should pay for these imports.
+    import webbrowser
+
+    from .server import PageServer
+
+    with PageServer(args.port) as server, open_desk(args) as desk:
+        worklist = desk.worklist
+        if not worklist.tasks:
+            say("there is nothing to review; --all takes every case, and --cohort NAME some")
+            return 0
+        say(f"label at {server.url}")
+        say("each step is saved at once; q on the page or Ctrl-C here ends, and the same command goes on")
+        if not args.no_browser:
+            # A browser in the terminal would not return.
+            threading.Thread(target=webbrowser.open, args=(server.launch_url,), daemon=True).start()
+        with suppress(KeyboardInterrupt):
+            server.run(desk.handle)
+    done = sum(map(worklist.is_done, worklist.tasks))
+    say(f"{done:,} of {count(len(worklist.tasks), 'query')} done; the suite has {count(len(worklist.cases), 'case')}")
+    if worklist.cases:
+        say(f"run it: {desk.command}")
+        if "--rag-gate" in desk.command:
+            say(f"that bound is only an example; {GATES_HINT}")
+    return 0
+
+
+@contextmanager
+def open_desk(args: argparse.Namespace) -> Iterator[LabellingApi]:
+    """The session that the flags ask for. Nothing is written until all of its input has been read."""
+    folder = _folder_for_queries(args)
+    if folder is None:
+        stored = find_suite([args.source], args.config)
+    else:
+        stored = settings_of_folder(folder, args.config)
+    with decoding_under(args, stored.encoding), _desk(args, stored, folder) as desk:
+        yield desk
+
+
+@contextmanager
+def _desk(args: argparse.Namespace, stored: Settings, folder: Path | None) -> Iterator[LabellingApi]:
+    settings = _under_flags(stored, args)
+    worklist = _worklist(args, settings, of_queries=folder is not None)
+    wants_misses = folder is None and not args.all and not args.cohort
+    dataset = read_dataset(settings, [task.case for task in worklist.tasks])
+    with closing(SystemMaker(settings, dataset, ResponseCache(), sys.stderr)) as maker:
+        variant = tested_variant(maker, settings, of_suite=folder is None, needed=wants_misses)
+        dataset = replace(dataset, corpus=searched_corpus(dataset, settings, variant))
+        dataset.check_collections()
+        if wants_misses and variant is not None:
+            worklist.tasks = misses_of(dataset, variant)
+        if folder is not None and stored.file is not None and not stored.file.exists():
+            write_out(folder, {FILE_NAME: settings_text(settings, folder)}, force=False)
+            stored = settings
+        notes = _notes(worklist, dataset, variant)
+        for note in notes:
+            warn(note)
+        pool = Pool(dataset.corpus, variant, args.depth or min(settings.k, _DEFAULT_DEPTH))
+        yield LabellingApi(worklist, pool, notes, pytest_command(folder or args.source, stored, settings, args.config))
+
+
+def _folder_for_queries(args: argparse.Namespace) -> Path | None:
+    """Where new cases go; None if the source is a suite."""
+    name = display_path(args.source)
+    if args.source.is_dir() or (args.out is None and args.field is None and _holds_cases(args)):
+        if args.out or args.field:
+            raise InputError(
+                f"{name} is a suite, which is edited in place; --out and --field are for a file of queries"
+            )
+        if args.all and args.cohort:
+            raise InputError("--all and --cohort both say which cases to take; give one")
+        return None
+    if args.all or args.cohort:
+        raise InputError(f"{name} is read as a file of queries; --all and --cohort are for a suite")
+    folder: Path = args.out or _DEFAULT_OUT
+    return folder
+
+
+def _holds_cases(args: argparse.Namespace) -> bool:
+    """Which settings apply depends on the answer, so the source is read in the encodings of either."""
+    stored: dict[str, str] = {}
+    for folder in (_DEFAULT_OUT, args.source.parent):
+        if args.config or (folder / FILE_NAME).is_file():
+            stored.update(settings_of_folder(folder, args.config).encoding)
+    with decoding_under(args, stored):
+        return is_labelled(args.source)
+
+
+def _under_flags(stored: Settings, args: argparse.Namespace) -> Settings:
+    flags: dict[str, Any] = {"corpus": args.corpus, "retriever": args.retriever, "k": args.k, "pass": args.passed}
+    given = {key: value for key, value in flags.items() if value is not None}
+    settings = stored.overlaid(**SettingsParser(Path(), lambda key: f"--{key}", stored).parse(given))
+    settings = settings.overlaid(passages=passage_paths(args), hits=paths_from_flags(args.hit, "--hit", HIT_KEYS))
+    settings = settings.overlaid(encoding=encodings_from_flags(args.encoding, "--encoding"))
+    if not settings.case_map.is_plain:
+        return replace(settings, cases=_plain_files(settings), fields={}, grades={})
+    return settings
+
+
+def _plain_files(settings: Settings) -> tuple[Path, ...]:
+    """The files that say the same without [fields]. No other can be edited in place."""
+    cases = read_cases([path for path in settings.cases if path.exists()], settings.case_map)
+    plain = []
+    for path in settings.cases:
+        with suppress(InputError):
+            written = [record.case for record in CasesFile(path, settings.passed).records()]
+            if written == [case for case in cases if case.file == path]:
+                plain.append(path)
+    others = first_few(display_path(path) for path in settings.cases if path not in plain)
+    problem = f"{others} is read through [fields], and cannot be edited in place"
+    remedy = "make a plain JSONL copy with: rag-cases import FILE --out DIR"
+    if not plain:
+        raise InputError(f"{problem}; {remedy}")
+    if others:
+        warn(f"{problem}, so its cases are left out; {remedy}")
+    return tuple(plain)
+
+
+def _worklist(args: argparse.Namespace, settings: Settings, of_queries: bool) -> Worklist:
+    """Every query of the log, or the suite's cases that may be wanted."""
+    origin = None
+    if args.origin is not None:
+        origin = marker_name(args.origin, "origin")
+    if of_queries:
+        if any(args.source.resolve() == path.resolve() for path in settings.cases):
+            raise InputError(f"{display_path(args.source)} is where the cases would go; name another --out")
+        queries, account = read_queries(args.source, _column(args.field), settings.passed)
+        say(account)
+        worklist = Worklist(settings.cases, settings.passed, origin)
+        worklist.take_queries(queries)
+        check_passed([*worklist.cases, *(query.case for query in queries)], settings.passed)
+        return worklist
+    worklist = Worklist(settings.cases, settings.passed, origin)
+    cases = worklist.cases
+    if not cases:
+        raise InputError(f"{display_path(args.source)} has no cases; to make some, name a file of queries")
+    check_passed(cases, settings.passed)
+    # Once the last draft is accepted the cohort is gone, which is no mistake of the user's.
+    if args.cohort == DRAFTED:
+        cases = [case for case in cases if case.has_origin_or_tag(DRAFTED)]
+    elif args.cohort:
+        cases = Dataset(cases).cohort(args.cohort)
+    worklist.tasks = [Task(case) for case in cases]
+    return worklist
+
+
+def _column(field: str | None) -> str | None:
+    if field is None:
+        return None
+    ours, _, theirs = field.partition("=")
+    if ours.strip() != "query" or not theirs.strip():
+        raise InputError(f"--field {field} must read query=NAME, with the log's name for its queries")
+    return theirs.strip()
+
+
+def _notes(worklist: Worklist, dataset: Dataset, variant: Variant | None) -> list[str]:
+    notes = []
+    if variant is None:
+        notes.append(_BM25_ALONE)
+    if dataset.corpus is None:
+        notes.append(_RETRIEVER_ALONE)
+    has_drafts = any(task.case.origin == DRAFTED for task in worklist.tasks)
+    has_queries = any(task.logged for task in worklist.tasks)
+    if worklist.origin is None and has_drafts:
+        notes.append(f"With no --origin, drafts that you accept stay {DRAFTED}.")
+    if worklist.origin is not None and worklist.tasks and not has_drafts and not has_queries:
+        notes.append("--origin is for new and drafted cases, so these keep their own.")
+    return notes

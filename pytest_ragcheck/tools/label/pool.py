@@ -1,0 +1,161 @@
+"""The passages that a person is shown for a query: the retriever's and BM25's, with no sign of which is whose."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from ...core.cases import Case
+from ...core.corpus import Corpus, Passage
+from ...core.hits import Hit, Request, Response
+from ...core.words import words
+from ...evaluation.results import completed
+from ...gold.documents import documents_of, is_from_document
+from ...retrievers.bm25 import Bm25Baseline
+from ...retrievers.systems import Variant
+
+_SEARCH_HITS = 10
+
+
+def digest(*parts: object) -> str:
+    """A short name for these values, which tells nothing of them."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+@dataclass
+class Candidate:
+    """A passage as it is shown, under the corpus's names, and the hits or passages that it stands for."""
+
+    shown: Passage
+    sources: list[Hit | Passage] = field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        """The same for the same text at the same place, whoever found it."""
+        shown = self.shown
+        return digest(shown.doc, shown.page, shown.collection, shown.text.split() or shown.id)
+
+
+class Pool:
+    """Asks the retriever, as a run would, and BM25. Either may be absent."""
+
+    def __init__(self, corpus: Corpus | None, variant: Variant | None, depth: int) -> None:
+        self.corpus = corpus
+        self._variant = variant
+        self._depth = depth
+        self._control = None
+        if corpus is not None:
+            self._control = Bm25Baseline(corpus)
+        self._responses: dict[tuple[str, Request], Response] = {}
+        # What the retriever's hits have shown so far of how it names things.
+        self.has_own_chunks = False
+        self._has_shown_a_hit = False
+        self._docs_agree: set[bool] = set()
+        self._pages_agree: set[bool] = set()
+
+    @property
+    def shares_docs(self) -> bool:
+        """Whether the retriever can meet gold that names a document as the corpus does."""
+        if self._variant is not None and not self._has_shown_a_hit:
+            return False
+        return self._docs_agree != {False}
+
+    @property
+    def shares_pages(self) -> bool:
+        """Likewise for a page. Some loaders count from 0, and some give none."""
+        if self.has_own_chunks:
+            return self._pages_agree == {True}
+        return False not in self._pages_agree
+
+    def response(self, case: Case) -> Response:
+        """The retriever's response, which is kept. It is empty if there is no retriever."""
+        if self._variant is None:
+            return Response()
+        key = (case.id, case.request)
+        if key not in self._responses:
+            (self._responses[key],) = self._variant.system.respond([case], self._variant)
+        return self._responses[key]
+
+    def retry(self, case: Case) -> None:
+        """Ask the retriever again, if it met an error."""
+        variant = self._variant
+        if variant is not None and variant.system.can_search and self.response(case).error:
+            self._responses[case.id, case.request] = variant.system.search_again(case.request, variant)
+
+    def candidates(self, case: Case) -> list[Candidate]:
+        """The first hits of both, each once."""
+        hits = completed(self.response(case).hits[: self._depth], self.corpus, case)
+        retrieved = [self._of_hit(hit) for hit in hits]
+        return merged(case.query, [retrieved, self.search(case.query, case, self._depth)])
+
+    def search(self, text: str, case: Case, limit: int = _SEARCH_HITS) -> list[Candidate]:
+        """What BM25 finds for these words within the case's scope."""
+        if self._control is None:
+            return []
+        return [Candidate(passage, [passage]) for passage, _ in self._control.search(text, limit, case.scope)]
+
+    def _of_hit(self, hit: Hit) -> Candidate:
+        self._has_shown_a_hit = True
+        text = hit.text or ""
+        if self.corpus is None:
+            return Candidate(Passage(hit.id, text, None, hit.doc, hit.collection, hit.page), [hit])
+        passage = self.corpus.by_id.get(hit.id)
+        if passage is not None and words(text) in (words(passage.text), words(passage.content)):
+            self._compare(hit, passage)
+            return Candidate(passage, [hit])
+        self.has_own_chunks = True
+        nearest = self._nearest(hit, self.corpus)
+        if nearest is None:
+            doc = documents_of(self.corpus).longest_within(hit.doc or hit.id)
+            self._docs_agree.add(doc is not None)
+            return Candidate(Passage(hit.id, text, None, doc or hit.doc, hit.collection, hit.page), [hit])
+        self._compare(hit, nearest)
+        if words(text) in (words(nearest.text), words(nearest.content)):
+            return Candidate(nearest, [hit])
+        return Candidate(Passage(hit.id, text, nearest.title, nearest.doc, nearest.collection, nearest.page), [hit])
+
+    def _compare(self, hit: Hit, passage: Passage) -> None:
+        if passage.doc:
+            self._docs_agree.add(is_from_document(hit, passage.doc, self.corpus))
+        if passage.page is not None:
+            self._pages_agree.add(hit.page == passage.page)
+
+    def _nearest(self, hit: Hit, corpus: Corpus) -> Passage | None:
+        """The passage that shares most of the hit's text, and a good part of it; of its document, if that is known."""
+        documents = documents_of(corpus)
+        doc = documents.longest_within(hit.doc or hit.id)
+        passages: list[Passage] = []
+        if doc is not None:
+            passages = documents.passages[doc]
+        elif self._control is not None:
+            passages = [passage for passage, _ in self._control.search(hit.text or "", _SEARCH_HITS)]
+        own = _word_pairs(hit.text or "")
+        nearest = None
+        most = 0
+        for passage in passages:
+            theirs = _word_pairs(passage.text)
+            shared = len(own & theirs)
+            if shared > most and shared * 3 >= min(len(own), len(theirs)):
+                nearest = passage
+                most = shared
+        return nearest
+
+
+def _word_pairs(text: str) -> set[tuple[str, str]]:
+    folded = words(text)
+    return set(pairwise(folded))
+
+
+def merged(query: str, rankings: Iterable[Sequence[Candidate]]) -> list[Candidate]:
+    """By best rank in any ranking, and by lot among equals. To swap the rankings changes nothing."""
+    by_key: dict[str, Candidate] = {}
+    best_rank: dict[str, int] = {}
+    for ranking in rankings:
+        for rank, candidate in enumerate(ranking):
+            key = candidate.key
+            first = by_key.setdefault(key, candidate)
+            if first is not candidate:
+                first.sources += candidate.sources
+            best_rank[key] = min(rank, best_rank.get(key, rank))
+    order = sorted(by_key, key=lambda key: (best_rank[key], digest(query, key)))
+    return [by_key[key] for key in order]

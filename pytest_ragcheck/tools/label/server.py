@@ -1,0 +1,167 @@
+"""The page's server. It listens on 127.0.0.1, and takes requests only from the page that holds its token."""
+
+import json
+import queue
+import secrets
+import socketserver
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from importlib.resources import files
+from typing import Any
+
+from ...core.errors import InputError
+from ...core.wording import describe
+from ..commands import warn
+
+HOST = "127.0.0.1"
+
+_ASSETS = {"/": ("page.html", "text/html"), "/page.css": ("page.css", "text/css")}
+_ASSETS |= {f"/{name}": (name, "text/javascript") for name in ("keys.js", "cursor.js", "drawing.js", "turns.js")}
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+)
+_LARGEST_REQUEST = 2**20
+
+Message = Mapping[str, Any]
+
+
+class PageServer(socketserver.ThreadingTCPServer):
+    """Threads read the requests, since a browser keeps idle connections. One thread, that of `run`, answers them."""
+
+    daemon_threads = True
+    # On Windows this would let another process take the port.
+    allow_reuse_address = sys.platform != "win32"
+
+    def __init__(self, port: int) -> None:
+        try:
+            super().__init__((HOST, port), _Handler)
+        except (OSError, OverflowError) as error:
+            raise InputError(f"cannot listen on port {port} ({error}); give another --port, or none") from None
+        self.token = secrets.token_urlsafe(24)
+        # Other users of the machine can read a browser's command line, so what it gets there works only once.
+        self._launch_path = f"/{secrets.token_urlsafe(24)}"
+        self._launch = threading.Lock()
+        self.host = f"{HOST}:{self.server_address[1]}".removesuffix(":80")
+        self.waiting: queue.Queue[tuple[Message, Future[Message]] | None] = queue.Queue()
+
+    @property
+    def url(self) -> str:
+        """The page's address. A browser sends the part after # to no one."""
+        return f"http://{self.host}/#{self.token}"
+
+    @property
+    def launch_url(self) -> str:
+        """An address that leads to the page the first time that it is opened."""
+        return f"http://{self.host}{self._launch_path}"
+
+    def take_launch(self, path: str) -> bool:
+        """Whether this is the path of `launch_url`, and its first use."""
+        return path.isascii() and secrets.compare_digest(path, self._launch_path) and self._launch.acquire(False)
+
+    def run(self, answer: Callable[[Message], Message]) -> None:
+        """Answer until the page says to stop. A retriever is thus called in the thread that made it, as SQLite asks."""
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            while True:
+                try:
+                    # Without a timeout, Windows would not deliver Ctrl-C.
+                    waiting = self.waiting.get(timeout=0.5)
+                except queue.Empty:
+                    continue
+                if waiting is None:
+                    return
+                request, reply = waiting
+                try:
+                    reply.set_result(answer(request))
+                except Exception as error:
+                    warn(describe(error))
+                    reply.set_result({"error": describe(error)})
+        finally:
+            self.shutdown()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A page that was closed in mid-request is no news."""
+        if not isinstance(sys.exception(), OSError):
+            super().handle_error(request, client_address)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: PageServer
+    timeout = 30
+
+    def do_GET(self) -> None:
+        """The page's own files, which hold nothing of the user's."""
+        if self.headers.get_all("Host") != [self.server.host]:
+            self._refuse(HTTPStatus.FORBIDDEN, "open the address that rag-cases label printed")
+        elif self.path == "/favicon.ico":
+            self._send(HTTPStatus.NO_CONTENT, "text/plain", b"")
+        elif self.path in _ASSETS:
+            name, kind = _ASSETS[self.path]
+            self._send(HTTPStatus.OK, kind, files(__package__).joinpath(name).read_bytes())
+        elif self.server.take_launch(self.path):
+            self.send_response(HTTPStatus.SEE_OTHER)
+            self.send_header("Location", self.server.url)
+            self.end_headers()
+        else:
+            self._refuse(HTTPStatus.NOT_FOUND, "there is no such page; open the address that rag-cases label printed")
+
+    def do_POST(self) -> None:
+        """A request of the page."""
+        request = self._read_request()
+        if not self._is_from_the_page():
+            self._refuse(HTTPStatus.FORBIDDEN, "this is not the page that rag-cases label opened")
+        elif self.path != "/api" or request is None:
+            self._refuse(HTTPStatus.BAD_REQUEST, "the request cannot be read")
+        elif request.get("action") == "ping":
+            self._reply({})
+        elif request.get("action") == "stop":
+            self._reply({})
+            self.server.waiting.put(None)
+        else:
+            reply: Future[Message] = Future()
+            self.server.waiting.put((request, reply))
+            self._reply(reply.result())
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """The terminal is for the person."""
+
+    def _is_from_the_page(self) -> bool:
+        host = self.server.host
+        if self.headers.get_all("Host") != [host] or self.headers.get_all("Origin") != [f"http://{host}"]:
+            return False
+        token = self.headers.get("X-Token", "")
+        return token.isascii() and secrets.compare_digest(token, self.server.token)
+
+    def _read_request(self) -> Message | None:
+        try:
+            length = int(self.headers.get("Content-Length", ""))
+            if not 0 <= length <= _LARGEST_REQUEST:
+                return None
+            request = json.loads(self.rfile.read(length))
+        except (ValueError, RecursionError):
+            return None
+        if not isinstance(request, dict):
+            return None
+        return request
+
+    def _reply(self, message: Message, status: HTTPStatus = HTTPStatus.OK) -> None:
+        self._send(status, "application/json", json.dumps(message).encode())
+
+    def _refuse(self, status: HTTPStatus, reason: str) -> None:
+        self._reply({"error": reason}, status)
+
+    def _send(self, status: HTTPStatus, kind: str, body: bytes) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", f"{kind}; charset=utf-8")
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Content-Security-Policy", _POLICY)
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.send_header("Referrer-Policy", "same-origin")
+        self.send_header("Cache-Control", "no-store")
+        self.end_headers()
+        self.wfile.write(body)

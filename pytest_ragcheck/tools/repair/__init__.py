@@ -1,0 +1,1 @@
+"""Finding what a stale label should be, and changing it where that is certain."""
