@@ -4,20 +4,19 @@ import os
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .core.cases import Case
 from .core.dataset import Dataset
-from .core.errors import InputError
+from .core.errors import BadValueError, ConflictError, DuplicateError, MissingError
 from .core.wording import clip
 from .evaluation.evaluation import Evaluation
 from .evaluation.inputs import SystemMaker, read_dataset, warnings_as_notes
-from .evaluation.outcomes import carry_out
+from .evaluation.outcomes import conclude, run_all, save_files
 from .evaluation.plan import make_plan
 from .evaluation.summary import make_report
-from .features.baseline.feature import record_baseline
+from .features.baseline import UPDATE_BASELINE
 from .readers.decoding import decoding
 from .readers.in_memory import cases_from, corpus_from, rows_if_table
 from .report.report import Report
@@ -25,8 +24,8 @@ from .retrievers.cache import ResponseCache
 from .retrievers.loading import corpus_of, instance_of
 from .retrievers.systems import System
 from .settings.files import find_settings, find_suite, read_settings
-from .settings.parsing import SettingsParser
-from .settings.values import FILE_NAME, Settings
+from .settings.parsing import parse_settings
+from .settings.values import FILE_NAME, Settings, all_settings
 
 PathLike = str | os.PathLike[str]
 
@@ -49,16 +48,20 @@ def evaluate(
     With `cases` left out or None, the health checks run alone, unless the settings name cases.
 
     Bad input raises InputError. A case or check that fails raises nothing: it makes `report.passed` false.
+
+    Example:
+        report = evaluate("cases.jsonl", search, k=5, gates=["expert: R@5 >= 0.8"])
+        sys.exit(not report.passed)
     """
     if not isinstance(update_baseline, bool):
-        raise InputError(f"update_baseline must be True or False, not {clip(repr(update_baseline), 40)}")
+        raise BadValueError(f"update_baseline must be True or False, not {clip(repr(update_baseline), 40)}")
     if isinstance(retriever, str):
         settings["retriever"] = retriever
         retriever = None
     # Python keeps the word for itself.
     if "pass_" in settings:
         if "pass" in settings:
-            raise InputError("pass and pass_ are one setting; give one")
+            raise DuplicateError("pass and pass_ are one setting; give one")
         settings["pass"] = settings.pop("pass_")
     with ExitStack() as cleanup:
         with warnings_as_notes() as notes:
@@ -70,16 +73,17 @@ def evaluate(
             cleanup.enter_context(chosen.hiding())
             cleanup.enter_context(decoding(chosen.encoding, flag=None))
             dataset = _dataset(chosen, records, given_corpus)
-            plan = make_plan(chosen, dataset, update_baseline)
+            plan = make_plan(chosen.replace(**{UPDATE_BASELINE.name: update_baseline}), dataset)
         with closing(SystemMaker(chosen, dataset, ResponseCache(), sys.stderr)) as maker:
-            system = _system(maker, retriever, chosen, dataset)
-            evaluation = Evaluation(plan, system, maker.rivals(beside_object=retriever is not None))
+            evaluation = Evaluation(plan, _system(maker, retriever, chosen, dataset))
+            plan.load(maker, beside_object=retriever is not None)
             evaluation.validate()
             evaluation.prepare()
-            outcomes = carry_out(evaluation)
+            outcomes = run_all(evaluation)
+        conclude(evaluation, outcomes)
         outcomes.notes += notes
-        record_baseline(evaluation, outcomes, complete=True)
-        return make_report(evaluation, outcomes, partial=False)
+        save_files(evaluation, outcomes)
+        return make_report(evaluation, outcomes)
 
 
 def _dataset(settings: Settings, records: list[Any] | None, given_corpus: Any) -> Dataset:
@@ -101,7 +105,7 @@ def _is_path(value: object) -> bool:
 
 def _path(value: Any, what: str) -> Path:
     if not _is_path(value) or not os.fspath(value).strip() or "\0" in str(value):
-        raise InputError(f"{what} must be a path, not {clip(repr(value), 40)}")
+        raise BadValueError(f"{what} must be a path, not {clip(repr(value), 40)}")
     return Path(os.path.expanduser(value))
 
 
@@ -114,7 +118,7 @@ def _find_cases(cases: Any, config: PathLike | None) -> tuple[Settings, list[Any
     if _is_path(cases) or isinstance(cases, Mapping | Case):
         cases = [cases]
     if not isinstance(cases, Iterable):
-        raise InputError(f"cases is {clip(repr(cases), 40)}; give a file, a folder, or a list of cases")
+        raise BadValueError(f"cases is {clip(repr(cases), 40)}; give a file, a folder, or a list of cases")
     given = list(cases)
     if given and all(map(_is_path, given)):
         return find_suite([_path(each, "cases") for each in given], config_file), None
@@ -122,33 +126,35 @@ def _find_cases(cases: Any, config: PathLike | None) -> tuple[Settings, list[Any
         return Settings(), given
     if config_file.is_dir():
         config_file /= FILE_NAME
-    return replace(read_settings(config_file), cases=()), given
+    return read_settings(config_file).replace(cases=()), given
 
 
 def _overlaid(found: Settings, keywords: Mapping[str, Any], retriever: Any, has_corpus: bool) -> Settings:
     document = {key: value for key, value in keywords.items() if value is not None}
-    given = SettingsParser(Path(), lambda _: "evaluate()", found).parse(document)
+    given = parse_settings(document, Path(), lambda _: "evaluate()")
     if retriever is not None:
         if "run" in given:
-            raise InputError("a retriever and run both say what is tested; give one")
+            raise ConflictError("a retriever and run both say what is tested; give one")
         given["retriever"] = None
     if has_corpus:
         given["corpus"] = None
     settings = found.overlaid(**given)
-    for key in ("options", "ablations", "sweeps", "branches"):
-        if settings.run and given.get(key):
-            raise InputError(f"{key} are for a retriever, and a stored run takes none; drop one")
+    for name, value in given.items():
+        if settings.run and value and all_settings()[name].needs_retriever:
+            raise ConflictError(f"{name} are for a retriever, and a stored run takes none; drop one")
     return settings
 
 
 def _system(maker: SystemMaker, retriever: Any, settings: Settings, dataset: Dataset) -> System:
     if retriever is not None:
         if settings.scheduler:
-            raise InputError('Dask workers cannot use a retriever of this process; name it as "module:name"')
+            raise ConflictError('Dask workers cannot use a retriever of this process; name it as "module:name"')
         return maker.from_object(instance_of(retriever, clip(repr(retriever), 60)))
     if not (settings.retriever or settings.run or settings.index or settings.corpus):
         if dataset.corpus is None:
-            raise InputError("nothing to test; give a retriever, run=FILE, or corpus=PATH for the reference retriever")
+            raise MissingError(
+                "nothing to test; give a retriever, run=FILE, or corpus=PATH for the reference retriever"
+            )
         if settings.scheduler:
-            raise InputError("Dask workers cannot use a corpus that is in this process; give a file or module:name")
+            raise ConflictError("Dask workers cannot use a corpus that is in this process; give a file or module:name")
     return maker.from_settings()

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import Any
 
 from pytest_ragcheck.core.errors import InputError
-from pytest_ragcheck.settings.converters import parse_prompts
+from pytest_ragcheck.settings.parsing import parse_prompts
 
 Prompts = Mapping[str, str]
 

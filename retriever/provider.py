@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -27,7 +26,7 @@ def provide(
 ) -> Retriever:
     """The retriever for these settings: over their built index, or else over their corpus."""
     if settings.embedder is not None:
-        settings = replace(settings, embedder=model_name(settings.embedder, working_folder))
+        settings = settings.replace(embedder=model_name(settings.embedder, working_folder))
     retriever = _make(settings, corpus, lists, executor)
     retriever.working_folder = working_folder
     is_on_a_worker = settings.scheduler is not None and executor is None

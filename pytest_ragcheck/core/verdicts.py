@@ -1,32 +1,20 @@
-"""What a check concludes.
-
-Why a case missed.
-"""
+"""What a run concludes: the verdict of a check, and the cause of a miss."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from .errors import InputError, suggest
+from .errors import BadValueError, UnknownNameError, suggest
 from .wording import clip
 
 # The fields of a check's entry in the report, beside which a verdict's data stands.
 CHECK_FIELDS = ("kind", "name", "status", "message", "deselected")
-
-
-class Kind(StrEnum):
-    """The kinds of check. Each has a test function and a marker of its own."""
-
-    GATE = "gate"
-    BASELINE = "baseline"
-    ABLATION = "ablation"
-    SYSTEM = "system"
-    LEAKAGE = "leakage"
-    HEALTH = "health"
-    MUTANTS = "mutants"
-    SWEEP = "sweep"
-    LATENCY = "latency"
+# What took the gold out, if no stage of the retriever's own did: the joining of its branches, or its last step.
+FUSION = "fusion"
+LAST_STEP = "hits"
+# The key of the gold's rank in a request for more hits.
+DEEPER = "deeper"
 
 
 class Status(StrEnum):
@@ -40,44 +28,61 @@ class Status(StrEnum):
 
 @dataclass(frozen=True, init=False)
 class Verdict:
-    """A status, a message that explains it, and any figures that should join the check's entry in the report."""
+    """What a check found.
+
+    Attributes:
+        status: "passed", "advisory", "failed" or "not_checked". Only "failed" fails the run.
+        message: What was seen and, for a failure, what to do.
+        data: Figures that join the check's entry in the report. They must be values that JSON can hold.
+
+    Example:
+        Verdict("failed", "3 of 20 queries find nothing in capitals", {"n": 20})
+    """
 
     status: Status
     message: str
     data: Mapping[str, Any]
     # A short hash of each extra search that the check needed, so that those which checks share are counted once.
     probes: tuple[str, ...] = field(repr=False)
+    # A built-in check's sections of the report, by their keys and with their declared types.
+    sections: Mapping[str, Any] = field(repr=False)
 
     def __init__(
-        self, status: str, message: str, data: Mapping[str, Any] | None = None, *, probes: Iterable[str] = ()
+        self,
+        status: str,
+        message: str,
+        data: Mapping[str, Any] | None = None,
+        *,
+        probes: Iterable[str] = (),
+        sections: Mapping[str, Any] | None = None,
     ) -> None:
         if status not in list(Status):
-            raise InputError(f"a verdict cannot have the status {status!r}; {suggest(str(status), map(str, Status))}")
+            raise UnknownNameError(
+                f"a verdict cannot have the status {status!r}; {suggest(str(status), map(str, Status))}"
+            )
         if data is not None and not isinstance(data, Mapping):
-            raise InputError(f'a verdict\'s data must be a mapping, such as {{"n": 20}}, not {clip(repr(data), 40)}')
+            raise BadValueError(f'a verdict\'s data must be a mapping, such as {{"n": 20}}, not {clip(repr(data), 40)}')
         for key in CHECK_FIELDS:
             if data and key in data:
-                raise InputError(f"a verdict's data cannot have the key {key!r}, which the report uses; rename it")
+                raise BadValueError(f"a verdict's data cannot have the key {key!r}, which the report uses; rename it")
         object.__setattr__(self, "status", Status(status))
         object.__setattr__(self, "message", str(message))
         object.__setattr__(self, "data", dict(data or {}))
         object.__setattr__(self, "probes", tuple(probes))
+        object.__setattr__(self, "sections", dict(sections or {}))
 
 
 class NotChecked(Exception):
-    """Raised by a check that does not apply. The message says what it lacks, and what would enable it."""
+    """Raised by a check that does not apply, which is then a skip. The message says what would enable it.
+
+    Example:
+        raise NotChecked("needs passages with titles")
+    """
 
 
 def worst(statuses: Iterable[Status]) -> Status:
     """The worst of these statuses; passed if there are none."""
     return min(statuses, key=list(Status).index, default=Status.PASSED)
-
-
-# What took the gold out, if no stage of the retriever's own did: the joining of its branches, or its last step.
-FUSION = "fusion"
-LAST_STEP = "hits"
-# The key of the gold's rank in a request for more hits.
-DEEPER = "deeper"
 
 
 class MissCause(StrEnum):

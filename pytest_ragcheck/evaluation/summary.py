@@ -1,11 +1,4 @@
-"""The report of a run. Nothing is retrieved or decided here.
-
-Each case's entry in the report.
-
-Recall by the collection that holds the gold, and how the slots were spent.
-
-What a reader must know of a budget of tokens.
-"""
+"""Making the report of a run from its results and outcomes. Nothing is retrieved or decided here."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,18 +8,13 @@ from ..core.cases import ALL, Case, Gold
 from ..core.corpus import Corpus
 from ..core.hits import Hit, Hits, Response
 from ..core.redaction import hides_passages
-from ..core.verdicts import Kind, Status, Verdict, Why
+from ..core.verdicts import Status, Why
 from ..core.wording import count, first_few
-from ..features.health.diagnosis import linked
-from ..features.health.feature import CHECKS, HealthCheck
-from ..features.mutants.report import MutantReport
-from ..features.suite_quality.coverage import Coverage, coverage_of
-from ..features.suite_quality.feature import flattery_notes
-from ..features.variants.figures import declared_variants, measures_of, variant_reports
 from ..gold.locating import Locator
 from ..measures.measures import Measure, headline, hits_within, reported_ranks
 from ..measures.statistics import interval
 from ..measures.tokens import ESTIMATE_NAME
+from ..readers.baseline import label_of
 from ..report.data import (
     TEXT_LENGTH,
     CaseReport,
@@ -40,21 +28,75 @@ from ..report.data import (
 )
 from ..report.json_writing import as_json_holds
 from ..report.report import Report, redacted
-from ..settings.options import format_options
+from ..settings.declarations import declared_sections
 from .evaluation import Evaluation
+from .feature import Check
 from .outcomes import Outcomes
-from .plan import Check
 from .results import Result, answerable, cohort_means, groups_of
-from .rules import faults, stale_gold
+from .rules import faults, forbidden_notes, stale_gold
 from .runs import Run, is_other_than_its_gold, own_id_notes
+
+# Without a corpus, gold that was never returned cannot be placed. To leave it out would raise every row.
+_UNKNOWN_COLLECTION = "(unknown)"
+
+
+def make_report(evaluation: Evaluation, outcomes: Outcomes, brief: bool = False) -> Report:
+    """The report of a concluded run. A `brief` one has only what the terminal shows: misses, failures, one interval."""
+    run = evaluation.run
+    dataset = evaluation.dataset
+    results = evaluation.known_results
+    measures = evaluation.plan.measures_at(run.k)
+
+    cases = []
+    for result in results:
+        fails = outcomes.cases.get(result.case.id)
+        why = evaluation.why(result, may_search=False)
+        if not brief or fails or result.missed:
+            cases.append(case_report(result, fails, evaluation.locator, why, () if brief else measures))
+
+    sections = {key: section.empty for key, section in declared_sections().items()}
+    probes: set[str] = set()
+    for verdict in outcomes.verdicts.values():
+        sections.update(verdict.sections)
+        probes.update(verdict.probes)
+    notes = [*outcomes.notes, *evaluation.system.profile.notes, *budget_notes(run, evaluation.plan.named_measures)]
+    if hides_passages():
+        notes.append("the text of passages, and any message that might quote it, is hidden (--rag-no-passages)")
+    advice: list[str] = []
+    for feature in evaluation.plan.features:
+        parts = feature.report(evaluation, outcomes, cases)
+        sections.update({section.key: value for section, value in parts.sections.items()})
+        notes += parts.notes
+        advice += parts.advice
+
+    checks = evaluation.plan.checks
+    data = ReportData(
+        passed=outcomes.passed,
+        k=run.k,
+        partial=not outcomes.complete or len(results) < len(dataset.cases),
+        retriever=evaluation.system.profile.name,
+        options=as_json_holds(dict(run.options)),
+        origins=tuple(dataset.origins),
+        cohorts=_cohort_reports(run, measures, brief),
+        cases=tuple(cases),
+        checks=tuple(_check_report(check, outcomes) for check in checks if not check.kind.is_measurement),
+        measurements=tuple(_check_report(check, outcomes) for check in checks if check.kind.is_measurement),
+        collections=_collections_report(answerable(results), dataset.corpus, evaluation.locator),
+        probes=len(probes),
+        notes=(*notes, *_notes_on_cases(evaluation, outcomes, results), *advice),
+        failures=tuple(outcomes.failures),
+        retries=evaluation.system.retries,
+        tokenizer=evaluation.plan.tokenizer.name,
+        estimate=ESTIMATE_NAME,
+        sections=sections,
+    )
+    return Report(**vars(redacted(data)))
 
 
 def case_report(
     result: Result, fails: str | None, locator: Locator | None, why: Why | None, measures: Sequence[Measure] = ()
 ) -> CaseReport:
-    """The result as the report holds it, with the outcome that was decided for it."""
-    from ..readers.baseline import label_of
-
+    """A case's entry in the report, with the outcome that was decided for it."""
     case = result.case
     stale = stale_gold(case, locator)
     values = {}
@@ -98,7 +140,7 @@ def _gold_passages(result: Result, locator: Locator | None) -> tuple[Hit | None,
 
 
 def status_of(result: Result, stale: Sequence[Gold]) -> CaseStatus:
-    """What came of the case, given the gold of it that the corpus lacks."""
+    """What came of the case, given the gold of it that is missing from the corpus."""
     if result.error:
         return CaseStatus.ERROR
     if faults(result):
@@ -122,14 +164,67 @@ def _as_reported(hit: Hit) -> Hit:
     return hit
 
 
-# Without a corpus, gold that was never returned cannot be placed. To leave it out would raise every row.
-UNKNOWN = "(unknown)"
+def _check_report(check: Check, outcomes: Outcomes) -> CheckReport:
+    kind = check.kind.name
+    verdict = outcomes.verdicts.get(check.key)
+    if verdict is not None:
+        return CheckReport(kind, check.name, verdict.status, verdict.message, as_json_holds(verdict.data))
+    if check.key in outcomes.unfinished:
+        return CheckReport(kind, check.name, Status.NOT_CHECKED, "it was skipped, or the run ended first")
+    return CheckReport(kind, check.name, Status.NOT_CHECKED, "deselected", deselected=True)
 
 
-def collections_report(
+def _cohort_reports(run: Run, measures: Sequence[Measure], brief: bool) -> dict[str, CohortReport]:
+    with_intervals = [Measure("R", rank) for rank in reported_ranks(run.k)]
+    if brief:
+        with_intervals = [headline(run.k)]
+    dataset = run.dataset
+    whole = _cohort_report(run, dataset.cohort(ALL), measures, with_intervals)
+    cohorts = {}
+    for name in dataset.cohort_names:
+        members = dataset.cohort(name)
+        # A lone origin has the figures of all the cases.
+        if members == dataset.cohort(ALL):
+            cohorts[name] = whole
+        else:
+            cohorts[name] = _cohort_report(run, members, measures, with_intervals)
+    return cohorts
+
+
+def _cohort_report(
+    run: Run, cases: Sequence[Case], measures: Sequence[Measure], with_intervals: Sequence[Measure]
+) -> CohortReport:
+    known = run.known_results(cases)
+    results = list(known)
+    if len(known) < len(cases):
+        # A case that did not run counts as 0, so that no selection can raise a mean.
+        ran = {result.case.id for result in known}
+        results += [Result.of(case, Response(error="it did not run"), run.k) for case in cases if case.id not in ran]
+    values = cohort_means(measures, results)
+    results = answerable(results)
+    rankings = [result.judged for result in results]
+    groups = groups_of(results)
+    intervals = {}
+    for measure in with_intervals:
+        bounds = interval(list(map(measure, rankings)), groups)
+        if bounds:
+            intervals[str(measure)] = bounds
+    abstained = sum(1 for result in known if result.case.unanswerable and result.abstained)
+    return CohortReport(
+        n=len(results),
+        measures=values,
+        intervals=intervals,
+        missed=sum(result.missed for result in known),
+        errors=sum(result.error is not None for result in known),
+        not_run=len(cases) - len(known),
+        unanswerable=Unanswerable(len(cases) - len(results), abstained),
+    )
+
+
+def _collections_report(
     results: Sequence[Result], corpus: Corpus | None, locator: Locator | None
 ) -> CollectionsReport | None:
-    """None unless there are several collections. Recall here is the share of gold entries found."""
+    """The share of gold entries found in each collection, and how the slots were spent; None with one collection."""
     collection_of_hit = _collections_of_hits(results)
     names = set(collection_of_hit.values())
     if corpus is not None:
@@ -167,7 +262,7 @@ def _home(entry: Gold, locator: Locator | None, collection_of_hit: Mapping[str, 
         for passage in locator(entry):
             if passage.collection:
                 return passage.collection
-    return collection_of_hit.get(entry.id or "", UNKNOWN)
+    return collection_of_hit.get(entry.id or "", _UNKNOWN_COLLECTION)
 
 
 def _recall(ranks: Sequence[int | None], k: int) -> CollectionRecall:
@@ -177,29 +272,15 @@ def _recall(ranks: Sequence[int | None], k: int) -> CollectionRecall:
     return CollectionRecall(len(ranks), measures)
 
 
-def budget_notes(evaluation: Evaluation) -> list[str]:
-    """For each run, the cases in which k or the size of one hit set the limit, and not the budget."""
-    budgets = sorted({measure.cutoff for measure in evaluation.plan.named_measures if measure.is_budget})
-    if not budgets:
-        return []
-    of_full_system = _notes_of_run(evaluation.run, budgets)
-    notes = list(of_full_system)
-    for name, variant in declared_variants(evaluation).items():
-        for note in _notes_of_run(variant.run, budgets):
-            if note not in of_full_system or variant.kind is Kind.SYSTEM:
-                notes.append(f"{name}: {note}")
-    return notes
-
-
-def _notes_of_run(run: Run, budgets: Sequence[int]) -> list[str]:
-    results = answerable(run.known_results(run.dataset.cases))
+def budget_notes(run: Run, measures: Sequence[Measure]) -> list[str]:
+    """For each budget of tokens among the measures, the cases in which k or one hit's size set the limit instead."""
     notes = []
-    for budget in budgets:
-        notes += _notes_on(budget, results)
+    for budget in sorted({measure.cutoff for measure in measures if measure.is_budget}):
+        notes += _notes_on_budget(budget, answerable(run.known_results(run.dataset.cases)))
     return notes
 
 
-def _notes_on(budget: int, results: Sequence[Result]) -> list[str]:
+def _notes_on_budget(budget: int, results: Sequence[Result]) -> list[str]:
     unfilled = 0
     nothing_fits = 0
     for result in results:
@@ -220,173 +301,11 @@ def _notes_on(budget: int, results: Sequence[Result]) -> list[str]:
     return notes
 
 
-_MEASUREMENTS = (Kind.SWEEP, Kind.LATENCY)
-
-
-def make_report(evaluation: Evaluation, outcomes: Outcomes, partial: bool, brief: bool = False) -> Report:
-    """A `brief` report has only what the terminal shows: the cases that missed or failed, and fewer intervals."""
-    run = evaluation.run
-    dataset = evaluation.dataset
-    results = run.known_results(dataset.cases)
-    measures = measures_of(run.k, evaluation.plan)
-
-    cases = []
-    whys = {}
-    for result in results:
-        fails = outcomes.cases.get(result.case.id)
-        why = evaluation.why(result, may_search=False)
-        if why is not None:
-            whys[result.case.id] = why
-        if not brief:
-            cases.append(case_report(result, fails, evaluation.locator, why, measures))
-        elif fails or result.missed:
-            cases.append(case_report(result, fails, evaluation.locator, why))
-
-    with_intervals = [Measure("R", rank) for rank in reported_ranks(run.k)]
-    if brief:
-        with_intervals = [headline(run.k)]
-    whole = _cohort_report(run, dataset.cohort(ALL), measures, with_intervals)
-    cohorts = {}
-    for name in dataset.cohort_names:
-        members = dataset.cohort(name)
-        # A lone origin has the figures of all the cases.
-        if members == dataset.cohort(ALL):
-            cohorts[name] = whole
-        else:
-            cohorts[name] = _cohort_report(run, members, measures, with_intervals)
-
-    verdicts = _with_linked_findings(evaluation, outcomes.verdicts)
-    checks = [_check_report(check, verdicts.get(check.key), outcomes) for check in evaluation.plan.checks]
-    probes: set[str] = set()
-    for verdict in outcomes.verdicts.values():
-        probes.update(verdict.probes)
-
-    misses = None
-    if any(result.missed for result in results):
-        from ..features.why.explainer import misses_report
-
-        misses = misses_report(results, whys, evaluation.explainer)
-    variants = variant_reports(evaluation)
-    sweeps = {}
-    if evaluation.plan.sweeps:
-        from ..features.variants.figures import best_points
-
-        sweeps = best_points(evaluation, variants)
-
-    contents = ReportData(
-        passed=outcomes.passed,
-        k=run.k,
-        partial=partial or len(results) < len(dataset.cases),
-        retriever=evaluation.system.profile.name,
-        options=as_json_holds(dict(run.options)),
-        origins=tuple(dataset.origins),
-        cohorts=cohorts,
-        cases=tuple(cases),
-        checks=tuple(check for check in checks if check.kind not in _MEASUREMENTS),
-        measurements=tuple(check for check in checks if check.kind in _MEASUREMENTS),
-        variants=variants,
-        collections=collections_report(answerable(results), dataset.corpus, evaluation.locator),
-        probes=len(probes),
-        notes=(*outcomes.notes, *evaluation.system.profile.notes, *_notes(evaluation, outcomes, results)),
-        failures=tuple(outcomes.failures),
-        retries=evaluation.system.retries,
-        misses=misses,
-        sweeps=sweeps,
-        tokenizer=evaluation.plan.tokenizer.name,
-        estimate=ESTIMATE_NAME,
-        mutants=_mutant_reports(outcomes),
-        coverage=_coverage(evaluation, results),
-    )
-    return Report(**vars(redacted(contents)))
-
-
-def _coverage(evaluation: Evaluation, results: Sequence[Result]) -> Coverage | None:
-    """A run of a few selected cases does not wait for the gold of all the others to be looked up."""
-    cases = evaluation.dataset.cases
-    if evaluation.locator is None or not cases or len(results) < len(cases):
-        return None
-    return coverage_of(cases, evaluation.locator)
-
-
-def _mutant_reports(outcomes: Outcomes) -> tuple[MutantReport, ...]:
-    """They come as the data of a verdict, which is how they cross from the process that tried them."""
-    verdict = outcomes.verdicts.get(f"{Kind.MUTANTS}[{ALL}]")
-    if verdict is None:
-        return ()
-    import msgspec
-
-    return msgspec.convert(as_json_holds(verdict.data.get("mutants", [])), tuple[MutantReport, ...])
-
-
-def _with_linked_findings(evaluation: Evaluation, verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
-    keys = {}
-    for check in evaluation.plan.checks:
-        if isinstance(check.subject, HealthCheck) and check.subject.built_in and check.key in verdicts:
-            keys[check.name] = check.key
-    advisory = [name.text for name in evaluation.plan.settings.health.advisory]
-    changed = dict(verdicts)
-    for name, verdict in linked({name: verdicts[key] for name, key in keys.items()}, advisory).items():
-        changed[keys[name]] = verdict
-    return changed
-
-
-def _check_report(check: Check, verdict: Verdict | None, outcomes: Outcomes) -> CheckReport:
-    if verdict is not None:
-        data = dict(verdict.data)
-        if check.kind is Kind.MUTANTS:
-            data.pop("mutants", None)
-        return CheckReport(check.kind, check.name, verdict.status, verdict.message, as_json_holds(data))
-    if check.key in outcomes.unfinished:
-        return CheckReport(check.kind, check.name, Status.NOT_CHECKED, "it was skipped, or the run ended first")
-    return CheckReport(check.kind, check.name, Status.NOT_CHECKED, "deselected", deselected=True)
-
-
-def _cohort_report(
-    run: Run, cases: Sequence[Case], measures: Sequence[Measure], with_intervals: Sequence[Measure]
-) -> CohortReport:
-    known = run.known_results(cases)
-    results = list(known)
-    if len(known) < len(cases):
-        # A case that did not run counts as 0, so that no selection can raise a mean.
-        ran = {result.case.id for result in known}
-        results += [Result.of(case, Response(error="it did not run"), run.k) for case in cases if case.id not in ran]
-    values = cohort_means(measures, results)
-    results = answerable(results)
-    rankings = [result.judged for result in results]
-    groups = groups_of(results)
-    intervals = {}
-    for measure in with_intervals:
-        bounds = interval(list(map(measure, rankings)), groups)
-        if bounds:
-            intervals[str(measure)] = bounds
-    abstained = sum(1 for result in known if result.case.unanswerable and result.abstained)
-    return CohortReport(
-        n=len(results),
-        measures=values,
-        intervals=intervals,
-        missed=sum(result.missed for result in known),
-        errors=sum(result.error is not None for result in known),
-        not_run=len(cases) - len(known),
-        unanswerable=Unanswerable(len(cases) - len(results), abstained),
-    )
-
-
-def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]) -> list[str]:
-    notes = budget_notes(evaluation)
-    if hides_passages():
-        notes.append("the text of passages, and any message that might quote it, is hidden (--rag-no-passages)")
-    off = [name.text for name in evaluation.plan.settings.health.off]
-    if off:
-        notes.append(f"health checks turned off in the settings: {', '.join(off)}")
-    for check in evaluation.plan.checks:
-        if isinstance(check.subject, HealthCheck) and not check.subject.built_in and check.name in CHECKS:
-            notes.append(f"your health check {check.name} takes the place of the built-in one; rename it to run both")
-    probe_options = evaluation.plan.settings.health.options
-    if probe_options:
-        notes.append(f"health checks probed with {format_options(probe_options)}, which is not what production runs")
-    if evaluation.plan.settings.ignore_identical_ids:
+def _notes_on_cases(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]) -> list[str]:
+    notes = []
+    if evaluation.settings.ignore_identical_ids:
         notes.append("a hit with its case's own id is dropped, as BEIR does (ignore_identical_ids)")
-    elif evaluation.plan.settings.ignore_identical_ids is None:
+    elif evaluation.settings.ignore_identical_ids is None:
         own = [each.case.id for each in results if each.case.id in each.ids and is_other_than_its_gold(each.case)]
         notes += own_id_notes(own, "--rag-ignore-identical-ids")
     repeating = [result for result in results if result.repeats]
@@ -398,8 +317,6 @@ def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]
     if stale:
         notes.append(f"{count(len(stale), 'case')} with a stale label, gold that the corpus lacks: {first_few(stale)}")
     if any(result.case.forbidden for result in results):
-        from .rules import forbidden_notes
-
         notes += forbidden_notes(results, evaluation.dataset.corpus)
     if outcomes.waived_cases:
         waived = sorted(outcomes.waived_cases)
@@ -408,4 +325,4 @@ def _notes(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]
     if unjudged:
         why = "which fails nothing, since that test item did not run"
         notes.append(f"{count(len(unjudged), 'case')} broke a rule, {why}: {first_few(unjudged)}")
-    return notes + flattery_notes(evaluation, outcomes.verdicts, results)
+    return notes

@@ -1,4 +1,8 @@
-"""Options, markers and fixtures. Everything else is imported only when a run is asked for."""
+"""The pytest plugin: its flags, markers and fixtures.
+
+Every pytest run imports this module, and it imports the rest only when a run of cases or health checks is asked for.
+start.py then registers the objects that collect the items, run them and report on them.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +10,9 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 import pytest
+
+from ..settings.declarations import Flag, declared_kinds
+from ..settings.values import all_settings
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -19,19 +26,22 @@ _MARKERS = {
     "expert": "cases that a domain expert wrote",
     "manual_adversarial": "cases that a person wrote to be hard",
     "rag_case": "one retrieval case",
-    "rag_gate": "a bound on a cohort's mean",
-    "rag_baseline": "cases against their recorded results",
-    "rag_ablation": "the retriever with one thing switched off",
-    "rag_system": "a rival retriever, set beside the one under test",
-    "rag_leakage": "queries that leaked into term lists",
-    "rag_health": "a silent fault in the retriever or the cases",
-    "rag_mutants": "whether the gates, the baseline and the cases notice damaged results",
-    "rag_sweep": "the cases at several values of k or an option",
-    "rag_latency": "the retriever's latency",
+    **{f"rag_{name}": kind.help for name, kind in declared_kinds().items()},
 }
+# These are pytest's alone. Every other flag is that of a setting.
+_OWN_FLAGS = [
+    Flag(
+        "--rag-config",
+        "FILE",
+        "the settings (default: ragcheck.toml beside the cases, or here with none)",
+        "is refused",
+        starts_a_run=True,
+    ),
+    Flag("--rag-report", "FILE", "write a report: .json, .md, .html or .trec", "adds"),
+    Flag("--rag-gates-only", None, "one item for all the cases, instead of one each"),
+]
+FLAGS = {flag.name: flag for flag in [*(each.flag for each in all_settings().values() if each.flag), *_OWN_FLAGS]}
 _NO_CASES = "no retrieval cases were given; use --rag-cases"
-# Typed with no cases, each of these asks for the health checks.
-_HEALTH_FLAGS = ("--rag-retriever", "--rag-corpus", "--rag-index", "--rag-lancedb")
 
 
 class _KeepLast(argparse.Action):
@@ -44,65 +54,18 @@ class _KeepLast(argparse.Action):
         setattr(namespace, self.dest, value)
 
 
-def _value(metavar: str, help: str) -> dict[str, Any]:
-    return {"action": _KeepLast, "metavar": metavar, "help": help}
-
-
-def _values(metavar: str, help: str) -> dict[str, Any]:
-    return {"action": "append", "default": [], "metavar": metavar, "help": f"{help}; repeatable"}
-
-
-def _switch(help: str) -> dict[str, Any]:
-    return {"action": "store_true", "help": help}
-
-
-_FLAGS = {
-    "--rag-cases": _values("PATH", "a file of cases (JSONL, JSON, YAML, CSV, XLSX, Parquet), or a suite's folder"),
-    "--rag-field": _values("OURS=THEIRS", "where the cases keep one of our fields, such as doc=sources.file"),
-    "--rag-grade": _values("WORD=N", "the grade that a word in the cases stands for, such as Exact=2"),
-    "--rag-hit": _values("OURS=THEIRS", "where a reply keeps its hits or their fields, such as list=matches"),
-    "--rag-passage": _values("OURS=THEIRS", "where the corpus keeps one of our fields, such as text=fields.body"),
-    "--rag-encoding": _values("[PATH=]NAME", "the encoding of files with no byte-order mark, such as a.csv=cp1250"),
-    "--rag-config": _value("FILE", "the settings (default: ragcheck.toml beside the cases, or here with none)"),
-    "--rag-retriever": _value("MODULE:NAME", "the function, object or class to test; with no cases, its health"),
-    "--rag-run": _value("FILE", "score a stored TREC run instead of a retriever"),
-    "--rag-corpus": _value("PATH", "the passages: JSONL, Parquet, CSV, a folder of documents, or module:name"),
-    "--rag-index": _value("DIR", "an index that rag-index built, for the reference retriever"),
-    "--rag-embedder": _value("MODEL", "the reference retriever's sentence-transformers model, MODEL:onnx, or none"),
-    "--rag-prompt": _values("ROLE=TEXT", 'what that model gets before a query or a document, such as "query=query: "'),
-    "--rag-k": _value("N", "hits to ask for, as in production (default 10)"),
-    "--rag-ignore-identical-ids": _switch("drop a hit that has its case's id and take the next, as BEIR does"),
-    "--rag-set": _values("KEY=VALUE", "an option passed to each search"),
-    "--rag-pass": _values("FIELD", "a field of the cases that the retriever gets as a keyword argument"),
-    "--rag-gate": _values("GATE", 'a bound that must hold, such as "expert: R@5 >= 0.4"'),
-    "--rag-advisory": _values("GATE", "a gate that only warns"),
-    "--rag-terms": _values("FILE", "term lists, for the boost and the leakage check"),
-    "--rag-ablate": _values("NAME[:KEY=VALUE,...]", "run again with other options: no_boost, zero_margin or your own"),
-    "--rag-sweep": _values("KEY=V1,V2,...", "run again at each value of k or an option, and print a table"),
-    "--rag-system": _values("NAME=MODULE:NAME", "a rival to compare with: a retriever, or NAME=FILE for a stored run"),
-    "--rag-tokenizer": _value("MODULE:NAME", "text to its tokens or their number (default: UTF-8 bytes / 4)"),
-    "--rag-why": _switch("spend a few more calls on each miss, to find its cause"),
-    "--rag-mutate": _switch("damage the results as retrieval breaks, and see whether the gates would notice"),
-    "--rag-branch": _values("NAME:KEY=VALUE", "the options that run one branch of a hybrid alone"),
-    "--rag-lancedb": _values("DIR", "a LanceDB database whose indexes are checked, read-only"),
-    "--rag-baseline": _value("FILE", "the recorded results; no case may do worse than it did there"),
-    "--rag-update-baseline": _switch("record this run's results in the baseline"),
-    "--rag-report": _values("FILE", "write a report: .json, .md, .html or .trec"),
-    "--rag-no-passages": _switch("keep the text and titles of passages out of the terminal, JUnit XML and reports"),
-    "--rag-concurrency": _value("N", "calls in flight at once (default 1)"),
-    "--rag-timeout": _value("SECONDS", "fail a case whose call takes longer"),
-    "--rag-retries": _value("N", "repeat a call up to N times after a rate limit or a broken connection (default 0)"),
-    "--rag-scheduler": _value("URL", "search and embed on the Dask cluster with this scheduler"),
-    "--rag-latency": _switch("time the retriever with pytest-benchmark"),
-    "--rag-gates-only": _switch("one item for all the cases, instead of one each"),
-}
-
-
 def pytest_addoption(parser: pytest.Parser) -> None:
     """Add our flags."""
     group = parser.getgroup("ragcheck", "retrieval quality")
-    for flag, attributes in _FLAGS.items():
-        group.addoption(flag, **attributes)
+    for flag in FLAGS.values():
+        if flag.metavar is None:
+            group.addoption(flag.name, action="store_true", help=flag.help)
+        elif flag.twice == "adds":
+            group.addoption(
+                flag.name, action="append", default=[], metavar=flag.metavar, help=f"{flag.help}; repeatable"
+            )
+        else:
+            group.addoption(flag.name, action=_KeepLast, metavar=flag.metavar, help=flag.help)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -110,10 +73,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """This comes before an unknown flag or a broken conftest can end the run."""
     option = early_config.known_args_namespace
     if option.rag_cases or option.rag_config is not None or _typed_flags(early_config):
-        from .importing import importing_ours
-
-        with importing_ours(early_config):
-            from .old_reports import replace_old_verdicts
+        from .old_reports import replace_old_verdicts
 
         replace_old_verdicts(early_config, option)
 
@@ -126,12 +86,9 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     # A flag in addopts may wait for cases, but one that was typed was meant to do something now.
     typed = _typed_flags(config)
-    may_lack_cases = any(flag in typed for flag in (*_HEALTH_FLAGS, "--rag-config"))
+    may_lack_cases = any(FLAGS[flag].starts_a_run for flag in typed)
     if may_lack_cases or config.option.rag_cases or config.option.rag_config is not None:
-        from .importing import importing_ours
-
-        with importing_ours(config):
-            from .start import start
+        from .start import start
 
         start(config, may_lack_cases)
     elif typed:
@@ -142,7 +99,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def _typed_flags(config: pytest.Config) -> list[str]:
     flags = [str(argument).partition("=")[0] for argument in config.invocation_params.args]
-    return [flag for flag in flags if flag in _FLAGS]
+    return [flag for flag in flags if flag in FLAGS]
 
 
 def _suite(request: pytest.FixtureRequest) -> Suite:

@@ -15,8 +15,9 @@ from typing import Any
 import pytest
 
 from ..core.cases import ALL, Case
-from ..core.verdicts import Kind
 from ..evaluation.plan import Plan
+from ..features.gates import LATENCY
+from ..settings.declarations import Kind
 from . import items
 from .fixture import RetrieverFixture
 from .flags import was_typed
@@ -157,8 +158,8 @@ class CaseCollector:
             by_kind.setdefault(check.kind, []).append(pytest.param(check, id=check.name, marks=_marks([check.cohort])))
         tests = {}
         for kind, parameters in by_kind.items():
-            function = items.test_latency if kind is Kind.LATENCY else items.test_check
-            tests[f"test_{kind}"] = _test(function, f"rag_{kind}", "check", parameters)
+            function = items.test_latency if kind is LATENCY else items.test_check
+            tests[f"test_{kind.name}"] = _test(function, f"rag_{kind.name}", "check", parameters)
         return tests
 
     def _test_of_all_cases(self) -> Any:

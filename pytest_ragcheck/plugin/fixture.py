@@ -21,6 +21,7 @@ import pytest
 
 from ..core.errors import InputError
 from ..core.files import display_path
+from ..features.variants import SYSTEMS
 from ..settings.values import Settings
 from .internals import Probe, definitions, place_of, with_dependencies
 
@@ -159,7 +160,7 @@ class RetrieverFixture:
             if not self._settings.cases:
                 flags = "--rag-retriever=module:name or --rag-corpus=FILE"
             message = f"nothing to test; give {flags}, or a {FIXTURE} fixture in {self._places()}"
-            if self._settings.systems:
+            if self._settings[SYSTEMS]:
                 message += "\nthe systems are rivals, which are compared with that one"
             raise InputError(message)
 

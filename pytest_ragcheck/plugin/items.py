@@ -2,19 +2,19 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import pytest
 
 from ..core.cases import Case
-from ..core.verdicts import Kind, NotChecked, Status
+from ..core.verdicts import Status
 from ..core.wording import as_lines, first_lines, one_line, printable
-from ..evaluation.plan import Check
+from ..evaluation.feature import Check
 from ..evaluation.results import Result
 from ..evaluation.rules import faults, stale_gold
 from ..evaluation.summary import case_report, status_of
-from ..features.gates.latency import TimingFailed
+from ..features.gates import GATE
+from ..features.gates.latency import time_as_rounds
 from ..report.data import CaseStatus
 from .nodes import OUTCOME, ItemOutcome, Shown
 from .suite import Suite
@@ -77,7 +77,7 @@ def test_check(request: pytest.FixtureRequest, check: Check) -> None:
         pytest.fail(message, pytrace=False)
     if verdict.status is Status.NOT_CHECKED:
         pytest.skip(f"{check.name} not checked: {message}")
-    if is_advisory and check.kind is Kind.GATE:
+    if is_advisory and check.kind is GATE:
         with warnings.catch_warnings():
             # Under -W error it would otherwise fail, which an advisory gate never does.
             warnings.simplefilter("always")
@@ -86,13 +86,7 @@ def test_check(request: pytest.FixtureRequest, check: Check) -> None:
 
 def test_latency(request: pytest.FixtureRequest, benchmark: Any, check: Check) -> None:
     """The measurement of latency, with each search made as a round of pytest-benchmark."""
-    evaluation = _suite(request).evaluation
-    cases = evaluation.dataset.cases
-    waiting = iter(cases)
-    # The check meets the same obstacle, and words it.
-    with suppress(NotChecked, TimingFailed):
-        evaluation.timer.start()
-        benchmark.pedantic(evaluation.timer.time, setup=lambda: ((next(waiting),), {}), rounds=len(cases))
+    time_as_rounds(_suite(request).evaluation, benchmark)
     test_check(request, check)
 
 

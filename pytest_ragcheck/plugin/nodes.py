@@ -4,7 +4,7 @@ What a test item found. It rides on the item's report as plain data, which is ho
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from types import ModuleType
 from typing import Any
@@ -135,7 +135,12 @@ class ItemOutcome:
         """Put the outcome on an item's report."""
         data: dict[str, Any] = {"cases": self.cases, "check": self.check}
         if self.verdict is not None:
-            data["verdict"] = as_json_holds({**vars(self.verdict), "data": dict(self.verdict.data)})
+            verdict = dict(vars(self.verdict))
+            if self.verdict.sections:
+                import msgspec
+
+                verdict["sections"] = msgspec.to_builtins(self.verdict.sections)
+            data["verdict"] = as_json_holds(verdict)
         if self.shown is not None:
             data["shown"] = self.shown.value
         vars(report)["ragcheck"] = data
@@ -149,6 +154,12 @@ class ItemOutcome:
         verdict = None
         if "verdict" in data:
             verdict = Verdict(**data["verdict"])
+        if verdict is not None and verdict.sections:
+            from ..report.json_reading import read_section
+
+            verdict = replace(
+                verdict, sections={key: read_section(key, each) for key, each in verdict.sections.items()}
+            )
         return cls(data["cases"], data["check"], verdict, cls.shown_on(report))
 
     @staticmethod

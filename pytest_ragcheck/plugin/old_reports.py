@@ -91,7 +91,6 @@ def _unfinished() -> Report:
         cases=(),
         checks=(),
         measurements=(),
-        variants={},
         collections=None,
         probes=0,
         notes=(),

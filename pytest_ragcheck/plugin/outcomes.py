@@ -9,10 +9,10 @@ from typing import Any
 import pytest
 
 from ..core.cases import Case
-from ..core.verdicts import Kind, Status, Verdict
+from ..core.verdicts import Status, Verdict
 from ..core.wording import count, first_few
+from ..evaluation.feature import Check
 from ..evaluation.outcomes import Outcomes
-from ..evaluation.plan import Check
 from .nodes import OUTCOME, ItemOutcome, Shown, is_built_in, is_part_of_run, is_waived, parameter
 from .sharing import Sharing
 
@@ -54,7 +54,7 @@ class Selector:
 
     def _note_check(self, item: pytest.Item, check: Check) -> None:
         # A gate that someone has marked to be skipped, or to be allowed to fail, answers for nothing.
-        if check.can_cover and item.nodeid not in self._waived_items:
+        if check.covers and item.nodeid not in self._waived_items:
             self.covering.append(check)
             self._covering_items.add(item.nodeid)
 
@@ -76,7 +76,7 @@ class Selector:
     def _may_be_skipped(self, item: pytest.Item) -> bool:
         """A mark may skip a case or a health check, which come unasked. A check that the user asked for must run."""
         check = parameter(item, "check")
-        return item.nodeid in self._waived_items and (check is None or check.kind is Kind.HEALTH)
+        return item.nodeid in self._waived_items and (check is None or check.kind.is_unasked)
 
 
 def _did_not_run(report: pytest.TestReport) -> bool:

@@ -10,7 +10,7 @@ from ..core.errors import InputError
 from ..core.files import cannot_write, display_path
 from ..core.wording import count, printable
 from ..evaluation.evaluation import Evaluation
-from ..evaluation.outcomes import Outcomes, account_for_no_cases, fail_on_errors_of_why, fail_on_unreported_errors
+from ..evaluation.outcomes import Outcomes, conclude, save_files
 from ..evaluation.summary import make_report
 from ..report.report import Report
 from ..report.terminal import Line, terminal_lines, title_of
@@ -60,17 +60,15 @@ class Reporter:
         evaluation = self._suite.evaluation
         outcomes = self._gatherer.outcomes()
         outcomes.notes[:0] = self._notes
-        complete = outcomes.is_complete(evaluation)
-        fail_on_unreported_errors(evaluation, outcomes)
-        account_for_no_cases(evaluation, outcomes)
-        fail_on_errors_of_why(evaluation, outcomes)
+        outcomes.retriever_is_gone = self._suite.fixture.exists
+        conclude(evaluation, outcomes)
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
-            self._record_baseline(session, evaluation, outcomes, complete)
+            self._save_files(session, evaluation, outcomes)
         elif session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
             outcomes.failures.append("no test was selected, so nothing was checked")
         else:
             outcomes.failures.append(f"pytest stopped early, with exit code {int(session.exitstatus)}")
-        self._report = make_report(evaluation, outcomes, partial=not complete, brief=not self._paths)
+        self._report = make_report(evaluation, outcomes, brief=not self._paths)
         if not self._report.passed:
             _raise_exit_code(session, pytest.ExitCode.TESTS_FAILED)
         for path in self._paths:
@@ -89,17 +87,9 @@ class Reporter:
             markup = {colour: True} if colour else {}
             terminalreporter.write_line(printable(text), **markup)
 
-    def _record_baseline(
-        self, session: pytest.Session, evaluation: Evaluation, outcomes: Outcomes, complete: bool
-    ) -> None:
-        path = evaluation.plan.settings.baseline
-        if path is None:
-            return
+    def _save_files(self, session: pytest.Session, evaluation: Evaluation, outcomes: Outcomes) -> None:
         try:
-            from ..features.baseline.feature import record_baseline
-
-            if record_baseline(evaluation, outcomes, complete, can_search=not self._suite.fixture.exists):
-                self._closing.append(Line(f"wrote {display_path(path)}"))
+            self._closing += [Line(f"wrote {display_path(path)}") for path in save_files(evaluation, outcomes)]
         except InputError as error:
             outcomes.failures.append(str(error))
             _raise_exit_code(session, pytest.ExitCode.USAGE_ERROR)

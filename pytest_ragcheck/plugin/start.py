@@ -10,7 +10,6 @@ from ..evaluation.plan import make_plan
 from ..readers.decoding import decoding
 from .collection import CaseCollector, NoReruns
 from .flags import report_paths, runs_no_tests, settings_from
-from .garbage import space_out_full_collections
 from .old_reports import replace_old_reports, replace_old_verdicts
 from .outcomes import Gatherer, Selector
 from .redacting import Redactor
@@ -21,7 +20,6 @@ from .suite import Suite
 
 def start(config: pytest.Config, may_lack_cases: bool) -> None:
     """Read the settings and the dataset, make the plan, and register the plugins that carry it out."""
-    space_out_full_collections(config)
     # Again, for flags that a conftest set, or if a conftest loaded this plugin.
     replace_old_verdicts(config, config.option)
     with usage_errors(), warnings_as_notes() as notes:
@@ -34,7 +32,7 @@ def start(config: pytest.Config, may_lack_cases: bool) -> None:
         sharing = Sharing(config)
         if not runs_no_tests(config.option):
             replace_old_reports(path for path in paths if path.suffix.lower() == ".trec")
-        plan = make_plan(settings, read_dataset(settings), config.option.rag_update_baseline, config.option.rag_latency)
+        plan = make_plan(settings, read_dataset(settings))
     for cohort in {*plan.dataset.cohort_names, *(check.cohort for check in plan.checks)} - {ALL}:
         config.addinivalue_line("markers", f"{cohort}: retrieval cases with this origin or tag")
 

@@ -8,16 +8,18 @@ from typing import Any
 import pytest
 
 from ..core.cases import Case
-from ..core.errors import InputError
+from ..core.errors import InputError, UnavailableError
 from ..core.progress import uncaptured_stderr
 from ..core.verdicts import Verdict
 from ..core.wording import printable
 from ..evaluation.evaluation import Evaluation
+from ..evaluation.feature import Check
 from ..evaluation.inputs import SystemMaker
-from ..evaluation.plan import Check, Plan
+from ..evaluation.plan import Plan
 from ..evaluation.results import Result
 from ..evaluation.runs import Run
-from ..features.variants.rivals import RivalSystem
+from ..features.variants import ABLATIONS
+from ..features.variants.settings import options_of_ablation
 from ..retrievers.live import LiveSystem
 from ..retrievers.systems import Profile, System
 from .fixture import NAME, RetrieverFixture
@@ -52,7 +54,7 @@ class Suite:
         self._system: System | None = None
         self._fixture_system: LiveSystem | None = None
         self._fixture_value: object = None
-        self._made_rivals: dict[str, RivalSystem] | None = None
+        self._has_other_systems = False
 
     @property
     def evaluation(self) -> Evaluation:
@@ -61,7 +63,8 @@ class Suite:
             return self._evaluation
         shared = self._sharing.profile.get()
         profile = Profile.from_json(shared) if shared else Profile(NAME)
-        return Evaluation(self.plan, System(profile, self._sharing.store), self._rivals())
+        self._load_other_systems()
+        return Evaluation(self.plan, System(profile, self._sharing.store))
 
     @property
     def is_split(self) -> bool:
@@ -73,13 +76,13 @@ class Suite:
         """Find the retriever, once pytest knows its fixtures. A worker leaves loading it until later."""
         with usage_errors():
             if self._config.option.rag_latency and not self._config.pluginmanager.has_plugin("benchmark"):
-                raise InputError("--rag-latency needs pytest-benchmark; install it")
+                raise UnavailableError("--rag-latency needs pytest-benchmark; install it")
             self.fixture.find(session)
             if not self.fixture.exists and self._sharing.role is not Role.WORKER:
                 self._begin(self._maker.from_settings())
             elif self._sharing.role is not Role.WORKER:
-                # The report needs them even where the fixture never runs, and a bad one is better refused now.
-                self._rivals()
+                # The report needs the rivals even where the fixture never runs, and a bad one is better refused now.
+                self._load_other_systems()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -125,10 +128,10 @@ class Suite:
         self.attach(request)
 
     def results(self, cases: Sequence[Case]) -> list[Result]:
-        """The results of these cases, with the calls of --rag-why made for their misses."""
+        """The results of these cases, with any further searches made that features need for them."""
         with self._late_errors.catching():
             results = self._retrieve(cases)
-            self.evaluation.look_into_misses(cases)
+            self.evaluation.after_cases(cases)
         return results
 
     def _retrieve(self, cases: Sequence[Case]) -> list[Result]:
@@ -152,11 +155,11 @@ class Suite:
         return self.evaluation.failure(result, self._selector.covering)
 
     def verdict(self, check: Check) -> Verdict:
-        """Carry out one check."""
+        """Make one check."""
         with self._late_errors.catching():
             verdict = self.evaluation.verdict(check)
             # The check may have retrieved cases whose own items are not selected.
-            self.evaluation.look_into_misses(self.plan.dataset.cases)
+            self.evaluation.after_cases(self.plan.dataset.cases)
         return verdict
 
     def sound_result(self, case: Case) -> Result:
@@ -173,12 +176,12 @@ class Suite:
 
     def ablation(self, name: str) -> Run:
         """The run of a built-in ablation."""
-        return self.ablate(**self.evaluation.options_of_ablation(name))
+        return self.ablate(**options_of_ablation(name, self.plan.settings[ABLATIONS]))
 
-    def _rivals(self) -> dict[str, RivalSystem]:
-        if self._made_rivals is None:
-            self._made_rivals = self._maker.rivals(beside_object=self.fixture.exists)
-        return self._made_rivals
+    def _load_other_systems(self) -> None:
+        if not self._has_other_systems:
+            self.plan.load(self._maker, beside_object=self.fixture.exists)
+            self._has_other_systems = True
 
     def _may_retrieve_ahead(self) -> bool:
         """Workers share out the cases, -x wants the first failure at once, and a test's time limit is for one case."""
@@ -200,7 +203,8 @@ class Suite:
         self._fixture_value = retriever
 
     def _begin(self, system: System, prepare: bool = False) -> None:
-        evaluation = Evaluation(self.plan, system, self._rivals(), under_xdist=self._sharing.role is not Role.ALONE)
+        self._load_other_systems()
+        evaluation = Evaluation(self.plan, system, under_xdist=self._sharing.role is not Role.ALONE)
         evaluation.validate()
         if prepare:
             self._prepare(evaluation)

@@ -1,4 +1,4 @@
-"""What a report holds. These fields are those of the JSON report, and every other output is drawn from them alone."""
+"""What a report contains. These are the fields of the JSON report, and every output is drawn from them alone."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,10 +7,9 @@ from typing import Any
 
 from ..core.cases import ALL, Gold, counted_in
 from ..core.hits import Hit, Hits
-from ..core.verdicts import Kind, MissCause, Status, Why, heading_of_cause
-from ..features.mutants.report import MutantReport
-from ..features.suite_quality.coverage import Coverage
+from ..core.verdicts import Status, Why
 from ..gold.matching import Judged
+from ..settings.declarations import Section, Value
 
 # The most characters of a hit's text that a report keeps.
 TEXT_LENGTH = 2000
@@ -83,7 +82,7 @@ class CaseReport:
 class CheckReport:
     """One check's verdict."""
 
-    kind: Kind
+    kind: str
     name: str
     status: Status
     message: str
@@ -98,9 +97,9 @@ class CheckReport:
 
     @property
     def effect_of(self) -> str | None:
-        """The name of the health check whose finding explains this one's failure, if one does."""
+        """The name of the check of the same kind whose finding explains this one's failure, if one does."""
         lead = self.data.get("effect_of")
-        if self.kind is Kind.HEALTH and self.status is Status.FAILED and isinstance(lead, str):
+        if self.status is Status.FAILED and isinstance(lead, str):
             return lead
         return None
 
@@ -138,83 +137,6 @@ class Change:
 
 
 @dataclass(frozen=True)
-class VariantCohort:
-    """A variant's means on one cohort, set beside the full system's."""
-
-    n: int
-    measures: Mapping[str, float]
-    errors: int
-    change: Change
-    won: tuple[str, ...]
-    lost: tuple[str, ...]
-    # The mean share of the top k that a hybrid's two branches have in common.
-    overlap: float | None
-    # For a variant with another k: the change in recall when each side counts all of its hits.
-    change_at_own_k: Change | None = None
-
-
-@dataclass(frozen=True)
-class VariantReport:
-    """An ablation, a sweep point or a rival, with the cohorts that it ran whole."""
-
-    kind: Kind
-    k: int
-    options: Mapping[str, Any]
-    cohorts: Mapping[str, VariantCohort]
-    # What a rival tests.
-    retriever: str | None = None
-
-
-@dataclass(frozen=True)
-class BestPoint:
-    """The point of a sweep that gains most on a cohort; None if no point is better than the full system."""
-
-    point: str | None
-    measure: str
-    gain: float
-    # What choosing the best point gains on groups that took no part in the choice; None with too few groups.
-    cross_validated_gain: float | None
-    groups: int
-
-
-@dataclass(frozen=True)
-class CauseCount:
-    """The `n` misses that have one cause. `worth` is how far the mean would rise if their gold stood first."""
-
-    cause: MissCause
-    stage: str | None
-    n: int
-    worth: float
-
-    @property
-    def heading(self) -> str:
-        """The cause, with its stage if it has one."""
-        return heading_of_cause(self.cause, self.stage)
-
-
-@dataclass(frozen=True)
-class PerfectOrder:
-    """The mean if the gold among the top `depth` stood first. It is a lower bound if not every case's are known."""
-
-    depth: int
-    value: float
-    is_lower_bound: bool
-
-
-@dataclass(frozen=True)
-class MissesReport:
-    """The causes of the misses among the `n` answerable cases that ran, whose mean `measure` is `value`."""
-
-    n: int
-    measure: str
-    value: float
-    causes: tuple[CauseCount, ...]
-    perfect_order: PerfectOrder
-    # The further searches that --rag-why drew on.
-    searches: int
-
-
-@dataclass(frozen=True)
 class CollectionRecall:
     """The share that was found of the `n` gold entries in one collection."""
 
@@ -245,7 +167,6 @@ class ReportData:
     checks: tuple[CheckReport, ...]
     # Sweeps and latency, which have no bound.
     measurements: tuple[CheckReport, ...]
-    variants: Mapping[str, VariantReport]
     collections: CollectionsReport | None
     probes: int
     notes: tuple[str, ...]
@@ -253,18 +174,17 @@ class ReportData:
     failures: tuple[str, ...] = ()
     # How often a call was repeated after a rate limit or a broken connection.
     retries: int = 0
-    # None if no case missed.
-    misses: MissesReport | None = None
-    # By each sweep's key, and then by cohort.
-    sweeps: Mapping[str, Mapping[str, BestPoint]] = field(default_factory=dict)
     # What counted the tokens; None for the estimate.
     tokenizer: str | None = None
     # How tokens are estimated. A stored report that does not say counted characters.
     estimate: str = "characters / 4"
-    # Those that changed some hit, if mutants were tried.
-    mutants: tuple[MutantReport, ...] = ()
-    # None without a corpus or cases, or if some cases did not run.
-    coverage: Coverage | None = None
+    # What each feature adds, by the key of its section. In the JSON these stand beside the fields above.
+    sections: Mapping[str, Any] = field(default_factory=dict)
+
+    def section(self, section: Section[Value]) -> Value:
+        """The value of a feature's section."""
+        value: Value = self.sections.get(section.key, section.empty)
+        return value
 
     @property
     def has_cases(self) -> bool:

@@ -7,14 +7,21 @@ from importlib.resources import files
 from typing import Any
 
 from ..core.wording import printable
-from ..features.mutants.report import mutant_table
-from ..features.suite_quality.report import coverage_table
-from ..features.variants.report import variant_tables
-from ..features.why.report import cause_table
 from ..gold.mismatches import gold_ids
-from .data import CaseReport, CheckReport, ReportData, VariantReport
+from .blocks import Blocks, Cases, Medium, Panel, Place, Plot
+from .data import CaseReport, CheckReport, ReportData
 from .evidence import gold_text
-from .tables import cohort_table, collection_table, heading_of, lost_cases, remarks, verdicts, whole_cohorts
+from .tables import (
+    cohort_table,
+    collection_table,
+    heading_of,
+    recall_labels,
+    recall_series,
+    remarks,
+    shown_origins,
+    verdicts,
+    whole_cohorts,
+)
 
 
 def render_html(report: ReportData) -> str:
@@ -42,14 +49,11 @@ script-src 'sha256-{digest}'">
 
 
 def _page_data(report: ReportData) -> dict[str, Any]:
-    lost: set[str] = set().union(*lost_cases(report))
-    cohorts = {}
-    for name, cohort in report.cohorts.items():
-        cohorts[name] = {"measures": cohort.measures, "intervals": cohort.intervals}
+    blocks = Blocks(report, Medium.HTML)
+    lost = {id for cases in blocks.of(Cases) for id in cases.ids}
     # Many cases return the same passage, so each text is held once.
     texts: dict[str, int] = {}
     cases = [_case(case, case.id in lost, texts) for case in report.cases]
-    whole = whole_cohorts(report)
     return {
         "passed": report.passed,
         "k": report.k,
@@ -57,31 +61,34 @@ def _page_data(report: ReportData) -> dict[str, Any]:
         "hasCases": report.has_cases,
         "retriever": report.retriever,
         "origins": report.origins,
-        "cohorts": cohorts,
-        "variants": {name: _variant(variant) for name, variant in report.variants.items()},
         "checks": list(map(_check, verdicts(report))),
         "failures": list(map(printable, report.failures)),
-        "whole": whole,
-        "cohortTable": cohort_table(report, whole),
-        "variantTables": list(variant_tables(report)),
-        "causeTable": cause_table(report),
-        "mutantTable": mutant_table(report),
+        "recallPlot": _recall_plot(report),
+        "cohortTable": cohort_table(report, whole_cohorts(report)),
+        "panels": list(map(Panel._asdict, blocks.panels(Place.FIRST, Place.FIGURES))),
         "collectionTable": collection_table(report),
-        "coverageTable": coverage_table(report.coverage),
-        "remarks": list(remarks(report)),
+        "lastPanels": list(map(Panel._asdict, blocks.panels(Place.LAST))),
+        "remarks": list(remarks(report, blocks)),
         "cases": cases,
         "texts": list(texts),
     }
 
 
+def _recall_plot(report: ReportData) -> Plot | None:
+    labels = recall_labels(report)
+    series = []
+    for name in shown_origins(report):
+        cohort = report.cohorts[name]
+        bands = [cohort.intervals.get(f"R@{rank}") for rank in labels]
+        series.append(recall_series(name, cohort.measures, labels)._replace(bands=bands))
+    if not series:
+        return None
+    return Plot("recall against rank, with 95% intervals", labels, series)
+
+
 def _check(check: CheckReport) -> dict[str, str]:
     name = printable(heading_of(check))
     return {"kind": check.kind, "name": name, "status": check.status, "message": printable(check.message)}
-
-
-def _variant(variant: VariantReport) -> dict[str, Any]:
-    cohorts = {name: {"measures": cohort.measures} for name, cohort in variant.cohorts.items()}
-    return {"kind": variant.kind, "k": variant.k, "key": next(iter(variant.options), ""), "cohorts": cohorts}
 
 
 def _case(case: CaseReport, lost: bool, texts: dict[str, int]) -> dict[str, Any]:

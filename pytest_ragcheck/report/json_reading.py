@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from pkgutil import resolve_name
+from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 
@@ -12,11 +13,12 @@ from ..core.cases import ALL
 from ..core.errors import InputError, at
 from ..core.files import display_path
 from ..core.hits import Hit, Hits
-from ..core.verdicts import CHECK_FIELDS, Kind, Status
+from ..core.verdicts import CHECK_FIELDS, Status
 from ..measures.measures import reported_measures
 from ..readers.cases import parse_gold
 from ..readers.decoding import read_utf8
-from .data import CaseReport, CohortReport, ReportData, VariantReport
+from ..settings.declarations import declared_sections
+from .data import CaseReport, CohortReport, ReportData
 from .json_writing import FORMAT
 
 _REMEDY = "write one with --rag-report=FILE.json"
@@ -80,17 +82,29 @@ def _as(kind: Any, value: Any, place: str = "") -> Any:
         raise InputError(f"{place}: {problem}" if place else problem) from None
 
 
+def read_section(key: str, value: Any) -> Any:
+    """A feature's section with its declared type, from the values that JSON has for it."""
+    section = declared_sections()[key]
+    if value in (None, [], {}):
+        return section.empty
+    kind = resolve_name(section.type)
+    return _by_name(kind, value, key) if get_origin(kind) is Mapping else _as(kind, value, key)
+
+
+def _by_name(kind: Any, value: Any, place: str) -> dict[str, Any]:
+    """As `_as`, for a mapping, whose keys msgspec's errors do not name."""
+    _, of_each = get_args(kind)
+    return {name: _as(of_each, each, f"{place}.{name}") for name, each in _as(dict, value, place).items()}
+
+
 def _contents(data: dict[str, Any]) -> ReportData:
     texts = _as(list[str], data.get("texts", []), "texts")
     cases = _as(_Objects, data.get("cases"), "cases")
     converted: dict[str, Any] = {"cases": [_case(case, texts, f"cases[{n}]") for n, case in enumerate(cases)]}
     for key in ("checks", "measurements"):
         converted[key] = [_check(entry) for entry in _as(_Objects, data.get(key), key)]
-    # msgspec's errors do not name the key of a mapping.
-    for key, kind in (("cohorts", CohortReport), ("variants", VariantReport)):
-        converted[key] = {
-            name: _as(kind, each, f"{key}.{name}") for name, each in _as(dict, data.get(key), key).items()
-        }
+    converted["cohorts"] = _by_name(Mapping[str, CohortReport], data.get("cohorts"), "cohorts")
+    converted["sections"] = {key: read_section(key, data.get(key)) for key in declared_sections()}
     contents: ReportData = _as(ReportData, {"passed": True} | data | converted)
     # The first release wrote no verdict for the run. Nor does one stand against a failure that the file holds.
     return replace(contents, passed=contents.passed and not holds_a_failure(contents))
@@ -148,12 +162,6 @@ def _check_consistent(report: ReportData) -> None:
     for name, cohort in report.cohorts.items():
         if cohort.n:
             _require(cohort.measures, measures, f"cohorts.{name}.measures")
-    for name, variant in report.variants.items():
-        if not variant.options and variant.kind is not Kind.SYSTEM:
-            raise InputError(f"variants.{name}.options is empty")
-        for cohort_name in variant.cohorts:
-            if cohort_name not in report.cohorts or not report.cohorts[cohort_name].n:
-                raise InputError(f"variants.{name} has the cohort {cohort_name}, and the full system does not")
 
 
 def _require(held: Mapping[str, object], keys: Iterable[str], place: str) -> None:

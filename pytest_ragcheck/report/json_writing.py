@@ -8,6 +8,7 @@ from typing import Any
 
 from ..core.hits import Hit
 from ..readers.in_memory import number_or_text
+from ..settings.declarations import declared_sections
 from .data import CaseReport, CheckReport, ReportData
 
 FORMAT = 1
@@ -18,8 +19,9 @@ def render_json(report: ReportData) -> str:
     # Many cases return the same passage, so each text is held once, and a hit has its position in that list.
     texts: dict[str, int] = {}
     parts = [f' "format": {FORMAT}']
-    for name in [each.name for each in fields(ReportData)]:
-        value = getattr(report, name)
+    own = {each.name: getattr(report, each.name) for each in fields(ReportData) if each.name != "sections"}
+    sections = {key: report.section(section) for key, section in declared_sections().items()}
+    for name, value in (own | sections).items():
         if name == "cases":
             text = _one_a_line(_case(case, texts) for case in value)
         else:

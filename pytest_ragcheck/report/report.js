@@ -19,9 +19,9 @@ function table([header, ...rows]) {
   return el("table", {}, row(header, "th"), rows.map((cells) => row(cells, "td")));
 }
 
-// Each series has a name, a value for each label (or undefined), and perhaps a band around each.
-function plot(title, labels, series, zoom) {
-  const values = series.flatMap((each) => each.values).filter((value) => value !== undefined);
+// Each series has a name, a value for each label (or null), and perhaps a band around each.
+function plot([title, labels, series, zoom]) {
+  const values = series.flatMap(([, values]) => values).filter((value) => value !== null);
   const low = zoom ? Math.max(0, Math.floor(Math.min(...values) * 10 - 0.2) / 10) : 0;
   const high = zoom ? Math.min(1, Math.ceil(Math.max(...values) * 10 + 0.2) / 10) : 1;
   const x = (index) => 48 + (labels.length > 1 ? (index * 325) / (labels.length - 1) : 162);
@@ -37,14 +37,14 @@ function plot(title, labels, series, zoom) {
     svg.append(shape("text", { x: x(index), y: 196, "text-anchor": "middle" }, label));
   });
   svg.append(shape("text", { x: 210, y: 213, "text-anchor": "middle" }, title));
-  series.forEach(({ name, values, bands }, number) => {
+  series.forEach(([name, values, bands], number) => {
     const paint = colour(number);
     if (bands?.every(Boolean)) {
       const edge = (side) => bands.map((band, index) => `${x(index)},${y(band[side])}`);
       const points = [...edge(0), ...edge(1).reverse()].join(" ");
       svg.append(shape("polygon", { points, style: `fill:${paint};opacity:.15` }));
     }
-    const known = [...values.entries()].filter(([, value]) => value !== undefined);
+    const known = [...values.entries()].filter(([, value]) => value !== null);
     const points = known.map(([index, value]) => `${x(index)},${y(value)}`).join(" ");
     svg.append(shape("polyline", { points, style: `fill:none;stroke:${paint};stroke-width:2` }));
     for (const [index, value] of known) {
@@ -52,7 +52,7 @@ function plot(title, labels, series, zoom) {
       svg.append(shape("circle", { cx: x(index), cy: y(value), r: 3, style: `fill:${paint}` }, tip));
     }
   });
-  const legend = series.map(({ name }, number) => el("span", { style: `color:${colour(number)}` }, `● ${name}`));
+  const legend = series.map(([name], number) => el("span", { style: `color:${colour(number)}` }, `● ${name}`));
   return el("div", {}, svg, el("div", { class: "legend" }, legend));
 }
 
@@ -71,53 +71,23 @@ function verdicts() {
   return el("section", { id: "verdicts" }, el("h2", {}, "Verdicts"), failures, loud.map(card), folded, data.remarks.map(faint));
 }
 
-const origins = data.origins.filter((name) => data.whole.includes(name));
-const recalls = Object.keys(data.cohorts.all.measures)
-  .filter((name) => /^R@\d+$/.test(name))
-  .sort((a, b) => a.slice(2) - b.slice(2));
-const ranks = recalls.map((name) => name.slice(2));
-const curve = (name, cohort) => ({ name, values: recalls.map((recall) => cohort.measures[recall]) });
-
 function recall() {
-  const series = origins.map((name) => ({
-    ...curve(name, data.cohorts[name]),
-    bands: recalls.map((each) => data.cohorts[name].intervals[each]),
-  }));
-  const figure = [plot("recall against rank, with 95% intervals", ranks, series), el("div", {}, table(data.cohortTable))];
+  const figure = [plot(data.recallPlot), el("div", {}, table(data.cohortTable))];
   return el("section", { id: "recall" }, el("h2", {}, "Recall by origin"), el("div", { class: "figure" }, figure));
 }
 
-// What a sweep is plotted on: recall within a budget of tokens if one is named, and else recall at a rank.
-function sweepPlot(key, points) {
-  const budget = Object.keys(data.cohorts.all.measures).find((name) => name.endsWith("tok"));
-  const lead = budget ?? (key === "k" ? "R@k" : `R@${Math.min(5, data.k)}`);
-  const values = (cohort, measure) =>
-    points.map(([, variant]) => variant.cohorts[cohort]?.measures[measure.replace("@k", `@${variant.k}`)]);
-  const series = origins.map((name) => ({ name, values: values(name, lead) }));
-  if ("Abstain" in data.cohorts.all.measures) series.push({ name: "Abstain", values: values("all", "Abstain") });
-  return plot(`${lead} against ${key}`, points.map(([name]) => name.slice(key.length + 1)), series);
-}
-
-function variants() {
-  const of = (kind) => Object.entries(data.variants).filter(([, variant]) => variant.kind === kind);
-  const plots = origins.flatMap((origin) => {
-    const others = [...of("system"), ...of("ablation")].filter(([, variant]) => variant.cohorts[origin]);
-    const series = others.map(([name, variant]) => curve(name, variant.cohorts[origin]));
-    const full = curve("full system", data.cohorts[origin]);
-    return series.length ? [plot(`${origin}: recall against rank`, ranks, [full, ...series], true)] : [];
-  });
-  for (const key of new Set(of("sweep").map(([, variant]) => variant.key))) {
-    plots.push(sweepPlot(key, of("sweep").filter(([, variant]) => variant.key === key)));
+// A panel with no title of its own takes that of its one table.
+function panel({ id, title, tables, plots }) {
+  const figure = (children) => el("div", { class: "figure" }, children);
+  if (title === null) {
+    const [[heading, rows, notes]] = tables;
+    const capitalised = heading.charAt(0).toUpperCase() + heading.slice(1);
+    return el("section", { id }, el("h2", {}, capitalised), plots.length > 0 && figure(plots.map(plot)), table(rows), notes.map(faint));
   }
-  const tables = data.variantTables.flatMap(([title, rows, notes]) => [
-    el("h3", {}, title), el("div", { class: "figure" }, el("div", {}, table(rows))), ...notes.map(faint),
+  const drawn = tables.flatMap(([heading, rows, notes]) => [
+    el("h3", {}, heading), figure(el("div", {}, table(rows))), ...notes.map(faint),
   ]);
-  return el("section", { id: "variants" }, el("h2", {}, "Rivals, ablations and sweeps"), el("div", { class: "figure" }, plots), tables);
-}
-
-function titled(id, [title, rows, notes]) {
-  const heading = el("h2", {}, title[0].toUpperCase() + title.slice(1));
-  return el("section", { id }, heading, table(rows), notes.map(faint));
+  return el("section", { id }, el("h2", {}, title), figure(plots.map(plot)), drawn);
 }
 
 // A passage with its quote marked. A quote that is spelt otherwise there, or is cut, stands above it.
@@ -206,12 +176,10 @@ fill(document.querySelector("main"), {}, [
   faint(`${data.retriever}, k=${data.k}. Failed: ${failedChecks} of ${data.checks.length} checks` +
     `${ofCases}${data.partial ? " This is a partial run." : ""}`),
   verdicts(),
-  origins.length > 0 && recall(),
-  data.causeTable && titled("causes", data.causeTable),
-  data.variantTables.length > 0 && variants(),
-  data.mutantTable && titled("mutants", data.mutantTable),
+  data.recallPlot && recall(),
+  ...data.panels.map(panel),
   data.collectionTable &&
     el("section", {}, el("h2", {}, "Collections"), table(data.collectionTable[0]), faint(data.collectionTable[1])),
-  data.coverageTable && titled("coverage", data.coverageTable),
+  ...data.lastPanels.map(panel),
   data.hasCases && cases(),
 ]);

@@ -1,6 +1,6 @@
 """The report: what `evaluate()` returns, and what every report file is written from.
 
-A report without credentials. A run's report is made so, and any report is drawn so; no renderer knows of them.
+Credentials are removed here, when a run's report is made and before any report is drawn, so no renderer knows of them.
 """
 
 import os
@@ -12,73 +12,26 @@ from pathlib import Path
 from typing import Any
 
 from ..core.cases import ALL, cohort_name
-from ..core.errors import InputError, suggest
+from ..core.errors import (
+    BadValueError,
+    ConflictError,
+    FileAccessError,
+    MissingError,
+    OverwriteError,
+    StoredFileError,
+    UnknownNameError,
+    suggest,
+)
 from ..core.files import display_path, write_files
 from ..core.redaction import MASK, may_have_a_credential, redact, redact_options, redact_urls
 from ..core.verdicts import Status
 from ..core.wording import printable
 from ..gold.mismatches import gold_ids
 from ..measures.measures import ABSTAIN, Measure, means, parse_measure
+from ..settings.declarations import declared_sections
 from .data import CaseReport, CheckReport, ReportData
 from .json_writing import render_json
 from .terminal import terminal_lines, title_of
-
-
-def redacted(report: ReportData) -> ReportData:
-    """Messages lose all that looks like a credential, and names and passages only those in URLs."""
-    safe: ReportData = _in_each_text(replace(report, cases=()), redact_urls)
-    return replace(
-        safe,
-        cases=tuple(map(_case, report.cases)),
-        retriever=redact(report.retriever),
-        options=redact_options(report.options),
-        checks=tuple(map(_check, safe.checks)),
-        measurements=tuple(map(_check, safe.measurements)),
-        notes=tuple(map(redact, report.notes)),
-        failures=tuple(map(redact, report.failures)),
-        variants={name: replace(each, options=redact_options(each.options)) for name, each in safe.variants.items()},
-    )
-
-
-def _check(check: CheckReport) -> CheckReport:
-    return replace(check, message=redact(check.message))
-
-
-def _case(case: CaseReport) -> CaseReport:
-    """Its id stays, since that is how reports are paired."""
-    if may_have_a_credential(_names_and_texts(case)):
-        case = replace(_in_each_text(case, redact_urls), id=case.id)
-    if case.error or case.fails or case.faults:
-        error, fails, faults = _in_each_text((case.error, case.fails, case.faults), redact)
-        case = replace(case, error=error, fails=fails, faults=faults)
-    if case.why is not None and case.why.error:
-        case = replace(case, why=_in_each_text(case.why, redact))
-    return case
-
-
-def _names_and_texts(case: CaseReport) -> str:
-    parts = [case.query, "" if case.why is None else case.why.message]
-    for entry in case.gold:
-        parts += [f"{leaf.id}{leaf.doc}{leaf.quote}" for leaf in entry.leaves()]
-    for hit in (*case.hits, *case.gold_passages):
-        if hit is not None:
-            parts.append(f"{hit.id}{hit.doc}{hit.collection}{hit.text}")
-    return "".join(parts)
-
-
-def _in_each_text(value: Any, change: Callable[[str], str]) -> Any:
-    """A copy of the value with each text inside it changed."""
-    if isinstance(value, str):
-        return value if isinstance(value, Enum) else change(value)
-    if isinstance(value, list | tuple):
-        return type(value)(_in_each_text(item, change) for item in value)
-    if isinstance(value, Mapping):
-        return {_in_each_text(key, change): _in_each_text(inner, change) for key, inner in value.items()}
-    if is_dataclass(value) and not isinstance(value, type):
-        # What is not compared, such as a hit's metadata, is in no output.
-        names = [each.name for each in fields(value) if each.compare]
-        return replace(value, **{name: _in_each_text(getattr(value, name), change) for name in names})
-    return value
 
 
 def _render_trec(report: ReportData) -> str:
@@ -88,7 +41,7 @@ def _render_trec(report: ReportData) -> str:
     masked = [id for ids in gold.values() for id in ids if f"={MASK}" in id or f"{MASK}@" in id]
     if masked:
         remedy = "use ids with no password or token in them"
-        raise InputError(f"a TREC report would not match the gold {masked[0]}, whose credential is hidden; {remedy}")
+        raise ConflictError(f"a TREC report would not match the gold {masked[0]}, whose credential is hidden; {remedy}")
     return format_run([(case.id, case.ids) for case in report.cases], gold)
 
 
@@ -120,7 +73,30 @@ _BEGINNINGS = {
 
 
 class Report(ReportData):
-    """The outcome of every case and the verdict of every check. `passed` is the verdict of the whole."""
+    """The outcome of every case and the verdict of every check. Its attributes are the fields of the JSON report.
+
+    Attributes:
+        passed: False if any case or check failed, or the run itself did. `bool(report)` is the same.
+        cases: Each case that was retrieved, with its `hits`, `rank`, `measures`, and `fails`.
+        checks: Each check's `kind`, `name`, `status`, `message` and `data`.
+        cohorts: The means of each origin and tag, and of "all".
+        failures: What fails the run apart from its cases and checks.
+        notes: What else a reader should know.
+
+    Example:
+        report = evaluate("cases.jsonl", search)
+        print(report.mean("R@5", cohort="expert"))
+        report.write("report.html")
+    """
+
+    def __getattr__(self, name: str) -> Any:
+        """A feature's section, such as `mutants` or `variants`."""
+        if name not in declared_sections():
+            raise AttributeError(f"a report has no {name!r}")
+        return self.section(declared_sections()[name])
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *declared_sections()]
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Report":
@@ -138,18 +114,18 @@ class Report(ReportData):
     def mean(self, measure: str, cohort: str = ALL) -> float:
         """The mean over the cohort's answerable cases, or the others for Abstain; one that met an error counts as 0."""
         if not self.has_cases:
-            raise InputError("this report holds no cases, so it has no mean; run with cases")
+            raise MissingError("this report holds no cases, so it has no mean; run with cases")
         parsed = parse_measure(measure, self.k)
         name = cohort_name(cohort)
         if name not in self.cohorts:
-            raise InputError(f"no case has the origin or tag {cohort!r}; {suggest(name, self.cohorts)}")
+            raise UnknownNameError(f"no case has the origin or tag {cohort!r}; {suggest(name, self.cohorts)}")
         figures = self.cohorts[name]
         if parsed == ABSTAIN and not figures.unanswerable.n:
-            raise InputError(f"the cohort {name} has no unanswerable cases, so it has no mean of {ABSTAIN}")
+            raise MissingError(f"the cohort {name} has no unanswerable cases, so it has no mean of {ABSTAIN}")
         if parsed != ABSTAIN and not figures.n:
-            raise InputError(f"the cohort {name} has no answerable cases, so it has no mean")
+            raise MissingError(f"the cohort {name} has no answerable cases, so it has no mean")
         if figures.not_run:
-            raise InputError(f"the cohort {name} has no mean, as {figures.not_run} of its cases did not run")
+            raise MissingError(f"the cohort {name} has no mean, as {figures.not_run} of its cases did not run")
         if parsed == ABSTAIN:
             return figures.unanswerable.returned_nothing / figures.unanswerable.n
         if str(parsed) in figures.measures:
@@ -162,7 +138,9 @@ class Report(ReportData):
             if case.relevant and case.judged is not None:
                 rankings.append(case.judged)
         if len(rankings) != self.cohorts[cohort].n:
-            raise InputError(f"this report does not hold {measure}, nor what it takes to work it out; run it again")
+            raise StoredFileError(
+                f"this report does not hold {measure}, nor what it takes to work it out; run it again"
+            )
         return means([measure], rankings)[0]
 
     def __bool__(self) -> bool:
@@ -199,12 +177,71 @@ def is_a_report(path: Path) -> bool:
 def check_report_path(path: Path, has_cases: bool = True) -> None:
     """Raise InputError unless a report can be written to this path, and would replace nothing but a report."""
     if path.suffix.lower() not in _RENDERERS:
-        raise InputError(f"{display_path(path)}: a report's name must end in one of {', '.join(_RENDERERS)}")
+        raise BadValueError(f"{display_path(path)}: a report's name must end in one of {', '.join(_RENDERERS)}")
     if path.suffix.lower() == ".trec" and not has_cases:
         remedy = "give --rag-cases, or write .json, .md or .html"
-        raise InputError(f"{display_path(path)}: a TREC report needs cases, and this run has none; {remedy}")
+        raise MissingError(f"{display_path(path)}: a TREC report needs cases, and this run has none; {remedy}")
     nearest = next(folder for folder in path.absolute().parents if folder.exists())
     if path.is_dir() or not nearest.is_dir():
-        raise InputError(f"{display_path(path)}: a report cannot be written there; name a file in a folder")
+        raise FileAccessError(f"{display_path(path)}: a report cannot be written there; name a file in a folder")
     if path.is_file() and path.stat().st_size and not is_a_report(path):
-        raise InputError(f"{display_path(path)} exists, and is not a report; name another file, or delete that one")
+        raise OverwriteError(f"{display_path(path)} exists, and is not a report; name another file, or delete that one")
+
+
+def redacted(report: ReportData) -> ReportData:
+    """The report without credentials. Messages lose all that looks like a credential, and other text those in URLs."""
+    safe: ReportData = _in_each_text(replace(report, cases=()), redact_urls)
+    return replace(
+        safe,
+        cases=tuple(map(_case, report.cases)),
+        retriever=redact(report.retriever),
+        options=redact_options(report.options),
+        checks=tuple(map(_check, safe.checks)),
+        measurements=tuple(map(_check, safe.measurements)),
+        notes=tuple(map(redact, report.notes)),
+        failures=tuple(map(redact, report.failures)),
+    )
+
+
+def _check(check: CheckReport) -> CheckReport:
+    return replace(check, message=redact(check.message))
+
+
+def _case(case: CaseReport) -> CaseReport:
+    """Its id stays, since that is how reports are paired."""
+    if may_have_a_credential(_names_and_texts(case)):
+        case = replace(_in_each_text(case, redact_urls), id=case.id)
+    if case.error or case.fails or case.faults:
+        error, fails, faults = _in_each_text((case.error, case.fails, case.faults), redact)
+        case = replace(case, error=error, fails=fails, faults=faults)
+    if case.why is not None and case.why.error:
+        case = replace(case, why=_in_each_text(case.why, redact))
+    return case
+
+
+def _names_and_texts(case: CaseReport) -> str:
+    parts = [case.query, "" if case.why is None else case.why.message]
+    for entry in case.gold:
+        parts += [f"{leaf.id}{leaf.doc}{leaf.quote}" for leaf in entry.leaves()]
+    for hit in (*case.hits, *case.gold_passages):
+        if hit is not None:
+            parts.append(f"{hit.id}{hit.doc}{hit.collection}{hit.text}")
+    return "".join(parts)
+
+
+def _in_each_text(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of the value with each text inside it changed, and with the secrets masked in any field called options."""
+    if isinstance(value, str):
+        return value if isinstance(value, Enum) else change(value)
+    if isinstance(value, list | tuple):
+        return type(value)(_in_each_text(item, change) for item in value)
+    if isinstance(value, Mapping):
+        return {_in_each_text(key, change): _in_each_text(inner, change) for key, inner in value.items()}
+    if is_dataclass(value) and not isinstance(value, type):
+        # What is not compared, such as a hit's metadata, is in no output.
+        names = [each.name for each in fields(value) if each.compare]
+        changed = {name: _in_each_text(getattr(value, name), change) for name in names}
+        if "options" in changed:
+            changed["options"] = redact_options(changed["options"])
+        return replace(value, **changed)
+    return value

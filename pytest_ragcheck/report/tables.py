@@ -1,21 +1,18 @@
-"""The tables and remarks that the terminal, Markdown and HTML reports share, as rows of text.
+"""The tables and remarks that the terminal, Markdown and HTML reports share, as rows of text."""
 
-The columns for an interval and a p-value, and what must be said under them when p is corrected.
-"""
-
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+import re
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..core.cases import ALL
-from ..core.verdicts import Kind, Status
+from ..core.verdicts import Status
 from ..core.wording import count, first_few, one_line
 from ..measures.measures import ABSTAIN, TOKENS, budgets_among, headline
 from ..measures.statistics import ALPHA, excludes_zero, format_p
 from ..settings.options import format_options
+from .blocks import Blocks, Rows, Series
 from .data import Change, CheckReport, Interval, ReportData
 
-Table = list[list[str]]
-
+BY_TAG = "won and lost go by rank; p is of one row alone, and among many rows a small one may be chance"
 STATUS_WORDS = {
     Status.FAILED: "FAILED",
     Status.ADVISORY: "ADVISORY",
@@ -38,6 +35,22 @@ def whole_cohorts(report: ReportData) -> list[str]:
     return [name for name in names if report.cohorts[name].n and not report.cohorts[name].not_run]
 
 
+def shown_origins(report: ReportData) -> list[str]:
+    """The origins that have a mean to show."""
+    return [name for name in whole_cohorts(report) if name in report.origins]
+
+
+def recall_labels(report: ReportData) -> list[str]:
+    """The ranks at which the report has recall, in order, as the labels of a plot."""
+    ranks = [name[2:] for name in report.cohorts[ALL].measures if re.fullmatch(r"R@[0-9]+", name)]
+    return sorted(ranks, key=int)
+
+
+def recall_series(name: str, measures: Mapping[str, float], labels: Sequence[str]) -> Series:
+    """Recall at each of these ranks, as a line of a plot."""
+    return Series(name, [measures.get(f"R@{rank}") for rank in labels])
+
+
 def key_measures(k: int) -> list[str]:
     """The measures that a table has room for."""
     recalls = [f"R@{rank}" for rank in (1, 3, 5, 10) if rank <= k]
@@ -45,7 +58,7 @@ def key_measures(k: int) -> list[str]:
 
 
 def further_measures(measures: Mapping[str, float]) -> list[str]:
-    """Those of a cohort's measures that a table also shows: any at a budget of tokens, and Abstain."""
+    """The measures of a cohort that a table also shows: any at a budget of tokens, and Abstain."""
     names = budgets_among(measures)
     if str(ABSTAIN) in measures:
         names.append(str(ABSTAIN))
@@ -56,14 +69,14 @@ def counts_tokens(report: ReportData) -> bool:
     """Whether a gate or an expectation names a budget, or a gate the tokens themselves."""
     if any(budgets_among(cohort.measures) for cohort in report.cohorts.values()):
         return True
-    return any(str(check.data.get("measure")).startswith(TOKENS) for check in report.checks if check.kind is Kind.GATE)
+    return any(str(check.data.get("measure")).startswith(TOKENS) for check in report.checks)
 
 
 def verdicts(report: ReportData) -> list[CheckReport]:
     """Every check and measurement, failures first. The effects of a finding follow it."""
     order = list(STATUS_WORDS)
     checks = sorted([*report.checks, *report.measurements], key=lambda check: order.index(check.status))
-    effects = {check.key: effects_of(report, check) for check in checks if check.kind is Kind.HEALTH}
+    effects = {check.key: effects_of(report, check) for check in checks}
     placed = {effect.key for some in effects.values() for effect in some}
     ordered = []
     for check in checks:
@@ -73,36 +86,10 @@ def verdicts(report: ReportData) -> list[CheckReport]:
 
 
 def effects_of(report: ReportData, lead: CheckReport) -> list[CheckReport]:
-    """The failed health checks that this one's finding explains."""
-    if lead.kind is not Kind.HEALTH or lead.status is not Status.FAILED or lead.effect_of:
+    """The failed checks that this one's finding explains."""
+    if lead.status is not Status.FAILED or lead.effect_of:
         return []
-    return [check for check in report.checks if check.effect_of == lead.name]
-
-
-class LostCases(NamedTuple):
-    """The ids of the cases that were lost against the baseline, by how."""
-
-    gold: set[str]
-    abstention: set[str]
-    slipped: set[str]
-
-
-def lost_cases(report: ReportData) -> LostCases:
-    """Those of every origin."""
-    lost = LostCases(set(), set(), set())
-    for check in report.checks:
-        if check.kind is Kind.BASELINE:
-            lost.gold.update(_ids_under("lost", check.data))
-            lost.abstention.update(_ids_under("lost", check.data.get("abstention")))
-            lost.slipped.update(_ids_under("slipped", check.data))
-    return lost
-
-
-def _ids_under(key: str, figures: object) -> list[str]:
-    """A check's own figures are not held to a type when a report is read."""
-    if isinstance(figures, Mapping) and isinstance(figures.get(key), list):
-        return list(map(str, figures[key]))
-    return []
+    return [check for check in report.checks if check.kind == lead.kind and check.effect_of == lead.name]
 
 
 def heading_of(check: CheckReport) -> str:
@@ -112,7 +99,7 @@ def heading_of(check: CheckReport) -> str:
     return check.name
 
 
-def cohort_table(report: ReportData, names: list[str]) -> Table:
+def cohort_table(report: ReportData, names: list[str]) -> Rows:
     """The key measures of these cohorts."""
     columns = [*key_measures(report.k), f"Success@{report.k}"]
     for name in names:
@@ -129,7 +116,7 @@ def cohort_table(report: ReportData, names: list[str]) -> Table:
     return rows
 
 
-def collection_table(report: ReportData) -> tuple[Table, str] | None:
+def collection_table(report: ReportData) -> tuple[Rows, str] | None:
     """Recall by the gold's collection, and a line on the slots; None with one collection."""
     if report.collections is None or not report.collections.gold:
         return None
@@ -140,7 +127,7 @@ def collection_table(report: ReportData) -> tuple[Table, str] | None:
     return rows, f"{report.collections.gold_slot_share:.0%} of slots went to a collection that holds the case's gold"
 
 
-def remarks(report: ReportData) -> Iterator[str]:
+def remarks(report: ReportData, blocks: Blocks) -> Iterator[str]:
     """What a reader should know of the means, and the report's notes."""
     for name in report.origins:
         cohort = report.cohorts[name]
@@ -155,23 +142,9 @@ def remarks(report: ReportData) -> Iterator[str]:
     yield from report.notes
     if counts_tokens(report) and report.tokenizer is None:
         yield f"tokens are an estimate ({report.estimate}); to count them, give --rag-tokenizer"
-    if report.misses and report.misses.searches:
-        yield f"--rag-why drew on {count(report.misses.searches, 'further search')}"
     if report.retries:
         yield f"{count(report.retries, 'retry')} after a rate limit or a broken connection"
-    if report.probes:
-        yield _probes_remark(report)
-
-
-def _probes_remark(report: ReportData) -> str:
-    remark = f"health checks made {report.probes:,} probes"
-    if report.has_cases:
-        remark += " beyond the cases"
-    for check in report.checks:
-        share = check.data.get("smallest_loss")
-        if check.key == "health[self_retrieval]" and isinstance(share, float):
-            remark += f"; their budget ([health] calls) can find a loss of {share:.0%} of the passages"
-    return remark
+    yield from blocks.notes()
 
 
 def span(bounds: Interval | None, sign: str = "") -> str:
@@ -207,7 +180,7 @@ def tokens_cell(measures: Mapping[str, float], k: int) -> str:
     return f"{tokens:,.0f}"
 
 
-def aligned(table: Table) -> list[str]:
+def aligned(table: Rows) -> list[str]:
     """The rows as lines, with the first column to the left and the others to the right."""
     widths = [0] * len(table[0])
     for row in table:
@@ -218,9 +191,6 @@ def aligned(table: Table) -> list[str]:
         padded = [cell.rjust(width) for cell, width in zip(others, widths[1:], strict=False)]
         lines.append("  ".join([first.ljust(widths[0]), *padded]))
     return lines
-
-
-BY_TAG = "won and lost go by rank; p is of one row alone, and among many rows a small one may be chance"
 
 
 def p_header(comparisons: int) -> list[str]:

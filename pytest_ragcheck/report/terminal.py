@@ -1,25 +1,30 @@
 """The summary at the end of a pytest run, which is also what a printed report shows."""
 
-import re
 import shutil
 import sys
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..core.verdicts import Kind, Status
+from ..core.verdicts import Status
 from ..core.wording import count, first_few, first_lines, one_line
-from ..features.mutants.report import mutant_table
-from ..features.suite_quality.report import coverage_line
-from ..features.why.report import cause_table
 from ..measures.measures import reported_ranks
+from .blocks import Blocks, Folded, Medium, Place, Table
 from .data import CaseReport, CheckReport, ReportData
-from .tables import STATUS_WORDS, aligned, cohort_table, collection_table, effects_of, remarks, verdicts, whole_cohorts
+from .tables import (
+    STATUS_WORDS,
+    aligned,
+    cohort_table,
+    collection_table,
+    effects_of,
+    remarks,
+    shown_origins,
+    verdicts,
+    whole_cohorts,
+)
 
 _SHOWN_CASES = 3
 _BAR_WIDTH = 16
 _INDENT = " " * 12
-_REMEDY = re.compile(r"(?<=; give )--rag-[a-z]+|--rag-branch|(?<=raise )\[health\] calls")
 _COLOURS = {Status.FAILED: "red", Status.ADVISORY: "yellow", Status.PASSED: "green"}
 
 
@@ -38,7 +43,7 @@ def title_of(report: ReportData) -> str:
 def terminal_lines(
     report: ReportData, verbose: bool = False, stands_alone: bool = False, files: Sequence[Line] = ()
 ) -> Iterator[Line]:
-    """pytest shows each failure with its item. A summary that `stands_alone` has them in it.
+    """The lines of the summary. pytest shows each failure with its item; a summary that `stands_alone` has them too.
 
     `files` tell what became of the run's files.
     """
@@ -47,36 +52,37 @@ def terminal_lines(
 
 
 def _lines(report: ReportData, verbose: bool, stands_alone: bool, files: Sequence[Line]) -> Iterator[Line]:
-    blocks = []
+    medium = Medium.BRIEF if report.passed else Medium.TERMINAL
+    if verbose:
+        medium = Medium.VERBOSE
+    blocks = Blocks(report, medium)
+    paragraphs = []
     if stands_alone:
-        blocks.append(_failed_cases([case for case in report.cases if case.fails]))
+        paragraphs.append(_failed_cases([case for case in report.cases if case.fails]))
     misses = [case for case in report.cases if case.missed and not case.fails]
-    if verbose or not report.passed:
-        blocks.append(_misses(misses, verbose))
+    if medium is Medium.BRIEF:
+        paragraphs.append(_misses_in_brief(misses))
     else:
-        blocks.append(_misses_in_brief(misses))
-    causes = cause_table(report)
-    if causes:
-        blocks.append([causes.title, *aligned(causes.table), *causes.notes])
-    blocks += _recall_by_rank(report)
-    blocks += _tables(report, in_brief=report.passed and not verbose)
-    mutants = mutant_table(report)
-    if mutants:
-        blocks.append([mutants.title, *aligned(mutants.table), *mutants.notes])
-    for block in blocks:
-        if block:
-            yield from map(Line, [*block, ""])
-    notes = list(map(Line, remarks(report)))
-    unreached = coverage_line(report.coverage)
-    if unreached:
-        notes.append(Line(unreached))
-    notes += [line for line in files if not line.colour]
+        paragraphs.append(_misses(misses, verbose))
+    paragraphs += map(table_lines, blocks.tables(Place.FIRST))
+    paragraphs += _recall_by_rank(report)
+    paragraphs += _means(report, medium)
+    paragraphs += map(table_lines, blocks.tables(Place.FIGURES, Place.LAST))
+    for paragraph in paragraphs:
+        if paragraph:
+            yield from map(Line, [*paragraph, ""])
+    notes = [*map(Line, remarks(report, blocks)), *(line for line in files if not line.colour)]
     if notes:
         yield from (*notes, Line(""))
-    yield from _verdicts(report, verbose, stands_alone)
+    yield from _verdicts(report, blocks.of(Folded), stands_alone)
     for failure in report.failures:
         yield Line(failure, "red")
     yield from (line for line in files if line.colour)
+
+
+def table_lines(table: Table) -> list[str]:
+    """A table's title, its aligned rows and its notes."""
+    return [table.title, *aligned(table.rows), *table.notes]
 
 
 def _failed_cases(cases: Sequence[CaseReport]) -> list[str]:
@@ -129,9 +135,7 @@ def _recall_by_rank(report: ReportData) -> list[list[str]]:
     room = shutil.get_terminal_size().columns
     recalls = [f"R@{rank}" for rank in reported_ranks(report.k)]
     blocks: list[list[str]] = []
-    for name in whole_cohorts(report):
-        if name not in report.origins:
-            continue
+    for name in shown_origins(report):
         cohort = report.cohorts[name]
         column = [f"{name} (n={cohort.n})"]
         for recall in recalls:
@@ -150,45 +154,31 @@ def _bar(value: float) -> str:
     return (full * round(min(value, 1) * _BAR_WIDTH)).ljust(_BAR_WIDTH, empty)
 
 
-def _tables(report: ReportData, in_brief: bool) -> list[list[str]]:
-    blocks = []
+def _means(report: ReportData, medium: Medium) -> list[list[str]]:
     names = whole_cohorts(report)
+    if not names:
+        return []
+    paragraphs = [aligned(cohort_table(report, names))]
     collections = collection_table(report)
-    if names:
-        blocks.append(aligned(cohort_table(report, names)))
-    if names and collections and not in_brief:
-        table, slots = collections
-        blocks.append([*aligned(table), slots])
-    if report.variants:
-        from ..features.variants.report import variant_tables
-
-        for title, table, notes in variant_tables(report, in_brief):
-            blocks.append([title, *aligned(table), *notes])
-    return blocks
+    if collections and medium is not Medium.BRIEF:
+        rows, slots = collections
+        paragraphs.append([*aligned(rows), slots])
+    return paragraphs
 
 
-def _verdicts(report: ReportData, verbose: bool, stands_alone: bool) -> Iterator[Line]:
-    healthy = []
-    skipped = []
-    deselected: dict[Kind, list[str]] = {}
-    effects: set[str] = set()
+def _verdicts(report: ReportData, folded: Sequence[Folded], stands_alone: bool) -> Iterator[Line]:
+    shown = {key for group in folded for key in group.keys}
+    deselected: dict[str, list[str]] = {}
     for check in verdicts(report):
-        is_health = check.kind is Kind.HEALTH
-        if check.key in effects:
-            continue
         if check.deselected:
             deselected.setdefault(check.kind, []).append(check.name)
-        elif check.status is Status.PASSED and is_health and not check.data.get("missing"):
-            healthy.append(check.name)
-        elif check.status is Status.NOT_CHECKED and is_health and not verbose:
-            skipped.append(check)
-        elif check.status is not Status.PASSED or check.kind is not Kind.SWEEP:
-            own_effects = effects_of(report, check)
-            effects.update(effect.key for effect in own_effects)
-            yield from _verdict(check, own_effects, stands_alone)
-    yield from _skipped(skipped)
-    if healthy:
-        yield Line(f"{'passed':<12}health: {', '.join(healthy)}", "green")
+        elif check.key not in shown:
+            effects = effects_of(report, check)
+            shown.update(effect.key for effect in effects)
+            yield from _verdict(check, effects, stands_alone)
+    for _, status, lines in folded:
+        for number, line in enumerate(lines):
+            yield Line(_INDENT + line) if number else Line(f"{STATUS_WORDS[status]:<12}{line}", _COLOURS.get(status))
     for kind, names in deselected.items():
         yield Line(f"{'deselected':<12}{kind}: {', '.join(names)}")
 
@@ -203,15 +193,3 @@ def _verdict(check: CheckReport, effects: Sequence[CheckReport], stands_alone: b
     for effect in effects:
         first_line = effect.message.partition("\n")[0]
         yield Line(f"{_INDENT}effect: {effect.key}  {first_line}")
-
-
-def _skipped(checks: Sequence[CheckReport]) -> Iterator[Line]:
-    """Their names, and the flags that would let most of them run."""
-    if not checks:
-        return
-    yield Line(f"{'not checked':<12}health: {', '.join(check.name for check in checks)}")
-    remedies: Counter[str] = Counter()
-    for check in checks:
-        remedies.update(_REMEDY.findall(check.message)[:1])
-    hints = [f"{remedy} would add {number}" for remedy, number in remedies.most_common()]
-    yield Line(_INDENT + "; ".join([*hints, "pytest -v says what each needs"]))

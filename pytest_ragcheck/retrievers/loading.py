@@ -14,7 +14,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -108,8 +108,7 @@ class RetrieverSpec:
     def with_absolute_paths(self) -> "RetrieverSpec":
         """For a worker, in whose working directory a relative path would name another file."""
         settings = self.settings
-        settings = replace(
-            settings,
+        settings = settings.replace(
             corpus=_absolute(settings.corpus),
             index=_absolute(settings.index),
             like_index=_absolute(settings.like_index),

@@ -1,1 +1,1 @@
-"""What a run is asked to do, from ragcheck.toml, flags or keyword arguments."""
+"""What a run is asked to do: the declarations of settings, and their values from TOML, flags or keyword arguments."""

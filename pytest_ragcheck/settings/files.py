@@ -1,58 +1,26 @@
-"""Which cases files and which settings file a run is made of.
-
-Reading ragcheck.toml.
-"""
+"""Finding the cases files and the ragcheck.toml of a run, and reading that file."""
 
 import re
 import tomllib
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError, InputWarning
+from ..core.errors import ConflictError, FileAccessError, FormatError, InputWarning, MissingError
 from ..core.files import display_path
 from ..core.wording import first_few
 from ..readers.decoding import line_at, read_utf8
-from .parsing import SettingsParser
-from .values import FILE_NAME, Settings
+from .parsing import parse_settings
+from .values import FILE_NAME, Settings, distinct_files
+
+_CASES_FILES = "cases*.jsonl"
 
 
 def read_settings(path: Path) -> Settings:
     """The settings in a file. Its paths are relative to it."""
-    return Settings(file=path, **read_fields(path))
-
-
-def read_fields(path: Path) -> dict[str, Any]:
-    """The fields of Settings that a file gives. A key that is empty is among them, and one that is absent is not."""
-    source = read_utf8(path)
-    try:
-        document = tomllib.loads(source)
-    except (ValueError, RecursionError) as error:
-        place = f"{display_path(path)}:{_line_of_error(error, source)}"
-        raise InputError(f"{place}: not valid TOML: {error}; text needs quotes, and paths need /") from None
-    parser = SettingsParser(path.parent, partial(_place_of, path, source), Settings())
-    return parser.parse(document)
-
-
-def _line_of_error(error: Exception, source: str) -> int:
-    named = re.search(r"at line (\d+)", str(error))
-    if named:
-        return int(named[1])
-    return line_at(source, len(source.rstrip()))
-
-
-def _place_of(path: Path, source: str, text: str) -> str:
-    """Where a key or a value stands. tomllib keeps no positions, so this is its first use outside a comment."""
-    found = re.search(rf"(?im)^[^#\n]*?(?<![\w/-]){re.escape(text)}(?![\w/-])", source)
-    if found:
-        return f"{display_path(path)}:{line_at(source, found.start())}"
-    return display_path(path)
-
-
-_CASES_FILES = "cases*.jsonl"
+    return Settings(path).overlaid(**_read_values(path))
 
 
 def find_suite(given: Sequence[Path], config: Path | None = None) -> Settings:
@@ -62,7 +30,7 @@ def find_suite(given: Sequence[Path], config: Path | None = None) -> Settings:
     if config is None:
         if len(beside) > 1:
             names = " and ".join(map(display_path, beside))
-            raise InputError(f"two settings files apply, {names}; run them apart, or choose one with --rag-config")
+            raise ConflictError(f"two settings files apply, {names}; run them apart, or choose one with --rag-config")
         if beside:
             config = beside[0]
     elif config.is_dir():
@@ -74,12 +42,12 @@ def find_suite(given: Sequence[Path], config: Path | None = None) -> Settings:
         settings = read_settings(config)
         _warn_of_unused(beside, config)
     if not files:
-        files = _distinct(_expand_folders(settings.cases))
+        files = distinct_files(_expand_folders(settings.cases))
     if not files:
-        raise InputError(
+        raise MissingError(
             f'{display_path(config or Path())} names no cases; add cases = ["cases.jsonl"], or give --rag-cases'
         )
-    return replace(settings, cases=files)
+    return settings.replace(cases=files)
 
 
 def find_settings(folder: Path, config: Path | None = None) -> Settings:
@@ -94,11 +62,11 @@ def find_settings(folder: Path, config: Path | None = None) -> Settings:
         return Settings()
     if config.is_dir():
         config /= FILE_NAME
-    fields = read_fields(config)
-    if "cases" in fields:
+    values = _read_values(config)
+    if "cases" in values:
         return find_suite([], config)
     _warn_of_unused_cases(config.parent)
-    return Settings(file=config, **fields)
+    return Settings(config).overlaid(**values)
 
 
 def has_cases(path: Path) -> bool:
@@ -107,7 +75,7 @@ def has_cases(path: Path) -> bool:
 
 
 def settings_of(suite: Path) -> Settings:
-    """Those of a cases file, or of a suite's folder, which may have settings and no cases."""
+    """The settings of a cases file, or of a suite's folder, which may have settings and no cases."""
     if has_cases(suite):
         return find_suite([suite])
     return find_settings(suite, suite)
@@ -117,11 +85,11 @@ def case_files(given: Sequence[Path]) -> tuple[Path, ...]:
     """The cases files that these files and folders stand for, each once."""
     for path in given:
         if not path.exists():
-            raise InputError(f"{display_path(path)}: no such file or folder; check the path to the cases")
+            raise FileAccessError(f"{display_path(path)}: no such file or folder; check the path to the cases")
     files = []
     for path in given:
         files += _case_files_at(path)
-    return _distinct(files)
+    return distinct_files(files)
 
 
 def _settings_files_beside(given: Sequence[Path]) -> tuple[Path, ...]:
@@ -130,7 +98,7 @@ def _settings_files_beside(given: Sequence[Path]) -> tuple[Path, ...]:
         folder = path if path.is_dir() else path.parent
         if (folder / FILE_NAME).is_file():
             files.append(folder / FILE_NAME)
-    return _distinct(files)
+    return distinct_files(files)
 
 
 def _warn_of_unused(settings_files: Sequence[Path], config: Path) -> None:
@@ -164,13 +132,34 @@ def _expand_folders(paths: Sequence[Path]) -> list[Path]:
             continue
         found = sorted(path.glob(_CASES_FILES))
         if not found:
-            raise InputError(
+            raise MissingError(
                 f"{display_path(path)} has no {_CASES_FILES}; add one, or name files under cases in {FILE_NAME}"
             )
         files += found
     return files
 
 
-def _distinct(paths: Sequence[Path]) -> tuple[Path, ...]:
-    by_real_path = {path.resolve(): path for path in paths}
-    return tuple(by_real_path.values())
+def _read_values(path: Path) -> dict[str, Any]:
+    """The values that a file gives, by each setting's name. An empty one is among them, and no default is."""
+    source = read_utf8(path)
+    try:
+        document = tomllib.loads(source)
+    except (ValueError, RecursionError) as error:
+        place = f"{display_path(path)}:{_line_of_error(error, source)}"
+        raise FormatError(f"{place}: not valid TOML: {error}; text needs quotes, and paths need /") from None
+    return parse_settings(document, path.parent, partial(_place_of, path, source))
+
+
+def _line_of_error(error: Exception, source: str) -> int:
+    named = re.search(r"at line (\d+)", str(error))
+    if named:
+        return int(named[1])
+    return line_at(source, len(source.rstrip()))
+
+
+def _place_of(path: Path, source: str, text: str) -> str:
+    """Where a key or a value stands. tomllib keeps no positions, so this is its first use outside a comment."""
+    found = re.search(rf"(?im)^[^#\n]*?(?<![\w/-]){re.escape(text)}(?![\w/-])", source)
+    if found:
+        return f"{display_path(path)}:{line_at(source, found.start())}"
+    return display_path(path)

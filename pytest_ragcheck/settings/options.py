@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable
 from typing import Any
 
-from ..core.errors import InputError
+from ..core.errors import BadValueError, FormatError
 from ..core.redaction import redact_options
 from .values import Options
 
@@ -18,7 +18,7 @@ def parse_value(text: str) -> Any:
     except (ValueError, RecursionError):
         if text.strip() in ("True", "False", "None"):
             remedy = f"values are TOML, which has true and false, and no None; for the text, write '\"{text.strip()}\"'"
-            raise InputError(f"the value {text.strip()} would be passed as text; {remedy}") from None
+            raise BadValueError(f"the value {text.strip()} would be passed as text; {remedy}") from None
         return text.strip()
 
 
@@ -47,7 +47,7 @@ def parse_named(text: str) -> tuple[str, dict[str, Any] | None]:
     """The name and the options of NAME:KEY=VALUE,... A name with no colon has None for options."""
     name, colon, rest = text.partition(":")
     if not name.strip() or "=" in name:
-        raise InputError(f"{text!r} must read NAME:KEY=VALUE,...")
+        raise FormatError(f"{text!r} must read NAME:KEY=VALUE,...")
     if not colon:
         return name.strip(), None
     options = dict(map(parse_assignment, _split_at_commas(rest)))
@@ -60,7 +60,7 @@ def parse_sweep(text: str) -> tuple[str, tuple[Any, ...]]:
     parts = _split_at_commas(values)
     for part in parts:
         if not part.strip():
-            raise InputError(f"{text!r} has an empty value; it must read KEY=V1,V2,...")
+            raise FormatError(f"{text!r} has an empty value; it must read KEY=V1,V2,...")
     return key, tuple(map(parse_value, parts))
 
 
@@ -70,7 +70,7 @@ def split_prompts(texts: Iterable[str], flag: str) -> dict[str, str]:
     for text in texts:
         role, equals, prompt = text.partition("=")
         if not equals:
-            raise InputError(f"{flag} {text!r} names no role; write query=TEXT or document=TEXT")
+            raise FormatError(f"{flag} {text!r} names no role; write query=TEXT or document=TEXT")
         prompts[role.strip()] = prompt
     return prompts
 
@@ -79,7 +79,7 @@ def split_at_equals(text: str, form: str) -> tuple[str, str]:
     """The key and the text of KEY=TEXT. `form` is how an error says that it must read."""
     key, equals, value = text.partition("=")
     if not equals or not key.strip():
-        raise InputError(f"{text!r} must read {form}")
+        raise FormatError(f"{text!r} must read {form}")
     return key.strip(), value
 
 

@@ -1,260 +1,313 @@
-"""The keys of the settings, checked and given their types. They come from TOML or from keyword arguments."""
+"""From what a user wrote to the values of settings.
+
+ragcheck.toml, the keyword arguments of `evaluate()` and pytest's flags are each a `Source`. What one of them has for a
+setting is a `Given`, whose methods check it and return it with its type. A setting's declaration says which to call.
+"""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Mapping
-from functools import partial
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from ..core.corpus import Partition
-from ..core.errors import InputError, Problems, suggest
-from ..readers.decoding import parse_encodings
-from ..readers.field_paths import HIT_KEYS, PASSAGE_KEYS, parse_paths
+from ..core.description import Branch
+from ..core.errors import (
+    BadValueError,
+    ConflictError,
+    DuplicateError,
+    FormatError,
+    InputError,
+    MissingError,
+    Problems,
+    UnknownNameError,
+    at,
+    suggest,
+)
+from ..readers.cases import GOLD_KEYS, QUERY_KEYS
+from ..readers.decoding import encodings_from_flags, parse_encodings
+from ..readers.field_paths import HIT_KEYS, PASSAGE_KEYS, parse_paths, paths_from_flags
 from ..readers.in_memory import without_numpy
-from ..readers.mapping.field_map import parse_fields, parse_grades
+from ..readers.mapping.field_map import FieldMap, fields_from_flags, grades_from_flags, parse_fields, parse_grades
 from ..readers.values import as_k, as_list, as_number, as_text, as_whole, key_of
-from .converters import (
-    as_function_or_name,
-    as_not_negative,
-    as_path_text,
-    as_positive,
-    as_retriever_or_name,
-    as_switch,
-    as_table,
-    parse_branches,
-    parse_passed,
-    parse_prompts,
-    parse_sweeps,
-    system_named,
-)
-from .values import (
-    AblationSetting,
-    HealthSettings,
-    LeakageSettings,
-    Options,
-    Placed,
-    Settings,
-    SystemSetting,
-    Tolerance,
-    Waiver,
-)
+from .declarations import Setting
+from .options import parse_assignment, parse_named, parse_value, split_prompts
+from .values import Options, Placed, all_settings
+
+# These are often written below [options] by mistake, where they would switch a check off unnoticed.
+_NEVER_OPTIONS = ("advisory", "baseline", "cases", "gates", "pass")
+_JUDGED_BY = (*GOLD_KEYS, "forbidden", "within", "every_hit", "unanswerable")
 
 
-class SettingsParser:
-    """Gathers the errors of all keys, so that one run reports them all."""
+@dataclass(frozen=True)
+class Source:
+    """Where settings were written."""
 
-    def __init__(self, folder: Path, place_of: Callable[[str], str], under: Settings) -> None:
-        """Paths are relative to `folder`. A table takes the keys that it leaves out from `under`."""
-        self._folder = folder
-        self._place_of = place_of
-        self._under = under
-        self._problems = Problems()
-        self._parsers: dict[str, Callable[[Any, str], Any]] = {
-            "retriever": as_text,
-            "scheduler": as_text,
-            "run": self._path,
-            "corpus": self._path,
-            "index": self._path,
-            "baseline": self._path,
-            "cases": self._paths,
-            "terms": self._paths,
-            "lancedb": self._paths,
-            "gates": self._placed,
-            "advisory": self._placed,
-            "k": as_k,
-            "concurrency": as_positive,
-            "timeout": as_number,
-            "embedder": self._embedder,
-            "partition": self._partition,
-            "options": self._options,
-            "leakage": self._leakage,
-            "ablations": self._ablations,
-            "sweeps": parse_sweeps,
-            "branches": parse_branches,
-            "health": self._health,
-            "tolerance": self._tolerance,
-            "pass": parse_passed,
-            "retries": as_not_negative,
-            "prompts": parse_prompts,
-            "systems": self._systems,
-            "tokenizer": as_function_or_name,
-            "why": as_switch,
-            "mutate": as_switch,
-            "ignore_identical_ids": as_switch,
-            "passages_in_reports": as_switch,
-            "mutants": self._mutants,
-            "fields": parse_fields,
-            "hits": partial(parse_paths, keys=HIT_KEYS),
-            "passages": partial(parse_paths, keys=PASSAGE_KEYS),
-            "grades": parse_grades,
-            "encoding": lambda value, key: parse_encodings(value, lambda name: self._path(name, key)),
-        }
+    # The path that a text names there.
+    path_of: Callable[[str], Path]
+    # The place of a key or a value, for messages.
+    place_of: Callable[[str], str]
+    is_flag: bool = False
+    problems: Problems = field(default_factory=Problems)
 
-    def parse(self, document: Mapping[str, Any]) -> dict[str, Any]:
-        """The fields of Settings that the document gives."""
-        values = {}
-        for key, value in self._table(document, "the settings", self._parsers).items():
-            try:
-                values[key] = self._parsers[key](without_numpy(value), key)
-            except InputError as error:
-                if self._problems.full:
-                    raise
-                self._problem(key, error)
-        if "run" in values and "retriever" in values:
-            self._problem("run", "run and retriever both say what is tested; keep one")
-        self._problems.raise_any()
-        if "pass" in values:
-            values["passed"] = values.pop("pass")
-        if "mutants" in values:
-            values["must_notice"] = values.pop("mutants")
-        return values
 
-    def _problem(self, near: str, problem: object) -> None:
-        self._problems.add(self._place_of(near), problem)
+def parse_settings(document: Mapping[str, Any], folder: Path, place_of: Callable[[str], str]) -> dict[str, Any]:
+    """The values that TOML or keyword arguments give, by each setting's name. One InputError lists all that is wrong.
 
-    def _table(self, value: object, what: str, known: Collection[str]) -> dict[str, Any]:
-        """A table of our own keys, which may be in any letter case."""
-        found: dict[str, Any] = {}
-        for written, each in as_table(value, what).items():
-            key = key_of(written)
-            if key in found:
-                self._problem(written, f"{key} is given twice; keep one")
-            elif key in known:
-                found[key] = each
-            elif key in self._parsers:
-                self._problem(written, f"unknown key {written!r} in {what}; move it above the first [table]")
-            else:
-                self._problem(written, f"unknown key {written!r} in {what}; {suggest(key, known)}")
-        return found
+    Paths are relative to `folder`.
+    """
 
-    def _options(self, value: object, key: str) -> Options:
-        options = as_table(value, key)
-        for name in ("advisory", "baseline", "cases", "gates", "pass"):
-            if name in options:
-                self._problem(name, f"{name} is not a search option; move it above the first [table]")
-        return options
-
-    def _path(self, value: object, key: str) -> Path:
-        text = as_path_text(value, key)
-        if "\0" in text or not text.strip():
-            raise InputError(f"{key} must be a path")
+    def path_of(text: str) -> Path:
         if text.startswith("~/"):
             return Path.home() / text[2:]
-        return self._folder / text
+        return folder / text
 
-    def _paths(self, value: object, key: str) -> tuple[Path, ...]:
-        return tuple(self._path(each, key) for each in as_list(value))
+    source = Source(path_of, place_of)
+    by_key = _settings_by_key()
+    values: dict[str, Any] = {}
+    for key, given in Given(document, "the settings", source).keys(by_key).items():
+        try:
+            values |= _parse_key(replace(given, value=without_numpy(given.value)), by_key[key])
+        except InputError as error:
+            if source.problems.full:
+                raise
+            given.report(key, error)
+    if "run" in values and "retriever" in values:
+        source.problems.add(place_of("run"), ConflictError("run and retriever both say what is tested; keep one"))
+    source.problems.raise_any()
+    return values
 
-    def _placed(self, value: object, key: str) -> tuple[Placed, ...]:
-        placed = []
-        for each in as_list(value):
-            text = as_text(each, f"each of {key}")
-            placed.append(Placed(text, self._place_of(text)))
-        return tuple(placed)
 
-    def _embedder(self, value: object, key: str) -> str:
-        name = as_path_text(value, key)
+def _settings_by_key() -> dict[str, dict[str, Setting[Any]]]:
+    """For each top-level key, its settings by their keys within its table. A key that is no table has one, under ""."""
+    by_key: dict[str, dict[str, Setting[Any]]] = {}
+    for setting in all_settings().values():
+        if setting.has_key:
+            key, _, inner_key = setting.key.partition(".")
+            by_key.setdefault(key, {})[inner_key] = setting
+    return by_key
+
+
+def _parse_key(given: Given, settings: Mapping[str, Setting[Any]]) -> dict[str, Any]:
+    parts = {"": given}
+    if "" not in settings:
+        parts = given.called(f"[{given.name}]").keys(settings)
+    return {settings[key].name: settings[key].parse(part) for key, part in parts.items()}
+
+
+@dataclass(frozen=True)
+class Given:
+    """What was written for a setting, or for a part of one. A flag's value is its text, or a list of them."""
+
+    value: Any
+    # What messages call it: its key or its flag.
+    name: str
+    source: Source
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether it comes from the command line."""
+        return self.source.is_flag
+
+    def called(self, name: str) -> Given:
+        """The same value, under another name in messages."""
+        return replace(self, name=name)
+
+    def report(self, near: str, error: InputError) -> None:
+        """Note an error at the place of the text `near`, and go on, so that one run reports all errors."""
+        self.source.problems.add(self.source.place_of(near), error)
+
+    def bad_value(self, message: str) -> InputError:
+        """The error for a value that is out of range. A declaration cannot import the class itself."""
+        return BadValueError(message)
+
+    # Types that any setting may have.
+
+    def text(self) -> str:
+        """The value as text."""
+        if self.is_flag and not self.value.strip():
+            raise MissingError(f"{self.name} is empty; is a shell variable unset?")
+        return self.value if self.is_flag else as_text(self.value, self.name)
+
+    def switch(self) -> bool:
+        """The value as true or false. Text that looks like one is refused."""
+        if not isinstance(self.value, bool):
+            raise BadValueError(f"{self.name} must be true or false, with no quotes")
+        return self.value
+
+    def whole_number(self, least: int) -> int:
+        """The value as a whole number that is not under `least`."""
+        return as_whole(self.value, self.name, least)
+
+    def number(self) -> float:
+        """The value as a number that is not negative."""
+        return as_number(parse_value(self.value) if self.is_flag else self.value, self.name)
+
+    def path_text(self) -> str:
+        """The value as text, where it may also be a path object."""
+        if self.is_flag or isinstance(self.value, os.PathLike):
+            return os.fsdecode(self.value)
+        return as_text(self.value, self.name)
+
+    def path(self) -> Path:
+        """The path that the value names."""
+        text = self.path_text()
+        if not self.is_flag and ("\0" in text or not text.strip()):
+            raise BadValueError(f"{self.name} must be a path")
+        return self.source.path_of(text)
+
+    def items(self) -> list[Given]:
+        """The items of a list. A single value counts as a list of one."""
+        return [replace(self, value=item) for item in as_list(self.value)]
+
+    def paths(self) -> tuple[Path, ...]:
+        """The paths that a list names."""
+        return tuple(item.path() for item in self.items())
+
+    def placed_text(self) -> Placed:
+        """An item of a list as text, with its place."""
+        text = as_text(self.value, f"each of {self.name}")
+        return Placed(text, self.source.place_of(text))
+
+    def placed_texts(self) -> tuple[Placed, ...]:
+        """The texts of a list, each with its place."""
+        return tuple(item.placed_text() for item in self.items())
+
+    def table(self) -> dict[str, Any]:
+        """The value as a table whose keys are the user's, such as options."""
+        if not isinstance(self.value, Mapping):
+            raise BadValueError(f"{self.name} must be a table of KEY = VALUE")
+        return {str(key): value for key, value in self.value.items()}
+
+    def entries(self) -> dict[str, Given]:
+        """The entries of a table whose keys are the user's."""
+        return {key: Given(value, key, self.source) for key, value in self.table().items()}
+
+    def keys(self, known: Collection[str]) -> dict[str, Given]:
+        """The entries of a table whose keys are ours, in any letter case. Any other key is reported."""
+        found: dict[str, Given] = {}
+        for written, value in self.table().items():
+            key = key_of(written)
+            if key in found:
+                self.report(written, DuplicateError(f"{key} is given twice; keep one"))
+            elif key in known:
+                found[key] = Given(value, key, self.source)
+            else:
+                remedy = "move it above the first [table]" if key in _settings_by_key() else suggest(key, known)
+                self.report(written, UnknownNameError(f"unknown key {written!r} in {self.name}; {remedy}"))
+        return found
+
+    # The types of the settings that belong to no feature.
+
+    def k(self) -> int:
+        """The value as a number of hits to ask for."""
+        return as_k(self.value, self.name)
+
+    def case_fields(self) -> FieldMap:
+        """The map that says where the cases keep our fields."""
+        return (fields_from_flags if self.is_flag else parse_fields)(self.value, self.name)
+
+    def grades(self) -> dict[str, int]:
+        """The number that each word among the grades stands for."""
+        return (grades_from_flags if self.is_flag else parse_grades)(self.value, self.name)
+
+    def hit_map(self) -> dict[str, str]:
+        """The map that says where a reply keeps its hits and their fields."""
+        return (paths_from_flags if self.is_flag else parse_paths)(self.value, self.name, HIT_KEYS)
+
+    def passage_map(self) -> dict[str, str]:
+        """The map that says where a corpus keeps our fields."""
+        return (paths_from_flags if self.is_flag else parse_paths)(self.value, self.name, PASSAGE_KEYS)
+
+    def encodings(self) -> dict[str, str]:
+        """The encodings of files, by their real paths."""
+        if self.is_flag:
+            return encodings_from_flags(self.value, self.name, self.source.path_of)
+        return parse_encodings(self.value, lambda text: replace(self, value=text).path())
+
+    def search_options(self) -> Options:
+        """The options that each search gets."""
+        if self.is_flag:
+            with at(self.name):
+                return dict(map(parse_assignment, self.value))
+        options = self.table()
+        for name in _NEVER_OPTIONS:
+            if name in options:
+                self.report(name, UnknownNameError(f"{name} is not a search option; move it above the first [table]"))
+        return options
+
+    def passed_fields(self) -> tuple[str, ...]:
+        """The names of the cases' fields that the retriever gets."""
+        return parse_passed(self.value, self.name)
+
+    def partition(self) -> Partition:
+        """How a corpus is split into collections."""
+        table = {key: part.value for key, part in self.called("[partition]").keys(("by", "collections")).items()}
+        names = tuple(as_text(name, "a collection") for name in as_list(table.get("collections")))
+        if table.get("by") not in ("title", "corpus") or not names:
+            raise BadValueError('[partition] needs by = "title" or "corpus", and the names of its collections')
+        return Partition(table["by"], names)
+
+    def branches(self) -> dict[str, Branch]:
+        """The branches of a hybrid, by their names."""
+        if not self.is_flag:
+            return {name: _branch(entry.called(f"the branch {name}")) for name, entry in self.entries().items()}
+        branches = {}
+        with at(self.name):
+            for name, options in map(parse_named, self.value):
+                if not options:
+                    raise FormatError(f"{name!r} must read NAME:KEY=VALUE, such as vector:mode=vector")
+                branches[name] = Branch(options)
+        return branches
+
+    def embedder(self) -> str:
+        """The name of a model, or the absolute path of its folder."""
+        if self.is_flag:
+            return self.text()
+        name = self.path_text()
         model = name.removesuffix(":onnx") or name
-        folder = self._path(model, key)
+        folder = replace(self, value=model).path()
         if model.startswith(".") or (len(model) < 200 and folder.is_dir()):
             return str(folder.absolute()) + name.removeprefix(model)
         return name
 
-    def _partition(self, value: object, key: str) -> Partition:
-        table = self._table(value, "[partition]", ("by", "collections"))
-        names = tuple(as_text(name, "a collection") for name in as_list(table.get("collections")))
-        if table.get("by") not in ("title", "corpus") or not names:
-            raise InputError('[partition] needs by = "title" or "corpus", and the names of its collections')
-        return Partition(table["by"], names)
+    def prompts(self) -> dict[str, str]:
+        """The text to put before a query and before a document."""
+        return parse_prompts(split_prompts(self.value, self.name) if self.is_flag else self.table(), self.name)
 
-    def _leakage(self, value: object, key: str) -> LeakageSettings:
-        table = self._table(value, "[leakage]", ("min_words", "allow"))
-        under = self._under.leakage
-        waivers = tuple(self._waiver(each) for each in as_list(table.get("allow")))
-        return LeakageSettings(as_positive(table.get("min_words", under.min_words), "min_words"), under.allow + waivers)
 
-    def _waiver(self, value: object) -> Waiver:
-        table = {"term": value}
-        if isinstance(value, Mapping):
-            table = self._table(value, "a waiver", ("term", "reason"))
-        term = as_text(table.get("term", ""), "term").strip()
-        reason = as_text(table.get("reason", ""), "reason").strip()
-        if not term or not reason:
-            self._problem(term or "allow", 'a waiver needs a term and a reason: {term = "...", reason = "..."}')
-        return Waiver(term, reason, self._place_of(term or "allow"))
+def parse_passed(value: object, what: str) -> tuple[str, ...]:
+    """The names of the fields to pass. What a case is judged by is never among them."""
+    names = [as_text(each, f"each of {what}").strip() for each in as_list(value)]
+    for name in names:
+        if key_of(name) in _JUDGED_BY:
+            remedy = f"remove it from {what}"
+            raise BadValueError(f"{name} is what the hits are judged by, and is never passed; {remedy}")
+        if key_of(name) in (*QUERY_KEYS, "scope", "k"):
+            remedy = f"remove {name} from {what}"
+            raise BadValueError(f"the retriever gets the query, k and the scope as it is; {remedy}")
+        if not name.isidentifier():
+            remedy = f"give {what} one field's name each time"
+            raise BadValueError(f"{name!r} cannot be a keyword argument; {remedy}")
+    return tuple(dict.fromkeys(names))
 
-    def _ablations(self, value: object, key: str) -> dict[str, AblationSetting]:
-        ablations = {}
-        for name, each in as_table(value, key).items():
-            table = self._table(each, f"[ablations.{name}]", ("set", "expect"))
-            options = None
-            if "set" in table:
-                options = as_table(table["set"], f"the set of {name}")
-            ablations[name] = AblationSetting(options, self._placed(table.get("expect"), "expect"))
-        return ablations
 
-    def _systems(self, value: object, key: str) -> dict[str, SystemSetting]:
-        return {name: self._system(each, name) for name, each in as_table(value, key).items()}
+def parse_prompts(table: Any, what: str) -> dict[str, str]:
+    """The text to put before a query and before a document."""
+    for role in table:
+        if role not in ("query", "document"):
+            example = 'such as document = "passage: "'
+            raise UnknownNameError(f"{what} has the keys query and document, not {role!r}; {example}")
+    return {role: as_text(text, f"the {role} prompt") for role, text in table.items()}
 
-    def _system(self, value: object, name: str) -> SystemSetting:
-        if isinstance(value, str | os.PathLike):
-            return system_named(as_path_text(value, name), self._path(value, f"the system {name}"))
-        if not isinstance(value, Mapping):
-            return SystemSetting(as_retriever_or_name(value, name))
-        keys = ("retriever", "run", "corpus", "set", "expect", "hits", "passages")
-        table = self._table(value, f"[systems.{name}]", keys)
-        if "retriever" in table and "run" in table:
-            raise InputError(f"run and retriever both say what the system {name} is; keep one")
-        given: dict[str, Any] = {}
-        if "retriever" in table:
-            given["retriever"] = as_retriever_or_name(table["retriever"], name)
-        for path_key in ("run", "corpus"):
-            if path_key in table:
-                given[path_key] = self._path(table[path_key], f"the {path_key} of {name}")
-        for map_key in table.keys() & {"hits", "passages"}:
-            given[map_key] = self._parsers[map_key](table[map_key], f"the {map_key} of {name}")
-        options = as_table(table.get("set", {}), f"the set of {name}")
-        return SystemSetting(**given, options=options, expect=self._placed(table.get("expect"), "expect"))
 
-    def _health(self, value: object, key: str) -> HealthSettings:
-        table = self._table(value, "[health]", ("advisory", "off", "extra", "seed", "calls", "set"))
-        under = self._under.health
-        extra = list(under.extra)
-        for each in as_list(table.get("extra")):
-            if callable(each):
-                extra.append(each)
-            else:
-                extra += self._placed([each], "extra")
-        options = as_table(table.get("set", {}), "the set of [health]")
-        if "k" in options:
-            raise InputError(
-                "k cannot be set for probes, since each check chooses its own; remove it from [health] set"
-            )
-        return HealthSettings(
-            advisory=under.advisory + self._placed(table.get("advisory"), "advisory"),
-            off=under.off + self._placed(table.get("off"), "off"),
-            extra=tuple(extra),
-            seed=as_whole(table.get("seed", under.seed), "seed", 0),
-            calls=as_whole(table.get("calls", under.calls), "calls", 0),
-            options={**under.options, **options},
-        )
-
-    def _mutants(self, value: object, key: str) -> tuple[Placed, ...]:
-        return self._placed(self._table(value, "[mutants]", ("must_notice",)).get("must_notice"), "must_notice")
-
-    def _tolerance(self, value: object, key: str) -> Tolerance:
-        table = self._table(value, "[tolerance]", ("lost", "drop", "order"))
-        lost = self._under.tolerance.lost
-        drop = self._under.tolerance.drop
-        if "drop" in table:
-            drop = as_number(table["drop"], "drop")
-            if drop >= 1:
-                raise InputError(f"drop = {drop:g} would allow any loss; it is a fall in mean recall, such as 0.02")
-        if "lost" in table:
-            lost = as_whole(table["lost"], "lost", 0)
-        order = self._under.tolerance.order
-        if "order" in table:
-            order = as_number(table["order"], "order")
-            if order > 1:
-                raise InputError(f"order = {order:g} is over 1; it is a fall in mean nDCG, such as 0.02")
-        return Tolerance(lost, drop, order)
+def _branch(given: Given) -> Branch:
+    if isinstance(given.value, Branch):
+        return given.value
+    table = given.table()
+    # Any other table is all options, since a retriever may well have an option called kind.
+    if table.keys() == {"kind", "set"} and isinstance(table["set"], Mapping):
+        return Branch(dict(table["set"]), table["kind"])
+    return Branch(table)

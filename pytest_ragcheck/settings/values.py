@@ -1,236 +1,328 @@
-"""The settings of a run, as one value."""
+"""The settings of a run, and the declarations of those that belong to no feature.
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
+Every pytest run imports this module to learn the flags, so it imports the rest of the package only inside functions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..core.corpus import Partition
-from ..core.description import Branch
-from ..core.redaction import hiding
-from ..readers.decoding import Encodings
-from ..readers.mapping.field_map import CaseMap, FieldMap
+from .declarations import Flag, Setting, Value, declarations
+
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+    from ..core.corpus import Partition
+    from ..core.description import Branch
+    from ..readers.mapping.field_map import CaseMap, FieldMap
 
 FILE_NAME = "ragcheck.toml"
-DEFAULT_ORDER = 0.02
 
+# Keyword arguments for a retriever.
 Options = Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Placed:
+class Placed(NamedTuple):
     """Text that a later stage parses, and where it was written."""
 
     text: str
     place: str
 
 
-@dataclass(frozen=True)
-class AblationSetting:
-    """The options that an ablation changes, if they were given, and what that is expected to do."""
-
-    options: Options | None = None
-    expect: tuple[Placed, ...] = ()
+def distinct_files(paths: Iterable[Path]) -> tuple[Path, ...]:
+    """The paths, with each file once however it is spelt."""
+    return tuple({path.resolve(): path for path in paths}.values())
 
 
-@dataclass(frozen=True)
-class SystemSetting:
-    """A rival: what is tested, the passages that it searches, its options, and how it is expected to compare."""
+def shown_path(path: Path | None) -> str:
+    """A path as messages show it, for declarations, which cannot import that function themselves."""
+    from ..core.files import display_path
 
-    # As module:name or, from evaluate(), the retriever itself.
-    retriever: Any = None
-    run: Path | None = None
-    corpus: Path | None = None
-    options: Options = field(default_factory=dict)
-    expect: tuple[Placed, ...] = ()
-    hits: Mapping[str, str] = field(default_factory=dict)
-    # The map of its corpus, if that is not the run's.
-    passages: Mapping[str, str] | None = None
+    return display_path(path or Path())
 
 
-@dataclass(frozen=True)
-class Waiver:
-    """A term that may occur in queries, and why."""
+def _merged_branches(earlier: Mapping[str, Branch], later: Mapping[str, Branch]) -> Mapping[str, Branch]:
+    """New options for a branch keep its kind."""
+    from ..core.description import Branch
 
-    term: str
-    reason: str
-    place: str = ""
-
-
-@dataclass(frozen=True)
-class LeakageSettings:
-    """The [leakage] table."""
-
-    min_words: int = 5
-    allow: tuple[Waiver, ...] = ()
+    branches = dict(earlier)
+    for name, branch in later.items():
+        branches[name] = Branch(branch.options, branch.kind or earlier.get(name, branch).kind)
+    return branches
 
 
-@dataclass(frozen=True)
-class HealthSettings:
-    """The [health] table."""
-
-    advisory: tuple[Placed, ...] = ()
-    off: tuple[Placed, ...] = ()
-    # The user's own checks, each as module:name or as the function itself.
-    extra: tuple[Any, ...] = ()
-    seed: int = 0
-    # The most probes that the built-in checks may send, and the key `set`: options for every probe.
-    calls: int = 1000
-    options: Options = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Tolerance:
-    """The [tolerance] table: against the baseline, how many cases may lose gold, and how far means may fall."""
-
-    lost: int | None = None
-    # A fall in R@k, and one in nDCG@k.
-    drop: float | None = None
-    order: float | None = None
-
-    @property
-    def allows_losses(self) -> bool:
-        """Whether a limit on losses is set. Without one, any loss fails."""
-        return self.lost is not None or self.drop is not None
-
-    def allows(self, lost: int, drop: float) -> bool:
-        """Whether so many lost cases, and this fall in a mean, are within every limit that is set."""
-        if not self.allows_losses:
-            return lost == 0
-        if self.lost is not None and lost > self.lost:
-            return False
-        return self.drop is None or drop <= self.drop
-
-
-@dataclass(frozen=True)
 class Settings:
-    """Every key of ragcheck.toml, and the file that they were read from."""
+    """The value of every setting. Those below are attributes, and a feature's are read as `settings[SETTING]`."""
 
-    file: Path | None = None
-    cases: tuple[Path, ...] = ()
-    retriever: str | None = None
-    run: Path | None = None
-    corpus: Path | None = None
-    index: Path | None = None
-    embedder: str | None = None
-    partition: Partition | None = None
-    k: int = 10
-    options: Options = field(default_factory=dict)
-    gates: tuple[Placed, ...] = ()
-    advisory: tuple[Placed, ...] = ()
-    terms: tuple[Path, ...] = ()
-    leakage: LeakageSettings = LeakageSettings()
-    ablations: Mapping[str, AblationSetting] = field(default_factory=dict)
-    sweeps: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
-    branches: Mapping[str, Branch] = field(default_factory=dict)
-    lancedb: tuple[Path, ...] = ()
-    health: HealthSettings = field(default_factory=HealthSettings)
-    baseline: Path | None = None
-    tolerance: Tolerance = Tolerance()
-    concurrency: int = 1
-    timeout: float | None = None
-    scheduler: str | None = None
-    # The key `pass`: the fields of the cases that the retriever gets.
-    passed: tuple[str, ...] = ()
-    retries: int = 0
-    # What the reference retriever's embedder puts before a "query" and a "document".
-    prompts: Mapping[str, str] = field(default_factory=dict)
-    systems: Mapping[str, SystemSetting] = field(default_factory=dict)
-    # As module:name, or the function itself.
-    tokenizer: Any = None
-    why: bool = False
-    mutate: bool = False
-    # Whether a hit with its case's id is dropped, as BEIR does. With None it is kept, and the run tells of it.
-    ignore_identical_ids: bool | None = None
-    passages_in_reports: bool = True
-    # The table [mutants].
-    must_notice: tuple[Placed, ...] = ()
-    fields: FieldMap = field(default_factory=dict)
-    # The number that each word among their grades stands for.
-    grades: Mapping[str, int] = field(default_factory=dict)
-    # Where the retriever's hits, and the records of the corpus, keep our fields.
-    hits: Mapping[str, str] = field(default_factory=dict)
-    passages: Mapping[str, str] = field(default_factory=dict)
-    encoding: Encodings = field(default_factory=dict)
-    # No key. For a rival that is the reference retriever on another corpus: the index that it is built like.
-    like_index: Path | None = None
+    # The cases, and how their files and the corpus are read.
+    cases = Setting[tuple[Path, ...]](
+        "cases",
+        (),
+        lambda given: given.paths(),
+        Flag(
+            "--rag-cases",
+            "PATH",
+            "a file of cases (JSONL, JSON, YAML, CSV, XLSX, Parquet), or a suite's folder",
+            "adds",
+        ),
+        merge=lambda earlier, later: later,
+        files=lambda paths: paths,
+    )
+    fields: Setting[FieldMap] = Setting(
+        "fields",
+        {},
+        lambda given: given.case_fields(),
+        Flag("--rag-field", "OURS=THEIRS", "where the cases keep one of our fields, such as doc=sources.file", "adds"),
+    )
+    grades = Setting[Mapping[str, int]](
+        "grades",
+        {},
+        lambda given: given.grades(),
+        Flag("--rag-grade", "WORD=N", "the grade that a word in the cases stands for, such as Exact=2", "adds"),
+    )
+    hits = Setting[Mapping[str, str]](
+        "hits",
+        {},
+        lambda given: given.hit_map(),
+        Flag("--rag-hit", "OURS=THEIRS", "where a reply keeps its hits or their fields, such as list=matches", "adds"),
+    )
+    passages = Setting[Mapping[str, str]](
+        "passages",
+        {},
+        lambda given: given.passage_map(),
+        Flag(
+            "--rag-passage", "OURS=THEIRS", "where the corpus keeps one of our fields, such as text=fields.body", "adds"
+        ),
+    )
+    encoding = Setting[Mapping[str, str]](
+        "encoding",
+        {},
+        lambda given: given.encodings(),
+        Flag(
+            "--rag-encoding",
+            "[PATH=]NAME",
+            "the encoding of files with no byte-order mark, such as a.csv=cp1250",
+            "adds",
+        ),
+    )
+    terms = Setting[tuple[Path, ...]](
+        "terms",
+        (),
+        lambda given: given.paths(),
+        Flag("--rag-terms", "FILE", "term lists, for the boost and the leakage check", "adds"),
+        merge=lambda earlier, later: distinct_files([*earlier, *later]),
+        needs_cases=lambda paths: [
+            f"the leakage check of {shown_path(path)} (--rag-terms, or terms)" for path in paths
+        ],
+        files=lambda paths: paths,
+    )
+
+    # What is tested.
+    retriever = Setting[str | None](
+        "retriever",
+        None,
+        lambda given: given.text(),
+        Flag(
+            "--rag-retriever",
+            "MODULE:NAME",
+            "the function, object or class to test; with no cases, its health",
+            "replaces with a note",
+            starts_a_run=True,
+        ),
+    )
+    run = Setting[Path | None](
+        "run",
+        None,
+        lambda given: given.path(),
+        Flag("--rag-run", "FILE", "score a stored TREC run instead of a retriever", "replaces with a note"),
+        needs_cases=lambda path: [f"the stored run {shown_path(path)} (--rag-run, or run)"],
+        files=lambda path: [path],
+    )
+    corpus = Setting[Path | None](
+        "corpus",
+        None,
+        lambda given: given.path(),
+        Flag(
+            "--rag-corpus",
+            "PATH",
+            "the passages: JSONL, Parquet, CSV, a folder of documents, or module:name",
+            "replaces with a note",
+            starts_a_run=True,
+        ),
+        files=lambda path: [path],
+    )
+    index = Setting[Path | None](
+        "index",
+        None,
+        lambda given: given.path(),
+        Flag(
+            "--rag-index",
+            "DIR",
+            "an index that rag-index built, for the reference retriever",
+            "replaces with a note",
+            starts_a_run=True,
+        ),
+    )
+    embedder = Setting[str | None](
+        "embedder",
+        None,
+        lambda given: given.embedder(),
+        Flag("--rag-embedder", "MODEL", "the reference retriever's sentence-transformers model, MODEL:onnx, or none"),
+    )
+    prompts = Setting[Mapping[str, str]](
+        "prompts",
+        {},
+        lambda given: given.prompts(),
+        Flag(
+            "--rag-prompt",
+            "ROLE=TEXT",
+            'what that model gets before a query or a document, such as "query=query: "',
+            "adds",
+        ),
+    )
+    like_index = Setting[Path | None]("like_index", None, lambda given: given.path(), has_key=False)
+    partition: Setting[Partition | None] = Setting("partition", None, lambda given: given.partition())
+    branches: Setting[Mapping[str, Branch]] = Setting(
+        "branches",
+        {},
+        lambda given: given.branches(),
+        Flag("--rag-branch", "NAME:KEY=VALUE", "the options that run one branch of a hybrid alone", "adds"),
+        merge=_merged_branches,
+        needs_retriever=True,
+        options=lambda branches: [branch.options for branch in branches.values()],
+    )
+
+    # How it is asked.
+    k = Setting[int](
+        "k", 10, lambda given: given.k(), Flag("--rag-k", "N", "hits to ask for, as in production (default 10)")
+    )
+    options = Setting[Options](
+        "options",
+        {},
+        lambda given: given.search_options(),
+        Flag("--rag-set", "KEY=VALUE", "an option passed to each search", "adds"),
+        needs_retriever=True,
+        options=lambda options: [options],
+    )
+    passed = Setting[tuple[str, ...]](
+        "pass",
+        (),
+        lambda given: given.passed_fields(),
+        Flag("--rag-pass", "FIELD", "a field of the cases that the retriever gets as a keyword argument", "adds"),
+        merge=lambda earlier, later: tuple(dict.fromkeys([*earlier, *later])),
+        needs_cases=lambda names: [f"the passed field {name} (--rag-pass, or pass)" for name in names],
+    )
+    concurrency = Setting[int](
+        "concurrency",
+        1,
+        lambda given: given.whole_number(1),
+        Flag("--rag-concurrency", "N", "calls in flight at once (default 1)"),
+    )
+    timeout = Setting[float | None](
+        "timeout",
+        None,
+        lambda given: given.number(),
+        Flag("--rag-timeout", "SECONDS", "fail a case whose call takes longer"),
+    )
+    retries = Setting[int](
+        "retries",
+        0,
+        lambda given: given.whole_number(0),
+        Flag("--rag-retries", "N", "repeat a call up to N times after a rate limit or a broken connection (default 0)"),
+    )
+    scheduler = Setting[str | None](
+        "scheduler",
+        None,
+        lambda given: given.text(),
+        Flag("--rag-scheduler", "URL", "search and embed on the Dask cluster with this scheduler"),
+    )
+
+    # How its hits are scored and shown.
+    tokenizer = Setting[Any](
+        "tokenizer",
+        None,
+        lambda given: given.value if callable(given.value) else given.text(),
+        Flag("--rag-tokenizer", "MODULE:NAME", "text to its tokens or their number (default: UTF-8 bytes / 4)"),
+    )
+    # With None such a hit is kept, and the run tells of it.
+    ignore_identical_ids = Setting[bool | None](
+        "ignore_identical_ids",
+        None,
+        lambda given: given.switch(),
+        Flag("--rag-ignore-identical-ids", None, "drop a hit that has its case's id and take the next, as BEIR does"),
+    )
+    passages_in_reports = Setting[bool](
+        "passages_in_reports",
+        True,
+        lambda given: False if given.is_flag else given.switch(),
+        Flag(
+            "--rag-no-passages", None, "keep the text and titles of passages out of the terminal, JUnit XML and reports"
+        ),
+    )
+
+    def __init__(self, file: Path | None = None, **values: Any) -> None:
+        """`file` is the one that they were read from. `values` are by each setting's name; the rest are defaults."""
+        self.file = file
+        self._values = values
+
+    def __getitem__(self, setting: Setting[Value]) -> Value:
+        value: Value = self._values.get(setting.name, setting.default)
+        return value
+
+    def replace(self, **values: Any) -> Settings:
+        """A copy in which these values take the place of the present ones."""
+        return Settings(self.file, **(self._values | values))
+
+    def overlaid(self, **values: Any) -> Settings:
+        """A copy with these values laid over the present ones, as flags are. Lists add up, and tables are merged."""
+        merged = {}
+        if values.keys() & {"run", "retriever", "index"}:
+            merged = {"run": None, "retriever": None}
+        for name, value in values.items():
+            setting = all_settings()[name]
+            merged[name] = setting.merge(self[setting], value)
+        return self.replace(**merged)
+
+    def given(self) -> Iterator[tuple[Setting[Any], Any]]:
+        """Each setting whose value is neither empty nor false, with that value."""
+        for name, setting in all_settings().items():
+            if self._values.get(name):
+                yield setting, self._values[name]
 
     @property
     def import_folders(self) -> list[Path]:
-        """Where a module:name is looked for, besides the installed packages."""
+        """The folders in which a module:name is looked for, besides the installed packages."""
         if self.file is None:
             return [Path.cwd()]
         return [Path.cwd(), self.file.parent]
 
-    def hiding(self) -> AbstractContextManager[None]:
-        """While the block runs, output hides the secrets among the options, and the passages if that is asked for."""
-        variants: list[AblationSetting | SystemSetting | Branch | HealthSettings] = [self.health]
-        variants += [*self.ablations.values(), *self.systems.values(), *self.branches.values()]
-        tables = [self.options, self.sweeps, *(variant.options or {} for variant in variants)]
-        return hiding(tables, passages=not self.passages_in_reports)
+    @property
+    def input_files(self) -> list[Path]:
+        """The files and folders that a run reads."""
+        return [path for setting, value in self.given() if setting.files for path in setting.files(value) if path]
 
     @property
     def case_map(self) -> CaseMap:
-        """How the cases are read."""
+        """The maps by which the cases are read."""
+        from ..readers.mapping.field_map import CaseMap
+
         return CaseMap(self.fields, self.grades, self.passed)
 
-    def overlaid(self, **given: Any) -> "Settings":
-        """These settings under flags or keyword arguments. Lists are added to, and tables are merged."""
-        if given.keys() & {"run", "retriever", "index"}:
-            given = {"run": None, "retriever": None, **given}
-        for key in ("gates", "advisory", "lancedb", "must_notice"):
-            given[key] = (*getattr(self, key), *given.get(key, ()))
-        term_files = {path.resolve(): path for path in (*self.terms, *given.get("terms", ()))}
-        given["terms"] = tuple(term_files.values())
-        given["options"] = {**self.options, **given.get("options", {})}
-        given["passed"] = tuple(dict.fromkeys([*self.passed, *given.get("passed", ())]))
-        given["prompts"] = {**self.prompts, **given.get("prompts", {})}
-        given["fields"] = {**self.fields, **given.get("fields", {})}
-        given["grades"] = {**self.grades, **given.get("grades", {})}
-        given["hits"] = {**self.hits, **given.get("hits", {})}
-        given["passages"] = {**self.passages, **given.get("passages", {})}
-        given["encoding"] = {**self.encoding, **given.get("encoding", {})}
-        given["sweeps"] = self._sweeps_with(given.get("sweeps", {}))
-        given["ablations"] = self._ablations_with(given.get("ablations", {}))
-        given["branches"] = self._branches_with(given.get("branches", {}))
-        given["systems"] = self._systems_with(given.get("systems", {}))
-        return replace(self, **given)
+    def hiding(self) -> AbstractContextManager[None]:
+        """While the block runs, output hides the secrets among the options, and the passages if that is asked for."""
+        from ..core.redaction import hiding
 
-    def _sweeps_with(self, given: Mapping[str, tuple[Any, ...]]) -> dict[str, tuple[Any, ...]]:
-        sweeps = dict(self.sweeps)
-        for key, values in given.items():
-            sweeps[key] = (*sweeps.get(key, ()), *values)
-        return sweeps
+        tables = [table for setting, value in self.given() if setting.options for table in setting.options(value)]
+        return hiding(tables, passages=not self.passages_in_reports)
 
-    def _ablations_with(self, given: Mapping[str, AblationSetting]) -> dict[str, AblationSetting]:
-        ablations = dict(self.ablations)
-        for name, ablation in given.items():
-            declared = ablations.get(name, AblationSetting())
-            ablations[name] = AblationSetting(ablation.options or declared.options, declared.expect + ablation.expect)
-        return ablations
 
-    def _systems_with(self, given: Mapping[str, SystemSetting]) -> dict[str, SystemSetting]:
-        systems = dict(self.systems)
-        for name, system in given.items():
-            declared = systems.get(name, SystemSetting())
-            tested = declared
-            if system.retriever is not None or system.run:
-                tested = system
-            systems[name] = SystemSetting(
-                retriever=tested.retriever,
-                run=tested.run,
-                corpus=system.corpus or declared.corpus,
-                options={**declared.options, **system.options},
-                expect=declared.expect + system.expect,
-                hits={**declared.hits, **system.hits},
-                passages=declared.passages if system.passages is None else system.passages,
-            )
-        return systems
-
-    def _branches_with(self, given: Mapping[str, Branch]) -> dict[str, Branch]:
-        branches = dict(self.branches)
-        for name, branch in given.items():
-            declared = branches.get(name, branch)
-            branches[name] = Branch(branch.options, branch.kind or declared.kind)
-        return branches
+@cache
+def all_settings() -> dict[str, Setting[Any]]:
+    """Every setting by its name: those of `Settings`, and then those of the features."""
+    settings = [each for each in vars(Settings).values() if isinstance(each, Setting)]
+    for declaration in declarations():
+        settings += declaration.settings
+    return {setting.name: setting for setting in settings}

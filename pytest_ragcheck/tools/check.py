@@ -7,12 +7,14 @@ from dataclasses import replace
 from ..core.cases import Case
 from ..core.dataset import Dataset
 from ..core.errors import InputError
-from ..core.verdicts import Kind, Status
+from ..core.verdicts import Status
 from ..core.wording import clip, count, first_few, first_lines
 from ..evaluation.inputs import read_dataset
 from ..evaluation.plan import make_plan
 from ..evaluation.rules import lacking_forbidden, misspelt_forbidden
-from ..features.leakage.feature import Leakage
+from ..features.gates import GATE
+from ..features.leakage import LEAKAGE
+from ..features.leakage.feature import Leaks
 from ..features.suite_quality.copies import copied_cases
 from ..features.suite_quality.coverage import coverage_of
 from ..features.suite_quality.feature import copies_advice, repeats_advice
@@ -55,7 +57,7 @@ def _check(settings: Settings, fix: bool) -> int:
         # An index has collections of its own, which only the retriever can read.
         dataset.check_collections()
     sizes = ", ".join(f"{origin} {len(dataset.cohort(origin)):,}" for origin in dataset.origins)
-    gates = sum(each.kind is Kind.GATE for each in plan.checks)
+    gates = sum(each.kind is GATE for each in plan.checks)
     say(f"{count(len(dataset.cases), 'case')} ({sizes}) and {count(gates, 'gate')} are well formed")
     locator = None
     if dataset.corpus is not None:
@@ -63,10 +65,10 @@ def _check(settings: Settings, fix: bool) -> int:
     sound = _gold_is_present(dataset, locator, settings, fix)
     if not _forbidden_is_sound(dataset):
         sound = False
-    leakage = Leakage(dataset, settings.leakage)
+    leaks = Leaks(settings, dataset)
     for each in plan.checks:
-        if each.kind is Kind.LEAKAGE:
-            verdict = leakage.check(each.cohort)
+        if each.kind is LEAKAGE:
+            verdict = leaks.check(each.cohort)
             say(verdict.message)
             if verdict.status is Status.FAILED:
                 sound = False
@@ -115,7 +117,7 @@ def _advise(dataset: Dataset, locator: Locator | None, k: int) -> None:
     if unreached is None:
         say(f"gold is in every {coverage.by}")
         return
-    for line in [f"{unreached.title}:", *aligned(unreached.table), *unreached.notes]:
+    for line in [f"{unreached.title}:", *aligned(unreached.rows), *unreached.notes]:
         say(line)
 
 

@@ -19,7 +19,7 @@ from ..core.wording import printable
 from ..readers.decoding import Encodings, decoding, encodings_from_flags
 from ..readers.field_paths import PASSAGE_KEYS, paths_from_flags
 from ..readers.mapping.field_map import fields_from_flags, grades_from_flags
-from ..settings.converters import parse_passed
+from ..settings.parsing import parse_passed
 from ..settings.values import FILE_NAME
 
 USAGE_ERROR = 4

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from ..core.cases import ALL, counted_in
-from ..core.errors import InputError
+from ..core.errors import MissingError
 from ..core.verdicts import MissCause
 from ..core.wording import count, first_few, first_lines, one_line
 from ..measures.measures import ABSTAIN, TOKENS, budgets_among, headline
@@ -70,7 +70,7 @@ def comparison(before: NamedReport, after: NamedReport) -> Iterator[str]:
             remedy = (
                 f"compare runs made with --rag-cases, or see its checks with: rag-cases report {shlex.quote(side.name)}"
             )
-            raise InputError(f"{side.name} holds no cases, and reports are compared case by case; {remedy}")
+            raise MissingError(f"{side.name} holds no cases, and reports are compared case by case; {remedy}")
     old_cases = before.cases
     new_cases = after.cases
     pairs = []
@@ -114,7 +114,7 @@ class _Tables:
         self._same_tokenizer = len({each.report.tokenizer or each.report.estimate for each in (before, after)}) == 1
         self._measures = [name for name in self._wanted_measures() if self._is_shared(name)]
         if not self._measures:
-            raise InputError(f"{before.name} and {after.name} share no case and measure; compare runs of one suite")
+            raise MissingError(f"{before.name} and {after.name} share no case and measure; compare runs of one suite")
 
     def lines(self) -> Iterator[str]:
         """Each origin with its cases, then all, then the tags."""

@@ -17,6 +17,7 @@ from typing import Any
 
 from ..core.errors import InputError
 from ..core.files import display_path, relative_path
+from ..features.variants import SYSTEMS
 from ..readers.decoding import read_utf8
 from ..settings.values import Settings
 
@@ -364,7 +365,7 @@ def _command_github(suite: Path, settings: Settings, installation: Installation)
 def _cache_key(root: Path, settings: Settings) -> str:
     """A cache is saved once for each key, so the key must change with every file that says what is embedded."""
     inputs = [settings.file, *settings.cases, *settings.terms, settings.corpus, settings.index]
-    inputs += [rival.corpus for rival in settings.systems.values()]
+    inputs += [rival.corpus for rival in settings[SYSTEMS].values()]
     # A model of the project's own is named by the absolute path of its folder.
     if settings.embedder and Path(settings.embedder).is_absolute():
         inputs.append(Path(settings.embedder.removesuffix(":onnx")))

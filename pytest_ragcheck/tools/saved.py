@@ -1,6 +1,6 @@
 """rag-cases compare, report and gates, which work on saved JSON reports.
 
-Gates that a saved report suggests, as TOML that can be pasted into the settings.
+The gates that a report suggests are printed as TOML that can be pasted into the settings.
 """
 
 import argparse
@@ -10,21 +10,53 @@ from collections.abc import Iterator, Sequence
 from textwrap import wrap
 
 from ..core.cases import ALL
-from ..core.errors import InputError, at
+from ..core.errors import BadValueError, MissingError, OverwriteError, at
 from ..core.files import display_path
-from ..core.verdicts import Kind, Status
+from ..core.verdicts import Status
 from ..core.wording import count, first_few, one_line
 from ..features.gates.bounds import HARMLESS_SHARE, Bound, Cohort, order_measure, suggested_bounds
+from ..features.health import HEALTH
+from ..features.mutants import MUTANTS
 from ..features.mutants.report import MutantReport
 from ..measures.measures import ABSTAIN
 from ..report.data import ReportData
 from ..report.report import Report, check_report_path
 from .commands import say
 from .compare import NamedReport, comparison
-from .estimated_mutants import estimated_mutants
 
 _WIDTH = 110
 _LISTED = 20
+
+
+def compare(args: argparse.Namespace) -> int:
+    """Set two saved JSON reports side by side, with intervals and the cases won and lost."""
+    before = NamedReport(display_path(args.before), Report.read(args.before))
+    after = NamedReport(display_path(args.after), Report.read(args.after))
+    say("\n".join(comparison(before, after)).rstrip())
+    return 0
+
+
+def report(args: argparse.Namespace) -> int:
+    """Draw a saved JSON report again, on the terminal or into files. Exits with 1 if the run that it records failed."""
+    saved = Report.read(args.saved)
+    for path in args.out:
+        check_report_path(path, saved.has_cases)
+        if path.resolve() == args.saved.resolve():
+            raise OverwriteError(f"{display_path(path)} is the report that is read; name another file")
+    for path in args.out:
+        saved.write(path)
+        say(f"wrote {display_path(path)}")
+    if not args.out:
+        say(str(saved))
+    return 0 if saved.passed else 1
+
+
+def gates(args: argparse.Namespace) -> int:
+    """Suggest gates from a saved JSON report, with the reason for each bound and what it would catch."""
+    saved = Report.read(args.saved)
+    with at(display_path(args.saved)):
+        say("\n".join(suggested_gates(saved)))
+    return 0
 
 
 def suggested_gates(report: ReportData) -> list[str]:
@@ -33,9 +65,9 @@ def suggested_gates(report: ReportData) -> list[str]:
     origins = [_cohort(report, name) for name in report.origins]
     bounds = suggested_bounds(origins, _cohort(report, ALL), report.k)
     if not bounds:
-        raise InputError("every mean is 0, so no gate could fail; mend the retriever or the gold first")
-    mutants = report.mutants or estimated_mutants(report)
-    lines = list(_introduction(report, bool(mutants)))
+        raise BadValueError("every mean is 0, so no gate could fail; mend the retriever or the gold first")
+    mutants = report.section(MUTANTS)
+    lines = list(_introduction(report))
     lines.append("gates = [")
     for bound in bounds:
         lines += _comment(_reason(bound, mutants), indent="    ")
@@ -47,13 +79,13 @@ def suggested_gates(report: ReportData) -> list[str]:
 
 def _require_whole(report: ReportData) -> None:
     if not report.has_cases:
-        raise InputError("the report holds no cases, so it suggests no gates; run with --rag-cases")
+        raise MissingError("the report holds no cases, so it suggests no gates; run with --rag-cases")
     not_run = sum(report.cohorts[origin].not_run for origin in report.origins)
     if not_run:
-        raise InputError(f"{count(not_run, 'case')} did not run, so the means are not known; run them all")
+        raise MissingError(f"{count(not_run, 'case')} did not run, so the means are not known; run them all")
     errors = sum(report.cohorts[origin].errors for origin in report.origins)
     if errors:
-        raise InputError(f"{count(errors, 'case')} met an error, which lowers the means; mend that, and run again")
+        raise MissingError(f"{count(errors, 'case')} met an error, which lowers the means; mend that, and run again")
 
 
 def _cohort(report: ReportData, name: str) -> Cohort:
@@ -65,18 +97,16 @@ def _cohort(report: ReportData, name: str) -> Cohort:
     return Cohort(name, figures.n, apart.n, means)
 
 
-def _introduction(report: ReportData, has_mutants: bool) -> Iterator[str]:
+def _introduction(report: ReportData) -> Iterator[str]:
     yield from _comment(f"For {report.retriever} at k = {report.k}. Paste this above any [table].")
     yield from _comment("It takes the place of the gates; carry over any on other measures, on tags or on latency.")
-    failed = [check.key for check in report.checks if check.kind is Kind.HEALTH and check.status is Status.FAILED]
+    failed = [check.key for check in report.checks if check.kind == HEALTH.name and check.status is Status.FAILED]
     if failed:
         yield from _comment(f"WARNING: {first_few(failed)} failed, so these may be the means of a broken retriever.")
     harmless = f"as far as chance may move any of these means when {HARMLESS_SHARE:.0%} of the cases turn either way"
     yield from _comment(f"Each bound is today's mean less a slack for harmless changes: {harmless}.")
-    if has_mutants and not report.mutants:
-        yield from _comment(
-            "What each catches is estimated from the top k; a run with --rag-mutate tries more mutants."
-        )
+    if not report.section(MUTANTS):
+        yield from _comment("To see which faults each one catches, make the report with --rag-mutate.")
 
 
 def _reason(bound: Bound, mutants: Sequence[MutantReport]) -> str:
@@ -113,7 +143,7 @@ def _rest(report: ReportData, bounds: Sequence[Bound], mutants: Sequence[MutantR
     if passing:
         lines += _comment(f"These pass them all, with their change in {order}: {first_few(passing, _LISTED)}.")
         lines += _comment("A baseline notices each lost case, and with [tolerance] order = 0 any fall in the order.")
-    if caught and report.mutants:
+    if caught:
         lines += _comment("This fails the run if these ever go unnoticed. Drop any [mutants] table.")
         lines += ["mutants.must_notice = [", *(f"    {_quoted(name)}," for name in _names(caught, mutants)), "]"]
     return lines
@@ -139,34 +169,3 @@ def _quoted(text: str) -> str:
 
 def _comment(text: str, indent: str = "") -> list[str]:
     return [f"{indent}# {line}" for line in wrap(one_line(text), _WIDTH - len(indent), break_on_hyphens=False)]
-
-
-def compare(args: argparse.Namespace) -> int:
-    """Set two saved JSON reports side by side, with intervals and the cases won and lost."""
-    before = NamedReport(display_path(args.before), Report.read(args.before))
-    after = NamedReport(display_path(args.after), Report.read(args.after))
-    say("\n".join(comparison(before, after)).rstrip())
-    return 0
-
-
-def report(args: argparse.Namespace) -> int:
-    """Draw a saved JSON report again, on the terminal or into files. Exits with 1 if the run that it records failed."""
-    saved = Report.read(args.saved)
-    for path in args.out:
-        check_report_path(path, saved.has_cases)
-        if path.resolve() == args.saved.resolve():
-            raise InputError(f"{display_path(path)} is the report that is read; name another file")
-    for path in args.out:
-        saved.write(path)
-        say(f"wrote {display_path(path)}")
-    if not args.out:
-        say(str(saved))
-    return 0 if saved.passed else 1
-
-
-def gates(args: argparse.Namespace) -> int:
-    """Suggest gates from a saved JSON report, with the reason for each bound and what it would catch."""
-    saved = Report.read(args.saved)
-    with at(display_path(args.saved)):
-        say("\n".join(suggested_gates(saved)))
-    return 0

@@ -14,9 +14,9 @@ from pytest_ragcheck.core.description import Branch
 from pytest_ragcheck.evaluation.evaluation import Evaluation
 from pytest_ragcheck.evaluation.inputs import SystemMaker, read_dataset
 from pytest_ragcheck.evaluation.plan import make_plan
+from pytest_ragcheck.features.health import HEALTH, SEED
 from pytest_ragcheck.retrievers.cache import ResponseCache
 from pytest_ragcheck.settings.files import find_suite
-from pytest_ragcheck.settings.values import HealthSettings
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 
 BRANCHES = {"vector": Branch({"mode": "vector"}), "fts": Branch({"mode": "fts"})}
@@ -34,10 +34,10 @@ def examine(suite, make=None, seeds=(0,), **settings):
         system = maker.from_settings()
     verdicts = {}
     for seed in seeds:
-        plan = make_plan(replace(settings, health=HealthSettings(seed=seed)), dataset)
-        evaluation = Evaluation(plan, system, {})
+        plan = make_plan(settings.replace(**{SEED.name: seed}), dataset)
+        evaluation = Evaluation(plan, system)
         for check in plan.checks:
-            if check.kind == "health" and check.name not in failed(verdicts):
+            if check.kind is HEALTH and check.name not in failed(verdicts):
                 verdict = evaluation.verdict(check)
                 if check.name not in verdicts or verdict.status == "failed":
                     verdicts[check.name] = verdict

@@ -1,9 +1,4 @@
-"""Cases set against their records in the baseline: for the gold that they lost, its order, and abstention.
-
-One case in the baseline and in this run.
-
-Unanswerable cases set against their records in the baseline.
-"""
+"""Cases set against their records in the baseline: for the gold that they lost, its order, and abstention."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,8 +15,35 @@ from ...measures.measures import Measure
 from ...measures.moves import Move, move_of_abstention, move_of_gold
 from ...measures.statistics import Difference, difference, stated, too_small
 from ...readers.baseline import Record, gold_key
-from ...settings.values import DEFAULT_ORDER, Tolerance
-from ..gates.feature import EPSILON, best_hit
+from ..gates.means import EPSILON, best_hit
+
+_LOCK_IN = "run pytest again with --rag-update-baseline"
+
+# Losses beyond these are counted, and not shown.
+_SHOWN = 10
+_DEFAULT_ORDER = 0.02
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """The [tolerance] table: how many cases may lose gold, and how far mean R@k (`drop`) and nDCG@k may fall."""
+
+    lost: int | None = None
+    drop: float | None = None
+    order: float | None = None
+
+    @property
+    def allows_losses(self) -> bool:
+        """Whether a limit on losses is set. Without one, any loss fails."""
+        return self.lost is not None or self.drop is not None
+
+    def allows(self, lost: int, drop: float) -> bool:
+        """Whether so many lost cases, and this fall in a mean, are within every limit that is set."""
+        if not self.allows_losses:
+            return lost == 0
+        if self.lost is not None and lost > self.lost:
+            return False
+        return self.drop is None or drop <= self.drop
 
 
 @dataclass(frozen=True)
@@ -87,38 +109,6 @@ class Pair:
         return Measure("nDCG", k)(Judged(tuple(sorted(credits.items())), tuple(grades), judged=(), returned=k))
 
 
-def check_abstention(pairs: Sequence[Pair], tolerance: Tolerance, lost_in_all: int) -> Verdict:
-    """Fails if cases that returned nothing now get hits. `lost_in_all` also counts those that lost gold."""
-    lost = [pair for pair in pairs if pair.move is Move.LOST]
-    won = [pair.new.id for pair in pairs if pair.move is Move.WON]
-    before = sum(bool(pair.old.abstained) for pair in pairs) / len(pairs)
-    after = sum(bool(pair.new.abstained) for pair in pairs) / len(pairs)
-    cases = count(len(pairs), "unanswerable case")
-    lines = [f"{len(lost)} of {cases} lost, {len(won)} won; Abstain {before:.3f} -> {after:.3f}"]
-    lines += first_lines(map(_loss, lost))
-    if won:
-        lines.append(f"now return nothing: {first_few(won, 10)}")
-    status = Status.PASSED
-    if lost and not tolerance.allows(lost_in_all, before - after - EPSILON):
-        status = Status.FAILED
-        if tolerance.allows_losses:
-            lines.append("this is past the tolerance (lost and drop under [tolerance])")
-    figures = {"before": before, "after": after, "lost": [pair.new.id for pair in lost], "won": won}
-    return Verdict(status, "\n".join(lines), {"abstention": figures})
-
-
-def _loss(pair: Pair) -> str:
-    result = pair.result
-    got = f"{count(len(result.hits), 'hit')} ({one_line(best_hit(result.hits))})"
-    return f'lost {one_line(result.case.id)}: "{clip(result.case.query)}"\n  nothing -> {got}'
-
-
-_LOCK_IN = "run pytest again with --rag-update-baseline"
-
-# Losses beyond these are counted, and not shown.
-_SHOWN = 10
-
-
 @dataclass(frozen=True)
 class Explain:
     """Tells why a result lacks the gold that it lost, and the hit to which an entry lost by a tie."""
@@ -171,7 +161,7 @@ def check_pairs(comparison: Comparison, tolerance: Tolerance, explain: Explain) 
         lost_too_much = losses.status is Status.FAILED
         parts += [losses, _check_order(comparison, tolerance, not lost_too_much)]
     if comparison.unanswerable:
-        parts.append(check_abstention(comparison.unanswerable, tolerance, lost_in_all))
+        parts.append(_check_abstention(comparison.unanswerable, tolerance, lost_in_all))
     status = worst(part.status for part in parts)
     lines = []
     for part in sorted(parts, key=lambda part: part.status is not Status.FAILED):
@@ -223,7 +213,7 @@ def _check_losses(pairs: Sequence[Pair], tolerance: Tolerance, lost_in_all: int,
     described = []
     for number, pair in enumerate(losses):
         # A tie is worth a further call only for a loss that is shown, and that fails the run.
-        described.append(_loss_regression(pair, explain, look_for_ties=number < _SHOWN and not tolerated))
+        described.append(_lost_gold(pair, explain, look_for_ties=number < _SHOWN and not tolerated))
     lines += first_lines(described, _SHOWN)
     if lost and tolerance.allows_losses:
         lines += _against_tolerance(tolerance, tolerated, found)
@@ -258,7 +248,7 @@ def _against_tolerance(tolerance: Tolerance, tolerated: bool, found: Difference)
     return lines
 
 
-def _loss_regression(pair: Pair, explain: Explain, look_for_ties: bool) -> str:
+def _lost_gold(pair: Pair, explain: Explain, look_for_ties: bool) -> str:
     result = pair.result
     lines = [f'lost {one_line(result.case.id)}: "{clip(result.case.query)}"']
     stale = pair.lost_as_stale
@@ -290,7 +280,7 @@ def _check_order(comparison: Comparison, tolerance: Tolerance, losses_are_tolera
     after = fmean(pair.ndcg(pair.new.ranks) for pair in pairs)
     slipped = first_few([pair.new.id for pair in pairs if pair.slipped], 10)
     moved = f"{measure} {before:.3f} -> {after:.3f}"
-    limit = DEFAULT_ORDER if tolerance.order is None else tolerance.order
+    limit = _DEFAULT_ORDER if tolerance.order is None else tolerance.order
     lines = []
     if not comparison.holds_order:
         if slipped:
@@ -334,3 +324,29 @@ def _remedies(pairs: Sequence[Pair], tolerance: Tolerance, lost_too_much: bool, 
     if lost_in_all and not tolerance.allows_losses:
         lines.append(f"a gain pays for no loss; to allow some, set lost = {lost_in_all}, or drop, under [tolerance]")
     return lines
+
+
+def _check_abstention(pairs: Sequence[Pair], tolerance: Tolerance, lost_in_all: int) -> Verdict:
+    """Fails if cases that returned nothing now get hits. `lost_in_all` also counts those that lost gold."""
+    lost = [pair for pair in pairs if pair.move is Move.LOST]
+    won = [pair.new.id for pair in pairs if pair.move is Move.WON]
+    before = sum(bool(pair.old.abstained) for pair in pairs) / len(pairs)
+    after = sum(bool(pair.new.abstained) for pair in pairs) / len(pairs)
+    cases = count(len(pairs), "unanswerable case")
+    lines = [f"{len(lost)} of {cases} lost, {len(won)} won; Abstain {before:.3f} -> {after:.3f}"]
+    lines += first_lines(map(_lost_abstention, lost))
+    if won:
+        lines.append(f"now return nothing: {first_few(won, 10)}")
+    status = Status.PASSED
+    if lost and not tolerance.allows(lost_in_all, before - after - EPSILON):
+        status = Status.FAILED
+        if tolerance.allows_losses:
+            lines.append("this is past the tolerance (lost and drop under [tolerance])")
+    figures = {"before": before, "after": after, "lost": [pair.new.id for pair in lost], "won": won}
+    return Verdict(status, "\n".join(lines), {"abstention": figures})
+
+
+def _lost_abstention(pair: Pair) -> str:
+    result = pair.result
+    got = f"{count(len(result.hits), 'hit')} ({one_line(best_hit(result.hits))})"
+    return f'lost {one_line(result.case.id)}: "{clip(result.case.query)}"\n  nothing -> {got}'

@@ -1,4 +1,4 @@
-"""The baseline check, and bringing the baseline up to date."""
+"""A baseline file matched with the cases: which record is whose, each origin's verdict, and the updated file."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...core.cases import NO_FILE, Case, Gold
-from ...core.errors import InputError
+from ...core.errors import StoredFileError
 from ...core.files import display_path, relative_path
 from ...core.verdicts import NotChecked, Status, Verdict
 from ...core.wording import count, first_few
@@ -15,11 +15,10 @@ from ...evaluation.rules import stale_gold
 from ...gold.locating import Locator
 from ...measures.moves import Move
 from ...readers.baseline import Baseline, Record, gold_key, label_of, ranks_still_gold, read_baseline
-from ...settings.values import Tolerance
-from .comparison import NO_EXPLANATION, Comparison, Explain, Pair, check_pairs
+from .comparison import NO_EXPLANATION, Comparison, Explain, Pair, Tolerance, check_pairs
 
 
-class BaselineCheck:
+class BaselineRecords:
     """A baseline file, matched with the cases. When `updating`, it is to be recorded anew and holds them to nothing."""
 
     def __init__(self, path: Path, cases: Sequence[Case], k: int, tolerance: Tolerance, updating: bool) -> None:
@@ -30,7 +29,9 @@ class BaselineCheck:
         self._stored = self._read()
         if self._stored.k != k and not updating:
             remedy = f"run with --rag-k={self._stored.k}, or record it again with --rag-update-baseline"
-            raise InputError(f"{display_path(path)} was made at k={self._stored.k}, and this run has k={k}; {remedy}")
+            raise StoredFileError(
+                f"{display_path(path)} was made at k={self._stored.k}, and this run has k={k}; {remedy}"
+            )
         self._cases = cases
         self._by_case_id = {case.id: case for case in cases}
         # Through a link, several projects may share one baseline, and each may have a cases.jsonl.
@@ -140,7 +141,9 @@ class BaselineCheck:
         kept = [record for record in current.records if record.key not in removed and record.key not in replaced]
         if kept and current.k != self._k:
             remedy = "run every case, with no error, to change its k"
-            raise InputError(f"{display_path(self.path)} was made at k={current.k} and is left as it was; {remedy}")
+            raise StoredFileError(
+                f"{display_path(self.path)} was made at k={current.k} and is left as it was; {remedy}"
+            )
         records = (*kept, *fresh.values())
         # Records that went missing stay so until they are made again, or nothing old is left.
         lacking = 0

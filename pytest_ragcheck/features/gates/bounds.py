@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 from ...measures.measures import ABSTAIN, Measure
-from ..mutants.report import Means
 
 # A harmless change is taken to turn this share of the cases, either way.
 HARMLESS_SHARE = 0.02
@@ -14,6 +13,9 @@ HARMLESS_SHARE = 0.02
 MOST_SLACK = 0.04
 _SPARE_CASES = 1.5
 _DIGITS = 3
+
+# By cohort, and then by measure.
+Means = Mapping[str, Mapping[str, float]]
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def slack_for(n: int, gates: int) -> float:
 
 
 def suggested_bounds(origins: Sequence[Cohort], whole: Cohort, k: int) -> list[Bound]:
-    """Those of each origin, and one over all cases where theirs are too loose. None is 0, which could never fail."""
+    """The bounds for each origin, and one on all cases if theirs are too loose. None is 0, which cannot fail."""
     order = str(order_measure(k))
     wanted = []
     for cohort in origins:

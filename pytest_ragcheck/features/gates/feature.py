@@ -1,139 +1,83 @@
-"""Gates: a bound on a cohort's mean."""
+"""The checks of the gates, and the measurement of latency."""
 
-import math
-import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from functools import partial
 
-from ...core.cases import ALL
+from ...core.cases import ALL, Case
 from ...core.dataset import Dataset
-from ...core.errors import InputError
-from ...core.hits import Hit
+from ...core.errors import InputError, Problems
 from ...core.verdicts import Status, Verdict
-from ...core.wording import as_lines, count, first_few
-from ...evaluation.results import Result, counted_by, errors_in, kind_of_case, mean_of, why_unmeasurable
-from ...gold.mismatches import id_mismatch
-from ...measures.measures import ABSTAIN, TOKENS, Measure, parse_measure
-
-# A mean that misses its bound by less than this is rounding.
-EPSILON = 1e-9
-
-NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE]-?[0-9]{1,2})?"
-_GATE = re.compile(rf"(?:([^:]*):)?([^<>=:]+)(>=|<=)\s*({NUMBER})\s*")
+from ...evaluation.evaluation import Evaluation
+from ...evaluation.feature import Check, Feature
+from ...evaluation.results import Result, counted_by, why_unmeasurable
+from ...settings.values import Settings
+from . import ADVISORY_GATES, GATE, GATES, LATENCY, MEASURE_LATENCY
+from .latency import LatencyGate, check_latency, is_about_latency, measure_latency, parse_latency_gate
+from .means import Gate, check_gate, parse_gate
 
 
-@dataclass(frozen=True)
-class Gate:
-    """A least or a greatest value for a cohort's mean."""
+class Gates(Feature):
+    """One check for each gate. `gates` are those on means."""
 
-    cohort: str
-    measure: Measure
-    at_least: bool
-    bound: float
-    # What it is when it does not hold: failed, or advisory.
-    when_broken: Status = field(default=Status.FAILED, compare=False)
-
-    def __str__(self) -> str:
-        return f"{self.cohort}: {self.measure} {self.sign} {self.bound:g}"
-
-    @property
-    def name(self) -> str:
-        """What its test item is called."""
-        return f"{self.cohort}-{self.measure}"
-
-    @property
-    def sign(self) -> str:
-        """The comparison, as it is written."""
-        return ">=" if self.at_least else "<="
-
-    def holds(self, value: float) -> bool:
-        """Whether this mean is within the bound."""
-        if self.at_least:
-            return value >= self.bound - EPSILON
-        return value <= self.bound + EPSILON
+    def __init__(self, settings: Settings, dataset: Dataset) -> None:
+        parsed = _parse_gates(settings, dataset)
+        self.gates = [gate for gate in parsed if isinstance(gate, Gate)]
+        self.measures = [gate.measure for gate in self.gates]
+        checks = []
+        uses: Counter[str] = Counter()
+        for gate in parsed:
+            name = gate.name
+            uses[name] += 1
+            if uses[name] > 1:
+                name = f"{name}-{uses[name]}"
+            checks.append(_check_of(gate, name))
+        if settings[MEASURE_LATENCY]:
+            checks.append(Check(LATENCY, "search", measure_latency))
+        self.checks = checks
 
 
-def parse_gate(text: str, k: int, dataset: Dataset, when_broken: Status = Status.FAILED) -> Gate:
-    """A gate such as "expert: R@5 >= 0.4"."""
-    match = _GATE.fullmatch(text.replace("≥", ">=").replace("≤", "<="))
-    if not match:
-        raise InputError(f'the gate {text!r} must read [COHORT:] MEASURE >= NUMBER (or <=), as in "expert: R@5 >= 0.4"')
-    cohort = dataset.cohort_named(match[1] or ALL)
-    gate = Gate(cohort, parse_measure(match[2].strip(), k), match[3] == ">=", float(match[4]), when_broken)
-    if not gate.at_least and gate.bound > 1 and gate.measure.name != TOKENS:
-        raise InputError(f"the gate {text!r} could never fail, since measures run from 0 to 1; write 40% as 0.40")
-    return gate
+def _parse_gates(settings: Settings, dataset: Dataset) -> list[Gate | LatencyGate]:
+    """Each gate once. One that is given both as a gate and as advisory is binding, since those come first."""
+    problems = Problems()
+    gates: list[Gate | LatencyGate] = []
+    for when_broken, texts in ((Status.FAILED, settings[GATES]), (Status.ADVISORY, settings[ADVISORY_GATES])):
+        for placed in texts:
+            try:
+                if is_about_latency(placed.text):
+                    gates.append(parse_latency_gate(placed.text, dataset, when_broken))
+                else:
+                    gates.append(parse_gate(placed.text, settings.k, dataset, when_broken))
+            except InputError as error:
+                problems.add(placed.place, error)
+    problems.raise_any()
+    return list(dict.fromkeys(gates))
 
 
-def check_gate(gate: Gate, members: Sequence[Result]) -> Verdict:
-    """The verdict on the results of the gate's cohort."""
-    results = counted_by(gate.measure, members)
-    if not results:
-        message = f"{gate}, but the cohort is empty: no {kind_of_case(gate.measure)} case is in it"
-        return Verdict(Status.FAILED, message, {"n": 0})
-    obstacle = why_unmeasurable(gate.measure, results)
-    if obstacle:
-        return Verdict(Status.FAILED, f"{gate} cannot be checked: {obstacle}", {"n": len(results)})
-    value = mean_of(gate.measure, results)
-    headline = f"{gate.cohort}: {gate.measure} = {_against_bound(gate, value)} (n={len(results)})"
-    data = {"cohort": gate.cohort, "measure": str(gate.measure), "value": value, "bound": gate.bound, "n": len(results)}
-    errors = errors_in(members)
-    if errors:
-        return Verdict(Status.FAILED, f"{headline}, but {errors}\nan error fails every gate over its case", data)
-    if gate.holds(value):
-        return Verdict(Status.PASSED, headline, data)
-    lines = [headline]
+def _check_of(gate: Gate | LatencyGate, name: str) -> Check:
+    if isinstance(gate, LatencyGate):
+        return Check(GATE, name, partial(check_latency, gate), gate.cohort)
+    covers = None
     if gate.at_least and gate.measure.looks_at_gold:
-        lines += _causes(gate, results)
-    elif gate.at_least and gate.measure == ABSTAIN:
-        lines += _answered(gate, results)
-    return Verdict(gate.when_broken, as_lines(lines), data)
+        covers = partial(_covers, gate)
+    fails_on = None
+    if gate.when_broken is Status.FAILED:
+        fails_on = partial(_fails_on, gate)
+    return Check(GATE, name, partial(_check, gate), gate.cohort, covers, fails_on)
 
 
-def _against_bound(gate: Gate, value: float) -> str:
-    digits = gate.measure.digits
-    if gate.holds(value):
-        return f"{value:.{digits}f}, {gate.sign} {gate.bound:g}"
-    # Enough digits that a failure never reads "0.400, under 0.4".
-    while digits < 10 and round(value, digits) == round(gate.bound, digits):
-        digits += 1
-    side = "under" if gate.at_least else "over"
-    return f"{value:.{digits}f}, {side} {gate.bound:g}"
+def _check(gate: Gate, evaluation: Evaluation) -> Verdict:
+    return check_gate(gate, evaluation.run.cohort(gate.cohort))
 
 
-def _answered(gate: Gate, results: Sequence[Result]) -> list[str]:
-    if gate.bound > 1:
-        return ["1 is the most that can be reached; write 40% as 0.40"]
-    answered = []
-    for result in results:
-        if result.hits:
-            answered.append(f"{result.case.id} ({best_hit(result.hits)})")
-    return [f"{count(len(answered), 'unanswerable case')} got hits: {first_few(answered, 5)}"]
+def _covers(gate: Gate, case: Case) -> bool:
+    # A gate on all or on a tag does not count the drafts, and they fail nothing under it.
+    return gate.cohort == ALL or case.has_origin_or_tag(gate.cohort)
 
 
-def best_hit(hits: Sequence[Hit]) -> str:
-    """The first hit with its score, which a threshold would have to be above."""
-    if hits[0].score is None:
-        return hits[0].id
-    return f"{hits[0].id}, score {hits[0].score:.3g}"
-
-
-def _causes(gate: Gate, results: Sequence[Result]) -> list[str]:
-    measure = gate.measure
-    lines = []
-    ceiling = math.fsum(measure.ceiling(result.judged.grades) for result in results) / len(results)
-    if gate.bound > ceiling + EPSILON:
-        remedy = f"lower the bound, or gate on Success@{measure.cutoff}"
-        if gate.bound > 1:
-            remedy = "write 40% as 0.40"
-        lines.append(f"{ceiling:.2f} is the most that can be reached with this gold; {remedy}")
-    zeros = [result.case.id for result in results if measure(result.judged) == 0]
-    if zeros:
-        lines.append(f"0 for {count(len(zeros), 'case')}: {first_few(zeros, 5)}")
-    if all(result.missed for result in results):
-        for result in results[:50]:
-            hint = id_mismatch(result.case.relevant, result.hits)
-            if hint:
-                lines.append(hint)
-                break
-    return lines
+def _fails_on(gate: Gate, evaluation: Evaluation, results: Sequence[Result]) -> bool:
+    members = [result for result in results if evaluation.dataset.is_in(result.case, gate.cohort)]
+    # A hit that only a branch gave may have no text to count, where a real run's would.
+    if why_unmeasurable(gate.measure, counted_by(gate.measure, members)):
+        return False
+    return check_gate(gate, members).status is Status.FAILED

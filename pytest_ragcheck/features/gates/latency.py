@@ -1,33 +1,35 @@
-"""Gates on how long a search takes.
-
-Timing the retriever, one uncached search at a time.
-"""
+"""How long a search takes: timing the retriever, one uncached search at a time, and gates such as "p95 <= 200ms"."""
 
 import math
 import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from ...core.cases import ALL, Case
 from ...core.dataset import Dataset
-from ...core.errors import InputError
+from ...core.errors import FormatError
 from ...core.verdicts import NotChecked, Status, Verdict
 from ...core.wording import one_line
-from ...retrievers.systems import Variant
-from ...settings.values import Settings
-from .feature import NUMBER
+from ...evaluation.evaluation import Evaluation
+from .means import NUMBER
+
+_ABOUT_LATENCY = re.compile(r"(?:[^:]*:)?\s*p[0-9]+\s*[<>=≤≥]", re.IGNORECASE)
+_GATE = re.compile(rf"(?:([^:]*):)?\s*p([1-9][0-9]?|100)\s*(?:<=|≤)\s*({NUMBER})\s*(ms|s)\s*", re.IGNORECASE)
 
 
 class TimingFailed(Exception):
     """A search that was to be timed met an error."""
 
 
-def obstacle_to_timing(settings: Settings, under_xdist: bool) -> str | None:
+def _obstacle_to_timing(evaluation: Evaluation) -> str | None:
     """Why times would mean nothing in this run, if they would not."""
+    settings = evaluation.settings
     if settings.run:
         return "for a stored run; give a retriever"
-    if under_xdist:
+    if evaluation.under_xdist:
         return "under xdist, where workers compete; run without -n"
     if settings.concurrency > 1:
         return "under concurrency, where calls compete; run with --rag-concurrency=1"
@@ -39,10 +41,10 @@ def obstacle_to_timing(settings: Settings, under_xdist: bool) -> str | None:
 class Timer:
     """How long each case's search takes. A case is timed once, whichever checks need it."""
 
-    def __init__(self, variant: Variant, warm_up: Case, obstacle: str | None) -> None:
-        self._variant = variant
-        self._warm_up = warm_up
-        self._obstacle = obstacle
+    def __init__(self, evaluation: Evaluation) -> None:
+        self._variant = evaluation.run.variant
+        self._warm_up = evaluation.dataset.cases[0]
+        self._obstacle = _obstacle_to_timing(evaluation)
         self._seconds: dict[str, float] = {}
         self._is_warm = False
         self._failure: TimingFailed | None = None
@@ -83,10 +85,6 @@ class Timer:
         return time.perf_counter() - started
 
 
-_ABOUT_LATENCY = re.compile(r"(?:[^:]*:)?\s*p[0-9]+\s*[<>=≤≥]", re.IGNORECASE)
-_GATE = re.compile(rf"(?:([^:]*):)?\s*p([1-9][0-9]?|100)\s*(?:<=|≤)\s*({NUMBER})\s*(ms|s)\s*", re.IGNORECASE)
-
-
 @dataclass(frozen=True)
 class LatencyGate:
     """The longest that a percentile of a cohort's searches may take."""
@@ -112,7 +110,7 @@ def parse_latency_gate(text: str, dataset: Dataset, when_broken: Status = Status
     """A gate such as "p95 <= 200ms"."""
     match = _GATE.fullmatch(text)
     if not match:
-        raise InputError(f'the gate {text!r} must read as "p95 <= 200ms" for latency, or "P@5 >= 0.4" for precision')
+        raise FormatError(f'the gate {text!r} must read as "p95 <= 200ms" for latency, or "P@5 >= 0.4" for precision')
     seconds = float(match[3])
     if match[4].lower() == "ms":
         seconds /= 1000
@@ -120,14 +118,14 @@ def parse_latency_gate(text: str, dataset: Dataset, when_broken: Status = Status
 
 
 def percentile(seconds: Sequence[float], share: int) -> float:
-    """By nearest rank, so that it is a time which some search took."""
+    """The percentile by nearest rank, so that it is a time which some search took."""
     return sorted(seconds)[math.ceil(share * len(seconds) / 100) - 1]
 
 
-def measure_latency(timer: Timer, cases: Sequence[Case]) -> Verdict:
+def measure_latency(evaluation: Evaluation) -> Verdict:
     """The median and the 95th percentile, with no bound on either."""
     try:
-        seconds = timer.seconds(cases)
+        seconds = evaluation.shared(Timer).seconds(evaluation.dataset.cases)
     except TimingFailed as reason:
         return Verdict(Status.FAILED, str(reason))
     p50 = percentile(seconds, 50)
@@ -136,10 +134,10 @@ def measure_latency(timer: Timer, cases: Sequence[Case]) -> Verdict:
     return Verdict(Status.PASSED, message, {"p50": p50, "p95": p95})
 
 
-def check_latency(gate: LatencyGate, timer: Timer, cases: Sequence[Case]) -> Verdict:
+def check_latency(gate: LatencyGate, evaluation: Evaluation) -> Verdict:
     """The verdict on the times of the gate's cohort."""
     try:
-        seconds = timer.seconds(cases)
+        seconds = evaluation.shared(Timer).seconds(evaluation.dataset.cohort(gate.cohort))
     except (NotChecked, TimingFailed) as reason:
         # Not a skip, which would leave the run green with its bound unchecked.
         return Verdict(gate.when_broken, str(reason))
@@ -152,3 +150,14 @@ def check_latency(gate: LatencyGate, timer: Timer, cases: Sequence[Case]) -> Ver
     if value <= gate.seconds:
         return Verdict(Status.PASSED, f"{measured}, <= {bound}", data)
     return Verdict(gate.when_broken, f"{measured}, over {bound}", data)
+
+
+def time_as_rounds(evaluation: Evaluation, benchmark: Any) -> None:
+    """Time each case as one round of pytest-benchmark's fixture. The checks then use the same times."""
+    timer = evaluation.shared(Timer)
+    cases = evaluation.dataset.cases
+    waiting = iter(cases)
+    # The check meets the same obstacle, and words it.
+    with suppress(NotChecked, TimingFailed):
+        timer.start()
+        benchmark.pedantic(timer.time, setup=lambda: ((next(waiting),), {}), rounds=len(cases))

@@ -102,7 +102,7 @@ def linked(verdicts: Mapping[str, Verdict], advisory: Sequence[str]) -> dict[str
             if name != lead:
                 data["effect_of"] = lead
             causes = data.get("causes", ())
-            # This is what check_health added, unless an error left nothing to accept.
+            # This is what the check's own verdict added, unless an error left nothing to accept.
             own_line = _acceptance(causes, [*advisory, name])
             if message.endswith(own_line):
                 message = message.removesuffix(own_line)

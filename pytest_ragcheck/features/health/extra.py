@@ -11,6 +11,7 @@ from ...core.verdicts import NotChecked, Verdict
 from ...core.wording import HIDDEN, clip, excerpt
 from ...report.json_writing import as_json_holds
 from ...settings.values import Placed, Settings
+from . import EXTRA_CHECKS
 from .context import HealthContext
 from .prober import Prober
 from .probes import CheckBroke
@@ -34,7 +35,7 @@ def load_users_checks(settings: Settings, built_in: Collection[str], off: Collec
                 found.append((entry.name, guarded(f"cannot load the health check {entry.value}", entry.load)))
             except InputError as error:
                 raise InputError(f'{error}; to leave it out, add "{entry.name}" to [health] off') from None
-    for given in settings.health.extra:
+    for given in settings[EXTRA_CHECKS]:
         function = given
         if isinstance(given, Placed):
             with at(given.place):

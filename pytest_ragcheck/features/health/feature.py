@@ -1,14 +1,31 @@
-"""Health checks: faults that leave a retriever returning believable results. Each is a module with a `check`."""
+"""The list of the built-in health checks, and making one verdict of each check's findings.
+
+A built-in check is a module of this folder whose `check(prober)` yields verdicts, and one line in `CHECKS`.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from ...core.errors import Problems, suggest
+from ...core.dataset import Dataset
+from ...core.errors import FileAccessError, MissingError, Problems, UnknownNameError, suggest
+from ...core.files import display_path
 from ...core.verdicts import NotChecked, Status, Verdict, worst
+from ...evaluation.evaluation import Evaluation
+from ...evaluation.feature import Check, Feature, ReportParts
+from ...evaluation.outcomes import Outcomes
+from ...evaluation.runs import Run, ignoring_own_ids
+from ...report.data import CaseReport
+from ...retrievers.systems import Variant
+from ...settings.options import format_options
 from ...settings.values import Settings
 from . import (
+    ADVISORY_CHECKS,
+    HEALTH,
+    LANCEDB,
+    OFF,
+    PROBE_OPTIONS,
     branch_alive,
     collection_quota,
     control,
@@ -32,7 +49,7 @@ from . import (
     ties,
     word_forms,
 )
-from .diagnosis import with_acceptance
+from .diagnosis import linked, with_acceptance
 from .extra import findings_of, installed_names, load_users_checks
 from .prober import Prober
 from .probes import WHOLE_TEXT, CheckBroke, ProbeLog
@@ -61,8 +78,6 @@ CHECKS: dict[str, Callable[[Prober], Iterator[Verdict]]] = {
     "stale_rows": stale_rows.check,
     "corpus_text": corpus_text.check,
 }
-# Users' checks could have the later names before we did. Such a check takes the place of ours.
-_RESERVED = list(CHECKS)[: list(CHECKS).index("control")]
 
 
 @dataclass(frozen=True)
@@ -75,20 +90,93 @@ class HealthCheck:
     built_in: bool = False
 
 
-def health_checks(settings: Settings) -> list[HealthCheck]:
+class Health(Feature):
+    """The built-in checks and the user's. They share one `Prober`, and so their samples and probes."""
+
+    def __init__(self, settings: Settings, dataset: Dataset) -> None:
+        for path in settings[LANCEDB]:
+            if not path.is_dir():
+                raise FileAccessError(f"{display_path(path)}: no such folder; --rag-lancedb names a LanceDB database")
+        self._settings = settings
+        self.checks = [Check(HEALTH, each.name, partial(_check_health, each)) for each in _health_checks(settings)]
+
+    def validate(self, evaluation: Evaluation) -> None:
+        """With no cases there must be passages or a database to look at."""
+        dataset = evaluation.dataset
+        # The system is asked last, since to list its databases may build an index.
+        if dataset.cases or dataset.corpus is not None or self._settings[LANCEDB] or evaluation.system.databases():
+            return
+        raise MissingError(
+            f"with no cases, the health checks need the passages that {evaluation.system.profile.name} searches; "
+            "give --rag-corpus=PATH, or --rag-lancedb=DIR to check a database's indexes, or --rag-cases"
+        )
+
+    def variants(self, evaluation: Evaluation) -> list[Variant]:
+        """The system under the options that are set for probes, if any are."""
+        if not (self._settings[PROBE_OPTIONS] and evaluation.system.can_search):
+            return []
+        return [evaluation.run.variant.changed("[health] set", self._settings[PROBE_OPTIONS])]
+
+    def conclude(self, evaluation: Evaluation, outcomes: Outcomes) -> None:
+        """Mark the findings that are effects of another. A run with no cases cannot pass on skips alone."""
+        if not evaluation.dataset.cases:
+            _fail_if_all_skipped(outcomes)
+        keys = {check.name: check.key for check in self.checks if check.name in CHECKS}
+        verdicts = {name: outcomes.verdicts[key] for name, key in keys.items() if key in outcomes.verdicts}
+        advisory = [name.text for name in self._settings[ADVISORY_CHECKS]]
+        outcomes.verdicts.update({keys[name]: verdict for name, verdict in linked(verdicts, advisory).items()})
+
+    def report(self, evaluation: Evaluation, outcomes: Outcomes, cases: Sequence[CaseReport]) -> ReportParts:
+        """Notes on how the checks were changed, and the advice of the one that asks plain BM25."""
+        notes = []
+        off = [name.text for name in self._settings[OFF]]
+        if off:
+            notes.append(f"health checks turned off in the settings: {', '.join(off)}")
+        if self._settings[PROBE_OPTIONS]:
+            options = format_options(self._settings[PROBE_OPTIONS])
+            notes.append(f"health checks probed with {options}, which is not what production runs")
+        advice = []
+        of_control = outcomes.verdicts.get("health[control]")
+        if of_control is not None and control.SOLVED in of_control.data:
+            advice.append(of_control.data[control.SOLVED])
+        return ReportParts(notes=notes, advice=advice)
+
+
+def _fail_if_all_skipped(outcomes: Outcomes) -> None:
+    # That check reads the corpus, and tells nothing of the retriever.
+    statuses = {verdict.status for key, verdict in outcomes.verdicts.items() if key != "health[corpus_text]"}
+    if statuses == {Status.NOT_CHECKED}:
+        remedy = "pytest -v says what each needs"
+        if "health[self_retrieval]" in outcomes.verdicts:
+            remedy = f"self_retrieval: {outcomes.verdicts['health[self_retrieval]'].message}"
+        what = "there are no cases, and every selected check of the retriever was skipped"
+        outcomes.failures.append(f"nothing was checked: {what}; {remedy}")
+
+
+def _prober(evaluation: Evaluation) -> Prober:
+    run = evaluation.run
+    if evaluation.settings.ignore_identical_ids:
+        # Health checks set a case's hits against those of probes, so they take them as they came.
+        dataset = replace(run.dataset, cases=ignoring_own_ids(run.dataset.cases, False))
+        run = Run(dataset, run.variant, evaluation.plan.tokenizer)
+    return Prober(run, evaluation.locator, evaluation.branches, evaluation.settings)
+
+
+def _health_checks(settings: Settings) -> list[HealthCheck]:
     """The built-in checks and then the user's, less those that the settings turn off."""
-    advisory = {name.text for name in settings.health.advisory}
-    off = {name.text for name in settings.health.off}
+    advisory = {name.text for name in settings[ADVISORY_CHECKS]}
+    off = {name.text for name in settings[OFF]}
     functions = dict(CHECKS)
-    users = load_users_checks(settings, _RESERVED, off)
+    users = load_users_checks(settings, CHECKS, off)
     for name, users_check in users.items():
         functions[name] = partial(findings_of, users_check)
     known = {*functions, *installed_names()}
     problems = Problems()
-    for names, choices in ((settings.health.advisory, known), (settings.health.off, {*known, WHOLE_TEXT.switch})):
+    for names, choices in ((settings[ADVISORY_CHECKS], known), (settings[OFF], {*known, WHOLE_TEXT.switch})):
         for named in names:
             if named.text not in choices:
-                problems.add(named.place, f"there is no health check {named.text!r}; {suggest(named.text, choices)}")
+                problem = f"there is no health check {named.text!r}; {suggest(named.text, choices)}"
+                problems.add(named.place, UnknownNameError(problem))
     problems.raise_any()
     checks = []
     for name, function in functions.items():
@@ -97,8 +185,9 @@ def health_checks(settings: Settings) -> list[HealthCheck]:
     return checks
 
 
-def check_health(check: HealthCheck, prober: Prober) -> Verdict:
+def _check_health(check: HealthCheck, evaluation: Evaluation) -> Verdict:
     """One verdict from all of a check's findings: the worst status, with the findings of that status first."""
+    prober = evaluation.shared(_prober)
     log = prober.log = ProbeLog()
     if check.built_in:
         log.room = prober.allowances.get(check.name, 0)

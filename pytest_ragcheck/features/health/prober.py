@@ -19,6 +19,7 @@ from ...retrievers.bm25 import Bm25Baseline
 from ...retrievers.systems import Variant
 from ...settings.options import format_options
 from ...settings.values import Options, Settings
+from . import ADVISORY_CHECKS, CALLS, LANCEDB, OFF, PROBE_OPTIONS, SEED
 from .budget import share_out
 from .probes import (
     NEEDS_CASES,
@@ -49,20 +50,20 @@ class Prober:
         self._run = run
         self._full = run.variant
         self._system = run.variant.system
-        self._probe_options = settings.health.options
+        self._probe_options = settings[PROBE_OPTIONS]
         self._probing = self._full.changed("a probe", self._probe_options)
-        self._calls = settings.health.calls
+        self._calls = settings[CALLS]
         self._shared: dict[str, tuple[object, ProbeLog]] = {}
-        self._lancedb = settings.lancedb
-        self._off = {name.text for name in settings.health.off}
-        self.advisory = [name.text for name in settings.health.advisory]
+        self._lancedb = settings[LANCEDB]
+        self._off = {name.text for name in settings[OFF]}
+        self.advisory = [name.text for name in settings[ADVISORY_CHECKS]]
         self.dataset = run.dataset
         self.profile = self._system.profile
         self.can_search = self._system.can_search
         self.passed = settings.passed
         self.locator = locator
         self.branches = branches
-        self.seed = settings.health.seed
+        self.seed = settings[SEED]
         self.k = run.k
         self.deep_k = deep_k_for(self.k)
         # That of the current check.

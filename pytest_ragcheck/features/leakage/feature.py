@@ -2,32 +2,57 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from ...core.dataset import Dataset
 from ...core.verdicts import Status, Verdict
 from ...core.wording import as_lines, count, excerpt, first_few, first_lines
 from ...core.words import words
+from ...evaluation.evaluation import Evaluation
+from ...evaluation.feature import Check, Feature
 from ...evaluation.results import errors_in
 from ...evaluation.runs import Run
-from ...settings.values import LeakageSettings
+from ...settings.values import Settings
+from ..variants import ABLATIONS
+from ..variants.settings import options_of_ablation
+from . import LEAKAGE, MIN_WORDS, WAIVERS
 from .leaks import Leak, LeakFinder
 
 # Under this many terms, "most" means little.
 _ENOUGH_TERMS = 4
 
 
-class Leakage:
+class Leakage(Feature):
+    """One check for each origin, of its queries against the term lists."""
+
+    def __init__(self, settings: Settings, dataset: Dataset) -> None:
+        self.checks = [Check(LEAKAGE, origin, partial(_check, origin), origin) for origin in dataset.origins]
+
+
+def _check(origin: str, evaluation: Evaluation) -> Verdict:
+    leaks = evaluation.shared(_leaks_of)
+    ablations = evaluation.settings[ABLATIONS]
+    if "no_boost" not in ablations or not evaluation.system.can_search:
+        return leaks.check(origin)
+    no_boost = evaluation.run_with("the ablation no_boost", options_of_ablation("no_boost", ablations))
+    return leaks.check(origin, (evaluation.run, no_boost))
+
+
+def _leaks_of(evaluation: Evaluation) -> "Leaks":
+    return Leaks(evaluation.settings, evaluation.dataset)
+
+
+class Leaks:
     """The leaks of a dataset's queries into its terms. They are looked for once, for all origins."""
 
-    def __init__(self, dataset: Dataset, settings: LeakageSettings) -> None:
+    def __init__(self, settings: Settings, dataset: Dataset) -> None:
         self._dataset = dataset
         self._settings = settings
         self._terms = dataset.terms.terms
 
     def check(self, origin: str, with_and_without_boost: tuple[Run, Run] | None = None) -> Verdict:
         """The verdict on one origin. Given the two runs, it also names the cases that a leak helped."""
-        waived_terms = {words(waiver.term) for waiver in self._settings.allow}
+        waived_terms = {words(waiver.term) for waiver in self._settings[WAIVERS]}
         waived = 0
         failing = []
         ordinary = []
@@ -58,7 +83,7 @@ class Leakage:
 
     @cached_property
     def _finder(self) -> LeakFinder:
-        return LeakFinder(self._dataset.cases, self._dataset.corpus, self._settings.min_words)
+        return LeakFinder(self._dataset.cases, self._dataset.corpus, self._settings[MIN_WORDS])
 
     @cached_property
     def _leaks(self) -> list[Leak]:
@@ -78,7 +103,7 @@ class Leakage:
     def _general_advice(self) -> list[str]:
         advice = []
         leaked = {words(leak.term.text) for leak in self._leaks}
-        for waiver in self._settings.allow:
+        for waiver in self._settings[WAIVERS]:
             if words(waiver.term) not in leaked:
                 advice.append(f"{waiver.place}: the waiver for {excerpt(waiver.term)!r} matches nothing; remove it")
         distinct = {(term.file, words(term.text)): term for term in self._terms}

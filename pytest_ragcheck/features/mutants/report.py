@@ -1,13 +1,14 @@
-"""The mutants, as a table.
+"""The section `mutants` of a report, and its table."""
 
-Mutants: a run's own results, damaged as retrieval really breaks.
-"""
-
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ...core.wording import clip, count, first_few
 from ...measures.measures import ABSTAIN
+from ...report.blocks import Block, Medium, Panel, Table
+from ...report.data import ReportData
+from ..gates.bounds import Means
+from . import MUTANTS
 
 # Each kind, and the fault that it stands for.
 FAULTS = {
@@ -23,9 +24,6 @@ FAULTS = {
     "ignore_scope": "the scope is ignored",
     "never_abstain": "every query gets hits",
 }
-
-# By cohort, and then by measure.
-Means = Mapping[str, Mapping[str, float]]
 
 
 @dataclass(frozen=True)
@@ -56,6 +54,9 @@ class MutantReport:
         return f"{-self.cost.get(measure, 0.0):+z.3f}"
 
 
+MutantReports = tuple[MutantReport, ...]
+
+
 def title_of(name: str, part: str | None) -> str:
     """A mutant as reports and `must_notice` name it: reverse, or lose_branch:vector."""
     if part is None:
@@ -63,16 +64,15 @@ def title_of(name: str, part: str | None) -> str:
     return f"{name}:{part}"
 
 
-def mutant_table(report):
-    """The survivors first, each with the gate that would have noticed it. None if no mutant was tried."""
-    from ..why.report import TitledTable
-
-    if not report.mutants:
-        return None
-    survivors = [mutant for mutant in report.mutants if not mutant.noticed]
-    noticed = [mutant for mutant in report.mutants if mutant.noticed]
-    measures = list(report.mutants[0].cost)
-    if not any(mutant.cost.get(str(ABSTAIN)) for mutant in report.mutants):
+def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
+    """A table with the survivors first, each with the gate that would have noticed it."""
+    mutants = report.section(MUTANTS)
+    if not mutants:
+        return
+    survivors = [mutant for mutant in mutants if not mutant.noticed]
+    noticed = [mutant for mutant in mutants if mutant.noticed]
+    measures = list(mutants[0].cost)
+    if not any(mutant.cost.get(str(ABSTAIN)) for mutant in mutants):
         measures = [measure for measure in measures if measure != str(ABSTAIN)]
     rows = [["mutant", *measures, "noticed by"]]
     for mutant in (*survivors, *noticed):
@@ -83,7 +83,7 @@ def mutant_table(report):
         notes.append(
             "for a whole set of bounds: rag-cases gates REPORT.json, after a run with --rag-report=REPORT.json"
         )
-    return TitledTable(f"{len(noticed)} of {count(len(report.mutants), 'mutant')} noticed", rows, notes)
+    yield Panel("mutants", [Table(f"{len(noticed)} of {count(len(mutants), 'mutant')} noticed", rows, notes)])
 
 
 def _noticed_by(mutant: MutantReport) -> str:

@@ -1,9 +1,4 @@
-"""The notes of a run on cases that flatter its retriever.
-
-What a run's figures would be if some of its cases weighed less.
-
-The lines on repeated and copied queries, which a run and `rag-cases check` share.
-"""
+"""Advice on repeated and copied queries, with what the means would be without them, and the corpus's coverage."""
 
 from __future__ import annotations
 
@@ -12,16 +7,32 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...core.cases import ALL, Case
-from ...core.verdicts import Verdict
 from ...core.wording import clip, count, first_few
 from ...evaluation.evaluation import Evaluation
+from ...evaluation.feature import Feature, ReportParts
+from ...evaluation.outcomes import Outcomes
 from ...evaluation.results import Result, counted_by, mean_of
 from ...measures.measures import ABSTAIN, Measure, headline
-from ..gates.feature import Gate
-from ..health.control import SOLVED
-from ..health.feature import HealthCheck
+from ...report.data import CaseReport
+from ..gates.feature import Gates
+from ..gates.means import Gate
+from . import COVERAGE
 from .copies import copied_in_run
+from .coverage import coverage_of
 from .repeats import sets_of_repeats
+
+
+class SuiteQuality(Feature):
+    """It has no checks, and looks at the cases that ran."""
+
+    def report(self, evaluation: Evaluation, outcomes: Outcomes, cases: Sequence[CaseReport]) -> ReportParts:
+        """The advice, and what the cases do not reach."""
+        results = evaluation.known_results
+        coverage = None
+        # A run of a few selected cases does not wait for the gold of all the others to be looked up.
+        if evaluation.locator is not None and results and len(results) == len(evaluation.dataset.cases):
+            coverage = coverage_of(evaluation.dataset.cases, evaluation.locator)
+        return ReportParts({COVERAGE: coverage}, advice=_advice(evaluation, results))
 
 
 @dataclass(frozen=True)
@@ -32,7 +43,7 @@ class Discount:
     set_of: Mapping[str, int]
 
     def mean(self, measure: Measure, results: Iterable[Result]) -> float | None:
-        """None if no case is left."""
+        """The mean with these weights; None if no case is left."""
         values = []
         sets: dict[int, list[float]] = {}
         for result in results:
@@ -66,10 +77,10 @@ class Effect:
         return self.value - (self.discounted or 0)
 
 
-def largest_effect(
+def _largest_effect(
     discount: Discount, cohorts: Mapping[str, Sequence[Result]], origins: Sequence[str], gates: Sequence[Gate], k: int
 ) -> Effect | None:
-    """On a gate that would break, or else on the origin that moves most. `cohorts` are those that ran whole."""
+    """The effect on a gate that would break, or else on the origin that moves most. `cohorts` ran whole."""
     broken = {}
     for gate in gates:
         effect = _effect(discount, gate.cohort, gate.measure, cohorts)
@@ -103,7 +114,7 @@ def _effect(
 
 
 def repeats_advice(sets: Sequence[Sequence[Case]], n: int, effect: Effect | None = None) -> str:
-    """For the sets of repeats among `n` cases, largest first."""
+    """The line of advice on the sets of repeats among `n` cases, largest first."""
     surplus = sum(len(members) - 1 for members in sets)
     example = f'"{clip(sets[0][0].query, 50)}" is asked {len(sets[0]):,} times'
     parts = [f"in {surplus:,} of {count(n, 'case')} the query repeats another's, or nearly ({example})"]
@@ -114,7 +125,7 @@ def repeats_advice(sets: Sequence[Sequence[Case]], n: int, effect: Effect | None
 
 
 def copies_advice(names: Sequence[str], n: int, effect: Effect | None = None) -> str:
-    """For the copied queries among `n` cases, each named by its id or place."""
+    """The line of advice on the copied queries among `n` cases, each named by its id or place."""
     parts = [f"in {len(names):,} of {count(n, 'case')} the query is copied from its gold ({first_few(names)})"]
     if effect is not None:
         parts.append(_figures(effect, "without them"))
@@ -133,8 +144,8 @@ def _figures(effect: Effect, how: str) -> str:
     return text
 
 
-def flattery_notes(evaluation: Evaluation, verdicts: Mapping[str, Verdict], results: Sequence[Result]) -> list[str]:
-    """At most a line each on repeats, on copies and on BM25, among the cases that ran."""
+def _advice(evaluation: Evaluation, results: Sequence[Result]) -> list[str]:
+    """At most a line each on repeats and on copies, among the cases that ran."""
     notes = []
     sets = sets_of_repeats(result.case for result in results)
     if sets:
@@ -142,18 +153,14 @@ def flattery_notes(evaluation: Evaluation, verdicts: Mapping[str, Verdict], resu
         for number, members in enumerate(sets):
             for case in members:
                 set_of[case.id] = number
-        notes.append(repeats_advice(sets, len(results), _effect_flattery(frozenset(), set_of, evaluation, results)))
+        notes.append(repeats_advice(sets, len(results), _effect_in_run(frozenset(), set_of, evaluation, results)))
     copied = [case.id for case in copied_in_run(results, evaluation.locator)]
     if copied:
-        notes.append(copies_advice(copied, len(results), _effect_flattery(frozenset(copied), {}, evaluation, results)))
-    for check in evaluation.plan.checks:
-        is_ours = isinstance(check.subject, HealthCheck) and check.subject.built_in
-        if is_ours and check.key in verdicts and SOLVED in verdicts[check.key].data:
-            notes.append(verdicts[check.key].data[SOLVED])
+        notes.append(copies_advice(copied, len(results), _effect_in_run(frozenset(copied), {}, evaluation, results)))
     return notes
 
 
-def _effect_flattery(
+def _effect_in_run(
     left_out: frozenset[str], set_of: Mapping[str, int], evaluation: Evaluation, results: Sequence[Result]
 ) -> Effect | None:
     dataset = evaluation.dataset
@@ -163,5 +170,5 @@ def _effect_flattery(
         members = dataset.cohort(name)
         if all(case.id in by_id for case in members):
             cohorts[name] = [by_id[case.id] for case in members]
-    gates = [check.subject for check in evaluation.plan.checks if isinstance(check.subject, Gate)]
-    return largest_effect(Discount(left_out, set_of), cohorts, dataset.origins, gates, evaluation.run.k)
+    gates = evaluation.plan.feature(Gates).gates
+    return _largest_effect(Discount(left_out, set_of), cohorts, dataset.origins, gates, evaluation.run.k)

@@ -1,15 +1,31 @@
-"""What the cases do not reach, as a line and as a table."""
+"""What the cases do not reach: a line in the terminal, and a table in Markdown and HTML."""
+
+from collections.abc import Iterator
 
 from ...core.wording import clip, count, one_line
-from ..why.report import TitledTable
+from ...report.blocks import Block, Medium, Note, Panel, Place, Table
+from ...report.data import ReportData
+from . import COVERAGE
 from .coverage import CountedBy, Coverage, Reach
 
 _NAMED_IN_A_LINE = 3
+_MOST_IN_MARKDOWN = 10
 _REMEDY = "a fault there would pass; add cases, or have them drafted by rag-cases draft --unreached"
 
 
+def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
+    """What no gold is in. There is nothing to draw if all is reached, or if that is not known."""
+    coverage = report.section(COVERAGE)
+    if medium in (Medium.MARKDOWN, Medium.HTML):
+        table = coverage_table(coverage, _MOST_IN_MARKDOWN if medium is Medium.MARKDOWN else None)
+        if table:
+            yield Panel("coverage", [table], Place.LAST)
+    elif line := coverage_line(coverage):
+        yield Note(line, Place.LAST)
+
+
 def coverage_line(coverage: Coverage | None) -> str | None:
-    """None if all is reached, or if that is not known."""
+    """A line on what no gold is in; None if all is reached, or if that is not known."""
     if coverage is None:
         return None
     parts = []
@@ -20,8 +36,8 @@ def coverage_line(coverage: Coverage | None) -> str | None:
     return f"no gold is in {'; nor in '.join(parts)}"
 
 
-def coverage_table(coverage: Coverage | None, most_rows: int | None = None) -> TitledTable | None:
-    """None if all is reached, or if that is not known. `most_rows` is for collections and for documents alike."""
+def coverage_table(coverage: Coverage | None, most_rows: int | None = None) -> Table | None:
+    """The largest parts that no gold is in, or None. `most_rows` is for collections and for documents alike."""
     if coverage is None or not _with_gaps(coverage):
         return None
     rows = [["no gold is in", "passages", "share", "characters"]]
@@ -32,7 +48,7 @@ def coverage_table(coverage: Coverage | None, most_rows: int | None = None) -> T
             rows.append([name, f"{part.passages:,}", _share(part.passages, coverage.passages), f"{part.characters:,}"])
         counts.append(_counts(noun, reach, coverage.passages))
     notes = [f"no gold is in {', nor in '.join(counts)}", _REMEDY]
-    return TitledTable("what the cases do not reach, largest first", rows, notes)
+    return Table("what the cases do not reach, largest first", rows, notes)
 
 
 def _with_gaps(coverage: Coverage) -> list[tuple[str, Reach]]:

@@ -1,8 +1,7 @@
-"""Two runs of the same cases, side by side.
+"""A variant's run beside the full system's: what moved, whether its options do anything, and what was expected.
 
-Options that change no ranking. A comparison with such a variant passes any `expect` that allows no change.
-
-What an ablation or a rival is expected to do to a mean, against the full system.
+Options that change no ranking are a failure, since a comparison with such a variant passes any `expect` that allows no
+change.
 """
 
 import re
@@ -14,7 +13,7 @@ from typing import Any
 
 from ...core.cases import ALL, Case
 from ...core.dataset import Dataset
-from ...core.errors import InputError, at
+from ...core.errors import FormatError, at
 from ...core.verdicts import Status, Verdict
 from ...core.wording import first_few
 from ...evaluation.results import Result, counted_by, errors_in, groups_of, kind_of_case, mean_of, why_unmeasurable
@@ -22,9 +21,26 @@ from ...evaluation.runs import Run
 from ...measures.measures import TOKENS, Measure, parse_measure
 from ...measures.moves import Move, move_of_abstention, move_of_gold
 from ...measures.statistics import Difference, difference, stated, too_small
+from ...settings.declarations import Kind
 from ...settings.options import format_options
 from ...settings.values import Options, Placed
-from ..gates.feature import EPSILON, NUMBER
+from ..gates.means import EPSILON, NUMBER
+
+# The most changed cases that are asked again, each on both sides.
+_MOST_ASKED_AGAIN = 5
+_CAUSES = "either the retriever ignores the option, or no case exercises it; wire it up, or add such a case"
+_EXPECT = re.compile(rf"(?:([^:]*):)?(.+?)\s(?:(drops|rises)\s*>=|(within)\s*(?:<=)?)\s*({NUMBER})\s*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Compared:
+    """An ablation, a sweep point or a rival: the options that it changes, and its run on the cases."""
+
+    kind: Kind
+    options: Options
+    run: Run
+    # For a sweep point, the runs of a hybrid's two branches there.
+    branches: Sequence[Run] = ()
 
 
 def side_by_side(full: Run, variant: Run, cohort: str | None = None) -> tuple[list[Result], list[Result]]:
@@ -34,7 +50,7 @@ def side_by_side(full: Run, variant: Run, cohort: str | None = None) -> tuple[li
 
 
 def cases_of(variant: Run, cases: Sequence[Case]) -> list[Case]:
-    """Those of the cases that the variant is run on. A stored rival has no unanswerable ones."""
+    """The cases that the variant is run on. A stored rival has no unanswerable ones."""
     return [case for case in cases if case.id in variant.dataset.by_id]
 
 
@@ -73,11 +89,6 @@ def _move(old: Result, new: Result) -> Move:
     if old.case.unanswerable:
         return move_of_abstention(old.abstained, new.abstained)
     return move_of_gold(list(old.gold_ranks.values()), list(new.gold_ranks.values()), min(old.k, new.k))
-
-
-# The most changed cases that are asked again, each on both sides.
-_MOST_ASKED_AGAIN = 5
-_CAUSES = "either the retriever ignores the option, or no case exercises it; wire it up, or add such a case"
 
 
 def check_not_idle(changed_options: Options, full: Run, variant: Run) -> Verdict:
@@ -142,9 +153,6 @@ def _asked_again(case: Case, run: Run) -> Result:
     return Result.of(case, response, run.k, run.dataset.corpus)
 
 
-_EXPECT = re.compile(rf"(?:([^:]*):)?(.+?)\s(?:(drops|rises)\s*>=|(within)\s*(?:<=)?)\s*({NUMBER})\s*", re.IGNORECASE)
-
-
 class Direction(StrEnum):
     """How a variant is expected to move a mean."""
 
@@ -190,7 +198,9 @@ def parse_expectations(texts: Iterable[Placed], options: Options, k: int, datase
 def _parse_expectation(text: str, k: int, dataset: Dataset) -> Expectation:
     match = _EXPECT.fullmatch(text)
     if not match:
-        raise InputError(f'{text!r} must read as "expert: R@5 drops >= 0.02", "R@5 rises >= 0.02" or "R@5 within 0.02"')
+        raise FormatError(
+            f'{text!r} must read as "expert: R@5 drops >= 0.02", "R@5 rises >= 0.02" or "R@5 within 0.02"'
+        )
     measure = parse_measure(match[2].strip(), k)
     direction = Direction((match[3] or match[4]).casefold())
     return Expectation(dataset.cohort_named(match[1] or ALL), measure, direction, float(match[5]))

@@ -1,44 +1,29 @@
-"""The best point of each sweep, and how much of its gain holds on other cases.
-
-Ablations, sweep points and rivals, each set beside the full system.
-"""
+"""The figures of each variant beside the full system's, and the best point of each sweep."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import NamedTuple
 
 from ...core.cases import Case
-from ...core.verdicts import Kind
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.plan import Plan
 from ...evaluation.results import Result, answerable, cohort_means, groups_of, why_unmeasurable
 from ...evaluation.runs import Run
-from ...measures.measures import Measure, headline, reported_measures, token_counts
+from ...measures.measures import Measure, headline
 from ...measures.statistics import Difference, cross_validated_gain, difference, holm
-from ...report.data import AT_OWN_K, BestPoint, Change, VariantCohort, VariantReport
+from ...report.data import AT_OWN_K, Change
 from ...report.json_writing import as_json_holds
-from ...settings.values import Options
-from .comparison import changes_at_own_k, changes_in
-from .feature import Sweep
+from . import SYSTEM
+from .comparison import Compared, cases_of, change, changes_at_own_k, changes_in, won_and_lost
+from .fit import why_gold_does_not_fit, why_incomparable
+from .report import BestPoint, VariantCohort, VariantReport
+
+# A gain that is smaller is rounding.
+_LEAST_GAIN = 1e-9
 
 
-class Compared(NamedTuple):
-    """A variant that the plan declares: the options that it changes, its run, and those of its branches."""
-
-    kind: Kind
-    options: Options
-    run: Run
-    branches: Sequence[Run] = ()
-
-
-def measures_of(k: int, plan: Plan) -> list[Measure]:
-    """What the report holds of a run at this k, as far as the hits allow."""
-    return reported_measures(k, [*token_counts(k), *plan.named_measures])
-
-
-def lead_measure(plan: Plan, *runs: Sequence[Result]) -> Measure:
+def _lead_measure(plan: Plan, *runs: Sequence[Result]) -> Measure:
     """What these results are compared on: the first budget that the settings name, and else recall at a rank."""
     for measure in plan.named_measures:
         if measure.is_budget and not any(why_unmeasurable(measure, results) for results in runs):
@@ -46,58 +31,36 @@ def lead_measure(plan: Plan, *runs: Sequence[Result]) -> Measure:
     return headline(min(results[0].k for results in runs))
 
 
-def declared_variants(evaluation: Evaluation) -> dict[str, Compared]:
-    """The variants of the plan that the system can run, by name."""
-    variants = {}
-    if evaluation.system.can_search:
-        for ablation in evaluation.plan.ablations:
-            run = evaluation.run_with(ablation.name, ablation.options)
-            variants[ablation.name] = Compared(Kind.ABLATION, ablation.options, run)
-        for sweep in evaluation.plan.sweeps:
-            for name, options in sweep.points.items():
-                run = evaluation.run_with(name, options)
-                variants[name] = Compared(Kind.SWEEP, options, run, evaluation.branch_runs(options))
-    for rival in evaluation.plan.rivals:
-        variants[rival.name] = Compared(Kind.SYSTEM, rival.options, evaluation.rival_runs[rival.name])
-    return {name: variant for name, variant in variants.items() if _is_comparable(evaluation.run, variant)}
-
-
-def _is_comparable(full: Run, variant: Compared) -> bool:
-    """Figures that come of labels which do not fit would only mislead. The variant's check says why they do not."""
-    from .fit import why_gold_does_not_fit, why_incomparable
-
-    if variant.kind is Kind.SYSTEM:
+def is_comparable(full: Run, variant: Compared) -> bool:
+    """Whether the gold fits the variant. If not, its figures would only mislead, and its check says why."""
+    if variant.kind is SYSTEM:
         return why_incomparable(full, variant.run) is None
     return why_gold_does_not_fit(full, variant.run, full.dataset.cases) is None
 
 
-def variant_reports(evaluation: Evaluation) -> dict[str, VariantReport]:
-    """The variants that ran some cohort whole, by name."""
-    variants = declared_variants(evaluation)
-    if not variants:
-        return {}
+def variant_reports(evaluation: Evaluation, variants: Mapping[str, Compared]) -> dict[str, VariantReport]:
+    """The figures of the variants that ran some cohort whole, by name."""
     cohorts: dict[str, dict[str, VariantCohort]] = {name: {} for name in variants}
     for cohort in evaluation.dataset.cohort_names:
         for name, figures in _on_cohort(evaluation, variants, cohort).items():
             cohorts[name][cohort] = figures
     reports = {}
-    for name, (kind, options, run, _) in variants.items():
+    for name, variant in variants.items():
         retriever = None
-        if kind is Kind.SYSTEM:
-            retriever = run.variant.system.profile.name
+        if variant.kind is SYSTEM:
+            retriever = variant.run.variant.system.profile.name
         if cohorts[name]:
-            reports[name] = VariantReport(kind, run.k, as_json_holds(options), cohorts[name], retriever)
+            options = as_json_holds(variant.options)
+            reports[name] = VariantReport(variant.kind.name, variant.run.k, options, cohorts[name], retriever)
     return reports
 
 
-def _on_cohort(evaluation: Evaluation, variants: dict[str, Compared], cohort: str) -> dict[str, VariantCohort]:
+def _on_cohort(evaluation: Evaluation, variants: Mapping[str, Compared], cohort: str) -> dict[str, VariantCohort]:
     cases = evaluation.dataset.cohort(cohort)
     if all(case.unanswerable for case in cases) or not _has_run(evaluation.run, cases):
         return {}
     found = {}
     for name, variant in variants.items():
-        from .comparison import cases_of
-
         own_cases = cases_of(variant.run, cases)
         if _has_run(variant.run, own_cases):
             found[name] = _beside(evaluation, variant, own_cases)
@@ -124,20 +87,18 @@ def _has_run(run: Run, cases: Sequence[Case]) -> bool:
 
 
 def _beside(evaluation: Evaluation, variant: Compared, cases: Sequence[Case]) -> VariantCohort:
-    from .comparison import change, changes_at_own_k, won_and_lost
-
     every_before = evaluation.run.known_results(cases)
     every_after = variant.run.known_results(cases)
     before = answerable(every_before)
     after = answerable(every_after)
-    lead = lead_measure(evaluation.plan, before, after)
+    lead = _lead_measure(evaluation.plan, before, after)
     at_own_k = None
     if variant.run.k != evaluation.run.k and not lead.is_budget:
         at_own_k = _change(AT_OWN_K, difference(changes_at_own_k(before, after), groups_of(before)))
     won, lost = won_and_lost(every_before, every_after)
     return VariantCohort(
         n=len(after),
-        measures=cohort_means(measures_of(variant.run.k, evaluation.plan), every_after),
+        measures=cohort_means(evaluation.plan.measures_at(variant.run.k), every_after),
         errors=sum(result.error is not None for result in every_after),
         change=_change(str(lead), change(lead, before, after)),
         won=tuple(won),
@@ -161,44 +122,34 @@ def _overlap(branches: Sequence[Run], cases: Sequence[Case]) -> float | None:
     return fmean(shares)
 
 
-# A gain that is smaller is rounding.
-_LEAST_GAIN = 1e-9
-
-
-def best_points(evaluation: Evaluation, compared: Collection[str]) -> dict[str, dict[str, BestPoint]]:
-    """By the key of each sweep, and then by each cohort that all of its points ran whole and with no error.
-
-    `compared` names the variants that could be set beside the full system.
-    """
-    found: dict[str, dict[str, BestPoint]] = {}
-    for sweep in evaluation.plan.sweeps:
-        if any(point not in compared for point in sweep.points):
-            continue
-        for cohort in evaluation.dataset.cohort_names:
-            cases = [case for case in evaluation.dataset.cohort(cohort) if not case.unanswerable]
-            best = _best_point(evaluation, sweep, cases)
-            if best is not None:
-                found.setdefault(sweep.key, {})[cohort] = best
+def best_points(evaluation: Evaluation, key: str, points: Mapping[str, Compared]) -> dict[str, BestPoint]:
+    """A sweep's best point for each cohort that all of its points ran whole and with no error."""
+    found = {}
+    for cohort in evaluation.dataset.cohort_names:
+        cases = [case for case in evaluation.dataset.cohort(cohort) if not case.unanswerable]
+        best = _best_point(evaluation, key, {name: point.run for name, point in points.items()}, cases)
+        if best is not None:
+            found[cohort] = best
     return found
 
 
-def _best_point(evaluation: Evaluation, sweep: Sweep, cases: Sequence[Case]) -> BestPoint | None:
+def _best_point(evaluation: Evaluation, key: str, runs: Mapping[str, Run], cases: Sequence[Case]) -> BestPoint | None:
     before = evaluation.run.known_results(cases)
-    points = {name: evaluation.run_with(name, options).known_results(cases) for name, options in sweep.points.items()}
+    points = {name: run.known_results(cases) for name, run in runs.items()}
     if not cases or not all(_is_whole(results, cases) for results in (before, *points.values())):
         return None
-    measure = lead_measure(evaluation.plan, before, *points.values())
+    measure = _lead_measure(evaluation.plan, before, *points.values())
     measure_name = str(measure)
     changes = {}
     for name, after in points.items():
-        if sweep.key == "k" and not measure.is_budget:
+        if key == "k" and not measure.is_budget:
             measure_name = AT_OWN_K
             changes[name] = changes_at_own_k(before, after)
         else:
             changes[name] = changes_in(measure, before, after)
     gains = {name: math.fsum(each) / len(cases) for name, each in changes.items()}
     tied = [name for name, gain in gains.items() if gain >= max(gains.values()) - _LEAST_GAIN]
-    best = max(tied, key=lambda name: _tie_break(evaluation.run_with(name, sweep.points[name])))
+    best = max(tied, key=lambda name: _tie_break(runs[name]))
     groups = groups_of(before)
     held_out = cross_validated_gain(list(changes.values()), groups)
     if gains[best] <= _LEAST_GAIN:

@@ -1,57 +1,146 @@
-"""Ablations, sweeps and rivals as tables, each set beside the full system."""
+"""The sections `variants` and `sweeps` of a report, and their tables and plots."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from ...core.cases import ALL
-from ...core.verdicts import Kind
+from ...core.verdicts import Status
 from ...core.wording import count, first_few
-from ...measures.measures import ABSTAIN, TOKENS, budgets_among
+from ...measures.measures import ABSTAIN, TOKENS, budgets_among, headline
 from ...measures.statistics import FOLDS, format_p
-from ...report.data import AT_OWN_K, BestPoint, Change, ReportData, VariantCohort, VariantReport
+from ...report.blocks import Block, Folded, Medium, Panel, Plot, Rows, Series, Table
+from ...report.data import AT_OWN_K, Change, ReportData
 from ...report.tables import (
     BY_TAG,
-    Table,
     cells,
     further_measures,
     key_measures,
     p_cells,
     p_header,
     p_notes,
+    recall_labels,
+    recall_series,
+    shown_origins,
     span,
     tokens_cell,
     tokens_header,
 )
+from . import ABLATION, BEST_POINTS, SWEEP, SYSTEM, VARIANTS
 
-_WORDS = {Kind.SYSTEM: "rival", Kind.ABLATION: "ablation", Kind.SWEEP: "sweep"}
+_WORDS = {SYSTEM.name: "rival", ABLATION.name: "ablation", SWEEP.name: "sweep"}
 # Systems whose hits differ in size by more than this are not alike at one rank.
 _UNLIKE = 1.5
 
 
-class VariantTable(NamedTuple):
-    """The variants of one kind on one cohort, and lines on their p-values and the cases that they won and lost."""
+@dataclass(frozen=True)
+class VariantCohort:
+    """A variant's means on one cohort, set beside the full system's."""
 
-    title: str
-    table: Table
-    notes: list[str]
+    n: int
+    measures: Mapping[str, float]
+    errors: int
+    change: Change
+    won: tuple[str, ...]
+    lost: tuple[str, ...]
+    # The mean share of the top k that a hybrid's two branches have in common.
+    overlap: float | None
+    # For a variant with another k: the change in recall when each side counts all of its hits.
+    change_at_own_k: Change | None = None
 
 
-def variant_tables(report: ReportData, in_brief: bool = False) -> Iterator[VariantTable]:
+@dataclass(frozen=True)
+class VariantReport:
+    """An ablation, a sweep point or a rival, with the cohorts that it ran whole."""
+
+    kind: str
+    k: int
+    options: Mapping[str, Any]
+    cohorts: Mapping[str, VariantCohort]
+    # What a rival tests.
+    retriever: str | None = None
+
+
+@dataclass(frozen=True)
+class BestPoint:
+    """The point of a sweep that gains most on a cohort; None if no point is better than the full system."""
+
+    point: str | None
+    measure: str
+    gain: float
+    # What choosing the best point gains on groups that took no part in the choice; None with too few groups.
+    cross_validated_gain: float | None
+    groups: int
+
+
+VariantReports = Mapping[str, VariantReport]
+# By each sweep's key, and then by cohort.
+BestPoints = Mapping[str, Mapping[str, BestPoint]]
+
+
+def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
+    """The tables and plots of all variants. A sweep that ran needs no verdict beside its table."""
+    tables = list(_tables(report, in_brief=medium is Medium.BRIEF))
+    if tables:
+        yield Panel("variants", tables, title="Rivals, ablations and sweeps", plots=list(_plots(report)))
+    sweeps = [check for check in report.measurements if check.kind == SWEEP.name]
+    yield Folded([check.key for check in sweeps if check.status is Status.PASSED], Status.PASSED, [])
+
+
+def _plots(report: ReportData) -> Iterator[Plot]:
+    labels = recall_labels(report)
+    for origin in shown_origins(report):
+        others = _on_cohort(report, SYSTEM.name, origin) | _on_cohort(report, ABLATION.name, origin)
+        if others:
+            series = [recall_series("full system", report.cohorts[origin].measures, labels)]
+            series += [recall_series(name, each.cohorts[origin].measures, labels) for name, each in others.items()]
+            yield Plot(f"{origin}: recall against rank", labels, series, zoom=True)
+    for key, points in _points_by_key(report).items():
+        yield _sweep_plot(report, key, points)
+
+
+def _sweep_plot(report: ReportData, key: str, points: Mapping[str, VariantReport]) -> Plot:
+    """Recall within a budget of tokens if one is named, and else recall at a rank."""
+    means = report.cohorts[ALL].measures
+    lead = next(iter(budgets_among(means)), AT_OWN_K if key == "k" else str(headline(report.k)))
+
+    def series(name: str, cohort: str, measure: str) -> Series:
+        values = []
+        for point in points.values():
+            known = point.cohorts[cohort].measures if cohort in point.cohorts else {}
+            values.append(known.get(measure.replace("@k", f"@{point.k}")))
+        return Series(name, values)
+
+    lines = [series(origin, origin, lead) for origin in shown_origins(report)]
+    if str(ABSTAIN) in means:
+        lines.append(series(str(ABSTAIN), ALL, str(ABSTAIN)))
+    return Plot(f"{lead} against {key}", [name[len(key) + 1 :] for name in points], lines)
+
+
+def _tables(report: ReportData, in_brief: bool) -> Iterator[Table]:
     """Tables of the rivals, of the ablations and of each sweep. `in_brief`, the ablations have one for all origins."""
     for cohort in _origins_and_all(report):
-        yield from _table_of(report, cohort, _on_cohort(report, Kind.SYSTEM, cohort))
+        yield from _table_of(report, cohort, _on_cohort(report, SYSTEM.name, cohort))
     yield from _rivals_by_tag(report)
     for cohort in _cohorts_of_ablations(report, in_brief):
-        yield from _table_of(report, cohort, _on_cohort(report, Kind.ABLATION, cohort))
-    keys = [_key_of(variant) for variant in report.variants.values() if variant.kind is Kind.SWEEP]
-    for key in dict.fromkeys(keys):
+        yield from _table_of(report, cohort, _on_cohort(report, ABLATION.name, cohort))
+    for points in _points_by_key(report).values():
         for cohort in _origins_and_all(report):
-            points = _on_cohort(report, Kind.SWEEP, cohort)
-            yield from _table_of(report, cohort, {name: each for name, each in points.items() if _key_of(each) == key})
+            yield from _table_of(
+                report, cohort, {name: each for name, each in points.items() if cohort in each.cohorts}
+            )
+
+
+def _points_by_key(report: ReportData) -> dict[str, dict[str, VariantReport]]:
+    by_key: dict[str, dict[str, VariantReport]] = {}
+    for name, variant in report.section(VARIANTS).items():
+        if variant.kind == SWEEP.name:
+            by_key.setdefault(_key_of(variant), {})[name] = variant
+    return by_key
 
 
 def _key_of(point: VariantReport) -> str:
-    return next(iter(point.options))
+    return next(iter(point.options), "")
 
 
 def _origins_and_all(report: ReportData) -> list[str]:
@@ -61,7 +150,7 @@ def _origins_and_all(report: ReportData) -> list[str]:
 
 
 def _cohorts_of_ablations(report: ReportData, in_brief: bool) -> list[str]:
-    if len(report.origins) < 2 or not _on_cohort(report, Kind.ABLATION, ALL):
+    if len(report.origins) < 2 or not _on_cohort(report, ABLATION.name, ALL):
         return list(report.origins)
     if in_brief:
         return [ALL]
@@ -71,16 +160,16 @@ def _cohorts_of_ablations(report: ReportData, in_brief: bool) -> list[str]:
     return _origins_and_all(report)
 
 
-def _on_cohort(report: ReportData, kind: Kind, cohort: str) -> dict[str, VariantReport]:
+def _on_cohort(report: ReportData, kind: str, cohort: str) -> dict[str, VariantReport]:
     found = {}
-    for name, variant in report.variants.items():
-        if variant.kind is kind and cohort in variant.cohorts:
+    for name, variant in report.section(VARIANTS).items():
+        if variant.kind == kind and cohort in variant.cohorts:
             found[name] = variant
     return found
 
 
-def _table_of(report: ReportData, cohort: str, variants: Mapping[str, VariantReport]) -> Iterator[VariantTable]:
-    """That of some variants of one kind, if there are any."""
+def _table_of(report: ReportData, cohort: str, variants: Mapping[str, VariantReport]) -> Iterator[Table]:
+    """The table of some variants of one kind, if there are any."""
     if not variants:
         return
     first = next(iter(variants.values()))
@@ -88,15 +177,15 @@ def _table_of(report: ReportData, cohort: str, variants: Mapping[str, VariantRep
     figures = {name: variant.cohorts[cohort] for name, variant in variants.items()}
     changes = {name: _shown_change(each) for name, each in figures.items()}
     lead = next(iter(changes.values())).measure
-    if kind is Kind.SWEEP and any(change.measure == AT_OWN_K for change in changes.values()):
+    if kind == SWEEP.name and any(change.measure == AT_OWN_K for change in changes.values()):
         lead = AT_OWN_K
     # Each kind has a table of its own, and all are corrected together.
-    comparisons = sum(cohort in variant.cohorts for variant in report.variants.values())
+    comparisons = sum(cohort in variant.cohorts for variant in report.section(VARIANTS).values())
     header = [_WORDS[kind], f"change in {lead}", "95% interval", *p_header(comparisons)]
     rows = [header, ["full system"]]
     for name, change in changes.items():
         moved = f"{change.mean:+.3f}"
-        if change.measure != lead and not (kind is Kind.SWEEP and lead == AT_OWN_K):
+        if change.measure != lead and not (kind == SWEEP.name and lead == AT_OWN_K):
             moved += f" in {change.measure}"
         rows.append([_label(name, figures[name]), moved, span(change.interval, "+"), *p_cells(change, comparisons)])
     for row, means in zip(rows, _mean_columns(report, cohort, variants), strict=True):
@@ -106,13 +195,13 @@ def _table_of(report: ReportData, cohort: str, variants: Mapping[str, VariantRep
         for row, each in zip(rows[2:], figures.values(), strict=True):
             row.append("-" if each.overlap is None else f"{each.overlap:.2f}")
     notes = list(p_notes(changes, comparisons, f"variants run on {cohort}"))
-    if kind is Kind.SWEEP:
+    if kind == SWEEP.name:
         notes += _best_point(report, cohort, _key_of(first))
     else:
         notes += _won_and_lost(figures)
-    if kind is Kind.SYSTEM:
+    if kind == SYSTEM.name:
         notes += _unlike_in_size(report, cohort, variants)
-    yield VariantTable(f"{_WORDS[kind]}s on {cohort} (n={report.cohorts[cohort].n})", rows, notes)
+    yield Table(f"{_WORDS[kind]}s on {cohort} (n={report.cohorts[cohort].n})", rows, notes)
 
 
 def _shown_change(figures: VariantCohort) -> Change:
@@ -126,7 +215,7 @@ def _label(name: str, figures: VariantCohort) -> str:
     return name
 
 
-def _mean_columns(report: ReportData, cohort: str, variants: Mapping[str, VariantReport]) -> Table:
+def _mean_columns(report: ReportData, cohort: str, variants: Mapping[str, VariantReport]) -> Rows:
     """The header, and then the means of the full system and of each variant."""
     sides = [(report.k, report.cohorts[cohort].measures)]
     sides += [(variant.k, variant.cohorts[cohort].measures) for variant in variants.values()]
@@ -161,7 +250,7 @@ def _won_and_lost(figures: Mapping[str, VariantCohort]) -> Iterator[str]:
 
 
 def _best_point(report: ReportData, cohort: str, key: str) -> list[str]:
-    best = report.sweeps.get(key, {}).get(cohort)
+    best = report.section(BEST_POINTS).get(key, {}).get(cohort)
     if best is None:
         return []
     if best.point is None:
@@ -181,7 +270,7 @@ def _gain_of(best: BestPoint) -> str:
 
 def _other_side(report: ReportData, cohort: str, point: str) -> str:
     """The best point is chosen on the answerable cases, which a lower threshold always favours."""
-    variant = report.variants.get(point)
+    variant = report.section(VARIANTS).get(point)
     before = report.cohorts[cohort].measures.get(str(ABSTAIN))
     if before is None or variant is None or cohort not in variant.cohorts:
         return ""
@@ -206,12 +295,12 @@ def _unlike_in_size(report: ReportData, cohort: str, variants: Mapping[str, Vari
         yield f"{first_few(unlike)}; {remedy}"
 
 
-def _rivals_by_tag(report: ReportData) -> Iterator[VariantTable]:
+def _rivals_by_tag(report: ReportData) -> Iterator[Table]:
     rows = [["tag", "rival", "measure", "n", "full system", "rival's", "change", "95% interval", "p", "won", "lost"]]
     for tag, full in report.cohorts.items():
         if tag in (ALL, *report.origins):
             continue
-        for name, variant in _on_cohort(report, Kind.SYSTEM, tag).items():
+        for name, variant in _on_cohort(report, SYSTEM.name, tag).items():
             figures = variant.cohorts[tag]
             change = figures.change
             means = [*cells(full.measures, [change.measure]), *cells(figures.measures, [change.measure])]
@@ -219,4 +308,4 @@ def _rivals_by_tag(report: ReportData) -> Iterator[VariantTable]:
             tally = [str(len(figures.won)), str(len(figures.lost))]
             rows.append([tag, _label(name, figures), change.measure, str(figures.n), *means, *moved, *tally])
     if len(rows) > 1:
-        yield VariantTable("rivals by tag", rows, [BY_TAG])
+        yield Table("rivals by tag", rows, [BY_TAG])

@@ -1,28 +1,25 @@
-"""Each rival's system, and its run on the cases.
-
-Rivals: other retrievers, or other chunkings, on the same cases.
-"""
-
-from __future__ import annotations
+"""Rivals: other retrievers, stored runs or other chunkings. Loading one, its run on the cases, and its check."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...core.corpus import Corpus
-from ...core.dataset import Dataset
-from ...core.errors import InputError
+from ...core.errors import BadValueError, ConflictError, InputError, MissingError
 from ...core.verdicts import Status, Verdict
-from ...core.wording import count
+from ...core.wording import clip, count
+from ...evaluation.inputs import SystemMaker
 from ...evaluation.results import Result, errors_in
 from ...evaluation.runs import Run
 from ...gold.mismatches import lacking_field
 from ...measures.tokens import Tokenizer
 from ...report.report import is_a_report
+from ...retrievers.loading import instance_of, load_corpus
 from ...retrievers.systems import System, Variant
 from ...settings.options import format_options
-from ...settings.values import Options, SystemSetting
-from .comparison import Expectation, check_expectations, parse_expectations, side_by_side, why_idle
+from ...settings.values import Settings
+from .comparison import Compared, Expectation, check_expectations, side_by_side, why_idle
 from .fit import why_incomparable
+from .settings import Definition
 
 
 @dataclass(frozen=True)
@@ -35,13 +32,56 @@ class RivalSystem:
     shares_options: bool = False
 
 
-def rival_run(rival: Rival, made: RivalSystem, full: Run, tokenizer: Tokenizer) -> Run:
-    """Its hits are set against its own corpus or, if it has none, against that of the full system."""
+def check_definition(name: str, rival: Definition) -> None:
+    """Raise InputError unless the settings define a rival that can be run."""
+    if "=" in name or not name.strip():
+        raise BadValueError(f"a system cannot be called {name!r}; give it a name with no = in it")
+    if rival.run and is_a_report(rival.run) and rival.run.suffix.lower() != ".trec":
+        remedy = "write its run with rag-cases report --out FILE.trec, or use rag-cases compare"
+        raise BadValueError(f"the system {name} names a report, and no stored run; {remedy}")
+    if rival.run and rival.options.keys() - {"k"}:
+        raise ConflictError(f"the system {name} is a stored run, which takes no options; remove its set")
+    if rival.retriever is None and not (rival.run or rival.corpus or rival.options):
+        raise MissingError(f"the system {name} is not defined; give it a retriever, a run, a corpus or a set")
+
+
+def load_rival(
+    name: str, rival: Definition, settings: Settings, maker: SystemMaker, beside_reference: bool
+) -> RivalSystem:
+    """The rival's corpus and system. It stands `beside_reference` if the run tests the reference retriever."""
+    corpus = None
+    passages = settings.passages if rival.passages is None else rival.passages
+    if rival.corpus:
+        corpus = load_corpus(rival.corpus, settings.import_folders, passages)
+    options = {key: value for key, value in rival.options.items() if key != "k"}
+    own = settings.replace(retriever=None, run=rival.run, index=None, options=options, prompts={})
+    own = own.replace(hits=rival.hits, passages=passages)
+    if isinstance(rival.retriever, str) or rival.run:
+        own = own.replace(retriever=rival.retriever)
+        return RivalSystem(maker.for_rival(name, own, corpus).from_settings(), corpus)
+    if rival.retriever is not None:
+        if settings.scheduler:
+            raise ConflictError('Dask workers cannot use a retriever of this process; name it as "module:name"')
+        retriever = instance_of(rival.retriever, clip(repr(rival.retriever), 60))
+        return RivalSystem(maker.for_rival(name, own, corpus).from_object(retriever), corpus)
+    if beside_reference and corpus is not None:
+        own = own.replace(corpus=rival.corpus, options={**settings.options, **options})
+        own = own.replace(prompts=settings.prompts, like_index=settings.index)
+        return RivalSystem(maker.for_rival(name, own, corpus).from_settings(), corpus, shares_options=True)
+    if settings.run:
+        raise MissingError("the stored run under test cannot be run again; give the system a retriever or a run")
+    if not rival.options:
+        raise MissingError("a corpus alone does not change what your retriever searches; give a retriever or a set")
+    return RivalSystem(None, corpus)
+
+
+def rival_run(name: str, rival: Definition, made: RivalSystem, full: Run, tokenizer: Tokenizer) -> Run:
+    """The rival's run. Its hits are set against its own corpus or, if it has none, against the full system's."""
     variant = full.variant
     corpus = made.corpus
     if made.system is not None:
         options = full.options if made.shares_options else {}
-        variant = Variant(rival.name, made.system, full.k, options)
+        variant = Variant(name, made.system, full.k, options)
         profile = made.system.profile
         corpus = profile.corpus or corpus or profile.default_corpus.get()
     dataset = full.dataset
@@ -50,34 +90,12 @@ def rival_run(rival: Rival, made: RivalSystem, full: Run, tokenizer: Tokenizer) 
     if made.system is not None and not made.system.can_search:
         # A TREC file cannot say that a query returned nothing.
         dataset = replace(dataset, cases=[case for case in dataset.cases if not case.unanswerable])
-    return Run(dataset, variant.changed(f"the system {rival.name}", rival.options), tokenizer)
+    return Run(dataset, variant.changed(f"the system {name}", rival.options), tokenizer)
 
 
-@dataclass(frozen=True)
-class Rival:
-    """A named system's options, and how it is expected to compare with the full system."""
-
-    name: str
-    options: Options
-    expectations: tuple[Expectation, ...]
-
-
-def parse_rival(name: str, setting: SystemSetting, k: int, dataset: Dataset) -> Rival:
-    """The rival that the settings declare."""
-    if "=" in name or not name.strip():
-        raise InputError(f"a system cannot be called {name!r}; give it a name with no = in it")
-    if setting.run and is_a_report(setting.run) and setting.run.suffix.lower() != ".trec":
-        remedy = "write its run with rag-cases report --out FILE.trec, or use rag-cases compare"
-        raise InputError(f"the system {name} names a report, and no stored run; {remedy}")
-    if setting.run and setting.options.keys() - {"k"}:
-        raise InputError(f"the system {name} is a stored run, which takes no options; remove its set")
-    if setting.retriever is None and not (setting.run or setting.corpus or setting.options):
-        raise InputError(f"the system {name} is not defined; give it a retriever, a run, a corpus or a set")
-    return Rival(name, setting.options, parse_expectations(setting.expect, setting.options, k, dataset))
-
-
-def check_rival(rival: Rival, full: Run, run: Run) -> Verdict:
+def check_rival(rival: Compared, expectations: Sequence[Expectation], full: Run) -> Verdict:
     """A rival fails if it cannot be compared, or does not do what is expected. Being worse is no failure."""
+    run = rival.run
     before, after = side_by_side(full, run)
     name = run.variant.system.profile.name
     if not after:
@@ -94,14 +112,14 @@ def check_rival(rival: Rival, full: Run, run: Run) -> Verdict:
     headline = f"{name} against the full system, on {count(len(after), 'case')}"
     if len(after) < len(full):
         headline += " (a stored run cannot show abstention)"
-    verdict = check_expectations(rival.expectations, full, run, f"{headline}, by rank", {})
+    verdict = check_expectations(expectations, full, run, f"{headline}, by rank", {})
     if not _borrows_fields(full, run, after):
         return verdict
     doubt = "its hits took their text or doc from the full system's corpus; if it chunks otherwise, give it a corpus"
     return Verdict(verdict.status, f"{verdict.message}\n{doubt}", verdict.data)
 
 
-def _why_set_is_idle(rival: Rival, full: Run, run: Run) -> str | None:
+def _why_set_is_idle(rival: Compared, full: Run, run: Run) -> str | None:
     """The failure to give if the rival ranks just the same without its `set`."""
     system = run.variant.system
     tried = {key: value for key, value in rival.options.items() if key != "k"}

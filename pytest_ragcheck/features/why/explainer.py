@@ -1,40 +1,37 @@
-"""The causes of a run's misses.
-
-The causes of a run's misses, counted, and what each is worth.
-"""
+"""The causes of a run's misses: each one alone, and all of them counted with what each cause is worth."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ...core.cases import Gold
-from ...core.description import Branch
 from ...core.hits import Hit, Request
 from ...core.verdicts import MissCause, Why
+from ...evaluation.evaluation import Evaluation
 from ...evaluation.results import Result, answerable, completed, mean_of
-from ...evaluation.runs import Run
-from ...gold.locating import Locator
 from ...gold.matching import find
 from ...gold.mismatches import lacking_field
 from ...measures.measures import Measure, headline
-from ...report.data import CauseCount, MissesReport, PerfectOrder
-from ...settings.values import Settings
+from ..health import CALLS, OFF
 from ..health.probes import DEEP, deep_k_for
+from . import WHY
 from .evidence import Steps, may_be_tied, tied_with
 from .inquiry import CachedSearch, Inquiry
+from .report import CauseCount, MissesReport, PerfectOrder
 
 
 class Explainer:
-    """Explains the misses of the full system. What it learnt in any process is in the run's store."""
+    """Explains the misses of the full system. What it learnt in any process is in the response cache."""
 
-    def __init__(self, run: Run, locator: Locator | None, branches: Mapping[str, Branch], settings: Settings) -> None:
-        self._run = run
-        self._locator = locator
-        self._branches = branches
-        self._spends_calls = settings.why
-        self._off = {name.text for name in settings.health.off}
-        self._may_look_for_ties = settings.health.calls > 0 and self._off.isdisjoint(("ties", DEEP.switch))
-        self.deep_k = deep_k_for(run.k)
+    def __init__(self, evaluation: Evaluation) -> None:
+        settings = evaluation.settings
+        self._run = evaluation.run
+        self._locator = evaluation.locator
+        self._branches = evaluation.branches
+        self._spends_calls = settings[WHY]
+        self._off = {name.text for name in settings[OFF]}
+        self._may_look_for_ties = settings[CALLS] > 0 and self._off.isdisjoint(("ties", DEEP.switch))
+        self.deep_k = deep_k_for(self._run.k)
         # The further searches that --rag-why has drawn on.
         self.searches: set[tuple[Request, str]] = set()
 
@@ -108,7 +105,7 @@ def _steps_have_other_ids(result: Result) -> bool:
 
 
 def misses_report(results: Sequence[Result], whys: Mapping[str, Why], explainer: Explainer) -> MissesReport | None:
-    """None if no case missed. The figures are over the answerable cases that ran."""
+    """The misses by cause, or None if there are none. The figures are over the answerable cases that ran."""
     results = answerable(results)
     by_cause: dict[tuple[MissCause, str | None], list[Result]] = {}
     for result in results:

@@ -1,31 +1,65 @@
-"""The causes of the misses, as a table."""
+"""The section `misses` of a report, and its table of causes."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from ...core.verdicts import MissCause
+from ...core.verdicts import MissCause, heading_of_cause
 from ...core.wording import count
-from ...report.data import MissesReport, ReportData
-from ...report.tables import Table
+from ...report.blocks import Block, Medium, Note, Panel, Place, Table
+from ...report.data import ReportData
+from . import MISSES
 
 
-class TitledTable(NamedTuple):
-    """A table under its title, with lines to go below it."""
+@dataclass(frozen=True)
+class CauseCount:
+    """The `n` misses that have one cause. `worth` is how far the mean would rise if their gold stood first."""
 
-    title: str
-    table: Table
-    notes: list[str]
+    cause: MissCause
+    stage: str | None
+    n: int
+    worth: float
+
+    @property
+    def heading(self) -> str:
+        """The cause, with its stage if it has one."""
+        return heading_of_cause(self.cause, self.stage)
 
 
-def cause_table(report: ReportData) -> TitledTable | None:
-    """How many misses each cause has, and what they are worth. None if the report gives no causes."""
-    misses = report.misses
+@dataclass(frozen=True)
+class PerfectOrder:
+    """The mean if the gold among the top `depth` stood first. It is a lower bound if not every case's are known."""
+
+    depth: int
+    value: float
+    is_lower_bound: bool
+
+
+@dataclass(frozen=True)
+class MissesReport:
+    """The causes of the misses among the `n` answerable cases that ran, whose mean `measure` is `value`."""
+
+    n: int
+    measure: str
+    value: float
+    causes: tuple[CauseCount, ...]
+    perfect_order: PerfectOrder
+    # The further searches that --rag-why drew on.
+    searches: int
+
+
+def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
+    """How many misses each cause has, and what they are worth."""
+    misses = report.section(MISSES)
     if misses is None:
-        return None
+        return
     rows = [["cause", "cases", f"{misses.measure} if mended"]]
     for cause in misses.causes:
         rows.append([cause.heading, f"{cause.n:,}", f"{cause.worth:+.3f}"])
     missed = sum(cause.n for cause in misses.causes)
-    return TitledTable(f"why {missed:,} of {count(misses.n, 'case')} missed", rows, _notes(report, misses))
+    table = Table(f"why {missed:,} of {count(misses.n, 'case')} missed", rows, _notes(report, misses))
+    yield Panel("causes", [table], Place.FIRST)
+    if misses.searches:
+        yield Note(f"--rag-why drew on {count(misses.searches, 'further search')}")
 
 
 def _notes(report: ReportData, misses: MissesReport) -> list[str]:

@@ -3,7 +3,6 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from ...core.cases import DRAFTED
@@ -71,7 +70,7 @@ def _draft(args: argparse.Namespace, settings: Settings) -> int:
     if not choice.passages:
         need = f"a passage needs {FEWEST_WORDS} words that are not links"
         raise InputError(f"{display_path(source)}: there is nothing to ask about ({_passed_over(choice)}); {need}")
-    other_cases = read_dataset(replace(settings, cases=_other_files(args.out, settings)), corpus=corpus).cases
+    other_cases = read_dataset(settings.replace(cases=_other_files(args.out, settings)), corpus=corpus).cases
     model = load_model(args.model, settings.import_folders)
     folder = DraftFolder(args.out, other_cases)
     if settings.file is None:

@@ -23,7 +23,7 @@ from ...readers.field_paths import HIT_KEYS, paths_from_flags
 from ...retrievers.cache import ResponseCache
 from ...retrievers.systems import Variant
 from ...settings.files import find_suite
-from ...settings.parsing import SettingsParser
+from ...settings.parsing import parse_settings
 from ...settings.values import FILE_NAME, Settings
 from ..commands import (
     GATES_HINT,
@@ -166,11 +166,11 @@ def _holds_cases(args: argparse.Namespace) -> bool:
 def _under_flags(stored: Settings, args: argparse.Namespace) -> Settings:
     flags: dict[str, Any] = {"corpus": args.corpus, "retriever": args.retriever, "k": args.k, "pass": args.passed}
     given = {key: value for key, value in flags.items() if value is not None}
-    settings = stored.overlaid(**SettingsParser(Path(), lambda key: f"--{key}", stored).parse(given))
+    settings = stored.overlaid(**parse_settings(given, Path(), lambda key: f"--{key}"))
     settings = settings.overlaid(passages=passage_paths(args), hits=paths_from_flags(args.hit, "--hit", HIT_KEYS))
     settings = settings.overlaid(encoding=encodings_from_flags(args.encoding, "--encoding"))
     if not settings.case_map.is_plain:
-        return replace(settings, cases=_plain_files(settings), fields={}, grades={})
+        return settings.replace(cases=_plain_files(settings), fields={}, grades={})
     return settings
 
 

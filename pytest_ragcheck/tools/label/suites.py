@@ -5,7 +5,6 @@ The system whose hits are pooled, made as a run would make it, and the cases tha
 
 import json
 import shlex
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,8 @@ from ...evaluation.inputs import SystemMaker
 from ...evaluation.results import errors_in
 from ...evaluation.rules import stale_gold
 from ...evaluation.runs import Run
+from ...features.baseline import BASELINE_FILE
+from ...features.gates import GATES
 from ...gold.locating import Locator
 from ...readers.decoding import EVERY_FILE, encoding_line, utf8_if_new
 from ...readers.field_paths import as_toml
@@ -43,7 +44,7 @@ def settings_of_folder(folder: Path, config: Path | None) -> Settings:
     if config is not None or file.exists():
         settings = read_settings(file)
     if not settings.cases:
-        return replace(settings, cases=(own, *sorted(set(folder.glob("cases*.jsonl")) - {own})))
+        return settings.replace(cases=(own, *sorted(set(folder.glob("cases*.jsonl")) - {own})))
     files: list[Path] = []
     for path in settings.cases:
         if path.is_dir():
@@ -51,7 +52,7 @@ def settings_of_folder(folder: Path, config: Path | None) -> Settings:
         else:
             files.append(path)
     files.sort(key=lambda path: path.resolve() != own.resolve())
-    return replace(settings, cases=tuple(files))
+    return settings.replace(cases=tuple(files))
 
 
 def settings_text(settings: Settings, folder: Path, cases_file: str = CASES_FILE) -> str:
@@ -96,7 +97,7 @@ def pytest_command(cases: Path, stored: Settings, used: Settings, config: Path |
             path = "" if key == EVERY_FILE else f"{display_path(Path(key))}="
             command.append(f"--rag-encoding={path}{codec}")
     line = shlex.join(command)
-    if not stored.gates and not stored.baseline:
+    if not stored[GATES] and not stored[BASELINE_FILE]:
         line += f' --rag-gate="{_gate(used)}"'
     return line
 

@@ -16,6 +16,7 @@ from ...core.files import display_path
 from ...core.wording import as_lines, count, excerpt, first_few
 from ...core.words import words
 from ...evaluation.rules import stale_gold, value_of
+from ...features.baseline import BASELINE_FILE
 from ...gold.forbidden import ForbiddenName
 from ...gold.locating import Locator, describe_stale
 from ...gold.names import bare_name, may_lie_under
@@ -228,7 +229,7 @@ def fix_stale(labels: Sequence[StaleLabel], locator: Locator, settings: Settings
         _say_stale(label, locator, number, obstacle)
     say(f"repaired {len(repaired):,} of {count(len(labels), 'stale label')}, and left {len(left):,}")
     if repaired:
-        _say_baseline(repaired, settings.baseline)
+        _say_baseline(repaired, settings[BASELINE_FILE])
     return repaired
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from pytest_ragcheck import InputError
-from pytest_ragcheck.features.baseline.records import BaselineCheck
-from pytest_ragcheck.settings.values import Tolerance
+from pytest_ragcheck.features.baseline.comparison import Tolerance
+from pytest_ragcheck.features.baseline.records import BaselineRecords
 
 from direct import results_of
 from project import case
@@ -13,7 +13,7 @@ NO_TOLERANCE = Tolerance()
 
 
 def opened(path, results, k=10, tolerance=NO_TOLERANCE, updating=False):
-    return BaselineCheck(path, [result.case for result in results], k, tolerance, updating)
+    return BaselineRecords(path, [result.case for result in results], k, tolerance, updating)
 
 
 def ids_in(update):

@@ -3,8 +3,8 @@ import pytest
 from pytest_ragcheck import InputError
 from pytest_ragcheck.core.dataset import Dataset
 from pytest_ragcheck.core.verdicts import Status
-from pytest_ragcheck.features.gates.feature import check_gate, parse_gate
 from pytest_ragcheck.features.gates.latency import is_about_latency, parse_latency_gate, percentile
+from pytest_ragcheck.features.gates.means import check_gate, parse_gate
 from pytest_ragcheck.readers.in_memory import cases_from
 
 from direct import results_of

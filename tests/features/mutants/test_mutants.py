@@ -7,7 +7,6 @@ import pytest
 
 from pytest_ragcheck import Report, evaluate
 from pytest_ragcheck.core.errors import InputError
-from pytest_ragcheck.tools.estimated_mutants import estimated_mutants
 from pytest_ragcheck.tools.main import main as rag_cases
 
 from project import NO_HEALTH, XDIST, case
@@ -245,23 +244,9 @@ def test_a_survivors_gate_holds_where_an_origin_is_also_a_tag():
     cases = [case(f"q{n}", f"g{n}", origin="easy") for n in (0, 1, 4, 5)]
     cases += [case(f"q{n}", f"g{n}", origin="hard", tags=["easy"]) for n in (2, 6, 10, 14)]
     report = mutate(cases)
-    for mutants in (report.mutants, estimated_mutants(report)):
-        assert [each.means["easy"]["R@4"] for each in mutants if each.name == "half_k"] == [0.5]
+    assert [each.means["easy"]["R@4"] for each in report.mutants if each.name == "half_k"] == [0.5]
     gates = {mutant.gate for mutant in report.mutants if mutant.gate}
     assert evaluate(cases, search, gates=sorted(gates), **QUIET).passed
-
-
-@pytest.mark.parametrize("gold", [{"doc": "right.md"}, {"quote": "thirty days"}])
-def test_an_estimate_knows_that_several_hits_meet_the_gold(gold):
-    def chunks(query, k):
-        right = {"doc": "right.md", "text": "within thirty days"}
-        wrong = {"doc": "wrong.md", "text": "never"}
-        return [{"id": str(rank), **hit} for rank, hit in enumerate([right, right, right, wrong])]
-
-    report = mutate([case("q", gold)], chunks)
-    estimated = {mutant.title: mutant.means for mutant in estimated_mutants(report)}
-    for title in ("swap_top_two", "reverse", "half_k", "duplicate"):
-        assert estimated[title] == by_title(report)[title].means
 
 
 @pytest.mark.parametrize("k", [1, 3, 20])
