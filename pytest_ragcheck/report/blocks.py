@@ -1,7 +1,7 @@
 """Blocks: what a feature gives the terminal, Markdown and HTML to draw. The renderers know blocks, and no feature."""
 
 from collections.abc import Collection, Sequence
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from pkgutil import resolve_name
 from typing import NamedTuple, TypeVar
 
@@ -24,7 +24,7 @@ class Medium(Enum):
     HTML = auto()
 
 
-class Place(Enum):
+class Place(StrEnum):
     """Where a panel or a note stands."""
 
     # Before the table of recall, after it, or at the end.

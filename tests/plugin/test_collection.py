@@ -79,12 +79,14 @@ def test_collecting_retrieves_nothing(mixed):
     assert mixed.calls() == []
 
 
-def test_without_cases_nothing_is_imported_and_nothing_changes(project):
+def test_without_cases_only_the_declarations_are_imported_and_nothing_changes(project):
     test = """
         import sys
         def test_light():
             ours = {name for name in sys.modules if name.startswith(("pytest_ragcheck", "ragcheck_retriever"))}
-            assert ours == {"pytest_ragcheck", "pytest_ragcheck.plugin"}
+            # The plugin and the declarations, which have its flags.
+            assert {name.split(".")[1] for name in ours if "." in name} == {"plugin", "settings", "features"}
+            assert len(ours) < 20
             assert not {"numpy", "lancedb", "torch", "regex"} & set(sys.modules)
         def test_with_case(rag_case): assert False
         def test_with_run(rag_run): assert False

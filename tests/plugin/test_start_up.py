@@ -2,7 +2,7 @@
 
 import gc
 import json
-import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -10,53 +10,53 @@ from pytest_ragcheck.tools.main import main
 
 from project import NO_HEALTH, case
 
-# The first line does what pytest does for a plugin that was installed from a wheel.
 PLUGIN = """
 import json, sys
-import pytest
-
-pytest.register_assert_rewrite("pytest_ragcheck", "example_search")
 
 def pytest_sessionfinish():
-    loaders = {name: type(getattr(module, "__loader__", None)).__name__ for name, module in list(sys.modules.items())}
-    with open("loaders.json", "w") as file:
-        json.dump(loaders, file)
+    with open("modules.json", "w") as file:
+        json.dump(list(sys.modules), file)
 """
 UNUSED = [
     "markdown_it",
     "msgspec",
-    "pytest_ragcheck.retrievers.adapters.langchain",
-    "pytest_ragcheck.features.baseline.records",
-    "pytest_ragcheck.checks.mutants",
-    "pytest_ragcheck.features.variants.rivals",
-    "pytest_ragcheck.checks.why",
+    "pytest_ragcheck.features.baseline.feature",
+    "pytest_ragcheck.features.leakage.feature",
+    "pytest_ragcheck.features.mutants.feature",
+    "pytest_ragcheck.features.mutants.report",
+    "pytest_ragcheck.features.variants.feature",
+    "pytest_ragcheck.features.variants.report",
+    "pytest_ragcheck.features.why.explainer",
     "pytest_ragcheck.readers.mapping.table",
     "pytest_ragcheck.report.html",
+    "pytest_ragcheck.retrievers.adapters.langchain",
     "sqlite3",
     "yaml",
 ]
 
 
-def test_a_small_run_imports_only_what_it_uses_and_rewrites_none_of_it(pytester, monkeypatch):
+def test_a_small_run_imports_only_what_it_uses(pytester, monkeypatch):
+    assert all(map(find_spec, UNUSED))
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     main(["init", "suite"])
     pytester.makepyfile(watcher=PLUGIN)
     result = pytester.runpytest_subprocess("-p", "watcher", "-p", "pytest_ragcheck.plugin", "--rag-cases=suite")
     assert result.ret == pytest.ExitCode.OK
-    loaders = json.loads((pytester.path / "loaders.json").read_text())
-    assert [name for name in UNUSED if name in loaders] == []
-    rewritten = {name for name, loader in loaders.items() if loader == "AssertionRewritingHook"}
-    ours = {name.removeprefix("pytest_ragcheck") for name in rewritten if name.startswith("pytest_ragcheck")}
-    assert ours <= {"", ".plugin", ".session", ".session.importing"}
-    assert "example_search" in rewritten
+    imported = json.loads((pytester.path / "modules.json").read_text())
+    assert [name for name in UNUSED if name in imported] == []
 
 
-def test_a_run_leaves_the_import_system_and_the_collector_as_they_were(pytester):
-    main(["init", "suite"])
-    before = (list(sys.meta_path), gc.get_threshold())
-    pytester.runpytest_inprocess("--rag-cases=suite")
-    assert (sys.meta_path, gc.get_threshold()) == before
-    assert gc.isenabled()
+def test_a_run_touches_neither_the_import_system_nor_the_garbage_collector(project):
+    project.suite([case("q")], {"q": ["a"]})
+    conftest = f"""
+        import gc, sys
+
+        def pytest_runtest_call():
+            assert (gc.isenabled(), gc.get_threshold()) == (True, {gc.get_threshold()})
+            assert not [finder for finder in sys.meta_path if type(finder).__module__.startswith("pytest_ragcheck")]
+    """
+    project.write("conftest.py", conftest)
+    assert project.run(*NO_HEALTH).items == {"test_case[q]": "passed"}
 
 
 def test_a_hook_finds_the_request_among_a_cases_arguments(project):

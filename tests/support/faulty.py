@@ -25,7 +25,7 @@ STOP_WORDS = re.compile("a|an|and|are|at|can|do|for|how|i|if|in|is|it|my|of|on|t
 
 def examine(suite, make=None, seeds=(0,), **settings):
     """Each check's worst verdict on the retriever that `make` builds from the corpus, or else the reference one."""
-    settings = replace(find_suite([suite]), **settings)
+    settings = find_suite([suite]).replace(**settings)
     dataset = read_dataset(settings)
     maker = SystemMaker(settings, dataset, ResponseCache(), None)
     if make:
