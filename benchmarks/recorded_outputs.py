@@ -19,13 +19,17 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
-from importlib.metadata import entry_points
+from importlib.util import find_spec
 from pathlib import Path
 from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("RAGCHECK_DATA", ROOT.parent / "shared" / "data")).resolve()
+# The checkout whose package is on the path. Its entry points count, since the installed ones may be another checkout's.
+TESTED = Path(find_spec("pytest_ragcheck").origin).resolve().parents[1]
+PROJECT = tomllib.loads((TESTED / "pyproject.toml").read_text())["project"]
 
 TOY = '''
 import json, math, re
@@ -385,8 +389,9 @@ def arguments_of(command, workers):
     if program == "python":
         return [sys.executable, *arguments]
     if program == "rag-cases":
-        return [Path(sys.executable).with_name(program), *arguments]
-    plugins = [each.name for each in entry_points(group="pytest11") if each.dist.name == "pytest-ragcheck"]
+        module, function = PROJECT["scripts"][program].split(":")
+        return [sys.executable, "-Pc", f"from {module} import {function}; raise SystemExit({function}())", *arguments]
+    plugins = list(PROJECT["entry-points"]["pytest11"].values())
     if "--rag-latency" in arguments:
         plugins.append("benchmark")
     if workers:
@@ -461,6 +466,7 @@ def record_scenario(name, out, workers, environment):
 
 
 def record(out, names, workers):
+    print(f"recording {TESTED}", flush=True)
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("PYTEST_", "CI"))}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     environment.update(COLUMNS="120", NO_COLOR="1", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", OMP_NUM_THREADS="1")
