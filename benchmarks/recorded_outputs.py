@@ -396,7 +396,8 @@ def arguments_of(command, workers):
         plugins.append("benchmark")
     if workers:
         plugins.append("xdist")
-        arguments += ["-n", workers]
+        # How far the other workers get after a first failure is a race.
+        arguments = [*(each for each in arguments if each != "-x"), "-n", workers]
     return [sys.executable, "-m", "pytest", *(f"-p{name}" for name in plugins), *arguments]
 
 
@@ -411,7 +412,7 @@ def normalised(text, folder):
 def in_fixed_order(output):
     """The output of an xdist run with pytest's own lines sorted. The plugin's summary keeps its order."""
     output = re.sub(r"\[gw\d+\] (\[ *\d+%\] )?", "", output)
-    output = re.sub(r"(?m)^[.sFExX]+(?= *\[ *\d+%\]$)", "PROGRESS", output)
+    output = re.sub(r"(?m)^[.a-zA-Z]+(?= *\[ *\d+%\]$)", "PROGRESS", output)
     parts = re.split(r"(?m)^(?==+ (?:ragcheck:|short test summary))", output)
     for number, part in enumerate(parts):
         if not re.match("=+ ragcheck:", part):
@@ -443,12 +444,13 @@ def record_scenario(name, out, workers, environment):
     (out / name).mkdir(parents=True)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve()
-        for file, text in toy_files().items():
-            (folder / file).write_text(text)
-        if name == "frozen":
-            shutil.copytree(ROOT / "tests" / "frozen", folder, ignore=lambda *_: ["conftest.py"], dirs_exist_ok=True)
         if (ROOT / "cases" / name).is_dir():
             shutil.copytree(ROOT / "cases" / name, folder / name)
+        else:
+            for file, text in toy_files().items():
+                (folder / file).write_text(text)
+        if name == "frozen":
+            shutil.copytree(ROOT / "tests" / "frozen", folder, ignore=lambda *_: ["conftest.py"], dirs_exist_ok=True)
         for number, command in enumerate((QUICK | SLOW)[name]):
             before = times_written(folder)
             arguments = arguments_of(command, workers)
