@@ -9,8 +9,8 @@ from ..core.files import display_path
 from .cases import GOLD_KEYS, QUERY_KEYS, check_passed, check_unique, parse_cases
 from .decoding import kind_of, read_text
 from .mapping.field_map import CaseMap, check_for_unread_rules
-from .records import first_record, json_records
-from .sources import JSON_KINDS, Source, read_source
+from .records import JSON_KINDS, first_record, json_records
+from .sources import Source, read_source
 from .values import key_of
 
 NO_MAP = CaseMap()
@@ -19,23 +19,24 @@ NO_MAP = CaseMap()
 def read_cases(paths: Sequence[Path], case_map: CaseMap = NO_MAP) -> tuple[Case, ...]:
     """The cases in these files. All errors are raised together."""
     problems = Problems()
-    cases: list[Case] = []
     query_paths = case_map.fields.get("query", QUERY_KEYS)
-    if case_map.is_plain:
-        for path in paths:
-            text = read_text(path) if kind_of(path) in JSON_KINDS else ""
-            # Our own JSONL is read as it streams by, which is far quicker than to look at its shape.
-            if _is_our_case(first_record(text)):
-                cases += parse_cases(json_records(text, display_path(path), problems), path, problems, case_map.passed)
-            else:
-                cases += mapped_cases([read_source(path, query_paths, problems)], case_map, problems)
-    else:
-        cases = mapped_cases([read_source(path, query_paths, problems) for path in paths], case_map, problems)
-    return checked(cases, case_map, problems)
+    if not case_map.is_plain:
+        sources = [read_source(path, query_paths, problems) for path in paths]
+        return checked_suite(mapped_cases(sources, case_map, problems), case_map, problems)
+    cases: list[Case] = []
+    for path in paths:
+        text = read_text(path) if kind_of(path) in JSON_KINDS else ""
+        # Our own JSONL is read as it streams by, which is far quicker than to look at its shape.
+        if _is_our_case(first_record(text)):
+            cases += parse_cases(json_records(text, display_path(path), problems), path, problems, case_map.passed)
+        else:
+            cases += mapped_cases([read_source(path, query_paths, problems)], case_map, problems)
+    return checked_suite(cases, case_map, problems)
 
 
 def mapped_cases(sources: Sequence[Source], case_map: CaseMap, problems: Problems) -> list[Case]:
     """The cases that the map finds in these sources."""
+    # A suite in our own JSONL does not pay for this import.
     from .mapping.asking import cases_by_map
 
     if problems and not all(source.records for source in sources):
@@ -43,7 +44,7 @@ def mapped_cases(sources: Sequence[Source], case_map: CaseMap, problems: Problem
     return cases_by_map(sources, case_map, problems)
 
 
-def checked(cases: Sequence[Case], case_map: CaseMap, problems: Problems) -> tuple[Case, ...]:
+def checked_suite(cases: Sequence[Case], case_map: CaseMap, problems: Problems) -> tuple[Case, ...]:
     """The cases of a suite, if their ids are unique and none has a rule that would go unread."""
     check_unique(cases, problems)
     problems.raise_any()

@@ -1,11 +1,14 @@
-"""What one value of a golden set holds. People and spreadsheets put lists, pages and grades into one text."""
+"""What is in one value of a golden set.
+
+People and spreadsheets put lists, pages and grades into one text. It is taken apart only where that is beyond doubt.
+"""
 
 import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..core.errors import InputError
+from ..core.errors import AmbiguousError, BadValueError, FormatError
 from ..core.wording import clip
 from .tables import plain_number
 from .values import all_numbers
@@ -38,7 +41,7 @@ def is_file(text: str) -> bool:
 
 
 def form_of(name: str) -> str:
-    """What the names of one kind share: that they are files, or all but their numbers."""
+    """The form that names of one kind share: "a file", or the name with 0 for each of its numbers."""
     return "a file" if is_file(name) else re.sub(r"[0-9a-f]{8,}(-[0-9a-f]+)*|\d+", "0", name)
 
 
@@ -87,26 +90,26 @@ def pages_in(value: object) -> range:
     span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
     if not 0 < len(span) <= _LONGEST_RANGE:
         remedy = f"write a number, a list such as 3; 14, or a range such as 14-15 of up to {_LONGEST_RANGE} pages"
-        raise InputError(f"the page {clip(str(value), 40)!r} cannot be read; {remedy}")
+        raise BadValueError(f"the page {clip(str(value), 40)!r} cannot be read; {remedy}")
     return span
 
 
 def split_pages(text: str) -> list[Any]:
     """The pages in a text such as "3; 14-15"."""
     if re.fullmatch(r"[0-9]{1,2},[0-9]{3}", text):
-        raise InputError(f"the page {text!r} may be one page or two; leave out the comma, or put ; in its place")
+        raise AmbiguousError(f"the page {text!r} may be one page or two; leave out the comma, or put ; in its place")
     return cell_list(plain_number(text))
 
 
 def split_names(text: str, in_sheet: bool) -> list[str]:
     """The documents in one text. It is split only where that cannot cut a name in two."""
     for separator in "\n;|,":
-        parts = [part.strip() for part in text.split(separator) if part.strip()]
+        parts = _parts(text, separator)
         if separator not in text or not parts:
             continue
         if all(map(is_file, parts)):
             return parts
-        # A title may well hold a comma, and an id in JSON may hold anything.
+        # A title may well contain a comma, and an id in JSON may contain anything.
         if in_sheet and (separator != "," or not any(" " in part or is_file(part) for part in parts)):
             return parts
     return [text.strip()]
@@ -125,9 +128,9 @@ def split_quotes(text: str, in_sheet: bool) -> list[str]:
 def check_intact(id: str) -> str:
     """The id, unless it is what a spreadsheet makes of a long number or a broken formula."""
     if re.fullmatch(r"#(REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|N/A)", id):
-        raise InputError(f"the cell shows the error {id}; fix its formula, or enter the value")
+        raise BadValueError(f"the cell shows the error {id}; fix its formula, or enter the value")
     if re.fullmatch(r"\d[.,]\d+E\+\d+", id):
-        raise InputError(f"the id {id} was rounded by a spreadsheet; format the column as text and enter it again")
+        raise BadValueError(f"the id {id} was rounded by a spreadsheet; format the column as text and enter it again")
     return id
 
 
@@ -137,10 +140,11 @@ def is_list_of_texts(cell: str) -> bool:
 
 
 def cell_list(cell: str) -> list[Any]:
-    """A JSON list, a list as Python or NumPy prints one, or values between line breaks, semicolons, bars or commas."""
+    """The items of a list as JSON, Python or NumPy prints one, or between line breaks, semicolons, bars or commas."""
     bracketed = cell.startswith("{") or (cell.startswith("[") and cell.endswith("]"))
     if not bracketed:
-        return _separated_list(cell)
+        separator = next((mark for mark in "\n;|" if mark in cell), ",")
+        return _parts(cell, separator)
     try:
         value = json.loads(cell)
     except (ValueError, RecursionError):
@@ -149,30 +153,18 @@ def cell_list(cell: str) -> list[Any]:
         return value
     if not all_numbers(value.values()):
         return [value]
-    entries = []
-    for id, grade in value.items():
-        entries.append({"id": id, "grade": grade})
-    return entries
+    return [{"id": id, "grade": grade} for id, grade in value.items()]
 
 
-def _separated_list(cell: str) -> list[str]:
-    separator = ","
-    for mark in "\n;|":
-        if mark in cell:
-            separator = mark
-            break
-    items = []
-    for part in cell.split(separator):
-        if part.strip():
-            items.append(part.strip())
-    return items
+def _parts(text: str, separator: str) -> list[str]:
+    return [part.strip() for part in text.split(separator) if part.strip()]
 
 
 def _printed_list(cell: str) -> list[str]:
     """The items of a flat list as Python or NumPy prints one."""
     outside_quotes = re.sub(_QUOTED, "", cell)
     if cell.startswith("{") or re.search(r"[{}]|\.\.\.", outside_quotes):
-        raise InputError(f"{clip(cell, 40)} is not valid JSON; correct it, or list ids with ; between") from None
+        raise FormatError(f"{clip(cell, 40)} is not valid JSON; correct it, or list ids with ; between")
     opens_with_quote = cell[1:].lstrip().startswith(("'", '"'))
     items = []
     for quoted, bare in re.findall(rf"({_QUOTED})|([^\s,;]+)", cell[1:-1]):
@@ -181,7 +173,7 @@ def _printed_list(cell: str) -> list[str]:
         elif not opens_with_quote or re.fullmatch(r"-?\d+", bare):
             items.append(bare)
         elif bare not in ("None", "nan"):
-            raise InputError(f"the list {clip(cell, 40)} has {clip(bare, 20)} outside its quotes; write it as JSON")
+            raise FormatError(f"the list {clip(cell, 40)} has {clip(bare, 20)} outside its quotes; write it as JSON")
     return items
 
 

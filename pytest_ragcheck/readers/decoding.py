@@ -1,11 +1,8 @@
 """The one place where a file's bytes become text: archives, encodings and line ends.
 
 A file is in the encoding of its byte-order mark, or else in the one that the setting `encoding` names, or else in
-UTF-8. `io.TextIOWrapper` decodes it. No second encoding is tried: other bytes are refused, with the flag to give.
-
-The setting `encoding`: read from flags or settings, put in force, and written for the suites that commands make.
-
-Each entry point puts it in force with `decoding`, so that no reader has to pass it on.
+UTF-8. No second encoding is tried: other bytes are refused, with the flag to give. Each entry point puts the setting
+in force with `decoding`, so that no reader has to pass it on.
 """
 
 import codecs
@@ -25,7 +22,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-from ..core.errors import InputError, at
+from ..core.errors import (
+    AmbiguousError,
+    EncodingError,
+    FileAccessError,
+    FormatError,
+    InputError,
+    TooLargeError,
+    UnknownNameError,
+    at,
+)
 from ..core.files import display_path, relative_path
 from ..core.wording import first_few
 from .values import as_text
@@ -37,18 +43,91 @@ EVERY_FILE = "*"
 Encodings = Mapping[str, str]
 
 _WITHOUT_MARK = {"utf-8-sig": UTF8, "utf-16": "utf-16-le", "utf-32": "utf-32-le"}
-USUAL_NAMES = "cp1252 (Western), cp1250 (Central European), cp1251 (Cyrillic), cp932, gbk, utf-16-le or utf-8"
+_USUAL_NAMES = "cp1252 (Western), cp1250 (Central European), cp1251 (Cyrillic), cp932, gbk, utf-16-le or utf-8"
+
+# The characters that are decoded at a time.
+BLOCK = 2**18
+MAX_LINE = 64 * 2**20
+MAX_EXPANSION = 200
+# Any archive may expand this far, however small it is.
+FREE_EXPANSION = 64 * 2**20
+
+_GZIP = b"\x1f\x8b"
+_ZIP = b"PK\x03\x04"
+# Each of these codecs keeps the mark as a character, so that an edit can write it back.
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: UTF8,
+}
+# What bytes that cannot be decoded become. No text has a zero, so one search finds both faults.
+_UNDECODABLE = "\0\udc00"
+codecs.register_error("ragcheck", lambda error: (_UNDECODABLE, error.end))
 
 
-@dataclass(frozen=True, eq=False)
-class _Setting:
-    encodings: Encodings
-    # None for the keyword of evaluate().
-    flag: str | None
-    thread: int = field(default_factory=threading.get_ident)
+def read_text(path: Path, declared: str | None = None) -> str:
+    """A user's file as text with "\\n" line ends, unpacked if it is a gzip or a zip of one file.
+
+    `declared` is an encoding that the file itself names. It yields only to a mark, or to a path in the setting.
+    """
+    return "".join(text for _, text in text_blocks(path, declared))
 
 
-_in_force = [_Setting({}, "--encoding", thread=0)]
+def text_blocks(path: Path, declared: str | None = None) -> Iterator[tuple[int, str]]:
+    """The text that `read_text` gives in blocks of whole lines, each with the number of its first line."""
+    codec, is_named = _encoding_of(path, declared)
+    remedy = f"give {_flag_for(path, 'NAME')}, where NAME is its encoding, such as {_USUAL_NAMES}"
+    with _opened(path) as file:
+        if codec != UTF8 and not is_named and (line := _first_garbled_line(file, path, codec)):
+            raise EncodingError(
+                f"{display_path(path)}:{line}: the file would be read as {codec}, but it is valid UTF-8, which that "
+                f"would garble; give {_flag_for(path, UTF8)}, or {_flag_for(path, codec)} if it really is so"
+            )
+        yield from _decoded(file, path, codec, remedy)
+
+
+def read_utf8(path: Path) -> str:
+    """The text of a file that the setting does not apply to, such as settings or a baseline. A mark still does."""
+    with _opened(path) as file:
+        return "".join(text for _, text in _decoded(file, path, UTF8, "save the file as UTF-8"))
+
+
+def read_bytes(path: Path) -> bytes:
+    """The file's content as it is on disk. A file that cannot be read is an InputError."""
+    with _opened(path) as file:
+        return file.read()
+
+
+def read_verbatim(path: Path) -> tuple[str, str] | None:
+    """The text with its mark and line ends, and the codec that turns it into the same bytes; None if none does.
+
+    It is for editing a file that `read_text` has accepted. One that does not exist yet is empty.
+    """
+    data = read_bytes(path) if path.exists() else b""
+    if data.startswith((_GZIP, _ZIP)):
+        return None
+    codec = _marked_codec(data) or _encoding_of(path)[0]
+    text = data.decode(codec)
+    if text.encode(codec) != data:
+        return None
+    return text, codec
+
+
+def kind_of(path: Path) -> str:
+    """The file's extension, under any archive's: "csv" for a.CSV.gz."""
+    return re.sub(r"\.(gz|zip)$", "", path.name.lower()).rpartition(".")[2]
+
+
+def line_at(text: str, offset: int) -> int:
+    """The number, from 1, of the line that contains this offset."""
+    return text.count("\n", 0, offset) + 1
+
+
+def expansion_limit(size: int) -> int:
+    """The most bytes that a compressed file of this size may expand to."""
+    return max(FREE_EXPANSION, MAX_EXPANSION * size)
 
 
 @contextmanager
@@ -62,52 +141,13 @@ def decoding(encodings: Encodings, flag: str | None = "--encoding") -> Iterator[
         _in_force.remove(setting)
 
 
-def _setting() -> _Setting:
-    """This thread's own setting, since runs may be in several. A thread that only serves a run takes the latest."""
-    settings = list(_in_force)
-    own = [setting for setting in settings if setting.thread == threading.get_ident()]
-    return (own or settings)[-1]
-
-
-def encoding_of(path: Path, declared: str | None = None) -> tuple[str, bool]:
-    """The codec of a file with no byte-order mark, and whether the setting names that very file.
-
-    The file's entry goes first, then its nearest folder's, what the file `declared`, and the entry for every file.
-    """
-    encodings = _setting().encodings
-    if encodings:
-        for place in (path, *Path(os.path.abspath(path)).parents):
-            if codec := encodings.get(os.path.realpath(place)):
-                return codec, place is path
-    return declared or encodings.get(EVERY_FILE, UTF8), False
-
-
-def flag_for(path: Path, codec: str) -> str:
-    """What to give, at the entry point in use, so that the file is read in this encoding."""
-    flag = _setting().flag
-    if flag is None:
-        return f"encoding={json.dumps({display_path(path): codec}, ensure_ascii=False)}"
-    return f"{flag}={shlex.quote(f'{display_path(path)}={codec}')}"
-
-
-def _codec_named(name: str) -> str:
-    """Python's name for a text encoding, such as cp1250 for Windows-1250. An unknown one is an InputError."""
-    try:
-        # Unlike lookup, this refuses codecs such as base64, which are not for text.
-        "a".encode(name)
-    except (LookupError, ValueError):
-        raise InputError(f"unknown encoding {name!r}; name one such as {USUAL_NAMES}") from None
-    codec = codecs.lookup(name).name
-    return _WITHOUT_MARK.get(codec, codec)
-
-
 def parse_encodings(value: object, path_of: Callable[[str], Path]) -> dict[str, str]:
     """The encodings that a name or a table gives, by real path. `path_of` finds the file that a key names."""
     table = value if isinstance(value, Mapping) else {EVERY_FILE: value}
     encodings = {}
     for key, name in table.items():
         if isinstance(name, Mapping):
-            raise InputError('a path in the encoding table needs quotes, such as "cases.csv" = "cp1250"')
+            raise FormatError('a path in the encoding table needs quotes, such as "cases.csv" = "cp1250"')
         codec = _codec_named(as_text(name, "an encoding"))
         if key == EVERY_FILE:
             encodings[key] = codec
@@ -115,7 +155,9 @@ def parse_encodings(value: object, path_of: Callable[[str], Path]) -> dict[str, 
         path = path_of(str(key))
         # A suite's settings may name a file that is still to be written, and that is always UTF-8.
         if codec != UTF8 and not os.path.exists(path):
-            raise InputError(f"{display_path(path)} is given an encoding, but there is no such file; check the path")
+            raise FileAccessError(
+                f"{display_path(path)} is given an encoding, but there is no such file; check the path"
+            )
         encodings[os.path.realpath(path)] = codec
     return encodings
 
@@ -165,78 +207,54 @@ def encoding_line(folder: Path, written: Iterable[str], inputs: Iterable[Path] =
     return f"encoding = {{ {', '.join(entries)} }}\n"
 
 
-# The characters that are decoded at a time.
-BLOCK = 2**18
-MAX_LINE = 64 * 2**20
-MAX_EXPANSION = 200
-# Any archive may expand this far, however small it is.
-FREE_EXPANSION = 64 * 2**20
-
-_GZIP = b"\x1f\x8b"
-_ZIP = b"PK\x03\x04"
-# Each of these codecs keeps the mark as a character, so that an edit can write it back.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: UTF8,
-}
-# What bytes that cannot be decoded become. No text has a zero, so one search finds both faults.
-_UNDECODABLE = "\0\udc00"
-codecs.register_error("ragcheck", lambda error: (_UNDECODABLE, error.end))
+@dataclass(frozen=True, eq=False)
+class _Setting:
+    encodings: Encodings
+    # None for the keyword of evaluate().
+    flag: str | None
+    thread: int = field(default_factory=threading.get_ident)
 
 
-class EncodingError(InputError):
-    """A file's encoding is not known, and the user must say what it is."""
+_in_force = [_Setting({}, "--encoding", thread=0)]
 
 
-def read_bytes(path: Path) -> bytes:
-    """The file's content as it is on disk. A file that cannot be read is an InputError."""
-    with _opened(path) as file:
-        return file.read()
+def _setting() -> _Setting:
+    """This thread's own setting, since runs may be in several. A thread that only serves a run takes the latest."""
+    settings = list(_in_force)
+    own = [setting for setting in settings if setting.thread == threading.get_ident()]
+    return (own or settings)[-1]
 
 
-def read_text(path: Path, declared: str | None = None) -> str:
-    """A user's file as text with "\\n" line ends, unpacked if it is a gzip or a zip of one file.
+def _encoding_of(path: Path, declared: str | None = None) -> tuple[str, bool]:
+    """The codec of a file with no byte-order mark, and whether the setting names that very file.
 
-    `declared` is an encoding that the file itself names. It yields only to a mark, or to a path in the setting.
+    The file's entry goes first, then its nearest folder's, what the file `declared`, and the entry for every file.
     """
-    return "".join(text for _, text in text_blocks(path, declared))
+    encodings = _setting().encodings
+    if encodings:
+        for place in (path, *Path(os.path.abspath(path)).parents):
+            if codec := encodings.get(os.path.realpath(place)):
+                return codec, place is path
+    return declared or encodings.get(EVERY_FILE, UTF8), False
 
 
-def read_utf8(path: Path) -> str:
-    """The text of a file that the setting does not apply to, such as settings or a baseline. A mark still does."""
-    with _opened(path) as file:
-        return "".join(text for _, text in _decoded(file, path, UTF8, "save the file as UTF-8"))
+def _flag_for(path: Path, codec: str) -> str:
+    """The flag or keyword, at the entry point in use, that has the file read in this encoding."""
+    flag = _setting().flag
+    if flag is None:
+        return f"encoding={json.dumps({display_path(path): codec}, ensure_ascii=False)}"
+    return f"{flag}={shlex.quote(f'{display_path(path)}={codec}')}"
 
 
-def text_blocks(path: Path, declared: str | None = None) -> Iterator[tuple[int, str]]:
-    """The text that `read_text` gives in blocks of whole lines, each with the number of its first line."""
-    codec, is_named = encoding_of(path, declared)
-    remedy = f"give {flag_for(path, 'NAME')}, where NAME is its encoding, such as {USUAL_NAMES}"
-    with _opened(path) as file:
-        if codec != UTF8 and not is_named and (line := _first_garbled_line(file, path, codec)):
-            raise EncodingError(
-                f"{display_path(path)}:{line}: the file would be read as {codec}, but it is valid UTF-8, which that "
-                f"would garble; give {flag_for(path, UTF8)}, or {flag_for(path, codec)} if it really is so"
-            )
-        yield from _decoded(file, path, codec, remedy)
-
-
-def read_verbatim(path: Path) -> tuple[str, str] | None:
-    """The text with its mark and line ends, and the codec that turns it into the same bytes; None if none does.
-
-    It is for editing a file that `read_text` has accepted. One that does not exist yet is empty.
-    """
-    data = read_bytes(path) if path.exists() else b""
-    if data.startswith((_GZIP, _ZIP)):
-        return None
-    codec = _marked_codec(data) or encoding_of(path)[0]
-    text = data.decode(codec)
-    if text.encode(codec) != data:
-        return None
-    return text, codec
+def _codec_named(name: str) -> str:
+    """Python's name for a text encoding, such as cp1250 for Windows-1250. An unknown one is an InputError."""
+    try:
+        # Unlike lookup, this refuses codecs such as base64, which are not for text.
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise UnknownNameError(f"unknown encoding {name!r}; name one such as {_USUAL_NAMES}") from None
+    codec = codecs.lookup(name).name
+    return _WITHOUT_MARK.get(codec, codec)
 
 
 def _marked_codec(start: bytes) -> str | None:
@@ -247,7 +265,7 @@ def _marked_codec(start: bytes) -> str | None:
 
 
 def _first_garbled_line(file: IO[bytes], path: Path, codec: str) -> int | None:
-    """Where the codec would first garble a file that is valid UTF-8; None for any other file.
+    """The first line that the codec would garble in a file that is valid UTF-8; None for any other file.
 
     Most codecs take any bytes, so one that was meant for other files would raise no error.
     """
@@ -276,9 +294,8 @@ def _decoded(file: IO[bytes], path: Path, codec: str, remedy: str) -> Iterator[t
         while text := reader.read(BLOCK) + reader.readline(MAX_LINE + 1):
             room -= len(text)
             if room < 0:
-                raise InputError(
-                    f"{name}: the archive expands more than {MAX_EXPANSION} times; if it is sound, unpack it"
-                )
+                problem = f"the archive expands more than {MAX_EXPANSION} times"
+                raise TooLargeError(f"{name}: {problem}; if it is sound, unpack it")
             if (fault := text.find("\0")) >= 0:
                 problem = f"has a zero byte, so it is not {codec} text; remove that byte, or {remedy}"
                 if text.startswith(_UNDECODABLE, fault):
@@ -287,7 +304,7 @@ def _decoded(file: IO[bytes], path: Path, codec: str, remedy: str) -> Iterator[t
             next_line = line + text.count("\n")
             if not text.endswith("\n"):
                 if len(text) - text.rfind("\n") - 1 > MAX_LINE:
-                    raise InputError(f"{name}:{next_line}: the line is over {MAX_LINE:,} characters; split it")
+                    raise TooLargeError(f"{name}:{next_line}: the line is over {MAX_LINE:,} characters; split it")
                 # DOS tools end a file with Ctrl-Z.
                 text = text.removesuffix("\x1a")
             # Files joined with cat keep their byte-order marks.
@@ -308,14 +325,14 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
     except InputError:
         raise
     except FileNotFoundError:
-        raise InputError(f"{name}: no such file; check the path") from None
+        raise FileAccessError(f"{name}: no such file; check the path") from None
     except IsADirectoryError:
-        raise InputError(f"{name}: this is a folder; name a file") from None
+        raise FileAccessError(f"{name}: this is a folder; name a file") from None
     except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-        raise InputError(f"{name}: the file is damaged or cut off ({error}); get it again") from None
-    # zipfile raises RuntimeError for a password, or for a compression that it lacks.
+        raise FormatError(f"{name}: the file is damaged or cut off ({error}); get it again") from None
+    # zipfile raises RuntimeError for a password, or for a compression that it does not know.
     except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(f"{name}: cannot be read ({error})") from None
+        raise FileAccessError(f"{name}: cannot be read ({error})") from None
 
 
 def _unpacked(file: IO[bytes], path: Path) -> Any:
@@ -331,34 +348,13 @@ def _unpacked(file: IO[bytes], path: Path) -> Any:
     return file
 
 
-def expansion_limit(size: int) -> int:
-    """The most bytes that a compressed file of this size may expand to."""
-    return max(FREE_EXPANSION, MAX_EXPANSION * size)
-
-
 def _only_member(archive: zipfile.ZipFile, name: str) -> str:
-    members = []
-    data_files = []
-    for member in archive.namelist():
-        if member.endswith("/") or Path(member).name.startswith("."):
-            continue
-        members.append(member)
-        if kind_of(Path(member)) in ("jsonl", "json", "csv", "tsv"):
-            data_files.append(member)
+    members = [each for each in archive.namelist() if not each.endswith("/") and not Path(each).name.startswith(".")]
+    data_files = [each for each in members if kind_of(Path(each)) in ("jsonl", "json", "csv", "tsv")]
     if "[Content_Types].xml" in members or "mimetype" in members:
-        raise InputError(f"{name}: this is an office document; save it as CSV UTF-8")
+        raise FormatError(f"{name}: this is an office document; save it as CSV UTF-8")
     candidates = data_files or members
     if len(candidates) != 1:
         listing = first_few(candidates) or "none"
-        raise InputError(f"{name}: a zip must hold one data file, and this holds {listing}; unpack it")
+        raise AmbiguousError(f"{name}: a zip must hold one data file, and this holds {listing}; unpack it")
     return candidates[0]
-
-
-def line_at(text: str, offset: int) -> int:
-    """The number, from 1, of the line that holds this offset."""
-    return text.count("\n", 0, offset) + 1
-
-
-def kind_of(path: Path) -> str:
-    """The file's extension, under any archive's: "csv" for a.CSV.gz."""
-    return re.sub(r"\.(gz|zip)$", "", path.name.lower()).rpartition(".")[2]

@@ -1,12 +1,10 @@
-"""The maps `[hits]` and `[passages]`: reading a record by one, and showing a record that needs one.
+"""The fields of a hit or a passage: its id, text, document, page and score.
 
-A map gives a dotted path for some of our fields. An empty path says that the records have no such field, and "." is the
-record itself. Names only ever choose what a message proposes: nothing here reads a record by a guess.
+Hits and passages are both read here, so that a database's rows mean the same in a ranking, a corpus file and a corpus
+function. A field is found under one of the usual names, or else by the map `[hits]` or `[passages]`, which gives a
+dotted path for it. An empty path says that the records have no such field, and "." is the record itself.
 
-The usual names of a passage's id, text, document, page and score, and reading a record by them.
-
-Hits and passages are both read here, so that a store's rows mean the same in a ranking, a corpus file and a corpus
-function. A field that has none of these names needs a map: see `field_paths.py`.
+A record that needs a map is shown with a likely one. That is only ever proposed: no record is read by a guess.
 """
 
 import itertools
@@ -18,12 +16,21 @@ import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..core.errors import InputError, suggest
+from ..core.errors import (
+    AmbiguousError,
+    BadValueError,
+    ConflictError,
+    EncodingError,
+    InputError,
+    MissingError,
+    UnknownNameError,
+    suggest,
+)
 from ..core.redaction import redact_options
 from ..core.wording import count, excerpt, first_lines
 from ..core.words import spaced_words
 from .paths import is_empty, step, unpacked, values_at
-from .values import as_id, as_list, as_text, as_whole, key_of
+from .values import as_id, as_list, as_text, as_whole, key_of, split_flag
 
 # In each list, the first that has a value counts.
 ID_NAMES = ("id", "_id", "chunk_id", "passage_id", "node_id", "langchain_id", "rowid")
@@ -47,7 +54,7 @@ RANK_NAMES = ("rank", "bm25")
 # Frameworks and stores keep the user's own fields under one of these.
 _NESTED = ("metadata", "meta", "payload", "cmetadata", "metadata_", "langchain_metadata", "entity")
 _VECTOR_NAMES = ("vector", "vectors", "embedding", "embeddings", "_vectors")
-# A longer list of fractions is a vector, and a run's hits would hold gigabytes of those.
+# A longer list of fractions is a vector, and a run's hits would contain gigabytes of those.
 LONGEST_LIST_OF_FRACTIONS = 16
 # In a hybrid retriever, `source` often says which branch found the hit. LlamaIndex writes "None" for no document.
 _NOT_DOCUMENTS = frozenset(
@@ -55,13 +62,35 @@ _NOT_DOCUMENTS = frozenset(
 )
 _FEWEST_WORDS_OF_A_DOCUMENT = 8
 
+FieldPaths = Mapping[str, str]
+
+NO_PATHS: FieldPaths = {}
+ITSELF = "."
+HIT_KEYS = ("list", "id", "text", "doc", "page", "collection", "score", "distance", "error", "ignore")
+PASSAGE_KEYS = ("id", "text", "title", "doc", "page", "collection")
+
+_NAME_OF_A_TEXT = re.compile(r"(\b|_)(text|txt|contents?|body|passage|snippets?|excerpts?|highlights?|summary)$")
+# Under any other name, a shorter value is a name, a heading or a date.
+_FEWEST_WORDS_OF_A_TEXT = 4
+# These take several paths, separated by commas.
+_LISTS = ("error", "ignore")
+_LIKELY_NAMES = {
+    "id": (*ID_NAMES, "uuid", "pk", "key", "object_id", "corpus_id", "docno", "docid"),
+    "doc": (*DOC_NAMES, "uri", "url", "path"),
+    "page": PAGE_NAMES,
+    "collection": ("collection",),
+}
+_DEEPEST = 6
+# An object may refer to its client, and that to much else.
+_MOST_FIELDS = 2000
+
 
 def read_record(
     fields: Mapping[str, Any], names: Collection[str], mapped: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """A record's values for our `names`, and its other fields as metadata.
 
-    A value that a map has found stands, even if it is None. Any other is under our own name, or else a usual one.
+    A value that a map has found is used, even if it is None. Any other is under our own name, or else a usual one.
     """
     ours = dict(zip(names, map(fields.get, names), strict=True))
     if mapped:
@@ -92,7 +121,7 @@ def first_named(fields: Mapping[str, Any], names: Iterable[str]) -> str | None:
 
 
 def metadata_of(fields: Mapping[Any, Any], taken: Collection[str] = ()) -> dict[str, Any]:
-    """The fields that are not `taken`, less vectors and nulls. Those of a nested `metadata` stand beside the others."""
+    """The fields that are not `taken`, less vectors and nulls. A nested `metadata` is merged with the others."""
     metadata: dict[str, Any] = {}
     nested: dict[str, Any] = {}
     for name, value in fields.items():
@@ -131,7 +160,7 @@ def decoded(value: object, what: str) -> object:
     try:
         return value.decode() if isinstance(value, bytes) else value
     except UnicodeDecodeError:
-        raise InputError(f"{what} has bytes that are not UTF-8; decode them in your function") from None
+        raise EncodingError(f"{what} has bytes that are not UTF-8; decode them in your function") from None
 
 
 def label_or_none(value: object) -> str | None:
@@ -145,7 +174,7 @@ def label_or_none(value: object) -> str | None:
 
 
 def page_or_none(value: object) -> int | None:
-    """A page number, written as 14, 14.0 or "14". A field named page may hold anything else, which names no page."""
+    """A page number, written as 14, 14.0 or "14". A field named page may contain anything else, which names no page."""
     if value is None:
         return None
     if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
@@ -184,103 +213,24 @@ def score_in(fields: Mapping[str, Any]) -> float | None:
     return None
 
 
-def _take_text(fields: Mapping[str, Any], metadata: dict[str, Any]) -> str | None:
-    """Remove and return the passage's text, if the metadata has it."""
-    for name in TEXT_NAMES:
-        # A field such as `chunk` may hold the chunk's number.
-        if isinstance(metadata.get(name), str) and not metadata[name].isdigit():
-            return str(metadata.pop(name))
-    # This is the text in some stores, such as LangChain's table in PostgreSQL, and the name of a document in others.
-    document = metadata.get("document")
-    if isinstance(document, str) and ("cmetadata" in fields or len(document.split()) >= _FEWEST_WORDS_OF_A_DOCUMENT):
-        return str(metadata.pop("document"))
-    # LlamaIndex stores its whole node as JSON.
-    node = _json_object(metadata.get("_node_content"))
-    if node is not None and node.get("text"):
-        del metadata["_node_content"]
-        return str(node["text"])
-    return None
-
-
-def _doc_in(metadata: Mapping[str, Any]) -> str | None:
-    for name in DOC_NAMES:
-        doc = label_or_none(metadata[name]) if name in metadata else None
-        if doc is not None and doc.lower() not in _NOT_DOCUMENTS:
-            return doc
-    return None
-
-
-def _json_object(value: object) -> dict[str, Any] | None:
-    """The object in a JSON text, as a database column may hold it. None for anything else."""
-    if not isinstance(value, str) or not value.startswith("{"):
-        return None
-    try:
-        return dict(json.loads(value))
-    except (ValueError, RecursionError):
-        return None
-
-
-def _is_number(value: object) -> bool:
-    if value is None or not isinstance(value, numbers.Number) or isinstance(value, bool | complex):
-        return False
-    # A data frame has NaN where one branch of a hybrid did not find the hit.
-    return value == value
-
-
-def _is_vector(name: object, value: Any) -> bool:
-    if isinstance(value, int | float):
-        return False
-    if isinstance(value, str):
-        # As pgvector sends one to a client that does not know the type.
-        return name in _VECTOR_NAMES and value.startswith("[")
-    if name in _VECTOR_NAMES:
-        return True
-    if not isinstance(value, list | tuple) and not getattr(value, "ndim", 0):
-        return False
-    return len(value) > LONGEST_LIST_OF_FRACTIONS and not isinstance(value[0], str | numbers.Integral | Mapping)
-
-
-FieldPaths = Mapping[str, str]
-
-NO_PATHS: FieldPaths = {}
-ITSELF = "."
-HIT_KEYS = ("list", "id", "text", "doc", "page", "collection", "score", "distance", "error", "ignore")
-PASSAGE_KEYS = ("id", "text", "title", "doc", "page", "collection")
-
-_NAME_OF_A_TEXT = re.compile(r"(\b|_)(text|txt|contents?|body|passage|snippets?|excerpts?|highlights?|summary)$")
-# Under any other name, a shorter value is a name, a heading or a date.
-_FEWEST_WORDS_OF_A_TEXT = 4
-# These take several paths, separated by commas.
-_LISTS = ("error", "ignore")
-_LIKELY_NAMES = {
-    "id": (*ID_NAMES, "uuid", "pk", "key", "object_id", "corpus_id", "docno", "docid"),
-    "doc": (*DOC_NAMES, "uri", "url", "path"),
-    "page": PAGE_NAMES,
-    "collection": ("collection",),
-}
-_DEEPEST = 6
-# An object may refer to its client, and that to much else.
-_MOST_FIELDS = 2000
-
-
-class NeedsMap(InputError):
+class NeedsMap(MissingError):
     """A record or a reply has no form that is known. Whoever catches this shows its structure and proposes a map."""
 
 
 def parse_paths(table: object, what: str, keys: Collection[str]) -> dict[str, str]:
     """A map from its table in the settings. `keys` are HIT_KEYS or PASSAGE_KEYS."""
     if not isinstance(table, Mapping):
-        raise InputError(f'{what} must be a table of OURS = THEIRS, such as text = "fields.body"')
+        raise BadValueError(f'{what} must be a table of OURS = THEIRS, such as text = "fields.body"')
     paths = {}
     for written, path in table.items():
         ours = key_of(str(written))
         if ours not in keys:
-            raise InputError(f"{what} has no key {written!r}; {suggest(ours, keys)}")
+            raise UnknownNameError(f"{what} has no key {written!r}; {suggest(ours, keys)}")
         if ours in _LISTS:
             path = ",".join(as_text(each, f"the {ours} of {what}") for each in as_list(path))
         paths[ours] = as_text(path, f"the {ours} of {what}").strip()
     if paths.get("score") and paths.get("distance"):
-        raise InputError(f"{what} has both score and distance; keep the one by which the hits are ordered")
+        raise ConflictError(f"{what} has both score and distance; keep the one by which the hits are ordered")
     return paths
 
 
@@ -288,9 +238,7 @@ def paths_from_flags(texts: Sequence[str], flag: str, keys: Collection[str]) -> 
     """A map from the values of a repeated flag, each written OURS=THEIRS."""
     table: dict[str, str] = {}
     for text in texts:
-        ours, equals, path = map(str.strip, text.partition("="))
-        if not equals:
-            raise InputError(f"{flag} {text!r} must read OURS=THEIRS, such as text=fields.body")
+        ours, path = map(str.strip, split_flag(text, flag, "OURS=THEIRS, such as text=fields.body"))
         if ours in _LISTS and ours in table:
             path = f"{table[ours]},{path}"
         table[ours] = path
@@ -317,7 +265,7 @@ def mapped_values(record: object, fields: Mapping[str, Any], paths: FieldPaths) 
         if ours == "text" and items:
             values[ours] = "\n".join(as_text(decoded(item, repr(path)), f"the text at {path!r}") for item in items)
         elif len(items) > 1:
-            raise InputError(f"{path!r} has {len(items)} values, and there is one {ours}; choose it by its index")
+            raise AmbiguousError(f"{path!r} has {len(items)} values, and there is one {ours}; choose it by its index")
         elif items:
             values[ours] = decoded(items[0], repr(path))
         # A null counts only in a field that is there: some objects give None for any attribute.
@@ -336,13 +284,13 @@ def own_fields(value: Any) -> Mapping[Any, Any]:
     for base in type(value).__mro__:
         names += as_list(vars(base).get("__slots__")) + as_list(vars(base).get("_fields"))
     # The classes of OpenAPI Generator and pydantic keep fields there.
-    for store in {"_data_store", "__pydantic_extra__"}.intersection(names):
-        names += getattr(value, store) or ()
+    for container in {"_data_store", "__pydantic_extra__"}.intersection(names):
+        names += getattr(value, container) or ()
     return {name: getattr(value, name, None) for name in names if isinstance(name, str) and not name.startswith("_")}
 
 
 def structure(value: Any) -> list[tuple[str, Any]]:
-    """Each plain value and list inside a value, with its dotted path. A list's first item stands for the others."""
+    """Each plain value and list inside a value, with its dotted path. A list's first item represents the others."""
     return list(itertools.islice(_walk(value, "", 0), _MOST_FIELDS))
 
 
@@ -405,6 +353,62 @@ def as_flags(paths: FieldPaths, flag: str = "--rag-hit") -> str:
 def as_toml(paths: FieldPaths, table: str) -> list[str]:
     """A map as lines to paste into ragcheck.toml."""
     return [f"[{table}]", *(f"{ours} = {json.dumps(path, ensure_ascii=False)}" for ours, path in paths.items())]
+
+
+def _take_text(fields: Mapping[str, Any], metadata: dict[str, Any]) -> str | None:
+    """Remove and return the passage's text, if the metadata has it."""
+    for name in TEXT_NAMES:
+        # A field such as `chunk` may be the chunk's number.
+        if isinstance(metadata.get(name), str) and not metadata[name].isdigit():
+            return str(metadata.pop(name))
+    # This is the text in some stores, such as LangChain's table in PostgreSQL, and the name of a document in others.
+    document = metadata.get("document")
+    if isinstance(document, str) and ("cmetadata" in fields or len(document.split()) >= _FEWEST_WORDS_OF_A_DOCUMENT):
+        return str(metadata.pop("document"))
+    # LlamaIndex stores its whole node as JSON.
+    node = _json_object(metadata.get("_node_content"))
+    if node is not None and node.get("text"):
+        del metadata["_node_content"]
+        return str(node["text"])
+    return None
+
+
+def _doc_in(metadata: Mapping[str, Any]) -> str | None:
+    for name in DOC_NAMES:
+        doc = label_or_none(metadata[name]) if name in metadata else None
+        if doc is not None and doc.lower() not in _NOT_DOCUMENTS:
+            return doc
+    return None
+
+
+def _json_object(value: object) -> dict[str, Any] | None:
+    """The object in a JSON text, as a database column may have it. None for anything else."""
+    if not isinstance(value, str) or not value.startswith("{"):
+        return None
+    try:
+        return dict(json.loads(value))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _is_number(value: object) -> bool:
+    if value is None or not isinstance(value, numbers.Number) or isinstance(value, bool | complex):
+        return False
+    # A data frame has NaN where one branch of a hybrid did not find the hit.
+    return value == value
+
+
+def _is_vector(name: object, value: Any) -> bool:
+    if isinstance(value, int | float):
+        return False
+    if isinstance(value, str):
+        # As pgvector sends one to a client that does not know the type.
+        return name in _VECTOR_NAMES and value.startswith("[")
+    if name in _VECTOR_NAMES:
+        return True
+    if not isinstance(value, list | tuple) and not getattr(value, "ndim", 0):
+        return False
+    return len(value) > LONGEST_LIST_OF_FRACTIONS and not isinstance(value[0], str | numbers.Integral | Mapping)
 
 
 def _walk(value: Any, path: str, depth: int) -> Iterator[tuple[str, Any]]:

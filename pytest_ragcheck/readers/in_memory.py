@@ -8,9 +8,9 @@ from typing import Any
 
 from ..core.cases import NO_FILE, RULE_KEYS, Case, Gold
 from ..core.corpus import Corpus
-from ..core.errors import InputError, Problems, at
+from ..core.errors import BadValueError, MissingError, Problems, at
 from ..core.wording import excerpt
-from .case_files import NO_MAP, checked, mapped_cases
+from .case_files import NO_MAP, checked_suite, mapped_cases
 from .cases import parse_cases
 from .corpus import corpus_of_records
 from .field_paths import NO_PATHS, FieldPaths
@@ -39,7 +39,7 @@ def without_numpy(value: Any) -> Any:
 
 
 def number_or_text(value: Any) -> Any:
-    """For json.dumps: NumPy's values and sets as JSON can hold them, and anything else as text."""
+    """A value that json.dumps can write: NumPy's values and sets as numbers and lists, and anything else as text."""
     if isinstance(value, set | frozenset):
         return sorted(value, key=str)
     if isinstance(value, Mapping):
@@ -57,12 +57,12 @@ def cases_from(records: Iterable[object], case_map: CaseMap = NO_MAP) -> tuple[C
     problems = Problems()
     numbered = list(enumerate(map(_fields_of, records), 1))
     if not numbered:
-        raise InputError('the list of cases is empty; add some, such as {"query": "...", "gold": ["id"]}')
+        raise MissingError('the list of cases is empty; add some, such as {"query": "...", "gold": ["id"]}')
     if case_map.is_plain:
         cases = parse_cases(numbered, NO_FILE, problems, case_map.passed)
     else:
         cases = mapped_cases([Source(NO_FILE, "list", numbered)], case_map, problems)
-    return checked(cases, case_map, problems)
+    return checked_suite(cases, case_map, problems)
 
 
 def corpus_from(records: object, paths: FieldPaths = NO_PATHS) -> Corpus:
@@ -72,7 +72,7 @@ def corpus_from(records: object, paths: FieldPaths = NO_PATHS) -> Corpus:
     records = rows_if_table(records)
     if isinstance(records, str | bytes | Mapping) or not isinstance(records, Iterable):
         remedy = 'give a list of passages, such as {"id": "a", "text": "..."}'
-        raise InputError(f"the corpus is {excerpt(repr(records), 40)}; {remedy}")
+        raise BadValueError(f"the corpus is {excerpt(repr(records), 40)}; {remedy}")
     with at("the corpus"):
         return corpus_of_records(enumerate(records, 1), paths, fields_of=_fields_of)
 
@@ -96,7 +96,7 @@ def _fields_of_case(case: Case) -> dict[str, Any]:
 
 
 def _cell(value: Any) -> Any:
-    """A field as JSON would hold it. Data frames have NaN where a cell is empty."""
+    """A field's value as JSON would have it. Data frames have NaN where a cell is empty."""
     value = without_numpy(value)
     if isinstance(value, float) and math.isnan(value):
         return None

@@ -1,11 +1,14 @@
-"""The rows of a Parquet file, as JSON would hold them."""
+"""The rows of a Parquet file, with the values that JSON would have.
+
+A small file can expand to a huge one, so its size in memory is measured before any row is made.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError
+from ..core.errors import FormatError, InputError, TooLargeError, UnavailableError
 from ..core.files import display_path
 from ..core.wording import clip
 from .decoding import FREE_EXPANSION, MAX_EXPANSION, expansion_limit
@@ -18,23 +21,14 @@ _VALUE_BYTES = 8
 _LIST_ITEM = re.compile(r"\.list\.(element|item)$")
 
 
-def parquet_rows(path: Path) -> Iterator[dict[str, Any]]:
-    """Each row of a corpus or a data set, less its vectors, which are large and are never kept as metadata."""
-    return _rows(path, with_vectors=False)
-
-
-def parquet_records(path: Path) -> list[dict[str, Any]]:
-    """Each row, whole. In a file of cases, a long list of fractions may be grades."""
-    return list(_rows(path, with_vectors=True))
-
-
-def _rows(path: Path, with_vectors: bool) -> Iterator[dict[str, Any]]:
+def parquet_rows(path: Path, with_vectors: bool = False) -> Iterator[dict[str, Any]]:
+    """Each row. Vectors are large and of no use, but in a file of cases a long list of fractions may be grades."""
     name = display_path(path)
     try:
         import pyarrow
         import pyarrow.parquet
     except ImportError:
-        raise InputError(f"{name}: reading Parquet needs pyarrow: pip install pyarrow") from None
+        raise UnavailableError(f"{name}: reading Parquet needs pyarrow: pip install pyarrow") from None
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
             footer = file.metadata
@@ -42,7 +36,7 @@ def _rows(path: Path, with_vectors: bool) -> Iterator[dict[str, Any]]:
             if _expands_too_far(path, footer, leaves):
                 limit = f"{MAX_EXPANSION} times its size and {FREE_EXPANSION // 2**20} MiB"
                 remedy = "if it is sound, write it with compression=None and use_dictionary=False, or as JSONL"
-                raise InputError(f"{name}: the file expands to more than {limit}; {remedy}")
+                raise TooLargeError(f"{name}: the file expands to more than {limit}; {remedy}")
             for batch in file.iter_batches(_BATCH_ROWS, columns=_paths(footer, leaves)):
                 columns = list(map(_values, batch.schema.names, batch.columns))
                 for row in zip(*columns, strict=True):
@@ -50,7 +44,7 @@ def _rows(path: Path, with_vectors: bool) -> Iterator[dict[str, Any]]:
     except InputError:
         raise
     except (OSError, ValueError, pyarrow.ArrowException) as error:
-        raise InputError(f"{name}: cannot be read as Parquet ({clip(str(error))}); check the file") from None
+        raise FormatError(f"{name}: cannot be read as Parquet ({clip(str(error))}); check the file") from None
 
 
 def _paths(footer: Any, leaves: Sequence[int]) -> list[str]:
@@ -58,7 +52,7 @@ def _paths(footer: Any, leaves: Sequence[int]) -> list[str]:
 
 
 def _chunks(footer: Any, leaf: int) -> list[Any]:
-    """What the footer says of a leaf, which is a column or a field inside one, in each group of rows."""
+    """The footer's entry in each group of rows for a leaf, which is a column or a field inside one."""
     return [footer.row_group(group).column(leaf) for group in range(footer.num_row_groups)]
 
 
@@ -71,7 +65,7 @@ def _is_vector(footer: Any, leaf: int) -> bool:
 
 
 def _expands_too_far(path: Path, footer: Any, leaves: Sequence[int]) -> bool:
-    """The footer has the size of most values. Texts that are stored once and used often must be measured."""
+    """Whether the rows would take too much memory. Texts that are stored once and used often must be measured."""
     from pyarrow.parquet import ParquetFile
 
     room = expansion_limit(path.stat().st_size)
@@ -134,7 +128,7 @@ def _values(name: str, array: Any) -> list[Any]:
 
 
 def _with_times_as_text(kind: Any) -> Any:
-    """An Arrow type with text for its dates and times, at any depth. Python's own cannot hold nanoseconds."""
+    """An Arrow type with text for its dates and times, at any depth. Python's own have no nanoseconds."""
     import pyarrow as pa
 
     if pa.types.is_temporal(kind):

@@ -11,7 +11,6 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ..core.errors import InputError
 from .cells import cell_list, grade_in, is_file, is_list_of_texts
 from .values import key_of
 
@@ -20,7 +19,7 @@ Position = tuple[tuple[str, int], ...]
 
 
 class Found(NamedTuple):
-    """A value, and where it stands in the lists on its path."""
+    """A value, and where it is in the lists on its path."""
 
     value: Any
     position: Position = ()
@@ -41,7 +40,7 @@ def is_under(path: str, outer: str) -> bool:
 
 
 def step(node: Mapping[str, Any], path: str) -> tuple[str, str] | None:
-    """The object's key with which the path begins, and the rest of the path. A key may itself hold dots."""
+    """The object's key with which the path begins, and the rest of the path. A key may itself contain dots."""
     parts = path.split(".")
     for end in range(len(parts), 0, -1):
         name = ".".join(parts[:end])
@@ -56,7 +55,7 @@ def step(node: Mapping[str, Any], path: str) -> tuple[str, str] | None:
 
 
 def values_at(node: Any, path: str, trail: str = "", position: Position = ()) -> Iterator[Found]:
-    """What stands at the path, empty or not. A list at its end is one value."""
+    """The values at the path, empty or not. A list at its end is one value."""
     if not path:
         yield Found(node, position)
         return
@@ -85,7 +84,7 @@ def values_at(node: Any, path: str, trail: str = "", position: Position = ()) ->
 
 
 def walk(node: Any, path: str = "", position: Position = ()) -> Iterator[tuple[str, Found]]:
-    """Every path into a JSON value, with what stands there."""
+    """Every path into a JSON value, with the value there."""
     if isinstance(node, Mapping):
         for key, value in node.items():
             inner = f"{path}.{key}" if path else str(key)
@@ -100,11 +99,6 @@ def walk(node: Any, path: str = "", position: Position = ()) -> Iterator[tuple[s
                 yield from walk(item, path, _inside(position, path, index))
 
 
-def _inside(position: Position, path: str, index: int) -> Position:
-    # A list inside a list has the same path.
-    return (*position, (f"{path}/{len(position)}", index))
-
-
 def is_pair(value: object) -> bool:
     """Whether a list has things of two kinds, as ["kiln.pdf", 14] or [id, grade] has, and not several of one."""
     if not isinstance(value, list) or any(isinstance(item, dict | list) for item in value):
@@ -114,7 +108,7 @@ def is_pair(value: object) -> bool:
 
 
 def without(node: Any, path: str) -> Any:
-    """A copy that lacks what is at the path, and any object or list that held nothing else."""
+    """A copy without the value at the path, and without any object or list that contained nothing else."""
     node = unpacked(node)
     if isinstance(node, list):
         items = [without(item, path) for item in node]
@@ -148,5 +142,10 @@ def unpacked(value: Any) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return json.loads(json.dumps(ast.literal_eval(value)))
-    except (InputError, ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         return value
+
+
+def _inside(position: Position, path: str, index: int) -> Position:
+    # A list inside a list has the same path.
+    return (*position, (f"{path}/{len(position)}", index))

@@ -1,15 +1,19 @@
-"""Records from JSON text: one a line, an array of them, or printed over many lines."""
+"""Records from JSON text: one a line, an array of them, or printed over many lines.
+
+Comments and stray commas may come between records. A broken record is reported with its line, and reading goes on.
+"""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..core.errors import InputError, Problems
+from ..core.errors import DuplicateError, FormatError, InputError, Problems, TooLargeError
 
 # Each record of a file, with the line that it starts on.
 Records = Iterable[tuple[int, Any]]
 
+JSON_KINDS = ("json", "jsonl", "ndjson")
 MAX_NESTING = 100
 
 _TOO_DEEP = f"the record is nested more than {MAX_NESTING} deep; flatten it"
@@ -17,20 +21,6 @@ _TOO_DEEP = f"the record is nested more than {MAX_NESTING} deep; flatten it"
 _FILLER = re.compile(r"(?:[\s,\ufeff\x1a]+|(?:#|//)[^\r\n]*)*+")
 _NEXT_RECORD = re.compile(r"^\{", re.MULTILINE)
 _STRING_COMMENT_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"|(?:#|//).*|\{')
-
-
-def _object_with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    result = dict(pairs)
-    if len(result) < len(pairs):
-        seen = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise InputError(f"the key {key!r} is given twice; keep one")
-            seen.add(key)
-    return result
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_object_with_unique_keys)
 
 
 def looks_like_json(text: str) -> bool:
@@ -44,10 +34,7 @@ def json_records(text: str, name: str, problems: Problems) -> Iterator[tuple[int
     line = 1
     counted_to = 0
     open_array_line: int | None = None
-    while True:
-        position = skip_filler(text, position)
-        if position >= len(text):
-            break
+    while (position := skip_filler(text, position)) < len(text):
         line += text.count("\n", counted_to, position)
         counted_to = position
         if open_array_line is None and text[position] == "[":
@@ -69,7 +56,8 @@ def json_records(text: str, name: str, problems: Problems) -> Iterator[tuple[int
         else:
             yield line, record
     if open_array_line is not None:
-        problems.add(f"{name}:{open_array_line}", "the array that opens here is never closed; is the file cut off?")
+        problem = FormatError("the array that opens here is never closed; is the file cut off?")
+        problems.add(f"{name}:{open_array_line}", problem)
 
 
 def first_record(text: str) -> Any:
@@ -96,6 +84,31 @@ def object_lines(text: str, records: Iterable[Any]) -> dict[int, int]:
     return {id(each): line for each, line in zip(_objects_in(records), lines, strict=False)}
 
 
+def skip_filler(text: str, position: int) -> int:
+    """The position after any spaces, commas and comments."""
+    match = _FILLER.match(text, position)
+    return match.end() if match else position
+
+
+def json_lines(records: Iterable[Any]) -> str:
+    """The text of a JSONL file with these records."""
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+def _object_with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result = dict(pairs)
+    if len(result) < len(pairs):
+        seen = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise DuplicateError(f"the key {key!r} is given twice; keep one")
+            seen.add(key)
+    return result
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object_with_unique_keys)
+
+
 def _objects_in(values: Iterable[Any]) -> Iterator[dict[str, Any]]:
     for value in values:
         if isinstance(value, dict):
@@ -105,29 +118,21 @@ def _objects_in(values: Iterable[Any]) -> Iterator[dict[str, Any]]:
             yield from _objects_in(value)
 
 
-def skip_filler(text: str, position: int) -> int:
-    """The position after any spaces, commas and comments."""
-    match = _FILLER.match(text, position)
-    if match is None:
-        return position
-    return match.end()
-
-
 def _decode(text: str, start: int) -> tuple[Any, int]:
     try:
         record, end = _DECODER.raw_decode(text, start)
     except InputError:
         raise
     except RecursionError:
-        raise InputError(_TOO_DEEP) from None
+        raise TooLargeError(_TOO_DEEP) from None
     except json.JSONDecodeError as error:
-        raise InputError(_syntax_message(text, start, error)) from None
+        raise FormatError(_syntax_message(text, start, error)) from None
     except ValueError:
-        raise InputError("a number has too many digits; put it in quotes") from None
+        raise TooLargeError("a number has too many digits; put it in quotes") from None
     # Counting brackets is far cheaper than walking the record, and clears nearly all of them.
     brackets = text.count("[", start, end) + text.count("{", start, end)
     if brackets > MAX_NESTING and _is_too_deep(record):
-        raise InputError(_TOO_DEEP)
+        raise TooLargeError(_TOO_DEEP)
     return record, end
 
 
@@ -153,11 +158,3 @@ def _is_too_deep(record: Any) -> bool:
                 children.extend(value)
         level = children
     return any(isinstance(value, dict | list) for value in level)
-
-
-def json_lines(records: Iterator[Any] | list[Any]) -> str:
-    """The text of a JSONL file that holds these records."""
-    lines = []
-    for record in records:
-        lines.append(json.dumps(record, ensure_ascii=False) + "\n")
-    return "".join(lines)

@@ -5,17 +5,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ..core.dataset import Term, TermList, Terms
-from ..core.errors import InputError, Problems, closest
+from ..core.errors import ConflictError, DuplicateError, InputError, MissingError, Problems, UnknownNameError, closest
 from ..core.files import display_path
 from .decoding import kind_of, read_text
-from .records import json_records
+from .records import JSON_KINDS, json_records
 from .tables import csv_rows, find_header
 from .values import Fields, as_id, as_ids, as_list, as_text
 
 _TARGET_KEYS = ("collection", "docs")
 _TERM_KEYS = ("terms", "term", "synonyms")
 
-Rows = Iterator[tuple[int, Iterable[str]]]
+# The phrases on each line.
+_Rows = Iterator[tuple[int, Iterable[str]]]
 
 
 def read_terms(paths: Sequence[Path]) -> Terms:
@@ -27,30 +28,21 @@ def read_terms(paths: Sequence[Path]) -> Terms:
         name = display_path(path)
         text = read_text(path)
         problems_before = len(problems)
-        if kind_of(path) in ("jsonl", "json", "ndjson") or re.match(r'\s*\[?\s*\{\s*"', text):
+        if kind_of(path) in JSON_KINDS or re.match(r'\s*\[?\s*\{\s*"', text):
             rows = _json_rows(text, name, lists, problems)
         elif kind_of(path) in ("csv", "tsv"):
             rows = _table_rows(text, name)
         else:
             rows = _text_rows(text)
-        found = _terms_in(rows, name)
+        found = [Term(each.strip(), name, line) for line, phrases in rows for each in phrases if each.strip()]
         if not found and len(problems) == problems_before:
-            problems.add(name, "there are no terms; add some, or stop naming the file")
+            problems.add(name, MissingError("there are no terms; add some, or stop naming the file"))
         terms += found
     problems.raise_any()
     return Terms(tuple(dict.fromkeys(terms)), tuple(lists.values()))
 
 
-def _terms_in(rows: Rows, name: str) -> list[Term]:
-    terms = []
-    for line, phrases in rows:
-        for phrase in phrases:
-            if phrase.strip():
-                terms.append(Term(phrase.strip(), name, line))
-    return terms
-
-
-def _json_rows(text: str, name: str, lists: dict[str, TermList], problems: Problems) -> Rows:
+def _json_rows(text: str, name: str, lists: dict[str, TermList], problems: Problems) -> _Rows:
     """The terms of each record. A list that has a target is also added to `lists`."""
     for line, record in json_records(text, name, problems):
         try:
@@ -58,7 +50,9 @@ def _json_rows(text: str, name: str, lists: dict[str, TermList], problems: Probl
             if term_list.collection or term_list.docs:
                 first = lists.setdefault(term_list.name, term_list)
                 if first is not term_list:
-                    raise InputError(f"a list named {first.name!r} is also at {first.place}; merge them or rename one")
+                    raise DuplicateError(
+                        f"a list named {first.name!r} is also at {first.place}; merge them or rename one"
+                    )
         except InputError as error:
             problems.add(f"{name}:{line}", error)
         else:
@@ -72,17 +66,13 @@ def _parse_term_list(record: object, place: str) -> TermList:
         record = {"terms": record}
     fields = Fields(record)
     if not fields.has(*_TERM_KEYS):
-        raise InputError('there are no terms here; add "terms": [...], or "term" and "synonyms"')
-    terms = []
-    for key in _TERM_KEYS:
-        for term in as_list(fields.take(key)):
-            terms.append(as_text(term, "a term"))
-
+        raise MissingError('there are no terms here; add "terms": [...], or "term" and "synonyms"')
+    terms = [as_text(term, "a term") for key in _TERM_KEYS for term in as_list(fields.take(key))]
     name = fields.take("name")
     collection = fields.take("collection")
     docs = as_list(fields.take("docs"))
     if collection is not None and docs:
-        raise InputError('a list points at a "collection" or at "docs", not both; remove one')
+        raise ConflictError('a list points at a "collection" or at "docs", not both; remove one')
     if collection is None and not docs:
         _check_for_misspelt_target(fields)
     if collection is not None:
@@ -102,16 +92,15 @@ def _check_for_misspelt_target(fields: Fields) -> None:
     for key in fields.rest():
         meant = closest(key, _TARGET_KEYS, cutoff=0.8)
         if meant:
-            raise InputError(f"a list has no field {key!r}; did you mean {meant!r}?")
+            raise UnknownNameError(f"a list has no field {key!r}; did you mean {meant!r}?")
 
 
-def _table_rows(text: str, name: str) -> Rows:
-    """Every cell but the header's is a term: to read a note as one is harmless, and to skip it could hide a leak."""
-    header_line = None
-    header = find_header(text, [("term", "terms")])
-    if header is not None:
-        _, header_line = header
-    for line, cells in csv_rows(text, name, _commonest_separator(text)):
+def _table_rows(text: str, name: str) -> _Rows:
+    """Every cell but the header's, as terms: to read a note as one is harmless, and to skip it could hide a leak."""
+    _, header_line = find_header(text, [("term", "terms")]) or ("", None)
+    sample = text.split("\n", 200)[:200]
+    separator = max("\t,;|", key=lambda each: sum(each in line for line in sample))
+    for line, cells in csv_rows(text, name, separator):
         if line == header_line:
             continue
         phrases = []
@@ -121,22 +110,10 @@ def _table_rows(text: str, name: str) -> Rows:
         yield line, phrases
 
 
-def _commonest_separator(text: str) -> str:
-    sample = text.split("\n", 200)[:200]
-
-    def lines_with(separator: str) -> int:
-        return sum(separator in line for line in sample)
-
-    return max("\t,;|", key=lines_with)
-
-
-def _text_rows(text: str) -> Rows:
+def _text_rows(text: str) -> _Rows:
     """A term a line, or Solr synonyms. The two look alike, so a line with commas counts whole and in its parts."""
     for line, content in enumerate(text.split("\n"), 1):
         if not content.lstrip().startswith("#"):
             sides = content.split("=>")
             parts = re.split(r"(?<!\\),|=>", content)
-            phrases = []
-            for phrase in sides + parts:
-                phrases.append(phrase.replace("\\,", ","))
-            yield line, phrases
+            yield line, [phrase.replace("\\,", ",") for phrase in sides + parts]

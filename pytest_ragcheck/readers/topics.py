@@ -1,21 +1,22 @@
-"""Queries by id: TREC topics (tagged or tab-separated), and BEIR's queries.jsonl.
+"""Topics, which are queries by id, and joining them to their judgments.
 
-Topics and their judgments, from two files, as records of cases.
+A topics file is TREC's (tagged, or an id and a query a line), or BEIR's or MTEB's records.
 """
 
 import html
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from ..core.errors import InputError, InputWarning, Problems, at
+from ..core.errors import DuplicateError, InputError, InputWarning, MissingError, Problems, UnknownNameError, at
 from ..core.files import display_path
 from ..core.wording import count, first_few
 from .cases import QUERY_KEYS
 from .cells import check_intact
-from .decoding import line_at, read_text
+from .decoding import kind_of, line_at, read_text
+from .parquet import parquet_rows
 from .records import Records, json_records, looks_like_json
 from .tables import Row, csv_rows
 from .values import Fields, as_id, as_text, key_of
@@ -26,38 +27,73 @@ _TOPIC = re.compile(r"<(?:top|topic)(?:\s[^<>]*)?>", re.IGNORECASE)
 _NUMBER = re.compile(r"""\A<topic\s[^<>]*?number=["']([^"']+)|<num>\s*(?:Number:)?\s*([^\s<]+)""", re.IGNORECASE)
 _TITLE = re.compile(r"<(?:title|query)>\s*(?:Topic:)?([^<]*)", re.IGNORECASE)
 
-Rows = Iterator[tuple[int, object]]
+_NUMBERED = re.compile(r"(\D*)0*(\d+)")
 
 
 def read_topics(path: Path) -> dict[str, str]:
     """Each query in a topics file, by its id."""
     name = display_path(path)
-    text = read_text(path)
     problems = Problems()
-    rows: Rows
-    if looks_like_json(text):
-        rows = json_records(text, name, problems)
-    elif _TOPIC.search(text):
-        rows = _tagged_topics(text)
-    else:
-        rows = _line_topics(text, name)
-    return topics_in(rows, name, problems)
-
-
-def topics_in(rows: Rows, name: str, problems: Problems) -> dict[str, str]:
-    """Each query in these numbered records, by its id."""
     topics: dict[str, str] = {}
-    for line, record in rows:
+    for line, record in _topic_records(path, problems):
         try:
             id, query = _parse_topic(record)
             if topics.setdefault(id, query) != query:
-                raise InputError(f"the id {id!r} is used for two queries; keep one")
+                raise DuplicateError(f"the id {id!r} is used for two queries; keep one")
         except InputError as error:
             problems.add(f"{name}:{line}", error)
     problems.raise_any()
     if not topics:
-        raise InputError(f"{name}: there are no queries; each line reads ID<tab>QUERY")
+        raise MissingError(f"{name}: there are no queries; each line reads ID<tab>QUERY")
     return topics
+
+
+def judged_topics(
+    topics: Mapping[str, str], qrels: Mapping[str, dict[str, int]], topics_file: Path, qrels_file: Path
+) -> Records:
+    """A record for each topic that has a relevant judgment."""
+    queries = dict(topics)
+    for id, query in topics.items():
+        # Early TREC topics are numbered 051 and judged as 51.
+        if id.isdecimal() and id.lstrip("0") not in topics:
+            queries[id.lstrip("0")] = query
+    unjudged = [id for id in topics if id not in qrels and id.lstrip("0") not in qrels]
+    renumbered = _match_by_number([id for id in qrels if id not in queries], unjudged)
+    for id, topic in renumbered.items():
+        queries[id] = topics[topic]
+    unknown = [id for id in qrels if id not in queries]
+    if unknown:
+        raise UnknownNameError(
+            f"{display_path(qrels_file)} judges {first_few(unknown)}, which {display_path(topics_file)} lacks "
+            f"(it has {first_few(topics)}); give the topics the same ids in both"
+        )
+    if renumbered:
+        pairs = first_few(f"{topic} is {id}" for id, topic in renumbered.items())
+        message = f"matched {count(len(renumbered), 'topic')} to {display_path(qrels_file)} by number: {pairs}"
+        warnings.warn(message, InputWarning, stacklevel=1)
+
+    records = []
+    left_out = []
+    for id, grades in qrels.items():
+        if max(grades.values()) >= 1:
+            records.append({"id": id, "query": queries[id], "gold": grades})
+        else:
+            left_out.append(id)
+    if left_out:
+        message = f"left out {count(len(left_out), 'query')} with no relevant judgment: {first_few(left_out)}"
+        warnings.warn(message, InputWarning, stacklevel=1)
+    return enumerate(records, 1)
+
+
+def _topic_records(path: Path, problems: Problems) -> Records:
+    if kind_of(path) == "parquet":
+        return enumerate(parquet_rows(path), 1)
+    text = read_text(path)
+    if looks_like_json(text):
+        return json_records(text, display_path(path), problems)
+    if _TOPIC.search(text):
+        return _tagged_topics(text)
+    return _line_topics(text, display_path(path))
 
 
 def _parse_topic(record: object) -> tuple[str, str]:
@@ -65,27 +101,26 @@ def _parse_topic(record: object) -> tuple[str, str]:
     id = fields.take(*_ID_KEYS)
     query = fields.take("text", *QUERY_KEYS)
     if id is None or query is None:
-        raise InputError("a topic needs an id and a query: ID<tab>QUERY, <num> and <title>, or _id and text")
+        raise MissingError("a topic needs an id and a query: ID<tab>QUERY, <num> and <title>, or _id and text")
     return as_id(id, "the id"), as_text(query, "the query")
 
 
-def _tagged_topics(text: str) -> Rows:
+def _tagged_topics(text: str) -> Records:
     starts = [match.start() for match in _TOPIC.finditer(text)]
     for start, end in pairwise([*starts, len(text)]):
         topic = text[start:end]
         record = {}
-        number = _NUMBER.search(topic)
-        if number:
+        if number := _NUMBER.search(topic):
             record["id"] = number[1] or number[2]
-        title = _TITLE.search(topic)
-        if title:
+        if title := _TITLE.search(topic):
             record["text"] = html.unescape(" ".join(title[1].split()))
         yield line_at(text, start), record
 
 
-def _line_topics(text: str, name: str) -> Rows:
-    """An id and a query a line."""
+def _line_topics(text: str, name: str) -> Records:
+    """The topics of a text that has an id and a query a line."""
     separator = _find_separator(text)
+    rows: Iterable[Row]
     if separator == " ":
         rows = _split_lines(text, None, 1)
     elif separator == "\t" and not text.lstrip().startswith('"'):
@@ -113,46 +148,6 @@ def _split_lines(text: str, separator: str | None, max_splits: int = -1) -> Iter
     for line, content in enumerate(text.split("\n"), 1):
         if content.strip():
             yield line, content.split(separator, max_splits)
-
-
-_NUMBERED = re.compile(r"(\D*)0*(\d+)")
-
-
-def judged_topics(
-    topics: Mapping[str, str], qrels: Mapping[str, dict[str, int]], topics_file: Path, qrels_file: Path
-) -> Records:
-    """A record for each topic that has a relevant judgment."""
-    queries = dict(topics)
-    for id, query in topics.items():
-        # Early TREC topics are numbered 051 and judged as 51.
-        if id.isdecimal() and id.lstrip("0") not in topics:
-            queries[id.lstrip("0")] = query
-    unjudged = [id for id in topics if id not in qrels and id.lstrip("0") not in qrels]
-    renumbered = _match_by_number([id for id in qrels if id not in queries], unjudged)
-    for id, topic in renumbered.items():
-        queries[id] = topics[topic]
-    unknown = [id for id in qrels if id not in queries]
-    if unknown:
-        raise InputError(
-            f"{display_path(qrels_file)} judges {first_few(unknown)}, which {display_path(topics_file)} lacks "
-            f"(it has {first_few(topics)}); give the topics the same ids in both"
-        )
-    if renumbered:
-        pairs = first_few(f"{topic} is {id}" for id, topic in renumbered.items())
-        message = f"matched {count(len(renumbered), 'topic')} to {display_path(qrels_file)} by number: {pairs}"
-        warnings.warn(message, InputWarning, stacklevel=1)
-
-    records = []
-    left_out = []
-    for id, grades in qrels.items():
-        if max(grades.values()) >= 1:
-            records.append({"id": id, "query": queries[id], "gold": grades})
-        else:
-            left_out.append(id)
-    if left_out:
-        message = f"left out {count(len(left_out), 'query')} with no relevant judgment: {first_few(left_out)}"
-        warnings.warn(message, InputWarning, stacklevel=1)
-    return enumerate(records, 1)
 
 
 def _match_by_number(judged: Sequence[str], topics: Sequence[str]) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """A stored run: TREC's QUERY Q0 DOC RANK SCORE TAG lines, or QUERY DOC RANK lines as MS MARCO has them.
 
-Runs reach millions of lines. So each block of the file is parsed as one table, a query's ids are kept as one text,
-and its hits are put in order only when they are asked for.
+Runs reach millions of lines. So numpy splits each block that needs no more than that, a query's ids are kept as one
+text, and its hits are put in order only when they are asked for.
 """
 
 import math
@@ -17,12 +17,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import InputError, Problems
+from ..core.errors import FormatError, MissingError, Problems
 from ..core.files import display_path
 from ..core.wording import clip, first_few
 from .decoding import text_blocks
 from .tables import plain_number
-from .trec import ESCAPED_TAG, spelt_out, tab_cells
+from .trec import ESCAPED_TAG, spelt_out, split_lines, tab_cells, unquoted
 
 # The rank is never used, but one that is no number shows that the columns are out of place.
 _ROW = np.dtype([("query", object), ("id", object), ("rank", float), ("score", float), ("tag", object)])
@@ -123,7 +123,7 @@ def read_run(path: Path) -> RunFile:
             break
     problems.raise_any()
     if not run.queries:
-        raise InputError(f"{name}: the run is empty; each line reads QUERY Q0 DOC RANK SCORE TAG")
+        raise MissingError(f"{name}: the run is empty; each line reads QUERY Q0 DOC RANK SCORE TAG")
     return run
 
 
@@ -156,15 +156,12 @@ def _parsed(text: str) -> _Table | None:
 
 def _parsed_by_line(text: str, first_line: int, name: str, problems: Problems) -> _Table:
     rows = []
-    for line, content in enumerate(text.split("\n"), first_line):
-        cells = _score_cells(content)
-        if not cells or cells[0][0] == "#":
-            continue
+    for line, content, cells in split_lines(text, _score_cells, first_line):
         try:
             rows.append((cells[0], cells[2], float(cells[3]), float(cells[4]), cells[-1]))
         except (IndexError, ValueError):
             found = f"found {clip(content, 60)!r}; where an id holds a space, put tabs between the columns"
-            problems.add(f"{name}:{line}", f"expected QUERY Q0 DOC RANK SCORE TAG, {found}")
+            problems.add(f"{name}:{line}", FormatError(f"expected QUERY Q0 DOC RANK SCORE TAG, {found}"))
     return np.array(rows, _ROW)
 
 
@@ -177,9 +174,14 @@ def _needs_tabs(text: str) -> bool:
     return '"' in text or (may_have_spaces and _SPACE_IN_CELL.search(text) is not None)
 
 
-def _score_cells(content: str) -> list[str]:
-    """An id may hold spaces, so tabs decide where there are enough of them."""
+def _tab_cells(content: str) -> list[str]:
     cells = tab_cells(content)
+    return unquoted(cells) if '"' in content else cells
+
+
+def _score_cells(content: str) -> list[str]:
+    """The cells of a line with a score. An id may contain spaces, so tabs decide where there are enough of them."""
+    cells = _tab_cells(content)
     if len(cells) >= 5 and " " not in cells[1] and not cells[0].endswith(" Q0") and " " not in cells[3] + cells[4]:
         return cells
     return content.split()
@@ -189,7 +191,7 @@ def _rank_cells(content: str) -> list[str]:
     cells = content.split()
     if (len(cells) == 3 and '"' not in content) or content.count("\t") < 2:
         return cells
-    by_tabs = tab_cells(content)
+    by_tabs = _tab_cells(content)
     is_trec_line = len(cells) in (5, 6) and cells[1] in ("Q0", "0")
     if len(by_tabs) == 3 and not is_trec_line:
         return by_tabs
@@ -197,21 +199,19 @@ def _rank_cells(content: str) -> list[str]:
 
 
 def _read_ranks(blocks: Iterable[_Block], name: str, problems: Problems) -> RunFile:
-    """The last of three columns could also be a score or a grade, so it is a rank only if it counts up from the top."""
+    """A run of three columns. The last could also be a score or a grade, so it must count up from the top."""
     remedy = "if that column is a score, write QUERY Q0 DOC RANK SCORE TAG"
     found: dict[str, tuple[int, Ranking]] = {}
     for first_line, text in blocks:
-        for line, content in enumerate(text.split("\n"), first_line):
-            cells = _rank_cells(content)
-            if not cells or cells[0][0] == "#":
-                continue
+        for line, content, cells in split_lines(text, _rank_cells, first_line):
             rank = plain_number(cells[-1])
             if len(cells) == 3 and rank.isdecimal():
                 _, (ids, scores) = found.get(cells[0]) or found.setdefault(cells[0], (line, Ranking([], [])))
                 ids.append(cells[1])
                 scores.append(-float(rank))
             elif found or cells[-1].lower() != "rank":
-                problems.add(f"{name}:{line}", f"expected QUERY DOC RANK, found {clip(content, 60)!r}; {remedy}")
+                problem = f"expected QUERY DOC RANK, found {clip(content, 60)!r}"
+                problems.add(f"{name}:{line}", FormatError(f"{problem}; {remedy}"))
     problems.raise_any()
     run = RunFile()
     for query, (line, (ids, scores)) in found.items():
@@ -219,6 +219,6 @@ def _read_ranks(blocks: Iterable[_Block], name: str, problems: Problems) -> RunF
         if counts_down or max(scores) < -1 or len(set(scores)) < len(scores):
             ranks = first_few((f"{-score:.0f}" for score in scores), 5)
             problem = f"the ranks of {clip(query, 40)} are {ranks}, and QUERY DOC RANK lines count up from 1"
-            problems.add(f"{name}:{line}", f"{problem}; {remedy}")
+            problems.add(f"{name}:{line}", FormatError(f"{problem}; {remedy}"))
         run.add(query, ids, array("d", scores), [""])
     return run

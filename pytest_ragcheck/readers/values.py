@@ -1,6 +1,6 @@
-"""Single fields of a record, checked and given their type.
+"""The single values of a record, a setting or a flag: found by name, checked, and given their type.
 
-Values of metadata, in the form in which they are compared.
+Each `as_...` function takes a value and `what`, the words that name it in an error, and returns it typed or raises.
 """
 
 import numbers
@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from enum import Enum
 from typing import Any, Self
 
-from ..core.errors import InputError
+from ..core.errors import BadValueError, DuplicateError, FormatError, MissingError
 from ..core.wording import excerpt
 
 # The deepest request. Each case keeps up to k hits, so memory grows with it.
@@ -27,6 +27,25 @@ def key_of(name: str) -> str:
     return re.sub(r"[\s-]+", "_", split_at_capitals).lower()
 
 
+def by_key(record: Mapping[Any, Any]) -> dict[str, tuple[str, Any]]:
+    """Each field's name as written and its value, by `key_of` its name. Two names for one key are an error."""
+    fields: dict[str, tuple[str, Any]] = {}
+    for name, value in record.items():
+        key = key_of(str(name))
+        if key in fields:
+            raise DuplicateError(f"the fields {fields[key][0]!r} and {name!r} are one field; keep one")
+        fields[key] = (name, value)
+    return fields
+
+
+def split_flag(text: str, flag: str, form: str, at_last: bool = False) -> tuple[str, str]:
+    """The two sides of a flag's KEY=VALUE, split at the first = or the last. `form` says how it must read."""
+    key, equals, value = text.rpartition("=") if at_last else text.partition("=")
+    if not equals:
+        raise FormatError(f"{flag} {text!r} must read {form}")
+    return key, value
+
+
 class DoubtfulCell(str):
     """The text of a cell that may not be what its author meant, such as #N/A, or a date made of the id 1-2.
 
@@ -39,7 +58,7 @@ class DoubtfulCell(str):
     is_text: bool
 
     def __new__(cls, text: str, place: str = "", problem: str = "", is_text: bool = False) -> Self:
-        """`place` is such as Sheet1!B2, and `problem` goes on from there to say what is wrong and what to do."""
+        """Make the cell. `place` is such as Sheet1!B2, and `problem` goes on to say what is wrong and what to do."""
         cell = super().__new__(cls, text)
         cell.place = place
         cell.problem = problem
@@ -48,9 +67,9 @@ class DoubtfulCell(str):
 
 
 def check_cell(value: object, what: str) -> None:
-    """Refuse a DoubtfulCell, with its place and the cure. `what` names the value in the error."""
+    """Refuse a DoubtfulCell, with its place and the remedy. `what` names the value in the error."""
     if type(value) is DoubtfulCell:
-        raise InputError(f"{what} cannot be read: {value.place} {value.problem}")
+        raise BadValueError(f"{what} cannot be read: {value.place} {value.problem}")
 
 
 class Fields:
@@ -58,14 +77,8 @@ class Fields:
 
     def __init__(self, record: object) -> None:
         if type(record) is not dict and not isinstance(record, Mapping):
-            raise InputError(f'expected an object such as {{"id": ...}}, found {excerpt(repr(record), 40)}')
-        self._untaken: dict[str, tuple[str, Any]] = {}
-        for name, value in record.items():
-            key = key_of(name)
-            if key in self._untaken:
-                first_name, _ = self._untaken[key]
-                raise InputError(f"the fields {first_name!r} and {name!r} are one field; keep one")
-            self._untaken[key] = (name, value)
+            raise FormatError(f'expected an object such as {{"id": ...}}, found {excerpt(repr(record), 40)}')
+        self._untaken = by_key(record)
 
     def has(self, *keys: str) -> bool:
         """Whether one of these fields is there and not yet taken, even if it is null or blank."""
@@ -98,19 +111,19 @@ def as_text(value: object, what: str) -> str:
     # NaN, which is how pandas writes an empty cell, is the one number that differs from itself.
     if isinstance(value, numbers.Real) and not isinstance(value, bool) and value == value:
         return str(value)
-    raise InputError(f"{what} must be text, not {excerpt(repr(value), 40)}")
+    raise BadValueError(f"{what} must be text, not {excerpt(repr(value), 40)}")
 
 
 def as_id(value: object, what: str) -> str:
-    """Ids are text: 7 and 7.0 are "7", and "007" stays as it is."""
+    """An id, which is always text: 7 and 7.0 are "7", and "007" stays as it is."""
     check_cell(value, what)
     if isinstance(value, float):
         if not value.is_integer() or abs(value) > 2**53:
-            raise InputError(f"{what} is the number {value!r}, which may have been rounded; put it in quotes")
+            raise BadValueError(f"{what} is the number {value!r}, which may have been rounded; put it in quotes")
         value = int(value)
     text = as_text(value, what)
     if not text.strip():
-        raise InputError(f"{what} is blank; give it a value")
+        raise MissingError(f"{what} is blank; give it a value")
     return text
 
 
@@ -125,8 +138,6 @@ def as_list(value: object) -> list[Any]:
 
 def as_ids(value: object, what: str) -> tuple[str, ...]:
     """The ids in a list, or a single id, or none for None."""
-    if value is None:
-        return ()
     return tuple(as_id(item, what) for item in as_list(value))
 
 
@@ -155,17 +166,17 @@ def as_whole(value: object, what: str, least: int | None = None) -> int:
     expected = "a whole number"
     if least is not None:
         expected += f" of {least} or more"
-    raise InputError(f"{what} must be {expected}, not {excerpt(repr(value), 40)}")
+    raise BadValueError(f"{what} must be {expected}, not {excerpt(repr(value), 40)}")
 
 
 def as_k(value: object, what: str) -> int:
     """A number of hits to ask for, from 1 to MAX_K."""
     try:
         k = as_whole(value, what, 1)
-    except InputError as error:
-        raise InputError(f"{error}; the limit is {MAX_K:,}") from None
+    except BadValueError as error:
+        raise BadValueError(f"{error}; the limit is {MAX_K:,}") from None
     if k > MAX_K:
-        raise InputError(f"{what} is {k:,}, and the limit is {MAX_K:,}; ask for as many hits as production does")
+        raise BadValueError(f"{what} is {k:,}, and the limit is {MAX_K:,}; ask for as many hits as production does")
     return k
 
 
@@ -173,15 +184,15 @@ def as_number(value: object, what: str) -> float:
     """A finite number that is not negative."""
     if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e300:
         return float(value)
-    raise InputError(f"{what} must be a number of 0 or more, not {excerpt(repr(value), 40)}")
+    raise BadValueError(f"{what} must be a number of 0 or more, not {excerpt(repr(value), 40)}")
 
 
 def as_flag(value: object, what: str) -> bool:
-    """True or false, also written as yes or no, or as 1 or 0."""
+    """A truth value: true or false, also written as yes or no, or as 1 or 0."""
     check_cell(value, what)
     spelling = str(value).strip().lower()
     if spelling not in _TRUTH:
-        raise InputError(f"{what} must be true or false, not {excerpt(repr(value), 40)}")
+        raise BadValueError(f"{what} must be true or false, not {excerpt(repr(value), 40)}")
     return _TRUTH[spelling]
 
 

@@ -12,7 +12,7 @@ from bisect import bisect_left, bisect_right
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError
+from ..core.errors import FormatError, InputError, TooLargeError, UnavailableError, reworded
 from ..core.files import display_path
 from ..core.wording import clip, describe
 from .decoding import MAX_EXPANSION, expansion_limit, read_bytes
@@ -20,7 +20,7 @@ from .tables import Row
 from .values import DoubtfulCell
 
 # In one sheet, with the blank cells to the left of a filled one.
-MAX_CELLS = 20_000_000
+_MAX_CELLS = 20_000_000
 
 # Excel keeps no more digits than this.
 _LARGEST_EXACT = 1e15
@@ -44,13 +44,13 @@ def workbook_sheets(path: Path) -> dict[str, list[Row]]:
             warnings.simplefilter("ignore")
             return _sheets(data)
     except ImportError:
-        raise InputError(f"{name}: reading a workbook needs openpyxl: pip install openpyxl") from None
+        raise UnavailableError(f"{name}: reading a workbook needs openpyxl: pip install openpyxl") from None
     except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+        raise reworded(error, f"{name}: {error}") from None
     # openpyxl lets through whatever a damaged file makes its parsers raise.
     except Exception as error:
         remedy = "save it as .xlsx with no password, or as CSV UTF-8"
-        raise InputError(f"{name}: cannot be read as a workbook ({clip(describe(error))}); {remedy}") from None
+        raise FormatError(f"{name}: cannot be read as a workbook ({clip(describe(error))}); {remedy}") from None
 
 
 def _sheets(data: bytes) -> dict[str, list[Row]]:
@@ -58,7 +58,7 @@ def _sheets(data: bytes) -> dict[str, list[Row]]:
 
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > expansion_limit(len(data)):
-            raise InputError(f"the workbook expands more than {MAX_EXPANSION} times; save it as CSV UTF-8")
+            raise TooLargeError(f"the workbook expands more than {MAX_EXPANSION} times; save it as CSV UTF-8")
     # In any other mode, openpyxl makes an object for each cell of a merged range, and a column has a million.
     reader: Any = ExcelReader(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
     reader.read()
@@ -72,7 +72,7 @@ def _sheets(data: bytes) -> dict[str, list[Row]]:
 
 
 def _texts(sheet: Any, is_computed: bool) -> _Texts:
-    """The sheet's parser is driven here, since a read-only sheet shows neither merged ranges nor formulas."""
+    """The text of each cell. The parser is driven here, since a read-only sheet has no merged ranges or formulas."""
     from openpyxl.cell.read_only import ReadOnlyCell
     from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
@@ -88,7 +88,7 @@ def _texts(sheet: Any, is_computed: bool) -> _Texts:
         )
         for _, cells in parser.parse():
             for cell, formula in cells:
-                if formula is not None and _lacks_value(cell, is_computed):
+                if formula is not None and _has_no_value(cell, is_computed):
                     remedy = "recalculate it in a spreadsheet and save, or paste values"
                     text: str = _doubtful(cell, f"={formula}", f"is a formula with no computed value; {remedy}")
                 else:
@@ -100,8 +100,8 @@ def _texts(sheet: Any, is_computed: bool) -> _Texts:
     return texts
 
 
-def _lacks_value(formula: Any, is_computed: bool) -> bool:
-    """A program that writes a formula without computing it saves no value, or as XlsxWriter does, 0."""
+def _has_no_value(formula: Any, is_computed: bool) -> bool:
+    """Whether a formula was saved without being computed: it then has no value or, as XlsxWriter has it, 0."""
     if formula.value is None:
         # A formula may well give an empty text.
         return formula.data_type != "str" or not is_computed
@@ -109,7 +109,7 @@ def _lacks_value(formula: Any, is_computed: bool) -> bool:
 
 
 def _fill_merged(texts: _Texts, ranges: Any) -> None:
-    """A query that is merged down a column is that of each row beside it. Text that a merge hides is not read."""
+    """Copy a cell that is merged down a column into each row beside it, and drop the text that a merge hides."""
     rows = sorted(texts)
     fills = []
     for merged in ranges:
@@ -128,8 +128,8 @@ def _fill_merged(texts: _Texts, ranges: Any) -> None:
 
 def _rows(texts: _Texts, title: str) -> list[Row]:
     widths = {row: max(cells) for row, cells in sorted(texts.items()) if cells}
-    if sum(widths.values()) > MAX_CELLS:
-        raise InputError(f"the sheet {title!r} spans over {MAX_CELLS:,} cells; delete its far columns, or split it")
+    if sum(widths.values()) > _MAX_CELLS:
+        raise TooLargeError(f"the sheet {title!r} spans over {_MAX_CELLS:,} cells; delete its far columns, or split it")
     return [(row, [texts[row].get(column, "") for column in range(1, width + 1)]) for row, width in widths.items()]
 
 

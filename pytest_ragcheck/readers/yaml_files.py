@@ -1,11 +1,11 @@
-"""YAML as the values that JSON would hold. Text stays as it was typed: 007, 1.10, no and 2024-01-01 are all text."""
+"""YAML as the values that JSON would have. Text stays as it was typed: 007, 1.10, no and 2024-01-01 are all text."""
 
 import re
 from typing import Any
 
 import yaml
 
-from ..core.errors import InputError
+from ..core.errors import DuplicateError, FormatError, TooLargeError
 from .records import MAX_NESTING
 
 # An alias stands for a whole value, so a small file can stand for a huge one.
@@ -13,17 +13,13 @@ _MOST_VALUES_A_CHARACTER = 100
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.(?:0|[0-9]{0,8}[1-9]))?")
 
-Lines = dict[int, int]
 
-
-def yaml_records(text: str, name: str) -> tuple[list[tuple[int, Any]], Lines]:
+def yaml_records(text: str, name: str) -> tuple[list[tuple[int, Any]], dict[int, int]]:
     """Each document, or each item of one that is a list, with its line; and the line of every object, by its id()."""
     reader = _Reader(name, _MOST_VALUES_A_CHARACTER * len(text))
     records = []
     for node in _documents(text, name):
-        items = [node]
-        if isinstance(node, yaml.SequenceNode):
-            items = node.value
+        items = node.value if isinstance(node, yaml.SequenceNode) else [node]
         for item in items:
             value = reader.value_of(item, 0)
             if value is not None:
@@ -38,25 +34,26 @@ def _documents(text: str, name: str) -> list[yaml.Node]:
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else 1
         remedy = "indent with spaces, and put quotes around text that holds a colon or begins with a sign"
-        raise InputError(f"{name}:{line}: not valid YAML: {error.problem}; {remedy}") from None
+        raise FormatError(f"{name}:{line}: not valid YAML: {error.problem}; {remedy}") from None
     except yaml.YAMLError as error:
-        raise InputError(f"{name}: not valid YAML: {error}; remove that character") from None
+        raise FormatError(f"{name}: not valid YAML: {error}; remove that character") from None
     except RecursionError:
-        raise InputError(f"{name}: the file is nested more than {MAX_NESTING} deep; flatten it") from None
+        raise TooLargeError(f"{name}: the file is nested more than {MAX_NESTING} deep; flatten it") from None
 
 
 class _Reader:
     """Turns nodes into values, and keeps the line of each object."""
 
     def __init__(self, name: str, most_values: int) -> None:
-        self.lines: Lines = {}
+        self.lines: dict[int, int] = {}
         self._name = name
         self._room = most_values
 
     def value_of(self, node: yaml.Node, depth: int) -> Any:
         self._room -= 1
         if depth > MAX_NESTING or self._room < 0:
-            raise self._error(node, "this is nested too deep, or its aliases repeat too much; write it out flat")
+            problem = "this is nested too deep, or its aliases repeat too much; write it out flat"
+            raise TooLargeError(f"{self._place(node)}: {problem}")
         if isinstance(node, yaml.MappingNode):
             return self._object(node, depth)
         if isinstance(node, yaml.SequenceNode):
@@ -71,9 +68,11 @@ class _Reader:
         own: dict[str, Any] = {}
         for key, child in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise self._error(key, "a key must be text; put quotes around text that begins with { or [")
+                remedy = "put quotes around text that begins with { or ["
+                raise FormatError(f"{self._place(key)}: a key must be text; {remedy}")
             if key.value in own:
-                raise self._error(key, f"the key {key.value!r} is given twice; keep one, or start the next case with -")
+                remedy = "keep one, or start the next case with -"
+                raise DuplicateError(f"{self._place(key)}: the key {key.value!r} is given twice; {remedy}")
             value = self.value_of(child, depth + 1)
             if key.value == "<<" and not key.style:
                 merged = self._merged(value, key) | merged
@@ -84,21 +83,19 @@ class _Reader:
         return result
 
     def _merged(self, value: Any, key: yaml.Node) -> dict[str, Any]:
-        if not isinstance(value, list):
-            value = [value]
         merged: dict[str, Any] = {}
-        for each in value:
+        for each in value if isinstance(value, list) else [value]:
             if not isinstance(each, dict):
-                raise self._error(key, "<< takes an object, or a list of them")
+                raise FormatError(f"{self._place(key)}: << takes an object, or a list of them")
             merged = each | merged
         return merged
 
-    def _error(self, node: yaml.Node, problem: str) -> InputError:
-        return InputError(f"{self._name}:{node.start_mark.line + 1}: {problem}")
+    def _place(self, node: yaml.Node) -> str:
+        return f"{self._name}:{node.start_mark.line + 1}"
 
 
 def _plain_value(text: str) -> Any:
-    """What stands without quotes. It is a number only if that number would be written in just this way."""
+    """The value of a text without quotes. It is a number only if that number would be written in just this way."""
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     if not _NUMBER.fullmatch(text):

@@ -7,8 +7,8 @@ from pathlib import Path
 from ..core.errors import InputError
 from ..core.files import display_path, shell_path
 from ..readers.decoding import kind_of
-from ..readers.records import json_lines
-from ..readers.sources import JSON_KINDS, WORKBOOK_KINDS, YAML_KINDS
+from ..readers.records import JSON_KINDS, json_lines
+from ..readers.sources import WORKBOOK_KINDS, YAML_KINDS
 from ..settings.files import has_cases, settings_of
 from ..settings.values import FILE_NAME
 from .commands import GATES_HINT, say, warn, write_out

@@ -3,7 +3,15 @@ import json
 import pytest
 
 from pytest_ragcheck.core.cases import Gold
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import (
+    BadValueError,
+    ConflictError,
+    DuplicateError,
+    FormatError,
+    InputError,
+    MissingError,
+    UnknownNameError,
+)
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.cases import parse_case
 
@@ -69,48 +77,48 @@ def test_origins_are_normalized(written, name):
 
 
 @pytest.mark.parametrize(
-    ("fields", "message"),
+    ("fields", "kind", "message"),
     [
-        ({"gold": []}, "no relevant gold"),
-        ({"gold": {"a": 0}}, "no relevant gold"),
-        ({"gold": {"a": 0.5}}, "whole number, not 0.5"),
-        ({"gold": [{"qoute": "x"}]}, "did you mean 'quote'"),
-        ({"gold": [True]}, "must be text"),
-        ({"gold": [1e22]}, "rounded"),
-        ({"query": " "}, "no query"),
-        ({"origin": "skip"}, "own meaning"),
-        ({"tags": ["xfail"]}, "own meaning"),
-        ({"origin": "a(b)"}, "cannot be a marker"),
-        ({"scope": []}, "scope is empty"),
-        ({"within": 0}, "1 or more"),
-        ({"unanswerable": True}, "has no gold"),
-        ({"forbidden": "a"}, "both gold and forbidden"),
-        ({"Query": "other"}, "one field"),
+        ({"gold": []}, MissingError, "no relevant gold"),
+        ({"gold": {"a": 0}}, MissingError, "no relevant gold"),
+        ({"gold": {"a": 0.5}}, BadValueError, "whole number, not 0.5"),
+        ({"gold": [{"qoute": "x"}]}, UnknownNameError, "'qoute'.*'quote'"),
+        ({"gold": [True]}, BadValueError, "must be text"),
+        ({"gold": [1e22]}, BadValueError, "rounded"),
+        ({"query": " "}, MissingError, "no query"),
+        ({"origin": "skip"}, InputError, "own meaning"),
+        ({"tags": ["xfail"]}, InputError, "own meaning"),
+        ({"origin": "a(b)"}, InputError, "cannot be a marker"),
+        ({"scope": []}, MissingError, "scope"),
+        ({"within": 0}, BadValueError, "1 or more"),
+        ({"unanswerable": True}, ConflictError, "unanswerable"),
+        ({"forbidden": "a"}, ConflictError, "a is .*forbidden"),
+        ({"Query": "other"}, DuplicateError, "'query' and 'Query'"),
     ],
 )
-def test_bad_fields_name_their_file_and_line(read, fields, message):
-    with pytest.raises(InputError, match=rf"cases\.jsonl:2: .*{message}"):
+def test_bad_fields_name_their_file_and_line(read, fields, kind, message):
+    with pytest.raises(kind, match=rf"cases\.jsonl:2: .*{message}"):
         read("\n" + json.dumps({"query": "q", "gold": "a"} | fields))
 
 
 def test_all_errors_come_together(read):
     lines = ['{"query": "a", "gold": "a"', json.dumps(RECORDS[0]), "{'query': 1}", '{"query": "a", "query": "b"}']
-    with pytest.raises(InputError) as caught:
+    with pytest.raises(FormatError) as caught:
         read("\n".join([*lines, json.dumps(RECORDS[0])]))
     assert [line.split(":")[1] for line in str(caught.value).splitlines()] == ["1", "3", "4", "5"]
 
 
 def test_errors_stop_at_a_limit(read):
-    with pytest.raises(InputError, match="stopped after 20 errors") as caught:
+    with pytest.raises(MissingError, match="stopped after 20 errors") as caught:
         read('{"query": "q", "gold": []}\n' * 1000)
     assert len(str(caught.value).splitlines()) == 21
 
 
 def test_an_array_that_was_cut_off_is_refused(read):
-    with pytest.raises(InputError, match="never closed"):
+    with pytest.raises(FormatError, match="never closed"):
         read(json.dumps(RECORDS)[:-1])
 
 
 def test_a_blank_key_in_a_gold_entry_hides_no_misspelt_one():
-    with pytest.raises(InputError, match="a gold entry has no field"):
+    with pytest.raises(UnknownNameError, match="''"):
         parse_case({"query": "q", "gold": [{"": 1, "id": "a", "grde": 2}]})

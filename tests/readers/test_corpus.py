@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_ragcheck.core.corpus import Corpus, Passage, collection_of
-from pytest_ragcheck.core.errors import InputError, InputWarning
+from pytest_ragcheck.core.errors import DuplicateError, FormatError, InputWarning, MissingError
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.readers.documents import split_text
+from pytest_ragcheck.readers.documents.sections import split_text
 from pytest_ragcheck.tools.main import main as rag_cases
 
 EXPECTED = (Passage("007", "one, two", "T"), Passage("b", "three\nfour"))
@@ -39,21 +39,21 @@ def test_parquet(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "message"),
+    ("name", "text", "kind", "message"),
     [
-        ("c.csv", "id,text\na,one, two\n", "c.csv:2: 3 cells under 2 columns"),
-        ("c.csv", 'id,text\na,"one\nb,two\n', "c.csv:2: a quotation mark"),
-        ("c.csv", "key,words\na,b\n", "no header row names the id and the text in 'key,words'"),
-        ("c.jsonl", '{"id": 7, "text": "a"}\n{"id": "7", "text": "b"}', "c.jsonl:2: duplicate id '7', first at line 1"),
-        ("c.jsonl", '{"id": 7, "words": "a"}', "has no text"),
-        ("c.jsonl", "", "no passages"),
-        ("c.pdf", "%PDF-1.4", "this is a document; name the folder"),
-        ("c.parquet", "not parquet", "cannot be read as Parquet"),
+        ("c.csv", "id,text\na,one, two\n", FormatError, "c.csv:2: 3 cells under 2 columns"),
+        ("c.csv", 'id,text\na,"one\nb,two\n', FormatError, "c.csv:2: a quotation mark"),
+        ("c.csv", "key,words\na,b\n", MissingError, "c.csv:1: .*'key,words'"),
+        ("c.jsonl", '{"id": 7, "text": "a"}\n{"id": "7", "text": "b"}', DuplicateError, "c.jsonl:2: .*'7'.*line 1"),
+        ("c.jsonl", '{"id": 7, "words": "a"}', MissingError, "has no text"),
+        ("c.jsonl", "", MissingError, "no passages"),
+        ("c.pdf", "%PDF-1.4", FormatError, "c.pdf: .*folder"),
+        ("c.parquet", "not parquet", FormatError, "cannot be read as Parquet"),
     ],
 )
-def test_bad_corpora(tmp_path, name, text, message):
+def test_bad_corpora(tmp_path, name, text, kind, message):
     (path := tmp_path / name).write_text(text)
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(kind, match=message):
         read_corpus(path)
 
 
@@ -90,7 +90,7 @@ def test_the_usual_other_names_are_read(tmp_path, name, text, doc):
 
 def test_other_names_for_the_fields_get_one_message_with_samples_and_a_map(tmp_path):
     (path := tmp_path / "c.jsonl").write_text('{"key": "kiln", "words": "It cools for twelve hours."}\n' * 30)
-    with pytest.raises(InputError) as caught:
+    with pytest.raises(MissingError) as caught:
         read_corpus(path)
     first, *samples, remedy = str(caught.value).split("\n")
     assert "c.jsonl:1: the passage has no" in first
@@ -100,7 +100,7 @@ def test_other_names_for_the_fields_get_one_message_with_samples_and_a_map(tmp_p
 
 def test_one_passage_without_an_id_is_an_error_of_its_own_line(tmp_path):
     (path := tmp_path / "c.jsonl").write_text('{"id": "b", "text": "b"}\n{"text": "a"}')
-    with pytest.raises(InputError, match=r"c.jsonl:2: the passage has no id$"):
+    with pytest.raises(MissingError, match=r"c.jsonl:2: the passage has no id$"):
         read_corpus(path)
 
 

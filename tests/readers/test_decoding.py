@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_ragcheck.core.errors import InputError
-from pytest_ragcheck.readers import decoding as text_module
+from pytest_ragcheck.core.errors import AmbiguousError, EncodingError, FormatError, InputError, TooLargeError
+from pytest_ragcheck.readers import decoding as decoding_module
 from pytest_ragcheck.readers.baseline import read_baseline
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
@@ -103,7 +103,7 @@ def test_a_file_with_no_mark_is_read_only_in_the_encoding_that_is_given(tmp_path
             assert read(path) == clean
     path.write_bytes(text.encode(codec))
     remedy = "save the file as UTF-8" if name in OUR_FORMATS else f"give --encoding=.*{name}=NAME"
-    with pytest.raises(InputError, match=rf"{name}:\d: .*{remedy}"):
+    with pytest.raises(EncodingError, match=rf"{name}:\d: .*{remedy}"):
         read(path)
     if name not in OUR_FORMATS:
         for key in ("*", str(path), str(tmp_path)):
@@ -117,21 +117,21 @@ def test_a_file_with_no_mark_is_read_only_in_the_encoding_that_is_given(tmp_path
     "data", ["café".encode("cp1252"), "发票退款".encode("gbk"), "é".encode() + b" \xe9.", "€".encode()[:2], b"a\0"]
 )
 def test_bytes_that_are_not_utf8_are_refused_with_their_line(tmp_path, monkeypatch, data, line_end, block):
-    monkeypatch.setattr(text_module, "BLOCK", block)
+    monkeypatch.setattr(decoding_module, "BLOCK", block)
     (path := tmp_path / "a.txt").write_bytes(line_end.join(["één".encode(), b"", data]))
-    with pytest.raises(InputError, match=r"a\.txt:3: .*not utf-8.*give --encoding="):
+    with pytest.raises(EncodingError, match=r"a\.txt:3: .*not utf-8.*give --encoding="):
         read_text(path)
 
 
 def test_a_large_file_in_a_code_page_is_refused_or_read_whole(tmp_path):
     text = "query\n" + "发票退款\n" * 300_000
     (path := tmp_path / "a.txt").write_bytes(text.encode("gbk"))
-    with pytest.raises(InputError, match=r"a\.txt:2: this line is not utf-8"):
+    with pytest.raises(EncodingError, match=r"a\.txt:2: .*not utf-8"):
         read_text(path)
     with decoding({"*": "gbk"}):
         assert read_text(path) == text
         path.write_bytes(text.encode("gbk") + b"\xff\xff\n")
-        with pytest.raises(InputError, match=r"a\.txt:300002: this line is not gbk"):
+        with pytest.raises(EncodingError, match=r"a\.txt:300002: .*not gbk"):
             read_text(path)
 
 
@@ -141,17 +141,17 @@ def test_a_mark_goes_before_the_setting(tmp_path, codec):
     with decoding({str(path): "cp1250"}):
         assert read_text(path) == "příručka"
     path.write_bytes("one\ntwo".encode(codec) + b"\xff")
-    with pytest.raises(InputError, match=r"a\.txt:2: .*byte-order mark"):
+    with pytest.raises(EncodingError, match=r"a\.txt:2: .*byte-order mark"):
         read_text(path)
 
 
 @pytest.mark.parametrize("codec", ["cp1250", "iso8859-1", "gbk", "utf-16-le"])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_an_encoding_for_many_files_never_garbles_utf8(tmp_path, monkeypatch, codec, pack):
-    monkeypatch.setattr(text_module, "BLOCK", 3)
+    monkeypatch.setattr(decoding_module, "BLOCK", 3)
     (path := tmp_path / "a.txt").write_bytes(pack("first line\npříručka\n".encode()))
     for key in ("*", str(tmp_path)):
-        with decoding({key: codec}), pytest.raises(InputError, match=r"valid UTF-8.*--encoding=\S*a\.txt=utf-8"):
+        with decoding({key: codec}), pytest.raises(EncodingError, match=r"valid UTF-8.*--encoding=\S*a\.txt=utf-8"):
             read_text(path)
     with decoding({"*": codec, str(path): "utf-8"}):
         assert read_text(path) == "first line\npříručka\n"
@@ -159,7 +159,7 @@ def test_an_encoding_for_many_files_never_garbles_utf8(tmp_path, monkeypatch, co
 
 def test_a_file_that_is_valid_utf8_by_chance_is_read_once_it_is_named(tmp_path):
     (path := tmp_path / "a.txt").write_bytes("one\n模型".encode("gbk")[:6])
-    with decoding({"*": "gbk"}), pytest.raises(InputError, match=r"a\.txt:2: .*a\.txt=gbk if it really is"):
+    with decoding({"*": "gbk"}), pytest.raises(EncodingError, match=r"a\.txt:2: .*a\.txt=gbk if it really is"):
         read_text(path)
     with decoding({str(path): "gbk"}):
         assert read_text(path) == "one\n模"
@@ -200,7 +200,7 @@ def test_a_pipe_is_read_once(tmp_path, name):
 def test_blocks_are_whole_lines_that_add_up_to_the_text(tmp_path_factory, text, codec, block):
     (path := tmp_path_factory.getbasetemp() / "blocks").write_bytes(text.encode(codec))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(text_module, "BLOCK", block)
+        patch.setattr(decoding_module, "BLOCK", block)
         numbered = list(text_blocks(path))
     blocks = [each for _, each in numbered]
     assert [line for line, _ in numbered] == [1 + "".join(blocks[:n]).count("\n") for n in range(len(blocks))]
@@ -209,29 +209,29 @@ def test_blocks_are_whole_lines_that_add_up_to_the_text(tmp_path_factory, text, 
 
 
 @pytest.mark.parametrize(
-    ("data", "message"),
+    ("data", "kind", "message"),
     [
-        (gzip.compress(b"x" * 5000)[:-9], "damaged or cut off"),
-        (gzip.compress(b"x" * 10**6), "expands more than"),
-        (zipped(a="x" * 10**6), "expands more than"),
-        (zipped(a="1", b="2"), "one data file"),
-        (zipped(**{"[Content_Types].xml": ""}), "save it as CSV"),
-        (b"short\n" + b"x" * 2000, ":2: the line is over"),
+        (gzip.compress(b"x" * 5000)[:-9], FormatError, "damaged or cut off"),
+        (gzip.compress(b"x" * 10**6), TooLargeError, "expands more than"),
+        (zipped(a="x" * 10**6), TooLargeError, "expands more than"),
+        (zipped(a="1", b="2"), AmbiguousError, "one data file"),
+        (zipped(**{"[Content_Types].xml": ""}), FormatError, "save it as CSV"),
+        (b"short\n" + b"x" * 2000, TooLargeError, ":2: the line is over"),
     ],
     ids=range(6),
 )
-def test_limits(tmp_path, monkeypatch, data, message):
-    monkeypatch.setattr(text_module, "FREE_EXPANSION", 10_000)
-    monkeypatch.setattr(text_module, "MAX_LINE", 1000)
+def test_limits(tmp_path, monkeypatch, data, kind, message):
+    monkeypatch.setattr(decoding_module, "FREE_EXPANSION", 10_000)
+    monkeypatch.setattr(decoding_module, "MAX_LINE", 1000)
     (path := tmp_path / "a").write_bytes(data)
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(kind, match=message):
         read_text(path)
 
 
 @pytest.mark.parametrize("depth", [101, 100_000])
 def test_deep_nesting_is_refused(tmp_path, depth):
     (path := tmp_path / "c.jsonl").write_text('{"query": "q", "gold": "a", "x": ' + "[" * depth + "]" * depth + "}")
-    with pytest.raises(InputError, match="nested more than 100"):
+    with pytest.raises(TooLargeError, match=r"c\.jsonl:1: .*100 deep"):
         read_cases([path])
 
 

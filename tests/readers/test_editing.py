@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pytest_ragcheck.core.cases import Gold
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import FormatError, MissingError
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.decoding import decoding
 from pytest_ragcheck.readers.editing import CasesFile, ChangedOnDisk, with_entry_replaced
@@ -99,7 +99,7 @@ def test_a_change_on_disk_is_never_overwritten(tmp_path):
 
 def test_an_edit_that_breaks_the_case_is_refused(tmp_path):
     file = cases_file(tmp_path, TEXT)
-    with pytest.raises(InputError, match="no relevant gold"):
+    with pytest.raises(MissingError, match="no relevant gold"):
         file.change(file.records()[0], {"gold": None})
     assert file.path.read_text("utf-8") == TEXT
 
@@ -107,7 +107,7 @@ def test_an_edit_that_breaks_the_case_is_refused(tmp_path):
 def test_several_cases_are_changed_together_or_not_at_all(tmp_path):
     file = cases_file(tmp_path, TEXT)
     one, two, three = file.records()
-    with pytest.raises(InputError, match="no relevant gold"):
+    with pytest.raises(MissingError, match="no relevant gold"):
         file.change_all({one: {"gold": "x"}, two: {"gold": None}})
     with pytest.raises(ChangedOnDisk, match="id or query already"):
         file.change_all({one: {"query": "same"}, two: {"query": "same"}})
@@ -139,7 +139,7 @@ CASE = '{"query": "a", "gold": "a"}'
 def test_other_forms_are_refused_and_left_alone(tmp_path, name, content):
     file = cases_file(tmp_path, content, name)
     before = file.path.read_bytes()
-    with pytest.raises(InputError, match=r"cannot be edited in place.*rag-cases import"):
+    with pytest.raises(FormatError, match=r"cannot be edited in place.*rag-cases import"):
         file.add({"query": "b", "gold": "b"})
     assert file.path.read_bytes() == before
 

@@ -3,7 +3,13 @@
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import (
+    AmbiguousError,
+    BadValueError,
+    ConflictError,
+    MissingError,
+    UnknownNameError,
+)
 from pytest_ragcheck.readers.case_files import read_cases
 
 from importing import Import
@@ -133,7 +139,7 @@ def test_an_imported_page_is_required(read, number, recall):
 )
 def test_a_run_asks_about_what_it_would_misread(tmp_path, text, question):
     (tmp_path / "set.csv").write_text(text)
-    with pytest.raises(InputError, match=question):
+    with pytest.raises(AmbiguousError, match=question):
         read_cases([tmp_path / "set.csv"])
 
 
@@ -144,30 +150,31 @@ def test_an_id_with_spaces_is_an_id(read, id):
 
 
 @pytest.mark.parametrize(
-    ("text", "error"),
+    ("text", "kind", "error"),
     [
         (
             'query,gold\nq,"A full kiln needs twelve hours.\nOpen it only when cold."\n',
+            BadValueError,
             "2: .* is text, .* column quote",
         ),
-        (f'query,gold\nq,"{PROSE}"\n', "2: .* is text"),
-        ('query,gold,grade\nq,a,"1,000"\n', "2: .* must be a whole number"),
-        ("query,gold\nq,#N/A\n", "2: the cell shows the error #N/A"),
-        ("query,gold,within\nq,a,3\nq,b,1\n", "3: line 2 has the same query and another 'within'"),
-        ("query,gold,grade,forbidden\nq,a,0,b\n", "2: the case has no relevant gold"),
-        ("query,doc,page\nq,a,3\nr,a,iv\n", "3: the page 'iv' cannot be read"),
-        ('query,doc,page\nq,a,"1,203"\n', "2: the page '1,203' may be one page or two"),
-        ("query,doc,page\nq,a;b,3\n", "2: it is not clear which page"),
+        (f'query,gold\nq,"{PROSE}"\n', BadValueError, "2: .* is text"),
+        ('query,gold,grade\nq,a,"1,000"\n', BadValueError, "2: .* must be a whole number"),
+        ("query,gold\nq,#N/A\n", BadValueError, "2: .*#N/A"),
+        ("query,gold,within\nq,a,3\nq,b,1\n", ConflictError, "3: line 2 .*'within'"),
+        ("query,gold,grade,forbidden\nq,a,0,b\n", MissingError, "2: the case has no relevant gold"),
+        ("query,doc,page\nq,a,3\nr,a,iv\n", BadValueError, "3: .*'iv'"),
+        ('query,doc,page\nq,a,"1,203"\n', AmbiguousError, "2: .*'1,203'"),
+        ("query,doc,page\nq,a;b,3\n", AmbiguousError, "2: it is not clear which page"),
     ],
 )
-def test_what_would_be_misread_is_refused(tmp_path, text, error):
+def test_what_would_be_misread_is_refused(tmp_path, text, kind, error):
     (tmp_path / "set.csv").write_text(text)
-    with pytest.raises(InputError, match=rf"set\.csv:{error}"):
+    with pytest.raises(kind, match=rf"set\.csv:{error}"):
         read_cases([tmp_path / "set.csv"])
 
 
 def test_a_topic_whose_id_is_a_spreadsheets_error_is_no_comment(read):
-    with pytest.raises(InputError, match=r"set\.csv:2: the cell shows the error #N/A"):
+    with pytest.raises(BadValueError, match=r"set\.csv:2: .*#N/A"):
         read("1\tkiln\n#N/A\tglaze\n", "1 0 kiln 1\n")
 
 
@@ -179,5 +186,5 @@ def test_topics_with_a_prefix_are_matched_by_number(read):
 
 @pytest.mark.parametrize(("topics", "judged"), [("A1\tone\nB1\ttwo\n", "1"), ("A1\tone\n", "B1")])
 def test_topics_in_doubt_show_both_spellings(read, topics, judged):
-    with pytest.raises(InputError, match=rf"judges {judged}, which .* lacks \(it has A1"):
+    with pytest.raises(UnknownNameError, match=rf"judges {judged}, .*it has A1"):
         read(topics, f"{judged} 0 kiln 1\n")

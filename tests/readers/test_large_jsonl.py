@@ -5,7 +5,7 @@ import warnings
 
 import pytest
 
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import FormatError, InputError
 from pytest_ragcheck.readers import decoding
 from pytest_ragcheck.readers.corpus import read_corpus
 
@@ -65,7 +65,7 @@ def test_an_archive_that_is_cut_off_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(decoding, "BLOCK", 50)
     path = tmp_path / "corpus.jsonl.gz"
     path.write_bytes(gzip.compress(TEXT.encode())[:-20])
-    with pytest.raises(InputError, match="damaged or cut off"):
+    with pytest.raises(FormatError, match="damaged or cut off"):
         read_corpus(path)
 
 

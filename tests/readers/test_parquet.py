@@ -2,14 +2,15 @@
 
 import datetime
 import decimal
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import BadValueError, TooLargeError
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.readers.parquet import parquet_records, parquet_rows
+from pytest_ragcheck.readers.parquet import parquet_rows
 
 DAY = datetime.date(2024, 1, 2)
 VALUES = {
@@ -43,7 +44,7 @@ def test_a_field_of_any_type_is_kept_with_the_rest_of_the_metadata(tmp_path, kin
 
 def test_text_that_is_not_utf8_is_refused_and_not_replaced(tmp_path):
     pq.write_table(pa.table({"id": ["p"], "text": ["café".encode("cp1252")]}), tmp_path / "c.parquet")
-    with pytest.raises(InputError, match=r"c\.parquet:1: .*the column 'text' holds bytes that are not UTF-8"):
+    with pytest.raises(BadValueError, match=r"c\.parquet:1: .*column 'text'.*UTF-8"):
         read_corpus(tmp_path / "c.parquet")
 
 
@@ -67,13 +68,13 @@ EXPANDING = {
 }
 
 
-@pytest.mark.parametrize("read", [parquet_rows, parquet_records])
+@pytest.mark.parametrize("read", [parquet_rows, partial(parquet_rows, with_vectors=True)])
 @pytest.mark.parametrize("kind", EXPANDING)
 def test_a_small_file_that_expands_far_is_refused(tmp_path, kind, read):
     make, options = EXPANDING[kind]
     pq.write_table(pa.table({"text": make()}), path := tmp_path / "c.parquet", compression="zstd", **options)
     assert path.stat().st_size < 100_000
-    with pytest.raises(InputError, match=r"c\.parquet: the file expands to more than 200 times its size and 64 MiB"):
+    with pytest.raises(TooLargeError, match=r"c\.parquet: .*200 times.*64 MiB"):
         next(iter(read(path)))
 
 

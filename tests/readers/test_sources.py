@@ -7,7 +7,14 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import (
+    AmbiguousError,
+    BadValueError,
+    DuplicateError,
+    FormatError,
+    MissingError,
+    TooLargeError,
+)
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.settings.files import read_settings
@@ -78,17 +85,17 @@ def test_yaml_keeps_text_as_it_was_typed(project):
 
 
 @pytest.mark.parametrize(
-    ("text", "error"),
+    ("text", "kind", "error"),
     [
-        ("- query: a\n  gold: x\n  query: b\n  gold: y\n", "3: the key 'query' is given twice"),
-        ("- query: a\n- query: Why: not?\n", "2: not valid YAML"),
-        ("- query: {{name}}\n  gold: x\n", "1: a key must be text"),
-        ("a: &a [*a]\n", "1: this is nested too deep"),
-        ("- query: a\n  gold: x\n- query: b\n", "3: the case has no 'gold'"),
+        ("- query: a\n  gold: x\n  query: b\n  gold: y\n", DuplicateError, "3: .*'query'"),
+        ("- query: a\n- query: Why: not?\n", FormatError, "2: not valid YAML"),
+        ("- query: {{name}}\n  gold: x\n", FormatError, "1: a key must be text"),
+        ("a: &a [*a]\n", TooLargeError, "1: .*nested"),
+        ("- query: a\n  gold: x\n- query: b\n", MissingError, "3: .*'gold'"),
     ],
 )
-def test_bad_yaml_names_its_line(project, text, error):
-    with pytest.raises(InputError, match=rf"set\.yaml:{error}"):
+def test_bad_yaml_names_its_line(project, text, kind, error):
+    with pytest.raises(kind, match=rf"set\.yaml:{error}"):
         read_cases([project.write("set.yaml", text)])
 
 
@@ -126,12 +133,12 @@ def test_a_workbook_as_people_keep_one(tmp_path):
 )
 def test_a_cell_that_has_lost_its_value_is_refused(tmp_path, cell, error):
     workbook(tmp_path / "set.xlsx", Sheet=[["query", "gold"], ["q", cell]])
-    with pytest.raises(InputError, match=rf"set\.xlsx:2: .*{error}"):
+    with pytest.raises(BadValueError, match=rf"set\.xlsx:2: .*{error}"):
         Import(tmp_path / "set.xlsx")
 
 
 def test_what_is_no_workbook_is_refused(project):
-    with pytest.raises(InputError, match="cannot be read as a workbook"):
+    with pytest.raises(FormatError, match="cannot be read as a workbook"):
         Import(project.write("set.xlsx", "query,gold\n"))
 
 
@@ -183,9 +190,9 @@ def test_judgment_lists(project, content):
 
 def test_columns_that_are_named_after_judges_are_not_passed_over(project):
     path = project.write("book.csv", "query,docid,Judge A,Judge B\nkiln,007,3,2\nkiln,b,0,\n")
-    with pytest.raises(InputError, match=r"(?s)'grade=Judge A'.*'grade=Judge B'"):
+    with pytest.raises(AmbiguousError, match=r"(?s)'grade=Judge A'.*'grade=Judge B'"):
         Import(path)
-    with pytest.raises(InputError, match="'grade=Judge A'"):
+    with pytest.raises(AmbiguousError, match="'grade=Judge A'"):
         read_cases([path])
     assert Import(path, "grade=Judge A", "ignore=Judge B").gold == GRADED
 
@@ -201,7 +208,7 @@ def test_the_threshold_of_a_rank_eval_holds(project, threshold, grades):
 def test_a_request_that_searches_for_two_texts_is_refused(project):
     search = {"bool": {"must": [{"match": {"a": "kiln"}}, {"match": {"b": "pit"}}], "filter": {"match": {"c": "x"}}}}
     path = project.write("set.json", json.dumps({"requests": [{"request": {"query": search}, "ratings": RATINGS}]}))
-    with pytest.raises(InputError, match="searches for 'kiln', 'pit', so"):
+    with pytest.raises(AmbiguousError, match="for 'kiln', 'pit', "):
         Import(path)
 
 

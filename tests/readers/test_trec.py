@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import BadValueError, FormatError
 from pytest_ragcheck.readers.topics import read_topics
 from pytest_ragcheck.readers.trec import format_run, read_qrels
 from pytest_ragcheck.readers.trec_runs import read_run
@@ -26,7 +26,7 @@ def test_close_scores_are_not_a_tie(file):
 
 @pytest.mark.parametrize("line", ["q a 1 1.0", "q Q0 two words 1 1.0 x", "q Q0 a 1 0,5 x"])
 def test_a_bad_run_line(file, line):
-    with pytest.raises(InputError, match="file:2: expected QUERY Q0 DOC"):
+    with pytest.raises(FormatError, match="file:2: expected QUERY Q0 DOC"):
         read_run(file(f"q Q0 a 1 1.0 x\n{line}\n"))
 
 
@@ -36,7 +36,7 @@ def test_no_judgment_is_lost_with_or_without_a_header(file, header):
 
 
 def test_a_fractional_grade_is_refused_on_the_first_line_too(file):
-    with pytest.raises(InputError, match=r"file:1: .*not '0\.5'"):
+    with pytest.raises(BadValueError, match=r"file:1: .*not '0\.5'"):
         read_qrels(file("q\ta\t0.5\n"))
 
 

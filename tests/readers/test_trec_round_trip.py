@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import FormatError
 from pytest_ragcheck.readers.cases import parse_case
 from pytest_ragcheck.readers.trec import format_qrels, format_run, read_qrels, token, unescaped
 from pytest_ragcheck.readers.trec_runs import read_run
@@ -176,7 +176,7 @@ def test_runs_with_tabs_or_only_ranks(run, text, ids):
 )
 def test_scores_or_grades_are_not_taken_for_ranks(run, text):
     run.write_text(text)
-    with pytest.raises(InputError, match=r"run\.trec:1: .*if that column is a score"):
+    with pytest.raises(FormatError, match=r"run\.trec:1: .*if that column is a score"):
         read_run(run)
 
 

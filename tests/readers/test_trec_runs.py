@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from pytest_ragcheck.core.cases import Case, Gold
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import FormatError, InputError
 from pytest_ragcheck.gold.matching import judge_ids
 from pytest_ragcheck.readers import decoding
 from pytest_ragcheck.readers.trec_runs import read_run
@@ -178,7 +178,7 @@ def test_a_table_that_quotes_all_its_text(saved):
 
 @pytest.mark.parametrize("block", [1, 2**20])
 def test_a_bad_line_has_its_number_in_any_block(saved, block):
-    with pytest.raises(InputError, match=r"run:4: expected QUERY Q0"):
+    with pytest.raises(FormatError, match=r"run:4: expected QUERY Q0"):
         read_run(saved(b"# made today\n\nq Q0 a 1 2 x\nq Q0 b two 1 x\n", block))
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pytest_ragcheck import InputError
+from pytest_ragcheck.core.errors import AmbiguousError
 from pytest_ragcheck.tools.main import main as rag_cases
 
 from plain import evaluate_alone
@@ -24,7 +24,7 @@ def search(query, k, **passed):
 )
 def test_a_forbidden_under_another_name_is_asked_about(field):
     cases = [case("q", **{field: ["salary"]})]
-    with pytest.raises(InputError, match=f"<list>:1: the field '{field}' looks like the rule 'forbidden'"):
+    with pytest.raises(AmbiguousError, match=f"<list>:1: .*'{field}'.*forbidden="):
         evaluate_alone(cases, search)
     assert "forbidden hits were returned" in evaluate_alone(cases, search, fields={"forbidden": field}).cases[0].fails
     assert evaluate_alone(cases, search, fields={"ignore": field}).passed
@@ -43,7 +43,7 @@ def test_a_forbidden_under_another_name_is_asked_about(field):
     ids=str,
 )
 def test_so_is_any_other_rule(fields, path, rule):
-    with pytest.raises(InputError, match=f"the field '{path}' looks like the rule '{rule}'.*ignore={path}"):
+    with pytest.raises(AmbiguousError, match=f"'{path}'.*{rule}={path}.*ignore={path}"):
         evaluate_alone([case("q", **fields)], search)
     assert evaluate_alone([case("q", **fields)], search, fields={"ignore": path}).passed
 
@@ -52,7 +52,7 @@ def test_so_is_any_other_rule(fields, path, rule):
 def test_a_field_that_rejects_the_gold_is_asked_about(fields):
     (name,) = fields
     cases = [case("p", rating=5), case("q", **fields)]
-    with pytest.raises(InputError, match=f"<list>:2: the field '{name}' may say that the gold is not relevant"):
+    with pytest.raises(AmbiguousError, match=f"<list>:2: .*--rag-field grade={name}"):
         evaluate_alone(cases, search)
     assert len(evaluate_alone(cases, search, fields={"ignore": name}).cases) == 2
 
@@ -89,7 +89,7 @@ def test_a_list_that_was_written_as_one_name_still_forbids(name):
 
 @pytest.mark.parametrize("names", ["salary, bonus", "bonus;salary", "bonus | salary"])
 def test_several_forbidden_names_in_one_text(names):
-    with pytest.raises(InputError, match="forbidden may be several names or one; write a list"):
+    with pytest.raises(AmbiguousError, match=r"forbidden .*write a list"):
         evaluate_alone([case("q", forbidden=names)], search)
     corpus = [{"id": id, "doc": f"{id}.md", "text": "words"} for id in ("a", "salary", "bonus")]
     for cases, fields in [([case("q", forbidden=[names])], None), ([case("q", no=names)], {"forbidden": "no"})]:

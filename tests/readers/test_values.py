@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import BadValueError
 from pytest_ragcheck.readers.values import as_k
 
 
@@ -11,5 +11,5 @@ def test_k_up_to_the_limit_is_taken(value, k):
 
 @pytest.mark.parametrize("value", [100_001, "1000000000", 10**30, "9" * 40, 1e300, 0, -1, 2.5, True, "ten", None])
 def test_any_other_k_is_refused_with_its_place_and_the_limit(value):
-    with pytest.raises(InputError, match=r"^--rag-k .*the limit is 100,000"):
+    with pytest.raises(BadValueError, match=r"^--rag-k .*the limit is 100,000"):
         as_k(value, "--rag-k")

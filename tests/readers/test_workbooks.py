@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 import xlsxwriter
 
-from pytest_ragcheck.core.errors import InputError, Problems
+from pytest_ragcheck.core.errors import BadValueError, Problems, TooLargeError
 from pytest_ragcheck.readers.tables import records_under_header
 from pytest_ragcheck.readers.values import Fields, as_flag, as_id, as_text, as_whole
 from pytest_ragcheck.readers.workbooks import workbook_sheets
@@ -51,7 +51,7 @@ def rewritten(path, pattern, replacement):
 
 
 def gold_in(path):
-    ((_, record),) = records_under_header(iter(workbook_sheets(path)["Cases"]), path.name, Problems(), "")
+    ((_, record),) = records_under_header(workbook_sheets(path)["Cases"], path.name, Problems())
     fields = Fields(record)
     assert fields.take("query") == "kiln"
     return fields.take("gold")
@@ -63,7 +63,7 @@ def test_a_doubtful_cell_is_refused_only_where_it_is_used(tmp_path, kind):
     cell = pickle.loads(pickle.dumps(gold_in(written(tmp_path / "a.xlsx", write))))
     is_text = kind in ("date", "time", "long number")
     for convert in (as_id, as_whole, as_flag, *([] if is_text else [as_text])):
-        with pytest.raises(InputError, match=f"the gold cannot be read: Cases!B2 {problem}"):
+        with pytest.raises(BadValueError, match=f"gold .*Cases!B2 {problem}"):
             convert(cell, "the gold")
     if is_text:
         assert as_text(cell, "the title") == str(cell)
@@ -80,7 +80,7 @@ def test_a_formula_that_openpyxl_saved_has_no_value(tmp_path):
     book = openpyxl.load_workbook(written(tmp_path / "a.xlsx", lambda sheet, _: None))
     book["Cases"]["B2"] = "=A1"
     book.save(tmp_path / "a.xlsx")
-    with pytest.raises(InputError, match="Cases!B2 is a formula"):
+    with pytest.raises(BadValueError, match="Cases!B2 is a formula"):
         as_id(gold_in(tmp_path / "a.xlsx"), "the gold")
 
 
@@ -113,5 +113,5 @@ def test_a_merged_column_takes_no_memory_for_its_empty_rows(tmp_path, merged):
 
 def test_a_sheet_that_spans_too_many_cells_is_refused(tmp_path):
     path = written(tmp_path / "a.xlsx", lambda sheet, _: sheet.write_column("XFD1", [1] * 1300))
-    with pytest.raises(InputError, match=r"a\.xlsx: the sheet 'Cases' spans over 20,000,000 cells"):
+    with pytest.raises(TooLargeError, match=r"a\.xlsx: .*'Cases'.*20,000,000"):
         workbook_sheets(path)

@@ -8,7 +8,7 @@ from pytest_ragcheck import evaluate
 from pytest_ragcheck.core.words import words
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.readers.documents import split_text
+from pytest_ragcheck.readers.documents.sections import split_text
 from pytest_ragcheck.readers.terms import read_terms
 from pytest_ragcheck.tools.main import main as rag_cases
 from ragcheck_retriever import Retriever

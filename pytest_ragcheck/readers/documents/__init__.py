@@ -1,6 +1,4 @@
-"""A folder of documents, cut into passages by heading, page and size."""
+"""A folder of documents, cut into passages by heading, page and size.
 
-from .folder import chunk_folder
-from .sections import split_text
-
-__all__ = ["chunk_folder", "split_text"]
+`folder` finds the files and reports what is left out, `kinds` chooses the reader of each, and each gives `sections`.
+"""

@@ -1,6 +1,7 @@
 """The passages of a folder of documents.
 
-Which files of a folder are its documents, and one message on all that the folder has and its corpus lacks.
+Text that is in the folder and not in the corpus makes a retriever look worse than it is. So every file that is passed
+over, and every word that is left out, is counted and told in one message.
 """
 
 import os
@@ -13,16 +14,16 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ...core.errors import InputError, InputWarning
+from ...core.errors import EncodingError, InputError, InputWarning, MissingError, UnavailableError
 from ...core.files import display_path
 from ...core.wording import as_lines, count, first_few, first_lines
-from ..decoding import EncodingError, read_text
+from ..decoding import read_text
 from .kinds import LIBRARIES, SUFFIXES, is_installed, read_document
 from .sections import Document, Section, split_text, word_count
 
 _GENERATED = ("genindex", "genindex-*", "py-modindex", "search")
 _SOURCES = (".rst", ".rest", ".md", ".txt")
-IGNORE_FILE = ".ragcheckignore"
+_IGNORE_FILE = ".ragcheckignore"
 _INSTALL = 'pip install "pytest-ragcheck[documents]"'
 # Nobody expects passages from these, so they are never the only reason for a warning.
 _ASSET = re.compile(
@@ -30,9 +31,48 @@ _ASSET = re.compile(
     r"|pyc|inv|doctree|pickle)"
 )
 
+# About what the default embedder reads before it truncates.
+_CHUNK_SIZE = 1000
+
+
+def chunk_folder(folder: Path) -> list[dict[str, Any]]:
+    """Passages with ids `PATH#N`, `doc` set to the path under the folder, and their headings as the title.
+
+    One warning tells of all that the folder contains and the passages do not.
+    """
+    omissions = _Omissions()
+    documents = {doc: read for doc in _find_documents(folder, omissions) if (read := _read(folder, doc, omissions))}
+    pages_with = Counter(line for document in documents.values() for line in set(document.around.split("\n")))
+    passages = []
+    for doc, document in documents.items():
+        omissions.gaps += [f"{doc} in part: {gap}" for gap in document.gaps]
+        for what, words in document.left_out.items():
+            omissions.leave_out(doc, what, words)
+        lines = [line for line in document.around.split("\n") if word_count(line)]
+        repeated = " ".join(line for line in lines if pages_with[line] > 1)
+        omissions.leave_out(doc, "headers, footers and sidebars that several pages have", word_count(repeated))
+        own = Section("\n".join(line for line in lines if pages_with[line] == 1))
+        chunks = _chunks(doc, (*document.sections, own))
+        if not chunks:
+            omissions.without_text.append(doc)
+        passages += chunks
+    _report(folder, list(dict.fromkeys(passage["doc"] for passage in passages)), omissions)
+    return passages
+
+
+def would_be_read(path: Path, folder: Path) -> bool:
+    """Whether a file at this path, which need not exist yet, would be one of the folder's documents."""
+    path, folder = path.resolve(), folder.resolve()
+    if not path.is_relative_to(folder) or path.suffix.lower() not in SUFFIXES or not is_installed(path.suffix.lower()):
+        return False
+    patterns = _ignore_patterns(folder)
+    name = path.relative_to(folder)
+    parts = [name, *name.parents[:-1]]
+    return not any(part.name.startswith(".") or _is_ignored(part.as_posix(), patterns) for part in parts)
+
 
 @dataclass
-class Omissions:
+class _Omissions:
     """The files that gave no passages, or not all of theirs, each by its path under the folder."""
 
     other_kinds: list[str] = field(default_factory=list)
@@ -88,7 +128,7 @@ def _by_extension(names: Iterable[str]) -> str:
     return first_few([f"{number:,} {extension}" for extension, number in counts.most_common()], 12)
 
 
-def find_documents(folder: Path, omissions: Omissions) -> list[str]:
+def _find_documents(folder: Path, omissions: _Omissions) -> list[str]:
     """The path under the folder of each document to read, in order. The other files are noted in `omissions`."""
     patterns = _ignore_patterns(folder)
     files = _visible_files(folder, patterns, omissions)
@@ -110,18 +150,7 @@ def find_documents(folder: Path, omissions: Omissions) -> list[str]:
     return sorted(documents.difference(omissions.repeats))
 
 
-def would_be_read(path: Path, folder: Path) -> bool:
-    """Whether a file at this path, which need not exist yet, would be one of the folder's documents."""
-    path, folder = path.resolve(), folder.resolve()
-    if not path.is_relative_to(folder) or path.suffix.lower() not in SUFFIXES or not is_installed(path.suffix.lower()):
-        return False
-    patterns = _ignore_patterns(folder)
-    name = path.relative_to(folder)
-    parts = [name, *name.parents[:-1]]
-    return not any(part.name.startswith(".") or _is_ignored(part.as_posix(), patterns) for part in parts)
-
-
-def namesakes(documents: Iterable[str]) -> list[str]:
+def _same_stems(documents: Iterable[str]) -> list[str]:
     """The documents whose names differ only in their extension, as a page and its source do: "a.html and a.md"."""
     by_stem: dict[str, list[str]] = {}
     for name in documents:
@@ -129,7 +158,7 @@ def namesakes(documents: Iterable[str]) -> list[str]:
     return [" and ".join(names) for names in by_stem.values() if len(names) > 1]
 
 
-def _visible_files(folder: Path, patterns: list[str], omissions: Omissions) -> list[str]:
+def _visible_files(folder: Path, patterns: list[str], omissions: _Omissions) -> list[str]:
     """The files that are not hidden and are in no folder that is hidden or ignored."""
 
     def note(error: OSError) -> None:
@@ -150,7 +179,7 @@ def _visible_files(folder: Path, patterns: list[str], omissions: Omissions) -> l
 
 
 def _ignore_patterns(folder: Path) -> list[str]:
-    path = folder / IGNORE_FILE
+    path = folder / _IGNORE_FILE
     if not path.is_file():
         return []
     lines = [line.strip() for line in read_text(path).split("\n")]
@@ -158,7 +187,7 @@ def _ignore_patterns(folder: Path) -> list[str]:
 
 
 def _is_ignored(name: str, patterns: list[str]) -> bool:
-    """A pattern with a slash is for the whole path under the folder, and any other for a name at any depth."""
+    """Whether a pattern matches: one with a slash the whole path under the folder, any other a name at any depth."""
     for pattern in patterns:
         if "/" in pattern:
             if fnmatchcase(name, pattern.removeprefix("./").removeprefix("/")):
@@ -169,7 +198,7 @@ def _is_ignored(name: str, patterns: list[str]) -> bool:
 
 
 def _sphinx_repeats(documents: Collection[str], files: Collection[str]) -> set[str]:
-    """Those of the `documents` that are a build's indexes, or its copies of other `documents`. All are in `files`."""
+    """The `documents` that are a build's indexes, or its copies of other `documents`. All are in `files`."""
     builds = _folders_with("searchindex.js", files)
     projects = _folders_with("conf.py", files)
     repeats = set()
@@ -188,7 +217,7 @@ def _folders_with(name: str, files: Collection[str]) -> list[PurePosixPath]:
 def _is_repeat(
     path: PurePosixPath, build: PurePosixPath, projects: list[PurePosixPath], documents: Collection[str]
 ) -> bool:
-    """A page is read from the project's source, else from its HTML, else from the copy in _sources."""
+    """Whether a build's file repeats a page, which is read from its source, else its HTML, else from _sources."""
     if path.parts[0] == "_sources":
         page = path.relative_to("_sources").with_suffix("")
         if page.suffix in _SOURCES:
@@ -210,43 +239,11 @@ def _is_repeat(
 
 
 def _has_source(page: PurePosixPath, projects: list[PurePosixPath], documents: Collection[str]) -> bool:
-    for project in projects:
-        if any(f"{project / page}{suffix}" in documents for suffix in _SOURCES):
-            return True
-    return False
+    return any(f"{project / page}{suffix}" in documents for project in projects for suffix in _SOURCES)
 
 
-# About what the default embedder reads before it truncates.
-CHUNK_SIZE = 1000
-
-
-def chunk_folder(folder: Path, size: int = CHUNK_SIZE) -> list[dict[str, Any]]:
-    """Passages with ids `PATH#N`, `doc` set to the path under the folder, and their headings as the title.
-
-    One warning tells of all that the folder holds and the passages do not.
-    """
-    omissions = Omissions()
-    documents = {doc: read for doc in find_documents(folder, omissions) if (read := _read(folder, doc, omissions))}
-    pages_with = Counter(line for document in documents.values() for line in set(document.around.split("\n")))
-    passages = []
-    for doc, document in documents.items():
-        omissions.gaps += [f"{doc} in part: {gap}" for gap in document.gaps]
-        for what, words in document.left_out.items():
-            omissions.leave_out(doc, what, words)
-        lines = [line for line in document.around.split("\n") if word_count(line)]
-        repeated = " ".join(line for line in lines if pages_with[line] > 1)
-        omissions.leave_out(doc, "headers, footers and sidebars that several pages have", word_count(repeated))
-        own = Section("\n".join(line for line in lines if pages_with[line] == 1))
-        chunks = _chunks(doc, (*document.sections, own), size)
-        if not chunks:
-            omissions.without_text.append(doc)
-        passages += chunks
-    _report(folder, list(dict.fromkeys(passage["doc"] for passage in passages)), omissions)
-    return passages
-
-
-def _read(folder: Path, doc: str, omissions: Omissions) -> Document | None:
-    """None for an HTML, reST or PDF file that cannot be read, which is noted in `omissions`."""
+def _read(folder: Path, doc: str, omissions: _Omissions) -> Document | None:
+    """The document; None for an HTML, reST or PDF file that cannot be read, which is noted in `omissions`."""
     path = folder / doc
     try:
         return read_document(path)
@@ -261,18 +258,18 @@ def _read(folder: Path, doc: str, omissions: Omissions) -> Document | None:
         return None
 
 
-def _chunks(doc: str, sections: Sequence[Section], size: int) -> list[dict[str, Any]]:
+def _chunks(doc: str, sections: Sequence[Section]) -> list[dict[str, Any]]:
     chunks: list[dict[str, Any]] = []
     for section in sections:
-        for text in split_text(section.text, size):
+        for text in split_text(section.text, _CHUNK_SIZE):
             id = f"{doc}#{len(chunks)}"
             chunks.append({"id": id, "doc": doc, "title": section.title, "page": section.page, "text": text})
     return chunks
 
 
-def _report(folder: Path, documents: list[str], omissions: Omissions) -> None:
+def _report(folder: Path, documents: list[str], omissions: _Omissions) -> None:
     lines = omissions.lines()
-    twins = namesakes(documents)
+    twins = _same_stems(documents)
     if twins:
         lines.append(f"both read, though they may be one page twice: {first_few(twins)}")
     name = display_path(folder)
@@ -280,11 +277,12 @@ def _report(folder: Path, documents: list[str], omissions: Omissions) -> None:
         problem = f"{name}: the folder has no Markdown, text, HTML, reST or PDF file that can be read"
         if not lines:
             problem += "; add some, or name a corpus file"
-        raise InputError(as_lines([problem, *[f"  {line}" for line in lines]]))
-    remedy = f"List files that are no part of the corpus in {display_path(folder / IGNORE_FILE)}"
+        kind = UnavailableError if omissions.need_extra else MissingError
+        raise kind(as_lines([problem, *[f"  {line}" for line in lines]]))
+    remedy = f"List files that are no part of the corpus in {display_path(folder / _IGNORE_FILE)}"
     if omissions.need_extra:
         # Or the corpus, and every figure, would depend on what is installed.
-        raise InputError(f"{name}: {lines[0]}. {remedy}")
+        raise UnavailableError(f"{name}: {lines[0]}. {remedy}")
     if lines:
         # A note in a report is one line.
         findings = ". ".join(line[0].upper() + line[1:] for line in lines)

@@ -1,6 +1,7 @@
 """HTML pages, cut at their headings.
 
-The parts of an HTML page: its content, the text around that, and its menus and controls.
+A page is first taken apart into its content, the text around that, and its menus and controls. Only the content has
+sections. The text around it is kept unless other pages have it too, and menus are counted and left out.
 """
 
 import re
@@ -11,12 +12,12 @@ from pathlib import Path
 import webencodings
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from ...core.errors import InputError
-from ..decoding import UTF8, read_bytes, read_text
+from ...core.errors import TooLargeError
+from ..decoding import UTF8, line_at, read_bytes, read_text
 from .sections import LINE, PARAGRAPH, SPACE, Document, Prose, word_count
 
 # The parser's time grows with a page's size times its depth. Browsers stop nesting at about 500.
-MAX_DEPTH = 5000
+_MAX_DEPTH = 5000
 
 _UNSEEN = (
     "script, style, template, noscript, iframe, canvas, audio, video, datalist, annotation, rp, title, "
@@ -52,15 +53,63 @@ _NEVER_NESTED = re.compile("a|area|base|body|br|col|embed|head|hr|html|img|input
 _END_IS_OPTIONAL = re.compile("caption|colgroup|dd|dt|li|optgroup|option|p|rp|rt|tbody|td|tfoot|th|thead|tr")
 _INLINE = re.compile("b|big|cite|code|em|font|i|kbd|nobr|s|small|span|strike|strong|sub|sup|tt|u|var")
 
+_LEVELS = {"h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 5, "h6": 6}
+_PARAGRAPHS = "p pre blockquote table dl figure section article aside header footer details fieldset form hr address"
+_LINES = "div br dt dd ul ol menu caption figcaption summary legend center hgroup main dialog"
+_GAPS = {
+    **dict.fromkeys([*_PARAGRAPHS.split(), *_LEVELS], PARAGRAPH),
+    **dict.fromkeys(_LINES.split(), LINE),
+    **dict.fromkeys(["button", "label", "img", "input", "option", "text"], SPACE),
+}
+# The heading of such a box ends with the box, and is not that of the text after it.
+_BOXES = {"note", "tip", "warning", "caution", "important", "admonition", "alert", "callout"}
+# XHTML may close any element in its start tag, where an HTML parser would take what follows to be inside it.
+# To that parser </br> is a second line break.
+_SELF_CLOSED = re.compile(r"<(?!br\b)([a-z][a-z0-9]*)(\s[^<>]*[\"'\s]|\s?)/>", re.IGNORECASE)
+_XML_DECLARATION = re.compile(r"\s*<\?xml\s[^<>]*encoding\s*=\s*[\"']([\w-]+)")
+_CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)
+# A page declares its encoding within so many bytes.
+_HEAD_BYTES = 2**16
+# Browsers read these labels as a larger encoding. A declaration that can be read as ASCII is not in UTF-16.
+_READ_AS = {"gbk": "gb18030", "utf-16le": UTF8, "utf-16be": UTF8, "replacement": None, "x-user-defined": None}
 
-class Layout:
+
+def html_source(path: Path) -> str:
+    """The page as text, in the encoding that it declares."""
+    return read_text(path, _declared_codec(read_bytes(path)))
+
+
+def read_html(source: str) -> Document:
+    """The sections of the page's content, and the text around it. Its <title> replaces a missing <h1>."""
+    source = _SELF_CLOSED.sub(r"<\1\2></\1>", source)
+    _check_depth(source)
+    page = LexborHTMLParser(source, scripting=True)
+    has_moved = page.css_first("head > meta[http-equiv=refresh i][content^='0;']") is not None
+    if has_moved or page.body is None:
+        return Document(())
+    title = page.css_first("title:not(svg title)")
+    layout = _Layout(page.body)
+    if title is None or any(root.css_first("h1") is not None for root in layout.content):
+        content = Prose()
+    else:
+        content = Prose(" ".join(title.text().split()))
+    around = Prose(has_sections=False)
+    for prose, roots in ((content, layout.content), (around, layout.around)):
+        for root in roots:
+            _write(root, prose)
+    text_around = "".join(section.text for section in around.finish())
+    left_out = {"menus and controls": word_count(" ".join(layout.left_out))}
+    return Document(content.finish(), around=text_around, left_out=left_out)
+
+
+class _Layout:
     """A parsed page, taken apart. Each word that a reader sees is in `content`, in `around` or in `left_out`."""
 
     def __init__(self, body: LexborNode) -> None:
         self.left_out = [node.attrs.get("value") or "" for node in body.css("input[value]:not([type=hidden i])")]
         _detached(body.css(_UNSEEN))
         _detached([link for link in body.css("a[href*='#']") if _PERMALINK_MARK.fullmatch(link.text())])
-        # A <nav> that was never closed holds the rest of the page.
+        # A <nav> that was never closed contains the rest of the page.
         self._leave_out([node for node in body.css(_MENUS_AND_CONTROLS) if node.css_first(_MAIN) is None])
         # Pygments gives its class to the numbers, and some other highlighters to the code that has them.
         self._leave_out([node for node in body.css(".linenos, .lineno") if not any(map(str.isalpha, node.text()))])
@@ -90,12 +139,12 @@ def _detached(nodes: list[LexborNode]) -> list[LexborNode]:
 
 
 def _is_of_the_site(node: LexborNode) -> bool:
-    """Whether a header or footer holds no article. One that was never closed holds the whole page."""
+    """Whether a header or footer contains no article. One that was never closed contains the whole page."""
     return node.css_first("article, section, h1 ~ h2 ~ p, h2 ~ p ~ h2") is None
 
 
 def _is_menu(node: LexborNode) -> bool:
-    """Whether it is named like a menu and is mostly links. The name alone will not do: a sidebar may hold prose."""
+    """Whether it is named like a menu and is mostly links. The name alone will not do: a sidebar may have prose."""
     names = f"{node.attrs.get('class') or ''} {node.id or ''}"
     if (node.tag != "aside" and not _MENU_NAME.search(names)) or "footnote" in names:
         return False
@@ -115,7 +164,7 @@ def _links_above_the_text(body: LexborNode) -> list[LexborNode]:
 
 
 def _is_mostly_links(node: LexborNode) -> bool:
-    """A block with a paragraph of prose is not, however long a menu stands in it too."""
+    """Whether most of a block's text is links. One with a paragraph of prose is not, however long its menu is."""
     if any(len(paragraph.text(deep=False).split()) >= _FEWEST_WORDS_OF_PROSE for paragraph in node.css("p")):
         return False
     linked = sum(len(link.text(strip=True)) for link in node.css("a[href]"))
@@ -137,7 +186,7 @@ def _links_in_no_sentence(root: LexborNode) -> list[LexborNode]:
     return links
 
 
-def check_depth(source: str) -> None:
+def _check_depth(source: str) -> None:
     """Refuse a page that has too many elements open at once. It is counted from the tags, before the slow parse."""
     stack: list[str] = []
     times_open: Counter[str] = Counter()
@@ -156,39 +205,13 @@ def check_depth(source: str) -> None:
             before = times_open[name]
             while times_open[name] == before and (_INLINE.fullmatch(stack[-1]) or not _INLINE.fullmatch(name)):
                 times_open[stack.pop()] -= 1
-        if len(stack) > MAX_DEPTH:
-            line = source.count("\n", 0, tag.start()) + 1
-            raise InputError(f"at line {line} its elements are nested more than {MAX_DEPTH:,} deep; close its tags")
-
-
-_LEVELS = {"h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 5, "h6": 6}
-_PARAGRAPHS = "p pre blockquote table dl figure section article aside header footer details fieldset form hr address"
-_LINES = "div br dt dd ul ol menu caption figcaption summary legend center hgroup main dialog"
-_GAPS = {
-    **dict.fromkeys([*_PARAGRAPHS.split(), *_LEVELS], PARAGRAPH),
-    **dict.fromkeys(_LINES.split(), LINE),
-    **dict.fromkeys(["button", "label", "img", "input", "option", "text"], SPACE),
-}
-# The heading of such a box ends with the box, and is not that of the text after it.
-_BOXES = {"note", "tip", "warning", "caution", "important", "admonition", "alert", "callout"}
-# XHTML may close any element in its start tag, where an HTML parser would take what follows to be inside it.
-# To that parser </br> is a second line break.
-_SELF_CLOSED = re.compile(r"<(?!br\b)([a-z][a-z0-9]*)(\s[^<>]*[\"'\s]|\s?)/>", re.IGNORECASE)
-_XML_DECLARATION = re.compile(r"\s*<\?xml\s[^<>]*encoding\s*=\s*[\"']([\w-]+)")
-_CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)
-# A page declares its encoding within so many bytes.
-_HEAD_BYTES = 2**16
-# Browsers read these labels as a larger encoding. A declaration that can be read as ASCII is not in UTF-16.
-_READ_AS = {"gbk": "gb18030", "utf-16le": UTF8, "utf-16be": UTF8, "replacement": None, "x-user-defined": None}
-
-
-def html_source(path: Path) -> str:
-    """The page as text, in the encoding that it declares."""
-    return read_text(path, _declared_codec(read_bytes(path)))
+        if len(stack) > _MAX_DEPTH:
+            problem = f"at line {line_at(source, tag.start())} its elements are nested more than {_MAX_DEPTH:,} deep"
+            raise TooLargeError(f"{problem}; close its tags")
 
 
 def _declared_codec(data: bytes) -> str | None:
-    """The parser is not left to decode: it replaces bad bytes, and reads a label as Python does, not as browsers do."""
+    """The codec that a page declares. The parser would replace bad bytes, and not read a label as browsers do."""
     head = data[:_HEAD_BYTES].decode("latin-1")
     labels = []
     for meta in LexborHTMLParser(head).css("meta[charset], meta[http-equiv=content-type i]"):
@@ -197,29 +220,6 @@ def _declared_codec(data: bytes) -> str | None:
         labels.insert(0, xml[1])
     encoding = next(filter(None, map(webencodings.lookup, labels)), None)
     return _READ_AS.get(encoding.name, encoding.codec_info.name) if encoding else None
-
-
-def read_html(source: str) -> Document:
-    """The sections of the page's content, and the text around it. Its <title> stands in for a missing <h1>."""
-    source = _SELF_CLOSED.sub(r"<\1\2></\1>", source)
-    check_depth(source)
-    page = LexborHTMLParser(source, scripting=True)
-    has_moved = page.css_first("head > meta[http-equiv=refresh i][content^='0;']") is not None
-    if has_moved or page.body is None:
-        return Document(())
-    title = page.css_first("title:not(svg title)")
-    layout = Layout(page.body)
-    if title is None or any(root.css_first("h1") is not None for root in layout.content):
-        content = Prose()
-    else:
-        content = Prose(" ".join(title.text().split()))
-    around = Prose(has_sections=False)
-    for prose, roots in ((content, layout.content), (around, layout.around)):
-        for root in roots:
-            _write(root, prose)
-    text_around = "".join(section.text for section in around.finish())
-    left_out = {"menus and controls": word_count(" ".join(layout.left_out))}
-    return Document(content.finish(), around=text_around, left_out=left_out)
 
 
 def _write(root: LexborNode, prose: Prose) -> None:
@@ -238,7 +238,7 @@ def _write(root: LexborNode, prose: Prose) -> None:
 
 
 def _element(node: LexborNode, prose: Prose, numbers: dict[int, int]) -> Iterator[LexborNode]:
-    """Write what stands before and after an element's children, and between them yield those that are to be read."""
+    """Write what comes before and after an element's children, and between them yield those that are to be read."""
     tag = node.tag or ""
     children = node.iter(include_text=True)
     gap = _GAPS.get(tag, "")
@@ -264,14 +264,14 @@ def _element(node: LexborNode, prose: Prose, numbers: dict[int, int]) -> Iterato
 
 def _is_heading(node: LexborNode) -> bool:
     if node.css_first("p, pre, table, ul, ol") is not None:
-        # It was never closed, and holds the text that follows it.
+        # It was never closed, and contains the text that follows it.
         return False
     box = node.parent
     return box is None or _BOXES.isdisjoint((box.attrs.get("class") or "").split()) or node.tag in ("h1", "h2")
 
 
 def _text_with_lines(node: LexborNode) -> str:
-    """An element's text as it stands, with the line ends that highlighters write as <br> or as a <div> a line."""
+    """An element's text as it is, with the line ends that highlighters write as <br> or as a <div> a line."""
     pieces = [""]
     for part in node.traverse(include_text=True):
         if part.is_text_node:

@@ -18,9 +18,9 @@ from .sections import Document, Section
 
 MARKDOWN = (".md", ".markdown", ".mdx")
 HTML = (".html", ".htm", ".xhtml")
-REST = (".rst", ".rest")
+_REST = (".rst", ".rest")
 # The library of the `documents` extra that each kind needs.
-LIBRARIES = {**dict.fromkeys(HTML, "selectolax"), **dict.fromkeys(REST, "docutils"), ".pdf": "pypdfium2"}
+LIBRARIES = {**dict.fromkeys(HTML, "selectolax"), **dict.fromkeys(_REST, "docutils"), ".pdf": "pypdfium2"}
 SUFFIXES = (*MARKDOWN, ".txt", *LIBRARIES)
 
 
@@ -43,7 +43,7 @@ def read_document(path: Path) -> Document:
 
         source = html_source(path)
         return _cached_document(source.encode(), LIBRARIES[suffix], lambda: read_html(source))
-    if suffix in REST:
+    if suffix in _REST:
         from .rest import read_rest
 
         source = read_text(path)
@@ -57,7 +57,7 @@ def read_document(path: Path) -> Document:
 
 
 def _cached_document(content: bytes, library: str, read: Callable[[], Document]) -> Document:
-    """What `read` makes of this content with this library. A cache that is damaged or read-only costs only time."""
+    """The document that `read` makes of this content. A cache that is damaged or read-only costs only time."""
     key = hashlib.sha256(_reader_fingerprint(library) + content).hexdigest()
     path = cache_dir() / "documents" / f"{key[:32]}.json"
     with suppress(OSError, ValueError, TypeError):

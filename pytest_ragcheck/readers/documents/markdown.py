@@ -1,4 +1,4 @@
-"""Markdown, without its front matter and cut at its headings. Passages hold the source as it is written."""
+"""Markdown, without its front matter and cut at its headings. Passages have the source as it is written."""
 
 import json
 import re
@@ -64,7 +64,7 @@ def read_markdown(text: str) -> Document:
 
 
 def _heads_something(heading: _Heading, following: _Heading | None, lines: list[str]) -> bool:
-    """Whether text or a subheading stands under it. If not, no title would have its words, so it stays in the text."""
+    """Whether text or a subheading is under it. If not, no title would have its words, so it stays in the text."""
     if following is not None and following.level > heading.level:
         return True
     end = following.start if following else len(lines)
@@ -72,7 +72,7 @@ def _heads_something(heading: _Heading, following: _Heading | None, lines: list[
 
 
 def _headings(lines: list[str]) -> Iterator[_Heading]:
-    """The headings that stand on lines of their own. One behind a bullet or a `>` is a part of that block's text."""
+    """The headings that are on lines of their own. One behind a bullet or a `>` is a part of that block's text."""
     # A line of no-break spaces looks blank to its author.
     source = "\n".join(line.rstrip() for line in lines)
     for token in _parser().parse(source):
@@ -99,7 +99,7 @@ def _parser() -> MarkdownIt:
 
 
 def _verbatim_html(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """Only comments, <pre> and the like hide headings. MDX and site generators read those right under other tags."""
+    """A block rule by which only comments, <pre> and the like hide headings, as in MDX and site generators."""
     if not _VERBATIM_HTML.match(state.src, state.bMarks[line] + state.tShift[line]):
         return False
     return html_block(state, line, end, silent)
@@ -119,7 +119,7 @@ def _split_front_matter(text: str) -> tuple[str, int, str]:
 
 
 def _yaml_fields(block: str) -> dict[Any, Any] | None:
-    """None if the block is prose between two rules."""
+    """The fields of YAML front matter; None if the block is prose between two rules."""
     import yaml
 
     try:
@@ -149,7 +149,7 @@ def _toml_fields(block: str) -> dict[Any, Any] | None:
 
 
 def _json_fields(block: str) -> dict[Any, Any] | None:
-    """None unless it has a title, since a page may well begin with an example of JSON."""
+    """The fields of JSON front matter; None without a title, since a page may begin with an example of JSON."""
     try:
         fields: dict[Any, Any] = json.loads(block)
     except (ValueError, RecursionError):
@@ -175,7 +175,7 @@ def _title_in(fields: dict[Any, Any]) -> str:
 
 
 def _words_of_phrases(block: str, title: str) -> int:
-    """A site may show a phrase, such as a description. Keys, comments and values of one word are settings."""
+    """How many words a site may show, as in a description. Keys, comments and values of one word are settings."""
     values = [_KEY_OR_COMMENT.sub("", line) for line in block.split("\n")]
     phrases = " ".join(value for value in values if _PHRASE.search(value))
     return sum(word not in title for word in re.findall(r"\w+", phrases))

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pypdfium2 as pdfium
 
-from ...core.errors import InputError
+from ...core.errors import FileAccessError, FormatError, MissingError
 from ...core.wording import first_few
 from .sections import Document, Section
 
@@ -33,14 +33,14 @@ def read_pdf(data: bytes) -> Document:
         pdf.init_forms()
         pages = [_read_page(pdf, index) for index in range(len(pdf))]
     if not any(text.strip() for text, _ in pages):
-        raise InputError("no page has text that can be read; if it is a scan, run it through OCR")
+        raise MissingError("no page has text that can be read; if it is a scan, run it through OCR")
 
     vocabulary = set(re.findall(r"\w+(?:-\w+)?", " ".join(text for text, _ in pages).lower()))
     sections = []
     unread = []
     garbled = []
     for number, (text, is_scan) in enumerate(pages, 1):
-        text = _BROKEN_WORD.sub(lambda match: _mend(match, vocabulary), text)
+        text = _BROKEN_WORD.sub(lambda match: _rejoined(match, vocabulary), text)
         if _LOST_LETTER.search(text):
             garbled.append(number)
         text = _CONTROL.sub("", text.replace("\r\n", "\n").replace("\r", "\n").replace("\f", "\n")).strip()
@@ -64,10 +64,10 @@ def _open(data: bytes) -> pdfium.PdfDocument:
         return pdfium.PdfDocument(data)
     except pdfium.PdfiumError as error:
         if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
-            raise InputError("it is encrypted; save a copy without the password") from None
+            raise FileAccessError("it is encrypted; save a copy without the password") from None
         if data.startswith(b"version https://git-lfs"):
-            raise InputError("it is a pointer of Git LFS; run git lfs pull") from None
-        raise InputError("it is damaged, or is no PDF; get it again") from None
+            raise FormatError("it is a pointer of Git LFS; run git lfs pull") from None
+        raise FormatError("it is damaged, or is no PDF; get it again") from None
 
 
 def _read_page(pdf: pdfium.PdfDocument, index: int) -> tuple[str, bool]:
@@ -84,7 +84,7 @@ def _read_page(pdf: pdfium.PdfDocument, index: int) -> tuple[str, bool]:
 
 
 def _annotations(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> list[str]:
-    """What was typed on the page: the values of its form fields, its text boxes and its comments."""
+    """The texts that were typed on the page: the values of its form fields, its text boxes and its comments."""
     raw = pdfium.raw
     texts = []
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
@@ -104,7 +104,7 @@ def _annotations(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> list[str]:
 
 
 def _string_from(getter: Callable[..., int], *arguments: object) -> str:
-    """PDFium gives a string's size in bytes when it is called with no buffer, and then fills one with UTF-16."""
+    """A string from PDFium, which gives its size when called with no buffer, and then fills one with UTF-16."""
     size = getter(*arguments, None, 0)
     buffer = ctypes.create_string_buffer(size)
     getter(*arguments, ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort)), size)
@@ -119,7 +119,7 @@ def _is_mostly_image(page: pdfium.PdfPage) -> bool:
     return bool(covered > page.get_width() * page.get_height() / 2)
 
 
-def _mend(broken: re.Match[str], vocabulary: set[str]) -> str:
+def _rejoined(broken: re.Match[str], vocabulary: set[str]) -> str:
     """A word that was broken at the end of a line. It keeps the hyphen if the document spells it so elsewhere."""
     start, end = broken.groups()
     joined = start + end

@@ -10,7 +10,7 @@ from docutils import frontend, nodes, utils
 from docutils.parsers.rst import Directive, Parser, directives, roles
 from docutils.statemachine import StringList
 
-from ...core.errors import InputError
+from ...core.errors import FormatError
 from ...core.wording import clip, describe
 from .sections import LINE, PARAGRAPH, Document, Prose, word_count
 
@@ -84,7 +84,7 @@ def read_rest(source: str) -> Document:
         writer.write(tree, 0)
     except Exception as error:
         # Docutils meets some odd tables and deep nesting with errors of Python's own.
-        raise InputError(f"docutils cannot parse it ({clip(describe(error))}); correct its markup") from None
+        raise FormatError(f"docutils cannot parse it ({clip(describe(error))}); correct its markup") from None
     gaps = []
     if writer.not_read:
         gaps.append(f"the text of {', '.join(sorted(writer.not_read))} is not read; name the built HTML to have it")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-# What may stand between two pieces of text. Where several meet, the last in this order is kept.
+# What may come between two pieces of text. Where several meet, the last in this order is kept.
 SPACE = " "
 LINE = "\n"
 PARAGRAPH = "\n\n"
@@ -25,10 +25,10 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
-    """What was read from a file. Each word that a reader of it sees is here, or is accounted for here."""
+    """The text of one file. Each word that a reader of it sees is here, or is accounted for here."""
 
     sections: tuple[Section, ...]
-    # What the file may hold besides, and why it was not read.
+    # What the file may contain besides, and why it was not read.
     gaps: tuple[str, ...] = ()
     # The lines around a page's content, which other pages of its site may have too.
     around: str = ""

@@ -1,4 +1,7 @@
-"""Reading a file of any shape, or asking once about all that stands in the way."""
+"""Reading a file of any shape, or else asking once about all that is unclear.
+
+A run reads a file by the user's map and the known names. An import reads it by a proposed map.
+"""
 
 import shlex
 import warnings
@@ -6,13 +9,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ...core.cases import Case
-from ...core.errors import InputError, InputWarning, Problems, closest
+from ...core.errors import AmbiguousError, InputError, InputWarning, MissingError, Problems, UnknownNameError, closest
 from ...core.wording import as_lines, first_few, first_lines
 from ..cases import QUERY_KEYS, check_unique
 from ..cells import flag_in
 from ..sources import Source
 from ..values import key_of
-from . import field_map as names
+from . import names
 from .field_map import IGNORE, LITERAL, NAMING, CaseMap
 from .proposal import Proposal, find_queries, propose
 from .questions import Question, Questions, ShareInCorpus
@@ -40,31 +43,10 @@ def cases_by_map(sources: Sequence[Source], given: CaseMap, problems: Problems) 
                 own[ours] = present
         case_map = replace(given, fields=own)
         if len(tables) > 1 and given.paths() and not case_map.paths():
-            # It has our own names, and stands beside files that need the map.
+            # It has our own names, and is beside files that need the map.
             case_map = CaseMap({IGNORE: given.ignored}, {}, given.passed)
         cases += _cases_of_run(table, case_map, problems)
     return cases
-
-
-def _cases_of_run(table: Table, given: CaseMap, problems: Problems) -> list[Case]:
-    source = table.source
-    if not source.records:
-        problems.add(source.name, 'there are no cases; write one a line, such as {"query": "...", "gold": ["id"]}')
-        return []
-    case_map = completed(table, given)
-    flags = table.columns_at(case_map.paths(["unanswerable"]))
-    needs_gold = any(not any(flag_in(text) for each in flags for text in each.texts_at(row)) for row in table.rows)
-    if not case_map.fields.get("query") or (needs_gold and not any(case_map.fields.get(ours) for ours in NAMING)):
-        problems.raise_any()
-        proposal = propose(find_queries(source, given, _RUN), None)
-        missing = "gold" if case_map.fields.get("query") else "query"
-        name = shlex.quote(source.name)
-        commands = {f"pytest --rag-cases={name}": _RUN, f"rag-cases import {name} --out DIR": "--"}
-        raise _cannot_read(proposal, given, f"there is no {missing} under a name that is known", commands)
-    if questions := list(Questions(table, case_map, _RUN)):
-        problems.raise_any()
-        raise InputError(as_lines([f"{source.name} cannot be read without an answer:", *_lines(questions)]))
-    return _read(table, case_map, problems, strict=True)
 
 
 def cases_by_proposal(
@@ -76,11 +58,40 @@ def cases_by_proposal(
         _require_paths([proposal.table], given)
     proposal = propose(proposal, in_corpus)
     if proposal.questions:
-        raise _cannot_read(proposal, given, "it cannot be read without an answer", {command: "--"}, in_corpus)
+        problem = "it cannot be read without an answer"
+        raise AmbiguousError(_cannot_read(proposal, given, problem, {command: "--"}, in_corpus))
     problems = Problems()
     cases = _read(proposal.table, proposal.case_map, problems, strict=False)
     problems.raise_any()
     return proposal, cases
+
+
+def lists_read(table: Table) -> str:
+    """The paths of the lists in which the cases were found; "" unless they are inside another object."""
+    return first_few((".".join(trail) for trail in table.trails if trail not in ((), ("*",))), 10)
+
+
+def _cases_of_run(table: Table, given: CaseMap, problems: Problems) -> list[Case]:
+    source = table.source
+    if not source.records:
+        remedy = 'write one a line, such as {"query": "...", "gold": ["id"]}'
+        problems.add(source.name, MissingError(f"there are no cases; {remedy}"))
+        return []
+    case_map = completed(table, given)
+    flags = table.columns_at(case_map.paths(["unanswerable"]))
+    needs_gold = any(not any(flag_in(text) for each in flags for text in each.texts_at(row)) for row in table.rows)
+    if not case_map.fields.get("query") or (needs_gold and not any(case_map.fields.get(ours) for ours in NAMING)):
+        problems.raise_any()
+        proposal = propose(find_queries(source, given, _RUN), None)
+        missing = "gold" if case_map.fields.get("query") else "query"
+        name = shlex.quote(source.name)
+        commands = {f"pytest --rag-cases={name}": _RUN, f"rag-cases import {name} --out DIR": "--"}
+        problem = f"there is no {missing} under a name that is known"
+        raise MissingError(_cannot_read(proposal, given, problem, commands))
+    if questions := list(Questions(table, case_map, _RUN)):
+        problems.raise_any()
+        raise AmbiguousError(as_lines([f"{source.name} cannot be read without an answer:", *_lines(questions)]))
+    return _read(table, case_map, problems, strict=True)
 
 
 def _read(table: Table, case_map: CaseMap, problems: Problems, strict: bool) -> list[Case]:
@@ -90,39 +101,30 @@ def _read(table: Table, case_map: CaseMap, problems: Problems, strict: bool) -> 
     # A path from outside has chosen one list.
     for column in table.columns if table.named([key_of(path) for path in case_map.paths(["query"])]) else ():
         if column.is_around and column.lists and names.last_name(column.path) in names.QUERY:
-            reader.notes.append(
-                f"{column.path} may hold more cases, and is not read; to read it, name it as a query too"
-            )
+            remedy = "to read it, name it as a query too"
+            reader.notes.append(f"{column.path} may hold more cases, and is not read; {remedy}")
     if len(table.trails) > 1:
         remedy = "for one of them alone, write the query's path from outside"
         reader.notes.append(f"read the cases under {lists_read(table)}; {remedy}")
     for note in reader.notes:
         warnings.warn(f"{table.source.name}: {note}", InputWarning, stacklevel=1)
     if not cases and len(problems) == before:
-        problems.add(table.source.name, "there are no cases with relevant gold")
+        problems.add(table.source.name, MissingError("there are no cases with relevant gold"))
     return cases
 
 
-def lists_read(table: Table) -> str:
-    """Where the cases were found, if they are inside another object."""
-    return first_few((".".join(trail) for trail in table.trails if trail not in ((), ("*",))), 10)
-
-
 def _require_paths(tables: Sequence[Table], given: CaseMap) -> None:
-    """Raise InputError for a path of the map, or for grades, that none of the files has."""
+    """Raise an error for a path of the map, or for grades, that none of the files has."""
     if given.grades and not any(table.has_any(given.grades) for table in tables):
-        words = first_few(map(repr, given.grades))
-        raise InputError(
-            as_lines([f"{tables[0].source.name} has none of the grades {words}; it has:", *tables[0].listing()])
-        )
+        problem = f"{tables[0].source.name} has none of the grades {first_few(map(repr, given.grades))}; it has:"
+        raise UnknownNameError(as_lines([problem, *tables[0].listing()]))
     for path in given.paths():
         if not any(table.column(path) for table in tables):
-            table = tables[0]
-            if not table.trails:
-                table = longest_list(table.source)
+            table = tables[0] if tables[0].trails else longest_list(tables[0].source)
             meant = closest(path, [column.path for column in table.columns])
             hint = f" (did you mean {meant!r}?)" if meant else ""
-            raise InputError(as_lines([f"{table.source.name} has no field {path!r}{hint}; it has:", *table.listing()]))
+            problem = f"{table.source.name} has no field {path!r}{hint}; it has:"
+            raise UnknownNameError(as_lines([problem, *table.listing()]))
 
 
 def _cannot_read(
@@ -131,7 +133,7 @@ def _cannot_read(
     problem: str,
     commands: Mapping[str, str],
     in_corpus: ShareInCorpus | None = None,
-) -> InputError:
+) -> str:
     """One message: the file's fields, every question, and each command if there is one that reads the file."""
     prefix = next(iter(commands.values()))
     lines = [f"{proposal.table.source.name}: {problem}. Its fields are:", *proposal.table.listing()]
@@ -142,7 +144,7 @@ def _cannot_read(
     if answered is not None:
         lines.append("if the names mean what they say, this reads it:")
         lines += [f"  {command} {answered.as_flags(each)}" for command, each in commands.items()]
-    return InputError(as_lines(lines))
+    return as_lines(lines)
 
 
 def _lines(questions: Sequence[Question]) -> list[str]:

@@ -1,6 +1,6 @@
-"""One row's gold, put together from the columns that hold its ids, quotes, documents, pages and grades.
+"""One row's gold, put together from the columns that contain its ids, quotes, documents, pages and grades.
 
-Values in one item of a list belong together, and one that stands outside the list belongs to all. Two lists side by
+Values in one item of a list belong together, and one that is outside the list belongs to all. Two lists side by
 side are taken to be in step. An id counts before a quote, and a quote before a document alone.
 """
 
@@ -8,13 +8,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ...core.errors import InputError
+from ...core.errors import AmbiguousError, BadValueError, ConflictError, MissingError
 from ...core.wording import clip, excerpt, first_few
 from .. import cells
 from ..cases import ENTRY_KEYS, parse_gold
 from ..paths import Found, Position, is_empty, is_pair, is_under, unpacked
 from ..values import Fields, all_numbers, as_id, as_list, as_text, check_cell, key_of
-from . import field_map as names
+from . import names
 from .field_map import LITERAL, CaseMap
 from .table import Column, Row, Table
 
@@ -37,8 +37,17 @@ class _Field(NamedTuple):
     is_alternative: bool
 
 
-class _Placed:
-    """The values of one part of a row's gold, by where they stand. A query may have a thousand judgments."""
+class _Graded(NamedTuple):
+    name: Any
+    grade: int | None
+
+
+class _Listed(list[Any]):
+    """Grades that are in a list, and so are one for each piece of gold."""
+
+
+class _ByPosition:
+    """The values of one part of a row's gold, by their position. A query may have a thousand judgments."""
 
     def __init__(self) -> None:
         self.by_position: dict[Position, list[Any]] = {}
@@ -65,7 +74,7 @@ class _Placed:
 
 
 class GoldReader:
-    """Reads the gold of a table's rows, and counts the entries that it leaves out for lack of a grade."""
+    """Reads the gold of a table's rows, and counts the entries that it leaves out for having no grade."""
 
     def __init__(self, table: Table, case_map: CaseMap) -> None:
         self.unrated: list[int] = []
@@ -90,11 +99,11 @@ class GoldReader:
         self._is_doc_enough = not is_narrowed or any(each and not each.is_shared for each in docs)
 
     def gold_of(self, row: Row) -> list[Entry]:
-        """The row's entries. An alternative will do for each entry that it stands beside."""
+        """The row's entries. An alternative will do for each entry that it is beside."""
         needed = list(self._entries(row, self._needed))
         if not self._alternatives:
             return [entry for _, entry in needed]
-        alternatives = _Placed()
+        alternatives = _ByPosition()
         gold = []
         for position, entry in self._entries(row, self._alternatives):
             if is_relevant(entry):
@@ -108,7 +117,7 @@ class GoldReader:
         return [*gold, _one_of(alone)] if alone else gold
 
     def _entries(self, row: Row, fields: Sequence[_Field]) -> Iterator[tuple[Position, Entry]]:
-        parts = {ours: _Placed() for ours in _PARTS}
+        parts = {ours: _ByPosition() for ours in _PARTS}
         for each in fields:
             for value, position in self._found(row, each):
                 parts[each.ours].add(position, self._items(value, each))
@@ -144,13 +153,13 @@ class GoldReader:
             return []
         if isinstance(only, str) and only == value and field.column and field.ours in ("gold", "doc"):
             return list(field.column.parts_of(only))
-        if isinstance(only, dict) and self._holds_grades(only):
+        if isinstance(only, dict) and self._has_grades(only):
             return list(self._graded_names(only, field.ours))
         if field.ours == "grade" and (len(items) > 1 or isinstance(unpacked(value), list)):
             return [_Listed(items)]
         return items
 
-    def _holds_grades(self, value: Mapping[str, Any]) -> bool:
+    def _has_grades(self, value: Mapping[str, Any]) -> bool:
         """Whether an object is {name: grade} or {grade: [names]}, and not an entry of ours or an object of fields."""
         if all(key_of(key) in ENTRY_KEYS for key in value):
             return False
@@ -160,7 +169,7 @@ class GoldReader:
         has_fields = any(key.replace("_", "").isalpha() and names.has(key, _FIELD_WORDS) for key in value)
         return (are_grades or all_numbers(value.values())) and not has_fields
 
-    def _graded_names(self, value: Mapping[str, Any], ours: str) -> Iterator["_Graded"]:
+    def _graded_names(self, value: Mapping[str, Any], ours: str) -> Iterator[_Graded]:
         """The names in {name: grade}, or in {grade: [names]} as RRE has them."""
         for key, each in value.items():
             if isinstance(each, list):
@@ -168,8 +177,8 @@ class GoldReader:
             else:
                 yield _Graded(key, self._grade(each, ours))
 
-    def _ungraded(self, parts: Mapping[str, _Placed]) -> Iterator[tuple[Position, list[Entry]]]:
-        """The entries that stand at each position, with an empty one for each missing item."""
+    def _ungraded(self, parts: Mapping[str, _ByPosition]) -> Iterator[tuple[Position, list[Entry]]]:
+        """The entries at each position, with an empty one for each missing item."""
         ids, quotes, pages, docs = (parts[ours] for ours in _PARTS[:4])
         for position, values in ids.by_position.items():
             yield position, [_named("id", value) for value in values]
@@ -182,43 +191,34 @@ class GoldReader:
         for position, values in docs.by_position.items():
             if self._is_doc_enough and not any(other.beside(position) for other in (ids, quotes, pages)):
                 if all(any(map(test, map(str, values))) for test in (cells.is_file, str.isdecimal)):
-                    raise _is_a_pair(values)
+                    raise _pair_error(values)
                 yield position, [_named("doc", value) for value in values]
 
     def _grades(self, values: list[Any], entries: int, path: str) -> list[int | None]:
-        """A grade for each of the entries that stand in one place."""
+        """A grade for each of the entries in one place."""
         is_listed = any(isinstance(value, _Listed) for value in values)
         values = [each for value in values for each in (value if isinstance(value, _Listed) else [value])]
         grades = [self._grade(value, path) for value in values]
         if entries > 1 and (is_listed or len(grades) > 1):
             if len(grades) != entries:
                 counts = f"{len(grades)} for {entries}"
-                raise InputError(f"it is not clear which grade belongs to which gold ({counts}); give each its own")
+                raise AmbiguousError(f"it is not clear which grade belongs to which gold ({counts}); give each its own")
             return grades
         given = sorted({grade for grade in grades if grade is not None})
         if len(given) > 1:
-            raise InputError(f"one passage has the grades {first_few(given)}; keep one, or name one judge's field")
+            raise ConflictError(f"one passage has the grades {first_few(given)}; keep one, or name one judge's field")
         return [given[0] if given else None] * entries
 
     def _grade(self, value: Any, path: str) -> int | None:
         grade = cells.grade_in(value, self._map.grades)
         if grade is None and not cells.is_nothing(value):
             found = f"the grade {clip(str(value), 40)!r} in {path!r} must be a whole number"
-            raise InputError(f"{found}; correct it, or give its number under [grades]")
+            raise BadValueError(f"{found}; correct it, or give its number under [grades]")
         return grade
 
 
-class _Listed(list[Any]):
-    """Grades that stand in a list, and so are one for each piece of gold."""
-
-
-class _Graded(NamedTuple):
-    name: Any
-    grade: int | None
-
-
 def items_in(value: Any, ours: str, in_sheet: bool, path: str = "") -> list[Any]:
-    """The items of a list, or of a text that holds several, when it is read as this field of ours."""
+    """The items of a list, or of a text that contains several, when it is read as this field of ours."""
     if type(value) is str and _ONE_NAME.fullmatch(value) and ours != "page":
         return [None if cells.is_nothing(value) else value]
     if ours == "quote" and isinstance(value, str):
@@ -232,6 +232,11 @@ def items_in(value: Any, ours: str, in_sheet: bool, path: str = "") -> list[Any]
     return [None if is_empty(item) or cells.is_nothing(item) else item for item in items]
 
 
+def is_relevant(entry: Entry) -> bool:
+    """Whether the entry's grade is 1 or more."""
+    return bool(entry["grade"] >= 1)
+
+
 def _split(text: str, ours: str, in_sheet: bool, path: str) -> list[Any]:
     if ours == "quote":
         return cells.split_quotes(text, in_sheet)
@@ -241,7 +246,7 @@ def _split(text: str, ours: str, in_sheet: bool, path: str) -> list[Any]:
         return cells.split_names(text, in_sheet)
     if ours == "gold" and in_sheet and any(map(cells.is_sentence, text.split("\n"))):
         remedy = 'name the column quote, or, if it is an id, write it as ["..."]'
-        raise InputError(f"the gold {excerpt(text, 50)!r} is text, and this column holds ids; {remedy}")
+        raise BadValueError(f"the gold {excerpt(text, 50)!r} is text, and this column holds ids; {remedy}")
     # Under their own names, documents are listed as the manual says. Under others, a comma may be a title's.
     is_listed = ours in ("gold", "tags", "scope") or (ours in ("doc", "forbidden") and key_of(path) == ours)
     if is_listed and (in_sheet or cells.is_list_of_texts(text)):
@@ -259,43 +264,43 @@ def _named(key: str, value: Any) -> Entry:
         return _named(key, value.name) | {"grade": value.grade}
     if isinstance(value, list):
         if is_pair(value):
-            raise _is_a_pair(value)
+            raise _pair_error(value)
         return _one_of([_named(key, each) for each in value])
     if not isinstance(value, Mapping):
         return {key: cells.check_intact(as_id(value, f"a gold {key}"))}
     if key != "id" or not all(key_of(name) in ENTRY_KEYS for name in value):
-        raise _is_an_object(value, key)
+        raise _object_error(value, key)
     (gold,) = parse_gold([value])
     entry = {"id": gold.id} if gold.id else gold.to_json()
     return entry | {"grade": gold.grade} if Fields(value).has("grade") else entry
 
 
 def _quoted(value: Any, docs: list[Any], pages: list[Any]) -> Entry:
-    """Lists of quotes and of documents need not be in step, since a quote itself tells which document is meant."""
+    """The entry for a quote, in any of the documents beside it: the quote itself tells which one is meant."""
     if isinstance(value, Mapping):
-        raise _is_an_object(value, "quote")
+        raise _object_error(value, "quote")
     places = [_named("doc", doc) for doc in docs if doc is not None] or [{}]
     if pages:
-        places = [_on_any_page(place, pages) for place in _at_least_one(docs, pages)]
+        places = [_on_any_page(place, pages) for place in _docs_of_pages(docs, pages)]
     quotes = [_HOP.sub("", as_text(text, "a quote")) for text in as_list(value)]
     entries = [leaf | {"quote": quote} for quote in quotes for place in places for leaf in place.get("any", [place])]
     return _one_of(entries) if entries else {}
 
 
 def _paged(docs: list[Any], pages: list[Any]) -> list[Entry]:
-    named = _at_least_one(docs, pages)
+    named = _docs_of_pages(docs, pages)
     if len(named) == 1:
         named *= len(pages)
     if len(named) != len(pages):
         counts = f"{len(pages)} for {len(named)}"
-        raise InputError(f"it is not clear which page is of which document ({counts}); give each its own page")
+        raise AmbiguousError(f"it is not clear which page is of which document ({counts}); give each its own page")
     return [_on_any_page(doc, as_list(page)) for doc, page in zip(named, pages, strict=True)]
 
 
-def _at_least_one(docs: list[Any], pages: list[Any]) -> list[Entry]:
+def _docs_of_pages(docs: list[Any], pages: list[Any]) -> list[Entry]:
     if not docs:
         remedy = "name its field as doc, or, if there is only one document, give doc==NAME"
-        raise InputError(f"the page {clip(str(pages[0]), 20)} has no document; {remedy}")
+        raise MissingError(f"the page {clip(str(pages[0]), 20)} has no document; {remedy}")
     return [_named("doc", doc) for doc in docs if doc is not None]
 
 
@@ -314,17 +319,13 @@ def _one_of(entries: Sequence[Entry]) -> Entry:
     return {"any": leaves, "grade": max(grades)} if grades else {"any": leaves}
 
 
-def is_relevant(entry: Entry) -> bool:
-    return bool(entry["grade"] >= 1)
-
-
-def _is_a_pair(value: list[Any]) -> InputError:
+def _pair_error(value: list[Any]) -> BadValueError:
     remedy = "in a list of such pairs, add .*.0 to the path for the first half, and .*.1 for the second"
-    return InputError(f"the gold {excerpt(repr(value), 40)} mixes kinds of value; {remedy}")
+    return BadValueError(f"the gold {excerpt(repr(value), 40)} mixes kinds of value; {remedy}")
 
 
-def _is_an_object(value: Mapping[str, Any], key: str) -> InputError:
+def _object_error(value: Mapping[str, Any], key: str) -> BadValueError:
     remedy = f"add one of its fields to the path, after a dot: {first_few(value, 8)}"
     if all(isinstance(each, list) for each in value.values()):
         remedy += "; or, if it has pages by document, give this path as both doc and page"
-    return InputError(f"the gold {key} is an object; {remedy}")
+    return BadValueError(f"the gold {key} is an object; {remedy}")

@@ -10,7 +10,7 @@ from ...core.cases import RULE_KEYS
 from ..cells import flag_in, form_of, grade_in, is_file, is_nothing, looks_like_pages, word_count
 from ..paths import is_under
 from ..values import key_of
-from . import field_map as names
+from . import names
 from .entries import items_in
 from .field_map import IGNORE, LOCATING, NAMING, OURS, CaseMap, FieldMap, field_flag, rule_like
 from .reading import has_a_row_for_each_judgment, is_withdrawn, rows_by_query
@@ -76,7 +76,7 @@ class Questions:
             self._verdict,
         )
         for column in unused_columns(self._table, self._map):
-            # What stands around all the cases alike can be a rule, and nothing else.
+            # What is around all the cases alike can be a rule, and nothing else.
             asked = (check(column) for check in (self._rule, *(() if column.is_shared else checks)))
             if question := next(filter(None, asked), None):
                 yield question
@@ -95,7 +95,7 @@ class Questions:
                 yield Question(f"{column.path!r} holds the grades; give {words}, with 0 for what is not relevant")
 
     def _rule(self, column: Column) -> Question | None:
-        """A rule under another name, or one that stands around the cases, would check nothing."""
+        """Ask about a rule under another name, or one around the cases, which would check nothing."""
         rule = column.key if column.key in RULE_KEYS else rule_like(column.key)
         if rule is None or self._map.fields.get(rule) == () or column.has_only_flags:
             return None
@@ -119,7 +119,7 @@ class Questions:
         return self._ask(column, f"names passages as the gold does; {remedy}")
 
     def _page(self, column: Column) -> Question | None:
-        """Without its page, a document is met more easily than its owner meant."""
+        """Ask about pages: without its page, a document is met more easily than its owner meant."""
         is_named = names.has(column.path, names.PAGE) or (
             column.key.endswith(".*.1") and any(map(is_file, self._gold_names))
         )
@@ -144,7 +144,7 @@ class Questions:
         return all(self._table.column(f"{each.path}.doc") or any(map(is_file, each.texts)) for each in ids)
 
     def _no_answer(self, column: Column) -> Question | None:
-        """A query that is to be refused may have a passage that says why. One that is unanswerable has none."""
+        """Ask about a field that calls a query with gold unanswerable. One that is only to be refused may have gold."""
         name = names.last_name(column.path)
         texts = self._beside_gold(column)
         ours = "answerable" if names.ANSWERABLE.fullmatch(name) else "unanswerable"
@@ -158,7 +158,7 @@ class Questions:
         return self._ask(column, text, {ours: (column.path,)})
 
     def _verdict(self, column: Column) -> Question | None:
-        """Even where each query has one row, a field may say that its gold is not relevant."""
+        """Ask about a field that may say that the gold is not relevant, even where each query has one row."""
         if self._map.fields.get("grade") == () or column.is_keyed:
             return None
         name = names.last_name(column.path)
@@ -182,7 +182,7 @@ class Questions:
         return self._ask(column, f"may say which gold is relevant; if so, give {self._as_grades(column)}")
 
     def _may_judge_pairs(self, column: Column, texts: set[str]) -> bool:
-        """In a list of pairs, a field with a few values may say yes and no in any language."""
+        """Whether this is a list of pairs, and the field has a few values, which may be yes and no in any language."""
         if not self._are_bare_pairs or column.key in RULE_KEYS:
             return False
         if len(texts) == 2 and all(grade_in(text, {}) in (0, 1) for text in texts):
@@ -216,7 +216,7 @@ class Questions:
         return None
 
     def _chat(self, column: Column) -> Question | None:
-        """A path to the text of a chat's messages would make a case of each, the system's among them."""
+        """Ask about a path to a chat's messages, which would make a case of each, the system's among them."""
         if column.key == "role" and "user" in column.texts and {"system", "assistant"} & set(column.texts):
             name = self._map.fields["query"][0].rpartition(".")[2]
             path = from_outside(f"{column.texts.index('user')}.{name}", self._table.trails[0])
@@ -225,7 +225,7 @@ class Questions:
         return None
 
     def _difference(self, column: Column) -> Question | None:
-        """Whatever its name, a field that tells a query's rows or entries apart may judge or filter them."""
+        """Ask about a field that tells a query's rows or entries apart, which may judge or filter them."""
         if not self.differs(column) or self._only_describes(column):
             return None
         remedy = f"if it judges them, give {self._as_grades(column)}"
@@ -323,7 +323,7 @@ class Questions:
         if names.last_name(column.path) in names.GRADE_COLUMNS and not column.is_keyed:
             is_alike = False
         elif all(text.isdecimal() or grade_in(text, {}) is not None for text in texts):
-            # Any field may hold a number.
+            # Any field may contain a number.
             is_list = column.has_several and not any(self._is_in_step(column, each) for each in self._gold)
             is_shared = noun not in names.PAGE | names.RANK and not set(texts).isdisjoint(self._gold_names)
             is_alike = is_list and (is_shared or (is_telling and "0" in self._gold_forms[form_of]))
@@ -402,7 +402,7 @@ def _counts_up(texts: Sequence[str]) -> bool:
 
 
 def _differs_in_list(column: Column, gold: Column, row: Row) -> bool:
-    """An item that lacks the field differs from one that has it."""
+    """Whether the items of a row's gold differ in the column. One without the field differs from one that has it."""
     by_item: dict[object, list[str]] = {found.position: [] for found in gold.at(row) if not is_nothing(found.value)}
     for found in column.at(row):
         if not is_nothing(found.value):

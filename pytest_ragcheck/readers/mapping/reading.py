@@ -7,95 +7,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...core.cases import RULE_KEYS, Case
-from ...core.errors import InputError, Problems
+from ...core.errors import AmbiguousError, BadValueError, ConflictError, InputError, MissingError, Problems
 from ...core.wording import clip, count, first_few
 from ..cases import GOLD_KEYS, QUERY_KEYS, parse_case
 from ..cells import flag_in, grade_in
 from ..paths import is_empty, unpacked, without
 from ..tables import plain_number
 from ..values import Fields, as_list, key_of
-from . import field_map as names
+from . import names
 from .entries import Entry, GoldReader, is_relevant, items_in
 from .field_map import LITERAL, LOCATING, NAMING, OURS, RULES, THEIRS, CaseMap, FieldMap
 from .table import Column, Row, Table, from_inside
-
-
-def completed(table: Table, given: CaseMap) -> CaseMap:
-    """The map, with the fields that have known names for what it leaves open."""
-    known: dict[str, tuple[str, ...]] = {"query": table.named(QUERY_KEYS)}
-    known |= {ours: table.named([ours]) for ours in RULE_KEYS}
-    known |= _known_gold(table, given)
-    taken = {*map(key_of, given.paths()), *map(key_of, given.ignored)}
-    free = {
-        ours: _standing_in(table, [path for path in paths if key_of(path) not in taken])
-        for ours, paths in known.items()
-    }
-    case_map = with_grade_of_words(table, given).filled({ours: paths for ours, paths in free.items() if paths})
-    for path in table.named(("id", "_id")):
-        if key_of(path) not in taken:
-            case_map = case_map.filled({"id": () if numbers_judgments(table, case_map, path) else (path,)})
-    return case_map
-
-
-def with_grade_of_words(table: Table, given: CaseMap) -> CaseMap:
-    """The map, with the one field that has the words of [grades] as its grade."""
-    having = []
-    for column in table.columns if given.grades else ():
-        texts = set(map(str.casefold, column.texts))
-        if texts & given.grades.keys() and all(grade_in(text, given.grades) is not None for text in texts):
-            having.append(column.path)
-    return given.filled({"grade": tuple(having)} if len(having) == 1 else {})
-
-
-def _standing_in(table: Table, paths: Sequence[str]) -> tuple[str, ...]:
-    """The first of several names for one field, and those that stand in for it in other rows."""
-    kept: list[Column] = []
-    for column in table.columns_at(paths):
-        if not kept or (column.rows and column.rows.isdisjoint(table.rows_with(kept))):
-            kept.append(column)
-    return tuple(column.path for column in kept)
-
-
-def _known_gold(table: Table, given: CaseMap) -> FieldMap:
-    in_sheet = table.source.is_sheet
-    known = {ours: table.named([ours]) for ours in ("doc", "quote", "page")}
-    if not any(given.fields.get(ours) for ours in NAMING):
-        if not in_sheet:
-            return {"gold": table.named(GOLD_KEYS)}
-        known = {"gold": table.named(names.ID_COLUMNS), "quote": table.named(names.QUOTE_COLUMNS), "doc": known["doc"]}
-        pages = table.named(names.PAGE_COLUMNS)
-        if not any(known.values()):
-            known["doc" if pages else "gold"] = table.named(names.RESULT_COLUMNS)
-        known["page"] = pages
-    if not given.fields.get("doc", known["doc"]):
-        del known["page"]
-    if in_sheet:
-        known["grade"] = tuple(each.path for each in table.columns_at(table.named(names.GRADE_COLUMNS)) if each.texts)
-    return known
-
-
-def numbers_judgments(table: Table, case_map: CaseMap, path: str) -> bool:
-    """Whether an id is that of one graded row among several of a query, and so not that of a case."""
-    if not case_map.fields.get("grade") or not has_a_row_for_each_judgment(table, case_map):
-        return False
-    (ids,) = table.columns_at([path])
-    return len(set(ids.texts)) == len(ids.texts) > len(rows_by_query(table, case_map))
-
-
-def has_a_row_for_each_judgment(table: Table, case_map: CaseMap) -> bool:
-    """Whether a query takes several rows to have several pieces of gold, as it may in any sheet."""
-    gold = table.columns_at(case_map.paths(NAMING))
-    return table.source.is_sheet or not any(each.has_several or each.is_around for each in gold)
-
-
-def rows_by_query(table: Table, case_map: CaseMap) -> list[list[Row]]:
-    """The rows that give the retriever the same: one query, scope and set of passed fields."""
-    columns = table.columns_at([*case_map.paths(("query", "scope")), *case_map.passed])
-    groups: dict[object, list[Row]] = {}
-    for row in table.rows:
-        inputs = tuple(" ".join(str(found.value).split()) for each in columns for found in each.at(row))
-        groups.setdefault(inputs, []).append(row)
-    return list(groups.values())
 
 
 @dataclass
@@ -113,7 +35,7 @@ class _Draft:
             values[repr(value)] = value
             if len(values) > 1 and name in RULE_KEYS:
                 remedy = "make them the same, or give each case its own id"
-                raise InputError(f"line {self.line} has the same query and another {name!r}; {remedy}")
+                raise ConflictError(f"line {self.line} has the same query and another {name!r}; {remedy}")
         self.gold += gold
 
     def record(self) -> dict[str, Any]:
@@ -160,7 +82,7 @@ class CaseReader:
                     draft.add(record, gold)
                     if is_merged and same[0] is not None and by_id.setdefault(str(same[0]), draft) is not draft:
                         found = f"line {by_id[str(same[0])].line} has the same id and another query or input"
-                        raise InputError(f"{found}; make them the same or, if that is no id, map id to nothing: id=")
+                        raise ConflictError(f"{found}; make them the same or, if that is no id, map id to nothing: id=")
             except InputError as error:
                 problems.add(f"{source.name}:{row.line}", error)
         cases = []
@@ -209,7 +131,7 @@ class CaseReader:
             if queries := [query for query in queries if not is_empty(query)]:
                 return queries
         paths = " or ".join(map(repr, self._map.fields["query"]))
-        raise InputError(f"the case has no query in {paths}; add it (its fields are: {first_few(row.record, 8)})")
+        raise MissingError(f"the case has no query in {paths}; add it (its fields are: {first_few(row.record, 8)})")
 
     def _unmapped(self, row: Row) -> dict[str, Any]:
         """The fields that are left. One that has our name, where the map gives that to another, gets a prefix."""
@@ -245,11 +167,11 @@ class CaseReader:
 
     def _items(self, value: Any, ours: str, path: str) -> list[Any]:
         if ours == "scope" and value == []:
-            raise InputError("the scope is empty, so nothing could be found; name a collection or leave it out")
+            raise MissingError("the scope is empty, so nothing could be found; name a collection or leave it out")
         return items_in(value, ours, self._table.source.is_sheet, path)
 
     def _count_unnamed_items(self, row: Row) -> None:
-        """An item of a list of gold may have none of the fields that say what should be found."""
+        """Note each item of a list of gold that has none of the fields that say what should be found."""
         columns = [column for ours in LOCATING for column in self._columns[ours] if column.lists]
         named = {found.position for each in columns for found in each.at(row) if not is_empty(found.value)}
         for outer in self._table.columns_at({each.lists[0].rpartition("/")[0] for each in columns}):
@@ -265,7 +187,7 @@ class CaseReader:
         if not any(each.at(row) for each in (*columns, *outermost)):
             paths = " or ".join(repr(each.path) for each in columns)
             remedy = 'add it, even if empty, or "unanswerable": true (rag-cases import leaves such a case out)'
-            raise InputError(f"the case has no {paths}; {remedy}")
+            raise MissingError(f"the case has no {paths}; {remedy}")
 
     def _case(self, draft: _Draft) -> Case | None:
         record = draft.record()
@@ -290,6 +212,89 @@ class CaseReader:
             self.notes.append(f"{again}; each is a case, with an id that ends in -2, -3 and so on")
 
 
+def completed(table: Table, given: CaseMap) -> CaseMap:
+    """The map, with the fields that have known names for what it leaves open."""
+    known: dict[str, tuple[str, ...]] = {"query": table.named(QUERY_KEYS)}
+    known |= {ours: table.named([ours]) for ours in RULE_KEYS}
+    known |= _known_gold(table, given)
+    taken = {*map(key_of, given.paths()), *map(key_of, given.ignored)}
+    free = {
+        ours: _with_fallbacks(table, [path for path in paths if key_of(path) not in taken])
+        for ours, paths in known.items()
+    }
+    case_map = with_grade_of_words(table, given).filled({ours: paths for ours, paths in free.items() if paths})
+    for path in table.named(("id", "_id")):
+        if key_of(path) not in taken:
+            case_map = case_map.filled({"id": () if numbers_judgments(table, case_map, path) else (path,)})
+    return case_map
+
+
+def with_grade_of_words(table: Table, given: CaseMap) -> CaseMap:
+    """The map, with the one field that has the words of [grades] as its grade."""
+    having = []
+    for column in table.columns if given.grades else ():
+        texts = set(map(str.casefold, column.texts))
+        if texts & given.grades.keys() and all(grade_in(text, given.grades) is not None for text in texts):
+            having.append(column.path)
+    return given.filled({"grade": tuple(having)} if len(having) == 1 else {})
+
+
+def numbers_judgments(table: Table, case_map: CaseMap, path: str) -> bool:
+    """Whether an id is that of one graded row among several of a query, and so not that of a case."""
+    if not case_map.fields.get("grade") or not has_a_row_for_each_judgment(table, case_map):
+        return False
+    (ids,) = table.columns_at([path])
+    return len(set(ids.texts)) == len(ids.texts) > len(rows_by_query(table, case_map))
+
+
+def has_a_row_for_each_judgment(table: Table, case_map: CaseMap) -> bool:
+    """Whether a query takes several rows to have several pieces of gold, as it may in any sheet."""
+    gold = table.columns_at(case_map.paths(NAMING))
+    return table.source.is_sheet or not any(each.has_several or each.is_around for each in gold)
+
+
+def rows_by_query(table: Table, case_map: CaseMap) -> list[list[Row]]:
+    """The rows that give the retriever the same: one query, scope and set of passed fields."""
+    columns = table.columns_at([*case_map.paths(("query", "scope")), *case_map.passed])
+    groups: dict[object, list[Row]] = {}
+    for row in table.rows:
+        inputs = tuple(" ".join(str(found.value).split()) for each in columns for found in each.at(row))
+        groups.setdefault(inputs, []).append(row)
+    return list(groups.values())
+
+
+def is_withdrawn(text: str, path: str) -> bool:
+    """Whether a value of the field that the map calls `skip` takes its record out of the set."""
+    return flag_in(text) is (not names.has(path, names.IN_USE)) or key_of(text) in names.WITHDRAWN
+
+
+def _with_fallbacks(table: Table, paths: Sequence[str]) -> tuple[str, ...]:
+    """The first of several names for one field, and those that take its place in other rows."""
+    kept: list[Column] = []
+    for column in table.columns_at(paths):
+        if not kept or (column.rows and column.rows.isdisjoint(table.rows_with(kept))):
+            kept.append(column)
+    return tuple(column.path for column in kept)
+
+
+def _known_gold(table: Table, given: CaseMap) -> FieldMap:
+    in_sheet = table.source.is_sheet
+    known = {ours: table.named([ours]) for ours in ("doc", "quote", "page")}
+    if not any(given.fields.get(ours) for ours in NAMING):
+        if not in_sheet:
+            return {"gold": table.named(GOLD_KEYS)}
+        known = {"gold": table.named(names.ID_COLUMNS), "quote": table.named(names.QUOTE_COLUMNS), "doc": known["doc"]}
+        pages = table.named(names.PAGE_COLUMNS)
+        if not any(known.values()):
+            known["doc" if pages else "gold"] = table.named(names.RESULT_COLUMNS)
+        known["page"] = pages
+    if not given.fields.get("doc", known["doc"]):
+        del known["page"]
+    if in_sheet:
+        known["grade"] = tuple(each.path for each in table.columns_at(table.named(names.GRADE_COLUMNS)) if each.texts)
+    return known
+
+
 def _rule(ours: str, values: Sequence[Any], is_ours: bool) -> dict[str, Any]:
     if ours in ("tags", "scope", "forbidden"):
         return {ours: list(values)}
@@ -298,20 +303,15 @@ def _rule(ours: str, values: Sequence[Any], is_ours: bool) -> dict[str, Any]:
     if ours == "answerable" and False in map(flag_in, values):
         return {"unanswerable": True}
     if len(set(map(str, values))) > 1:
-        raise InputError(f"the case has several values for its {ours}: {first_few(values)}; name a field with one")
+        raise AmbiguousError(f"the case has several values for its {ours}: {first_few(values)}; name a field with one")
     if ours not in ("answerable", "unanswerable"):
         return {ours: plain_number(values[0]) if ours == "within" and isinstance(values[0], str) else values[0]}
     flag = flag_in(values[0])
     if flag is None:
-        raise InputError(f"{ours} must be true or false, not {clip(repr(values[0]), 40)}")
+        raise BadValueError(f"{ours} must be true or false, not {clip(repr(values[0]), 40)}")
     return {"unanswerable": flag == (ours == "unanswerable")}
 
 
 def _has_rules(record: Mapping[str, Any]) -> bool:
-    """Whether a record with no gold still asks for something. It is never left out: parsing it says what it lacks."""
+    """Whether a record with no gold still asks for something. It is never left out: parsing it says what is missing."""
     return any(record.get(ours) for ours in ("unanswerable", "forbidden", "within"))
-
-
-def is_withdrawn(text: str, path: str) -> bool:
-    """Whether a value of the field that the map calls `skip` takes its record out of the set."""
-    return flag_in(text) is (not names.has(path, names.IN_USE)) or key_of(text) in names.WITHDRAWN

@@ -30,7 +30,7 @@ _key = lru_cache(maxsize=4096)(key_of)
 
 @dataclass(eq=False, slots=True)
 class Row:
-    """The record of a case or of one of its judgments, and the record that it stands in."""
+    """The record of a case or of one of its judgments, and the record that it is in."""
 
     line: int
     record: Any
@@ -42,7 +42,7 @@ class Row:
 
 @dataclass(eq=False)
 class Column:
-    """What the rows have at one path."""
+    """The values that the rows have at one path."""
 
     path: str
     is_around: bool = False
@@ -57,7 +57,7 @@ class Column:
         return _key(self.path)
 
     def at(self, row: Row | None) -> list[Found]:
-        """What stands at the path for this row, empty or not."""
+        """The values at the path for this row, empty or not."""
         while row is not None and row not in self.found:
             row = row.outer
         return self.found[row] if row else []
@@ -80,7 +80,7 @@ class Column:
         return {row for row, found in self.found.items() if any(_is_filled(each.value) for each in found)}
 
     def parts_of(self, name: str) -> list[str]:
-        """The names in a text such as "D1+D4", if each has the form of one that stands alone in this column."""
+        """The names in a text such as "D1+D4", if each has the form of one that is alone in this column."""
         parts = _JOINER.split(name)
         return parts if len(parts) > 1 and all(form_of(part) in self._lone_forms for part in parts) else [name]
 
@@ -95,7 +95,7 @@ class Column:
 
     @cached_property
     def is_keyed(self) -> bool:
-        """Whether it holds objects whose keys are data, as in {name: grade} or {document: [pages]}, and not fields."""
+        """Whether it has objects whose keys are data, as in {name: grade} or {document: [pages]}, and not fields."""
         values = [unpacked(found.value) for each in self.found.values() for found in each if not is_empty(found.value)]
         if not values or not all(isinstance(value, dict) for value in values):
             return False
@@ -127,7 +127,7 @@ class Column:
 
     @property
     def is_shared(self) -> bool:
-        """Whether it stands around all the cases alike, so that it can tell no case from another."""
+        """Whether it is around all the cases alike, so that it can tell no case from another."""
         return self.is_around and len(self.found) == 1
 
     def sample(self) -> str:
@@ -135,30 +135,8 @@ class Column:
         return excerpt(", ".join(map(repr, list(dict.fromkeys(self.texts[:200]))[:4])), 70) or "(empty)"
 
 
-def _is_name_of_a_field(key: str) -> bool:
-    return re.search(r"[\d./:#]", key) is None
-
-
-def _is_filled(value: Any) -> bool:
-    value = unpacked(value)
-    return any(map(_is_filled, value)) if isinstance(value, list) else not (is_empty(value) or is_nothing(value))
-
-
-def _texts_in(value: Any, is_keyed: bool) -> Iterator[str]:
-    value = unpacked(value)
-    if isinstance(value, list):
-        for item in value:
-            if not is_pair(item):
-                yield from _texts_in(item, is_keyed)
-    elif isinstance(value, dict):
-        if is_keyed:
-            yield from value
-    elif not is_nothing(value):
-        yield str(value)
-
-
 class Table:
-    """The rows of a file that have a query at one of these paths, and all that stand in a list beside one.
+    """The rows of a file that have a query at one of these paths, and all that are in a list beside one.
 
     If no object has a query, the rows are the file's records.
     """
@@ -167,15 +145,15 @@ class Table:
         self.source = source
         self._by_path: dict[str, Column | None] = {}
         lists = lists_in(source)
-        holding = [trail for trail, rows in lists.items() if any(_has_query(row, query_paths) for row in rows)]
-        # A case may hold an object that has a query of its own.
-        inside = set(holding)
-        self.trails = [trail for trail in holding if not any(trail[:end] in inside for end in range(len(trail)))]
+        with_query = [trail for trail, rows in lists.items() if any(_has_query(row, query_paths) for row in rows)]
+        # A case may contain an object that has a query of its own.
+        inside = set(with_query)
+        self.trails = [trail for trail in with_query if not any(trail[:end] in inside for end in range(len(trail)))]
         self.rows = [row for trail in self.trails or [()] for row in lists.get(trail, ())]
 
     @cached_property
     def _columns(self) -> dict[tuple[bool, str], Column]:
-        """By whether they stand around the cases, and by their path from the case or from the outermost record."""
+        """The columns by whether they are around the cases, and by their path from the case or from outside."""
         columns: dict[tuple[bool, str], Column] = {}
 
         def add(row: Row, cells: Iterable[tuple[str, Found]], is_around: bool) -> None:
@@ -294,6 +272,43 @@ def longest_list(source: Source) -> Table:
     return table_of(source, max(lists_in(source).values(), key=len, default=[]))
 
 
+def from_inside(path: str, trail: Trail) -> Iterator[str]:
+    """The path as it is, and without each beginning of it with which the trail ends."""
+    yield path
+    names = [_key(name) for name in trail if name != "*"]
+    parts = path.split(".")
+    for length in range(1, min(len(parts) - 1, len(names)) + 1):
+        if names[-length:] == [_key(part) for part in parts[:length]]:
+            yield ".".join(parts[length:])
+
+
+def from_outside(path: str, trail: Trail) -> str:
+    """A record's path, with the keys that lead to the record in front."""
+    return ".".join([*(name for name in trail if name != "*"), path])
+
+
+def _is_name_of_a_field(key: str) -> bool:
+    return re.search(r"[\d./:#]", key) is None
+
+
+def _is_filled(value: Any) -> bool:
+    value = unpacked(value)
+    return any(map(_is_filled, value)) if isinstance(value, list) else not (is_empty(value) or is_nothing(value))
+
+
+def _texts_in(value: Any, is_keyed: bool) -> Iterator[str]:
+    value = unpacked(value)
+    if isinstance(value, list):
+        for item in value:
+            if not is_pair(item):
+                yield from _texts_in(item, is_keyed)
+    elif isinstance(value, dict):
+        if is_keyed:
+            yield from value
+    elif not is_nothing(value):
+        yield str(value)
+
+
 def _list_name(row: Row) -> str:
     """The keys that lead to a row's list, with those under which the records around it are kept."""
     keys = []
@@ -329,18 +344,3 @@ def _has_query(row: Row, query_paths: Sequence[str]) -> bool:
                 if not position and not is_empty(value) and not any(isinstance(each, Mapping) for each in texts):
                     return True
     return False
-
-
-def from_inside(path: str, trail: Trail) -> Iterator[str]:
-    """The path as it is, and without each beginning of it with which the trail ends."""
-    yield path
-    names = [_key(name) for name in trail if name != "*"]
-    parts = path.split(".")
-    for length in range(1, min(len(parts) - 1, len(names)) + 1):
-        if names[-length:] == [_key(part) for part in parts[:length]]:
-            yield ".".join(parts[length:])
-
-
-def from_outside(path: str, trail: Trail) -> str:
-    """A record's path, with the keys that lead to the record in front."""
-    return ".".join([*(name for name in trail if name != "*"), path])

@@ -13,7 +13,8 @@ from ...readers.cases import GOLD_KEYS, QUERY_KEYS, parse_case
 from ...readers.decoding import kind_of, read_text
 from ...readers.mapping.table import Table
 from ...readers.paths import values_at, without
-from ...readers.sources import JSON_KINDS, WORKBOOK_KINDS, YAML_KINDS, read_source
+from ...readers.records import JSON_KINDS
+from ...readers.sources import WORKBOOK_KINDS, YAML_KINDS, read_source
 from ...readers.tables import csv_records, find_header
 from ...readers.values import Fields, key_of
 
@@ -123,10 +124,11 @@ def _rows(text: str, name: str, column: str | None, problems: Problems) -> Itera
     names: Sequence[str] = _COLUMNS
     if column:
         names = [key_of(column)]
-    if find_header(text, [names]) is None:
+    header = find_header(text, [names])
+    if header is None:
         start = clip(text.strip().partition("\n")[0], 100)
         raise InputError(f"{name}:1: no header row names the query column (the file begins {start!r}); {_NAME_IT}")
-    return csv_records(text, name, [names], problems)
+    return csv_records(text, name, header, problems)
 
 
 def _names(records: list[tuple[int, Any]]) -> list[str]:

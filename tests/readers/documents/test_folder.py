@@ -6,10 +6,11 @@ import pytest
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.core.cases import Gold
-from pytest_ragcheck.core.errors import InputError, InputWarning
+from pytest_ragcheck.core.errors import InputError, InputWarning, UnavailableError
 from pytest_ragcheck.gold.locating import Locator
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.readers.documents import html, split_text
+from pytest_ragcheck.readers.documents import html
+from pytest_ragcheck.readers.documents.sections import split_text
 
 from folders import pdf, write_folder
 
@@ -73,10 +74,10 @@ def test_ignored_files_are_neither_read_nor_counted(tmp_path):
 def test_without_the_extra_the_user_is_told_what_to_install(tmp_path):
     files = {"a.html": "A.", "b.rst": "B.", "c.pdf": pdf("C.")}
     advice = '1 .html, 1 .rst, 1 .pdf; run pip install "pytest-ragcheck[documents]"'
-    with pytest.raises(InputError) as caught:
+    with pytest.raises(UnavailableError) as caught:
         read_corpus(write_folder(tmp_path, files))
     assert advice in str(caught.value)
-    with pytest.raises(InputError, match=r"1 \.pdf; run pip install.*\.ragcheckignore"):
+    with pytest.raises(UnavailableError, match=r"1 \.pdf; run pip install.*\.ragcheckignore"):
         read_corpus(write_folder(tmp_path, {"README.md": "Read me."}))
     write_folder(tmp_path, {".ragcheckignore": "*.html\n*.rst\n*.pdf"})
     assert [passage.doc for passage in read_corpus(tmp_path)] == ["README.md"]

@@ -5,7 +5,7 @@ import pytest
 from pypdf.annotations import FreeText
 from pypdf.generic import ArrayObject, DictionaryObject, NameObject
 
-from pytest_ragcheck.core.errors import InputError, InputWarning
+from pytest_ragcheck.core.errors import InputWarning, MissingError
 from pytest_ragcheck.readers.corpus import read_corpus
 
 from folders import IMAGE, drawn, pdf, write_folder
@@ -61,7 +61,7 @@ def test_pages_without_text_are_named_at_every_run(tmp_path):
     ids=["scan", "encrypted", "cut", "empty", "pointer"],
 )
 def test_a_file_that_cannot_be_read_is_named(tmp_path, data, reason):
-    with pytest.raises(InputError, match=f"a.pdf: {reason}"):
+    with pytest.raises(MissingError, match=f"a.pdf: {reason}"):
         passages_of(tmp_path, data)
     with pytest.warns(InputWarning, match=f"a.pdf: {reason}"):
         assert len(read_corpus(write_folder(tmp_path, {"b.md": "Text."}))) == 1

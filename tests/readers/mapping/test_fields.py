@@ -5,7 +5,14 @@ import json
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.core.errors import InputError, InputWarning
+from pytest_ragcheck.core.errors import (
+    AmbiguousError,
+    BadValueError,
+    FormatError,
+    InputWarning,
+    MissingError,
+    UnknownNameError,
+)
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.mapping.field_map import CaseMap, fields_from_flags
 from pytest_ragcheck.tools.main import main as rag_cases
@@ -53,7 +60,7 @@ def test_without_a_map_one_message_gives_it(project):
 
 
 def test_a_field_for_unanswerable_is_no_gold(read):
-    with pytest.raises(InputError, match="--rag-field doc=sources"):
+    with pytest.raises(MissingError, match="--rag-field doc=sources"):
         read([{"query": "a", "sources": ["a.md"], "unanswerable": False}, {"query": "b", "unanswerable": True}])
     assert read([{"query": "b", "unanswerable": True}])[0].unanswerable
 
@@ -117,7 +124,7 @@ def test_a_path_from_outside_chooses_one_list(read):
 
 def test_a_case_without_gold_does_not_take_a_list_from_around_it(read):
     content = {"sources": ["a.md", "b.md"], "cases": [{"query": "a", "sources": ["a.md"]}, {"query": "b"}]}
-    with pytest.raises(InputError, match="the case has no 'sources'"):
+    with pytest.raises(MissingError, match="'sources'"):
         read(content, "doc=sources")
 
 
@@ -133,34 +140,49 @@ def test_empty_gold_is_left_out_and_counted(read):
 
 
 @pytest.mark.parametrize(
-    ("content", "fields", "error"),
+    ("content", "fields", "kind", "error"),
     [
-        ([{"query": "q", "sources": "a"}], ["doc=source"], "has no field 'source' .did you mean 'sources'"),
-        ([{"query": "q", "s": [{"f": "a"}]}], ["doc=s"], "is an object; add one of its fields to the path"),
-        ([{"query": "q", "s": [{"f": "a", "rating": 0}]}], ["doc=s.f"], "'s.rating' .* may say which gold is relevant"),
-        ([{"query": "q", "f": ["a", "b"], "p": 3}], ["doc=f", "page=p"], "not clear which page"),
-        ([{"query": "q", "t": "x", "p": 3}], ["quote=t", "page=p"], "the page 3 has no document"),
-        ([{"query": "q", "f": [["T", 0]]}], ["doc=f"], "mixes kinds of value"),
-        ({"cases": [{"q": "a", "gold": "x"}, {"qq": "b", "gold": "x"}]}, ["query=q"], "the case has no query in 'q'"),
-        ({"cases": [case("a"), {"qurey": "b", "gold": "x"}]}, [], "the case has no query"),
-        ({"cases": [case("a"), "b"]}, ["gold=gold"], "expected an object"),
-        ([case("a")], ["file=doc"], "a case has no 'file'; our name comes first"),
-        ([case("a")], ["doc"], "must read OURS=THEIRS"),
+        ([{"query": "q", "sources": "a"}], ["doc=source"], UnknownNameError, "'source' .did you mean 'sources'"),
+        (
+            [{"query": "q", "s": [{"f": "a"}]}],
+            ["doc=s"],
+            BadValueError,
+            "is an object; add one of its fields to the path",
+        ),
+        (
+            [{"query": "q", "s": [{"f": "a", "rating": 0}]}],
+            ["doc=s.f"],
+            AmbiguousError,
+            "'s.rating' .* may say which gold is relevant",
+        ),
+        ([{"query": "q", "f": ["a", "b"], "p": 3}], ["doc=f", "page=p"], AmbiguousError, "not clear which page"),
+        ([{"query": "q", "t": "x", "p": 3}], ["quote=t", "page=p"], MissingError, "the page 3 has no document"),
+        ([{"query": "q", "f": [["T", 0]]}], ["doc=f"], BadValueError, "mixes kinds of value"),
+        (
+            {"cases": [{"q": "a", "gold": "x"}, {"qq": "b", "gold": "x"}]},
+            ["query=q"],
+            MissingError,
+            "the case has no query in 'q'",
+        ),
+        ({"cases": [case("a"), {"qurey": "b", "gold": "x"}]}, [], MissingError, "the case has no query"),
+        ({"cases": [case("a"), "b"]}, ["gold=gold"], FormatError, "expected an object"),
+        ([case("a")], ["file=doc"], UnknownNameError, "'file'.*doc=file"),
+        ([case("a")], ["doc"], FormatError, "OURS=THEIRS"),
     ],
 )
-def test_what_would_be_misread_is_refused(read, content, fields, error):
-    with pytest.raises(InputError, match=error):
+def test_what_would_be_misread_is_refused(read, content, fields, kind, error):
+    with pytest.raises(kind, match=error):
         read(content, *fields)
 
 
 def test_gold_is_never_passed(read):
-    with pytest.raises(InputError, match="no case has a value for 'want'"):
+    with pytest.raises(UnknownNameError, match="'want'"):
         read([{"query": "q", "want": "a"}], "gold=want", passed=["want"])
 
 
 def test_a_rule_around_the_cases_is_refused_until_it_is_mapped(read):
     content = {"origin": "support", "cases": [case("a")]}
-    with pytest.raises(InputError, match=r"'origin' .* looks like the rule 'origin', and would check nothing"):
+    with pytest.raises(AmbiguousError, match=r"'origin' .* --rag-field origin=origin"):
         read(content)
     assert read(content, "origin=origin")[0].origin == "support"
 

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import AmbiguousError
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.tools.main import main as rag_cases
 
@@ -99,13 +99,13 @@ def test_gold_is_told_by_its_name_and_its_values(read, fields, gold):
     ],
 )
 def test_what_cannot_be_told_is_asked(read, fields, doubt):
-    with pytest.raises(InputError, match=f"set.json: it cannot be read without an answer(?s:.*){doubt}"):
+    with pytest.raises(AmbiguousError, match=f"set.json: (?s:.*){doubt}"):
         read([{"question": Q} | fields])
 
 
 def test_a_field_that_few_cases_have_is_not_taken_for_the_gold(read):
     records = [{"question": f"{Q} {number}", "expected_figure_id": ""} for number in range(4)]
-    with pytest.raises(InputError, match="only 1 of 5 records have 'expected_figure_id'"):
+    with pytest.raises(AmbiguousError, match=r"1 of 5 .*'expected_figure_id'"):
         read([*records, {"question": Q, "expected_figure_id": "F-2"}])
 
 
@@ -142,7 +142,7 @@ def test_cases_by_id_keep_it(read):
 
 
 def test_two_queries_in_one_record_are_asked_about(read):
-    with pytest.raises(InputError, match="one of --field query=question_en --field query=question_de"):
+    with pytest.raises(AmbiguousError, match="one of --field query=question_en --field query=question_de"):
         read([{"question_en": Q, "question_de": "Wie lange?", "source": "kiln.pdf"}])
 
 
@@ -167,7 +167,7 @@ def test_each_field_that_says_no_answer_is_read(read):
         ("Cars?", True),
         ("Bombs?", True),
     ]
-    with pytest.raises(InputError, match="'should_refuse' says that some queries have no answer, and some of those"):
+    with pytest.raises(AmbiguousError, match="one of --field unanswerable=should_refuse"):
         read([records[0] | {"should_refuse": True}, *records[1:]])
 
 
@@ -241,7 +241,7 @@ def test_the_command_in_the_message_can_be_pasted(project, capsys):
 
 
 def test_no_command_is_printed_that_would_fail(read):
-    with pytest.raises(InputError, match="looks like the rule 'forbidden'") as caught:
+    with pytest.raises(AmbiguousError, match="looks like the rule 'forbidden'") as caught:
         read([{"q": Q, "expected_ids": ["a-1"], "must_not": ["a-1", "a-2"]}])
     assert "rag-cases import" not in str(caught.value)
 

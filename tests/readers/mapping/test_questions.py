@@ -5,7 +5,7 @@ import json
 import openpyxl
 import pytest
 
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import AmbiguousError, BadValueError, ConflictError, MissingError
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.mapping.field_map import CaseMap, fields_from_flags
 from pytest_ragcheck.tools.main import main as rag_cases
@@ -56,9 +56,9 @@ def marked(name, first, second):
 )
 def test_a_judgment_under_any_name_is_asked_about(write, content, path, grades):
     file = write(content)
-    with pytest.raises(InputError, match=f"--field grade={path}.*--field ignore={path}$"):
+    with pytest.raises(AmbiguousError, match=f"--field grade={path}.*--field ignore={path}$"):
         Import(file)
-    with pytest.raises(InputError, match=f"--rag-field grade={path}"):
+    with pytest.raises(AmbiguousError, match=f"--rag-field grade={path}"):
         run(file, "doc=sources.file")
     assert Import(file, f"ignore={path}").gold == {Q: [A, B]}
     assert Import(file, f"grade={path}", grades=grades).gold == {Q: [A, B | {"grade": 0}]}
@@ -73,13 +73,13 @@ def test_other_fields_of_the_gold_are_no_judgments(write, content):
 
 def test_a_description_with_few_values_may_be_a_judgment(write):
     rows = "".join(f"{number}?,a{number}.md,gut\n{number}?,b{number}.md,schlecht\n" for number in range(3))
-    with pytest.raises(InputError, match="--field grade=comment --grade gut=N --grade schlecht=N"):
+    with pytest.raises(AmbiguousError, match="--field grade=comment --grade gut=N --grade schlecht=N"):
         Import(write(f"question,file,comment\n{rows}"))
 
 
 def test_it_asks_once_about_everything(write):
     path = write(f"query,gold,tenant,ok,avoid\n{Q},c1,acme,ja,c7\n{Q},c2,bolt,nein,c8\n")
-    with pytest.raises(InputError, match=r"(?s)--pass tenant.*--field grade=ok.*--field forbidden=avoid"):
+    with pytest.raises(AmbiguousError, match=r"(?s)--pass tenant.*--field grade=ok.*--field forbidden=avoid"):
         Import(path)
 
 
@@ -127,9 +127,7 @@ def test_it_asks_once_about_everything(write):
         ([{"q": q, "expected_docs": ["a.md"], "falsch": "b.pdf"} for q in ("a?", "b?")], "--field forbidden=falsch"),
         ({"evidence": [["a.pdf", 3]]}, "may hold the pages of the gold; if so, give --field 'page=evidence"),
         ({"relevant_chunks": [17], "others": [4, 17]}, "'others' .* names passages as the gold does"),
-        ({"expected_sources": ["a.md", "3"]}, "mixes kinds of value"),
         ({"relevant_chunks": ["c1", "c2"], "relevance": [2]}, "which grade belongs to which gold"),
-        (f"qid,question,file\n1,{Q},a.md\n1,{Q}?,b.md\n", "3: line 2 has the same id and another query"),
         (f"question,company,file\n{Q},acme,a.md\n{Q},bolt,b.md\n", "--pass company"),
         (
             {"cases": [{"q": Q, "file": "a.md"}], "negative": [{"q": "Cars?", "file": "b.md"}]},
@@ -138,20 +136,30 @@ def test_it_asks_once_about_everything(write):
     ],
 )
 def test_what_may_mean_something_else_is_not_imported(write, content, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(AmbiguousError, match=message):
         Import(write(content))
+
+
+def test_gold_that_mixes_files_and_numbers_is_not_imported(write):
+    with pytest.raises(BadValueError, match=r"\['a.md', '3'\].*add \.\*\.0"):
+        Import(write({"expected_sources": ["a.md", "3"]}))
+
+
+def test_one_id_for_two_queries_is_not_imported(write):
+    with pytest.raises(ConflictError, match=r"3: line 2 .* id=$"):
+        Import(write(f"qid,question,file\n1,{Q},a.md\n1,{Q}?,b.md\n"))
 
 
 def test_the_cases_are_the_list_that_has_gold(write):
     path = write([{"logs": [{"query": "a?"}, {"query": "b?"}], "tests": [{"question": Q, "expected_ids": ["c1"]}]}])
     assert Import(path).gold == {Q: ["c1"]}
-    with pytest.raises(InputError, match="is not in the cases, so each would have all of it"):
+    with pytest.raises(AmbiguousError, match="is not in the cases, so each would have all of it"):
         Import(path, "query=logs.query", "gold=tests.expected_ids")
 
 
 def test_a_chat_is_not_read_as_a_case_for_each_message(write):
     messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": Q}]
-    with pytest.raises(InputError, match=r"each message of a chat would be a case.*query=messages.1.content;"):
+    with pytest.raises(AmbiguousError, match=r"each message of a chat would be a case.*query=messages.1.content;"):
         Import(write([{"messages": messages, "file": "a.md"}] * 2), "query=messages.content")
     assert Import(write([{"messages": messages, "file": "a.md"}]), "query=messages.1.content").gold == {Q: [A]}
 
@@ -231,7 +239,7 @@ def test_what_is_set_aside_is_printed_for_a_run(write):
 
 
 def test_a_run_says_what_is_in_doubt_about_the_command_that_it_suggests(write):
-    with pytest.raises(InputError, match=r"'sources\.file' may be what a system found"):
+    with pytest.raises(MissingError, match=r"'sources\.file' may be what a system found"):
         run(write(marked("score", 0.8, 0.4)))
 
 
@@ -278,7 +286,7 @@ def test_a_workbook_is_read_as_it_looks(tmp_path):
         sheet.append(row)
     book.active["B2"].number_format = "0.00"
     book.save(tmp_path / "set.xlsx")
-    with pytest.raises(InputError, match=r"'column_3' .'c7'. names passages as the gold does"):
+    with pytest.raises(AmbiguousError, match=r"'column_3' .'c7'. names passages as the gold does"):
         Import(tmp_path / "set.xlsx")
     assert Import(tmp_path / "set.xlsx", "ignore=column_3").gold == {Q: ["1.10"], "Why?": ["c2"]}
 
@@ -290,6 +298,6 @@ def test_one_query_on_two_sheets_is_asked_about(tmp_path):
         sheet.append(["query", "gold"])
         sheet.append([Q, f"{tenant}-1"])
     book.save(tmp_path / "set.xlsx")
-    with pytest.raises(InputError, match=r"'sheet' .'acme', 'bolt'. differs"):
+    with pytest.raises(AmbiguousError, match=r"'sheet' .'acme', 'bolt'. differs"):
         Import(tmp_path / "set.xlsx")
     assert [len(case.gold) for case in Import(tmp_path / "set.xlsx", passed=["sheet"]).cases] == [1, 1]
