@@ -10,7 +10,7 @@ import pytest
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers.case_files import read_cases
-from pytest_ragcheck.tools.label.command import open_desk
+from pytest_ragcheck.tools.label.command import open_api
 from pytest_ragcheck.tools.main import main as rag_cases
 from pytest_ragcheck.tools.main import make_parser
 
@@ -117,10 +117,10 @@ def test_labels_are_saved_as_utf8_from_any_thread(czech, codec):
     czech.write("queries.txt", f"{QUERY}\n".encode(codec))
     czech.write("corpus.csv", f"id,text\ndíl1,{TEXT}\n".encode(codec))
     args = make_parser().parse_args(["label", "queries.txt", "--corpus=corpus.csv", f"--encoding={codec}"])
-    with open_desk(args) as desk:
-        view = desk.handle({"action": "show"})["view"]
+    with open_api(args) as api:
+        view = api.handle({"action": "show"})["view"]
         request = {"action": "unanswerable", "tab": "a", **{key: view[key] for key in ("index", "version", "search")}}
-        thread = threading.Thread(target=desk.handle, args=(request,))
+        thread = threading.Thread(target=api.handle, args=(request,))
         thread.start()
         thread.join()
     assert QUERY in (czech.path / "rag/cases.jsonl").read_text("utf-8")

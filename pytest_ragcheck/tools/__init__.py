@@ -1,1 +1,1 @@
-"""The rag-cases command."""
+"""The commands of rag-cases, each in a module or a package of its own."""

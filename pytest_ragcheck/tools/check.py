@@ -1,12 +1,16 @@
-"""rag-cases check."""
+"""rag-cases check: all that can be known of a suite without calling its retriever.
+
+Stale labels, misspelt forbidden names and leaks fail it. Remarks on the suite's quality do not.
+"""
 
 import argparse
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from ..core.cases import Case
 from ..core.dataset import Dataset
-from ..core.errors import InputError
+from ..core.errors import MissingError
 from ..core.verdicts import Kind, Status
 from ..core.wording import clip, count, first_few, first_lines
 from ..evaluation.inputs import read_dataset
@@ -24,11 +28,31 @@ from ..readers.trec_runs import read_run
 from ..report.tables import aligned
 from ..settings.files import find_suite
 from ..settings.values import Settings
-from .commands import decoding_under, map_settings, passage_paths, say
-from .repair.command import fix_stale, show_stale, stale_labels
+from .commands import (
+    CASES_HELP,
+    Commands,
+    add_cases_flags,
+    add_command,
+    add_corpus_flags,
+    decoding_under,
+    map_settings,
+    passage_paths,
+    say,
+)
+from .repair.stale import check_labels
 
 _SHOWN = 20
 _SHOWN_ADVICE = 10
+
+
+def register(commands: Commands) -> None:
+    """Add the command and its arguments."""
+    argument = add_command(commands, check)
+    argument("cases", type=Path, nargs="+", metavar="CASES", help=CASES_HELP)
+    argument("--config", type=Path, metavar="FILE", help="the settings (default: ragcheck.toml beside the cases)")
+    add_cases_flags(argument)
+    argument("--fix", action="store_true", help="rewrite the stale labels whose repair is certain")
+    add_corpus_flags(argument)
 
 
 def check(args: argparse.Namespace) -> int:
@@ -39,7 +63,7 @@ def check(args: argparse.Namespace) -> int:
     settings = find_suite(args.cases, args.config).overlaid(**map_settings(args))
     settings = settings.overlaid(corpus=args.corpus or settings.corpus, passages=passage_paths(args))
     if args.fix and settings.corpus is None:
-        raise InputError("--fix needs the passages, to see where the gold has gone; give --corpus")
+        raise MissingError("--fix needs the passages, to see where the gold has gone; give --corpus")
     with settings.hiding(), decoding_under(args, settings.encoding):
         return _check(settings, args.fix)
 
@@ -58,9 +82,14 @@ def _check(settings: Settings, fix: bool) -> int:
     gates = sum(each.kind is Kind.GATE for each in plan.checks)
     say(f"{count(len(dataset.cases), 'case')} ({sizes}) and {count(gates, 'gate')} are well formed")
     locator = None
-    if dataset.corpus is not None:
+    sound = True
+    if dataset.corpus is None:
+        say("gold was not looked for, as no corpus was given")
+    else:
         locator = Locator(dataset.corpus)
-    sound = _gold_is_present(dataset, locator, settings, fix)
+        sound = check_labels(dataset.cases, locator, settings, fix)
+        if sound:
+            say(f"all gold is among the {count(len(locator.corpus), 'passage')}")
     if not _forbidden_is_sound(dataset):
         sound = False
     leakage = Leakage(dataset, settings.leakage)
@@ -73,30 +102,12 @@ def _check(settings: Settings, fix: bool) -> int:
     if fix:
         # The gold that was repaired reaches its passages again.
         dataset = read_dataset(settings, corpus=dataset.corpus)
-    _advise(dataset, locator, settings.k)
+    _advise(dataset.cases, locator, settings.k)
     return 0 if sound else 1
 
 
-def _gold_is_present(dataset: Dataset, locator: Locator | None, settings: Settings, fix: bool) -> bool:
-    if locator is None:
-        say("gold was not looked for, as no corpus was given")
-        return True
-    folder = None
-    if settings.corpus and settings.corpus.is_dir():
-        folder = settings.corpus
-    labels = stale_labels(dataset.cases, locator, folder)
-    if labels and not fix:
-        show_stale(labels, locator, settings)
-        return False
-    if labels and len(fix_stale(labels, locator, settings)) < len(labels):
-        return False
-    say(f"all gold is among the {count(len(locator.corpus), 'passage')}")
-    return True
-
-
-def _advise(dataset: Dataset, locator: Locator | None, k: int) -> None:
-    """Say what flatters a retriever, and what the cases do not reach. None of it changes the exit code."""
-    cases = dataset.cases
+def _advise(cases: Sequence[Case], locator: Locator | None, k: int) -> None:
+    """Print which cases make the suite too easy, and which parts of the corpus have no gold."""
     sets = sets_of_repeats(cases)
     if sets:
         say(repeats_advice(sets, len(cases)))

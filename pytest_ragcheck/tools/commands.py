@@ -1,8 +1,7 @@
-"""What rag-cases and rag-index share: safe output, and bad input as a message and exit code 4.
+"""What the commands of rag-cases and rag-index share: their common flags, their output and their exit codes.
 
-Writing a command's files without losing any of the user's.
-
-The flags by which a command is told how to read cases of another shape.
+A command is a function from the parsed arguments to an exit code, and its docstring is its help. Bad input ends it
+with a message and exit code 4. What it prints is escaped, and it replaces no file of the user's unasked.
 """
 
 import argparse
@@ -11,9 +10,9 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeAlias
 
-from ..core.errors import InputError, InputWarning
+from ..core.errors import InputError, InputWarning, OverwriteError
 from ..core.files import display_path, write_files
 from ..core.wording import printable
 from ..readers.decoding import Encodings, decoding, encodings_from_flags
@@ -22,41 +21,24 @@ from ..readers.mapping.field_map import fields_from_flags, grades_from_flags
 from ..settings.converters import parse_passed
 from ..settings.values import FILE_NAME
 
-USAGE_ERROR = 4
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+AddArgument = Callable[..., object]
+
+_USAGE_ERROR = 4
 INTERRUPTED = 130
-# For each command that makes a suite.
+
+CASES_HELP = "a cases file, or a folder of them"
+CORPUS_HELP = "the passages: a path, or module:name of a function (default: the corpus of the settings)"
+FORCE_HELP = "replace files that exist and differ"
+# Printed by each command that makes a suite.
 GATES_HINT = "to choose its gates, add --rag-report=report.json, and then run: rag-cases gates report.json"
 
 
-def say(text: str, stream: TextIO | None = None) -> None:
-    """Print a line, with whatever the terminal would obey or cannot encode escaped."""
-    stream = stream or sys.stdout
-    encoding = stream.encoding or "utf-8"
-    escaped = printable(text).encode(encoding, "backslashreplace").decode(encoding)
-    print(escaped, file=stream, flush=True)
-
-
-def warn(text: object) -> None:
-    """Print a warning on standard error."""
-    say(f"warning: {text}", sys.stderr)
-
-
-def whole_number(text: str) -> int:
-    """An argparse type for a count of 1 or more."""
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number of 1 or more, not {text!r}")
-    return int(text)
-
-
-def add_passage_flag(argument: Callable[..., object]) -> None:
-    """The flag for the map `[passages]`, on a command that reads a corpus. `passage_paths` reads it."""
-    help = "where the corpus keeps one of our fields, such as text=fields.body; repeatable"
-    argument("--passage", action="append", default=[], metavar="OURS=THEIRS", help=help)
-
-
-def passage_paths(args: argparse.Namespace) -> dict[str, str]:
-    """The map that the command's --passage flags give."""
-    return paths_from_flags(args.passage, "--passage", PASSAGE_KEYS)
+def add_command(commands: Commands, run: Callable[[argparse.Namespace], int]) -> AddArgument:
+    """Add a subcommand, named and described by its function. Returns its `add_argument`."""
+    parser = commands.add_parser(run.__name__.rstrip("_"), help=run.__doc__, description=run.__doc__)
+    parser.set_defaults(run=run)
+    return parser.add_argument
 
 
 def run_command(
@@ -75,29 +57,22 @@ def run_command(
         return 1
     except (InputError, OSError) as error:
         say(f"error: {error}", sys.stderr)
-        return USAGE_ERROR
+        return _USAGE_ERROR
     except KeyboardInterrupt:
         return INTERRUPTED
 
 
-def add_encoding_flag(argument: Callable[..., object]) -> None:
-    """Give --encoding to a command that reads users' files."""
-    help = "the encoding of files with no byte-order mark (default UTF-8), such as a.csv=cp1250; repeatable"
-    argument("--encoding", action="append", default=[], metavar="[PATH=]NAME", help=help)
+def say(text: str, stream: TextIO | None = None) -> None:
+    """Print a line, with whatever the terminal would obey or cannot encode escaped."""
+    stream = stream or sys.stdout
+    encoding = stream.encoding or "utf-8"
+    escaped = printable(text).encode(encoding, "backslashreplace").decode(encoding)
+    print(escaped, file=stream, flush=True)
 
 
-def decoding_under(args: argparse.Namespace, stored: Encodings | None = None) -> AbstractContextManager[None]:
-    """While the block runs, files are read as --encoding says, or else as the suite's `stored` encodings do."""
-    return decoding({**(stored or {}), **encodings_from_flags(getattr(args, "encoding", ()), "--encoding")})
-
-
-def add_command(commands: Any, run: Callable[[argparse.Namespace], int]) -> Callable[..., object]:
-    """Add a subcommand, named and described by its function. Returns its `add_argument`."""
-    parser: argparse.ArgumentParser = commands.add_parser(
-        run.__name__.rstrip("_"), help=run.__doc__, description=run.__doc__
-    )
-    parser.set_defaults(run=run)
-    return parser.add_argument
+def warn(text: object) -> None:
+    """Print a warning on standard error."""
+    say(f"warning: {text}", sys.stderr)
 
 
 def write_out(
@@ -116,14 +91,22 @@ def write_out(
             contents[path] = text.encode("utf-8", "backslashreplace")
     for path, content in contents.items():
         if not force and path.exists() and path.read_bytes() != content:
-            raise InputError(f"{display_path(path)} exists; {remedy}")
+            raise OverwriteError(f"{display_path(path)} exists; {remedy}")
     write_files(contents)
     for path in contents:
         say(f"wrote {display_path(path)}")
 
 
-def add_map_arguments(argument: Callable[..., object]) -> None:
-    """Add --field, --grade and --pass. Each is also taken as pytest spells it, since a message may be pytest's."""
+def whole_number(text: str) -> int:
+    """An argparse type for a count of 1 or more."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number of 1 or more, not {text!r}")
+    return int(text)
+
+
+def add_cases_flags(argument: AddArgument) -> None:
+    """Add --field, --grade, --pass and --encoding, which say how to read a cases file."""
+    # Each is also taken as pytest spells it, since the message that names it may be pytest's.
     for name, dest, metavar, help in (
         ("field", "field", "OURS=THEIRS", "where the file keeps one of our fields, such as doc=sources.file"),
         ("grade", "grade", "WORD=N", "the grade that a word stands for, such as Exact=2"),
@@ -131,12 +114,41 @@ def add_map_arguments(argument: Callable[..., object]) -> None:
     ):
         flags = (f"--{name}", f"--rag-{name}")
         argument(*flags, dest=dest, action="append", default=[], metavar=metavar, help=f"{help}; repeatable")
+    add_encoding_flag(argument)
 
 
 def map_settings(args: argparse.Namespace) -> dict[str, Any]:
-    """The settings that those flags give."""
+    """The settings that --field, --grade and --pass give."""
     return {
         "fields": fields_from_flags(args.field, "--field"),
         "grades": grades_from_flags(args.grade, "--grade"),
         "passed": parse_passed(args.passed, "--pass"),
     }
+
+
+def add_corpus_flags(argument: AddArgument, help: str = CORPUS_HELP) -> None:
+    """Add --corpus and --passage."""
+    argument("--corpus", type=Path, metavar="PATH", help=help)
+    add_passage_flag(argument)
+
+
+def add_passage_flag(argument: AddArgument) -> None:
+    """Add --passage, the flag for the map `[passages]`, to a command that reads a corpus."""
+    help = "where the corpus keeps one of our fields, such as text=fields.body; repeatable"
+    argument("--passage", action="append", default=[], metavar="OURS=THEIRS", help=help)
+
+
+def passage_paths(args: argparse.Namespace) -> dict[str, str]:
+    """The map that the command's --passage flags give."""
+    return paths_from_flags(args.passage, "--passage", PASSAGE_KEYS)
+
+
+def add_encoding_flag(argument: AddArgument) -> None:
+    """Add --encoding to a command that reads users' files."""
+    help = "the encoding of files with no byte-order mark (default UTF-8), such as a.csv=cp1250; repeatable"
+    argument("--encoding", action="append", default=[], metavar="[PATH=]NAME", help=help)
+
+
+def decoding_under(args: argparse.Namespace, stored: Encodings | None = None) -> AbstractContextManager[None]:
+    """While the block runs, files are read as --encoding says, or else as the suite's `stored` encodings do."""
+    return decoding({**(stored or {}), **encodings_from_flags(getattr(args, "encoding", ()), "--encoding")})

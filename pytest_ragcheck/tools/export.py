@@ -1,11 +1,15 @@
-"""rag-cases export."""
+"""rag-cases export: a suite in a format that other evaluation tools read.
+
+_Qrels name passages by id alone, so gold of any other kind is exported only if exactly one passage meets it.
+"""
 
 import argparse
 from collections.abc import Sequence
+from pathlib import Path
 
 from ..core.cases import Case, Gold
 from ..core.corpus import Corpus
-from ..core.errors import InputError, Problems
+from ..core.errors import BadValueError, ConflictError, Problems
 from ..core.wording import count, first_few
 from ..gold.locating import Locator, describe_stale
 from ..gold.matching import meets
@@ -14,9 +18,32 @@ from ..readers.records import json_lines
 from ..readers.trec import columns_of, format_qrels
 from ..retrievers.loading import load_corpus
 from ..settings.files import find_suite
-from .commands import decoding_under, map_settings, passage_paths, warn, write_out
+from .commands import (
+    CASES_HELP,
+    FORCE_HELP,
+    Commands,
+    add_cases_flags,
+    add_command,
+    add_corpus_flags,
+    decoding_under,
+    map_settings,
+    passage_paths,
+    warn,
+    write_out,
+)
 
-Qrels = dict[str, dict[str, int]]
+_Qrels = dict[str, dict[str, int]]
+
+
+def register(commands: Commands) -> None:
+    """Add the command and its arguments."""
+    argument = add_command(commands, export)
+    argument("cases", type=Path, nargs="+", metavar="CASES", help=CASES_HELP)
+    add_cases_flags(argument)
+    argument("--format", choices=("beir", "trec"), required=True, help="what to write")
+    argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write to")
+    add_corpus_flags(argument)
+    argument("--force", action="store_true", help=FORCE_HELP)
 
 
 def export(args: argparse.Namespace) -> int:
@@ -31,12 +58,9 @@ def export(args: argparse.Namespace) -> int:
     cases = [case for case in all_cases if not case.unanswerable]
     if len(cases) < len(all_cases):
         warn(f"left out {count(len(all_cases) - len(cases), 'unanswerable case')}, which the format cannot hold")
-    with_rules = 0
-    for case in cases:
-        if case.scope or case.within or case.forbidden:
-            with_rules += 1
+    with_rules = [case for case in cases if case.scope or case.within or case.forbidden]
     if with_rules:
-        warn(f"the format has no place for the scope, within or forbidden of {count(with_rules, 'case')}")
+        warn(f"the format has no place for the scope, within or forbidden of {count(len(with_rules), 'case')}")
     qrels = _qrels(cases, corpus)
     if args.format == "trec":
         write_out(args.out, _trec_files(cases, qrels), args.force)
@@ -45,7 +69,7 @@ def export(args: argparse.Namespace) -> int:
     return 0
 
 
-def _trec_files(cases: Sequence[Case], qrels: Qrels) -> dict[str, str]:
+def _trec_files(cases: Sequence[Case], qrels: _Qrels) -> dict[str, str]:
     columns = columns_of(qrels)
     topics = []
     for case in cases:
@@ -54,64 +78,62 @@ def _trec_files(cases: Sequence[Case], qrels: Qrels) -> dict[str, str]:
     return {"topics.tsv": "".join(topics), "qrels.txt": format_qrels(qrels)}
 
 
-def _beir_files(cases: Sequence[Case], qrels: Qrels, corpus: Corpus | None) -> dict[str, str]:
-    queries = []
-    for case in cases:
-        queries.append({"_id": case.id, "text": case.query})
+def _beir_files(cases: Sequence[Case], qrels: _Qrels, corpus: Corpus | None) -> dict[str, str]:
+    queries = [{"_id": case.id, "text": case.query} for case in cases]
     rows = ["query-id\tcorpus-id\tscore\n"]
     for id, grades in qrels.items():
         for doc, grade in grades.items():
             rows.append(f"{_beir_cell(id)}\t{_beir_cell(doc)}\t{grade}\n")
     files = {"queries.jsonl": json_lines(queries), "qrels/test.tsv": "".join(rows)}
     if corpus:
-        passages = []
-        for passage in corpus:
-            passages.append({"_id": passage.id, "title": passage.title or "", "text": passage.text})
+        passages = [{"_id": passage.id, "title": passage.title or "", "text": passage.text} for passage in corpus]
         files["corpus.jsonl"] = json_lines(passages)
     return files
 
 
 def _beir_cell(id: str) -> str:
     if "\t" in id or "\n" in id or "\r" in id:
-        raise InputError(f"the id {id!r} holds a tab or a line break, which BEIR cannot; rename it, or export to trec")
+        raise BadValueError(
+            f"the id {id!r} holds a tab or a line break, which BEIR cannot; rename it, or export to trec"
+        )
     if id.startswith(('"', "#")) or id != id.strip():
         return '"' + id.replace('"', '""') + '"'
     return id
 
 
-def _qrels(cases: Sequence[Case], corpus: Corpus | None) -> Qrels:
-    """Qrels hold only ids. Another kind of entry keeps its meaning only if it comes down to one passage."""
-    locate = Locator(corpus) if corpus else None
+def _qrels(cases: Sequence[Case], corpus: Corpus | None) -> _Qrels:
+    """The grade of each judged passage, by case. One error lists all the entries that are not one passage."""
+    locator = Locator(corpus) if corpus else None
     problems = Problems()
-    qrels: Qrels = {}
+    qrels: _Qrels = {}
     for case in cases:
         grades = qrels.setdefault(case.id, {})
         for entry in case.gold:
-            ids = _passage_ids(entry, locate)
+            ids = _passage_ids(entry, locator)
             if len(ids) == 1:
                 id = ids.pop()
                 grades[id] = max(entry.grade, grades.get(id, entry.grade))
                 continue
-            problems.add(case.place, f"qrels cannot hold the gold {_why_no_id(entry, locate)}")
+            problems.add(case.place, ConflictError(f"qrels cannot hold the gold {_why_no_id(entry, locator)}"))
     problems.raise_any()
     return qrels
 
 
-def _passage_ids(entry: Gold, locate: Locator | None) -> set[str]:
+def _passage_ids(entry: Gold, locator: Locator | None) -> set[str]:
     if entry.id:
         return {entry.id}
-    if locate is None:
+    if locator is None:
         return set()
-    return {passage.id for passage in locate(entry) if meets(passage, entry, locate.corpus)}
+    return {passage.id for passage in locator(entry) if meets(passage, entry, locator.corpus)}
 
 
-def _why_no_id(entry: Gold, locate: Locator | None) -> str:
-    if locate is None:
+def _why_no_id(entry: Gold, locator: Locator | None) -> str:
+    if locator is None:
         return f"{entry}: give --corpus to find its passage"
-    located = [passage.id for passage in locate(entry)]
+    located = [passage.id for passage in locator(entry)]
     if not located:
-        return f"{describe_stale(entry, locate)} (0 passages meet it); name one by id"
-    ids = _passage_ids(entry, locate)
+        return f"{describe_stale(entry, locator)} (0 passages meet it); name one by id"
+    ids = _passage_ids(entry, locator)
     if ids:
         return f"{entry}: {len(ids)} passages meet it; name one by id"
     if any(leaf.page is not None for leaf in entry.leaves()):

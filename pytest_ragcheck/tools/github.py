@@ -1,6 +1,8 @@
-"""A GitHub Actions workflow that runs one suite.
+"""The GitHub Actions workflow that `rag-cases init --ci github` writes for one suite.
 
-How a project installs what it depends on, to go by its files.
+The workflow installs the project as its files say (with uv, Poetry or pip), runs the suite, and shows the report in
+the job's summary and in a comment on the pull request. Unless the repository is private, no passage's text reaches
+a log, a report or a cache.
 """
 
 import glob
@@ -12,201 +14,21 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from string import Template
 from typing import Any
 
-from ..core.errors import InputError
+from ..core.errors import BadValueError, ConflictError, FormatError
 from ..core.files import display_path, relative_path
 from ..readers.decoding import read_utf8
+from ..settings.files import settings_of
 from ..settings.values import Settings
+from .commands import warn, write_out
 
-_OURS = re.compile(r"(?im)^(?!\s*#).*pytest[-_.]ragcheck")
+_PATH = ".github/workflows/retrieval.yml"
+_PLUGIN = re.compile(r"(?im)^(?!\s*#).*pytest[-_.]ragcheck")
 _REQUIREMENTS = ("requirements*.txt", "*-requirements.txt", "requirements/*.txt")
 
-
-@dataclass(frozen=True)
-class Installation:
-    """The commands that install a project's dependencies, and the one that then starts pytest."""
-
-    # Where the commands are run.
-    folder: Path
-    commands: tuple[str, ...]
-    # The file in which the project lists them, and whether pytest-ragcheck is among them.
-    file: str
-    has_plugin: bool
-    pytest: str = "pytest"
-
-    @property
-    def is_by_pip(self) -> bool:
-        """Whether pip installs into the interpreter's own environment."""
-        return self.pytest == "pytest"
-
-
-def installation_in(start: Path, root: Path) -> Installation:
-    """That of the project which contains the folder `start`, in the repository whose top is `root`.
-
-    It is by uv or Poetry if the project has their lock file or needs their tables, and otherwise by pip.
-    """
-    folder = _project_folder(start, root)
-    project = _read_project(folder)
-    workspace = _uv_workspace(folder)
-    if workspace and not workspace[0].is_relative_to(root):
-        problem = f"the project is a member of the uv workspace {workspace[0]}, which is outside the repository {root}"
-        raise InputError(f"{problem}, so CI would not have it; make the workspace's folder the top of the repository")
-    # pip would look for a package of [tool.uv.sources] on the index, and install whatever has its name there.
-    if workspace or (folder / "uv.lock").is_file() or _table(project, "tool", "uv", "sources"):
-        return _by_uv(folder, workspace or [folder])
-    by_pip = _by_pip(folder, project)
-    if (folder / "poetry.lock").is_file() or (_table(project, "tool", "poetry") and not by_pip.has_plugin):
-        return _by_poetry(folder, project)
-    return by_pip
-
-
-def _project_folder(start: Path, root: Path) -> Path:
-    """The nearest folder, up to the top of the repository, that lists dependencies; `start` if none does."""
-    for folder in (start, *start.parents):
-        if (folder / "pyproject.toml").is_file() or any(any(folder.glob(pattern)) for pattern in _REQUIREMENTS):
-            return folder
-        if folder == root:
-            break
-    return start
-
-
-def _uv_workspace(folder: Path) -> list[Path]:
-    """The top folder of the uv workspace that a project belongs to, and then its members. Empty if there is none."""
-    # As uv does, look in the project's own file and in the next one above it, and no further.
-    above = [parent for parent in folder.parents if (parent / "pyproject.toml").is_file()]
-    for top in (folder, *above[:1]):
-        uv = _table(_read_project(top), "tool", "uv")
-        if "workspace" in uv:
-            members = _matches(top, uv["workspace"].get("members", []))
-            members -= _matches(top, uv["workspace"].get("exclude", []))
-            if folder == top or folder in members:
-                return [top, *sorted(members - {top})]
-    return []
-
-
-def _matches(folder: Path, patterns: Sequence[str]) -> set[Path]:
-    found = set()
-    for pattern in patterns:
-        found |= {(folder / name).resolve() for name in glob.glob(pattern, root_dir=folder, recursive=True)}
-    return found
-
-
-def _by_uv(folder: Path, workspace: Sequence[Path]) -> Installation:
-    """`workspace` is the folder that has the lock file, and then any members."""
-    lock = workspace[0] / "uv.lock"
-    words = ["uv", "sync"]
-    if lock.is_file():
-        words.append("--locked")
-    naming = [each for each in (folder, *workspace) if _lists_plugin(_read_project(each))]
-    # A member that lists the plugin is installed alone. Otherwise the plugin or the retriever may be in any.
-    if len(workspace) > 1 and (folder == workspace[0] or folder not in naming):
-        words.append("--all-packages")
-    project = _read_project([*naming, folder][0])
-    command = _command(words, {"--extra": _extra_with_plugin(project), "--group": _group_with_plugin(project)})
-    has_plugin = bool(naming) or (lock.is_file() and _names_plugin(lock))
-    return Installation(folder, ("pipx install uv", command), "pyproject.toml", has_plugin, "uv run --no-sync pytest")
-
-
-def _by_poetry(folder: Path, project: Mapping[str, Any]) -> Installation:
-    group = _group_with_plugin(project) or _list_with_plugin(_table(project, "tool", "poetry", "group"))
-    command = _command(["poetry", "install"], {"--extras": _extra_with_plugin(project), "--with": group})
-    listing = folder / "poetry.lock"
-    if not listing.is_file():
-        listing = folder / "pyproject.toml"
-    commands = ("pipx install poetry", command)
-    return Installation(folder, commands, "pyproject.toml", _names_plugin(listing), "poetry run pytest")
-
-
-def _by_pip(folder: Path, project: Mapping[str, Any]) -> Installation:
-    """From the requirements file, extra or group that names pytest-ragcheck."""
-    extra = _extra_with_plugin(project)
-    group = _group_with_plugin(project)
-    for pattern in _REQUIREMENTS:
-        for path in sorted(folder.glob(pattern)):
-            if _names_plugin(path):
-                return _from_requirements(folder, path.relative_to(folder).as_posix(), has_plugin=True)
-    if extra:
-        return Installation(folder, (shlex.join(["pip", "install", f".[{extra}]"]),), "pyproject.toml", has_plugin=True)
-    if group:
-        words = ["pip", "install", "--group", group]
-        if "project" in project:
-            words.append(".")
-        # Groups need pip 25.1.
-        commands = ("pip install --upgrade pip", shlex.join(words))
-        return Installation(folder, commands, "pyproject.toml", has_plugin=True)
-    has_plugin = _OURS.search(str(project.get("project", {}).get("dependencies"))) is not None
-    if has_plugin or ("project" in project and not (folder / "requirements.txt").is_file()):
-        return Installation(folder, ("pip install .",), "pyproject.toml", has_plugin)
-    return _from_requirements(folder, "requirements.txt", has_plugin=False)
-
-
-def _from_requirements(folder: Path, name: str, has_plugin: bool) -> Installation:
-    words = ["pip", "install"]
-    if name != "requirements.txt" and (folder / "requirements.txt").is_file():
-        words += ["-r", "requirements.txt"]
-    return Installation(folder, (shlex.join([*words, "-r", name]),), name, has_plugin)
-
-
-def _read_project(folder: Path) -> dict[str, Any]:
-    path = folder / "pyproject.toml"
-    if not path.is_file():
-        return {}
-    try:
-        return tomllib.loads(read_utf8(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{display_path(path)}: {error}; correct the TOML there") from None
-
-
-def _table(project: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:
-    for key in keys:
-        project = project.get(key, {})
-    return project
-
-
-def _lists_plugin(project: Mapping[str, Any]) -> bool:
-    """Whether pytest-ragcheck is among a project's dependencies of any kind that uv installs."""
-    lists = [_table(project, "project").get("dependencies"), _table(project, "tool", "uv").get("dev-dependencies")]
-    return bool(_OURS.search(str(lists)) or _extra_with_plugin(project) or _group_with_plugin(project))
-
-
-def _extra_with_plugin(project: Mapping[str, Any]) -> str | None:
-    return _list_with_plugin(_table(project, "project", "optional-dependencies"))
-
-
-def _group_with_plugin(project: Mapping[str, Any]) -> str | None:
-    return _list_with_plugin(_table(project, "dependency-groups"))
-
-
-def _names_plugin(path: Path) -> bool:
-    return _OURS.search(read_utf8(path)) is not None
-
-
-def _list_with_plugin(lists: Mapping[str, Any]) -> str | None:
-    for name, requirements in lists.items():
-        if _OURS.search(str(requirements)):
-            return name
-    return None
-
-
-def _command(words: list[str], options: Mapping[str, str | None]) -> str:
-    for flag, value in options.items():
-        if value is not None:
-            words = [*words, flag, value]
-    return shlex.join(words)
-
-
-WORKFLOW = ".github/workflows/retrieval.yml"
-
-
-class _Template(Template):
-    """The shell and GitHub both have a use for the dollar sign."""
-
-    delimiter = "%"
-
-
-_START = _Template("""\
+# These are filled in with %, since the shell and GitHub have their own uses for dollar signs and braces.
+_START = """\
 name: retrieval
 on:
   pull_request:
@@ -224,15 +46,15 @@ jobs:
     runs-on: ubuntu-latest
     defaults:
       run:
-        working-directory: %folder
+        working-directory: %(folder)s
     steps:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "%python"
-""")
+          python-version: "%(python)s"
+"""
 
 # The event says what the repository was when it happened, and a job can be run again after that has changed.
 _VISIBILITY = """\
@@ -246,7 +68,7 @@ _VISIBILITY = """\
 """
 
 # The folder above the hub's has the token of whoever logged in.
-_RESTORE = _Template("""\
+_RESTORE = """\
       - name: Restore the reference retriever's model, vectors and index
         id: cache
         # The index contains the passages, and a pull request from any fork can read a cache.
@@ -256,9 +78,9 @@ _RESTORE = _Template("""\
           path: |
             ~/.cache/pytest-ragcheck
             ~/.cache/huggingface/hub
-          key: %key
+          key: %(key)s
           restore-keys: ragcheck-
-""")
+"""
 
 _SAVE = """\
       - name: Save them, even if a gate failed
@@ -273,7 +95,7 @@ _SAVE = """\
           key: ${{ steps.cache.outputs.cache-primary-key }}
 """
 
-_RUN = _Template("""\
+_RUN = """\
       - name: Run the suite
         id: suite
         env:
@@ -283,8 +105,8 @@ _RUN = _Template("""\
           hide=(--rag-no-passages --capture=fd --show-capture=no -o log_cli=false --disable-warnings)
           hide+=(--tb=short --no-showlocals)
           if [ "$VISIBILITY" = private ]; then hide=(); fi
-          %command "${hide[@]}"
-""")
+          %(command)s --rag-report="$RUNNER_TEMP/report.md" --rag-report="$RUNNER_TEMP/report.html" "${hide[@]}"
+"""
 
 _REPORT = """\
       - name: Show the summary
@@ -322,23 +144,42 @@ _REPORT = """\
 _CPU_TORCH = "pip install torch --index-url https://download.pytorch.org/whl/cpu"
 
 
-def repository_root() -> Path:
-    """The top of the git repository that holds the working directory, or that directory if none does."""
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        if (folder / ".git").exists():
-            return folder
-    return Path.cwd()
+def write_workflow(suite: Path) -> None:
+    """Write the workflow into the git repository that contains the working directory, or else into that directory."""
+    here = Path.cwd()
+    root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    installation = _installation(here, root)
+    text = _workflow(root, suite, settings_of(suite), installation)
+    write_out(root, {_PATH: text}, force=False, remedy="rename or delete it")
+    if not installation.has_plugin:
+        remedy = 'add "pytest-ragcheck @ URL", with the URL of its git repository and any extras that you use'
+        warn(f"the workflow installs from {installation.file}, which does not name pytest-ragcheck; {remedy}")
 
 
-def workflow(root: Path, suite: Path, settings: Settings, installation: Installation) -> str:
-    """It runs pytest from the folder that is now the working directory, where the retriever's module is found."""
+@dataclass(frozen=True)
+class _Installation:
+    """The commands that install a project's dependencies, and the one that then starts pytest."""
+
+    # Where the commands are run.
+    folder: Path
+    commands: tuple[str, ...]
+    # The file in which the project lists them, and whether pytest-ragcheck is among them.
+    file: str
+    has_plugin: bool
+    pytest: str = "pytest"
+
+
+def _workflow(root: Path, suite: Path, settings: Settings, installation: _Installation) -> str:
+    """The workflow's text. It runs pytest from the working directory, where the retriever's module is found."""
     if not suite.resolve().is_relative_to(root):
-        raise InputError(f"{display_path(suite)} is outside the repository {root}, so CI would not have it; move it in")
+        problem = f"{display_path(suite)} is outside the repository {root}"
+        raise ConflictError(f"{problem}, so CI would not have it; move it in")
     version = f"{sys.version_info.major}.{sys.version_info.minor}"
-    parts = [_START.substitute(folder=_quoted(_path_from(root, Path.cwd())), python=version)]
+    parts = [_START % {"folder": _quoted(_path_from(root, Path.cwd())), "python": version}]
     is_reference = bool(settings.corpus or settings.index) and not (settings.retriever or settings.run)
     commands = list(installation.commands)
-    if is_reference and installation.is_by_pip:
+    # uv and Poetry have environments of their own, which pip does not install into.
+    if is_reference and installation.pytest == "pytest":
         commands.insert(0, _CPU_TORCH)
     for command in commands:
         parts.append(f"      - run: {_quoted(command)}\n")
@@ -346,19 +187,12 @@ def workflow(root: Path, suite: Path, settings: Settings, installation: Installa
             parts.append(f"        working-directory: {_quoted(_path_from(root, installation.folder))}\n")
     parts.append(_VISIBILITY)
     if is_reference:
-        parts.append(_RESTORE.substitute(key=_quoted(_cache_key(root, settings))))
-    parts.append(_RUN.substitute(command=_command_github(suite, settings, installation)))
+        parts.append(_RESTORE % {"key": _quoted(_cache_key(root, settings))})
+    flag = "--rag-cases" if settings.cases else "--rag-config"
+    parts.append(_RUN % {"command": f"{installation.pytest} {flag}={shlex.quote(_path_from(Path.cwd(), suite))}"})
     if is_reference:
         parts.append(_SAVE)
     return "".join([*parts, _REPORT])
-
-
-def _command_github(suite: Path, settings: Settings, installation: Installation) -> str:
-    flag = "--rag-config"
-    if settings.cases:
-        flag = "--rag-cases"
-    reports = '--rag-report="$RUNNER_TEMP/report.md" --rag-report="$RUNNER_TEMP/report.html"'
-    return f"{installation.pytest} {flag}={shlex.quote(_path_from(Path.cwd(), suite))} {reports}"
 
 
 def _cache_key(root: Path, settings: Settings) -> str:
@@ -385,12 +219,169 @@ def _cache_key(root: Path, settings: Settings) -> str:
 def _path_from(folder: Path, path: Path) -> str:
     relative = relative_path(path.resolve(), folder)
     if "${{" in relative or not relative.isprintable():
-        raise InputError(f"a workflow cannot hold the path {relative!r} as text; rename it")
+        raise BadValueError(f"a workflow cannot hold the path {relative!r} as text; rename it")
     return relative
 
 
 def _quoted(text: str) -> str:
-    """As a YAML value: bare if that is safe."""
+    """The text as a YAML value, bare if that is safe."""
     if text[0].isalpha() and " " in text and ": " not in text and " #" not in text:
         return text
     return json.dumps(text, ensure_ascii=False)
+
+
+def _installation(start: Path, root: Path) -> _Installation:
+    """How to install the project that contains the folder `start`, in the repository whose top is `root`.
+
+    That is with uv or Poetry if the project has their lock file or needs their tables, and otherwise with pip.
+    """
+    folder = _project_folder(start, root)
+    project = _read_project(folder)
+    workspace = _uv_workspace(folder)
+    if workspace and not workspace[0].is_relative_to(root):
+        problem = f"the project is a member of the uv workspace {workspace[0]}, which is outside the repository {root}"
+        raise ConflictError(
+            f"{problem}, so CI would not have it; make the workspace's folder the top of the repository"
+        )
+    # pip would look for a package of [tool.uv.sources] on the index, and install whatever has its name there.
+    if workspace or (folder / "uv.lock").is_file() or _table(project, "tool", "uv", "sources"):
+        return _by_uv(folder, workspace or [folder])
+    by_pip = _by_pip(folder, project)
+    if (folder / "poetry.lock").is_file() or (_table(project, "tool", "poetry") and not by_pip.has_plugin):
+        return _by_poetry(folder, project)
+    return by_pip
+
+
+def _project_folder(start: Path, root: Path) -> Path:
+    """The nearest folder, up to the top of the repository, that lists dependencies; `start` if none does."""
+    for folder in (start, *start.parents):
+        if (folder / "pyproject.toml").is_file() or any(any(folder.glob(pattern)) for pattern in _REQUIREMENTS):
+            return folder
+        if folder == root:
+            break
+    return start
+
+
+def _uv_workspace(folder: Path) -> list[Path]:
+    """The top folder of the uv workspace that a project belongs to, and then its members. Empty if there is none."""
+    # As uv does, look in the project's own file and in the next one above it, and no further.
+    above = [parent for parent in folder.parents if (parent / "pyproject.toml").is_file()]
+    for top in (folder, *above[:1]):
+        uv = _table(_read_project(top), "tool", "uv")
+        if "workspace" in uv:
+            members = _matches(top, uv["workspace"].get("members", []))
+            members -= _matches(top, uv["workspace"].get("exclude", []))
+            if folder == top or folder in members:
+                return [top, *sorted(members - {top})]
+    return []
+
+
+def _matches(folder: Path, patterns: Sequence[str]) -> set[Path]:
+    names = [name for pattern in patterns for name in glob.glob(pattern, root_dir=folder, recursive=True)]
+    return {(folder / name).resolve() for name in names}
+
+
+def _by_uv(folder: Path, workspace: Sequence[Path]) -> _Installation:
+    """The installation with uv. `workspace` is the folder that has the lock file, and then any members."""
+    lock = workspace[0] / "uv.lock"
+    words = ["uv", "sync"]
+    if lock.is_file():
+        words.append("--locked")
+    naming = [each for each in (folder, *workspace) if _lists_plugin(_read_project(each))]
+    # A member that lists the plugin is installed alone. Otherwise the plugin or the retriever may be in any.
+    if len(workspace) > 1 and (folder == workspace[0] or folder not in naming):
+        words.append("--all-packages")
+    project = _read_project([*naming, folder][0])
+    command = _command(words, {"--extra": _extra_with_plugin(project), "--group": _group_with_plugin(project)})
+    has_plugin = bool(naming) or (lock.is_file() and _names_plugin(lock))
+    return _Installation(folder, ("pipx install uv", command), "pyproject.toml", has_plugin, "uv run --no-sync pytest")
+
+
+def _by_poetry(folder: Path, project: Mapping[str, Any]) -> _Installation:
+    group = _group_with_plugin(project) or _list_with_plugin(_table(project, "tool", "poetry", "group"))
+    command = _command(["poetry", "install"], {"--extras": _extra_with_plugin(project), "--with": group})
+    listing = folder / "poetry.lock"
+    if not listing.is_file():
+        listing = folder / "pyproject.toml"
+    commands = ("pipx install poetry", command)
+    return _Installation(folder, commands, "pyproject.toml", _names_plugin(listing), "poetry run pytest")
+
+
+def _by_pip(folder: Path, project: Mapping[str, Any]) -> _Installation:
+    """The installation with pip, from the requirements file, extra or group that names pytest-ragcheck."""
+    extra = _extra_with_plugin(project)
+    group = _group_with_plugin(project)
+    for pattern in _REQUIREMENTS:
+        for path in sorted(folder.glob(pattern)):
+            if _names_plugin(path):
+                return _from_requirements(folder, path.relative_to(folder).as_posix(), has_plugin=True)
+    if extra:
+        return _Installation(
+            folder, (shlex.join(["pip", "install", f".[{extra}]"]),), "pyproject.toml", has_plugin=True
+        )
+    if group:
+        words = ["pip", "install", "--group", group]
+        if "project" in project:
+            words.append(".")
+        # Groups need pip 25.1.
+        commands = ("pip install --upgrade pip", shlex.join(words))
+        return _Installation(folder, commands, "pyproject.toml", has_plugin=True)
+    has_plugin = _PLUGIN.search(str(project.get("project", {}).get("dependencies"))) is not None
+    if has_plugin or ("project" in project and not (folder / "requirements.txt").is_file()):
+        return _Installation(folder, ("pip install .",), "pyproject.toml", has_plugin)
+    return _from_requirements(folder, "requirements.txt", has_plugin=False)
+
+
+def _from_requirements(folder: Path, name: str, has_plugin: bool) -> _Installation:
+    words = ["pip", "install"]
+    if name != "requirements.txt" and (folder / "requirements.txt").is_file():
+        words += ["-r", "requirements.txt"]
+    return _Installation(folder, (shlex.join([*words, "-r", name]),), name, has_plugin)
+
+
+def _read_project(folder: Path) -> dict[str, Any]:
+    path = folder / "pyproject.toml"
+    if not path.is_file():
+        return {}
+    try:
+        return tomllib.loads(read_utf8(path))
+    except tomllib.TOMLDecodeError as error:
+        raise FormatError(f"{display_path(path)}: {error}; correct the TOML there") from None
+
+
+def _table(project: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:
+    for key in keys:
+        project = project.get(key, {})
+    return project
+
+
+def _lists_plugin(project: Mapping[str, Any]) -> bool:
+    """Whether pytest-ragcheck is among a project's dependencies of any kind that uv installs."""
+    lists = [_table(project, "project").get("dependencies"), _table(project, "tool", "uv").get("dev-dependencies")]
+    return bool(_PLUGIN.search(str(lists)) or _extra_with_plugin(project) or _group_with_plugin(project))
+
+
+def _extra_with_plugin(project: Mapping[str, Any]) -> str | None:
+    return _list_with_plugin(_table(project, "project", "optional-dependencies"))
+
+
+def _group_with_plugin(project: Mapping[str, Any]) -> str | None:
+    return _list_with_plugin(_table(project, "dependency-groups"))
+
+
+def _names_plugin(path: Path) -> bool:
+    return _PLUGIN.search(read_utf8(path)) is not None
+
+
+def _list_with_plugin(lists: Mapping[str, Any]) -> str | None:
+    for name, requirements in lists.items():
+        if _PLUGIN.search(str(requirements)):
+            return name
+    return None
+
+
+def _command(words: list[str], options: Mapping[str, str | None]) -> str:
+    for flag, value in options.items():
+        if value is not None:
+            words = [*words, flag, value]
+    return shlex.join(words)

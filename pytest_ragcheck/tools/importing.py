@@ -1,4 +1,7 @@
-"""rag-cases import."""
+"""rag-cases import: a test set that was made elsewhere, as a suite's folder.
+
+The readers work out the set's shape. This writes its cases as plain JSONL, beside settings that name the corpus.
+"""
 
 import argparse
 import json
@@ -10,7 +13,7 @@ from pathlib import Path
 
 from ..core.cases import DEFAULT_ORIGIN, Case, Gold, marker_name
 from ..core.corpus import Corpus
-from ..core.errors import InputError
+from ..core.errors import ConflictError
 from ..core.files import relative_path, shell_path
 from ..core.wording import as_lines, count
 from ..core.words import words
@@ -24,7 +27,33 @@ from ..readers.mapping.field_map import CaseMap
 from ..readers.records import json_lines
 from ..retrievers.loading import function_name, load_corpus
 from ..settings.values import FILE_NAME
-from .commands import GATES_HINT, map_settings, passage_paths, say, warn, write_out
+from .commands import (
+    FORCE_HELP,
+    GATES_HINT,
+    Commands,
+    add_cases_flags,
+    add_command,
+    add_corpus_flags,
+    map_settings,
+    passage_paths,
+    say,
+    warn,
+    write_out,
+)
+
+
+def register(commands: Commands) -> None:
+    """Add the command and its arguments."""
+    argument = add_command(commands, import_)
+    source_help = "a JSON, JSONL, YAML, CSV, XLSX or Parquet file of any shape; a BEIR or MTEB folder; or TREC topics"
+    argument("source", type=Path, metavar="SOURCE", help=source_help)
+    add_cases_flags(argument)
+    add_corpus_flags(argument, "the passages, which show what the file's values are")
+    argument("--out", type=Path, required=True, metavar="DIR", help="the suite's folder")
+    argument("--qrels", type=Path, metavar="FILE", help="the judgments that go with TREC topics")
+    argument("--split", default="test", help="which of a folder's qrels to read (default test)")
+    argument("--origin", metavar="NAME", help="who wrote the cases that do not say")
+    argument("--force", action="store_true", help=FORCE_HELP)
 
 
 def import_(args: argparse.Namespace) -> int:
@@ -38,8 +67,12 @@ def import_(args: argparse.Namespace) -> int:
     elif given == NO_MAP:
         imported = import_judged(args.source, args.qrels, args.split)
     else:
-        raise InputError("--field, --grade and --pass are for one file of cases, and not for qrels; drop them")
-    files = {"cases.jsonl": json_lines([case.to_json() for case in _with_origin(imported.cases, args.origin)])}
+        raise ConflictError("--field, --grade and --pass are for one file of cases, and not for qrels; drop them")
+    cases = imported.cases
+    if args.origin:
+        origin = marker_name(args.origin, "origin")
+        cases = [replace(case, origin=origin) if case.origin == DEFAULT_ORIGIN else case for case in cases]
+    files = {"cases.jsonl": json_lines([case.to_json() for case in cases])}
 
     command = f"pytest --rag-cases={shell_path(args.out)}"
     corpus = args.corpus or imported.corpus
@@ -65,18 +98,18 @@ def import_(args: argparse.Namespace) -> int:
         say(as_lines(imported.account))
     write_out(args.out, files, args.force)
     if locator is not None:
-        _say_what_is_stale(imported.cases, locator, args.out)
-    cases = count(len(imported.cases), "case")
-    unanswerable = sum(case.unanswerable for case in imported.cases)
+        _say_what_is_stale(cases, locator, args.out)
+    size = count(len(cases), "case")
+    unanswerable = sum(case.unanswerable for case in cases)
     if unanswerable:
-        cases += f" ({unanswerable:,} unanswerable)"
-    say(f"imported {cases} from {imported.kind}; run them: {command}")
+        size += f" ({unanswerable:,} unanswerable)"
+    say(f"imported {size} from {imported.kind}; run them: {command}")
     say(GATES_HINT)
     return 0
 
 
 def _command(args: argparse.Namespace) -> str:
-    """This command, without its fields."""
+    """The command line that was given, without its --field, --grade and --pass flags."""
     parts = ["rag-cases", "import", str(args.source), "--out", str(args.out)]
     for flag in ("corpus", "origin"):
         if getattr(args, flag):
@@ -88,27 +121,16 @@ def _command(args: argparse.Namespace) -> str:
     return shlex.join(parts)
 
 
-def _with_origin(cases: Sequence[Case], given: str | None) -> list[Case]:
-    if not given:
-        return list(cases)
-    origin = marker_name(given, "origin")
-    with_origin = []
-    for case in cases:
-        if case.origin == DEFAULT_ORIGIN:
-            case = replace(case, origin=origin)
-        with_origin.append(case)
-    return with_origin
-
-
-def _share_in_corpus(locate: Locator, ours: str, texts: Sequence[str]) -> float:
+def _share_in_corpus(locator: Locator, ours: str, texts: Sequence[str]) -> float:
+    """The share of a field's values that the corpus has, if they are read as `ours`: gold ids, docs or quotes."""
     found = 0
     for text in texts:
         if ours == "gold":
-            found += bool(locate(Gold(id=text)))
+            found += bool(locator(Gold(id=text)))
         elif ours == "doc":
-            found += bool(locate(Gold(doc=text)))
+            found += bool(locator(Gold(doc=text)))
         elif words(text):
-            found += bool(locate(Gold(quote=text)))
+            found += bool(locator(Gold(quote=text)))
     return found / max(len(texts), 1)
 
 

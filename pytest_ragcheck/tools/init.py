@@ -1,18 +1,18 @@
-"""rag-cases init."""
+"""rag-cases init: an example suite to start from, and a workflow that runs a suite in CI."""
 
 import argparse
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..core.errors import InputError
+from ..core.errors import BadValueError, OverwriteError
 from ..core.files import display_path, shell_path
 from ..readers.decoding import kind_of
 from ..readers.records import json_lines
 from ..readers.sources import JSON_KINDS, WORKBOOK_KINDS, YAML_KINDS
-from ..settings.files import has_cases, settings_of
+from ..settings.files import has_cases
 from ..settings.values import FILE_NAME
-from .commands import GATES_HINT, say, warn, write_out
-from .github import WORKFLOW, installation_in, repository_root, workflow
+from .commands import GATES_HINT, Commands, add_command, say, write_out
+from .github import write_workflow
 
 _KINDS_OF_CASES = (*JSON_KINDS, *YAML_KINDS, *WORKBOOK_KINDS, "csv", "tsv", "parquet")
 
@@ -56,24 +56,21 @@ def search(query: str, k: int) -> list[tuple[str, float]]:
 '''
 
 
+def register(commands: Commands) -> None:
+    """Add the command and its arguments."""
+    argument = add_command(commands, init)
+    argument("folder", type=Path, nargs="?", default=Path("rag"), metavar="DIR", help="the suite (default rag)")
+    argument("--ci", choices=["github"], help="write a workflow that runs the suite; a suite that exists is kept")
+
+
 def init(args: argparse.Namespace) -> int:
     """Write a tiny suite that passes at once or, with --ci, a workflow that runs yours."""
     has_suite = has_cases(args.folder) or (args.folder / FILE_NAME).is_file()
     if args.ci is None or not has_suite:
         _write_suite(args.folder)
     if args.ci is not None:
-        _write_workflow(args.folder)
+        write_workflow(args.folder)
     return 0
-
-
-def _write_workflow(suite: Path) -> None:
-    root = repository_root()
-    installation = installation_in(Path.cwd(), root)
-    text = workflow(root, suite, settings_of(suite), installation)
-    write_out(root, {WORKFLOW: text}, force=False, remedy="rename or delete it")
-    if not installation.has_plugin:
-        remedy = 'add "pytest-ragcheck @ URL", with the URL of its git repository and any extras that you use'
-        warn(f"the workflow installs from {installation.file}, which does not name pytest-ragcheck; {remedy}")
 
 
 def _write_suite(folder: Path) -> None:
@@ -100,7 +97,7 @@ def _refuse_another_suites_folder(folder: Path, example: Mapping[str, str]) -> N
     name = display_path(folder)
     if folder.is_file() or (not folder.exists() and folder.suffix and kind_of(folder) in _KINDS_OF_CASES):
         remedy = "name a new folder for the example or, with --ci, a cases file that exists"
-        raise InputError(f"{name} is no folder; {remedy}")
+        raise BadValueError(f"{name} is no folder; {remedy}")
     if all((folder / file).exists() for file in example):
         return
     for path in sorted(folder.glob("*")):
@@ -109,4 +106,4 @@ def _refuse_another_suites_folder(folder: Path, example: Mapping[str, str]) -> N
             continue
         if path.name not in example or path.read_bytes() != example[path.name].encode():
             problem = f"{display_path(path)} may belong to a suite, which an example in {name} would change"
-            raise InputError(f"{problem}; name another folder or, with --ci, your cases file")
+            raise OverwriteError(f"{problem}; name another folder or, with --ci, your cases file")

@@ -1,4 +1,7 @@
-"""rag-cases score."""
+"""rag-cases score: the measures of a TREC run, against a suite or a qrels file.
+
+It checks no gate, and reads the corpus only if some gold or some measure needs the passages' text.
+"""
 
 import argparse
 import json
@@ -10,7 +13,7 @@ from typing import Any
 from ..core.cases import ALL, Case, Gold
 from ..core.corpus import Corpus
 from ..core.dataset import Dataset
-from ..core.errors import InputError
+from ..core.errors import ConflictError, MissingError
 from ..core.wording import first_lines, one_line
 from ..evaluation.inputs import load_tokenizer
 from ..evaluation.results import Result
@@ -28,7 +31,32 @@ from ..retrievers.loading import load_corpus
 from ..retrievers.stored import StoredSystem
 from ..settings.files import find_suite
 from ..settings.values import Settings
-from .commands import decoding_under, map_settings, passage_paths, say
+from .commands import (
+    CASES_HELP,
+    CORPUS_HELP,
+    Commands,
+    add_cases_flags,
+    add_command,
+    add_corpus_flags,
+    decoding_under,
+    map_settings,
+    passage_paths,
+    say,
+    whole_number,
+)
+
+
+def register(commands: Commands) -> None:
+    """Add the command and its arguments."""
+    argument = add_command(commands, score)
+    argument("cases", type=Path, metavar="CASES", help=f"{CASES_HELP}, or a qrels file")
+    argument("run_file", type=Path, metavar="RUN", help="a TREC run")
+    add_cases_flags(argument)
+    argument("-m", "--measure", action="append", metavar="NAME", help="such as nDCG@10; repeatable")
+    argument("-k", "--k", type=whole_number, help="hits to read (default: the largest cutoff, else the settings' k)")
+    add_corpus_flags(argument, f"{CORPUS_HELP}, for doc and quote gold")
+    argument("--ignore-identical-ids", action="store_true", help="drop a hit that has its case's id, as BEIR does")
+    argument("--json", action="store_true", help="print JSON")
 
 
 def score(args: argparse.Namespace) -> int:
@@ -53,7 +81,7 @@ def _score(args: argparse.Namespace, suite: Settings) -> int:
     elif not measures:
         measures = [parse_measure(name, k) for name in key_measures(k)]
     if ABSTAIN in measures:
-        raise InputError(
+        raise ConflictError(
             f"a stored run cannot tell a case that returned nothing from one that is absent; drop {ABSTAIN}"
         )
     tokenizer = None
@@ -73,7 +101,7 @@ def _score(args: argparse.Namespace, suite: Settings) -> int:
         notes = own_id_notes(own, "--ignore-identical-ids")
     judged, errors = _judge(cases, stored, k, corpus, tokenizer)
     if tokenizer and any(ranking.tokens is None for ranking in judged.values()):
-        raise InputError("tokens are counted in the hits' text; give --corpus, with every passage that the run names")
+        raise MissingError("tokens are counted in the hits' text; give --corpus, with every passage that the run names")
     dataset = Dataset([case for case in cases if not case.unanswerable])
     cohorts = {}
     for name in dataset.cohort_names:
@@ -101,7 +129,7 @@ def _read_suite(path: Path, suite: Settings, flags: dict[str, Any]) -> tuple[Set
 def _judge(
     cases: Sequence[Case], stored: StoredSystem, k: int, corpus: Corpus | None, tokenizer: Tokenizer | None
 ) -> tuple[dict[str, Judged], list[str]]:
-    """Each case's judgments, and the errors. With a tokenizer, they have their hits' tokens."""
+    """The judged ranking of each case, and the errors. With a tokenizer, the hits' tokens are counted too."""
     judged = {}
     errors = []
     for case in cases:

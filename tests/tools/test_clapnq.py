@@ -52,8 +52,7 @@ def upstream(public_data, tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.damage, server.url = [], bytes, f"http://127.0.0.1:{server.server_port}/"
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        for module in (command, main):
-            monkeypatch.setattr(module, "UPSTREAM", server.url)
+        monkeypatch.setattr(command, "UPSTREAM", server.url)
         monkeypatch.setenv("RAGCHECK_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield server

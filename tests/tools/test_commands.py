@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -101,6 +103,15 @@ def test_init_writes_a_suite_that_passes_at_once(project):
     result = project.run(cases="rag")
     assert (result.code, result.mean("R@1")) == (0, 1)
     assert "advisory" not in {each["status"] for each in result.report["checks"]}
+
+
+def test_a_command_imports_no_other(project):
+    project.write("qrels", "q1 0 a 1\n")
+    project.write("run", "q1 Q0 a 1 1 t\n")
+    program = "import sys; from pytest_ragcheck.tools.main import main; main(); print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", program, "score", "qrels", "run"], text=True)
+    tools = {name.rpartition(".")[2] for name in printed.split() if name.startswith("pytest_ragcheck.tools.")}
+    assert tools == {"main", "commands", "score"}
 
 
 def test_check_validates_without_the_retriever(project, capsys):

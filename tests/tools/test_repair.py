@@ -256,8 +256,8 @@ def test_a_file_that_cannot_be_edited_is_left(project, capsys):
 def test_a_label_is_compared_with_a_few_passages_alone(monkeypatch):
     corpus = Corpus(Passage(f"p{n}", f"The pot {n} stands on a shelf of the studio.") for n in range(2000))
     compared = []
-    likeness = nearest.likeness
-    monkeypatch.setattr(nearest, "likeness", lambda quote, each: compared.append(each) or likeness(quote, each))
+    likeness = nearest._likeness
+    monkeypatch.setattr(nearest, "_likeness", lambda quote, each: compared.append(each) or likeness(quote, each))
     quote = "pot 1500 stood on a shelf"
     best, *_ = nearest.Nearest(corpus, [quote]).versions(None, quote)
     assert (best.passage.id, best.differences) == ("p1500", ('has "stands" for "stood"',))

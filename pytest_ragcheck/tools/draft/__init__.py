@@ -1,1 +1,1 @@
-"""Having the user's own model write queries for passages. Nothing that scores imports it."""
+"""rag-cases draft: having the user's own model write queries for passages. Nothing that scores imports it."""

@@ -1,21 +1,18 @@
 """Which passages a model is asked about, and in which order.
 
-Which drafted queries are dropped, and why.
+Stubs, link lists and duplicates make poor queries, and are passed over. The rest are shuffled by the seed alone, and
+documents and collections take turns, so that a few cases already cover the corpus.
 """
 
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from enum import Enum
-from itertools import chain, zip_longest
 
 from ...core.corpus import Passage
 from ...core.words import word_count, words
-from ...features.suite_quality.copies import is_copy
 from ...features.suite_quality.coverage import document_of
-from ...features.suite_quality.repeats import is_repeat, key_words
 
 FEWEST_WORDS = 10
 _FEWEST_LINES_IN_A_LIST = 5
@@ -37,14 +34,14 @@ class Choice:
 
 
 def choose(passages: Iterable[Passage], seed: int) -> Choice:
-    """Order any set of passages so that every start of the order is spread over their documents and collections.
+    """Order the passages so that every prefix is spread over their documents and collections.
 
     No document has a second turn until each has had one. The order in which the passages come makes no difference.
     """
     passed_over: Counter[str] = Counter()
     seen: set[str] = set()
     documents: dict[tuple[str | None, str], list[Passage]] = {}
-    for passage in sorted(passages, key=lambda each: _lot(seed, each.id)):
+    for passage in sorted(passages, key=lambda each: _shuffle_key(seed, each.id)):
         key = text_key(passage.text)
         flaw = _flaw_of(passage.text)
         if flaw is None and key in seen:
@@ -55,9 +52,9 @@ def choose(passages: Iterable[Passage], seed: int) -> Choice:
         seen.add(key)
         documents.setdefault((passage.collection, passage.doc or passage.unit), []).append(passage)
 
-    # The documents draw lots of their own, or a long one would have more chances to come first.
+    # The documents are shuffled by their own names, or a long one would have more chances to come first.
     rounds: dict[int, dict[str | None, list[Passage]]] = {}
-    for collection, name in sorted(documents, key=lambda each: _lot(seed, f"document {each}")):
+    for collection, name in sorted(documents, key=lambda each: _shuffle_key(seed, f"document {each}")):
         for turn, passage in enumerate(documents[collection, name]):
             rounds.setdefault(turn, {}).setdefault(collection, []).append(passage)
     ordered: list[Passage] = []
@@ -72,27 +69,22 @@ def aimed_at(documents: Sequence[str], passages: Iterable[Passage]) -> list[Pass
     for passage in passages:
         if document_of(passage) in own:
             own[document_of(passage)].append(passage)
-    rounds: dict[int, list[Passage]] = {}
-    for members in own.values():
-        for turn, passage in enumerate(members):
-            rounds.setdefault(turn, []).append(passage)
-    return list(chain.from_iterable(rounds.values()))
+    return _in_turns(own.values())
 
 
 def text_key(text: str) -> str:
-    """What two texts share if they have the same words in the same order."""
+    """A hash that two texts share if they have the same words in the same order."""
     return hashlib.sha256(" ".join(words(text)).encode()).hexdigest()
 
 
-def _lot(seed: int, name: str) -> bytes:
+def _shuffle_key(seed: int, name: str) -> bytes:
     return hashlib.sha256(f"{seed} {name}".encode("utf-8", "backslashreplace")).digest()
 
 
-def _in_turns(groups: Iterable[list[Passage]]) -> Iterator[Passage]:
-    for turn in zip_longest(*groups):
-        for passage in turn:
-            if passage is not None:
-                yield passage
+def _in_turns(groups: Iterable[list[Passage]]) -> list[Passage]:
+    """The first passage of each group, then the second of each, and so on."""
+    turns = [(turn, passage) for group in groups for turn, passage in enumerate(group)]
+    return [passage for _, passage in sorted(turns, key=lambda each: each[0])]
 
 
 def _flaw_of(text: str) -> str | None:
@@ -114,65 +106,3 @@ def _is_a_menu(text: str, size: float) -> bool:
     if re.search(r"[=|{]|: \S", text):
         return False
     return size <= _MOST_WORDS_IN_AN_ITEM * len(lines)
-
-
-_FEWEST_WORDS = 2
-_MOST_WORDS = 60
-
-# With these alone, a query has no subject.
-_GENERIC_WORDS = frozenset(
-    words(
-        "how why when where who many much main key best good purpose aim goal idea topic point subject title summary "
-        "name conclusion finding result method say mean happen happened used use work question query answer passage "
-        "text study paper article author none null n unanswerable unknown"
-    )
-)
-_SOURCE = "passage|text|excerpt|paragraph|article|document|abstract|snippet|section|context|study|paper|author"
-_CONTEXT_BOUND = re.compile(
-    rf"\b(?:this|these|(?:the )?(?:above|given|provided|present)|the following) (?:{_SOURCE}|page|guide|research)s?\b"
-    r"|\bthe (?:passage|excerpt)\b(?! of)"
-    rf"|\b(?:according to|based on|(?:mentioned|described|discussed|stated|used) in) the (?:{_SOURCE})s?\s*(?:[,?.]|\Z)"
-    rf"|\b(?:idea|topic|point|purpose|aim|goal|title|finding|result|conclusion)s? of the (?:{_SOURCE})\s*(?:[,?.]|\Z)"
-    rf"|\bthe (?:{_SOURCE})s? (?:say|state|mention|describe|discuss|suggest|conclude|find|show|about)s?\b"
-    r"|\b(?:mentioned|described|discussed|shown|listed) (?:above|below|here)\b|\bwhich of the following\b",
-    re.IGNORECASE,
-)
-
-
-class Reason(Enum):
-    """Why a reply gave no case. The value follows a count in the summary."""
-
-    EMPTY = "held no query"
-    REFUSED = "refused"
-    CONTEXT_BOUND = "made no sense without the passage"
-    COPY = "copied the passage"
-    ECHO = "copied the prompt"
-    REPEAT = "repeated a query"
-
-
-class QueryFilter:
-    """Judges queries one after another, knowing those that the suite has."""
-
-    def __init__(self, known: Iterable[str], template: str) -> None:
-        self._template = template
-        self._known = {key_words(query) for query in known}
-
-    def reason_to_drop(self, query: str, passage: str) -> Reason | None:
-        """Why the query makes no case for the passage; None if it makes one."""
-        if not _FEWEST_WORDS <= word_count(words(query)) <= _MOST_WORDS:
-            return Reason.EMPTY
-        if is_copy(query, passage):
-            return Reason.COPY
-        if is_copy(query, self._template):
-            return Reason.ECHO
-        asked = key_words(query)
-        if _CONTEXT_BOUND.search(query) or asked <= _GENERIC_WORDS:
-            return Reason.CONTEXT_BOUND
-        for other in self._known:
-            if is_repeat(asked, other):
-                return Reason.REPEAT
-        return None
-
-    def remember(self, query: str) -> None:
-        """Count the query as one of the suite's."""
-        self._known.add(key_words(query))

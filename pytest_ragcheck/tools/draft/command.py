@@ -1,13 +1,12 @@
-"""rag-cases draft."""
+"""The arguments of rag-cases draft, and what it prints of a run."""
 
 import argparse
 import sys
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ...core.cases import DRAFTED
-from ...core.errors import InputError
+from ...core.errors import BadValueError, InputError, MissingError
 from ...core.files import display_path, shell_path
 from ...core.progress import Progress
 from ...core.wording import count, first_few
@@ -20,8 +19,10 @@ from ...settings.files import case_files, read_settings
 from ...settings.values import FILE_NAME, Settings
 from ..commands import (
     INTERRUPTED,
+    Commands,
+    add_command,
+    add_corpus_flags,
     add_encoding_flag,
-    add_passage_flag,
     decoding_under,
     passage_paths,
     say,
@@ -29,19 +30,18 @@ from ..commands import (
     whole_number,
     write_out,
 )
-from ..label.suites import settings_text
+from ..suites import settings_text
 from .choice import FEWEST_WORDS, Choice, aimed_at, choose
-from .drafter import CASES_NAME, MOST_ERRORS_IN_A_ROW, Drafter, DraftFolder, Ending, Tally
-from .model import PLACEHOLDER, load_model, read_template
+from .drafter import CASES_NAME, PLACEHOLDER, Drafter, DraftFolder, Model, read_template
 
 _CALLS_FOR_A_CASE = 3
 
 
-def add_draft_arguments(argument: Callable[..., object]) -> None:
-    """The flags of the command."""
+def register(commands: Commands) -> None:
+    """Add the command and its arguments."""
+    argument = add_command(commands, draft)
     corpus_help = "the passages: a path, or module:name of a function (default: the corpus of the settings in DIR)"
-    argument("--corpus", type=Path, metavar="PATH", help=corpus_help)
-    add_passage_flag(argument)
+    add_corpus_flags(argument, corpus_help)
     argument("--model", required=True, metavar="MODULE:NAME", help="your function from a prompt to text")
     argument("--out", type=Path, required=True, metavar="DIR", help="the suite's folder; its cases are added to")
     argument("-n", "--count", type=whole_number, default=50, metavar="N", help="how many cases to add (default 50)")
@@ -70,9 +70,9 @@ def _draft(args: argparse.Namespace, settings: Settings) -> int:
     choice = choose(corpus, args.seed)
     if not choice.passages:
         need = f"a passage needs {FEWEST_WORDS} words that are not links"
-        raise InputError(f"{display_path(source)}: there is nothing to ask about ({_passed_over(choice)}); {need}")
+        raise MissingError(f"{display_path(source)}: there is nothing to ask about ({_passed_over(choice)}); {need}")
     other_cases = read_dataset(replace(settings, cases=_other_files(args.out, settings)), corpus=corpus).cases
-    model = load_model(args.model, settings.import_folders)
+    model = Model(args.model, settings.import_folders)
     folder = DraftFolder(args.out, other_cases)
     if settings.file is None:
         text = settings_text(Settings(corpus=source, passages=settings.passages), args.out, CASES_NAME)
@@ -82,7 +82,10 @@ def _draft(args: argparse.Namespace, settings: Settings) -> int:
         documents = unreached_documents(folder.cases, Locator(corpus))
         passages = aimed_at(documents, passages)
         if not passages:
-            say(f"added no case, as {_nothing_unreached(documents)}; without --unreached any passage is asked about")
+            cause = "gold is in every document"
+            if documents:
+                cause = f"the documents that no gold touches hold nothing to ask about ({first_few(documents)})"
+            say(f"added no case, as {cause}; without --unreached any passage is asked about")
             return 1
         say(f"aiming at {count(len(documents), 'document')} that no gold touches: {first_few(documents)}")
     say(f"drawing from {len(passages):,} of {count(len(corpus), 'passage')}; {_passed_over(choice)}")
@@ -91,26 +94,29 @@ def _draft(args: argparse.Namespace, settings: Settings) -> int:
     most_calls = args.max_calls or _CALLS_FOR_A_CASE * args.count
     try:
         with Progress("drafting", args.count, "cases", sys.stderr) as progress:
-            ending = drafter.draft(passages, args.count, most_calls, progress.advance)
+            stop = drafter.draft(passages, args.count, most_calls, progress.advance)
     except KeyboardInterrupt:
-        ending = Ending.INTERRUPTED
+        stop = "interrupted"
     except InputError:
-        _say_tally(drafter.tally, folder)
+        _say_counts(drafter, folder)
         raise
-    _say_tally(drafter.tally, folder)
-    lacking = args.count - drafter.tally.kept
-    if lacking:
-        say(f"{lacking:,} short of {args.count:,}: {_shortfall(ending, lacking, most_calls, folder)}")
+    _say_counts(drafter, folder)
+    missing = args.count - drafter.kept
+    if missing:
+        why = f"no passage is left; to ask again about those without a case, delete {display_path(folder.log_path)}"
+        if stop:
+            why = f"{stop}; another run with -n {missing} goes on from here"
+        say(f"{missing:,} short of {args.count:,}: {why}")
     if folder.cases_path.exists():
         _say_next_steps(args.out)
-    if ending is Ending.INTERRUPTED:
+    if stop == "interrupted":
         return INTERRUPTED
-    return int(lacking > 0)
+    return int(missing > 0)
 
 
 def _settings_in(folder: Path) -> Settings:
     if folder.is_file():
-        raise InputError(f"{display_path(folder)} is a file; --out names the suite's folder")
+        raise BadValueError(f"{display_path(folder)} is a file; --out names the suite's folder")
     if (folder / FILE_NAME).is_file():
         return read_settings(folder / FILE_NAME)
     return Settings(encoding=utf8_if_new(folder / CASES_NAME))
@@ -119,7 +125,7 @@ def _settings_in(folder: Path) -> Settings:
 def _corpus_source(given: Path | None, settings: Settings) -> Path:
     if given is None:
         if settings.corpus is None:
-            raise InputError("there are no passages to write queries for; give --corpus")
+            raise MissingError("there are no passages to write queries for; give --corpus")
         return settings.corpus
     if settings.corpus and _corpus_name(settings.corpus, settings) != _corpus_name(given, settings):
         other = f"the settings name another corpus, {display_path(settings.corpus)}"
@@ -132,7 +138,7 @@ def _corpus_name(source: Path, settings: Settings) -> str:
 
 
 def _other_files(folder: Path, settings: Settings) -> tuple[Path, ...]:
-    """The suite's cases files but that of the drafted ones, which may be absent or empty."""
+    """The suite's cases files, except the file of drafted cases, which may be absent or empty."""
     if not settings.cases and not any(folder.glob("cases*.jsonl")):
         return ()
     drafted = (folder / CASES_NAME).resolve()
@@ -144,33 +150,16 @@ def _passed_over(choice: Choice) -> str:
     return f"passed over {', '.join(kinds) or 'none'}"
 
 
-def _nothing_unreached(documents: Sequence[str]) -> str:
-    if documents:
-        return f"the documents that no gold touches hold nothing to ask about ({first_few(documents)})"
-    return "gold is in every document"
-
-
-def _shortfall(ending: Ending, lacking: int, most_calls: int, folder: DraftFolder) -> str:
-    remedy = f"another run with -n {lacking} goes on from here"
-    if ending is Ending.INTERRUPTED:
-        return f"interrupted; {remedy}"
-    if ending is Ending.MODEL_FAILS:
-        return f"the model failed {MOST_ERRORS_IN_A_ROW} times in a row; {remedy}"
-    if ending is Ending.NO_CALLS_LEFT:
-        return f"the limit of {count(most_calls, 'call')} (--max-calls) was reached; {remedy}"
-    return f"no passage is left; to ask again about those without a case, delete {display_path(folder.log_path)}"
-
-
-def _say_tally(tally: Tally, folder: DraftFolder) -> None:
-    say(f"added {count(tally.kept, 'case')} to {display_path(folder.cases_path)} in {count(tally.calls, 'call')}")
-    if tally.dropped:
-        reasons = ", ".join(f"{number:,} {reason.value}" for reason, number in tally.dropped.most_common())
-        say(f"dropped {tally.dropped.total():,}: {reasons}; the replies are in {display_path(folder.log_path)}")
-    if tally.by_id:
+def _say_counts(drafter: Drafter, folder: DraftFolder) -> None:
+    say(f"added {count(drafter.kept, 'case')} to {display_path(folder.cases_path)} in {count(drafter.calls, 'call')}")
+    if drafter.dropped:
+        reasons = ", ".join(f"{number:,} {reason.value}" for reason, number in drafter.dropped.most_common())
+        say(f"dropped {drafter.dropped.total():,}: {reasons}; the replies are in {display_path(folder.log_path)}")
+    if drafter.kept_by_id:
         cause = "other passages would meet a quote too"
-        say(f"the gold of {count(tally.by_id, 'case')} is by id, and will not survive re-chunking: {cause}")
-    if tally.errors:
-        say(f"{count(len(tally.errors), 'call')} met an error; the last: {tally.errors[-1]}")
+        say(f"the gold of {count(drafter.kept_by_id, 'case')} is by id, and will not survive re-chunking: {cause}")
+    if drafter.errors:
+        say(f"{count(len(drafter.errors), 'call')} met an error; the last: {drafter.errors[-1]}")
 
 
 def _say_next_steps(folder: Path) -> None:

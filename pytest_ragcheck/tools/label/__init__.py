@@ -1,1 +1,1 @@
-"""The page on which a person labels queries, and what stands behind it."""
+"""rag-cases label: the page on which a person labels queries, and the server behind it."""

@@ -1,11 +1,8 @@
-"""Takes the page's requests, and replies with all that it is to show.
+"""Takes the page's requests, and replies with all that it is to show, as plain data.
 
 A request to save names the query and the passage, and carries the version of the view that the person saw. If the
-case, its bookmark or the retriever's error has changed since, nothing is saved.
-
-What the page shows of a case and its passages, as plain data. No id, score or rank of a hit is in it.
-
-What each of a person's verdicts does to a case. Each returns a few words on what was saved.
+case, its bookmark or the retriever's error has changed since, nothing is saved. A view gives no hit's score or rank,
+and does not say which system found it.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +10,15 @@ from dataclasses import replace
 from typing import Any
 
 from ...core.cases import DRAFTED, Case, Gold
-from ...core.errors import InputError
+from ...core.errors import (
+    AmbiguousError,
+    BadValueError,
+    ConflictError,
+    DuplicateError,
+    InputError,
+    MissingError,
+    UnknownNameError,
+)
 from ...core.files import display_path
 from ...core.wording import clip
 from ...core.words import words
@@ -23,6 +28,7 @@ from .labels import (
     Labeller,
     Selection,
     highlighted,
+    labels_of,
     quote_span,
     selected,
     sentences,
@@ -33,243 +39,13 @@ from .labels import (
 from .pool import Candidate, Pool, digest
 from .worklist import Task, Worklist
 
-
-def case_facts(case: Case, times: int) -> list[str]:
-    """What a person must know of a case to judge its passages."""
-    facts = []
-    if times > 1:
-        facts.append(f"asked {times:,} times")
-    if case.scope:
-        facts.append(f"scope: {', '.join(case.scope)}")
-    for name, value in case.request.arguments().items():
-        facts.append(f"{name}: {clip(str(value), 300)}")
-    for name, values in case.every_hit.items():
-        facts.append(f"every hit's {name}: {', '.join(values)}")
-    return facts
-
-
-def answers_view(case: Case) -> list[list[dict[str, str]]]:
-    """For each relevant entry, the ways to meet it."""
-    answers = []
-    for entry in case.relevant:
-        ways = []
-        for leaf in entry.leaves():
-            ways.append({"place": leaf.id or _place(leaf.doc, leaf.page), "quote": clip(leaf.quote or "", 64)})
-        answers.append(ways)
-    return answers
-
-
-def card_view(candidate: Candidate, case: Case, labeller: Labeller, wanted: set[str]) -> dict[str, Any]:
-    """A passage, and which of the case's answers it gives."""
-    shown = candidate.shown
-    numbers = []
-    quotes = []
-    for number, entry in enumerate(case.relevant, 1):
-        leaves = [leaf for leaf in entry.leaves() if labeller.holds(leaf, candidate)]
-        if leaves:
-            numbers.append(number)
-        quotes += [_spaced(leaf.quote) for leaf in leaves if leaf.quote]
-    parts = []
-    for sentence in sentences(shown.text):
-        own = _spaced(sentence)
-        is_quoted = any(own in quote or quote in own for quote in quotes)
-        parts.append({"runs": highlighted(sentence, wanted), "quoted": is_quoted})
-    note = ""
-    if not shown.text.strip():
-        note = f"There is no text for {shown.id}. Give the corpus that the retriever searches, or return text."
-    elif not numbers and any(labeller.is_met(entry, candidate) for entry in case.gold):
-        note = "Judged not relevant before."
-    return {
-        "key": candidate.key,
-        "title": highlighted(shown.title or "", wanted),
-        "place": _place(shown.doc, shown.page),
-        "sentences": parts,
-        "answers": numbers,
-        "spans": [[start, end] for _, start, end in labeller.label_spans(candidate, case)],
-        "note": note,
-    }
-
-
-def unseen_card_view(key: str, leaf: Gold, number: int, is_stale: bool) -> dict[str, Any]:
-    """A label for which no passage can be shown."""
-    note = "There is no corpus to show this label's passage from."
-    if is_stale:
-        note = "Stale label: the corpus lacks this. Mark the right passage, then remove this mark."
-    parts = [{"runs": [leaf.quote or ""], "quoted": False}]
-    return {
-        "key": key,
-        "title": [""],
-        "place": leaf.id or _place(leaf.doc, leaf.page),
-        "sentences": parts,
-        "answers": [number],
-        "spans": [],
-        "note": note,
-    }
-
-
-def _place(doc: str | None, page: int | None) -> str:
-    if page is None:
-        return doc or ""
-    return f"{doc or ''} · page {page}"
-
-
-def _spaced(text: str) -> str:
-    return f" {' '.join(words(text))} "
-
-
-class Steps:
-    """The steps that can be taken on one task."""
-
-    def __init__(self, worklist: Worklist, labeller: Labeller, task: Task) -> None:
-        self._worklist = worklist
-        self._labeller = labeller
-        self._task = task
-        self._case = worklist.case(task)
-        self._record = worklist.record(task)
-        self._gold: list[Any] = []
-        if self._record is not None:
-            self._gold = gold_items(self._record.value("gold"))
-
-    def answers(self, candidate: Candidate, selection: Selection | None, number: int | None) -> str:
-        """The passage answers: as the first gold, or as an alternative to the entry of this number, counted from 1.
-
-        No label is removed. With no number, a selection inside one label narrows that label.
-        """
-        relevant = self._case.relevant
-        if not relevant:
-            return self.is_needed(candidate, selection)
-        new = self._labeller.entry_for(candidate, selection, self._case)
-        if number is None:
-            self._refuse_a_repeat(candidate, selection, new)
-            around = self._labels_around(candidate, selection)
-            if len(around) == 1:
-                self._save(with_leaves_replaced(self._gold, around, new))
-                return "the label is narrowed to these words" + self._labeller.remark_on(new)
-            if len(relevant) > 1:
-                raise InputError(
-                    f"this case needs {len(relevant)} answers; press the number of the one that this gives"
-                )
-            number = 1
-        if not 1 <= number <= len(relevant):
-            raise InputError(f"there is no answer {number}")
-        entry = relevant[number - 1]
-        if _is_among(new, entry.leaves()) or (selection is None and self._labeller.is_met(entry, candidate)):
-            raise InputError("this passage gives that answer already")
-        self._save(with_alternative(self._without_rejection(candidate), entry, new))
-        return "this answers too, so either will do" + self._labeller.remark_on(new)
-
-    def is_needed(self, candidate: Candidate, selection: Selection | None) -> str:
-        """The passage is gold beside any other."""
-        new = self._labeller.entry_for(candidate, selection, self._case)
-        self._refuse_a_repeat(candidate, selection, new)
-        self._save([*self._without_rejection(candidate), new.to_json()])
-        if self._case.relevant:
-            return "this is needed as well, so a retriever must find both" + self._labeller.remark_on(new)
-        return "this answers" + self._labeller.remark_on(new)
-
-    def unmark(self, leaves: list[Gold], selection: Selection | None) -> str:
-        """Take these entries and alternatives out of the gold; with a selection, only the quotes that lie in it."""
-        if not leaves:
-            raise InputError("this passage is not marked")
-        if selection is not None:
-            leaves = [leaf for leaf in leaves if quote_span(selection.text, leaf.quote or "")]
-        if not leaves:
-            raise InputError("no label lies within the selection; select all of its words, or press Esc to select none")
-        gold = with_leaves_replaced(self._gold, leaves, None)
-        if any(entry.relevant for entry in parse_gold(gold)):
-            self._save(gold)
-        elif self._holds_only_what_the_log_gave() and not gold:
-            self._worklist.take_out(self._task, for_good=False)
-        else:
-            raise InputError("this is the case's only label; mark another first, or say unanswerable, or drop the case")
-        return "the mark is removed"
-
-    def unanswerable(self) -> str:
-        """Nothing in the corpus answers. Judgments of passages as not relevant stay."""
-        if self._case.unanswerable:
-            raise InputError("the case is unanswerable already; marking a passage takes that back")
-        leaves = [leaf for entry in self._case.relevant for leaf in entry.leaves()]
-        gold = with_leaves_replaced(self._gold, leaves, None)
-        self._worklist.save(self._task, {"gold": gold or None, "within": None, "unanswerable": True})
-        return "unanswerable"
-
-    def accept(self) -> str | None:
-        """The labels are right as they stand. A draft takes the origin that the user gave."""
-        if self._worklist.is_dropped(self._task):
-            return None
-        if self._record is None:
-            raise InputError("this query has no verdict; mark a passage, say unanswerable, drop it or skip it")
-        if self._worklist.awaits_origin(self._case):
-            self._worklist.save(self._task, {"origin": self._worklist.origin, "former_origin": DRAFTED})
-            return f"the draft is accepted as {self._worklist.origin}"
-        self._worklist.save(self._task, {})
-        return None
-
-    def reword(self, query: str) -> str:
-        """Change the query's words."""
-        if not query.strip():
-            raise InputError("a query cannot be blank")
-        self._worklist.reword(self._task, query.strip())
-        return "the query is reworded"
-
-    def drop(self) -> str:
-        """The query is not to be a case."""
-        self._worklist.take_out(self._task, for_good=True)
-        return "the query is dropped"
-
-    def _refuse_a_repeat(self, candidate: Candidate, selection: Selection | None, new: Gold) -> None:
-        met = self._met_by(candidate)
-        if met and selection is None:
-            raise InputError("this passage is marked already; select a sentence to narrow its label, or to add one")
-        if _is_among(new, met):
-            raise InputError("these words are marked already")
-
-    def _labels_around(self, candidate: Candidate, selection: Selection | None) -> list[Gold]:
-        """The labels that contain all of the selection. The page makes the same test to name its button."""
-        if selection is None:
-            return []
-        spans = self._labeller.label_spans(candidate, self._case)
-        return [leaf for leaf, start, end in spans if start <= selection.start and selection.end <= end]
-
-    def _met_by(self, candidate: Candidate) -> list[Gold]:
-        met = []
-        for entry in self._case.relevant:
-            met += [leaf for leaf in entry.leaves() if self._labeller.is_met(leaf, candidate)]
-        return met
-
-    def _without_rejection(self, candidate: Candidate) -> list[Any]:
-        """The gold, less any earlier judgment that this very passage is not relevant."""
-        rejections = []
-        for entry in self._case.gold:
-            if not entry.relevant and (entry.id or entry.quote) and self._labeller.is_met(entry, candidate):
-                rejections.append(entry)
-        return with_leaves_replaced(self._gold, rejections, None)
-
-    def _holds_only_what_the_log_gave(self) -> bool:
-        """Whether a next mark would write the case again as it is, but for its gold."""
-        blank = self._task.case
-        if self._task.logged is None or self._case.origin not in (blank.origin, self._worklist.origin):
-            return False
-        return replace(self._case, query=blank.query, gold=(), origin=blank.origin) == blank
-
-    def _save(self, gold: list[Any]) -> None:
-        fields: dict[str, Any] = {"gold": gold}
-        if self._case.unanswerable:
-            fields["unanswerable"] = None
-        self._worklist.save(self._task, fields)
-
-
-def _is_among(new: Gold, leaves: Iterable[Gold]) -> bool:
-    return any(replace(leaf, grade=1) == new for leaf in leaves)
-
-
 # A label that names a whole document is met by all of its passages.
 _PASSAGES_OF_A_LABEL = 3
 _GONE = "this case was reworded or removed on disk; to go on with it, start rag-cases label again"
 
 
 class LabellingApi:
-    """One labelling session. The page holds the position, and the files hold everything else."""
+    """One labelling session. The page keeps the position, and the files keep everything else."""
 
     def __init__(self, worklist: Worklist, pool: Pool, notes: Sequence[str], command: str) -> None:
         """The page shows the `notes` throughout, and the `command` that runs the suite at the end."""
@@ -282,7 +58,7 @@ class LabellingApi:
         self._pooled: dict[object, dict[str, Candidate]] = {}
 
     def handle(self, request: Mapping[str, Any]) -> dict[str, Any]:
-        """Carry out a request. The reply has the `view`, and what was `saved` or else an `error`."""
+        """Answer a request. The reply has the `view`, and what was `saved` or else an `error`."""
         reply: dict[str, Any] = {}
         index = request.get("index")
         if type(index) is not int or not 0 <= index < len(self.worklist.tasks):
@@ -313,9 +89,9 @@ class LabellingApi:
             self._pooled.pop((case.id, case.request), None)
             return index, None
         if self.worklist.is_gone(task):
-            raise InputError(_GONE)
+            raise ConflictError(_GONE)
         if request.get("version") != self._version(task):
-            raise InputError("the case was changed elsewhere after it was shown; this is how it stands")
+            raise ConflictError("the case was changed elsewhere after it was shown; this is how it stands")
         saved = self._take_step(request, task, case)
         if action not in ("accept", "drop", "unanswerable"):
             return index, saved
@@ -327,7 +103,7 @@ class LabellingApi:
 
     def _take_step(self, request: Mapping[str, Any], task: Task, case: Case) -> str | None:
         action = request.get("action")
-        steps = Steps(self.worklist, self._labeller, task)
+        steps = _Steps(self.worklist, self._labeller, task)
         if action == "accept":
             return steps.accept()
         if action == "drop":
@@ -336,18 +112,18 @@ class LabellingApi:
             return steps.reword(_given(request, "query", str))
         if action == "unanswerable":
             if self.pool.response(case).error:
-                raise InputError("the retriever failed, so its hits are unseen; try it again, or skip this query")
+                raise ConflictError("the retriever failed, so its hits are unseen; try it again, or skip this query")
             return steps.unanswerable()
         if action not in ("answers", "needed", "unmark"):
-            raise InputError("the request names no known action")
-        leaves = [leaf for entry in case.relevant for leaf in entry.leaves()]
+            raise BadValueError("the request names no known action")
+        leaves = labels_of(case)
         unseen = [leaf for leaf in leaves if digest(leaf) == request.get("key")]
         if action == "unmark" and unseen:
             return steps.unmark(unseen, None)
         candidate = self._candidate(request, case)
         selection = _selection_of(request, candidate)
         if action == "unmark":
-            return steps.unmark([leaf for leaf in leaves if self._labeller.holds(leaf, candidate)], selection)
+            return steps.unmark([leaf for leaf in leaves if self._labeller.contains(leaf, candidate)], selection)
         if action == "needed":
             return steps.is_needed(candidate, selection)
         number = None
@@ -363,7 +139,7 @@ class LabellingApi:
         key = _given(request, "key", str)
         candidate = self._candidates(case).get(key) or self._found(_search_of(request), case).get(key)
         if candidate is None:
-            raise InputError("that is no passage of the corpus or the retriever; choose another")
+            raise UnknownNameError("that is no passage of the corpus or the retriever; choose another")
         return candidate
 
     def _found(self, search: str, case: Case) -> dict[str, Candidate]:
@@ -380,15 +156,13 @@ class LabellingApi:
         return known
 
     def _gold_passages(self, case: Case, known: Mapping[str, Candidate]) -> dict[str, Candidate]:
-        """Those of the labels that no known passage shows."""
+        """The corpus's passages for the labels that no `known` passage contains, by key."""
         locator = self._labeller.locator
         found: dict[str, Candidate] = {}
         if locator is None:
             return found
-        for entry in case.relevant:
-            for leaf in entry.leaves():
-                if any(self._labeller.holds(leaf, candidate) for candidate in known.values()):
-                    continue
+        for leaf in labels_of(case):
+            if not any(self._labeller.contains(leaf, candidate) for candidate in known.values()):
                 for passage in locator(leaf)[:_PASSAGES_OF_A_LABEL]:
                     candidate = Candidate(passage, [passage])
                     found[candidate.key] = candidate
@@ -398,24 +172,21 @@ class LabellingApi:
         candidates = self._candidates(case)
         if search:
             found = self._found(search, case)
-            return [card_view(each, case, self._labeller, stems(search)) for each in found.values()]
+            return [_card_view(each, case, self._labeller, stems(search)) for each in found.values()]
         cards = []
         for number, entry in enumerate(case.relevant, 1):
             for leaf in entry.leaves():
-                if not any(self._labeller.holds(leaf, candidate) for candidate in candidates.values()):
-                    cards.append(unseen_card_view(digest(leaf), leaf, number, self.pool.corpus is not None))
+                if not any(self._labeller.contains(leaf, candidate) for candidate in candidates.values()):
+                    cards.append(_unseen_card_view(digest(leaf), leaf, number, self.pool.corpus is not None))
         wanted = stems(case.query)
-        return cards + [card_view(each, case, self._labeller, wanted) for each in candidates.values()]
+        return cards + [_card_view(each, case, self._labeller, wanted) for each in candidates.values()]
 
     def _view(self, index: int, search: str) -> dict[str, Any]:
         worklist = self.worklist
         task = worklist.tasks[index]
         case = worklist.case(task)
         record = worklist.record(task)
-        times = 1
-        if task.logged is not None:
-            times = task.logged.times
-        facts = case_facts(case, times)
+        facts = _case_facts(case, task)
         path = worklist.paths[0]
         if record is not None:
             facts.append(f"origin: {case.origin}")
@@ -431,7 +202,7 @@ class LabellingApi:
             "query": case.query,
             "facts": facts,
             "state": self._state(task, case),
-            "answers": answers_view(case),
+            "answers": _answers_view(case),
             "failure": self.pool.response(case).error,
             "search": search,
             "searchable": self.pool.corpus is not None,
@@ -457,6 +228,229 @@ class LabellingApi:
         return "labelled"
 
 
+class _Steps:
+    """What each of a person's verdicts does to one task's case. Each returns a few words on what was saved."""
+
+    def __init__(self, worklist: Worklist, labeller: Labeller, task: Task) -> None:
+        self._worklist = worklist
+        self._labeller = labeller
+        self._task = task
+        self._case = worklist.case(task)
+        self._record = worklist.record(task)
+        self._gold = [] if self._record is None else gold_items(self._record.value("gold"))
+
+    def answers(self, candidate: Candidate, selection: Selection | None, number: int | None) -> str:
+        """The passage answers: as the first gold, or as an alternative to the entry of this number, counted from 1.
+
+        No label is removed. With no number, a selection inside one label narrows that label.
+        """
+        relevant = self._case.relevant
+        if not relevant:
+            return self.is_needed(candidate, selection)
+        new = self._labeller.entry_for(candidate, selection, self._case)
+        if number is None:
+            self._refuse_a_repeat(candidate, selection, new)
+            around = self._labels_around(candidate, selection)
+            if len(around) == 1:
+                self._save(with_leaves_replaced(self._gold, around, new))
+                return "the label is narrowed to these words" + self._labeller.remark_on(new)
+            if len(relevant) > 1:
+                remedy = "press the number of the one that this gives"
+                raise AmbiguousError(f"this case needs {len(relevant)} answers; {remedy}")
+            number = 1
+        if not 1 <= number <= len(relevant):
+            raise BadValueError(f"there is no answer {number}")
+        entry = relevant[number - 1]
+        if _is_among(new, entry.leaves()) or (selection is None and self._labeller.is_met(entry, candidate)):
+            raise DuplicateError("this passage gives that answer already")
+        self._save(with_alternative(self._without_rejection(candidate), entry, new))
+        return "this answers too, so either will do" + self._labeller.remark_on(new)
+
+    def is_needed(self, candidate: Candidate, selection: Selection | None) -> str:
+        """The passage is gold beside any other."""
+        new = self._labeller.entry_for(candidate, selection, self._case)
+        self._refuse_a_repeat(candidate, selection, new)
+        self._save([*self._without_rejection(candidate), new.to_json()])
+        if self._case.relevant:
+            return "this is needed as well, so a retriever must find both" + self._labeller.remark_on(new)
+        return "this answers" + self._labeller.remark_on(new)
+
+    def unmark(self, leaves: list[Gold], selection: Selection | None) -> str:
+        """Take these entries and alternatives out of the gold; with a selection, only the quotes that lie in it."""
+        if not leaves:
+            raise MissingError("this passage is not marked")
+        if selection is not None:
+            leaves = [leaf for leaf in leaves if quote_span(selection.text, leaf.quote or "")]
+        if not leaves:
+            raise MissingError(
+                "no label lies within the selection; select all of its words, or press Esc to select none"
+            )
+        gold = with_leaves_replaced(self._gold, leaves, None)
+        if any(entry.relevant for entry in parse_gold(gold)):
+            self._save(gold)
+        elif self._has_only_what_the_log_gave() and not gold:
+            self._worklist.take_out(self._task, for_good=False)
+        else:
+            raise ConflictError(
+                "this is the case's only label; mark another first, or say unanswerable, or drop the case"
+            )
+        return "the mark is removed"
+
+    def unanswerable(self) -> str:
+        """Nothing in the corpus answers. Judgments of passages as not relevant stay."""
+        if self._case.unanswerable:
+            raise DuplicateError("the case is unanswerable already; marking a passage takes that back")
+        gold = with_leaves_replaced(self._gold, labels_of(self._case), None)
+        self._worklist.save(self._task, {"gold": gold or None, "within": None, "unanswerable": True})
+        return "unanswerable"
+
+    def accept(self) -> str | None:
+        """The labels are right as they are. A draft takes the origin that the user gave."""
+        if self._worklist.is_dropped(self._task):
+            return None
+        if self._record is None:
+            raise MissingError("this query has no verdict; mark a passage, say unanswerable, drop it or skip it")
+        if self._worklist.awaits_origin(self._case):
+            self._worklist.save(self._task, {"origin": self._worklist.origin, "former_origin": DRAFTED})
+            return f"the draft is accepted as {self._worklist.origin}"
+        self._worklist.save(self._task, {})
+        return None
+
+    def reword(self, query: str) -> str:
+        """Change the query's words."""
+        if not query.strip():
+            raise BadValueError("a query cannot be blank")
+        self._worklist.reword(self._task, query.strip())
+        return "the query is reworded"
+
+    def drop(self) -> str:
+        """The query is not to be a case."""
+        self._worklist.take_out(self._task, for_good=True)
+        return "the query is dropped"
+
+    def _refuse_a_repeat(self, candidate: Candidate, selection: Selection | None, new: Gold) -> None:
+        met = self._labeller.met_by(candidate, self._case)
+        if met and selection is None:
+            raise DuplicateError("this passage is marked already; select a sentence to narrow its label, or to add one")
+        if _is_among(new, met):
+            raise DuplicateError("these words are marked already")
+
+    def _labels_around(self, candidate: Candidate, selection: Selection | None) -> list[Gold]:
+        """The labels that contain all of the selection. The page makes the same test to name its button."""
+        if selection is None:
+            return []
+        spans = self._labeller.label_spans(candidate, self._case)
+        return [leaf for leaf, start, end in spans if start <= selection.start and selection.end <= end]
+
+    def _without_rejection(self, candidate: Candidate) -> list[Any]:
+        """The gold, less any earlier judgment that this very passage is not relevant."""
+        rejections = []
+        for entry in self._case.gold:
+            if not entry.relevant and (entry.id or entry.quote) and self._labeller.is_met(entry, candidate):
+                rejections.append(entry)
+        return with_leaves_replaced(self._gold, rejections, None)
+
+    def _has_only_what_the_log_gave(self) -> bool:
+        """Whether a next mark would write the case again as it is, but for its gold."""
+        blank = self._task.case
+        if self._task.logged is None or self._case.origin not in (blank.origin, self._worklist.origin):
+            return False
+        return replace(self._case, query=blank.query, gold=(), origin=blank.origin) == blank
+
+    def _save(self, gold: list[Any]) -> None:
+        fields: dict[str, Any] = {"gold": gold}
+        if self._case.unanswerable:
+            fields["unanswerable"] = None
+        self._worklist.save(self._task, fields)
+
+
+def _case_facts(case: Case, task: Task) -> list[str]:
+    """What a person must know of a case to judge its passages."""
+    facts = []
+    if task.logged is not None and task.logged.times > 1:
+        facts.append(f"asked {task.logged.times:,} times")
+    if case.scope:
+        facts.append(f"scope: {', '.join(case.scope)}")
+    for name, value in case.request.arguments().items():
+        facts.append(f"{name}: {clip(str(value), 300)}")
+    for name, values in case.every_hit.items():
+        facts.append(f"every hit's {name}: {', '.join(values)}")
+    return facts
+
+
+def _answers_view(case: Case) -> list[list[dict[str, str]]]:
+    """The ways to meet each relevant entry."""
+    answers = []
+    for entry in case.relevant:
+        ways = []
+        for leaf in entry.leaves():
+            ways.append({"place": leaf.id or _place(leaf.doc, leaf.page), "quote": clip(leaf.quote or "", 64)})
+        answers.append(ways)
+    return answers
+
+
+def _card_view(candidate: Candidate, case: Case, labeller: Labeller, wanted: set[str]) -> dict[str, Any]:
+    """The card of a passage, with which of the case's answers it gives."""
+    shown = candidate.shown
+    numbers = []
+    quotes = []
+    for number, entry in enumerate(case.relevant, 1):
+        leaves = [leaf for leaf in entry.leaves() if labeller.contains(leaf, candidate)]
+        if leaves:
+            numbers.append(number)
+        quotes += [_spaced(leaf.quote) for leaf in leaves if leaf.quote]
+    parts = []
+    for sentence in sentences(shown.text):
+        own = _spaced(sentence)
+        is_quoted = any(own in quote or quote in own for quote in quotes)
+        parts.append({"runs": highlighted(sentence, wanted), "quoted": is_quoted})
+    note = ""
+    if not shown.text.strip():
+        note = f"There is no text for {shown.id}. Give the corpus that the retriever searches, or return text."
+    elif not numbers and any(labeller.is_met(entry, candidate) for entry in case.gold):
+        note = "Judged not relevant before."
+    return {
+        "key": candidate.key,
+        "title": highlighted(shown.title or "", wanted),
+        "place": _place(shown.doc, shown.page),
+        "sentences": parts,
+        "answers": numbers,
+        "spans": [[start, end] for _, start, end in labeller.label_spans(candidate, case)],
+        "note": note,
+    }
+
+
+def _unseen_card_view(key: str, leaf: Gold, number: int, is_stale: bool) -> dict[str, Any]:
+    """The card of a label for which no passage can be shown."""
+    note = "There is no corpus to show this label's passage from."
+    if is_stale:
+        note = "Stale label: the corpus lacks this. Mark the right passage, then remove this mark."
+    parts = [{"runs": [leaf.quote or ""], "quoted": False}]
+    return {
+        "key": key,
+        "title": [""],
+        "place": leaf.id or _place(leaf.doc, leaf.page),
+        "sentences": parts,
+        "answers": [number],
+        "spans": [],
+        "note": note,
+    }
+
+
+def _place(doc: str | None, page: int | None) -> str:
+    if page is None:
+        return doc or ""
+    return f"{doc or ''} · page {page}"
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(words(text))} "
+
+
+def _is_among(new: Gold, leaves: Iterable[Gold]) -> bool:
+    return any(replace(leaf, grade=1) == new for leaf in leaves)
+
+
 def _search_of(request: Mapping[str, Any]) -> str:
     return str(request.get("search") or "").strip()
 
@@ -470,5 +464,5 @@ def _selection_of(request: Mapping[str, Any], candidate: Candidate) -> Selection
 def _given(request: Mapping[str, Any], name: str, kind: type) -> Any:
     value = request.get(name)
     if type(value) is not kind:
-        raise InputError(f"the request has no valid {name}")
+        raise BadValueError(f"the request has no valid {name}")
     return value

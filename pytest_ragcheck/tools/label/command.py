@@ -1,20 +1,30 @@
-"""rag-cases label."""
+"""The arguments of rag-cases label, and setting up its session.
+
+The source is a file of queries, whose cases go to a suite's folder, or a suite, whose misses are reviewed in place.
+Either way the retriever is made as a run would make it, so the person judges the hits that a run would get.
+"""
 
 import argparse
 import sys
 import threading
-from collections.abc import Callable, Iterator
+import webbrowser
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...core.cases import DRAFTED, marker_name
+from ...core.corpus import Corpus
 from ...core.dataset import Dataset
-from ...core.errors import InputError
+from ...core.errors import ConflictError, FormatError, InputError, MissingError, OverwriteError
 from ...core.files import display_path
 from ...core.wording import count, first_few
 from ...evaluation.inputs import SystemMaker, read_dataset
+from ...evaluation.results import errors_in
+from ...evaluation.rules import stale_gold
+from ...evaluation.runs import Run
+from ...gold.locating import Locator
 from ...readers.case_files import read_cases
 from ...readers.cases import check_passed
 from ...readers.decoding import encodings_from_flags
@@ -27,6 +37,8 @@ from ...settings.parsing import SettingsParser
 from ...settings.values import FILE_NAME, Settings
 from ..commands import (
     GATES_HINT,
+    Commands,
+    add_command,
     add_encoding_flag,
     add_passage_flag,
     decoding_under,
@@ -36,10 +48,11 @@ from ..commands import (
     whole_number,
     write_out,
 )
+from ..suites import pytest_command, settings_of_folder, settings_text
 from .api import LabellingApi
 from .pool import Pool
 from .queries import is_labelled, read_queries
-from .suites import misses_of, pytest_command, searched_corpus, settings_of_folder, settings_text, tested_variant
+from .server import PageServer
 from .worklist import Task, Worklist
 
 _DEFAULT_OUT = Path("rag")
@@ -50,8 +63,9 @@ _RETRIEVER_ALONE = (
 )
 
 
-def add_label_arguments(argument: Callable[..., object]) -> None:
-    """The flags of the command."""
+def register(commands: Commands) -> None:
+    """Add the command and its arguments."""
+    argument = add_command(commands, label)
     source_help = (
         "a file of queries (one a line, or a log such as CSV or JSONL), or a suite whose misses are to be reviewed"
     )
@@ -76,13 +90,8 @@ def add_label_arguments(argument: Callable[..., object]) -> None:
 
 def label(args: argparse.Namespace) -> int:
     """Label a file of queries, or review a suite's misses, on a page in your browser."""
-    # No other command should pay for these imports.
-    import webbrowser
-
-    from .server import PageServer
-
-    with PageServer(args.port) as server, open_desk(args) as desk:
-        worklist = desk.worklist
+    with PageServer(args.port) as server, open_api(args) as api:
+        worklist = api.worklist
         if not worklist.tasks:
             say("there is nothing to review; --all takes every case, and --cohort NAME some")
             return 0
@@ -92,69 +101,64 @@ def label(args: argparse.Namespace) -> int:
             # A browser in the terminal would not return.
             threading.Thread(target=webbrowser.open, args=(server.launch_url,), daemon=True).start()
         with suppress(KeyboardInterrupt):
-            server.run(desk.handle)
+            server.run(api.handle)
     done = sum(map(worklist.is_done, worklist.tasks))
     say(f"{done:,} of {count(len(worklist.tasks), 'query')} done; the suite has {count(len(worklist.cases), 'case')}")
     if worklist.cases:
-        say(f"run it: {desk.command}")
-        if "--rag-gate" in desk.command:
+        say(f"run it: {api.command}")
+        if "--rag-gate" in api.command:
             say(f"that bound is only an example; {GATES_HINT}")
     return 0
 
 
 @contextmanager
-def open_desk(args: argparse.Namespace) -> Iterator[LabellingApi]:
+def open_api(args: argparse.Namespace) -> Iterator[LabellingApi]:
     """The session that the flags ask for. Nothing is written until all of its input has been read."""
     folder = _folder_for_queries(args)
     if folder is None:
         stored = find_suite([args.source], args.config)
     else:
         stored = settings_of_folder(folder, args.config)
-    with decoding_under(args, stored.encoding), _desk(args, stored, folder) as desk:
-        yield desk
-
-
-@contextmanager
-def _desk(args: argparse.Namespace, stored: Settings, folder: Path | None) -> Iterator[LabellingApi]:
-    settings = _under_flags(stored, args)
-    worklist = _worklist(args, settings, of_queries=folder is not None)
-    wants_misses = folder is None and not args.all and not args.cohort
-    dataset = read_dataset(settings, [task.case for task in worklist.tasks])
-    with closing(SystemMaker(settings, dataset, ResponseCache(), sys.stderr)) as maker:
-        variant = tested_variant(maker, settings, of_suite=folder is None, needed=wants_misses)
-        dataset = replace(dataset, corpus=searched_corpus(dataset, settings, variant))
-        dataset.check_collections()
-        if wants_misses and variant is not None:
-            worklist.tasks = misses_of(dataset, variant)
-        if folder is not None and stored.file is not None and not stored.file.exists():
-            write_out(folder, {FILE_NAME: settings_text(settings, folder)}, force=False)
-            stored = settings
-        notes = _notes(worklist, dataset, variant)
-        for note in notes:
-            warn(note)
-        pool = Pool(dataset.corpus, variant, args.depth or min(settings.k, _DEFAULT_DEPTH))
-        yield LabellingApi(worklist, pool, notes, pytest_command(folder or args.source, stored, settings, args.config))
+    with decoding_under(args, stored.encoding):
+        settings = _under_flags(stored, args)
+        worklist = _worklist(args, settings, of_queries=folder is not None)
+        wants_misses = folder is None and not args.all and not args.cohort
+        dataset = read_dataset(settings, [task.case for task in worklist.tasks])
+        with closing(SystemMaker(settings, dataset, ResponseCache(), sys.stderr)) as maker:
+            variant = _tested_variant(maker, settings, of_suite=folder is None, needed=wants_misses)
+            dataset = replace(dataset, corpus=_searched_corpus(dataset, settings, variant))
+            dataset.check_collections()
+            if wants_misses and variant is not None:
+                worklist.tasks = _misses(dataset, variant)
+            if folder is not None and stored.file is not None and not stored.file.exists():
+                write_out(folder, {FILE_NAME: settings_text(settings, folder)}, force=False)
+                stored = settings
+            notes = _notes(worklist, dataset, variant)
+            for note in notes:
+                warn(note)
+            pool = Pool(dataset.corpus, variant, args.depth or min(settings.k, _DEFAULT_DEPTH))
+            command = pytest_command(folder or args.source, stored, settings, args.config)
+            yield LabellingApi(worklist, pool, notes, command)
 
 
 def _folder_for_queries(args: argparse.Namespace) -> Path | None:
-    """Where new cases go; None if the source is a suite."""
+    """The folder for the new cases; None if the source is a suite."""
     name = display_path(args.source)
-    if args.source.is_dir() or (args.out is None and args.field is None and _holds_cases(args)):
+    if args.source.is_dir() or (args.out is None and args.field is None and _is_a_cases_file(args)):
         if args.out or args.field:
-            raise InputError(
-                f"{name} is a suite, which is edited in place; --out and --field are for a file of queries"
-            )
+            remedy = "--out and --field are for a file of queries"
+            raise ConflictError(f"{name} is a suite, which is edited in place; {remedy}")
         if args.all and args.cohort:
-            raise InputError("--all and --cohort both say which cases to take; give one")
+            raise ConflictError("--all and --cohort both say which cases to take; give one")
         return None
     if args.all or args.cohort:
-        raise InputError(f"{name} is read as a file of queries; --all and --cohort are for a suite")
+        raise ConflictError(f"{name} is read as a file of queries; --all and --cohort are for a suite")
     folder: Path = args.out or _DEFAULT_OUT
     return folder
 
 
-def _holds_cases(args: argparse.Namespace) -> bool:
-    """Which settings apply depends on the answer, so the source is read in the encodings of either."""
+def _is_a_cases_file(args: argparse.Namespace) -> bool:
+    """Whether the source has gold. That decides which settings apply, so it is read in the encodings of either."""
     stored: dict[str, str] = {}
     for folder in (_DEFAULT_OUT, args.source.parent):
         if args.config or (folder / FILE_NAME).is_file():
@@ -187,7 +191,7 @@ def _plain_files(settings: Settings) -> tuple[Path, ...]:
     problem = f"{others} is read through [fields], and cannot be edited in place"
     remedy = "make a plain JSONL copy with: rag-cases import FILE --out DIR"
     if not plain:
-        raise InputError(f"{problem}; {remedy}")
+        raise ConflictError(f"{problem}; {remedy}")
     if others:
         warn(f"{problem}, so its cases are left out; {remedy}")
     return tuple(plain)
@@ -200,7 +204,7 @@ def _worklist(args: argparse.Namespace, settings: Settings, of_queries: bool) ->
         origin = marker_name(args.origin, "origin")
     if of_queries:
         if any(args.source.resolve() == path.resolve() for path in settings.cases):
-            raise InputError(f"{display_path(args.source)} is where the cases would go; name another --out")
+            raise OverwriteError(f"{display_path(args.source)} is where the cases would go; name another --out")
         queries, account = read_queries(args.source, _column(args.field), settings.passed)
         say(account)
         worklist = Worklist(settings.cases, settings.passed, origin)
@@ -210,7 +214,7 @@ def _worklist(args: argparse.Namespace, settings: Settings, of_queries: bool) ->
     worklist = Worklist(settings.cases, settings.passed, origin)
     cases = worklist.cases
     if not cases:
-        raise InputError(f"{display_path(args.source)} has no cases; to make some, name a file of queries")
+        raise MissingError(f"{display_path(args.source)} has no cases; to make some, name a file of queries")
     check_passed(cases, settings.passed)
     # Once the last draft is accepted the cohort is gone, which is no mistake of the user's.
     if args.cohort == DRAFTED:
@@ -226,7 +230,7 @@ def _column(field: str | None) -> str | None:
         return None
     ours, _, theirs = field.partition("=")
     if ours.strip() != "query" or not theirs.strip():
-        raise InputError(f"--field {field} must read query=NAME, with the log's name for its queries")
+        raise FormatError(f"--field {field} must read query=NAME, with the log's name for its queries")
     return theirs.strip()
 
 
@@ -243,3 +247,56 @@ def _notes(worklist: Worklist, dataset: Dataset, variant: Variant | None) -> lis
     if worklist.origin is not None and worklist.tasks and not has_drafts and not has_queries:
         notes.append("--origin is for new and drafted cases, so these keep their own.")
     return notes
+
+
+def _tested_variant(maker: SystemMaker, settings: Settings, of_suite: bool, needed: bool) -> Variant | None:
+    """The full system; None if only BM25 is pooled. A stored run has nothing for new queries."""
+    if settings.retriever or settings.index or (settings.run and of_suite):
+        return _variant(maker, settings)
+    if settings.corpus is None:
+        raise MissingError("there are no passages to label; give --corpus PATH, and --retriever MODULE:NAME")
+    if not of_suite:
+        return None
+    say("the settings name no retriever, so the reference retriever is asked, as by pytest; --retriever names yours")
+    try:
+        return _variant(maker, settings)
+    except InputError as error:
+        if needed:
+            raise
+        warn(error)
+        return None
+
+
+def _variant(maker: SystemMaker, settings: Settings) -> Variant:
+    system = maker.from_settings()
+    system.check(settings.options)
+    system.prepare(settings.options)
+    return Variant("the full system", system, settings.k, settings.options)
+
+
+def _searched_corpus(dataset: Dataset, settings: Settings, variant: Variant | None) -> Corpus | None:
+    """The passages that a run would set the hits against."""
+    if variant is not None and variant.system.profile.corpus is not None:
+        return variant.system.profile.corpus
+    if dataset.corpus is not None:
+        return dataset.corpus.split(settings.partition)
+    if variant is None:
+        return None
+    return variant.system.profile.default_corpus.get()
+
+
+def _misses(dataset: Dataset, variant: Variant) -> list[Task]:
+    """The tasks of the cases that would fail a run: for a miss, an error or a stale label."""
+    run = Run(dataset, variant)
+    results = list(run)
+    say(f"{count(sum(result.missed for result in results), 'miss')} in {count(len(results), 'case')} at k={run.k}")
+    errors = errors_in(results)
+    if errors:
+        warn(errors)
+    stale = set()
+    if dataset.corpus is not None:
+        locator = Locator(dataset.corpus)
+        stale = {case.id for case in dataset.cases if stale_gold(case, locator)}
+    if stale:
+        say(f"{count(len(stale), 'case')} with a stale label")
+    return [Task(result.case) for result in results if result.missed or result.error or result.case.id in stale]

@@ -1,4 +1,8 @@
-"""The passages that a person is shown for a query: the retriever's and BM25's, with no sign of which is whose."""
+"""The passages that a person is shown for a query: the retriever's and BM25's, with no sign of which is whose.
+
+Labels that came from one system's hits alone would favour it. A retriever may also chunk and name passages in its own
+way, so each hit is traced to the corpus, and the pool learns whether the two agree on documents and pages.
+"""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -17,21 +21,16 @@ from ...retrievers.systems import Variant
 _SEARCH_HITS = 10
 
 
-def digest(*parts: object) -> str:
-    """A short name for these values, which tells nothing of them."""
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
-
-
 @dataclass
 class Candidate:
-    """A passage as it is shown, under the corpus's names, and the hits or passages that it stands for."""
+    """A passage as it is shown, under the corpus's names, and the hits or passages that it represents."""
 
     shown: Passage
     sources: list[Hit | Passage] = field(default_factory=list)
 
     @property
     def key(self) -> str:
-        """The same for the same text at the same place, whoever found it."""
+        """A key that is the same for the same text at the same place, whoever found it."""
         shown = self.shown
         return digest(shown.doc, shown.page, shown.collection, shown.text.split() or shown.id)
 
@@ -43,9 +42,7 @@ class Pool:
         self.corpus = corpus
         self._variant = variant
         self._depth = depth
-        self._control = None
-        if corpus is not None:
-            self._control = Bm25Baseline(corpus)
+        self._bm25 = None if corpus is None else Bm25Baseline(corpus)
         self._responses: dict[tuple[str, Request], Response] = {}
         # What the retriever's hits have shown so far of how it names things.
         self.has_own_chunks = False
@@ -62,7 +59,7 @@ class Pool:
 
     @property
     def shares_pages(self) -> bool:
-        """Likewise for a page. Some loaders count from 0, and some give none."""
+        """Whether the retriever gives pages as the corpus does. Some loaders count from 0, and some give none."""
         if self.has_own_chunks:
             return self._pages_agree == {True}
         return False not in self._pages_agree
@@ -83,16 +80,16 @@ class Pool:
             self._responses[case.id, case.request] = variant.system.search_again(case.request, variant)
 
     def candidates(self, case: Case) -> list[Candidate]:
-        """The first hits of both, each once."""
+        """The first hits of the retriever and of BM25, each once."""
         hits = completed(self.response(case).hits[: self._depth], self.corpus, case)
         retrieved = [self._of_hit(hit) for hit in hits]
         return merged(case.query, [retrieved, self.search(case.query, case, self._depth)])
 
     def search(self, text: str, case: Case, limit: int = _SEARCH_HITS) -> list[Candidate]:
         """What BM25 finds for these words within the case's scope."""
-        if self._control is None:
+        if self._bm25 is None:
             return []
-        return [Candidate(passage, [passage]) for passage, _ in self._control.search(text, limit, case.scope)]
+        return [Candidate(passage, [passage]) for passage, _ in self._bm25.search(text, limit, case.scope)]
 
     def _of_hit(self, hit: Hit) -> Candidate:
         self._has_shown_a_hit = True
@@ -127,8 +124,8 @@ class Pool:
         passages: list[Passage] = []
         if doc is not None:
             passages = documents.passages[doc]
-        elif self._control is not None:
-            passages = [passage for passage, _ in self._control.search(hit.text or "", _SEARCH_HITS)]
+        elif self._bm25 is not None:
+            passages = [passage for passage, _ in self._bm25.search(hit.text or "", _SEARCH_HITS)]
         own = _word_pairs(hit.text or "")
         nearest = None
         most = 0
@@ -141,13 +138,8 @@ class Pool:
         return nearest
 
 
-def _word_pairs(text: str) -> set[tuple[str, str]]:
-    folded = words(text)
-    return set(pairwise(folded))
-
-
 def merged(query: str, rankings: Iterable[Sequence[Candidate]]) -> list[Candidate]:
-    """By best rank in any ranking, and by lot among equals. To swap the rankings changes nothing."""
+    """The candidates by their best rank in any ranking. A hash breaks ties, so no ranking is favoured."""
     by_key: dict[str, Candidate] = {}
     best_rank: dict[str, int] = {}
     for ranking in rankings:
@@ -159,3 +151,12 @@ def merged(query: str, rankings: Iterable[Sequence[Candidate]]) -> list[Candidat
             best_rank[key] = min(rank, best_rank.get(key, rank))
     order = sorted(by_key, key=lambda key: (best_rank[key], digest(query, key)))
     return [by_key[key] for key in order]
+
+
+def digest(*parts: object) -> str:
+    """A short name for these values, which tells nothing of them."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+def _word_pairs(text: str) -> set[tuple[str, str]]:
+    return set(pairwise(words(text)))

@@ -1,4 +1,7 @@
-"""A file of queries: one a line, or a log of any kind with a query column."""
+"""Reading the queries to label: one a line, or a log of any kind with a query column.
+
+Repeats are merged and counted. Only what the retriever is given is kept, since a log's other columns may be private.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.cases import Case
-from ...core.errors import InputError, Problems
+from ...core.errors import InputError, MissingError, Problems
 from ...core.files import display_path
 from ...core.wording import clip, count, first_few
 from ...readers.cases import GOLD_KEYS, QUERY_KEYS, parse_case
@@ -40,7 +43,7 @@ def is_labelled(path: Path) -> bool:
 
 
 def identity(case: Case) -> tuple[object, ...]:
-    """What repeats of a query share, whatever their letter case and spacing."""
+    """A key that all repeats of a query share, whatever their letter case and spacing."""
     return (*case.inputs[1:], " ".join(case.query.casefold().split()))
 
 
@@ -69,7 +72,7 @@ def read_queries(path: Path, column: str | None, passed: Sequence[str]) -> tuple
             distinct[identity(case)] = LoggedQuery(fields, case)
     problems.raise_any()
     if not distinct:
-        raise InputError(f"{name}: there are no queries under {column!r}; write one a line, or {_NAME_IT}")
+        raise MissingError(f"{name}: there are no queries under {column!r}; write one a line, or {_NAME_IT}")
 
     account = f"read {count(len(distinct), 'query')} from {name}"
     if column != "query":
@@ -102,9 +105,7 @@ def _has_records(path: Path) -> bool:
 
 def _structured_records(path: Path, column: str | None, problems: Problems) -> list[tuple[int, Any]]:
     """The records, however they are wrapped. A bare text is a query, as is each in a record's list of them."""
-    paths: Sequence[str] = _COLUMNS
-    if column:
-        paths = [column]
+    paths = (column,) if column else _COLUMNS
     records = []
     for row in Table(read_source(path, paths, problems), paths).rows:
         if isinstance(row.record, str):
@@ -120,21 +121,15 @@ def _structured_records(path: Path, column: str | None, problems: Problems) -> l
 
 
 def _rows(text: str, name: str, column: str | None, problems: Problems) -> Iterable[tuple[int, Any]]:
-    names: Sequence[str] = _COLUMNS
-    if column:
-        names = [key_of(column)]
+    names = (key_of(column),) if column else _COLUMNS
     if find_header(text, [names]) is None:
         start = clip(text.strip().partition("\n")[0], 100)
-        raise InputError(f"{name}:1: no header row names the query column (the file begins {start!r}); {_NAME_IT}")
+        raise MissingError(f"{name}:1: no header row names the query column (the file begins {start!r}); {_NAME_IT}")
     return csv_records(text, name, [names], problems)
 
 
 def _names(records: list[tuple[int, Any]]) -> list[str]:
-    names: dict[str, None] = {}
-    for _, record in records:
-        if isinstance(record, Mapping):
-            names.update(dict.fromkeys(record))
-    return list(names)
+    return list(dict.fromkeys(name for _, record in records if isinstance(record, Mapping) for name in record))
 
 
 def _query_column(records: list[tuple[int, Any]], name: str) -> str:
@@ -145,11 +140,11 @@ def _query_column(records: list[tuple[int, Any]], name: str) -> str:
                 return written
     if not names:
         return "query"
-    raise InputError(f"{name}: no field is named query (there are {first_few(names, 12)}); {_NAME_IT}")
+    raise MissingError(f"{name}: no field is named query (there are {first_few(names, 12)}); {_NAME_IT}")
 
 
 def _case_fields(record: Any, column: str, passed: Sequence[str]) -> dict[str, Any] | None:
-    """What the retriever gets, and no more: a log's other columns may be private. None for a row with no query."""
+    """The fields of a record that the retriever is given; None for a record with no query."""
     query = Fields(record).take(key_of(column))
     if query is None:
         query = record

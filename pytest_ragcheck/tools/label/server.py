@@ -1,4 +1,4 @@
-"""The page's server. It listens on 127.0.0.1, and takes requests only from the page that holds its token."""
+"""The page's server. It listens on 127.0.0.1, and takes requests only from the page that has its token."""
 
 import json
 import queue
@@ -13,11 +13,11 @@ from http.server import BaseHTTPRequestHandler
 from importlib.resources import files
 from typing import Any
 
-from ...core.errors import InputError
+from ...core.errors import UnavailableError
 from ...core.wording import describe
 from ..commands import warn
 
-HOST = "127.0.0.1"
+_HOST = "127.0.0.1"
 
 _ASSETS = {"/": ("page.html", "text/html"), "/page.css": ("page.css", "text/css")}
 _ASSETS |= {f"/{name}": (name, "text/javascript") for name in ("keys.js", "cursor.js", "drawing.js", "turns.js")}
@@ -27,11 +27,14 @@ _POLICY = (
 )
 _LARGEST_REQUEST = 2**20
 
-Message = Mapping[str, Any]
+_Message = Mapping[str, Any]
 
 
 class PageServer(socketserver.ThreadingTCPServer):
-    """Threads read the requests, since a browser keeps idle connections. One thread, that of `run`, answers them."""
+    """The page's HTTP server.
+
+    Threads read the requests, since a browser keeps idle connections. The thread that calls `run` answers them all.
+    """
 
     daemon_threads = True
     # On Windows this would let another process take the port.
@@ -39,15 +42,15 @@ class PageServer(socketserver.ThreadingTCPServer):
 
     def __init__(self, port: int) -> None:
         try:
-            super().__init__((HOST, port), _Handler)
+            super().__init__((_HOST, port), _Handler)
         except (OSError, OverflowError) as error:
-            raise InputError(f"cannot listen on port {port} ({error}); give another --port, or none") from None
+            raise UnavailableError(f"cannot listen on port {port} ({error}); give another --port, or none") from None
         self.token = secrets.token_urlsafe(24)
         # Other users of the machine can read a browser's command line, so what it gets there works only once.
         self._launch_path = f"/{secrets.token_urlsafe(24)}"
         self._launch = threading.Lock()
-        self.host = f"{HOST}:{self.server_address[1]}".removesuffix(":80")
-        self.waiting: queue.Queue[tuple[Message, Future[Message]] | None] = queue.Queue()
+        self.host = f"{_HOST}:{self.server_address[1]}".removesuffix(":80")
+        self.waiting: queue.Queue[tuple[_Message, Future[_Message]] | None] = queue.Queue()
 
     @property
     def url(self) -> str:
@@ -63,7 +66,7 @@ class PageServer(socketserver.ThreadingTCPServer):
         """Whether this is the path of `launch_url`, and its first use."""
         return path.isascii() and secrets.compare_digest(path, self._launch_path) and self._launch.acquire(False)
 
-    def run(self, answer: Callable[[Message], Message]) -> None:
+    def run(self, answer: Callable[[_Message], _Message]) -> None:
         """Answer until the page says to stop. A retriever is thus called in the thread that made it, as SQLite asks."""
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
         try:
@@ -85,7 +88,7 @@ class PageServer(socketserver.ThreadingTCPServer):
             self.shutdown()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A page that was closed in mid-request is no news."""
+        """Print the error, unless the page was merely closed in mid-request."""
         if not isinstance(sys.exception(), OSError):
             super().handle_error(request, client_address)
 
@@ -95,7 +98,7 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 30
 
     def do_GET(self) -> None:
-        """The page's own files, which hold nothing of the user's."""
+        """Serve the page's own files, which contain nothing of the user's."""
         if self.headers.get_all("Host") != [self.server.host]:
             self._refuse(HTTPStatus.FORBIDDEN, "open the address that rag-cases label printed")
         elif self.path == "/favicon.ico":
@@ -111,7 +114,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._refuse(HTTPStatus.NOT_FOUND, "there is no such page; open the address that rag-cases label printed")
 
     def do_POST(self) -> None:
-        """A request of the page."""
+        """Answer a request of the page."""
         request = self._read_request()
         if not self._is_from_the_page():
             self._refuse(HTTPStatus.FORBIDDEN, "this is not the page that rag-cases label opened")
@@ -123,12 +126,12 @@ class _Handler(BaseHTTPRequestHandler):
             self._reply({})
             self.server.waiting.put(None)
         else:
-            reply: Future[Message] = Future()
+            reply: Future[_Message] = Future()
             self.server.waiting.put((request, reply))
             self._reply(reply.result())
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The terminal is for the person."""
+        """Log nothing, since the terminal is for the person."""
 
     def _is_from_the_page(self) -> bool:
         host = self.server.host
@@ -137,7 +140,7 @@ class _Handler(BaseHTTPRequestHandler):
         token = self.headers.get("X-Token", "")
         return token.isascii() and secrets.compare_digest(token, self.server.token)
 
-    def _read_request(self) -> Message | None:
+    def _read_request(self) -> _Message | None:
         try:
             length = int(self.headers.get("Content-Length", ""))
             if not 0 <= length <= _LARGEST_REQUEST:
@@ -149,7 +152,7 @@ class _Handler(BaseHTTPRequestHandler):
             return None
         return request
 
-    def _reply(self, message: Message, status: HTTPStatus = HTTPStatus.OK) -> None:
+    def _reply(self, message: _Message, status: HTTPStatus = HTTPStatus.OK) -> None:
         self._send(status, "application/json", json.dumps(message).encode())
 
     def _refuse(self, status: HTTPStatus, reason: str) -> None:

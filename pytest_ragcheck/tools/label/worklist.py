@@ -1,6 +1,8 @@
 """The queries to go through, what the files say of each, and saving or undoing one step.
 
-What a cases file cannot hold of a person's progress: queries dropped or reworded, and cases looked at.
+Each step is written at once, and the files are read again when they change, so other tabs and editors can work on
+them too. Progress that a cases file has no place for (a query dropped or reworded, a case reviewed) is kept as a
+bookmark in a file beside the cases, which no run reads.
 """
 
 import json
@@ -12,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.cases import DRAFTED, Case
-from ...core.errors import InputError, Problems
+from ...core.errors import ConflictError, DuplicateError, FileAccessError, MissingError, Problems, StoredFileError
 from ...core.files import cannot_write, display_path, locked, write_files
 from ...readers.baseline import label_of
 from ...readers.cases import check_unique
@@ -21,52 +23,10 @@ from ...readers.editing import CasesFile, ChangedOnDisk, Edit, Record
 from .pool import digest
 from .queries import LoggedQuery, identity
 
-FILE_NAME = ".labelling.json"
+_BOOKMARKS_FILE = ".labelling.json"
 
-# Under "dropped", "query" or "reviewed".
-Bookmark = dict[str, str]
-
-
-class Bookmarks:
-    """A bookmark for each case id, in a file beside the cases. No run reads it."""
-
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / FILE_NAME
-        self._by_id = self._read()
-
-    def refresh(self) -> None:
-        """Read the file again, since another process or a merge may have changed it."""
-        self._by_id = self._read()
-
-    def get(self, id: str) -> Bookmark:
-        """The case's bookmark, which may be empty."""
-        return self._by_id.get(id, {})
-
-    def put(self, id: str, bookmark: Bookmark) -> None:
-        """Save a bookmark, and keep those that another process has saved."""
-        if bookmark == self.get(id):
-            return
-        try:
-            with locked(self._path):
-                by_id = self._read()
-                by_id[id] = bookmark
-                if not bookmark:
-                    del by_id[id]
-                write_files({self._path: json.dumps(by_id, indent=1, sort_keys=True) + "\n"})
-        except OSError as error:
-            raise InputError(cannot_write(self._path, error)) from None
-        self._by_id = by_id
-
-    def _read(self) -> dict[str, Bookmark]:
-        if not self._path.exists():
-            return {}
-        try:
-            by_id = json.loads(read_utf8(self._path))
-        except ValueError:
-            by_id = None
-        if not isinstance(by_id, dict) or not all(isinstance(each, dict) for each in by_id.values()):
-            raise InputError(f"{display_path(self._path)} is damaged; delete it, which loses no label")
-        return by_id
+# Its keys are "dropped", "query" and "reviewed".
+_Bookmark = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -78,7 +38,7 @@ class Task:
 
     @cached_property
     def identity(self) -> tuple[object, ...]:
-        """What any case that repeats this task's query shares with it."""
+        """The key that this task shares with any case that repeats its query."""
         return identity(self.case)
 
 
@@ -88,7 +48,7 @@ class _Step:
 
     task: Task
     edit: Edit | None
-    bookmark: Bookmark
+    bookmark: _Bookmark
     version: str | None = None
 
 
@@ -102,7 +62,7 @@ class Worklist:
         # The browser tab whose steps are being taken. Each tab undoes only its own.
         self.tab = ""
         self._passed = passed
-        self._bookmarks = Bookmarks(paths[0].parent)
+        self._bookmarks_file = paths[0].parent / _BOOKMARKS_FILE
         self._steps: dict[str, list[_Step]] = {}
         self._records: dict[str, Record] = {}
         self._by_identity: dict[object, Record] = {}
@@ -127,7 +87,7 @@ class Worklist:
 
     def refresh(self) -> None:
         """Read the files again if any has changed."""
-        self._bookmarks.refresh()
+        self._bookmarks = _read_bookmarks(self._bookmarks_file)
         stamps = []
         for path in self.paths:
             if path.exists():
@@ -148,7 +108,7 @@ class Worklist:
         self._read_at = stamps
 
     def record(self, task: Task) -> Record | None:
-        """The task's case in its file, if it is there. That of a log's query may have any id."""
+        """The task's case in its file, if it is there. The case of a log's query may have any id."""
         record = self._records.get(task.case.id)
         if record is not None or task.logged is None:
             return record
@@ -158,7 +118,7 @@ class Worklist:
         return self._by_identity.get(identity(replace(task.case, query=wording)))
 
     def case(self, task: Task) -> Case:
-        """The task's case as it stands."""
+        """The task's case as it is now."""
         record = self.record(task)
         if record is not None:
             return record.case
@@ -184,7 +144,7 @@ class Worklist:
         return case.origin == DRAFTED and self.origin not in (None, DRAFTED)
 
     def is_done(self, task: Task) -> bool:
-        """Whether a query has its verdict, or a suite's case has been reviewed as it stands."""
+        """Whether a query has its verdict, or a suite's case has been reviewed since it last changed."""
         record = self.record(task)
         if record is None:
             return self.is_dropped(task)
@@ -224,7 +184,7 @@ class Worklist:
             self._finish(task, edit, bookmark)
             return
         if task.logged is None:
-            raise InputError("this case was dropped; undo brings it back")
+            raise ConflictError("this case was dropped; undo brings it back")
         # The id ties the case to the log's query, even if someone rewords it in the file.
         new = {"id": task.case.id, **task.logged.fields, "query": self.case(task).query, **fields}
         new["origin"] = self.origin
@@ -236,11 +196,11 @@ class Worklist:
         reworded = replace(self.case(task), query=query)
         for other in self.cases:
             if other.id != reworded.id and identity(other) == identity(reworded):
-                raise InputError(f"{other.place} has that query already; word it otherwise, or drop this one")
+                raise DuplicateError(f"{other.place} has that query already; word it otherwise, or drop this one")
         for number, other_task in enumerate(self.tasks, 1):
             is_open = other_task != task and not self.is_dropped(other_task)
             if is_open and identity(self.case(other_task)) == identity(reworded):
-                raise InputError(f"query {number} has those words already; word it otherwise, or drop this one")
+                raise DuplicateError(f"query {number} has those words already; word it otherwise, or drop this one")
         record = self.record(task)
         if record is None and task.logged is not None:
             self._finish(task, None, {"query": query})
@@ -266,7 +226,7 @@ class Worklist:
         """Take the current tab's last step back, and return the index of its task."""
         steps = self._steps.get(self.tab)
         if not steps:
-            raise InputError("there is nothing to undo in this tab")
+            raise MissingError("there is nothing to undo in this tab")
         step = steps[-1]
         index = self.tasks.index(step.task)
         try:
@@ -275,15 +235,15 @@ class Worklist:
             if step.edit is not None:
                 self._file(_record_of(step.edit)).undo(step.edit)
         except ChangedOnDisk:
-            # It can never be undone, and would stand in the way of the steps before it.
+            # It can never be undone, and would block the steps before it.
             steps.pop()
             raise
         steps.pop()
         self._reread(step.task, step.edit)
-        self._bookmarks.put(step.task.case.id, step.bookmark)
+        self._save_bookmark(step.task, step.bookmark)
         return index
 
-    def _finish(self, task: Task, edit: Edit | None, bookmark: Bookmark) -> None:
+    def _finish(self, task: Task, edit: Edit | None, bookmark: _Bookmark) -> None:
         """Save the bookmark of a step whose edit is made, and remember how to undo both."""
         step = _Step(task, edit, self._bookmark(task))
         if edit is None and bookmark == step.bookmark:
@@ -293,7 +253,7 @@ class Worklist:
         if edit is not None:
             steps.append(step)
         self._reread(task, edit)
-        self._bookmarks.put(task.case.id, bookmark)
+        self._save_bookmark(task, bookmark)
         step.version = self.version(task)
         if edit is None:
             steps.append(step)
@@ -307,11 +267,39 @@ class Worklist:
         self.refresh()
         self._gone.discard(task.case.id)
 
-    def _bookmark(self, task: Task) -> Bookmark:
-        return self._bookmarks.get(task.case.id)
+    def _bookmark(self, task: Task) -> _Bookmark:
+        return self._bookmarks.get(task.case.id, {})
+
+    def _save_bookmark(self, task: Task, bookmark: _Bookmark) -> None:
+        """Save a bookmark, and keep those that another process has saved."""
+        if bookmark == self._bookmark(task):
+            return
+        path = self._bookmarks_file
+        try:
+            with locked(path):
+                by_id = _read_bookmarks(path)
+                by_id[task.case.id] = bookmark
+                if not bookmark:
+                    del by_id[task.case.id]
+                write_files({path: json.dumps(by_id, indent=1, sort_keys=True) + "\n"})
+        except OSError as error:
+            raise FileAccessError(cannot_write(path, error)) from None
+        self._bookmarks = by_id
 
     def _file(self, record: Record) -> CasesFile:
         return CasesFile(record.case.file, self._passed)
+
+
+def _read_bookmarks(path: Path) -> dict[str, _Bookmark]:
+    if not path.exists():
+        return {}
+    try:
+        by_id = json.loads(read_utf8(path))
+    except ValueError:
+        by_id = None
+    if not isinstance(by_id, dict) or not all(isinstance(each, dict) for each in by_id.values()):
+        raise StoredFileError(f"{display_path(path)} is damaged; delete it, which loses no label")
+    return by_id
 
 
 def _record_of(edit: Edit) -> Record:

@@ -1,10 +1,9 @@
-"""Where the quote of a stale label stands now or, if nowhere, which passage comes nearest and how it differs.
+"""The passage that is nearest to a stale label, and how its words differ from the label's quote.
 
-That a quote stands in one other document does not show that it moved there: the two may have shared the sentence.
-So other documents are only suggested, and a quote is followed within its own document alone.
+A search by rare words picks a few candidates, so the cost of a label does not grow with the corpus. Each candidate
+is then aligned with the quote, word by word.
 """
 
-import json
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,19 +15,15 @@ import numpy as np
 from ...core.cases import Gold
 from ...core.corpus import Corpus, Passage
 from ...core.postings import Numbers, WordPostings
-from ...core.wording import count, excerpt, first_few
+from ...core.wording import excerpt, first_few
 from ...core.words import fold_text, unordered_words, word_count, words
-from ...gold.chunks import Chunk
 from ...gold.documents import documents_of
-from ...gold.locating import Locator
 from ...gold.matching import meets
 from ...gold.names import as_path
-from ...gold.quotes import holds_whole, join
-from ...gold.readings import quote_readings
 
 _CANDIDATES = 8
 _CANDIDATES_IN_A_DOCUMENT = 3
-_MOST_NAMESAKES = 5
+_MOST_DOCUMENTS = 5
 # With less of the quote than this, a passage is another text, and its differences say nothing.
 SHARE_OF_A_VERSION = 0.5
 # What one search may read, however large the corpus is. Its rarest words come first.
@@ -48,11 +43,11 @@ class Likeness:
 
 
 class Nearest:
-    """Finds what is like a label. `texts` are all the quotes and queries that it will be asked about."""
+    """Finds the passages most like a label. `texts` are all the quotes and queries that it will be asked about."""
 
     def __init__(self, corpus: Corpus, texts: Iterable[str]) -> None:
         self._documents = documents_of(corpus)
-        self.index = RareWordSearch(corpus, texts)
+        self._search = RareWordSearch(corpus, texts)
         self._versions: dict[tuple[str | None, str], list[Likeness]] = {}
 
     def describe(self, leaf: Gold, query: str) -> str:
@@ -77,104 +72,29 @@ class Nearest:
         """The few passages most like a quote, best first. Of two that are as like it, the document's own is first."""
         if (doc, quote) not in self._versions:
             candidates = []
-            for path in self.homes(doc):
-                candidates += self.index.best(quote, _CANDIDATES_IN_A_DOCUMENT, path)
-            candidates += self.index.best(quote, _CANDIDATES)
-            found = [likeness(quote, passage) for passage in dict.fromkeys(candidates)]
+            for path in self._documents_named(doc):
+                candidates += self._search.best(quote, _CANDIDATES_IN_A_DOCUMENT, path)
+            candidates += self._search.best(quote, _CANDIDATES)
+            found = [_likeness(quote, passage) for passage in dict.fromkeys(candidates)]
             self._versions[doc, quote] = sorted(found, key=lambda each: -each.share)
         return self._versions[doc, quote]
 
-    def homes(self, doc: str | None) -> Sequence[str]:
+    def _documents_named(self, doc: str | None) -> Sequence[str]:
         """The documents that a name fits, or else a few that have its file's name."""
         if doc is None:
             return []
-        return (self._documents.fitting(doc) or self._documents.paths.namesakes(doc))[:_MOST_NAMESAKES]
+        return (self._documents.fitting(doc) or self._documents.paths.namesakes(doc))[:_MOST_DOCUMENTS]
 
     def _describe_for_query(self, leaf: Gold, query: str) -> str:
         name = leaf.doc or (leaf.id or "").partition("#")[0]
-        homes = self.homes(name)
+        documents = self._documents_named(name)
         best = []
-        if len(homes) == 1:
-            best = self.index.best(query, 1, homes[0]) or self._documents.passages[homes[0]]
-        best = best or self.index.best(query, 1)
+        if len(documents) == 1:
+            best = self._search.best(query, 1, documents[0]) or self._documents.passages[documents[0]]
+        best = best or self._search.best(query, 1)
         if not best:
             return "nearest: none, as no passage has a word of the query"
         return f"nearest to the query: {place_of(best[0])}: {excerpt(best[0].text)}"
-
-
-class Uncertain(Exception):
-    """A stale label has no certain repair. The message says why."""
-
-
-class MovedQuotes:
-    """Looks for quotes word for word. To meet a label, half of a long quote or a cut word may do; here it does not."""
-
-    def __init__(self, locator: Locator, nearest: Nearest) -> None:
-        self._locator = locator
-        self._nearest = nearest
-
-    def holding(self, doc: str, quote: str) -> list[Passage]:
-        """The passages of a document that contain every word of the quote, alone or together."""
-        passages = self._locator.candidates(quote, doc)
-        chunks = [Chunk(passage, self._locator.corpus) for passage in passages]
-        for wanted in quote_readings(quote):
-            indexes = [index for index, chunk in enumerate(chunks) if holds_whole(chunk, wanted)]
-            if not indexes and len(chunks) > 1:
-                indexes = list(join(chunks, wanted, strict=True))
-            if indexes:
-                return [passages[index] for index in indexes]
-        return []
-
-    def only_page(self, doc: str, quote: str, holding: Sequence[Passage]) -> int | None:
-        """The page of the passages that contain a quote. Raises Uncertain if another has it, or an edited form."""
-        pages = {passage.page for passage in holding}
-        if len(pages) > 1:
-            raise Uncertain(f"the quote stands on the pages {first_few(sorted(map(str, pages)))} of {doc}")
-        (page,) = pages
-        for version in self._nearest.versions(doc, quote):
-            passage = version.passage
-            is_on_another_page = document_of(passage) == document_of(holding[0]) and passage.page != page
-            if is_on_another_page and version.share >= SHARE_OF_A_VERSION:
-                changed = first_few(version.differences) or "has nearly the same"
-                raise Uncertain(f"the quote may have been edited, and an old copy kept: {place_of(passage)} {changed}")
-        return page
-
-    def suggestion(self, leaf: Gold, quote: str) -> str:
-        """What to tell the user of a quote that is missing from its document: where it is, and what to write."""
-        likely = dict.fromkeys(document_of(each.passage) for each in self._nearest.versions(leaf.doc, quote))
-        found = {}
-        for path in sorted(likely):
-            holding = self.holding(path, quote)
-            if holding:
-                found[path] = holding
-        if not found:
-            return "the quote was not found word for word, and other words may give another answer"
-        if len(found) > 1:
-            return f"the quote stands in {count(len(found), 'document')} or more: {first_few(found)}"
-        ((passage, *_),) = found.values()
-        if not passage.doc:
-            return f"the quote is in the passage {passage.id}, which has no doc"
-        fields = f'"doc": {json.dumps(passage.doc, ensure_ascii=False)}'
-        if leaf.page is not None and passage.page is not None:
-            fields += f', "page": {passage.page}'
-        return f"{passage.doc} has the quote, but may have had it all along; if it moved there, write {fields}"
-
-
-def place_of(passage: Passage) -> str:
-    """A passage's id, with its document and page if it has them."""
-    parts = []
-    if passage.doc:
-        parts.append(f"doc {passage.doc}")
-    if passage.page is not None:
-        parts.append(f"page {passage.page}")
-    if not parts:
-        return passage.id
-    return f"{passage.id} ({', '.join(parts)})"
-
-
-def document_of(passage: Passage) -> str:
-    """The name under which `Documents` has a passage."""
-    return as_path(passage.doc or passage.id)
 
 
 class RareWordSearch:
@@ -200,7 +120,7 @@ class RareWordSearch:
             weight = round(1000 * math.log(1 + len(self._corpus) / (1 + len(rows))))
             if within is not None:
                 rows = _in_both(rows, within)
-            # A part of a word's passages would favour those that stand first.
+            # A part of a word's passages would favour those that come first.
             if budget < _MOST_POSTINGS and len(rows) > budget:
                 break
             read.append(rows[:budget])
@@ -212,15 +132,32 @@ class RareWordSearch:
         return [self._corpus.passages[row] for row in found[np.lexsort((first, -scores))[:limit]]]
 
 
+def place_of(passage: Passage) -> str:
+    """A passage's id, with its document and page if it has them."""
+    parts = []
+    if passage.doc:
+        parts.append(f"doc {passage.doc}")
+    if passage.page is not None:
+        parts.append(f"page {passage.page}")
+    if not parts:
+        return passage.id
+    return f"{passage.id} ({', '.join(parts)})"
+
+
+def document_of(passage: Passage) -> str:
+    """The name under which `Documents` has a passage."""
+    return as_path(passage.doc or passage.id)
+
+
 def _in_both(one: Numbers, other: Numbers) -> Numbers:
-    """The numbers that two ascending arrays share, in a time that goes by the shorter."""
+    """The numbers that two ascending arrays share, in time proportional to the shorter."""
     short, long = sorted((one, other), key=len)
     shared: Numbers = short[long.take(long.searchsorted(short), mode="clip") == short]
     return shared
 
 
-def likeness(quote: str, passage: Passage) -> Likeness:
-    """Set the quote against the place of the passage that has the longest run of it."""
+def _likeness(quote: str, passage: Passage) -> Likeness:
+    """Align the quote with the place in the passage that has the longest run of its words."""
     old, old_keys = _tokens(quote)
     new, new_keys = _tokens(passage.content)
     anchor = SequenceMatcher(None, old_keys, new_keys, autojunk=False).find_longest_match()
@@ -230,7 +167,7 @@ def likeness(quote: str, passage: Passage) -> Likeness:
     same = 0
     differences = []
     for _, old_start, old_end, new_start, new_end in SequenceMatcher(None, old_keys, new_keys, False).get_opcodes():
-        # What stands before and after the quote is no difference.
+        # What comes before and after the quote is no difference.
         if old_start == 0:
             new_start = max(new_start, new_end - old_end)
         if old_end == len(old):

@@ -2,8 +2,7 @@ from pytest_ragcheck.core.cases import Gold
 from pytest_ragcheck.core.corpus import Corpus, Passage
 from pytest_ragcheck.gold.locating import Locator
 from pytest_ragcheck.tools.draft.choice import choose
-from pytest_ragcheck.tools.draft.drafter import gold_for
-from pytest_ragcheck.tools.draft.model import MOST_WORDS, prompt_for
+from pytest_ragcheck.tools.draft.drafter import MOST_WORDS, gold_for, prompt_for
 
 TEXT = "The kiln cools for twelve hours with the lid shut and the vent open."
 

@@ -1,8 +1,8 @@
 import pytest
 
 from pytest_ragcheck.features.suite_quality.copies import is_copy
-from pytest_ragcheck.tools.draft.choice import QueryFilter, Reason
-from pytest_ragcheck.tools.draft.model import DEFAULT_TEMPLATE
+from pytest_ragcheck.tools.draft.drafter import DEFAULT_TEMPLATE
+from pytest_ragcheck.tools.draft.replies import QueryFilter, Reason
 
 PASSAGE = "After a glaze firing the kiln cools for twelve hours with the lid shut. Wet clay is kept in the cellar."
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_ragcheck.tools.draft.model import is_refusal, queries_in, spoken_part
+from pytest_ragcheck.tools.draft.replies import is_refusal, queries_in, spoken_part
 
 QUERY = "How long does a kiln cool?"
 PROMPT = "Write a question.\nThe kiln cools.\nQuestion:"

@@ -1,4 +1,4 @@
-"""Labelling without a browser: the page's requests go straight to the desk."""
+"""Labelling without a browser: the page's requests go straight to the LabellingApi."""
 
 import json
 from contextlib import ExitStack
@@ -6,9 +6,9 @@ from contextlib import ExitStack
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import ConflictError, FormatError, InputError, MissingError
 from pytest_ragcheck.readers.case_files import read_cases
-from pytest_ragcheck.tools.label.command import open_desk
+from pytest_ragcheck.tools.label.command import open_api
 from pytest_ragcheck.tools.main import main, make_parser
 
 from folders import pdf
@@ -36,10 +36,10 @@ STORED_BOOKMARKS = """{
 class Page:
     """Sends what the page would."""
 
-    def __init__(self, desk, tab="first"):
-        self.desk = desk
+    def __init__(self, api, tab="first"):
+        self.api = api
         self.tab = tab
-        self.view = desk.handle({"action": "show"})["view"]
+        self.view = api.handle({"action": "show"})["view"]
 
     def send(self, action, text=None, words=None, **more):
         request = {"action": action, **{key: self.view[key] for key in ("index", "version", "search")}, **more}
@@ -48,7 +48,7 @@ class Page:
             request["key"] = self.view["cards"][self.texts.index(text)]["key"]
         if words is not None:
             request |= {"start": text.index(words), "end": text.index(words) + len(words)}
-        reply = self.desk.handle(request)
+        reply = self.api.handle(request)
         self.view = reply["view"]
         self.saved = reply.get("saved")
         return reply.get("error")
@@ -68,7 +68,7 @@ def label(project):
     project.suite([], {QUERY: ["p1"], "Who pays?": ["r2"], "cars": [], "send it back": ["p1"]})
     (project.path / "cases.jsonl").unlink()
     with ExitStack() as stack:
-        yield lambda *argv: Page(stack.enter_context(open_desk(make_parser().parse_args(["label", *argv]))))
+        yield lambda *argv: Page(stack.enter_context(open_api(make_parser().parse_args(["label", *argv]))))
 
 
 @pytest.fixture
@@ -97,7 +97,7 @@ def test_queries_reach_a_gate_with_no_file_written_by_hand(project, label, capsy
     page.do("unanswerable")
     sentence = WINDOW_GOLD | {"quote": "laptop can be returned within 30 days"}
     cases = saved(project)
-    assert [case.pop("id") for case in cases] == [task.case.id for task in page.desk.worklist.tasks]
+    assert [case.pop("id") for case in cases] == [task.case.id for task in page.api.worklist.tasks]
     assert cases == [
         {"query": QUERY, "gold": [{"any": [sentence, POLICY_GOLD]}], "origin": "support"},
         {"query": "Who pays?", "gold": [{"doc": "kb/returns.pdf", "quote": LABEL, "page": 2}], "origin": "support"},
@@ -253,7 +253,7 @@ def test_a_whole_chunk_is_never_saved_as_the_words_of_another_passage(project, l
 
 def test_a_tab_neither_overwrites_nor_undoes_what_another_did_since(project, label):
     first = label(*QUERIES)
-    second = Page(first.desk, "second")
+    second = Page(first.api, "second")
     first.do("drop")
     assert "changed elsewhere" in second.send("unanswerable")
     assert "nothing to undo" in second.send("undo")
@@ -269,7 +269,7 @@ def test_a_tab_neither_overwrites_nor_undoes_what_another_did_since(project, lab
 def test_each_tab_marks_what_its_own_search_found(project, label):
     first = label("queries.txt", "--corpus", "corpus.jsonl")
     first.do("show", search="computer")
-    Page(first.desk, "second").do("show", search="staff")
+    Page(first.api, "second").do("show", search="staff")
     first.do("answers", POLICY)
     assert saved(project)[0]["gold"] == [POLICY_GOLD]
 
@@ -332,7 +332,7 @@ def test_a_retrievers_error_is_shown_and_is_not_no_hits(project, label):
     assert "the service is down" in page.view["failure"]
     assert "retriever failed" in page.send("unanswerable")
     project.write("up", "")
-    other = Page(page.desk, "second")
+    other = Page(page.api, "second")
     page.do("retry")
     assert "changed elsewhere" in other.send("unanswerable")
     assert page.view["failure"] is None
@@ -446,21 +446,21 @@ def test_bm25_alone_says_so_and_the_corpus_can_be_searched(project, label, capsy
 
 
 @pytest.mark.parametrize(
-    ("argv", "message"),
+    ("argv", "error", "evidence"),
     [
-        (["queries.txt"], "give --corpus"),
-        ([*QUERIES, "--all"], "are for a suite"),
-        ([*QUERIES, "--origin", "skip"], "own meaning"),
-        ([*QUERIES, "--retriever", "app:absent"], "cannot import"),
-        ([*QUERIES, "--field", "gold=x"], "query=NAME"),
-        ([*QUERIES, "--pass", "tenant"], "nothing to pass"),
-        (["array.json"], "rag-cases import"),
-        ([".", "--out", "rag"], "edited in place"),
+        (["queries.txt"], MissingError, "--corpus"),
+        ([*QUERIES, "--all"], ConflictError, "--all"),
+        ([*QUERIES, "--origin", "skip"], InputError, "own meaning"),
+        ([*QUERIES, "--retriever", "app:absent"], InputError, "cannot import"),
+        ([*QUERIES, "--field", "gold=x"], FormatError, "--field gold=x .*query=NAME"),
+        ([*QUERIES, "--pass", "tenant"], InputError, "nothing to pass"),
+        (["array.json"], InputError, "rag-cases import"),
+        ([".", "--out", "rag"], ConflictError, "--out"),
     ],
 )
-def test_bad_input_writes_nothing(project, label, argv, message):
+def test_bad_input_writes_nothing(project, label, argv, error, evidence):
     project.write("array.json", '[{"query": "a", "gold": "r1"}]')
     (project.path / "ragcheck.toml").unlink()
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(error, match=evidence):
         label(*argv)
     assert not (project.path / "rag").exists()

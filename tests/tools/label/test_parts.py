@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_ragcheck.core.corpus import Passage
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import MissingError
 from pytest_ragcheck.tools.label.labels import highlighted, sentences, stems
 from pytest_ragcheck.tools.label.pool import Candidate, merged
 from pytest_ragcheck.tools.label.queries import read_queries
@@ -36,7 +36,7 @@ def test_queries_differ_by_scope_and_passed_fields(tmp_path):
 @pytest.mark.parametrize(("name", "text"), [("q.csv", "a,b\n1,2"), ("q.jsonl", '{"a": 1}'), ("q.txt", "\n")])
 def test_a_file_with_no_queries_is_refused(tmp_path, name, text):
     (tmp_path / name).write_text(text)
-    with pytest.raises(InputError, match="--field query=NAME"):
+    with pytest.raises(MissingError, match="--field query=NAME"):
         read_queries(tmp_path / name, None, ())
 
 

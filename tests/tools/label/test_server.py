@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import UnavailableError
 from pytest_ragcheck.tools.label.server import PageServer
 
 pytestmark = pytest.mark.slow
@@ -76,5 +76,5 @@ def test_the_page_holds_no_token_and_may_load_nothing_else(server):
 
 
 def test_a_port_in_use_is_a_clear_error(server):
-    with pytest.raises(InputError, match="give another --port"):
+    with pytest.raises(UnavailableError, match="--port"):
         PageServer(server.server_address[1])
