@@ -5,7 +5,6 @@ import random
 import re
 import zlib
 from collections import Counter, defaultdict
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
