@@ -51,4 +51,4 @@ def test_the_list_is_bounded_and_the_counts_are_whole():
     coverage = coverage_of(with_gold("0"), Locator(Corpus(Passage(str(n), "x" * n) for n in range(500))))
     assert (coverage.documents.unreached, len(coverage.documents.largest)) == (499, 20)
     assert coverage_line(coverage) == "no gold is in 499 of 500 passages (99%): 499, 498, 497 and 496 more"
-    assert coverage_table(coverage).table[1] == ["passage 499", "1", "<1%", "499"]
+    assert coverage_table(coverage).rows[1] == ["passage 499", "1", "<1%", "499"]
