@@ -78,10 +78,7 @@ class _Example:
 
     def searcher(self, passages: Sequence[Passage] | None = None) -> Callable[..., tuple[Hit, ...]]:
         """A function that searches for the query, in a new retriever over these passages or else the example's."""
-        if not passages:
-            passages = self.passages
-        retriever = self.build(list(passages))
-        searcher = Searcher(retriever, self.options)
+        searcher = Searcher(self.build(list(passages or self.passages)), self.options)
         searcher.check(self.options)
 
         def search(k: int, scope: Sequence[str] = ()) -> tuple[Hit, ...]:
@@ -98,9 +95,9 @@ class _Example:
         return search
 
 
-def _require(holds: object, message: str) -> None:
+def _require(condition: object, message: str) -> None:
     # Not `assert`, which python -O would turn into a pass.
-    if not holds:
+    if not condition:
         raise AssertionError(message)
 
 
@@ -159,7 +156,7 @@ def order_never_matters(example: _Example) -> None:
 
 @_property
 def ties_go_by_id(example: _Example) -> None:
-    """Hits of equal score stand in ascending order of id."""
+    """Hits of equal score are in ascending order of id."""
     search = example.searcher()
     hits = search(len(example.passages))
     _require(all(hit.score is not None for hit in hits), "ties cannot be seen without scores; return (id, score)")

@@ -1,8 +1,7 @@
-"""A case: a query, its gold, and who wrote it.
+"""A case is a query, the gold that it should find, and the rules for its hits.
 
-What a case says should be found.
-
-Cohorts and their names. Origins and tags become pytest markers, which limits what they can be called.
+Its origin and its tags name the cohorts that it counts in. They also become pytest markers, which limits what they can
+be called.
 """
 
 import hashlib
@@ -15,16 +14,46 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .errors import InputError
+from .errors import BadValueError
 from .files import display_path
 from .hits import PassedFields, Request
 from .redaction import hides_passages
 from .wording import HIDDEN, clip
 
+ALL = "all"
+DEFAULT_ORIGIN = "unspecified"
+# The origin of cases that a model drafted, until a person has reviewed them.
+DRAFTED = "model_drafted"
+STANDARD_ORIGINS = ("expert", "manual_adversarial")
+RULE_KEYS = ("origin", "tags", "scope", "group", "within", "forbidden", "every_hit", "unanswerable")
+# The file of cases that were given as a list.
+NO_FILE = Path("<list>")
+
+_Member = TypeVar("_Member")
+
+# Markers that pytest or a common plugin would act on, and words of the -m grammar.
+_RESERVED = re.compile(
+    r"all|and|or|not|rag_.*|skip|skipif|xfail|parametrize|usefixtures|filterwarnings|tryfirst|trylast|"
+    r"anyio|asyncio|benchmark|dependency|django_db|flaky|forked|no_cover|order|repeat|timeout|trio|xdist_group"
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Gold:
-    """One judged entry: a passage's id, a document or its page and/or a quote, or any one of several entries."""
+    """One judged entry of a case: a passage, a document, a page, a quote, or any one of several entries.
+
+    Attributes:
+        id: The id of a passage, compared as exact text. It is given without `doc`, `quote` and `any`.
+        doc: The name of a document, or the end of its path. Any of its passages meets the entry.
+        quote: Words that the hits must contain, within `doc` if that is given.
+        any: Entries of which one is enough.
+        grade: How relevant it is. At 0 or less it was judged, and does not answer the query.
+        page: The page of `doc` that a hit must be from.
+
+    Example:
+        >>> print(Gold(doc="kiln.pdf", page=14, quote="cools for two days"))
+        "cools for two days" in page 14 of doc kiln.pdf
+    """
 
     id: str | None = None
     doc: str | None = None
@@ -35,7 +64,7 @@ class Gold:
 
     @property
     def relevant(self) -> bool:
-        """An entry of grade 0 or less was judged, and found not to answer the query."""
+        """Whether the entry answers the query, which takes a grade of 1 or more."""
         return self.grade >= 1
 
     def leaves(self) -> Iterator["Gold"]:
@@ -46,7 +75,7 @@ class Gold:
             yield from each.leaves()
 
     def to_json(self) -> Any:
-        """The shortest form in which a cases file can hold this entry."""
+        """The shortest form in which a cases file can give this entry."""
         if self.id and self.grade == 1:
             return self.id
         fields = {"id": self.id, "doc": self.doc, "quote": self.quote, "any": [each.to_json() for each in self.any]}
@@ -58,7 +87,7 @@ class Gold:
         return given
 
     def as_shown(self) -> "Gold":
-        """The entry as a report holds it: with a stand-in for each quote, if passages are hidden."""
+        """The entry for a report: with a placeholder for each quote, if passages are hidden."""
         if not hides_passages():
             return self
         alternatives = tuple(each.as_shown() for each in self.any)
@@ -79,64 +108,32 @@ class Gold:
         return " in ".join(parts)
 
 
-def _as_shown(quote: str) -> str:
-    """A hash tells one hidden quote from another."""
-    if not hides_passages() or quote.startswith(HIDDEN):
-        return quote
-    return f"{HIDDEN} {hashlib.sha256(quote.encode(errors='replace')).hexdigest()[:6]}"
-
-
-ALL = "all"
-DEFAULT_ORIGIN = "unspecified"
-# The origin of cases that a model drafted, until a person has reviewed them.
-DRAFTED = "model_drafted"
-STANDARD_ORIGINS = ("expert", "manual_adversarial")
-
-Member = TypeVar("Member")
-
-# Markers that pytest or a common plugin would act on, and words of the -m grammar.
-_RESERVED = re.compile(
-    r"all|and|or|not|rag_.*|skip|skipif|xfail|parametrize|usefixtures|filterwarnings|tryfirst|trylast|"
-    r"anyio|asyncio|benchmark|dependency|django_db|flaky|forked|no_cover|order|repeat|timeout|trio|xdist_group"
-)
-
-
-def counted_in(cohort: str, members: Sequence[Member], origin_of: Callable[[Member], str]) -> list[Member]:
-    """Those of a cohort's cases that count in its means.
-
-    Drafts are easier than real queries and would lift them, so `all` and a tag count them only if they have no others.
-    """
-    reviewed = [member for member in members if origin_of(member) != DRAFTED]
-    if cohort == DRAFTED or not reviewed:
-        return list(members)
-    return reviewed
-
-
-def cohort_name(text: str) -> str:
-    """ "Expert " is expert, and "manual-adversarial" is manual_adversarial."""
-    return re.sub(r"[\s:-]+", "_", unicodedata.normalize("NFKC", text).strip().lower())
-
-
-@lru_cache(maxsize=1024)
-def marker_name(text: str, what: str) -> str:
-    """The cohort's name, or InputError if it cannot be a marker."""
-    name = cohort_name(text)
-    if _RESERVED.fullmatch(name):
-        raise InputError(f"the {what} {text!r} has its own meaning to pytest or to gates; use a name like my_{name}")
-    if not re.fullmatch(r"[^\W_][\w.+/]*", name):
-        raise InputError(f"the {what} {text!r} cannot be a marker; use letters, digits and underscores")
-    return name
-
-
-# The file of cases that were given as a list.
-NO_FILE = Path("<list>")
-
-RULE_KEYS = ("origin", "tags", "scope", "group", "within", "forbidden", "every_hit", "unanswerable")
-
-
 @dataclass(frozen=True, slots=True)
 class Case:
-    """A query, the gold that it should find, and the rules that its hits must keep."""
+    """A query, the gold that it should find, and the rules that its hits must keep.
+
+    Attributes:
+        id: Its name in test ids, reports and baselines.
+        query: The text that the retriever is given.
+        gold: What should be found, as `Gold` entries.
+        origin: Who or what wrote it. Each origin is a cohort and a marker.
+        tags: Its further cohorts and markers.
+        scope: The collections to search, or None for all.
+        group: A name that it shares with cases that are not independent of it, such as the turns of one conversation.
+        within: The case fails unless gold is at this rank or better.
+        forbidden: The passages and documents that must not be returned.
+        unanswerable: Whether the right response has no hits.
+        meta: The other fields of its line.
+        file: The file that it was read from.
+        line: Its line in that file.
+        every_hit: For each key of a hit's metadata, the values that it may have.
+        passed: The fields that the retriever is also given, each as a name and JSON text.
+        ignores_own_id: Whether a hit with the case's own id is dropped, as the setting ignore_identical_ids asks.
+
+    Example:
+        def test_a_query_is_short(rag_case):
+            assert len(rag_case.query) < 500, rag_case.place
+    """
 
     id: str
     query: str
@@ -151,11 +148,8 @@ class Case:
     meta: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False)
     file: Path = field(default=Path(), compare=False, repr=False)
     line: int = field(default=0, compare=False, repr=False)
-    # For each key of a hit's metadata, the values that it may have.
     every_hit: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False, repr=False)
-    # The fields that its retriever is given.
     passed: PassedFields = field(default=(), repr=False)
-    # Whether a hit with the case's own id is dropped, as the setting ignore_identical_ids asks.
     ignores_own_id: bool = field(default=False, compare=False, repr=False)
 
     @property
@@ -195,8 +189,42 @@ class Case:
         return name == self.origin or name in self.tags
 
     def to_json(self) -> dict[str, Any]:
-        """The case as a line of a cases file holds it."""
+        """The case as a line of a cases file."""
         fields = {"id": self.id, "query": self.query, "gold": [entry.to_json() for entry in self.gold]}
         for key in RULE_KEYS:
             fields[key] = getattr(self, key)
         return {key: value for key, value in fields.items() if value} | dict(self.meta)
+
+
+def counted_in(cohort: str, members: Sequence[_Member], origin_of: Callable[[_Member], str]) -> list[_Member]:
+    """The members of a cohort that count in its means.
+
+    Drafts are easier than real queries and would lift them, so `all` and a tag count them only if they have no others.
+    """
+    reviewed = [member for member in members if origin_of(member) != DRAFTED]
+    if cohort == DRAFTED or not reviewed:
+        return list(members)
+    return reviewed
+
+
+def cohort_name(text: str) -> str:
+    """The one spelling of an origin or a tag: "Manual-Adversarial " gives manual_adversarial."""
+    return re.sub(r"[\s:-]+", "_", unicodedata.normalize("NFKC", text).strip().lower())
+
+
+@lru_cache(maxsize=1024)
+def marker_name(text: str, what: str) -> str:
+    """The `cohort_name` of an origin or a tag. Raises BadValueError if it cannot be a pytest marker."""
+    name = cohort_name(text)
+    if _RESERVED.fullmatch(name):
+        raise BadValueError(f"the {what} {text!r} has its own meaning to pytest or to gates; use a name like my_{name}")
+    if not re.fullmatch(r"[^\W_][\w.+/]*", name):
+        raise BadValueError(f"the {what} {text!r} cannot be a marker; use letters, digits and underscores")
+    return name
+
+
+def _as_shown(quote: str) -> str:
+    """The quote or, if passages are hidden, a placeholder whose hash tells it from other quotes."""
+    if not hides_passages() or quote.startswith(HIDDEN):
+        return quote
+    return f"{HIDDEN} {hashlib.sha256(quote.encode(errors='replace')).hexdigest()[:6]}"

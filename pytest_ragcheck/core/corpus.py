@@ -1,4 +1,4 @@
-"""The passages that a retriever searches."""
+"""The passages that a retriever searches, and how they are split into collections."""
 
 import hashlib
 import json
@@ -8,20 +8,23 @@ from functools import cached_property
 from typing import Any
 
 
-@dataclass(frozen=True)
-class Partition:
-    """How an index was split: by a hash of each `title`, or as the `corpus` says."""
-
-    by: str
-    collections: tuple[str, ...]
-
-
-LABEL_KEYS = ("title", "doc", "collection")
-
-
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """A piece of text that a retriever can return."""
+    """A piece of text that a retriever can return.
+
+    Attributes:
+        id: The id by which hits and gold name it.
+        text: Its text.
+        title: Its title or headings, which are indexed with the text.
+        doc: The name of the document that it is a part of.
+        collection: The collection that a scope finds it in.
+        page: Its page in that document.
+        metadata: Its other fields. They are not indexed, and are no part of `to_json` or of a corpus's fingerprint.
+
+    Example:
+        >>> Passage("kiln.md#0", "It cools for two days.", title="The kiln", doc="kiln.md").unit
+        'The kiln'
+    """
 
     id: str
     text: str
@@ -29,7 +32,6 @@ class Passage:
     doc: str | None = None
     collection: str | None = None
     page: int | None = None
-    # Its other fields. They are not indexed, and are no part of `to_json` or of a fingerprint.
     metadata: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @property
@@ -41,19 +43,27 @@ class Passage:
 
     @property
     def unit(self) -> str:
-        """The whole that this is a part of, which pools and partitions never split."""
+        """The name of the whole that the passage is a part of, which pools and partitions never split."""
         return self.title or self.doc or self.id
 
     def to_json(self) -> dict[str, Any]:
-        """The passage as a line of a corpus file holds it."""
+        """The passage as a line of a corpus file."""
         fields: dict[str, Any] = {"id": self.id}
-        for key in LABEL_KEYS:
+        for key in ("title", "doc", "collection"):
             if getattr(self, key):
                 fields[key] = getattr(self, key)
         if self.page is not None:
             fields["page"] = self.page
         fields["text"] = self.text
         return fields
+
+
+@dataclass(frozen=True)
+class Partition:
+    """How an index was split: by a hash of each `title`, or as the `corpus` says."""
+
+    by: str
+    collections: tuple[str, ...]
 
 
 class Corpus:
@@ -71,7 +81,7 @@ class Corpus:
 
     @cached_property
     def positions(self) -> dict[str, int]:
-        """Where each id stands in the stored order."""
+        """The position of each id in the stored order."""
         return {passage.id: position for position, passage in enumerate(self)}
 
     @cached_property
@@ -96,7 +106,7 @@ class Corpus:
         return digest.hexdigest()
 
     def split(self, partition: Partition | None) -> "Corpus":
-        """The corpus in the collections that these settings give it."""
+        """The corpus in the collections that a partition gives it."""
         if partition and partition.by == "title":
             return self.partitioned(len(partition.collections))
         return self
@@ -107,5 +117,5 @@ class Corpus:
 
 
 def collection_of(title: str, n: int) -> int:
-    """Which of `n` collections holds a title. The same in every process, as `hash()` is not."""
+    """Which of `n` collections a title belongs to. It is the same in every process, as `hash()` is not."""
     return int.from_bytes(hashlib.sha256(title.encode("utf-8")).digest(), "big") % n

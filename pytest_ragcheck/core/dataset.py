@@ -1,7 +1,4 @@
-"""What a retriever is tested on.
-
-Term lists: phrases that point at a collection or at documents.
-"""
+"""What a retriever is tested on: the cases in their cohorts, the corpus, and the term lists."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,7 +6,7 @@ from functools import cached_property
 
 from .cases import ALL, STANDARD_ORIGINS, Case, cohort_name, counted_in
 from .corpus import Corpus
-from .errors import InputError, Problems, closest, suggest
+from .errors import Problems, UnknownNameError, closest, suggest
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +25,18 @@ class Term:
 
 @dataclass(frozen=True, slots=True)
 class TermList:
-    """Phrases that point at a collection, or at documents by id or title."""
+    """Phrases that point at a collection or at documents, which the reference retriever boosts for such a query.
+
+    Attributes:
+        name: What a hit's explanation calls the list.
+        terms: The phrases.
+        collection: The collection that they point at.
+        docs: The documents that they point at, by id or title.
+        place: Where the list was written, for messages.
+
+    Example:
+        TermList("money", ("credit note", "refund"), collection="billing")
+    """
 
     name: str
     terms: tuple[str, ...]
@@ -39,7 +47,7 @@ class TermList:
 
 @dataclass(frozen=True)
 class Terms:
-    """Every term in some files, for the leakage check, and those of their lists that have a target, for the boost."""
+    """Every term in some files, for the leakage check, and the lists that have a target, for the boost."""
 
     terms: tuple[Term, ...] = ()
     lists: tuple[TermList, ...] = ()
@@ -92,7 +100,7 @@ class Dataset:
         known = self.cohort_names
         if closest(name, self._members):
             known = list(self._members)
-        raise InputError(f"no case has the origin or tag {text.strip()!r}; {suggest(name, known)}")
+        raise UnknownNameError(f"no case has the origin or tag {text.strip()!r}; {suggest(name, known)}")
 
     def cohort(self, name: str) -> list[Case]:
         """The cases that count in the means of this origin or tag, or of `all`."""
@@ -103,7 +111,7 @@ class Dataset:
         return case.id in self._ids[cohort]
 
     def check_collections(self) -> None:
-        """Raise InputError if a scope or a term list names a collection that the corpus lacks."""
+        """Raise UnknownNameError if a scope or a term list names a collection that is not in the corpus."""
         if self.corpus is None:
             return
         known = self.corpus.collections
@@ -118,7 +126,6 @@ class Dataset:
         problems.raise_any()
 
 
-def _no_collection(name: str, known: Sequence[str]) -> str:
-    if known:
-        return f"the corpus has no collection {name!r}; {suggest(name, known)}"
-    return f'the corpus has no collection {name!r}; give its passages a "collection"'
+def _no_collection(name: str, known: Sequence[str]) -> UnknownNameError:
+    remedy = suggest(name, known) if known else 'give its passages a "collection"'
+    return UnknownNameError(f"the corpus has no collection {name!r}; {remedy}")

@@ -1,7 +1,4 @@
-"""What a retriever can tell of itself, through an optional method `rag_describe(options)`.
-
-The branches of a hybrid retriever.
-"""
+"""What a retriever can tell of itself through `rag_describe(options)`: its corpus, branches and limits."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,7 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from .corpus import Passage
-from .errors import InputError, suggest
+from .errors import BadValueError, UnknownNameError, suggest
 
 _FULL_TEXT_WORDS = re.compile(r"fts|bm25|full.?text|keyword|lexical|sparse|\btext\b", re.IGNORECASE)
 _VECTOR_WORDS = re.compile(r"vector|dense|semantic|embed|\b(ann|knn)\b", re.IGNORECASE)
@@ -26,28 +23,36 @@ class BranchKind(StrEnum):
 
 @dataclass(frozen=True)
 class Branch:
-    """The options that run one branch alone, and its kind: "fts", "vector" or "other"."""
+    """One branch of a hybrid retriever, which health checks then test alone.
+
+    Attributes:
+        options: The options of a search that runs only this branch.
+        kind: "fts", "vector" or "other". If it is None, words such as "bm25" or "dense" in its name and options decide.
+
+    Example:
+        Branch({"mode": "keyword"}, kind="fts")
+    """
 
     options: Mapping[str, Any]
     kind: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.options, Mapping):
-            raise InputError(
+            raise BadValueError(
                 f'a branch needs its options as a mapping, such as {{"mode": "fts"}}, not {self.options!r}'
             )
         if self.kind is not None and self.kind not in list(BranchKind):
             remedy = suggest(str(self.kind), map(str, BranchKind))
-            raise InputError(f"a branch cannot be of the kind {self.kind!r}; {remedy}")
+            raise UnknownNameError(f"a branch cannot be of the kind {self.kind!r}; {remedy}")
 
     def is_full_text(self, name: str) -> bool:
-        """By its stated kind or, if it states none, by a guess from its name and options."""
+        """Whether the branch searches by words: by its kind or, if it has none, by its name and options."""
         if self.kind is not None:
             return self.kind == BranchKind.FULL_TEXT
         return _FULL_TEXT_WORDS.search(self._words(name)) is not None
 
     def is_vector(self, name: str) -> bool:
-        """By its stated kind or, if it states none, by a guess from its name and options."""
+        """Whether the branch searches by vectors: by its kind or, if it has none, by its name and options."""
         if self.kind is not None:
             return self.kind == BranchKind.VECTOR
         return _VECTOR_WORDS.search(self._words(name)) is not None
@@ -77,27 +82,34 @@ class Limit:
 
 @dataclass(frozen=True)
 class Description:
-    """What a retriever's `rag_describe(options)` returns. Every field is optional."""
+    """What a retriever's `rag_describe(options)` returns. Every field is optional.
 
-    # What reports call the retriever.
+    Attributes:
+        name: What reports call the retriever.
+        corpus: The passages that it searches, each with its collection.
+        branches: By name, each `Branch` of a hybrid, or just the options that run it alone.
+        databases: The LanceDB folders or tables behind it, by a name to show; or a function that returns them.
+        notes: Remarks for the report.
+        check: Raises InputError for options whose values the retriever cannot use.
+        prepare: Does slow work, such as building an index, ahead of the first search with these options.
+        forget: Drops cached results ahead of a repeated search. The argument is true if that search will be timed.
+        limits: The most hits that it, or each part of it, gives in production, by the place where that is set.
+        default_corpus: Reads its passages, or returns None. It is called only if no other corpus is known.
+        limits_under: Returns its limits in a call with these options and passed fields, if those can move them.
+
+    Example:
+        def rag_describe(self, options):
+            return Description(name="our hybrid", corpus=self.passages, limits={"TOP_K in config.py": 4})
+    """
+
     name: str | None = None
-    # The passages that it searches, each with its collection.
     corpus: Iterable[Passage | Mapping[str, Any]] | None = None
-    # Each branch of a hybrid, or just the options that run it alone.
     branches: Mapping[str, Branch | Mapping[str, Any]] = field(default_factory=dict)
-    # The LanceDB folders or tables behind it, by a name to show; or a function that returns them.
     databases: Mapping[str, Any] | Callable[[], Mapping[str, Any]] = field(default_factory=dict)
-    # Remarks for the report.
     notes: Sequence[str] = ()
-    # Raises InputError for options whose values it cannot use.
     check: Callable[[Mapping[str, Any]], object] = _do_nothing
-    # Does slow work, such as building an index, ahead of the first search with these options.
     prepare: Callable[[Mapping[str, Any]], object] = _do_nothing
-    # Drops remembered results ahead of a repeated search. The argument is true if that search will be timed.
     forget: Callable[[bool], object] = _do_nothing
-    # The most hits that it, or each part of it, gives in production, by the place where that is set.
     limits: Mapping[str, int] | Sequence[Limit] = ()
-    # Reads its passages, or returns None. It is called only if no other corpus is known.
     default_corpus: Callable[[], Iterable[Passage | Mapping[str, Any]] | None] | None = None
-    # Its limits in a call with these options and passed fields, if those can move them.
     limits_under: Callable[[Mapping[str, Any]], Mapping[str, int] | Sequence[Limit]] | None = None

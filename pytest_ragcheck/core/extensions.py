@@ -1,4 +1,7 @@
-"""Code that is not ours: named as module:name, or offered by an installed package through an entry point."""
+"""Loading and calling the user's code: what is named as module:name, or offered through an entry point.
+
+What that code raises is bad input and no bug of the plugin, so it becomes an error that points at the user's line.
+"""
 
 import importlib
 import inspect
@@ -10,7 +13,7 @@ from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError, suggest
+from .errors import FormatError, InputError, UserCodeError, suggest
 from .files import display_path
 from .wording import describe
 
@@ -23,16 +26,45 @@ def import_named(spec: str, what: str, folders: Sequence[Path]) -> Any:
     """The object that "module:name" names. The module may be installed, or lie under one of the folders."""
     module_name, _, name = spec.strip().rpartition(":")
     if not module_name or not name:
-        raise InputError(f"{what} {spec!r} must read module:name, such as myapp.search:search")
+        raise FormatError(f"{what} {spec!r} must read module:name, such as myapp.search:search")
     module_name = module_name.replace("\\", "/").removeprefix("./").removesuffix(".py").replace("/", ".")
     _look_in([str(folder.absolute()) for folder in folders])
     found = guarded(f"cannot import {what} {spec}", partial(importlib.import_module, module_name))
     for part in name.split("."):
         if not hasattr(found, part):
             public = [each for each in dir(found) if not each.startswith("_")]
-            raise InputError(f"cannot import {what} {spec}: there is no {part!r}; {suggest(part, public)}")
+            raise UserCodeError(f"cannot import {what} {spec}: there is no {part!r}; {suggest(part, public)}")
         found = getattr(found, part)
     return found
+
+
+def installed(group: str) -> list[EntryPoint]:
+    """The entry points of a group, in order of name."""
+    return sorted(_entry_points(tuple(sys.path)).select(group=group), key=lambda entry: entry.name)
+
+
+def guarded(failure: str, action: Callable[[], Any], remedy: str | None = None) -> Any:
+    """The value of the action. What it raises becomes a UserCodeError that points at the user's line."""
+    try:
+        return action()
+    except (InputError, KeyboardInterrupt):
+        raise
+    except BaseException as error:
+        frames = _users_frames(error)
+        if frames:
+            remedy = f"see {display_path(Path(frames[-1].filename))}:{frames[-1].lineno}"
+        elif isinstance(error, ImportError):
+            remedy = "the module must be installed, or lie under the working directory"
+        message = f"{failure}: {describe(error)}"
+        if remedy:
+            message += f"; {remedy}"
+        raise UserCodeError(message) from None
+
+
+def with_last_frames(error: BaseException) -> str:
+    """An error in words, above the last few of the user's lines that led to it."""
+    frames = "".join(traceback.format_list(_users_frames(error)[-3:]))
+    return f"{describe(error)}\n{frames}".rstrip()
 
 
 def _look_in(folders: Sequence[str]) -> None:
@@ -50,6 +82,7 @@ def _look_in(folders: Sequence[str]) -> None:
 
 
 def _forget(folder: str, imported_before: frozenset[str]) -> None:
+    """Take a folder off sys.path, and drop the modules that were imported from it."""
     if folder in sys.path:
         sys.path.remove(folder)
     for name in sys.modules.keys() - imported_before:
@@ -63,14 +96,9 @@ def _forget(folder: str, imported_before: frozenset[str]) -> None:
             del sys.modules[name]
 
 
-def installed(group: str) -> list[EntryPoint]:
-    """The entry points of a group, in order of name."""
-    return sorted(_entry_points(tuple(sys.path)).select(group=group), key=lambda entry: entry.name)
-
-
 @cache
 def _entry_points(search_path: tuple[str, ...]) -> EntryPoints:
-    """Reading every package's metadata is slow, so it is done once for each value of sys.path."""
+    """The entry points of this plugin's groups. Reading them is slow, so it is done once for each sys.path."""
     found = entry_points()
     entries: list[EntryPoint] = []
     for group in found.groups:
@@ -79,34 +107,10 @@ def _entry_points(search_path: tuple[str, ...]) -> EntryPoints:
     return EntryPoints(entries)
 
 
-def guarded(failure: str, action: Callable[[], Any], remedy: str | None = None) -> Any:
-    """The value of the action. What it raises becomes an InputError that points at the user's line."""
-    try:
-        return action()
-    except (InputError, KeyboardInterrupt):
-        raise
-    except BaseException as error:
-        frames = users_frames(error)
-        if frames:
-            remedy = f"see {display_path(Path(frames[-1].filename))}:{frames[-1].lineno}"
-        elif isinstance(error, ImportError):
-            remedy = "the module must be installed, or lie under the working directory"
-        message = f"{failure}: {describe(error)}"
-        if remedy:
-            message += f"; {remedy}"
-        raise InputError(message) from None
-
-
-def users_frames(error: BaseException) -> list[traceback.FrameSummary]:
+def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
     """The frames of an error's traceback, less our own and those of the import system."""
     frames = []
     for frame in traceback.extract_tb(error.__traceback__):
         if not Path(frame.filename).is_relative_to(_PACKAGE) and "importlib" not in frame.filename:
             frames.append(frame)
     return frames
-
-
-def with_last_frames(error: BaseException) -> str:
-    """An error in words, above the last few of the user's lines that led to it."""
-    frames = "".join(traceback.format_list(users_frames(error)[-3:]))
-    return f"{describe(error)}\n{frames}".rstrip()

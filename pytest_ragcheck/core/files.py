@@ -1,4 +1,4 @@
-"""Where caches live, and writing a file so that a reader sees all of it or none."""
+"""Files and paths: the cache folder, atomic writes, locks, and paths as messages show them."""
 
 import os
 import shlex
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .errors import InputError
+from .errors import FileAccessError
 
 PARTIAL_SUFFIX = ".partial"
 _LOCK_SECONDS = 60
@@ -50,21 +50,9 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
             draft.unlink(missing_ok=True)
 
 
-def _copy_access(path: Path, draft: Path) -> None:
-    if not path.exists():
-        return
-    status = path.stat()
-    # Only root may give a file away, and some file systems have no owners or modes.
-    with suppress(OSError, AttributeError):
-        os.chown(draft, -1, status.st_gid)
-        os.chown(draft, status.st_uid, -1)
-    with suppress(OSError):
-        draft.chmod(stat.S_IMODE(status.st_mode))
-
-
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Keeps other processes from a file while it is read and written again. The lock is a file beside it."""
+    """Keep other processes from a file while it is read and written again. The lock is a file beside it."""
     from filelock import SoftFileLock, Timeout
 
     real = Path(os.path.realpath(path))
@@ -74,7 +62,7 @@ def locked(path: Path) -> Iterator[None]:
         held = SoftFileLock(lock).acquire(timeout=_LOCK_SECONDS)
     except Timeout:
         remedy = f"if none is going on, delete {display_path(lock)}"
-        raise InputError(f"another run is writing {display_path(path)}; {remedy}") from None
+        raise FileAccessError(f"another run is writing {display_path(path)}; {remedy}") from None
     with held:
         yield
 
@@ -104,3 +92,15 @@ def relative_path(path: Path, folder: Path) -> str:
 def cannot_write(path: Path, error: OSError) -> str:
     """The message for a file that could not be written."""
     return f"cannot write {display_path(path)} ({error.strerror}); check the folder and its free space"
+
+
+def _copy_access(path: Path, draft: Path) -> None:
+    if not path.exists():
+        return
+    status = path.stat()
+    # Only root may give a file away, and some file systems have no owners or modes.
+    with suppress(OSError, AttributeError):
+        os.chown(draft, -1, status.st_gid)
+        os.chown(draft, status.st_uid, -1)
+    with suppress(OSError):
+        draft.chmod(stat.S_IMODE(status.st_mode))

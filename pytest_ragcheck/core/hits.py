@@ -1,8 +1,7 @@
-"""One returned passage.
+"""What a retriever is asked, and what it responds: a `Request`, and a `Response` with its hits.
 
-The rankings that a retriever made on the way to its hits, in a form that costs little to carry.
-
-What a retriever is asked, and what it responds.
+A run makes millions of hits, so they are built by shortcuts, and the rankings that a retriever made on the way to them
+are kept as arrays.
 """
 
 import json
@@ -15,9 +14,12 @@ from typing import Any, NamedTuple, overload
 ALL_IDS = "_all_ids"
 ALL_DOCS = "_all_docs"
 
+# Further arguments of a search, each as a name and JSON text, so that a request can be a key.
+PassedFields = tuple[tuple[str, str], ...]
+
 
 class _NoMetadata(dict[str, Any]):
-    """Most hits and passages have none and share this, so nothing may be put in it."""
+    """The empty metadata that most hits and passages share, and that therefore refuses changes."""
 
     def _refuse(self, *args: Any, **kwargs: Any) -> Any:
         raise TypeError("a hit or a passage cannot be changed; give its metadata when it is made")
@@ -30,17 +32,30 @@ NO_METADATA = _NoMetadata()
 
 @dataclass(frozen=True, slots=True, init=False)
 class Hit:
-    """A passage that a retriever returned. Only its id is needed."""
+    """A passage that a retriever returned. Only its id is needed.
+
+    Attributes:
+        id: The passage's id.
+        score: The retriever's score.
+        text: Its text, on which quotes are matched and tokens are counted.
+        doc: The name of its document, on which `doc` gold is matched.
+        collection: The collection that it came from.
+        explanation: Why it is at its rank, in the retriever's own terms.
+        page: Its page in that document.
+        metadata: Its other fields. A report does not keep them.
+
+    Example:
+        def search(query, k):
+            return [Hit(row.id, row.score, text=row.text, doc=row.path) for row in index.top(query, k)]
+    """
 
     id: str
     score: float | None = None
     text: str | None = field(default=None, repr=False)
     doc: str | None = None
     collection: str | None = None
-    # Why the hit stands where it does, in the retriever's own terms.
     explanation: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
     page: int | None = None
-    # Its other fields.
     metadata: Mapping[str, Any] = field(compare=False, repr=False, default_factory=dict)
 
     def __init__(
@@ -116,7 +131,7 @@ class CompactHits(Sequence[Hit]):
 
     @classmethod
     def of(cls, scored: Sequence[tuple[str, float]]) -> "CompactHits":
-        """From pairs of an id and its score."""
+        """The ranking of these pairs of an id and its score."""
         return cls([id for id, _ in scored], [score for _, score in scored])
 
     def __len__(self) -> int:
@@ -146,7 +161,7 @@ class CompactHits(Sequence[Hit]):
 
 
 class TracedHits(list[Hit]):
-    """A list of hits like any other, which also holds the branches and stages that led to it."""
+    """A list of hits like any other, which also carries the branches and stages that led to it."""
 
     def __init__(
         self,
@@ -157,10 +172,6 @@ class TracedHits(list[Hit]):
         super().__init__(hits)
         self.branches = branches or {}
         self.stages = stages or {}
-
-
-# Further arguments of a search, each as a name and JSON text, so that a request can be a key.
-PassedFields = tuple[tuple[str, str], ...]
 
 
 class Request(NamedTuple):

@@ -1,6 +1,6 @@
 """What no output may show: credentials always, and the text of passages if the run asks for that.
 
-A credential is known by the name that it stands under, by its place in a URL, or because an option or an environment
+A credential is known by the name that it is given under, by its place in a URL, or because an option or an environment
 variable with such a name has it as its value. Messages are worded everywhere and in several threads, so what a run
 hides is kept here, for as long as it is inside `hiding`.
 """
@@ -16,13 +16,13 @@ from urllib.parse import quote, unquote
 
 MASK = "***"
 
-# Those of the second kind end a name, so that `max_tokens`, `token_budget` and `auth_mode` are no secrets.
+# Most count only at the end of a name, so that `max_tokens`, `token_budget` and `auth_mode` are no secrets.
 _SECRET_NAME = re.compile(
     r"pass(word|wd|phrase)|secret(s?$|_)|credential"
     r"|(token|signature|authorization|bearer|cookie|conn(ection)?_?(str(ing)?|info)|(^|_)(auth|pwd|dsn|jwt|hmac|sig)"
     r"|(api|access|account|admin|auth|master|private|subscription)_?keys?(_?id)?)$"
 )
-# So are `sort_key=price`, `model_key=e5-base` and `code=404`. Under these names it takes a value such as Zq9x7Tb2.
+# Under these names only a value such as Zq9x7Tb2 is a secret, and `sort_key=price` or `code=404` is none.
 _AMBIGUOUS_NAME = re.compile(r"(key|(^|_)(code|pass|pat))$")
 _LETTERS_AND_DIGITS = re.compile(r"(?<![^\W_])(?=\d*[A-Za-z])(?=[A-Za-z]*\d)[A-Za-z\d]{8}")
 _LONG = 16
@@ -115,12 +115,12 @@ def redact_options(value: Any, name: str = "") -> Any:
 
 
 def _name_inside(table: str, key: object) -> str:
-    """All that a table such as `credentials` contains is secret, whatever its keys."""
+    """The name that decides whether an entry is secret. All that a table such as `credentials` contains is."""
     return table if _SECRET_NAME.search(_words_of(table)) else str(key)
 
 
 def _redact_parameter(match: re.Match[str]) -> str:
-    """A parameter such as `pageKey` is what tells one document from another, so of those names only the bare counts."""
+    """A URL's parameter, masked if secret. `key` may be, but `pageKey` tells one document from another."""
     name, value = _words_of(match[2]), match[3]
     is_a_key = name in ("key", "code") and len(value) >= _LONG and _is_secret(name, value)
     if is_a_key or _SECRET_NAME.search(name):
@@ -190,12 +190,12 @@ def _passwords_in(address: str) -> Iterator[str]:
 
 
 def _is_distinctive(secret: str) -> bool:
-    """The password `postgres` must not take that word out of every message."""
+    """Whether a secret can be masked wherever it occurs. The password `postgres` is also a word of messages."""
     return len(secret) >= _LONG or not (secret.isalpha() and secret.islower())
 
 
 def _secrets_in_environment() -> set[str]:
-    """It is read each time, since the retriever's module may load a .env file."""
+    """The secrets of environment variables, read each time, since the retriever may load a .env file."""
     secrets: set[str] = set()
     for name, value in os.environ.items():
         secrets.update(_secrets_in_variable(name, value))
@@ -204,7 +204,7 @@ def _secrets_in_environment() -> set[str]:
 
 @lru_cache(maxsize=4096)
 def _secrets_in_variable(name: str, value: str) -> tuple[str, ...]:
-    """A short value is a switch such as `true`, and a path names the file that has the secret."""
+    """The secrets of one variable. A short value is a switch such as `true`, and a path only names a file."""
     if os.path.exists(value) or not ("://" in value or _may_be_secret(name)):
         return ()
     return tuple(each for each in _secrets_in(name, value) if len(each) >= _LONG // 2 and _is_distinctive(each))
@@ -216,7 +216,7 @@ def _without(secrets: frozenset[str], text: str) -> str:
 
 @lru_cache(maxsize=16)
 def _pattern_of(secrets: frozenset[str]) -> re.Pattern[str]:
-    """A short secret is found only as a whole word."""
+    """A pattern that finds any of the secrets, a short one only as a whole word."""
     patterns = []
     for secret in sorted(secrets, key=len, reverse=True):
         patterns.append(re.escape(secret) if len(secret) >= _LONG else rf"(?<!\w){re.escape(secret)}(?!\w)")

@@ -1,11 +1,11 @@
-"""Values as they appear in messages."""
+"""Values as they appear in messages: counted, cut short, and safe to print whatever text a user gave."""
 
 import re
 from collections.abc import Iterable
 
 from .redaction import hides_passages, redact, redact_urls
 
-# What stands in place of a passage's words under --rag-no-passages.
+# What is shown in place of a passage's words under --rag-no-passages.
 HIDDEN = "[hidden]"
 
 # Control characters, lone surrogates, and the marks that reverse the direction of text.
@@ -26,7 +26,7 @@ def one_line(text: str) -> str:
 
 
 def as_lines(lines: Iterable[str]) -> str:
-    """A message of exactly these lines, whatever users' text they hold."""
+    """A message of exactly these lines, whatever users' text they contain."""
     return "\n".join(map(one_line, lines))
 
 
@@ -57,7 +57,7 @@ def clip(text: str, width: int = 80) -> str:
 
 
 def excerpt(text: str, width: int = 80) -> str:
-    """As `clip`, for what may be a passage's words: a hit's text, a probe, a quote, or a value that cannot be read."""
+    """Clipped text that may be a passage's words, such as a hit's text or a quote. It is hidden if passages are."""
     if hides_passages():
         return HIDDEN
     return clip(redact(text[: width + 1000]), width)
@@ -70,14 +70,6 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {_plural(noun)}"
 
 
-def _plural(noun: str) -> str:
-    if noun.endswith("ry"):
-        return noun[:-1] + "ies"
-    if noun.endswith(("s", "x", "ch")):
-        return noun + "es"
-    return noun + "s"
-
-
 def describe(error: BaseException) -> str:
     """An exception's type, and its message if it has one. That may quote a query, so further lines are set off."""
     name = type(error).__name__
@@ -86,3 +78,11 @@ def describe(error: BaseException) -> str:
     if hides_passages() and not isinstance(error, ImportError):
         return f"{name}: {HIDDEN}"
     return redact(f"{name}: {error}").replace("\n", "\n  | ")
+
+
+def _plural(noun: str) -> str:
+    if noun.endswith("ry"):
+        return noun[:-1] + "ies"
+    if noun.endswith(("s", "x", "ch")):
+        return noun + "es"
+    return noun + "s"

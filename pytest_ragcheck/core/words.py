@@ -49,17 +49,13 @@ def words(text: str) -> Words:
 
 
 def unordered_words(text: str) -> list[str]:
-    """As `words`, in any order. It is several times as fast on a text that is nearly all ASCII."""
+    """The text's `words` in any order, which is several times as fast on a text that is nearly all ASCII."""
     pieces = _split_at_ascii(text)
     if text.isascii():
         return pieces
     found = list(filter(str.isascii, pieces))
     found += words(" ".join(filterfalse(str.isascii, pieces)))
     return found
-
-
-def _split_at_ascii(text: str) -> list[str]:
-    return text.encode(errors="surrogatepass").translate(_FOLD_ASCII).decode(errors="surrogatepass").split()
 
 
 def word_spans(folded: str) -> list[tuple[int, int]]:
@@ -89,13 +85,6 @@ def spaced_words(text: str) -> float:
     return total
 
 
-def _share_of_word(character: str) -> float:
-    for script, share in _SHARES:
-        if script.match(character):
-            return share
-    return 1.0
-
-
 def opening(text: str, length: int) -> str:
     """About the first `length` words of a text, as they were written."""
     last = _nth_word(_WORD.finditer(text), length)
@@ -110,6 +99,17 @@ def closing(text: str, length: int) -> str:
     if first is not None:
         text = text[first.start() :]
     return " ".join(text.split())
+
+
+def _split_at_ascii(text: str) -> list[str]:
+    return text.encode(errors="surrogatepass").translate(_FOLD_ASCII).decode(errors="surrogatepass").split()
+
+
+def _share_of_word(character: str) -> float:
+    for script, share in _SHARES:
+        if script.match(character):
+            return share
+    return 1.0
 
 
 def _nth_word(matches: Iterable["regex.Match[str]"], number: int) -> "regex.Match[str] | None":

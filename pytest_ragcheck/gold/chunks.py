@@ -1,8 +1,7 @@
-"""A hit or a passage as a part of its document, and what is known of which part follows which.
+"""A hit or a passage as a part of its document: the headings above it, and which part follows which.
 
-The headings of a folder's documents, which its passages have only in their titles.
-
-A quote may run into a heading, or be one. So the first passage under a heading is read with it, and no other is.
+A quote may run across the cut between two chunks, or into a heading. A folder's passages have their headings only in
+their titles, so the first passage under a heading is read with it, and no other is.
 """
 
 import re
@@ -13,28 +12,6 @@ from ..core.corpus import Corpus, Passage
 from ..core.hits import Hit
 from .names import as_path, is_file_name
 from .readings import Reading, cut_readings, has_markup, readings_of
-
-
-def as_in_document(text: str, passage: Passage, by_id: Mapping[str, Passage]) -> tuple[str, str | None]:
-    """The text of a passage, or of its hit, under the headings that stand right above it; and the rest of its title."""
-    doc, _, number = passage.id.rpartition("#")
-    is_of_a_folder = doc == passage.doc and number.isdecimal() and is_file_name(doc)
-    if not text or not passage.title or not is_of_a_folder or text.startswith(f"{passage.title}\n"):
-        return text, passage.title
-    previous = by_id.get(f"{doc}#{int(number) - 1}")
-    earlier = (previous.title or "").split(" > ") if previous else []
-    headings = passage.title.split(" > ")
-    if headings == earlier:
-        return text, passage.title
-    shared = 0
-    while shared < min(len(earlier), len(headings) - 1) and headings[shared] == earlier[shared]:
-        shared += 1
-    lines = [f"# {heading}" for heading in headings[shared:]]
-    # A heading with nothing under it is its passage's text.
-    if text != headings[-1]:
-        lines.append(text)
-    return "\n".join(lines), " > ".join(headings[:shared]) or None
-
 
 _NUMBERED = re.compile(r"(.*)#([0-9]{1,6})")
 # The collections of `Corpus.partitioned`, which may part the chunks of one document.
@@ -57,18 +34,17 @@ class Chunk:
     def __init__(self, source: Hit | Passage, corpus: Corpus | None) -> None:
         self.source = source
         self._corpus = corpus
-        self.title = None
-        if isinstance(source, Passage):
-            self.title = source.title
-        elif corpus is not None and source.id in corpus.by_id:
-            self.title = corpus.by_id[source.id].title
+        self.title = source.title if isinstance(source, Passage) else None
         self._text_and_title = source.text or "", self.title
         if corpus is not None and source.id in corpus.by_id:
-            self._text_and_title = as_in_document(source.text or "", corpus.by_id[source.id], corpus.by_id)
+            passage = corpus.by_id[source.id]
+            self._text_and_title = as_in_document(source.text or "", passage, corpus.by_id)
+            if not isinstance(source, Passage):
+                self.title = passage.title
         self.readings = readings_of(*self._text_and_title)
 
     def readings_for(self, quote: Reading, cut: bool = False) -> tuple[Reading, ...]:
-        """The readings to compare with a quote; with `cut`, also those that can only be a piece of it.
+        """The readings to compare with a quote; with `cut`, also the ones that can only be a piece of it.
 
         Where both have markup, that may be what they are about, so the quote's is not left out.
         """
@@ -80,7 +56,7 @@ class Chunk:
 
     @property
     def position(self) -> int | None:
-        """Where it stands in the corpus."""
+        """The chunk's position in the corpus, or None if it is not there."""
         if self._corpus is None:
             return None
         return self._corpus.positions.get(self.source.id)
@@ -120,7 +96,7 @@ def order_of(first: Chunk, second: Chunk) -> Order:
 
 
 def from_different_documents(first: Chunk, second: Chunk) -> bool:
-    """Whether their collections, their documents or, for want of documents, their titles or ids say so."""
+    """Whether two chunks are of two documents, by their collections, docs or else their ids or titles."""
     one, other = first.source, second.source
     if one.collection and other.collection and one.collection != other.collection:
         partitioned = _PARTITION.fullmatch(one.collection) and _PARTITION.fullmatch(other.collection)
@@ -133,6 +109,27 @@ def from_different_documents(first: Chunk, second: Chunk) -> bool:
     if one_id and other_id:
         return one_id[1] != other_id[1]
     return bool(first.title and second.title and first.title != second.title)
+
+
+def as_in_document(text: str, passage: Passage, by_id: Mapping[str, Passage]) -> tuple[str, str | None]:
+    """The text of a passage, or of its hit, under the headings right above it; and the rest of its title."""
+    doc, _, number = passage.id.rpartition("#")
+    is_of_a_folder = doc == passage.doc and number.isdecimal() and is_file_name(doc)
+    if not text or not passage.title or not is_of_a_folder or text.startswith(f"{passage.title}\n"):
+        return text, passage.title
+    previous = by_id.get(f"{doc}#{int(number) - 1}")
+    earlier = (previous.title or "").split(" > ") if previous else []
+    headings = passage.title.split(" > ")
+    if headings == earlier:
+        return text, passage.title
+    shared = 0
+    while shared < min(len(earlier), len(headings) - 1) and headings[shared] == earlier[shared]:
+        shared += 1
+    lines = [f"# {heading}" for heading in headings[shared:]]
+    # A heading with nothing under it is its passage's text.
+    if text != headings[-1]:
+        lines.append(text)
+    return "\n".join(lines), " > ".join(headings[:shared]) or None
 
 
 def document_mark(passage: Passage) -> tuple[str, str]:

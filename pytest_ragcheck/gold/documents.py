@@ -1,8 +1,9 @@
 """Which documents of a corpus a name means. Gold, forbidden names, stale labels and coverage all ask here.
 
-Which name a hit goes by, where a library gave it two ids or its document several names.
+A name may be a document's whole path, the end of it, or its stem, and the corpus shows whether only one document fits.
 
-Each is the hit's own, so the choice can make no false hit. It falls on the name that the case or the corpus uses.
+A library may also give a hit two ids, or its document several names. `as_named` picks the one that the case or the
+corpus uses. Each is the hit's own, so the choice can make no false hit.
 """
 
 import bisect
@@ -35,6 +36,9 @@ from .names import (
 
 # How many names on each side, in sorted order, are compared with one that is missing.
 _NEIGHBOURS = 300
+_BY_CORPUS: WeakKeyDictionary[Corpus, "Documents"] = WeakKeyDictionary()
+# A UUID, or a hash of the content.
+_MADE_UP = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64}")
 
 
 def is_from_document(hit: Hit | Passage, named: str, corpus: Corpus | None = None) -> bool:
@@ -57,52 +61,39 @@ def is_from_document(hit: Hit | Passage, named: str, corpus: Corpus | None = Non
     return documents.longest_within(found) in (meant[0], None)
 
 
-class NameIndex:
-    """Some names, such as a corpus's ids, looked up by another spelling. Each table is built when first needed."""
+def documents_of(corpus: Corpus | None) -> "Documents":
+    """The corpus's documents, gathered once. With no corpus there are none."""
+    if corpus is None:
+        return _NO_DOCUMENTS
+    if corpus not in _BY_CORPUS:
+        _BY_CORPUS[corpus] = Documents(corpus)
+    return _BY_CORPUS[corpus]
 
-    def __init__(self, names: Collection[str]) -> None:
-        self._names = names
 
-    def alike(self, name: str) -> list[str]:
-        """The names that end in this one, but for the extension and what `plain` leaves out."""
-        found: list[str] = []
-        for key in search_keys(name):
-            found += self._by_ending.get(key, ())
-        return list(dict.fromkeys(found))
+def as_named(hit: Hit, case: Case | None, corpus: Corpus | None) -> Hit:
+    """The hit under the id and the document's name that the case uses, or else the corpus."""
+    leaves: list[Gold] = []
+    forbidden: Sequence[str] = ()
+    if case is not None:
+        forbidden = case.forbidden
+        for entry in sorted(case.gold, key=lambda entry: not entry.relevant):
+            leaves.extend(entry.leaves())
+    if ALL_IDS in hit.metadata:
+        hit = replace(hit, id=_chosen_id(hit, leaves, forbidden, corpus))
+    if ALL_DOCS in hit.metadata:
+        hit = replace(hit, doc=_chosen_doc(hit, leaves, forbidden, corpus))
+    return hit
 
-    def same(self, name: str) -> list[str]:
-        """The names that are this one, under any folder."""
-        return [known for known in self.alike(name) if is_same_document(name, known)]
 
-    def namesakes(self, name: str) -> list[str]:
-        """The names with this one's last part, in any folder and with any extension."""
-        return self._by_bare_name.get(bare_name(name), [])
+def ids_of(hit: Hit) -> Sequence[str]:
+    """The hit's id, or both if it has two."""
+    ids: Sequence[str] = hit.metadata.get(ALL_IDS, (hit.id,))
+    return ids
 
-    def nearest(self, name: str, cutoff: float = 0.6) -> list[str]:
-        """The one name that is most like this one, if any is much like it."""
-        middle = bisect.bisect(self._sorted, name)
-        candidates = self._sorted[max(middle - _NEIGHBOURS, 0) : middle + _NEIGHBOURS]
-        return difflib.get_close_matches(name, candidates + self.namesakes(name)[:_NEIGHBOURS], 1, cutoff)
 
-    @cached_property
-    def _by_ending(self) -> dict[str, list[str]]:
-        index: dict[str, list[str]] = {}
-        for name in self._names:
-            path = without_extension(plain(name))
-            for ending in (path, *endings(path)):
-                index.setdefault(ending, []).append(name)
-        return index
-
-    @cached_property
-    def _by_bare_name(self) -> dict[str, list[str]]:
-        index: dict[str, list[str]] = {}
-        for name in self._names:
-            index.setdefault(bare_name(name), []).append(name)
-        return index
-
-    @cached_property
-    def _sorted(self) -> list[str]:
-        return sorted(self._names)
+def looks_made_up(name: str) -> bool:
+    """Whether a name has the form that libraries use when the user gives none. A user may choose such a name too."""
+    return _MADE_UP.fullmatch(name) is not None
 
 
 class Documents:
@@ -113,14 +104,14 @@ class Documents:
         self.passages: dict[str, list[Passage]] = {}
         for passage in corpus:
             self.passages.setdefault(as_path(passage.doc or passage.id), []).append(passage)
-        self.paths = NameIndex(self.passages)
-        self.ids = NameIndex(self.by_id)
+        self.paths = _NameIndex(self.passages)
+        self.ids = _NameIndex(self.by_id)
         self._longer: dict[str, list[str]] = {}
         self._stems: dict[str, list[str]] = {}
         self._words: dict[str, set[str]] = {}
 
     def fitting(self, named: str) -> list[str]:
-        """The document of this whole name; or else those whose paths end in it; or else those with it as their stem."""
+        """The paths that a name fits: as a whole name, or else as the end of a path, or else as a stem."""
         path = as_path(named)
         if path in self.passages:
             return [path]
@@ -207,47 +198,52 @@ class Documents:
         return self._words[path]
 
 
-_NO_DOCUMENTS = Documents(Corpus(()))
-_KNOWN: WeakKeyDictionary[Corpus, Documents] = WeakKeyDictionary()
+class _NameIndex:
+    """Some names, such as a corpus's ids, looked up by another spelling. Each table is built when first needed."""
 
+    def __init__(self, names: Collection[str]) -> None:
+        self._names = names
 
-def documents_of(corpus: Corpus | None) -> Documents:
-    """The corpus's documents, gathered once. With no corpus there are none."""
-    if corpus is None:
-        return _NO_DOCUMENTS
-    if corpus not in _KNOWN:
-        _KNOWN[corpus] = Documents(corpus)
-    return _KNOWN[corpus]
+    def alike(self, name: str) -> list[str]:
+        """The names that end in this one, but for the extension and what `plain` leaves out."""
+        found: list[str] = []
+        for key in search_keys(name):
+            found += self._by_ending.get(key, ())
+        return list(dict.fromkeys(found))
 
+    def same(self, name: str) -> list[str]:
+        """The names that are this one, under any folder."""
+        return [known for known in self.alike(name) if is_same_document(name, known)]
 
-# A UUID, or a hash of the content.
-_MADE_UP = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64}")
+    def namesakes(self, name: str) -> list[str]:
+        """The names with this one's last part, in any folder and with any extension."""
+        return self._by_bare_name.get(bare_name(name), [])
 
+    def nearest(self, name: str, cutoff: float = 0.6) -> list[str]:
+        """The one name that is most like this one, if any is much like it."""
+        middle = bisect.bisect(self._sorted, name)
+        candidates = self._sorted[max(middle - _NEIGHBOURS, 0) : middle + _NEIGHBOURS]
+        return difflib.get_close_matches(name, candidates + self.namesakes(name)[:_NEIGHBOURS], 1, cutoff)
 
-def looks_made_up(name: str) -> bool:
-    """Whether a name has the form that libraries use when the user gives none. A user may choose such a name too."""
-    return _MADE_UP.fullmatch(name) is not None
+    @cached_property
+    def _by_ending(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for name in self._names:
+            path = without_extension(plain(name))
+            for ending in (path, *endings(path)):
+                index.setdefault(ending, []).append(name)
+        return index
 
+    @cached_property
+    def _by_bare_name(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for name in self._names:
+            index.setdefault(bare_name(name), []).append(name)
+        return index
 
-def ids_of(hit: Hit) -> Sequence[str]:
-    """The hit's id, or both if it has two."""
-    ids: Sequence[str] = hit.metadata.get(ALL_IDS, (hit.id,))
-    return ids
-
-
-def as_named(hit: Hit, case: Case | None, corpus: Corpus | None) -> Hit:
-    """The hit under the id and the document's name that the case uses, or else the corpus."""
-    leaves: list[Gold] = []
-    forbidden: Sequence[str] = ()
-    if case is not None:
-        forbidden = case.forbidden
-        for entry in sorted(case.gold, key=lambda entry: not entry.relevant):
-            leaves.extend(entry.leaves())
-    if ALL_IDS in hit.metadata:
-        hit = replace(hit, id=_chosen_id(hit, leaves, forbidden, corpus))
-    if ALL_DOCS in hit.metadata:
-        hit = replace(hit, doc=_chosen_doc(hit, leaves, forbidden, corpus))
-    return hit
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self._names)
 
 
 def _chosen_id(hit: Hit, leaves: Sequence[Gold], forbidden: Sequence[str], corpus: Corpus | None) -> str:
@@ -283,3 +279,6 @@ def _chosen_doc(hit: Hit, leaves: Sequence[Gold], forbidden: Sequence[str], corp
             if leaf.doc and is_from_document(Hit(hit.id, doc=doc), leaf.doc, corpus):
                 return doc
     return hit.doc
+
+
+_NO_DOCUMENTS = Documents(Corpus(()))

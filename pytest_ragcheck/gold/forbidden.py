@@ -1,4 +1,8 @@
-"""What a forbidden name means. Gold must fit one document for sure; what is forbidden is all that it may fit."""
+"""Which hits a forbidden name means.
+
+Gold must fit one document for sure, but what is forbidden is all that the name may fit: a check that passes because of
+a spelling protects nothing. So a hit is named, may be named, or cannot be cleared since its document is unknown.
+"""
 
 import re
 from collections.abc import Collection
@@ -137,23 +141,6 @@ class ForbiddenName:
         return self.name in self._documents.by_id or shape(self.name) == shape(hit.id)
 
 
-def _has_only_a_source(hit: Hit, name: str) -> bool:
-    """Whether a file is forbidden, and the hit's doc was taken from a field that names none, as "source": "wiki"."""
-    if ALL_DOCS not in hit.metadata or not is_file_name(name):
-        return False
-    return not any(re.search(r"[./\\]", doc) for doc in hit.metadata[ALL_DOCS])
-
-
-def _with_letters_swapped(name: str) -> list[str]:
-    """Each spelling in which two neighbouring letters of a word have changed places. Digits never move."""
-    spellings = []
-    for word in re.finditer(r"[^\W\d_]{3,}|(?<=\.)[a-zA-Z]{2}", name):
-        for at in range(word.start(), word.end() - 1):
-            if name[at] != name[at + 1]:
-                spellings.append(name[:at] + name[at + 1] + name[at] + name[at + 2 :])
-    return spellings
-
-
 def has_form_of(name: str, ids: Collection[str]) -> bool:
     """Whether the name could be one of these ids, and is not that of a document which they are pieces of."""
     if "://" in name:
@@ -176,6 +163,23 @@ def has_form_of(name: str, ids: Collection[str]) -> bool:
     return False
 
 
+def _has_only_a_source(hit: Hit, name: str) -> bool:
+    """Whether a file is forbidden, and the hit's doc was taken from a field that names none, as "source": "wiki"."""
+    if ALL_DOCS not in hit.metadata or not is_file_name(name):
+        return False
+    return not any(re.search(r"[./\\]", doc) for doc in hit.metadata[ALL_DOCS])
+
+
+def _with_letters_swapped(name: str) -> list[str]:
+    """Each spelling in which two neighbouring letters of a word have changed places. Digits never move."""
+    spellings = []
+    for word in re.finditer(r"[^\W\d_]{3,}|(?<=\.)[a-zA-Z]{2}", name):
+        for at in range(word.start(), word.end() - 1):
+            if name[at] != name[at + 1]:
+                spellings.append(name[:at] + name[at + 1] + name[at] + name[at + 2 :])
+    return spellings
+
+
 def _is_a_word_among_serials(name: str, ids: Collection[str]) -> bool:
     """Whether several ids all have one numbered form, as p1, p17 and p20 do, and the name has no number."""
     shapes = set(map(shape, ids))
@@ -183,6 +187,7 @@ def _is_a_word_among_serials(name: str, ids: Collection[str]) -> bool:
 
 
 def _families(id: str) -> set[str]:
+    """The kinds of id that this one could be: a file, a piece, a path, a number, a hash or a slug."""
     if is_file_name(id):
         return {"file"}
     if _PIECE_OF_FILE.search(id):

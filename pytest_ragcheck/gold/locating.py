@@ -1,6 +1,6 @@
-"""Where gold lies in a corpus.
+"""Where gold lies in a corpus, by the same rules that judge hits.
 
-Why a corpus lacks a gold entry, where that can be told.
+An entry that no passage meets is a stale label, and `describe_stale` says what the corpus has in its place.
 """
 
 from collections.abc import Sequence
@@ -10,9 +10,8 @@ from ..core.cases import Gold
 from ..core.corpus import Corpus, Passage
 from ..core.wording import count, first_few
 from .documents import Documents, documents_of
-from .matching import find_quote
 from .names import section_of
-from .quotes import is_long
+from .quotes import find_quote, is_long
 from .readings import quote_readings
 from .text_search import TextSearch, text_search_of
 
@@ -21,25 +20,18 @@ _MOST_COMPARED = 16
 
 
 class Locator:
-    """Finds the passages of a corpus that meet a gold entry or, if none does alone, that hold its quote together."""
+    """Finds the passages of a corpus that meet a gold entry or, if none does alone, that contain its quote together."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._corpus = corpus
+        self.corpus = corpus
         self._found: dict[Gold, tuple[Passage, ...]] = {}
         self._pages: dict[str, dict[int | None, list[Passage]]] = {}
         self._searches: dict[tuple[str, int | None], TextSearch] = {}
 
-    @property
-    def corpus(self) -> Corpus:
-        """The corpus that is searched."""
-        return self._corpus
-
     def __call__(self, entry: Gold) -> tuple[Passage, ...]:
         if entry.id is not None:
-            passage = self._corpus.by_id.get(entry.id)
-            if passage is None:
-                return ()
-            return (passage,)
+            passage = self.corpus.by_id.get(entry.id)
+            return () if passage is None else (passage,)
         if entry.any:
             passages: list[Passage] = []
             for alternative in entry.any:
@@ -50,9 +42,9 @@ class Locator:
         return self._found[entry]
 
     def candidates(self, quote: str, doc: str | None, page: int | None = None, cut: bool = True) -> Sequence[Passage]:
-        """The passages of the corpus, a document or a page that may meet the quote or, if `cut`, hold a piece of it."""
+        """The passages of the corpus, a document or a page that may meet the quote or, if `cut`, have a piece of it."""
         if doc is None:
-            search = text_search_of(self._corpus)
+            search = text_search_of(self.corpus)
         else:
             passages = self._passages_of(doc, page)
             if len(passages) <= _MOST_COMPARED:
@@ -62,7 +54,7 @@ class Locator:
             search = self._searches[doc, page]
         positions: set[int] = set()
         for reading in quote_readings(quote):
-            positions |= search.overlapping(reading) if is_long(reading) else search.holding(reading)
+            positions |= search.overlapping(reading) if is_long(reading) else search.containing(reading)
             if cut:
                 positions |= search.with_pieces(reading)
         return [search.passages[position] for position in sorted(positions)]
@@ -81,18 +73,18 @@ class Locator:
         for cut in (False, True):
             passages = self.candidates(quote, doc, page, cut)
             if passages != compared:
-                found = find_quote(quote, passages, self._corpus)
-                if found.rank:
-                    return [passages[index] for index in found.alone or found.together]
+                alone, together = find_quote(quote, passages, self.corpus)
+                if alone or together:
+                    return [passages[index] for index in alone or together]
             compared = passages
         return []
 
     def _passages_of(self, doc: str, page: int | None) -> list[Passage]:
         if page is None:
-            return documents_of(self._corpus).passages_of(doc)
+            return documents_of(self.corpus).passages_of(doc)
         if doc not in self._pages:
             pages: dict[int | None, list[Passage]] = {}
-            for passage in documents_of(self._corpus).passages_of(doc):
+            for passage in documents_of(self.corpus).passages_of(doc):
                 pages.setdefault(passage.page, []).append(passage)
             self._pages[doc] = pages
         return self._pages[doc].get(page, [])
@@ -101,8 +93,7 @@ class Locator:
 def describe_stale(entry: Gold, locator: Locator) -> str:
     """The entry, and what the corpus has in its place if anything. Too slow for more entries than a message shows."""
     for leaf in entry.leaves():
-        hint = _hint(leaf, locator)
-        if hint:
+        if hint := _hint(leaf, locator):
             return f"{entry}: {hint}"
     return str(entry)
 
@@ -117,9 +108,9 @@ def _hint(entry: Gold, locator: Locator) -> str | None:
     if entry.doc is None:
         return None
     if not locator(Gold(doc=entry.doc)):
-        return _other_name(
-            entry.doc, documents, may_be_misspelt=not entry.quote or bool(_holders(entry.quote, locator))
-        )
+        # If its quote is nowhere, the document is gone, and one with a similar name is another.
+        may_be_misspelt = not entry.quote or bool(_documents_with(entry.quote, locator))
+        return _other_name(entry.doc, documents, may_be_misspelt)
     if entry.page is not None:
         pages = sorted({each.page for each in locator(replace(entry, page=None)) if each.page is not None})
         if pages and entry.quote:
@@ -128,18 +119,18 @@ def _hint(entry: Gold, locator: Locator) -> str | None:
             return f"no passage has that page; the first is {pages[0]} and the last {pages[-1]}"
     if entry.quote is None:
         return None
-    elsewhere = _holders(entry.quote, locator)
+    elsewhere = _documents_with(entry.quote, locator)
     if elsewhere:
         return f"the quote is in {first_few(elsewhere)}"
     return None
 
 
-def _holders(quote: str, locator: Locator) -> list[str]:
+def _documents_with(quote: str, locator: Locator) -> list[str]:
     return list(dict.fromkeys(each.doc or each.id for each in locator(Gold(quote=quote))))
 
 
 def _other_name(doc: str, documents: Documents, may_be_misspelt: bool) -> str | None:
-    """If its quote is nowhere, a document is gone, and one with a similar name is another."""
+    """A hint at the name that the corpus has for a missing document, or None."""
     fitting = [documents.name_of(path) for path in documents.fitting(doc)]
     if len(fitting) == 1:
         return f"the corpus has other sections of {fitting[0]}; leave out the fragment, or name one of them"

@@ -1,4 +1,8 @@
-"""Hits set against gold."""
+"""Judging a ranking: which hits meet which gold entries, and at what rank.
+
+An id is compared as exact text, a document by `documents`, and a quote by `quotes`. The result is a `Judged`, which is
+all that a measure needs.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,6 +11,7 @@ from ..core.cases import Gold
 from ..core.corpus import Corpus, Passage
 from ..core.hits import Hit
 from .documents import is_from_document
+from .quotes import find_quote
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +25,7 @@ class Judged:
     # The ranks whose hits have a judgment, relevant or not.
     judged: tuple[int, ...]
     returned: int
-    # The ranks whose hits hold a relevant quote in pieces. Only the last piece of each is credited.
+    # The ranks whose hits contain a relevant quote in pieces. Only the last piece of each is credited.
     pieces: tuple[int, ...] = ()
     # The tokens of each hit; None if they are not known. Rankings that differ only here are judged alike.
     tokens: tuple[int, ...] | None = field(default=None, compare=False)
@@ -37,9 +42,9 @@ class Judged:
 class Finding:
     """Where an entry is met in a list of hits or passages, by their indexes."""
 
-    # Those that meet it, each by itself.
+    # The ones that meet it, each by itself.
     alone: tuple[int, ...] = ()
-    # Those that hold its quote in pieces, if they do so before any one meets it.
+    # The ones that contain its quote in pieces, if they do so before any one meets it.
     together: tuple[int, ...] = ()
 
     @property
@@ -52,55 +57,10 @@ class Finding:
         return None
 
 
-def meets(hit: Hit | Passage, entry: Gold, corpus: Corpus | None = None) -> bool:
-    """Whether one hit or passage is, by itself, what a gold entry asks for. A piece of a short quote is not."""
-    return bool(find(entry, [hit], corpus).alone)
-
-
-def find(entry: Gold, hits: Sequence[Hit | Passage], corpus: Corpus | None = None) -> Finding:
-    """Where the hits meet an entry. The corpus tells documents apart, and which chunks are neighbours."""
-    if entry.any:
-        return earliest([find(alternative, hits, corpus) for alternative in entry.any])
-    if entry.id is not None:
-        return Finding(tuple(index for index, hit in enumerate(hits) if hit.id == entry.id))
-    indexes = []
-    for index, hit in enumerate(hits):
-        if entry.page is not None and hit.page != entry.page:
-            continue
-        if entry.doc is None or is_from_document(hit, entry.doc, corpus):
-            indexes.append(index)
-    if entry.quote is None:
-        return Finding(tuple(indexes))
-    found = find_quote(entry.quote, [hits[index] for index in indexes], corpus)
-    return Finding(tuple(indexes[each] for each in found.alone), tuple(indexes[each] for each in found.together))
-
-
-def find_quote(quote: str, hits: Sequence[Hit | Passage], corpus: Corpus | None = None) -> Finding:
-    """Where the hits hold a quote, whatever their documents and pages."""
-    # Gold that is ids alone needs none of the modules behind this.
-    from .quotes import quote_finding
-
-    return quote_finding(quote, hits, corpus)
-
-
-def earliest(findings: Sequence[Finding]) -> Finding:
-    """What several ways to meet one entry come to."""
-    if len(findings) == 1:
-        return findings[0]
-    alone: set[int] = set()
-    for finding in findings:
-        alone.update(finding.alone)
-    best = Finding(tuple(sorted(alone)))
-    for finding in findings:
-        if finding.together and (best.rank is None or max(finding.together) + 1 < best.rank):
-            best = Finding(best.alone, finding.together)
-    return best
-
-
 def judge(
     gold: Sequence[Gold], hits: Sequence[Hit], corpus: Corpus | None = None, tokens: tuple[int, ...] | None = None
 ) -> Judged:
-    """Which of the hits meet which of a case's gold. `tokens` are those of each hit, if they are known."""
+    """Which of the hits meet which of a case's gold. `tokens` are the sizes of the hits, if they are known."""
     by_id = judge_ids(gold, [hit.id for hit in hits], tokens)
     without_id = [entry for entry in gold if entry.id is None]
     if not without_id:
@@ -120,7 +80,7 @@ def judge(
 
 
 def judge_ids(gold: Sequence[Gold], ids: Sequence[str], tokens: tuple[int, ...] | None = None) -> Judged:
-    """As `judge`, when only the hits' ids are known; gold of other kinds then goes unmet."""
+    """The judgments of a ranking of which only the ids are known. Gold of other kinds goes unmet."""
     grade_of = {}
     relevant_grades = []
     for entry in gold:
@@ -139,3 +99,40 @@ def judge_ids(gold: Sequence[Gold], ids: Sequence[str], tokens: tuple[int, ...] 
         if grade >= 1:
             credits.append((rank, (grade,)))
     return Judged(tuple(credits), tuple(relevant_grades), tuple(judged), len(ids), (), tokens)
+
+
+def meets(hit: Hit | Passage, entry: Gold, corpus: Corpus | None = None) -> bool:
+    """Whether one hit or passage is, by itself, what a gold entry asks for. A piece of a short quote is not."""
+    return bool(find(entry, [hit], corpus).alone)
+
+
+def find(entry: Gold, hits: Sequence[Hit | Passage], corpus: Corpus | None = None) -> Finding:
+    """Where the hits meet an entry. The corpus tells documents apart, and which chunks are neighbours."""
+    if entry.any:
+        return _earliest([find(alternative, hits, corpus) for alternative in entry.any])
+    if entry.id is not None:
+        return Finding(tuple(index for index, hit in enumerate(hits) if hit.id == entry.id))
+    indexes = []
+    for index, hit in enumerate(hits):
+        if entry.page is not None and hit.page != entry.page:
+            continue
+        if entry.doc is None or is_from_document(hit, entry.doc, corpus):
+            indexes.append(index)
+    if entry.quote is None:
+        return Finding(tuple(indexes))
+    alone, together = find_quote(entry.quote, [hits[index] for index in indexes], corpus)
+    return Finding(tuple(indexes[each] for each in alone), tuple(indexes[each] for each in together))
+
+
+def _earliest(findings: Sequence[Finding]) -> Finding:
+    """One finding for the alternatives of an entry: all that meet one alone, and the pieces that do so first."""
+    if len(findings) == 1:
+        return findings[0]
+    alone: set[int] = set()
+    for finding in findings:
+        alone.update(finding.alone)
+    best = Finding(tuple(sorted(alone)))
+    for finding in findings:
+        if finding.together and (best.rank is None or max(finding.together) + 1 < best.rank):
+            best = Finding(best.alone, finding.together)
+    return best

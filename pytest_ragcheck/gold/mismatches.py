@@ -23,24 +23,8 @@ def id_mismatch(gold: Iterable[Gold], hits: Iterable[Hit | Passage]) -> str | No
         return None
     for hit in hits:
         for id in ids:
-            hint = _hint(id, hit)
-            if hint:
+            if hint := _hint(id, hit):
                 return hint
-    return None
-
-
-def _hint(id: str, hit: Hit | Passage) -> str | None:
-    if id == hit.id:
-        return None
-    mismatch = f"id mismatch: the gold is {id} and the hit is {hit.id}"
-    if id == hit.doc:
-        return f'{mismatch}; to accept any chunk of a document, write {{"doc": "{id}"}}'
-    if _extends(hit.id, id):
-        return f'{mismatch}; to accept any chunk of a document, write {{"doc": "{id}"}} and give hits a doc'
-    if id.count(" ") >= 2 and id in (hit.text or ""):
-        return f'the gold is read as an id, and is text of the hit {hit.id}; write it as {{"quote": ...}}'
-    if _extends(id, hit.id) or _ends_with(hit.id, id) or _ends_with(id, hit.id) or _bare(id) == _bare(hit.id):
-        return f'{mismatch}; ids are compared as exact text, so give both one form, or use {{"doc": ...}} gold'
     return None
 
 
@@ -51,20 +35,8 @@ def shape(id: str) -> str:
     return re.sub(r"\d+", "9", re.sub(r"[^\W\d_]+(?:[ _-][^\W\d_]+)*", "a", id))
 
 
-def _extends(longer: str, id: str) -> bool:
-    return longer.startswith(id) and not longer[len(id)].isalnum()
-
-
-def _ends_with(longer: str, id: str) -> bool:
-    return longer.endswith(id) and longer[-len(id) - 1] in "/:_-\\"
-
-
-def _bare(id: str) -> str:
-    return id.strip().casefold().lstrip("0")
-
-
 def page_offsets(gold: Iterable[Gold], hits: Sequence[Hit], corpus: Corpus | None) -> Iterator[tuple[Gold, int]]:
-    """For each entry with a page: the page of the best hit that meets the rest of the entry, less the gold's page."""
+    """Each entry with a page, and the page of the best hit that meets the rest of it, less the gold's page."""
     for entry in gold:
         offsets = []
         for leaf in entry.leaves():
@@ -96,3 +68,30 @@ def lacking_field(gold: Iterable[Gold], hits: Sequence[Hit]) -> str | None:
     if any(leaf.doc for leaf in leaves) and not any(hit.doc for hit in hits):
         return "doc gold is matched on a hit's doc, and none has one"
     return None
+
+
+def _hint(id: str, hit: Hit | Passage) -> str | None:
+    if id == hit.id:
+        return None
+    mismatch = f"id mismatch: the gold is {id} and the hit is {hit.id}"
+    if id == hit.doc:
+        return f'{mismatch}; to accept any chunk of a document, write {{"doc": "{id}"}}'
+    if _extends(hit.id, id):
+        return f'{mismatch}; to accept any chunk of a document, write {{"doc": "{id}"}} and give hits a doc'
+    if id.count(" ") >= 2 and id in (hit.text or ""):
+        return f'the gold is read as an id, and is text of the hit {hit.id}; write it as {{"quote": ...}}'
+    if _extends(id, hit.id) or _ends_with(hit.id, id) or _ends_with(id, hit.id) or _bare(id) == _bare(hit.id):
+        return f'{mismatch}; ids are compared as exact text, so give both one form, or use {{"doc": ...}} gold'
+    return None
+
+
+def _extends(longer: str, id: str) -> bool:
+    return longer.startswith(id) and not longer[len(id)].isalnum()
+
+
+def _ends_with(longer: str, id: str) -> bool:
+    return longer.endswith(id) and longer[-len(id) - 1] in "/:_-\\"
+
+
+def _bare(id: str) -> str:
+    return id.strip().casefold().lstrip("0")

@@ -38,10 +38,10 @@ def is_same_document(named: str, found: str | None) -> bool:
         return False
     if is_whole_name(named, found):
         return True
-    path, section = _read(found)
+    path, section = _parse(found)
     readings = [as_path(named)]
     if is_url(found) and not is_url(named):
-        link, part = _read_link(named.removeprefix("/"))
+        link, part = _parse_link(named.removeprefix("/"))
         # With another fragment it may be the id of one chunk, as kiln.md#3 is.
         if part in ("", section):
             readings.append(link)
@@ -56,8 +56,8 @@ def is_whole_name(named: str, found: str) -> bool:
     """Whether two names differ only in spelling. A URL that was `found` may be without its scheme."""
     if named == found:
         return True
-    wanted, part = _read(named)
-    path, section = _read(found)
+    wanted, part = _parse(named)
+    path, section = _parse(found)
     return wanted in (path, _WEB + path) and not _differ(part, section)
 
 
@@ -68,7 +68,7 @@ def is_path(name: str) -> bool:
 
 def as_path(name: str) -> str:
     """The one form of all the spellings of a document's whole name."""
-    return _read(name)[0]
+    return _parse(name)[0]
 
 
 def is_url(name: str) -> bool:
@@ -78,7 +78,7 @@ def is_url(name: str) -> bool:
 
 def section_of(name: str) -> str:
     """The part of a page that a URL's fragment names, or ""."""
-    return _read(name)[1]
+    return _parse(name)[1]
 
 
 def is_file_name(name: str) -> bool:
@@ -101,7 +101,7 @@ def plain(name: str) -> str:
 
 def search_keys(name: str) -> list[str]:
     """The plain forms, with no extension, in which another name for this document may end."""
-    link, _ = _read_link(name)
+    link, _ = _parse_link(name)
     return sorted({without_extension(plain(name)), without_extension(plain(link))})
 
 
@@ -159,14 +159,25 @@ def may_lie_under(found: str, name: str) -> bool:
     return fnmatchcase(f"/{plain(found)}", f"*/{pattern}")
 
 
+def endings(path: str) -> Iterator[str]:
+    """The path without its first folder, without its first two, and so on. A URL's query has no folders."""
+    last = len(path)
+    if path.startswith(_WEB):
+        path = path.removeprefix(_WEB)
+        last = len(path.partition("?")[0])
+        yield path
+    for slash in re.finditer("/", path[:last]):
+        yield path[slash.end() :]
+
+
 @lru_cache(maxsize=65_536)
-def _read(name: str) -> tuple[str, str]:
+def _parse(name: str) -> tuple[str, str]:
     """A name's path, and its section if it is a URL that has one."""
     url = _URL.fullmatch(name.strip())
     if url is None:
         return _tidied(name), ""
     scheme, host = url[1].lower(), url[2].lower()
-    path, section = _read_link(url[3])
+    path, section = _parse_link(url[3])
     if scheme == "file":
         # A host is the first folder of a share's path, and a drive's letter has no slash before it.
         path = path if host in ("", "localhost") else f"/{host}{path}"
@@ -177,7 +188,7 @@ def _read(name: str) -> tuple[str, str]:
     return _WEB + host + path, section
 
 
-def _read_link(link: str) -> tuple[str, str]:
+def _parse_link(link: str) -> tuple[str, str]:
     """The page and the section that a URL names after its host."""
     address, _, fragment = link.partition("#")
     path, _, query = address.partition("?")
@@ -202,22 +213,11 @@ def _decoded(text: str) -> str:
 
 
 def _tidied(path: str) -> str:
-    """The path with forward slashes, without steps that lead nowhere, and in the Unicode form that macOS lacks."""
+    """The path with forward slashes, without steps that lead nowhere, and composed, since macOS decomposes names."""
     path = unicodedata.normalize("NFC", path).replace("\\", "/")
     return _IDLE_STEPS.sub("/", path).removeprefix("./").removesuffix("/") or path
 
 
-def endings(path: str) -> Iterator[str]:
-    """The path without its first folder, without its first two, and so on. A URL's query has no folders."""
-    last = len(path)
-    if path.startswith(_WEB):
-        path = path.removeprefix(_WEB)
-        last = len(path.partition("?")[0])
-        yield path
-    for slash in re.finditer("/", path[:last]):
-        yield path[slash.end() :]
-
-
 def _differ(section: str, other: str) -> bool:
-    """Whether two sections of a page are not the same. No section stands for the whole page, which has them all."""
+    """Whether two sections of a page are not the same. An empty one is the whole page, which has them all."""
     return bool(section and other) and section.casefold() != other.casefold()

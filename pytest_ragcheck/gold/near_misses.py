@@ -19,10 +19,15 @@ def near_miss(gold: Iterable[Gold], hits: Sequence[Hit]) -> str | None:
     """A hint, if one of the hits comes close to one of these entries, none of which is met."""
     for entry in gold:
         for leaf in entry.leaves():
-            hint = _hint(leaf, hits)
-            if hint:
+            if hint := _hint(leaf, hits):
                 return hint
     return None
+
+
+def holds_a_part(chunk: Chunk, quote: Reading, fewest_words: int = _FEWEST_WORDS_IN_A_PART) -> bool:
+    """Whether the chunk ends inside the quote, or starts inside it, and has a quarter of it or more."""
+    least = max(fewest_words, quote.words() / 4)
+    return any(quote.words(piece.start, piece.end) >= least for piece in pieces_in(chunk, quote))
 
 
 def _hint(entry: Gold, hits: Sequence[Hit]) -> str | None:
@@ -89,9 +94,3 @@ def _part_of_quote(quote: str | None, hits: Sequence[Hit]) -> str | None:
             remedy = "the hits must hold all of it, so quote no more than the answer"
             return f"{hit.id} holds only a part of the quote; {remedy}"
     return None
-
-
-def holds_a_part(chunk: Chunk, quote: Reading, fewest_words: int = _FEWEST_WORDS_IN_A_PART) -> bool:
-    """Whether the chunk ends inside the quote, or starts inside it, and has a quarter of it or more."""
-    least = max(fewest_words, quote.words() / 4)
-    return any(quote.words(piece.start, piece.end) >= least for piece in pieces_in(chunk, quote))

@@ -1,8 +1,12 @@
-"""Whether hits hold a quote: whole in one, in pieces or, if it is long, for the most part.
+"""Whether hits contain a quote. There are three ways.
 
-Running heads, markup and slips break what a long quote shares with a passage into runs, which are added up.
+Whole: one chunk has every token of it, in a row.
 
-A quote that chunk boundaries cut: the end of one chunk, any whole chunks, and the start of another.
+In pieces: chunk boundaries cut it into the end of one chunk, any whole chunks, and the start of another. Pieces are
+chained only if their chunks are neighbours, or if nothing speaks against it and the pieces are too long to be chance.
+
+For the most part, if the quote is as long as a passage: running heads, markup and slips break what the two share into
+runs, which are added up.
 """
 
 import heapq
@@ -16,7 +20,6 @@ from ..core.corpus import Corpus, Passage
 from ..core.hits import Hit
 from ..core.words import word_count, words
 from .chunks import Chunk, Order, from_different_documents, order_of
-from .matching import Finding
 from .readings import Reading, is_cut_markup, quote_readings
 from .text_search import text_search_of
 from .tokens import Tokens, differences, matches_at, normalize
@@ -26,7 +29,7 @@ _FEWEST_TELLING_WORDS = 4
 # In every language the commonest words are short. A piece with no longer word is not believed on its own.
 _LONGEST_COMMON_WORD = 4
 _MOST_WORDS_IN_A_HEADING = 12
-# So many letters on each side of a cut show that a third passage holds the same place.
+# So many letters on each side of a cut show that a third passage has the same place.
 _SEAM = 16
 # A chunk that repeats itself fits a quote that does in many ways. The longest pieces are tried.
 _MOST_WAYS = 12
@@ -34,9 +37,20 @@ _DANGLING_SIGN = re.compile(r"[-\u2212.][0-9]")
 _FULL_STOP = re.compile("[.!?。]")
 _SPACE = re.compile(r"\s")
 
+# A quote of more words than this is a passage from some other chunking, and not an answer.
+_LONGEST_ANSWER = 50
+FEWEST_SHARED_WORDS = 20
+# A shorter run is a common phrase. It is counted in bytes as well, which is how a corpus is searched for it.
+_FEWEST_WORDS_IN_A_RUN = 4
+_FEWEST_BYTES_IN_A_RUN = 24
+# Text that repeats itself, as a table of zeros does, has more runs than are worth trying. The longest are tried.
+_MOST_RUNS = 200
+_MOST_TIMES_OVER = 4
+_MARKUP_SIGNS = frozenset("<>]&")
+
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class _Piece:
     """The quote's letters from `start` to `end`, which a chunk has from its offset `opening` on."""
 
     number: int
@@ -48,15 +62,71 @@ class Piece:
 
 
 @dataclass(frozen=True, slots=True)
-class Chain:
-    """Pieces that hold the start of a quote, and the text that they make together."""
+class _Chain:
+    """Pieces that contain the start of a quote, and the text that they make together."""
 
-    pieces: tuple[Piece, ...]
+    pieces: tuple[_Piece, ...]
     joined: Tokens
 
 
+@dataclass(frozen=True, slots=True, order=True)
+class _SharedRun:
+    """The quote's letters from `start` to `end`, which the passage has `shift` letters further on."""
+
+    start: int
+    end: int
+    shift: int
+
+
+def find_quote(quote: str, hits: Sequence[Hit | Passage], corpus: Corpus | None) -> tuple[list[int], list[int]]:
+    """The indexes of the hits that meet a quote alone, and of any that contain it together before the first of them."""
+    chunks = [Chunk(hit, corpus) for hit in hits]
+    readings = quote_readings(quote)
+    alone: set[int] = set()
+    for reading in readings:
+        meets = _overlaps if is_long(reading) else holds_whole
+        alone.update(index for index, chunk in enumerate(chunks) if meets(chunk, reading))
+    earlier = chunks[: min(alone, default=len(chunks))]
+    together = _first_pieces(earlier, readings, strict=False)
+    if corpus is not None and together:
+        # If the corpus has the quote whole, it is from there. To search it is slow, and seldom makes a difference.
+        strictly = _first_pieces(earlier, readings, strict=True)
+        if strictly != together and _is_whole_in_corpus(quote, corpus):
+            together = strictly
+    return sorted(alone), together
+
+
+def is_long(quote: Reading) -> bool:
+    """Whether the quote is a passage, which a hit need only overlap."""
+    return quote.has_more_words_than(_LONGEST_ANSWER)
+
+
+def holds_whole(chunk: Chunk, quote: Reading) -> bool:
+    """Whether the chunk contains every token of the quote, in a row."""
+    size = len(quote.letters)
+    if not size:
+        return False
+    readings = chunk.readings_for(quote)
+    if len(readings) > 1 and _MARKUP_SIGNS.isdisjoint(quote.text):
+        # Only the page shows where a word or a number starts: "3&ndash;5 days" has no "5 days".
+        readings = tuple(text for text in readings if text.is_rendered and quote.letters in text.letters) or readings
+    for text in readings:
+        # The title alone is not the passage's text.
+        start = text.letters.find(quote.letters, max(0, text.body - size + 1))
+        while start >= 0:
+            if matches_at(text, start, quote, size):
+                return True
+            start = text.letters.find(quote.letters, start + 1)
+    return False
+
+
+def shared_words(chunk: Chunk, quote: Reading) -> float:
+    """The most words of the quote that the chunk has in runs, in the quote's order, with none counted twice."""
+    return max((_shared_words(text, quote) for text in chunk.readings_for(quote)), default=0.0)
+
+
 def join(chunks: Sequence[Chunk], quote: Reading, strict: bool) -> list[int]:
-    """The indexes of chunks that together hold all of the quote, the last as early as can be; empty if none do.
+    """The indexes of chunks that together contain all of the quote, the last as early as can be; empty if none do.
 
     If `strict`, two passages of the corpus that are not known to be neighbours are taken to be none.
     """
@@ -72,12 +142,26 @@ def join(chunks: Sequence[Chunk], quote: Reading, strict: bool) -> list[int]:
     return _earliest_chain([piece for piece in pieces if (piece.start, piece.end) in useful], quote, strict)
 
 
-def pieces_in(chunk: Chunk, quote: Reading) -> list[Piece]:
+def pieces_in(chunk: Chunk, quote: Reading) -> list[_Piece]:
     """The ways in which the chunk starts or ends inside the quote."""
     return _heads_in(chunk, quote) + _continuations_in(chunk, quote)
 
 
-def _heads_in(chunk: Chunk, quote: Reading, number: int = 0) -> list[Piece]:
+def _is_whole_in_corpus(quote: str, corpus: Corpus) -> bool:
+    for reading in quote_readings(quote):
+        for position in text_search_of(corpus).containing(reading):
+            if holds_whole(Chunk(corpus.passages[position], corpus), reading):
+                return True
+    return False
+
+
+def _first_pieces(chunks: Sequence[Chunk], readings: Sequence[Reading], strict: bool) -> list[int]:
+    """The indexes of the chunks that are the first to contain any reading of a quote together."""
+    chains = [join(chunks, reading, strict) for reading in readings] if len(chunks) > 1 else []
+    return min(filter(None, chains), key=max, default=[])
+
+
+def _heads_in(chunk: Chunk, quote: Reading, number: int = 0) -> list[_Piece]:
     """The ways in which the chunk ends with the start of the quote."""
     wanted = quote.letters
     pieces = []
@@ -88,12 +172,12 @@ def _heads_in(chunk: Chunk, quote: Reading, number: int = 0) -> list[Piece]:
         opening = letters.find(wanted[:1], max(0, len(letters) - len(wanted) + 1))
         while 0 <= opening < len(letters):
             if wanted.startswith(letters[opening:]):
-                pieces.append(Piece(number, chunk, reading, opening, 0, len(letters) - opening))
+                pieces.append(_Piece(number, chunk, reading, opening, 0, len(letters) - opening))
             opening = letters.find(wanted[:1], opening + 1)
     return _longest(pieces)
 
 
-def _continuations_in(chunk: Chunk, quote: Reading, number: int = 0) -> list[Piece]:
+def _continuations_in(chunk: Chunk, quote: Reading, number: int = 0) -> list[_Piece]:
     """The ways in which the chunk starts inside the quote, and follows it until one of the two ends."""
     wanted = quote.letters
     pieces = []
@@ -106,18 +190,18 @@ def _continuations_in(chunk: Chunk, quote: Reading, number: int = 0) -> list[Pie
             while start >= 0:
                 size = min(len(rest), len(wanted) - start)
                 if opening + size > reading.body and wanted.startswith(rest[:size], start):
-                    pieces.append(Piece(number, chunk, reading, opening, start, start + size))
+                    pieces.append(_Piece(number, chunk, reading, opening, start, start + size))
                 start = wanted.find(rest[0], start + 1)
     return _longest(pieces)
 
 
-def _longest(pieces: list[Piece]) -> list[Piece]:
+def _longest(pieces: list[_Piece]) -> list[_Piece]:
     return sorted(pieces, key=lambda piece: piece.start - piece.end)[:_MOST_WAYS]
 
 
-def _earliest_chain(pieces: Sequence[Piece], quote: Reading, strict: bool) -> list[int]:
-    """Chains are extended in the order of the last chunk that they need, so the first whole one needs the least."""
-    chains = [Chain((piece,), piece.reading) for piece in pieces if not piece.start]
+def _earliest_chain(pieces: Sequence[_Piece], quote: Reading, strict: bool) -> list[int]:
+    """The indexes of a whole chain's chunks. Chains grow in the order of their last chunk, so it is the earliest."""
+    chains = [_Chain((piece,), piece.reading) for piece in pieces if not piece.start]
     later = [piece for piece in pieces if piece.start]
     queue = sorted((chain.pieces[0].number, place) for place, chain in enumerate(chains))
     reached: set[tuple[int, str | None]] = set()
@@ -130,7 +214,7 @@ def _earliest_chain(pieces: Sequence[Piece], quote: Reading, strict: bool) -> li
         for index, piece in enumerate(later):
             if (index, document) in reached or not _continues(chain.pieces[-1], piece):
                 continue
-            longer = _extended(chain, piece, quote, strict)
+            longer = _longer_chain(chain, piece, quote, strict)
             if longer is not None:
                 reached.add((index, document))
                 heapq.heappush(queue, (max(needed, piece.number), len(chains)))
@@ -138,11 +222,11 @@ def _earliest_chain(pieces: Sequence[Piece], quote: Reading, strict: bool) -> li
     return []
 
 
-def _continues(left: Piece, right: Piece) -> bool:
+def _continues(left: _Piece, right: _Piece) -> bool:
     return left.start < right.start <= left.end < right.end
 
 
-def _extended(chain: Chain, right: Piece, quote: Reading, strict: bool) -> Chain | None:
+def _longer_chain(chain: _Chain, right: _Piece, quote: Reading, strict: bool) -> _Chain | None:
     """The chain with one more piece, if that follows it and the text that they make still says what the quote does."""
     left = chain.pieces[-1]
     order = order_of(left.chunk, right.chunk)
@@ -162,12 +246,12 @@ def _extended(chain: Chain, right: Piece, quote: Reading, strict: bool) -> Chain
     for text in _joined_texts(chain, right, order, quote):
         joined = Tokens(text)
         if matches_at(joined, chain.pieces[0].opening, quote, right.end):
-            return Chain((*chain.pieces, right), joined)
+            return _Chain((*chain.pieces, right), joined)
     return None
 
 
-def _joined_texts(chain: Chain, right: Piece, order: Order, quote: Reading) -> list[str]:
-    """What the document may have read. Chunkers strip spaces, so only an overlap shows what stood at the cut."""
+def _joined_texts(chain: _Chain, right: _Piece, order: Order, quote: Reading) -> list[str]:
+    """The texts that the two may have been cut from. Chunkers strip spaces, so only an overlap shows the cut."""
     overlap = chain.pieces[-1].end - right.start
     position, _ = right.reading.span_at(right.opening + overlap)
     rest = right.reading.text[position:]
@@ -191,7 +275,7 @@ def _joined_texts(chain: Chain, right: Piece, order: Order, quote: Reading) -> l
     return texts
 
 
-def _leaves_out_only_markup(left: Piece, right: Piece, quote: Reading) -> bool:
+def _leaves_out_only_markup(left: _Piece, right: _Piece, quote: Reading) -> bool:
     """Whether all that the pieces' readings leave out at the cut is a link, a tag or an entity that was cut there."""
     if right.reading.cut_end and right.end == len(quote.letters):
         return False
@@ -201,7 +285,7 @@ def _leaves_out_only_markup(left: Piece, right: Piece, quote: Reading) -> bool:
     return True
 
 
-def _skips_only_titles(left: Piece, right: Piece) -> bool:
+def _skips_only_titles(left: _Piece, right: _Piece) -> bool:
     """Whether the lines above the right piece are a title, and not text that the quote leaves out."""
     known = {right.chunk.title, right.chunk.source.doc}
     for line, _ in left.reading.top_lines:
@@ -222,7 +306,7 @@ def _is_like_a_heading(line: str) -> bool:
     return len(line.split()) <= _MOST_WORDS_IN_A_HEADING
 
 
-def _is_bridged(left: Piece, right: Piece) -> bool:
+def _is_bridged(left: _Piece, right: _Piece) -> bool:
     """Whether the next passage of the corpus runs from the one chunk on into the other, as when chunks overlap."""
     between = left.chunk.beside(1)
     if between is None or from_different_documents(left.chunk, between):
@@ -232,7 +316,7 @@ def _is_bridged(left: Piece, right: Piece) -> bool:
     return any(seam in reading.letters for reading in between.readings)
 
 
-def _is_believable(left: Piece, right: Piece, order: Order, quote: Reading) -> bool:
+def _is_believable(left: _Piece, right: _Piece, order: Order, quote: Reading) -> bool:
     """Whether two pieces join though their chunks are not known to be neighbours."""
     if _ends_a_sentence_that_goes_on(left, right, quote):
         return False
@@ -246,7 +330,7 @@ def _is_believable(left: Piece, right: Piece, order: Order, quote: Reading) -> b
     return not _has_other_neighbour(left, right, quote)
 
 
-def _is_common(piece: Piece, quote: Reading) -> bool:
+def _is_common(piece: _Piece, quote: Reading) -> bool:
     """Whether the piece is short words alone, such as "of the", with which any chunk may end or start."""
     some = words(quote.text[quote.span_at(piece.start)[1] : quote.span_at(piece.end)[0]])
     if 1 < word_count(some) < len(some):
@@ -255,7 +339,7 @@ def _is_common(piece: Piece, quote: Reading) -> bool:
     return all(len(word) <= _LONGEST_COMMON_WORD and not word.isdigit() for word in some)
 
 
-def _ends_a_sentence_that_goes_on(left: Piece, right: Piece, quote: Reading) -> bool:
+def _ends_a_sentence_that_goes_on(left: _Piece, right: _Piece, quote: Reading) -> bool:
     """Whether the left chunk ends in a full stop where the quote has none, and no overlap shows that they meet."""
     if right.start < left.end:
         return False
@@ -264,7 +348,7 @@ def _ends_a_sentence_that_goes_on(left: Piece, right: Piece, quote: Reading) -> 
     return bool(_FULL_STOP.search(left.reading.text, tail)) and not _FULL_STOP.search(quote.text, start, end)
 
 
-def _has_other_neighbour(left: Piece, right: Piece, quote: Reading) -> bool:
+def _has_other_neighbour(left: _Piece, right: _Piece, quote: Reading) -> bool:
     """Whether the corpus shows that the quote goes on from one of the two pieces in some other passage."""
     following = left.chunk.beside(1)
     if following and following.source.text != right.chunk.source.text and order_of(left.chunk, following) is Order.NEXT:
@@ -277,75 +361,6 @@ def _has_other_neighbour(left: Piece, right: Piece, quote: Reading) -> bool:
     return False
 
 
-# A quote of more words than this is a passage from some other chunking, and not an answer.
-LONGEST_ANSWER = 50
-FEWEST_SHARED_WORDS = 20
-# A shorter run is a common phrase. It is counted in bytes as well, which is how a corpus is searched for it.
-_FEWEST_WORDS_IN_A_RUN = 4
-FEWEST_BYTES_IN_A_RUN = 24
-# Text that repeats itself, as a table of zeros does, has more runs than are worth trying. The longest are tried.
-_MOST_RUNS = 200
-_MOST_TIMES_OVER = 4
-_MARKUP_SIGNS = frozenset("<>]&")
-
-
-def quote_finding(quote: str, hits: Sequence[Hit | Passage], corpus: Corpus | None = None) -> Finding:
-    """Where the hits hold a quote, whatever their documents and pages."""
-    chunks = [Chunk(hit, corpus) for hit in hits]
-    readings = quote_readings(quote)
-    alone: set[int] = set()
-    for reading in readings:
-        holds = _overlaps if is_long(reading) else holds_whole
-        alone.update(index for index, chunk in enumerate(chunks) if holds(chunk, reading))
-    found = _with_pieces(alone, readings, chunks, strict=False)
-    if corpus is None or not found.together:
-        return found
-    # If the corpus has the quote whole, that is where it is from. To search it is slow, and seldom makes a difference.
-    strictly = _with_pieces(alone, readings, chunks, strict=True)
-    if strictly != found and _corpus_holds_whole(quote, corpus):
-        return strictly
-    return found
-
-
-def _with_pieces(alone: set[int], readings: Sequence[Reading], chunks: Sequence[Chunk], strict: bool) -> Finding:
-    """The chunks that meet the quote alone, and those that hold it together before any of these."""
-    earlier = chunks[: min(alone, default=len(chunks))]
-    chains = [join(earlier, reading, strict) for reading in readings] if len(earlier) > 1 else []
-    return Finding(tuple(sorted(alone)), tuple(min(filter(None, chains), key=max, default=[])))
-
-
-def _corpus_holds_whole(quote: str, corpus: Corpus) -> bool:
-    for reading in quote_readings(quote):
-        for position in text_search_of(corpus).holding(reading):
-            if holds_whole(Chunk(corpus.passages[position], corpus), reading):
-                return True
-    return False
-
-
-def is_long(quote: Reading) -> bool:
-    """Whether the quote is a passage, which a hit need only overlap."""
-    return quote.has_more_words_than(LONGEST_ANSWER)
-
-
-def holds_whole(chunk: Chunk, quote: Reading) -> bool:
-    """Whether the chunk holds every token of the quote, in a row."""
-    size = len(quote.letters)
-    if not size:
-        return False
-    readings = chunk.readings_for(quote)
-    if len(readings) > 1 and _MARKUP_SIGNS.isdisjoint(quote.text):
-        # Only the page shows where a word or a number starts: "3&ndash;5 days" has no "5 days".
-        readings = tuple(text for text in readings if text.is_rendered and quote.letters in text.letters) or readings
-    for text in readings:
-        # The title alone is not the passage's text.
-        start = text.letters.find(quote.letters, max(0, text.body - size + 1))
-        while start >= 0:
-            if matches_at(text, start, quote, size):
-                return True
-            start = text.letters.find(quote.letters, start + 1)
-    return False
-
-
 def _overlaps(chunk: Chunk, quote: Reading) -> bool:
     """Whether the two share at least half of the shorter, and 20 words or more."""
     for text in chunk.readings_for(quote):
@@ -353,20 +368,6 @@ def _overlaps(chunk: Chunk, quote: Reading) -> bool:
         if shared >= FEWEST_SHARED_WORDS and 2 * shared >= min(quote.words(), text.words(text.body)):
             return True
     return False
-
-
-def shared_words(chunk: Chunk, quote: Reading) -> float:
-    """The most words of the quote that the chunk has in runs, in the quote's order, with none counted twice."""
-    return max((_shared_words(text, quote) for text in chunk.readings_for(quote)), default=0.0)
-
-
-@dataclass(frozen=True, slots=True, order=True)
-class SharedRun:
-    """The quote's letters from `start` to `end`, which the passage has `shift` letters further on."""
-
-    start: int
-    end: int
-    shift: int
 
 
 def _shared_words(passage: Reading, quote: Reading) -> float:
@@ -390,14 +391,14 @@ def _shared_words(passage: Reading, quote: Reading) -> float:
     return max(totals, default=0.0)
 
 
-def _common_runs(passage: Reading, quote: Reading) -> list[SharedRun]:
+def _common_runs(passage: Reading, quote: Reading) -> list[_SharedRun]:
     """The runs of letters that the two share, each as long as it can be."""
     wanted = quote.letters
     letters = passage.letters
-    # Any run that is long enough holds one of these seeds whole.
-    size = FEWEST_BYTES_IN_A_RUN // 2
+    # Any run that is long enough contains one of these seeds whole.
+    size = _FEWEST_BYTES_IN_A_RUN // 2
     if not wanted.isascii():
-        size = FEWEST_BYTES_IN_A_RUN // 6
+        size = _FEWEST_BYTES_IN_A_RUN // 6
     runs = []
     reached: dict[int, int] = {}
     for offset in range(0, len(wanted) - size + 1, size):
@@ -408,14 +409,14 @@ def _common_runs(passage: Reading, quote: Reading) -> list[SharedRun]:
                 break
             shift = found - offset
             if reached.get(shift, 0) <= offset:
-                run = _extended_quotes(SharedRun(offset, offset + size, shift), passage, wanted)
+                run = _grown_run(_SharedRun(offset, offset + size, shift), passage, wanted)
                 reached[shift] = run.end
                 runs.append(run)
             found = letters.find(seed, found + 1)
     return runs
 
 
-def _extended_quotes(seed: SharedRun, passage: Reading, wanted: str) -> SharedRun:
+def _grown_run(seed: _SharedRun, passage: Reading, wanted: str) -> _SharedRun:
     letters = passage.letters
     start, end, shift = seed.start, seed.end, seed.shift
     lowest = max(0, passage.body - shift)
@@ -425,10 +426,10 @@ def _extended_quotes(seed: SharedRun, passage: Reading, wanted: str) -> SharedRu
     for step in (32, 1):
         while end + step <= highest and letters.startswith(wanted[end : end + step], end + shift):
             end += step
-    return SharedRun(start, end, shift)
+    return _SharedRun(start, end, shift)
 
 
-def _where_signs_agree(run: SharedRun, passage: Reading, quote: Reading) -> list[SharedRun]:
+def _where_signs_agree(run: _SharedRun, passage: Reading, quote: Reading) -> list[_SharedRun]:
     """The parts of a run that lie between its differing numbers and symbols, and are long enough to count."""
     if not _is_long_enough(quote, run.start, run.end):
         return []
@@ -436,11 +437,11 @@ def _where_signs_agree(run: SharedRun, passage: Reading, quote: Reading) -> list
     parts = []
     for start, end in pairwise(cuts):
         if _is_long_enough(quote, start, end):
-            parts.append(SharedRun(start, end, run.shift))
+            parts.append(_SharedRun(start, end, run.shift))
     return parts
 
 
 def _is_long_enough(quote: Reading, start: int, end: int) -> bool:
-    if len(quote.letters[start:end].encode()) < FEWEST_BYTES_IN_A_RUN:
+    if len(quote.letters[start:end].encode()) < _FEWEST_BYTES_IN_A_RUN:
         return False
     return quote.words(start, end) >= _FEWEST_WORDS_IN_A_RUN

@@ -1,7 +1,7 @@
 """The ways in which a text can be read: as its source has it, and as a reader of the page sees it.
 
 Emphasis, headings and tables are only punctuation, which matching ignores. What a page does not show is taken out by
-a pattern and not by a Markdown parser, since a chunk may start or end inside a link and lacks the link definitions.
+a pattern and not by a Markdown parser, since a chunk may start or end inside a link and has no link definitions.
 """
 
 import re
@@ -61,7 +61,7 @@ class Reading(Tokens):
     def __init__(self, text: str, title: str | None = None, is_rendered: bool = False) -> None:
         headings = []
         if title and not text.startswith(title):
-            # A folder's headings are taken out of its text, and a quote that was copied from the file may hold them.
+            # A folder's headings are taken out of its text, and a quote that was copied from the file may contain them.
             headings = title.split(" > ")
         super().__init__(normalize("\n".join([*headings, text])))
         # Whether markup was taken out.
@@ -86,21 +86,21 @@ class Reading(Tokens):
 
 @lru_cache(maxsize=8192)
 def readings_of(text: str, title: str | None = None) -> tuple[Reading, ...]:
-    """The source first. A backslash and an n are also read as a line break, and markup also as a page shows it."""
+    """A text's readings: its source, then with a backslash and an n as a line break, then as a page shows it."""
     sources = [text]
     if "\\" in text and _ESCAPED_BREAK.search(text):
         sources.append(_ESCAPED_BREAK.sub("\n", text))
     readings = [Reading(source, title) for source in sources]
-    shown_title = title and rendered(title)
+    shown_title = title and _rendered(title)
     for source in sources:
-        shown = rendered(source)
+        shown = _rendered(source)
         if shown != source or shown_title != title:
             readings.append(Reading(shown, shown_title, is_rendered=True))
     return tuple(readings)
 
 
 def quote_readings(quote: str) -> list[Reading]:
-    """The readings of a quote. One that is mostly markup is not rendered, since the few words left stand anywhere."""
+    """The readings of a quote. One that is mostly markup is not rendered, since the few words left occur anywhere."""
     readings = readings_of(quote)
     words = len(quote.split())
     return [each for each in readings if not each.is_rendered or (each.letters and 2 * len(each.text.split()) > words)]
@@ -122,8 +122,8 @@ def cut_readings(text: str, title: str | None) -> tuple[Reading, ...]:
     for cut_start in ("", rest[0]) if rest else ("",):
         for cut_end in ("", start[0]) if start else ("",):
             if cut_start or cut_end:
-                shown = rendered(text[len(cut_start) : len(text) - len(cut_end)])
-                reading = Reading(shown, title and rendered(title), is_rendered=True)
+                shown = _rendered(text[len(cut_start) : len(text) - len(cut_end)])
+                reading = Reading(shown, title and _rendered(title), is_rendered=True)
                 reading.cut_start, reading.cut_end = cut_start, cut_end
                 readings.append(reading)
     return tuple(readings)
@@ -148,7 +148,7 @@ def has_markup(text: str) -> bool:
     return any(markup.lastgroup != "entity" for markup in _MARKUP.finditer(text.replace("`", "")))
 
 
-def rendered(text: str) -> str:
+def _rendered(text: str) -> str:
     """The text without link targets, images, footnote marks, comments and tags, and with its entities decoded."""
     if not _may_have_markup(text):
         return text

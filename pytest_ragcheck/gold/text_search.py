@@ -1,8 +1,8 @@
-"""The few passages of a corpus that may hold a quote or a part of it, found without comparing each.
+"""The few passages of a corpus that may contain a quote or a part of it, found without comparing each.
 
 The letters of all passages lie in one buffer, so that spacing makes no difference. It is read through for the first
 few quotes. Then it is cut into blocks, and each two blocks in a row are a key of an inverted index: any run of
-`3 * block - 1` bytes holds a key whole, wherever it starts.
+`3 * block - 1` bytes contains a key whole, wherever it starts.
 """
 
 from array import array
@@ -20,7 +20,7 @@ from .readings import Reading, cut_readings, readings_of
 if TYPE_CHECKING:
     from ..core.postings import SubstringPostings
 
-# The bytes of a block. A run that counts for a long quote holds a wide key; the narrow index is for short quotes.
+# The bytes of a block. A run that counts for a long quote contains a wide key; the narrow index is for short quotes.
 _WIDE = 8
 _NARROW = 4
 # To build an index costs about as much as to read the buffer so many times. A small one is always read.
@@ -32,9 +32,11 @@ _BYTES_PER_KEY = 128
 # So many bytes at each end of a passage are kept in order.
 _EDGE = 12
 
+_BY_CORPUS: WeakKeyDictionary[Corpus, "TextSearch"] = WeakKeyDictionary()
+
 
 class TextSearch:
-    """Each method gives positions among the passages: all that pass the exact test, and some that do not."""
+    """An index of passages for quotes. A search gives the positions of all that match, and of some that do not."""
 
     def __init__(self, passages: Sequence[Passage]) -> None:
         self.passages = passages
@@ -61,8 +63,8 @@ class TextSearch:
         self._scans: Counter[int] = Counter()
         self._indexes: dict[int, SubstringPostings] = {}
 
-    def holding(self, quote: Reading) -> set[int]:
-        """The passages that may hold all of the quote."""
+    def containing(self, quote: Reading) -> set[int]:
+        """The passages that may contain all of the quote."""
         wanted = quote.letters.encode()
         block = _WIDE if len(wanted) >= 3 * _WIDE - 1 else _NARROW
         offsets: Iterable[int] = self._scan(wanted)
@@ -82,7 +84,7 @@ class TextSearch:
         return positions
 
     def with_pieces(self, quote: Reading) -> set[int]:
-        """The passages that may hold the quote together: some that end inside it, and some that start inside it."""
+        """The passages that may contain the quote together: some that end inside it, and some that start inside it."""
         wanted = quote.letters.encode()
         beginnings, endings = self._edges
         starts = list(beginnings.inside(wanted))
@@ -140,6 +142,13 @@ class TextSearch:
         return documents
 
 
+def text_search_of(corpus: Corpus) -> TextSearch:
+    """The corpus's search, made once."""
+    if corpus not in _BY_CORPUS:
+        _BY_CORPUS[corpus] = TextSearch(corpus.passages)
+    return _BY_CORPUS[corpus]
+
+
 class _Edges:
     """The first bytes of some readings, in order, each with the position of its passage."""
 
@@ -161,13 +170,3 @@ class _Edges:
             for size in self._short_sizes:
                 if (short := rest[:size]) in self._short:
                     yield offset, self._positions[bisect_left(self._texts, short) : bisect_right(self._texts, short)]
-
-
-_KNOWN: WeakKeyDictionary[Corpus, TextSearch] = WeakKeyDictionary()
-
-
-def text_search_of(corpus: Corpus) -> TextSearch:
-    """The corpus's search, made once."""
-    if corpus not in _KNOWN:
-        _KNOWN[corpus] = TextSearch(corpus.passages)
-    return _KNOWN[corpus]

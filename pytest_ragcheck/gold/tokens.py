@@ -1,13 +1,11 @@
 """A text as the tokens by which quotes are matched: words, and the signs between them.
 
 Two runs of tokens are the same if they have the same letters and the same signs at the same places. Punctuation and
-spacing are no tokens, so `e-mail` is `email`, but `C++` is not `C#`. Some signs make one number or compound of the
-words beside them, as in `3-5` and `non-refundable`, and no run starts or ends there.
-
-The tokens that are no words: which characters are signs, and when the signs of two texts say the same.
+spacing are no tokens, so `e-mail` is `email`, but `C++` is not `C#`.
 
 A sign is required if it always means something, as `%` does, and optional if it may be punctuation or markup, as `*`
-may. It can be a part of the word beside it, which a quote then cannot take without it.
+may. It can be a part of the word beside it, which a quote then cannot take without it. Some signs make one number or
+compound of the words on both sides, as in `3-5` and `non-refundable`, and no run starts or ends there.
 """
 
 import re
@@ -71,6 +69,13 @@ class _Kind:
     is_choice: bool = False
 
 
+class _Sign(NamedTuple):
+    """A token that is no word."""
+
+    text: str
+    kind: _Kind
+
+
 _W = "[a-z0-9M]"
 _L = "[a-zM]"
 _DASH = "[-−]"
@@ -127,13 +132,18 @@ _KINDS = (
     ),
     _Kind(f"(?<={_OPENER}){_DASH}(?={_L}{{1,2}}(?!{_W}))", _HYPHEN, part_of="after"),
     # A word that is broken at a line's end, or at a space that was one. "AB-" may also be a blood group.
-    _Kind(rf"(?<={_W}{{2}})-(?=[ \t\r]*\n[ \t]*{_W})|(?<={_L}{{3}})-(?= {_L}{{4}})", _HYPHEN, True, "both"),
+    _Kind(
+        rf"(?<={_W}{{2}})-(?=[ \t\r]*\n[ \t]*{_W})|(?<={_L}{{3}})-(?= {_L}{{4}})",
+        _HYPHEN,
+        optional=True,
+        part_of="both",
+    ),
     _Kind(f"(?<={_L}{{2}})-(?= {_L}{{4}})", _HYPHEN, part_of="both"),
     # The end of a number or a word: the first half of "pre- and post-war"; A-; 5%, C++, C#.
     _Kind(f"(?<={_L}{{3}}|(?<!{_W})[0-9]{{1,9}})-(?=,? {_W})", _HYPHEN, optional=True, part_of="before"),
     _Kind(rf"(?<={_W}\^?){_DASH}(?![-−a-zHKN]|{_NUMBER})", _HYPHEN, part_of="before"),
     _Kind(rf"(?<=[0-9]{_EMPHASIS}\s?)%|(?<={_W}\^?)(?:\++|[♯♭])|(?<=(?<!{_W}){_L})#", part_of="before"),
-    # Signs that stand alone. These are as often bullets, dashes or the bars of a table as they are operators.
+    # Signs on their own. These are as often bullets, dashes or the bars of a table as they are operators.
     _Kind(r"(?<=\s)[-−—](?!\S)", _HYPHEN, optional=True, is_choice=True),
     _Kind(r"(?<=\s)(?:\*\*?|/|\|\|)(?=\s)|[B&|]|>(?![>=])", optional=True, is_choice=True),
     _Kind(r"[<>!]?=+|(?<=\s)\^(?=\s)|!(?=S)|<+|>+|\++|[S$%~°¬♯♭]"),
@@ -141,109 +151,14 @@ _KINDS = (
 # Bullets are one more group: "SSO ●" is not "SSO ○".
 _CHOICES = ({_HYPHEN, "*", "**", "/", "<", ">", "&"}, {"&", "|", "||", ">"})
 
-
-@cache
-def _sign_pattern() -> "regex.Pattern[str]":
-    """All kinds as one pattern, with a group for each."""
-    return regex.compile("|".join(f"({kind.pattern})" for kind in _KINDS))
-
-
 # Where a sign may start. Plain prose has no such place, and so does not wait for the pattern to be compiled.
 _MAYBE_SIGN = re.compile(r"""[^a-z0-9MHKN\s,;.:?"()\[\]{}`]|\.(?=[a-z0-9M])|::|[\s,:](?<=[0-9].)(?=[\s0-9:/*^])""")
 
-
-class Sign(NamedTuple):
-    """A token that is no word."""
-
-    text: str
-    kind: _Kind
-
-
 # Two numbers with only punctuation between them: "1 5" is not 15.
-APART = Sign(" ", _Kind(""))
+_APART = _Sign(" ", _Kind(""))
 # The other text may have broken a word at any letter.
-INSIDE_A_WORD = (Sign(_HYPHEN, _Kind("", optional=True, part_of="joins")),)
+_INSIDE_A_WORD = (_Sign(_HYPHEN, _Kind("", optional=True, part_of="joins")),)
 _PLAIN_SIGNS = str.maketrans({"−": "-", "—": "-", "·": ".", "¬": "!", "\n": None, " ": None})
-
-
-def shape_of(text: str) -> str:
-    """A normalized text with each character outside ASCII replaced by the name of its class, if it has one."""
-    return text if text.isascii() else text.translate(_SHAPES)
-
-
-def find_signs(text: str, shape: str) -> Iterator[tuple[int, Sign]]:
-    """Each sign of a normalized text, after its position."""
-    reached = 0
-    for place in _MAYBE_SIGN.finditer(shape):
-        start = place.start()
-        match = start >= reached and _sign_pattern().match(shape, start)
-        if not match or not match.lastindex:
-            continue
-        reached = match.end()
-        # A repeated symbol is one sign, so that two stars are not found in three.
-        while match[0] == "S" and text.startswith(text[start], reached):
-            reached += 1
-        kind = _KINDS[match.lastindex - 1]
-        yield start, Sign(kind.spelling or text[start:reached].translate(_PLAIN_SIGNS), kind)
-
-
-def agree(one: Sequence[Sign], other: Sequence[Sign]) -> bool:
-    """Whether each has the signs that the other requires, and they make no other choice."""
-    if one == other:
-        return True
-    for ours, theirs in zip(_choices(one), _choices(other), strict=True):
-        if not _is_within(ours, theirs) and not _is_within(theirs, ours):
-            return False
-    return _has_required(one, other) and _has_required(other, one)
-
-
-def _has_required(signs: Sequence[Sign], other: Sequence[Sign]) -> bool:
-    offered = "".join(sign.text for sign in signs)
-    if APART in other and any(sign.text != " " and not sign.kind.optional for sign in signs):
-        # A sign parts two numbers as well as a space does. Whether it is the right sign is asked the other way round.
-        offered = f" {offered}"
-    return _is_within("".join(sign.text for sign in other if not sign.kind.optional), offered)
-
-
-def can_bound(signs: Sequence[Sign], quoted: Sequence[Sign], side: str) -> bool:
-    """Read away from the quote's first or last word: whether the quoted signs come first, and the word is whole."""
-    # A shape with no item after it is no bullet.
-    required = [sign.text for sign in quoted if not sign.kind.optional or (side == "before" and _is_bullet(sign))]
-    if not signs:
-        return not required
-    texts = [sign.text for sign in quoted]
-    for sign in signs:
-        if sign.kind.part_of == "joins" or (sign.kind.part_of in (side, "both") and sign.text not in texts):
-            return False
-    for ours, theirs in zip(_choices(signs), _choices(quoted), strict=True):
-        if ours[: len(theirs)] != theirs[: len(ours)]:
-            return False
-    offered = []
-    for sign in signs:
-        if sign.text in required or not (sign.kind.optional or sign is APART or sign.text in texts):
-            offered.append(sign.text)
-    if side == "before" and _HYPHEN in texts and all(sign.text != _HYPHEN for sign in signs):
-        # A closing dash may be left out, but a symbol in its place is another answer: "SSO | -" is not "SSO | ✓".
-        return offered == required
-    return offered[: len(required)] == required
-
-
-def _choices(signs: Sequence[Sign]) -> list[list[str]]:
-    """The signs that are choices, for each group of them."""
-    chosen = [sign.text for sign in signs if sign.kind.is_choice]
-    bullets = [sign.text for sign in signs if _is_bullet(sign)]
-    return [bullets, *([text for text in chosen if text in group] for group in _CHOICES)]
-
-
-def _is_bullet(sign: Sign) -> bool:
-    return _SHAPES[ord(sign.text[0])] == "B"
-
-
-def _is_within(some: Sequence[str], others: Sequence[str]) -> bool:
-    """Whether `some` are among `others`, in their order."""
-    remaining = iter(others)
-    return all(each in remaining for each in some)
-
 
 # Unicode's Equivalent_Unified_Ideograph for the CJK Radicals Supplement, which normalization leaves as it is.
 _IDEOGRAPHS_OF_RADICALS = (
@@ -276,7 +191,7 @@ _SPELT_OUT = (
 )
 # Folding would take the stroke of "≠" and "∉" for an accent.
 _MAY_BE_STRUCK = re.compile("[\u219a-\u22ed]\u0338?|[<=>]\u0338")
-# Text from a PDF or a page may lack the space after a sentence. Only a to z go on a name, as in "os.path".
+# Text from a PDF or a page may have no space after a sentence. Only a to z go on a name, as in "os.path".
 _GLUED_SENTENCE = re.compile(r"\.(?=[^\W\d_a-z])")
 _ESCAPING = re.compile(r"\\(?=[^\w\s]|_)")
 _ASCII_NON_LETTERS = bytes(code for code in range(128) if chr(code) not in string.ascii_letters + string.digits)
@@ -286,34 +201,6 @@ _NON_LETTERS = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
 _WORD = re.compile("([a-z0-9M]+(?:(?<=[0-9])N+[0-9]*)*|N+M*|K+M*|HM*)")
 _DIGIT_AFTER_DIGIT = re.compile("[0-9](?<=[0-9].)")
 _SPACE = re.compile(r"\s")
-
-
-def normalize(text: str) -> str:
-    """The text in one case and Unicode form, with what folding would lose spelt out: 10² is 10^2, and not 102."""
-    text = _GLUED_SENTENCE.sub(". ", text)
-    if "\\" in text:
-        text = _ESCAPING.sub("", text)
-    if text.isascii():
-        return text.lower()
-    for pattern, replacement in _SPELT_OUT:
-        text = pattern.sub(replacement, text)
-    text = fold_text(_MAY_BE_STRUCK.sub(_spell_negation, text))
-    return _UNUSUAL_FORM.sub(lambda match: _USUAL_FORMS.get(match[0]) or str(unicodedata.decimal(match[0])), text)
-
-
-def _spell_negation(symbol: re.Match[str]) -> str:
-    parts = unicodedata.normalize("NFD", symbol[0])
-    if parts.endswith("\u0338"):
-        return f"!{parts[0]}"
-    return symbol[0]
-
-
-def letters_of(normalized: str) -> str:
-    """The letters and digits of a normalized text, and nothing else."""
-    letters = normalized.encode("utf-8", "replace").translate(None, _ASCII_NON_LETTERS).decode()
-    if letters.isascii():
-        return letters
-    return _NON_LETTERS.sub("", letters)
 
 
 class Tokens:
@@ -326,7 +213,8 @@ class Tokens:
 
     @cached_property
     def _shape(self) -> str:
-        return shape_of(self.text)
+        """The text with each character outside ASCII replaced by the name of its class, if it has one."""
+        return self.text if self.text.isascii() else self.text.translate(_SHAPES)
 
     @cached_property
     def _parts(self) -> tuple[list[int], list[int]]:
@@ -335,24 +223,24 @@ class Tokens:
         return [0, *accumulate(sizes[1::2])], [0, *accumulate(sizes)]
 
     @cached_property
-    def _signs(self) -> dict[int, list[Sign]]:
-        """The signs, by the offset at which they stand."""
+    def _signs(self) -> dict[int, list[_Sign]]:
+        """The signs, by the offset at which they are."""
         edges, positions = self._parts
-        signs: dict[int, list[Sign]] = {}
-        for position, sign in find_signs(self.text, self._shape):
+        signs: dict[int, list[_Sign]] = {}
+        for position, sign in _find_signs(self.text, self._shape):
             signs.setdefault(edges[(bisect_right(positions, position) - 1) // 2], []).append(sign)
         return signs
 
-    def signs_at(self, offset: int) -> Sequence[Sign]:
-        """The signs that stand after so many letters."""
+    def signs_at(self, offset: int) -> Sequence[_Sign]:
+        """The signs that come after so many letters."""
         start, end = self.span_at(offset)
         edges, _ = self._parts
         if start == end and edges[bisect_left(edges, offset)] != offset:
-            return INSIDE_A_WORD
+            return _INSIDE_A_WORD
         signs = self._signs.get(offset, [])
         is_between_digits = 0 < offset < len(self.letters) and self.letters[offset - 1 : offset + 1].isdigit()
         if is_between_digits and all(sign.kind.optional and sign.text != " " for sign in signs):
-            return [APART, *signs]
+            return [_APART, *signs]
         return signs
 
     def span_at(self, offset: int) -> tuple[int, int]:
@@ -365,7 +253,7 @@ class Tokens:
         return positions[2 * number], positions[2 * number + 1]
 
     def signed_offsets(self, start: int, end: int) -> list[int]:
-        """The offsets strictly between two at which a sign stands, or two numbers meet."""
+        """The offsets strictly between two at which there is a sign, or two numbers meet."""
         offsets = self._signed_offsets
         return offsets[bisect_right(offsets, start) : bisect_left(offsets, end)]
 
@@ -401,11 +289,32 @@ class Tokens:
         return len(self._parts[0]) > most and self.words() > most
 
 
+def normalize(text: str) -> str:
+    """The text in one case and Unicode form, with what folding would lose spelt out: 10² is 10^2, and not 102."""
+    text = _GLUED_SENTENCE.sub(". ", text)
+    if "\\" in text:
+        text = _ESCAPING.sub("", text)
+    if text.isascii():
+        return text.lower()
+    for pattern, replacement in _SPELT_OUT:
+        text = pattern.sub(replacement, text)
+    text = fold_text(_MAY_BE_STRUCK.sub(_spell_negation, text))
+    return _UNUSUAL_FORM.sub(lambda match: _USUAL_FORMS.get(match[0]) or str(unicodedata.decimal(match[0])), text)
+
+
+def letters_of(normalized: str) -> str:
+    """The letters and digits of a normalized text, and nothing else."""
+    letters = normalized.encode("utf-8", "replace").translate(None, _ASCII_NON_LETTERS).decode()
+    if letters.isascii():
+        return letters
+    return _NON_LETTERS.sub("", letters)
+
+
 def matches_at(text: Tokens, start: int, quote: Tokens, size: int) -> bool:
-    """Given that the text has the quote's first `size` letters at `start`: whether it has the same tokens there."""
-    if not can_bound(text.signs_at(start)[::-1], quote.signs_at(0)[::-1], "after"):
+    """Whether a text that has the quote's first `size` letters at `start` has the same tokens there."""
+    if not _can_bound(text.signs_at(start)[::-1], quote.signs_at(0)[::-1], "after"):
         return False
-    if size == len(quote.letters) and not can_bound(text.signs_at(start + size), quote.signs_at(size), "before"):
+    if size == len(quote.letters) and not _can_bound(text.signs_at(start + size), quote.signs_at(size), "before"):
         return False
     return not differences(text, start, quote, 0, size)
 
@@ -414,4 +323,92 @@ def differences(text: Tokens, shift: int, quote: Tokens, start: int, end: int) -
     """The offsets between two of the quote's at which the text, `shift` letters on, has other signs."""
     offsets = {offset - shift for offset in text.signed_offsets(start + shift, end + shift)}
     offsets.update(quote.signed_offsets(start, end))
-    return [offset for offset in sorted(offsets) if not agree(text.signs_at(offset + shift), quote.signs_at(offset))]
+    return [offset for offset in sorted(offsets) if not _agree(text.signs_at(offset + shift), quote.signs_at(offset))]
+
+
+@cache
+def _sign_pattern() -> "regex.Pattern[str]":
+    """All kinds as one pattern, with a group for each."""
+    return regex.compile("|".join(f"({kind.pattern})" for kind in _KINDS))
+
+
+def _find_signs(text: str, shape: str) -> Iterator[tuple[int, _Sign]]:
+    """Each sign of a normalized text, after its position."""
+    reached = 0
+    for place in _MAYBE_SIGN.finditer(shape):
+        start = place.start()
+        match = start >= reached and _sign_pattern().match(shape, start)
+        if not match or not match.lastindex:
+            continue
+        reached = match.end()
+        # A repeated symbol is one sign, so that two stars are not found in three.
+        while match[0] == "S" and text.startswith(text[start], reached):
+            reached += 1
+        kind = _KINDS[match.lastindex - 1]
+        yield start, _Sign(kind.spelling or text[start:reached].translate(_PLAIN_SIGNS), kind)
+
+
+def _agree(one: Sequence[_Sign], other: Sequence[_Sign]) -> bool:
+    """Whether each of two texts has the signs that the other requires, and they make no other choice."""
+    if one == other:
+        return True
+    for ours, theirs in zip(_choices(one), _choices(other), strict=True):
+        if not _is_within(ours, theirs) and not _is_within(theirs, ours):
+            return False
+    return _has_required(one, other) and _has_required(other, one)
+
+
+def _has_required(signs: Sequence[_Sign], other: Sequence[_Sign]) -> bool:
+    """Whether the signs include all that the other text requires."""
+    offered = "".join(sign.text for sign in signs)
+    if _APART in other and any(sign.text != " " and not sign.kind.optional for sign in signs):
+        # A sign parts two numbers as well as a space does. Whether it is the right sign is asked the other way round.
+        offered = f" {offered}"
+    return _is_within("".join(sign.text for sign in other if not sign.kind.optional), offered)
+
+
+def _can_bound(signs: Sequence[_Sign], quoted: Sequence[_Sign], side: str) -> bool:
+    """Whether a quote can end at a word: read away from it, the quoted signs come first and the word is whole."""
+    # A shape with no item after it is no bullet.
+    required = [sign.text for sign in quoted if not sign.kind.optional or (side == "before" and _is_bullet(sign))]
+    if not signs:
+        return not required
+    texts = [sign.text for sign in quoted]
+    for sign in signs:
+        if sign.kind.part_of == "joins" or (sign.kind.part_of in (side, "both") and sign.text not in texts):
+            return False
+    for ours, theirs in zip(_choices(signs), _choices(quoted), strict=True):
+        if ours[: len(theirs)] != theirs[: len(ours)]:
+            return False
+    offered = []
+    for sign in signs:
+        if sign.text in required or not (sign.kind.optional or sign is _APART or sign.text in texts):
+            offered.append(sign.text)
+    if side == "before" and _HYPHEN in texts and all(sign.text != _HYPHEN for sign in signs):
+        # A closing dash may be left out, but a symbol in its place is another answer: "SSO | -" is not "SSO | ✓".
+        return offered == required
+    return offered[: len(required)] == required
+
+
+def _choices(signs: Sequence[_Sign]) -> list[list[str]]:
+    """The signs that are choices, for each group of them."""
+    chosen = [sign.text for sign in signs if sign.kind.is_choice]
+    bullets = [sign.text for sign in signs if _is_bullet(sign)]
+    return [bullets, *([text for text in chosen if text in group] for group in _CHOICES)]
+
+
+def _is_bullet(sign: _Sign) -> bool:
+    return _SHAPES[ord(sign.text[0])] == "B"
+
+
+def _is_within(some: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether `some` are among `others`, in their order."""
+    remaining = iter(others)
+    return all(each in remaining for each in some)
+
+
+def _spell_negation(symbol: re.Match[str]) -> str:
+    parts = unicodedata.normalize("NFD", symbol[0])
+    if parts.endswith("\u0338"):
+        return f"!{parts[0]}"
+    return symbol[0]

@@ -16,11 +16,11 @@ class Move(Enum):
 
 
 def move_of_gold(old: Ranks, new: Ranks, k: int) -> Move:
-    """Lost if any gold left the top k. Otherwise it goes by recall summed over all ranks, so that every step counts."""
+    """A case's move: lost if any gold left the top k, or else by recall summed over all cutoffs up to k."""
     gain = 0
     for old_rank, new_rank in zip(old, new, strict=True):
-        before = _ranks_with(old_rank, k)
-        after = _ranks_with(new_rank, k)
+        before = _cutoffs_met(old_rank, k)
+        after = _cutoffs_met(new_rank, k)
         if before and not after:
             return Move.LOST
         gain += after - before
@@ -28,11 +28,11 @@ def move_of_gold(old: Ranks, new: Ranks, k: int) -> Move:
 
 
 def move_of_abstention(old: bool, new: bool) -> Move:
-    """An unanswerable case is won when it starts to return nothing, and lost when it stops."""
+    """An unanswerable case's move: won when it starts to return nothing, and lost when it stops."""
     return _by_sign(new - old)
 
 
-def _ranks_with(rank: int | None, k: int) -> int:
+def _cutoffs_met(rank: int | None, k: int) -> int:
     """At how many of the cutoffs 1 to k the entry counts as found."""
     if rank is None or rank > k:
         return 0

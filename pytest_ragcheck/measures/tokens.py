@@ -1,11 +1,11 @@
-"""How many tokens of a prompt the hits take up."""
+"""How many tokens of a prompt the hits take up, by the user's tokenizer or by an estimate from their size."""
 
 from collections.abc import Callable, Iterable, Mapping, Sized
 from numbers import Integral
 from typing import Any
 
 from ..core.corpus import Corpus
-from ..core.errors import InputError
+from ..core.errors import ReplyError
 from ..core.extensions import guarded
 from ..core.hits import Hit
 from ..core.wording import excerpt
@@ -40,19 +40,20 @@ class Tokenizer:
         """The tokens of one text."""
         function = self._function
         if function is None:
-            return -(-_size_in_utf8(text) // _BYTES_PER_TOKEN)
+            size = len(text) if text.isascii() else len(text.encode(errors="replace"))
+            return -(-size // _BYTES_PER_TOKEN)
         if text not in self._counts:
             returned = guarded(f'the tokenizer {self.name} failed on "{excerpt(text, 40)}"', lambda: function(text))
             self._counts[text] = self._count_in(returned)
         return self._counts[text]
 
     def check(self) -> None:
-        """Raise InputError if short and long texts show that it pads or truncates."""
+        """Raise ReplyError if short and long texts show that the tokenizer pads or truncates."""
         short, long, longer = (self.count("A few words. " * times) for times in (1, 1000, 2000))
         if long == longer:
-            raise InputError(f"the tokenizer {self.name} counts {long:,} for any long text; turn off its truncation")
+            raise ReplyError(f"the tokenizer {self.name} counts {long:,} for any long text; turn off its truncation")
         if short == self.count("A few words. " * 4):
-            raise InputError(f"the tokenizer {self.name} counts {short:,} for any short text; turn off its padding")
+            raise ReplyError(f"the tokenizer {self.name} counts {short:,} for any short text; turn off its padding")
 
     def _count_in(self, returned: Any) -> int:
         # A Hugging Face tokenizer returns a mapping, whose length is the number of its keys.
@@ -61,29 +62,23 @@ class Tokenizer:
         # That library's fast tokenizers pad and cut a text as their model needs it.
         if hasattr(returned, "attention_mask") and hasattr(returned, "overflowing"):
             if returned.overflowing:
-                raise InputError(f"the tokenizer {self.name} cuts long texts short; call no_truncation() on it first")
+                raise ReplyError(f"the tokenizer {self.name} cuts long texts short; call no_truncation() on it first")
             return int(sum(returned.attention_mask))
         if isinstance(returned, Integral) and not isinstance(returned, bool) and int(returned) >= 0:
             return int(returned)
-        if _is_one_series(returned):
+        if _is_flat_list(returned):
             return len(returned)
         remedy = "it must take a text, and return a whole number or a flat list of tokens"
-        raise InputError(f"the tokenizer {self.name} returned {excerpt(repr(returned), 60)}; {remedy}")
+        raise ReplyError(f"the tokenizer {self.name} returned {excerpt(repr(returned), 60)}; {remedy}")
 
 
-def _size_in_utf8(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return len(text.encode(errors="replace"))
+ESTIMATE = Tokenizer()
 
 
-def _is_one_series(value: Any) -> bool:
-    """A batch of one text has the length 1, however many tokens it holds."""
+def _is_flat_list(value: Any) -> bool:
+    """Whether a value is the tokens of one text. A batch has the length 1, however many tokens it contains."""
     if not isinstance(value, Sized) or isinstance(value, str | bytes | Mapping):
         return False
     if isinstance(value, list) and value and isinstance(value[0], list):
         return False
     return getattr(value, "ndim", 1) == 1
-
-
-ESTIMATE = Tokenizer()

@@ -24,7 +24,7 @@ def test_the_quick_ways_to_split_a_text_give_the_plain_way_s_words(text):
 
 @pytest.mark.parametrize("block", [1, 7, 1000])
 def test_the_size_of_a_block_changes_nothing(monkeypatch, block):
-    monkeypatch.setattr(postings, "TERMS_IN_SEGMENT", block)
+    monkeypatch.setattr(postings, "_TERMS_IN_SEGMENT", block)
     texts = ["", "b a B", "!", "Café cafe 漢字", "a " * 70_000, *(f"a w{n % 9} w{n % 4}" for n in range(300)), ""]
     counts = [Counter(plain_words(text)) for text in texts]
     index = postings.WordPostings(map(folding.unordered_words, texts))

@@ -12,7 +12,7 @@ TEXT = f"Read this first. Most {QUOTE} of the return. Ask us otherwise."
 OPERATORS = "= == === != !== < > <= >= << >> + - * ** / % += -= *= /= && ∈ ∉ → ←"
 
 
-def holds(text, quote):
+def contains(text, quote):
     return meets(Hit("p", text=text), Gold(quote=quote))
 
 
@@ -28,7 +28,7 @@ def holds(text, quote):
     ],
 )
 def test_a_quote_matches(text):
-    assert holds(text, QUOTE)
+    assert contains(text, QUOTE)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_a_quote_matches(text):
     ],
 )
 def test_another_fact_or_a_part_does_not_match(text):
-    assert not holds(text, QUOTE)
+    assert not contains(text, QUOTE)
 
 
 def test_numbers_that_differ_never_match_each_other():
@@ -52,7 +52,7 @@ def test_numbers_that_differ_never_match_each_other():
     numbers += " ½ 1½ 11/2 12 1e5 1e-5 1.500 1,500 -$15"
     forms = [*numbers.split(), "1 5"]
     for quoted in forms:
-        matching = [form for form in forms if holds(f"So it was {form} in all.", f"was {quoted} in all")]
+        matching = [form for form in forms if contains(f"So it was {form} in all.", f"was {quoted} in all")]
         assert matching == [quoted]
 
 
@@ -161,7 +161,7 @@ def test_numbers_that_differ_never_match_each_other():
     ],
 )
 def test_words_and_numbers_match_whole(text, quote):
-    assert not holds(text, quote)
+    assert not contains(text, quote)
 
 
 @pytest.mark.parametrize(
@@ -178,7 +178,7 @@ def test_words_and_numbers_match_whole(text, quote):
 )
 def test_symbols_that_differ_never_match_each_other(forms):
     for quoted in forms:
-        matching = [form for form in forms if holds(f"So it was {form} in all.", f"was {quoted} in all")]
+        matching = [form for form in forms if contains(f"So it was {form} in all.", f"was {quoted} in all")]
         assert matching == [quoted]
 
 
@@ -253,8 +253,8 @@ def test_symbols_that_differ_never_match_each_other(forms):
     ],
 )
 def test_spacing_and_typography_do_not_matter(one, other):
-    assert holds(f"So it was {one} in all.", f"was {other} in all")
-    assert holds(f"So it was {other} in all.", f"was {one} in all")
+    assert contains(f"So it was {one} in all.", f"was {other} in all")
+    assert contains(f"So it was {other} in all.", f"was {one} in all")
 
 
 @pytest.mark.parametrize(
@@ -297,7 +297,7 @@ def test_spacing_and_typography_do_not_matter(one, other):
     ],
 )
 def test_a_quote_may_start_and_end_beside_punctuation(text, quote):
-    assert holds(text, quote)
+    assert contains(text, quote)
 
 
 def passage(start, end):
@@ -318,35 +318,35 @@ def passage(start, end):
     ],
 )
 def test_a_long_quote_needs_half_of_the_shorter_and_twenty_words(quote, hit, met):
-    assert holds(passage(*hit), passage(*quote)) is met
+    assert contains(passage(*hit), passage(*quote)) is met
 
 
 def test_a_long_quote_is_met_across_running_heads_and_slips():
     noisy = " [Annual report, page 12] ".join(passage(n, n + 9) for n in range(0, 100, 10))
-    assert holds(passage(30, 70), noisy)
+    assert contains(passage(30, 70), noisy)
 
 
 def test_a_repeated_phrase_counts_once():
-    assert not holds(" ".join([passage(0, 10)] * 3), passage(0, 100))
-    assert not holds(passage(0, 10), " ".join([passage(0, 10)] * 6))
+    assert not contains(" ".join([passage(0, 10)] * 3), passage(0, 100))
+    assert not contains(passage(0, 10), " ".join([passage(0, 10)] * 6))
 
 
 def test_words_are_counted_as_a_person_counts_them():
     quote = f"it's 1.5 well-known {passage(0, 47)}"
-    assert holds(quote, quote)
-    assert not holds(passage(0, 47), quote)
+    assert contains(quote, quote)
+    assert not contains(passage(0, 47), quote)
 
 
 def test_two_chinese_characters_are_one_word():
     text = "".join(chr(0x5000 + n) for n in range(200))
-    assert not holds(text[:90], text[:100])
-    assert holds(text[50:90], text)
-    assert not holds(text[50:88], text)
+    assert not contains(text[:90], text[:100])
+    assert contains(text[50:90], text)
+    assert not contains(text[50:88], text)
 
 
 def test_a_table_of_zeros_is_compared_without_trying_every_alignment():
-    assert holds("0 " * 400, "0 " * 500)
-    assert not holds("0." * 400, "0 " * 500)
+    assert contains("0 " * 400, "0 " * 500)
+    assert not contains("0." * 400, "0 " * 500)
 
 
 @pytest.mark.parametrize(
@@ -402,4 +402,4 @@ def test_a_title_is_not_the_end_of_a_path():
     ],
 )
 def test_markup_inside_a_line_says_nothing(text, quote):
-    assert holds(text, quote)
+    assert contains(text, quote)

@@ -32,19 +32,19 @@ def page_of(source):
     return html.unescape(re.sub(r"<[^>]*>", "", page))
 
 
-def holds(text, quote):
+def contains(text, quote):
     return meets(Hit("p", text=text), Gold(quote=quote))
 
 
 @pytest.mark.parametrize("source", SOURCES)
 def test_a_quote_from_the_page_or_the_source_is_in_the_source(source):
-    assert holds(source, page_of(source))
-    assert holds(source, source)
+    assert contains(source, page_of(source))
+    assert contains(source, source)
 
 
 @pytest.mark.parametrize("source", [*SOURCES[:6], *SOURCES[8:]])
 def test_a_quote_from_the_source_is_in_the_page(source):
-    assert holds(page_of(source), source)
+    assert contains(page_of(source), source)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_a_quote_from_the_source_is_in_the_page(source):
     ],
 )
 def test_markup_hides_no_difference(text, quote):
-    assert not holds(text, quote)
+    assert not contains(text, quote)
 
 
 def test_a_folder_of_markdown(tmp_path):
@@ -103,4 +103,4 @@ def test_only_markup_is_left_out_at_a_boundary(left, right, quote):
 
 def test_a_long_quote_from_the_page():
     source = " ".join(f"[shelf {n}](/shelves/{n}.md) holds" for n in range(30))
-    assert holds(source, page_of(source))
+    assert contains(source, page_of(source))

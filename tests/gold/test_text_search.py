@@ -10,7 +10,7 @@ from pytest_ragcheck.core.corpus import Corpus, Passage
 from pytest_ragcheck.core.words import words
 from pytest_ragcheck.gold import text_search
 from pytest_ragcheck.gold.locating import Locator
-from pytest_ragcheck.gold.matching import find_quote
+from pytest_ragcheck.gold.quotes import find_quote
 from pytest_ragcheck.gold.readings import readings_of
 from pytest_ragcheck.gold.text_search import TextSearch
 from pytest_ragcheck.tools.repair.nearest import RareWordSearch
@@ -65,7 +65,7 @@ def with_docs(doc, number):
 
 
 @pytest.mark.parametrize("indexed", [False, True])
-def test_the_passages_that_hold_a_quote(monkeypatch, indexed):
+def test_the_passages_that_contain_a_quote(monkeypatch, indexed):
     if indexed:
         monkeypatch.setattr(text_search, "_FEWEST_BYTES_FOR_AN_INDEX", 0)
         monkeypatch.setattr(text_search, "_SCANS_FOR_AN_INDEX", 0)
@@ -76,12 +76,12 @@ def test_the_passages_that_hold_a_quote(monkeypatch, indexed):
     for quote in quotes_of(rng, [*texts, *(passage.content for passage in passages)], 500, range(1, 60)):
         wanted = readings_of(quote)[0]
         expected = {n for n, each in enumerate(readings) if any(wanted.letters in one.letters for one in each)}
-        assert search.holding(wanted) == expected, quote
+        assert search.containing(wanted) == expected, quote
 
 
 def compared_with_each(quote, passages, corpus):
-    found = find_quote(quote, passages, corpus)
-    return tuple(passages[index] for index in found.alone or found.together)
+    alone, together = find_quote(quote, passages, corpus)
+    return tuple(passages[index] for index in alone or together)
 
 
 def test_a_quote_in_a_long_document_or_page():
@@ -134,7 +134,7 @@ def test_a_tiny_passage_does_not_bring_in_the_stray_pieces_of_other_documents():
 def test_a_quote_with_its_document_does_not_fold_the_corpus():
     corpus = Corpus(Passage(f"p{n}", f"Shelf {n} holds the bowls", doc=f"d{n // 50}") for n in range(200))
     assert Locator(corpus)(Gold(doc="d1", quote="shelf 70 holds")) == (corpus.by_id["p70"],)
-    assert corpus not in text_search._KNOWN
+    assert corpus not in text_search._BY_CORPUS
 
 
 @pytest.mark.parametrize("shuffled", [False, True])

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_ragcheck.core.cases import Case, Gold
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import ConflictError, FormatError, UnknownNameError
 from pytest_ragcheck.core.hits import Hit
 from pytest_ragcheck.evaluation.results import Result
 from pytest_ragcheck.gold.matching import judge
@@ -125,10 +125,16 @@ def test_other_spellings(text, spelled):
 
 
 @pytest.mark.parametrize(
-    ("text", "remedy"), [("R@11", "raise k"), ("recal@5", "'recall'"), ("R@0", "1 or more"), ("R", "R@5")]
+    ("text", "error", "remedy"),
+    [
+        ("R@11", ConflictError, "--rag-k"),
+        ("recal@5", UnknownNameError, "'recall'"),
+        ("R@0", FormatError, "1 or more"),
+        ("R", FormatError, "R@5"),
+    ],
 )
-def test_bad_measures(text, remedy):
-    with pytest.raises(InputError, match=remedy):
+def test_bad_measures(text, error, remedy):
+    with pytest.raises(error, match=remedy):
         parse_measure(text, 10)
 
 

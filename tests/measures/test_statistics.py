@@ -2,18 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pytest_ragcheck.measures import statistics as permutation
-from pytest_ragcheck.measures.statistics import (
-    difference,
-    format_p,
-    holm,
-    interval,
-    permutation_p,
-    power,
-    stated,
-    t_95,
-    too_small,
-)
+from pytest_ragcheck.measures import statistics
+from pytest_ragcheck.measures.statistics import difference, format_p, holm, interval, power, stated, t_95, too_small
 
 import simulated
 
@@ -29,12 +19,12 @@ def scipy_p(differences):
 @pytest.mark.parametrize(("size", "tolerance"), [(10, 1e-9), (80, 0.02)])
 def test_the_permutation_test_agrees_with_scipy(seed, size, tolerance):
     differences = np.random.default_rng(seed).choice([-1, -0.5, 0, 0.5, 1], size, p=[0.1, 0.15, 0.35, 0.25, 0.15])
-    assert permutation_p(list(differences)) == pytest.approx(scipy_p(differences), abs=tolerance)
+    assert difference(list(differences)).p == pytest.approx(scipy_p(differences), abs=tolerance)
 
 
 def test_groups_are_flipped_whole():
     differences = np.random.default_rng(0).normal(0.3, 1, (8, 5))
-    found = permutation_p(list(differences.ravel()), np.repeat(np.arange(8), 5).tolist())
+    found = difference(list(differences.ravel()), np.repeat(np.arange(8), 5).tolist()).p
     assert found == pytest.approx(scipy_p(differences.sum(axis=1)))
 
 
@@ -47,21 +37,21 @@ def test_the_interval_agrees_with_scipy(size):
 
 def test_a_large_cohorts_test_agrees_with_resampling(monkeypatch):
     differences = list(np.random.default_rng(0).normal(0.05, 1, 600))
-    resampled = permutation_p(differences)
-    monkeypatch.setattr(permutation, "LARGE", 100)
-    assert permutation_p(differences) == pytest.approx(resampled, abs=0.015)
+    resampled = difference(differences).p
+    monkeypatch.setattr(statistics, "_LARGE", 100)
+    assert difference(differences).p == pytest.approx(resampled, abs=0.015)
 
 
 @pytest.mark.slow
 def test_correlated_groups_give_about_five_percent_false_positives():
     rng, groups = np.random.default_rng(0), np.repeat(np.arange(25), 4).tolist()
     trials = [list((rng.normal(size=(25, 1)) + rng.normal(scale=0.5, size=(25, 4))).ravel()) for _ in range(1000)]
-    assert 0.035 <= np.mean([permutation_p(each, groups) < 0.05 for each in trials]) <= 0.065
-    assert np.mean([permutation_p(each) < 0.05 for each in trials[:200]]) > 0.2
+    assert 0.035 <= np.mean([difference(each, groups).p < 0.05 for each in trials]) <= 0.065
+    assert np.mean([difference(each).p < 0.05 for each in trials[:200]]) > 0.2
 
 
 def test_five_losses_in_ten_cases():
-    assert permutation_p([-1] * 5 + [0] * 5) == 0.0625
+    assert difference([-1] * 5 + [0] * 5).p == 0.0625
 
 
 def test_results_do_not_depend_on_the_order_of_the_cases():

@@ -1,11 +1,13 @@
 """Budgets of tokens, and Tokens@k."""
 
 import math
+import re
 
 import numpy as np
 import pytest
 
-from pytest_ragcheck import InputError, Report
+from pytest_ragcheck import Report
+from pytest_ragcheck.core.errors import ConflictError, FormatError, ReplyError
 from pytest_ragcheck.tools.main import main
 
 from plain import check_of, evaluate_alone
@@ -62,7 +64,7 @@ def test_a_tokenizer_gives_a_count_or_the_tokens(tokenizer):
 
 @pytest.mark.parametrize("returned", [None, 1.5, -1, True, "text", [[1, 2]], np.ones((1, 3)), {"ids": [1]}], ids=repr)
 def test_what_is_no_count_is_refused(returned):
-    with pytest.raises(InputError, match="a whole number or a flat list of tokens"):
+    with pytest.raises(ReplyError, match=re.escape(f"returned {returned!r}")):
         evaluate_alone(CASES, search, tokenizer=lambda text: returned)
 
 
@@ -100,9 +102,18 @@ def test_the_summary_says_when_the_budget_is_not_what_sets_the_limit(gate, k, no
     assert note in text if note else "the budget of" not in text
 
 
-@pytest.mark.parametrize("measure", ["P@100tok", "Tokens@5tok", "R@0tok", "Tokens@11", "Abstain@5"])
-def test_measures_that_mean_nothing_are_refused(measure):
-    with pytest.raises(InputError):
+@pytest.mark.parametrize(
+    ("measure", "error"),
+    [
+        ("P@100tok", FormatError),
+        ("Tokens@5tok", FormatError),
+        ("R@0tok", FormatError),
+        ("Tokens@11", ConflictError),
+        ("Abstain@5", FormatError),
+    ],
+)
+def test_measures_that_mean_nothing_are_refused(measure, error):
+    with pytest.raises(error):
         evaluate_alone(CASES, search, gates=[f"{measure} >= 0"])
 
 
@@ -124,10 +135,10 @@ def test_an_empty_text_is_not_free():
 
 
 @pytest.mark.parametrize(
-    ("fault", "count"), [("truncation", lambda t: min(len(t), 512)), ("pad", lambda t: max(len(t), 128))]
+    ("fault", "count"), [("truncation", lambda t: min(len(t), 512)), ("padding", lambda t: max(len(t), 128))]
 )
 def test_a_tokenizer_that_pads_or_truncates_is_refused(fault, count):
-    with pytest.raises(InputError, match=f"turn off its {fault}"):
+    with pytest.raises(ReplyError, match=fault):
         evaluate_alone(CASES, search, tokenizer=count)
 
 
@@ -144,7 +155,7 @@ def test_a_real_tokenizer_as_its_model_ships_it():
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "tokenizer.json"))
-    with pytest.raises(InputError, match="no_truncation"):
+    with pytest.raises(ReplyError, match="no_truncation"):
         evaluate_alone(CASES, search, tokenizer=tokenizer.encode)
     tokenizer.no_truncation()
     report = evaluate_alone(CASES, lambda query, k: [{"id": "a", "text": "a few words"}], tokenizer=tokenizer.encode)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from pytest_ragcheck.measures.statistics import difference, interval, permutation_p
+from pytest_ragcheck.measures.statistics import difference, interval
 
 
 def layout(kind, n):
@@ -87,4 +87,4 @@ def exact_difference_coverage(n, chances):
 
 def measured_power(rows, groups):
     groups = groups.tolist()
-    return float(np.mean([permutation_p(row, groups) < 0.05 for row in rows]))
+    return float(np.mean([difference(row, groups).p < 0.05 for row in rows]))
