@@ -215,7 +215,7 @@ class _NameIndex:
         """The names that are this one, under any folder."""
         return [known for known in self.alike(name) if is_same_document(name, known)]
 
-    def namesakes(self, name: str) -> list[str]:
+    def same_file_name(self, name: str) -> list[str]:
         """The names with this one's last part, in any folder and with any extension."""
         return self._by_bare_name.get(bare_name(name), [])
 
@@ -223,7 +223,7 @@ class _NameIndex:
         """The one name that is most like this one, if any is much like it."""
         middle = bisect.bisect(self._sorted, name)
         candidates = self._sorted[max(middle - _NEIGHBOURS, 0) : middle + _NEIGHBOURS]
-        return difflib.get_close_matches(name, candidates + self.namesakes(name)[:_NEIGHBOURS], 1, cutoff)
+        return difflib.get_close_matches(name, candidates + self.same_file_name(name)[:_NEIGHBOURS], 1, cutoff)
 
     @cached_property
     def _by_ending(self) -> dict[str, list[str]]:

@@ -137,7 +137,7 @@ def _other_name(doc: str, documents: Documents, may_be_misspelt: bool) -> str | 
     if fitting:
         remedy = "write its whole name" if documents.is_stem(doc) else "write more of its path"
         return f"that name fits {count(len(fitting), 'document')} ({first_few(fitting)}); {remedy}"
-    alike = documents.paths.namesakes(doc)
+    alike = documents.paths.same_file_name(doc)
     if not alike and may_be_misspelt:
         alike = documents.paths.nearest(doc, cutoff=0.8)
     if alike:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 from ..core.cases import Gold
 from ..core.hits import Hit
 from ..core.wording import clip, first_few
-from ..gold.mismatches import id_mismatch, lacking_field
-from ..gold.near_misses import near_miss
+from ..gold.mismatches import id_mismatch, lacking_field, near_miss
 from .data import CaseReport
 
 _SHOWN_HITS = 5

@@ -21,8 +21,7 @@ from ...gold.chunks import Chunk, from_different_documents
 from ...gold.documents import is_from_document
 from ...gold.locating import Locator
 from ...gold.matching import find, meets
-from ...gold.mismatches import lacking_field
-from ...gold.near_misses import holds_a_part
+from ...gold.mismatches import holds_a_part, lacking_field
 from ...gold.quotes import is_long, shared_words
 from ...gold.readings import Reading, as_written
 from ..health.probes import OWN_WORDS, WHOLE_TEXT, ProbeKind

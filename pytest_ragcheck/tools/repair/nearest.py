@@ -88,7 +88,7 @@ class Nearest:
         """The documents that a name fits, or else a few that have its file's name."""
         if doc is None:
             return []
-        return (self._documents.fitting(doc) or self._documents.paths.namesakes(doc))[:_MOST_NAMESAKES]
+        return (self._documents.fitting(doc) or self._documents.paths.same_file_name(doc))[:_MOST_NAMESAKES]
 
     def _describe_for_query(self, leaf: Gold, query: str) -> str:
         name = leaf.doc or (leaf.id or "").partition("#")[0]

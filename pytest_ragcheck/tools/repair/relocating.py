@@ -177,7 +177,7 @@ class Relocator:
         if successor is not None:
             name, evidence = successor
             return Relocation(replace(leaf, doc=name), evidence)
-        candidates = fitting or self.same_content(doc) or self._documents.paths.namesakes(doc)
+        candidates = fitting or self.same_content(doc) or self._documents.paths.same_file_name(doc)
         if len(candidates) > 1:
             raise Uncertain(f"it may be any of {count(len(candidates), 'document')}: {first_few(candidates)}")
         if not candidates:
