@@ -1,8 +1,8 @@
-"""The items of a ranking as hits, and whether a hit has what its case needs.
+"""Reading each item of a ranking as a `Hit`.
 
-An item is read by the map `[hits]` where that speaks, and otherwise by the usual names. The corpus supplies the text of
-a hit that has none. It must not stand in for text that the retriever did return under another name, which may be
-another chunk, a snippet or an error page.
+An item's fields are found by the map `[hits]` where it gives a path, and otherwise by their usual names. The corpus
+supplies the text of a hit that has none. It must not replace text that the retriever did return under another name,
+which may be another chunk, a snippet or an error page: `unread_field_error` fails such a case.
 """
 
 import math
@@ -16,7 +16,7 @@ from typing import Any
 
 from ..core.cases import Case
 from ..core.corpus import Corpus, Passage
-from ..core.errors import InputError
+from ..core.errors import InputError, ReplyError
 from ..core.hits import ALL_DOCS, Hit
 from ..core.wording import excerpt, one_line
 from ..readers.corpus import EXAMPLE
@@ -37,8 +37,8 @@ from ..readers.field_paths import (
     score_in,
 )
 from ..readers.values import as_text
-from .adapters import opensearch, read_hit, sql
-from .adapters.wrapping import MADE_ID, document_hit, is_a, made_id
+from .adapters import is_a, opensearch, read_hit, sql
+from .adapters.documents import MADE_ID, document_hit, made_id
 
 HIT_FIELDS = ("id", "score", "text", "doc", "collection", "page")
 _HIT_FIELD_SET = frozenset(HIT_FIELDS)
@@ -64,9 +64,10 @@ def to_hits(items: Sequence[Any], k: int, paths: FieldPaths = NO_PATHS) -> list[
             hits.append(to_hit(item, paths))
         except InputError as error:
             if rank <= k:
+                # The class is kept, since a NeedsMap is caught to propose a map.
                 raise type(error)(f"hit {rank} {error}") from None
-    for ours in unmatched_paths(items, paths) if items and paths else ():
-        raise NeedsMap(f"no hit has a {ours} at {paths[ours]!r}")
+    if items and paths and (unmatched := unmatched_paths(items, paths)):
+        raise NeedsMap(f"no hit has a {unmatched[0]} at {paths[unmatched[0]]!r}")
     return hits
 
 
@@ -84,7 +85,7 @@ def unmatched_paths(items: Sequence[Any], paths: FieldPaths) -> list[str]:
 
 
 def to_hit(item: Any, paths: FieldPaths = NO_PATHS) -> Hit:
-    """From an id, a pair with a score, a mapping, a row, an object, or anything that an adapter reads."""
+    """The hit of an id, a pair with a score, a mapping, a row, an object, or anything that an adapter reads."""
     kind = type(item)
     if not paths and (kind is str or kind is int):
         return Hit(str(item) if kind is int else _id(item))
@@ -117,7 +118,42 @@ def passage_fields(item: Any) -> Mapping[str, Any]:
     if isinstance(fields, tuple | list) and len(fields) == 2 and isinstance(fields[1], str | None):
         return {"id": fields[0], "text": fields[1]}
     remedy = f"give a cursor, whose columns have names, (id, text) pairs, or mappings such as {EXAMPLE}"
-    raise InputError(f"it is {excerpt(repr(item), 60)}; {remedy}")
+    raise ReplyError(f"it is {excerpt(repr(item), 60)}; {remedy}")
+
+
+def unread_field_error(case: Case, hits: Sequence[Hit], corpus: Corpus | None) -> str | None:
+    """The error for a case that cannot be scored, since the id or the text that it needs may be in an unread field."""
+    made = next((hit for hit in hits if _NO_ID in hit.metadata), None)
+    name = made and _unmatchable_id(case, made, corpus)
+    if name:
+        remedy = "name one of its fields id, in SQL with AS id, or give --rag-hit id=PATH"
+        return one_line(f"hit {hits.index(made) + 1} has no id, and the case names the id {name!r}; {remedy}")
+    if corpus and hits and hits[0].text is None and hits[0].id not in corpus.by_id and hits[0].id in corpus.texts:
+        return "hit 1 has a passage's text as its id; give --rag-hit text=. for a list of texts, or else their path"
+    if corpus is None or not case.has_quotes:
+        return None
+    for rank, hit in enumerate(hits, 1):
+        field = unread_field(hit, corpus.by_id[hit.id]) if hit.id in corpus.by_id else None
+        if field is not None:
+            return one_line(
+                f"hit {rank} ({hit.id}) has no text, and its field {field!r} is not in the corpus; "
+                f"give {as_flags({'text': field})} to score that, or --rag-hit text= to score the corpus's"
+            )
+    return None
+
+
+def unread_field(hit: Hit, passage: Passage) -> str | None:
+    """A field that may be the text of a hit that has none, and that its passage in the corpus does not account for."""
+    if hit.text is not None or not hit.metadata or _NO_TEXT in hit.metadata:
+        return None
+    texts = {
+        name: text for name, text in _texts_in(hit.metadata) if name not in _OTHER_TEXTS and may_be_text(name, text)
+    }
+    if not texts or any(text.split() in (passage.text.split(), passage.content.split()) for text in texts.values()):
+        return None
+    known = {hit.id, hit.doc, hit.collection, passage.title, passage.doc}
+    known.update(text for _, text in _texts_in(passage.metadata))
+    return next((name for name, text in texts.items() if text not in known), None)
 
 
 def _paths_in_a_hit(paths: FieldPaths) -> dict[str, str]:
@@ -199,7 +235,7 @@ def _from_fields(fields: Mapping[str, Any], mapped: Mapping[str, Any]) -> Hit:
 
 
 def _refuse_envelope(metadata: Mapping[str, Any]) -> None:
-    """Some stores wrap the passage in a record with an `id` and a `source` of their own."""
+    """Raise NeedsMap if the passage seems to be nested in a record that has an `id` and a `source` of its own."""
     for name, inner in metadata.items():
         if isinstance(inner, Mapping):
             for key in inner:
@@ -245,33 +281,11 @@ def _score(value: Any, id: str) -> float | None:
         remedy = "a score is a number"
         if isinstance(value, str):
             remedy += f"; if this is something else, {_NAME_THE_COLUMNS}"
-        raise InputError(f"({one_line(id)}) has the score {excerpt(repr(value), 40)}; {remedy}") from None
+        raise ReplyError(f"({one_line(id)}) has the score {excerpt(repr(value), 40)}; {remedy}") from None
     if math.isnan(score):
-        raise InputError(
-            f"({one_line(id)}) has the score NaN, so its rank means nothing; look for a zero vector or 0/0"
-        )
+        remedy = "look for a zero vector or 0/0"
+        raise ReplyError(f"({one_line(id)}) has the score NaN, so its rank means nothing; {remedy}")
     return score
-
-
-def unread_field_error(case: Case, hits: Sequence[Hit], corpus: Corpus | None) -> str | None:
-    """The error for a case that cannot be scored, since the id or the text that it needs may be in an unread field."""
-    made = next((hit for hit in hits if _NO_ID in hit.metadata), None)
-    name = made and _unmatchable_id(case, made, corpus)
-    if name:
-        remedy = "name one of its fields id, in SQL with AS id, or give --rag-hit id=PATH"
-        return one_line(f"hit {hits.index(made) + 1} has no id, and the case names the id {name!r}; {remedy}")
-    if corpus and hits and hits[0].text is None and hits[0].id not in corpus.by_id and hits[0].id in corpus.texts:
-        return "hit 1 has a passage's text as its id; give --rag-hit text=. for a list of texts, or else their path"
-    if corpus is None or not case.has_quotes:
-        return None
-    for rank, hit in enumerate(hits, 1):
-        field = unread_field(hit, corpus.by_id[hit.id]) if hit.id in corpus.by_id else None
-        if field is not None:
-            return one_line(
-                f"hit {rank} ({hit.id}) has no text, and its field {field!r} is not in the corpus; "
-                f"give {as_flags({'text': field})} to score that, or --rag-hit text= to score the corpus's"
-            )
-    return None
 
 
 def _unmatchable_id(case: Case, hit: Hit, corpus: Corpus | None) -> str | None:
@@ -287,20 +301,6 @@ def _unmatchable_id(case: Case, hit: Hit, corpus: Corpus | None) -> str | None:
     if corpus is None or hit.id in corpus.by_id:
         return None
     return next((id for id in ids if id in corpus.by_id), None)
-
-
-def unread_field(hit: Hit, passage: Passage) -> str | None:
-    """A field that may be the text of a hit that has none, and that its passage in the corpus does not account for."""
-    if hit.text is not None or not hit.metadata or _NO_TEXT in hit.metadata:
-        return None
-    texts = {
-        name: text for name, text in _texts_in(hit.metadata) if name not in _OTHER_TEXTS and may_be_text(name, text)
-    }
-    if not texts or any(text.split() in (passage.text.split(), passage.content.split()) for text in texts.values()):
-        return None
-    known = {hit.id, hit.doc, hit.collection, passage.title, passage.doc}
-    known.update(text for _, text in _texts_in(passage.metadata))
-    return next((name for name, text in texts.items() if text not in known), None)
 
 
 def _texts_in(value: object, path: str = "") -> Iterator[tuple[str, str]]:

@@ -1,4 +1,8 @@
-"""What a retriever returned, as a response. A reply that cannot be read is shown, with a map that reads it."""
+"""Turning what a retriever returned into a `Response`.
+
+`replies` finds the items of the ranking, and `hit_reading` makes a hit of each. A reply that cannot be read is never
+guessed at: its response is an error that shows the reply's structure, and a map `[hits]` that was seen to read it.
+"""
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ..core.errors import InputError, at
+from ..core.errors import InputError, ReplyError, at
 from ..core.hits import Hit, Hits, Response, TracedHits, hits_of_ids
 from ..core.redaction import hides_passages
 from ..core.wording import as_lines, count, excerpt
@@ -22,7 +26,7 @@ from ..readers.field_paths import (
     score_in,
     structure,
 )
-from .adapters import faiss
+from .adapters.stores import FAISS_PADDING, FAISS_WORST
 from .hit_reading import HIT_FIELDS, to_hits, unmatched_paths
 from .replies import hits_in
 
@@ -35,9 +39,9 @@ _FEWEST_WORDS_OF_A_SENTENCE = 3
 
 
 def read_response(returned: Any, k: int, paths: FieldPaths = NO_PATHS) -> Response:
-    """From a ranking, a store's reply, or a mapping with either under "hits". What cannot be read is its error.
+    """The response for a ranking, a store's reply, or a mapping with either under "hits".
 
-    `paths` is the map `[hits]`.
+    `paths` is the map `[hits]`. If the reply cannot be read, the response has an error in place of hits.
     """
     if type(returned) is list and len(returned) <= k and not paths and _are_plain_ids(returned):
         return Response(hits_of_ids(returned))
@@ -64,7 +68,7 @@ def _named_rankings(value: object, what: str, k: int, paths: FieldPaths) -> dict
     if value is None:
         return {}
     if not isinstance(value, Mapping):
-        raise InputError(f"the {what} are {excerpt(repr(value), 60)}; return a mapping from each name to its hits")
+        raise ReplyError(f"the {what} are {excerpt(repr(value), 60)}; return a mapping from each name to its hits")
     rankings = {}
     for name, ranking in value.items():
         with at(f"{name} of the {what}"):
@@ -82,8 +86,8 @@ def _ranked(returned: object, k: int, paths: FieldPaths, is_strict: bool = True)
             paths = {ours: path for ours, path in paths.items() if ours not in unmatched}
         hits = _hits(items, k, paths)
     except NeedsMap as error:
-        raise InputError(_question(error, returned, items, k, paths)) from None
-    while hits and hits[-1].id == str(faiss.PADDING) and abs(hits[-1].score or 0) > faiss.WORST:
+        raise ReplyError(_unreadable_message(error, returned, items, k, paths)) from None
+    while hits and hits[-1].id == str(FAISS_PADDING) and abs(hits[-1].score or 0) > FAISS_WORST:
         hits.pop()
     if hits and hits[0].metadata and not paths.keys() & {"score", "distance"} and _were_reranked(hits):
         hits = [replace(hit, score=None) for hit in hits]
@@ -91,7 +95,7 @@ def _ranked(returned: object, k: int, paths: FieldPaths, is_strict: bool = True)
 
 
 def _hits(items: list[Any], k: int, paths: FieldPaths) -> list[Hit]:
-    """The hits, unless what stands in the place of their ids reads as prose.
+    """The hits, unless what is in the place of their ids reads as prose.
 
     An id may be a long title, so most must. Under --rag-no-passages one is enough, since ids are shown.
     """
@@ -115,7 +119,7 @@ def _is_prose(text: str) -> bool:
     return spaced_words(text[:400]) >= (_FEWEST_WORDS_OF_A_SENTENCE if is_sentence else _FEWEST_WORDS_OF_A_TEXT)
 
 
-def _question(error: NeedsMap, reply: Any, items: list[Any] | None, k: int, paths: FieldPaths) -> str:
+def _unreadable_message(error: NeedsMap, reply: Any, items: list[Any] | None, k: int, paths: FieldPaths) -> str:
     """The message for a reply that cannot be read: its structure, and the map that read most of it, if any did."""
     readings = list(_readings(reply, items, k, paths))
     lines = [str(error), "the reply has:", *outline(reply)]
@@ -156,7 +160,7 @@ def _readings(reply: Any, items: Any, k: int, paths: FieldPaths) -> Iterator[tup
 
 
 def _are_plain_ids(items: Sequence[Any]) -> bool:
-    """The commonest ranking needs no reading. Checked in bulk, since a run makes millions of hits."""
+    """Whether the items are all ids that need no reading. Checked in bulk, since a run makes millions of hits."""
     if set(map(type, items)) != {str}:
         return False
     joined = "".join(items)

@@ -12,7 +12,7 @@ from pytest_ragcheck.core.hits import Hit, Request, Response
 from pytest_ragcheck.readers.cases import parse_gold
 from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.report.evidence import evidence
-from pytest_ragcheck.retrievers.adapters.wrapping import document_hit
+from pytest_ragcheck.retrievers.adapters.documents import document_hit
 from pytest_ragcheck.retrievers.cache import SharedStore
 from pytest_ragcheck.retrievers.hit_reading import to_hit
 

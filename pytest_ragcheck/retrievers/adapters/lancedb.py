@@ -1,81 +1,24 @@
 """A user's LanceDB table as a retriever.
 
-LanceDB's sync and async tables behind one interface, which only reads.
+The table itself says how it can be searched: by its embedding function, its full-text index, or both. Its rows also
+serve as the corpus, if the user gave none. Nothing here writes to the table.
 """
 
+import inspect
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from ...core.corpus import Corpus
 from ...core.description import Branch, Description
-from ...core.errors import InputError, suggest
+from ...core.errors import BadValueError, InputError, MissingError, UnknownNameError, suggest
 from ...core.hits import ALL_DOCS, ALL_IDS
 from ...gold.documents import looks_made_up
 from ...readers.field_paths import page_in
 from ...readers.in_memory import corpus_from
 from ...settings.values import Options
-from .wrapping import document_names, is_a
-
-
-class TableView:
-    """A sync table."""
-
-    def __init__(self, table: Any) -> None:
-        self._table = table
-        self.name = table.name
-        self.schema = self._value(table.schema)
-        self.embedding_functions = self._value(table.embedding_functions)
-
-    def list_indices(self) -> Any:
-        """The table's indexes."""
-        return self._wait(self._table.list_indices())
-
-    def index_stats(self, name: str) -> Any:
-        """How many rows an index covers."""
-        return self._wait(self._table.index_stats(name))
-
-    def count_rows(self) -> int:
-        """The number of rows."""
-        return int(self._wait(self._table.count_rows()))
-
-    def search(self, query: str, mode: str, where: str | None, k: int) -> list[dict[str, Any]]:
-        """The best k of the rows that meet the condition."""
-        return self._fetch(self._wait(self._table.search(query, query_type=mode)), where, k)
-
-    def rows(self, columns: list[str], where: str | None) -> list[dict[str, Any]]:
-        """These columns of all rows that meet the condition."""
-        return self._fetch(self._scan().select(columns), where, max(self.count_rows(), 1))
-
-    def _fetch(self, builder: Any, where: str | None, limit: int) -> list[dict[str, Any]]:
-        if where is not None:
-            builder = builder.where(where)
-        return list(self._wait(builder.limit(limit).to_list()))
-
-    def _scan(self) -> Any:
-        return self._table.search()
-
-    def _value(self, attribute: Any) -> Any:
-        return attribute
-
-    def _wait(self, returned: Any) -> Any:
-        return returned
-
-
-class AsyncTableView(TableView):
-    """An async table. Its calls run on the loop that LanceDB keeps for its own sync tables."""
-
-    def _scan(self) -> Any:
-        return self._table.query()
-
-    def _value(self, attribute: Any) -> Any:
-        return self._wait(attribute())
-
-    def _wait(self, returned: Any) -> Any:
-        from lancedb.background_loop import LOOP
-
-        return LOOP.run(returned)
-
+from . import is_a
+from .documents import document_names
 
 # A larger table is not read into memory unasked.
 _MOST_ROWS_TO_READ = 200_000
@@ -84,12 +27,47 @@ _BULKY = re.compile(r"^fixed_size_list|list<\w+: (halffloat|float|double)|binary
 
 
 def adapt(target: Any) -> "LanceTableSearch | None":
-    """A table, sync or async."""
-    if is_a(target, "lancedb.Table"):
+    """A retriever made of a table, sync or async."""
+    if is_a(target, "lancedb.Table") or is_a(target, "lancedb.AsyncTable"):
         return LanceTableSearch(TableView(target))
-    if is_a(target, "lancedb.AsyncTable"):
-        return LanceTableSearch(AsyncTableView(target))
     return None
+
+
+class TableView:
+    """A sync or an async table, behind one sync interface."""
+
+    def __init__(self, table: Any) -> None:
+        self._table = table
+        self.name = table.name
+        self._is_async = is_a(table, "lancedb.AsyncTable")
+        self.schema = _wait(table.schema()) if self._is_async else table.schema
+        self.embedding_functions = _wait(table.embedding_functions()) if self._is_async else table.embedding_functions
+
+    def list_indices(self) -> Any:
+        """The table's indexes."""
+        return _wait(self._table.list_indices())
+
+    def index_stats(self, name: str) -> Any:
+        """How many rows an index covers."""
+        return _wait(self._table.index_stats(name))
+
+    def count_rows(self) -> int:
+        """The number of rows."""
+        return int(_wait(self._table.count_rows()))
+
+    def search(self, query: str, mode: str, where: str | None, k: int) -> list[dict[str, Any]]:
+        """The best k of the rows that meet the condition."""
+        return self._fetch(_wait(self._table.search(query, query_type=mode)), where, k)
+
+    def rows(self, columns: list[str], where: str | None) -> list[dict[str, Any]]:
+        """These columns of all rows that meet the condition."""
+        scan = self._table.query() if self._is_async else self._table.search()
+        return self._fetch(scan.select(columns), where, max(self.count_rows(), 1))
+
+    def _fetch(self, builder: Any, where: str | None, limit: int) -> list[dict[str, Any]]:
+        if where is not None:
+            builder = builder.where(where)
+        return list(_wait(builder.limit(limit).to_list()))
 
 
 class LanceTableSearch:
@@ -109,7 +87,7 @@ class LanceTableSearch:
     def search(self, query: str, k: int, *, mode: str | None = None, where: str | None = None) -> list[dict[str, Any]]:
         """The best k rows, each with an id and a score. `where` is a condition in SQL."""
         if where is not None and not isinstance(where, str):
-            raise InputError(f"where is {where!r}; LanceDB takes a condition in SQL, such as \"tenant = 'acme'\"")
+            raise BadValueError(f"where is {where!r}; LanceDB takes a condition in SQL, such as \"tenant = 'acme'\"")
         if mode != "vector":
             # LanceDB reads a query in double quotes as a phrase, and raises unless the index keeps positions.
             query = query.replace('"', " ")
@@ -137,7 +115,7 @@ class LanceTableSearch:
     def _check(self, options: Options) -> None:
         mode = options.get("mode", self._modes[0])
         if mode not in self._modes:
-            raise InputError(f"this table cannot be searched with mode={mode}; {suggest(str(mode), self._modes)}")
+            raise UnknownNameError(f"this table cannot be searched with mode={mode}; {suggest(str(mode), self._modes)}")
 
     def _fields(self, row: dict[str, Any]) -> dict[str, Any]:
         fields = row | {"id": row[self._id_column], "text": row.get(self._text_column)}
@@ -181,11 +159,20 @@ class LanceTableSearch:
             return None
 
 
+def _wait(returned: Any) -> Any:
+    """The value of a table's call. An async one runs on the loop that LanceDB keeps for its own sync tables."""
+    if not inspect.isawaitable(returned):
+        return returned
+    from lancedb.background_loop import LOOP
+
+    return LOOP.run(returned)
+
+
 def _id_column(table: TableView) -> str:
     for name in ("id", "_id"):
         if name in table.schema.names:
             return name
-    raise InputError(f"the LanceDB table {table.name!r} has no id column; wrap it in a search function")
+    raise MissingError(f"the LanceDB table {table.name!r} has no id column; wrap it in a search function")
 
 
 def _full_text_columns(table: TableView) -> set[str]:
@@ -203,8 +190,8 @@ def _modes(table: TableView, has_full_text: bool) -> list[str]:
         return ["vector"]
     if has_full_text:
         return ["fts"]
-    lacks = "no full-text index and no embedding function, so it cannot be searched by text"
-    raise InputError(f"the LanceDB table {table.name!r} has {lacks}; add one, or wrap it in a search function")
+    missing = "no full-text index and no embedding function, so it cannot be searched by text"
+    raise MissingError(f"the LanceDB table {table.name!r} has {missing}; add one, or wrap it in a search function")
 
 
 def _score(row: dict[str, Any]) -> float:

@@ -1,17 +1,25 @@
-"""Finding the limits in a library's object, and raising those that are under k on a copy."""
+"""Making a framework's retriever return k hits.
+
+Such an object keeps its limits inside: the `k` of a retriever, the `top_n` of a reranker. A `LimitOverride` walks the
+object and its parts, notes each limit for the report, and raises those that are under k. It does so on a copy, so the
+user's object never changes. `Adapted` makes that walk before each search.
+"""
 
 import copy
 import inspect
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from inspect import Parameter
 from numbers import Integral
 from typing import Any, TypeGuard
 
-from ...core.description import Limit
+from ...core.description import Description, Limit
+from ...settings.values import Options
 
+# These are the plugin's to give, or are limits, which no option or case may move unseen.
+_NOT_ARGUMENTS = ("self", "query", "k", "top_k", "fetch_k", "run_manager")
 
-def is_count(value: object) -> TypeGuard[int]:
-    """Whether the value can be a number of hits."""
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) > 0
+# Searches for a query, with k and all other arguments already given.
+BoundSearch = Callable[[str], Any]
 
 
 class LimitOverride:
@@ -23,7 +31,7 @@ class LimitOverride:
         self._entered: set[int] = set()
 
     def raised(self, place: str, value: int, most: int | None = None) -> int:
-        """Note a limit, and give the value that it needs. `most` is the number of passages, if more cannot be asked."""
+        """Note a limit, and return the value that it needs. `most` is the number of passages, if that caps it."""
         limit = Limit(place, int(value), can_be_raised=True, is_everything=most is not None and value >= most)
         self.limits.append(limit)
         if limit.is_everything:
@@ -31,7 +39,7 @@ class LimitOverride:
         return max(value, min(self.k, most or self.k))
 
     def before_filter(self, place: str, value: int) -> int:
-        """Note how many candidates are fetched ahead of a filter, and give the value that k needs."""
+        """Note how many candidates are fetched ahead of a filter, and return the value that k needs."""
         self.limits.append(Limit(place, int(value), can_be_raised=True, is_before_filter=True))
         return max(value, self.k)
 
@@ -40,15 +48,15 @@ class LimitOverride:
         self.limits.append(Limit(place, int(value), is_before_filter=is_before_filter))
 
     def attributes(self, target: Any, path: str, names: Iterable[str], most: int | None = None) -> dict[str, int]:
-        """Note the limits that an object keeps under these names, and give the changes that they need."""
+        """Note the limits that an object keeps under these names, and return the changes that they need."""
         changes = {}
         for name in names:
             place = f"{name} of {place_of(target, path)}"
-            holder = _holder(target, name)
-            if holder is not None:
-                value = self.raised(place, getattr(target, holder), most)
-                if value != getattr(target, holder):
-                    changes[holder] = value
+            attribute = _plain_attribute(target, name)
+            if attribute is not None:
+                value = self.raised(place, getattr(target, attribute), most)
+                if value != getattr(target, attribute):
+                    changes[attribute] = value
             elif is_count(getattr(target, name, None)):
                 self.fixed(place, getattr(target, name))
         return changes
@@ -58,10 +66,10 @@ class LimitOverride:
         target: Any,
         path: str,
         is_part: Callable[[Any], bool],
-        widen: Callable[[Any, str], Any],
+        visit: Callable[[Any, str], Any],
         skip: Collection[str] = (),
     ) -> dict[str, Any]:
-        """Walk the parts that an object holds, alone or in lists and dicts, and give those that had to be changed."""
+        """Walk the parts that an object contains, alone or in lists and dicts, and return those that were changed."""
         if id(target) in self._entered:
             return {}
         self._entered.add(id(target))
@@ -70,11 +78,58 @@ class LimitOverride:
         for name, value in fields.items():
             if name in skip or name.startswith("__"):
                 continue
-            widened = _each_part(value, step(path, name.strip("_")), is_part, widen)
-            if widened is not value:
-                changes[name] = widened
+            visited = _each_part(value, step(path, name.strip("_")), is_part, visit)
+            if visited is not value:
+                changes[name] = visited
         self._entered.remove(id(target))
         return changes
+
+
+class Adapted:
+    """A framework's retriever, as an object with `search` and `rag_describe`.
+
+    `bind(override, arguments)` walks the target with the override, and returns a search for `override.k` hits. It is
+    also called just to find the limits, so it must not search. `accepts` names the arguments that the target takes.
+    """
+
+    def __init__(
+        self,
+        target: object,
+        bind: Callable[[LimitOverride, Options], BoundSearch],
+        *,
+        accepts: Iterable[str] = (),
+        takes_k: bool = False,
+        notes: Sequence[str] = (),
+    ) -> None:
+        self._name = type(target).__name__
+        self._bind = bind
+        self._takes_k = takes_k
+        self._notes = notes
+
+        def search(query: str, k: int, **arguments: Any) -> Any:
+            return bind(LimitOverride(k), arguments)(query)
+
+        search.__signature__ = _signature(accepts)  # type: ignore[attr-defined]
+        self.search = search
+
+    def rag_describe(self, options: Options) -> Description:
+        """The name of the target's class, its limits, and a warning if k does not reach it."""
+        limits = self._limits(options)
+        notes = list(self._notes)
+        if not limits and not self._takes_k:
+            remedy = "set its own limit to k, or recall is capped by that limit"
+            notes.append(f"k cannot be passed to {self._name}; {remedy}")
+        return Description(name=self._name, notes=notes, limits=limits, limits_under=self._limits)
+
+    def _limits(self, options: Options) -> list[Limit]:
+        override = LimitOverride()
+        self._bind(override, options)
+        return override.limits
+
+
+def is_count(value: object) -> TypeGuard[int]:
+    """Whether the value can be a number of hits."""
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) > 0
 
 
 def step(path: str, name: str) -> str:
@@ -85,7 +140,7 @@ def step(path: str, name: str) -> str:
 
 
 def place_of(target: object, path: str) -> str:
-    """An object's class, and where it stands in the user's object."""
+    """An object's class, and where it is in the user's object."""
     if path:
         return f"{type(target).__name__} (at {path})"
     return type(target).__name__
@@ -106,18 +161,27 @@ def changed(target: Any, changes: Mapping[str, Any]) -> Any:
     return duplicate
 
 
-def _holder(target: Any, name: str) -> str | None:
-    """The plain attribute that holds a limit. A property's setter could reach the user's own objects."""
-    for holder in (name, f"_{name}"):
-        is_property = isinstance(inspect.getattr_static(type(target), holder, None), property)
-        if not is_property and is_count(getattr(target, holder, None)):
-            return holder
+def _signature(accepts: Iterable[str]) -> inspect.Signature:
+    """A signature that names each argument, so that any other is refused. The framework might ignore it."""
+    parameters = [Parameter("query", Parameter.POSITIONAL_OR_KEYWORD), Parameter("k", Parameter.POSITIONAL_OR_KEYWORD)]
+    for name in sorted(set(accepts).difference(_NOT_ARGUMENTS)):
+        if name.isidentifier():
+            parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None))
+    return inspect.Signature(parameters)
+
+
+def _plain_attribute(target: Any, name: str) -> str | None:
+    """The name of the plain attribute that stores a limit. A property's setter could reach the user's own objects."""
+    for attribute in (name, f"_{name}"):
+        is_property = isinstance(inspect.getattr_static(type(target), attribute, None), property)
+        if not is_property and is_count(getattr(target, attribute, None)):
+            return attribute
     return None
 
 
-def _each_part(value: Any, path: str, is_part: Callable[[Any], bool], widen: Callable[[Any, str], Any]) -> Any:
+def _each_part(value: Any, path: str, is_part: Callable[[Any], bool], visit: Callable[[Any, str], Any]) -> Any:
     if is_part(value):
-        return widen(value, path)
+        return visit(value, path)
     if type(value) not in (list, tuple, dict) or not value:
         return value
     keys = value if isinstance(value, dict) else range(len(value))
@@ -127,7 +191,7 @@ def _each_part(value: Any, path: str, is_part: Callable[[Any], bool], widen: Cal
         first = first[-1]
     if not is_part(first):
         return value
-    items = {key: _each_part(value[key], f"{path}[{key!r}]", is_part, widen) for key in keys}
+    items = {key: _each_part(value[key], f"{path}[{key!r}]", is_part, visit) for key in keys}
     if all(items[key] is value[key] for key in keys):
         return value
     if isinstance(value, dict):

@@ -1,11 +1,15 @@
-"""The responses and hits of OpenSearch and Elasticsearch, which have the same form."""
+"""The responses and hits of OpenSearch and Elasticsearch, which have the same form.
+
+A response comes as JSON, as the client's wrapper around that JSON, or as an object of the query DSL.
+"""
 
 from collections.abc import Mapping
 from typing import Any
 
-from ...core.errors import InputError
+from ...core.errors import ReplyError
 from ...core.wording import excerpt
-from .wrapping import Rows, is_a
+from . import is_a
+from .stores import Rows
 
 _DSL_PACKAGES = ("opensearchpy", "opensearch_dsl", "elasticsearch", "elasticsearch_dsl")
 
@@ -25,7 +29,7 @@ def json_of(reply: Any) -> Any:
 
 
 def read_reply(reply: Any) -> Rows | None:
-    """The response to a search."""
+    """The hits in the response to a search. None for anything else."""
     if _is_dsl(reply, "Response"):
         return Rows(list(reply), _total(reply.to_dict()["hits"]))
     if not isinstance(reply, Mapping):
@@ -40,14 +44,14 @@ def read_reply(reply: Any) -> Rows | None:
 
 
 def split_batch(reply: Any) -> list[Any] | None:
-    """The response to msearch."""
+    """The response to each search of an msearch. None for anything else."""
     if isinstance(reply, Mapping) and isinstance(reply.get("responses"), list) and "hits" not in reply:
         return list(reply["responses"])
     return None
 
 
 def read_hit(item: Any) -> dict[str, Any] | None:
-    """A hit of the clients' query DSL, which has its source's fields as attributes."""
+    """The fields of a hit of the query DSL, which has its source's fields as attributes."""
     if _is_dsl(item, "Hit") or _is_dsl(item, "Document"):
         source = item.to_dict()
         return {"id": source.get("id", item.meta.id), "score": getattr(item.meta, "score", None), "metadata": source}
@@ -70,12 +74,8 @@ def hit_fields(hit: Mapping[str, Any]) -> dict[str, Any]:
     return {"id": hit["_id"], "score": hit.get("_score"), "metadata": metadata}
 
 
-def _is_dsl(value: object, name: str) -> bool:
-    return any(is_a(value, f"{package}.{name}") for package in _DSL_PACKAGES)
-
-
 def check_shards(response: Mapping[str, Any]) -> None:
-    """Raise InputError if a shard or a cluster did not answer. These servers answer 200 all the same."""
+    """Raise ReplyError if a shard or a cluster did not answer. These servers answer 200 all the same."""
     shards = response.get("_shards")
     if isinstance(shards, Mapping):
         total = shards.get("total", 0)
@@ -86,10 +86,14 @@ def check_shards(response: Mapping[str, Any]) -> None:
             if shards.get("failures"):
                 reason = f" ({excerpt(str(shards['failures'][0].get('reason')), 200)})"
             what = f"{lost} of {total} shards failed{reason}"
-            raise InputError(f"the response says that {what}, so its hits are partial; repair the index or the query")
+            raise ReplyError(f"the response says that {what}, so its hits are partial; repair the index or the query")
     clusters = response.get("_clusters")
     if isinstance(clusters, Mapping) and clusters.get("skipped"):
-        raise InputError("the response says that some clusters did not answer, so its hits are partial; see _clusters")
+        raise ReplyError("the response says that some clusters did not answer, so its hits are partial; see _clusters")
+
+
+def _is_dsl(value: object, name: str) -> bool:
+    return any(is_a(value, f"{package}.{name}") for package in _DSL_PACKAGES)
 
 
 def _total(found: Mapping[str, Any]) -> int | None:

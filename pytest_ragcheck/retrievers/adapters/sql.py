@@ -1,11 +1,15 @@
-"""The cursors and rows of database drivers, such as psycopg and sqlite3."""
+"""The cursors and rows of database drivers, such as psycopg and sqlite3.
+
+A row becomes a mapping by its columns' names. With only one or two columns, the names may be any: they are then taken
+as an id and a score.
+"""
 
 import numbers
 from collections.abc import AsyncIterable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from ...core.errors import InputError
+from ...core.errors import ReplyError
 from ...core.hits import ALL_DOCS
 from ...core.wording import first_few
 from ...readers import field_paths
@@ -36,10 +40,10 @@ def named_rows(cursor: Any, rows: Iterable[Any]) -> Iterator[Any]:
 
 
 def check_executed(cursor: Any) -> None:
-    """Raise InputError for a cursor that holds no result, which would pass for an empty one."""
+    """Raise ReplyError for a cursor that has no result, which would pass for an empty one."""
     # A named cursor of psycopg2 has no description until its first row is fetched.
     if cursor.description is None and not getattr(cursor, "name", None):
-        raise InputError("the cursor holds no result; execute a SELECT on it, and leave it open")
+        raise ReplyError("the cursor holds no result; execute a SELECT on it, and leave it open")
 
 
 def row_fields(row: Any) -> dict[str, Any] | None:
@@ -88,8 +92,6 @@ def _keys(names: tuple[str, ...]) -> tuple[str, ...]:
         if key not in _KNOWN:
             key = name
         elif key in keys:
-            raise InputError(
-                f"the rows have two columns named {key} ({first_few(list(names), 12)}); rename one with AS"
-            )
+            raise ReplyError(f"the rows have two columns named {key} ({first_few(names, 12)}); rename one with AS")
         keys.append(key)
     return tuple(keys)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from libraries import check_of, langchain_embeddings, llama_embedding, run
 
-from pytest_ragcheck.retrievers.adapters.wrapping import document_hit
+from pytest_ragcheck.retrievers.adapters.documents import document_hit
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 

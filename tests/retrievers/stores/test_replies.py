@@ -12,7 +12,7 @@ import pytest
 
 from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.core.hits import Hit
-from pytest_ragcheck.retrievers.adapters.wrapping import made_id
+from pytest_ragcheck.retrievers.adapters.documents import made_id
 from pytest_ragcheck.retrievers.replies import rankings_of
 from pytest_ragcheck.retrievers.responses import read_response
 
