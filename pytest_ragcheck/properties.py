@@ -89,7 +89,7 @@ class _Example:
             if scope:
                 _require(searcher.profile.takes_scope, "the retriever takes no scope; use TIE_PROPERTIES alone")
                 request = request.scoped(tuple(scope))
-            (response,) = searcher.ask([request], k, self.options, None)
+            (response,) = searcher.ask([request], k, self.options)
             _require(not response.error, str(response.error))
             if response.hits:
                 self.any_hit = True

@@ -28,7 +28,7 @@ class Bm25Baseline:
         self._collections = np.array([self._collection_numbers[passage.collection] for passage in corpus])
 
     def passages_with(self, word: str) -> int:
-        """How many passages hold a folded word."""
+        """How many passages contain a folded word."""
         rows, _ = self._postings.of(word)
         return len(rows)
 
@@ -57,7 +57,7 @@ class Bm25Baseline:
         return [(self.corpus.passages[row], float(scores[row])) for row in best]
 
     def hits(self, query: str, k: int, scope: Sequence[str] | None = None) -> list[Hit]:
-        """As `search`, in the form that a retriever gives."""
+        """The best k passages that match, as a retriever's hits."""
         hits = []
         for passage, score in self.search(query, k, scope):
             hits.append(Hit(passage.id, score, passage.text, passage.doc, passage.collection, page=passage.page))

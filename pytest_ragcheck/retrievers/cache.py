@@ -1,8 +1,7 @@
-"""A rival's part of the run's store.
+"""The responses of one run, so that nothing is retrieved twice. They never outlive the run.
 
-A response that can cross to another process. A hit's metadata may hold anything: a connection, or the hit itself.
-
-The responses of one run, so that nothing is retrieved twice. They never outlive the run.
+A run in one process keeps them in memory, and xdist's processes share them through SQLite. A response crosses to
+another process as plain data (`to_plain`), since a hit's metadata may be anything, even a connection.
 """
 
 from __future__ import annotations
@@ -12,9 +11,8 @@ import os
 import sys
 import zlib
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,64 +22,15 @@ from ..readers.in_memory import number_or_text
 if TYPE_CHECKING:
     import sqlite3
 
-# What lies deeper is left out.
-_DEEPEST = 8
-
-
-def portable(response: Response) -> Response:
-    """The response with only what JSON can hold in its hits' metadata."""
-    surplus = None
-    if response.surplus is not None:
-        surplus = _hit(response.surplus)
-    return replace(
-        response,
-        hits=_hits(response.hits),
-        surplus=surplus,
-        branches=_rankings(response.branches),
-        stages=_rankings(response.stages),
-    )
-
-
-def _rankings(rankings: Mapping[str, Sequence[Hit]]) -> dict[str, Sequence[Hit]]:
-    plain: dict[str, Sequence[Hit]] = {}
-    for name, hits in rankings.items():
-        if isinstance(hits, CompactHits):
-            plain[name] = hits
-        else:
-            plain[name] = _hits(hits)
-    return plain
-
-
-def _hits(hits: Iterable[Hit]) -> tuple[Hit, ...]:
-    return tuple(map(_hit, hits))
-
-
-def _hit(hit: Hit) -> Hit:
-    if not hit.metadata:
-        return hit
-    return replace(hit, metadata=_plain(hit.metadata, ()))
-
-
-def _plain(value: Any, inside: tuple[int, ...]) -> Any:
-    """`inside` has the ids of the containers that hold the value."""
-    if value is None or type(value) in (str, int, float, bool):
-        return value
-    if id(value) in inside or len(inside) > _DEEPEST:
-        return None
-    inside = (*inside, id(value))
-    if isinstance(value, Mapping):
-        return {str(key): _plain(each, inside) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each, inside) for each in value]
-    return _plain(number_or_text(value), inside)
-
-
 # The request, and its variant's key.
 Key = tuple[Request, str]
 
+# Metadata that is nested deeper is left out when a response crosses to another process.
+_DEEPEST = 8
+
 
 class ResponseCache:
-    """In memory, for a run in one process."""
+    """The responses of a run in one process, in memory."""
 
     is_shared = False
 
@@ -97,7 +46,7 @@ class ResponseCache:
         return self._retries
 
     def count_retries(self, response: Response) -> None:
-        """Add those of a new response, whether it is kept or not."""
+        """Add the retries of a new response, whether it is kept or not."""
         self._retries += response.retries
 
     def get(self, key: Key) -> Response | None:
@@ -109,16 +58,16 @@ class ResponseCache:
         self._responses[key] = response
 
     def clear(self) -> None:
-        """Free the responses that this process holds, once the run has ended."""
+        """Free the responses that this process has, once the run has ended."""
         self._responses.clear()
 
     def lock(self, key: Key | None) -> AbstractContextManager[object]:
-        """Held while one response is retrieved or, with no key, many."""
+        """The lock to hold while one response is retrieved or, with no key, many."""
         return nullcontext()
 
 
 class SharedStore(ResponseCache):
-    """In a folder that a run's processes share. The system frees a file lock when its process dies, so none hangs."""
+    """The responses of a run in several processes, in a folder that they share."""
 
     is_shared = True
     _LOCKS = 256
@@ -138,16 +87,16 @@ class SharedStore(ResponseCache):
         return int(self._db.execute("SELECT total(number) FROM retries").fetchone()[0])
 
     def count_retries(self, response: Response) -> None:
-        """Add those of a new response, for all processes to see."""
+        """Add the retries of a new response, for all processes to see."""
         if response.retries:
             self._db.execute("INSERT INTO retries VALUES (?)", (response.retries,))
 
     @property
     def _db(self) -> sqlite3.Connection:
         if self._connection is None:
-            file = self._folder / "run.sqlite"
             import sqlite3
 
+            file = self._folder / "run.sqlite"
             self._connection = sqlite3.connect(file, timeout=600, isolation_level=None, check_same_thread=False)
             self._connection.execute("PRAGMA synchronous = OFF")
         return self._connection
@@ -157,15 +106,16 @@ class SharedStore(ResponseCache):
         if key not in self._responses:
             row = self._db.execute("SELECT value FROM responses WHERE key = ?", (json.dumps(key),)).fetchone()
             if row:
-                self._responses[key] = _loads(row[0])
+                self._responses[key] = from_plain(json.loads(row[0]))
         return self._responses.get(key)
 
     def put(self, key: Key, response: Response) -> None:
-        """Share a response. The first for a key stands."""
-        self._db.execute("INSERT OR IGNORE INTO responses VALUES (?, ?)", (json.dumps(key), _dumps(portable(response))))
+        """Share a response. The first for a key is kept."""
+        value = json.dumps(to_plain(response), default=number_or_text, skipkeys=True)
+        self._db.execute("INSERT OR IGNORE INTO responses VALUES (?, ?)", (json.dumps(key), value))
 
     def lock(self, key: Key | None) -> AbstractContextManager[object]:
-        """Keeps other processes from retrieving the same."""
+        """A file lock, so that no other process retrieves the same. The system frees it if its process dies."""
         from filelock import FileLock
 
         name = "many"
@@ -180,63 +130,8 @@ class SharedStore(ResponseCache):
             self._connection = None
 
 
-def _dumps(response: Response) -> str:
-    data = {
-        "hits": _rows(response.hits),
-        "error": response.error,
-        "branches": _named_rows(response.branches),
-        "stages": _named_rows(response.stages),
-    }
-    if response.surplus:
-        data["surplus"] = _rows([response.surplus])
-    return json.dumps(data, default=number_or_text, skipkeys=True)
-
-
-def _loads(text: str) -> Response:
-    data = json.loads(text)
-    surplus = None
-    if "surplus" in data:
-        (surplus,) = _hits_store(data["surplus"])
-    branches = _named_hits(data["branches"])
-    stages = _named_hits(data["stages"])
-    return Response(_hits_store(data["hits"]), data["error"], surplus, branches, stages)
-
-
-def _rows(hits: Iterable[Hit]) -> list[list[Any]]:
-    rows = []
-    for hit in hits:
-        rows.append([hit.id, hit.score, hit.text, hit.doc, hit.collection, hit.explanation, hit.page, hit.metadata])
-    return rows
-
-
-def _named_rows(rankings: Mapping[str, Sequence[Hit]]) -> dict[str, Any]:
-    named: dict[str, Any] = {}
-    for name, hits in rankings.items():
-        if isinstance(hits, CompactHits):
-            # To write hundreds of floats as decimals would take longer than all the rest.
-            named[name] = {"ids": hits.ids, "scores": hits.scores.tobytes().hex()}
-        else:
-            named[name] = _rows(hits)
-    return named
-
-
-def _named_hits(named: Mapping[str, Any]) -> dict[str, Sequence[Hit]]:
-    rankings: dict[str, Sequence[Hit]] = {}
-    for name, data in named.items():
-        if isinstance(data, dict):
-            # The same ids come in many responses, which then share them.
-            rankings[name] = CompactHits(map(sys.intern, data["ids"]), array("d", bytes.fromhex(data["scores"])))
-        else:
-            rankings[name] = _hits_store(data)
-    return rankings
-
-
-def _hits_store(rows: list[list[Any]]) -> tuple[Hit, ...]:
-    return tuple(Hit(*row) for row in rows)
-
-
 class CachePart(ResponseCache):
-    """Keeps its responses in another store, apart from those that other systems gave to the same requests."""
+    """A rival's part of the run's cache, apart from the responses that other systems gave to the same requests."""
 
     def __init__(self, whole: ResponseCache, name: str) -> None:
         super().__init__()
@@ -246,7 +141,7 @@ class CachePart(ResponseCache):
         self.is_shared = whole.is_shared
 
     def count_retries(self, response: Response) -> None:
-        """They count for the whole run."""
+        """Add the retries of a new response to those of the whole run."""
         self._whole.count_retries(response)
 
     def get(self, key: Key) -> Response | None:
@@ -258,9 +153,61 @@ class CachePart(ResponseCache):
         self._whole.put(self._own(key), response)
 
     def lock(self, key: Key | None) -> AbstractContextManager[object]:
-        """That of the whole store."""
+        """The whole cache's lock for this key."""
         return self._whole.lock(key)
 
     def _own(self, key: Key) -> Key:
         request, variant = key
         return request, f"{self._name!r} {variant}"
+
+
+def to_plain(response: Response) -> dict[str, Any]:
+    """The response as lists and dicts, with only what JSON can represent in its hits' metadata."""
+    return {
+        "hits": _to_rows(response.hits),
+        "error": response.error,
+        "surplus": _to_rows([response.surplus] if response.surplus else []),
+        "branches": {name: _to_rows(hits) for name, hits in response.branches.items()},
+        "stages": {name: _to_rows(hits) for name, hits in response.stages.items()},
+        "retries": response.retries,
+    }
+
+
+def from_plain(data: Mapping[str, Any]) -> Response:
+    """The response that `to_plain` was given."""
+    surplus = next(iter(_from_rows(data["surplus"])), None)
+    branches = {name: _from_rows(rows) for name, rows in data["branches"].items()}
+    stages = {name: _from_rows(rows) for name, rows in data["stages"].items()}
+    return Response(tuple(_from_rows(data["hits"])), data["error"], surplus, branches, stages, data["retries"])
+
+
+def _to_rows(hits: Sequence[Hit]) -> Any:
+    if isinstance(hits, CompactHits):
+        # To write hundreds of floats as decimals would take longer than all the rest.
+        return {"ids": hits.ids, "scores": hits.scores.tobytes().hex()}
+    rows = []
+    for hit in hits:
+        metadata = _plain(hit.metadata, ()) if hit.metadata else None
+        rows.append([hit.id, hit.score, hit.text, hit.doc, hit.collection, hit.explanation, hit.page, metadata])
+    return rows
+
+
+def _from_rows(rows: Any) -> Sequence[Hit]:
+    if isinstance(rows, dict):
+        # The same ids come in many responses, which then share them.
+        return CompactHits(map(sys.intern, rows["ids"]), array("d", bytes.fromhex(rows["scores"])))
+    return tuple(Hit(*row) for row in rows)
+
+
+def _plain(value: Any, inside: tuple[int, ...]) -> Any:
+    """The value as JSON can represent it. `inside` has the ids of the containers around it, to cut cycles."""
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if id(value) in inside or len(inside) > _DEEPEST:
+        return None
+    inside = (*inside, id(value))
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each, inside) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each, inside) for each in value]
+    return _plain(number_or_text(value), inside)

@@ -1,13 +1,17 @@
-"""Where work runs: here, or on a Dask cluster. Query batches and embedding shards both go through this seam."""
+"""Where work runs: in this thread, in several, or on a Dask cluster.
+
+Batches of queries and shards of passages to embed both go through an `Executor`.
+"""
 
 import contextvars
 import itertools
 import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
-from ..core.errors import InputError
+from ..core.errors import InputError, UnavailableError
 from ..core.wording import describe
 
 Task = TypeVar("Task")
@@ -26,7 +30,7 @@ class Executor(Protocol):
 
 
 class LocalExecutor:
-    """In this process, with at most `concurrency` tasks in flight."""
+    """Runs tasks in this process, with at most `concurrency` tasks in flight."""
 
     def __init__(self, concurrency: int = 1) -> None:
         self._concurrency = concurrency
@@ -48,6 +52,63 @@ class LocalExecutor:
             for following in itertools.islice(waiting, 1):
                 _start(work, following, done)
             yield task, value
+
+
+class DaskExecutor:
+    """Runs tasks on a Dask cluster, whose scheduler gives a dead worker's tasks to the others."""
+
+    # How long to wait for the scheduler, and for it to have any worker.
+    PATIENCE = 30
+
+    def __init__(self, address: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise UnavailableError("a scheduler needs Dask: install pytest-ragcheck with its [dask] extra") from None
+        self._address = address
+        try:
+            self._client = Client(address, timeout=self.PATIENCE / 3, set_as_default=False)
+        except Exception as error:
+            remedy = "start it, or check the address (tcp://HOST:PORT)"
+            raise UnavailableError(
+                f"cannot reach the Dask scheduler at {address} ({describe(error)}); {remedy}"
+            ) from None
+
+    def map(self, work: Callable[[Task], Value], tasks: Sequence[Task], **where: Any) -> Iterator[tuple[Task, Value]]:
+        """Each task with its value, as they finish. `where` is given to Dask's `submit`."""
+        # Bound beforehand, since Dask looks inside plain arguments for tasks of its own.
+        futures = {self._client.submit(partial(work, task), pure=False, **where): task for task in tasks}
+        done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        for future in futures:
+            future.add_done_callback(done.put)
+        try:
+            while futures:
+                try:
+                    future = done.get(timeout=1)
+                except queue.Empty:
+                    self._client.wait_for_workers(1, timeout=self.PATIENCE)
+                else:
+                    yield futures.pop(future), future.result()
+        except InputError:
+            raise
+        except Exception as error:
+            remedy = "check that it has workers, and that they can import the retriever and read its files"
+            raise UnavailableError(
+                f"the Dask cluster at {self._address} failed ({describe(error)}); {remedy}"
+            ) from None
+        finally:
+            if futures and self._client.status == "running":
+                self._client.cancel(list(futures))
+
+    def on_each_worker(self, work: Callable[[Task], object], task: Task) -> None:
+        """Run the task on every worker that there is now, one after another."""
+        for worker in self._client.nthreads():
+            # If that worker has died, another takes the task, and nothing waits for good.
+            list(self.map(work, [task], workers=[worker], allow_other_workers=True))
+
+    def close(self) -> None:
+        """Disconnect from the scheduler."""
+        self._client.close()
 
 
 def within(seconds: float, work: Callable[[], Value]) -> Value:
@@ -74,69 +135,3 @@ def _start(work: Callable[[Task], Any], task: Task, done: queue.SimpleQueue[Any]
     context = contextvars.copy_context()
     # Daemon threads, unlike a ThreadPoolExecutor's, let the process end while a call still hangs.
     threading.Thread(target=context.run, args=(run,), name="ragcheck-call", daemon=True).start()
-
-
-class DaskExecutor:
-    """On a Dask cluster, whose scheduler gives a dead worker's tasks to the others."""
-
-    # How long to wait for the scheduler, and for it to have any worker.
-    PATIENCE = 30
-
-    def __init__(self, address: str) -> None:
-        try:
-            from distributed import Client
-        except ImportError:
-            raise InputError("a scheduler needs Dask: install pytest-ragcheck with its [dask] extra") from None
-        self._address = address
-        try:
-            self._client = Client(address, timeout=self.PATIENCE / 3, set_as_default=False)
-        except Exception as error:
-            remedy = "start it, or check the address (tcp://HOST:PORT)"
-            raise InputError(f"cannot reach the Dask scheduler at {address} ({describe(error)}); {remedy}") from None
-
-    def map(self, work: Callable[[Task], Value], tasks: Sequence[Task]) -> Iterator[tuple[Task, Value]]:
-        """Each task with its value, as they finish."""
-        return self._map(work, tasks)
-
-    def on_each_worker(self, work: Callable[[Task], object], task: Task) -> None:
-        """Run the task on every worker that there is now, one after another."""
-        for worker in self._client.nthreads():
-            # If that worker has died, another takes the task, and nothing waits for good.
-            list(self._map(work, [task], workers=[worker], allow_other_workers=True))
-
-    def _map(self, work: Callable[[Task], Value], tasks: Sequence[Task], **where: Any) -> Iterator[tuple[Task, Value]]:
-        # Bound beforehand, since Dask looks inside plain arguments for tasks of its own.
-        futures = {self._client.submit(_Bound(work, task), pure=False, **where): task for task in tasks}
-        done: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        for future in futures:
-            future.add_done_callback(done.put)
-        try:
-            while futures:
-                try:
-                    future = done.get(timeout=1)
-                except queue.Empty:
-                    self._client.wait_for_workers(1, timeout=self.PATIENCE)
-                else:
-                    yield futures.pop(future), future.result()
-        except InputError:
-            raise
-        except Exception as error:
-            remedy = "check that it has workers, and that they can import the retriever and read its files"
-            raise InputError(f"the Dask cluster at {self._address} failed ({describe(error)}); {remedy}") from None
-        finally:
-            if futures and self._client.status == "running":
-                self._client.cancel(list(futures))
-
-    def close(self) -> None:
-        """Disconnect from the scheduler."""
-        self._client.close()
-
-
-class _Bound:
-    """A function together with its argument."""
-
-    def __init__(self, work: Callable[[Any], Any], task: object) -> None:
-        self._work, self._task = work, task
-
-    def __call__(self) -> Any:
-        return self._work(self._task)

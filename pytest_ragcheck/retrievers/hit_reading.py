@@ -174,7 +174,7 @@ def _fields_of(item: Any) -> Any:
 def _attributes(item: Any) -> Any:
     row = sql.row_fields(item)
     if getattr(item, "id", None) is None:
-        # A named pair may hold a whole hit and its score.
+        # A named pair may be a whole hit and its score.
         if row is not None and isinstance(item, tuple) and len(item) == 2 and not isinstance(item[0], _ID_TYPES):
             return tuple(item)
         if row is not None:
@@ -224,7 +224,7 @@ def _from_fields(fields: Mapping[str, Any], mapped: Mapping[str, Any]) -> Hit:
     if ours["score"] is None and "score" not in mapped:
         ours["score"] = score_in(fields)
     if doc is None and ours["doc"] is not None and "doc" not in mapped:
-        # A field such as `source` may hold a URL or a key, so the corpus's name for the document counts too.
+        # A field such as `source` may be a URL or a key, so the corpus's name for the document counts too.
         metadata.setdefault(ALL_DOCS, [ours["doc"]])
     if score is None and doc is None and ours["text"] is None and not mapped.keys() & {"id", "text"}:
         _refuse_envelope(metadata)

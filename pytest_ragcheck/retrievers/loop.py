@@ -16,7 +16,7 @@ _loop: asyncio.AbstractEventLoop | None = None
 
 
 def resolve(pending: Pending, timeout: float | None = None) -> Any:
-    """Wait for the value. The loop has its own thread, so this also works inside an async test."""
+    """The awaited value, or a list of the items. Our loop has its own thread, so this works in an async test too."""
     global _loop
     with _lock:
         if _loop is None:
@@ -26,7 +26,7 @@ def resolve(pending: Pending, timeout: float | None = None) -> Any:
 
 
 class BorrowedLoop:
-    """The loop of pytest-asyncio or anyio, which stands idle between their fixtures and tests.
+    """The loop of pytest-asyncio or anyio, which is idle between their fixtures and tests.
 
     It runs in a thread of ours while calls are made, and is idle again before its owner needs it.
     """
@@ -53,7 +53,7 @@ class BorrowedLoop:
                     self._thread = None
 
     def resolve(self, pending: Pending, timeout: float | None = None) -> Any:
-        """Wait for the value."""
+        """The awaited value, or a list of the items."""
         with self._lock:
             # Not before: a sync retriever may run the loop itself. Nor for a call that a timeout has left behind.
             if self._borrowers and self._thread is None:

@@ -1,18 +1,23 @@
 """Asking a busy service again.
 
-Which errors may pass if the call is repeated, and how long the service asks to wait.
-
-Only types, status codes and headers are read. A message may quote the query, which can be about anything.
-Types are known by name, since none of the clients is a dependency.
+A call is repeated if its error may pass: a rate limit, a busy server or a broken connection. Only types, status codes
+and headers are read, since a message may quote the query, which can be about anything. Types are known by name, since
+none of the clients is a dependency.
 """
 
 import random
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from time import sleep
 from typing import Any, TypeVar
+
+Value = TypeVar("Value")
+
+_FIRST_WAIT = 0.5
+_LONGEST_WAIT = 60.0
+# After this many calls in a row have outlasted their retries, the service is taken to be down until one succeeds.
+_CALLS_TO_GIVE_UP = 5
 
 _BUSY_HTTP_STATUSES = (429, 502, 503, 504, 529)
 _BUSY_GRPC_STATUSES = ("UNAVAILABLE", "RESOURCE_EXHAUSTED")
@@ -38,12 +43,45 @@ _OTHER_CONNECTION_TYPES = {
 _LASTING_TYPES = {"builtins.TimeoutError", "ssl.SSLCertVerificationError"}
 
 
-def is_transient(error: BaseException) -> bool:
-    """Whether the error is, or wraps, a rate limit, a busy server or a broken connection. The outermost one decides."""
-    return _is_transient(error, [])
+class Retrier:
+    """Repeats a call that met a rate limit, a busy server or a broken connection. Any other error is final."""
+
+    def __init__(self, retries: int) -> None:
+        self._retries = retries
+        self._outlasted_in_a_row = 0
+
+    def would_retry(self, error: BaseException) -> bool:
+        """Whether a call that raises this is repeated."""
+        return self._retries > 0 and isinstance(error, Exception) and _is_transient(error, [])
+
+    def call(self, work: Callable[[], Value], retried: list[Exception]) -> Value:
+        """The value of `work`, or else its last error is raised. Each error that led to a retry goes to `retried`."""
+        attempt = 0
+        while True:
+            try:
+                value = work()
+            except Exception as error:
+                if not self.would_retry(error):
+                    raise
+                if attempt == self._retries or self._outlasted_in_a_row >= _CALLS_TO_GIVE_UP:
+                    self._outlasted_in_a_row += 1
+                    raise
+                sleep(_seconds_to_wait(error, attempt))
+                attempt += 1
+                retried.append(error)
+            else:
+                self._outlasted_in_a_row = 0
+                return value
+
+
+def _seconds_to_wait(error: BaseException, attempt: int) -> float:
+    """As long as the service asks, and else twice as long each time. Calls that failed together spread out."""
+    backoff = _FIRST_WAIT * 2 ** min(attempt, 10) * random.SystemRandom().uniform(1, 1.5)
+    return float(min(_LONGEST_WAIT, max(backoff, _retry_after(error))))
 
 
 def _is_transient(error: BaseException, seen: list[BaseException]) -> bool:
+    """Whether the error is, or wraps, a rate limit, a busy server or a broken connection. The outermost one decides."""
     for cause in _with_causes(error, seen):
         if isinstance(cause, BaseExceptionGroup):
             return all(_is_transient(member, list(seen)) for member in cause.exceptions)
@@ -60,7 +98,7 @@ def _is_transient(error: BaseException, seen: list[BaseException]) -> bool:
     return False
 
 
-def retry_after(error: BaseException) -> float:
+def _retry_after(error: BaseException) -> float:
     """The seconds that the service asked to wait, in this error or one that it wraps. 0 if it did not say."""
     seconds = [0.0]
     for cause in _all_inside(error, []):
@@ -144,60 +182,8 @@ def _http_date(value: object) -> datetime | None:
 
 
 def _attribute(holder: object, name: str) -> Any:
-    """None if there is none. A client's property may raise anything where there was no reply."""
+    """The attribute, or None. A client's property may raise anything where there was no reply."""
     try:
         return getattr(holder, name)
     except Exception:
         return None
-
-
-_FIRST_WAIT = 0.5
-_LONGEST_WAIT = 60.0
-# After this many calls in a row have outlasted their retries, the service is taken to be down until one succeeds.
-_CALLS_TO_GIVE_UP = 5
-
-Value = TypeVar("Value")
-
-
-@dataclass
-class RetryCount:
-    """How often the calls for some requests were repeated."""
-
-    retries: int = 0
-
-
-class Retrier:
-    """Repeats a call that met a rate limit, a busy server or a broken connection. Any other error stands at once."""
-
-    def __init__(self, retries: int) -> None:
-        self._retries = retries
-        self._outlasted_in_a_row = 0
-
-    def takes_on(self, error: BaseException) -> bool:
-        """Whether a call that raises this is repeated."""
-        return self._retries > 0 and isinstance(error, Exception) and is_transient(error)
-
-    def call(self, work: Callable[[], Value], count: RetryCount) -> Value:
-        """The value of `work`, or its last error."""
-        attempt = 0
-        while True:
-            try:
-                value = work()
-            except Exception as error:
-                if not self.takes_on(error):
-                    raise
-                if attempt == self._retries or self._outlasted_in_a_row >= _CALLS_TO_GIVE_UP:
-                    self._outlasted_in_a_row += 1
-                    raise
-                sleep(_wait(error, attempt))
-                attempt += 1
-                count.retries += 1
-            else:
-                self._outlasted_in_a_row = 0
-                return value
-
-
-def _wait(error: BaseException, attempt: int) -> float:
-    """As long as the service asks, and else twice as long each time. Calls that failed together spread out."""
-    backoff = _FIRST_WAIT * 2 ** min(attempt, 10) * random.SystemRandom().uniform(1, 1.5)
-    return float(min(_LONGEST_WAIT, max(backoff, retry_after(error))))

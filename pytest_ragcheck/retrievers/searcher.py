@@ -1,6 +1,7 @@
 """Any retriever behind one interface: sync or async, a query or a batch at a time.
 
-pytest-timeout ends a test by raising an exception in whatever code is running, which may be a retriever.
+A `Searcher` is the only code that calls a user's retriever. Whatever goes wrong in a search becomes the error of a
+response, so that one bad query fails one case. It also reads and checks what the retriever's `rag_describe` returns.
 """
 
 from __future__ import annotations
@@ -11,40 +12,29 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.description import Description
-from ..core.errors import InputError
+from ..core.corpus import Corpus
+from ..core.description import Branch, Description, Limit
+from ..core.errors import BadValueError, InputError, ReplyError, UserCodeError, at
 from ..core.extensions import guarded, with_last_frames
 from ..core.hits import Request, Response
 from ..core.wording import clip, count
 from ..readers.field_paths import NO_PATHS, FieldPaths
+from ..readers.in_memory import corpus_from
+from ..readers.values import as_list
 from ..settings.values import Options, Settings
 from .adapters import adapt
 from .executors import CallTimeout, within
 from .replies import rankings_of
 from .responses import read_response
-from .retries import Retrier, RetryCount
+from .retries import Retrier
 from .signature import FORM, SearchSignature
-from .systems import Profile, description_of, profile_of
+from .systems import DefaultCorpus, Profile
 
 if TYPE_CHECKING:
     from .loop import BorrowedLoop
-
-
-def is_alarm(error: BaseException) -> bool:
-    """Whether the error is that alarm. It rings once, so whoever catches it and goes on may hang for good."""
-    for frame, _ in traceback.walk_tb(error.__traceback__):
-        if frame.f_globals.get("__name__") == "pytest_timeout":
-            return True
-    return False
-
-
-_Call = Callable[[Sequence[Request]], list[Response]]
-
-
-class _UnreadableBatch(Exception):
-    """A batch came back as something other than one ranking for each query."""
 
 
 class Searcher:
@@ -58,54 +48,74 @@ class Searcher:
         passed: Sequence[str] = (),
         retries: int = 0,
         paths: FieldPaths = NO_PATHS,
+        timeout: float | None = None,
     ) -> None:
-        """`passed` names the fields that requests may have. A call that meets a rate limit is given `retries`.
-
-        `paths` is the map `[hits]`, by which its replies are read.
-        """
+        """`passed` names the fields that requests may have, and `paths` is the map `[hits]` that reads the replies."""
         self._paths = paths
+        self._timeout = timeout
         self._retrier = Retrier(retries)
         # Where an async retriever runs, if that is not our own loop.
         self.loop: BorrowedLoop | None = None
         self._prepared: set[str] = set()
         target = adapt(retriever)
         self.batches = callable(getattr(target, "search_batch", None))
-        self._function: Callable[..., Any]
-        if self.batches:
-            self._function = target.search_batch
-        else:
-            self._function = getattr(target, "search", target)
+        self._function: Callable[..., Any] = target.search_batch if self.batches else getattr(target, "search", target)
         if not callable(self._function):
             found = clip(repr(retriever), 60)
-            raise InputError(f"{name or 'the retriever'} is {found}, which cannot search; give a function: {FORM}")
-        self._signature = SearchSignature(self._function, self.batches, passed)
-        self._parameters = self._signature.further_parameters()
+            raise UserCodeError(f"{name or 'the retriever'} is {found}, which cannot search; give a function: {FORM}")
+        self.signature = SearchSignature(self._function, self.batches, passed)
+        self._parameters = self.signature.further_parameters()
         if self.batches and callable(getattr(target, "search", None)):
-            # Production may well call this one, with a field that the batch lacks.
+            # Production may well call this one, with a field that the batch does not take.
             self._parameters += SearchSignature(target.search, batches=False).further_parameters()
-        self.description = description_of(retriever, options) or description_of(target, options) or Description()
+        self.description = _description_of(retriever, options) or _description_of(target, options) or Description()
         self.name = str(name or self.description.name or _name_of(retriever))
 
     @classmethod
     def under(cls, settings: Settings, retriever: Any, name: str | None = None) -> Searcher:
         """The searcher that these settings make of a retriever."""
-        return cls(retriever, settings.options, name, settings.passed, settings.retries, settings.hits)
+        return cls(
+            retriever, settings.options, name, settings.passed, settings.retries, settings.hits, settings.timeout
+        )
 
     @cached_property
     def profile(self) -> Profile:
-        """What the retriever's signature and description tell."""
-        signature = self._signature
-        profile = profile_of(self.name, self.description, signature.takes_scope, signature.names_scope)
-        return replace(profile, parameters=self._parameters)
+        """What the retriever's signature and description tell, with the description's fields checked."""
+        description = self.description
+        corpus = self._checked_corpus(lambda: description.corpus)
+        with at(f"the description of {self.name}"):
+            branches = _checked_branches(description.branches)
+            limits = _checked_limits(description.limits)
+        return Profile(
+            self.name,
+            takes_scope=self.signature.takes_scope,
+            names_scope=self.signature.names_scope,
+            corpus=corpus,
+            branches=branches,
+            notes=tuple(map(str, as_list(description.notes))),
+            parameters=self._parameters,
+            limits=limits,
+            default_corpus=DefaultCorpus(lambda: self._checked_corpus(description.default_corpus)),
+        )
+
+    def limits(self, request: Request, options: Options) -> Sequence[Limit]:
+        """The limits of the description, under the request's passed fields if it can tell."""
+        under = self.description.limits_under
+        if under is None or not request.fields:
+            return self.profile.limits
+        arguments = {**options, **request.arguments()}
+        return _checked_limits(guarded(f"{self.name} cannot tell its limits", lambda: under(arguments)))
+
+    def databases(self) -> dict[str, Any]:
+        """The description's LanceDB tables and folders. They are asked for late, since that may build an index."""
+        given = self.description.databases
+        with at(f"the description of {self.name}"):
+            return _checked_databases(guarded("its databases cannot be listed", given) if callable(given) else given)
 
     def check(self, options: Options) -> None:
         """Raise InputError unless a search with these options can be made."""
-        self._signature.check(options, self.name)
+        self.signature.check(options, self.name)
         guarded(f"{self.name} refuses its options", lambda: self.description.check(options))
-
-    def is_default(self, name: str, value: object) -> bool:
-        """Whether the retriever's signature has this value as the option's default."""
-        return self._signature.is_default(name, value)
 
     def prepare(self, variants: Mapping[str, Options]) -> None:
         """Call the retriever's `prepare` with the options of each variant, by its key, unless that has been done."""
@@ -114,60 +124,52 @@ class Searcher:
                 guarded(f"cannot prepare {self.name}", partial(self.description.prepare, options))
                 self._prepared.add(key)
 
-    def ask(self, requests: Sequence[Request], k: int, options: Options, timeout: float | None) -> list[Response]:
-        """A response to each request."""
-        retried = RetryCount()
-
-        def call(some: Sequence[Request]) -> list[Response]:
-            return self._retrier.call(lambda: self._call_within(some, k, options, timeout), retried)
-
+    def ask(self, requests: Sequence[Request], k: int, options: Options) -> list[Response]:
+        """A response to each request. The first also counts the retries that they all took."""
+        retried: list[Exception] = []
         with self.loop.borrowed() if self.loop else nullcontext():
-            if self.batches and len(requests) > 1:
-                responses = self._ask_batch(call, requests)
+            if self.batches and requests:
+                responses = self._ask_together(requests, k, options, retried)
             else:
-                responses = [_ask_one(call, request) for request in requests]
-        if retried.retries:
-            responses[0] = replace(responses[0], retries=retried.retries)
+                responses = [self._ask_together([request], k, options, retried)[0] for request in requests]
+        if retried:
+            responses[0] = replace(responses[0], retries=len(retried))
         return responses
 
-    def ask_again(
-        self, request: Request, k: int, options: Options, timeout: float | None, timed: bool = False
-    ) -> Response:
-        """The response from a new call, after the retriever has been told to forget."""
+    def ask_again(self, requests: Sequence[Request], k: int, options: Options, timed: bool) -> list[Response]:
+        """A response to each request, after the retriever has been told to forget its results."""
         guarded(f"{self.name} cannot forget its results", lambda: self.description.forget(timed))
-        return self.ask([request], k, options, timeout)[0]
+        return self.ask(requests, k, options)
 
-    def _ask_batch(self, call: _Call, requests: Sequence[Request]) -> list[Response]:
-        try:
-            return call(requests)
-        except BaseException as error:
-            if _ends_the_test(error):
-                raise
-            batch_error = error
-        # A service that is still busy after the retries is not helped by more calls.
-        if self._retrier.takes_on(batch_error):
-            return [_failure(batch_error)] * len(requests)
-        # A failed batch is asked again singly, or a case's score would depend on which others shared its batch.
-        responses = [_ask_one(call, request) for request in requests]
-        # A batch that fails where no single request does is a fault, unless it was only its size that took too long.
-        if isinstance(batch_error, CallTimeout) or any(response.error for response in responses):
-            return responses
-        return [_failure(batch_error)] * len(requests)
-
-    def _call_within(
-        self, requests: Sequence[Request], k: int, options: Options, timeout: float | None
+    def _ask_together(
+        self, requests: Sequence[Request], k: int, options: Options, retried: list[Exception]
     ) -> list[Response]:
-        if not timeout:
-            return self._call(requests, k, options, None)
-        # `within` reports the timeout. The later one only cancels a coroutine that it left behind.
-        return within(timeout, lambda: self._call(requests, k, options, timeout + 0.1))
+        """The responses from one call, with its timeout and its retries."""
+        call = partial(self._call, requests, k, options)
+        try:
+            return self._retrier.call(partial(within, self._timeout, call) if self._timeout else call, retried)
+        except BaseException as error:
+            # Not just Exception: a retriever that skips or exits must not end the case as anything but a failure.
+            if isinstance(error, KeyboardInterrupt) or is_alarm(error):
+                raise
+            failure = error
+        # A service that is still busy after the retries is not helped by more calls.
+        if len(requests) > 1 and not self._retrier.would_retry(failure):
+            # A failed batch is asked again singly, or a case's score would depend on which others shared its batch.
+            singles = [self._ask_together([request], k, options, retried)[0] for request in requests]
+            # A batch that fails where no single request does is a fault, unless it was only too large to be in time.
+            if isinstance(failure, CallTimeout) or any(response.error for response in singles):
+                return singles
+        return [Response(error=_error_message(failure))] * len(requests)
 
-    def _call(self, requests: Sequence[Request], k: int, options: Options, timeout: float | None) -> list[Response]:
-        args, kwargs = self._signature.arguments(requests, k, options)
+    def _call(self, requests: Sequence[Request], k: int, options: Options) -> list[Response]:
+        args, kwargs = self.signature.arguments(requests, k, options)
         returned = self._function(*args, **kwargs)
         if inspect.isawaitable(returned) or inspect.isasyncgen(returned):
             from .loop import resolve
 
+            # `within` reports the timeout. This later one only cancels a coroutine that it left behind.
+            timeout = self._timeout + 0.1 if self._timeout else None
             returned = self.loop.resolve(returned, timeout) if self.loop else resolve(returned, timeout)
         if not self.batches:
             return [read_response(returned, k, self._paths)]
@@ -180,30 +182,76 @@ class Searcher:
             raise _UnreadableBatch(f"search_batch returned {given}; return one for each, in order")
         return [read_response(ranking, k, self._paths) for ranking in rankings]
 
-
-def _ask_one(call: _Call, request: Request) -> Response:
-    try:
-        return call([request])[0]
-    except BaseException as error:
-        # Not just Exception: a retriever that skips or exits must not end the case as anything but a failure.
-        if _ends_the_test(error):
-            raise
-        return _failure(error)
+    def _checked_corpus(self, read: Callable[[], Any] | None) -> Corpus | None:
+        with at(f"the description of {self.name}"):
+            passages = read and guarded("its corpus cannot be read", read)
+            return None if passages is None else guarded("its corpus cannot be read", lambda: corpus_from(passages))
 
 
-def _ends_the_test(error: BaseException) -> bool:
-    return isinstance(error, KeyboardInterrupt) or is_alarm(error)
+def is_alarm(error: BaseException) -> bool:
+    """Whether pytest-timeout raised the error, as it does in whatever code is running, to end a test.
+
+    It does so only once, so whoever catches the error and goes on may hang for good.
+    """
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_globals.get("__name__") == "pytest_timeout":
+            return True
+    return False
 
 
-def _failure(error: BaseException) -> Response:
+class _UnreadableBatch(Exception):
+    """A batch came back as something other than one ranking for each query."""
+
+
+def _error_message(error: BaseException) -> str:
     if isinstance(error, _UnreadableBatch):
-        return Response(error=str(error))
+        return str(error)
     if isinstance(error, CallTimeout):
-        return Response(error=f"the retriever raised TimeoutError: {error}")
-    return Response(error=f"the retriever raised {with_last_frames(error)}")
+        return f"the retriever raised TimeoutError: {error}"
+    return f"the retriever raised {with_last_frames(error)}"
 
 
 def _name_of(retriever: object) -> str:
-    """As --rag-retriever would name a function or a class."""
+    """The module:name of a function, or of an object's class."""
     named = retriever if inspect.isroutine(retriever) else type(retriever)
     return f"{named.__module__}:{named.__qualname__}"
+
+
+def _description_of(retriever: Any, options: Options) -> Description | None:
+    """What the retriever's `rag_describe` returns, if it has one."""
+    # Not hasattr, which a proxy or a mock answers for any name.
+    if inspect.getattr_static(retriever, "rag_describe", None) is None:
+        return None
+    description = guarded("rag_describe failed", lambda: retriever.rag_describe(options))
+    if not isinstance(description, Description):
+        raise ReplyError(f"rag_describe returned {clip(repr(description), 60)}; return a pytest_ragcheck.Description")
+    return description
+
+
+def _checked_branches(given: Any) -> dict[str, Branch]:
+    if not isinstance(given, Mapping):
+        raise BadValueError('branches must be a mapping, such as {"keyword": Branch({"mode": "fts"}, kind="fts")}')
+    return {str(name): branch if isinstance(branch, Branch) else Branch(branch) for name, branch in given.items()}
+
+
+def _checked_limits(given: Any) -> tuple[Limit, ...]:
+    if isinstance(given, Sequence) and all(isinstance(limit, Limit) for limit in given):
+        return tuple(given)
+    from .adapters.limits import is_count
+
+    if not isinstance(given, Mapping) or not all(map(is_count, given.values())):
+        raise BadValueError('limits must map each place to a number of hits, such as {"TOP_K in app/config.py": 4}')
+    return tuple(Limit(str(place), int(value)) for place, value in given.items())
+
+
+def _checked_databases(given: Any) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        raise BadValueError('databases must be a mapping, such as {"main": "data/lance"}')
+    databases = {}
+    for label, database in given.items():
+        if isinstance(database, str | Path):
+            database = Path(database)
+        elif not hasattr(database, "list_indices"):
+            raise BadValueError(f"the database {label} is {clip(repr(database), 40)}; give a LanceDB folder or table")
+        databases[str(label)] = database
+    return databases

@@ -1,6 +1,7 @@
 """What a search function takes, and so how it is called.
 
-Which parameter of a search function takes k, going by names, defaults and annotations.
+The query goes first. Options, passed fields and the scope go by name. k goes to the parameter that is likeliest to be
+the number of hits, going by names, defaults and annotations, so that most functions need no wrapper.
 """
 
 import inspect
@@ -10,12 +11,15 @@ from functools import partial
 from inspect import Parameter, Signature
 from typing import Any
 
-from ..core.errors import InputError, suggest
+from ..core.errors import BadValueError, ConflictError, UnknownNameError, UserCodeError, suggest
 from ..core.hits import Request
 from ..readers.values import key_of
 from ..settings.values import Options
 
-POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+FORM = "def search(query: str, k: int) -> list[str]"
+
+_NOT_OPTIONS = ("k", "query", "queries", "scope", "scopes")
+_POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 
 # Names that say "this many hits". Of several, the one that comes first here takes k.
 _CLEAR_COUNTS = re.findall(
@@ -44,20 +48,162 @@ _OTHER_NAME = re.compile(
 _OTHER_TYPES = {"str", "bytes", "bool", "float", "dict", "mapping", "list", "sequence", "tuple", "set", "callable"}
 
 
-def second_of(signature: Signature) -> Parameter | None:
+class SearchSignature:
+    """The parameters of `search`, or of `search_batch`, which takes a list where `search` takes one value."""
+
+    def __init__(self, function: Callable[..., Any], batches: bool, passed: Sequence[str] = ()) -> None:
+        self._passed = passed
+        self._batches = batches
+        self._scope_key = "scopes" if batches else "scope"
+        try:
+            self._signature = inspect.signature(function)
+        except (TypeError, ValueError):
+            # Some compiled functions do not tell, and may take anything.
+            self._signature = inspect.signature(lambda *args, **kwargs: None)
+        self._named = self._names(Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+        self._takes_any = bool(self._names(Parameter.VAR_KEYWORD))
+        self._second = _second_of(self._signature)
+        self._bound = set(function.keywords) if isinstance(function, partial) else set()
+        self._wrapper_takes_k = "k" not in self._named and _wrapper_takes_k(function, self._second)
+        self._k_parameters: dict[frozenset[str], Parameter] = {}
+        self.names_scope = self._scope_key in self._named
+        self.takes_scope = self.names_scope or self._takes_any
+        # A request without one of these gives None for it. A batch always has its list for a passed field.
+        self._always_given = [name for name in (self._scope_key, *passed) if self._is_required(name)]
+        if batches:
+            self._always_given += passed
+
+    def further_parameters(self) -> tuple[str, ...]:
+        """The keyword arguments that it names, besides the query and the scope."""
+        taken = (*self._names(*_POSITIONAL)[:1], self._scope_key, "k")
+        return tuple(name for name in self._named if name not in taken)
+
+    def is_default(self, name: str, value: object) -> bool:
+        """Whether a call with this option is the same as one without."""
+        if name not in self._named:
+            return False
+        default = self._signature.parameters[name].default
+        return type(default) is type(value) and default == value
+
+    def check(self, options: Options, name: str) -> None:
+        """Raise InputError unless the function can be called with these options."""
+        if not name.startswith("the "):
+            name = f"the retriever {name}"
+        takes_k = self._k_parameter(options, name)
+        allowed = set(self._named) - {*self._names(*_POSITIONAL)[:1], takes_k.name, self._scope_key}
+        for key in options:
+            if key in _NOT_OPTIONS:
+                raise ConflictError(
+                    f"{key} is not an option; k is set by --rag-k, and the query and scope by each case"
+                )
+            if key == takes_k.name and key in self._named:
+                raise ConflictError(f"{key} is not an option, since {name} takes k there; set it with --rag-k, or as k")
+            if key not in allowed and not self._takes_any:
+                remedy = suggest(key, allowed) if allowed else "it takes none; add a keyword argument"
+                raise UnknownNameError(f"{name} does not take the option {key!r}; {remedy}")
+            self._check_switch(key, options[key], name)
+        for key in self._passed:
+            if key in options:
+                raise ConflictError(f"{key} is both passed from the cases and set as an option; keep one")
+            if key not in allowed and (key in self._named or not self._takes_any):
+                start = "search_batch(queries" if self._batches else "search(query"
+                remedy = f"add a keyword argument, as in def {start}, k, *, {key}=None)"
+                raise UnknownNameError(f"{name} does not take the passed field {key!r}; {remedy}")
+        args, kwargs = self.arguments([Request("")], 1, options)
+        try:
+            self._signature.bind(*args, **kwargs)
+        except TypeError as error:
+            remedy = f"its form is {FORM}, and --rag-set or --rag-pass gives any other argument"
+            raise UserCodeError(f"{name} cannot be called ({error}); {remedy}") from None
+
+    def arguments(self, requests: Sequence[Request], k: int, options: Options) -> tuple[list[Any], dict[str, Any]]:
+        """The positional and keyword arguments of the call that makes these requests."""
+        kwargs = dict(options)
+        if self._batches:
+            args: list[Any] = [[request.query for request in requests]]
+            kwargs.update(self._batch_keywords(requests))
+        else:
+            args = [requests[0].query]
+            kwargs.update(self._keywords(requests[0]))
+        takes_k = self._k_parameter(options)
+        if takes_k is self._second:
+            args.append(k)
+        elif takes_k.kind is Parameter.POSITIONAL_ONLY:
+            args += [*self._defaults_before(takes_k), k]
+        else:
+            kwargs[takes_k.name] = k
+        return args, kwargs
+
+    def _is_required(self, name: str) -> bool:
+        return name in self._named and self._signature.parameters[name].default is Parameter.empty
+
+    def _names(self, *kinds: object) -> list[str]:
+        return [name for name, parameter in self._signature.parameters.items() if parameter.kind in kinds]
+
+    def _check_switch(self, key: str, value: object, name: str) -> None:
+        """Refuse a text such as "False" for a boolean parameter, since any text is true."""
+        if key not in self._named or not isinstance(self._signature.parameters[key].default, bool):
+            return
+        if isinstance(value, str) and value.lower() in ("false", "no", "off", "none"):
+            raise BadValueError(f"{name} would get the text {value!r} for {key}, which is true in Python; write false")
+
+    def _k_parameter(self, options: Options, name: str = "the retriever") -> Parameter:
+        keys = frozenset((*options, *self._passed))
+        if keys not in self._k_parameters:
+            chosen = self._second if self._wrapper_takes_k else _choose_k_parameter(self._signature, keys, self._bound)
+            if chosen is None:
+                raise UserCodeError(self._nothing_takes_k(name))
+            self._k_parameters[keys] = chosen
+        return self._k_parameters[keys]
+
+    def _defaults_before(self, last: Parameter) -> list[Any]:
+        """The defaults between the query and this parameter. Leaving out a required one makes `check` fail."""
+        position = list(self._signature.parameters).index(last.name)
+        between = list(self._signature.parameters.values())[1:position]
+        return [parameter.default for parameter in between if parameter.default is not Parameter.empty]
+
+    def _nothing_takes_k(self, name: str) -> str:
+        reason = "no parameter takes k, the number of hits"
+        if self._second:
+            reason += f", and {self._second.name!r} is not a count"
+        example = "def search(query, k): return yours(query)[:k]"
+        if self._batches:
+            example = "def search_batch(queries, k): return [hits[:k] for hits in yours(queries)]"
+        return f"{name} cannot be called ({reason}); name one k, top_k or limit, or wrap it: {example}"
+
+    def _keywords(self, request: Request) -> dict[str, Any]:
+        keywords = dict.fromkeys(self._always_given) | request.arguments()
+        if request.scope and self.takes_scope:
+            keywords[self._scope_key] = list(request.scope)
+        return keywords
+
+    def _batch_keywords(self, requests: Sequence[Request]) -> dict[str, list[Any]]:
+        """Each keyword that any request has, as a list with a value or None for each request."""
+        columns: dict[str, list[Any]] = {}
+        for position, request in enumerate(requests):
+            for name, value in self._keywords(request).items():
+                if name not in columns:
+                    columns[name] = [None] * len(requests)
+                columns[name][position] = value
+        return columns
+
+
+def _second_of(signature: Signature) -> Parameter | None:
     """The parameter that an argument after the query would go to, which may be *args."""
     for position, parameter in enumerate(signature.parameters.values()):
-        if parameter.kind is Parameter.VAR_POSITIONAL or (position == 1 and parameter.kind in POSITIONAL):
+        if parameter.kind is Parameter.VAR_POSITIONAL or (position == 1 and parameter.kind in _POSITIONAL):
             return parameter
     return None
 
 
-def k_parameter(signature: Signature, options: Collection[str], bound: Collection[str] = ()) -> Parameter | None:
+def _choose_k_parameter(
+    signature: Signature, options: Collection[str], bound: Collection[str] = ()
+) -> Parameter | None:
     """The parameter that takes k, if any can. The user sets `options` for each call, and a partial has set `bound`."""
     named = signature.parameters.get("k")
     if named and named.kind in (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY):
         return named
-    second = second_of(signature)
+    second = _second_of(signature)
     if second and key_of(second.name) in _COUNTS:
         return second
 
@@ -65,7 +211,7 @@ def k_parameter(signature: Signature, options: Collection[str], bound: Collectio
     free = [parameter for parameter in counts if parameter.name not in options and parameter.name not in bound]
     if second is None or _is_no_count(second) or (second.name in options and counts):
         return next(iter(free + counts), None)
-    if second.kind in POSITIONAL and second.default is Parameter.empty:
+    if second.kind in _POSITIONAL and second.default is Parameter.empty:
         return second
     if _SPEAKS_OF_HITS.search(key_of(second.name)) and not _SPEAKS_OF_CANDIDATES.search(key_of(second.name)):
         return second
@@ -111,156 +257,6 @@ def _outer_types(annotation: object) -> set[str]:
     return set(re.findall(r"\w+", re.sub(r"\[.*\]", "", unwrapped).lower()))
 
 
-FORM = "def search(query: str, k: int) -> list[str]"
-
-_NOT_OPTIONS = ("k", "query", "queries", "scope", "scopes")
-
-
-class SearchSignature:
-    """The parameters of `search`, or of `search_batch`, which takes a list where `search` takes one value."""
-
-    def __init__(self, function: Callable[..., Any], batches: bool, passed: Sequence[str] = ()) -> None:
-        self._passed = passed
-        self._batches = batches
-        self._scope_key = "scopes" if batches else "scope"
-        try:
-            self._signature = inspect.signature(function)
-        except (TypeError, ValueError):
-            # Some compiled functions do not tell, and may take anything.
-            self._signature = inspect.signature(lambda *args, **kwargs: None)
-        self._named = self._names(Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
-        self._takes_any = bool(self._names(Parameter.VAR_KEYWORD))
-        self._second = second_of(self._signature)
-        self._bound: set[str] = set()
-        if isinstance(function, partial):
-            self._bound = set(function.keywords)
-        self._wrapper_takes_k = "k" not in self._named and _wrapper_takes_k(function, self._second)
-        self._k_parameters: dict[frozenset[str], Parameter | None] = {}
-        self.names_scope = self._scope_key in self._named
-        self.takes_scope = self.names_scope or self._takes_any
-        # A request that lacks one of these gives None for it. A batch always has its list for a passed field.
-        self._always_given = [name for name in (self._scope_key, *passed) if self._is_required(name)]
-        if batches:
-            self._always_given += passed
-
-    def further_parameters(self) -> tuple[str, ...]:
-        """The keyword arguments that it names, besides the query and the scope."""
-        taken = (*self._names(*POSITIONAL)[:1], self._scope_key, "k")
-        return tuple(name for name in self._named if name not in taken)
-
-    def is_default(self, name: str, value: object) -> bool:
-        """Whether a call with this option is the same as one without."""
-        if name not in self._named:
-            return False
-        default = self._signature.parameters[name].default
-        return type(default) is type(value) and default == value
-
-    def _is_required(self, name: str) -> bool:
-        return name in self._named and self._signature.parameters[name].default is Parameter.empty
-
-    def _names(self, *kinds: object) -> list[str]:
-        return [name for name, parameter in self._signature.parameters.items() if parameter.kind in kinds]
-
-    def check(self, options: Options, name: str) -> None:
-        """Raise InputError unless the function can be called with these options."""
-        if not name.startswith("the "):
-            name = f"the retriever {name}"
-        takes_k = self._k_parameter(options)
-        if takes_k is None:
-            raise InputError(self._nothing_takes_k(name))
-        allowed = set(self._named) - {*self._names(*POSITIONAL)[:1], takes_k.name, self._scope_key}
-        for key in options:
-            if key in _NOT_OPTIONS:
-                raise InputError(f"{key} is not an option; k is set by --rag-k, and the query and scope by each case")
-            if key == takes_k.name and key in self._named:
-                raise InputError(f"{key} is not an option, since {name} takes k there; set it with --rag-k, or as k")
-            if key not in allowed and not self._takes_any:
-                remedy = "it takes none; add a keyword argument"
-                if allowed:
-                    remedy = suggest(key, allowed)
-                raise InputError(f"{name} does not take the option {key!r}; {remedy}")
-            self._check_switch(key, options[key], name)
-        for key in self._passed:
-            if key in options:
-                raise InputError(f"{key} is both passed from the cases and set as an option; keep one")
-            if key not in allowed and (key in self._named or not self._takes_any):
-                start = "search_batch(queries" if self._batches else "search(query"
-                remedy = f"add a keyword argument, as in def {start}, k, *, {key}=None)"
-                raise InputError(f"{name} does not take the passed field {key!r}; {remedy}")
-        args, kwargs = self.arguments([Request("")], 1, options)
-        try:
-            self._signature.bind(*args, **kwargs)
-        except TypeError as error:
-            remedy = f"its form is {FORM}, and --rag-set or --rag-pass gives any other argument"
-            raise InputError(f"{name} cannot be called ({error}); {remedy}") from None
-
-    def _check_switch(self, key: str, value: object, name: str) -> None:
-        """Any text is true, so "False" would switch it on."""
-        if key not in self._named or not isinstance(self._signature.parameters[key].default, bool):
-            return
-        if isinstance(value, str) and value.lower() in ("false", "no", "off", "none"):
-            raise InputError(f"{name} would get the text {value!r} for {key}, which is true in Python; write false")
-
-    def arguments(self, requests: Sequence[Request], k: int, options: Options) -> tuple[list[Any], dict[str, Any]]:
-        """The positional and keyword arguments of the call that makes these requests."""
-        kwargs = dict(options)
-        if self._batches:
-            args: list[Any] = [[request.query for request in requests]]
-            kwargs.update(self._batch_keywords(requests))
-        else:
-            args = [requests[0].query]
-            kwargs.update(self._keywords(requests[0]))
-        takes_k = self._k_parameter(options)
-        if takes_k is None:
-            raise InputError(self._nothing_takes_k("the retriever"))
-        if takes_k is self._second:
-            args.append(k)
-        elif takes_k.kind is Parameter.POSITIONAL_ONLY:
-            args += [*self._defaults_before(takes_k), k]
-        else:
-            kwargs[takes_k.name] = k
-        return args, kwargs
-
-    def _k_parameter(self, options: Options) -> Parameter | None:
-        if self._wrapper_takes_k:
-            return self._second
-        keys = frozenset((*options, *self._passed))
-        if keys not in self._k_parameters:
-            self._k_parameters[keys] = k_parameter(self._signature, keys, self._bound)
-        return self._k_parameters[keys]
-
-    def _defaults_before(self, last: Parameter) -> list[Any]:
-        """The defaults between the query and this parameter. Leaving out a required one makes `check` fail."""
-        position = list(self._signature.parameters).index(last.name)
-        between = list(self._signature.parameters.values())[1:position]
-        return [parameter.default for parameter in between if parameter.default is not Parameter.empty]
-
-    def _nothing_takes_k(self, name: str) -> str:
-        reason = "no parameter takes k, the number of hits"
-        if self._second:
-            reason += f", and {self._second.name!r} is not a count"
-        example = "def search(query, k): return yours(query)[:k]"
-        if self._batches:
-            example = "def search_batch(queries, k): return [hits[:k] for hits in yours(queries)]"
-        return f"{name} cannot be called ({reason}); name one k, top_k or limit, or wrap it: {example}"
-
-    def _keywords(self, request: Request) -> dict[str, Any]:
-        keywords = dict.fromkeys(self._always_given) | request.arguments()
-        if request.scope and self.takes_scope:
-            keywords[self._scope_key] = list(request.scope)
-        return keywords
-
-    def _batch_keywords(self, requests: Sequence[Request]) -> dict[str, list[Any]]:
-        """Each keyword that any request has, as a list with a value or None for each request."""
-        columns: dict[str, list[Any]] = {}
-        for position, request in enumerate(requests):
-            for name, value in self._keywords(request).items():
-                if name not in columns:
-                    columns[name] = [None] * len(requests)
-                columns[name][position] = value
-        return columns
-
-
 def _wrapper_takes_k(function: Callable[..., Any], second: Parameter | None) -> bool:
     """Whether a decorator takes k after the query, although the signature that it copied has `second` there."""
     if second is None:
@@ -269,10 +265,10 @@ def _wrapper_takes_k(function: Callable[..., Any], second: Parameter | None) -> 
         own = inspect.signature(function, follow_wrapped=False)
     except (TypeError, ValueError):
         return False
-    own_second = second_of(own)
+    own_second = _second_of(own)
     if own_second is None or own_second.name == second.name:
         return False
     if own_second.kind is Parameter.VAR_POSITIONAL:
         # It passes its arguments on, after one of its own such as a connection.
         return second.name in ("query", "queries")
-    return k_parameter(own, ()) is own_second
+    return _choose_k_parameter(own, ()) is own_second

@@ -1,4 +1,8 @@
-"""A stored TREC run in the place of a retriever."""
+"""A stored TREC run in the place of a retriever.
+
+A run has a ranking for each query id, so it can answer the cases and nothing else. Its columns cannot contain spaces,
+so an id may have been escaped. The tag of a run's lines says how, and the ids are read back accordingly.
+"""
 
 import math
 from collections.abc import Sequence
@@ -25,30 +29,30 @@ class StoredSystem(System):
 
     can_search = False
 
-    def __init__(self, path: Path, store: ResponseCache, corpus: Corpus | None = None) -> None:
+    def __init__(self, path: Path, cache: ResponseCache, corpus: Corpus | None = None) -> None:
         """The corpus tells which ids the columns mean, in a file that the first release wrote."""
         self._file_name = display_path(path)
-        super().__init__(Profile(f"the stored run {self._file_name}"), store)
+        super().__init__(Profile(f"the stored run {self._file_name}"), cache)
         self._file = read_run(path)
         self._corpus = corpus
 
     def respond(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response]:
-        """Each case's ranking, or an error for a case that the run lacks."""
+        """Each case's ranking, or an error for a case that is missing from the run."""
         responses = []
         for case in cases:
             response = self.response(case, variant.k)
             if response.error:
-                self._store.put((Request(case.id), variant.key), response)
+                self._cache.put((Request(case.id), variant.key), response)
             responses.append(response)
         return responses
 
     def known(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response | None]:
-        """Every ranking that the run holds. An error counts only if some check or test has asked for its case."""
+        """Every ranking in the run. An error counts only if some check or test has asked for its case."""
         responses: list[Response | None] = []
         for case in cases:
             response = self.response(case, variant.k)
             if response.error:
-                responses.append(self._store.get((Request(case.id), variant.key)))
+                responses.append(self._cache.get((Request(case.id), variant.key)))
             else:
                 responses.append(response)
         return responses
@@ -93,7 +97,7 @@ class StoredSystem(System):
         return ranking.ids
 
     def _ranking(self, case: Case, query: str, depth: int) -> Ranking:
-        """The first hits, with their ids as the retriever spelt them."""
+        """The first hits, with their ids as the retriever gave them."""
         columns, scores = self._file.queries[query].top(depth)
         return Ranking(self._ids(case, query, columns), scores)
 
@@ -130,7 +134,7 @@ class StoredSystem(System):
             return True
         if any(token(name) != name for name in _names_in(case)):
             return False
-        # Qrels hold columns too, and trec_eval compares the two as they stand.
+        # Qrels have columns too, and trec_eval compares the two as they are.
         return _is_from_qrels(case) or tag not in (ESCAPED_TAG, PLAIN_TAG)
 
     def _ids(self, case: Case, query: str, columns: list[str]) -> list[str]:
@@ -138,16 +142,16 @@ class StoredSystem(System):
             return columns
         tag = self._tag(query)
         names = _names_in(case)
-        spellings = {token(name): name for name in names if token(name) != name}
+        names_by_column = {token(name): name for name in names if token(name) != name}
         if tag == ESCAPED_TAG:
             _, stated = self._file.exceptions.get(query, ("", {}))
             if not stated:
                 return read_spaced(columns) or [read_escaped(column) for column in columns]
             return [stated.get(column) or read_escaped(column) for column in columns]
         if tag == PLAIN_TAG:
-            return self._guessed_ids(columns, {name: name for name in names} | spellings)
-        # Another program's column is its id, unless the case names an id that no column can hold.
-        return [column if column in names else spellings.get(column, column) for column in columns]
+            return self._guessed_ids(columns, {name: name for name in names} | names_by_column)
+        # Another program's column is its id, unless the case names an id that no column can contain.
+        return [column if column in names else names_by_column.get(column, column) for column in columns]
 
     def _guessed_ids(self, columns: list[str], named: dict[str, str]) -> list[str]:
         """The first release wrote a%20b for that id and for "a b". It is the one that the case or the corpus knows."""
@@ -163,7 +167,7 @@ class StoredSystem(System):
         for rank, column in enumerate(columns, 1):
             id = named.get(column) or self._passage_ids.get(column)
             if id is None:
-                id = earlier.get(column.removesuffix(f"~repeat{rank}")) or _spelt_with(column, named)
+                id = earlier.get(column.removesuffix(f"~repeat{rank}")) or _unescaped_around_name(column, named)
             earlier[column] = id
             ids.append(id)
         return ids
@@ -194,8 +198,8 @@ def _names_in(case: Case) -> list[str]:
     return names
 
 
-def _spelt_with(column: str, named: dict[str, str]) -> str:
-    """The id of a column that may hold a name of the case, as a path or a chunk's id holds its document's."""
+def _unescaped_around_name(column: str, named: dict[str, str]) -> str:
+    """The id of a column that may contain a name of the case, as a path or a chunk's id contains its document's."""
     if "%" not in column:
         return column
     for part, name in named.items():

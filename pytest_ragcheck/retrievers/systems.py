@@ -1,28 +1,130 @@
-"""A system, which is a named retriever, and its variants.
+"""Systems, which are named retrievers, and their variants.
 
-What is known of a system before it is asked anything.
+A `System` is what checks and reports ask for responses, whether it calls a retriever or reads a stored run. A `Variant`
+is one way to run it: a k and some options. Its `Profile` is what is known of it before it is asked anything.
 """
 
-import inspect
+from __future__ import annotations
+
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from ..core.cases import Case
 from ..core.corpus import Corpus, Passage
-from ..core.description import Branch, Description, Limit
-from ..core.errors import InputError, at
-from ..core.extensions import guarded
+from ..core.description import Branch, Limit
 from ..core.hits import Request, Response
 from ..core.verdicts import NotChecked
-from ..core.wording import clip
-from ..readers.in_memory import corpus_from
-from ..readers.values import as_list
 from ..settings.values import Options
 from .cache import Key, ResponseCache
+
+
+class System:
+    """A named retriever, and the responses that it has given in this run.
+
+    This base class only reads the cache. That is all that xdist's controller can do with a fixture's retriever, which
+    lives in the workers. LiveSystem and StoredSystem can also respond.
+    """
+
+    # Whether it can be asked for more than the cases: with other options, with probes, or a second time.
+    can_search = True
+
+    def __init__(self, profile: Profile, cache: ResponseCache) -> None:
+        self.profile = profile
+        self._cache = cache
+
+    @property
+    def in_bulk(self) -> bool:
+        """Whether many cases are better asked for together than each when it is needed."""
+        return False
+
+    @property
+    def retries(self) -> int:
+        """How often a call was repeated so far."""
+        return self._cache.retries
+
+    def known(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response | None]:
+        """The responses that it has already given. Nothing is retrieved."""
+        return [self.known_response(case.request, variant) for case in cases]
+
+    def known_response(self, request: Request, variant: Variant) -> Response | None:
+        """Its response to this request, if it has given one."""
+        return self._cache.get(self._key(request, variant))
+
+    def respond(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response]:
+        """A response for each case."""
+        return self.search([case.request for case in cases], variant)
+
+    def search(self, requests: Sequence[Request], variant: Variant) -> Sequence[Response]:
+        """A response to each request. No request is retrieved twice."""
+        raise self._cannot_search()
+
+    def search_again(self, request: Request, variant: Variant, timed: bool = False) -> Response:
+        """The response from a new call, past the cache and whatever the retriever remembers."""
+        return self.search_all_again([request], variant, timed)[0]
+
+    def search_all_again(self, requests: Sequence[Request], variant: Variant, timed: bool = False) -> list[Response]:
+        """The response to each of some different requests, from a new call of its own."""
+        raise self._cannot_search()
+
+    def require_search(self) -> None:
+        """Raise NotChecked unless it can search."""
+        if not self.can_search:
+            raise self._cannot_search()
+
+    def check(self, options: Options) -> None:
+        """Raise InputError if it would refuse these options."""
+
+    def is_default(self, name: str, value: object) -> bool:
+        """Whether it is known to use this value for the option when it is given none."""
+        return False
+
+    def prepare(self, options: Options) -> None:
+        """Do slow work ahead of the first search with these options."""
+
+    def limits(self, request: Request, variant: Variant) -> Sequence[Limit]:
+        """The limits that apply to this request."""
+        return self.profile.limits
+
+    def databases(self) -> Mapping[str, Any]:
+        """The LanceDB folders or tables that it tells of, by a name to show."""
+        return {}
+
+    def _key(self, request: Request, variant: Variant) -> Key:
+        # Requests that differ only in a scope which the retriever never sees are one request.
+        if request.scope and not self.profile.takes_scope:
+            request = request.unscoped()
+        return request, variant.key
+
+    def _cannot_search(self) -> NotChecked:
+        return NotChecked(f"needs to ask more than {self.profile.name} holds; give a retriever")
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One way to run a system: the full system, an ablation, a branch, a sweep point or a rival."""
+
+    name: str = field(compare=False)
+    system: System
+    k: int
+    options: Options
+
+    @cached_property
+    def key(self) -> str:
+        """The same text for variants that ask the same of a system, in any process."""
+        try:
+            return json.dumps([self.k, self.options], sort_keys=True, default=_state)
+        except (TypeError, ValueError):
+            # Some option is a mapping whose keys JSON cannot write or sort.
+            return repr([self.k, sorted(self.options.items())])
+
+    def changed(self, name: str, options: Options) -> Variant:
+        """Another variant of the system: this one with some options changed, which may include `k`."""
+        merged = {**self.options, **options}
+        k = merged.pop("k", self.k)
+        return Variant(name, self.system, k, merged)
 
 
 class DefaultCorpus:
@@ -66,7 +168,7 @@ class Profile:
         return data
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "Profile":
+    def from_json(cls, data: Mapping[str, Any]) -> Profile:
         """The profile that `to_json` wrote."""
         values = dict(data)
         values["corpus"] = _corpus_from_json(data["corpus"])
@@ -76,6 +178,11 @@ class Profile:
         for key in ("notes", "parameters"):
             values[key] = tuple(data[key])
         return cls(**values)
+
+
+def _state(option: object) -> str:
+    """An option's repr and attributes. Its repr alone may stay the same while the object is changed."""
+    return repr((option, getattr(option, "__dict__", None)))
 
 
 def _corpus_to_json(corpus: Corpus | None) -> list[dict[str, Any]] | None:
@@ -88,184 +195,3 @@ def _corpus_from_json(passages: list[dict[str, Any]] | None) -> Corpus | None:
     if passages is None:
         return None
     return Corpus(Passage(**fields) for fields in passages)
-
-
-def description_of(retriever: Any, options: Options) -> Description | None:
-    """What the retriever's `rag_describe` returns, if it has one."""
-    # Not hasattr, which a proxy or a mock answers for any name.
-    if inspect.getattr_static(retriever, "rag_describe", None) is None:
-        return None
-    description = guarded("rag_describe failed", lambda: retriever.rag_describe(options))
-    if not isinstance(description, Description):
-        raise InputError(f"rag_describe returned {clip(repr(description), 60)}; return a pytest_ragcheck.Description")
-    return description
-
-
-def profile_of(name: str, description: Description, takes_scope: bool, names_scope: bool) -> Profile:
-    """The profile, with the description's fields checked and each in one form."""
-    with at(f"the description of {name}"):
-        corpus = None
-        if description.corpus is not None:
-            corpus = guarded("its corpus cannot be read", lambda: corpus_from(description.corpus))
-        if not isinstance(description.branches, Mapping):
-            raise InputError('branches must be a mapping, such as {"keyword": Branch({"mode": "fts"}, kind="fts")}')
-        branches = {}
-        for branch_name, branch in description.branches.items():
-            if not isinstance(branch, Branch):
-                branch = Branch(branch)
-            branches[str(branch_name)] = branch
-        limits = checked_limits(description.limits)
-    notes = tuple(map(str, as_list(description.notes)))
-    default = DefaultCorpus(lambda: _default_corpus(name, description))
-    return Profile(name, takes_scope, names_scope, corpus, branches, notes, limits=limits, default_corpus=default)
-
-
-def checked_limits(given: Any) -> tuple[Limit, ...]:
-    """The limits that a description gives, in one form."""
-    if isinstance(given, Sequence) and all(isinstance(limit, Limit) for limit in given):
-        return tuple(given)
-    from .adapters.limits import is_count
-
-    if not isinstance(given, Mapping) or not all(map(is_count, given.values())):
-        raise InputError('limits must map each place to a number of hits, such as {"TOP_K in app/config.py": 4}')
-    return tuple(Limit(str(place), int(value)) for place, value in given.items())
-
-
-def _default_corpus(name: str, description: Description) -> Corpus | None:
-    if description.default_corpus is None:
-        return None
-    with at(f"the description of {name}"):
-        passages = guarded("its corpus cannot be read", description.default_corpus)
-        if passages is None:
-            return None
-        corpus: Corpus = guarded("its corpus cannot be read", lambda: corpus_from(passages))
-    return corpus
-
-
-def databases_of(name: str, description: Description) -> dict[str, Any]:
-    """The description's LanceDB tables and folders, checked. They are asked for late, since that may build an index."""
-    given = description.databases
-    with at(f"the description of {name}"):
-        if callable(given):
-            given = guarded("its databases cannot be listed", given)
-        if not isinstance(given, Mapping):
-            raise InputError('databases must be a mapping, such as {"main": "data/lance"}')
-        databases = {}
-        for label, database in given.items():
-            if isinstance(database, str | Path):
-                database = Path(database)
-            elif not hasattr(database, "list_indices"):
-                raise InputError(f"the database {label} is {clip(repr(database), 40)}; give a LanceDB folder or table")
-            databases[str(label)] = database
-    return databases
-
-
-@dataclass(frozen=True)
-class Variant:
-    """One way to run a system: the full system, an ablation, a branch, a sweep point or a rival."""
-
-    name: str = field(compare=False)
-    system: "System"
-    k: int
-    options: Options
-
-    @cached_property
-    def key(self) -> str:
-        """The same text for variants that ask the same of a system, in any process."""
-        try:
-            return json.dumps([self.k, self.options], sort_keys=True, default=_state)
-        except (TypeError, ValueError):
-            # Some option is a mapping whose keys JSON cannot hold or sort.
-            return repr([self.k, sorted(self.options.items())])
-
-    def changed(self, name: str, options: Options) -> "Variant":
-        """Another variant of the system: this one with some options changed, which may include `k`."""
-        merged = {**self.options, **options}
-        k = merged.pop("k", self.k)
-        return Variant(name, self.system, k, merged)
-
-
-def _state(option: object) -> str:
-    """An object's repr may stay the same while the object is changed."""
-    return repr((option, getattr(option, "__dict__", None)))
-
-
-class System:
-    """A named retriever, and the responses that it has given in this run.
-
-    By itself it has only those in its store. That is all that xdist's controller knows of a fixture's retriever, which
-    lives in the workers. LiveSystem and StoredSystem can also respond.
-    """
-
-    # Whether it can be asked for more than the cases: with other options, with probes, or a second time.
-    can_search = True
-
-    def __init__(self, profile: Profile, store: ResponseCache) -> None:
-        self.profile = profile
-        self._store = store
-
-    @property
-    def in_bulk(self) -> bool:
-        """Whether many cases are better asked for together than each when it is needed."""
-        return False
-
-    @property
-    def retries(self) -> int:
-        """How often a call was repeated so far."""
-        return self._store.retries
-
-    def known(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response | None]:
-        """The responses that it has already given. Nothing is retrieved."""
-        return [self.known_response(case.request, variant) for case in cases]
-
-    def known_response(self, request: Request, variant: Variant) -> Response | None:
-        """Its response to this request, if it has given one."""
-        return self._store.get(self._key(request, variant))
-
-    def respond(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response]:
-        """A response for each case."""
-        return self.search([case.request for case in cases], variant)
-
-    def search(self, requests: Sequence[Request], variant: Variant) -> Sequence[Response]:
-        """A response to each request. None is retrieved twice."""
-        raise self._cannot_search()
-
-    def search_again(self, request: Request, variant: Variant, timed: bool = False) -> Response:
-        """Ask past the store and whatever the retriever remembers."""
-        raise self._cannot_search()
-
-    def search_all_again(self, requests: Sequence[Request], variant: Variant) -> list[Response]:
-        """As `search_again`, for each of some different requests."""
-        return [self.search_again(request, variant) for request in requests]
-
-    def require_search(self) -> None:
-        """Raise NotChecked unless it can search."""
-        if not self.can_search:
-            raise self._cannot_search()
-
-    def check(self, options: Options) -> None:
-        """Raise InputError if it would refuse these options."""
-
-    def is_default(self, name: str, value: object) -> bool:
-        """Whether it is known to use this value for the option when it is given none."""
-        return False
-
-    def prepare(self, options: Options) -> None:
-        """Do slow work ahead of the first search with these options."""
-
-    def limits(self, request: Request, variant: Variant) -> Sequence[Limit]:
-        """The limits that hold for this request."""
-        return self.profile.limits
-
-    def databases(self) -> Mapping[str, Any]:
-        """The LanceDB folders or tables that it tells of, by a name to show."""
-        return {}
-
-    def _key(self, request: Request, variant: Variant) -> Key:
-        # Requests that differ only in a scope which the retriever never sees are one request.
-        if request.scope and not self.profile.takes_scope:
-            request = request.unscoped()
-        return request, variant.key
-
-    def _cannot_search(self) -> NotChecked:
-        return NotChecked(f"needs to ask more than {self.profile.name} holds; give a retriever")

@@ -11,7 +11,7 @@ import pytest
 from distributed import LocalCluster
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import UnavailableError
 from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.retrievers.executors import DaskExecutor
 from ragcheck_retriever.cli import main as rag_index
@@ -109,7 +109,7 @@ def test_a_cluster_without_workers_is_an_error_and_not_a_hang(monkeypatch):
     monkeypatch.setattr(DaskExecutor, "PATIENCE", 3)
     with LocalCluster(n_workers=0, **LOOPBACK) as empty:
         executor = DaskExecutor(empty.scheduler_address)
-        with pytest.raises(InputError, match="check that it has workers"):
+        with pytest.raises(UnavailableError, match="workers"):
             list(executor.map(abs, [1]))
         executor.close()
 

@@ -5,6 +5,7 @@ from unittest.mock import Mock
 import pytest
 
 from pytest_ragcheck import Branch, Description, InputError, evaluate
+from pytest_ragcheck.core.errors import BadValueError, ReplyError
 
 from project import case
 
@@ -41,22 +42,22 @@ def test_a_database_that_it_names_is_checked(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("description", "message"),
+    ("description", "kind", "message"),
     [
-        ({"name": "ours"}, "return a pytest_ragcheck.Description"),
-        (Description(corpus="corpus.jsonl"), "give a list of passages"),
-        (Description(branches=["fts"]), "branches must be a mapping"),
-        (Description(branches={"fts": "mode=fts"}), "needs its options as a mapping"),
-        (Description(branches={"fts": {"mod": "fts"}}), "the branch fts: .* did you mean 'mode'"),
-        (Description(databases=["data"]), "databases must be a mapping"),
-        (Description(databases={"main": 3}), "give a LanceDB folder or table"),
-        (Description(corpus=map(int, "x")), "its corpus cannot be read: ValueError"),
-        (Description(forget=lambda timed: 1 / 0), "cannot forget its results"),
-        (Description(prepare=lambda options: 1 / 0), "cannot prepare .*ZeroDivisionError"),
+        ({"name": "ours"}, ReplyError, "pytest_ragcheck.Description"),
+        (Description(corpus="corpus.jsonl"), InputError, "give a list of passages"),
+        (Description(branches=["fts"]), BadValueError, "branches .* mapping"),
+        (Description(branches={"fts": "mode=fts"}), InputError, "needs its options as a mapping"),
+        (Description(branches={"fts": {"mod": "fts"}}), InputError, "the branch fts: .* did you mean 'mode'"),
+        (Description(databases=["data"]), BadValueError, "databases .* mapping"),
+        (Description(databases={"main": 3}), BadValueError, "main is 3"),
+        (Description(corpus=map(int, "x")), InputError, "its corpus cannot be read: ValueError"),
+        (Description(forget=lambda timed: 1 / 0), InputError, "cannot forget its results"),
+        (Description(prepare=lambda options: 1 / 0), InputError, "cannot prepare .*ZeroDivisionError"),
     ],
 )
-def test_a_bad_description_is_a_clear_error(description, message):
-    with pytest.raises(InputError, match=message):
+def test_a_bad_description_is_a_clear_error(description, kind, message):
+    with pytest.raises(kind, match=message):
         evaluate([case("q")], describing(description))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import UserCodeError
 from pytest_ragcheck.core.hits import Hit, Request
 from pytest_ragcheck.retrievers.responses import read_response
 from pytest_ragcheck.retrievers.searcher import Searcher
@@ -49,7 +49,7 @@ def test_what_is_not_a_ranking_is_an_error(returned):
 def ask(retriever, *requests, **options):
     searcher = Searcher(retriever, options)
     searcher.check(options)
-    return [[hit.id for hit in each.hits] or each.error for each in searcher.ask(requests, 2, options, None)]
+    return [[hit.id for hit in each.hits] or each.error for each in searcher.ask(requests, 2, options)]
 
 
 def test_scope_goes_only_to_a_retriever_that_takes_it():
@@ -92,7 +92,7 @@ def test_a_batch_of_the_wrong_length_fails_whole():
 
 @pytest.mark.parametrize("retriever", [lambda query: [], lambda query, k, client: []])
 def test_a_function_of_another_form_is_refused(retriever):
-    with pytest.raises(InputError, match="cannot be called"):
+    with pytest.raises(UserCodeError, match=r"def search\(query"):
         ask(retriever)
 
 
@@ -113,7 +113,7 @@ def test_a_batch_that_times_out_keeps_its_single_answers():
         threading.Event().wait(600 * (len(queries) > 1))
         return [["a"]]
 
-    responses = Searcher(batch(search_batch), {}).ask([Request("a"), Request("b")], 1, {}, 1)
+    responses = Searcher(batch(search_batch), {}, timeout=1).ask([Request("a"), Request("b")], 1, {})
     assert [each.hits for each in responses] == [(Hit("a"),)] * 2
 
 

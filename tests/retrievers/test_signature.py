@@ -5,7 +5,7 @@ from typing import Optional
 
 import pytest
 
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import ConflictError, UserCodeError
 from pytest_ragcheck.core.hits import Request
 from pytest_ragcheck.properties import top_k_is_a_prefix
 from pytest_ragcheck.retrievers.signature import SearchSignature
@@ -89,13 +89,13 @@ def test_a_second_parameter_that_is_a_count_keeps_k(parameters):
     ],
 )
 def test_k_never_goes_to_what_is_plainly_no_count(second):
-    with pytest.raises(InputError, match=r"app:search cannot be called .* is not a count.*def search\(query, k\)"):
+    with pytest.raises(UserCodeError, match=r"app:search .* not a count.*def search\(query, k\)"):
         call_of(having(f"query, {second}"))
 
 
 def test_a_positional_only_count_is_reached_through_the_defaults():
     assert call_of(having("query, mode='fts', top_k=3, /")) == (["q", "fts", 10], {})
-    with pytest.raises(InputError, match="cannot be called"):
+    with pytest.raises(UserCodeError, match="missing a required argument"):
         call_of(having("query, mode, top_k, /"))
 
 
@@ -113,13 +113,13 @@ def test_a_count_that_the_options_set_stays_an_option(parameters):
 
 @pytest.mark.parametrize("parameters", ["query, top_k", "query, filters=None, top_k=3", "query, *, top_k, **more"])
 def test_setting_the_parameter_of_k_is_refused(parameters):
-    with pytest.raises(InputError, match=r"top_k is not an option.*--rag-k"):
+    with pytest.raises(ConflictError, match=r"top_k .*--rag-k"):
         call_of(having(parameters), top_k=5)
 
 
 def test_batches():
     assert call_of(having("queries, filters=None, top_k=3"), batches=True) == ([["q"]], {"top_k": 10})
-    with pytest.raises(InputError, match=r"def search_batch\(queries, k\)"):
+    with pytest.raises(UserCodeError, match=r"def search_batch\(queries, k\)"):
         call_of(having("queries, filters=None"), batches=True)
 
 

@@ -59,7 +59,7 @@ def scored(retriever, k, queries=QUERIES, **options):
     """The hits that would be scored for each query."""
     searcher = Searcher(retriever, options)
     searcher.check(options)
-    responses = searcher.ask([Request(query) for query in queries], k, options, None)
+    responses = searcher.ask([Request(query) for query in queries], k, options)
     assert [response.error for response in responses if response.error] == []
     return [response.hits for response in responses]
 

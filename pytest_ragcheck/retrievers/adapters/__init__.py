@@ -49,11 +49,11 @@ def read_hit(item: object) -> Any:
 
 def is_a(value: object, name: str) -> bool:
     """Whether the value's class, or one of its bases, is "top_package.Name"."""
-    return name in class_names(value.__class__)  # type: ignore[arg-type,unused-ignore]
+    return name in _class_names(value.__class__)  # type: ignore[arg-type,unused-ignore]
 
 
 @cache
-def class_names(kind: type) -> frozenset[str]:
+def _class_names(kind: type) -> frozenset[str]:
     """The names of a class and of its bases, each as "top_package.Name"."""
     return frozenset(f"{str(base.__module__).partition('.')[0]}.{base.__name__}" for base in kind.__mro__)
 

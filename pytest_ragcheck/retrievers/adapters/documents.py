@@ -22,7 +22,7 @@ MADE_ID = re.compile(r"#[0-9a-f]{10}$")
 def document_hit(
     id: str | None, text: str | None, meta: Mapping[str, Any], score: object = None, source: object = None
 ) -> dict[str, Any]:
-    """The fields of a hit. If it has several ids or document names, the cases and the corpus choose among them later."""
+    """The fields of a hit. Of several ids or document names, the cases and the corpus choose one later."""
     names = _given_names(meta, source)
     metadata = dict(meta)
     if id is None:

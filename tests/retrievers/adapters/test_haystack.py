@@ -3,7 +3,7 @@
 import pytest
 from libraries import CASES, PASSAGES, QUERIES, check_of, embed, limits_of, run, scored, scored_ids
 
-from pytest_ragcheck import InputError
+from pytest_ragcheck.core.errors import AmbiguousError, UnknownNameError, UserCodeError
 
 pytestmark = pytest.mark.slow
 
@@ -101,12 +101,12 @@ def test_filters_are_passed_and_other_fields_refused(store):
     assert scored_ids(pipeline, 4, SOME, filters=BILLING) == own_ids(pipeline, 4, filters=BILLING)
     (hits,) = scored(InMemoryBM25Retriever(store), 10, ["the order"], filters=BILLING)
     assert {hit.metadata["team"] for hit in hits} == {"billing"}
-    with pytest.raises(InputError, match="does not take the passed field 'where'"):
+    with pytest.raises(UnknownNameError, match="passed field 'where'"):
         run(pipeline, [CASES[0] | {"where": "x"}], pass_=["where"])
 
 
 def test_what_is_ambiguous_is_named(store):
-    with pytest.raises(InputError, match="could be those of dense or words; join them"):
+    with pytest.raises(AmbiguousError, match="dense or words.*DocumentJoiner"):
         run(hybrid(store, 8, joined=False))
 
 
@@ -117,7 +117,7 @@ def test_documents_that_depend_on_a_generator_are_refused(store):
     pipeline = hybrid(store, 8)
     pipeline.add_component("ranker", LLMRanker(chat_generator=MockChatGenerator("{}")))
     pipeline.connect("joiner.documents", "ranker.documents")
-    with pytest.raises(InputError, match=r"depend on the generator in ranker; .* wrap it"):
+    with pytest.raises(UserCodeError, match=r"generator in ranker.* def search\("):
         run(pipeline)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from pytest_ragcheck import InputError, evaluate
+from pytest_ragcheck.core.errors import UserCodeError
 
 from project import case, install
 
@@ -50,17 +51,17 @@ def test_other_retrievers_are_left_as_they_are(project):
 
 
 @pytest.mark.parametrize(
-    ("code", "message"),
+    ("code", "kind", "message"),
     [
-        ("import nowhere", r"cannot load the adapter sqlite \(ragcheck_sqlite\): Module.*the package theirs"),
-        ("def adapt(target): return True", "the adapter sqlite returned True"),
-        ("def adpat(target): pass", "has neither adapt nor read_hit"),
-        ("def adapt(target): return target.table", "the adapter sqlite failed: AttributeError.*ragcheck_sqlite.py:1"),
+        ("import nowhere", InputError, r"adapter sqlite \(ragcheck_sqlite\): Module.*the package theirs"),
+        ("def adapt(target): return True", UserCodeError, "the adapter sqlite returned True"),
+        ("def adpat(target): pass", UserCodeError, "neither adapt nor read_hit"),
+        ("def adapt(target): return target.table", InputError, "sqlite.*AttributeError.*ragcheck_sqlite.py:1"),
     ],
 )
-def test_a_broken_adapter_is_named(project, code, message):
+def test_a_broken_adapter_is_named(project, code, kind, message):
     install_adapter(project, code)
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(kind, match=message):
         evaluate([case("q")], Mine)
 
 

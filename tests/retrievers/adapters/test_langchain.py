@@ -5,7 +5,8 @@ import uuid
 import pytest
 from libraries import CASES, PASSAGES, QUERIES, check_of, langchain_embeddings, limits_of, run, scored, scored_ids
 
-from pytest_ragcheck import InputError, evaluate
+from pytest_ragcheck import evaluate
+from pytest_ragcheck.core.errors import UnknownNameError, UserCodeError
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
@@ -184,7 +185,7 @@ def test_a_filter_is_passed_where_it_reaches_the_store_and_refused_elsewhere(sto
         assert [case.ids for case in report.cases] == own_ids(objects[name], 4, QUERIES[:5], filter={"team": "billing"})
     assert {hit.metadata["team"] for hit in scored(store, 3, QUERIES[:1], filter={"team": "billing"})[0]} == {"billing"}
     for name in ("bm25", "ensemble", "with_fallbacks", "chain", "parents"):
-        with pytest.raises(InputError, match="does not take the passed field 'filter'"):
+        with pytest.raises(UnknownNameError, match="passed field 'filter'"):
             run(objects[name], cases, pass_=["filter"])
 
 
@@ -219,7 +220,7 @@ def test_a_history_aware_retriever_gets_the_conversation(store):
 def test_a_chain_that_writes_an_answer_is_refused(store):
     from langchain_core.language_models import FakeListLLM
 
-    with pytest.raises(InputError, match="name the retriever in it"):
+    with pytest.raises(UserCodeError, match="RunnableSequence .* answer"):
         run(store.as_retriever() | str | FakeListLLM(responses=["an answer"]))
 
 

@@ -18,7 +18,7 @@ from llama_index.core import Document as LlamaDocument
 from llama_index.core import VectorStoreIndex
 from llama_index.core.embeddings import BaseEmbedding
 
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import UserCodeError
 from pytest_ragcheck.core.hits import Request
 from pytest_ragcheck.evaluation.results import Result
 from pytest_ragcheck.readers.cases import parse_case
@@ -89,7 +89,7 @@ MAKERS = {
 
 
 def result_of(retriever, gold, k=3, **options):
-    (response,) = Searcher(retriever, options).ask([Request(QUERY)], k, options, None)
+    (response,) = Searcher(retriever, options).ask([Request(QUERY)], k, options)
     assert response.error is None
     return Result.of(parse_case({"query": QUERY, "gold": gold}), response, k)
 
@@ -130,7 +130,7 @@ def test_a_langchain_retriever_without_ids_or_k():
 
 
 def test_a_haystack_retriever_that_needs_an_embedding_is_told_how():
-    with pytest.raises(InputError, match="wrap it"):
+    with pytest.raises(UserCodeError, match=r"InMemoryEmbeddingRetriever.* def search\("):
         Searcher(InMemoryEmbeddingRetriever(InMemoryDocumentStore()), {})
 
 

@@ -3,7 +3,7 @@
 import pytest
 from libraries import CASES, PASSAGES, QUERIES, check_of, limits_of, llama_embedding, run, scored_ids
 
-from pytest_ragcheck import InputError
+from pytest_ragcheck.core.errors import UserCodeError
 
 pytestmark = pytest.mark.slow
 
@@ -76,7 +76,7 @@ def test_an_engine_that_cannot_retrieve_alone_is_refused():
         def custom_query(self, query_str):
             return "an answer"
 
-    with pytest.raises(InputError, match="cannot retrieve without writing an answer"):
+    with pytest.raises(UserCodeError, match=r"Answers .*\.source_nodes"):
         run(Answers())
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from pytest_ragcheck import InputError, evaluate
+from pytest_ragcheck.core.errors import ReplyError
 from pytest_ragcheck.retrievers.loading import corpus_of
 from pytest_ragcheck.retrievers.replies import rankings_of
 from pytest_ragcheck.retrievers.responses import read_response
@@ -150,7 +151,7 @@ def test_qdrant(passages, holds, metric):
     holds(batched(search_batch), lambda: client.scroll("chunks", limit=999)[0], own_ids, "number")
     assert_whole(search(passages[7].text, K).points, passages[7])
     assert_whole(client.query_points_groups("chunks", "metadata.source", embed(passages[7].text)), passages[7])
-    with pytest.raises(InputError, match="a further page after 10 passages"):
+    with pytest.raises(ReplyError, match="page after 10 passages"):
         corpus_of(lambda: client.scroll("chunks"))
 
 

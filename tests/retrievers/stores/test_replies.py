@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import ReplyError
 from pytest_ragcheck.core.hits import Hit
 from pytest_ragcheck.retrievers.adapters.documents import made_id
 from pytest_ragcheck.retrievers.replies import rankings_of
@@ -168,7 +168,7 @@ def test_a_cursor_with_no_result_is_not_one_with_no_rows(db):
 
 def test_one_cursor_cannot_hold_a_batch(db):
     cursor = db.cursor()
-    with pytest.raises(InputError, match="one cursor for several queries"):
+    with pytest.raises(ReplyError, match="one cursor"):
         rankings_of([cursor.execute("SELECT 1"), cursor.execute("SELECT 2")])
 
 
