@@ -18,7 +18,7 @@ from ..core.errors import InputError
 from ..core.files import write_files
 from ..core.wording import printable
 from ..readers.in_memory import number_or_text
-from ..retrievers.cache import ResponseCache, SharedStore
+from ..retrievers.cache import ResponseCache, SharedCache
 
 
 class Role(Enum):
@@ -66,7 +66,7 @@ class Sharing:
             self._folder = _shared_folder(config, self.role)
         self.store = ResponseCache()
         if self._folder is not None:
-            self.store = SharedStore(self._folder)
+            self.store = SharedCache(self._folder)
             config.add_cleanup(self.store.close)
         self.selected_items = SharedValue(self._folder, "selected_items")
         self.profile = SharedValue(self._folder, "profile")
@@ -74,7 +74,7 @@ class Sharing:
 
     def pytest_runtest_logstart(self) -> None:
         """--forked is about to fork, and a SQLite connection must not be carried into a child."""
-        if self._forks and isinstance(self.store, SharedStore):
+        if self._forks and isinstance(self.store, SharedCache):
             self.store.close()
 
     @pytest.hookimpl(optionalhook=True)

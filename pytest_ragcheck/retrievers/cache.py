@@ -66,7 +66,7 @@ class ResponseCache:
         return nullcontext()
 
 
-class SharedStore(ResponseCache):
+class SharedCache(ResponseCache):
     """The responses of a run in several processes, in a folder that they share."""
 
     is_shared = True

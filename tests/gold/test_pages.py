@@ -13,7 +13,7 @@ from pytest_ragcheck.readers.cases import parse_gold
 from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.report.evidence import evidence
 from pytest_ragcheck.retrievers.adapters.documents import document_hit
-from pytest_ragcheck.retrievers.cache import SharedStore
+from pytest_ragcheck.retrievers.cache import SharedCache
 from pytest_ragcheck.retrievers.hit_reading import to_hit
 
 CASE = {"query": "How long does the kiln cool?", "gold": [{"doc": "kiln.pdf", "page": 14}]}
@@ -80,7 +80,7 @@ def test_a_page_column_neither_breaks_a_corpus_nor_changes_its_fingerprint(page,
 
 def test_the_page_crosses_the_shared_store(tmp_path):
     key = (Request("q"), "")
-    writer, reader = SharedStore(tmp_path), SharedStore(tmp_path)
+    writer, reader = SharedCache(tmp_path), SharedCache(tmp_path)
     writer.put(key, Response((Hit("x", page=14),)))
     assert reader.get(key).hits[0].page == 14
     writer.close()

@@ -8,7 +8,7 @@ import pytest
 from pytest_ragcheck import TermList
 from pytest_ragcheck.core.hits import Request
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.retrievers.cache import SharedStore, from_plain, to_plain
+from pytest_ragcheck.retrievers.cache import SharedCache, from_plain, to_plain
 from pytest_ragcheck.retrievers.responses import read_response
 from ragcheck_retriever import Retriever
 
@@ -72,7 +72,7 @@ def test_the_hits_are_still_a_list(shop):
 def test_the_rankings_reach_other_processes(shop, tmp_path):
     response = read_response(shop.search(QUERY, 3), 3)
     assert from_plain(pickle.loads(pickle.dumps(to_plain(response)))) == response
-    store = SharedStore(tmp_path)
+    store = SharedCache(tmp_path)
     store.put((Request(QUERY), ""), response)
     assert store.get((Request(QUERY), "")) == response
     store.close()
