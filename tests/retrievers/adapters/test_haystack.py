@@ -106,7 +106,7 @@ def test_filters_are_passed_and_other_fields_refused(store):
 
 
 def test_what_is_ambiguous_is_named(store):
-    with pytest.raises(AmbiguousError, match="dense or words.*DocumentJoiner"):
+    with pytest.raises(AmbiguousError, match=r"dense or words.*DocumentJoiner"):
         run(hybrid(store, 8, joined=False))
 
 

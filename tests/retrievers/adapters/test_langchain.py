@@ -220,7 +220,7 @@ def test_a_history_aware_retriever_gets_the_conversation(store):
 def test_a_chain_that_writes_an_answer_is_refused(store):
     from langchain_core.language_models import FakeListLLM
 
-    with pytest.raises(UserCodeError, match="RunnableSequence .* answer"):
+    with pytest.raises(UserCodeError, match=r"RunnableSequence .* answer"):
         run(store.as_retriever() | str | FakeListLLM(responses=["an answer"]))
 
 
