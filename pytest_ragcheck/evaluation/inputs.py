@@ -21,7 +21,7 @@ from ..measures.tokens import ESTIMATE, Tokenizer
 from ..readers.case_files import read_cases
 from ..readers.terms import read_terms
 from ..retrievers.cache import CachePart, ResponseCache
-from ..retrievers.live import Dispatcher, LiveSystem
+from ..retrievers.live import LiveSystem
 from ..retrievers.loading import RetrieverSpec, instance_of, load_corpus
 from ..retrievers.searcher import Searcher
 from ..retrievers.systems import System
@@ -77,7 +77,11 @@ class SystemMaker:
         # A worker is sent the recipe, and needs neither of these.
         sent = replace(settings, systems={}, tokenizer=None)
         self._recipe = RetrieverSpec(sent, dataset.terms.lists, tuple(settings.import_folders))
-        self._dispatcher = Dispatcher(self._recipe, store.run, rival)
+        self._cluster = None
+        if settings.scheduler:
+            from ..retrievers.cluster import Cluster
+
+            self._cluster = Cluster(self._recipe, store.run, rival)
         self._rivals_makers: list[SystemMaker] = []
 
     def from_settings(self) -> System:
@@ -88,7 +92,7 @@ class SystemMaker:
             from ..retrievers.stored import StoredSystem
 
             return StoredSystem(self._settings.run, self._store, self._corpus)
-        connect = self._dispatcher.connect if self._settings.scheduler else None
+        connect = self._cluster.connect if self._cluster else None
         return self._live(self._recipe.make(self._corpus, connect))
 
     def from_object(self, retriever: Any, name: str | None = None) -> LiveSystem:
@@ -108,7 +112,8 @@ class SystemMaker:
 
     def close(self) -> None:
         """Disconnect from any cluster."""
-        self._dispatcher.close()
+        if self._cluster:
+            self._cluster.close()
         for maker in self._rivals_makers:
             maker.close()
 
@@ -151,7 +156,7 @@ class SystemMaker:
             raise InputError(f"prompts are for the reference retriever, which this run does not test; {remedy}")
 
     def _live(self, searcher: Searcher) -> LiveSystem:
-        return LiveSystem(searcher, self._dispatcher, self._store, self._progress)
+        return LiveSystem(searcher, self._store, self._progress, self._settings.concurrency, self._cluster)
 
 
 def load_tokenizer(settings: Settings) -> Tokenizer:

@@ -16,13 +16,12 @@ from ..core.hits import Request, Response
 from ..core.progress import Progress
 from ..settings.values import Options, Settings
 from .cache import Key, ResponseCache
-from .cluster import Ask, Cluster
-from .executors import Executor, LocalExecutor
-from .loading import RetrieverSpec
+from .executors import LocalExecutor
 from .searcher import Searcher, is_alarm
 from .systems import System, Variant
 
 if TYPE_CHECKING:
+    from .cluster import Ask, Cluster
     from .loop import BorrowedLoop
 
 _BATCH_SIZE = 256
@@ -30,34 +29,23 @@ _BATCH_SIZE = 256
 _REMOTE_BATCH_SIZE = 16
 
 
-class Dispatcher:
-    """Where a system's calls run: on the cluster that the settings name, or else in this process."""
-
-    def __init__(self, spec: RetrieverSpec, run: str, rival: str | None) -> None:
-        self.concurrency = spec.settings.concurrency
-        self.cluster = Cluster(spec, run, rival) if spec.settings.scheduler else None
-
-    def connect(self) -> Executor:
-        """The executor of the calls."""
-        return self.cluster.connect() if self.cluster else LocalExecutor(self.concurrency)
-
-    def close(self) -> None:
-        """Disconnect from the cluster, if there is one."""
-        if self.cluster:
-            self.cluster.close()
-
-
 class LiveSystem(System):
     """Retrieves each request once, however many cases, checks and processes need it."""
 
     def __init__(
-        self, searcher: Searcher, dispatcher: Dispatcher, cache: ResponseCache, progress: TextIO | None
+        self,
+        searcher: Searcher,
+        cache: ResponseCache,
+        progress: TextIO | None,
+        concurrency: int,
+        cluster: Cluster | None,
     ) -> None:
+        """Calls run on the cluster if there is one, and else in this process, `concurrency` at a time."""
         super().__init__(searcher.profile, cache)
         self._searcher = searcher
         self._progress = progress
-        self._concurrency = dispatcher.concurrency
-        self._cluster = dispatcher.cluster
+        self._concurrency = concurrency
+        self._cluster = cluster
         # The options with which each instance of the retriever is prepared before it searches.
         self._to_prepare: dict[str, Options] = {}
 
