@@ -15,7 +15,7 @@ from ..measures.tokens import ESTIMATE, Tokenizer
 from ..readers.case_files import read_cases
 from ..readers.terms import read_terms
 from ..retrievers.cache import CachePart, ResponseCache
-from ..retrievers.live import Dispatcher, LiveSystem
+from ..retrievers.live import LiveSystem
 from ..retrievers.loading import RetrieverSpec, load_corpus
 from ..retrievers.searcher import Searcher
 from ..retrievers.systems import System
@@ -56,19 +56,23 @@ class SystemMaker:
         self,
         settings: Settings,
         dataset: Dataset,
-        store: ResponseCache,
+        cache: ResponseCache,
         progress: TextIO | None,
         rival: str | None = None,
     ) -> None:
         self._settings = settings
         self._dataset = dataset
         self._corpus = dataset.corpus
-        self._store = store
+        self._cache = cache
         self._progress = progress
         # A Dask worker is sent these, and counts no tokens.
         sent = settings.replace(tokenizer=None)
-        self._recipe = RetrieverSpec(sent, dataset.terms.lists, tuple(settings.import_folders))
-        self._dispatcher = Dispatcher(self._recipe, store.run, rival)
+        self._spec = RetrieverSpec(sent, dataset.terms.lists, tuple(settings.import_folders))
+        self._cluster = None
+        if settings.scheduler:
+            from ..retrievers.cluster import Cluster
+
+            self._cluster = Cluster(self._spec, cache.run, rival)
         self._rivals_makers: list[SystemMaker] = []
 
     def from_settings(self) -> System:
@@ -78,9 +82,9 @@ class SystemMaker:
         if self._settings.run:
             from ..retrievers.stored import StoredSystem
 
-            return StoredSystem(self._settings.run, self._store, self._corpus)
-        connect = self._dispatcher.connect if self._settings.scheduler else None
-        return self._live(self._recipe.make(self._corpus, connect))
+            return StoredSystem(self._settings.run, self._cache, self._corpus)
+        connect = self._cluster.connect if self._cluster else None
+        return self._live(self._spec.make(self._corpus, connect))
 
     def from_object(self, retriever: Any, name: str | None = None) -> LiveSystem:
         """A retriever that a fixture or a caller gave."""
@@ -90,13 +94,14 @@ class SystemMaker:
     def for_rival(self, name: str, settings: Settings, corpus: Corpus | None) -> "SystemMaker":
         """The maker of another system in the same run, with its own settings and perhaps its own corpus."""
         dataset = replace(self._dataset, corpus=corpus or self._corpus)
-        maker = SystemMaker(settings, dataset, CachePart(self._store, name), self._progress, rival=name)
+        maker = SystemMaker(settings, dataset, CachePart(self._cache, name), self._progress, rival=name)
         self._rivals_makers.append(maker)
         return maker
 
     def close(self) -> None:
         """Disconnect from any cluster."""
-        self._dispatcher.close()
+        if self._cluster:
+            self._cluster.close()
         for maker in self._rivals_makers:
             maker.close()
 
@@ -106,7 +111,7 @@ class SystemMaker:
             raise ConflictError(f"prompts are for the reference retriever, which this run does not test; {remedy}")
 
     def _live(self, searcher: Searcher) -> LiveSystem:
-        return LiveSystem(searcher, self._dispatcher, self._store, self._progress)
+        return LiveSystem(searcher, self._cache, self._progress, self._settings.concurrency, self._cluster)
 
 
 def load_tokenizer(settings: Settings) -> Tokenizer:
