@@ -13,7 +13,6 @@ from ..core.wording import count, first_few
 from ..gold.locating import Locator
 from ..measures.measures import Measure, headline, hits_within, reported_ranks
 from ..measures.statistics import interval
-from ..measures.tokens import ESTIMATE_NAME
 from ..readers.baseline import label_of
 from ..report.data import (
     TEXT_LENGTH,
@@ -27,7 +26,7 @@ from ..report.data import (
     Unanswerable,
 )
 from ..report.json_writing import as_json_holds
-from ..report.report import Report, redacted
+from ..report.report import Report, redacted_report
 from ..settings.declarations import declared_sections
 from .evaluation import Evaluation
 from .feature import Check
@@ -87,10 +86,9 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, brief: bool = False)
         failures=tuple(outcomes.failures),
         retries=evaluation.system.retries,
         tokenizer=evaluation.plan.tokenizer.name,
-        estimate=ESTIMATE_NAME,
         sections=sections,
     )
-    return Report(**vars(redacted(data)))
+    return redacted_report(data)
 
 
 def case_report(

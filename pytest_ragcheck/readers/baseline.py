@@ -1,4 +1,8 @@
-"""The baseline: a header, then one case a line, sorted, so that a change reads well in a diff."""
+"""The baseline file: the accepted rank of each case's gold.
+
+It has a header and then one case a line, sorted, so that a change reads well in a diff. A record names its gold by
+keys and carries a hash of its case, by which a later run tells whether the case is still the same.
+"""
 
 import hashlib
 import json
@@ -9,21 +13,22 @@ from pathlib import Path
 from typing import Any
 
 from ..core.cases import Case, Gold, marker_name
-from ..core.errors import InputError, Problems
+from ..core.errors import InputError, MissingError, Problems, StoredFileError, at
 from ..core.files import display_path
 from .cases import parse_gold
 from .decoding import read_utf8
+from .migrations import upgrade_baseline_header
 from .records import json_lines, json_records
 from .values import Fields, as_id, as_text, as_whole
 
 FORMAT = 2
-# The keys of the header, in each format that this release reads.
-_HEADERS = {1: {"format", "k"}, 2: {"format", "k", "cases", "abstention"}}
+_HEADER_KEYS = {"format", "k", "cases", "abstention"}
+_REMEDY = "restore the file, or delete it and run --rag-update-baseline"
 
 
 @dataclass(frozen=True)
 class Record:
-    """What the baseline holds about one case."""
+    """What the baseline records of one case."""
 
     id: str
     origin: str
@@ -38,7 +43,7 @@ class Record:
 
     @property
     def key(self) -> tuple[str, str]:
-        """No two records share this. Two cases files may use the same id."""
+        """The id and the file, which no two records share. Two cases files may use the same id."""
         return self.id, self.file
 
     @property
@@ -54,21 +59,17 @@ class Baseline:
 
     k: int
     records: Sequence[Record]
-    format: int = FORMAT
     # How many records the header counts, and the file does not have.
-    lacking: int = 0
-    # False if it has records of a release that left the unanswerable cases out.
-    holds_abstention: bool = True
-
-    @property
-    def holds_order(self) -> bool:
-        """Whether gold that moves down within the top k may fail. Format 1 was accepted without that."""
-        return self.format >= 2
+    missing: int = 0
+    # Whether unanswerable cases were recorded with the others.
+    has_abstention: bool = True
+    # Why gold that moves down within the top k fails nothing; None if it may fail.
+    why_order_is_unchecked: str | None = None
 
     def dumps(self) -> str:
         """The text of the baseline file."""
-        lines = [{"format": FORMAT, "k": self.k, "cases": len(self.records) + self.lacking}]
-        if self.holds_abstention:
+        lines = [{"format": FORMAT, "k": self.k, "cases": len(self.records) + self.missing}]
+        if self.has_abstention:
             lines[0]["abstention"] = True
         for record in sorted(self.records, key=lambda record: record.key):
             fields = asdict(record)
@@ -98,6 +99,71 @@ def ranks_still_gold(record: Record, gold: Sequence[Gold]) -> dict[str, int | No
     return ranks
 
 
+def label_of(case: Case) -> str:
+    """A short hash of the case's query, scope, passed fields and relevant gold."""
+    parts = [*case.inputs, sorted(map(gold_key, case.relevant))]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:10]
+
+
+def read_baseline(path: Path) -> Baseline:
+    """The baseline in a file. A missing, damaged or newer file is an InputError."""
+    name = display_path(path)
+    if not path.exists():
+        raise MissingError(f"{name}: there is no baseline yet; record one with --rag-update-baseline")
+    problems = Problems()
+    lines = list(json_records(read_utf8(path), name, problems))
+    problems.raise_any()
+
+    with at(f"{name}:1"):
+        header, why_order_is_unchecked = _parse_header(lines[0][1] if lines else None)
+    for key, value in header.items():
+        if key != "abstention" and type(value) is not int:
+            problems.add(f"{name}:1", StoredFileError(f"{key} must be a whole number; {_REMEDY}"))
+
+    records: dict[tuple[str, str], Record] = {}
+    for line, data in lines[1:]:
+        try:
+            record = _parse_record(Fields(data))
+            if record.key in records:
+                raise StoredFileError(f"the case {record.id!r} is recorded twice")
+            records[record.key] = record
+        except InputError as error:
+            problems.add(f"{name}:{line}", StoredFileError(f"{error}; {_REMEDY}"))
+    problems.raise_any()
+    # More than it counts is no damage: two branches that each added a case merge to that.
+    missing = max(0, header.get("cases", 0) - len(records))
+    has_abstention = bool(header.get("abstention"))
+    return Baseline(header["k"], tuple(records.values()), missing, has_abstention, why_order_is_unchecked)
+
+
+def _parse_header(data: object) -> tuple[dict[str, Any], str | None]:
+    """The header in today's format, and the reason if the baseline's order is not to be checked."""
+    if isinstance(data, dict) and type(data.get("format")) is int:
+        if not 1 <= data["format"] <= FORMAT:
+            raise StoredFileError(f"the format is {data['format']}, and this release reads 1 to {FORMAT}; upgrade")
+        header, why_order_is_unchecked = upgrade_baseline_header(data)
+        if header["format"] == FORMAT and "k" in header and header.keys() <= _HEADER_KEYS:
+            return header, why_order_is_unchecked
+    raise StoredFileError('this is not a baseline, which begins {"format": 2, "k": ...}; name another file')
+
+
+def _parse_record(fields: Fields) -> Record:
+    ranks = fields.take("ranks")
+    abstained = fields.take("abstained")
+    if abstained is not None and (not isinstance(abstained, bool) or ranks):
+        raise StoredFileError("abstained must be true or false, in the record of a case that has no ranks")
+    if not isinstance(ranks, dict) or (not ranks and abstained is None):
+        raise StoredFileError("the record has no ranks")
+    return Record(
+        id=as_id(fields.take("id"), "id"),
+        origin=marker_name(as_text(fields.take("origin"), "origin"), "origin"),
+        ranks={key: None if rank is None else as_whole(rank, "a rank", 1) for key, rank in ranks.items()},
+        label=as_text(fields.take("label"), "label"),
+        file=as_text(fields.take("file"), "file"),
+        abstained=abstained,
+    )
+
+
 def _entry_of(key: str) -> Gold:
     """The entry that `gold_key` made this key of."""
     if key.startswith('{"'):
@@ -109,81 +175,3 @@ def _entry_of(key: str) -> Gold:
 
 def _alternatives(entry: Gold) -> set[Gold]:
     return {replace(leaf, grade=1) for leaf in entry.leaves()}
-
-
-def label_of(case: Case) -> str:
-    """A short hash of the case's query, scope, passed fields and relevant gold."""
-    parts = [*case.inputs, sorted(map(gold_key, case.relevant))]
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:10]
-
-
-def read_baseline(path: Path) -> Baseline:
-    """The baseline in a file. A missing, damaged or newer file is an InputError."""
-    name = display_path(path)
-    if not path.exists():
-        raise InputError(f"{name}: there is no baseline yet; record one with --rag-update-baseline")
-    problems = Problems()
-    lines = list(json_records(read_utf8(path), name, problems))
-    problems.raise_any()
-
-    header: Any = None
-    if lines:
-        _, header = lines[0]
-    if not _is_header(header):
-        raise InputError(f'{name}:1: this is not a baseline, which begins {{"format": 2, "k": ...}}; name another file')
-    if header["format"] not in _HEADERS:
-        raise InputError(f"{name}:1: the format is {header['format']}, and this release reads 1 to {FORMAT}; upgrade")
-    remedy = "restore the file, or delete it and run --rag-update-baseline"
-    for key, value in header.items():
-        if key != "abstention" and type(value) is not int:
-            problems.add(f"{name}:1", f"{key} must be a whole number; {remedy}")
-
-    records: dict[tuple[str, str], Record] = {}
-    for line, data in lines[1:]:
-        try:
-            record = _parse_record(Fields(data))
-            if record.key in records:
-                raise InputError(f"the case {record.id!r} is recorded twice")
-            records[record.key] = record
-        except InputError as error:
-            problems.add(f"{name}:{line}", f"{error}; {remedy}")
-    problems.raise_any()
-    # More than it counts is no damage: two branches that each added a case merge to that.
-    lacking = max(0, header.get("cases", 0) - len(records))
-    return Baseline(header["k"], tuple(records.values()), header["format"], lacking, bool(header.get("abstention")))
-
-
-def _is_header(record: object) -> bool:
-    if not isinstance(record, dict) or type(record.get("format")) is not int:
-        return False
-    # Another format's header may have any fields.
-    if record["format"] not in _HEADERS:
-        return True
-    return "k" in record and set(record) <= _HEADERS[record["format"]]
-
-
-def _parse_record(fields: Fields) -> Record:
-    ranks = fields.take("ranks")
-    abstained = fields.take("abstained")
-    if abstained is not None and (not isinstance(abstained, bool) or ranks):
-        raise InputError("abstained must be true or false, in the record of a case that has no ranks")
-    if not isinstance(ranks, dict) or (not ranks and abstained is None):
-        raise InputError("the record has no ranks")
-    return Record(
-        id=as_id(fields.take("id"), "id"),
-        origin=marker_name(as_text(fields.take("origin"), "origin"), "origin"),
-        ranks=_parse_ranks(ranks),
-        label=as_text(fields.take("label"), "label"),
-        file=as_text(fields.take("file"), "file"),
-        abstained=abstained,
-    )
-
-
-def _parse_ranks(stored: Mapping[str, object]) -> dict[str, int | None]:
-    ranks: dict[str, int | None] = {}
-    for key, rank in stored.items():
-        if rank is None:
-            ranks[key] = None
-        else:
-            ranks[key] = as_whole(rank, "a rank", 1)
-    return ranks

@@ -25,7 +25,7 @@ class Medium(Enum):
 
 
 class Place(StrEnum):
-    """Where a panel or a note stands."""
+    """Where in the report a panel or a note goes."""
 
     # Before the table of recall, after it, or at the end.
     FIRST = auto()

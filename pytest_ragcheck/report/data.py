@@ -1,14 +1,20 @@
-"""What a report contains. These are the fields of the JSON report, and every output is drawn from them alone."""
+"""What a report contains.
+
+These are the fields of the JSON report, and every output is drawn from them alone. So a stored report can be drawn
+again with no retriever or cases at hand.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 from ..core.cases import ALL, Gold, counted_in
 from ..core.hits import Hit, Hits
 from ..core.verdicts import Status, Why
 from ..gold.matching import Judged
+from ..measures.measures import Measure
+from ..measures.tokens import ESTIMATE_NAME
 from ..settings.declarations import Section, Value
 
 # The most characters of a hit's text that a report keeps.
@@ -18,6 +24,8 @@ TEXT_LENGTH = 2000
 AT_OWN_K = "R@k"
 
 Interval = tuple[float, float]
+# None if the entry was not found, and "unknown" if the report does not tell.
+GoldRank = int | Literal["unknown"] | None
 
 
 class CaseStatus(StrEnum):
@@ -53,14 +61,16 @@ class CaseReport:
     repeats: tuple[str, ...]
     stale: tuple[Gold, ...]
     # Its error or broken rules, even if its test item was deselected and so fails nothing.
-    faults: tuple[str, ...] = ()
-    # These two are None in a report that the first release wrote. The ranks are those of the relevant gold, in order.
-    gold_ranks: tuple[int | None, ...] | None = None
-    judged: Judged | None = field(default=None, repr=False)
-    # For a case that missed, or that lost gold against the baseline.
-    why: Why | None = None
-    # For each relevant entry that was not found, its passage if the corpus has one. Empty in an older report.
-    gold_passages: tuple[Hit | None, ...] = field(default=(), repr=False)
+    faults: tuple[str, ...]
+    # The rank of each relevant entry, in order.
+    gold_ranks: tuple[GoldRank, ...]
+    judged: Judged = field(repr=False)
+    # The cause, for a case that missed or that lost gold against the baseline.
+    why: Why | None
+    # For each relevant entry that was not found, its passage if the corpus has one.
+    gold_passages: tuple[Hit | None, ...] = field(repr=False)
+    # Whether the report has only the ids of the hits, whatever else they had. `judged` then has only what ids show.
+    ids_only: bool = field(default=False, repr=False)
 
     @property
     def ids(self) -> list[str]:
@@ -77,6 +87,12 @@ class CaseReport:
         """Whether an answerable case got its hits, and none of them is gold."""
         return self.rank is None and not self.error and bool(self.relevant)
 
+    def has_enough_for(self, measure: Measure) -> bool:
+        """Whether the report has all that the run knew and the measure needs. Ids suffice for gold that is ids."""
+        if not self.ids_only:
+            return True
+        return not measure.needs_tokens and all(leaf.id for entry in self.gold for leaf in entry.leaves())
+
 
 @dataclass(frozen=True)
 class CheckReport:
@@ -86,7 +102,7 @@ class CheckReport:
     name: str
     status: Status
     message: str
-    # The check's own figures. In the JSON they stand beside the fields above.
+    # The check's own figures. In the JSON they are beside the fields above.
     data: Mapping[str, Any] = field(default_factory=dict, repr=False)
     deselected: bool = False
 
@@ -146,7 +162,7 @@ class CollectionRecall:
 
 @dataclass(frozen=True)
 class CollectionsReport:
-    """Recall by the collection that holds the gold, and the share of slots that went to such a collection."""
+    """Recall by the collection that contains the gold, and the share of slots that went to such a collection."""
 
     gold: Mapping[str, CollectionRecall]
     gold_slot_share: float
@@ -176,9 +192,11 @@ class ReportData:
     retries: int = 0
     # What counted the tokens; None for the estimate.
     tokenizer: str | None = None
-    # How tokens are estimated. A stored report that does not say counted characters.
-    estimate: str = "characters / 4"
-    # What each feature adds, by the key of its section. In the JSON these stand beside the fields above.
+    # How tokens are estimated.
+    estimate: str = ESTIMATE_NAME
+    # Whether `all` and the tags count drafted cases beside the others.
+    counts_drafts: bool = False
+    # What each feature adds, by the key of its section. In the JSON these are beside the fields above.
     sections: Mapping[str, Any] = field(default_factory=dict)
 
     def section(self, section: Section[Value]) -> Value:
@@ -194,7 +212,6 @@ class ReportData:
     def cases_in(self, cohort: str) -> list[CaseReport]:
         """The cases that count in the cohort's means."""
         members = [case for case in self.cases if cohort in (ALL, case.origin, *case.tags)]
-        # A stored report may have counted its drafts, which its own figure shows.
-        if len(members) == self.cohorts[cohort].n + self.cohorts[cohort].unanswerable.n:
+        if self.counts_drafts:
             return members
         return counted_in(cohort, members, lambda case: case.origin)

@@ -1,9 +1,11 @@
-"""What a case asked, what it should have found, and what came instead."""
+"""The evidence for a missed or failed case: what it asked, what it should have found, and what came instead.
+
+The terminal, Markdown and HTML reports each show it in their own form.
+"""
 
 from typing import NamedTuple
 
 from ..core.cases import Gold
-from ..core.hits import Hit
 from ..core.wording import clip, first_few
 from ..gold.mismatches import id_mismatch, lacking_field
 from ..gold.near_misses import near_miss
@@ -12,8 +14,17 @@ from .data import CaseReport
 _SHOWN_HITS = 5
 
 
+class MissingGold(NamedTuple):
+    """A relevant entry that was not found: how messages name it, and as much of its text as the report has."""
+
+    name: str
+    text: str | None
+    # Where that text is: its passage's id or, failing that, the entry's document.
+    place: str | None
+
+
 def evidence(case: CaseReport) -> list[str]:
-    """The lines that stand under a missed or failed case."""
+    """The lines that the terminal shows under a missed or failed case."""
     lines = [f"query: {clip(case.query, 200)}", f"gold:  {first_few(case.relevant, 5) or 'none (unanswerable)'}"]
     if case.error:
         return lines
@@ -30,55 +41,41 @@ def evidence(case: CaseReport) -> list[str]:
         lines.append(f"repeated hits, which earn nothing: {first_few(case.repeats)}")
     if case.why is not None:
         lines += [f"why:   {case.why}", f"       {case.why.message}"]
-    if case.missed:
-        hint = hint_for(case)
-        if hint:
-            lines.append(hint)
+    hint = hint_for(case)
+    if hint:
+        lines.append(hint)
     return lines
 
 
-class LackingGold(NamedTuple):
-    """A relevant entry that was not found: how messages name it, and as much of its text as the report has."""
-
-    name: str
-    text: str | None
-    # Where that text stands: its passage's id or, failing that, the entry's document.
-    place: str | None
-
-
-def lacking_gold(case: CaseReport) -> list[LackingGold]:
+def missing_gold(case: CaseReport) -> list[MissingGold]:
     """The gold that is not among the hits, with the entry that showed the cause first."""
-    ranks = case.gold_ranks or [case.rank] * len(case.relevant)
-    passages = case.gold_passages or [None] * len(case.relevant)
-    lacking = []
-    for entry, rank, passage in zip(case.relevant, ranks, passages, strict=True):
-        if rank is None:
-            place = entry.doc if passage is None else passage.id
-            lacking.append(LackingGold(str(entry), gold_text(entry, passage), place))
+    missing = []
+    for entry, rank, passage in zip(case.relevant, case.gold_ranks, case.gold_passages, strict=True):
+        if rank is None and passage is None:
+            missing.append(MissingGold(str(entry), quote_of(entry), entry.doc))
+        elif rank is None and passage is not None:
+            missing.append(MissingGold(str(entry), quote_of(entry) or passage.text, passage.id))
     if case.why is not None:
         shown_first = case.why.gold
-        lacking.sort(key=lambda gold: gold.name != shown_first)
-    return lacking
+        missing.sort(key=lambda gold: gold.name != shown_first)
+    return missing
 
 
-def gold_text(entry: Gold, passage: Hit | None) -> str | None:
-    """The entry's quote, which is the very answer, or else its passage."""
-    for leaf in entry.leaves():
-        if leaf.quote:
-            return leaf.quote
-    if passage is None:
-        return None
-    return passage.text
+def quote_of(entry: Gold) -> str | None:
+    """The entry's first quote, if it has one."""
+    return next((leaf.quote for leaf in entry.leaves() if leaf.quote), None)
 
 
 def hint_for(case: CaseReport) -> str | None:
-    """For a miss, what the form of its hits and gold suggests."""
+    """What the form of the hits and the gold suggests went wrong; None if nothing, or if the case did not miss."""
+    if not case.missed:
+        return None
     hint = id_mismatch(case.relevant, case.hits)
-    # A report of the first release kept the ids of its hits and nothing else, whatever they had.
-    if hint or not case.hits or case.judged is None:
+    # The other hints go by the hits' text, doc and page.
+    if hint or not case.hits or case.ids_only:
         return hint
     hint = near_miss(case.relevant, case.hits)
-    lacking = lacking_field(case.relevant, case.hits)
-    if hint is None and lacking:
-        return f"{lacking}; return it, or give --rag-corpus"
+    missing_field = lacking_field(case.relevant, case.hits)
+    if hint is None and missing_field:
+        return f"{missing_field}; return it, or give --rag-corpus"
     return hint

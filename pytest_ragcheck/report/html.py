@@ -1,4 +1,8 @@
-"""One HTML file that needs no network. Its script draws the page from embedded data, and only ever sets text."""
+"""A report as one HTML file that needs no network.
+
+This module gathers the page's data. report.js draws the page from it, and only ever sets text, so nothing that a user
+or a retriever wrote can become markup.
+"""
 
 import base64
 import hashlib
@@ -7,10 +11,9 @@ from importlib.resources import files
 from typing import Any
 
 from ..core.wording import printable
-from ..gold.mismatches import gold_ids
 from .blocks import Blocks, Cases, Medium, Panel, Place, Plot
 from .data import CaseReport, CheckReport, ReportData
-from .evidence import gold_text
+from .evidence import quote_of
 from .tables import (
     cohort_table,
     collection_table,
@@ -25,7 +28,7 @@ from .tables import (
 
 
 def render_html(report: ReportData) -> str:
-    """The whole page."""
+    """The text of the HTML report, with its style, script and data inside."""
     style = (files(__package__) / "report.css").read_text("utf-8")
     script = (files(__package__) / "report.js").read_text("utf-8")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
@@ -51,7 +54,7 @@ script-src 'sha256-{digest}'">
 def _page_data(report: ReportData) -> dict[str, Any]:
     blocks = Blocks(report, Medium.HTML)
     lost = {id for cases in blocks.of(Cases) for id in cases.ids}
-    # Many cases return the same passage, so each text is held once.
+    # Many cases return the same passage, so each text is embedded once.
     texts: dict[str, int] = {}
     cases = [_case(case, case.id in lost, texts) for case in report.cases]
     return {
@@ -74,6 +77,11 @@ def _page_data(report: ReportData) -> dict[str, Any]:
     }
 
 
+def _check(check: CheckReport) -> dict[str, str]:
+    name = printable(heading_of(check))
+    return {"kind": check.kind, "name": name, "status": check.status, "message": printable(check.message)}
+
+
 def _recall_plot(report: ReportData) -> Plot | None:
     labels = recall_labels(report)
     series = []
@@ -86,13 +94,8 @@ def _recall_plot(report: ReportData) -> Plot | None:
     return Plot("recall against rank, with 95% intervals", labels, series)
 
 
-def _check(check: CheckReport) -> dict[str, str]:
-    name = printable(heading_of(check))
-    return {"kind": check.kind, "name": name, "status": check.status, "message": printable(check.message)}
-
-
 def _case(case: CaseReport, lost: bool, texts: dict[str, int]) -> dict[str, Any]:
-    gold_hits = _ranks_of_gold_hits(case)
+    gold_hits = {case.rank, *case.judged.pieces, *(rank for rank, _ in case.judged.credits)}
     hits = []
     for rank, hit in enumerate(case.hits, 1):
         score = "" if hit.score is None else f"{hit.score:.4g}"
@@ -111,12 +114,20 @@ def _case(case: CaseReport, lost: bool, texts: dict[str, int]) -> dict[str, Any]
     }
 
 
-def _ranks_of_gold_hits(case: CaseReport) -> set[int | None]:
-    if case.judged is not None:
-        return {*case.judged.pieces, *(rank for rank, _ in case.judged.credits)}
-    # Of a report that the first release wrote, this much can be told.
-    ids = gold_ids(case.relevant)
-    return {case.rank, *(rank for rank, hit in enumerate(case.hits, 1) if hit.id in ids)}
+def _gold(case: CaseReport, texts: dict[str, int]) -> list[tuple[str, str, int, str]]:
+    """For each relevant entry: its name, where it was found if the report tells, its passage, and its quote."""
+    gold = []
+    for entry, rank, passage in zip(case.relevant, case.gold_ranks, case.gold_passages, strict=True):
+        place = "not found" if rank is None else ""
+        if isinstance(rank, int) and 1 <= rank <= len(case.hits):
+            place = f"rank {rank}"
+            passage = case.hits[rank - 1]
+        quote = quote_of(entry) or ""
+        text = quote
+        if passage is not None and passage.text:
+            text = passage.text
+        gold.append((str(entry), place, texts.setdefault(text, len(texts)), quote))
+    return gold
 
 
 def _why(case: CaseReport) -> dict[str, str] | None:
@@ -127,23 +138,3 @@ def _why(case: CaseReport) -> dict[str, str] | None:
     if why.baseline_rank:
         trail = f"{why.trail}; in the baseline {why.baseline_rank}"
     return {"cause": why.heading, "message": printable(why.message), "trail": printable(trail)}
-
-
-def _gold(case: CaseReport, texts: dict[str, int]) -> list[tuple[str, str, int, str]]:
-    """For each relevant entry: its name, where it was found if the report tells, its passage, and its quote."""
-    passages = case.gold_passages or [None] * len(case.relevant)
-    gold = []
-    for number, (entry, passage) in enumerate(zip(case.relevant, passages, strict=True)):
-        place = ""
-        if case.gold_ranks is not None:
-            rank = case.gold_ranks[number]
-            place = "not found"
-            if rank and rank <= len(case.hits):
-                place = f"rank {rank}"
-                passage = case.hits[rank - 1]
-        quote = gold_text(entry, None) or ""
-        text = quote
-        if passage is not None and passage.text:
-            text = passage.text
-        gold.append((str(entry), place, texts.setdefault(text, len(texts)), quote))
-    return gold

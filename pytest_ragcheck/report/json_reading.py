@@ -1,4 +1,9 @@
-"""A saved JSON report, of this release or an earlier one."""
+"""Reading a JSON report into the types of `data`.
+
+A file is upgraded if an earlier release wrote it, and then checked: for its types by msgspec, and for the little else
+that the renderers rely on. An error names the place in the file. This module is imported only when it is needed, since
+msgspec is slow to import.
+"""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,13 +15,14 @@ from typing import Any, Literal, get_args, get_origin
 import msgspec
 
 from ..core.cases import ALL
-from ..core.errors import InputError, at
+from ..core.errors import InputError, StoredFileError, at
 from ..core.files import display_path
 from ..core.hits import Hit, Hits
 from ..core.verdicts import CHECK_FIELDS, Status
 from ..measures.measures import reported_measures
 from ..readers.cases import parse_gold
 from ..readers.decoding import read_utf8
+from ..readers.migrations import upgrade_report
 from ..settings.declarations import declared_sections
 from .data import CaseReport, CohortReport, ReportData
 from .json_writing import FORMAT
@@ -47,11 +53,11 @@ class _StoredCase:
     gold: list[Any]
     stale: list[Any]
     hits: list[str]
-    hit_details: list[_StoredHit] | None = None
-    gold_passages: tuple[_StoredHit | None, ...] = ()
+    hit_details: list[_StoredHit]
+    gold_passages: list[_StoredHit | None]
 
 
-def read_contents(path: Path) -> ReportData:
+def read_report(path: Path) -> ReportData:
     """The report in a file. Fields that this release does not know are ignored."""
     name = display_path(path)
     text = read_utf8(path)
@@ -59,27 +65,19 @@ def read_contents(path: Path) -> ReportData:
         # NaN stays text, and so is refused where a number belongs.
         data = json.loads(text, parse_constant=str)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{name}: this is not a JSON report ({error}); {_REMEDY}") from None
+        raise StoredFileError(f"{name}: this is not a JSON report ({error}); {_REMEDY}") from None
     if not isinstance(data, dict) or type(data.get("format")) is not int:
-        raise InputError(f"{name}: this is not a JSON report, which has a format; {_REMEDY}")
+        raise StoredFileError(f"{name}: this is not a JSON report, which has a format; {_REMEDY}")
     if data["format"] != FORMAT:
-        raise InputError(f"{name}: the report has format {data['format']}, and this release reads {FORMAT}; upgrade")
+        formats = f"the report has format {data['format']}, and this release reads {FORMAT}"
+        raise StoredFileError(f"{name}: {formats}; upgrade")
     try:
-        contents = _contents(data)
-        _check_consistent(contents)
+        upgrade_report(data)
+        report = _report(data)
+        _check_consistent(report)
     except (InputError, RecursionError) as error:
-        raise InputError(f"{name}: this is not a whole JSON report: {error}; {_REMEDY}") from None
-    return contents
-
-
-def _as(kind: Any, value: Any, place: str = "") -> Any:
-    """The value as this type, or InputError with its place. Fields that a dataclass lacks are ignored."""
-    try:
-        return msgspec.convert(value, kind)
-    except msgspec.ValidationError as error:
-        problem, _, inner = str(error).partition(" - at `$")
-        place = f"{place}{inner.removesuffix('`')}".lstrip(".")
-        raise InputError(f"{place}: {problem}" if place else problem) from None
+        raise StoredFileError(f"{name}: this is not a whole JSON report: {error}; {_REMEDY}") from None
+    return report
 
 
 def read_section(key: str, value: Any) -> Any:
@@ -91,26 +89,20 @@ def read_section(key: str, value: Any) -> Any:
     return _by_name(kind, value, key) if get_origin(kind) is Mapping else _as(kind, value, key)
 
 
-def _by_name(kind: Any, value: Any, place: str) -> dict[str, Any]:
-    """As `_as`, for a mapping, whose keys msgspec's errors do not name."""
-    _, of_each = get_args(kind)
-    return {name: _as(of_each, each, f"{place}.{name}") for name, each in _as(dict, value, place).items()}
-
-
-def _contents(data: dict[str, Any]) -> ReportData:
-    texts = _as(list[str], data.get("texts", []), "texts")
+def _report(data: dict[str, Any]) -> ReportData:
+    texts = _as(list[str], data["texts"], "texts")
     cases = _as(_Objects, data.get("cases"), "cases")
     converted: dict[str, Any] = {"cases": [_case(case, texts, f"cases[{n}]") for n, case in enumerate(cases)]}
     for key in ("checks", "measurements"):
         converted[key] = [_check(entry) for entry in _as(_Objects, data.get(key), key)]
     converted["cohorts"] = _by_name(Mapping[str, CohortReport], data.get("cohorts"), "cohorts")
     converted["sections"] = {key: read_section(key, data.get(key)) for key in declared_sections()}
-    contents: ReportData = _as(ReportData, {"passed": True} | data | converted)
-    # The first release wrote no verdict for the run. Nor does one stand against a failure that the file holds.
-    return replace(contents, passed=contents.passed and not holds_a_failure(contents))
+    report: ReportData = _as(ReportData, data | converted)
+    # A file cannot claim to have passed while it records a failure.
+    return replace(report, passed=report.passed and not _has_a_failure(report))
 
 
-def holds_a_failure(report: ReportData) -> bool:
+def _has_a_failure(report: ReportData) -> bool:
     """Whether any case, any check, or the run itself is recorded as failing."""
     if report.failures or any(case.fails for case in report.cases):
         return True
@@ -119,15 +111,14 @@ def holds_a_failure(report: ReportData) -> bool:
 
 def _check(entry: dict[str, Any]) -> dict[str, Any]:
     figures = {key: value for key, value in entry.items() if key not in CHECK_FIELDS}
-    # The first release said so in the message alone.
-    return {"deselected": entry.get("message") == "deselected"} | entry | {"data": figures}
+    return entry | {"data": figures}
 
 
 def _case(entry: dict[str, Any], texts: Sequence[str], place: str) -> CaseReport:
     stored = _as(_StoredCase, entry, place)
-    details = [_StoredHit()] * len(stored.hits) if stored.hit_details is None else stored.hit_details
+    details = stored.hit_details
     if len(details) != len(stored.hits):
-        raise InputError(f"{place} has {len(stored.hits)} hits, and details of {len(details)}")
+        raise StoredFileError(f"{place} has {len(stored.hits)} hits, and details of {len(details)}")
     with at(place):
         converted = {
             "gold": parse_gold(stored.gold),
@@ -136,27 +127,27 @@ def _case(entry: dict[str, Any], texts: Sequence[str], place: str) -> CaseReport
             "gold_passages": [each and _hit(each.id, each, texts) for each in stored.gold_passages],
         }
     case: CaseReport = _as(CaseReport, entry | converted, place)
-    if case.gold_passages and len(case.gold_passages) != len(case.relevant):
-        raise InputError(f"{place}.gold_passages must have a passage or null for each relevant gold entry")
-    if case.gold_ranks is not None and len(case.gold_ranks) != len(case.relevant):
-        raise InputError(f"{place}.gold_ranks must have a rank or null for each relevant gold entry")
+    if len(case.gold_passages) != len(case.relevant):
+        raise StoredFileError(f"{place}.gold_passages must have a passage or null for each relevant gold entry")
+    if len(case.gold_ranks) != len(case.relevant):
+        raise StoredFileError(f"{place}.gold_ranks must have a rank or null for each relevant gold entry")
     return case
 
 
 def _hit(id: str | None, stored: _StoredHit, texts: Sequence[str]) -> Hit:
     if id is None:
-        raise InputError("a gold passage has no id")
+        raise StoredFileError("a gold passage has no id")
     if stored.text is not None and not 0 <= stored.text < len(texts):
-        raise InputError(f"a hit names text {stored.text}, and the report has {len(texts)}")
+        raise StoredFileError(f"a hit names text {stored.text}, and the report has {len(texts)}")
     text = None if stored.text is None else texts[stored.text]
     score = None if stored.score is None else float(stored.score)
     return Hit(id, score, text, stored.doc, stored.collection, page=stored.page)
 
 
 def _check_consistent(report: ReportData) -> None:
-    """What the other outputs count on, beyond the types."""
+    """Raise unless the report has what the renderers rely on, beyond the types."""
     if not 1 <= report.k <= _LARGEST_K:
-        raise InputError(f"k is {report.k}")
+        raise StoredFileError(f"k is {report.k}")
     _require(report.cohorts, (ALL, *report.origins), "cohorts")
     measures = list(map(str, reported_measures(report.k)))
     for name, cohort in report.cohorts.items():
@@ -164,7 +155,23 @@ def _check_consistent(report: ReportData) -> None:
             _require(cohort.measures, measures, f"cohorts.{name}.measures")
 
 
-def _require(held: Mapping[str, object], keys: Iterable[str], place: str) -> None:
+def _require(present: Mapping[str, object], keys: Iterable[str], place: str) -> None:
     for key in keys:
-        if key not in held:
-            raise InputError(f"{place}.{key} is missing")
+        if key not in present:
+            raise StoredFileError(f"{place}.{key} is missing")
+
+
+def _as(kind: Any, value: Any, place: str = "") -> Any:
+    """The value converted to this type. An error names its place, and unknown fields are ignored."""
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        problem, _, inner = str(error).partition(" - at `$")
+        place = f"{place}{inner.removesuffix('`')}".lstrip(".")
+        raise StoredFileError(f"{place}: {problem}" if place else problem) from None
+
+
+def _by_name(kind: Any, value: Any, place: str) -> dict[str, Any]:
+    """A mapping converted one value at a time, since msgspec's errors do not name the key."""
+    _, of_each = get_args(kind)
+    return {name: _as(of_each, each, f"{place}.{name}") for name, each in _as(dict, value, place).items()}

@@ -1,4 +1,8 @@
-"""A report as JSON."""
+"""Writing a report as JSON.
+
+Each case takes one line, which keeps a large report small and still readable. Many cases return the same passage, so
+each text is written once, in `texts`, and a hit has its position in that list.
+"""
 
 import json
 import math
@@ -15,11 +19,12 @@ FORMAT = 1
 
 
 def render_json(report: ReportData) -> str:
-    """A case a line, which keeps a large report small and still lets it be read."""
-    # Many cases return the same passage, so each text is held once, and a hit has its position in that list.
+    """The text of the JSON report."""
     texts: dict[str, int] = {}
     parts = [f' "format": {FORMAT}']
     own = {each.name: getattr(report, each.name) for each in fields(ReportData) if each.name != "sections"}
+    if not report.counts_drafts:
+        del own["counts_drafts"]
     sections = {key: report.section(section) for key, section in declared_sections().items()}
     for name, value in (own | sections).items():
         if name == "cases":
@@ -32,7 +37,7 @@ def render_json(report: ReportData) -> str:
 
 
 def as_json_holds(value: Any) -> Any:
-    """The value as it would be read back from a report: tuples become lists, and what JSON lacks becomes text."""
+    """The value as it would be read back from a report: tuples become lists, and other types become text."""
     return json.loads(json.dumps(value, default=number_or_text, skipkeys=True), parse_constant=str)
 
 
@@ -52,13 +57,7 @@ def _plain(value: Any) -> Any:
 
 
 def _case(case: CaseReport, texts: dict[str, int]) -> dict[str, Any]:
-    judged = None
-    if case.judged is not None:
-        judged = asdict(case.judged)
-    why = None
-    if case.why is not None:
-        why = asdict(case.why)
-    return {
+    entry = {
         "id": case.id,
         "origin": case.origin,
         "tags": case.tags,
@@ -76,17 +75,14 @@ def _case(case: CaseReport, texts: dict[str, int]) -> dict[str, Any]:
         "stale": [entry.to_json() for entry in case.stale],
         "faults": case.faults,
         "gold_ranks": case.gold_ranks,
-        "judged": judged,
+        "judged": asdict(case.judged),
         "hit_details": [_details(hit, texts) for hit in case.hits],
-        "why": why,
-        "gold_passages": [_passage(passage, texts) for passage in case.gold_passages],
+        "why": case.why and asdict(case.why),
+        "gold_passages": [each and {"id": each.id, **_details(each, texts)} for each in case.gold_passages],
     }
-
-
-def _passage(passage: Hit | None, texts: dict[str, int]) -> dict[str, Any] | None:
-    if passage is None:
-        return None
-    return {"id": passage.id, **_details(passage, texts)}
+    if case.ids_only:
+        entry["ids_only"] = True
+    return entry
 
 
 def _details(hit: Hit, texts: dict[str, int]) -> dict[str, Any]:

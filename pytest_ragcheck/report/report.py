@@ -1,6 +1,7 @@
 """The report: what `evaluate()` returns, and what every report file is written from.
 
-Credentials are removed here, when a run's report is made and before any report is drawn, so no renderer knows of them.
+Credentials are removed here, so no renderer knows of them. A run's report loses them as it is made, while the run's
+secrets are known. Any other, such as a stored one, is kept as it is and loses them as it is drawn.
 """
 
 import os
@@ -28,44 +29,15 @@ from ..core.verdicts import Status
 from ..core.wording import printable
 from ..gold.mismatches import gold_ids
 from ..measures.measures import ABSTAIN, Measure, means, parse_measure
+from ..readers.migrations import EARLIER_REPORT_START
 from ..settings.declarations import declared_sections
 from .data import CaseReport, CheckReport, ReportData
 from .json_writing import render_json
 from .terminal import terminal_lines, title_of
 
-
-def _render_trec(report: ReportData) -> str:
-    gold = {case.id: gold_ids(case.gold) for case in report.cases}
-    from ..readers.trec import format_run
-
-    masked = [id for ids in gold.values() for id in ids if f"={MASK}" in id or f"{MASK}@" in id]
-    if masked:
-        remedy = "use ids with no password or token in them"
-        raise ConflictError(f"a TREC report would not match the gold {masked[0]}, whose credential is hidden; {remedy}")
-    return format_run([(case.id, case.ids) for case in report.cases], gold)
-
-
-def _render_markdown(report: ReportData) -> str:
-    from .markdown import render_markdown
-
-    return render_markdown(report)
-
-
-def _render_html(report: ReportData) -> str:
-    from .html import render_html
-
-    return render_html(report)
-
-
-_RENDERERS: dict[str, Callable[[ReportData], str]] = {
-    ".json": render_json,
-    ".md": _render_markdown,
-    ".html": _render_html,
-    ".trec": _render_trec,
-}
-# How each begins, in this release and earlier ones.
+# Each kind of report by its extension, and how its file begins.
 _BEGINNINGS = {
-    ".json": re.compile(r'\{\s*"format":\s*\d+,\s*("passed"|"k":\s*\d+,\s*"partial"):'),
+    ".json": re.compile(rf'\{{\s*"format":\s*\d+,\s*("passed"|{EARLIER_REPORT_START}):'),
     ".md": re.compile(r"## \S+ Retrieval: "),
     ".html": re.compile(r"<!doctype html>.*<title>Retrieval report</title>", re.DOTALL),
     ".trec": re.compile(r"\S+ Q0 \S+ 1 \d+ ragcheck\S*\n"),
@@ -89,6 +61,9 @@ class Report(ReportData):
         report.write("report.html")
     """
 
+    # This is no field, so a copy that `dataclasses.replace` makes with other text is redacted again.
+    _is_redacted = False
+
     def __getattr__(self, name: str) -> Any:
         """A feature's section, such as `mutants` or `variants`."""
         if name not in declared_sections():
@@ -101,15 +76,15 @@ class Report(ReportData):
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Report":
         """A saved JSON report, of this release or an earlier one."""
-        from .json_reading import read_contents
+        from .json_reading import read_report
 
-        return cls(**vars(read_contents(Path(path).expanduser())))
+        return cls(**vars(read_report(Path(path).expanduser())))
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write the report as the file's extension says: .json, .md, .html or .trec."""
         file = Path(path).expanduser()
         check_report_path(file, self.has_cases)
-        write_files({file: _RENDERERS[file.suffix.lower()](redacted(self))})
+        write_files({file: _render(self._without_credentials(), file.suffix.lower())})
 
     def mean(self, measure: str, cohort: str = ALL) -> float:
         """The mean over the cohort's answerable cases, or the others for Abstain; one that met an error counts as 0."""
@@ -133,10 +108,7 @@ class Report(ReportData):
         return self._mean_from_cases(parsed, name)
 
     def _mean_from_cases(self, measure: Measure, cohort: str) -> float:
-        rankings = []
-        for case in self.cases_in(cohort):
-            if case.relevant and case.judged is not None:
-                rankings.append(case.judged)
+        rankings = [case.judged for case in self.cases_in(cohort) if case.relevant and case.has_enough_for(measure)]
         if len(rankings) != self.cohorts[cohort].n:
             raise StoredFileError(
                 f"this report does not hold {measure}, nor what it takes to work it out; run it again"
@@ -162,7 +134,17 @@ class Report(ReportData):
     def _repr_html_(self) -> str:
         from .markdown import render_fragment
 
-        return render_fragment(redacted(self))
+        return render_fragment(self._without_credentials())
+
+    def _without_credentials(self) -> ReportData:
+        return self if self._is_redacted else _redacted(self)
+
+
+def redacted_report(data: ReportData) -> Report:
+    """A run's report, without credentials."""
+    report = Report(**vars(_redacted(data)))
+    report._is_redacted = True
+    return report
 
 
 def is_a_report(path: Path) -> bool:
@@ -176,8 +158,8 @@ def is_a_report(path: Path) -> bool:
 
 def check_report_path(path: Path, has_cases: bool = True) -> None:
     """Raise InputError unless a report can be written to this path, and would replace nothing but a report."""
-    if path.suffix.lower() not in _RENDERERS:
-        raise BadValueError(f"{display_path(path)}: a report's name must end in one of {', '.join(_RENDERERS)}")
+    if path.suffix.lower() not in _BEGINNINGS:
+        raise BadValueError(f"{display_path(path)}: a report's name must end in one of {', '.join(_BEGINNINGS)}")
     if path.suffix.lower() == ".trec" and not has_cases:
         remedy = "give --rag-cases, or write .json, .md or .html"
         raise MissingError(f"{display_path(path)}: a TREC report needs cases, and this run has none; {remedy}")
@@ -188,27 +170,53 @@ def check_report_path(path: Path, has_cases: bool = True) -> None:
         raise OverwriteError(f"{display_path(path)} exists, and is not a report; name another file, or delete that one")
 
 
-def redacted(report: ReportData) -> ReportData:
+def _render(report: ReportData, extension: str) -> str:
+    """The text of a report file. Most runs write no Markdown or HTML, so those modules are imported only here."""
+    if extension == ".json":
+        return render_json(report)
+    if extension == ".md":
+        from .markdown import render_markdown
+
+        return render_markdown(report)
+    if extension == ".html":
+        from .html import render_html
+
+        return render_html(report)
+    return _render_trec(report)
+
+
+def _render_trec(report: ReportData) -> str:
+    from ..readers.trec import format_run
+
+    gold = {case.id: gold_ids(case.gold) for case in report.cases}
+    masked = [id for ids in gold.values() for id in ids if f"={MASK}" in id or f"{MASK}@" in id]
+    if masked:
+        remedy = "use ids with no password or token in them"
+        raise ConflictError(f"a TREC report would not match the gold {masked[0]}, whose credential is hidden; {remedy}")
+    return format_run([(case.id, case.ids) for case in report.cases], gold)
+
+
+def _redacted(report: ReportData) -> ReportData:
     """The report without credentials. Messages lose all that looks like a credential, and other text those in URLs."""
     safe: ReportData = _in_each_text(replace(report, cases=()), redact_urls)
     return replace(
         safe,
-        cases=tuple(map(_case, report.cases)),
+        cases=tuple(map(_redacted_case, report.cases)),
         retriever=redact(report.retriever),
         options=redact_options(report.options),
-        checks=tuple(map(_check, safe.checks)),
-        measurements=tuple(map(_check, safe.measurements)),
+        checks=tuple(map(_redacted_check, safe.checks)),
+        measurements=tuple(map(_redacted_check, safe.measurements)),
         notes=tuple(map(redact, report.notes)),
         failures=tuple(map(redact, report.failures)),
     )
 
 
-def _check(check: CheckReport) -> CheckReport:
+def _redacted_check(check: CheckReport) -> CheckReport:
     return replace(check, message=redact(check.message))
 
 
-def _case(case: CaseReport) -> CaseReport:
-    """Its id stays, since that is how reports are paired."""
+def _redacted_case(case: CaseReport) -> CaseReport:
+    """The case without credentials. Its id stays, since that is how reports are paired."""
     if may_have_a_credential(_names_and_texts(case)):
         case = replace(_in_each_text(case, redact_urls), id=case.id)
     if case.error or case.fails or case.faults:

@@ -7,7 +7,7 @@ from ..core.cases import ALL
 from ..core.verdicts import Status
 from ..core.wording import count, first_few, one_line
 from ..measures.measures import ABSTAIN, TOKENS, budgets_among, headline
-from ..measures.statistics import ALPHA, excludes_zero, format_p
+from ..measures.statistics import ALPHA, format_p
 from ..settings.options import format_options
 from .blocks import Blocks, Rows, Series
 from .data import Change, CheckReport, Interval, ReportData
@@ -22,7 +22,7 @@ STATUS_WORDS = {
 
 
 def what_was_tested(report: ReportData) -> str:
-    """The retriever, k and any options."""
+    """The retriever, k and any options, on one line."""
     return one_line(f"{report.retriever}, {format_options({'k': report.k, **report.options})}")
 
 
@@ -40,10 +40,14 @@ def shown_origins(report: ReportData) -> list[str]:
     return [name for name in whole_cohorts(report) if name in report.origins]
 
 
+def recall_ranks(measures: Mapping[str, float]) -> list[int]:
+    """The ranks at which these measures have recall, in order."""
+    return sorted(int(name[2:]) for name in measures if re.fullmatch(r"R@[1-9][0-9]{0,17}", name))
+
+
 def recall_labels(report: ReportData) -> list[str]:
-    """The ranks at which the report has recall, in order, as the labels of a plot."""
-    ranks = [name[2:] for name in report.cohorts[ALL].measures if re.fullmatch(r"R@[0-9]+", name)]
-    return sorted(ranks, key=int)
+    """The ranks at which the report has recall, as the labels of a plot."""
+    return list(map(str, recall_ranks(report.cohorts[ALL].measures)))
 
 
 def recall_series(name: str, measures: Mapping[str, float], labels: Sequence[str]) -> Series:
@@ -63,13 +67,6 @@ def further_measures(measures: Mapping[str, float]) -> list[str]:
     if str(ABSTAIN) in measures:
         names.append(str(ABSTAIN))
     return names
-
-
-def counts_tokens(report: ReportData) -> bool:
-    """Whether a gate or an expectation names a budget, or a gate the tokens themselves."""
-    if any(budgets_among(cohort.measures) for cohort in report.cohorts.values()):
-        return True
-    return any(str(check.data.get("measure")).startswith(TOKENS) for check in report.checks)
 
 
 def verdicts(report: ReportData) -> list[CheckReport]:
@@ -109,7 +106,7 @@ def cohort_table(report: ReportData, names: list[str]) -> Rows:
     for name in names:
         cohort = report.cohorts[name]
         rows.append([name, str(cohort.n), *cells(cohort.measures, columns), span(cohort.intervals.get(lead))])
-    if counts_tokens(report):
+    if _counts_tokens(report):
         rows[0].append(tokens_header(report))
         for name, row in zip(names, rows[1:], strict=True):
             row.append(tokens_cell(report.cohorts[name].measures, report.k))
@@ -140,7 +137,7 @@ def remarks(report: ReportData, blocks: Blocks) -> Iterator[str]:
         if cohort.errors:
             yield f"{name}: {cohort.errors} met an error, and count as 0"
     yield from report.notes
-    if counts_tokens(report) and report.tokenizer is None:
+    if _counts_tokens(report) and report.tokenizer is None:
         yield f"tokens are an estimate ({report.estimate}); to count them, give --rag-tokenizer"
     if report.retries:
         yield f"{count(report.retries, 'retry')} after a rate limit or a broken connection"
@@ -155,14 +152,8 @@ def span(bounds: Interval | None, sign: str = "") -> str:
 
 
 def cells(measures: Mapping[str, float], columns: list[str]) -> list[str]:
-    """These means, with a dash for each that is not known."""
-    row = []
-    for name in columns:
-        if name in measures:
-            row.append(f"{measures[name]:.3f}")
-        else:
-            row.append("-")
-    return row
+    """The means that these columns name, with a dash for each that is not known."""
+    return [f"{measures[name]:.3f}" if name in measures else "-" for name in columns]
 
 
 def tokens_header(*reports: ReportData) -> str:
@@ -208,17 +199,16 @@ def p_cells(change: Change, comparisons: int) -> list[str]:
 
 
 def p_notes(changes: Mapping[str, Change], comparisons: int, of_what: str) -> Iterator[str]:
-    """What p was corrected over, and the rows whose interval and p-values seem to disagree."""
+    """What p was corrected over, and the rows that are significant only without that correction."""
     if comparisons > 1:
         yield f"corrected p allows for the {comparisons} {of_what} (Holm's method); p and the interval are of one alone"
-    by_chance = []
-    older = []
-    for name, change in changes.items():
-        if change.p < ALPHA <= change.p_corrected:
-            by_chance.append(name)
-        if change.interval and excludes_zero(change.interval) != (change.p < ALPHA):
-            older.append(name)
+    by_chance = [name for name, change in changes.items() if change.p < ALPHA <= change.p_corrected]
     if by_chance:
         yield f"{first_few(by_chance, 10)}: significant alone, but among {comparisons} comparisons it may be chance"
-    if older:
-        yield f"{first_few(older, 10)}: the interval is an earlier release's and disagrees with p; go by p"
+
+
+def _counts_tokens(report: ReportData) -> bool:
+    """Whether a gate or an expectation names a budget, or a gate the tokens themselves."""
+    if any(budgets_among(cohort.measures) for cohort in report.cohorts.values()):
+        return True
+    return any(str(check.data.get("measure")).startswith(TOKENS) for check in report.checks)

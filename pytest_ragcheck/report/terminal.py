@@ -1,4 +1,8 @@
-"""The summary at the end of a pytest run, which is also what a printed report shows."""
+"""The summary at the end of a pytest run, which is also what a printed report shows.
+
+It runs from detail to verdict, since the last lines are the ones that stay on the screen: misses, figures, notes, and
+then the checks.
+"""
 
 import shutil
 import sys
@@ -64,10 +68,10 @@ def _lines(report: ReportData, verbose: bool, stands_alone: bool, files: Sequenc
         paragraphs.append(_misses_in_brief(misses))
     else:
         paragraphs.append(_misses(misses, verbose))
-    paragraphs += map(table_lines, blocks.tables(Place.FIRST))
+    paragraphs += map(_table_lines, blocks.tables(Place.FIRST))
     paragraphs += _recall_by_rank(report)
     paragraphs += _means(report, medium)
-    paragraphs += map(table_lines, blocks.tables(Place.FIGURES, Place.LAST))
+    paragraphs += map(_table_lines, blocks.tables(Place.FIGURES, Place.LAST))
     for paragraph in paragraphs:
         if paragraph:
             yield from map(Line, [*paragraph, ""])
@@ -80,7 +84,7 @@ def _lines(report: ReportData, verbose: bool, stands_alone: bool, files: Sequenc
     yield from (line for line in files if line.colour)
 
 
-def table_lines(table: Table) -> list[str]:
+def _table_lines(table: Table) -> list[str]:
     """A table's title, its aligned rows and its notes."""
     return [table.title, *aligned(table.rows), *table.notes]
 
@@ -151,7 +155,7 @@ def _bar(value: float) -> str:
     full, empty = "#", "."
     if (getattr(sys.stdout, "encoding", None) or "").lower().startswith("utf"):
         full, empty = "█", "·"
-    return (full * round(min(value, 1) * _BAR_WIDTH)).ljust(_BAR_WIDTH, empty)
+    return (full * round(min(max(value, 0), 1) * _BAR_WIDTH)).ljust(_BAR_WIDTH, empty)
 
 
 def _means(report: ReportData, medium: Medium) -> list[list[str]]:

@@ -1,6 +1,9 @@
-"""Two reports, case by case."""
+"""rag-cases compare: two JSON reports, case by case.
 
-import re
+Cases are paired by id, and only if their query and gold are the same in both. Every figure is worked out again from
+those pairs, so a case that was added or relabelled moves no mean.
+"""
+
 import shlex
 from collections.abc import Iterator, Sequence
 from statistics import fmean
@@ -22,6 +25,7 @@ from ..report.tables import (
     p_cells,
     p_header,
     p_notes,
+    recall_ranks,
     span,
     tokens_header,
     what_was_tested,
@@ -40,7 +44,7 @@ class NamedReport(NamedTuple):
         return {case.id: case for case in self.report.cases}
 
     def value(self, case: CaseReport, measure: str) -> float | None:
-        """One of its cases' value of the measure; None if the case has none."""
+        """The value of a measure for one of the report's cases; None if the case has none."""
         if measure == str(ABSTAIN):
             return None if case.relevant else float(_abstained(case))
         if measure.endswith("@k"):
@@ -98,11 +102,6 @@ def comparison(before: NamedReport, after: NamedReport) -> Iterator[str]:
             yield f"in {side.name}, {count(errors, 'case')} met an error and count as 0"
 
 
-def _uncompared(reason: str, ids: Sequence[str]) -> Iterator[str]:
-    if ids:
-        yield f"{reason}, and not compared: {first_few(ids, 10)}"
-
-
 class _Tables:
     """The tables of two reports' shared cases."""
 
@@ -117,7 +116,7 @@ class _Tables:
             raise MissingError(f"{before.name} and {after.name} share no case and measure; compare runs of one suite")
 
     def lines(self) -> Iterator[str]:
-        """Each origin with its cases, then all, then the tags."""
+        """The table of each origin with its cases won and lost, then that of all, then that of the tags."""
         origins = sorted({pair.new.origin for pair in self._pairs})
         for origin in origins:
             pairs = [pair for pair in self._pairs if pair.new.origin == origin]
@@ -210,11 +209,12 @@ class _Tables:
         old, new = pair
         if not new.relevant:
             return move_of_abstention(_abstained(old), _abstained(new))
-        if old.gold_ranks is None or new.gold_ranks is None:
-            return move_of_gold(_ranks_from_recall(old), _ranks_from_recall(new), self._k)
-        # The entries of a case may be written in any order.
-        old_ranks = dict(zip(map(gold_key, old.relevant), old.gold_ranks, strict=True))
-        return move_of_gold([old_ranks.get(gold_key(entry)) for entry in new.relevant], new.gold_ranks, self._k)
+        old_ranks = _known_ranks(old)
+        new_ranks = _known_ranks(new)
+        if len(old_ranks) < len(old.relevant) or len(new_ranks) < len(new.relevant):
+            entries = len(new.relevant)
+            return move_of_gold(_ranks_from_recall(old, entries), _ranks_from_recall(new, entries), self._k)
+        return move_of_gold([old_ranks.get(key) for key in new_ranks], list(new_ranks.values()), self._k)
 
     def _recall(self, case: CaseReport) -> float:
         return case.measures.get(f"R@{self._k}", 0.0)
@@ -246,10 +246,21 @@ def _abstained(case: CaseReport) -> bool:
     return not case.hits and not case.error
 
 
-def _ranks_from_recall(case: CaseReport) -> Ranks:
-    """The first release kept recall at each rank, which tells where gold stands, though not which entry."""
-    ranks: list[int | None] = []
-    recalls = {int(name[2:]): value for name, value in case.measures.items() if re.fullmatch(r"R@[0-9]+", name)}
-    for rank, recall in sorted(recalls.items()):
-        ranks += [rank] * (round(recall * len(case.relevant)) - len(ranks))
-    return ranks + [None] * (len(case.relevant) - len(ranks))
+def _known_ranks(case: CaseReport) -> dict[str, int | None]:
+    """The rank of each relevant entry that the report tells of, by its key, as entries may be written in any order."""
+    ranks = zip(case.relevant, case.gold_ranks, strict=True)
+    return {gold_key(entry): rank for entry, rank in ranks if not isinstance(rank, str)}
+
+
+def _ranks_from_recall(case: CaseReport, entries: int) -> Ranks:
+    """The ranks at which the case's recall rises. They tell where its gold is, though not which entry is where."""
+    recalls = {rank: case.measures[f"R@{rank}"] for rank in recall_ranks(case.measures)}
+    ranks = []
+    for found in range(1, entries + 1):
+        ranks.append(next((rank for rank, recall in recalls.items() if recall * entries > found - 0.5), None))
+    return ranks
+
+
+def _uncompared(reason: str, ids: Sequence[str]) -> Iterator[str]:
+    if ids:
+        yield f"{reason}, and not compared: {first_few(ids, 10)}"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_ragcheck import InputError
+from pytest_ragcheck.core.errors import OverwriteError
 
 from plain import evaluate_alone
 from project import NO_HEALTH, case
@@ -22,7 +22,7 @@ def test_a_file_that_is_no_report_is_kept(project, name):
     path = project.write(name, OTHER_FILES[name])
     project.run(f"--rag-report={name}").assert_usage_error(f"{name} exists, and is not a report")
     assert project.calls() == []
-    with pytest.raises(InputError, match="is not a report"):
+    with pytest.raises(OverwriteError, match=name):
         evaluate_alone([case("q")], lambda query, k: ["a"]).write(path)
     assert path.read_text() == OTHER_FILES[name]
 

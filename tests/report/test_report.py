@@ -11,12 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_ragcheck import InputError, Report, evaluate
+from pytest_ragcheck.core.errors import MissingError, StoredFileError, UnknownNameError
 from pytest_ragcheck.tools.main import main as rag_cases
 
 from direct import lookup
 from project import case
 
-RELEASED = Path(__file__).parents[1] / "frozen/release_1/reports/suite.json"
+FROZEN = Path(__file__).parents[1] / "frozen"
+RELEASED = FROZEN / "release_1/reports/suite.json"
 KINDS = ("json", "md", "html", "trec")
 HOSTILE = "<script>alert(1)</script> <img src=x onerror=y> $a$ | \x1b[31m [link](http://x)\n\n# heading </pre> `"
 CASES = [
@@ -81,11 +83,15 @@ def test_means(report, saved):
 
 
 @pytest.mark.parametrize(
-    ("measure", "cohort", "message"),
-    [("R@11", "all", "looks past"), ("R@5", "exprt", "did you mean 'expert'"), ("R@5", "unspecified", "no answerable")],
+    ("measure", "cohort", "kind", "evidence"),
+    [
+        ("R@11", "all", InputError, "R@11 .* 10 hits"),
+        ("R@5", "exprt", UnknownNameError, "'expert'"),
+        ("R@5", "unspecified", MissingError, "unspecified has no answerable"),
+    ],
 )
-def test_means_that_there_are_not(report, measure, cohort, message):
-    with pytest.raises(InputError, match=message):
+def test_means_that_there_are_not(report, measure, cohort, kind, evidence):
+    with pytest.raises(kind, match=evidence):
         report.mean(measure, cohort)
 
 
@@ -126,6 +132,11 @@ def test_a_note_starts_no_list_or_rule(report):
     assert "---\n1. one\n+ two" in page.text
 
 
+def test_a_changed_copy_of_a_runs_report_is_drawn_without_credentials(report, tmp_path):
+    replace(report, notes=("see https://files.test/a?token=SECRET",)).write(tmp_path / "r.json")
+    assert Report.read(tmp_path / "r.json").notes == ("see https://files.test/a?token=***",)
+
+
 def test_a_report_of_the_first_release_is_read_and_drawn(tmp_path):
     old = json.loads(RELEASED.read_text())
     report = Report.read(RELEASED)
@@ -134,13 +145,13 @@ def test_a_report_of_the_first_release_is_read_and_drawn(tmp_path):
         report.write(tmp_path / f"again.{kind}")
     assert (tmp_path / "again.trec").read_text() == RELEASED.with_suffix(".trec").read_text()
     assert Report.read(tmp_path / "again.json") == report
-    with pytest.raises(InputError, match="does not hold P@2"):
+    with pytest.raises(StoredFileError, match="P@2"):
         report.mean("P@2")
 
 
 @pytest.mark.parametrize(("where", "change"), [("checks", {"status": "failed"}), ("cases", {"fails": "no gold"})])
 @pytest.mark.parametrize("claim", [{}, {"passed": True}], ids=str)
-def test_a_file_that_holds_a_failure_has_not_passed(tmp_path, where, change, claim):
+def test_a_file_that_records_a_failure_has_not_passed(tmp_path, where, change, claim):
     data = json.loads(RELEASED.read_text()) | claim
     data[where][0].update(change)
     (tmp_path / "r.json").write_text(json.dumps(data))
@@ -153,7 +164,7 @@ def test_a_file_that_holds_a_failure_has_not_passed(tmp_path, where, change, cla
         ({"format": 2}, "has format 2, and this release reads 1"),
         ({"k": "ten"}, "k: Expected `int`, got `str`"),
         ({"passed": "no"}, "passed: Expected `bool`"),
-        ({"cases": [{"id": "a"}]}, r"cases\[0\]: .*missing required field `gold`"),
+        ({"cases": [{"id": "a", "judged": {}}]}, r"cases\[0\]: .*missing required field `gold`"),
         ({"cases": [{"gold": [], "stale": [], "hits": ["a", 7]}]}, r"cases\[0\].hits\[1\]: Expected `str`"),
         ({"cohorts": {"expert": {"n": "3"}}}, "cohorts.expert.n: Expected `int`"),
         ({"collections": {"gold": {}, "gold_slot_share": math.nan}}, "collections.gold_slot_share: Expected `float`"),
@@ -163,7 +174,7 @@ def test_a_file_that_holds_a_failure_has_not_passed(tmp_path, where, change, cla
 )
 def test_a_damaged_report_is_refused_with_the_place(saved, change, message):
     saved.write_text(json.dumps(json.loads(saved.read_text()) | change))
-    with pytest.raises(InputError, match=rf"saved.json: .*{message}"):
+    with pytest.raises(StoredFileError, match=rf"saved.json: .*{message}"):
         Report.read(saved)
 
 
@@ -174,23 +185,41 @@ def test_fields_of_a_later_release_are_ignored(report, saved):
     assert Report.read(saved) == report
 
 
+@pytest.mark.parametrize("change", [{"kind": "later"}, {"options": {}}, {"cohorts": "other"}], ids=str)
+@pytest.mark.parametrize("name", ["no_boost", "k=1"])
+def test_a_variant_that_fits_no_table_and_a_check_of_an_unknown_kind_are_drawn(saved, name, change):
+    data = json.loads(saved.read_text())
+    variant = data["variants"][name]
+    if "cohorts" in change:
+        change = {"cohorts": dict.fromkeys(["other", "unspecified"], variant["cohorts"]["all"])}
+    variant.update(change)
+    data["checks"][0]["kind"] = "later"
+    saved.write_text(json.dumps(data))
+    damaged = Report.read(saved)
+    for kind in ("md", "html"):
+        damaged.write(saved.with_suffix(f".{kind}"))
+        assert "later" in saved.with_suffix(f".{kind}").read_text()
+    assert "later[" in str(damaged)
+
+
 @settings(max_examples=150)
 @given(st.data())
 def test_whatever_is_damaged_a_report_is_refused_or_can_be_drawn(report, tmp_path_factory, data):
     path = tmp_path_factory.getbasetemp() / "damaged.json"
     path.unlink(missing_ok=True)
     report.write(path)
-    parent = whole = json.loads(path.read_text())
+    source = data.draw(st.sampled_from([path, RELEASED, FROZEN / "release_2/reports/suite.json"]))
+    parent = whole = json.loads(source.read_text())
     while True:
         key = data.draw(st.sampled_from(list(parent) if isinstance(parent, dict) else range(len(parent))))
         if not (parent[key] and isinstance(parent[key], dict | list)) or not data.draw(st.integers(0, 4)):
             break
         parent = parent[key]
-    parent[key] = data.draw(st.sampled_from([None, True, -1, 0, 1e308, "", "text", [], [[]], {}, {"a": None}]))
+    parent[key] = data.draw(st.sampled_from([None, True, -9, 0, 1e308, -1e308, "", "text", [], [[]], {}, {"a": None}]))
     path.write_text(json.dumps(whole))
     try:
         damaged = Report.read(path)
-    except InputError as error:
+    except StoredFileError as error:
         message = str(error)
     else:
         for kind in KINDS:

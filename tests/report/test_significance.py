@@ -1,7 +1,5 @@
 """Wherever a p-value is corrected, the output says so."""
 
-import json
-
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.tools.main import main
 
@@ -43,14 +41,9 @@ def test_variant_tables_say_what_p_is_corrected_over(tmp_path, capsys):
         assert text.count("worse: significant alone") == 1
 
 
-def test_one_variant_has_no_correction_and_an_old_interval_that_disagrees_is_explained(tmp_path, capsys):
+def test_one_variant_has_no_correction(tmp_path, capsys):
     path = tmp_path / "r.json"
     evaluate(CASES, search, ablations={"worse": {"set": {"worse": True}}}).write(path)
     text = shown(capsys, "report", path)
     assert "corrected" not in text
     assert "go by p" not in text
-    saved = json.loads(path.read_text())
-    for cohort in saved["variants"]["worse"]["cohorts"].values():
-        cohort["change"] |= {"p": 0.12, "p_corrected": 0.12}
-    path.write_text(json.dumps(saved))
-    assert "worse: the interval is an earlier release's and disagrees with p; go by p" in shown(capsys, "report", path)

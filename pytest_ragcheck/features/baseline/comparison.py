@@ -1,4 +1,8 @@
-"""Cases set against their records in the baseline: for the gold that they lost, its order, and abstention."""
+"""The verdict on one origin's cases beside their records in the baseline.
+
+Three things can fail it: gold that left the top k, a fall in mean nDCG, and unanswerable cases that now get hits. The
+[tolerance] table sets how much of each is allowed, and a gain never pays for a loss.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -56,7 +60,7 @@ class Pair:
     old: Record
     new: Record
     result: Result
-    # The case's gold that the corpus lacks.
+    # The case's gold that is missing from the corpus.
     stale: Sequence[Gold] = ()
 
     @property
@@ -111,7 +115,7 @@ class Pair:
 
 @dataclass(frozen=True)
 class Explain:
-    """Tells why a result lacks the gold that it lost, and the hit to which an entry lost by a tie."""
+    """Tells why a result lost gold, and the hit to which an entry lost by a tie."""
 
     why: Callable[[Result], Why | None]
     tie: Callable[[Result, Gold], Hit | None]
@@ -125,12 +129,13 @@ class Comparison:
     """One origin's cases beside the baseline."""
 
     origin: str
-    # Those of the answerable cases.
+    # The answerable cases that have a record.
     pairs: Sequence[Pair]
     # The ids of the cases that were added, relabelled and removed since the baseline was recorded.
     changed: Mapping[str, Sequence[str]]
-    # False for a baseline of format 1.
-    holds_order: bool
+    # Why gold that moves down within the top k fails nothing; None if it may fail.
+    why_order_is_unchecked: str | None
+    # The unanswerable cases that have a record.
     unanswerable: Sequence[Pair]
     # The ids of the unanswerable cases that have no record.
     unrecorded: Sequence[str]
@@ -139,11 +144,11 @@ class Comparison:
 
 
 def check_pairs(comparison: Comparison, tolerance: Tolerance, explain: Explain) -> Verdict:
-    """Fails if nothing can be compared, a recorded case is gone, or more was lost than the tolerance allows."""
+    """The origin's verdict, which fails if nothing can be compared, a recorded case is gone, or too much was lost."""
     pairs = comparison.pairs
     notes = _notes_on_changes(comparison)
     data: dict[str, Any] = {**comparison.changed, "unrecorded": comparison.unrecorded}
-    # Unanswerable cases alone do not stand in for answerable ones that were to be compared.
+    # Unanswerable cases alone are no substitute for answerable ones that were to be compared.
     if not pairs and (comparison.has_answerable or not comparison.unanswerable):
         cases = f"{comparison.origin} case"
         if comparison.unanswerable:
@@ -282,11 +287,11 @@ def _check_order(comparison: Comparison, tolerance: Tolerance, losses_are_tolera
     moved = f"{measure} {before:.3f} -> {after:.3f}"
     limit = _DEFAULT_ORDER if tolerance.order is None else tolerance.order
     lines = []
-    if not comparison.holds_order:
+    if comparison.why_order_is_unchecked:
         if slipped:
             lines.append(f"gold moved down within the top k, which fails nothing: {slipped}; {moved}")
         lines.append(
-            "the order is not checked, as the baseline has format 1; --rag-update-baseline would add that: "
+            f"the order is not checked, as {comparison.why_order_is_unchecked}; --rag-update-baseline would add that: "
             f"mean {measure} could then fall by {limit:g} at most ([tolerance] order)"
         )
         return Verdict(Status.PASSED, "\n".join(lines))
@@ -307,27 +312,14 @@ def _check_order(comparison: Comparison, tolerance: Tolerance, losses_are_tolera
 
 
 def _ranks_less_losses(pair: Pair) -> Mapping[str, int | None]:
+    """The recorded ranks, without the lost gold if the case's recall fell."""
     if pair.delta >= 0:
         return pair.old.ranks
     return {**pair.old.ranks, **dict.fromkeys(pair.lost)}
 
 
-def _remedies(pairs: Sequence[Pair], tolerance: Tolerance, lost_too_much: bool, lost_in_all: int) -> list[str]:
-    losses = [pair for pair in pairs if pair.lost]
-    stale = [pair for pair in losses if pair.lost_as_stale]
-    lines = []
-    if stale:
-        lines.append(f"for a stale label, put the passage back in the corpus, or correct the gold and {_LOCK_IN}")
-    if lost_too_much and lost_in_all == len(losses) and all(pair.lost_as_stale == pair.lost for pair in losses):
-        return lines
-    lines.append(f"fix the retriever or, if the loss is meant, {_LOCK_IN}")
-    if lost_in_all and not tolerance.allows_losses:
-        lines.append(f"a gain pays for no loss; to allow some, set lost = {lost_in_all}, or drop, under [tolerance]")
-    return lines
-
-
 def _check_abstention(pairs: Sequence[Pair], tolerance: Tolerance, lost_in_all: int) -> Verdict:
-    """Fails if cases that returned nothing now get hits. `lost_in_all` also counts those that lost gold."""
+    """The verdict on cases that returned nothing and now get hits. `lost_in_all` also counts those that lost gold."""
     lost = [pair for pair in pairs if pair.move is Move.LOST]
     won = [pair.new.id for pair in pairs if pair.move is Move.WON]
     before = sum(bool(pair.old.abstained) for pair in pairs) / len(pairs)
@@ -350,3 +342,17 @@ def _lost_abstention(pair: Pair) -> str:
     result = pair.result
     got = f"{count(len(result.hits), 'hit')} ({one_line(best_hit(result.hits))})"
     return f'lost {one_line(result.case.id)}: "{clip(result.case.query)}"\n  nothing -> {got}'
+
+
+def _remedies(pairs: Sequence[Pair], tolerance: Tolerance, lost_too_much: bool, lost_in_all: int) -> list[str]:
+    losses = [pair for pair in pairs if pair.lost]
+    stale = [pair for pair in losses if pair.lost_as_stale]
+    lines = []
+    if stale:
+        lines.append(f"for a stale label, put the passage back in the corpus, or correct the gold and {_LOCK_IN}")
+    if lost_too_much and lost_in_all == len(losses) and all(pair.lost_as_stale == pair.lost for pair in losses):
+        return lines
+    lines.append(f"fix the retriever or, if the loss is meant, {_LOCK_IN}")
+    if lost_in_all and not tolerance.allows_losses:
+        lines.append(f"a gain pays for no loss; to allow some, set lost = {lost_in_all}, or drop, under [tolerance]")
+    return lines

@@ -91,6 +91,7 @@ class BaselineFeature(Feature):
 
 
 def _objection(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]) -> str | None:
+    """Why these results must not be recorded, if the run shows a reason."""
     failed = []
     for check in evaluation.plan.checks:
         if check.kind in (GATE, HEALTH) and outcomes.found_a_fault(check.key):

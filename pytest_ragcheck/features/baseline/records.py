@@ -1,4 +1,8 @@
-"""A baseline file matched with the cases: which record is whose, each origin's verdict, and the updated file."""
+"""A baseline file matched with a run's cases: which record is whose, each origin's verdict, and the updated file.
+
+Several cases files may share a baseline. A run answers only for the records of the files that it read and of files
+that are gone, and leaves the others as they are.
+"""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -19,7 +23,7 @@ from .comparison import NO_EXPLANATION, Comparison, Explain, Pair, Tolerance, ch
 
 
 class BaselineRecords:
-    """A baseline file, matched with the cases. When `updating`, it is to be recorded anew and holds them to nothing."""
+    """A baseline file, matched with the cases. When `updating`, it is to be recorded anew, and no loss fails."""
 
     def __init__(self, path: Path, cases: Sequence[Case], k: int, tolerance: Tolerance, updating: bool) -> None:
         self.path = path
@@ -75,7 +79,7 @@ class BaselineRecords:
             return Verdict(Status.FAILED, errors)
         if self.updating:
             return self._recording(len(members), comparison)
-        if self._is_from_before_abstention(comparison):
+        if self._is_left_out(comparison):
             raise NotChecked(
                 f"{origin} has only unanswerable cases, and the baseline records none; --rag-update-baseline would"
             )
@@ -83,9 +87,44 @@ class BaselineRecords:
         if errors:
             return Verdict(Status.FAILED, f"{errors}\nof the others, {verdict.message}", verdict.data)
         has_no_record = comparison.changed["added"] or comparison.changed["relabelled"] or comparison.unrecorded
-        if self._stored.lacking and (has_no_record or not (comparison.pairs or comparison.unanswerable)):
+        if self._stored.missing and (has_no_record or not (comparison.pairs or comparison.unanswerable)):
             return Verdict(Status.FAILED, f"{self._cut_short()}\n{verdict.message}", verdict.data)
         return verdict
+
+    def updated(self, results: Iterable[Result], complete: bool) -> tuple[Baseline, list[str]]:
+        """The baseline with these results, and the ids of the removed cases whose records it drops.
+
+        The file is read again, since another run may have updated it. Only a complete run drops any record.
+        """
+        fresh = {result.case.id: self._record(result) for result in results if not result.error}
+        is_whole = complete and len(fresh) == len(self._cases)
+        removed = set()
+        if is_whole:
+            removed = {record.key for record in self._removed}
+        current = self._read()
+        replaced = {record.key for record in fresh.values()}
+        for record in self._ours:
+            if record.id in fresh and self._still_has_its_case(record):
+                replaced.add(record.key)
+        kept = [record for record in current.records if record.key not in removed and record.key not in replaced]
+        if kept and current.k != self._k:
+            remedy = "run every case, with no error, to change its k"
+            raise StoredFileError(
+                f"{display_path(self.path)} was made at k={current.k} and is left as it was; {remedy}"
+            )
+        records = (*kept, *fresh.values())
+        # Records that went missing stay so until they are made again, or nothing old is left.
+        missing = 0
+        if kept or not is_whole:
+            made_again = len(records) + len(removed) - len(current.records)
+            missing = max(0, current.missing - max(0, made_again))
+        updated = Baseline(self._k, records, missing, has_abstention=current.has_abstention or not kept)
+        return updated, sorted(id for id, _ in removed)
+
+    def _read(self) -> Baseline:
+        if self.updating and not self.path.exists():
+            return Baseline(self._k, ())
+        return read_baseline(self.path)
 
     def _comparison(self, origin: str, results: Sequence[Result], locator: Locator | None) -> Comparison:
         known_ids = {record.id for record in self._ours}
@@ -113,50 +152,14 @@ class BaselineRecords:
         changed = {"added": added, "relabelled": relabelled, "removed": removed}
         has_answerable = any(not result.case.unanswerable for result in results)
         has_answerable |= any(record.origin == origin and record.abstained is None for record in self._ours)
-        return Comparison(origin, pairs, changed, self._stored.holds_order, unanswerable, unrecorded, has_answerable)
+        why_unchecked = self._stored.why_order_is_unchecked
+        return Comparison(origin, pairs, changed, why_unchecked, unanswerable, unrecorded, has_answerable)
 
-    def _is_from_before_abstention(self, comparison: Comparison) -> bool:
-        """An earlier release recorded no unanswerable case, and made no check of an origin that has no others."""
-        if comparison.pairs or comparison.unanswerable or any(comparison.changed.values()) or self._stored.lacking:
+    def _is_left_out(self, comparison: Comparison) -> bool:
+        """Whether the origin has only unanswerable cases, in a whole baseline that records just the answerable ones."""
+        if self._stored.has_abstention or self._stored.missing or all(case.unanswerable for case in self._cases):
             return False
-        if all(case.unanswerable for case in self._cases):
-            return False
-        return not self._stored.holds_abstention
-
-    def updated(self, results: Iterable[Result], complete: bool) -> tuple[Baseline, list[str]]:
-        """The baseline with these results, and the ids of the removed cases whose records it drops.
-
-        The file is read again, since another run may have updated it. Only a complete run drops any record.
-        """
-        fresh = {result.case.id: self._record(result) for result in results if not result.error}
-        is_whole = complete and len(fresh) == len(self._cases)
-        removed = set()
-        if is_whole:
-            removed = {record.key for record in self._removed}
-        current = self._read()
-        replaced = {record.key for record in fresh.values()}
-        for record in self._ours:
-            if record.id in fresh and self._still_has_its_case(record):
-                replaced.add(record.key)
-        kept = [record for record in current.records if record.key not in removed and record.key not in replaced]
-        if kept and current.k != self._k:
-            remedy = "run every case, with no error, to change its k"
-            raise StoredFileError(
-                f"{display_path(self.path)} was made at k={current.k} and is left as it was; {remedy}"
-            )
-        records = (*kept, *fresh.values())
-        # Records that went missing stay so until they are made again, or nothing old is left.
-        lacking = 0
-        if kept or not is_whole:
-            made_again = len(records) + len(removed) - len(current.records)
-            lacking = max(0, current.lacking - max(0, made_again))
-        updated = Baseline(self._k, records, lacking=lacking, holds_abstention=current.holds_abstention or not kept)
-        return updated, sorted(id for id, _ in removed)
-
-    def _read(self) -> Baseline:
-        if self.updating and not self.path.exists():
-            return Baseline(self._k, ())
-        return read_baseline(self.path)
+        return not (comparison.pairs or comparison.unanswerable or any(comparison.changed.values()))
 
     def _recording(self, cases: int, comparison: Comparison) -> Verdict:
         message = f"recording {count(cases, 'case')} in {display_path(self.path)}"
@@ -166,12 +169,12 @@ class BaselineRecords:
         answered = [pair.new.id for pair in comparison.unanswerable if pair.move is Move.LOST]
         if answered:
             message += f", with hits now for the unanswerable {first_few(answered, 10)}"
-        if self._stored.lacking:
-            message += f", which lacked {count(self._stored.lacking, 'record')}"
+        if self._stored.missing:
+            message += f", which lacked {count(self._stored.missing, 'record')}"
         return Verdict(Status.PASSED, message)
 
     def _cut_short(self) -> str:
-        what = f"lacks {count(self._stored.lacking, 'record')} that its first line counts"
+        what = f"lacks {count(self._stored.missing, 'record')} that its first line counts"
         return f"{display_path(self.path)} {what}; restore the file, or run pytest again with --rag-update-baseline"
 
     def _pair(self, result: Result, locator: Locator | None = None) -> Pair | None:
@@ -194,7 +197,7 @@ class BaselineRecords:
         return Pair(old, new, result, stale_gold(case, locator))
 
     def _record_of(self, case: Case) -> Record | None:
-        """That of the case's own file or, if it has none, of the same case in another. A relabelled case has none."""
+        """The case's record under its own file, or else under another. A relabelled case has none."""
         if case.id not in self._by_id:
             return None
         label = label_of(case)
@@ -202,12 +205,10 @@ class BaselineRecords:
         for record in alike:
             if record.file == self._file_names[case.file]:
                 return record
-        if not alike:
-            return None
-        return alike[0]
+        return next(iter(alike), None)
 
     def _still_has_its_case(self, record: Record) -> bool:
-        """Whether a case of this run has it for its record: in the same file, or unchanged and moved from there."""
+        """Whether the record's case is in this run: in the same file, or unchanged and moved from there."""
         case = self._by_case_id.get(record.id)
         if case is None:
             return False
@@ -217,7 +218,7 @@ class BaselineRecords:
         return record.label == label_of(case) and all(other.file != file for other in self._by_id[case.id])
 
     def _our_records(self, baseline: Baseline) -> list[Record]:
-        """Those of the files that this run read, and of files that are gone. Any other may well have its case."""
+        """The records of the files that this run read, and of files that are gone."""
         ours = set(self._file_names.values())
         for file in {record.file for record in baseline.records} - {*ours, str(NO_FILE)}:
             if not os.path.exists(self._folder / file) and not os.path.exists(self.path.parent / file):

@@ -26,7 +26,7 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
 
 
 def _ids_under(key: str, figures: object) -> list[str]:
-    """A check's own figures are not held to a type when a report is read."""
+    """The ids listed under a key. A check's own figures may have any type in a report that was read."""
     if isinstance(figures, Mapping) and isinstance(figures.get(key), list):
         return list(map(str, figures[key]))
     return []

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_ragcheck import InputError
+from pytest_ragcheck.core.errors import StoredFileError
 from pytest_ragcheck.features.baseline.comparison import Tolerance
 from pytest_ragcheck.features.baseline.records import BaselineRecords
 
@@ -94,9 +94,26 @@ def test_an_update_keeps_the_record_of_a_case_that_met_an_error(path):
 
 def test_k_changes_only_by_an_update_of_every_case(path):
     results = results_of(CASES, BEFORE, k=5)
-    with pytest.raises(InputError, match="made at k=10, and this run has k=5"):
+    with pytest.raises(StoredFileError, match=r"k=10.*--rag-k=10"):
         opened(path, results, k=5)
     check = opened(path, results, k=5, updating=True)
-    with pytest.raises(InputError, match="left as it was"):
+    with pytest.raises(StoredFileError, match=r"k=10.*run every case"):
         check.updated(results[:2], complete=False)
     assert check.updated(results, complete=True)[0].k == 5
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "evidence"),
+    [
+        ('"format": 2', '"format": 3', ":1: .*upgrade"),
+        ('"format": 2', '"format": 1', ":1: .*name another file"),
+        ('"k": 10', '"k": "ten"', ":1: k .*--rag-update-baseline"),
+        ('{"a": 2}', '{"a": 0}', ":3: a rank .*--rag-update-baseline"),
+        ('{"a": 2}', "{}", ":3: .*no ranks.*--rag-update-baseline"),
+        ('"q1"', '"q0"', ":3: .*'q0'.*--rag-update-baseline"),
+    ],
+)
+def test_a_damaged_baseline_is_refused_with_the_line_and_the_remedy(path, old, new, evidence):
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(StoredFileError, match=f"baseline.jsonl{evidence}"):
+        verdict(path, {})

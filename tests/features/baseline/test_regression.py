@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from pytest_ragcheck import InputError, evaluate
+from pytest_ragcheck import evaluate
+from pytest_ragcheck.core.errors import BadValueError
 
 from direct import lookup
 from plain import check_of, evaluate_alone
@@ -188,7 +189,7 @@ def test_order_alone_allows_no_loss(path):
 
 @pytest.mark.parametrize("order", [2, -0.1, "much", float("nan")])
 def test_order_is_a_fall_in_a_mean(path, order):
-    with pytest.raises(InputError, match="order"):
+    with pytest.raises(BadValueError, match="order"):
         run(path, BEFORE, tolerance={"order": order})
 
 
