@@ -153,6 +153,8 @@ def _check_consistent(report: ReportData) -> None:
     for name, cohort in report.cohorts.items():
         if cohort.n:
             _require(cohort.measures, measures, f"cohorts.{name}.measures")
+        if not 0 <= cohort.unanswerable.returned_nothing <= cohort.unanswerable.n:
+            raise StoredFileError(f"cohorts.{name}.unanswerable.returned_nothing must be between 0 and its n")
 
 
 def _require(present: Mapping[str, object], keys: Iterable[str], place: str) -> None:
