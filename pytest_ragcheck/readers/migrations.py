@@ -20,11 +20,11 @@ from .values import as_list
 
 JsonObject = dict[str, Any]
 
-# In place of a gold entry's rank, where a report does not tell whether or where the entry was found.
-UNKNOWN_RANK = "unknown"
 # A pattern for what follows `format` at the start of a report of 0.1.0.
 EARLIER_REPORT_START = r'"k":\s*\d+,\s*"partial"'
 
+# In place of a gold entry's rank, where a report does not tell whether or where the entry was found.
+_UNKNOWN_RANK = "unknown"
 _SIGNIFICANCE_LEVEL = 0.05
 
 
@@ -87,12 +87,12 @@ def _upgrade_case(case: JsonObject) -> None:
 
 
 def _rank_of(entry: Gold, relevant: Sequence[Gold], ids: Sequence[object], first_rank: object) -> object:
-    """A relevant entry's rank, None, or UNKNOWN_RANK. `first_rank` is that of the case's first gold."""
+    """A relevant entry's rank, None, or _UNKNOWN_RANK. `first_rank` is that of the case's first gold."""
     if all(leaf.id for leaf in entry.leaves()):
         return min(_ranks_by_id(entry, ids), default=None)
     if first_rank is None or len(relevant) == 1:
         return first_rank
-    return UNKNOWN_RANK
+    return _UNKNOWN_RANK
 
 
 def _ranks_by_id(entry: Gold, ids: Sequence[object]) -> list[int]:

@@ -51,9 +51,11 @@ def missing_gold(case: CaseReport) -> list[MissingGold]:
     """The gold that is not among the hits, with the entry that showed the cause first."""
     missing = []
     for entry, rank, passage in zip(case.relevant, case.gold_ranks, case.gold_passages, strict=True):
-        if rank is None and passage is None:
+        if rank is not None:
+            continue
+        if passage is None:
             missing.append(MissingGold(str(entry), quote_of(entry), entry.doc))
-        elif rank is None and passage is not None:
+        else:
             missing.append(MissingGold(str(entry), quote_of(entry) or passage.text, passage.id))
     if case.why is not None:
         shown_first = case.why.gold
