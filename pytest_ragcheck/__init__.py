@@ -7,7 +7,7 @@ _HOMES = {
     "Branch": "core.description",
     "Case": "core.cases",
     "Description": "core.description",
-    "HealthContext": "features.health.context",
+    "HealthContext": "features.health.extra",
     "Hit": "core.hits",
     "InputError": "core.errors",
     "NotChecked": "core.verdicts",

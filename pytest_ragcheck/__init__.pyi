@@ -12,5 +12,5 @@ from .core.verdicts import NotChecked as NotChecked
 from .core.verdicts import Verdict as Verdict
 from .evaluation.results import Result as Result
 from .evaluation.runs import Run as Run
-from .features.health.context import HealthContext as HealthContext
+from .features.health.extra import HealthContext as HealthContext
 from .report.report import Report as Report

@@ -1,4 +1,4 @@
-"""Slots dealt to collections whatever the query, and a collection that is never reached."""
+"""The check `collection_quota`: slots dealt to collections whatever the query, and a collection never reached."""
 
 import math
 from collections import Counter
@@ -11,10 +11,8 @@ from ...core.verdicts import NotChecked, Verdict
 from ...core.wording import clip, count
 from ...evaluation.results import Result
 from ...gold.locating import Locator
-from .addressing import Addressing, addressing_of
-from .causes import Cause
-from .findings import fault, fine
-from .own_words import opening_query
+from .findings import Cause, fault, fine
+from .own_words import Addressing, addressing_of, opening_query
 from .prober import Prober
 from .survey import Trial, any_trials
 
@@ -30,10 +28,10 @@ _Z = 3.1
 _HIGHEST_VARIANCE_RATIO = 0.5
 
 # How many of one ranking's hits each collection has.
-Slots = Counter[str | None]
+_Slots = Counter[str | None]
 
 
-def check(prober: Prober) -> Iterator[Verdict]:
+def check_collection_quota(prober: Prober) -> Iterator[Verdict]:
     """Look for collections that no search reaches, and then for slots that are shared out too evenly."""
     names = _collection_names(prober)
     probes = any_trials(prober)
@@ -114,12 +112,12 @@ def _check_shares(prober: Prober, probes: Sequence[Trial]) -> Iterator[Verdict]:
     """A collection whose scores are on a lower scale is reached by its own words, and by little else."""
     if not probes or prober.dataset.corpus is None or addressing_of(prober) != Addressing():
         return
-    got: Slots = Counter()
-    due: Slots = Counter()
+    got: _Slots = Counter()
+    due: _Slots = Counter()
     for trial in probes:
         others = [hit for hit in trial.hits if hit.id != trial.passage.id and hit.collection]
         got.update(_slots_of(others))
-        found = prober.control.search(opening_query(prober, trial.passage), len(others) + 2)
+        found = prober.bm25.search(opening_query(prober, trial.passage), len(others) + 2)
         # Which of several tied passages make the cut is chance.
         due.update(passage.collection for passage, score in found[1:] if score > found[-1][1])
     for name, slots in sorted(due.items(), key=str):
@@ -167,18 +165,18 @@ def _comparable(results: Sequence[Result]) -> list[Result]:
     return comparable
 
 
-def _slots_of(hits: Sequence[Hit]) -> Slots:
+def _slots_of(hits: Sequence[Hit]) -> _Slots:
     return Counter(hit.collection for hit in hits)
 
 
-def _enough_to_judge(prober: Prober, slots: Sequence[Slots]) -> bool:
+def _enough_to_judge(prober: Prober, slots: Sequence[_Slots]) -> bool:
     if len(slots) < _FEWEST_QUERIES or prober.k < 2:
         return False
     most_hits = max(ranking.total() for ranking in slots)
     return prober.known_ids >= 2 * most_hits
 
 
-def _too_even(slots: Sequence[Slots]) -> bool:
+def _too_even(slots: Sequence[_Slots]) -> bool:
     """Dealing slots at random gives their counts some variance, real queries give more, and a quota far less."""
     totals = sum(slots, Counter())
     if len(totals) < 2:
@@ -208,7 +206,7 @@ def _even_by_nature(prober: Prober, results: Sequence[Result], probes: Sequence[
         requests = [Request(opening_query(prober, trial.passage)) for trial in probes]
     slots = []
     for request in requests:
-        found = prober.control.search(request.query, prober.k, request.scope)
+        found = prober.bm25.search(request.query, prober.k, request.scope)
         if len(found) == prober.k:
             slots.append(Counter(passage.collection for passage, _ in found))
     return len(slots) >= 2 and _too_even(slots)

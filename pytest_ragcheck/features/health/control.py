@@ -1,4 +1,4 @@
-"""A retriever that is far worse than plain BM25 on the same passages."""
+"""The check `control`: a retriever that is far worse than plain BM25 on the same passages."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -10,16 +10,12 @@ from ...core.words import opening, words
 from ...evaluation.results import answerable, mean_of
 from ...measures.measures import headline
 from ..suite_quality.solved import MOST_CASES, solved_advice
-from .branch_runs import by_merit, with_hits
-from .causes import Cause
-from .control_runs import comparable_hits, far_under
-from .findings import fault, fine
-from .losses import require_enough
+from .comparisons import best_hits_first, comparable_hits, is_clearly_over, loss_against_bm25, require_enough, with_hits
+from .findings import Cause, fault, fine
 from .own_words import ask_for
+from .passages import OPENING_WORDS
 from .prober import Prober
 from .probes import NEEDS_CASES, NEEDS_CORPUS, TOO_FEW_CALLS
-from .recognizing import OPENING_WORDS
-from .shares import is_clearly_over
 from .single_words import any_word_trials, is_lexical
 from .survey import easily_found, ranks_in, uses_other_chunking
 
@@ -35,7 +31,7 @@ _COMMON = (0.03, 0.25)
 _ORDINARY_MISSES = 0.1
 
 
-def check(prober: Prober) -> Iterator[Verdict]:
+def check_control(prober: Prober) -> Iterator[Verdict]:
     """Score plain BM25 on the answerable cases. It gives as many hits as the retriever did, and of the same kind."""
     if not prober.dataset.cases:
         yield _with_made_up_queries(prober)
@@ -44,7 +40,7 @@ def check(prober: Prober) -> Iterator[Verdict]:
         raise NotChecked(NEEDS_CORPUS)
     results = prober.shuffled(answerable(prober.results), lambda result: result.case.id)[:MOST_CASES]
     require_enough(results)
-    results = by_merit(results)
+    results = best_hits_first(results)
     # An answer that is cut short is a matter for empty_answers.
     control = []
     uncut = []
@@ -57,7 +53,7 @@ def check(prober: Prober) -> Iterator[Verdict]:
     if advice:
         yield Verdict(Status.PASSED, "", {SOLVED: advice})
 
-    loss = far_under(control, results, prober.k)
+    loss = loss_against_bm25(control, results, prober.k)
     if loss is None:
         measure = headline(prober.k)
         yield fine(f"{measure} is {mean_of(measure, results):.3f}, and plain BM25 has {mean_of(measure, control):.3f}")
@@ -100,7 +96,7 @@ def _with_made_up_queries(prober: Prober) -> Verdict:
 
 def _rare_among_common(prober: Prober) -> dict[Passage, str]:
     """For some passages, a few of their rarest words among common words of another passage."""
-    control = prober.control
+    control = prober.bm25
     lowest, highest = (share * len(prober.passages) for share in _COMMON)
     queries = {}
     for trial, other in pairwise(easily_found(prober)):

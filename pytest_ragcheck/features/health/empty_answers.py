@@ -1,4 +1,4 @@
-"""Queries that have an answer in the corpus, and get no hits or too few."""
+"""The check `empty_answers`: queries that have an answer in the corpus, and get no hits or too few."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,18 +9,12 @@ from ...core.verdicts import NotChecked, Verdict
 from ...core.wording import count, excerpt
 from ...core.words import words
 from ...evaluation.results import Result, answerable
-from .addressing import addressing_of
-from .branch_runs import with_hits
-from .causes import Cause
-from .control_runs import comparable_hits
-from .findings import advice, fault, fine
-from .losses import clear_loss
-from .own_words import ask_for, opening_query
+from .comparisons import clear_loss, comparable_hits, is_clearly_over, with_hits
+from .findings import Cause, advice, fault, fine
+from .own_words import addressing_of, ask_for, opening_query
 from .prober import Prober
 from .probes import OWN_WORDS
-from .questions import Asked, case_questions, made_up_questions
-from .shares import is_clearly_over
-from .survey import Trial, any_trials
+from .survey import Question, Trial, any_trials, case_questions, made_up_questions
 
 # A query may share no word with its answer, or fall under a threshold that suits the model.
 _ORDINARY = 0.1
@@ -35,7 +29,7 @@ _LARGE = 50
 _PUNCTUATION = re.compile(r"[^\w\s]")
 
 
-def check(prober: Prober) -> Iterator[Verdict]:
+def check_empty_answers(prober: Prober) -> Iterator[Verdict]:
     """Count the empty answers, and see what the unused slots cost. Then find what it takes to get an answer."""
     trials = any_trials(prober)
     cases = case_questions(prober)
@@ -70,7 +64,7 @@ def check(prober: Prober) -> Iterator[Verdict]:
         yield advice(*lines, remedy)
 
 
-def _short_answers(prober: Prober, questions: Sequence[Asked]) -> Iterator[Verdict]:
+def _short_answers(prober: Prober, questions: Sequence[Question]) -> Iterator[Verdict]:
     """With no gold it cannot be told what the unused slots cost."""
     short = [each for each in questions if len(each.hits) < prober.k]
     if prober.dataset.cases or len(prober.passages) < _LARGE * prober.k or len(short) <= len(questions) / 2:
@@ -82,17 +76,17 @@ def _short_answers(prober: Prober, questions: Sequence[Asked]) -> Iterator[Verdi
     )
 
 
-def _openings(prober: Prober, trials: Sequence[Trial]) -> list[Asked]:
+def _openings(prober: Prober, trials: Sequence[Trial]) -> list[Question]:
     if not trials:
         return []
     addressing = addressing_of(prober)
     asked = []
     for trial in trials:
-        asked.append(Asked(addressing.request(trial.passage, opening_query(prober, trial.passage)), trial.hits))
+        asked.append(Question(addressing.request(trial.passage, opening_query(prober, trial.passage)), trial.hits))
     return asked
 
 
-def _with_a_match(prober: Prober, cases: Sequence[Asked]) -> list[Asked]:
+def _with_a_match(prober: Prober, cases: Sequence[Question]) -> list[Question]:
     """Full-text search rightly returns nothing for a query with no word of the corpus, or only common ones."""
     corpus = prober.dataset.corpus
     if corpus is None:
@@ -100,13 +94,13 @@ def _with_a_match(prober: Prober, cases: Sequence[Asked]) -> list[Asked]:
     matching = []
     for each in cases:
         if each.hits or any(
-            0 < prober.control.passages_with(word) <= len(corpus) / 10 + 1 for word in words(each.request.query)
+            0 < prober.bm25.passages_with(word) <= len(corpus) / 10 + 1 for word in words(each.request.query)
         ):
             matching.append(each)
     return matching
 
 
-def _too_many_empty(asked: Sequence[Asked], what: str, ordinary: float) -> list[str]:
+def _too_many_empty(asked: Sequence[Question], what: str, ordinary: float) -> list[str]:
     empty = [each for each in asked if not each.hits]
     if len(empty) < _FEWEST_QUERIES or not is_clearly_over(len(empty), len(asked), ordinary):
         return []
@@ -137,7 +131,7 @@ def _filled(result: Result, control: Sequence[Hit]) -> Result:
     return with_hits(result, [*result.hits, *(hit for hit in control if hit.id not in returned)])
 
 
-def _diagnose(prober: Prober, asked: Sequence[Asked], trials: Sequence[Trial]) -> tuple[list[Cause], str]:
+def _diagnose(prober: Prober, asked: Sequence[Question], trials: Sequence[Trial]) -> tuple[list[Cause], str]:
     lengths = {min(len(each.hits), prober.k) for each in asked}
     if len(lengths) == 1 and lengths != {0}:
         (length,) = lengths
@@ -158,7 +152,7 @@ def _diagnose(prober: Prober, asked: Sequence[Asked], trials: Sequence[Trial]) -
     return [Cause.THRESHOLD, Cause.LATE_FILTER, Cause.ALL_WORDS], remedy
 
 
-def _punctuation_matters(prober: Prober, asked: Sequence[Asked]) -> bool:
+def _punctuation_matters(prober: Prober, asked: Sequence[Question]) -> bool:
     """Nearly all the empty answers are to queries with punctuation, and those are answered without it."""
     empty = [each.request for each in asked if not each.hits]
     requests: list[Request] = []

@@ -1,35 +1,111 @@
-"""Health checks that are not ours: those of [health] extra, and those of installed packages."""
+"""Users' own health checks: those of [health] extra, and those of installed packages.
+
+Each is a function that takes a `HealthContext`, and returns or yields verdicts. One that raises, or gives no verdict,
+fails the run.
+"""
 
 import inspect
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from ...core.cases import Case
+from ...core.corpus import Passage
+from ...core.description import Branch
 from ...core.errors import InputError, at
 from ...core.extensions import guarded, import_named, installed, with_last_frames
+from ...core.hits import Hits, Request
 from ...core.redaction import hides_passages
 from ...core.verdicts import NotChecked, Verdict
 from ...core.wording import HIDDEN, clip, excerpt
+from ...evaluation.results import Result
+from ...readers.cases import passed_fields
+from ...readers.values import as_id, as_k, as_list, as_text
 from ...report.json_writing import as_json_holds
 from ...settings.values import Placed, Settings
 from . import EXTRA_CHECKS
-from .context import HealthContext
 from .prober import Prober
-from .probes import CheckBroke
+from .probes import NEEDS_CASES, CheckBroke
 
-GROUP = "pytest_ragcheck.health_checks"
+_GROUP = "pytest_ragcheck.health_checks"
+
+
+class HealthContext:
+    """The run of the full system, and a way to search it. What the run lacks raises NotChecked, which is a skip."""
+
+    def __init__(self, prober: Prober, errors: list[str]) -> None:
+        """The errors of searches are added to `errors`, where they stay if the check catches them."""
+        self._prober = prober
+        self._errors = errors
+
+    @property
+    def k(self) -> int:
+        """How many hits the cases ask for."""
+        return self._prober.k
+
+    @property
+    def seed(self) -> int:
+        """The seed of [health], for any sampling of the check's own."""
+        return self._prober.seed
+
+    @property
+    def cases(self) -> tuple[Case, ...]:
+        """Every case."""
+        return tuple(self._prober.dataset.cases)
+
+    @property
+    def results(self) -> tuple[Result, ...]:
+        """The result of every case that met no error."""
+        return tuple(self._prober.results)
+
+    @property
+    def sample(self) -> tuple[Result, ...]:
+        """At most 200 of the results, in an order that the seed fixes."""
+        if not self.cases:
+            raise NotChecked(NEEDS_CASES)
+        return tuple(self._prober.sample)
+
+    @property
+    def corpus(self) -> tuple[Passage, ...]:
+        """Every passage."""
+        return self._prober.corpus.passages
+
+    @property
+    def branches(self) -> Mapping[str, Branch]:
+        """The branches of a hybrid, by name; empty if none is known."""
+        return dict(self._prober.branches)
+
+    def search(
+        self, query: str, k: int | None = None, *, scope: Sequence[str] | str | None = None, **options: Any
+    ) -> Hits:
+        """The hits for any query. Keywords are passed fields, or options over the run's. An error fails the check."""
+        prober = self._prober
+        prober.require_search()
+        fields = passed_fields(options, prober.passed)
+        options = {name: value for name, value in options.items() if name not in prober.passed}
+        prober.check_options(options)
+        if k is not None:
+            options["k"] = as_k(k, "k")
+        collections = sorted({as_id(name, "a scope") for name in as_list(scope)})
+        request = Request(as_text(query, "the query"), tuple(collections) or None, fields)
+        (response,) = prober.ask([request], options, may_refuse=False)
+        if response.error:
+            self._errors.append(f"the search for {excerpt(query, 200)!r} met an error: {response.error}")
+            raise CheckBroke(self._errors[-1])
+        return Hits(response.hits)
+
 
 UsersCheck = Callable[[HealthContext], Any]
 
 
 def installed_names() -> list[str]:
     """The names of the checks that installed packages offer."""
-    return [entry.name for entry in installed(GROUP)]
+    return [entry.name for entry in installed(_GROUP)]
 
 
 def load_users_checks(settings: Settings, built_in: Collection[str], off: Collection[str]) -> dict[str, UsersCheck]:
     """Each check by its name. An installed check that is turned off is not even imported."""
     found = []
-    for entry in installed(GROUP):
+    for entry in installed(_GROUP):
         if entry.name not in off:
             try:
                 found.append((entry.name, guarded(f"cannot load the health check {entry.value}", entry.load)))
@@ -51,13 +127,6 @@ def load_users_checks(settings: Settings, built_in: Collection[str], off: Collec
             raise InputError(f"two health checks are called {name!r}; rename one function or entry point")
         checks[name] = function
     return checks
-
-
-def _require_callable(function: object, name: str) -> None:
-    if not callable(function):
-        raise InputError(f"the health check {name} is {clip(repr(function), 40)}; name a function that takes a context")
-    if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
-        raise InputError(f"the health check {name} is async; remove that, as context.search waits for any retriever")
 
 
 def findings_of(function: UsersCheck, prober: Prober) -> Iterator[Verdict]:
@@ -82,6 +151,13 @@ def findings_of(function: UsersCheck, prober: Prober) -> Iterator[Verdict]:
         raise CheckBroke(errors[0])
     if not given:
         raise CheckBroke('the check gave no verdict; return or yield one, such as Verdict("passed", "what was seen")')
+
+
+def _require_callable(function: object, name: str) -> None:
+    if not callable(function):
+        raise InputError(f"the health check {name} is {clip(repr(function), 40)}; name a function that takes a context")
+    if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+        raise InputError(f"the health check {name} is async; remove that, as context.search waits for any retriever")
 
 
 def _verdicts(returned: object) -> Iterator[Verdict]:

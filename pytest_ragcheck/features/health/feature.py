@@ -20,68 +20,54 @@ from ...report.data import CaseReport
 from ...retrievers.systems import Variant
 from ...settings.options import format_options
 from ...settings.values import Settings
-from . import (
-    ADVISORY_CHECKS,
-    HEALTH,
-    LANCEDB,
-    OFF,
-    PROBE_OPTIONS,
-    branch_alive,
-    collection_quota,
-    control,
-    corpus_text,
-    depth,
-    distractors,
-    duplicates,
-    empty_answers,
-    fusion_loss,
-    gold_present,
-    index_coverage,
-    own_limit,
-    passage_end,
-    query_end,
-    repeatable,
-    scope_leak,
-    scope_starvation,
-    score_order,
-    self_retrieval,
-    stale_rows,
-    ties,
-    word_forms,
-)
-from .diagnosis import linked, with_acceptance
+from . import ADVISORY_CHECKS, HEALTH, LANCEDB, OFF, PROBE_OPTIONS
+from .collection_quota import check_collection_quota
+from .control import SOLVED, check_control
+from .empty_answers import check_empty_answers
 from .extra import findings_of, installed_names, load_users_checks
+from .findings import link_effects, with_acceptance
+from .hybrids import check_branch_alive, check_fusion_loss
+from .labels import check_distractors, check_gold_present
+from .limits import check_depth, check_own_limit
 from .prober import Prober
 from .probes import WHOLE_TEXT, CheckBroke, ProbeLog
+from .repeatable import check_repeatable
+from .rows import check_duplicates, check_stale_rows
+from .scopes import check_scope_leak, check_scope_starvation
+from .scores import check_score_order, check_ties
+from .self_retrieval import check_self_retrieval
+from .single_words import check_word_forms
+from .storage import check_corpus_text, check_index_coverage
+from .truncation import check_passage_end, check_query_end
 
 CHECKS: dict[str, Callable[[Prober], Iterator[Verdict]]] = {
-    "index_coverage": index_coverage.check,
-    "self_retrieval": self_retrieval.check,
-    "branch_alive": branch_alive.check,
-    "fusion_loss": fusion_loss.check,
-    "own_limit": own_limit.check,
-    "depth": depth.check,
-    "collection_quota": collection_quota.check,
-    "scope_starvation": scope_starvation.check,
-    "score_order": score_order.check,
-    "ties": ties.check,
-    "repeatable": repeatable.check,
-    "gold_present": gold_present.check,
-    "distractors": distractors.check,
-    "control": control.check,
-    "empty_answers": empty_answers.check,
-    "passage_end": passage_end.check,
-    "query_end": query_end.check,
-    "word_forms": word_forms.check,
-    "scope_leak": scope_leak.check,
-    "duplicates": duplicates.check,
-    "stale_rows": stale_rows.check,
-    "corpus_text": corpus_text.check,
+    "index_coverage": check_index_coverage,
+    "self_retrieval": check_self_retrieval,
+    "branch_alive": check_branch_alive,
+    "fusion_loss": check_fusion_loss,
+    "own_limit": check_own_limit,
+    "depth": check_depth,
+    "collection_quota": check_collection_quota,
+    "scope_starvation": check_scope_starvation,
+    "score_order": check_score_order,
+    "ties": check_ties,
+    "repeatable": check_repeatable,
+    "gold_present": check_gold_present,
+    "distractors": check_distractors,
+    "control": check_control,
+    "empty_answers": check_empty_answers,
+    "passage_end": check_passage_end,
+    "query_end": check_query_end,
+    "word_forms": check_word_forms,
+    "scope_leak": check_scope_leak,
+    "duplicates": check_duplicates,
+    "stale_rows": check_stale_rows,
+    "corpus_text": check_corpus_text,
 }
 
 
 @dataclass(frozen=True)
-class HealthCheck:
+class _HealthCheck:
     """A function that yields findings. What an `advisory` check finds fails nothing."""
 
     name: str
@@ -124,7 +110,7 @@ class Health(Feature):
         keys = {check.name: check.key for check in self.checks if check.name in CHECKS}
         verdicts = {name: outcomes.verdicts[key] for name, key in keys.items() if key in outcomes.verdicts}
         advisory = [name.text for name in self._settings[ADVISORY_CHECKS]]
-        outcomes.verdicts.update({keys[name]: verdict for name, verdict in linked(verdicts, advisory).items()})
+        outcomes.verdicts.update({keys[name]: verdict for name, verdict in link_effects(verdicts, advisory).items()})
 
     def report(self, evaluation: Evaluation, outcomes: Outcomes, cases: Sequence[CaseReport]) -> ReportParts:
         """Notes on how the checks were changed, and the advice of the one that asks plain BM25."""
@@ -137,8 +123,8 @@ class Health(Feature):
             notes.append(f"health checks probed with {options}, which is not what production runs")
         advice = []
         of_control = outcomes.verdicts.get("health[control]")
-        if of_control is not None and control.SOLVED in of_control.data:
-            advice.append(of_control.data[control.SOLVED])
+        if of_control is not None and SOLVED in of_control.data:
+            advice.append(of_control.data[SOLVED])
         return ReportParts(notes=notes, advice=advice)
 
 
@@ -162,7 +148,7 @@ def _prober(evaluation: Evaluation) -> Prober:
     return Prober(run, evaluation.locator, evaluation.branches, evaluation.settings)
 
 
-def _health_checks(settings: Settings) -> list[HealthCheck]:
+def _health_checks(settings: Settings) -> list[_HealthCheck]:
     """The built-in checks and then the user's, less those that the settings turn off."""
     advisory = {name.text for name in settings[ADVISORY_CHECKS]}
     off = {name.text for name in settings[OFF]}
@@ -181,11 +167,11 @@ def _health_checks(settings: Settings) -> list[HealthCheck]:
     checks = []
     for name, function in functions.items():
         if name not in off:
-            checks.append(HealthCheck(name, function, name in advisory, built_in=name not in users))
+            checks.append(_HealthCheck(name, function, name in advisory, built_in=name not in users))
     return checks
 
 
-def _check_health(check: HealthCheck, evaluation: Evaluation) -> Verdict:
+def _check_health(check: _HealthCheck, evaluation: Evaluation) -> Verdict:
     """One verdict from all of a check's findings: the worst status, with the findings of that status first."""
     prober = evaluation.shared(_prober)
     log = prober.log = ProbeLog()

@@ -7,15 +7,12 @@ from typing import NamedTuple
 from ...core.corpus import Passage
 from ...core.hits import Hit
 from ...core.verdicts import Verdict
-from .branch_targets import survey_of
-from .budget import BRANCH_OWN_SCORES, OWN_SCORES
-from .causes import Cause
-from .findings import advice, fault
+from .findings import Cause, advice, fault
 from .own_words import ask_whole_text, whole_query
 from .prober import Prober
+from .probes import BRANCH_OWN_SCORES, OWN_SCORES, WHOLE, Target
 from .single_words import any_word_trials, is_lexical
-from .survey import Trial, uses_other_chunking
-from .targets import WHOLE, Target
+from .survey import Trial, survey_of, uses_other_chunking
 
 _PASSAGES = 8
 # A prompt for queries, or a heading that was embedded with each passage, lowers the cosine somewhat.
@@ -56,6 +53,26 @@ def own_scores(prober: Prober, target: Target = WHOLE) -> list[OwnScore]:
         # The whole retriever's probes carry the branch, so it spends only what they left.
         return _own_scores(prober, target)
     return prober.shared(OWN_SCORES, prober.allowances[OWN_SCORES], lambda: _own_scores(prober, target))
+
+
+def other_model(prober: Prober, target: Target) -> Verdict | None:
+    """A finding if all passages, or some, score too low for one model to have embedded them and the query."""
+    is_vector = target.branch.is_vector(target.name)
+    if target.name and not is_vector:
+        return None
+    scores = own_scores(prober, target)
+    at_random = [own.score for own in scores if not own.suspect]
+    if len(at_random) < _SEVERAL:
+        return None
+    finding = _some_score_low(target, scores)
+    if finding is None:
+        finding = _most_score_low(target, scores, median(at_random))
+    if finding is None or is_vector:
+        return finding
+    # A search by words may have scores that only look like cosines.
+    if is_lexical(any_word_trials(prober), prober):
+        return None
+    return finding
 
 
 def _own_scores(prober: Prober, target: Target) -> list[OwnScore]:
@@ -123,26 +140,6 @@ def _may_be_cosines(scores: Sequence[float]) -> bool:
 def _shape(passage: Passage) -> tuple[bool, bool]:
     """Whether its probe has a title that its text lacks, and whether that probe holds all of the text."""
     return passage.content != passage.text, len(whole_query(passage).split()) >= len(passage.content.split())
-
-
-def other_model(prober: Prober, target: Target) -> Verdict | None:
-    """A finding if all passages, or some, score too low for one model to have embedded them and the query."""
-    is_vector = target.branch.is_vector(target.name)
-    if target.name and not is_vector:
-        return None
-    scores = own_scores(prober, target)
-    at_random = [own.score for own in scores if not own.suspect]
-    if len(at_random) < _SEVERAL:
-        return None
-    finding = _some_score_low(target, scores)
-    if finding is None:
-        finding = _most_score_low(target, scores, median(at_random))
-    if finding is None or is_vector:
-        return finding
-    # A search by words may have scores that only look like cosines.
-    if is_lexical(any_word_trials(prober), prober):
-        return None
-    return finding
 
 
 def _some_score_low(target: Target, scores: Sequence[OwnScore]) -> Verdict | None:

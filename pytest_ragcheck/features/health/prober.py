@@ -1,7 +1,13 @@
-"""What the built-in health checks work with: the run, the corpus, and a counted way to ask the retriever more."""
+"""What the built-in health checks work with: the run, the corpus, and a counted way to ask the retriever more.
+
+A retriever that filters by tenant returns a passage only under the right passed fields, so the prober also works out
+which case's fields are known to reach each passage.
+"""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar, cast
@@ -12,15 +18,17 @@ from ...core.description import Branch, Limit
 from ...core.files import display_path
 from ...core.hits import Hit, Hits, PassedFields, Request, Response
 from ...core.verdicts import NotChecked
+from ...core.words import word_count, words
 from ...evaluation.results import Result, completed, errors_in
+from ...evaluation.rules import value_of
 from ...evaluation.runs import Run
 from ...gold.locating import Locator
+from ...readers.values import comparable_values
 from ...retrievers.bm25 import Bm25Baseline
 from ...retrievers.systems import Variant
 from ...settings.options import format_options
 from ...settings.values import Options, Settings
 from . import ADVISORY_CHECKS, CALLS, LANCEDB, OFF, PROBE_OPTIONS, SEED
-from .budget import share_out
 from .probes import (
     NEEDS_CASES,
     NEEDS_CORPUS,
@@ -32,15 +40,22 @@ from .probes import (
     ProbeLog,
     deep_k_for,
     probe_error,
+    share_out,
 )
-from .reach import fields_by_passage, passages_among, seen_passages
 
 # The most cases that a check runs again.
-SAMPLE = 200
+_SAMPLE = 200
 # If this many probes in a row meet an error at the start, the rest are not sent.
 _FIRST_PROBES = 3
 
-Item = TypeVar("Item")
+_Item = TypeVar("Item")
+
+# A conversation changes what a query means, and hides no passage.
+_CONVERSATION = re.compile("history|messages|conversation|turns|chat", re.IGNORECASE)
+_JOINING_WORDS = ("and", "or", "not", "must", "must_not", "should", "operator", "conditions", "field", "value")
+# Hits stand in for a corpus only if this many have a text of several words.
+_FEWEST_HITS_WITH_TEXT = 12
+_FEWEST_WORDS_OF_HIT = 6
 
 
 class Prober:
@@ -96,7 +111,7 @@ class Prober:
         # Where cases share a request, an answerable one comes last and stays.
         for result in sorted(self.results, key=lambda result: not result.case.unanswerable):
             distinct[result.case.request] = result
-        return self.shuffled(distinct.values(), lambda result: result.case.id)[:SAMPLE]
+        return self.shuffled(distinct.values(), lambda result: result.case.id)[:_SAMPLE]
 
     @property
     def corpus(self) -> Corpus:
@@ -109,11 +124,11 @@ class Prober:
     def passages(self) -> Corpus:
         """What probes are made of: the corpus or, if there is none, the hits of the cases."""
         if self.dataset.corpus is None:
-            return passages_among(self.results) or self.corpus
+            return _passages_among(self.results) or self.corpus
         return self.dataset.corpus
 
     @cached_property
-    def control(self) -> Bm25Baseline:
+    def bm25(self) -> Bm25Baseline:
         """Plain BM25 over the passages."""
         return Bm25Baseline(self.passages)
 
@@ -147,12 +162,12 @@ class Prober:
     @cached_property
     def seen_passages(self) -> dict[Passage, list[Case]]:
         """The passages that are some case's gold or hit, each with those cases."""
-        return seen_passages(self.any_results, self.locator or Locator(self.passages))
+        return _seen_passages(self.any_results, self.locator or Locator(self.passages))
 
     @cached_property
     def fields_by_passage(self) -> dict[Passage, PassedFields]:
         """For each passage that some case's passed fields are known to reach, those fields."""
-        return fields_by_passage(self.seen_passages, self.passages)
+        return _fields_by_passage(self.seen_passages, self.passages)
 
     def limits(self) -> list[Limit]:
         """The retriever's own limits, under the passed fields of every case."""
@@ -178,11 +193,11 @@ class Prober:
         """Raise InputError unless the retriever takes these options."""
         self._system.check(self._probing.changed("a probe", options).options)
 
-    def shuffled(self, items: Iterable[Item], name: Callable[[Item], str] = str) -> list[Item]:
+    def shuffled(self, items: Iterable[_Item], name: Callable[[_Item], str] = str) -> list[_Item]:
         """The items in an order that depends only on the seed and their names."""
         return sorted(items, key=lambda item: _digest((self.seed, name(item))))
 
-    def shared(self, name: str, allowance: int, work: Callable[[], Item]) -> Item:
+    def shared(self, name: str, allowance: int, work: Callable[[], _Item]) -> _Item:
         """The result of work that several checks need. It is done once, and what it met counts for each of them."""
         if name not in self._shared:
             own_log = self.log
@@ -197,7 +212,7 @@ class Prober:
         self.log.add(log)
         if isinstance(value, Exception):
             raise value
-        return cast(Item, value)
+        return cast(_Item, value)
 
     def ask(self, requests: Sequence[Request], options: Options, may_refuse: bool = True) -> list[Response]:
         """Responses under these options, which may include k, to as many requests as the allowance has room for.
@@ -302,9 +317,101 @@ class Prober:
         return {case.request for case in self.dataset.cases}
 
 
+def _passages_among(results: Sequence[Result]) -> Corpus | None:
+    """The hits that have a text, as a corpus; None if they are too few."""
+    passages = {}
+    for result in results:
+        for hit in result.hits:
+            if hit.text and hit.id not in passages and word_count(words(hit.text)) >= _FEWEST_WORDS_OF_HIT:
+                passages[hit.id] = Passage(hit.id, hit.text, None, hit.doc, hit.collection, hit.page, hit.metadata)
+    if len({passage.text for passage in passages.values()}) < _FEWEST_HITS_WITH_TEXT:
+        return None
+    return Corpus(passages.values())
+
+
+def _seen_passages(results: Sequence[Result], locate: Locator) -> dict[Passage, list[Case]]:
+    """The passages that are some case's gold or hit, the gold first, each with those cases."""
+    seen: dict[Passage, list[Case]] = {}
+    for result in results:
+        for entry in result.case.relevant:
+            for passage in _sure_gold(locate(entry)):
+                seen.setdefault(passage, []).append(result.case)
+    for result in results:
+        for id in result.ids:
+            if id in locate.corpus.by_id:
+                seen.setdefault(locate.corpus.by_id[id], []).append(result.case)
+    return seen
+
+
+def _fields_by_passage(seen: Mapping[Passage, Sequence[Case]], corpus: Corpus) -> dict[Passage, PassedFields]:
+    """For each passage that some case's fields are known to reach, the shortest such fields."""
+    known_keys = {"doc", "collection", "page"}
+    for passage in corpus:
+        known_keys.update(passage.metadata)
+    fields: dict[Passage, PassedFields] = {}
+    keys_by_fields: dict[PassedFields, tuple[str, ...] | None] = {}
+    # By the keys that decide, and then by a passage's values for them.
+    reached: dict[tuple[str, ...], dict[object, PassedFields]] = {}
+    for passage, cases in seen.items():
+        for case in cases:
+            fields[passage] = _shorter(fields.get(passage), case.passed)
+            if case.passed not in keys_by_fields:
+                keys_by_fields[case.passed] = _deciding_keys(case, known_keys)
+            keys = keys_by_fields[case.passed]
+            if keys:
+                alike = reached.setdefault(keys, {})
+                values = _values_under(passage, keys)
+                alike[values] = _shorter(alike.get(values), case.passed)
+    for keys, alike in reached.items():
+        for passage in corpus:
+            values = _values_under(passage, keys)
+            if values in alike:
+                fields[passage] = _shorter(fields.get(passage), alike[values])
+    return fields
+
+
 def _probe_name(request: Request, how: str) -> str:
     return _digest((request, how)).hex()[:10]
 
 
 def _digest(value: object) -> bytes:
     return hashlib.sha256(ascii(value).encode()).digest()
+
+
+def _sure_gold(passages: Sequence[Passage]) -> Sequence[Passage]:
+    """A quote that stands in several documents may stand in another tenant's too."""
+    if len({passage.doc or passage.id for passage in passages}) > 1:
+        return ()
+    return passages
+
+
+def _deciding_keys(case: Case, known_keys: set[str]) -> tuple[str, ...] | None:
+    """The metadata that the case's fields name; None if some field may filter by what the corpus does not tell."""
+    keys: set[str] = set()
+    for name, text in case.passed:
+        if _CONVERSATION.search(name):
+            continue
+        value = json.loads(text)
+        named = known_keys.intersection([name, *re.findall(r"\w+", json.dumps(value, ensure_ascii=False))])
+        if not named or not known_keys.issuperset(_filtered_keys(value)):
+            return None
+        keys |= named
+    return tuple(sorted(keys))
+
+
+def _filtered_keys(value: object) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for key in value:
+            if not key.startswith("$") and key not in _JOINING_WORDS:
+                yield key
+
+
+def _values_under(passage: Passage, keys: Sequence[str]) -> object:
+    return tuple(comparable_values(value_of(passage, key)) for key in keys)
+
+
+def _shorter(first: PassedFields | None, second: PassedFields) -> PassedFields:
+    """The one with less of a conversation, which would draw a probe away from its passage."""
+    if first is None:
+        return second
+    return min(first, second, key=lambda fields: (len(str(fields)), fields))

@@ -1,10 +1,17 @@
-"""The kinds of probe that a sound retriever may refuse, the log of a check's probes, and what to say of an error."""
+"""Probes: the searches that health checks make beyond the cases.
+
+A probe has a `Target`, which is the whole retriever or one branch, and may be of a `ProbeKind` that a sound retriever
+refuses. Each check has an allowance of probes out of [health] calls, and a `ProbeLog` of those that it sent. The
+allowances are fixed ahead, so no verdict depends on which other checks ran.
+"""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
-from ...core.hits import Request, Response
+from ...core.description import Branch, BranchKind
+from ...core.hits import Hit, Request, Response
 from ...core.wording import count, excerpt
 
 NEEDS_CASES = "needs cases; give --rag-cases"
@@ -12,6 +19,40 @@ NEEDS_CORPUS = "needs the passages; give --rag-corpus"
 NEEDS_BRANCHES = "needs the branches of a hybrid; return them with the hits, or give --rag-branch NAME:KEY=VALUE"
 NEEDS_ANSWERS = "needs answers to queries made of a passage's words"
 TOO_FEW_CALLS = "needs more probes than it is allowed; raise [health] calls"
+
+# Work that several checks share has a share of its own.
+SURVEY = "survey"
+BRANCH_SURVEYS = "branch surveys"
+BRANCH_CASES = "branch cases"
+CARRIED_SURVEYS = "carried surveys"
+OWN_SCORES = "own scores"
+BRANCH_OWN_SCORES = "branch own scores"
+SINGLE_WORDS = "single words"
+QUESTIONS = "questions"
+REACH = "reach"
+MORE_HITS = "more hits"
+
+_ALWAYS = {
+    SURVEY: 200,
+    CARRIED_SURVEYS: 20,
+    OWN_SCORES: 16,
+    SINGLE_WORDS: 36,
+    QUESTIONS: 16,
+    "self_retrieval": 24,
+    "passage_end": 46,
+    "query_end": 12,
+    "word_forms": 28,
+    "empty_answers": 12,
+    "repeatable": 40,
+}
+_WITHOUT_CASES = {"depth": 20, "control": 24}
+_WITH_CASES = {"depth": 90, "ties": 16, "gold_present": 6}
+_WITH_BRANCHES = {BRANCH_SURVEYS: 160, BRANCH_OWN_SCORES: 16}
+_WITH_BRANCHES_AND_CASES = {BRANCH_CASES: 220}
+_WITH_FILTERS = {REACH: 36, "scope_starvation": 40, "scope_leak": 24}
+_WITH_LIMITS = {"own_limit": 100}
+
+_FEWEST_TO_SHOW_A_SHAPE = 4
 
 
 class CheckBroke(Exception):
@@ -66,6 +107,43 @@ class ProbeLog:
         self.answers |= shared.answers
 
 
+@dataclass(frozen=True)
+class Target:
+    """A branch is run alone by its options, unless it is `carried`: the retriever's responses hold its hits."""
+
+    name: str
+    branch: Branch
+    carried: bool = False
+
+    @classmethod
+    def carried_as(cls, name: str, declared: Branch | None) -> "Target":
+        """A carried branch. If it is also declared, that tells its kind."""
+        kind: str | None = None
+        if declared is not None and declared.is_full_text(name):
+            kind = BranchKind.FULL_TEXT
+        elif declared is not None and declared.is_vector(name):
+            kind = BranchKind.VECTOR
+        elif declared is not None:
+            kind = declared.kind
+        return cls(name, Branch({}, kind), carried=True)
+
+    def __str__(self) -> str:
+        if self.name:
+            return f"the {self.name} branch"
+        return "the retriever"
+
+    def hits_in(self, response: Response, k: int) -> Sequence[Hit] | None:
+        """Its first k hits, best first; None if the response does not carry them."""
+        if not self.carried:
+            return best_first(response.hits)
+        if self.name not in response.branches:
+            return None
+        return response.branches[self.name][:k]
+
+
+WHOLE = Target("", Branch({}, BranchKind.OTHER))
+
+
 def probe_error(
     requests: Sequence[Request], responses: Sequence[Response], asked_with: str, kind: ProbeKind | None
 ) -> str:
@@ -89,3 +167,45 @@ def probe_error(
 def deep_k_for(k: int) -> int:
     """How many hits a deeper request asks for."""
     return max(100, 2 * k)
+
+
+def share_out(calls: int, *, cases: bool, branches: bool, filters: bool, limits: bool) -> Mapping[str, int]:
+    """The most probes for each check, and for each piece of shared work. What does not apply gets none."""
+    parts = [
+        (True, _ALWAYS),
+        (cases, _WITH_CASES),
+        (not cases, _WITHOUT_CASES),
+        (branches, _WITH_BRANCHES),
+        (branches and cases, _WITH_BRANCHES_AND_CASES),
+        (filters, _WITH_FILTERS),
+        (limits, _WITH_LIMITS),
+    ]
+    weights: dict[str, int] = {}
+    for applies, part in parts:
+        if applies:
+            weights.update(part)
+    total = sum(weights.values())
+    allowances = {MORE_HITS: min(2, calls)}
+    for name, weight in weights.items():
+        allowances[name] = max(0, calls - 2) * weight // total
+    return allowances
+
+
+def best_first(hits: Sequence[Hit]) -> Sequence[Hit]:
+    """The hits as they are, unless they were arranged for a prompt."""
+    if has_best_at_both_ends([hit.score for hit in hits if hit.score is not None]):
+        return sorted(hits, key=lambda hit: -(hit.score or 0))
+    return hits
+
+
+def has_best_at_both_ends(scores: Sequence[float]) -> bool:
+    """Whether hits were dealt to the two ends in turn, so that a long prompt has the worst in its middle."""
+    if len(scores) < _FEWEST_TO_SHOW_A_SHAPE or max(scores) == min(scores):
+        return False
+    for ordered in (scores, scores[::-1]):
+        in_turn = []
+        for front, back in zip(ordered, reversed(ordered), strict=True):
+            in_turn += [front, back]
+        if all(first >= second for first, second in pairwise(in_turn[: len(scores)])):
+            return True
+    return False

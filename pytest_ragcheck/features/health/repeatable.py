@@ -1,4 +1,4 @@
-"""Different answers to the same question."""
+"""The check `repeatable`: different answers to the same query."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,8 +10,7 @@ from ...core.hits import Hit, Request, Response
 from ...core.verdicts import NotChecked, Verdict
 from ...core.wording import count, excerpt
 from ...evaluation.results import Result
-from .causes import Cause
-from .findings import advice, fault, fine
+from .findings import Cause, advice, fault, fine
 from .prober import Prober
 from .probes import TOO_FEW_CALLS
 from .survey import survey
@@ -27,10 +26,10 @@ _FRESH_QUERIES = 2
 # Rows that arrive late push out some of the first answer's hits. An answer to another query shares none.
 _FEWEST_KEPT = 0.2
 
-Answers = Mapping[Request, Response]
+_Answers = Mapping[Request, Response]
 
 
-def check(prober: Prober) -> Iterator[Verdict]:
+def check_repeatable(prober: Prober) -> Iterator[Verdict]:
     """Ask a few queries a second time. If the answers differ, ask again, to see whether they have settled."""
     prober.require_search()
     first, options = _first_answers(prober)
@@ -55,7 +54,7 @@ def check(prober: Prober) -> Iterator[Verdict]:
         yield fault(*lines, remedy, causes=[Cause.UNSTABLE])
 
 
-def _first_answers(prober: Prober) -> tuple[Answers, dict[str, int]]:
+def _first_answers(prober: Prober) -> tuple[_Answers, dict[str, int]]:
     """The answers to some cases or, in a run with none, to some of the survey's probes; and the k that those had."""
     most = min(_QUERIES, prober.room_to_compare())
     answers = {}
@@ -71,7 +70,7 @@ def _first_answers(prober: Prober) -> tuple[Answers, dict[str, int]]:
     return answers, {"k": k}
 
 
-def _second_answers(prober: Prober, first: Answers, options: dict[str, int]) -> Answers:
+def _second_answers(prober: Prober, first: _Answers, options: dict[str, int]) -> _Answers:
     """A few are asked alone. If those are unchanged, the rest may be asked side by side."""
     requests = list(first)
     alone = _ask_again(prober, requests[:_ASKED_ALONE], options, 2)
@@ -81,12 +80,12 @@ def _second_answers(prober: Prober, first: Answers, options: dict[str, int]) -> 
     return {**alone, **dict(zip(rest, prober.repeat(rest, options, 2), strict=True))}
 
 
-def _ask_again(prober: Prober, requests: Sequence[Request], options: dict[str, int], time: int) -> Answers:
+def _ask_again(prober: Prober, requests: Sequence[Request], options: dict[str, int], time: int) -> _Answers:
     """One call at a time."""
     return {request: prober.repeat([request], options, time)[0] for request in requests}
 
 
-def _changes(first: Answers, second: Answers) -> dict[Request, str]:
+def _changes(first: _Answers, second: _Answers) -> dict[Request, str]:
     changes = {}
     for request, again in second.items():
         difference = _difference(first[request].hits, again)
@@ -95,7 +94,7 @@ def _changes(first: Answers, second: Answers) -> dict[Request, str]:
     return changes
 
 
-def _may_have_grown(prober: Prober, first: Answers, changed: Answers) -> bool:
+def _may_have_grown(prober: Prober, first: _Answers, changed: _Answers) -> bool:
     """Whether the new answers keep some of the old hits, and most cases keep their gold."""
     kept = []
     for request, again in changed.items():
@@ -114,7 +113,7 @@ def _may_have_grown(prober: Prober, first: Answers, changed: Answers) -> bool:
     return lost <= len(changed) / 4
 
 
-def _has_settled(prober: Prober, changed: Answers, options: dict[str, int]) -> bool:
+def _has_settled(prober: Prober, changed: _Answers, options: dict[str, int]) -> bool:
     """It may have been changing still at the second time, so the third is what later ones must agree with."""
     room = max(0, prober.log.room - 2 * _FRESH_QUERIES)
     requests = list(changed)[: min(_CONFIRMED_QUERIES, room // (_CONFIRMATIONS + 1))]

@@ -1,26 +1,41 @@
-"""A sample of passages, each asked for by its own words. Most checks start from it."""
+"""The survey: a sample of passages, each asked for by its own words. Most checks start from it.
 
-from collections.abc import Iterable, Iterator, Sequence
+It goes on in rounds until its result is clear, for the whole retriever and for each branch. The passages that it finds
+are known to be indexed, so other probes are made of those, such as questions for a run with few cases.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
 
 from ...core.corpus import Corpus, Passage
-from ...core.hits import Hit
+from ...core.hits import Hit, Request, Response
 from ...core.verdicts import NotChecked
-from ...core.wording import clip
-from .addressing import addressing_of, reachable_passages
-from .budget import SURVEY
-from .own_words import Answers, ask_again, ask_openings, hits_to_ask_for, opening_query
+from ...core.wording import clip, count
+from ...core.words import opening
+from ...evaluation.results import answerable
+from .comparisons import chance_of_at_least, fewest_clearly_over, is_clearly_over
+from .own_words import (
+    Answers,
+    addressing_of,
+    ask_again,
+    ask_for,
+    ask_openings,
+    hits_to_ask_for,
+    opening_query,
+    reachable_passages,
+)
+from .passages import FIRST_SPREAD, is_that_passage, rank_of, sample_passages
 from .prober import Prober
-from .probes import TOO_FEW_CALLS, WHOLE_TEXT
-from .recognizing import is_that_passage, rank_of
-from .sampling import FIRST_SPREAD, sample_passages
-from .shares import chance_of_at_least, is_clearly_over
-from .targets import WHOLE, Target
+from .probes import BRANCH_SURVEYS, CARRIED_SURVEYS, QUESTIONS, SURVEY, TOO_FEW_CALLS, WHOLE, WHOLE_TEXT, Target
 
 NEAR_TOP = 2
 # The share of passages that a sound index loses to both tries, and to the first alone.
-ORDINARY_LOSS = 0.005
-ORDINARY_MISSES = 0.035
+_ORDINARY_LOSS = 0.005
+_ORDINARY_MISSES = 0.035
 LOST_THROUGHOUT = 0.8
 
 _FIRST_ROUND = 20
@@ -34,6 +49,12 @@ _MOSTLY_OURS = 0.75
 # In a tiny corpus every passage is among the hits, so only a rank in its top quarter is evidence.
 _WORST_FOUND_RANK = 10
 _TOP_PART_OF_CORPUS = 4
+
+_ENOUGH_CASES = 20
+_MOST_QUESTIONS = 20
+_WORDS_IN_A_QUESTION = 10
+
+_SURE_TO_FIND = 0.95
 
 
 @dataclass(frozen=True)
@@ -61,10 +82,17 @@ class Trial:
         return self.hits[self.first_rank - 1].score
 
 
+class Question(NamedTuple):
+    """A request that has an answer in the corpus, and its hits."""
+
+    request: Request
+    hits: Sequence[Hit]
+
+
 def survey(prober: Prober) -> list[Trial]:
     """A trial for each passage whose probe was answered. An error fails the check, whatever the others show."""
     prober.require_search()
-    return prober.shared(SURVEY, prober.allowances[SURVEY], lambda: run_survey(prober, WHOLE))
+    return prober.shared(SURVEY, prober.allowances[SURVEY], lambda: _run_survey(prober, WHOLE))
 
 
 def any_trials(prober: Prober) -> list[Trial]:
@@ -96,58 +124,11 @@ def uses_other_chunking(prober: Prober) -> bool:
     return prober.shared("chunking", 0, compare)
 
 
-def run_survey(prober: Prober, target: Target) -> list[Trial]:
-    """Try passages in rounds, until the result is clear or the allowance is spent."""
-    waiting = sample_passages(reachable_passages(prober), prober.log.room, prober.seed)
-    if prober.log.room < 2 * min(_FEWEST_TRIALS, len(waiting)):
-        raise NotChecked(TOO_FEW_CALLS)
-    if prober.dataset.corpus is None:
-        _require_any_query(prober, waiting[:_TRIED_WITHOUT_CORPUS])
-
-    trials: list[Trial] = []
-    asked = 0
-    for end in round_ends(len(waiting)):
-        # Each passage may need a second probe.
-        while asked < end and prober.log.room >= 2:
-            batch = waiting[asked : min(end, asked + prober.log.room // 2)]
-            asked += len(batch)
-            answered = run_trials(prober, batch, target)
-            if not answered:
-                return trials
-            trials += answered
-        if _is_clear(trials):
-            break
-    return trials
-
-
-def round_ends(most: int) -> Iterator[int]:
-    """The numbers of passages after which the survey sees whether its result is clear."""
-    for end in (_FIRST_ROUND, *range(FIRST_SPREAD, most, _ROUND)):
-        if end < most:
-            yield end
-    yield most
-
-
-def _is_clear(trials: Sequence[Trial]) -> bool:
-    lost = sum(trial.rank is None for trial in trials)
-    troubled = sum(trial.first_rank is None or trial.rank != 1 for trial in trials)
-    if len(trials) < FIRST_SPREAD:
-        return lost >= LOST_THROUGHOUT * len(trials)
-    if is_clearly_over(lost, len(trials), _SMALL_LOSS / 2) or is_clearly_over(troubled, len(trials), 2 * _SMALL_LOSS):
-        return True
-    return is_clearly_sound(troubled, len(trials))
-
-
-def is_clearly_sound(troubled: int, trials: int) -> bool:
-    """Whether so few passages gave trouble that the survey may end."""
-    return 1 - chance_of_at_least(troubled + 1, trials, _SMALL_LOSS) < _RISK_OF_STOPPING
-
-
 def ordinary_loss(prober: Prober) -> float:
     """The share of passages that a sound index may lose."""
     if prober.is_off(WHOLE_TEXT) or uses_other_chunking(prober):
-        return ORDINARY_MISSES
-    return ORDINARY_LOSS
+        return _ORDINARY_MISSES
+    return _ORDINARY_LOSS
 
 
 def run_trials(prober: Prober, passages: Sequence[Passage], target: Target) -> list[Trial]:
@@ -181,6 +162,137 @@ def ranks_in(prober: Prober, answers: Answers) -> dict[Passage, int | None]:
     return {passage: rank_of(passage, hits[:cutoff], prober.passages) for passage, hits in answers.items()}
 
 
+def times_returned(rankings: Iterable[Sequence[str]]) -> Counter[str]:
+    """For each id, how many of the rankings have it."""
+    times: Counter[str] = Counter()
+    for ids in rankings:
+        times.update(dict.fromkeys(ids).keys())
+    return times
+
+
+def mean_shared(times: Counter[str], rankings: int) -> float:
+    """How many hits two of the rankings have in common."""
+    return sum(number * (number - 1) for number in times.values()) / (rankings * (rankings - 1))
+
+
+def branch_targets(prober: Prober) -> list[Target]:
+    """The branches that are declared, and those that responses carry. One that all of them carry is not run alone."""
+    responses = [result.response for result in prober.any_results]
+    if not responses and any_trials(prober):
+        responses = list(prober.log.answers.values())
+    responses = [response for response in responses if not response.error]
+    carriers: Counter[str] = Counter()
+    for response in responses:
+        carriers.update(response.branches.keys())
+    targets = []
+    for name, branch in prober.branches.items():
+        if responses and carriers[name] == len(responses):
+            targets.append(Target.carried_as(name, branch))
+        else:
+            targets.append(Target(name, branch))
+    if len(carriers) == 1 and all(are_the_hits(response.branches, response) for response in responses):
+        return targets
+    for name, number in carriers.items():
+        if name not in prober.branches:
+            targets.append(Target.carried_as(name, None))
+            if number < len(responses):
+                absent = f"{len(responses) - number} of {count(len(responses), 'response')}"
+                prober.log.missing.append(f"the {name} branch in {absent}, which lack it; return it even if empty")
+    return targets
+
+
+def are_the_hits(rankings: Mapping[str, Sequence[Hit]], response: Response) -> bool:
+    """Whether these branches or stages all begin with the response's hits, and so show nothing of their own."""
+    ids = [hit.id for hit in response.hits]
+    return all([hit.id for hit in hits[: max(1, len(ids))]] == ids for hits in rankings.values())
+
+
+def survey_of(prober: Prober, target: Target) -> list[Trial]:
+    """The survey of one branch, or of the whole retriever. The branches divide their allowance evenly."""
+    prober.require_search()
+    name = f"survey of {target}"
+    if target.carried:
+        allowance = prober.allowances[CARRIED_SURVEYS] // len(branch_targets(prober))
+        return prober.shared(name, allowance, lambda: _carried_trials(prober, target))
+    if target.name:
+        allowance = prober.allowances[BRANCH_SURVEYS] // len(prober.branches)
+        return prober.shared(name, allowance, lambda: _run_survey(prober, target))
+    return survey(prober)
+
+
+def case_questions(prober: Prober) -> list[Question]:
+    """The sample's answerable cases."""
+    return [Question(result.case.request, result.hits) for result in answerable(prober.sample)]
+
+
+def made_up_questions(prober: Prober) -> list[Question]:
+    """None if there are cases enough, or no passages to make them of. Each has words that its passage lacks."""
+    if len(answerable(prober.sample)) >= _ENOUGH_CASES:
+        return []
+    try:
+        return prober.shared(QUESTIONS, prober.allowances[QUESTIONS], lambda: _ask_questions(prober))
+    except NotChecked:
+        return []
+
+
+def smallest_loss(prober: Prober) -> float | None:
+    """The lowest share of lost passages, in steps of 1%, that the survey would show in 19 runs of 20."""
+    for percent in range(1, 100):
+        share = percent / 100
+        # A lost passage takes two probes.
+        most = min(len(prober.passages), int(prober.allowances[SURVEY] / (1 + share)))
+        if _chance_to_show(share, most, ordinary_loss(prober)) >= _SURE_TO_FIND:
+            return share
+    return None
+
+
+def _run_survey(prober: Prober, target: Target) -> list[Trial]:
+    """Try passages in rounds, until the result is clear or the allowance is spent."""
+    waiting = sample_passages(reachable_passages(prober), prober.log.room, prober.seed)
+    if prober.log.room < 2 * min(_FEWEST_TRIALS, len(waiting)):
+        raise NotChecked(TOO_FEW_CALLS)
+    if prober.dataset.corpus is None:
+        _require_any_query(prober, waiting[:_TRIED_WITHOUT_CORPUS])
+
+    trials: list[Trial] = []
+    asked = 0
+    for end in _round_ends(len(waiting)):
+        # Each passage may need a second probe.
+        while asked < end and prober.log.room >= 2:
+            batch = waiting[asked : min(end, asked + prober.log.room // 2)]
+            asked += len(batch)
+            answered = run_trials(prober, batch, target)
+            if not answered:
+                return trials
+            trials += answered
+        if _is_clear(trials):
+            break
+    return trials
+
+
+def _round_ends(most: int) -> Iterator[int]:
+    """The numbers of passages after which the survey sees whether its result is clear."""
+    for end in (_FIRST_ROUND, *range(FIRST_SPREAD, most, _ROUND)):
+        if end < most:
+            yield end
+    yield most
+
+
+def _is_clearly_sound(troubled: int, trials: int) -> bool:
+    """Whether so few passages gave trouble that the survey may end."""
+    return 1 - chance_of_at_least(troubled + 1, trials, _SMALL_LOSS) < _RISK_OF_STOPPING
+
+
+def _is_clear(trials: Sequence[Trial]) -> bool:
+    lost = sum(trial.rank is None for trial in trials)
+    troubled = sum(trial.first_rank is None or trial.rank != 1 for trial in trials)
+    if len(trials) < FIRST_SPREAD:
+        return lost >= LOST_THROUGHOUT * len(trials)
+    if is_clearly_over(lost, len(trials), _SMALL_LOSS / 2) or is_clearly_over(troubled, len(trials), 2 * _SMALL_LOSS):
+        return True
+    return _is_clearly_sound(troubled, len(trials))
+
+
 def _require_any_query(prober: Prober, passages: Sequence[Passage]) -> None:
     """Raise NotChecked for a retriever that plays back its cases. With no corpus given, nobody asked for probes."""
     addressing = addressing_of(prober)
@@ -210,3 +322,33 @@ def _require_recognizable_hits(passages: Sequence[Passage], answers: Iterable[Se
     raise NotChecked(
         f"hits such as {clip(hits[0].id)} are not in the corpus and have no text; give the corpus searched"
     )
+
+
+def _carried_trials(prober: Prober, target: Target) -> list[Trial]:
+    """The whole retriever's passages are tried, since the responses for those already hold the branch's hits."""
+    passages = [trial.passage for trial in survey(prober)]
+    return run_trials(prober, passages, target)
+
+
+def _ask_questions(prober: Prober) -> list[Question]:
+    queries = {}
+    for trial in easily_found(prober)[:_MOST_QUESTIONS]:
+        queries[trial.passage] = f"Please explain {opening(trial.passage.content, _WORDS_IN_A_QUESTION)}?"
+    addressing = addressing_of(prober)
+    asked = []
+    for passage, hits in ask_for(prober, queries).items():
+        asked.append(Question(addressing.request(passage, queries[passage]), hits))
+    return asked
+
+
+def _chance_to_show(share: float, most: int, ordinary: float) -> float:
+    # For each number of losses so far, the chance that the survey has met just so many and goes on.
+    chances = np.ones(1)
+    for end in _round_ends(most):
+        while len(chances) <= end:
+            chances = np.convolve(chances, [1 - share, share])
+        lost = 0
+        while _is_clearly_sound(lost, end):
+            chances[lost] = 0
+            lost += 1
+    return float(chances[fewest_clearly_over(most, ordinary) :].sum())

@@ -25,8 +25,8 @@ from ...gold.mismatches import lacking_field
 from ...gold.near_misses import holds_a_part
 from ...gold.quotes import is_long, shared_words
 from ...gold.readings import Reading, as_written
+from ..health.passages import OPENING_WORDS, is_that_passage
 from ..health.probes import OWN_WORDS, WHOLE_TEXT, ProbeKind
-from ..health.recognizing import OPENING_WORDS, is_that_passage
 
 # A shorter text, such as "See also", stands in many passages.
 _FEWEST_WORDS_IN_A_COPY = 8

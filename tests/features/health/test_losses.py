@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_ragcheck.core.verdicts import NotChecked
-from pytest_ragcheck.features.health.losses import clear_loss, require_enough
+from pytest_ragcheck.features.health.comparisons import clear_loss, require_enough
 
 from direct import results_of
 

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from pytest_ragcheck.core.files import cache_dir
-from pytest_ragcheck.features.health.causes import Cause
+from pytest_ragcheck.features.health.findings import Cause
 
 from . import ingests, on_fts5
 from .common import as_mappings, best_first, ids_of, passage_of, rows_by_id, with_scoped_cases, words_of

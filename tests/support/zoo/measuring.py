@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.features.health.causes import Cause
 from pytest_ragcheck.features.health.feature import CHECKS
+from pytest_ragcheck.features.health.findings import Cause
 
 # These must be found whatever they cost in recall.
 WRONG_HITS = (Cause.LEAK, Cause.DUPLICATES, Cause.STALE_TEXT, Cause.DELETED_ROWS)

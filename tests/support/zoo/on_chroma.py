@@ -3,7 +3,7 @@
 import uuid
 from functools import cache
 
-from pytest_ragcheck.features.health.causes import Cause
+from pytest_ragcheck.features.health.findings import Cause
 
 from . import ingests
 from .common import ids_of, with_scoped_cases

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from pytest_ragcheck.features.health.causes import Cause
+from pytest_ragcheck.features.health.findings import Cause
 
 from .common import (
     COLLECTIONS,

@@ -5,7 +5,7 @@ import sqlite3
 from collections import Counter
 from functools import cache
 
-from pytest_ragcheck.features.health.causes import Cause
+from pytest_ragcheck.features.health.findings import Cause
 
 from . import ingests
 from .common import keywords_of, with_scoped_cases, words_of

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from pytest_ragcheck.features.health.causes import Cause
+from pytest_ragcheck.features.health.findings import Cause
 
 from . import ingests
 from .common import as_mappings, ids_of, passage_of, with_scoped_cases, words_of

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from pytest_ragcheck.features.health.causes import Cause
+from pytest_ragcheck.features.health.findings import Cause
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.settings.files import find_suite

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
-from pytest_ragcheck.features.health.causes import Cause
+from pytest_ragcheck.features.health.findings import Cause
 
 from .. import ingests, on_fts5
 from ..common import STOP_WORDS, as_mappings, best_first, keywords_of, words_of

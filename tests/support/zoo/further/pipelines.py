@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from pytest_ragcheck.features.health.causes import Cause
+from pytest_ragcheck.features.health.findings import Cause
 
 from ..common import (
     best_first,

@@ -3,7 +3,7 @@
 import uuid
 from functools import cache
 
-from pytest_ragcheck.features.health.causes import Cause
+from pytest_ragcheck.features.health.findings import Cause
 
 from .. import ingests, on_lancedb, on_pgvector
 from ..common import COLLECTIONS, keywords_of, vectors_of, with_scoped_cases

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from pytest_ragcheck.features.health.causes import Cause
+from pytest_ragcheck.features.health.findings import Cause
 from ragcheck_retriever.embedding import DEFAULT_MODEL
 
 from .. import ingests

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache
 from types import SimpleNamespace
 
-from pytest_ragcheck.features.health.causes import Cause
+from pytest_ragcheck.features.health.findings import Cause
 
 from .. import ingests
 from ..common import as_mappings, keywords_of, passage_of, words_of

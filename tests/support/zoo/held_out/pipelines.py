@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 
-from pytest_ragcheck.features.health.causes import Cause
+from pytest_ragcheck.features.health.findings import Cause
 
 from .. import ingests
 from ..common import ids_of, passage_of

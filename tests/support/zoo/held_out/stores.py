@@ -4,7 +4,7 @@ import tempfile
 from dataclasses import dataclass
 from functools import cache
 
-from pytest_ragcheck.features.health.causes import Cause
+from pytest_ragcheck.features.health.findings import Cause
 
 from .. import ingests, on_lancedb, on_pgvector
 from ..common import COLLECTIONS, passage_of, rows_by_id, with_scoped_cases

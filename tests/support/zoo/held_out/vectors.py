@@ -5,7 +5,7 @@ from itertools import cycle
 
 import numpy as np
 
-from pytest_ragcheck.features.health.causes import Cause
+from pytest_ragcheck.features.health.findings import Cause
 
 from .. import ingests
 from ..common import as_mappings, best_first, rows_by_id

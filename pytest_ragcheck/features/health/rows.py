@@ -1,21 +1,33 @@
-"""Hits that the corpus no longer has, or has with another text."""
+"""The checks of rows that an ingest left behind: `duplicates` and `stale_rows`.
+
+`duplicates` finds one passage in several slots of a ranking. `stale_rows` finds hits that the corpus no longer has, or
+has with another text. Both read the rankings of the cases and of the survey, and send no probe of their own.
+"""
 
 import html
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
+from typing import NamedTuple
 
 from ...core.corpus import Corpus, Passage
-from ...core.hits import Hit
+from ...core.hits import Hit, Request
 from ...core.verdicts import NotChecked, Verdict
 from ...core.wording import count, excerpt, first_few
 from ...core.words import Words, words
-from .causes import Cause
-from .findings import advice, fault, fine
+from .findings import Cause, advice, fault, fine
+from .passages import runs_of
 from .prober import Prober
-from .rankings import seen_rankings
-from .recognizing import runs_of
+from .survey import any_trials, survey
+
+_FEWEST_REPEATED = 5
+# Of all slots. If no corpus shows that a text stands only once, it may be a footer that many pages have.
+_TOO_MANY = 0.005
+_TOO_MANY_OF_UNKNOWN = 0.1
+_WORTH_ADVICE = 0.1
+# If bare ids repeat in this share of the slots, and evenly, they are not the chunks of one document.
+_NEARLY_HALF = 0.4
 
 _FEWEST_ROWS = 3
 # Among fewer known hits than this, a few strange ones make no pattern.
@@ -25,6 +37,14 @@ _NEARLY_ALL = 0.9
 _MOST_LOOKED_UP = 40
 _NEIGHBOURS = 5
 _TAG = re.compile(r"</?(?:b|em|mark|strong|span|i|u)\b[^<>]*>")
+
+
+class _Repeat(NamedTuple):
+    """A hit, and the earlier one of its ranking that it repeats."""
+
+    query: str
+    first: Hit
+    again: Hit
 
 
 class _Text(Enum):
@@ -38,12 +58,44 @@ class _Text(Enum):
     OTHER = auto()
 
 
-def check(prober: Prober) -> Iterator[Verdict]:
+class _SeenRanking(NamedTuple):
+    """A request and its hits: as the retriever gave them, and with what the corpus knows."""
+
+    request: Request
+    given: Sequence[Hit]
+    hits: Sequence[Hit]
+
+
+def check_duplicates(prober: Prober) -> Iterator[Verdict]:
+    """Count the slots that repeat an earlier hit, and see whether the corpus has those copies too."""
+    rankings = _seen_rankings(prober)
+    slots = sum(len(each.hits) for each in rankings)
+    corpus = prober.dataset.corpus
+    repeats = []
+    for ranking in rankings:
+        repeats += _repeats_in(ranking, corpus)
+    repeats = repeats or _even_repeats(rankings, slots)
+
+    extra, unknown, in_corpus = _by_source(repeats, corpus)
+    for found, too_many in ((extra, _TOO_MANY), (unknown, _TOO_MANY_OF_UNKNOWN)):
+        if len(found) >= too_many * slots and len({each.first.id for each in found}) >= _FEWEST_REPEATED:
+            remedy = "clear the store and ingest once, or upsert by a stable id; if lists are merged, drop the repeats"
+            yield fault(*_describe_repeats(found, slots), remedy, causes=[Cause.DUPLICATES])
+            return
+    if len(in_corpus) >= _WORTH_ADVICE * slots:
+        yield advice(*_describe_repeats(in_corpus, slots), "the corpus holds these copies too; keep one of each")
+        return
+    if corpus is None and not any(hit.text for each in rankings for hit in each.given):
+        raise NotChecked("needs the text of the hits; return it, or give --rag-corpus")
+    yield fine(f"{len(repeats):,} of {count(slots, 'slot')} repeat an earlier hit")
+
+
+def check_stale_rows(prober: Prober) -> Iterator[Verdict]:
     """Set every hit that the run has seen against the corpus."""
     corpus = prober.corpus
     known: dict[str, Hit] = {}
     foreign: dict[str, Hit] = {}
-    for ranking in seen_rankings(prober):
+    for ranking in _seen_rankings(prober):
         for hit in ranking.hits:
             if hit.id in corpus.by_id:
                 known.setdefault(hit.id, hit)
@@ -55,6 +107,102 @@ def check(prober: Prober) -> Iterator[Verdict]:
     yield from _check_one_text(corpus, list(known.values()))
     yield from _check_texts(corpus, list(known.values()))
     yield fine(f"{count(len(known), 'returned passage')} agree with the corpus")
+
+
+def _seen_rankings(prober: Prober) -> list[_SeenRanking]:
+    """Those of the sampled cases and of the survey, less any that are empty."""
+    seen = {}
+    for result in prober.sample:
+        seen[result.case.request] = _SeenRanking(result.case.request, result.response.hits, result.hits)
+    if seen:
+        any_trials(prober)
+    else:
+        survey(prober)
+    for (request, _), response in prober.log.answers.items():
+        seen.setdefault(request, _SeenRanking(request, response.hits, prober.completed(response.hits)))
+    rankings = [each for each in seen.values() if each.hits]
+    if not rankings:
+        raise NotChecked("needs hits to look at, and none came")
+    return rankings
+
+
+def _repeats_in(ranking: _SeenRanking, corpus: Corpus | None) -> list[_Repeat]:
+    repeats = []
+    first_by_text: dict[object, Hit] = {}
+    first_by_score: dict[float | None, Hit] = {}
+    for given, hit in zip(ranking.given, ranking.hits, strict=True):
+        has_text = bool(given.text)
+        tied = first_by_score.setdefault(hit.score, hit)
+        first = hit
+        if hit.text:
+            first = first_by_text.setdefault(hit.text, hit)
+        # Chunks under their document's id are told apart by their own texts or, without those, by their scores.
+        if first is not hit and (has_text or first.id != hit.id):
+            repeats.append(_Repeat(ranking.request.query, first, hit))
+        elif not has_text and hit.score and tied is not hit and _is_a_tied_copy(tied, hit, corpus):
+            repeats.append(_Repeat(ranking.request.query, tied, hit))
+    return repeats
+
+
+def _is_a_tied_copy(first: Hit, second: Hit, corpus: Corpus | None) -> bool:
+    """For two hits with one score and no text: whether they have one id, or the corpus knows only one of them."""
+    if first.id == second.id:
+        return True
+    return corpus is not None and (first.id in corpus.by_id) != (second.id in corpus.by_id)
+
+
+def _even_repeats(rankings: Sequence[_SeenRanking], slots: int) -> list[_Repeat]:
+    """Ids with neither a text nor a score, if nearly every one comes as often as the others."""
+    repeats = []
+    times: Counter[int] = Counter()
+    for ranking in rankings:
+        bare = [hit for hit in ranking.given if hit.score is None and not hit.text]
+        times.update(Counter(hit.id for hit in bare).values())
+        first_by_id: dict[str, Hit] = {}
+        for hit in bare:
+            if hit.id in first_by_id:
+                repeats.append(_Repeat(ranking.request.query, first_by_id[hit.id], hit))
+            first_by_id.setdefault(hit.id, hit)
+    if len(repeats) < _NEARLY_HALF * slots:
+        return []
+    usual, ids = times.most_common(1)[0]
+    if usual == 1 or ids < times.total() * 2 / 3:
+        return []
+    return repeats
+
+
+def _by_source(
+    repeats: Sequence[_Repeat], corpus: Corpus | None
+) -> tuple[list[_Repeat], list[_Repeat], list[_Repeat]]:
+    """Those that the store has and the corpus does not, those of which that is unknown, and those that both have."""
+    copies: Counter[str] = Counter()
+    if repeats and corpus is not None:
+        for passage in corpus:
+            copies.update({passage.text, passage.content})
+    extra = []
+    unknown = []
+    in_corpus = []
+    for repeat in repeats:
+        first, again = repeat.first, repeat.again
+        text = first.text or again.text or ""
+        if corpus is not None and first.id != again.id and first.id in corpus.by_id and again.id in corpus.by_id:
+            in_corpus.append(repeat)
+        elif copies[text] == 1 or (corpus is not None and first.id == again.id):
+            extra.append(repeat)
+        elif (first.doc, first.collection) == (again.doc, again.collection) and not copies[text]:
+            unknown.append(repeat)
+    return extra, unknown, in_corpus
+
+
+def _describe_repeats(repeats: Sequence[_Repeat], slots: int) -> list[str]:
+    query, first, again = repeats[0]
+    returned = f"{first.id} and its copy {again.id}"
+    if first.id == again.id:
+        returned = f"{first.id} twice"
+    return [
+        f"{len(repeats):,} of {count(slots, 'slot')} repeat an earlier hit of the same ranking",
+        f'e.g. "{excerpt(query, 60)}" returned {returned}',
+    ]
 
 
 def _are_other_chunks(prober: Prober, hits: Sequence[Hit]) -> bool:
@@ -70,7 +218,7 @@ def _are_other_chunks(prober: Prober, hits: Sequence[Hit]) -> bool:
     chunks = 0
     for text in odd:
         runs = runs_of(words(text))
-        for passage, _ in prober.control.search(text, 1):
+        for passage, _ in prober.bm25.search(text, 1):
             position = corpus.positions[passage.id]
             near = corpus.passages[max(0, position - _NEIGHBOURS) : position + _NEIGHBOURS + 1]
             document = [each.text for each in near if passage.doc and each.doc == passage.doc]
@@ -116,13 +264,13 @@ def _check_texts(corpus: Corpus, hits: Sequence[Hit]) -> Iterator[Verdict]:
         if hit.text and hit.text not in (passage.text, passage.content):
             unlike[hit] = words(html.unescape(_TAG.sub("", hit.text)))
     template = _template_words(corpus, unlike, len(hits))
-    kinds = {hit: _compare(own, corpus.by_id[hit.id], template) for hit, own in unlike.items()}
+    kinds = {hit: _compare_text(own, corpus.by_id[hit.id], template) for hit, own in unlike.items()}
     stale = _stale_among(hits, kinds)
     if not stale:
         return
     lines = [
         f"{len(stale):,} of {count(len(hits), 'returned passage')} have another text than in the corpus",
-        _example(stale[0], corpus.by_id[stale[0].id]),
+        _example_of_stale_text(stale[0], corpus.by_id[stale[0].id]),
     ]
     if _are_others_texts(stale, corpus):
         remedy = "those are the texts of other passages: the ids are out of step with the rows"
@@ -144,7 +292,7 @@ def _template_words(corpus: Corpus, unlike: Mapping[Hit, Words], hits: int) -> s
     return {word for word, times in added.items() if times > max(_FEWEST_KNOWN, _MOST * hits)}
 
 
-def _compare(own: Words, passage: Passage, template: set[str]) -> _Text:
+def _compare_text(own: Words, passage: Passage, template: set[str]) -> _Text:
     """Its labels may stand anywhere in a hit, and a cut may leave a part of a word at either end."""
     labels = " ".join(str(label or "") for label in (passage.id, passage.title, passage.doc, passage.collection))
     ignored = template.union(words(labels))
@@ -186,7 +334,7 @@ def _are_others_texts(stale: Sequence[Hit], corpus: Corpus) -> bool:
     return others >= _FEWEST_ROWS and others > _MOST * len(stale)
 
 
-def _example(hit: Hit, passage: Passage) -> str:
+def _example_of_stale_text(hit: Hit, passage: Passage) -> str:
     """The two texts, from a little before the first word in which they differ."""
     given = (hit.text or "").split()
     stored = passage.text.split()

@@ -1,4 +1,8 @@
-"""Gold that the corpus lacks, that names several documents, or whose ids have another form than the hits'."""
+"""The checks of the cases' gold against the corpus: `gold_present` and `distractors`.
+
+`gold_present` finds gold that is not in the corpus, that names several documents, or whose ids have another form than
+the hits'. `distractors` finds a corpus so easy that recall says little. Small corpora are ordinary, so it only advises.
+"""
 
 from collections.abc import Iterator
 from posixpath import basename
@@ -12,8 +16,7 @@ from ...gold.documents import ids_of
 from ...gold.locating import describe_stale
 from ...gold.mismatches import gold_ids, id_mismatch, off_by_one, page_offsets, shape
 from ...gold.names import as_path, is_same_document
-from .causes import Cause
-from .findings import advice, fault, fine
+from .findings import Cause, advice, fault, fine
 from .prober import Prober
 from .probes import DEEP, NEEDS_CASES
 
@@ -23,8 +26,10 @@ _DEEP_PROBES = 10
 # Pages are off "throughout" if this share of the entries are, all in one direction.
 _SHARE_OF_PAGES = 0.8
 
+_SMALL_MULTIPLE_OF_K = 3
 
-def check(prober: Prober) -> Iterator[Verdict]:
+
+def check_gold_present(prober: Prober) -> Iterator[Verdict]:
     """Look for the gold in the corpus, and then compare its ids with those of the hits."""
     if not prober.dataset.cases:
         raise NotChecked(NEEDS_CASES)
@@ -46,6 +51,27 @@ def check(prober: Prober) -> Iterator[Verdict]:
     if prober.dataset.corpus is None and not _all_gold_returned(prober):
         raise NotChecked("needs the passages to tell a miss from a stale label; give --rag-corpus")
     yield fine("all gold is present")
+
+
+def check_distractors(prober: Prober) -> Iterator[Verdict]:
+    """Count the passages in titles that hold no gold, and compare the size of the pool with k."""
+    if not prober.dataset.cases:
+        raise NotChecked(NEEDS_CASES)
+    corpus = prober.corpus
+    k = prober.k
+    gold_titles = _gold_titles(prober)
+    distractors = 0
+    for passage in corpus:
+        if passage.unit not in gold_titles:
+            distractors += 1
+    if not distractors:
+        remedy = "that inflates recall; add other documents (rag-index build --budget)"
+        yield advice(f"no distractors: each of the pool's {count(len(gold_titles), 'title')} holds gold, and {remedy}")
+    if len(corpus) <= _SMALL_MULTIPLE_OF_K * k:
+        recall_by_chance = min(1, k / len(corpus))
+        chance = f"chance alone has R@{k} {recall_by_chance:.2f}"
+        yield advice(f"the pool of {count(len(corpus), 'passage')} is hardly larger than k: {chance}; add more")
+    yield fine(f"{distractors:,} of {count(len(corpus), 'passage')} are in titles without gold")
 
 
 def _shifted_pages(prober: Prober) -> Verdict | None:
@@ -225,3 +251,14 @@ def _all_gold_returned(prober: Prober) -> bool:
             return False
     # A case that met an error is not among the results, and its gold was not seen.
     return len(prober.results) >= len(prober.dataset.cases)
+
+
+def _gold_titles(prober: Prober) -> set[str]:
+    locate = prober.locator
+    assert locate is not None
+    titles = set()
+    for case in prober.dataset.cases:
+        for entry in case.relevant:
+            for passage in locate(entry):
+                titles.add(passage.unit)
+    return titles

@@ -1,0 +1,179 @@
+"""The checks that read what is stored, and never call the retriever: `index_coverage` and `corpus_text`.
+
+`index_coverage` finds a LanceDB index that covers none of its table's rows, or only some. It writes nothing.
+`corpus_text` finds text that was damaged on its way out of a PDF or a web page, so that no query matches it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...core.corpus import Passage
+from ...core.verdicts import NotChecked, Status, Verdict
+from ...core.wording import count, describe, excerpt
+from .comparisons import is_clearly_over
+from .findings import Cause, advice, fault, fine
+from .prober import Prober
+from .probes import CheckBroke
+
+# These only make a filter faster. Rows that they leave out are filtered all the same.
+_SCALAR_INDEXES = ("btree", "bitmap", "labellist", "zonemap", "bloomfilter", "ngram")
+
+_MOST_PASSAGES = 2000
+# Any large corpus has a few such passages: a gene's sequence, a spelt word, a page about encodings.
+_ORDINARY_DAMAGE = 0.01
+_FEWEST_TO_MENTION = 0.005
+_FEWEST_CHARACTERS = 40
+# What comes later in an error page, such as a time or a reference, may differ.
+_START_OF_PAGE = 100
+
+_LATIN = "A-Za-zÀ-ÖØ-öø-ž"
+# The longest words in ordinary German or Finnish have about 25 letters, and are a small part of any text.
+_RUN_TOGETHER = re.compile(f"[{_LATIN}]{{24}}[{_LATIN}]*")
+_VOWELS = re.compile("[eiou]")
+_SPACED_OUT = re.compile(f"(?<![^ ])(?:[{_LATIN}] ){{8,}}")
+_MISREAD_UTF_8 = re.compile("[ÃÂÐÑ][\u0080-\u00bf]|â[€\u0080]|\ufffd")
+_LOST_GLYPH = re.compile(r"\(cid:\d+\)|[\x00\ue000-\uf8ff]")
+_ERROR_PAGE = re.compile(
+    r"\b(40[134]|429|50[023])\b|not found|access denied|forbidden|too many requests|enable javascript|captcha|"
+    r"(log|sign) in to continue",
+    re.IGNORECASE,
+)
+
+
+class _Damage(NamedTuple):
+    """One way in which text goes wrong. A passage has it if the matches cover this share of its characters."""
+
+    what: str
+    find: Callable[[str], list[str]]
+    share: float
+    remedy: str
+
+
+def _run_together(text: str) -> list[str]:
+    """Hashes, encoded data and names in code are long too, but have few small vowels or stand among digits."""
+    return [run for run in _RUN_TOGETHER.findall(text) if len(_VOWELS.findall(run)) >= len(run) / 6]
+
+
+_DAMAGES = (
+    _Damage("words that run together", _run_together, 0.4, "the extractor dropped the spaces; use another"),
+    _Damage("letters that stand apart", _SPACED_OUT.findall, 0.3, "the extractor added spaces; use another"),
+    _Damage("text in the wrong encoding", _MISREAD_UTF_8.findall, 0.02, "read the files in their own encoding"),
+    _Damage("codes in place of letters", _LOST_GLYPH.findall, 0.1, "the extractor cannot read that font; use OCR"),
+)
+
+
+def check_index_coverage(prober: Prober) -> Iterator[Verdict]:
+    """Report each index that leaves rows out, and count those that do not."""
+    databases = prober.databases()
+    if not databases:
+        raise NotChecked("needs a LanceDB database; give --rag-lancedb DIR")
+    if find_spec("lancedb") is None:
+        raise CheckBroke("a LanceDB database was given, and lancedb is not installed; install it")
+    complete_indexes = 0
+    for name, database in databases.items():
+        try:
+            findings = _assess_database(name, database)
+        except (OSError, ValueError, RuntimeError) as error:
+            findings = [fault(f"{name} cannot be read as a LanceDB database: {describe(error)}")]
+        for finding in findings:
+            if finding.status is Status.PASSED:
+                complete_indexes += 1
+            else:
+                yield finding
+    if complete_indexes:
+        yield fine(f"every row is covered by {count(complete_indexes, 'index')}")
+
+
+def check_corpus_text(prober: Prober) -> Iterator[Verdict]:
+    """Read passages from all through the corpus."""
+    passages = prober.passages.passages
+    sample = passages[:: len(passages) // _MOST_PASSAGES + 1]
+    for damage in _DAMAGES:
+        damaged = []
+        for passage in sample:
+            found = damage.find(passage.text)
+            if found and sum(map(len, found)) >= damage.share * max(len(passage.text), _FEWEST_CHARACTERS):
+                damaged.append((passage, found[0]))
+        if len(damaged) <= _FEWEST_TO_MENTION * len(sample):
+            continue
+        passage, first = damaged[0]
+        lines = [
+            f"{len(damaged):,} of {count(len(sample), 'passage')} have {damage.what}",
+            f'e.g. {passage.id}: "{excerpt(passage.text[passage.text.index(first) :], 60)}"',
+            f"{damage.remedy}, and ingest them again",
+        ]
+        if is_clearly_over(len(damaged), len(sample), _ORDINARY_DAMAGE):
+            yield fault(*lines, causes=[Cause.DAMAGED_TEXT])
+        else:
+            yield advice(*lines)
+    yield from _check_error_pages(sample)
+    yield fine(f"the text of {count(len(sample), 'passage')} is readable")
+
+
+def _assess_database(name: str, database: Any) -> list[Verdict]:
+    tables = _tables(database)
+    if not tables:
+        return [fault(f"{name} holds no LanceDB table; name the folder that holds the .lance folders")]
+    indexes = []
+    for table in tables:
+        for index in table.list_indices():
+            if str(index.index_type).lower().replace("_", "") not in _SCALAR_INDEXES:
+                indexes.append((table, index))
+    if not indexes:
+        return [Verdict(Status.NOT_CHECKED, f"{name} declares no full-text or vector index, so there is none to check")]
+    has_rows = any(table.count_rows() for table, _ in indexes)
+    findings = []
+    for table, index in indexes:
+        findings.append(_assess_index(name, table, index, has_rows))
+    return findings
+
+
+def _tables(database: Any) -> list[Any]:
+    """The tables of a database, which is either a folder or one open table."""
+    if not isinstance(database, Path):
+        return [database]
+    import lancedb
+
+    tables = []
+    for name in sorted(path.stem for path in database.glob("*.lance")):
+        tables.append(lancedb.connect(database).open_table(name))
+    return tables
+
+
+def _assess_index(database_name: str, table: Any, index: Any, some_table_has_rows: bool) -> Verdict:
+    rows = table.count_rows()
+    stats = table.index_stats(index.name)
+    if stats is None:
+        unindexed = rows
+    else:
+        unindexed = min(rows, stats.num_unindexed_rows)
+
+    subject = f'{database_name}: the {index.index_type} index {index.name} of table "{table.name}"'
+    remedy = f'table "{table.name}" has {unindexed:,} unindexed rows: run table.optimize()'
+    if not rows:
+        message = f"{subject} covers no rows, since the table is empty; add the rows, then run table.optimize()"
+        if some_table_has_rows:
+            return advice(message)
+        return fault(message, causes=[Cause.MISSING_ROWS])
+    if unindexed == rows:
+        lines = [f"{subject} covers 0 of {rows:,} rows", remedy, "and create indexes after their rows are in"]
+        return fault(*lines, causes=[Cause.DEAD_INDEX])
+    if unindexed:
+        return advice(f"{subject} covers {rows - unindexed:,} of {rows:,} rows", remedy)
+    return fine(subject)
+
+
+def _check_error_pages(sample: Sequence[Passage]) -> Iterator[Verdict]:
+    """A crawler that ignores the status keeps one and the same page in place of many."""
+    ((text, copies),) = Counter(passage.text[:_START_OF_PAGE] for passage in sample).most_common(1)
+    if _ERROR_PAGE.search(text) and is_clearly_over(copies, len(sample), _ORDINARY_DAMAGE):
+        yield fault(
+            f"{copies:,} of {count(len(sample), 'passage')} are one and the same error page",
+            f'e.g. "{excerpt(text, 60)}"',
+            "fetch those documents again, and leave out any that cannot be had",
+            causes=[Cause.DAMAGED_TEXT],
+        )
