@@ -11,7 +11,7 @@ from typing import Any
 from ...core.cases import Case
 from ...core.corpus import Passage
 from ...core.description import Branch
-from ...core.errors import InputError, at
+from ...core.errors import DuplicateError, InputError, UserCodeError, at, reworded
 from ...core.extensions import guarded, import_named, installed, with_last_frames
 from ...core.hits import Hits, Request
 from ...core.redaction import hides_passages
@@ -30,7 +30,25 @@ _GROUP = "pytest_ragcheck.health_checks"
 
 
 class HealthContext:
-    """The run of the full system, and a way to search it. What the run lacks raises NotChecked, which is a skip."""
+    """What a user's health check is given: the run of the full system, and a way to search it.
+
+    Asking for something that the run does not have, such as a corpus, raises NotChecked, which skips the check.
+
+    Attributes:
+        k: How many hits the cases ask for.
+        seed: The seed of [health], for any sampling of the check's own.
+        cases: Every case.
+        results: The result of every case that met no error.
+        sample: At most 200 of those results, in an order that the seed fixes.
+        corpus: Every passage.
+        branches: The branches of a hybrid, by name.
+
+    Example:
+        def finds_refunds(context):
+            if "refund-policy" in context.search("refund"):
+                return Verdict("passed", "the policy is found by its subject")
+            return Verdict("failed", '"refund" does not find refund-policy; check that it is indexed')
+    """
 
     def __init__(self, prober: Prober, errors: list[str]) -> None:
         """The errors of searches are added to `errors`, where they stay if the check catches them."""
@@ -103,14 +121,18 @@ def installed_names() -> list[str]:
 
 
 def load_users_checks(settings: Settings, built_in: Collection[str], off: Collection[str]) -> dict[str, UsersCheck]:
-    """Each check by its name. An installed check that is turned off is not even imported."""
+    """The installed checks and those of [health] extra, by name. An installed one that is off is not even imported."""
     found = []
     for entry in installed(_GROUP):
-        if entry.name not in off:
-            try:
-                found.append((entry.name, guarded(f"cannot load the health check {entry.value}", entry.load)))
-            except InputError as error:
-                raise InputError(f'{error}; to leave it out, add "{entry.name}" to [health] off') from None
+        if entry.name in off:
+            continue
+        if entry.name in built_in:
+            remedy = f'rename its entry point, or leave out both by adding "{entry.name}" to [health] off'
+            raise DuplicateError(f"the installed health check {entry.value} has a built-in one's name; {remedy}")
+        try:
+            found.append((entry.name, guarded(f"cannot load the health check {entry.value}", entry.load)))
+        except InputError as error:
+            raise reworded(error, f'{error}; to leave it out, add "{entry.name}" to [health] off') from None
     for given in settings[EXTRA_CHECKS]:
         function = given
         if isinstance(given, Placed):
@@ -123,8 +145,11 @@ def load_users_checks(settings: Settings, built_in: Collection[str], off: Collec
     checks: dict[str, UsersCheck] = {}
     for name, function in found:
         _require_callable(function, name)
-        if name in checks or name in built_in:
-            raise InputError(f"two health checks are called {name!r}; rename one function or entry point")
+        if name in built_in:
+            remedy = f'rename your function and, if it is to replace that one, add "{name}" to [health] off'
+            raise DuplicateError(f"the health check {name!r} of [health] extra has a built-in one's name; {remedy}")
+        if name in checks:
+            raise DuplicateError(f"two health checks are called {name!r}; rename one function or entry point")
         checks[name] = function
     return checks
 
@@ -155,9 +180,11 @@ def findings_of(function: UsersCheck, prober: Prober) -> Iterator[Verdict]:
 
 def _require_callable(function: object, name: str) -> None:
     if not callable(function):
-        raise InputError(f"the health check {name} is {clip(repr(function), 40)}; name a function that takes a context")
+        raise UserCodeError(
+            f"the health check {name} is {clip(repr(function), 40)}; name a function that takes a context"
+        )
     if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
-        raise InputError(f"the health check {name} is async; remove that, as context.search waits for any retriever")
+        raise UserCodeError(f"the health check {name} is async; remove that, as context.search waits for any retriever")
 
 
 def _verdicts(returned: object) -> Iterator[Verdict]:
@@ -169,7 +196,7 @@ def _verdicts(returned: object) -> Iterator[Verdict]:
     for item in items:
         if not isinstance(item, Verdict):
             remedy = 'return or yield a Verdict, such as Verdict("failed", "what is wrong")'
-            raise InputError(f"the check gave {excerpt(repr(item), 60)}; {remedy}")
+            raise CheckBroke(f"the check gave {excerpt(repr(item), 60)}; {remedy}")
         data = as_json_holds(item.data)
         if hides_passages():
             # Nothing can tell whether the words of a user's check are a passage's.

@@ -227,13 +227,12 @@ def test_without_a_corpus_a_refused_probe_is_a_missing_part():
     assert not examined(search)[0].passed
 
 
-def test_a_users_check_keeps_a_name_that_a_built_in_one_took_later():
-    def duplicates(context):
+def test_the_limit_on_calls_does_not_stop_a_users_check():
+    def searches(context):
         return Verdict("passed", f"{len(context.search('bubu'))} hits")
 
-    report, checks = examined(sound, health={"extra": [duplicates], "calls": 0})
-    assert checks["duplicates"].message == "0 hits"
-    assert "your health check duplicates takes the place of the built-in one" in str(report)
+    _, checks = examined(sound, health={"extra": [searches], "calls": 0})
+    assert checks["searches"].message == "0 hits"
 
 
 def test_a_collection_whose_scores_are_on_a_lower_scale():

@@ -6,7 +6,9 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from pytest_ragcheck import InputError, NotChecked, Verdict, evaluate
+from pytest_ragcheck import NotChecked, Verdict, evaluate
+from pytest_ragcheck.core.errors import DuplicateError, InputError
+from pytest_ragcheck.features.health.feature import CHECKS as BUILT_IN
 
 from project import XDIST, case, install
 
@@ -146,6 +148,39 @@ def test_an_installed_check_that_cannot_be_loaded_is_an_error_with_a_way_out(pro
     assert evaluate(CASES, search, health={"off": ["enough"]}).passed
 
 
+def called(name):
+    def check(context):
+        return Verdict("passed", "mine")
+
+    check.__name__ = name
+    return check
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_no_check_takes_the_name_of_a_built_in_one(name):
+    for off in ([], [name]):
+        with pytest.raises(DuplicateError, match=rf'rename your function.*add "{name}" to \[health\] off'):
+            evaluate(CASES, search, health={"extra": [called(name)], "off": off})
+
+
+def test_a_built_in_check_is_replaced_by_turning_it_off():
+    report = evaluate(CASES, search, health={"extra": [called("my_ties")], "off": ["ties"]})
+    assert [check.name for check in report.checks if check.name.endswith("ties")] == ["my_ties"]
+
+
+def test_two_checks_cannot_share_a_name():
+    with pytest.raises(DuplicateError, match="two health checks are called 'mine'"):
+        evaluate(CASES, search, health={"extra": [called("mine"), called("mine")]})
+
+
+def test_an_installed_check_with_a_built_in_name_is_an_error_with_a_way_out(project):
+    entry_point = ENTRY_POINT.replace("enough", "ties")
+    project.pytester.syspathinsert(install(project.path / "site", "theirs", {"their_checks": CHECKS}, entry_point))
+    with pytest.raises(DuplicateError, match=r'their_checks:few_cases .*entry point.*"ties" to \[health\] off'):
+        evaluate(CASES, search)
+    assert "ties" not in [check.name for check in evaluate(CASES, search, health={"off": ["ties"]}).checks]
+
+
 @pytest.mark.parametrize(
     ("extra", "message"),
     [
@@ -153,7 +188,7 @@ def test_an_installed_check_that_cannot_be_loaded_is_an_error_with_a_way_out(pro
         ("my_checks", "must read module:name"),
         ("my_checks:LIMIT", "name a function"),
         ("my_checks:waits", "is async"),
-        ("my_checks:ties", "two health checks are called 'ties'"),
+        ("my_checks:ties", "'ties' of [health] extra has a built-in one's name; rename your function"),
     ],
 )
 def test_a_bad_name_is_a_usage_error(project, extra, message):
