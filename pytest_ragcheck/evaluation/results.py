@@ -1,4 +1,8 @@
-"""A result: one case's hits, set against its gold."""
+"""A result: one case's hits, set against its gold.
+
+The functions here take a list of results to a mean, and say which cases count in it: Abstain is over the unanswerable
+cases, and every other measure is over the rest.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,7 +22,19 @@ from ..retrievers.hit_reading import unread_field, unread_field_error
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """One case's ranking. With an `error` it has no hits, and scores 0."""
+    """One case's ranking, and how it scores against the case's gold.
+
+    Attributes:
+        case: The case that was searched for.
+        hits: The top k, best first. Where the run has a corpus, it fills in their text, doc and collection.
+        k: How many hits were asked for.
+        error: Why the search failed; None if it did not. A result with an error has no hits, and scores 0.
+
+    Example:
+        def test_the_answer_is_near_the_top(rag_result):
+            assert "draft" not in rag_result.ids
+            assert rag_result.measure("R@5") > 0
+    """
 
     case: Case
     hits: Hits
@@ -75,25 +91,25 @@ class Result:
 
     @property
     def gold_ranks(self) -> dict[Gold, int | None]:
-        """The rank at which each relevant entry was first met."""
+        """The rank at which each relevant gold entry was first met; None for one that was not."""
         return {entry: self._rank_of(entry) for entry in self.case.relevant}
 
     @property
     def branches(self) -> Mapping[str, Hits]:
         """The hits of each branch, if the retriever returned them."""
-        return {name: Hits(_named(hits, self.case, self.corpus)) for name, hits in self.response.branches.items()}
+        return {name: Hits(_renamed(hits, self.case, self.corpus)) for name, hits in self.response.branches.items()}
 
     @property
     def stages(self) -> Mapping[str, Hits]:
         """The hits after each stage, in order, if the retriever returned them."""
-        return {name: Hits(_named(hits, self.case, self.corpus)) for name, hits in self.response.stages.items()}
+        return {name: Hits(_renamed(hits, self.case, self.corpus)) for name, hits in self.response.stages.items()}
 
     def measure(self, name: str) -> float:
         """The value of a measure, such as "R@5", for this case."""
         return self.value_of(parse_measure(name, self.k))
 
     def value_of(self, measure: Measure) -> float:
-        """As `measure`, for one that is already parsed."""
+        """The value of a parsed measure for this case."""
         if measure.name == ABSTAIN.name:
             return float(self.abstained)
         return measure(self.judged)
@@ -115,36 +131,12 @@ def completed(hits: Iterable[Hit], corpus: Corpus | None, case: Case | None = No
     """The hits under the names that the case or the corpus uses, with what the corpus knows and they left out."""
     if not isinstance(hits, tuple):
         hits = Hits(hits)
-    hits = _named(hits, case, corpus)
+    hits = _renamed(hits, case, corpus)
     if corpus is not None:
-        return Hits(_completed(hit, corpus) for hit in hits)
+        return Hits(_filled_from_corpus(hit, corpus) for hit in hits)
     if isinstance(hits, Hits):
         return hits
     return Hits(hits)
-
-
-def _named(hits: Sequence[Hit], case: Case | None, corpus: Corpus | None) -> Sequence[Hit]:
-    """The hits under the names that the case uses, less one with its own id if it ignores that."""
-    if case is not None and case.ignores_own_id:
-        hits = [hit for hit in hits if case.id not in ids_of(hit)]
-    for hit in hits:
-        if hit.metadata and (ALL_IDS in hit.metadata or ALL_DOCS in hit.metadata):
-            return [as_named(each, case, corpus) for each in hits]
-    return hits
-
-
-def _completed(hit: Hit, corpus: Corpus) -> Hit:
-    passage = corpus.by_id.get(hit.id)
-    if passage is None:
-        return hit
-    page = passage.page if hit.page is None else hit.page
-    if hit.text is passage.text and hit.doc is passage.doc and hit.collection and hit.page == page:
-        return hit
-    text = hit.text
-    if text is None and unread_field(hit, passage) is None:
-        text = passage.text
-    collection = hit.collection or passage.collection
-    return Hit(hit.id, hit.score, text, hit.doc or passage.doc, collection, hit.explanation, page, hit.metadata)
 
 
 def answerable(results: Iterable[Result]) -> list[Result]:
@@ -159,7 +151,7 @@ def counted_by(measure: Measure, results: Iterable[Result]) -> list[Result]:
 
 
 def kind_of_case(measure: Measure) -> str:
-    """A word for the cases that count in this measure's mean."""
+    """What messages call the cases that count in this measure's mean: "answerable" or "unanswerable"."""
     if measure == ABSTAIN:
         return "unanswerable"
     return "answerable"
@@ -173,7 +165,7 @@ def mean_of(measure: Measure, results: Sequence[Result]) -> float:
 
 
 def cohort_means(measures: Iterable[Measure], results: Sequence[Result]) -> dict[str, float]:
-    """By name, those of the means that can be known, and Abstain if any case is unanswerable."""
+    """The mean of each measure that can be computed, by its name, and of Abstain if any case is unanswerable."""
     values = known_means(measures, [result.judged for result in answerable(results)])
     unanswerable = counted_by(ABSTAIN, results)
     if unanswerable:
@@ -182,13 +174,13 @@ def cohort_means(measures: Iterable[Measure], results: Sequence[Result]) -> dict
 
 
 def why_unmeasurable(measure: Measure, results: Sequence[Result]) -> str | None:
-    """A few words on the results that lack what the measure needs, if there are any."""
+    """A message on the results whose hits have no text for the measure to count; None if all can be scored."""
     if not measure.needs_tokens:
         return None
-    lacking = [result.case.id for result in results if not measure.can_score(result.judged)]
-    if not lacking:
+    without_text = [result.case.id for result in results if not measure.can_score(result.judged)]
+    if not without_text:
         return None
-    return f"{count(len(lacking), 'case')} had a hit with no text ({first_few(lacking)})\n{NEEDS_TEXT}"
+    return f"{count(len(without_text), 'case')} had a hit with no text ({first_few(without_text)})\n{NEEDS_TEXT}"
 
 
 def groups_of(results: Sequence[Result]) -> list[tuple[str, str]]:
@@ -197,9 +189,33 @@ def groups_of(results: Sequence[Result]) -> list[tuple[str, str]]:
 
 
 def errors_in(results: Sequence[Result]) -> str | None:
-    """A few words on the cases that could not be retrieved, if there are any."""
+    """A message on the cases whose search failed, with the first error; None if none did."""
     errors = {result.case.id: result.error for result in results if result.error}
     if not errors:
         return None
     first_line = next(iter(errors.values())).partition("\n")[0]
     return f"{count(len(errors), 'case')} met an error ({first_few(errors)}): {first_line}"
+
+
+def _renamed(hits: Sequence[Hit], case: Case | None, corpus: Corpus | None) -> Sequence[Hit]:
+    """The hits under the names that the case uses, less one with its own id if it ignores that."""
+    if case is not None and case.ignores_own_id:
+        hits = [hit for hit in hits if case.id not in ids_of(hit)]
+    for hit in hits:
+        if hit.metadata and (ALL_IDS in hit.metadata or ALL_DOCS in hit.metadata):
+            return [as_named(each, case, corpus) for each in hits]
+    return hits
+
+
+def _filled_from_corpus(hit: Hit, corpus: Corpus) -> Hit:
+    passage = corpus.by_id.get(hit.id)
+    if passage is None:
+        return hit
+    page = passage.page if hit.page is None else hit.page
+    if hit.text is passage.text and hit.doc is passage.doc and hit.collection and hit.page == page:
+        return hit
+    text = hit.text
+    if text is None and unread_field(hit, passage) is None:
+        text = passage.text
+    collection = hit.collection or passage.collection
+    return Hit(hit.id, hit.score, text, hit.doc or passage.doc, collection, hit.explanation, page, hit.metadata)

@@ -1,8 +1,8 @@
-"""One case's own outcome.
+"""Whether one case passes.
 
-A case's `every_hit`, set against the metadata of its hits and of their passages.
-
-A case's `forbidden` names, set against its hits and the corpus. What cannot be cleared fails.
+A case fails if its search met an error, or if its hits break one of its rules: `within`, `forbidden`, `every_hit` or
+`scope`. A rule that cannot be checked, because the hits come without the field that it needs, fails too. A miss fails
+the case only if no gate or baseline answers for it.
 """
 
 import difflib
@@ -22,28 +22,91 @@ from ..readers.values import comparable_values
 from .results import Result
 
 _OWN_FIELDS = ("id", "doc", "collection", "page", "title")
+_NAMES_SHOWN = 5
 
 
-def every_hit_faults(result: Result) -> list[str]:
-    """Why `every_hit` fails the case: some hit has another value, or none is known for it."""
+def why_it_fails(result: Result, locator: Locator | None, covered: bool) -> str | None:
+    """Why the case fails, or None if it passes. A miss is `covered` if a gate or the baseline answers for it."""
+    found = faults(result)
+    if found:
+        return "\n".join(found)
+    if covered or not result.missed:
+        return None
+    stale = stale_gold(result.case, locator)
+    if len(stale) == len(result.case.relevant):
+        return f"stale label: the corpus does not hold {first_few(stale)}; correct the gold"
+    return f"no gold in the top {result.k}"
+
+
+def stale_gold(case: Case, locator: Locator | None) -> list[Gold]:
+    """The case's relevant gold that is not in the corpus; none if there is no corpus to look in."""
+    if locator is None:
+        return []
+    return [entry for entry in case.relevant if not locator(entry)]
+
+
+def faults(result: Result) -> list[str]:
+    """What fails the case whatever gates there are: an error, or a rule that its hits break."""
+    if result.error:
+        return [result.error]
+    case = result.case
     found = []
-    for key, allowed in result.case.every_hit.items():
-        differing = []
-        unknown = []
-        for hit in result.hits:
-            statements = _statements(hit, result, key)
-            wrong = [values for values in statements if set(values).isdisjoint(allowed)]
-            if wrong:
-                differing.append(f"{hit.id} ({excerpt(first_few(wrong[0]), 40) or 'none'})")
-            elif not statements:
-                unknown.append(hit.id)
-        rule = f"every hit must have {one_line(key)} = {one_line(' or '.join(allowed))}"
-        if differing:
-            found.append(f"{rule}, and these do not: {first_few(differing)}{_unpassed_hint(result)}")
-        if unknown:
-            remedy = "return it with each hit, or give --rag-corpus a corpus that has it"
-            found.append(f"{rule}, which cannot be checked for {first_few(unknown)}; {remedy}")
+    if case.within and result.rank is None:
+        found.append(f"gold must be within rank {case.within}, and is not in the top {result.k}")
+    elif case.within and result.rank and result.rank > case.within:
+        found.append(f"gold must be within rank {case.within}, and is at rank {result.rank}")
+    if case.forbidden:
+        found += _forbidden_faults(result)
+    if case.every_hit:
+        found += _every_hit_faults(result)
+    if case.scope:
+        found += _scope_faults(result, case.scope)
     return found
+
+
+def misspelt_forbidden(case: Case, corpus: Corpus | None) -> list[str]:
+    """A failure for each forbidden name that is not in the corpus, and has a near match there."""
+    if corpus is None or not case.forbidden:
+        return []
+    return [_typo_message(name, meant) for name, meant in _typos(case, corpus).items()]
+
+
+def forbidden_notes(results: Sequence[Result], corpus: Corpus | None) -> list[str]:
+    """Lines for the report on how far `forbidden` was checked."""
+    if corpus is not None:
+        return lacking_forbidden([result.case for result in results], corpus)
+    by_id_alone = []
+    for result in results:
+        if not result.case.forbidden:
+            continue
+        ids = [*result.ids, *gold_ids(result.case.gold)]
+        if any(has_form_of(name, ids) for name in result.case.forbidden) and not all(hit.doc for hit in result.hits):
+            by_id_alone.append(result.case.id)
+    if not by_id_alone:
+        return []
+    cases = f"{count(len(by_id_alone), 'case')} ({first_few(by_id_alone)})"
+    remedy = "to check documents and find misspelt names, return doc with each hit, or give --rag-corpus"
+    return [f"forbidden was checked against ids alone in {cases}, because hits have no doc; {remedy}"]
+
+
+def lacking_forbidden(cases: Iterable[Case], corpus: Corpus) -> list[str]:
+    """A line on the forbidden names that are not in the corpus, and so were deleted or are misspelt, if any are."""
+    documents = documents_of(corpus)
+    absent: dict[str, Case] = {}
+    for case in cases:
+        for name in case.forbidden:
+            if name not in absent and not ForbiddenName(name, corpus).is_known:
+                absent[name] = case
+    if not absent:
+        return []
+    entries = list(absent)
+    for index, name in enumerate(entries[:_NAMES_SHOWN]):
+        entries[index] = f"{name} in {absent[name].id}"
+        nearest = difflib.get_close_matches(name, documents.paths.nearest(name) + documents.ids.nearest(name), 1)
+        if nearest:
+            entries[index] += f" (the nearest is {nearest[0]})"
+    what = f"the corpus lacks {count(len(absent), 'forbidden name')}: {first_few(entries, _NAMES_SHOWN)}"
+    return [f"{what}; what was deleted still fails its case if it comes back, but a misspelt name checks nothing"]
 
 
 def value_of(item: Hit | Passage, key: str) -> Any:
@@ -60,8 +123,30 @@ def value_of(item: Hit | Passage, key: str) -> Any:
     return value
 
 
-def _statements(hit: Hit, result: Result, key: str) -> list[Sequence[str]]:
-    """What the hit says, and what its passage says. Either may be the one that is right, so both must hold."""
+def _every_hit_faults(result: Result) -> list[str]:
+    """Why `every_hit` fails the case: some hit has another value, or none is known for it."""
+    found = []
+    for key, allowed in result.case.every_hit.items():
+        differing = []
+        unknown = []
+        for hit in result.hits:
+            statements = _stated_values(hit, result, key)
+            wrong = [values for values in statements if set(values).isdisjoint(allowed)]
+            if wrong:
+                differing.append(f"{hit.id} ({excerpt(first_few(wrong[0]), 40) or 'none'})")
+            elif not statements:
+                unknown.append(hit.id)
+        rule = f"every hit must have {one_line(key)} = {one_line(' or '.join(allowed))}"
+        if differing:
+            found.append(f"{rule}, and these do not: {first_few(differing)}{_unpassed_hint(result)}")
+        if unknown:
+            remedy = "return it with each hit, or give --rag-corpus a corpus that has it"
+            found.append(f"{rule}, which cannot be checked for {first_few(unknown)}; {remedy}")
+    return found
+
+
+def _stated_values(hit: Hit, result: Result, key: str) -> list[Sequence[str]]:
+    """The values that the hit and its passage give for a key. Either may be the right one, so both must pass."""
     values = [value_of(hit, key), hit.metadata.get(f"metadata.{key}")]
     if result.corpus is not None and hit.id in result.corpus.by_id:
         values.append(value_of(result.corpus.by_id[hit.id], key))
@@ -74,10 +159,7 @@ def _unpassed_hint(result: Result) -> str:
     return f"; the retriever was given none of the case's fields ({first_few(result.case.meta)}): see --rag-pass"
 
 
-_NAMES_SHOWN = 5
-
-
-def forbidden_faults(result: Result) -> list[str]:
+def _forbidden_faults(result: Result) -> list[str]:
     """Why the case's `forbidden` fails it: a hit is forbidden or cannot be cleared, or a name is misspelt."""
     case = result.case
     forbidden = [ForbiddenName(name, result.corpus) for name in dict.fromkeys(case.forbidden)]
@@ -107,51 +189,6 @@ def forbidden_faults(result: Result) -> list[str]:
     return found
 
 
-def misspelt_forbidden(case: Case, corpus: Corpus | None) -> list[str]:
-    """A failure for each forbidden name that the corpus lacks, and plainly has under another spelling."""
-    if corpus is None or not case.forbidden:
-        return []
-    return [_typo_message(name, meant) for name, meant in _typos(case, corpus).items()]
-
-
-def forbidden_notes(results: Sequence[Result], corpus: Corpus | None) -> list[str]:
-    """Lines for the report on how far `forbidden` was checked."""
-    if corpus is not None:
-        return lacking_forbidden([result.case for result in results], corpus)
-    by_id_alone = []
-    for result in results:
-        if not result.case.forbidden:
-            continue
-        ids = [*result.ids, *gold_ids(result.case.gold)]
-        if any(has_form_of(name, ids) for name in result.case.forbidden) and not all(hit.doc for hit in result.hits):
-            by_id_alone.append(result.case.id)
-    if not by_id_alone:
-        return []
-    cases = f"{count(len(by_id_alone), 'case')} ({first_few(by_id_alone)})"
-    remedy = "to check documents and find misspelt names, return doc with each hit, or give --rag-corpus"
-    return [f"forbidden was checked against ids alone in {cases}, because hits have no doc; {remedy}"]
-
-
-def lacking_forbidden(cases: Iterable[Case], corpus: Corpus) -> list[str]:
-    """A line on the forbidden names that the corpus lacks, if there are any: deleted, or else misspelt."""
-    documents = documents_of(corpus)
-    lacking: dict[str, Case] = {}
-    for case in cases:
-        for name in case.forbidden:
-            if name not in lacking and not ForbiddenName(name, corpus).is_known:
-                lacking[name] = case
-    if not lacking:
-        return []
-    entries = list(lacking)
-    for index, name in enumerate(entries[:_NAMES_SHOWN]):
-        entries[index] = f"{name} in {lacking[name].id}"
-        nearest = difflib.get_close_matches(name, documents.paths.nearest(name) + documents.ids.nearest(name), 1)
-        if nearest:
-            entries[index] += f" (the nearest is {nearest[0]})"
-    what = f"the corpus lacks {count(len(lacking), 'forbidden name')}: {first_few(entries, _NAMES_SHOWN)}"
-    return [f"{what}; what was deleted still fails its case if it comes back, but a misspelt name checks nothing"]
-
-
 def _is_the_cases_gold(hit: Hit, case: Case) -> bool:
     """Whether the gold names the hit exactly, and nothing forbidden does: v2/install.md may replace install.md."""
     own_names = [name for name in (hit.doc, hit.id) if name]
@@ -167,16 +204,17 @@ def _is_the_cases_gold(hit: Hit, case: Case) -> bool:
 
 
 def _typos(case: Case, corpus: Corpus | None) -> dict[str, str]:
+    """The name in the corpus that each misspelt forbidden name was meant to be."""
     typos = {}
     for name in case.forbidden:
         meant = ForbiddenName(name, corpus).near_match()
-        if meant and not _is_spoken_for(meant, case, documents_of(corpus)):
+        if meant and not _is_also_named(meant, case, documents_of(corpus)):
             typos[name] = meant
     return typos
 
 
-def _is_spoken_for(meant: str, case: Case, documents: Documents) -> bool:
-    """Whether the case names this too, so that the other spelling is on purpose: pay.md replaced a deleted pay.pdf."""
+def _is_also_named(meant: str, case: Case, documents: Documents) -> bool:
+    """Whether the case also names the near match, and so means both: pay.md replaced a deleted pay.pdf."""
     if any(is_same_document(name, meant) for name in case.forbidden):
         return True
     for entry in case.relevant:
@@ -190,8 +228,8 @@ def _is_spoken_for(meant: str, case: Case, documents: Documents) -> bool:
 
 
 def _typo_message(name: str, meant: str) -> str:
-    lacks = f"the forbidden {one_line(name)} checks nothing: the corpus lacks it, and has {one_line(meant)}"
-    return f"{lacks}; spell it as the corpus does"
+    problem = f"the forbidden {one_line(name)} checks nothing: the corpus lacks it, and has {one_line(meant)}"
+    return f"{problem}; spell it as the corpus does"
 
 
 def _doubt_message(name: str, hits: Sequence[Hit]) -> str:
@@ -210,45 +248,6 @@ def _unchecked_message(name: str, ids: Sequence[str], corpus: Corpus | None) -> 
     if corpus is not None:
         remedy = "return doc with each hit, or give --rag-corpus a corpus that has these passages, each with its doc"
     return f"the forbidden {one_line(name)} cannot be checked, as {first_few(ids)} came with no doc; {remedy}"
-
-
-def why_it_fails(result: Result, locator: Locator | None, covered: bool) -> str | None:
-    """Why the case fails, or None if it passes. A miss is `covered` if a gate or the baseline answers for it."""
-    found = faults(result)
-    if found:
-        return "\n".join(found)
-    if covered or not result.missed:
-        return None
-    stale = stale_gold(result.case, locator)
-    if len(stale) == len(result.case.relevant):
-        return f"stale label: the corpus does not hold {first_few(stale)}; correct the gold"
-    return f"no gold in the top {result.k}"
-
-
-def stale_gold(case: Case, locator: Locator | None) -> list[Gold]:
-    """The case's relevant gold that the corpus does not hold; none if there is no corpus to look in."""
-    if locator is None:
-        return []
-    return [entry for entry in case.relevant if not locator(entry)]
-
-
-def faults(result: Result) -> list[str]:
-    """What fails the case whatever gates there are: an error, or a rule that its hits break."""
-    if result.error:
-        return [result.error]
-    case = result.case
-    found = []
-    if case.within and result.rank is None:
-        found.append(f"gold must be within rank {case.within}, and is not in the top {result.k}")
-    elif case.within and result.rank and result.rank > case.within:
-        found.append(f"gold must be within rank {case.within}, and is at rank {result.rank}")
-    if case.forbidden:
-        found += forbidden_faults(result)
-    if case.every_hit:
-        found += every_hit_faults(result)
-    if case.scope:
-        found += _scope_faults(result, case.scope)
-    return found
 
 
 def _scope_faults(result: Result, scope: Sequence[str]) -> list[str]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from pytest_ragcheck import Hit, InputError, evaluate
+from pytest_ragcheck import Hit, evaluate
+from pytest_ragcheck.core.errors import BadValueError
 from pytest_ragcheck.features.health.feature import CHECKS
 
 RULE = {"tenant": "acme", "version": ["2", "3"]}
@@ -73,7 +74,7 @@ def test_the_passage_tells_what_the_hit_does_not_and_may_contradict_it():
     "rule", ["acme", ["acme"], {"tenant": []}, {"tenant": None}, {"owner": {"org": "acme"}}], ids=str
 )
 def test_a_rule_that_says_nothing_clear_is_refused(rule):
-    with pytest.raises(InputError, match="<list>:1: every_hit"):
+    with pytest.raises(BadValueError, match="<list>:1: every_hit"):
         fails([], rule)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from pytest_ragcheck import InputError, Verdict, evaluate
+from pytest_ragcheck.core.errors import AmbiguousError, BadValueError, DuplicateError, UnknownNameError
 from pytest_ragcheck.features.health.feature import CHECKS
 from pytest_ragcheck.tools.main import main as rag_cases
 
@@ -29,7 +30,7 @@ def health(report, name):
 def test_three_tenants_with_one_query_are_three_cases_and_three_calls():
     report = evaluate(ONE_QUERY, by_tenant, pass_="tenant", health=NO_CHECKS)
     assert (report.passed, [case.ids for case in report.cases]) == (True, [[name] for name in tenants.TENANTS])
-    with pytest.raises(InputError, match=r"duplicate id .* or --rag-pass tenant"):
+    with pytest.raises(DuplicateError, match="--rag-pass tenant"):
         evaluate(ONE_QUERY, by_tenant)
 
 
@@ -68,29 +69,33 @@ def test_a_passed_field_is_never_taken_for_k():
 
 
 @pytest.mark.parametrize(
-    ("settings", "message"),
+    ("settings", "error", "evidence"),
     [
-        ({"pass_": "gold"}, "never passed"),
-        ({"pass_": "relevantIds"}, "never passed"),
-        ({"pass_": "every_hit"}, "never passed"),
-        ({"pass_": "scope"}, "remove scope"),
-        ({"pass_": "tenant,note"}, "one field's name each time"),
-        ({"pass_": "tenatn"}, "did you mean 'tenant'"),
-        ({"pass_": "note"}, r"does not take the passed field 'note'; add a keyword argument"),
-        ({"pass_": "limit"}, "does not take the passed field 'limit'"),
-        ({"pass_": "tenant", "options": {"tenant": "acme"}}, "both passed from the cases and set as an option"),
-        ({"pass_": "day"}, "<list>:1: day is passed, so it must be what JSON can hold"),
+        ({"pass_": "gold"}, BadValueError, "never passed"),
+        ({"pass_": "relevantIds"}, BadValueError, "never passed"),
+        ({"pass_": "every_hit"}, BadValueError, "never passed"),
+        ({"pass_": "scope"}, BadValueError, "remove scope"),
+        ({"pass_": "tenant,note"}, BadValueError, "one field's name each time"),
+        ({"pass_": "tenatn"}, UnknownNameError, "did you mean 'tenant'"),
+        ({"pass_": "note"}, InputError, r"does not take the passed field 'note'; add a keyword argument"),
+        ({"pass_": "limit"}, InputError, "does not take the passed field 'limit'"),
+        (
+            {"pass_": "tenant", "options": {"tenant": "acme"}},
+            InputError,
+            "both passed from the cases and set as an option",
+        ),
+        ({"pass_": "day"}, BadValueError, "<list>:1: day .*JSON"),
     ],
     ids=str,
 )
-def test_what_cannot_be_passed(settings, message):
+def test_what_cannot_be_passed(settings, error, evidence):
     case = ONE_QUERY[0] | {"note": "x", "limit": 3, "day": datetime.date(2020, 1, 1)}
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(error, match=evidence):
         evaluate([case], lambda query, limit, tenant=None: [], **settings)
 
 
 def test_a_parameter_that_the_cases_have_must_be_passed_or_ignored():
-    with pytest.raises(InputError, match=r"the case has filters, which the retriever takes; give --rag-pass filters"):
+    with pytest.raises(AmbiguousError, match="--rag-pass filters"):
         evaluate(CASES, tenants.open_to_all, health=NO_CHECKS)
     ignoring = evaluate(CASES, tenants.open_to_all, fields={"ignore": "filters"}, health=NO_CHECKS)
     assert "see --rag-pass" in ignoring.cases[0].fails
@@ -170,7 +175,7 @@ def test_a_field_that_only_search_takes_must_be_passed_too():
         def search_batch(self, queries, k):
             return [self.search(query, k) for query in queries]
 
-    with pytest.raises(InputError, match="filters, which the retriever takes"):
+    with pytest.raises(AmbiguousError, match="--rag-pass filters"):
         evaluate(CASES, Mine, health=NO_CHECKS)
     with pytest.raises(InputError, match=r"def search_batch\(queries, k, \*, filters=None\)"):
         evaluate(CASES, Mine, pass_="filters")

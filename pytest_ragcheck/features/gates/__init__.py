@@ -6,7 +6,7 @@ from ...settings.declarations import Declaration, Flag, Kind, Setting
 from ...settings.values import Placed
 
 
-def _named(gates: Iterable[Placed]) -> list[str]:
+def _descriptions(gates: Iterable[Placed]) -> list[str]:
     return [f"the gate {gate.text!r} ({gate.place})" for gate in gates]
 
 
@@ -15,14 +15,14 @@ GATES = Setting[tuple[Placed, ...]](
     (),
     lambda given: given.placed_texts(),
     Flag("--rag-gate", "GATE", 'a bound that must hold, such as "expert: R@5 >= 0.4"', "adds"),
-    needs_cases=_named,
+    needs_cases=_descriptions,
 )
 ADVISORY_GATES = Setting[tuple[Placed, ...]](
     "advisory",
     (),
     lambda given: given.placed_texts(),
     Flag("--rag-advisory", "GATE", "a gate that only warns", "adds"),
-    needs_cases=_named,
+    needs_cases=_descriptions,
 )
 MEASURE_LATENCY = Setting(
     "latency",

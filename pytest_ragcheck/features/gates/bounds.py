@@ -1,4 +1,7 @@
-"""Bounds for gates: a little under today's means, by as much as a harmless change may move them."""
+"""Suggested bounds for gates: a little under today's means, by as much as a harmless change may move them.
+
+`rag-cases gates` prints them, and the report of a surviving mutant names the one that would have caught it.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,7 +13,7 @@ from ...measures.measures import ABSTAIN, Measure
 # A harmless change is taken to turn this share of the cases, either way.
 HARMLESS_SHARE = 0.02
 # Whatever the size of a suite, some gate on its order has no more slack than this.
-MOST_SLACK = 0.04
+_MOST_SLACK = 0.04
 _SPARE_CASES = 1.5
 _DIGITS = 3
 
@@ -30,7 +33,7 @@ class Cohort:
 
 @dataclass(frozen=True)
 class Bound:
-    """A least value for the mean of `n` cases, which is `value` today."""
+    """A least value for the mean of `n` cases, which is `value` today. It `is_cut_short` if its slack was capped."""
 
     cohort: str
     measure: str
@@ -48,27 +51,17 @@ class Bound:
 
 
 def gated_measures(k: int) -> list[Measure]:
-    """One for what is found, and one for its order."""
+    """The measures that suggested gates bound: recall for what is found, and nDCG for its order."""
     return [Measure("R", k), order_measure(k)]
 
 
 def order_measure(k: int) -> Measure:
-    """The measure by which a mutant's cost is told."""
+    """The measure of a ranking's order: nDCG at k, or at 10 if k is larger."""
     return Measure("nDCG", min(k, 10))
 
 
-def slack_for(n: int, gates: int) -> float:
-    """How far a harmless change may move the mean of `n` cases. One case may always be lost.
-
-    Any of the `gates` fails the run, so they share the chance of a false alarm that one has at twice the spread.
-    """
-    normal = NormalDist()
-    spreads = -normal.inv_cdf(normal.cdf(-2) / gates)
-    return max(spreads * math.sqrt(HARMLESS_SHARE / n), _SPARE_CASES / n)
-
-
 def suggested_bounds(origins: Sequence[Cohort], whole: Cohort, k: int) -> list[Bound]:
-    """The bounds for each origin, and one on all cases if theirs are too loose. None is 0, which cannot fail."""
+    """The bounds for each origin, and one on all cases if theirs are too loose. A bound of 0 is left out."""
     order = str(order_measure(k))
     wanted = []
     for cohort in origins:
@@ -79,22 +72,18 @@ def suggested_bounds(origins: Sequence[Cohort], whole: Cohort, k: int) -> list[B
     wanted = [(cohort, measure, n) for cohort, measure, n in wanted if cohort.means[measure] > 0]
     gates = len(wanted)
     sizes = [n for _, measure, n in wanted if measure == order]
-    if sizes and min(sizes) < whole.answerable and slack_for(min(sizes), gates) > MOST_SLACK:
+    if sizes and min(sizes) < whole.answerable and _slack_for(min(sizes), gates) > _MOST_SLACK:
         wanted.append((whole, order, whole.answerable))
     bounds = []
     for cohort, measure, n in wanted:
         value = cohort.means[measure]
         # With very few cases, a gate that let one go would let all go.
-        slack = min(slack_for(n, gates), value / 2)
-        is_cut_short = measure == order and n == whole.answerable and slack > MOST_SLACK
+        slack = min(_slack_for(n, gates), value / 2)
+        is_cut_short = measure == order and n == whole.answerable and slack > _MOST_SLACK
         if is_cut_short:
-            slack = MOST_SLACK
+            slack = _MOST_SLACK
         bounds.append(Bound(cohort.name, measure, value, _rounded_down(value - slack), n, is_cut_short))
     return [bound for bound in bounds if bound.least > 0]
-
-
-def _rounded_down(number: float) -> float:
-    return float(math.floor(number * 10**_DIGITS + 1e-6) / 10**_DIGITS)
 
 
 def bound_that_catches(means: Means, origins: Sequence[Cohort], whole: Cohort, k: int) -> Bound | None:
@@ -110,3 +99,17 @@ def bound_that_catches(means: Means, origins: Sequence[Cohort], whole: Cohort, k
         if catching:
             return max(catching, key=lambda bound: bound.least - means[bound.cohort][bound.measure])
     return None
+
+
+def _slack_for(n: int, gates: int) -> float:
+    """How far a harmless change may move the mean of `n` cases. One case may always be lost.
+
+    Any of the `gates` fails the run, so they share the chance of a false alarm that one has at twice the spread.
+    """
+    normal = NormalDist()
+    spreads = -normal.inv_cdf(normal.cdf(-2) / gates)
+    return max(spreads * math.sqrt(HARMLESS_SHARE / n), _SPARE_CASES / n)
+
+
+def _rounded_down(number: float) -> float:
+    return float(math.floor(number * 10**_DIGITS + 1e-6) / 10**_DIGITS)

@@ -18,7 +18,7 @@ from .means import Gate, check_gate, parse_gate
 
 
 class Gates(Feature):
-    """One check for each gate. `gates` are those on means."""
+    """One check for each gate, and one for --rag-latency. The attribute `gates` lists the gates on means."""
 
     def __init__(self, settings: Settings, dataset: Dataset) -> None:
         parsed = _parse_gates(settings, dataset)
@@ -38,7 +38,7 @@ class Gates(Feature):
 
 
 def _parse_gates(settings: Settings, dataset: Dataset) -> list[Gate | LatencyGate]:
-    """Each gate once. One that is given both as a gate and as advisory is binding, since those come first."""
+    """Each gate once. One that is given both as a gate and as advisory is binding, since binding ones come first."""
     problems = Problems()
     gates: list[Gate | LatencyGate] = []
     for when_broken, texts in ((Status.FAILED, settings[GATES]), (Status.ADVISORY, settings[ADVISORY_GATES])):
@@ -63,10 +63,10 @@ def _check_of(gate: Gate | LatencyGate, name: str) -> Check:
     fails_on = None
     if gate.when_broken is Status.FAILED:
         fails_on = partial(_fails_on, gate)
-    return Check(GATE, name, partial(_check, gate), gate.cohort, covers, fails_on)
+    return Check(GATE, name, partial(_check_mean, gate), gate.cohort, covers, fails_on)
 
 
-def _check(gate: Gate, evaluation: Evaluation) -> Verdict:
+def _check_mean(gate: Gate, evaluation: Evaluation) -> Verdict:
     return check_gate(gate, evaluation.run.cohort(gate.cohort))
 
 

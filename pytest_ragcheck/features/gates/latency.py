@@ -1,4 +1,8 @@
-"""How long a search takes: timing the retriever, one uncached search at a time, and gates such as "p95 <= 200ms"."""
+"""How long a search takes, and gates on that such as "p95 <= 200ms".
+
+Searches are timed one at a time, past every cache, after one that warms the retriever up. Where calls would compete, as
+under xdist, nothing is timed, and a gate on latency is broken rather than skipped.
+"""
 
 import math
 import re
@@ -20,25 +24,11 @@ _ABOUT_LATENCY = re.compile(r"(?:[^:]*:)?\s*p[0-9]+\s*[<>=≤≥]", re.IGNORECAS
 _GATE = re.compile(rf"(?:([^:]*):)?\s*p([1-9][0-9]?|100)\s*(?:<=|≤)\s*({NUMBER})\s*(ms|s)\s*", re.IGNORECASE)
 
 
-class TimingFailed(Exception):
+class _TimingFailed(Exception):
     """A search that was to be timed met an error."""
 
 
-def _obstacle_to_timing(evaluation: Evaluation) -> str | None:
-    """Why times would mean nothing in this run, if they would not."""
-    settings = evaluation.settings
-    if settings.run:
-        return "for a stored run; give a retriever"
-    if evaluation.under_xdist:
-        return "under xdist, where workers compete; run without -n"
-    if settings.concurrency > 1:
-        return "under concurrency, where calls compete; run with --rag-concurrency=1"
-    if settings.scheduler:
-        return "on a cluster; run without --rag-scheduler"
-    return None
-
-
-class Timer:
+class _Timer:
     """How long each case's search takes. A case is timed once, whichever checks need it."""
 
     def __init__(self, evaluation: Evaluation) -> None:
@@ -47,7 +37,7 @@ class Timer:
         self._obstacle = _obstacle_to_timing(evaluation)
         self._seconds: dict[str, float] = {}
         self._is_warm = False
-        self._failure: TimingFailed | None = None
+        self._failure: _TimingFailed | None = None
 
     def start(self) -> None:
         """Raise NotChecked if times would mean nothing. Else search once, so that no time includes a start-up."""
@@ -64,7 +54,7 @@ class Timer:
         self._seconds.setdefault(case.id, self._search(case))
 
     def seconds(self, cases: Sequence[Case]) -> list[float]:
-        """The time of each case."""
+        """Each case's time in seconds, searching for any that has none yet."""
         self.start()
         for case in cases:
             if case.id not in self._seconds:
@@ -75,7 +65,7 @@ class Timer:
         started = time.perf_counter()
         response = self._variant.system.search_again(case.request, self._variant, timed=True)
         if response.error:
-            self._failure = TimingFailed(
+            self._failure = _TimingFailed(
                 f"latency is not measured: the case {one_line(case.id)} met an error: {response.error}"
             )
             raise self._failure
@@ -92,13 +82,31 @@ class LatencyGate:
     cohort: str
     percentile: int
     seconds: float
-    # What it is when it does not hold: failed, or advisory.
+    # The verdict's status if the bound is broken: failed, or advisory.
     when_broken: Status = field(default=Status.FAILED, compare=False)
 
     @property
     def name(self) -> str:
-        """What its test item is called."""
+        """The name of the gate's test item, such as all-p95."""
         return f"{self.cohort}-p{self.percentile}"
+
+
+def check_latency(gate: LatencyGate, evaluation: Evaluation) -> Verdict:
+    """The verdict on the times of the gate's cohort."""
+    try:
+        seconds = evaluation.shared(_Timer).seconds(evaluation.dataset.cohort(gate.cohort))
+    except (NotChecked, _TimingFailed) as reason:
+        # Not a skip, which would leave the run green with its bound unchecked.
+        return Verdict(gate.when_broken, str(reason))
+    if not seconds:
+        return Verdict(Status.FAILED, f"the cohort {gate.cohort} is empty")
+    value = percentile(seconds, gate.percentile)
+    measured = f"{gate.cohort}: p{gate.percentile} = {value * 1000:.1f}ms"
+    bound = f"{gate.seconds * 1000:g}ms (n={len(seconds)})"
+    data = {"cohort": gate.cohort, "measure": f"p{gate.percentile}", "value": value, "bound": gate.seconds}
+    if value <= gate.seconds:
+        return Verdict(Status.PASSED, f"{measured}, <= {bound}", data)
+    return Verdict(gate.when_broken, f"{measured}, over {bound}", data)
 
 
 def is_about_latency(text: str) -> bool:
@@ -107,7 +115,7 @@ def is_about_latency(text: str) -> bool:
 
 
 def parse_latency_gate(text: str, dataset: Dataset, when_broken: Status = Status.FAILED) -> LatencyGate:
-    """A gate such as "p95 <= 200ms"."""
+    """The gate that a text such as "p95 <= 200ms" describes."""
     match = _GATE.fullmatch(text)
     if not match:
         raise FormatError(f'the gate {text!r} must read as "p95 <= 200ms" for latency, or "P@5 >= 0.4" for precision')
@@ -123,10 +131,10 @@ def percentile(seconds: Sequence[float], share: int) -> float:
 
 
 def measure_latency(evaluation: Evaluation) -> Verdict:
-    """The median and the 95th percentile, with no bound on either."""
+    """A verdict that states the median and the 95th percentile, with no bound on either."""
     try:
-        seconds = evaluation.shared(Timer).seconds(evaluation.dataset.cases)
-    except TimingFailed as reason:
+        seconds = evaluation.shared(_Timer).seconds(evaluation.dataset.cases)
+    except _TimingFailed as reason:
         return Verdict(Status.FAILED, str(reason))
     p50 = percentile(seconds, 50)
     p95 = percentile(seconds, 95)
@@ -134,30 +142,26 @@ def measure_latency(evaluation: Evaluation) -> Verdict:
     return Verdict(Status.PASSED, message, {"p50": p50, "p95": p95})
 
 
-def check_latency(gate: LatencyGate, evaluation: Evaluation) -> Verdict:
-    """The verdict on the times of the gate's cohort."""
-    try:
-        seconds = evaluation.shared(Timer).seconds(evaluation.dataset.cohort(gate.cohort))
-    except (NotChecked, TimingFailed) as reason:
-        # Not a skip, which would leave the run green with its bound unchecked.
-        return Verdict(gate.when_broken, str(reason))
-    if not seconds:
-        return Verdict(Status.FAILED, f"the cohort {gate.cohort} is empty")
-    value = percentile(seconds, gate.percentile)
-    measured = f"{gate.cohort}: p{gate.percentile} = {value * 1000:.1f}ms"
-    bound = f"{gate.seconds * 1000:g}ms (n={len(seconds)})"
-    data = {"cohort": gate.cohort, "measure": f"p{gate.percentile}", "value": value, "bound": gate.seconds}
-    if value <= gate.seconds:
-        return Verdict(Status.PASSED, f"{measured}, <= {bound}", data)
-    return Verdict(gate.when_broken, f"{measured}, over {bound}", data)
-
-
 def time_as_rounds(evaluation: Evaluation, benchmark: Any) -> None:
     """Time each case as one round of pytest-benchmark's fixture. The checks then use the same times."""
-    timer = evaluation.shared(Timer)
+    timer = evaluation.shared(_Timer)
     cases = evaluation.dataset.cases
     waiting = iter(cases)
     # The check meets the same obstacle, and words it.
-    with suppress(NotChecked, TimingFailed):
+    with suppress(NotChecked, _TimingFailed):
         timer.start()
         benchmark.pedantic(timer.time, setup=lambda: ((next(waiting),), {}), rounds=len(cases))
+
+
+def _obstacle_to_timing(evaluation: Evaluation) -> str | None:
+    """Why times would mean nothing in this run, if they would not."""
+    settings = evaluation.settings
+    if settings.run:
+        return "for a stored run; give a retriever"
+    if evaluation.under_xdist:
+        return "under xdist, where workers compete; run without -n"
+    if settings.concurrency > 1:
+        return "under concurrency, where calls compete; run with --rag-concurrency=1"
+    if settings.scheduler:
+        return "on a cluster; run without --rag-scheduler"
+    return None

@@ -30,7 +30,7 @@ class Gate:
     measure: Measure
     at_least: bool
     bound: float
-    # What it is when it does not hold: failed, or advisory.
+    # The verdict's status if the bound is broken: failed, or advisory.
     when_broken: Status = field(default=Status.FAILED, compare=False)
 
     def __str__(self) -> str:
@@ -38,7 +38,7 @@ class Gate:
 
     @property
     def name(self) -> str:
-        """What its test item is called."""
+        """The name of the gate's test item, such as expert-R@5."""
         return f"{self.cohort}-{self.measure}"
 
     @property
@@ -51,20 +51,6 @@ class Gate:
         if self.at_least:
             return value >= self.bound - EPSILON
         return value <= self.bound + EPSILON
-
-
-def parse_gate(text: str, k: int, dataset: Dataset, when_broken: Status = Status.FAILED) -> Gate:
-    """A gate such as "expert: R@5 >= 0.4"."""
-    match = _GATE.fullmatch(text.replace("≥", ">=").replace("≤", "<="))
-    if not match:
-        raise FormatError(
-            f'the gate {text!r} must read [COHORT:] MEASURE >= NUMBER (or <=), as in "expert: R@5 >= 0.4"'
-        )
-    cohort = dataset.cohort_named(match[1] or ALL)
-    gate = Gate(cohort, parse_measure(match[2].strip(), k), match[3] == ">=", float(match[4]), when_broken)
-    if not gate.at_least and gate.bound > 1 and gate.measure.name != TOKENS:
-        raise BadValueError(f"the gate {text!r} could never fail, since measures run from 0 to 1; write 40% as 0.40")
-    return gate
 
 
 def check_gate(gate: Gate, members: Sequence[Result]) -> Verdict:
@@ -86,10 +72,31 @@ def check_gate(gate: Gate, members: Sequence[Result]) -> Verdict:
         return Verdict(Status.PASSED, headline, data)
     lines = [headline]
     if gate.at_least and gate.measure.looks_at_gold:
-        lines += _causes(gate, results)
+        lines += _why_mean_is_low(gate, results)
     elif gate.at_least and gate.measure == ABSTAIN:
-        lines += _answered(gate, results)
+        lines += _why_abstention_is_low(gate, results)
     return Verdict(gate.when_broken, as_lines(lines), data)
+
+
+def parse_gate(text: str, k: int, dataset: Dataset, when_broken: Status = Status.FAILED) -> Gate:
+    """The gate that a text such as "expert: R@5 >= 0.4" describes."""
+    match = _GATE.fullmatch(text.replace("≥", ">=").replace("≤", "<="))
+    if not match:
+        raise FormatError(
+            f'the gate {text!r} must read [COHORT:] MEASURE >= NUMBER (or <=), as in "expert: R@5 >= 0.4"'
+        )
+    cohort = dataset.cohort_named(match[1] or ALL)
+    gate = Gate(cohort, parse_measure(match[2].strip(), k), match[3] == ">=", float(match[4]), when_broken)
+    if not gate.at_least and gate.bound > 1 and gate.measure.name != TOKENS:
+        raise BadValueError(f"the gate {text!r} could never fail, since measures run from 0 to 1; write 40% as 0.40")
+    return gate
+
+
+def best_hit(hits: Sequence[Hit]) -> str:
+    """The first hit with its score, which a threshold would have to be above."""
+    if hits[0].score is None:
+        return hits[0].id
+    return f"{hits[0].id}, score {hits[0].score:.3g}"
 
 
 def _against_bound(gate: Gate, value: float) -> str:
@@ -103,7 +110,7 @@ def _against_bound(gate: Gate, value: float) -> str:
     return f"{value:.{digits}f}, {side} {gate.bound:g}"
 
 
-def _answered(gate: Gate, results: Sequence[Result]) -> list[str]:
+def _why_abstention_is_low(gate: Gate, results: Sequence[Result]) -> list[str]:
     if gate.bound > 1:
         return ["1 is the most that can be reached; write 40% as 0.40"]
     answered = []
@@ -113,14 +120,7 @@ def _answered(gate: Gate, results: Sequence[Result]) -> list[str]:
     return [f"{count(len(answered), 'unanswerable case')} got hits: {first_few(answered, 5)}"]
 
 
-def best_hit(hits: Sequence[Hit]) -> str:
-    """The first hit with its score, which a threshold would have to be above."""
-    if hits[0].score is None:
-        return hits[0].id
-    return f"{hits[0].id}, score {hits[0].score:.3g}"
-
-
-def _causes(gate: Gate, results: Sequence[Result]) -> list[str]:
+def _why_mean_is_low(gate: Gate, results: Sequence[Result]) -> list[str]:
     measure = gate.measure
     lines = []
     ceiling = math.fsum(measure.ceiling(result.judged.grades) for result in results) / len(results)

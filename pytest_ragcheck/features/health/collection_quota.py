@@ -152,7 +152,7 @@ def _check_slots(prober: Prober, names: set[str], probes: Sequence[Trial]) -> Ve
 
 
 def _comparable(results: Sequence[Result]) -> list[Result]:
-    """Those with hits and the commonest scope: only queries that may search the same collections can be compared."""
+    """The results that have hits and the commonest scope. Only searches of the same collections are comparable."""
     unconfined = _unconfined(results)
     if not unconfined:
         return []

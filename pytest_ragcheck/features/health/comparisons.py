@@ -30,7 +30,7 @@ _Z = 2.33
 _FAR_UNDER = 0.1
 _SURELY_UNDER = 0.05
 _FEWEST_RANKINGS = 10
-# How much deeper the control looks for k different documents.
+# How much deeper plain BM25 looks for k different documents.
 _DEEPER = 10
 
 
@@ -66,7 +66,7 @@ def is_clearly_over(count: int, trials: int, ordinary: float) -> bool:
 
 
 def fewest_clearly_over(trials: int, ordinary: float) -> int:
-    """The lowest count for which `is_clearly_over` holds."""
+    """The lowest count for which `is_clearly_over` is true."""
     count = 1
     while count <= trials and not is_clearly_over(count, trials, ordinary):
         count += 1
@@ -79,7 +79,7 @@ def is_enough(results: Sequence[Result]) -> bool:
 
 
 def require_enough_of_sample(prober: Prober, results: Sequence[Result]) -> None:
-    """As `require_enough`, for a part of the sample. It may be the allowance that made that so small."""
+    """Raise NotChecked if this part of the sample is too small to show a loss, blaming the allowance if it cut it."""
     if not prober.dataset.cases:
         raise NotChecked(NEEDS_CASES)
     if not is_enough(results) and is_enough(answerable(prober.sample)):
@@ -120,7 +120,7 @@ def clear_loss(
 
 
 def branch_run(prober: Prober, target: Target) -> BranchRun:
-    """A carried branch costs no call."""
+    """The sampled cases' results from the whole retriever and from one branch. A carried branch costs no call."""
     if target.carried:
         whole = [result for result in best_hits_first(prober.sample) if target.name in result.response.branches]
         return BranchRun(whole, [with_hits(result, result.response.branches[target.name]) for result in whole])
@@ -143,33 +143,33 @@ def best_hits_first(results: Sequence[Result]) -> list[Result]:
 
 
 def bm25_results(prober: Prober, results: Sequence[Result]) -> list[Result]:
-    """The same cases' results from the control."""
+    """The same cases' results from plain BM25."""
     return [with_hits(result, _bm25_hits(prober, result, result.k)) for result in results]
 
 
 def comparable_hits(prober: Prober, results: Sequence[Result]) -> list[list[Hit]]:
-    """The control's hits for each case. If the retriever keeps one hit of each document, so does the control."""
+    """Plain BM25's hits for each case. If the retriever keeps one hit of each document, so does BM25."""
     if not _has_one_per_document(prober, results):
         return [_bm25_hits(prober, result, result.k) for result in results]
     rankings = []
     for result in results:
-        # The retriever's own choice from a document stands, so that a second hit of it cannot fill a slot.
-        own = {_document_of(prober, hit): hit for hit in result.hits}
+        # The retriever's own choice from a document is kept, so that a second hit of it cannot fill a slot.
+        own = {_source_document(prober, hit): hit for hit in result.hits}
         firsts: dict[str, Hit] = {}
         for hit in _bm25_hits(prober, result, _DEEPER * result.k):
-            document = _document_of(prober, hit)
+            document = _source_document(prober, hit)
             firsts.setdefault(document, own.get(document, hit))
         rankings.append(list(firsts.values())[: result.k])
     return rankings
 
 
-def loss_against_bm25(control: Sequence[Result], results: Sequence[Result], k: int) -> Loss | None:
-    """A large loss against the control, of which a good part is beyond doubt."""
-    return clear_loss(control, results, k, _SURELY_UNDER, at_least=_FAR_UNDER)
+def loss_against_bm25(bm25: Sequence[Result], results: Sequence[Result], k: int) -> Loss | None:
+    """A large loss against plain BM25, of which a good part is beyond doubt."""
+    return clear_loss(bm25, results, k, _SURELY_UNDER, at_least=_FAR_UNDER)
 
 
 def _bm25_hits(prober: Prober, result: Result, k: int) -> list[Hit]:
-    """The control's hits for a case, within its scope. It knows nothing of passed fields, which can only harm it."""
+    """Plain BM25's hits for a case, within its scope. It knows nothing of passed fields, which can only harm it."""
     return prober.bm25.hits(result.case.query, k, result.case.scope)
 
 
@@ -194,7 +194,7 @@ def _run_alone(prober: Prober, target: Target) -> BranchRun:
     return BranchRun(best_hits_first(whole), best_hits_first(alone))
 
 
-def _document_of(prober: Prober, hit: Hit) -> str:
+def _source_document(prober: Prober, hit: Hit) -> str:
     passage = prober.corpus.by_id.get(hit.id)
     if passage is None:
         return hit.doc or hit.id
@@ -203,6 +203,6 @@ def _document_of(prober: Prober, hit: Hit) -> str:
 
 def _has_one_per_document(prober: Prober, results: Sequence[Result]) -> bool:
     for result in results:
-        if len({_document_of(prober, hit) for hit in result.hits}) < len(result.hits):
+        if len({_source_document(prober, hit) for hit in result.hits}) < len(result.hits):
             return False
     return sum(len(result.hits) > 1 for result in results) >= _FEWEST_RANKINGS

@@ -1,4 +1,4 @@
-"""The check `control`: a retriever that is far worse than plain BM25 on the same passages."""
+"""The check `bm25`: a retriever that is far worse than plain BM25 on the same passages."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -42,21 +42,21 @@ def check_control(prober: Prober) -> Iterator[Verdict]:
     require_enough(results)
     results = best_hits_first(results)
     # An answer that is cut short is a matter for empty_answers.
-    control = []
+    bm25 = []
     uncut = []
     for result, hits in zip(results, comparable_hits(prober, results), strict=True):
-        control.append(with_hits(result, hits[: len(result.hits)]))
-        uncut.append(control[-1])
+        bm25.append(with_hits(result, hits[: len(result.hits)]))
+        uncut.append(bm25[-1])
         if len(hits) > len(result.hits):
             uncut[-1] = with_hits(result, hits)
     advice = solved_advice(uncut, prober.k, results)
     if advice:
         yield Verdict(Status.PASSED, "", {SOLVED: advice})
 
-    loss = loss_against_bm25(control, results, prober.k)
+    loss = loss_against_bm25(bm25, results, prober.k)
     if loss is None:
         measure = headline(prober.k)
-        yield fine(f"{measure} is {mean_of(measure, results):.3f}, and plain BM25 has {mean_of(measure, control):.3f}")
+        yield fine(f"{measure} is {mean_of(measure, results):.3f}, and plain BM25 has {mean_of(measure, bm25):.3f}")
         return
     yield fault(
         f"the retriever has {loss.measure} {loss.worse:.3f}; "
@@ -69,7 +69,7 @@ def check_control(prober: Prober) -> Iterator[Verdict]:
 
 
 def _with_made_up_queries(prober: Prober) -> Verdict:
-    """With no cases. Queries made of a passage's words favour BM25, so only full-text search is held against it."""
+    """The verdict with no cases. Queries made of a passage's words favour BM25, so only lexical search is judged."""
     if not is_lexical(any_word_trials(prober), prober) or uses_other_chunking(prober):
         raise NotChecked(NEEDS_CASES)
     queries = _rare_among_common(prober)
@@ -96,17 +96,17 @@ def _with_made_up_queries(prober: Prober) -> Verdict:
 
 def _rare_among_common(prober: Prober) -> dict[Passage, str]:
     """For some passages, a few of their rarest words among common words of another passage."""
-    control = prober.bm25
+    bm25 = prober.bm25
     lowest, highest = (share * len(prober.passages) for share in _COMMON)
     queries = {}
     for trial, other in pairwise(easily_found(prober)):
         own = [word for word in dict.fromkeys(words(opening(trial.passage.content, OPENING_WORDS))) if word.isalpha()]
         common = []
         for word in dict.fromkeys(words(other.passage.text)):
-            if lowest <= control.passages_with(word) <= highest:
+            if lowest <= bm25.passages_with(word) <= highest:
                 common.append(word)
-        query = " ".join([*sorted(own, key=control.passages_with)[:_RARE_WORDS], *common[:_COMMON_WORDS]])
-        if [best for best, _ in control.search(query, 1)] == [trial.passage]:
+        query = " ".join([*sorted(own, key=bm25.passages_with)[:_RARE_WORDS], *common[:_COMMON_WORDS]])
+        if [best for best, _ in bm25.search(query, 1)] == [trial.passage]:
             queries[trial.passage] = query
         if len(queries) == _QUERIES:
             break

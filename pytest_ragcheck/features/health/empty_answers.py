@@ -65,7 +65,7 @@ def check_empty_answers(prober: Prober) -> Iterator[Verdict]:
 
 
 def _short_answers(prober: Prober, questions: Sequence[Question]) -> Iterator[Verdict]:
-    """With no gold it cannot be told what the unused slots cost."""
+    """Advice if most questions get under k hits in a run with no cases, where the cost of that cannot be told."""
     short = [each for each in questions if len(each.hits) < prober.k]
     if prober.dataset.cases or len(prober.passages) < _LARGE * prober.k or len(short) <= len(questions) / 2:
         return
@@ -108,7 +108,7 @@ def _too_many_empty(asked: Sequence[Question], what: str, ordinary: float) -> li
 
 
 def _cost_of_unused_slots(prober: Prober) -> list[str]:
-    """Whether plain BM25's hits, put in the slots that the retriever left empty, would hold much gold."""
+    """Whether plain BM25's hits, put in the slots that the retriever left empty, would contain much gold."""
     results = answerable(prober.sample)
     short = [result for result in results if len(result.hits) < result.k]
     if prober.dataset.corpus is None or not short:
@@ -124,11 +124,11 @@ def _cost_of_unused_slots(prober: Prober) -> list[str]:
     ]
 
 
-def _filled(result: Result, control: Sequence[Hit]) -> Result:
+def _filled(result: Result, bm25_hits: Sequence[Hit]) -> Result:
     if len(result.hits) >= result.k:
         return result
     returned = set(result.ids)
-    return with_hits(result, [*result.hits, *(hit for hit in control if hit.id not in returned)])
+    return with_hits(result, [*result.hits, *(hit for hit in bm25_hits if hit.id not in returned)])
 
 
 def _diagnose(prober: Prober, asked: Sequence[Question], trials: Sequence[Trial]) -> tuple[list[Cause], str]:

@@ -1,6 +1,6 @@
 """The list of the built-in health checks, and making one verdict of each check's findings.
 
-A built-in check is a module of this folder whose `check(prober)` yields verdicts, and one line in `CHECKS`.
+A built-in check is a function `check_NAME(prober)` that yields verdicts, and one line in `CHECKS`.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -87,7 +87,7 @@ class Health(Feature):
         self.checks = [Check(HEALTH, each.name, partial(_check_health, each)) for each in _health_checks(settings)]
 
     def validate(self, evaluation: Evaluation) -> None:
-        """With no cases there must be passages or a database to look at."""
+        """Raise InputError if there are no cases, and no passages or database to look at either."""
         dataset = evaluation.dataset
         # The system is asked last, since to list its databases may build an index.
         if dataset.cases or dataset.corpus is not None or self._settings[LANCEDB] or evaluation.system.databases():
@@ -122,9 +122,9 @@ class Health(Feature):
             options = format_options(self._settings[PROBE_OPTIONS])
             notes.append(f"health checks probed with {options}, which is not what production runs")
         advice = []
-        of_control = outcomes.verdicts.get("health[control]")
-        if of_control is not None and SOLVED in of_control.data:
-            advice.append(of_control.data[SOLVED])
+        control = outcomes.verdicts.get("health[control]")
+        if control is not None and SOLVED in control.data:
+            advice.append(control.data[SOLVED])
         return ReportParts(notes=notes, advice=advice)
 
 

@@ -14,7 +14,7 @@ from ...core.wording import as_lines, one_line
 
 _ACCEPTANCE = "if this is meant, accept it under [health] in ragcheck.toml: advisory = "
 
-# Those that see a cause most directly come first, and any others last. The first of a fault's findings leads.
+# The checks that see a cause most directly come first, and any others last. The first of a fault's findings leads.
 _PRECEDENCE = (
     "corpus_text",
     "index_coverage",

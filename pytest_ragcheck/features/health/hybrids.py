@@ -199,7 +199,7 @@ def _drowned_branch(prober: Prober) -> Verdict | None:
 
 
 def _recurring_passages(prober: Prober, trials: Sequence[Trial]) -> Verdict | None:
-    """A fault if a few passages stand above other hits for many unrelated queries."""
+    """A fault if a few passages rank above other hits for many unrelated queries."""
     # If the passages themselves are not found, self_retrieval has more to go by.
     if sum(trial.rank is not None for trial in trials) < _MOST_ARE_FOUND * len(trials):
         return None
@@ -333,7 +333,7 @@ def _worse_than_bm25(prober: Prober, target: Target, run: BranchRun) -> Verdict 
 
 
 def _far_under_hybrid(prober: Prober, target: Target, run: BranchRun) -> Verdict | None:
-    """Full text is rightly far under a hybrid if queries share few words with their gold. The control then decides."""
+    """Full text is rightly far under a hybrid if queries share few words with their gold. Plain BM25 then decides."""
     if target.branch.kind == BranchKind.OTHER:
         return None
     if target.branch.is_full_text(target.name) and prober.dataset.corpus is not None:
@@ -421,15 +421,15 @@ def _share_too_many_hits(prober: Prober, trials: Sequence[Trial], times: Counter
     if addressing.needs_scope or addressing.fields or prober.dataset.corpus is None or shared < _SHARED_HITS:
         return False
     length = max(len(trial.hits) for trial in trials)
-    control = []
+    bm25_rankings = []
     for trial in trials:
         found = prober.bm25.search(opening_query(prober, trial.passage), length)
-        control.append([passage.id for passage, _ in found])
+        bm25_rankings.append([passage.id for passage, _ in found])
     by_chance = length**2 / len(prober.passages)
     if uses_other_chunking(prober):
         # It may have far fewer chunks than the corpus has passages.
         by_chance = length**2 / len(times)
-    return shared >= _TIMES_ORDINARY * max(by_chance, mean_shared(times_returned(control), len(trials)))
+    return shared >= _TIMES_ORDINARY * max(by_chance, mean_shared(times_returned(bm25_rankings), len(trials)))
 
 
 def _times_gold(results: Sequence[Result]) -> Counter[str]:
@@ -442,7 +442,7 @@ def _times_gold(results: Sequence[Result]) -> Counter[str]:
 
 
 def _displaced_hits(hits: Sequence[Hit], constant: set[str]) -> int:
-    """How many other hits stand below a constant passage."""
+    """How many other hits rank below a constant passage."""
     displaced = 0
     below_constant = False
     for hit in hits:

@@ -54,7 +54,7 @@ def check_gold_present(prober: Prober) -> Iterator[Verdict]:
 
 
 def check_distractors(prober: Prober) -> Iterator[Verdict]:
-    """Count the passages in titles that hold no gold, and compare the size of the pool with k."""
+    """Count the passages in titles that have no gold, and compare the size of the corpus with k."""
     if not prober.dataset.cases:
         raise NotChecked(NEEDS_CASES)
     corpus = prober.corpus
@@ -111,7 +111,7 @@ def _has_page_gold(case: Case) -> bool:
 
 
 def _stale_labels(prober: Prober) -> Verdict | None:
-    """A fault if the corpus lacks some of the gold."""
+    """A fault if some of the gold is not in the corpus."""
     cases = prober.dataset.cases
     corpus = prober.dataset.corpus
     locator = prober.locator
@@ -143,7 +143,7 @@ def _stale_labels(prober: Prober) -> Verdict | None:
 
 
 def _ambiguous_names(prober: Prober) -> Verdict | None:
-    """Without a corpus: a fault if a case was credited with one of several returned documents that fit its gold."""
+    """A fault if there is no corpus, and a case was credited with one of several documents that fit its gold."""
     if prober.dataset.corpus is not None:
         return None
     returned = None

@@ -127,7 +127,7 @@ def _effect_of_limits(prober: Prober, short: list[Limit]) -> list[str]:
     try:
         sample = prober.sample
     except NotChecked:
-        # Every case met an error, and the finding stands without figures.
+        # Every case met an error, and the finding is given without figures.
         sample = []
     lowest = short[0].value
     # A retriever that states a limit may still heed k.
@@ -157,7 +157,7 @@ def _recall_as_it_is(prober: Prober, raised: list[Result], lowest: int) -> list[
 
 
 def _depth_with_own_words(prober: Prober) -> Verdict:
-    """With no cases: a passage that its first words put near the top must stay in the top k of a deep request."""
+    """The verdict with no cases: a passage that its first words find must stay in the top k of a deep request."""
     trials = easily_found(prober)[:_MOST_PASSAGES]
     if prober.log.room < min(_FEWEST_PASSAGES, len(trials)):
         raise NotChecked(TOO_FEW_CALLS)

@@ -43,7 +43,7 @@ class OwnScore(NamedTuple):
 
 
 def own_scores(prober: Prober, target: Target = WHOLE) -> list[OwnScore]:
-    """Those of a few passages at random, and of a few suspects; none unless the scores may be cosines."""
+    """The own scores of a few passages at random, and of a few suspects; none unless they may be cosines."""
     if target.name and not target.carried:
         allowance = prober.allowances[BRANCH_OWN_SCORES] // sum(
             branch.is_vector(name) for name, branch in prober.branches.items()
@@ -137,8 +137,8 @@ def _may_be_cosines(scores: Sequence[float]) -> bool:
     return max(scores) <= _HIGHEST_COSINE and median(scores) > _OTHER_SCALE
 
 
-def _shape(passage: Passage) -> tuple[bool, bool]:
-    """Whether its probe has a title that its text lacks, and whether that probe holds all of the text."""
+def _probe_form(passage: Passage) -> tuple[bool, bool]:
+    """Whether the passage's probe adds a title to its text, and whether that probe contains all of the text."""
     return passage.content != passage.text, len(whole_query(passage).split()) >= len(passage.content.split())
 
 
@@ -146,10 +146,10 @@ def _some_score_low(target: Target, scores: Sequence[OwnScore]) -> Verdict | Non
     """A fault if several passages score 1, and several like them far less."""
     exact = [own for own in scores if own.score >= _EXACT]
     # A title that was not embedded, or a text longer than the probe, is reason enough for a lower score.
-    shapes = {_shape(own.trial.passage) for own in exact}
+    forms = {_probe_form(own.trial.passage) for own in exact}
     low = []
     for own in scores:
-        if own.score < _FAR_FROM_EXACT and _shape(own.trial.passage) in shapes:
+        if own.score < _FAR_FROM_EXACT and _probe_form(own.trial.passage) in forms:
             low.append(own)
     if len(exact) < _SEVERAL or len(low) < _SEVERAL:
         return None

@@ -24,7 +24,7 @@ TINY_CORPUS = 40
 _WHOLE_TEXT_WORDS = 300
 _FEWEST_HITS = 10
 _MOST_DECOYS = 4
-# A passage meets a decoy only if it has this many words that the decoy's passage lacks.
+# A passage meets a decoy only if it has this many words that are not in the decoy's passage.
 _CLEAR_LEAD = 5
 
 # The hits that came for each passage's probe. One that met an error, or that the allowance had no room for, is absent.
@@ -47,7 +47,7 @@ class Addressing:
 
 
 def addressing_of(prober: Prober) -> Addressing:
-    """Learnt from a few probes with and without. Probes carry no more than they need."""
+    """What this retriever's probes must carry, and no more. It is learnt from a few probes with and without."""
     return prober.shared(REACH, prober.allowances.get(REACH, 0), lambda: _learn_addressing(prober))
 
 
@@ -185,7 +185,7 @@ def _needs_scope(prober: Prober, unscoped: Addressing) -> bool:
 
 def _needs_fields(prober: Prober, with_fields: Addressing) -> bool:
     """Whether the retriever refuses a probe with no passed fields, or finds with a case's what it misses without."""
-    # Those that the fewest cases saw are the likeliest to be private.
+    # The passages that the fewest cases saw are the likeliest to be private.
     seen = prober.shuffled(prober.seen_passages, lambda passage: passage.id)
     seen.sort(key=lambda passage: len({case.passed for case in prober.seen_passages[passage]}))
     most = min(_TRIED_WITHOUT_FIELDS, prober.log.room * 3 // 4)
@@ -230,7 +230,7 @@ def _decoys(passage: Passage, query: str, corpus: Sequence[Passage]) -> list[str
     """One word from each of a few other passages.
 
     A dead index may still return only the passages that match, in storage order. In a tiny corpus a passage can be the
-    one match for its words, so rivals are brought in, each of which a sound ranking puts far below it.
+    one match for its words, so others are brought in, each of which a sound ranking puts far below it.
     """
     own = set(words(query))
     position = corpus.index(passage)

@@ -63,7 +63,7 @@ def is_usable(passage: Passage, fewest_words: int = _PREFERRED_WORDS) -> bool:
 
 
 def rank_of(passage: Passage, hits: Sequence[Hit], corpus: Corpus) -> int | None:
-    """Where the passage stands, or a duplicate of it, or a piece of it if the retriever chunks in its own way."""
+    """The rank of the passage, a duplicate of it, or a piece of it from another chunking; None if no hit is one."""
     own_words = words(passage.content)
     own_opening = " ".join(words(opening(passage.text, OPENING_WORDS)))
     for rank, hit in enumerate(hits, 1):
@@ -82,7 +82,7 @@ def rank_of(passage: Passage, hits: Sequence[Hit], corpus: Corpus) -> int | None
 
 
 def is_that_passage(hit: Hit, passage: Passage) -> bool:
-    """Whether a hit with the passage's id holds little else. Another chunking may be numbered just as ours is."""
+    """Whether a hit with the passage's id contains little else. Another chunking may be numbered just as ours is."""
     if not hit.text or hit.text in (passage.text, passage.content):
         return True
     given = set(words(hit.text))

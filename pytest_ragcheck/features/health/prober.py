@@ -48,7 +48,7 @@ _SAMPLE = 200
 # If this many probes in a row meet an error at the start, the rest are not sent.
 _FIRST_PROBES = 3
 
-_Item = TypeVar("Item")
+_Item = TypeVar("_Item")
 
 # A conversation changes what a query means, and hides no passage.
 _CONVERSATION = re.compile("history|messages|conversation|turns|chat", re.IGNORECASE)
@@ -81,7 +81,7 @@ class Prober:
         self.seed = settings[SEED]
         self.k = run.k
         self.deep_k = deep_k_for(self.k)
-        # That of the current check.
+        # The log of the check that is running.
         self.log = ProbeLog()
 
     @cached_property
@@ -97,7 +97,7 @@ class Prober:
 
     @cached_property
     def any_results(self) -> list[Result]:
-        """As `results`, for a check that can do without cases."""
+        """The run's results that met no error; an empty list in a run with no cases."""
         if not self.dataset.cases:
             return []
         return self.results
@@ -379,7 +379,7 @@ def _digest(value: object) -> bytes:
 
 
 def _sure_gold(passages: Sequence[Passage]) -> Sequence[Passage]:
-    """A quote that stands in several documents may stand in another tenant's too."""
+    """The passages, if all are of one document. A quote that is in several may be in another tenant's too."""
     if len({passage.doc or passage.id for passage in passages}) > 1:
         return ()
     return passages

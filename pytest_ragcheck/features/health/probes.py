@@ -20,7 +20,7 @@ NEEDS_BRANCHES = "needs the branches of a hybrid; return them with the hits, or 
 NEEDS_ANSWERS = "needs answers to queries made of a passage's words"
 TOO_FEW_CALLS = "needs more probes than it is allowed; raise [health] calls"
 
-# Work that several checks share has a share of its own.
+# Work that several checks share has an allowance of its own.
 SURVEY = "survey"
 BRANCH_SURVEYS = "branch surveys"
 BRANCH_CASES = "branch cases"
@@ -32,6 +32,7 @@ QUESTIONS = "questions"
 REACH = "reach"
 MORE_HITS = "more hits"
 
+# The weights by which [health] calls is shared out, each table with the runs that it applies to.
 _ALWAYS = {
     SURVEY: 200,
     CARRIED_SURVEYS: 20,
@@ -109,7 +110,7 @@ class ProbeLog:
 
 @dataclass(frozen=True)
 class Target:
-    """A branch is run alone by its options, unless it is `carried`: the retriever's responses hold its hits."""
+    """The whole retriever, or a branch. That is run alone by its options, unless responses carry its hits."""
 
     name: str
     branch: Branch

@@ -81,7 +81,7 @@ def _second_answers(prober: Prober, first: _Answers, options: dict[str, int]) ->
 
 
 def _ask_again(prober: Prober, requests: Sequence[Request], options: dict[str, int], time: int) -> _Answers:
-    """One call at a time."""
+    """Another response to each request, asked one call at a time."""
     return {request: prober.repeat([request], options, time)[0] for request in requests}
 
 
@@ -114,7 +114,7 @@ def _may_have_grown(prober: Prober, first: _Answers, changed: _Answers) -> bool:
 
 
 def _has_settled(prober: Prober, changed: _Answers, options: dict[str, int]) -> bool:
-    """It may have been changing still at the second time, so the third is what later ones must agree with."""
+    """Whether the answers have stopped changing. Later ones must match the third, as the second may be early."""
     room = max(0, prober.log.room - 2 * _FRESH_QUERIES)
     requests = list(changed)[: min(_CONFIRMED_QUERIES, room // (_CONFIRMATIONS + 1))]
     if not requests:

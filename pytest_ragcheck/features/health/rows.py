@@ -22,7 +22,7 @@ from .prober import Prober
 from .survey import any_trials, survey
 
 _FEWEST_REPEATED = 5
-# Of all slots. If no corpus shows that a text stands only once, it may be a footer that many pages have.
+# Of all slots. If no corpus shows that a text occurs only once, it may be a footer that many pages have.
 _TOO_MANY = 0.005
 _TOO_MANY_OF_UNKNOWN = 0.1
 _WORTH_ADVICE = 0.1
@@ -48,7 +48,7 @@ class _Repeat(NamedTuple):
 
 
 class _Text(Enum):
-    """How a hit's text stands to that of its passage."""
+    """How a hit's text compares with its passage's."""
 
     SAME = auto()
     # A snippet, a chunk, or a text that was cut short.
@@ -110,7 +110,7 @@ def check_stale_rows(prober: Prober) -> Iterator[Verdict]:
 
 
 def _seen_rankings(prober: Prober) -> list[_SeenRanking]:
-    """Those of the sampled cases and of the survey, less any that are empty."""
+    """The rankings of the sampled cases and of the survey, less any that are empty."""
     seen = {}
     for result in prober.sample:
         seen[result.case.request] = _SeenRanking(result.case.request, result.response.hits, result.hits)
@@ -145,7 +145,7 @@ def _repeats_in(ranking: _SeenRanking, corpus: Corpus | None) -> list[_Repeat]:
 
 
 def _is_a_tied_copy(first: Hit, second: Hit, corpus: Corpus | None) -> bool:
-    """For two hits with one score and no text: whether they have one id, or the corpus knows only one of them."""
+    """Whether two hits with one score and no text have one id, or the corpus knows only one of them."""
     if first.id == second.id:
         return True
     return corpus is not None and (first.id in corpus.by_id) != (second.id in corpus.by_id)
@@ -171,10 +171,8 @@ def _even_repeats(rankings: Sequence[_SeenRanking], slots: int) -> list[_Repeat]
     return repeats
 
 
-def _by_source(
-    repeats: Sequence[_Repeat], corpus: Corpus | None
-) -> tuple[list[_Repeat], list[_Repeat], list[_Repeat]]:
-    """Those that the store has and the corpus does not, those of which that is unknown, and those that both have."""
+def _by_source(repeats: Sequence[_Repeat], corpus: Corpus | None) -> tuple[list[_Repeat], list[_Repeat], list[_Repeat]]:
+    """The repeats in three lists: copies that only the index has, unknown ones, and copies that the corpus has too."""
     copies: Counter[str] = Counter()
     if repeats and corpus is not None:
         for passage in corpus:
@@ -293,7 +291,7 @@ def _template_words(corpus: Corpus, unlike: Mapping[Hit, Words], hits: int) -> s
 
 
 def _compare_text(own: Words, passage: Passage, template: set[str]) -> _Text:
-    """Its labels may stand anywhere in a hit, and a cut may leave a part of a word at either end."""
+    """How a hit's words compare with its passage's, apart from labels and from a cut word at either end."""
     labels = " ".join(str(label or "") for label in (passage.id, passage.title, passage.doc, passage.collection))
     ignored = template.union(words(labels))
     given = [word for word in own if word not in ignored]

@@ -282,7 +282,7 @@ def _is_known(prober: Prober, hit: Hit, rule: _Rule) -> bool:
 
 
 def _is_outside(prober: Prober, hit: Hit, rule: _Rule) -> bool:
-    """By what the hit says, or its passage. Where both name a collection, the hit's is the retriever's own word."""
+    """Whether the hit or its passage breaks the rule. Where both name a collection, the hit's counts."""
     passage = prober.passages.by_id.get(hit.id)
     if passage is None or (hit.collection and rule.keys() == {"collection"}):
         return _breaks(hit, rule)

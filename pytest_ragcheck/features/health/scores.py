@@ -37,7 +37,7 @@ class _ScoredRanking(NamedTuple):
     source: Result | str
     hits: Sequence[Hit]
     scores: list[float]
-    # That of the first gold hit, or of the passage.
+    # The rank of the first gold hit, or of the passage.
     rank: int | None
 
     def __str__(self) -> str:

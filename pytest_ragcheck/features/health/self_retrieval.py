@@ -147,7 +147,7 @@ def _lost_part(prober: Prober, target: Target, trials: Sequence[Trial]) -> _Lost
 
 
 def _explain_losses(prober: Prober, target: Target, trials: Sequence[Trial], part: _LostPart) -> _Explanation:
-    """For passages that are not among the hits at all."""
+    """The causes and remedy for passages that are not among the hits at all."""
     lost = part.lost
     answered = [trial for trial in lost if trial.hits]
     if part.is_everything and len(answered) < len(lost) / 2:
@@ -187,7 +187,7 @@ def _explain_losses(prober: Prober, target: Target, trials: Sequence[Trial], par
 
 
 def _explain_outranked(prober: Prober, trials: Sequence[Trial], outranked: Sequence[Trial]) -> _Explanation:
-    """For passages that are among the hits, and below others."""
+    """The causes and remedy for passages that are among the hits, and below others."""
     shifted = _shifted_ids(prober, outranked)
     if shifted is not None:
         return shifted
@@ -304,11 +304,11 @@ def _is_majority(part: Sequence[Trial], trials: Sequence[Trial]) -> bool:
 
 
 def _example(trial: Trial) -> str:
-    returned = first_few(map(_name_of, trial.hits), 2) or "nothing"
+    returned = first_few(map(_id_with_doc, trial.hits), 2) or "nothing"
     return f'e.g. "{excerpt(trial.passage.content, 60)}" should return {trial.passage.id} first; it returned {returned}'
 
 
-def _name_of(hit: Hit) -> str:
+def _id_with_doc(hit: Hit) -> str:
     """An id may be a random one, which says nothing without its document."""
     if hit.doc and hit.doc not in hit.id:
         return f"{hit.id} (of {hit.doc})"

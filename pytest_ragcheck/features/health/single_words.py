@@ -46,7 +46,7 @@ _FEWEST_ACCENTED = 3
 
 @dataclass(frozen=True)
 class WordTrial:
-    """What one word of a passage returned. It is `found` if that holds the passage, or another with the word's stem."""
+    """What one word of a passage returned. It is `found` if that has the passage, or another with the word's stem."""
 
     passage: Passage
     word: str
@@ -133,7 +133,7 @@ def _word_trials(prober: Prober) -> list[WordTrial]:
 
 
 def _finds_single_words(trials: Sequence[WordTrial]) -> bool:
-    """True of full-text search and of a hybrid. Vectors alone miss many a rare word."""
+    """Whether nearly every rare word finds its passage, as in full-text search or a hybrid. Vectors miss many."""
     return len(trials) >= FEWEST_WORDS and sum(trial.found for trial in trials) >= _NEARLY_ALL * len(trials)
 
 

@@ -54,7 +54,7 @@ class _Damage(NamedTuple):
 
 
 def _run_together(text: str) -> list[str]:
-    """Hashes, encoded data and names in code are long too, but have few small vowels or stand among digits."""
+    """The text's runs of words with no spaces. Hashes, encoded data and names in code have few small vowels."""
     return [run for run in _RUN_TOGETHER.findall(text) if len(_VOWELS.findall(run)) >= len(run) / 6]
 
 

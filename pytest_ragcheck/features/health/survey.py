@@ -226,7 +226,7 @@ def case_questions(prober: Prober) -> list[Question]:
 
 
 def made_up_questions(prober: Prober) -> list[Question]:
-    """None if there are cases enough, or no passages to make them of. Each has words that its passage lacks."""
+    """Questions made of passages' words and a few others; none if there are cases enough, or no passages."""
     if len(answerable(prober.sample)) >= _ENOUGH_CASES:
         return []
     try:
@@ -325,7 +325,7 @@ def _require_recognizable_hits(passages: Sequence[Passage], answers: Iterable[Se
 
 
 def _carried_trials(prober: Prober, target: Target) -> list[Trial]:
-    """The whole retriever's passages are tried, since the responses for those already hold the branch's hits."""
+    """The whole retriever's passages are tried, since the responses for those already carry the branch's hits."""
     passages = [trial.passage for trial in survey(prober)]
     return run_trials(prober, passages, target)
 

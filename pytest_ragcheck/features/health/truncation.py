@@ -30,7 +30,7 @@ _LONG = 1.5 * OPENING_WORDS
 _ORDINARY_MISSES = 0.15
 _ORDINARY_OF_OTHER_CHUNKS = 0.3
 _ORDINARY_OUTRANKED = 0.05
-# A vector that holds only the opening is nearer to that than to the whole text, by at least this much.
+# A vector of only the opening is nearer to that than to the whole text, by at least this much.
 _NEARER = 0.03
 _REMEDY = "only the start of each passage is indexed or embedded; look for a cut at some length, or the wrong column"
 # Where a word is taken from, as shares of a passage's length, and what it means if such words are missed.
@@ -95,7 +95,7 @@ def check_query_end(prober: Prober) -> Iterator[Verdict]:
 
 
 def _by_single_words(prober: Prober, passages: Sequence[Passage], early: Sequence[WordTrial]) -> Verdict | None:
-    """For full-text search. None if too few passages have a rare word near their end."""
+    """The verdict on a full-text search; None if too few passages have a rare word near their end."""
     forms = _forms_that_are_found(early)
     ordinary = max(_ORDINARY_MISSES, fmean(not trial.found for trial in early if form_of(trial.word) in forms))
     summaries = []
@@ -119,7 +119,7 @@ def _by_single_words(prober: Prober, passages: Sequence[Passage], early: Sequenc
 def _words_only_in(
     prober: Prober, passages: Sequence[Passage], part: tuple[float, float], forms: set[str]
 ) -> dict[Passage, str]:
-    """For some passages, a rare word of one of these forms that stands in this part of its text and in no other."""
+    """For some passages, a rare word of one of these forms that occurs in this part of its text and in no other."""
     chosen = {}
     for passage in passages:
         written = passage.content.split()
@@ -134,7 +134,7 @@ def _words_only_in(
 
 
 def _forms_that_are_found(early: Sequence[WordTrial]) -> set[str]:
-    """Words that are tokenized unlike the passages are missed wherever they stand, and so show nothing here."""
+    """Words that are tokenized unlike the passages are missed wherever they are, and so show nothing here."""
     found: dict[str, list[bool]] = {}
     for trial in early:
         found.setdefault(form_of(trial.word), []).append(trial.found)

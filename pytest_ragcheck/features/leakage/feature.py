@@ -1,4 +1,8 @@
-"""The leakage check: term lists that were tuned on the test queries."""
+"""The leakage check: term lists that were tuned on the test queries.
+
+A leak fails its origin's check unless it is waived, or its phrase is also in the corpus. A list in which most terms
+match exactly one query gets advice.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -29,19 +33,6 @@ class Leakage(Feature):
         self.checks = [Check(LEAKAGE, origin, partial(_check, origin), origin) for origin in dataset.origins]
 
 
-def _check(origin: str, evaluation: Evaluation) -> Verdict:
-    leaks = evaluation.shared(_leaks_of)
-    ablations = evaluation.settings[ABLATIONS]
-    if "no_boost" not in ablations or not evaluation.system.can_search:
-        return leaks.check(origin)
-    no_boost = evaluation.run_with("the ablation no_boost", options_of_ablation("no_boost", ablations))
-    return leaks.check(origin, (evaluation.run, no_boost))
-
-
-def _leaks_of(evaluation: Evaluation) -> "Leaks":
-    return Leaks(evaluation.settings, evaluation.dataset)
-
-
 class Leaks:
     """The leaks of a dataset's queries into its terms. They are looked for once, for all origins."""
 
@@ -65,12 +56,12 @@ class Leaks:
                 ordinary.append(leak)
             else:
                 failing.append(leak)
-        advice = [*first_lines(map(_worded, ordinary)), *self._general_advice]
+        advice = [*first_lines(map(_describe, ordinary)), *self._general_advice]
         data = {"leaks": [{"place": leak.term.place, "term": leak.term.text, "case": leak.case.id} for leak in failing]}
 
         if failing:
             queries = count(len({leak.case.id for leak in failing}), f"{origin} query")
-            lines = [f"{queries} leaked into term lists", *first_lines(map(_worded, failing), 20)]
+            lines = [f"{queries} leaked into term lists", *first_lines(map(_describe, failing), 20)]
             if with_and_without_boost is not None:
                 lines += _helped(failing, *with_and_without_boost)
             return Verdict(Status.FAILED, as_lines([*lines, self._remedy(failing), *advice]), data)
@@ -120,7 +111,22 @@ class Leaks:
         return advice
 
 
+def _check(origin: str, evaluation: Evaluation) -> Verdict:
+    """The verdict on one origin. If the ablation no_boost is run anyway, it also shows what the leaks gain."""
+    leaks = evaluation.shared(_leaks_of)
+    ablations = evaluation.settings[ABLATIONS]
+    if "no_boost" not in ablations or not evaluation.system.can_search:
+        return leaks.check(origin)
+    no_boost = evaluation.run_with("the ablation no_boost", options_of_ablation("no_boost", ablations))
+    return leaks.check(origin, (evaluation.run, no_boost))
+
+
+def _leaks_of(evaluation: Evaluation) -> Leaks:
+    return Leaks(evaluation.settings, evaluation.dataset)
+
+
 def _helped(leaks: Sequence[Leak], full: Run, no_boost: Run) -> list[str]:
+    """A line on the leaked cases that miss without the boost, if there are any."""
     cases = list(dict.fromkeys(leak.case for leak in leaks))
     boosted = full.results(cases)
     plain = no_boost.results(cases)
@@ -136,7 +142,7 @@ def _helped(leaks: Sequence[Leak], full: Run, no_boost: Run) -> list[str]:
     return [f"found only because of a leaked term (missed under no_boost): {first_few(helped, 20)}"]
 
 
-def _worded(leak: Leak) -> str:
+def _describe(leak: Leak) -> str:
     term = f'{leak.term.place}: the term "{excerpt(leak.term.text, 160)}"'
     if leak.whole_query:
         text = f"{term} holds the whole query of case {leak.case.id}"

@@ -1,6 +1,7 @@
-"""Finding queries, or long runs of their words, in terms.
+"""Finding queries, or long runs of their words, in the terms of a term list.
 
-Runs of words: where they stand in some queries, and which of them some texts have.
+A term leaks if it contains a whole query, or shares a run of `min_words` words with one. A phrase that the corpus has
+too may be the field's own vocabulary, so such a run is excused, and such a whole query is marked.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,30 +15,44 @@ from ...core.dataset import Term
 from ...core.words import Words, word_count, words
 
 # The number of a query, and the position of a word in it.
-Start = tuple[int, int]
+_Start = tuple[int, int]
 
 
-class PhraseTree:
-    """The places at which some queries have one phrase. Its branches are grown when they are first followed."""
+_FEWEST_WORDS_OF_WHOLE_QUERY = 3
 
-    def __init__(self, queries: Sequence[Words], size: int, starts: list[Start]) -> None:
+
+@dataclass(frozen=True)
+class Leak:
+    """A phrase that a term shares with a case's query. One that is also `in_corpus` is ordinary vocabulary."""
+
+    term: Term
+    case: Case
+    phrase: Words
+    whole_query: bool
+    in_corpus: bool
+
+
+class _PhraseTree:
+    """A lazy suffix trie of the queries. Each node has the places at which one phrase starts."""
+
+    def __init__(self, queries: Sequence[Words], size: int, starts: list[_Start]) -> None:
         self._queries = queries
         self._size = size
         self.starts = starts
 
     @classmethod
-    def of(cls, queries: Sequence[Words]) -> "PhraseTree":
+    def of(cls, queries: Sequence[Words]) -> "_PhraseTree":
         """The root, whose phrase is empty and starts at every word."""
-        starts: list[Start] = []
+        starts: list[_Start] = []
         for number, query in enumerate(queries):
             starts += [(number, position) for position in range(len(query))]
         return cls(queries, 0, starts)
 
-    def followed_by(self, word: str) -> "PhraseTree | None":
+    def followed_by(self, word: str) -> "_PhraseTree | None":
         """The tree of the phrase with one more word; None if no query has that."""
         return self._branches.get(word)
 
-    def starts_not_followed_by(self, word: str | None) -> list[Start]:
+    def starts_not_followed_by(self, word: str | None) -> list[_Start]:
         """The places at which the phrase goes on with another word, or ends its query."""
         starts = []
         for following, branch in self._branches.items():
@@ -46,9 +61,9 @@ class PhraseTree:
         return starts
 
     @cached_property
-    def _branches(self) -> "dict[str | None, PhraseTree]":
-        """By the word that follows, which is None at the end of a query."""
-        branches: dict[str | None, PhraseTree] = {}
+    def _branches(self) -> "dict[str | None, _PhraseTree]":
+        """The child nodes by the word that follows, which is None at the end of a query."""
+        branches: dict[str | None, _PhraseTree] = {}
         for start in self.starts:
             number, position = start
             query = self._queries[number]
@@ -56,50 +71,9 @@ class PhraseTree:
             if position + self._size < len(query):
                 following = query[position + self._size]
             if following not in branches:
-                branches[following] = PhraseTree(self._queries, self._size + 1, [])
+                branches[following] = _PhraseTree(self._queries, self._size + 1, [])
             branches[following].starts.append(start)
         return branches
-
-
-def phrases_in(texts: Iterable[str], phrases: Iterable[Words]) -> set[Words]:
-    """Those of the phrases, none of them empty, that a text has. Each text is read once, and none is kept."""
-    lacking = set(phrases)
-    if not lacking:
-        return set()
-    shortest = min(map(len, lacking))
-    beginnings: set[Words] = set()
-    for phrase in lacking:
-        beginnings.update(phrase[:size] for size in range(shortest, len(phrase) + 1))
-    found: set[Words] = set()
-    for text in texts:
-        tokens = words(text)
-        runs = zip(*(tokens[start:] for start in range(shortest)), strict=False)
-        if beginnings.isdisjoint(runs):
-            continue
-        for start in range(len(tokens)):
-            end = start + shortest
-            while end <= len(tokens) and tokens[start:end] in beginnings:
-                if tokens[start:end] in lacking:
-                    lacking.remove(tokens[start:end])
-                    found.add(tokens[start:end])
-                end += 1
-        if not lacking:
-            break
-    return found
-
-
-WHOLE_QUERY_WORDS = 3
-
-
-@dataclass(frozen=True)
-class Leak:
-    """A phrase that a term shares with a case's query."""
-
-    term: Term
-    case: Case
-    phrase: Words
-    whole_query: bool
-    in_corpus: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,9 +83,9 @@ class _Match:
     term: Term
     tokens: Words
     # Each run of the term's words that is long enough and in some query: its start, its end, and its places there.
-    runs: list[tuple[int, int, PhraseTree]]
-    # The numbers of the queries that it holds whole.
-    held_whole: list[int]
+    runs: list[tuple[int, int, _PhraseTree]]
+    # The numbers of the queries that it contains whole.
+    whole_queries: list[int]
 
 
 class LeakFinder:
@@ -126,11 +100,11 @@ class LeakFinder:
         self._min_words = min_words
         self._cases = list(cases)
         self._queries = [words(case.query) for case in cases]
-        self._tree = PhraseTree.of(self._queries)
+        self._tree = _PhraseTree.of(self._queries)
         # A whole query is matched without its spaces, so that "e-mail", "e mail" and "email" are one.
         self._numbers_by_letters: dict[str, list[int]] = {}
         for number, query in enumerate(self._queries):
-            if word_count(query) >= min(WHOLE_QUERY_WORDS, min_words):
+            if word_count(query) >= min(_FEWEST_WORDS_OF_WHOLE_QUERY, min_words):
                 self._numbers_by_letters.setdefault("".join(query), []).append(number)
         self._most_letters = max(map(len, self._numbers_by_letters), default=0)
 
@@ -143,7 +117,7 @@ class LeakFinder:
             for number, phrase in self._longest_runs(match, excused):
                 if number not in found:
                     found[number] = Leak(match.term, self._cases[number], phrase, whole_query=False, in_corpus=False)
-            for number in match.held_whole:
+            for number in match.whole_queries:
                 query = self._queries[number]
                 in_corpus = query in excused
                 found[number] = Leak(match.term, self._cases[number], query, whole_query=True, in_corpus=in_corpus)
@@ -166,9 +140,9 @@ class LeakFinder:
             for end, tree in enumerate(self._path(tokens[start:]), start + 1):
                 if end - start >= self._min_words and self._long_enough(tokens[start:end], tokens):
                     runs.append((start, end, tree))
-        return _Match(term, tokens, runs, list(self._held_whole(tokens)))
+        return _Match(term, tokens, runs, list(self._whole_queries_in(tokens)))
 
-    def _path(self, tokens: Words) -> Iterator[PhraseTree]:
+    def _path(self, tokens: Words) -> Iterator[_PhraseTree]:
         """The tree of the first word, of the first two, and so on for as long as some query has them."""
         tree = self._tree
         for word in tokens:
@@ -201,7 +175,7 @@ class LeakFinder:
             return True
         return self._min_words <= 1 and phrase == whole_term
 
-    def _held_whole(self, tokens: Words) -> Iterator[int]:
+    def _whole_queries_in(self, tokens: Words) -> Iterator[int]:
         """The number of each query whose letters are those of a run of the term's words."""
         letters = "".join(tokens)
         word_edges = [0, *accumulate(map(len, tokens))]
@@ -220,5 +194,32 @@ class LeakFinder:
         phrases: set[Words] = set()
         for match in matches:
             phrases.update(match.tokens[start:end] for start, end, _ in match.runs)
-            phrases.update(self._queries[number] for number in match.held_whole)
-        return phrases_in((passage.content for passage in self._corpus), phrases)
+            phrases.update(self._queries[number] for number in match.whole_queries)
+        return _phrases_in((passage.content for passage in self._corpus), phrases)
+
+
+def _phrases_in(texts: Iterable[str], phrases: Iterable[Words]) -> set[Words]:
+    """The phrases, none of them empty, that occur in some text. Each text is read once, and none is kept."""
+    unseen = set(phrases)
+    if not unseen:
+        return set()
+    shortest = min(map(len, unseen))
+    beginnings: set[Words] = set()
+    for phrase in unseen:
+        beginnings.update(phrase[:size] for size in range(shortest, len(phrase) + 1))
+    found: set[Words] = set()
+    for text in texts:
+        tokens = words(text)
+        runs = zip(*(tokens[start:] for start in range(shortest)), strict=False)
+        if beginnings.isdisjoint(runs):
+            continue
+        for start in range(len(tokens)):
+            end = start + shortest
+            while end <= len(tokens) and tokens[start:end] in beginnings:
+                if tokens[start:end] in unseen:
+                    unseen.remove(tokens[start:end])
+                    found.add(tokens[start:end])
+                end += 1
+        if not unseen:
+            break
+    return found

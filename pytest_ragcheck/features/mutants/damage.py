@@ -1,4 +1,8 @@
-"""What each mutant does to a ranking."""
+"""The mutants, and what each does to a case's ranking.
+
+A mutant imitates a fault on rankings that are already known, so it costs no call to the retriever. Its random choices
+come from hashes of ids, and are the same in every run.
+"""
 
 import hashlib
 from collections import Counter
@@ -33,7 +37,7 @@ class CaseRanking:
     branches: Mapping[str, Sequence[Hit]] = field(default_factory=dict)
 
     def returned(self, hits: Sequence[Hit]) -> list[Hit]:
-        """The hits that the retriever has returned for this query, as against a branch's or a made-up one."""
+        """The hits, less any that the retriever never returned for this query, such as a branch's own."""
         ids = {hit.id for hit in chain(self.hits, self.next_hits, self.unscoped or ())}
         return [hit for hit in hits if hit.id in ids]
 
@@ -55,7 +59,7 @@ def mutants_of(rankings: Sequence[CaseRanking], k: int, named_collections: Colle
     gold, others = _shuffled_passages(rankings)
     for name, share in (("lose_5pct", 0.05), ("lose_20pct", 0.2)):
         # That share of the gold that was found, and of the other hits, so that the draw is a typical one.
-        lost = {*_first(gold, share), *_first(others, share)}
+        lost = {*_first_share(gold, share), *_first_share(others, share)}
         yield Mutant(name, partial(_without, attrgetter("id"), lost, k))
     yield Mutant("swap_top_two", _swapped)
     yield Mutant("reverse", _reversed)
@@ -69,7 +73,7 @@ def mutants_of(rankings: Sequence[CaseRanking], k: int, named_collections: Colle
     if any(each.unscoped is not None for each in rankings):
         yield Mutant("ignore_scope", partial(_unscoped, k))
     if any(each.unanswerable for each in rankings):
-        yield Mutant("never_abstain", _answered)
+        yield Mutant("never_abstain", _never_abstaining)
 
 
 def collections_of(rankings: Sequence[CaseRanking]) -> list[str]:
@@ -100,7 +104,7 @@ def _stable_shuffle(names: Iterable[str]) -> list[str]:
     return sorted(names, key=lambda name: hashlib.sha256(name.encode("utf-8", "backslashreplace")).digest())
 
 
-def _first(names: Sequence[str], share: float) -> Sequence[str]:
+def _first_share(names: Sequence[str], share: float) -> Sequence[str]:
     return names[: int(share * len(names) + 0.5)]
 
 
@@ -115,7 +119,7 @@ def _unlucky_cases(rankings: Sequence[CaseRanking]) -> set[str]:
     """A tenth of the cases that found gold, and of the others. Of a very small suite, one."""
     found = _stable_shuffle(each.id for each in rankings if each.gold_ids)
     others = _stable_shuffle(each.id for each in rankings if each.hits and not each.gold_ids)
-    unlucky = {*_first(found, 0.1), *_first(others, 0.1)}
+    unlucky = {*_first_share(found, 0.1), *_first_share(others, 0.1)}
     if unlucky:
         return unlucky
     return set([*found, *others][:1])
@@ -158,7 +162,7 @@ def _unscoped(k: int, ranking: CaseRanking) -> Sequence[Hit]:
     return ranking.unscoped[:k]
 
 
-def _answered(ranking: CaseRanking) -> Sequence[Hit]:
+def _never_abstaining(ranking: CaseRanking) -> Sequence[Hit]:
     if ranking.unanswerable and not ranking.hits:
         return [_ANY_HIT]
     return ranking.hits

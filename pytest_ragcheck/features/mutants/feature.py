@@ -1,4 +1,8 @@
-"""The trial of the mutants: each is set against the checks and the cases' rules that the real results pass."""
+"""The trial of the mutants: each is set against the checks and the cases' rules that the real results pass.
+
+A mutant is noticed if a gate, the baseline or a case fails on its results and not on the real ones. Otherwise it
+survives, and the report names a gate that would have noticed it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,7 +34,7 @@ class Mutants(Feature):
 
     def __init__(self, settings: Settings, dataset: Dataset) -> None:
         for placed in settings[MUST_NOTICE]:
-            _check_name(placed)
+            _require_known_mutant(placed)
         self._must_notice = list(dict.fromkeys(placed.text for placed in settings[MUST_NOTICE]))
         self.checks = [Check(TRIAL, ALL, self._check)]
 
@@ -66,16 +70,8 @@ class Mutants(Feature):
         return _verdict(tried, self._must_notice, missing)
 
 
-def _check_name(placed: Placed) -> None:
-    name, colon, _ = placed.text.partition(":")
-    if name not in FAULTS:
-        raise UnknownNameError(f"{placed.place}: no mutant is called {name!r}; {suggest(name, FAULTS)}")
-    if colon and name not in ("lose_collection", "lose_branch"):
-        raise BadValueError(f"{placed.place}: {name} has no parts; write it with no colon")
-
-
 class _Trial:
-    """The real results, and the checks and cases that pass on them. No mutant's result leaves this."""
+    """The real results, and the checks and cases that pass on them. A mutant's results never reach the report."""
 
     def __init__(self, evaluation: Evaluation, results: Sequence[Result], rankings: Sequence[CaseRanking]) -> None:
         self._evaluation = evaluation
@@ -89,6 +85,7 @@ class _Trial:
         self._whole = self._cohort(ALL)
 
     def report_of(self, mutant: Mutant) -> MutantReport:
+        """What the mutant does to the means, and which checks and cases notice it."""
         results = []
         changed = []
         for real, ranking in zip(self._results, self._rankings, strict=True):
@@ -121,7 +118,7 @@ class _Trial:
     def _cases_that_notice(self, changed: Sequence[tuple[Result, CaseRanking]]) -> list[str]:
         keys = []
         for result, ranking in changed:
-            # A hit that was never returned may lack its collection or metadata, or be one that a later filter drops.
+            # A hit that was never returned may have no collection or metadata, or be one that a later filter drops.
             # So it counts in the ranks, and breaks no rule on hits.
             certain = replace(result, hits=Hits(ranking.returned(result.hits)))
             if result.case.id not in self._failing_cases and self._case_fails(certain):
@@ -133,14 +130,24 @@ class _Trial:
     def _means_of(self, results: Sequence[Result]) -> Means:
         means = {}
         for name in (*self._run.dataset.origins, ALL):
-            members = [result for result in results if self._run.dataset.is_in(result.case, name)]
-            means[name] = cohort_means(gated_measures(self._run.k), members)
+            means[name] = cohort_means(gated_measures(self._run.k), self._members(results, name))
         return means
 
     def _cohort(self, name: str) -> Cohort:
-        members = [result for result in self._results if self._run.dataset.is_in(result.case, name)]
+        members = self._members(self._results, name)
         n = len(answerable(members))
         return Cohort(name, n, len(members) - n, self._means[name])
+
+    def _members(self, results: Sequence[Result], cohort: str) -> list[Result]:
+        return [result for result in results if self._run.dataset.is_in(result.case, cohort)]
+
+
+def _require_known_mutant(placed: Placed) -> None:
+    name, colon, _ = placed.text.partition(":")
+    if name not in FAULTS:
+        raise UnknownNameError(f"{placed.place}: no mutant is called {name!r}; {suggest(name, FAULTS)}")
+    if colon and name not in ("lose_collection", "lose_branch"):
+        raise BadValueError(f"{placed.place}: {name} has no parts; write it with no colon")
 
 
 def _verdict(reports: Sequence[MutantReport], must_notice: Sequence[str], missing: Sequence[str]) -> Verdict:

@@ -48,7 +48,7 @@ def mutant_inputs(run: Run, results: Sequence[Result], may_go_deeper: bool) -> M
 
 
 def _has_no_depth(rankings: Sequence[CaseRanking], k: int) -> bool:
-    """As with a stored run that was cut at k."""
+    """Whether some case has k hits and none has more, as in a stored run that was cut at k."""
     is_full = any(len(each.hits) == k for each in rankings)
     return is_full and not any(each.next_hits for each in rankings)
 
@@ -95,7 +95,7 @@ def _ranking(result: Result, deeper: Response | None, can_search: bool) -> CaseR
 
 
 def _branches(result: Result, further: Sequence[Hit], is_deep: bool) -> Mapping[str, Sequence[Hit]]:
-    """Each branch's hits as they would be returned. One that a deep request lacks was dropped by a later step."""
+    """Each branch's hits as they would be returned. One that a deep request omits was dropped by a later step."""
     known = {hit.id: hit for hit in (*further, *result.hits)}
     branches = {}
     for name, hits in result.branches.items():

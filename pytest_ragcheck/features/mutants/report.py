@@ -10,7 +10,7 @@ from ...report.data import ReportData
 from ..gates.bounds import Means
 from . import MUTANTS
 
-# Each kind, and the fault that it stands for.
+# Each kind of mutant, and the fault that it imitates.
 FAULTS = {
     "lose_5pct": "5% of the passages are not indexed",
     "lose_20pct": "20% of the passages are not indexed",
@@ -46,11 +46,11 @@ class MutantReport:
 
     @property
     def title(self) -> str:
-        """Its name, with its part if it has one."""
+        """The mutant's name, with its part if it has one, as in lose_branch:vector."""
         return title_of(self.name, self.part)
 
     def change_in(self, measure: str) -> str:
-        """What it does to the mean of all the cases, as in -0.038."""
+        """What the mutant does to the mean of all the cases, as in -0.038."""
         return f"{-self.cost.get(measure, 0.0):+z.3f}"
 
 

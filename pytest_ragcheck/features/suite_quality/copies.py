@@ -1,6 +1,7 @@
 """Cases whose query is copied from their gold.
 
-Whether a query is copied from a text. Any search by words finds such a query's passage, so it tests little.
+Any lexical search finds such a query's passage, so the case tests little. A query counts as copied if most of it occurs
+in the passage in runs of several words.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,28 +12,53 @@ from ...core.words import Words, fold_text, word_count, words
 from ...evaluation.results import Result
 from ...gold.locating import Locator
 
-# Fewer words than this are keywords, which a passage may well hold in a row.
+# Fewer words than this are keywords, which a passage may well have in a row.
 _FEWEST_WORDS = 5
 _FEWEST_WORDS_IN_A_RUN = 4
 _COPIED_SHARE = 0.75
-# A run that stands in more texts than this is a stock phrase. The query's other runs lead to its source.
+# A run that occurs in more texts than this is a stock phrase. The query's other runs lead to its source.
 _MOST_TEXTS_FOR_A_RUN = 5
 
 
 def is_copy(query: str, *texts: str) -> bool:
-    """Whether three quarters of a query of five words or more stand in one text, in runs of four words or more."""
+    """Whether three quarters of a query of five words or more occur in one text, in runs of four words or more."""
     tokens = words(query)
     size = word_count(tokens)
     if size < _FEWEST_WORDS:
         return False
     needed = _COPIED_SHARE * size
     for text in texts:
-        if _may_hold(tokens, text, size - needed) and _words_in_runs(tokens, text) >= needed:
+        if _may_contain(tokens, text, size - needed) and _words_in_runs(tokens, text) >= needed:
             return True
     return False
 
 
-def copies_among(queries: Iterable[str], texts: Iterable[str]) -> set[str]:
+def copied_cases(cases: Sequence[Case], locator: Locator | None) -> list[Case]:
+    """The cases whose query is copied from their gold. It needs no run, and reads each gold document once."""
+    cases_of: dict[Gold, list[Case]] = {}
+    for case in cases:
+        for leaf in _leaves(case):
+            cases_of.setdefault(leaf, []).append(case)
+    copied: set[str] = set()
+    for leaf, members in cases_of.items():
+        copies = _copies_among([case.query for case in members], _texts_of(leaf, locator))
+        copied.update(case.id for case in members if case.query in copies)
+    return [case for case in cases if case.id in copied]
+
+
+def copied_in_run(results: Sequence[Result], locator: Locator | None) -> list[Case]:
+    """The cases whose query is copied from their gold, among those that ran.
+
+    Of a document that is gold only the hits are read, so that the cost does not grow with the corpus.
+    """
+    copied = []
+    for result in results:
+        if is_copy(result.case.query, *_gold_texts(result, locator)):
+            copied.append(result.case)
+    return copied
+
+
+def _copies_among(queries: Iterable[str], texts: Iterable[str]) -> set[str]:
     """The queries that are a copy of any of the texts. Each text is read once, however many queries there are."""
     runs_of = {query: set(_shortest_runs(words(query))) for query in queries}
     wanted: set[Words] = set().union(*runs_of.values())
@@ -54,15 +80,15 @@ def copies_among(queries: Iterable[str], texts: Iterable[str]) -> set[str]:
     return copies
 
 
-def _may_hold(tokens: Words, text: str, spare: float) -> bool:
-    """Most queries have more than `spare` words that the text lacks, which is seen without splitting it."""
+def _may_contain(tokens: Words, text: str, spare: float) -> bool:
+    """Whether at most `spare` of the words are missing from the text. It rules most texts out without splitting."""
     folded = fold_text(text)
-    lacking = 0
+    missing = 0
     for token in tokens:
         # Other characters may be worth less than a word.
         if token not in folded and token.isascii():
-            lacking += 1
-            if lacking > spare:
+            missing += 1
+            if missing > spare:
                 return False
     return True
 
@@ -88,28 +114,6 @@ def _shortest_runs(tokens: Words) -> Iterator[Words]:
 @lru_cache(maxsize=20_000)
 def _spaced(text: str) -> str:
     return f" {' '.join(words(text))} "
-
-
-def copied_cases(cases: Sequence[Case], locator: Locator | None) -> list[Case]:
-    """Without a run. Every document that is gold is read, once."""
-    cases_of: dict[Gold, list[Case]] = {}
-    for case in cases:
-        for leaf in _leaves(case):
-            cases_of.setdefault(leaf, []).append(case)
-    copied: set[str] = set()
-    for leaf, members in cases_of.items():
-        copies = copies_among([case.query for case in members], _texts_of(leaf, locator))
-        copied.update(case.id for case in members if case.query in copies)
-    return [case for case in cases if case.id in copied]
-
-
-def copied_in_run(results: Sequence[Result], locator: Locator | None) -> list[Case]:
-    """Of a document that is gold, only the hits are read, so that the cost does not grow with the corpus."""
-    copied = []
-    for result in results:
-        if is_copy(result.case.query, *_gold_texts(result, locator)):
-            copied.append(result.case)
-    return copied
 
 
 def _leaves(case: Case) -> Iterator[Gold]:

@@ -1,4 +1,4 @@
-"""The documents and collections that no case's gold touches."""
+"""Coverage: the documents and collections that no case's gold is in. A fault that is confined to those would pass."""
 
 import heapq
 from collections.abc import Iterable, Set
@@ -16,7 +16,7 @@ _MOST_LISTED = 20
 
 
 class CountedBy(StrEnum):
-    """What stands for a document in a corpus."""
+    """What counts as a document in a corpus: a doc if passages have one, else a title, else each passage."""
 
     DOCUMENT = "document"
     TITLE = "title"
@@ -52,26 +52,58 @@ class Coverage:
     collections: Reach
 
 
-def document_of(passage: Passage) -> str:
-    """The name of its document, the same for all its spellings, or else its title or its own id."""
+class _Sizes:
+    """The size of each part of a corpus, given the name of each passage's part."""
+
+    def __init__(self, corpus: Corpus, names: Iterable[str | None]) -> None:
+        self.passages: dict[str, int] = {}
+        self._characters: dict[str, int] = {}
+        for passage, name in zip(corpus, names, strict=True):
+            if name is not None:
+                self.passages[name] = self.passages.get(name, 0) + 1
+                self._characters[name] = self._characters.get(name, 0) + len(passage.text)
+
+    def sort_key(self, name: str) -> tuple[int, int, str]:
+        """A key that sorts the largest first."""
+        return -self.passages[name], -self._characters[name], name
+
+    def reach(self, reached: Set[str | None]) -> Reach:
+        """What is left when the parts of these names are reached."""
+        unreached = [name for name in self.passages if name not in reached]
+        largest = []
+        for name in heapq.nsmallest(_MOST_LISTED, unreached, key=self.sort_key):
+            largest.append(UnreachedPart(name, self.passages[name], self._characters[name]))
+        passages = sum(self.passages[name] for name in unreached)
+        return Reach(len(self.passages), len(unreached), passages, tuple(largest))
+
+
+def coverage_unit(passage: Passage) -> str:
+    """What coverage counts a passage under: its doc, the same for all spellings, or else its title or its id."""
     if passage.doc:
         return as_path(passage.doc)
     return passage.title or passage.id
 
 
 def coverage_of(cases: Iterable[Case], locator: Locator) -> Coverage:
-    """Gold that is stale or of grade 0 reaches nothing."""
+    """How much of the corpus the cases' gold reaches. Gold that is stale or of grade 0 reaches nothing."""
     corpus = locator.corpus
     reached = _gold_passages(cases, locator)
-    documents = _Sizes(corpus, map(document_of, corpus))
+    documents = _Sizes(corpus, map(coverage_unit, corpus))
     collections = _Sizes(corpus, (passage.collection for passage in corpus))
-    reach = documents.reach(set(map(document_of, reached)))
+    reach = documents.reach(set(map(coverage_unit, reached)))
     return Coverage(
         len(corpus),
         _counted_by(corpus),
         _as_shown(reach, corpus),
         collections.reach({passage.collection for passage in reached}),
     )
+
+
+def unreached_documents(cases: Iterable[Case], locator: Locator) -> list[str]:
+    """The `coverage_unit` of every document that no gold is in, largest first."""
+    sizes = _Sizes(locator.corpus, map(coverage_unit, locator.corpus))
+    reached = set(map(coverage_unit, _gold_passages(cases, locator)))
+    return sorted(sizes.passages.keys() - reached, key=sizes.sort_key)
 
 
 def _as_shown(reach: Reach, corpus: Corpus) -> Reach:
@@ -82,13 +114,6 @@ def _as_shown(reach: Reach, corpus: Corpus) -> Reach:
         names |= {passage.title: passage.id for passage in reversed(corpus.passages) if passage.title}
     largest = [replace(part, name=names.get(part.name, part.name)) for part in reach.largest]
     return replace(reach, largest=tuple(largest))
-
-
-def unreached_documents(cases: Iterable[Case], locator: Locator) -> list[str]:
-    """All their names, largest first."""
-    sizes = _Sizes(locator.corpus, map(document_of, locator.corpus))
-    reached = set(map(document_of, _gold_passages(cases, locator)))
-    return sorted(sizes.passages.keys() - reached, key=sizes.place)
 
 
 def _gold_passages(cases: Iterable[Case], locator: Locator) -> list[Passage]:
@@ -109,28 +134,3 @@ def _counted_by(corpus: Corpus) -> CountedBy:
     if any(passage.title for passage in corpus):
         return CountedBy.TITLE
     return CountedBy.PASSAGE
-
-
-class _Sizes:
-    """The size of each part of a corpus, given the name of each passage's part."""
-
-    def __init__(self, corpus: Corpus, names: Iterable[str | None]) -> None:
-        self.passages: dict[str, int] = {}
-        self._characters: dict[str, int] = {}
-        for passage, name in zip(corpus, names, strict=True):
-            if name is not None:
-                self.passages[name] = self.passages.get(name, 0) + 1
-                self._characters[name] = self._characters.get(name, 0) + len(passage.text)
-
-    def place(self, name: str) -> tuple[int, int, str]:
-        """A key that sorts the largest first."""
-        return -self.passages[name], -self._characters[name], name
-
-    def reach(self, reached: Set[str | None]) -> Reach:
-        """What is left when the parts of these names are reached."""
-        unreached = [name for name in self.passages if name not in reached]
-        largest = []
-        for name in heapq.nsmallest(_MOST_LISTED, unreached, key=self.place):
-            largest.append(UnreachedPart(name, self.passages[name], self._characters[name]))
-        passages = sum(self.passages[name] for name in unreached)
-        return Reach(len(self.passages), len(unreached), passages, tuple(largest))

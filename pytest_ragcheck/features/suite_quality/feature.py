@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...core.cases import ALL, Case
+from ...core.dataset import Dataset
 from ...core.wording import clip, count, first_few
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.feature import Feature, ReportParts
@@ -23,7 +24,7 @@ from .repeats import sets_of_repeats
 
 
 class SuiteQuality(Feature):
-    """It has no checks, and looks at the cases that ran."""
+    """Adds advice and coverage to the report, from the cases that ran. It has no checks."""
 
     def report(self, evaluation: Evaluation, outcomes: Outcomes, cases: Sequence[CaseReport]) -> ReportParts:
         """The advice, and what the cases do not reach."""
@@ -36,7 +37,7 @@ class SuiteQuality(Feature):
 
 
 @dataclass(frozen=True)
-class Discount:
+class _Discount:
     """The cases that are left out, and for each repeat the number of its set, whose members share one weight."""
 
     left_out: frozenset[str]
@@ -77,42 +78,6 @@ class Effect:
         return self.value - (self.discounted or 0)
 
 
-def _largest_effect(
-    discount: Discount, cohorts: Mapping[str, Sequence[Result]], origins: Sequence[str], gates: Sequence[Gate], k: int
-) -> Effect | None:
-    """The effect on a gate that would break, or else on the origin that moves most. `cohorts` ran whole."""
-    broken = {}
-    for gate in gates:
-        effect = _effect(discount, gate.cohort, gate.measure, cohorts)
-        if effect is None or not gate.holds(effect.value):
-            continue
-        if effect.discounted is not None and not gate.holds(effect.discounted):
-            broken[gate] = effect
-    if broken:
-        first = next(iter(broken.values()))
-        return Effect(first.cohort, first.measure, first.value, first.discounted, tuple(broken))
-    names = list(origins)
-    if len(origins) > 1:
-        # Repeats may stand in several origins, once in each.
-        names.append(ALL)
-    effects = []
-    for name in names:
-        for measure in (headline(k), ABSTAIN):
-            effect = _effect(discount, name, measure, cohorts)
-            if effect is not None:
-                effects.append(effect)
-    return max(effects, key=lambda effect: abs(effect.fall), default=None)
-
-
-def _effect(
-    discount: Discount, cohort: str, measure: Measure, cohorts: Mapping[str, Sequence[Result]]
-) -> Effect | None:
-    results = counted_by(measure, cohorts.get(cohort, ()))
-    if not discount.touches(results) or not all(measure.can_score(result.judged) for result in results):
-        return None
-    return Effect(cohort, measure, mean_of(measure, results), discount.mean(measure, results))
-
-
 def repeats_advice(sets: Sequence[Sequence[Case]], n: int, effect: Effect | None = None) -> str:
     """The line of advice on the sets of repeats among `n` cases, largest first."""
     surplus = sum(len(members) - 1 for members in sets)
@@ -133,6 +98,56 @@ def copies_advice(names: Sequence[str], n: int, effect: Effect | None = None) ->
     return f"advice: {'; '.join(parts)}"
 
 
+def _advice(evaluation: Evaluation, results: Sequence[Result]) -> list[str]:
+    """At most a line each on repeats and on copies, among the cases that ran."""
+    notes = []
+    sets = sets_of_repeats(result.case for result in results)
+    if sets:
+        set_of = {case.id: number for number, members in enumerate(sets) for case in members}
+        effect = _largest_effect(_Discount(frozenset(), set_of), evaluation, results)
+        notes.append(repeats_advice(sets, len(results), effect))
+    copied = [case.id for case in copied_in_run(results, evaluation.locator)]
+    if copied:
+        effect = _largest_effect(_Discount(frozenset(copied), {}), evaluation, results)
+        notes.append(copies_advice(copied, len(results), effect))
+    return notes
+
+
+def _largest_effect(discount: _Discount, evaluation: Evaluation, results: Sequence[Result]) -> Effect | None:
+    """The effect on a gate that would break, or else on the origin that moves most, of the cohorts that ran whole."""
+    dataset = evaluation.dataset
+    cohorts = _whole_cohorts(dataset, results)
+    broken = {}
+    for gate in evaluation.plan.feature(Gates).gates:
+        effect = _effect(discount, gate.cohort, gate.measure, cohorts)
+        if effect is None or not gate.holds(effect.value):
+            continue
+        if effect.discounted is not None and not gate.holds(effect.discounted):
+            broken[gate] = effect
+    if broken:
+        return replace(next(iter(broken.values())), breaks=tuple(broken))
+    names = list(dataset.origins)
+    if len(names) > 1:
+        # Repeats may be in several origins, once in each.
+        names.append(ALL)
+    effects = []
+    for name in names:
+        for measure in (headline(evaluation.run.k), ABSTAIN):
+            effect = _effect(discount, name, measure, cohorts)
+            if effect is not None:
+                effects.append(effect)
+    return max(effects, key=lambda effect: abs(effect.fall), default=None)
+
+
+def _effect(
+    discount: _Discount, cohort: str, measure: Measure, cohorts: Mapping[str, Sequence[Result]]
+) -> Effect | None:
+    results = counted_by(measure, cohorts.get(cohort, ()))
+    if not discount.touches(results) or not all(measure.can_score(result.judged) for result in results):
+        return None
+    return Effect(cohort, measure, mean_of(measure, results), discount.mean(measure, results))
+
+
 def _figures(effect: Effect, how: str) -> str:
     digits = effect.measure.digits
     text = f"{effect.cohort}: {effect.measure} is {effect.value:.{digits}f}"
@@ -144,31 +159,12 @@ def _figures(effect: Effect, how: str) -> str:
     return text
 
 
-def _advice(evaluation: Evaluation, results: Sequence[Result]) -> list[str]:
-    """At most a line each on repeats and on copies, among the cases that ran."""
-    notes = []
-    sets = sets_of_repeats(result.case for result in results)
-    if sets:
-        set_of = {}
-        for number, members in enumerate(sets):
-            for case in members:
-                set_of[case.id] = number
-        notes.append(repeats_advice(sets, len(results), _effect_in_run(frozenset(), set_of, evaluation, results)))
-    copied = [case.id for case in copied_in_run(results, evaluation.locator)]
-    if copied:
-        notes.append(copies_advice(copied, len(results), _effect_in_run(frozenset(copied), {}, evaluation, results)))
-    return notes
-
-
-def _effect_in_run(
-    left_out: frozenset[str], set_of: Mapping[str, int], evaluation: Evaluation, results: Sequence[Result]
-) -> Effect | None:
-    dataset = evaluation.dataset
+def _whole_cohorts(dataset: Dataset, results: Sequence[Result]) -> dict[str, list[Result]]:
+    """The results of each cohort whose cases all ran, by its name."""
     by_id = {result.case.id: result for result in results}
     cohorts = {}
     for name in dataset.cohort_names:
         members = dataset.cohort(name)
         if all(case.id in by_id for case in members):
             cohorts[name] = [by_id[case.id] for case in members]
-    gates = evaluation.plan.feature(Gates).gates
-    return _largest_effect(Discount(left_out, set_of), cohorts, dataset.origins, gates, evaluation.run.k)
+    return cohorts

@@ -1,6 +1,6 @@
 """Cases that test one thing several times, and so weigh more in a mean than the others.
 
-Whether two queries ask the same in nearly the same words.
+Two cases are repeats if they have the same gold, scope and passed fields, and their queries share most key words.
 """
 
 import math
@@ -69,12 +69,6 @@ def first_occurrences(queries: Sequence[KeyWords]) -> list[int]:
     return [first_of[query] for query in queries]
 
 
-def _rarest(query: KeyWords, frequency: Counter[str]) -> list[str]:
-    """One more word than a repeat can lack, so that any two repeats have one of these in common."""
-    spare = len(query) - math.floor(_SHARE_OF_A_REPEAT * len(query))
-    return sorted(query, key=lambda word: (frequency[word], word))[: spare + 1]
-
-
 def sets_of_repeats(cases: Iterable[Case]) -> list[list[Case]]:
     """The sets of cases that repeat one another, largest first. A set that is within one group is meant."""
     sets = []
@@ -93,8 +87,14 @@ def later_repeats(cases: Iterable[Case]) -> set[str]:
     return ids
 
 
+def _rarest(query: KeyWords, frequency: Counter[str]) -> list[str]:
+    """The query's rarest words: one more than a repeat can omit, so that any two repeats share one of them."""
+    spare = len(query) - math.floor(_SHARE_OF_A_REPEAT * len(query))
+    return sorted(query, key=lambda word: (frequency[word], word))[: spare + 1]
+
+
 def _with_one_answer(cases: Iterable[Case]) -> list[list[Case]]:
-    """Wherever several cases have the same gold, scope and passed fields: those cases."""
+    """The lists of two or more cases that have the same gold, scope and passed fields."""
     alike: dict[Hashable, list[Case]] = {}
     for case in cases:
         _, scope, *passed = case.inputs

@@ -30,7 +30,7 @@ def coverage_line(coverage: Coverage | None) -> str | None:
         return None
     parts = []
     for noun, reach in _with_gaps(coverage):
-        parts.append(f"{_counts(noun, reach, coverage.passages)}: {_names(reach)}")
+        parts.append(f"{_unreached_count(noun, reach, coverage.passages)}: {_names(reach)}")
     if not parts:
         return None
     return f"no gold is in {'; nor in '.join(parts)}"
@@ -46,7 +46,7 @@ def coverage_table(coverage: Coverage | None, most_rows: int | None = None) -> T
         for part in reach.largest[:most_rows]:
             name = one_line(f"{noun} {clip(part.name, 80)}")
             rows.append([name, f"{part.passages:,}", _share(part.passages, coverage.passages), f"{part.characters:,}"])
-        counts.append(_counts(noun, reach, coverage.passages))
+        counts.append(_unreached_count(noun, reach, coverage.passages))
     notes = [f"no gold is in {', nor in '.join(counts)}", _REMEDY]
     return Table("what the cases do not reach, largest first", rows, notes)
 
@@ -56,7 +56,7 @@ def _with_gaps(coverage: Coverage) -> list[tuple[str, Reach]]:
     return [(noun, reach) for noun, reach in both if reach.unreached]
 
 
-def _counts(noun: str, reach: Reach, passages: int) -> str:
+def _unreached_count(noun: str, reach: Reach, passages: int) -> str:
     share = _share(reach.unreached_passages, passages)
     if noun != CountedBy.PASSAGE:
         share += " of the passages"
@@ -71,7 +71,7 @@ def _names(reach: Reach) -> str:
 
 
 def _share(part: int, whole: int) -> str:
-    """Never 0% for some, nor 100% for less than all."""
+    """A percentage that never reads 0% for some, nor 100% for less than all."""
     if part >= whole:
         return "100%"
     if part < 0.01 * whole:

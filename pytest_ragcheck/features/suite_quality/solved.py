@@ -17,15 +17,15 @@ from .repeats import later_repeats
 # The most cases that BM25 is asked.
 MOST_CASES = 500
 _FEWEST_CASES = 30
-# Of the most that can be reached with the gold.
+# BM25 solves cases if its mean is this share of the most that can be reached with their gold.
 _SOLVED = 0.95
 
 
-def solved_advice(control: Sequence[Result], k: int, own: Sequence[Result] = ()) -> str | None:
+def solved_advice(bm25_results: Sequence[Result], k: int, own: Sequence[Result] = ()) -> str | None:
     """A line on the origins that BM25 solves, if there are any. `own` are the retriever's results for those cases."""
-    repeats = later_repeats(result.case for result in control)
+    repeats = later_repeats(result.case for result in bm25_results)
     by_origin: dict[str, list[Result]] = {}
-    distinct = [result for result in control if result.case.id not in repeats]
+    distinct = [result for result in bm25_results if result.case.id not in repeats]
     for result in distinct:
         by_origin.setdefault(result.case.origin, []).append(result)
     names = [name for name in sorted(by_origin) if _is_solved(by_origin[name], k)]
@@ -47,16 +47,16 @@ def solved_advice(control: Sequence[Result], k: int, own: Sequence[Result] = ())
 
 
 def solved_without_a_run(cases: Sequence[Case], corpus: Corpus, k: int) -> str | None:
-    """As `solved_advice`, with BM25's results made here."""
+    """The line of `solved_advice` for cases that have not run, from BM25's results on a sample of them."""
     sample = [case for case in cases if not case.unanswerable]
     if len(sample) < _FEWEST_CASES:
         return None
     if len(sample) > MOST_CASES:
         sample = random.Random(0).sample(sample, MOST_CASES)
-    control = Bm25Baseline(corpus)
+    bm25 = Bm25Baseline(corpus)
     results = []
     for case in sample:
-        hits = control.hits(case.query, headline(k).cutoff, case.scope)
+        hits = bm25.hits(case.query, headline(k).cutoff, case.scope)
         results.append(Result.of(case, Response(tuple(hits)), k, corpus))
     return solved_advice(results, k)
 

@@ -22,13 +22,12 @@ from ...measures.measures import TOKENS, Measure, parse_measure
 from ...measures.moves import Move, move_of_abstention, move_of_gold
 from ...measures.statistics import Difference, difference, stated, too_small
 from ...settings.declarations import Kind
-from ...settings.options import format_options
 from ...settings.values import Options, Placed
 from ..gates.means import EPSILON, NUMBER
 
 # The most changed cases that are asked again, each on both sides.
 _MOST_ASKED_AGAIN = 5
-_CAUSES = "either the retriever ignores the option, or no case exercises it; wire it up, or add such a case"
+_IDLE_REMEDY = "either the retriever ignores the option, or no case exercises it; wire it up, or add such a case"
 _EXPECT = re.compile(rf"(?:([^:]*):)?(.+?)\s(?:(drops|rises)\s*>=|(within)\s*(?:<=)?)\s*({NUMBER})\s*", re.IGNORECASE)
 
 
@@ -43,8 +42,62 @@ class Compared:
     branches: Sequence[Run] = ()
 
 
+class _Direction(StrEnum):
+    """How a variant is expected to move a mean."""
+
+    DROPS = "drops"
+    RISES = "rises"
+    WITHIN = "within"
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What a variant should do to a cohort's mean."""
+
+    cohort: str
+    measure: Measure
+    direction: _Direction
+    size: float
+
+    def __str__(self) -> str:
+        if self.direction is _Direction.WITHIN:
+            return f"{self.cohort}: {self.measure} within {self.size:g}"
+        return f"{self.cohort}: {self.measure} {self.direction} >= {self.size:g}"
+
+    def holds(self, delta: float) -> bool:
+        """Whether this change in the mean is as expected."""
+        if self.direction is _Direction.WITHIN:
+            return abs(delta) <= self.size + EPSILON
+        if self.direction is _Direction.RISES:
+            return delta >= self.size - EPSILON
+        return -delta >= self.size - EPSILON
+
+
+def check_expectations(
+    expectations: Sequence[Expectation], full: Run, variant: Run, headline: str, data: Mapping[str, Any]
+) -> Verdict:
+    """The verdict on a variant that ran whole. The cases that it won and lost are added to its headline and data."""
+    won, lost = won_and_lost(*side_by_side(full, variant))
+    data = {**data, "won": won, "lost": lost}
+    broken = []
+    lines = [f"{headline}: {len(won)} won, {len(lost)} lost"]
+    for expectation in expectations:
+        verdict = _check_expectation(expectation, full, variant)
+        if verdict.status is Status.PASSED:
+            lines.append(verdict.message)
+        else:
+            broken.append(verdict.message)
+    if not broken:
+        return Verdict(Status.PASSED, "\n".join(lines), data)
+    if won:
+        lines.append(f"won: {first_few(won, 10)}")
+    if lost:
+        lines.append(f"lost: {first_few(lost, 10)}")
+    return Verdict(Status.FAILED, "\n".join(broken + lines), data)
+
+
 def side_by_side(full: Run, variant: Run, cohort: str | None = None) -> tuple[list[Result], list[Result]]:
-    """The results of both on every case or on a cohort's, less any that the variant is not run on."""
+    """The results of both runs on every case or on a cohort's, less any that the variant is not run on."""
     cases = cases_of(variant, full.dataset.cases if cohort is None else full.dataset.cohort(cohort))
     return full.results(cases), variant.results(cases)
 
@@ -85,23 +138,6 @@ def won_and_lost(before: Sequence[Result], after: Sequence[Result]) -> tuple[lis
     return won, lost
 
 
-def _move(old: Result, new: Result) -> Move:
-    if old.case.unanswerable:
-        return move_of_abstention(old.abstained, new.abstained)
-    return move_of_gold(list(old.gold_ranks.values()), list(new.gold_ranks.values()), min(old.k, new.k))
-
-
-def check_not_idle(changed_options: Options, full: Run, variant: Run) -> Verdict:
-    """Whether these options change some ranking, and still do when it is asked for again. It lists all that change."""
-    options = format_options(changed_options)
-    cases = full.dataset.cases
-    changed = [case.id for case in _changed_cases(cases, full, variant)]
-    idle = why_idle(options, cases, full, [variant])
-    if idle:
-        return Verdict(Status.FAILED, idle, {"changed": changed})
-    return Verdict(Status.PASSED, f"{options} changed {len(changed)} of {len(cases)} rankings", {"changed": changed})
-
-
 def why_idle(options: str, cases: Sequence[Case], without: Run, variants: Sequence[Run]) -> str | None:
     """The failure to give if no variant changes a ranking; None if one does. It retrieves no more than it needs."""
     unconfirmed = []
@@ -112,11 +148,11 @@ def why_idle(options: str, cases: Sequence[Case], without: Run, variants: Sequen
         errors = errors_in([after] if failed_both_times else [before, after])
         if errors:
             return f"{options} seemed to change a ranking, but that could not be confirmed: when asked again, {errors}"
-        if _differ(before, after):
+        if _rankings_differ(before, after):
             return None
         unconfirmed.append(case.id)
     if not unconfirmed:
-        return f"{options} changed no ranking of {len(cases)}\n{_CAUSES}"
+        return f"{options} changed no ranking of {len(cases)}\n{_IDLE_REMEDY}"
     return (
         f"{options} seemed to change a ranking, but when asked again, {first_few(unconfirmed)} had the same ranking "
         "with and without it\n"
@@ -124,64 +160,11 @@ def why_idle(options: str, cases: Sequence[Case], without: Run, variants: Sequen
     )
 
 
-def _changes(cases: Sequence[Case], without: Run, variants: Sequence[Run]) -> Iterator[tuple[Case, Run]]:
-    """Each case and variant whose ranking differs. The cases are retrieved in growing batches, as they are needed."""
-    start = 0
-    while start < len(cases):
-        end = 2 * start + _MOST_ASKED_AGAIN
-        for variant in variants:
-            for case in _changed_cases(cases[start:end], without, variant):
-                yield case, variant
-        start = end
-
-
-def _changed_cases(cases: Sequence[Case], without: Run, variant: Run) -> Iterator[Case]:
+def changed_cases(cases: Sequence[Case], without: Run, variant: Run) -> Iterator[Case]:
+    """The cases whose ranking under the variant differs from that without it."""
     for old, new in zip(without.results(cases), variant.results(cases), strict=True):
-        if _differ(old, new):
+        if _rankings_differ(old, new):
             yield old.case
-
-
-def _differ(old: Result, new: Result) -> bool:
-    """Another chunking may give other text under the same ids, and a call may fail for want of a key."""
-    if old.ids != new.ids or bool(old.error) != bool(new.error):
-        return True
-    return [hit.text for hit in old.response.hits] != [hit.text for hit in new.response.hits]
-
-
-def _asked_again(case: Case, run: Run) -> Result:
-    response = run.variant.system.search_again(case.request, run.variant)
-    return Result.of(case, response, run.k, run.dataset.corpus)
-
-
-class Direction(StrEnum):
-    """How a variant is expected to move a mean."""
-
-    DROPS = "drops"
-    RISES = "rises"
-    WITHIN = "within"
-
-
-@dataclass(frozen=True)
-class Expectation:
-    """What a variant should do to a cohort's mean."""
-
-    cohort: str
-    measure: Measure
-    direction: Direction
-    size: float
-
-    def __str__(self) -> str:
-        if self.direction is Direction.WITHIN:
-            return f"{self.cohort}: {self.measure} within {self.size:g}"
-        return f"{self.cohort}: {self.measure} {self.direction} >= {self.size:g}"
-
-    def holds(self, delta: float) -> bool:
-        """Whether this change in the mean is as expected."""
-        if self.direction is Direction.WITHIN:
-            return abs(delta) <= self.size + EPSILON
-        if self.direction is Direction.RISES:
-            return delta >= self.size - EPSILON
-        return -delta >= self.size - EPSILON
 
 
 def parse_expectations(texts: Iterable[Placed], options: Options, k: int, dataset: Dataset) -> tuple[Expectation, ...]:
@@ -195,6 +178,35 @@ def parse_expectations(texts: Iterable[Placed], options: Options, k: int, datase
     return tuple(expectations)
 
 
+def _move(old: Result, new: Result) -> Move:
+    if old.case.unanswerable:
+        return move_of_abstention(old.abstained, new.abstained)
+    return move_of_gold(list(old.gold_ranks.values()), list(new.gold_ranks.values()), min(old.k, new.k))
+
+
+def _changes(cases: Sequence[Case], without: Run, variants: Sequence[Run]) -> Iterator[tuple[Case, Run]]:
+    """Each case and variant whose ranking differs. The cases are retrieved in growing batches, as they are needed."""
+    start = 0
+    while start < len(cases):
+        end = 2 * start + _MOST_ASKED_AGAIN
+        for variant in variants:
+            for case in changed_cases(cases[start:end], without, variant):
+                yield case, variant
+        start = end
+
+
+def _rankings_differ(old: Result, new: Result) -> bool:
+    """Whether two results differ in their ids, in their texts as another chunking may, or in having an error."""
+    if old.ids != new.ids or bool(old.error) != bool(new.error):
+        return True
+    return [hit.text for hit in old.response.hits] != [hit.text for hit in new.response.hits]
+
+
+def _asked_again(case: Case, run: Run) -> Result:
+    response = run.variant.system.search_again(case.request, run.variant)
+    return Result.of(case, response, run.k, run.dataset.corpus)
+
+
 def _parse_expectation(text: str, k: int, dataset: Dataset) -> Expectation:
     match = _EXPECT.fullmatch(text)
     if not match:
@@ -202,31 +214,8 @@ def _parse_expectation(text: str, k: int, dataset: Dataset) -> Expectation:
             f'{text!r} must read as "expert: R@5 drops >= 0.02", "R@5 rises >= 0.02" or "R@5 within 0.02"'
         )
     measure = parse_measure(match[2].strip(), k)
-    direction = Direction((match[3] or match[4]).casefold())
+    direction = _Direction((match[3] or match[4]).casefold())
     return Expectation(dataset.cohort_named(match[1] or ALL), measure, direction, float(match[5]))
-
-
-def check_expectations(
-    expectations: Sequence[Expectation], full: Run, variant: Run, headline: str, data: Mapping[str, Any]
-) -> Verdict:
-    """The verdict on a variant that ran whole. The cases that it won and lost are added to its headline and data."""
-    won, lost = won_and_lost(*side_by_side(full, variant))
-    data = {**data, "won": won, "lost": lost}
-    broken = []
-    lines = [f"{headline}: {len(won)} won, {len(lost)} lost"]
-    for expectation in expectations:
-        verdict = _check_expectation(expectation, full, variant)
-        if verdict.status is Status.PASSED:
-            lines.append(verdict.message)
-        else:
-            broken.append(verdict.message)
-    if not broken:
-        return Verdict(Status.PASSED, "\n".join(lines), data)
-    if won:
-        lines.append(f"won: {first_few(won, 10)}")
-    if lost:
-        lines.append(f"lost: {first_few(lost, 10)}")
-    return Verdict(Status.FAILED, "\n".join(broken + lines), data)
 
 
 def _check_expectation(expectation: Expectation, full: Run, variant: Run) -> Verdict:

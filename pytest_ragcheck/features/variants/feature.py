@@ -20,7 +20,7 @@ from ...retrievers.systems import Variant
 from ...settings.options import format_options
 from ...settings.values import Options, Settings
 from . import ABLATION, ABLATIONS, BEST_POINTS, SWEEP, SWEEPS, SYSTEM, SYSTEMS, VARIANTS
-from .comparison import Compared, Expectation, check_expectations, check_not_idle, parse_expectations, why_idle
+from .comparison import Compared, Expectation, changed_cases, check_expectations, parse_expectations, why_idle
 from .figures import best_points, is_comparable, variant_reports
 from .fit import why_gold_does_not_fit
 from .rivals import RivalSystem, check_definition, check_rival, load_rival, rival_run
@@ -98,15 +98,18 @@ class Variants(Feature):
         evaluation.system.require_search()
         full = evaluation.run
         ablation = evaluation.shared(self._compared)[name]
+        options = format_options(ablation.options)
+        cases = full.dataset.cases
         errors = errors_in(list(full)) or errors_in(list(ablation.run))
-        obstacle = errors or why_gold_does_not_fit(full, ablation.run, full.dataset.cases)
+        obstacle = errors or why_gold_does_not_fit(full, ablation.run, cases)
         if obstacle:
-            options = format_options(ablation.options)
             return Verdict(Status.FAILED, f"{options} cannot be compared with the full system: {obstacle}")
-        idle = check_not_idle(ablation.options, full, ablation.run)
-        if idle.status is Status.FAILED:
-            return idle
-        return check_expectations(self._expectations[name], full, ablation.run, idle.message, idle.data)
+        changed = [case.id for case in changed_cases(cases, full, ablation.run)]
+        idle = why_idle(options, cases, full, [ablation.run])
+        if idle:
+            return Verdict(Status.FAILED, idle, {"changed": changed})
+        headline = f"{options} changed {len(changed)} of {len(cases)} rankings"
+        return check_expectations(self._expectations[name], full, ablation.run, headline, {"changed": changed})
 
     def _check_rival(self, name: str, evaluation: Evaluation) -> Verdict:
         return check_rival(evaluation.shared(self._compared)[name], self._expectations[name], evaluation.run)

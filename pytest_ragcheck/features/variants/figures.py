@@ -1,4 +1,7 @@
-"""The figures of each variant beside the full system's, and the best point of each sweep."""
+"""The figures of each variant beside the full system's, and the best point of each sweep.
+
+They are made for the report from results that are already known, so a cohort that did not run whole has none.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -21,14 +24,6 @@ from .report import BestPoint, VariantCohort, VariantReport
 
 # A gain that is smaller is rounding.
 _LEAST_GAIN = 1e-9
-
-
-def _lead_measure(plan: Plan, *runs: Sequence[Result]) -> Measure:
-    """What these results are compared on: the first budget that the settings name, and else recall at a rank."""
-    for measure in plan.named_measures:
-        if measure.is_budget and not any(why_unmeasurable(measure, results) for results in runs):
-            return measure
-    return headline(min(results[0].k for results in runs))
 
 
 def is_comparable(full: Run, variant: Compared) -> bool:
@@ -55,6 +50,25 @@ def variant_reports(evaluation: Evaluation, variants: Mapping[str, Compared]) ->
     return reports
 
 
+def best_points(evaluation: Evaluation, key: str, points: Mapping[str, Compared]) -> dict[str, BestPoint]:
+    """A sweep's best point for each cohort that all of its points ran whole and with no error."""
+    found = {}
+    for cohort in evaluation.dataset.cohort_names:
+        cases = [case for case in evaluation.dataset.cohort(cohort) if not case.unanswerable]
+        best = _best_point(evaluation, key, {name: point.run for name, point in points.items()}, cases)
+        if best is not None:
+            found[cohort] = best
+    return found
+
+
+def _lead_measure(plan: Plan, *runs: Sequence[Result]) -> Measure:
+    """What these results are compared on: the first budget that the settings name, and else recall at a rank."""
+    for measure in plan.named_measures:
+        if measure.is_budget and not any(why_unmeasurable(measure, results) for results in runs):
+            return measure
+    return headline(min(results[0].k for results in runs))
+
+
 def _on_cohort(evaluation: Evaluation, variants: Mapping[str, Compared], cohort: str) -> dict[str, VariantCohort]:
     cases = evaluation.dataset.cohort(cohort)
     if all(case.unanswerable for case in cases) or not _has_run(evaluation.run, cases):
@@ -63,13 +77,13 @@ def _on_cohort(evaluation: Evaluation, variants: Mapping[str, Compared], cohort:
     for name, variant in variants.items():
         own_cases = cases_of(variant.run, cases)
         if _has_run(variant.run, own_cases):
-            found[name] = _beside(evaluation, variant, own_cases)
+            found[name] = _figures_of(evaluation, variant, own_cases)
     return _corrected(found)
 
 
 def _corrected(found: dict[str, VariantCohort]) -> dict[str, VariantCohort]:
-    """The p-values that the tables show are corrected together. For another k, that is the one at its own k."""
-    shown = holm([(figures.change_at_own_k or figures.change).p for figures in found.values()])
+    """The figures with Holm's correction, which is made together for the p-values that the tables show."""
+    shown = holm([figures.shown_change.p for figures in found.values()])
     at_one_rank = holm([figures.change.p for figures in found.values()])
     corrected = {}
     for (name, figures), shown_p, other_p in zip(found.items(), shown, at_one_rank, strict=True):
@@ -86,7 +100,7 @@ def _has_run(run: Run, cases: Sequence[Case]) -> bool:
     return len(run.known_results(cases)) == len(cases)
 
 
-def _beside(evaluation: Evaluation, variant: Compared, cases: Sequence[Case]) -> VariantCohort:
+def _figures_of(evaluation: Evaluation, variant: Compared, cases: Sequence[Case]) -> VariantCohort:
     every_before = evaluation.run.known_results(cases)
     every_after = variant.run.known_results(cases)
     before = answerable(every_before)
@@ -94,25 +108,26 @@ def _beside(evaluation: Evaluation, variant: Compared, cases: Sequence[Case]) ->
     lead = _lead_measure(evaluation.plan, before, after)
     at_own_k = None
     if variant.run.k != evaluation.run.k and not lead.is_budget:
-        at_own_k = _change(AT_OWN_K, difference(changes_at_own_k(before, after), groups_of(before)))
+        at_own_k = _reported(AT_OWN_K, difference(changes_at_own_k(before, after), groups_of(before)))
     won, lost = won_and_lost(every_before, every_after)
     return VariantCohort(
         n=len(after),
         measures=cohort_means(evaluation.plan.measures_at(variant.run.k), every_after),
         errors=sum(result.error is not None for result in every_after),
-        change=_change(str(lead), change(lead, before, after)),
+        change=_reported(str(lead), change(lead, before, after)),
         won=tuple(won),
         lost=tuple(lost),
-        overlap=_overlap(variant.branches, [result.case for result in after]),
+        overlap=_branch_overlap(variant.branches, [result.case for result in after]),
         change_at_own_k=at_own_k,
     )
 
 
-def _change(measure: str, found: Difference) -> Change:
+def _reported(measure: str, found: Difference) -> Change:
     return Change(measure, found.mean, found.interval, found.p, p_corrected=found.p)
 
 
-def _overlap(branches: Sequence[Run], cases: Sequence[Case]) -> float | None:
+def _branch_overlap(branches: Sequence[Run], cases: Sequence[Case]) -> float | None:
+    """The mean share of hits that two branches have in common; None unless both ran on all these cases."""
     if not branches or not all(_has_run(branch, cases) for branch in branches):
         return None
     first, second = branches
@@ -120,17 +135,6 @@ def _overlap(branches: Sequence[Run], cases: Sequence[Case]) -> float | None:
     for one, other in zip(first.known_results(cases), second.known_results(cases), strict=True):
         shares.append(len(set(one.ids) & set(other.ids)) / max(len(one.hits), len(other.hits), 1))
     return fmean(shares)
-
-
-def best_points(evaluation: Evaluation, key: str, points: Mapping[str, Compared]) -> dict[str, BestPoint]:
-    """A sweep's best point for each cohort that all of its points ran whole and with no error."""
-    found = {}
-    for cohort in evaluation.dataset.cohort_names:
-        cases = [case for case in evaluation.dataset.cohort(cohort) if not case.unanswerable]
-        best = _best_point(evaluation, key, {name: point.run for name, point in points.items()}, cases)
-        if best is not None:
-            found[cohort] = best
-    return found
 
 
 def _best_point(evaluation: Evaluation, key: str, runs: Mapping[str, Run], cases: Sequence[Case]) -> BestPoint | None:
@@ -158,7 +162,7 @@ def _best_point(evaluation: Evaluation, key: str, runs: Mapping[str, Run], cases
 
 
 def _tie_break(run: Run) -> tuple[int, int]:
-    """Of points that gain alike, the best abstains most often, and then returns the fewest hits."""
+    """A key for points that gain alike: the best abstains most often, and then returns the fewest hits."""
     results = run.known_results(run.dataset.cases)
     abstained = sum(result.case.unanswerable and result.abstained for result in results)
     return abstained, -sum(len(result.hits) for result in results)

@@ -1,6 +1,8 @@
-"""Whether a variant can be compared: its figures must be its own, not those of labels or limits that do not fit.
+"""Whether a variant can be compared with the full system.
 
-Gold ids that mean another passage to a rival, or none.
+A variant that chunks the corpus in another way may give the gold's ids to other text, or have ids of its own. It would
+then score low for its labels and not for its ranking, so its check fails with the reason, and it gets no figures. The
+same goes for a rival that omits a field which the gold needs, has a limit under k, or takes no scope.
 """
 
 import re
@@ -16,18 +18,46 @@ from ...evaluation.runs import Run
 from ...gold.documents import documents_of
 from ...gold.mismatches import gold_ids, lacking_field
 
-# One case's result under the full system, and under the rival.
-ResultPair = tuple[Result, Result]
+# One case's result under the full system, and under the variant.
+_Pair = tuple[Result, Result]
 
 # An older run may well return a few passages that have since been edited or removed.
-SOME_HITS = 0.2
+_SOME_HITS = 0.2
 
 _SAME_WORDS = 0.8
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _REMEDY = 'an id belongs to one chunking; write the gold as a {"quote": ...} or a {"doc": ...}'
 
 
-def foreign_ids(pairs: Sequence[ResultPair]) -> str | None:
+def why_incomparable(full: Run, run: Run) -> str | None:
+    """Why a rival cannot be set beside the full system, as far as both have run; None if it can."""
+    pairs = _pairs(full, run, run.dataset.cases)
+    obstacle = _misfit(pairs) or _unknown_ids(pairs)
+    if obstacle or run.variant.system is full.variant.system:
+        return obstacle
+    return _own_limit(run) or _unheeded_scopes(full, run)
+
+
+def why_gold_does_not_fit(full: Run, run: Run, cases: Sequence[Case]) -> str | None:
+    """Why the gold cannot score a rival, an ablation or a sweep point, as with another chunking; None if it can."""
+    return _misfit(_pairs(full, run, cases))
+
+
+def _misfit(pairs: Sequence[_Pair]) -> str | None:
+    return _foreign_ids(pairs) or _reused_ids(pairs) or _other_chunks(pairs) or _missing_fields(pairs)
+
+
+def _pairs(full: Run, run: Run, cases: Sequence[Case]) -> list[_Pair]:
+    """Both results of each answerable case that both have answered."""
+    of_full = {result.case.id: result for result in full.known_results(cases)}
+    pairs = []
+    for result in answerable(run.known_results(cases)):
+        if result.case.id in of_full:
+            pairs.append((of_full[result.case.id], result))
+    return pairs
+
+
+def _foreign_ids(pairs: Sequence[_Pair]) -> str | None:
     """What to say if some gold id names other text in the rival, or is absent from its corpus."""
     foreign = []
     for old, new in pairs:
@@ -39,7 +69,7 @@ def foreign_ids(pairs: Sequence[ResultPair]) -> str | None:
     return f"the gold ids of {cases} name other text in it, or none\n{_REMEDY}"
 
 
-def reused_ids(pairs: Sequence[ResultPair]) -> str | None:
+def _reused_ids(pairs: Sequence[_Pair]) -> str | None:
     """What to say if the rival has our ids for other text. Its hits show that, even if no gold id is among them."""
     of_full = []
     of_rival = []
@@ -53,17 +83,17 @@ def reused_ids(pairs: Sequence[ResultPair]) -> str | None:
             old_passage = _passage_of(hit.id, old)
             if old_hit is not None or old_passage is not None:
                 of_rival.append(_returns_other_text(hit, old_hit, old_passage))
-    if share(of_rival) <= share(of_full) + SOME_HITS:
+    if _share(of_rival) <= _share(of_full) + _SOME_HITS:
         return None
-    return f"{share(of_rival):.0%} of its hits with an id that the full system knows have other text\n{_REMEDY}"
+    return f"{_share(of_rival):.0%} of its hits with an id that the full system knows have other text\n{_REMEDY}"
 
 
-def share(flags: Sequence[bool]) -> float:
+def _share(flags: Sequence[bool]) -> float:
     """The share that are true; 0 of none."""
     return sum(flags) / max(1, len(flags))
 
 
-def unknown_ids(pairs: Sequence[ResultPair]) -> str | None:
+def _unknown_ids(pairs: Sequence[_Pair]) -> str | None:
     """What to say if the rival has ids of its own, such as the UUIDs that libraries make, and some gold needs ours."""
     wanted = [entry for _, new in pairs for entry in new.case.relevant if _needs_an_id(entry)]
     ours = set(gold_ids(wanted))
@@ -82,7 +112,7 @@ def unknown_ids(pairs: Sequence[ResultPair]) -> str | None:
 
 def _is_that_text(text: str | None, original: str | None) -> bool:
     """Whether a hit's text is the original, a snippet of it, or it with more around it. Absent text may be any."""
-    return _holds(text or "", original or "") or _holds(original or "", text or "")
+    return _contains(text or "", original or "") or _contains(original or "", text or "")
 
 
 def _needs_an_id(entry: Gold) -> bool:
@@ -102,7 +132,7 @@ def _is_foreign(entry: Gold, old: Result, new: Result) -> bool:
             # A corpus from which a copy was removed still has the alternative.
             is_foreign = _needs_an_id(entry) and not any(_passage_of(each, new) for each in gold_ids([entry]))
         else:
-            is_foreign = _holds_other_text(passage, old_hit, old_passage)
+            is_foreign = _has_other_text(passage, old_hit, old_passage)
         if is_foreign:
             return True
     return False
@@ -119,14 +149,15 @@ def _returns_other_text(hit: Hit | None, old_hit: Hit | None, old_passage: Passa
     return old_hit is not None and not _is_that_text(hit.text, old_hit.text)
 
 
-def _holds_other_text(passage: Passage, old_hit: Hit | None, old_passage: Passage | None) -> bool:
-    """A passage that was cleaned up, or given more context, is still that passage. A piece of it is not."""
+def _has_other_text(passage: Passage, old_hit: Hit | None, old_passage: Passage | None) -> bool:
+    """Whether a passage is no longer the old one. It still is if cleaned up or extended, and is not if cut."""
     if old_passage is not None:
-        return not _holds(passage.content, old_passage.text)
-    return old_hit is not None and not _holds(passage.content, old_hit.text or "")
+        return not _contains(passage.content, old_passage.text)
+    return old_hit is not None and not _contains(passage.content, old_hit.text or "")
 
 
-def _holds(text: str, part: str) -> bool:
+def _contains(text: str, part: str) -> bool:
+    """Whether the text has most of the part's words, apart from markup."""
     wanted = set(words(_TAG.sub(" ", part)))
     return len(wanted.intersection(words(text))) >= _SAME_WORDS * len(wanted)
 
@@ -141,36 +172,8 @@ def _passage_of(id: str, result: Result) -> Passage | None:
     return result.corpus.by_id.get(id)
 
 
-def why_incomparable(full: Run, run: Run) -> str | None:
-    """Why a rival cannot be set beside the full system, as far as both have run; None if it can."""
-    cases = run.dataset.cases
-    obstacle = why_gold_does_not_fit(full, run, cases) or unknown_ids(_pairs(full, run, cases))
-    if obstacle or run.variant.system is full.variant.system:
-        return obstacle
-    return _own_limit(run) or _unheeded_scopes(full, run)
-
-
-def why_gold_does_not_fit(full: Run, run: Run, cases: Sequence[Case]) -> str | None:
-    """Why the gold cannot score a rival, an ablation or a sweep point, as with another chunking; None if it can."""
-    pairs = _pairs(full, run, cases)
-    for find in (foreign_ids, reused_ids, _other_chunks, _lacking_fields):
-        obstacle = find(pairs)
-        if obstacle:
-            return obstacle
-    return None
-
-
-def _pairs(full: Run, run: Run, cases: Sequence[Case]) -> list[ResultPair]:
-    """Both results of each answerable case that both have answered."""
-    of_full = {result.case.id: result for result in full.known_results(cases)}
-    pairs = []
-    for result in answerable(run.known_results(cases)):
-        if result.case.id in of_full:
-            pairs.append((of_full[result.case.id], result))
-    return pairs
-
-
 def _unheeded_scopes(full: Run, run: Run) -> str | None:
+    """What to say if some cases have a scope that the full system takes, and the rival does not."""
     system = run.variant.system
     if full.variant.system.can_search and not full.variant.system.profile.takes_scope:
         return None
@@ -182,7 +185,7 @@ def _unheeded_scopes(full: Run, run: Run) -> str | None:
 
 
 def _own_limit(run: Run) -> str | None:
-    """A library's object is asked for k hits on a copy, which is not what it would return in production."""
+    """What to say if the rival's own limit is under k. It was raised on a copy, which production would not do."""
     for limit in run.variant.system.profile.limits:
         if limit.value < run.k and not limit.is_everything:
             remedy = f"raise that, or compare what it returns with set = {{ k = {limit.value} }}"
@@ -190,11 +193,11 @@ def _own_limit(run: Run) -> str | None:
     return None
 
 
-def _other_chunks(pairs: Sequence[ResultPair]) -> str | None:
-    """Whether the full system's corpus gives the rival's hits a text that is not theirs."""
+def _other_chunks(pairs: Sequence[_Pair]) -> str | None:
+    """What to say if the full system's corpus gives the rival's hits a text that is not theirs."""
     of_full = _share_unlike([old for old, _ in pairs])
     of_rival = _share_unlike([new for old, new in pairs if new.corpus is old.corpus])
-    if of_rival <= of_full + SOME_HITS:
+    if of_rival <= of_full + _SOME_HITS:
         return None
     remedy = "return each hit's text, or give it its own corpus under [systems.NAME]"
     return f"{of_rival:.0%} of its hits are not the passages that the corpus has under their ids\n{remedy}"
@@ -209,23 +212,23 @@ def _share_unlike(results: Sequence[Result]) -> float:
                 continue
             is_known = hit.id in result.corpus.by_id or bool(documents_of(result.corpus).fitting(hit.id))
             unlike.append(not is_known and lacking_field(result.case.relevant, [hit]) is not None)
-    return share(unlike)
+    return _share(unlike)
 
 
-def _lacking_fields(pairs: Sequence[ResultPair]) -> str | None:
-    """Doc gold is also met by ids, so a field is only missed if no entry did without it."""
+def _missing_fields(pairs: Sequence[_Pair]) -> str | None:
+    """What to say if the rival's hits omit a field that the gold needs. Ids may meet doc gold without it."""
     unmet: dict[str, list[str]] = {}
     not_needed = set()
     for old, new in pairs:
         for entry, rank in new.gold_ranks.items():
-            lacking = lacking_field([entry], new.hits)
-            if lacking is None or lacking_field([entry], old.hits) or any(leaf.id for leaf in entry.leaves()):
+            missing = lacking_field([entry], new.hits)
+            if missing is None or lacking_field([entry], old.hits) or any(leaf.id for leaf in entry.leaves()):
                 continue
             if rank is None:
-                unmet.setdefault(lacking, []).append(new.case.id)
+                unmet.setdefault(missing, []).append(new.case.id)
             else:
-                not_needed.add(lacking)
-    for lacking, ids in unmet.items():
-        if lacking not in not_needed:
-            return f"{lacking} ({first_few(dict.fromkeys(ids))})\nreturn it, or give it a corpus"
+                not_needed.add(missing)
+    for missing, ids in unmet.items():
+        if missing not in not_needed:
+            return f"{missing} ({first_few(dict.fromkeys(ids))})\nreturn it, or give it a corpus"
     return None

@@ -26,6 +26,7 @@ from ...report.tables import (
     tokens_cell,
     tokens_header,
 )
+from ...settings.declarations import Kind
 from . import ABLATION, BEST_POINTS, SWEEP, SYSTEM, VARIANTS
 
 _WORDS = {SYSTEM.name: "rival", ABLATION.name: "ablation", SWEEP.name: "sweep"}
@@ -47,6 +48,11 @@ class VariantCohort:
     overlap: float | None
     # For a variant with another k: the change in recall when each side counts all of its hits.
     change_at_own_k: Change | None = None
+
+    @property
+    def shown_change(self) -> Change:
+        """The change that tables show. For a variant with another k, that is what its own k gains."""
+        return self.change_at_own_k or self.change
 
 
 @dataclass(frozen=True)
@@ -90,7 +96,7 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
 def _plots(report: ReportData) -> Iterator[Plot]:
     labels = recall_labels(report)
     for origin in shown_origins(report):
-        others = _on_cohort(report, SYSTEM.name, origin) | _on_cohort(report, ABLATION.name, origin)
+        others = _on_cohort(report, SYSTEM, origin) | _on_cohort(report, ABLATION, origin)
         if others:
             series = [recall_series("full system", report.cohorts[origin].measures, labels)]
             series += [recall_series(name, each.cohorts[origin].measures, labels) for name, each in others.items()]
@@ -100,7 +106,7 @@ def _plots(report: ReportData) -> Iterator[Plot]:
 
 
 def _sweep_plot(report: ReportData, key: str, points: Mapping[str, VariantReport]) -> Plot:
-    """Recall within a budget of tokens if one is named, and else recall at a rank."""
+    """A sweep's plot, of recall within a budget of tokens if one is named, and else recall at a rank."""
     means = report.cohorts[ALL].measures
     lead = next(iter(budgets_among(means)), AT_OWN_K if key == "k" else str(headline(report.k)))
 
@@ -120,26 +126,25 @@ def _sweep_plot(report: ReportData, key: str, points: Mapping[str, VariantReport
 def _tables(report: ReportData, in_brief: bool) -> Iterator[Table]:
     """Tables of the rivals, of the ablations and of each sweep. `in_brief`, the ablations have one for all origins."""
     for cohort in _origins_and_all(report):
-        yield from _table_of(report, cohort, _on_cohort(report, SYSTEM.name, cohort))
+        yield from _comparison_table(report, cohort, _on_cohort(report, SYSTEM, cohort))
     yield from _rivals_by_tag(report)
     for cohort in _cohorts_of_ablations(report, in_brief):
-        yield from _table_of(report, cohort, _on_cohort(report, ABLATION.name, cohort))
+        yield from _comparison_table(report, cohort, _on_cohort(report, ABLATION, cohort))
     for points in _points_by_key(report).values():
         for cohort in _origins_and_all(report):
-            yield from _table_of(
-                report, cohort, {name: each for name, each in points.items() if cohort in each.cohorts}
-            )
+            ran = {name: each for name, each in points.items() if cohort in each.cohorts}
+            yield from _comparison_table(report, cohort, ran)
 
 
 def _points_by_key(report: ReportData) -> dict[str, dict[str, VariantReport]]:
     by_key: dict[str, dict[str, VariantReport]] = {}
     for name, variant in report.section(VARIANTS).items():
         if variant.kind == SWEEP.name:
-            by_key.setdefault(_key_of(variant), {})[name] = variant
+            by_key.setdefault(_swept_key(variant), {})[name] = variant
     return by_key
 
 
-def _key_of(point: VariantReport) -> str:
+def _swept_key(point: VariantReport) -> str:
     return next(iter(point.options), "")
 
 
@@ -150,7 +155,7 @@ def _origins_and_all(report: ReportData) -> list[str]:
 
 
 def _cohorts_of_ablations(report: ReportData, in_brief: bool) -> list[str]:
-    if len(report.origins) < 2 or not _on_cohort(report, ABLATION.name, ALL):
+    if len(report.origins) < 2 or not _on_cohort(report, ABLATION, ALL):
         return list(report.origins)
     if in_brief:
         return [ALL]
@@ -160,22 +165,23 @@ def _cohorts_of_ablations(report: ReportData, in_brief: bool) -> list[str]:
     return _origins_and_all(report)
 
 
-def _on_cohort(report: ReportData, kind: str, cohort: str) -> dict[str, VariantReport]:
+def _on_cohort(report: ReportData, kind: Kind, cohort: str) -> dict[str, VariantReport]:
+    """The variants of one kind that have figures for the cohort, by name."""
     found = {}
     for name, variant in report.section(VARIANTS).items():
-        if variant.kind == kind and cohort in variant.cohorts:
+        if variant.kind == kind.name and cohort in variant.cohorts:
             found[name] = variant
     return found
 
 
-def _table_of(report: ReportData, cohort: str, variants: Mapping[str, VariantReport]) -> Iterator[Table]:
+def _comparison_table(report: ReportData, cohort: str, variants: Mapping[str, VariantReport]) -> Iterator[Table]:
     """The table of some variants of one kind, if there are any."""
     if not variants:
         return
     first = next(iter(variants.values()))
     kind = first.kind
     figures = {name: variant.cohorts[cohort] for name, variant in variants.items()}
-    changes = {name: _shown_change(each) for name, each in figures.items()}
+    changes = {name: each.shown_change for name, each in figures.items()}
     lead = next(iter(changes.values())).measure
     if kind == SWEEP.name and any(change.measure == AT_OWN_K for change in changes.values()):
         lead = AT_OWN_K
@@ -196,17 +202,12 @@ def _table_of(report: ReportData, cohort: str, variants: Mapping[str, VariantRep
             row.append("-" if each.overlap is None else f"{each.overlap:.2f}")
     notes = list(p_notes(changes, comparisons, f"variants run on {cohort}"))
     if kind == SWEEP.name:
-        notes += _best_point(report, cohort, _key_of(first))
+        notes += _best_point_notes(report, cohort, _swept_key(first))
     else:
         notes += _won_and_lost(figures)
     if kind == SYSTEM.name:
         notes += _unlike_in_size(report, cohort, variants)
     yield Table(f"{_WORDS[kind]}s on {cohort} (n={report.cohorts[cohort].n})", rows, notes)
-
-
-def _shown_change(figures: VariantCohort) -> Change:
-    """With another k, what matters is what that k gains."""
-    return figures.change_at_own_k or figures.change
 
 
 def _label(name: str, figures: VariantCohort) -> str:
@@ -249,13 +250,13 @@ def _won_and_lost(figures: Mapping[str, VariantCohort]) -> Iterator[str]:
             yield f"{name} lost {len(each.lost)}{how}: {first_few(each.lost, 4)}"
 
 
-def _best_point(report: ReportData, cohort: str, key: str) -> list[str]:
+def _best_point_notes(report: ReportData, cohort: str, key: str) -> list[str]:
     best = report.section(BEST_POINTS).get(key, {}).get(cohort)
     if best is None:
         return []
     if best.point is None:
         return [f"no value of {key} has a better {best.measure} than the full system"]
-    return [f"best: {best.point}, {_gain_of(best)}{_other_side(report, cohort, best.point)}"]
+    return [f"best: {best.point}, {_gain_of(best)}{_abstention_cost(report, cohort, best.point)}"]
 
 
 def _gain_of(best: BestPoint) -> str:
@@ -268,8 +269,8 @@ def _gain_of(best: BestPoint) -> str:
     return gain
 
 
-def _other_side(report: ReportData, cohort: str, point: str) -> str:
-    """The best point is chosen on the answerable cases, which a lower threshold always favours."""
+def _abstention_cost(report: ReportData, cohort: str, point: str) -> str:
+    """A warning if the best point abstains less. It is chosen on answerable cases, which favour low thresholds."""
     variant = report.section(VARIANTS).get(point)
     before = report.cohorts[cohort].measures.get(str(ABSTAIN))
     if before is None or variant is None or cohort not in variant.cohorts:
@@ -300,7 +301,7 @@ def _rivals_by_tag(report: ReportData) -> Iterator[Table]:
     for tag, full in report.cohorts.items():
         if tag in (ALL, *report.origins):
             continue
-        for name, variant in _on_cohort(report, SYSTEM.name, tag).items():
+        for name, variant in _on_cohort(report, SYSTEM, tag).items():
             figures = variant.cohorts[tag]
             change = figures.change
             means = [*cells(full.measures, [change.measure]), *cells(figures.measures, [change.measure])]

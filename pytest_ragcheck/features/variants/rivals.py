@@ -100,13 +100,10 @@ def check_rival(rival: Compared, expectations: Sequence[Expectation], full: Run)
     name = run.variant.system.profile.name
     if not after:
         return Verdict(Status.FAILED, f"{name} cannot be compared: it cannot show abstention, and no case has gold")
-    errors = errors_in(before) or errors_in(after)
-    if errors:
-        return Verdict(Status.FAILED, f"{name} cannot be compared with the full system: {errors}")
-    obstacle = why_incomparable(full, run)
+    obstacle = errors_in(before) or errors_in(after) or why_incomparable(full, run)
     if obstacle:
         return Verdict(Status.FAILED, f"{name} cannot be compared with the full system: {obstacle}")
-    idle = _why_set_is_idle(rival, full, run)
+    idle = _why_set_is_idle(rival, full)
     if idle:
         return Verdict(Status.FAILED, idle)
     headline = f"{name} against the full system, on {count(len(after), 'case')}"
@@ -119,8 +116,9 @@ def check_rival(rival: Compared, expectations: Sequence[Expectation], full: Run)
     return Verdict(verdict.status, f"{verdict.message}\n{doubt}", verdict.data)
 
 
-def _why_set_is_idle(rival: Compared, full: Run, run: Run) -> str | None:
+def _why_set_is_idle(rival: Compared, full: Run) -> str | None:
     """The failure to give if the rival ranks just the same without its `set`."""
+    run = rival.run
     system = run.variant.system
     tried = {key: value for key, value in rival.options.items() if key != "k"}
     if system is full.variant.system and not tried:

@@ -1,4 +1,4 @@
-"""The causes of a run's misses: each one alone, and all of them counted with what each cause is worth."""
+"""The causes of a run's misses: each one alone, and all of them counted with what fixing each cause would gain."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -15,9 +15,9 @@ from ...measures.measures import Measure, headline
 from ..health import CALLS, OFF
 from ..health.probes import DEEP, deep_k_for
 from . import WHY
-from .evidence import Steps, may_be_tied, tied_with
 from .inquiry import CachedSearch, Inquiry
 from .report import CauseCount, MissesReport, PerfectOrder
+from .steps import Steps, rank_in
 
 
 class Explainer:
@@ -31,48 +31,55 @@ class Explainer:
         self._spends_calls = settings[WHY]
         self._off = {name.text for name in settings[OFF]}
         self._may_look_for_ties = settings[CALLS] > 0 and self._off.isdisjoint(("ties", DEEP.switch))
-        self.deep_k = deep_k_for(self._run.k)
+        self._deep_k = deep_k_for(self._run.k)
         # The further searches that --rag-why has drawn on.
         self.searches: set[tuple[Request, str]] = set()
 
     def explain(self, result: Result, wanted: Sequence[Gold], may_search: bool) -> Why:
-        """Why the hits lack these entries. The retriever is called only if it `may_search`, and under --rag-why."""
-        asker = CachedSearch(self._run, may_search and self._spends_calls, self._off)
-        inquiry = Inquiry(result, wanted, self._locator, asker, self._branches, self.deep_k)
-        why = inquiry.cause() or inquiry.unknown(self._what_would_tell(result, inquiry, asker))
+        """Why the hits miss these entries. The retriever is called only if it `may_search`, and under --rag-why."""
+        search = CachedSearch(self._run, may_search and self._spends_calls, self._off)
+        inquiry = Inquiry(result, wanted, self._locator, search, self._branches, self._deep_k)
+        why = inquiry.cause() or inquiry.unknown(self._what_would_tell(result, inquiry, search))
         if not self._spends_calls:
             return why
-        self.searches |= asker.used
-        return replace(why, error=asker.error)
+        self.searches |= search.used
+        return replace(why, error=search.error)
 
     def tie(self, result: Result, entry: Gold) -> Hit | None:
         """The hit to which the gold lost its place by a tie, if it did. It may cost one deeper request."""
-        if not may_be_tied(result):
+        if len(result.hits) != result.k or result.hits[-1].score is None:
             return None
+        last = result.hits[-1]
         surplus = result.response.surplus
-        if surplus is not None and surplus.score != result.hits[-1].score:
+        if surplus is not None and surplus.score != last.score:
             return None
         deeper = list(result.hits)
         if surplus is not None:
             deeper.append(surplus)
         if self._may_look_for_ties:
-            response = CachedSearch(self._run, True, self._off).try_asking(result.case.request, {"k": self.deep_k})
+            response = CachedSearch(self._run, True, self._off).try_asking(result.case.request, {"k": self._deep_k})
             if response is not None:
                 deeper = list(response.hits)
-        return tied_with(result, entry, deeper)
+        rank = rank_in(deeper, entry, result)
+        if rank is None:
+            return None
+        score = deeper[rank - 1].score
+        if score is not None and any(hit.id == last.id and hit.score == score for hit in deeper):
+            return last
+        return None
 
     def candidates(self, result: Result) -> Sequence[Hit] | None:
-        """The most hits that are known to have been in the running; None if none beyond the top k are."""
+        """The longest known list of the case's candidates, from a stage or a deeper request; None if none is known."""
         rankings = []
         for stage in Steps(result, result.response.branches).whole_stages():
             if len(stage) > result.k:
-                rankings.append(stage[: self.deep_k])
-        deep = CachedSearch(self._run, may_search=False, off=()).try_asking(result.case.request, {"k": self.deep_k})
+                rankings.append(stage[: self._deep_k])
+        deep = CachedSearch(self._run, may_search=False, off=()).try_asking(result.case.request, {"k": self._deep_k})
         if deep is not None:
             rankings.append(deep.hits)
         return max(rankings, key=len, default=None)
 
-    def _what_would_tell(self, result: Result, inquiry: Inquiry, asker: CachedSearch) -> str:
+    def _what_would_tell(self, result: Result, inquiry: Inquiry, search: CachedSearch) -> str:
         if not self._run.variant.system.can_search:
             return "a stored run cannot be asked for more; give a retriever, and --rag-why"
         if _steps_have_other_ids(result):
@@ -81,27 +88,18 @@ class Explainer:
             if self._locator is None and not inquiry.has_text:
                 return "--rag-why and --rag-corpus would tell"
             return "--rag-why would tell"
-        if asker.error:
+        if search.error:
             return "a further call met an error"
-        if not asker.used:
+        if not search.used:
             return "no selected test asked for this case; select it"
-        lacking = lacking_field(result.case.relevant, result.hits)
-        if lacking:
-            return f"{lacking}; return it, or give --rag-corpus"
+        missing = lacking_field(result.case.relevant, result.hits)
+        if missing:
+            return f"{missing}; return it, or give --rag-corpus"
         if not inquiry.has_text and self._locator is None:
             return "whether the gold is indexed is told by its words; give --rag-corpus"
         if not inquiry.has_text:
             return "the gold's passage has no words to search for; look at the corpus"
         return "the retriever refuses deeper requests or a passage's words; return its stages with the hits"
-
-
-def _steps_have_other_ids(result: Result) -> bool:
-    """As when a step returns an index's row numbers."""
-    response = result.response
-    of_steps: set[str] = set()
-    for hits in (*response.branches.values(), *response.stages.values()):
-        of_steps.update(hit.id for hit in hits)
-    return bool(of_steps and response.hits) and of_steps.isdisjoint(hit.id for hit in response.hits)
 
 
 def misses_report(results: Sequence[Result], whys: Mapping[str, Why], explainer: Explainer) -> MissesReport | None:
@@ -130,8 +128,17 @@ def misses_report(results: Sequence[Result], whys: Mapping[str, Why], explainer:
     )
 
 
+def _steps_have_other_ids(result: Result) -> bool:
+    """Whether no branch or stage has any of the hits' ids, as when a step returns an index's row numbers."""
+    response = result.response
+    of_steps: set[str] = set()
+    for hits in (*response.branches.values(), *response.stages.values()):
+        of_steps.update(hit.id for hit in hits)
+    return bool(of_steps and response.hits) and of_steps.isdisjoint(hit.id for hit in response.hits)
+
+
 def _perfect_order(measure: Measure, results: Sequence[Result], explainer: Explainer) -> PerfectOrder:
-    """The mean if the gold among each case's known candidates stood first, as a perfect reranker would put it."""
+    """The mean if the gold among each case's known candidates came first, as a perfect reranker would put it."""
     k = results[0].k
     depth = k
     unknown = 0

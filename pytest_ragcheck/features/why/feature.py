@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Misses(Feature):
-    """It has no checks. A run with no miss never imports the explainer."""
+    """Gives each miss its cause. It has no checks, and a run with no miss never imports the explainer."""
 
     def __init__(self, settings: Settings, dataset: Dataset) -> None:
         self._spends_calls = settings[WHY]
@@ -44,7 +44,7 @@ class Misses(Feature):
         return _explainer(evaluation).explain(result, result.case.relevant, may_search)
 
     def conclude(self, evaluation: Evaluation, outcomes: Outcomes) -> None:
-        """--rag-why was asked for, so a call of its that met an error fails the run, as a probe's does."""
+        """Fail the run if a call of --rag-why met an error, as a health check's probe would."""
         if not self._spends_calls:
             return
         errors = {}

@@ -1,8 +1,7 @@
 """One miss, tried against each cause in turn.
 
-The further searches that explain misses.
-
-A case's request without its scope or its passed fields.
+The causes that the case's own hits show come first. The rest need further searches: a deeper one, one without the
+case's scope or passed fields, and one for the gold's own words. Without --rag-why, only cached responses are used.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -21,7 +20,11 @@ from ...gold.locating import Locator
 from ...gold.mismatches import lacking_field
 from ...settings.values import Options
 from ..health.probes import DEEP, ProbeKind
-from .evidence import Steps, Trail, copy_among, emptied_among, own_queries, part_among, rank_in, returns_it
+from .evidence import contains_gold, copy_among, emptied_among, own_queries, part_among
+from .steps import Steps, Trail, rank_in
+
+# The most gold entries of one case that are looked for by their own words.
+_MOST_LOOKED_FOR = 2
 
 
 class CachedSearch:
@@ -50,7 +53,7 @@ class CachedSearch:
         return None
 
     def try_asking(self, request: Request, options: Options) -> Response | None:
-        """As `ask`, for a request that a sound retriever may refuse, such as one with no tenant."""
+        """The response to a request that a sound retriever may refuse, such as one with no tenant; None on an error."""
         response = self._response(request, options)
         if response is None or response.error:
             return None
@@ -70,49 +73,15 @@ class CachedSearch:
         return response
 
 
-def wider_requests(request: Request) -> list[Request]:
-    """The request without all of them and, since a retriever may need one of them, without each."""
-    wider = [Request(request.query)]
-    if request.scope and request.fields:
-        wider.append(request.unscoped())
-    for field in request.fields:
-        wider.append(request._replace(fields=tuple(each for each in request.fields if each != field)))
-    return [each for each in dict.fromkeys(wider) if each != request]
-
-
-def wider_answers(request: Request, options: Options, asker: CachedSearch) -> dict[Request, Response]:
-    """The wider requests that got hits. Once the widest has, the others could show no more."""
-    answers = {}
-    for wider in wider_requests(request):
-        response = asker.try_asking(wider, options)
-        if response is not None and response.hits:
-            answers[wider] = response
-            if wider == Request(request.query):
-                break
-    return answers
-
-
-def left_out(request: Request, wider: Request) -> str:
-    """Words for what the wider request lacks."""
-    names = [field[0] for field in request.fields if field not in wider.fields]
-    if request.scope and not wider.scope:
-        names.insert(0, "scope")
-    return f"the case's {' and '.join(names)}"
-
-
-# The most gold entries of one case that are looked for by their own words.
-_MOST_LOOKED_FOR = 2
-
-
 class Inquiry:
-    """Finds the first cause that is shown for some gold that a case's hits lack."""
+    """Finds the first cause that is shown for some gold that is missing from a case's hits."""
 
     def __init__(
         self,
         result: Result,
         wanted: Sequence[Gold],
         locator: Locator | None,
-        asker: CachedSearch,
+        search: CachedSearch,
         named_branches: Mapping[str, Branch],
         deep_k: int,
     ) -> None:
@@ -121,7 +90,7 @@ class Inquiry:
         self._k = result.k
         self._wanted = wanted
         self._locator = locator
-        self._asker = asker
+        self._search = search
         self._named_branches = named_branches
         self._deep_k = deep_k
         self._entries = [entry for entry in wanted if locator is None or locator(entry)]
@@ -133,8 +102,15 @@ class Inquiry:
         if not self._entries:
             message = "the corpus does not hold this gold; put it back, or correct the label"
             return Why(MissCause.STALE, None, {}, str(self._wanted[0]), message)
-        finders = (self._duplicate, self._cut, self._dropped, self._filtered, self._ranked_low)
-        for find in (*finders, self._filtered_deeper_down, self._unreached):
+        for find in (
+            self._duplicate,
+            self._cut,
+            self._dropped,
+            self._filtered,
+            self._ranked_low,
+            self._filtered_deeper_down,
+            self._unreached,
+        ):
             why = find()
             if why is not None:
                 return why
@@ -214,9 +190,10 @@ class Inquiry:
         if scope is None or self._locator is None:
             return None
         for entry in self._entries:
-            homes = {passage.collection for passage in self._passages(entry)}
-            if None not in homes and homes.isdisjoint(scope):
-                message = f"the gold is in {first_few(sorted(map(str, homes)))}, outside the case's scope; correct one"
+            collections = {passage.collection for passage in self._passages(entry)}
+            if None not in collections and collections.isdisjoint(scope):
+                names = first_few(sorted(map(str, collections)))
+                message = f"the gold is in {names}, outside the case's scope; correct one"
                 return self._why(MissCause.FILTERED, entry, message)
         return None
 
@@ -246,7 +223,7 @@ class Inquiry:
         return self._found_unfiltered({"k": self._deep_k})
 
     def _unreached(self) -> Why | None:
-        """Whether the gold's own words find it, which tells `not_indexed` from `unmatched`."""
+        """The cause for gold that no request returned: `unmatched` if its own words find it, and else `not_indexed`."""
         absent = []
         with_words = [entry for entry in self._entries if own_queries(entry, self._passages(entry))]
         for entry in with_words[:_MOST_LOOKED_FOR]:
@@ -261,18 +238,18 @@ class Inquiry:
         return self._out_of_reach(absent[0])
 
     def _out_of_reach(self, entry: Gold) -> Why:
-        """For an entry that its own words do not find under the case's scope and fields."""
-        for request in wider_requests(self._request):
+        """The cause for an entry that its own words do not find under the case's scope and fields."""
+        for request in _wider_requests(self._request):
             if self._is_found_by_own_words(entry, request):
-                found = f"its own words find it only without {left_out(self._request, request)}"
+                found = f"its own words find it only without {_left_out(self._request, request)}"
                 return self._why(MissCause.FILTERED, entry, f"{found}; check that, and the gold's metadata")
         message = "its own words do not find it; look at the ingest"
         if self._copy is not None:
             found = f"its own words find its text only under the id {clip(self._copy.id, 200)}"
             message = f"{found}; keep the corpus's ids at the ingest, or write the gold as a quote"
         widest = Request(self._request.query)
-        if widest != self._request and widest not in wider_answers(self._request, {}, self._asker):
-            message += f", and at {left_out(self._request, widest)}, without which the retriever gives nothing"
+        if widest != self._request and widest not in _wider_answers(self._request, {}, self._search):
+            message += f", and at {_left_out(self._request, widest)}, without which the retriever gives nothing"
         return self._why(MissCause.NOT_INDEXED, entry, message)
 
     def _unmatched(self, entry: Gold) -> Why | None:
@@ -290,7 +267,7 @@ class Inquiry:
         return self._why(MissCause.UNMATCHED, entry, f"its own words find it, but {reach}; {remedy}")
 
     def _is_found_by_own_words(self, entry: Gold, request: Request) -> bool | None:
-        """None if that could not be told."""
+        """Whether a query made of the entry's words returns it under this request; None if that cannot be told."""
         passages = self._passages(entry)
         options = {}
         if self._deep is not None:
@@ -298,13 +275,13 @@ class Inquiry:
         for query, kind in own_queries(entry, passages):
             asked = request._replace(query=query)
             if request == self._request:
-                response = self._asker.ask(asked, options, kind)
+                response = self._search.ask(asked, options, kind)
             else:
-                response = self._asker.try_asking(asked, options)
+                response = self._search.try_asking(asked, options)
             if response is None:
                 return None
             hits = completed(response.hits, self._result.corpus, self._result.case)
-            if returns_it(hits, entry, passages, self._result.corpus):
+            if contains_gold(hits, entry, passages, self._result.corpus):
                 return True
             for leaf in entry.leaves():
                 self._copy = self._copy or copy_among(hits[: self._k], leaf, self._locator)
@@ -313,11 +290,11 @@ class Inquiry:
         return False
 
     def _found_unfiltered(self, options: Options) -> Why | None:
-        for request, response in wider_answers(self._request, options, self._asker).items():
+        for request, response in _wider_answers(self._request, options, self._search).items():
             found = self._best_in(response.hits)
             if found is not None:
                 entry, rank = found
-                where = f"without {left_out(self._request, request)} it is at rank {rank}"
+                where = f"without {_left_out(self._request, request)} it is at rank {rank}"
                 return self._why(MissCause.FILTERED, entry, f"{where}; check that, and the gold's metadata")
         return None
 
@@ -331,7 +308,7 @@ class Inquiry:
 
     @cached_property
     def _deep(self) -> Response | None:
-        return self._asker.ask(self._request, {"k": self._deep_k}, DEEP)
+        return self._search.ask(self._request, {"k": self._deep_k}, DEEP)
 
     @cached_property
     def _trails(self) -> dict[Gold, Trail]:
@@ -343,9 +320,9 @@ class Inquiry:
         """The hits of each branch that the settings name, as deep as they can be had."""
         branches: dict[str, Sequence[Hit]] = {}
         for name, branch in self._named_branches.items():
-            response = self._asker.try_asking(self._request, {**branch.options, "k": self._deep_k})
+            response = self._search.try_asking(self._request, {**branch.options, "k": self._deep_k})
             if response is None:
-                response = self._asker.ask(self._request, branch.options)
+                response = self._search.ask(self._request, branch.options)
             if response is not None:
                 branches[name] = response.hits
         return branches
@@ -360,3 +337,33 @@ class Inquiry:
 
     def _why(self, cause: MissCause, entry: Gold, message: str) -> Why:
         return Why(cause, None, self._trails[entry].ranks, str(entry), message)
+
+
+def _wider_requests(request: Request) -> list[Request]:
+    """The request without its scope and passed fields and then, since a retriever may need one, without each."""
+    wider = [Request(request.query)]
+    if request.scope and request.fields:
+        wider.append(request.unscoped())
+    for field in request.fields:
+        wider.append(request._replace(fields=tuple(each for each in request.fields if each != field)))
+    return [each for each in dict.fromkeys(wider) if each != request]
+
+
+def _wider_answers(request: Request, options: Options, search: CachedSearch) -> dict[Request, Response]:
+    """The wider requests that got hits. Once the widest has, the others could show no more."""
+    answers = {}
+    for wider in _wider_requests(request):
+        response = search.try_asking(wider, options)
+        if response is not None and response.hits:
+            answers[wider] = response
+            if wider == Request(request.query):
+                break
+    return answers
+
+
+def _left_out(request: Request, wider: Request) -> str:
+    """What the wider request leaves out, in words such as "the case's scope and tenant"."""
+    names = [field[0] for field in request.fields if field not in wider.fields]
+    if request.scope and not wider.scope:
+        names.insert(0, "scope")
+    return f"the case's {' and '.join(names)}"

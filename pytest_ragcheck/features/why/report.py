@@ -12,7 +12,7 @@ from . import MISSES
 
 @dataclass(frozen=True)
 class CauseCount:
-    """The `n` misses that have one cause. `worth` is how far the mean would rise if their gold stood first."""
+    """The `n` misses that have one cause. `worth` is how far the mean would rise if their gold came first."""
 
     cause: MissCause
     stage: str | None
@@ -27,7 +27,7 @@ class CauseCount:
 
 @dataclass(frozen=True)
 class PerfectOrder:
-    """The mean if the gold among the top `depth` stood first. It is a lower bound if not every case's are known."""
+    """The mean if the gold among the top `depth` came first. It is a lower bound if some case's top is not known."""
 
     depth: int
     value: float

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from ...core.corpus import Passage
 from ...core.words import word_count, words
-from ...features.suite_quality.coverage import document_of
+from ...features.suite_quality.coverage import coverage_unit
 
 FEWEST_WORDS = 10
 _FEWEST_LINES_IN_A_LIST = 5
@@ -67,8 +67,8 @@ def aimed_at(documents: Sequence[str], passages: Iterable[Passage]) -> list[Pass
     """The passages of these documents alone, which take turns in this order."""
     own: dict[str, list[Passage]] = {name: [] for name in documents}
     for passage in passages:
-        if document_of(passage) in own:
-            own[document_of(passage)].append(passage)
+        if coverage_unit(passage) in own:
+            own[coverage_unit(passage)].append(passage)
     return _in_turns(own.values())
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from pytest_ragcheck import InputError
 from pytest_ragcheck.core.dataset import Dataset
+from pytest_ragcheck.core.errors import BadValueError, FormatError
 from pytest_ragcheck.core.verdicts import Status
 from pytest_ragcheck.features.gates.latency import is_about_latency, parse_latency_gate, percentile
 from pytest_ragcheck.features.gates.means import check_gate, parse_gate
@@ -35,18 +36,18 @@ def test_spellings(text, parsed):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("text", "error", "evidence"),
     [
-        ("R@5 > 0.5", "must read"),
-        ("R@5 >= -1", "must read"),
-        ("R@5 >= nan", "must read"),
-        ("R@11 >= 0.5", "looks past the 10 hits"),
-        ("R@5 <= 40", "could never fail"),
-        ("exprt: R@5 >= 0.5", "did you mean 'expert'"),
+        ("R@5 > 0.5", FormatError, "R@5 > 0.5"),
+        ("R@5 >= -1", FormatError, "R@5 >= -1"),
+        ("R@5 >= nan", FormatError, "R@5 >= nan"),
+        ("R@11 >= 0.5", InputError, "looks past the 10 hits"),
+        ("R@5 <= 40", BadValueError, "write 40% as 0.40"),
+        ("exprt: R@5 >= 0.5", InputError, "did you mean 'expert'"),
     ],
 )
-def test_what_is_no_gate(text, message):
-    with pytest.raises(InputError, match=message):
+def test_what_is_no_gate(text, error, evidence):
+    with pytest.raises(error, match=evidence):
         parse_gate(text, 10, DATASET)
 
 

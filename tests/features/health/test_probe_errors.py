@@ -6,7 +6,8 @@ import re
 
 import pytest
 
-from pytest_ragcheck import InputError, evaluate
+from pytest_ragcheck import evaluate
+from pytest_ragcheck.core.errors import UnknownNameError
 from pytest_ragcheck.features.health.feature import CHECKS
 
 _rng = random.Random(0)
@@ -113,7 +114,7 @@ def test_a_loss_is_still_found_with_long_queries_turned_off():
 
 
 def test_whole_text_is_a_probe_and_no_check():
-    with pytest.raises(InputError, match="no health check 'whole_text'"):
+    with pytest.raises(UnknownNameError, match="'whole_text'"):
         checks(sound, health={"advisory": ["whole_text"]})
 
 

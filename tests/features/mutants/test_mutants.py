@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pytest_ragcheck import Report, evaluate
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import UnknownNameError
 from pytest_ragcheck.tools.main import main as rag_cases
 
 from project import NO_HEALTH, XDIST, case
@@ -116,7 +116,7 @@ def test_must_notice_asks_for_the_mutants():
     report = evaluate(CASES, search, gates=["R@4 >= 0.6"], mutants={"must_notice": "reverse"}, **QUIET)
     assert (report.passed, verdict(report).status) == (False, "failed")
     assert "reverse must be noticed" in verdict(report).message
-    with pytest.raises(InputError, match="no mutant is called 'revers'; did you mean 'reverse'"):
+    with pytest.raises(UnknownNameError, match="'revers'; did you mean 'reverse'"):
         mutate(mutants={"must_notice": "revers"})
 
 

@@ -5,7 +5,7 @@ import pytest
 from pytest_ragcheck.core.corpus import Corpus, Passage
 from pytest_ragcheck.core.hits import Hit, Response
 from pytest_ragcheck.evaluation.results import Result
-from pytest_ragcheck.features.suite_quality import repeats as repeating
+from pytest_ragcheck.features.suite_quality import repeats
 from pytest_ragcheck.features.suite_quality.copies import copied_cases, copied_in_run
 from pytest_ragcheck.features.suite_quality.repeats import sets_of_repeats
 from pytest_ragcheck.features.suite_quality.solved import solved_without_a_run
@@ -78,17 +78,17 @@ def test_the_index_finds_what_comparing_every_pair_finds():
         queries.append(rng.choice(queries) ^ {rng.choice(vocabulary)} or queries[0])
     expected = []
     for position, query in enumerate(queries):
-        originals = [each for each in sorted(set(expected)) if repeating.is_repeat(query, queries[each])]
+        originals = [each for each in sorted(set(expected)) if repeats.is_repeat(query, queries[each])]
         expected.append([*originals, position][0])
-    assert repeating.first_occurrences(queries) == expected
+    assert repeats.first_occurrences(queries) == expected
     assert 60 < len(set(expected)) < 200
 
 
 def test_comparisons_grow_with_the_queries_and_no_faster(monkeypatch):
     compared = []
-    monkeypatch.setattr(repeating, "is_repeat", lambda *pair: compared.append(pair))
+    monkeypatch.setattr(repeats, "is_repeat", lambda *pair: compared.append(pair))
     rng = random.Random(0)
-    repeating.first_occurrences([frozenset(rng.sample("abcdefghijklmnopqrst", 5)) for _ in range(2000)])
+    repeats.first_occurrences([frozenset(rng.sample("abcdefghijklmnopqrst", 5)) for _ in range(2000)])
     assert 0 < len(compared) <= 40 * 2000
 
 

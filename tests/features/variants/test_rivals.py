@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from pytest_ragcheck import Description, InputError, Report, evaluate
+from pytest_ragcheck.core.errors import BadValueError, ConflictError, FileAccessError, MissingError, UnknownNameError
 from pytest_ragcheck.tools.main import main
 
 from plain import check_of, evaluate_alone
@@ -238,21 +239,21 @@ def test_its_hits_take_their_text_from_its_own_corpus(project):
 
 
 @pytest.mark.parametrize(
-    ("system", "error"),
+    ("system", "error", "evidence"),
     [
-        ({}, "is not defined"),
-        ({"corpus": ROOT / "cases/handbook/corpus.jsonl"}, "a corpus alone does not change"),
-        ({"retriever": new, "set": {"typo": 1}}, "the system x: .*typo"),
-        ({"retriever": "absent:search"}, "the system x: cannot import"),
-        ({"run": "a.trec", "set": {"boost": 0}}, "takes no options"),
-        ({"run": "a.trec", "retriever": "a:b"}, "keep one"),
-        ("absent.trec", "the system x: absent.trec"),
-        ({"retreiver": "a:b"}, "did you mean 'retriever'"),
-        (7, "must read module:name"),
+        ({}, MissingError, "give it a retriever, a run"),
+        ({"corpus": ROOT / "cases/handbook/corpus.jsonl"}, MissingError, "a corpus alone"),
+        ({"retriever": new, "set": {"typo": 1}}, InputError, "the system x: .*typo"),
+        ({"retriever": "absent:search"}, InputError, "the system x: cannot import"),
+        ({"run": "a.trec", "set": {"boost": 0}}, ConflictError, "remove its set"),
+        ({"run": "a.trec", "retriever": "a:b"}, ConflictError, "run and retriever"),
+        ("absent.trec", FileAccessError, "the system x: absent.trec"),
+        ({"retreiver": "a:b"}, UnknownNameError, "did you mean 'retriever'"),
+        (7, BadValueError, "module:name"),
     ],
 )
-def test_bad_systems_are_refused(project, system, error):
-    with pytest.raises(InputError, match=error):
+def test_bad_systems_are_refused(project, system, error, evidence):
+    with pytest.raises(error, match=evidence):
         evaluate_alone(CASES, old, systems={"x": system})
 
 
