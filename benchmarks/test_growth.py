@@ -11,7 +11,7 @@ import pytest
 
 from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.model.terms import TermList
-from ragcheck_retriever.boost import Booster
+from ragcheck_retriever.ranking import Booster
 
 # Start-up would hide growth, so the command also writes down how long it took once its modules were imported.
 CHECK = """
@@ -195,7 +195,7 @@ def test_ten_times_the_terms_and_queries_of_the_boost(compare):
 
         def match():
             booster = Booster(lists, corpus)
-            return sum(booster.contest(query, None, 0) is not None for query in queries)
+            return sum(booster.match(query, None, 0) is not None for query in queries)
 
         return match
 

@@ -26,7 +26,7 @@ def test_embedding_with_onnx(compare, public_data, tmp_path, monkeypatch):
         monkeypatch.setenv("RAGCHECK_CACHE", str(tmp_path / str(next(rounds))))
         return embedder.embed(passages, "document")
 
-    vectors = compare(ours, {"encode": lambda: theirs.append(model.encode(passages))}, faster=2, rounds=1)
+    vectors = compare(ours, {"encode": lambda: theirs.append(model.encode(passages))}, faster=3, rounds=1)
     cosines = (vectors * theirs[0]).sum(axis=1)
     closeness = f"cosine with torch's vectors: mean {cosines.mean():.4f}, least {cosines.min():.4f}, target 0.99"
     compare.record(closeness, cosines.min() >= 0.99)

@@ -1,22 +1,72 @@
-"""Each branch's candidates from each collection, kept so that variants of one run share them."""
+"""The first step of a search: each branch's candidates from each collection.
+
+The branches are vector search, LanceDB's full-text search and plain BM25. Their results are kept in memory, so that the
+variants of one run share them.
+"""
 
 import threading
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, lru_cache, partial
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_ragcheck import Passage
 from pytest_ragcheck.model.corpus import Corpus
-from pytest_ragcheck.running.executors import LocalExecutor
+from pytest_ragcheck.text.folding import words
 
-from .bm25 import Bm25
-from .embedding import Vectors
 from .index import Index
-from .options import DEFAULT_DEPTH
-from .ranking import ScoredIds
+from .models import Vectors
+from .options import DEFAULT_DEPTH, SearchOptions
+from .ranking import Candidates, ScoredIds
 
 # About 200 MB.
 _MAX_CANDIDATES = 2_000_000
 # LanceDB searches without the interpreter's lock, so a few queries can run side by side.
 _THREADS = 4
+
+
+class Bm25:
+    """Plain BM25 over some passages. Ties go by id."""
+
+    def __init__(self, passages: Sequence[Passage]) -> None:
+        from rank_bm25 import BM25Plus
+
+        self.passages = sorted(passages, key=lambda passage: passage.id)
+        # With delta 0 this is plain BM25 with an IDF that is always positive; BM25Okapi's is not, in a small corpus.
+        self._model = BM25Plus([words(each.content) or ("",) for each in self.passages], k1=1.2, b=0.75, delta=0)
+        self._collections = np.array([each.collection or "" for each in self.passages], dtype=object)
+        self._rows: dict[str, list[int]] = {}
+        for row, counts in enumerate(self._model.doc_freqs):
+            for word in counts:
+                self._rows.setdefault(word, []).append(row)
+        self._word_scores = lru_cache(maxsize=50_000)(self._score_word)
+
+    def search(self, query: str, k: int, collection: str) -> ScoredIds:
+        """The best k passages of one collection that match the query. Word frequencies are those of all collections."""
+        scores = np.zeros(len(self.passages))
+        for word in words(query):
+            if word in self._rows:
+                rows, added = self._word_scores(word)
+                scores[rows] += added
+        matches = np.flatnonzero(scores)
+        matches = matches[self._collections[matches] == collection]
+        best = matches[np.argsort(-scores[matches], kind="stable")[:k]]
+        return [(self.passages[row].id, float(scores[row])) for row in best]
+
+    def _score_word(self, word: str) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The rows that contain a word, and its BM25 score in each. The library is far quicker on just those rows."""
+        rows = self._rows[word]
+        return np.array(rows), np.array(self._model.get_batch_scores([word], rows))
+
+
+class _Searched(NamedTuple):
+    """A query's ranking, and the depth to which it was searched."""
+
+    depth: int
+    ranking: ScoredIds
 
 
 class Branches:
@@ -26,11 +76,11 @@ class Branches:
         self._corpus = corpus
         self._open_index = open_index
         self._lock = threading.RLock()
-        # By branch, collection and query: the depth that was searched, and what was found.
-        self._rankings: dict[tuple[str, str, str], tuple[int, ScoredIds]] = {}
+        # By branch and collection, and then by query.
+        self._rankings: dict[tuple[str, str], dict[str, _Searched]] = {}
         self._vectors: dict[str, Vectors] = {}
         self._candidate_count = 0
-        self._embed_afresh = False
+        self._recompute_vectors = False
 
     @cached_property
     def index(self) -> Index:
@@ -42,9 +92,9 @@ class Branches:
         return Bm25(self._corpus.passages)
 
     def forget(self, timed: bool = False) -> None:
-        """Drop all that is remembered. With `timed`, the next search also runs the model past its cache."""
+        """Drop all that is remembered. With `timed`, the next search also runs the model, whatever is cached."""
         with self._lock:
-            self._embed_afresh = timed
+            self._recompute_vectors = timed
             self._rankings.clear()
             self._vectors.clear()
             self._candidate_count = 0
@@ -53,15 +103,12 @@ class Branches:
         """The vector of each query. Those not yet known are embedded in one batch."""
         with self._lock:
             embedder = self.index.checked_embedder
-            missing = []
-            for query in dict.fromkeys(queries):
-                if query not in self._vectors:
-                    missing.append(query)
+            missing = [query for query in dict.fromkeys(queries) if query not in self._vectors]
             if missing:
-                if self._embed_afresh:
+                if self._recompute_vectors:
                     # A timed search pays for its embedding, as it would in production.
                     embedder.encode("query", missing)
-                    self._embed_afresh = False
+                    self._recompute_vectors = False
                 self._vectors.update(zip(missing, embedder.embed(missing, "query"), strict=True))
             return [self._vectors[query] for query in queries]
 
@@ -70,63 +117,72 @@ class Branches:
         with self._lock:
             if self._candidate_count > _MAX_CANDIDATES:
                 self.forget()
-            missing = []
-            for query in dict.fromkeys(queries):
-                if self._searched_depth(branch, collection, query) < depth:
-                    missing.append(query)
+            # Branches are exact and have one order for ties, so the start of a deep list is just the shallow list.
+            known = self._rankings.setdefault((branch, collection), {})
+            missing = [query for query in dict.fromkeys(queries) if query not in known or known[query].depth < depth]
             if missing:
-                self._search_and_remember(branch, collection, missing, max(depth, DEFAULT_DEPTH))
-            found = {}
-            for query in queries:
-                _, ranking = self._rankings[branch, collection, query]
-                # Branches are exact and have one order for ties, so the start of a deep list is just the shallow list.
-                found[query] = ranking[:depth]
-            return found
+                searched_depth = max(depth, DEFAULT_DEPTH)
+                rankings = self._search(branch, collection, missing, searched_depth)
+                for query, ranking in zip(missing, rankings, strict=True):
+                    known[query] = _Searched(searched_depth, ranking)
+                    self._candidate_count += len(ranking) + 1
+            return {query: known[query].ranking[:depth] for query in queries}
 
-    def _searched_depth(self, branch: str, collection: str, query: str) -> int:
-        remembered = self._rankings.get((branch, collection, query))
-        if remembered is None:
-            return 0
-        depth, _ = remembered
-        return depth
-
-    def _search_and_remember(self, branch: str, collection: str, queries: list[str], depth: int) -> None:
+    def _search(self, branch: str, name: str, queries: list[str], depth: int) -> list[ScoredIds]:
         if branch == "bm25":
-            found = self._search_bm25(collection, queries, depth)
-        elif branch == "vector":
-            found = self._search_vectors(collection, queries, depth)
-        else:
-            found = self._search_text(collection, queries, depth)
-        for query, ranking in found.items():
-            self._rankings[branch, collection, query] = (depth, ranking)
-            self._candidate_count += len(ranking) + 1
-
-    def _search_bm25(self, name: str, queries: list[str], depth: int) -> dict[str, ScoredIds]:
-        found = {}
-        for query in queries:
-            ranking = []
-            for passage, score in self._bm25.search(query, depth, [name]):
-                ranking.append((passage.id, score))
-            found[query] = ranking
-        return found
-
-    def _search_vectors(self, name: str, queries: list[str], depth: int) -> dict[str, ScoredIds]:
+            return [self._bm25.search(query, depth, name) for query in queries]
         collection = self.index.collections[name]
-        rankings = collection.search_vectors(self.vectors(queries), depth)
-        return dict(zip(queries, rankings, strict=True))
-
-    def _search_text(self, name: str, queries: list[str], depth: int) -> dict[str, ScoredIds]:
-        collection = self.index.collections[name]
-
-        def search_each(batch: list[str]) -> list[ScoredIds]:
-            return [collection.search_text(query, depth) for query in batch]
-
+        if branch == "vector":
+            return collection.search_vectors(self.vectors(queries), depth)
+        search = partial(collection.search_text, depth=depth)
         # The first query runs alone, since it loads what the others share.
-        first, *others = queries
-        found = {first: collection.search_text(first, depth)}
-        batches = []
-        for start in range(min(_THREADS, len(others))):
-            batches.append(others[start::_THREADS])
-        for batch, rankings in LocalExecutor(_THREADS).map(search_each, batches):
-            found.update(zip(batch, rankings, strict=True))
-        return found
+        first = search(queries[0])
+        with ThreadPoolExecutor(_THREADS) as pool:
+            return [first, *pool.map(search, queries[1:])]
+
+
+class ScopedQuery(NamedTuple):
+    """A query, and the names of the collections that it searches."""
+
+    text: str
+    collections: Sequence[str]
+
+
+def find_candidates(
+    branches: Branches, queries: Sequence[ScopedQuery], options: SearchOptions, k: int
+) -> Iterator[list[Candidates]]:
+    """For each query in turn, the candidates of each of its collections."""
+    if options.needs_vectors and queries:
+        # One batch now is quicker than a batch for each collection later.
+        branches.vectors([query.text for query in queries])
+    if options.native:
+        return _search_native(branches, queries, options.shortlist(k))
+    return _search_branches(branches, queries, options.branches, options.branch_depth(k))
+
+
+def _search_native(branches: Branches, queries: Sequence[ScopedQuery], limit: int) -> Iterator[list[Candidates]]:
+    for query in queries:
+        by_collection = []
+        for name in query.collections:
+            (vector,) = branches.vectors([query.text])
+            collection = branches.index.collections[name]
+            by_collection.append({"native": collection.search_hybrid(query.text, vector, limit)})
+        yield by_collection
+
+
+def _search_branches(
+    branches: Branches, queries: Sequence[ScopedQuery], branch_names: Sequence[str], depth: int
+) -> Iterator[list[Candidates]]:
+    texts_by_collection: dict[str, list[str]] = {}
+    for query in queries:
+        for name in query.collections:
+            texts_by_collection.setdefault(name, []).append(query.text)
+    rankings = {}
+    for branch in branch_names:
+        for name, texts in texts_by_collection.items():
+            rankings[branch, name] = branches.candidates(branch, name, texts, depth)
+    for query in queries:
+        by_collection = []
+        for name in query.collections:
+            by_collection.append({branch: rankings[branch, name][query.text] for branch in branch_names})
+        yield by_collection

@@ -1,23 +1,31 @@
-"""Writing an index so that its folder always holds the old one or the new one, whole."""
+"""Writing an index so that its folder always contains the old one or the new one, whole.
 
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+Under a lock, each build writes its databases to a new subfolder, replaces the manifest, and then removes the databases
+that the manifest no longer names.
+"""
+
+import hashlib
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.files import write_files
-from pytest_ragcheck.model.corpus import Corpus, Passage
+from filelock import FileLock, Timeout
+
+from pytest_ragcheck import InputError, Passage
+from pytest_ragcheck.files import PARTIAL_SUFFIX, display_path, write_files
+from pytest_ragcheck.model.corpus import Corpus
 from pytest_ragcheck.running.executors import Executor
-from pytest_ragcheck.text.wording import first_few
+from pytest_ragcheck.text.wording import clip, first_few
 
 from .collection import Collection, write_collection
-from .embedding import Embedder, identity_of, name_of, prompts_of
-from .folders import database_name, locked, new_build_name, remove_unused
-from .index import Index
-from .manifest import FILE_NAME, CollectionEntry, Manifest, read_manifest
-from .prompts import missing_prompts_error
+from .embedding import Embedder, identity_of, missing_prompts_error, name_of, prompts_of
+from .index import MANIFEST_NAME, CollectionEntry, Index, Manifest, read_manifest
 
 # The collection of a passage that names none.
 DEFAULT_COLLECTION = "c0"
@@ -25,23 +33,20 @@ DEFAULT_COLLECTION = "c0"
 # Further files to write with the manifest.
 ExtraFiles = Callable[[Manifest], Mapping[Path, str]]
 
+_MARKER = ".ragcheck-index"
+_BUILD_NAME = re.compile(r"build-[0-9a-f]{12}")
+
 
 def with_default_collection(corpus: Corpus) -> Corpus:
     """The corpus with every passage in a collection."""
     if all(passage.collection for passage in corpus):
         return corpus
-    passages = []
-    for passage in corpus:
-        if passage.collection:
-            passages.append(passage)
-        else:
-            passages.append(replace(passage, collection=DEFAULT_COLLECTION))
-    return Corpus(passages)
+    return Corpus(replace(passage, collection=passage.collection or DEFAULT_COLLECTION) for passage in corpus)
 
 
 @dataclass
 class Builder:
-    """Makes and changes the index in one folder."""
+    """Builds, adds to and repairs the index in one folder. `executor` embeds, if that is not done in this process."""
 
     folder: Path
     progress: TextIO | None = None
@@ -51,13 +56,13 @@ class Builder:
     def build(self, corpus: Corpus, embedder: Embedder | None, partition: str, source: Corpus | None = None) -> None:
         """Index `corpus`, which may be a pool drawn from `source`."""
         _require_prompts(embedder)
-        with locked(self.folder, self.progress):
+        with _locked(self.folder, self.progress):
             self._build(corpus, embedder, partition, source)
 
     def ensure(self, corpus: Corpus, embedder: Embedder | None) -> Index:
-        """The index of this corpus, built only if the folder does not hold it already."""
+        """The index of this corpus, built only if the folder does not have it already."""
         _require_prompts(embedder)
-        with locked(self.folder, self.progress):
+        with _locked(self.folder, self.progress):
             with suppress(InputError):
                 index = Index(self.folder, embedder)
                 if _is_reusable(index, corpus, embedder):
@@ -68,7 +73,7 @@ class Builder:
     def add(self, added: Corpus) -> None:
         """Insert or replace passages by id. Only the collections that change are written."""
         self._require_index()
-        with locked(self.folder, self.progress):
+        with _locked(self.folder, self.progress):
             index = Index(self.folder)
             stored = index.corpus.by_id
             passages = dict(stored)
@@ -92,12 +97,12 @@ class Builder:
             self._commit(manifest, to_write, index.embedder and index.checked_embedder)
 
     def repair(self) -> list[str]:
-        """Make each full-text index cover its rows, and clear what killed builds left. Returns what was mended."""
+        """Make each full-text index cover its rows, and clear what killed builds left. Returns the repaired names."""
         self._require_index()
-        with locked(self.folder, self.progress):
+        with _locked(self.folder, self.progress):
             manifest = read_manifest(self.folder)
             entries = dict(manifest.collections)
-            mended = []
+            repaired = []
             for name, entry in manifest.collections.items():
                 collection = Collection(name, self.folder / entry.path)
                 if collection.rows < entry.rows or _repeats_an_id(collection):
@@ -105,12 +110,12 @@ class Builder:
                 if collection.indexed_rows < collection.rows or collection.rows > entry.rows:
                     collection.index_text()
                     entries[name] = replace(entry, rows=collection.rows)
-                    mended.append(name)
+                    repaired.append(name)
             self._commit(replace(manifest, collections=entries), {}, None)
-            return mended
+            return repaired
 
     def _require_index(self) -> None:
-        """Called before taking the lock, which would create and mark a folder that holds no index."""
+        """Refuse a folder that has no index, before taking the lock would create and mark it."""
         read_manifest(self.folder)
 
     def _build(self, corpus: Corpus, embedder: Embedder | None, partition: str, source: Corpus | None) -> None:
@@ -127,17 +132,17 @@ class Builder:
 
     def _commit(self, manifest: Manifest, to_write: Mapping[str, list[Passage]], embedder: Embedder | None) -> None:
         """Write these collections anew, then the manifest that names them. One without passages is dropped."""
-        build = new_build_name()
+        build = f"build-{secrets.token_hex(6)}"
         entries = dict(manifest.collections)
         for name, passages in to_write.items():
             if passages:
-                entries[name] = CollectionEntry(f"{build}/{database_name(name)}", len(passages))
+                entries[name] = CollectionEntry(f"{build}/{_database_name(name)}", len(passages))
             elif manifest.partition == "title":
                 raise InputError(f"this would leave the collection {name!r} empty; build the index again instead")
             else:
                 entries.pop(name, None)
         manifest = replace(manifest, collections=dict(sorted(entries.items())))
-        files = {self.folder / FILE_NAME: manifest.dumps(), **self.extra_files(manifest)}
+        files = {self.folder / MANIFEST_NAME: manifest.dumps(), **self.extra_files(manifest)}
         try:
             for name, passages in to_write.items():
                 if passages:
@@ -160,7 +165,7 @@ class Builder:
 
 def _require_prompts(embedder: Embedder | None) -> None:
     """Ask for prompts that the model is known to need and does not state, unless a stored index has settled them."""
-    if embedder and not embedder.follows_an_index and embedder.missing_prompts():
+    if embedder and not embedder.is_from_index and embedder.missing_prompts():
         raise missing_prompts_error(embedder.model, embedder.missing_prompts())
 
 
@@ -220,10 +225,71 @@ def _outdated_collections(index: Index, changed: list[Passage]) -> set[str]:
 
 
 def _source_fingerprint(passages: Iterable[Passage], partition: str) -> str:
-    """The fingerprint of these passages as a corpus file would hold them, before any partition by title."""
+    """The fingerprint of these passages as a corpus file would have them, before any partition by title."""
     if partition != "title":
         return Corpus(passages).fingerprint
-    unpartitioned = []
-    for passage in passages:
-        unpartitioned.append(replace(passage, collection=None))
-    return Corpus(unpartitioned).fingerprint
+    return Corpus(replace(passage, collection=None) for passage in passages).fingerprint
+
+
+def _database_name(collection: str) -> str:
+    """The collection's name if every file system takes it as it is, else a safe part of it and a hash."""
+    if re.fullmatch(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9_-]{1,40}", collection):
+        return collection
+    safe = re.sub(r"[^a-z0-9]+", "-", collection.lower())[:24].strip("-")
+    digest = hashlib.sha256(collection.encode()).hexdigest()
+    return f"{safe or 'c'}-{digest[:16]}"
+
+
+@contextmanager
+def _locked(folder: Path, progress: TextIO | None) -> Iterator[None]:
+    """Keep other builders out of the folder, and turn a failure to write in it into an InputError."""
+    try:
+        _mark_as_index(folder)
+        lock = FileLock(folder / ".lock")
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            if progress:
+                print(f"waiting for another build of {display_path(folder)}", file=progress, flush=True)
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+    except (OSError, RuntimeError) as error:
+        state = "any index that was there is unchanged; check the folder and its free space"
+        raise InputError(f"cannot write the index {display_path(folder)} ({clip(str(error), 200)}); {state}") from None
+
+
+def _mark_as_index(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    # Listed before the marker is looked for, since another builder makes the marker before anything else.
+    found = sorted(os.listdir(folder))
+    if found and not (folder / _MARKER).exists():
+        raise InputError(f"{display_path(folder)} holds other files ({first_few(found)}); name a new or empty folder")
+    (folder / _MARKER).touch()
+
+
+def remove_unused(folder: Path, latest_build: str) -> None:
+    """Remove the databases that the manifest does not name, and any half-written files."""
+    try:
+        manifest = read_manifest(folder)
+    except InputError:
+        # Without a manifest, only the latest build is known to be of no use.
+        _remove_databases(folder / latest_build, in_use=set())
+    else:
+        in_use = {folder / entry.path for entry in manifest.collections.values()}
+        for name in os.listdir(folder):
+            if _BUILD_NAME.fullmatch(name):
+                _remove_databases(folder / name, in_use)
+    for draft in folder.glob(f".*{PARTIAL_SUFFIX}"):
+        draft.unlink(missing_ok=True)
+
+
+def _remove_databases(build: Path, in_use: set[Path]) -> None:
+    databases = set(build.glob("*"))
+    if databases.isdisjoint(in_use):
+        shutil.rmtree(build, ignore_errors=True)
+        return
+    for database in databases - in_use:
+        shutil.rmtree(database, ignore_errors=True)

@@ -1,11 +1,15 @@
-"""rag-index: build, inspect, mend and search an index."""
+"""rag-index: build, inspect, repair and search an index."""
 
 import argparse
+import shlex
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import Any
 
+from pytest_ragcheck import Case, Hit, InputError
 from pytest_ragcheck.console.commands import (
     GATES_HINT,
     add_command,
@@ -18,16 +22,17 @@ from pytest_ragcheck.console.commands import (
     warn,
     whole_number,
 )
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.files import display_path, shell_path
-from pytest_ragcheck.model.cases import Case
+from pytest_ragcheck.errors import InputWarning
+from pytest_ragcheck.files import display_path, relative_path
 from pytest_ragcheck.model.corpus import Corpus
-from pytest_ragcheck.model.hits import Hit
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.corpus import read_corpus
+from pytest_ragcheck.readers.decoding import read_utf8
+from pytest_ragcheck.readers.encoding_setting import EVERY_FILE, encodings_to_keep
+from pytest_ragcheck.readers.field_paths import PASSAGE_KEYS, parse_paths
 from pytest_ragcheck.readers.mapping.field_map import IGNORE, CaseMap
 from pytest_ragcheck.readers.terms import read_terms
-from pytest_ragcheck.readers.values import as_k
+from pytest_ragcheck.readers.values import as_k, key_of
 from pytest_ragcheck.running.executors import DaskExecutor
 from pytest_ragcheck.settings.discovery import case_files, find_suite
 from pytest_ragcheck.settings.options import parse_assignment, split_prompts
@@ -36,18 +41,28 @@ from pytest_ragcheck.text.wording import clip, count, first_few
 
 from .building import Builder
 from .collection import Collection
-from .config import config_file, require_same_model, stored_passage_paths
-from .embedding import NO_MODEL, Embedder
-from .index import Index
-from .manifest import CollectionEntry, Manifest, read_manifest
+from .embedding import (
+    NO_MODEL,
+    Embedder,
+    checked_prompts,
+    display_prompts,
+    measure_truncation,
+    missing_prompts_note,
+    model_name,
+    name_of,
+    prompt_flags,
+    prompts_of,
+    unknown_truncation_note,
+)
+from .index import CollectionEntry, Index, Manifest, read_manifest
 from .options import SearchOptions
 from .pool import draw_pool
-from .prompts import display_prompts, missing_prompts_note
 from .provider import require_extra
 from .search import Retriever
-from .truncation import measure_truncation, unknown_truncation_note
 
 DEFAULT_BUDGET = 40_000
+
+_HEADER = "# rag-index sets cases, corpus, index, embedder, [prompts] and [partition]. It keeps all else you add.\n"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -109,8 +124,8 @@ def build(args: argparse.Namespace) -> int:
 
 def _build(args: argparse.Namespace) -> int:
     embedder = Embedder.named(args.embedder, split_prompts(args.prompt, "--prompt"))
-    require_same_model(args.out, embedder, is_named=args.embedder is not None)
-    paths = stored_passage_paths(args.out) | passage_paths(args)
+    _require_same_model(args.out, embedder, is_named=args.embedder is not None)
+    paths = _stored_passage_paths(args.out) | passage_paths(args)
     source = read_corpus(args.corpus, paths)
     corpus = source
     cases = case_files(args.cases or [])
@@ -124,7 +139,7 @@ def _build(args: argparse.Namespace) -> int:
         corpus = _partition_by_title(corpus, args.collections or 1)
 
     def config(manifest: Manifest) -> dict[Path, str]:
-        return config_file(args.out, manifest, {"cases": cases, "corpus": args.corpus}, paths)
+        return _config_file(args.out, manifest, {"cases": cases, "corpus": args.corpus}, paths)
 
     builder = Builder(args.out, sys.stderr, extra_files=config)
     with ExitStack() as stack:
@@ -133,7 +148,7 @@ def _build(args: argparse.Namespace) -> int:
         builder.build(corpus, embedder, partition, source)
 
     code = _status(args.out)
-    command = f"pytest --rag-config={shell_path(args.out / FILE_NAME)}"
+    command = f"pytest --rag-config={shlex.quote(display_path(args.out / FILE_NAME))}"
     if not cases:
         command += " --rag-cases=CASES"
     say(f"run it: {command}")
@@ -236,9 +251,9 @@ def _collection_status(folder: Path, name: str, entry: CollectionEntry) -> tuple
 
 def repair(args: argparse.Namespace) -> int:
     """Make the full-text indexes cover every row, and clear what killed builds left."""
-    mended = Builder(args.folder, extra_files=lambda manifest: config_file(args.folder, manifest, {})).repair()
-    if mended:
-        say(f"indexed again: {first_few(mended, 20)}")
+    repaired = Builder(args.folder, extra_files=lambda manifest: _config_file(args.folder, manifest, {})).repair()
+    if repaired:
+        say(f"indexed again: {first_few(repaired, 20)}")
     else:
         say("every row was already indexed")
     return _status(args.folder)
@@ -246,24 +261,24 @@ def repair(args: argparse.Namespace) -> int:
 
 def add(args: argparse.Namespace) -> int:
     """Insert passages, replacing any that have the same id."""
-    paths = stored_passage_paths(args.folder) | passage_paths(args)
+    paths = _stored_passage_paths(args.folder) | passage_paths(args)
     added = read_corpus(args.corpus, paths)
     old_fingerprint = read_manifest(args.folder).corpus
 
     def config(manifest: Manifest) -> dict[Path, str]:
         if manifest.corpus == old_fingerprint:
-            return config_file(args.folder, manifest, {})
+            return _config_file(args.folder, manifest, {})
         if manifest.corpus == added.fingerprint:
-            return config_file(args.folder, manifest, {"corpus": args.corpus}, paths)
+            return _config_file(args.folder, manifest, {"corpus": args.corpus}, paths)
         # The added file does not hold every passage, so no one file is the index's corpus any more.
-        return config_file(args.folder, manifest, {"corpus": None})
+        return _config_file(args.folder, manifest, {"corpus": None})
 
     Builder(args.folder, sys.stderr, extra_files=config).add(added)
     return _status(args.folder)
 
 
 def search(args: argparse.Namespace) -> int:
-    """Show a query's hits, and why each stands where it does."""
+    """Show a query's hits, and why each is at its rank."""
     k = as_k(args.k, "-k")
     options = dict(map(parse_assignment, args.set))
     # Checked first, so that a key such as "k" or "scope" is refused and not taken for an argument of search().
@@ -297,3 +312,102 @@ def _explain(hit: Hit) -> str:
     if "reranked_from" in facts:
         parts.append(f"reranked from {facts['reranked_from']}")
     return ", ".join(parts)
+
+
+def _require_same_model(folder: Path, embedder: Embedder | None, is_named: bool) -> None:
+    """Refuse a build that would replace the embedder or prompts in the folder's settings only for want of a flag."""
+    path = folder / FILE_NAME
+    settings = _stored_settings(path)
+    old_name = name_of(embedder)
+    if "embedder" in settings:
+        old_name = str(settings["embedder"])
+        # The folder of a model may have gone since.
+        with suppress(InputError):
+            old_name = model_name(old_name, folder)
+    is_same = old_name == name_of(embedder)
+    if is_named and not is_same:
+        return
+    prompts = checked_prompts(settings.get("prompts", {}))
+    lost = {role: prompt for role, prompt in prompts.items() if role not in prompts_of(embedder)}
+    flags = []
+    if not is_same:
+        flags.append(f"--embedder {shlex.quote(old_name)}")
+    if lost:
+        flags.append(prompt_flags(lost))
+    if flags:
+        problem = f"this build would drop the embedder or prompts that {display_path(path)} has"
+        raise InputError(f"{problem}; to keep them add {' '.join(flags)}, or give those flags other values")
+
+
+def _stored_passage_paths(folder: Path) -> dict[str, str]:
+    """The map `[passages]` of the folder's settings. Runs read the corpus by it, so a build must too."""
+    path = folder / FILE_NAME
+    settings = _stored_settings(path)
+    return parse_paths(settings.get("passages", {}), f"[passages] of {display_path(path)}", PASSAGE_KEYS)
+
+
+def _stored_settings(path: Path) -> dict[str, Any]:
+    """The values in an index's settings file, by the usual spelling of their keys."""
+    return {key_of(key): value for key, value in _read_toml(path).unwrap().items()}
+
+
+def _read_toml(path: Path) -> Any:
+    import tomlkit
+
+    text = _HEADER
+    if path.exists():
+        text = read_utf8(path)
+    try:
+        return tomlkit.parse(text)
+    except tomlkit.exceptions.TOMLKitError as error:
+        raise InputError(f"{display_path(path)}: not valid TOML: {error}; correct or delete the file") from None
+
+
+def _config_file(
+    folder: Path, manifest: Manifest, inputs: Mapping[str, Any], passages: Mapping[str, str] | None = None
+) -> dict[Path, str]:
+    """The path and text of the ragcheck.toml that runs this index.
+
+    `inputs` sets further keys to paths, or with None removes them. `passages` is the map by which the
+    corpus was read.
+    """
+    path = folder / FILE_NAME
+    document = _read_toml(path)
+    values: dict[str, Any] = {}
+    for key, paths in inputs.items():
+        values[key] = _relative_paths(paths, folder)
+    values["index"] = "."
+    values["embedder"] = manifest.embedder
+    values["prompts"] = manifest.prompts
+    if passages:
+        values["passages"] = dict(passages)
+    values["partition"] = {"by": manifest.partition, "collections": list(manifest.collections)}
+
+    spellings = {key_of(key): key for key in document}
+    files = [*inputs.get("cases", ()), inputs.get("corpus")]
+    encodings = encodings_to_keep(folder, filter(None, files))
+    if encodings:
+        earlier = document.get(spellings.get("encoding", "encoding"), {})
+        values["encoding"] = ({EVERY_FILE: earlier} if isinstance(earlier, str) else dict(earlier)) | encodings
+    old_prompts = document.get(spellings.get("prompts", "prompts"))
+    if old_prompts and not manifest.prompts:
+        problem = f"{display_path(path)} loses its [prompts], since the index is built with none"
+        warnings.warn(f"{problem}; to use them, give --prompt to rag-index build", InputWarning, stacklevel=1)
+    for key, value in values.items():
+        if value:
+            document[spellings.get(key, key)] = value
+        elif key in spellings:
+            del document[spellings[key]]
+    return {path: document.as_string()}
+
+
+def _relative_paths(paths: Path | tuple[Path, ...] | None, folder: Path) -> str | list[str] | None:
+    if paths is None:
+        return None
+    if isinstance(paths, tuple):
+        return [_relative_path(path, folder) for path in paths]
+    return _relative_path(paths, folder)
+
+
+def _relative_path(path: Path, folder: Path) -> str:
+    return relative_path(path.resolve(), folder.resolve())

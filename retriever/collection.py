@@ -1,4 +1,7 @@
-"""One collection: a LanceDB database with one table, a vector column and a full-text index."""
+"""One collection: a LanceDB database with one table, a vector column and a full-text index.
+
+Its searches are exact, and ties go by id, so that a ranking does not depend on the order of rows or on the batch.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -7,22 +10,54 @@ from typing import Any
 
 import numpy as np
 
-from pytest_ragcheck.errors import InputError
-from pytest_ragcheck.model.corpus import Passage
+from pytest_ragcheck import InputError, Passage
 from pytest_ragcheck.text.folding import fold_text
 
-from .embedding import Vectors
+from .embedding import COSINE
+from .models import Vectors
 from .ranking import ScoredIds, ranked
-from .similarity import COSINE, PRODUCTS, lancedb_distance, similarities
 
-TABLE = "passages"
+# These similarities are dot products, since under the cosine vectors are kept at unit length.
+_PRODUCTS = (COSINE, "dot")
+# These are distances with a minus sign. Each has the order of its norm.
+_DISTANCES = {"euclidean": 2, "manhattan": 1}
+
+_IN_LANCEDB = {COSINE: "cosine", "dot": "dot", "euclidean": "l2"}
+# Bounds the memory that rows take in float64.
+_ROW_BLOCK = 4096
+
+_TABLE = "passages"
 
 _FIELDS = ("id", "text", "title", "doc")
 # The column that the full-text index covers. LanceDB finds nothing in NFD text, so it is folded first.
-_SEARCHED = "folded"
+_TEXT_COLUMN = "folded"
 # More than a float32 matrix product of unit vectors can be off by.
 _ROUNDING = 1e-5
 _QUERY_BLOCK = 64
+
+
+def similarities(name: str, vectors: Vectors, query: Vectors) -> list[float]:
+    """Each row's similarity to the query, higher being closer.
+
+    Rows are summed one by one: a matrix product rounds by position and batch size, which would break ties at random.
+    """
+    exact_query = query.astype(np.float64)
+    scores: list[float] = []
+    for start in range(0, len(vectors), _ROW_BLOCK):
+        rows = vectors[start : start + _ROW_BLOCK]
+        if name in _PRODUCTS:
+            block = (rows * exact_query).sum(axis=1)
+        else:
+            block = -np.linalg.norm(rows - exact_query, ord=_DISTANCES[name], axis=1)
+        scores.extend(block.tolist())
+    return scores
+
+
+def lancedb_distance(name: str) -> str:
+    """What LanceDB calls this similarity, or InputError if it has none like it."""
+    if name not in _IN_LANCEDB:
+        raise InputError(f"fusion=native cannot use the embedder's {name} similarity; set fusion to minmax or rrf")
+    return _IN_LANCEDB[name]
 
 
 def write_collection(path: Path, passages: Sequence[Passage], vectors: Vectors | None) -> None:
@@ -36,10 +71,10 @@ def write_collection(path: Path, passages: Sequence[Passage], vectors: Vectors |
         columns[name] = pa.array(values, pa.large_string())
     columns["page"] = pa.array([passage.page for passage in passages], pa.int64())
     folded = [fold_text(passage.content) for passage in passages]
-    columns[_SEARCHED] = pa.array(folded, pa.large_string())
+    columns[_TEXT_COLUMN] = pa.array(folded, pa.large_string())
     if vectors is not None:
         columns["vector"] = pa.FixedSizeListArray.from_arrays(pa.array(vectors.reshape(-1)), vectors.shape[1])
-    lancedb.connect(path).create_table(TABLE, pa.table(columns))
+    lancedb.connect(path).create_table(_TABLE, pa.table(columns))
     # Only now: an index made before its rows covers none of them.
     Collection(path.name, path).index_text()
 
@@ -53,10 +88,10 @@ class Collection:
         self.name = name
         self._similarity = similarity
         # Connecting would create a missing folder.
-        if not (path / f"{TABLE}.lance").is_dir():
+        if not (path / f"{_TABLE}.lance").is_dir():
             raise InputError(f"the collection {name!r} is missing ({path}); build the index again")
         try:
-            self._table = lancedb.connect(path).open_table(TABLE)
+            self._table = lancedb.connect(path).open_table(_TABLE)
             self.rows: int = self._table.count_rows()
         except (OSError, ValueError, RuntimeError) as error:
             raise InputError(f"the collection {name!r} is damaged ({error}); build the index again") from None
@@ -67,14 +102,14 @@ class Collection:
 
         # The defaults drop long identifiers, and do not split Chinese, Japanese or Thai.
         config = FTS(base_tokenizer="icu/split", max_token_length=None, stem=True, remove_stop_words=True)
-        self._table.create_index(_SEARCHED, config=config, replace=True)
+        self._table.create_index(_TEXT_COLUMN, config=config, replace=True)
         if self.indexed_rows != self.rows:
             raise RuntimeError(f"the full-text index of {self.name} covers {self.indexed_rows} of {self.rows} rows")
 
     @property
     def indexed_rows(self) -> int:
         """How many rows the full-text index covers."""
-        stats = self._table.index_stats(f"{_SEARCHED}_idx")
+        stats = self._table.index_stats(f"{_TEXT_COLUMN}_idx")
         if stats is None:
             return 0
         return int(self.rows - stats.num_unindexed_rows)
@@ -125,7 +160,7 @@ class Collection:
         return {id: position for position, id in enumerate(self._ids)}
 
     @cached_property
-    def _greatest_length(self) -> float:
+    def _max_norm(self) -> float:
         if self._similarity == COSINE:
             return 1.0
         return float(np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors).max()))
@@ -144,12 +179,12 @@ class Collection:
         cut = max(0, len(self._ids) - depth)
         for start in range(0, len(queries), _QUERY_BLOCK):
             block = np.stack(queries[start : start + _QUERY_BLOCK])
-            if self._similarity in PRODUCTS:
+            if self._similarity in _PRODUCTS:
                 scores = block @ self.vectors.T
             else:
                 scores = np.asarray([similarities(self._similarity, self.vectors, query) for query in block])
             for query, rough_scores in zip(block, scores, strict=True):
-                rounding = _ROUNDING * self._greatest_length * float(np.linalg.norm(query))
+                rounding = _ROUNDING * self._max_norm * float(np.linalg.norm(query))
                 threshold = np.partition(rough_scores, cut)[cut] - rounding
                 yield np.flatnonzero(rough_scores >= threshold).tolist()
 
@@ -185,4 +220,4 @@ def _match(query: str) -> Any:
     from lancedb.query import MatchQuery
 
     # As plain text, quotes and operators in a query would be syntax.
-    return MatchQuery(fold_text(query), _SEARCHED)
+    return MatchQuery(fold_text(query), _TEXT_COLUMN)

@@ -1,35 +1,113 @@
-"""Text to vectors, cached on disk by model, revision, prompt and text."""
+"""Text to vectors: the embedder, the prompts that it puts before texts, and the count of passages that it truncates.
+
+Vectors are cached on disk by model, revision, prompt and text. Token counts are cached beside them.
+"""
 
 import hashlib
 import json
 import os
+import re
+import shlex
+import sqlite3
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any, Literal, TextIO
+from typing import Any, TextIO
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck import InputError, Passage
 from pytest_ragcheck.running.executors import Executor
+from pytest_ragcheck.settings.converters import parse_prompts
+from pytest_ragcheck.text.wording import count
 
-from .back_ends import ONNX, ONNX_SUFFIX, ONNX_VERSION, bare_name, load_onnx, require_back_end, uses_onnx
 from .hub import Revision
-from .model_cache import CachedModel, model_identity
-from .model_files import ModelFiles, Source
-from .models import RUNNING, batches, canonical_name, load_model
-from .prompts import Prompts, checked_prompts, display_prompts, missing_prompts, own_prompts
-from .similarity import COSINE, own_similarity
+from .models import (
+    MODEL_LOCK,
+    CachedModel,
+    ModelFiles,
+    Role,
+    Source,
+    Vectors,
+    batches,
+    canonical_name,
+    load_embedder,
+)
+from .onnx_backend import EXPORT_VERSION, ONNX, ONNX_SUFFIX, load_onnx, require_onnx_extra, uses_onnx
+
+Prompts = Mapping[str, str]
+
+# The names under which a model may keep its prompt for passages, in the order that encode_document documents.
+_DOCUMENT_NAMES = ("document", "passage", "corpus")
+_E5_PROMPTS = {"query": "query: ", "document": "passage: "}
+# These have a task's description before a query, and nothing before a passage.
+_E5_INSTRUCT_PROMPTS = {"query": "Instruct: YOUR TASK\nQuery: "}
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 NO_MODEL = "none"
 
-Vectors = NDArray[np.float32]
-Role = Literal["query", "document"]
+COSINE = "cosine"
+# As sentence-transformers names them.
+SIMILARITIES = (COSINE, "dot", "euclidean", "manhattan")
+
+# Bounds the memory that the tokenizer takes.
+_TOKENIZER_BATCH = 4096
+
+
+def checked_prompts(given: object) -> dict[str, str]:
+    """The prompts by role, in one order. An empty one is kept, since it turns off the model's own."""
+    prompts = parse_prompts(given, "the prompts")
+    return {role: prompts[role] for role in ("query", "document") if role in prompts}
+
+
+def display_prompts(prompts: Prompts) -> str:
+    """The prompts for a message, in quotes so that a space at the end shows."""
+    if not prompts:
+        return "no prompts"
+    return ", ".join(_assignments(prompts))
+
+
+def _own_prompts(settings: Mapping[str, Any], document_names: Sequence[str] = _DOCUMENT_NAMES) -> dict[str, str]:
+    """The prompt of each role in a model's config_sentence_transformers.json, or "" where it has none."""
+    saved = settings.get("prompts") or {}
+    # The library saves an empty "document" prompt with every model, so only one with text hides the later names.
+    document = next((saved[name] for name in document_names if saved.get(name)), "")
+    return {"query": str(saved.get("query") or ""), "document": str(document)}
+
+
+def missing_prompts_error(model: str, missing: Prompts) -> InputError:
+    """The error for an E5 model without prompts, with the settings and flags to paste."""
+    problem = f"E5 models are trained with prompts, and {model} has no {' or '.join(missing)} prompt of its own"
+    setting = f"set {' and '.join(_assignments(missing))} in [prompts], or give rag-index build {prompt_flags(missing)}"
+    return InputError(f'{problem}; give those that production uses, or "" for none: {setting}')
+
+
+def missing_prompts_note(model: str, missing: Prompts) -> str:
+    """The note for a stored index that was built without these prompts."""
+    problem = f"E5 models are trained with prompts, and the index has no {' or '.join(missing)} prompt for {model}"
+    return f"{problem}; if production uses them, build it again with {prompt_flags(missing)}"
+
+
+def prompt_flags(prompts: Prompts) -> str:
+    """The flags of rag-index build that give these prompts, quoted for a shell."""
+    return " ".join(f"--prompt {role}={shlex.quote(prompt)}" for role, prompt in prompts.items())
+
+
+def _assignments(prompts: Prompts) -> list[str]:
+    return [f"{role}={json.dumps(prompt, ensure_ascii=False)}" for role, prompt in prompts.items()]
+
+
+def _own_similarity(settings: Mapping[str, Any], model: str) -> str:
+    """The similarity in a model's config_sentence_transformers.json, or the cosine if it names none."""
+    name = settings.get("similarity_fn_name") or COSINE
+    if name not in SIMILARITIES:
+        problem = f"the embedder {model} has the similarity {name!r}, and not one of {', '.join(SIMILARITIES)}"
+        raise InputError(f"{problem}; name another model, or test it in your own retriever with --rag-retriever")
+    return str(name)
 
 
 def model_name(given: str | None, start: Path = Path()) -> str:
@@ -44,7 +122,7 @@ def model_name(given: str | None, start: Path = Path()) -> str:
     if given.lower() == ONNX and not os.path.isdir(start / given):
         return DEFAULT_MODEL + ONNX_SUFFIX
     if uses_onnx(given):
-        bare = bare_name(given)
+        bare = given.removesuffix(ONNX_SUFFIX)
         if bare.lower() in ("", NO_MODEL, ONNX) or uses_onnx(bare):
             raise InputError(
                 f"the embedder {given} names no model; write MODEL{ONNX_SUFFIX}, or {ONNX} for the default"
@@ -81,7 +159,7 @@ class Embedder(CachedModel):
         if prompts is not None:
             self.prompts = checked_prompts(prompts)
         # Whether a stored index, and not the model's files, says how to embed.
-        self.follows_an_index = False
+        self.is_from_index = False
 
     @classmethod
     def named(cls, given: str | None, prompts: Prompts | None = None) -> "Embedder | None":
@@ -97,7 +175,7 @@ class Embedder(CachedModel):
     def as_in_index(self, spec: VectorSpec | None) -> "Embedder":
         """A copy that embeds as an index was built. An index of formats 1 to 3 has no spec."""
         embedder = copy(self)
-        embedder.follows_an_index = True
+        embedder.is_from_index = True
         vars(embedder).pop("spec", None)
         if spec:
             embedder.spec = spec
@@ -107,20 +185,20 @@ class Embedder(CachedModel):
     @property
     def model(self) -> str:
         """The model's hub name or folder, without ":onnx"."""
-        return bare_name(self.name)
+        return self.name.removesuffix(ONNX_SUFFIX)
 
     @cached_property
     def spec(self) -> VectorSpec:
         """The revision, prompts and similarity in use."""
         revision = self.source if isinstance(self.source, Revision) else None
         own = self._own_settings()
-        if self.follows_an_index:
+        if self.is_from_index:
             # Those formats were built with the cosine, and with no own prompt but those named "query" and "document".
-            return VectorSpec(revision, own_prompts(own, ("document",)) | self.prompts, COSINE)
-        return VectorSpec(revision, own_prompts(own) | self.prompts, own_similarity(own, self.model))
+            return VectorSpec(revision, _own_prompts(own, ("document",)) | self.prompts, COSINE)
+        return VectorSpec(revision, _own_prompts(own) | self.prompts, _own_similarity(own, self.model))
 
     def _own_settings(self) -> dict[str, Any]:
-        """Those of a hub model are kept beside its vectors, so that the vectors serve without the model's files."""
+        """The model's saved settings. A hub model's are cached, so that its vectors can be used without its files."""
         if isinstance(self.source, Path):
             return ModelFiles.of(self.source).own_settings()
         with self.cache() as db:
@@ -134,22 +212,34 @@ class Embedder(CachedModel):
         return settings
 
     def missing_prompts(self) -> dict[str, str]:
-        """The prompts that models of this name are trained with, and that neither the user nor the model gives."""
-        return missing_prompts(self.model, self.prompts, self.spec.prompts)
+        """The usual prompts of a model that is named as an E5 model, where neither the user nor the model gives one."""
+        words = re.split(r"[^a-z0-9]+", Path(self.model).name.lower())
+        if "e5" not in words:
+            return {}
+        usual = _E5_INSTRUCT_PROMPTS if "instruct" in words else _E5_PROMPTS
+        return {role: usual[role] for role in usual if role not in self.prompts and not self.spec.prompts[role]}
 
     @cached_property
     def identity(self) -> str:
-        """That of the model, and of the back end: the vectors of one are never taken for the other's."""
-        identity = model_identity(self.model)
+        """The model's identity, with a suffix on ONNX, so that one back end's index is not taken for the other's."""
+        identity = super().identity
         if uses_onnx(self.name):
-            return f"{identity}{ONNX_SUFFIX}-{ONNX_VERSION}"
+            # Stored indexes record this suffix.
+            return f"{identity}{ONNX_SUFFIX}-1"
         return identity
+
+    @property
+    def cache_key(self) -> str:
+        """The model's identity with its revision and, on ONNX, the version of the export."""
+        if uses_onnx(self.name):
+            return f"{super().cache_key}#{EXPORT_VERSION}"
+        return super().cache_key
 
     def embed(
         self, texts: Sequence[str], role: Role, progress: TextIO | None = None, executor: Executor | None = None
     ) -> Vectors:
-        """One vector for each text. Those that the cache lacks are computed and added to it."""
-        require_back_end(self.name)
+        """One vector for each text. Those that are not in the cache are computed and added to it."""
+        require_onnx_extra(self.name)
         texts = [unicodedata.normalize("NFC", text) for text in texts]
         keys = {text: self.key(role, text) for text in sorted(texts, key=len, reverse=True)}
         stored = self._outputs(keys, partial(self.encode, role), progress=progress, executor=executor)
@@ -157,12 +247,13 @@ class Embedder(CachedModel):
         return np.frombuffer(joined, dtype="<f4").reshape(len(texts), -1)
 
     def encode(self, role: Role, texts: list[str]) -> Vectors:
-        """Run the model, past the cache."""
+        """The model's vector for each text, without the cache."""
         prompt = self.spec.prompts[role]
         unit_length = self.spec.similarity == COSINE
-        with RUNNING:
+        with MODEL_LOCK:
             if uses_onnx(self.name):
-                return load_onnx(self.name, self.source, self.identity).encode(role, texts, prompt, unit_length)
+                exported = load_onnx(self.model, self.source, self.cache_key, prompt)
+                return exported.encode(role, texts, prompt, unit_length)
             model = self.load()
             encode = model.encode_query if role == "query" else model.encode_document
             found: dict[str, Any] = {}
@@ -217,9 +308,87 @@ def prompts_of(embedder: Embedder | None) -> dict[str, str]:
 
 @cache
 def _load(source: Source, identity: str) -> Any:
-    remedy = "name a sentence-transformers model or its folder, or none for full-text search alone"
-    files = ModelFiles.of(source)
-    model = load_model("SentenceTransformer", files, "embedder", remedy)
-    # sentence-transformers 5.0 does not read this setting, and its vectors share a cache with those of later releases.
-    model.truncate_dim = files.kept_dimensions()
-    return model
+    return load_embedder(ModelFiles.of(source))
+
+
+@dataclass(frozen=True)
+class Truncation:
+    """Of some passages, how many the model cuts, and at how many tokens."""
+
+    passages: int
+    cut: int
+    max_tokens: int
+
+    def __str__(self) -> str:
+        share = f"{self.cut / self.passages:.0%}"
+        if self.cut and share == "0%":
+            share = "under 1%"
+        elif self.cut < self.passages and share == "100%":
+            share = "over 99%"
+        passages = f"{self.cut:,} of {count(self.passages, 'passage')}"
+        text = f"the embedder cuts {passages} ({share}) at {self.max_tokens:,} tokens"
+        if self.cut:
+            text += ", and vector search cannot see the rest; split them, or use a model that reads more"
+        return text
+
+
+def unknown_truncation_note(embedder: Embedder) -> str:
+    """The note for an embedder of which `measure_truncation` returns None."""
+    reason = f"no tokenizer.json and length limit of {embedder.name} were found"
+    return f"it is not known how many passages the embedder cuts: {reason}"
+
+
+def measure_truncation(embedder: Embedder, passages: Iterable[Passage], may_download: bool) -> Truncation | None:
+    """How many of these passages the embedder cuts, or None if neither the cache nor the model's files can tell."""
+    texts = [unicodedata.normalize("NFC", passage.content) for passage in passages]
+    with embedder.cache() as db:
+        db.execute("CREATE TABLE IF NOT EXISTS lengths (key BLOB PRIMARY KEY, tokens INT, max_tokens INT)")
+        lengths = {}
+        missing = []
+        for text in dict.fromkeys(texts):
+            key = embedder.key("document", text)
+            row = db.execute("SELECT tokens, max_tokens FROM lengths WHERE key = ?", (key,)).fetchone()
+            if row is None:
+                missing.append(text)
+            else:
+                lengths[text] = row
+        if missing:
+            # With every vector cached a run needs no network, and these counts must not make it need one.
+            download = may_download and not embedder.has_cached(missing, "document")
+            # If the model is needed and is not whole, loading it says so.
+            with suppress(InputError):
+                files = ModelFiles.of(embedder.source, download)
+                lengths.update(_count_and_cache(db, embedder, files, missing))
+
+    cut = 0
+    max_tokens = 0
+    for text in texts:
+        if text not in lengths:
+            return None
+        tokens, max_tokens = lengths[text]
+        if tokens > max_tokens:
+            cut += 1
+    return Truncation(len(texts), cut, max_tokens)
+
+
+def _count_and_cache(
+    db: sqlite3.Connection, embedder: Embedder, files: ModelFiles, texts: list[str]
+) -> dict[str, tuple[int, int]]:
+    """Each text's tokens and the model's limit, or nothing if the files do not give them."""
+    max_tokens = files.max_tokens()
+    if max_tokens is None:
+        return {}
+    prompt = embedder.spec.prompts["document"]
+    lengths = {}
+    for start in range(0, len(texts), _TOKENIZER_BATCH):
+        block = texts[start : start + _TOKENIZER_BATCH]
+        counts = files.count_tokens([prompt + text for text in block])
+        if counts is None:
+            return {}
+        rows = []
+        for text, tokens in zip(block, counts, strict=True):
+            lengths[text] = (tokens, max_tokens)
+            rows.append((embedder.key("document", text), tokens, max_tokens))
+        with db:
+            db.executemany("INSERT OR IGNORE INTO lengths VALUES (?, ?, ?)", rows)
+    return lengths

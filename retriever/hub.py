@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck import InputError
 from pytest_ragcheck.files import cache_dir, write_files
 from pytest_ragcheck.text.wording import clip, describe, first_few
 
@@ -81,7 +81,7 @@ def find_revision(name: str, organisation: str) -> Revision:
     return revision
 
 
-def complete_settings(revision: Revision, download: bool = True) -> None:
+def fetch_settings_files(revision: Revision, download: bool = True) -> None:
     """Bring all the revision's settings files into the cache, or raise InputError."""
     try:
         listed = _listed_files(revision, download)
@@ -91,14 +91,7 @@ def complete_settings(revision: Revision, download: bool = True) -> None:
         if unknown:
             raise _incomplete(revision, unknown, error) from None
         return
-    _fetch(revision, [name for name in listed if _is_settings_file(name)], download)
-
-
-def fetch_file(revision: Revision, name: str) -> None:
-    """Bring one more file into the cache, unless the revision has no such file."""
-    listed = _kept_listing(revision)
-    if listed is None or name in listed:
-        _fetch(revision, [name], download=True)
+    _download_missing(revision, [name for name in listed if _is_settings_file(name)], download)
 
 
 def _repository_folder(repository: str) -> Path:
@@ -145,23 +138,15 @@ def _ask_hub(repository: str, branch_or_commit: str) -> tuple[Revision, list[str
 
 
 def _listing_path(revision: Revision) -> Path:
-    """Under HF_HOME, in its folder for other libraries, so that the list is copied and restored with the models."""
+    """The file that lists a revision's files. It is under HF_HOME, so that it is copied with the models."""
     from huggingface_hub import constants
 
     return Path(constants.HF_ASSETS_CACHE) / "pytest-ragcheck" / "files" / f"{revision.commit}.json"
 
 
-def _kept_listing(revision: Revision) -> list[str] | None:
-    try:
-        return list(json.loads(_listing_path(revision).read_bytes()))
-    except (OSError, ValueError):
-        return None
-
-
 def _listed_files(revision: Revision, download: bool) -> list[str]:
-    listed = _kept_listing(revision)
-    if listed:
-        return listed
+    with suppress(OSError, ValueError):
+        return list(json.loads(_listing_path(revision).read_bytes()))
     # Later releases of the library keep the list of a model that was downloaded whole.
     with suppress(Exception):
         from huggingface_hub import get_cached_repo_tree
@@ -180,7 +165,7 @@ def _is_settings_file(name: str) -> bool:
     return bool(in_a_module and _SETTINGS_FILE.fullmatch(path.name))
 
 
-def _fetch(revision: Revision, names: Sequence[str], download: bool) -> None:
+def _download_missing(revision: Revision, names: Sequence[str], download: bool) -> None:
     missing = [name for name in names if not (revision.folder / name).is_file()]
     for done, name in enumerate(missing):
         from huggingface_hub import hf_hub_download
@@ -198,7 +183,7 @@ def _fetch(revision: Revision, names: Sequence[str], download: bool) -> None:
 
 
 def _unaccounted_files(revision: Revision) -> list[str]:
-    """For want of a list: the files whose absence changes a model, and that are neither cached nor noted as absent."""
+    """The files whose absence would change a model, and that are neither in the cache nor noted there as absent."""
     from huggingface_hub import try_to_load_from_cache
 
     names = ["modules.json"]

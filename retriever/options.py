@@ -1,13 +1,14 @@
-"""The reference retriever's options."""
+"""The options of a search, such as its mode, fusion and reranker, and what follows from them."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path, PurePath
 from typing import Any
 
-from pytest_ragcheck.errors import InputError, suggest
+from pytest_ragcheck import InputError
+from pytest_ragcheck.errors import suggest
 from pytest_ragcheck.readers.values import as_flag, as_number, as_whole
-from pytest_ragcheck.settings.values import Options
 from pytest_ragcheck.text.wording import clip
 
 from .reranking import DEFAULT_RERANKER, reranker_name
@@ -37,7 +38,7 @@ class SearchOptions:
     rerank_depth: int = 20
 
     @classmethod
-    def parse(cls, options: Options, has_vectors: bool, start: Path = Path()) -> "SearchOptions":
+    def parse(cls, options: Mapping[str, Any], has_vectors: bool, start: Path = Path()) -> "SearchOptions":
         """The options that a user gave, or InputError if this retriever cannot run them.
 
         A reranker's relative folder is looked for under `start`.

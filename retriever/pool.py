@@ -1,28 +1,30 @@
-"""A pool: every title that holds gold, and other titles up to a budget."""
+"""A pool: a smaller corpus of every title that contains gold, and other titles as distractors up to a budget.
+
+Titles are taken whole, so that a gold passage still competes with its neighbours.
+"""
 
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pytest_ragcheck import Case
 from pytest_ragcheck.gold.documents import documents_of
 from pytest_ragcheck.gold.forbidden import ForbiddenName
 from pytest_ragcheck.gold.locating import Locator
-from pytest_ragcheck.model.cases import Case
 from pytest_ragcheck.model.corpus import Corpus
-from pytest_ragcheck.model.gold import Gold
 
 
 @dataclass(frozen=True)
 class Pool:
-    """The passages that were drawn, and how they stand to the gold."""
+    """The passages that were drawn, and how much of them is gold."""
 
     corpus: Corpus
     gold_titles: int
-    # The passages of the gold titles: the least that a pool can hold.
+    # The passages of the gold titles: the least that a pool can contain.
     floor: int
-    # Gold that the corpus lacks.
-    stale: tuple[Gold, ...]
+    # The gold entries that are missing from the corpus, as messages show them.
+    stale: tuple[str, ...]
 
     @property
     def distractors(self) -> int:
@@ -35,31 +37,26 @@ def draw_pool(corpus: Corpus, cases: Sequence[Case], budget: int, seed: int) -> 
     sizes = Counter(passage.unit for passage in corpus)
     gold_titles, stale = _locate_gold(corpus, cases)
     # Left out, a forbidden passage could never be returned, and its case would pass for nothing.
-    kept = gold_titles | _forbidden_titles(corpus, cases) | _namesake_titles(corpus, cases)
+    kept = gold_titles | _forbidden_titles(corpus, cases) | _same_name_titles(corpus, cases)
     room = budget - _passage_count(kept, sizes)
-    for title in _shuffled(sizes.keys() - kept, seed):
+    for title in _stable_shuffle(sizes.keys() - kept, seed):
         if sizes[title] <= room:
             kept.add(title)
             room -= sizes[title]
-    passages = []
-    for passage in corpus:
-        if passage.unit in kept:
-            passages.append(passage)
-    return Pool(Corpus(passages), len(gold_titles), _passage_count(gold_titles, sizes), tuple(stale))
+    drawn = Corpus(passage for passage in corpus if passage.unit in kept)
+    return Pool(drawn, len(gold_titles), _passage_count(gold_titles, sizes), tuple(stale))
 
 
-def _locate_gold(corpus: Corpus, cases: Sequence[Case]) -> tuple[set[str], list[Gold]]:
-    """The titles that hold gold, and the gold that the corpus lacks."""
+def _locate_gold(corpus: Corpus, cases: Sequence[Case]) -> tuple[set[str], list[str]]:
+    """The titles that contain gold, and the gold that is missing from the corpus."""
     locate = Locator(corpus)
-    gold: list[Gold] = []
-    for case in cases:
-        gold.extend(case.relevant)
+    gold = [entry for case in cases for entry in case.relevant]
     titles = set()
     stale = []
     for entry in dict.fromkeys(gold):
         passages = locate(entry)
         if not passages:
-            stale.append(entry)
+            stale.append(str(entry))
         for passage in passages:
             titles.add(passage.unit)
     return titles, stale
@@ -76,8 +73,8 @@ def _forbidden_titles(corpus: Corpus, cases: Sequence[Case]) -> set[str]:
     return titles
 
 
-def _namesake_titles(corpus: Corpus, cases: Sequence[Case]) -> set[str]:
-    """The documents that a gold name fits alike. With only one of them in the pool, the name would seem to mean it."""
+def _same_name_titles(corpus: Corpus, cases: Sequence[Case]) -> set[str]:
+    """The titles of documents that share a gold name. With only one in the pool, the name would seem to mean it."""
     names: set[str] = set()
     for case in cases:
         for entry in case.relevant:
@@ -96,6 +93,6 @@ def _passage_count(titles: set[str], sizes: Counter[str]) -> int:
     return sum(sizes[title] for title in titles)
 
 
-def _shuffled(titles: set[str], seed: int) -> list[str]:
-    """Ordered by hash, so that the order of the corpus does not matter."""
+def _stable_shuffle(titles: set[str], seed: int) -> list[str]:
+    """The titles in the order of a hash, so that the order of the corpus does not matter."""
     return sorted(titles, key=lambda title: hashlib.sha256(f"{seed}\0{title}".encode()).digest())

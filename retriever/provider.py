@@ -6,9 +6,8 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck import InputError, TermList
 from pytest_ragcheck.model.corpus import Corpus, Partition
-from pytest_ragcheck.model.terms import TermList
 from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.running.executors import Executor
 from pytest_ragcheck.settings.values import Settings
@@ -30,10 +29,6 @@ def provide(
         settings = replace(settings, embedder=model_name(settings.embedder, working_folder))
     retriever = _make(settings, corpus, lists, executor)
     retriever.working_folder = working_folder
-    is_on_a_worker = settings.scheduler is not None and executor is None
-    if is_on_a_worker:
-        # One with a cache of its own has an index to build, which must not count against a search's timeout.
-        retriever.prepare(settings.options)
     return retriever
 
 

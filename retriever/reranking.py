@@ -11,12 +11,10 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_ragcheck.errors import InputError
+from pytest_ragcheck import InputError
 from pytest_ragcheck.text.wording import clip
 
-from .model_cache import CachedModel
-from .model_files import ModelFiles, Source
-from .models import RUNNING, batches, canonical_name, load_model
+from .models import MODEL_LOCK, CachedModel, ModelFiles, Source, batches, canonical_name, load_model
 
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
@@ -43,26 +41,26 @@ class Reranker(CachedModel):
     organisation = "cross-encoder"
 
     def check(self) -> None:
-        """Raise InputError unless this is a cross-encoder that loads. One with scores in the cache has shown that."""
+        """Raise InputError unless this is a cross-encoder that loads. One with scores in the cache is not loaded."""
         if not self._has_outputs():
-            with RUNNING:
+            with MODEL_LOCK:
                 self.load()
 
     def load(self) -> Any:
         """The CrossEncoder, which each process loads once."""
         return _load(self.name, self.source, self.identity)
 
-    def scores(self, pairs: Sequence[Pair], progress: TextIO | None = None, afresh: bool = False) -> list[float]:
-        """One score for each pair, higher being better. With `afresh` the model runs on all, cached or not."""
+    def scores(self, pairs: Sequence[Pair], progress: TextIO | None = None, recompute: bool = False) -> list[float]:
+        """One score for each pair, higher being better. With `recompute` the model runs on all, cached or not."""
         pairs = [(unicodedata.normalize("NFC", query), unicodedata.normalize("NFC", text)) for query, text in pairs]
         keys = {pair: _key(pair) for pair in pairs}
-        outputs = self._outputs(keys, self.predict, progress=progress, afresh=afresh)
+        outputs = self._outputs(keys, self.predict, progress=progress, recompute=recompute)
         joined = b"".join(outputs[pair] for pair in pairs)
         return list(np.frombuffer(joined, dtype="<f4").tolist())
 
     def predict(self, pairs: list[Pair]) -> NDArray[np.float32]:
-        """Run the model, past the cache."""
-        with RUNNING:
+        """The model's score for each pair, without the cache."""
+        with MODEL_LOCK:
             model = self.load()
             from torch.nn import Identity
 
@@ -98,8 +96,8 @@ def _load(name: str, source: Source, identity: str) -> Any:
 
 
 def _require_trained_head(name: str, architectures: Sequence[str], files: ModelFiles) -> None:
-    """The library loads any transformer as a cross-encoder, and gives it a random head if it has none."""
-    if files.saved_as() == "CrossEncoder":
+    """Refuse a model that has no scoring head, since the library would load it with a random one."""
+    if files.own_settings().get("model_type") == "CrossEncoder":
         return
     for architecture in architectures:
         if architecture.endswith("ForSequenceClassification"):

@@ -1,44 +1,61 @@
-"""The retriever as its users and the plugin see it."""
+"""`Retriever`, which joins the index, the branches and the stages, and describes itself to the plugin."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-from pytest_ragcheck.errors import InputError, suggest
+from pytest_ragcheck import Branch, Description, Hit, InputError, Passage, TermList
+from pytest_ragcheck.errors import suggest
 from pytest_ragcheck.files import cache_dir
-from pytest_ragcheck.model.branches import Branch
-from pytest_ragcheck.model.corpus import Corpus, Passage
-from pytest_ragcheck.model.description import Description
-from pytest_ragcheck.model.hits import Hit
-from pytest_ragcheck.model.terms import TermList
+from pytest_ragcheck.model.corpus import Corpus
 from pytest_ragcheck.readers.corpus import parse_passage
 from pytest_ragcheck.readers.values import as_list, as_whole
 from pytest_ragcheck.running.executors import Executor
-from pytest_ragcheck.settings.values import Options
+from pytest_ragcheck.text.wording import count, first_few
 
-from .back_ends import require_back_end
-from .boost import Booster
-from .branches import Branches
+from .branches import Branches, ScopedQuery, find_candidates
 from .building import Builder, with_default_collection
-from .candidates import ScopedQuery, find_candidates
-from .embedding import DEFAULT_MODEL, Embedder
-from .explaining import explained_hits
+from .collection import lancedb_distance
+from .embedding import (
+    DEFAULT_MODEL,
+    Embedder,
+    Prompts,
+    measure_truncation,
+    missing_prompts_note,
+    unknown_truncation_note,
+)
 from .index import Index
-from .notes import embedder_notes, term_notes
+from .onnx_backend import require_onnx_extra
 from .options import SearchOptions
-from .prompts import Prompts
+from .ranking import Booster
 from .reranking import Reranker
-from .similarity import lancedb_distance
-from .stages import Stages, Trace
+from .stages import Stages, Trace, explained_hits
 
 Scope = Sequence[str] | None
 
 
 class Retriever:
-    """Hybrid search over a corpus, made by `from_passages` or `from_index`.
+    """Hybrid search over a corpus: vector and full-text branches, fusion, a term-list boost and a reranker.
 
-    Both search methods take the fields of `SearchOptions` as keywords.
+    Make one with `from_passages` or `from_index`. `search` and `search_batch` take these options as keywords:
+
+        mode: "hybrid", "vector", "fts" or "bm25". The default is "hybrid", or "fts" with no embedder.
+        fusion: how the hybrid joins its branches: "minmax" (the default), "rrf" or "native".
+        weight: the vector branch's share under "minmax" (0.6).
+        depth: how many candidates each branch gives (100).
+        merge: how collections are joined: "global" (the default), "cosine", "interleave" or "quota".
+        boost, margin: the score added to the best term list's passages (0.25), and the lead that it must exceed (1).
+        rerank, rerank_depth: True or a cross-encoder's name or folder (False), and the candidates that it scores (20).
+
+    Attributes:
+        working_folder: where a reranker's relative folder starts. A Dask worker's own directory is not the run's.
+
+    Example:
+        >>> passages = [{"id": "a", "text": "We send a credit note."}, {"id": "b", "text": "Descale the kettle."}]
+        >>> retriever = Retriever.from_passages(passages, embedder="none")
+        >>> [hit.id for hit in retriever.search("credit note", k=5)]
+        ['a']
     """
 
     def __init__(
@@ -56,14 +73,13 @@ class Retriever:
         self._progress = progress
         self._rerankers: dict[str, Reranker] = {}
         self._next_search_is_timed = False
-        # Where a reranker's relative folder starts. A Dask worker's own working directory is not that of the run.
         self.working_folder = Path()
 
     @classmethod
     def from_index(
         cls, index: Index | Path | str, *, lists: Sequence[TermList] = (), progress: TextIO | None = None
     ) -> "Retriever":
-        """Search a folder that rag-index built."""
+        """A retriever over a folder that rag-index built. `lists` are the term lists of the boost."""
         if not isinstance(index, Index):
             index = Index(Path(index))
         return cls(index.corpus, lambda: index, index.embedder, lists, progress)
@@ -80,7 +96,12 @@ class Retriever:
         progress: TextIO | None = None,
         executor: Callable[[], Executor] | None = None,
     ) -> "Retriever":
-        """Search these passages. Their index is built at the first search, unless `folder` or the cache holds it."""
+        """A retriever over these passages, each a `Passage` or a mapping with at least "id" and "text".
+
+        The index is built at the first search, in `folder` or else in the cache, unless it is there already.
+        `embedder` is a sentence-transformers model's name or folder, perhaps with ":onnx", or "none". `prompts` go
+        before each "query" and "document", and `lists` are the term lists of the boost.
+        """
         given = _as_corpus(passages)
         if len(given) == 0 or len(given.by_id) < len(given):
             raise InputError("the retriever needs at least one passage, and each with an id of its own")
@@ -103,7 +124,7 @@ class Retriever:
     def search_batch(
         self, queries: Sequence[str], k: int = 10, *, scopes: Sequence[Scope] | None = None, **options: Any
     ) -> list[list[Hit]]:
-        """The best k hits for each query. `scopes`, if given, holds one scope for each."""
+        """The best k hits for each query. `scopes`, if given, has one scope for each."""
         parsed = self._parse_options(options)
         k = as_whole(k, "k", 1)
         if not scopes:
@@ -119,10 +140,10 @@ class Retriever:
         traces: Iterable[Trace] = map(stages.fuse_and_boost, scoped_queries, found)
         if parsed.rerank:
             # A timed search pays for its scores, as it would in production.
-            traces = stages.rerank(list(traces), self._reranker(parsed.rerank), self._progress, afresh=is_timed)
+            traces = stages.rerank(list(traces), self._reranker(parsed.rerank), self._progress, recompute=is_timed)
         return [explained_hits(trace, self._corpus, k) for trace in traces]
 
-    def rag_describe(self, options: Options) -> Description:
+    def rag_describe(self, options: Mapping[str, Any]) -> Description:
         """What the plugin may know of this retriever when it runs with these options."""
         parsed = self._parse_options(options)
         branches = {}
@@ -140,20 +161,20 @@ class Retriever:
             corpus=self._corpus,
             branches=branches,
             databases=databases,
-            notes=(*term_notes(self._booster), *embedder_notes(self._embedder, self._corpus, parsed)),
+            notes=(*_term_notes(self._booster), *_embedder_notes(self._embedder, self._corpus, parsed)),
             check=self._parse_options,
             prepare=self.prepare,
             forget=self._forget,
         )
 
-    def prepare(self, options: Options) -> None:
+    def prepare(self, options: Mapping[str, Any]) -> None:
         """Check the models, and build or open the index, ahead of the first search with these options."""
         parsed = self._parse_options(options)
         # First, so that a mistyped name does not wait for a build.
         if parsed.rerank:
             self._reranker(parsed.rerank).check()
         if parsed.needs_vectors and self._embedder:
-            require_back_end(self._embedder.name)
+            require_onnx_extra(self._embedder.name)
         if parsed.needs_index:
             index = self._branches.index
             if parsed.needs_vectors:
@@ -161,7 +182,7 @@ class Retriever:
                 if parsed.native:
                     lancedb_distance(embedder.spec.similarity)
 
-    def _parse_options(self, options: Options) -> SearchOptions:
+    def _parse_options(self, options: Mapping[str, Any]) -> SearchOptions:
         return SearchOptions.parse(options, self._embedder is not None, self.working_folder)
 
     def _forget(self, timed: bool = False) -> None:
@@ -169,7 +190,7 @@ class Retriever:
         self._next_search_is_timed = timed
 
     def _reranker(self, name: str) -> Reranker:
-        """One for each model, since to tell a folder's identity takes reading it all."""
+        """The reranker of this name. It is kept, since a folder's identity is a hash of all its files."""
         return self._rerankers.setdefault(name, Reranker(name))
 
     def _collections(self, scope: Scope) -> Sequence[str]:
@@ -204,10 +225,31 @@ def _as_embedder(embedder: Embedder | str, prompts: Prompts | None) -> Embedder 
 def _as_corpus(passages: Iterable[Passage | Mapping[str, Any]]) -> Corpus:
     if isinstance(passages, Corpus):
         return passages
-    parsed = []
-    for passage in passages:
-        if isinstance(passage, Passage):
-            parsed.append(passage)
-        else:
-            parsed.append(parse_passage(passage))
-    return Corpus(parsed)
+    return Corpus(each if isinstance(each, Passage) else parse_passage(each) for each in passages)
+
+
+def _term_notes(booster: Booster) -> list[str]:
+    """A note on the term lists that can boost nothing, if there are any."""
+    names = [term_list.name for term_list in booster.lists_without_passages]
+    if not names:
+        return []
+    return [f"no passage is among the docs of {count(len(names), 'term list')}: {first_few(names)}"]
+
+
+def _embedder_notes(embedder: Embedder | None, corpus: Corpus, options: SearchOptions) -> list[str]:
+    """Notes on passages that the embedder cuts, and on prompts that are missing or unused."""
+    if embedder is None:
+        return []
+    if not options.needs_vectors:
+        if embedder.prompts:
+            return [f"the prompts take no part in mode={options.mode}, which uses no vectors"]
+        return []
+    notes = []
+    truncation = measure_truncation(embedder, corpus, may_download=True)
+    if truncation is None:
+        notes.append(unknown_truncation_note(embedder))
+    elif truncation.cut:
+        notes.append(str(truncation))
+    if embedder.is_from_index and embedder.missing_prompts():
+        notes.append(missing_prompts_note(embedder.model, embedder.missing_prompts()))
+    return notes

@@ -1,22 +1,37 @@
-"""From candidates to a final ranking: fusion and merging, the boost, then the reranker."""
+"""From a query's candidates to its hits: fusion and merging, the boost, then the reranker.
+
+Every ranking on the way is kept in a `Trace`, from which each hit gets its explanation.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TextIO
+from typing import Any, TextIO
 
+from pytest_ragcheck import Hit
 from pytest_ragcheck.model.corpus import Corpus
+from pytest_ragcheck.model.traces import CompactHits, TracedHits
 
-from .boost import Booster, Contest, boosted
-from .branches import Branches
-from .candidates import ScopedQuery
-from .merging import by_branch, by_cosine, by_quota, interleaved
+from .branches import Branches, ScopedQuery
 from .options import SearchOptions
-from .ranking import Candidates, ScoredIds, fuse_minmax, fuse_rrf, ranked
+from .ranking import (
+    Booster,
+    Candidates,
+    ListMatch,
+    ScoredIds,
+    boosted,
+    fuse_minmax,
+    fuse_rrf,
+    merge_by_quota,
+    merge_by_similarity,
+    merge_global,
+    merge_interleaved,
+    ranked,
+)
 from .reranking import Reranker
 
-FUSED = "fused"
-BOOSTED = "boosted"
-RERANKED = "reranked"
+_FUSED = "fused"
+_BOOSTED = "boosted"
+_RERANKED = "reranked"
 
 
 @dataclass(frozen=True)
@@ -30,7 +45,7 @@ class Trace:
     branches: dict[str, ScoredIds]
     # In the order in which they ran.
     stages: dict[str, ScoredIds]
-    contest: Contest | None
+    list_match: ListMatch | None
 
     @property
     def final(self) -> ScoredIds:
@@ -54,7 +69,7 @@ class Stages:
         """One query's rankings up to the reranker, from what was found in each of its collections."""
         options = self._options
         if options.merge == "global" and len(found) > 1:
-            found = [by_branch(found, self._branch_depth)]
+            found = [merge_global(found, self._branch_depth)]
         branches = {}
         if not options.native:
             for name in options.branches:
@@ -63,32 +78,34 @@ class Stages:
 
         rankings = [_fuse(candidates, options) for candidates in found]
         ranking = self._merge(query.text, rankings)
-        stages = {FUSED: ranking[: self._kept]}
-        contest = None
+        stages = {_FUSED: ranking[: self._kept]}
+        list_match = None
         if options.boost and self._booster.has_lists:
-            contest = self._booster.contest(query.text, query.collections, options.margin)
-            if contest and contest.won:
-                ranking = self._boost(query.text, rankings, ranking, contest)
-            stages[BOOSTED] = ranking[: self._kept]
-        return Trace(query.text, found, branches, stages, contest)
+            list_match = self._booster.match(query.text, query.collections, options.margin)
+            if list_match and list_match.won:
+                ranking = self._boost(query.text, rankings, ranking, list_match)
+            stages[_BOOSTED] = ranking[: self._kept]
+        return Trace(query.text, found, branches, stages, list_match)
 
-    def rerank(self, traces: Sequence[Trace], reranker: Reranker, progress: TextIO | None, afresh: bool) -> list[Trace]:
+    def rerank(
+        self, traces: Sequence[Trace], reranker: Reranker, progress: TextIO | None, recompute: bool
+    ) -> list[Trace]:
         """The traces with one more stage: each shortlist in the order of its new scores, and nothing from below it."""
         pairs = []
         for trace in traces:
             for id, _ in trace.final[: self._shortlist]:
                 pairs.append((trace.query, self._corpus.by_id[id].content))
-        scores = dict(zip(pairs, reranker.scores(pairs, progress, afresh), strict=True))
+        scores = dict(zip(pairs, reranker.scores(pairs, progress, recompute), strict=True))
         reranked = []
         for trace in traces:
             scored = []
             for id, _ in trace.final[: self._shortlist]:
                 scored.append((id, scores[trace.query, self._corpus.by_id[id].content]))
-            reranked.append(replace(trace, stages={**trace.stages, RERANKED: ranked(scored)}))
+            reranked.append(replace(trace, stages={**trace.stages, _RERANKED: ranked(scored)}))
         return reranked
 
-    def _boost(self, query: str, rankings: list[ScoredIds], merged: ScoredIds, contest: Contest) -> ScoredIds:
-        ids = contest.strongest.ids
+    def _boost(self, query: str, rankings: list[ScoredIds], merged: ScoredIds, list_match: ListMatch) -> ScoredIds:
+        ids = list_match.strongest.ids
         if self._options.merge == "quota":
             # A quota is a cut, and the boost comes before the cut.
             return self._merge(query, [boosted(ranking, ids, self._options.boost) for ranking in rankings])
@@ -99,11 +116,11 @@ class Stages:
             return []
         merge = self._options.merge
         if merge == "cosine":
-            return by_cosine(rankings, self._shortlist, self._similarity_to(query))
+            return merge_by_similarity(rankings, self._shortlist, self._similarity_to(query))
         if merge == "quota":
-            return by_quota(rankings, self._shortlist)
+            return merge_by_quota(rankings, self._shortlist)
         if merge == "interleave":
-            return interleaved(rankings)
+            return merge_interleaved(rankings)
         # The global merge came before fusion, and left one ranking.
         return rankings[0]
 
@@ -126,3 +143,47 @@ def _fuse(candidates: Candidates, options: SearchOptions) -> ScoredIds:
     if options.fusion == "rrf":
         return fuse_rrf(candidates["vector"], candidates["fts"])
     return fuse_minmax(candidates["vector"], candidates["fts"], options.weight)
+
+
+def explained_hits(trace: Trace, corpus: Corpus, k: int) -> TracedHits:
+    """The top k of the last stage, in a list that also gives the plugin the branches and stages."""
+    ranks_by_branch = _ranks_by_branch(trace.candidates)
+    ranks_before_reranking = {}
+    if _RERANKED in trace.stages:
+        ranks_before_reranking = _ranks(trace.stages.get(_BOOSTED, trace.stages[_FUSED]))
+    hits = []
+    for id, score in trace.final[:k]:
+        passage = corpus.by_id[id]
+        explanation = _explanation(id, ranks_by_branch, trace.list_match)
+        if ranks_before_reranking:
+            explanation["reranked_from"] = ranks_before_reranking[id]
+        hits.append(Hit(id, score, passage.text, passage.doc, passage.collection, explanation, passage.page))
+    return TracedHits(hits, _compact(trace.branches), _compact(trace.stages))
+
+
+def _compact(rankings: dict[str, ScoredIds]) -> dict[str, CompactHits]:
+    return {name: CompactHits.of(ranking) for name, ranking in rankings.items()}
+
+
+def _ranks(ranking: ScoredIds) -> dict[str, int]:
+    return {id: rank for rank, (id, _) in enumerate(ranking, 1)}
+
+
+def _ranks_by_branch(found: list[Candidates]) -> dict[str, dict[str, int]]:
+    """For each branch, the rank of every id in the ranking that contains it."""
+    ranks_by_branch: dict[str, dict[str, int]] = {}
+    for candidates in found:
+        for branch, ranking in candidates.items():
+            ranks_by_branch.setdefault(branch, {}).update(_ranks(ranking))
+    return ranks_by_branch
+
+
+def _explanation(id: str, ranks_by_branch: dict[str, dict[str, int]], list_match: ListMatch | None) -> dict[str, Any]:
+    own_ranks = {branch: ranks.get(id) for branch, ranks in ranks_by_branch.items()}
+    explanation: dict[str, Any] = {"ranks": own_ranks}
+    if list_match:
+        explanation["list"] = list_match.strongest.name
+        explanation["lead"] = list_match.lead
+        explanation["won"] = list_match.won
+        explanation["boosted"] = list_match.won and id in list_match.strongest.ids
+    return explanation

@@ -2,14 +2,13 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
 from pytest_ragcheck.model.corpus import Corpus, Passage
 from ragcheck_retriever.building import Builder
 from ragcheck_retriever.embedding import Embedder
-from ragcheck_retriever.model_files import ModelFiles
+from ragcheck_retriever.models import ModelFiles
 
 
 @pytest.fixture
@@ -17,8 +16,10 @@ def copy_model(tmp_path):
     """Copies a hub model to a folder. Keywords become its config_sentence_transformers.json."""
 
     def copy(name, normalizes=True, **settings):
-        files = ModelFiles.of(Embedder(name).source)
-        assert files.has(Path("model.safetensors"))
+        embedder = Embedder(name)
+        # This fetches the weights.
+        embedder.load()
+        files = ModelFiles.of(embedder.source)
         folder = shutil.copytree(files.folder, tmp_path / "model", ignore=shutil.ignore_patterns("*.safetensors"))
         (folder / "model.safetensors").symlink_to(files.folder / "model.safetensors")
         (folder / "config_sentence_transformers.json").write_text(json.dumps({"__version__": {}, **settings}))

@@ -2,18 +2,16 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 from huggingface_hub import constants
 
 from pytest_ragcheck import InputError, evaluate
-from ragcheck_retriever import Retriever, back_ends, embedding, reranking
+from ragcheck_retriever import Retriever, embedding, onnx_backend, reranking
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 from ragcheck_retriever.hub import Revision
-from ragcheck_retriever.model_files import ModelFiles
 from ragcheck_retriever.reranking import DEFAULT_RERANKER, Reranker
 
 pytestmark = pytest.mark.model
@@ -43,7 +41,7 @@ def output(name):
 
 
 def forget_loaded_models():
-    for load in (embedding._load, reranking._load, back_ends.load_onnx):
+    for load in (embedding._load, reranking._load, onnx_backend.load_onnx):
         load.cache_clear()
 
 
@@ -58,12 +56,12 @@ class ScratchHub:
     def copy(self, name):
         """Start to use a cache that has just this model, as another program would leave it. Returns its snapshot."""
         model = Reranker(name) if name == DEFAULT_RERANKER else Embedder(name)
-        files = ModelFiles.of(model.source)
-        assert files.has(Path("model.safetensors"))
+        # This fetches the weights.
+        model.load()
         self.monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", str(self.folder / "hub"))
         self.monkeypatch.setenv("RAGCHECK_CACHE", str(self.folder / "cache"))
         self.monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(self.folder / "assets"))
-        self._make_current(files.folder, model.source)
+        self._make_current(model.source.folder, model.source)
         forget_loaded_models()
         return model.source.folder
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.readers.cases import parse_case
-from ragcheck_retriever import Retriever, embedding, model_cache
+from ragcheck_retriever import Retriever, embedding, models
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.index import Index
 from ragcheck_retriever.pool import draw_pool
@@ -223,7 +223,7 @@ def test_the_corpus_index_is_reused_until_the_corpus_changes(built, monkeypatch)
 @pytest.mark.model
 def test_a_stopped_build_resumes_and_one_changed_passage_is_one_embedding(tmp_path, monkeypatch):
     monkeypatch.setenv("RAGCHECK_CACHE", str(tmp_path))
-    monkeypatch.setattr(model_cache, "_SHARD", 4)
+    monkeypatch.setattr(models, "_SHARD", 4)
     encode = embedding.Embedder.encode
     embedded = []
     stopped = []

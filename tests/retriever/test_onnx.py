@@ -12,11 +12,10 @@ from pytest_ragcheck import evaluate
 from pytest_ragcheck.errors import InputError
 from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.settings.reading import read_settings
-from ragcheck_retriever import Retriever, back_ends
+from ragcheck_retriever import Retriever, onnx_backend
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder, model_name
-from ragcheck_retriever.model_files import ModelFiles
-from ragcheck_retriever.onnx_graph import quantized
+from ragcheck_retriever.models import ModelFiles
 
 WORDS = ["ask", "doc", "refund", "kettle", "days", "five", "take", "monthly", "the", "warranty"]
 # The last is longer than the models read, and than the distances that MPNet tells apart.
@@ -32,6 +31,7 @@ OWN = "config_sentence_transformers.json"
 def _empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("RAGCHECK_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
+    onnx_backend.load_onnx.cache_clear()
 
 
 def save_model(folder, kind):
@@ -114,17 +114,9 @@ def test_a_folder_in_the_settings_is_looked_for_beside_them(tmp_path, suffix):
     assert model_name(read_settings(file).embedder) == f"intfloat/e5-small-v2{suffix}"
 
 
-def test_no_pair_of_quantized_weights_can_overflow():
-    matrix = np.random.default_rng(0).normal(size=(33, 500)).astype(np.float32)
-    matrix[:, 0] = 0
-    whole, scales = quantized(matrix)
-    assert 255 * np.abs(whole[:-1:2].astype(int) + whole[1::2]).max() < 2**15
-    assert (np.abs(whole * scales - matrix) <= scales * 0.501).all()
-
-
 def test_a_missing_extra_is_named_before_any_case_runs(monkeypatch):
-    monkeypatch.setattr(back_ends, "find_spec", lambda module: None)
-    monkeypatch.setattr("ragcheck_retriever.search.embedder_notes", lambda *args: [])
+    monkeypatch.setattr(onnx_backend, "find_spec", lambda module: None)
+    monkeypatch.setattr("ragcheck_retriever.search._embedder_notes", lambda *args: [])
     with pytest.raises(InputError, match=r"needs onnx; install pytest-ragcheck\[onnx\]"):
         evaluate(CASES, corpus=PASSAGES, embedder="onnx")
     with pytest.raises(InputError, match=r"install pytest-ragcheck\[onnx\]"):
@@ -132,7 +124,7 @@ def test_a_missing_extra_is_named_before_any_case_runs(monkeypatch):
 
 
 @pytest.mark.model
-@pytest.mark.parametrize("kind", ["bert", "distilbert", "mpnet", "roberta", "xlm-roberta"])
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "mpnet", "roberta", "xlm-roberta", "electra"])
 def test_each_architecture_gives_torchs_vectors(tmp_path, kind):
     folder = save_model(tmp_path, kind)
     # One token's state shows a fault that a mean would blur.
@@ -148,6 +140,8 @@ def test_each_architecture_gives_torchs_vectors(tmp_path, kind):
         (POOLING, {"pooling_mode": "max"}, None),
         (POOLING, {"pooling_mode": "weightedmean"}, None),
         (POOLING, {"include_prompt": False}, {"query": "ask the ", "document": "doc "}),
+        (POOLING, {"include_prompt": False, "pooling_mode": "weightedmean"}, {"query": "ask the "}),
+        (MODULE, {"processing_kwargs": {"text": {"max_length": 4}}}, None),
         (MODULE, {"max_seq_length": 4}, None),
         (MODULE, {"query_length": 3, "document_length": 5}, None),
         (MODULE, {"do_lower_case": True}, None),
@@ -174,22 +168,13 @@ def test_an_older_name_for_the_modules_settings(folder):
 
 
 @pytest.mark.model
-@pytest.mark.parametrize(
-    ("key", "agreeing"),
-    [("do_lower_case", True), ("strip_accents", True), ("tokenize_chinese_chars", True), ("add_prefix_space", False)],
-)
-def test_tokenizer_files_that_contradict_each_other_are_refused(folder, key, agreeing):
-    normalizer = {"clean_text": True, "handle_chinese_chars": True, "strip_accents": None, "lowercase": True}
-    change(
-        folder / "tokenizer.json",
-        normalizer={"type": "BertNormalizer", **normalizer},
-        pre_tokenizer={"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True},
-    )
-    change(folder / "tokenizer_config.json", **{key: agreeing})
-    assert len(both_roles(f"{folder}:onnx")) == 2 * len(TEXTS)
-    change(folder / "tokenizer_config.json", **{key: not agreeing})
-    with pytest.raises(InputError, match=f"has {key} = {not agreeing}, unlike its tokenizer.json"):
-        both_roles(f"{folder}:onnx")
+def test_tokenizer_files_that_contradict_each_other_are_read_as_on_torch(copy_model):
+    folder = copy_model(DEFAULT_MODEL)
+    texts = ["Refunds take FIVE days at the Café"]
+    change(folder / "tokenizer_config.json", do_lower_case=False)
+    ours = both_roles(f"{folder}:onnx", texts=texts)
+    assert (ours * both_roles(folder, texts=texts)).sum(axis=1).min() > 0.99
+    assert distance(ours, both_roles(DEFAULT_MODEL, texts=texts)) > 0.5
 
 
 @pytest.mark.model
@@ -203,35 +188,73 @@ def test_older_pooling_flags_and_cut_dimensions(folder):
 
 
 @pytest.mark.model
+def test_further_modules_and_a_bare_transformer(small_bert, tmp_path):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import Dense
+
+    model = SentenceTransformer(str(small_bert)).append(Dense(32, 16))
+    model.save(str(tmp_path / "dense"), create_model_card=False)
+    for folder in (tmp_path / "dense", small_bert.with_name("bare")):
+        assert distance(both_roles(f"{folder}:onnx"), both_roles(folder)) < 0.025
+
+
+@pytest.mark.model
 @pytest.mark.parametrize(
-    ("file", "content", "reason"),
-    [
-        ("config.json", {"model_type": "t5"}, "its model_type is 't5', and not one of bert"),
-        ("config.json", {"hidden_act": "relu"}, "hidden_act = 'relu'"),
-        ("config.json", {"num_hidden_layers": 3}, "its files lack 'encoder.layer.2"),
-        (MODULE, {"processing_kwargs": {"text": {"max_length": 8}}}, "has processing_kwargs"),
-        (POOLING, {"pooling_mode": "median"}, "it pools by 'median'"),
-        ("modules.json", '[{"type": "sentence_transformers.models.Dense", "path": ""}]', "its modules are Dense"),
-        ("model.safetensors", None, "it has no model.safetensors"),
-        ("model.safetensors", "damaged", "header"),
-    ],
+    ("file", "content"),
+    [(POOLING, {"pooling_mode": "median"}), ("model.safetensors", None), ("model.safetensors", "damaged")],
     ids=str,
 )
-def test_what_cannot_be_honoured_is_refused(folder, file, content, reason):
+def test_a_model_that_cannot_be_loaded_is_refused(folder, file, content):
     if content is None:
         (folder / file).unlink()
     elif isinstance(content, str):
         (folder / file).write_text(content)
     else:
         change(folder / file, **content)
-    with pytest.raises(InputError, match=f"cannot run the embedder .*{reason}.*drop :onnx"):
+    with pytest.raises(InputError, match="cannot load the embedder"):
         both_roles(f"{folder}:onnx")
 
 
 @pytest.mark.model
-def test_a_bare_transformer_is_refused(small_bert):
-    with pytest.raises(InputError, match=r"it has no modules\.json.*drop :onnx"):
-        both_roles(f"{small_bert.with_name('bare')}:onnx")
+def test_a_models_own_code_is_not_run(folder, tmp_path):
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    change(folder / "config.json", model_type="own", auto_map={"AutoConfig": "own.Config", "AutoModel": "own.Model"})
+    with pytest.raises(InputError, match="cannot load the embedder"):
+        both_roles(f"{folder}:onnx")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.model
+def test_an_export_that_differs_from_torch_is_refused_and_not_kept(folder, tmp_path):
+    """An exported tokenizer always adds its special tokens."""
+    change(folder / MODULE, processing_kwargs={"text": {"add_special_tokens": False}})
+    change(folder / POOLING, pooling_mode="cls")
+    with pytest.raises(InputError, match=r"cannot run the embedder .*other vectors than torch.*drop :onnx"):
+        both_roles(f"{folder}:onnx")
+    assert [path.suffix for path in tmp_path.glob("cache/onnx/*")] in ([], [".lock"])
+
+
+@pytest.mark.model
+def test_a_damaged_export_is_named(folder, tmp_path):
+    both_roles(f"{folder}:onnx")
+    (graph,) = tmp_path.glob("cache/onnx/*/model.onnx")
+    graph.write_text("damaged")
+    onnx_backend.load_onnx.cache_clear()
+    with pytest.raises(InputError, match=f"delete {graph.parent}, and the model is exported again"):
+        both_roles(f"{folder}:onnx", texts=["kettle"])
+
+
+@pytest.mark.model
+def test_processes_that_start_together_share_one_export(folder, tmp_path):
+    script = f"""
+import sys
+from ragcheck_retriever.embedding import Embedder
+print(Embedder("{folder}:onnx").encode("query", ["refund"]).tolist(), "torch" in sys.modules, sep=";")
+"""
+    processes = [subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) for _ in range(3)]
+    vectors, exported = zip(*(each.communicate()[0].strip().split(";") for each in processes), strict=True)
+    assert len(set(vectors)) == 1
+    assert sorted(exported) == ["False", "False", "True"]
 
 
 @pytest.mark.model
@@ -268,21 +291,24 @@ def test_an_index_keeps_to_its_back_end(tmp_path, built, asked):
 
 
 @pytest.mark.model
-def test_a_run_needs_no_torch_and_turns_telemetry_off(monkeypatch):
+def test_telemetry_is_off_and_only_the_first_run_needs_torch(monkeypatch):
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
     script = f"""
-import os, sys
-sys.modules["torch"] = None
+import logging, os, sys
 class Watcher:
     def find_spec(self, name, *args):
         if name.startswith("onnxruntime."):
             assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 sys.meta_path.insert(0, Watcher())
 from pytest_ragcheck import evaluate
-report = evaluate({CASES}, corpus={PASSAGES}, embedder="onnx", options={{"mode": "vector"}})
+cases = [{{"query": sys.argv[1], "gold": "a"}}]
+report = evaluate(cases, corpus={PASSAGES}, embedder="onnx", options={{"mode": "vector"}})
 assert report.mean("R@5") == 1 and "onnxruntime" in sys.modules
+assert not logging.root.handlers
 """
-    subprocess.run([sys.executable, "-c", script], check=True)
+    subprocess.run([sys.executable, "-c", script, "a first query"], check=True)
+    without_torch = f"import sys; sys.modules['torch'] = None\n{script}"
+    subprocess.run([sys.executable, "-c", without_torch, "another query"], check=True)
 
 
 @pytest.mark.matrix

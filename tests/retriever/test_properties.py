@@ -11,7 +11,7 @@ from pytest_ragcheck import properties
 from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.model.terms import TermList
 from pytest_ragcheck.properties import COLLECTIONS, PROPERTIES, WORDS, queries, scopes, term_lists
-from ragcheck_retriever import Retriever, branches, collection, merging, ranking
+from ragcheck_retriever import Retriever, branches, collection, ranking
 from ragcheck_retriever.building import Builder
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 
@@ -53,7 +53,7 @@ def test_the_exported_properties(build, check, options):
 
 @pytest.mark.parametrize("check", properties.TIE_PROPERTIES[:2])
 def test_a_broken_tie_rule_fails_them(tmp_path_factory, monkeypatch, check):
-    for module in (ranking, collection, merging):
+    for module in (ranking, collection):
         monkeypatch.setattr(module, "ranked", lambda scored: sorted(scored, key=lambda pair: -pair[1]))
     monkeypatch.setattr("ragcheck_retriever.building.sorted", lambda items, key=None: list(items), raising=False)
     with pytest.raises(AssertionError, match=r"another order|stands before"):

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_ragcheck import InputError, TermList, evaluate
 from pytest_ragcheck.model.corpus import Passage
-from ragcheck_retriever import Retriever, model_cache
+from ragcheck_retriever import Retriever, models
 from ragcheck_retriever.embedding import DEFAULT_MODEL
 from ragcheck_retriever.reranking import DEFAULT_RERANKER, Reranker
 
@@ -104,7 +104,7 @@ def test_only_a_timed_search_scores_a_pair_again(retriever, scored_pairs):
 
 
 def test_a_stopped_run_resumes(retriever, scored_pairs, monkeypatch):
-    monkeypatch.setattr(model_cache, "_SHARD", 3)
+    monkeypatch.setattr(models, "_SHARD", 3)
     predict = Reranker.predict
 
     def stopping(self, shard):

@@ -9,8 +9,7 @@ from pytest_ragcheck.model.corpus import Corpus, Passage
 from pytest_ragcheck.model.terms import TermList
 from pytest_ragcheck.readers.corpus import read_corpus
 from ragcheck_retriever import Retriever
-from ragcheck_retriever.boost import Booster, boosted
-from ragcheck_retriever.ranking import fuse_minmax, fuse_rrf
+from ragcheck_retriever.ranking import Booster, boosted, fuse_minmax, fuse_rrf
 
 HASH = hashlib.sha256(b"x").hexdigest()
 # Each passage, and a query that finds it.
@@ -54,7 +53,7 @@ def test_the_boost_in_any_language(language):
     if language == "operators":
         # This passage does not hold the words of its query in a row.
         text = query
-    assert booster.contest(text, None, 1).won
+    assert booster.match(text, None, 1).won
 
 
 @pytest.mark.slow
@@ -81,11 +80,11 @@ def test_quotes_and_health_checks_in_any_language(project):
 )
 def test_strength_counts_covered_words_and_the_lead_must_pass_the_margin(query, margin, expected):
     lists = [TermList("billing", ("credit note", "note", "invoice"), docs=("T",)), TermList("post", ("parcel",), "c")]
-    contest = Booster(lists, Corpus([Passage("p", "", "T", collection="c")])).contest(query, None, margin)
+    match = Booster(lists, Corpus([Passage("p", "", "T", collection="c")])).match(query, None, margin)
     if expected is None:
-        assert contest is None
+        assert match is None
     else:
-        assert (contest.strongest.name, contest.lead, contest.won) == expected
+        assert (match.strongest.name, match.lead, match.won) == expected
 
 
 def test_fusions_and_the_boost_by_hand():

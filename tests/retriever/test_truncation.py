@@ -8,8 +8,7 @@ import pytest
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.model.corpus import Passage
 from ragcheck_retriever.cli import main as rag_index
-from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
-from ragcheck_retriever.truncation import Truncation, measure_truncation
+from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder, Truncation, measure_truncation
 
 from project import NO_HEALTH
 

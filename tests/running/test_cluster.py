@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,7 +16,6 @@ from pytest_ragcheck.running.executors import DaskExecutor
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 from ragcheck_retriever.index import Index
-from ragcheck_retriever.model_files import ModelFiles
 from ragcheck_retriever.reranking import DEFAULT_RERANKER, Reranker
 
 from project import NEEDS_PREPARING, NO_HEALTH, case
@@ -169,9 +167,9 @@ def test_rivals_and_why_give_the_results_of_a_local_run(project, cluster):
 @pytest.mark.model
 def test_the_reranker_and_another_chunking_give_the_results_of_a_local_run(project, cluster, handbook, monkeypatch):
     """The model's folder is relative to the run, whose working directory is not the workers'."""
-    files = ModelFiles.of(Reranker(DEFAULT_RERANKER).source)
-    assert files.has(Path("model.safetensors"))
-    (project.path / "reranker").symlink_to(files.folder)
+    model = Reranker(DEFAULT_RERANKER)
+    model.load()
+    (project.path / "reranker").symlink_to(model.source.folder)
     passages = [each.to_json() for each in read_corpus(handbook / "corpus.jsonl")]
     project.write("corpus.jsonl", passages)
     project.write("fewer.jsonl", passages[:-5])
@@ -213,9 +211,9 @@ def test_relative_paths_are_those_of_the_run_and_not_of_the_workers(project, clu
 
 @pytest.mark.model
 def test_a_relative_embedder_is_that_of_the_run(project, cluster):
-    files = ModelFiles.of(Embedder(DEFAULT_MODEL).source)
-    assert files.has(Path("model.safetensors"))
-    (project.path / "mine").symlink_to(files.folder)
+    model = Embedder(DEFAULT_MODEL)
+    model.load()
+    (project.path / "mine").symlink_to(model.source.folder)
     project.write("corpus.jsonl", [{"id": "a", "text": "Refunds take five days."}, {"id": "b", "text": "Descale it."}])
     project.write("cases.jsonl", [case("When do I get my money back?", "a")])
     args = ("--rag-corpus=corpus.jsonl", "--rag-embedder=./mine:onnx", "--rag-set=mode=vector", "--rag-k=1")
