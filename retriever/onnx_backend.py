@@ -67,8 +67,9 @@ class OnnxModel:
         options = onnxruntime.SessionOptions()
         # Each text runs alone and on one thread, so that its vector depends on no other text and on no count of cores.
         options.intra_op_num_threads = 1
-        # Without this, an x86 processor that has no VNNI sums products in 16 bits, and they overflow.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        if _products_overflow():
+            # This gives the same sums by other instructions, which take half as long again.
+            options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(folder / _GRAPH, options, providers=["CPUExecutionProvider"])
         self._tokenizers = {role: Tokenizer.from_file(str(folder / f"{role}.json")) for role in _ROLES}
 
@@ -227,6 +228,19 @@ def _silenced() -> Iterator[None]:
             yield
     finally:
         logging.root.removeHandler(handler)
+
+
+def _products_overflow() -> bool:
+    """Whether ONNX Runtime clips sums of 8-bit products here, as it does on an x86 processor without VNNI."""
+    from onnx.parser import parse_model
+
+    product = parse_model("""
+        <ir_version: 8, opset_import: ["": 17]>
+        product (uint8[16, 16] a, int8[16, 16] b) => (int32[16, 16] c) { c = MatMulInteger(a, b) }
+    """)
+    session = _import_onnxruntime().InferenceSession(product.SerializeToString(), providers=["CPUExecutionProvider"])
+    (sums,) = session.run(None, {"a": np.full((16, 16), 255, np.uint8), "b": np.full((16, 16), 127, np.int8)})
+    return bool((sums != 16 * 255 * 127).any())
 
 
 def _import_onnxruntime() -> Any:

@@ -58,10 +58,11 @@ class ScratchHub:
         model = Reranker(name) if name == DEFAULT_RERANKER else Embedder(name)
         # This fetches the weights.
         model.load()
+        snapshot = model.source.folder
         self.monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", str(self.folder / "hub"))
         self.monkeypatch.setenv("RAGCHECK_CACHE", str(self.folder / "cache"))
         self.monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(self.folder / "assets"))
-        self._make_current(model.source.folder, model.source)
+        self._make_current(snapshot, model.source)
         forget_loaded_models()
         return model.source.folder
 
