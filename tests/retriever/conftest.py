@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from huggingface_hub import hf_hub_download
 
 from pytest_ragcheck.model.corpus import Corpus, Passage
 from ragcheck_retriever.building import Builder
@@ -16,10 +17,9 @@ def copy_model(tmp_path):
     """Copies a hub model to a folder. Keywords become its config_sentence_transformers.json."""
 
     def copy(name, normalizes=True, **settings):
-        embedder = Embedder(name)
-        # This fetches the weights.
-        embedder.load()
-        files = ModelFiles.of(embedder.source)
+        revision = Embedder(name).source
+        hf_hub_download(revision.repository, "model.safetensors", revision=revision.commit)
+        files = ModelFiles.of(revision)
         folder = shutil.copytree(files.folder, tmp_path / "model", ignore=shutil.ignore_patterns("*.safetensors"))
         (folder / "model.safetensors").symlink_to(files.folder / "model.safetensors")
         (folder / "config_sentence_transformers.json").write_text(json.dumps({"__version__": {}, **settings}))

@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 from distributed import LocalCluster
+from huggingface_hub import hf_hub_download
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.errors import InputError
@@ -16,6 +17,7 @@ from pytest_ragcheck.running.executors import DaskExecutor
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
 from ragcheck_retriever.index import Index
+from ragcheck_retriever.models import ModelFiles
 from ragcheck_retriever.reranking import DEFAULT_RERANKER, Reranker
 
 from project import NEEDS_PREPARING, NO_HEALTH, case
@@ -167,9 +169,9 @@ def test_rivals_and_why_give_the_results_of_a_local_run(project, cluster):
 @pytest.mark.model
 def test_the_reranker_and_another_chunking_give_the_results_of_a_local_run(project, cluster, handbook, monkeypatch):
     """The model's folder is relative to the run, whose working directory is not the workers'."""
-    model = Reranker(DEFAULT_RERANKER)
-    model.load()
-    (project.path / "reranker").symlink_to(model.source.folder)
+    revision = Reranker(DEFAULT_RERANKER).source
+    hf_hub_download(revision.repository, "model.safetensors", revision=revision.commit)
+    (project.path / "reranker").symlink_to(ModelFiles.of(revision).folder)
     passages = [each.to_json() for each in read_corpus(handbook / "corpus.jsonl")]
     project.write("corpus.jsonl", passages)
     project.write("fewer.jsonl", passages[:-5])
@@ -211,9 +213,9 @@ def test_relative_paths_are_those_of_the_run_and_not_of_the_workers(project, clu
 
 @pytest.mark.model
 def test_a_relative_embedder_is_that_of_the_run(project, cluster):
-    model = Embedder(DEFAULT_MODEL)
-    model.load()
-    (project.path / "mine").symlink_to(model.source.folder)
+    revision = Embedder(DEFAULT_MODEL).source
+    hf_hub_download(revision.repository, "model.safetensors", revision=revision.commit)
+    (project.path / "mine").symlink_to(ModelFiles.of(revision).folder)
     project.write("corpus.jsonl", [{"id": "a", "text": "Refunds take five days."}, {"id": "b", "text": "Descale it."}])
     project.write("cases.jsonl", [case("When do I get my money back?", "a")])
     args = ("--rag-corpus=corpus.jsonl", "--rag-embedder=./mine:onnx", "--rag-set=mode=vector", "--rag-k=1")
