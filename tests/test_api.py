@@ -11,6 +11,7 @@ import pytest
 
 import pytest_ragcheck
 from pytest_ragcheck import Case, InputError, Passage, evaluate
+from pytest_ragcheck.core.errors import UserCodeError
 
 from direct import lookup
 from project import case
@@ -135,7 +136,7 @@ def test_two_suites_whose_modules_share_a_name_each_get_their_own(project):
         project.write(f"{name}/own_index/data.py", f"HITS = [{hit!r}]")
         project.write(f"{name}/own_app.py", "from own_index.data import HITS\ndef search(query, k): return HITS")
     assert [evaluate(name).passed for name in ("finds", "misses", "finds")] == [True, False, True]
-    with pytest.raises(InputError, match="No module named 'own_app'"):
+    with pytest.raises(UserCodeError, match="No module named 'own_app'"):
         evaluate(CASES, "own_app:search")
 
 

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import EncodingError
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.tools.label.command import open_api
 from pytest_ragcheck.tools.main import main as rag_cases
@@ -53,11 +53,11 @@ def test_one_name_for_every_file_stops_at_the_utf8_corpus(czech):
 
 
 def test_evaluate_shows_its_keyword(czech):
-    with pytest.raises(InputError, match=re.escape('give encoding={"czech.csv": "NAME"}')):
+    with pytest.raises(EncodingError, match=re.escape('give encoding={"czech.csv": "NAME"}')):
         evaluate("czech.csv", "czech_app:search")
     for encoding in ("cp1250", {czech.path / "czech.csv": "cp1250"}):
         assert evaluate("czech.csv", "czech_app:search", encoding=encoding).cases[0].query == QUERY
-    with pytest.raises(InputError, match="not utf-8"):
+    with pytest.raises(EncodingError, match="utf-8"):
         read_cases([czech.path / "czech.csv"])
 
 

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from pytest_ragcheck import InputError, Report, Verdict, evaluate
+from pytest_ragcheck import Report, Verdict, evaluate
+from pytest_ragcheck.core.errors import ConflictError
 from pytest_ragcheck.core.redaction import redact, redact_options, redact_urls
 from pytest_ragcheck.tools.main import main as rag_cases
 
@@ -157,7 +158,7 @@ def test_a_report_that_was_stored_with_a_credential_is_drawn_without(tmp_path):
 
 def test_a_trec_report_is_refused_if_its_ids_would_not_match_the_gold(tmp_path):
     id = "https://files.test/a.pdf?token=abc"
-    with pytest.raises(InputError, match="whose credential is hidden"):
+    with pytest.raises(ConflictError, match=r"a\.pdf\?token=\*\*\*"):
         evaluate_alone([case("q", id)], lambda query, k: [id]).write(tmp_path / "run.trec")
 
 

@@ -138,9 +138,9 @@ class Problems:
         """Whether there are as many errors as one run reports."""
         return len(self._lines) >= MAX_PROBLEMS
 
-    def add(self, place: object, error: object) -> None:
+    def add(self, place: object, error: InputError) -> None:
         """Note an error at a place. The one that reaches the limit raises them all."""
-        if not self._lines and isinstance(error, InputError):
+        if not self._lines:
             self._first = error
         self._lines.append(one_line(f"{place}: {error}"))
         if self.full:

@@ -177,5 +177,5 @@ def test_a_field_that_only_search_takes_must_be_passed_too():
 
     with pytest.raises(AmbiguousError, match="--rag-pass filters"):
         evaluate(CASES, Mine, health=NO_CHECKS)
-    with pytest.raises(InputError, match=r"def search_batch\(queries, k, \*, filters=None\)"):
+    with pytest.raises(UnknownNameError, match=r"def search_batch\(queries, k, \*, filters=None\)"):
         evaluate(CASES, Mine, pass_="filters")

@@ -23,22 +23,23 @@ def test_paths_are_relative_to_the_file_and_keys_have_any_case(read, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("text", "code", "evidence"),
     [
-        ("gate = []", ":2: unknown key 'gate' in the settings; did you mean 'gates'"),
-        ("k = 0", ":2: k must be a whole number of 1 or more"),
-        ("corpus = c.jsonl", ":2: not valid TOML"),
-        ("[options]\ngates = []", ":3: gates is not a search option; move it above"),
-        ("[health]\ngates = []", ":3: unknown key 'gates' in .health.; move it above"),
-        ('[leakage]\nallow = [{term = "x"}]', ":3: a waiver needs a term and a reason"),
-        ('[leakage]\nallow = ["x"]', ":3: a waiver needs a term and a reason"),
-        ("[tolerance]\ndrop = 2", "would allow any loss"),
-        ('run = "a"\nretriever = "b:c"', "keep one"),
+        ("gate = []", "unknown_name", ":2: .*'gate'.*'gates'"),
+        ("k = 0", "bad_value", ":2: k .*1 or more"),
+        ("corpus = c.jsonl", "bad_format", ":2: .*TOML"),
+        ("[options]\ngates = []", "unknown_name", ":3: gates .*move it above"),
+        ("[health]\ngates = []", "unknown_name", ":3: .*'gates' in .health.; move it above"),
+        ('[leakage]\nallow = [{term = "x"}]', "bad_value", ":3: .*reason ="),
+        ('[leakage]\nallow = ["x"]', "bad_value", ":3: .*reason ="),
+        ("[tolerance]\ndrop = 2", "bad_value", "drop = 2 "),
+        ('run = "a"\nretriever = "b:c"', "conflict", ":2: run and retriever"),
     ],
 )
-def test_bad_settings(read, text, message):
-    with pytest.raises(InputError, match=message):
+def test_bad_settings(read, text, code, evidence):
+    with pytest.raises(InputError, match=evidence) as raised:
         read(f"# gate, k\n{text}\n")
+    assert raised.value.code == code
 
 
 def test_flag_values_are_toml_or_else_text():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pytest_ragcheck import NotChecked, Verdict, evaluate
-from pytest_ragcheck.core.errors import DuplicateError, InputError
+from pytest_ragcheck.core.errors import DuplicateError, UserCodeError
 from pytest_ragcheck.features.health.feature import CHECKS as BUILT_IN
 
 from project import XDIST, case, install
@@ -143,7 +143,7 @@ def test_an_installed_check_runs_unless_it_is_turned_off(project, settings, stat
 
 def test_an_installed_check_that_cannot_be_loaded_is_an_error_with_a_way_out(project):
     project.pytester.syspathinsert(install(project.path / "site", "theirs", {"their_checks": "1 / 0"}, ENTRY_POINT))
-    with pytest.raises(InputError, match=r'ZeroDivisionError.*add "enough" to \[health\] off'):
+    with pytest.raises(UserCodeError, match=r'ZeroDivisionError.*add "enough" to \[health\] off'):
         evaluate(CASES, search)
     assert evaluate(CASES, search, health={"off": ["enough"]}).passed
 

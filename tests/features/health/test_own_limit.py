@@ -5,7 +5,8 @@ import json
 import pytest
 from libraries import check_of, run
 
-from pytest_ragcheck import Description, InputError
+from pytest_ragcheck import Description
+from pytest_ragcheck.core.errors import ReplyError
 from pytest_ragcheck.retrievers.searcher import Searcher
 from pytest_ragcheck.retrievers.systems import Profile
 
@@ -41,7 +42,7 @@ def test_a_retriever_that_heeds_k_past_its_limit_is_not_production():
 
 
 def test_a_limit_must_be_a_count():
-    with pytest.raises(InputError, match="limits must map each place to a number of hits"):
+    with pytest.raises(ReplyError, match="limits"):
         run(Mine("3"), [case("q")])
 
 

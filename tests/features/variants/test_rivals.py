@@ -224,7 +224,7 @@ def test_a_limit_of_its_own_under_k_fails(options, passed):
 
 
 def test_text_that_would_switch_an_option_on_is_refused():
-    with pytest.raises(InputError, match="the text 'False' for new"):
+    with pytest.raises(BadValueError, match="'False' for new"):
         evaluate_alone(CASES, old, sweeps={"new": ["True", "False"]})
 
 

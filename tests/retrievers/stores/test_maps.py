@@ -17,6 +17,7 @@ import pytest
 
 from pytest_ragcheck import InputError, evaluate
 from pytest_ragcheck.core.corpus import Passage
+from pytest_ragcheck.core.errors import ConflictError, UnknownNameError
 from pytest_ragcheck.core.hits import Hit
 from pytest_ragcheck.core.redaction import hiding
 from pytest_ragcheck.readers.corpus import read_corpus
@@ -244,9 +245,9 @@ def test_the_extra_fields_of_a_pydantic_model_are_read():
 
 
 def test_a_map_is_checked():
-    with pytest.raises(InputError, match="has both score and distance"):
+    with pytest.raises(ConflictError, match="score and distance"):
         evaluate(CASES, lambda query, k: [], hits={"score": "s", "distance": "d"})
-    with pytest.raises(InputError, match="passages has no key 'score'"):
+    with pytest.raises(UnknownNameError, match=r"passages .*'score'"):
         evaluate(CASES, lambda query, k: [], passages={"score": "s"})
 
 
