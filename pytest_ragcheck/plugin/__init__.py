@@ -1,7 +1,8 @@
 """The pytest plugin: its flags, markers and fixtures.
 
-Every pytest run imports this module, and it imports the rest only when a run of cases or health checks is asked for.
-start.py then registers the objects that collect the items, run them and report on them.
+Every pytest run imports this module, and with it the declarations of the settings and the features, which have the
+flags. The rest is imported only when a run of cases or health checks is asked for. start.py then registers the objects
+that collect the items, run them and report on them. What they need of pytest's internals is in internals.py.
 """
 
 from __future__ import annotations
@@ -44,16 +45,6 @@ FLAGS = {flag.name: flag for flag in [*(each.flag for each in all_settings().val
 _NO_CASES = "no retrieval cases were given; use --rag-cases"
 
 
-class _KeepLast(argparse.Action):
-    """Stores a flag's value, and lists under `rag_replaced` any that it takes the place of."""
-
-    def __call__(self, parser: object, namespace: argparse.Namespace, value: Any, flag: str | None = None) -> None:
-        earlier = getattr(namespace, self.dest, None)
-        if earlier is not None:
-            namespace.rag_replaced = [*getattr(namespace, "rag_replaced", ()), (flag, earlier, value)]
-        setattr(namespace, self.dest, value)
-
-
 def pytest_addoption(parser: pytest.Parser) -> None:
     """Add our flags."""
     group = parser.getgroup("ragcheck", "retrieval quality")
@@ -70,44 +61,31 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    """This comes before an unknown flag or a broken conftest can end the run."""
+    """Replace an earlier run's reports, before an unknown flag or a broken conftest can end this one."""
     option = early_config.known_args_namespace
-    if option.rag_cases or option.rag_config is not None or _typed_flags(early_config):
-        from .old_reports import replace_old_verdicts
+    if option.rag_cases or option.rag_config is not None or FLAGS.keys() & typed_flags(early_config):
+        from .old_reports import replace_old_reports
 
-        replace_old_verdicts(early_config, option)
+        replace_old_reports(early_config, option)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     """Register the markers, and start a run if one is asked for."""
     for name, meaning in _MARKERS.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
-    if config.option.help:
+    if config.getoption("--help"):
         return
     # A flag in addopts may wait for cases, but one that was typed was meant to do something now.
-    typed = _typed_flags(config)
-    may_lack_cases = any(FLAGS[flag].starts_a_run for flag in typed)
-    if may_lack_cases or config.option.rag_cases or config.option.rag_config is not None:
+    typed = [flag for flag in typed_flags(config) if flag in FLAGS]
+    cases_are_optional = any(FLAGS[flag].starts_a_run for flag in typed)
+    if cases_are_optional or config.option.rag_cases or config.option.rag_config is not None:
         from .start import start
 
-        start(config, may_lack_cases)
+        start(config, cases_are_optional)
     elif typed:
         raise pytest.UsageError(
             f"{typed[0]} does nothing without cases; give --rag-cases, or --rag-retriever for the health checks alone"
         )
-
-
-def _typed_flags(config: pytest.Config) -> list[str]:
-    flags = [str(argument).partition("=")[0] for argument in config.invocation_params.args]
-    return [flag for flag in flags if flag in FLAGS]
-
-
-def _suite(request: pytest.FixtureRequest) -> Suite:
-    suite: Suite | None = request.config.pluginmanager.get_plugin("ragcheck-suite")
-    if suite is None or not suite.plan.dataset.cases:
-        pytest.skip(_NO_CASES)
-    suite.attach_users_test(request)
-    return suite
 
 
 @pytest.fixture
@@ -119,7 +97,7 @@ def rag_case() -> Case:
 @pytest.fixture
 def rag_result(request: pytest.FixtureRequest, rag_case: Case) -> Result:
     """The result of rag_case: .hits, .ids, .rank and .measure("R@5")."""
-    return _suite(request).sound_result(rag_case)
+    return _suite(request).result_or_fail(rag_case)
 
 
 @pytest.fixture
@@ -144,3 +122,26 @@ def rag_no_boost(request: pytest.FixtureRequest) -> Run:
 def rag_zero_margin(request: pytest.FixtureRequest) -> Run:
     """The run with the boost's margin at 0."""
     return _suite(request).ablation("zero_margin")
+
+
+def typed_flags(config: pytest.Config) -> list[str]:
+    """The arguments that were typed, as against set in addopts, each without any "=VALUE"."""
+    return [str(argument).partition("=")[0] for argument in config.invocation_params.args]
+
+
+class _KeepLast(argparse.Action):
+    """Stores a flag's value, and lists under `rag_replaced` any that it takes the place of."""
+
+    def __call__(self, parser: object, namespace: argparse.Namespace, value: Any, flag: str | None = None) -> None:
+        earlier = getattr(namespace, self.dest, None)
+        if earlier is not None:
+            namespace.rag_replaced = [*getattr(namespace, "rag_replaced", ()), (flag, earlier, value)]
+        setattr(namespace, self.dest, value)
+
+
+def _suite(request: pytest.FixtureRequest) -> Suite:
+    suite: Suite | None = request.config.pluginmanager.get_plugin("ragcheck-suite")
+    if suite is None or not suite.plan.dataset.cases:
+        pytest.skip(_NO_CASES)
+    suite.attach_users_test(request)
+    return suite

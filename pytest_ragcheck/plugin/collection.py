@@ -1,9 +1,7 @@
-"""Cases files as modules of test items, attached to the session.
+"""Collection: a test item for each case and each check of the plan.
 
-pytest-rerunfailures, which is kept off the built-in items.
-
-A run retrieves each query once, so a rerun of a case would replay its stored error. And a check that calls the
-retriever anew, such as that of latency or of repeatable results, would be tried until it passed by luck.
+Each cases file is added to what the session collected, as a module whose functions are those of items.py. The checks go
+with the last file or, in a run with no cases, in a module of their own.
 """
 
 import os
@@ -18,15 +16,19 @@ from ..core.cases import ALL, Case
 from ..evaluation.plan import Plan
 from ..features.gates import LATENCY
 from ..settings.declarations import Kind
-from . import items
+from . import items, typed_flags
 from .fixture import RetrieverFixture
-from .flags import was_typed
+from .internals import collect_despite_last_failed, collecting_only, path_arguments
 from .nodes import CasesModule, HealthModule, is_built_in
 
-# In a set of item names, this stands for the whole file.
+# In a set of item names, this means the whole file.
 _EVERY_ITEM = ""
-# With no cases, this stands in node ids where a cases file would.
+# With no cases, node ids have this in place of a cases file.
 _HEALTH_MODULE = "rag-health"
+_NO_RERUNS = (
+    "--reruns repeats no retrieval case or check, since a run retrieves each query once; "
+    "to repeat a call after a rate limit or a broken connection, give --rag-retries=N"
+)
 
 
 class CaseCollector:
@@ -48,9 +50,8 @@ class CaseCollector:
         """pytest finds nothing in a JSONL file itself, so arguments that name one are taken over here."""
         config = self._config
         files = {path.resolve() for path in self._files}
-        given = config.args
         remaining = []
-        for argument in given:
+        for argument in path_arguments(config):
             text, _, name = argument.partition("::")
             path = (config.invocation_params.dir / text).resolve()
             if path in files:
@@ -59,11 +60,8 @@ class CaseCollector:
                 self._named_checks.add(name)
             else:
                 remaining.append(argument)
-        config.args = [] if self.runs_alone() else remaining
-        try:
+        with collecting_only(config, [] if self.runs_alone() else remaining):
             return (yield)
-        finally:
-            config.args = given
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_make_collect_report(
@@ -80,34 +78,26 @@ class CaseCollector:
         return report
 
     @pytest.hookimpl(specname="pytest_make_collect_report", tryfirst=True)
-    def pytest_collect_health_module(self, collector: pytest.Collector) -> Any:
+    def pytest_collect_health_module(self, collector: pytest.Collector) -> pytest.CollectReport | None:
         """--lf passes over modules with no failure in their file. This one has no file, and would be lost."""
         if not isinstance(collector, HealthModule):
             return None
-        runner: Any = self._config.pluginmanager.get_plugin("runner")
-        return runner.pytest_make_collect_report(collector)
+        return collect_despite_last_failed(collector)
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         """Run a user's test that takes rag_case once for each case. With no cases, that fixture skips it."""
         if self._cases and "rag_case" in metafunc.fixturenames:
             metafunc.parametrize("rag_case", _case_parameters(self._cases))
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        """Hand a built-in item its `request`. pytest would define a fixture for it, at the cost of a whole case."""
-        request = getattr(item, "_request", None)
-        if request and isinstance(item, pytest.Function) and is_built_in(item):
-            item.funcargs["request"] = request
-
     def runs_alone(self) -> bool:
-        """A run that was typed with no test path runs alone. Cases in addopts join the project's other tests."""
+        """Whether no other tests are collected: so for a run that was typed with no test path, but not from addopts."""
         config = self._config
         if config.args_source == pytest.Config.ArgsSource.ARGS:
             return False
         if config.option.rag_cases:
-            return was_typed(config, "--rag-cases")
+            return "--rag-cases" in typed_flags(config)
         if config.option.rag_config is not None and self._cases:
-            return was_typed(config, "--rag-config")
+            return "--rag-config" in typed_flags(config)
         # Only a flag that was typed starts any other run.
         return True
 
@@ -163,7 +153,7 @@ class CaseCollector:
         return tests
 
     def _test_of_all_cases(self) -> Any:
-        if not self._config.option.markexpr:
+        if not self._config.getoption("-m"):
             return _test(items.test_cases, "rag_case")
         # -m must be able to choose among the cases, so each combination of markers gets an item.
         groups: dict[tuple[str, ...], list[Case]] = {}
@@ -171,6 +161,34 @@ class CaseCollector:
             groups.setdefault((case.origin, *sorted(case.tags)), []).append(case)
         parameters = [pytest.param(cases, id="-".join(names), marks=_marks(names)) for names, cases in groups.items()]
         return _test(items.test_some_cases, "rag_case", "cases", parameters)
+
+
+class NoReruns:
+    """Keeps pytest-rerunfailures off the built-in items. The user's own tests are still rerun.
+
+    A run retrieves each query once, so a rerun of a case would replay its stored error. And a check that calls the
+    retriever anew, such as that of latency or of repeatable results, would be tried until it passed by luck.
+    """
+
+    def __init__(self, config: pytest.Config, runs_alone: bool) -> None:
+        """A flag that was typed for a run of our items alone would do nothing, and is a usage error."""
+        reruns = config.getoption("reruns", None) or config.getoption("force_reruns", None)
+        if reruns and runs_alone and {"--reruns", "--force-reruns"}.intersection(typed_flags(config)):
+            raise pytest.UsageError(_NO_RERUNS)
+        self._is_asked_for = bool(reruns or config.getini("reruns"))
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        """Mark each built-in item. The first mark counts, and its condition overrides --force-reruns too."""
+        never = pytest.mark.flaky(reruns=0, condition=False)
+        for item in items:
+            if is_built_in(item):
+                item.add_marker(never, append=False)
+
+    def pytest_terminal_summary(self, terminalreporter: Any, exitstatus: int) -> None:
+        """Say why a failed item was not rerun."""
+        if self._is_asked_for and exitstatus == pytest.ExitCode.TESTS_FAILED:
+            terminalreporter.write_line(_NO_RERUNS)
 
 
 def _marks(cohorts: Iterable[str]) -> list[pytest.MarkDecorator]:
@@ -200,33 +218,3 @@ def _test(function: Callable[..., None], marker: str, argument: str = "", parame
     if argument:
         return pytest.mark.parametrize(argument, parameters)(marked)
     return marked
-
-
-_REFUSAL = (
-    "--reruns repeats no retrieval case or check, since a run retrieves each query once; "
-    "to repeat a call after a rate limit or a broken connection, give --rag-retries=N"
-)
-
-
-class NoReruns:
-    """Is registered if pytest-rerunfailures is. The user's own tests are still rerun."""
-
-    def __init__(self, config: pytest.Config, runs_alone: bool) -> None:
-        """A flag that was typed for a run of our items alone would do nothing, and is a usage error."""
-        reruns = config.getoption("reruns", None) or config.getoption("force_reruns", None)
-        if reruns and runs_alone and (was_typed(config, "--reruns") or was_typed(config, "--force-reruns")):
-            raise pytest.UsageError(_REFUSAL)
-        self._is_asked_for = bool(reruns or config.getini("reruns"))
-
-    @pytest.hookimpl(trylast=True)
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        """The first mark counts. Its condition holds against --force-reruns too."""
-        never = pytest.mark.flaky(reruns=0, condition=False)
-        for item in items:
-            if is_built_in(item):
-                item.add_marker(never, append=False)
-
-    def pytest_terminal_summary(self, terminalreporter: Any, exitstatus: int) -> None:
-        """Say why a failed item was not rerun."""
-        if self._is_asked_for and exitstatus == pytest.ExitCode.TESTS_FAILED:
-            terminalreporter.write_line(_REFUSAL)

@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from argparse import Namespace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,37 +14,17 @@ from ..report.report import check_report_path
 from ..settings.files import find_settings, find_suite
 from ..settings.parsing import Given, Source
 from ..settings.values import Settings, all_settings
-from . import FLAGS
-
-_LISTINGS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test", "cacheshow")
-_QUESTIONS = ("help", "version", "markers")
+from . import FLAGS, typed_flags
 
 
-def was_typed(config: pytest.Config, flag: str) -> bool:
-    """Whether the flag was typed, as against set in addopts."""
-    return _times_typed(config, flag) > 0
-
-
-def runs_no_tests(option: Namespace) -> bool:
-    """Whether pytest was only asked to list something, such as tests or fixtures."""
-    return any(getattr(option, name, None) for name in (*_LISTINGS, *_QUESTIONS))
-
-
-def has_time_limit(config: pytest.Config) -> bool:
-    """Whether pytest-timeout limits each test."""
-    if not hasattr(config.hook, "pytest_timeout_set_timer"):
-        return False
-    return bool(config.option.timeout or os.environ.get("PYTEST_TIMEOUT") or config.getini("timeout"))
-
-
-def settings_from(config: pytest.Config, may_lack_cases: bool) -> Settings:
-    """The settings that apply, under the flags. Unless the run `may_lack_cases`, they name some."""
+def settings_from(config: pytest.Config, cases_are_optional: bool) -> Settings:
+    """The settings that apply, with the flags laid over them. They name cases, unless `cases_are_optional`."""
     option = config.option
     _check_repeated_flags(config)
     config_file = None
     if option.rag_config is not None:
         config_file = _path(config, option.rag_config)
-    if may_lack_cases and not option.rag_cases:
+    if cases_are_optional and not option.rag_cases:
         found = find_settings(config.invocation_params.dir, config_file)
     else:
         found = find_suite([_path(config, text) for text in option.rag_cases], config_file)
@@ -58,24 +37,6 @@ def settings_from(config: pytest.Config, may_lack_cases: bool) -> Settings:
             what = f"{setting.flag.name} passes options to a retriever"
             raise ConflictError(f"{what}, and a stored run takes none; drop one")
     return settings
-
-
-def _flag_values(config: pytest.Config) -> dict[str, Any]:
-    """The value of each setting whose flag was given, by its name. The cases have been found already."""
-    values = {}
-    for name, setting in all_settings().items():
-        if setting.flag is None or setting is Settings.cases:
-            continue
-        flag = setting.flag.name
-        written = config.getoption(flag)
-        if written is not None and written is not False and written != []:
-            source = Source(partial(_path, config), partial(_place_of, flag), is_flag=True)
-            values[name] = setting.parse(Given(written, flag, source))
-    return values
-
-
-def _place_of(flag: str, text: str) -> str:
-    return flag
 
 
 def report_paths(config: pytest.Config, settings: Settings) -> list[Path]:
@@ -94,6 +55,22 @@ def report_paths(config: pytest.Config, settings: Settings) -> list[Path]:
     return paths
 
 
+def _flag_values(config: pytest.Config) -> dict[str, Any]:
+    """The value of each setting whose flag was given, by its name. The cases have been found already."""
+    values = {}
+    for name, setting in all_settings().items():
+        if setting.flag is None or setting is Settings.cases:
+            continue
+        written = config.getoption(setting.flag.name)
+        if written is not None and written is not False and written != []:
+            values[name] = setting.parse(_given(config, setting.flag.name, written))
+    return values
+
+
+def _given(config: pytest.Config, flag: str, written: object) -> Given:
+    return Given(written, flag, Source(partial(_path, config), lambda text: flag, is_flag=True))
+
+
 def _check_outside_corpus(report: Path, folder: Path) -> None:
     """A report quotes each query beside its gold, so as a document it would answer them all."""
     from ..readers.documents.folder import would_be_read
@@ -105,18 +82,14 @@ def _check_outside_corpus(report: Path, folder: Path) -> None:
         )
 
 
-def _times_typed(config: pytest.Config, flag: str) -> int:
-    return sum(str(argument).partition("=")[0] == flag for argument in config.invocation_params.args)
-
-
 def _check_repeated_flags(config: pytest.Config) -> None:
-    """The last value of a flag stands, so one that is typed overrides addopts. An input that is dropped is named."""
+    """A flag's last value is used, so one that is typed overrides addopts. Warn of an input that this drops."""
     for flag, earlier, later in getattr(config.option, "rag_replaced", ()):
         twice = FLAGS[flag].twice
         if twice == "replaces" or os.path.normpath(earlier) == os.path.normpath(later):
             continue
         # To drop the first of two settings files or baselines would drop its checks.
-        if twice == "is refused" and _times_typed(config, flag) != 1:
+        if twice == "is refused" and typed_flags(config).count(flag) != 1:
             remedy = "a run has one, so run pytest for each"
             raise DuplicateError(f"{flag} is given twice, as {earlier} and {later}; {remedy}")
         warnings.warn(f"{flag}={earlier} is not used: {flag}={later} takes its place", InputWarning, stacklevel=1)

@@ -16,7 +16,7 @@ from ..evaluation.summary import case_report, status_of
 from ..features.gates import GATE
 from ..features.gates.latency import time_as_rounds
 from ..report.data import CaseStatus
-from .nodes import OUTCOME, ItemOutcome, Shown
+from .outcomes import OUTCOME, ItemOutcome, Shown
 from .suite import Suite
 
 # In an item for many cases, this many failures are shown whole, and the others by their first lines.
@@ -28,7 +28,7 @@ _SPLIT_REMEDY = (
 
 
 class AdvisoryWarning(UserWarning):
-    """An advisory gate does not hold."""
+    """An advisory gate is not met."""
 
 
 def test_case(request: pytest.FixtureRequest, case: Case) -> None:

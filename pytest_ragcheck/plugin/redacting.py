@@ -1,4 +1,4 @@
-"""What pytest itself prints of a run's items: tracebacks, captured output and logs, and warnings."""
+"""Keeps secrets and hidden passages out of what pytest itself prints: tracebacks, output, logs and warnings."""
 
 import linecache
 import logging
@@ -11,7 +11,9 @@ import pytest
 from ..core.extensions import with_last_frames
 from ..core.redaction import hides_passages, redact
 from ..core.wording import HIDDEN
-from .nodes import OUTCOME, is_part_of_run
+from .internals import live_log_handlers
+from .nodes import is_part_of_run
+from .outcomes import OUTCOME
 
 
 class Redactor:
@@ -20,10 +22,8 @@ class Redactor:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         """Logs that pytest shows live, or writes to a file, are in no item's report."""
-        logs = session.config.pluginmanager.get_plugin("logging-plugin")
-        if logs is not None:
-            for handler in (logs.log_cli_handler, logs.log_file_handler):
-                handler.setFormatter(_RedactingFormatter(handler.formatter))
+        for handler in live_log_handlers(session.config):
+            handler.setFormatter(_RedactingFormatter(handler.formatter or logging.Formatter()))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(

@@ -14,8 +14,7 @@ from ..evaluation.outcomes import Outcomes, conclude, save_files
 from ..evaluation.summary import make_report
 from ..report.report import Report
 from ..report.terminal import Line, terminal_lines, title_of
-from . import old_reports
-from .flags import runs_no_tests
+from .internals import add_junit_failure, exit_code, has_failed_tests, raise_exit_code, runs_no_tests
 from .outcomes import Gatherer
 from .suite import Suite
 
@@ -51,31 +50,31 @@ class Reporter:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        """The baseline comes first, since a refusal to record it belongs in the report."""
+        """Write the baseline and then the reports, which say so if it was refused, and set the exit code."""
         if runs_no_tests(self._config.option):
             return
-        if session.exitstatus == pytest.ExitCode.USAGE_ERROR:
-            old_reports.add_failure(self._config, "the run met a usage error; see what pytest printed")
+        if exit_code(session) == pytest.ExitCode.USAGE_ERROR:
+            self._fail_in_junit("the run met a usage error; see what pytest printed")
             return
         evaluation = self._suite.evaluation
         outcomes = self._gatherer.outcomes()
         outcomes.notes[:0] = self._notes
         outcomes.retriever_is_gone = self._suite.fixture.exists
         conclude(evaluation, outcomes)
-        if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+        if exit_code(session) in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
             self._save_files(session, evaluation, outcomes)
-        elif session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+        elif exit_code(session) == pytest.ExitCode.NO_TESTS_COLLECTED:
             outcomes.failures.append("no test was selected, so nothing was checked")
         else:
-            outcomes.failures.append(f"pytest stopped early, with exit code {int(session.exitstatus)}")
+            outcomes.failures.append(f"pytest stopped early, with exit code {int(exit_code(session))}")
         self._report = make_report(evaluation, outcomes, brief=not self._paths)
         if not self._report.passed:
-            _raise_exit_code(session, pytest.ExitCode.TESTS_FAILED)
+            raise_exit_code(session, pytest.ExitCode.TESTS_FAILED)
         for path in self._paths:
             self._write(session, self._report, path)
-        if session.exitstatus != pytest.ExitCode.OK and not session.testsfailed:
+        if exit_code(session) != pytest.ExitCode.OK and not has_failed_tests(session):
             unwritten = [line.text for line in self._closing if line.colour]
-            old_reports.add_failure(self._config, "\n".join([*outcomes.failures, *unwritten]))
+            self._fail_in_junit("\n".join([*outcomes.failures, *unwritten]))
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         """Draw the report on the terminal."""
@@ -92,20 +91,20 @@ class Reporter:
             self._closing += [Line(f"wrote {display_path(path)}") for path in save_files(evaluation, outcomes)]
         except InputError as error:
             outcomes.failures.append(str(error))
-            _raise_exit_code(session, pytest.ExitCode.USAGE_ERROR)
+            raise_exit_code(session, pytest.ExitCode.USAGE_ERROR)
 
     def _write(self, session: pytest.Session, report: Report, path: Path) -> None:
         try:
             report.write(path)
         except InputError as error:
             self._closing.append(Line(str(error), "red"))
-            _raise_exit_code(session, pytest.ExitCode.USAGE_ERROR)
+            raise_exit_code(session, pytest.ExitCode.USAGE_ERROR)
         except OSError as error:
             self._closing.append(Line(cannot_write(path, error), "red"))
-            _raise_exit_code(session, pytest.ExitCode.TESTS_FAILED)
+            raise_exit_code(session, pytest.ExitCode.TESTS_FAILED)
         else:
             self._closing.append(Line(f"wrote {display_path(path)}"))
 
-
-def _raise_exit_code(session: pytest.Session, code: pytest.ExitCode) -> None:
-    session.exitstatus = max(session.exitstatus, code)
+    def _fail_in_junit(self, message: str) -> None:
+        """JUnit XML has only test items, so a run that fails with no item failing is given one there."""
+        add_junit_failure(self._config, "ragcheck", "run", printable(message))

@@ -1,12 +1,13 @@
 """What the processes of an xdist or --forked run share. A run in one process keeps the same things in memory.
 
-Bad input ends a run with a plain message and exit code 4, whenever it comes to light.
+One such thing is a usage error. Bad input ends a run with a plain message and exit code 4, in whichever process and
+however late it comes to light.
 """
 
 import json
 import shutil
 import tempfile
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
 from pathlib import Path
@@ -14,11 +15,12 @@ from typing import Any
 
 import pytest
 
-from ..core.errors import InputError
+from ..core.errors import ConflictError, InputError
 from ..core.files import write_files
 from ..core.wording import printable
 from ..readers.in_memory import number_or_text
 from ..retrievers.cache import ResponseCache, SharedStore
+from .internals import stop_after_this_test
 
 
 class Role(Enum):
@@ -60,27 +62,72 @@ class Sharing:
 
     def __init__(self, config: pytest.Config) -> None:
         self.role = _role_of(config)
-        self._forks = config.getoption("forked", False)
+        self.cache = ResponseCache()
         self._folder = None
-        if self._forks or self.role is not Role.ALONE:
+        forks = config.getoption("forked", False)
+        if forks or self.role is not Role.ALONE:
             self._folder = _shared_folder(config, self.role)
-        self.store = ResponseCache()
-        if self._folder is not None:
-            self.store = SharedStore(self._folder)
-            config.add_cleanup(self.store.close)
+            self.cache = SharedStore(self._folder)
+            config.add_cleanup(self.cache.close)
+            if forks:
+                config.pluginmanager.register(_BeforeForks(self.cache.close), "ragcheck-before-forks")
         self.selected_items = SharedValue(self._folder, "selected_items")
         self.profile = SharedValue(self._folder, "profile")
         self.usage_error = SharedValue(self._folder, "usage_error")
-
-    def pytest_runtest_logstart(self) -> None:
-        """--forked is about to fork, and a SQLite connection must not be carried into a child."""
-        if self._forks and isinstance(self.store, SharedStore):
-            self.store.close()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         """Tell each worker where the folder is."""
         node.workerinput["ragcheck_folder"] = str(self._folder)
+
+
+@contextmanager
+def usage_errors() -> Iterator[None]:
+    """Turn an InputError into pytest's usage error. Inside a test, use `LateUsageErrors`."""
+    try:
+        yield
+    except InputError as error:
+        raise pytest.UsageError(printable(str(error))) from None
+
+
+class LateUsageErrors:
+    """Raises a usage error once the tests have stopped. Inside a test, pytest would take it for that test's failure."""
+
+    def __init__(self, sharing: Sharing) -> None:
+        self._message = sharing.usage_error
+        self._is_worker = sharing.role is Role.WORKER
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """Stop the tests if an InputError is raised, inside a test or a fixture."""
+        try:
+            yield
+        except InputError as error:
+            self._message.set_once(printable(str(error)))
+            if not self._is_worker:
+                pytest.exit(self._message.get())
+            stop_after_this_test(self._session, "usage error")
+            raise pytest.fail.Exception(self._message.get(), pytrace=False) from None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        """Raise the error once the tests have stopped."""
+        self._session = session
+        try:
+            return (yield)
+        finally:
+            if not self._is_worker and self._message.get():
+                raise pytest.UsageError(self._message.get()) from None
+
+
+class _BeforeForks:
+    """Closes the cache before --forked forks for an item. A SQLite connection must not be carried into a child."""
+
+    def __init__(self, close: Callable[[], None]) -> None:
+        self._close = close
+
+    def pytest_runtest_logstart(self) -> None:
+        self._close()
 
 
 def _role_of(config: pytest.Config) -> Role:
@@ -98,44 +145,5 @@ def _shared_folder(config: pytest.Config, role: Role) -> Path:
         return folder
     folder = Path(vars(config)["workerinput"]["ragcheck_folder"])
     if not folder.is_dir():
-        raise InputError("xdist workers must be on the controller's machine; use --rag-scheduler for several")
+        raise ConflictError("xdist workers must be on the controller's machine; use --rag-scheduler for several")
     return folder
-
-
-@contextmanager
-def usage_errors() -> Iterator[None]:
-    """For what happens before any test runs."""
-    try:
-        yield
-    except InputError as error:
-        raise pytest.UsageError(printable(str(error))) from None
-
-
-class LateUsageErrors:
-    """pytest would take a UsageError inside a test for its failure. So the tests are stopped, and it is raised then."""
-
-    def __init__(self, sharing: Sharing) -> None:
-        self._message = sharing.usage_error
-        self._is_worker = sharing.role is Role.WORKER
-
-    @contextmanager
-    def catching(self) -> Iterator[None]:
-        """For what happens inside a test or a fixture."""
-        try:
-            yield
-        except InputError as error:
-            self._message.set_once(printable(str(error)))
-            if not self._is_worker:
-                pytest.exit(self._message.get())
-            self._session.shouldfail = "usage error"
-            raise pytest.fail.Exception(self._message.get(), pytrace=False) from None
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        """Raise the error once the tests have stopped."""
-        self._session = session
-        try:
-            return (yield)
-        finally:
-            if not self._is_worker and self._message.get():
-                raise pytest.UsageError(self._message.get()) from None

@@ -9,8 +9,9 @@ from ..evaluation.inputs import read_dataset, warnings_as_notes
 from ..evaluation.plan import make_plan
 from ..readers.decoding import decoding
 from .collection import CaseCollector, NoReruns
-from .flags import report_paths, runs_no_tests, settings_from
-from .old_reports import replace_old_reports, replace_old_verdicts
+from .flags import report_paths, settings_from
+from .internals import runs_no_tests
+from .old_reports import empty_old_runs, replace_old_reports
 from .outcomes import Gatherer, Selector
 from .redacting import Redactor
 from .reporting import Reporter
@@ -18,12 +19,12 @@ from .sharing import LateUsageErrors, Role, Sharing, usage_errors
 from .suite import Suite
 
 
-def start(config: pytest.Config, may_lack_cases: bool) -> None:
-    """Read the settings and the dataset, make the plan, and register the plugins that carry it out."""
+def start(config: pytest.Config, cases_are_optional: bool) -> None:
+    """Read the settings and the dataset, make the plan, and register the plugins that run it."""
     # Again, for flags that a conftest set, or if a conftest loaded this plugin.
-    replace_old_verdicts(config, config.option)
+    replace_old_reports(config, config.option)
     with usage_errors(), warnings_as_notes() as notes:
-        settings = settings_from(config, may_lack_cases)
+        settings = settings_from(config, cases_are_optional)
         cleanup = ExitStack()
         config.add_cleanup(cleanup.close)
         cleanup.enter_context(settings.hiding())
@@ -31,7 +32,7 @@ def start(config: pytest.Config, may_lack_cases: bool) -> None:
         paths = report_paths(config, settings)
         sharing = Sharing(config)
         if not runs_no_tests(config.option):
-            replace_old_reports(path for path in paths if path.suffix.lower() == ".trec")
+            empty_old_runs(paths)
         plan = make_plan(settings, read_dataset(settings))
     for cohort in {*plan.dataset.cohort_names, *(check.cohort for check in plan.checks)} - {ALL}:
         config.addinivalue_line("markers", f"{cohort}: retrieval cases with this origin or tag")

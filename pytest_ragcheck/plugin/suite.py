@@ -1,5 +1,6 @@
 """The evaluation of one pytest process, as its test items and fixtures use it."""
 
+import os
 import time
 from collections.abc import Generator, Sequence
 from contextlib import suppress
@@ -22,10 +23,10 @@ from ..features.variants import ABLATIONS
 from ..features.variants.settings import options_of_ablation
 from ..retrievers.live import LiveSystem
 from ..retrievers.systems import Profile, System
-from .fixture import NAME, RetrieverFixture
-from .flags import has_time_limit, runs_no_tests
-from .nodes import OUTCOME, ItemOutcome, is_part_of_run
-from .outcomes import Selector
+from .fixture import NAME, FixtureWatcher, RetrieverFixture
+from .internals import runs_no_tests
+from .nodes import is_part_of_run
+from .outcomes import OUTCOME, ItemOutcome, Selector
 from .sharing import LateUsageErrors, Role, Sharing, usage_errors
 
 # Cases that would take longer than this one by one are retrieved together, under a progress bar.
@@ -47,7 +48,7 @@ class Suite:
         progress = uncaptured_stderr()
         if progress:
             config.add_cleanup(progress.close)
-        self._maker = SystemMaker(plan.settings, plan.dataset, sharing.store, progress)
+        self._maker = SystemMaker(plan.settings, plan.dataset, sharing.cache, progress)
         config.add_cleanup(self._maker.close)
         self._evaluation: Evaluation | None = None
         # This outlives the evaluation, or pytest would warn of whatever the retriever leaves open.
@@ -58,13 +59,13 @@ class Suite:
 
     @property
     def evaluation(self) -> Evaluation:
-        """This process's evaluation. Where the fixture never ran, it holds what the workers retrieved, if anything."""
+        """This process's evaluation. Where the fixture never ran, it has what the workers retrieved, if anything."""
         if self._evaluation is not None:
             return self._evaluation
         shared = self._sharing.profile.get()
         profile = Profile.from_json(shared) if shared else Profile(NAME)
         self._load_other_systems()
-        return Evaluation(self.plan, System(profile, self._sharing.store))
+        return Evaluation(self.plan, System(profile, self._sharing.cache))
 
     @property
     def is_split(self) -> bool:
@@ -110,20 +111,21 @@ class Suite:
     def pytest_unconfigure(self) -> None:
         """Let go of the hits. pytest and Python each end with full garbage collections, which would walk them all."""
         self._evaluation = None
-        self._sharing.store.clear()
+        self._sharing.cache.clear()
 
     def attach(self, request: pytest.FixtureRequest) -> None:
         """Make the retriever ready for one test."""
-        retriever = self.fixture.value(request) if self.fixture.exists else None
+        watcher = self.fixture.watcher
+        retriever = watcher.value(request) if watcher else None
         with self._late_errors.catching():
             self.fixture.raise_any_conflict()
-            if self.fixture.exists:
-                self._use_fixture(retriever)
+            if watcher:
+                self._use_fixture(retriever, watcher)
             elif self._evaluation is None:
                 self._begin(self._maker.from_settings(), prepare=True)
 
     def attach_users_test(self, request: pytest.FixtureRequest) -> None:
-        """As `attach`. The test then counts as a part of the run, however it came by our fixture."""
+        """Make the retriever ready for a user's test, and count it as a part of the run however it got our fixture."""
         request.node.stash.setdefault(OUTCOME, ItemOutcome())
         self.attach(request)
 
@@ -162,7 +164,7 @@ class Suite:
             self.evaluation.after_cases(self.plan.dataset.cases)
         return verdict
 
-    def sound_result(self, case: Case) -> Result:
+    def result_or_fail(self, case: Case) -> Result:
         """The case's result, for a user's test. An error fails that test, which might otherwise pass on no hits."""
         (result,) = self.results([case])
         if result.error:
@@ -185,17 +187,17 @@ class Suite:
 
     def _may_retrieve_ahead(self) -> bool:
         """Workers share out the cases, -x wants the first failure at once, and a test's time limit is for one case."""
-        if self._sharing.role is not Role.ALONE or self._config.option.maxfail:
+        if self._sharing.role is not Role.ALONE or self._config.getoption("--maxfail"):
             return False
-        return not has_time_limit(self._config)
+        return not _has_time_limit(self._config)
 
-    def _use_fixture(self, retriever: object) -> None:
-        loop = self.fixture.loop()
+    def _use_fixture(self, retriever: object, watcher: FixtureWatcher) -> None:
+        loop = watcher.loop()
         if self._fixture_system is None:
             system = self._maker.from_object(retriever, NAME)
             self._begin(system, prepare=True)
             self._fixture_system = system
-            if self._sharing.store.is_shared:
+            if self._sharing.cache.is_shared:
                 self._sharing.profile.set_once(system.profile.to_json())
         elif retriever is not self._fixture_value:
             self._fixture_system.replace_retriever(retriever, self.plan.settings)
@@ -213,5 +215,12 @@ class Suite:
 
     def _prepare(self, evaluation: Evaluation) -> None:
         """One process at a time, since they may all build the same index."""
-        with self._sharing.store.lock(None):
+        with self._sharing.cache.lock(None):
             evaluation.prepare()
+
+
+def _has_time_limit(config: pytest.Config) -> bool:
+    """Whether pytest-timeout limits each test."""
+    if not hasattr(config.hook, "pytest_timeout_set_timer"):
+        return False
+    return bool(config.option.timeout or os.environ.get("PYTEST_TIMEOUT") or config.getini("timeout"))
