@@ -91,23 +91,26 @@ def usage_errors() -> Iterator[None]:
 
 
 class LateUsageErrors:
-    """Raises a usage error once the tests have stopped. Inside a test, pytest would take it for that test's failure."""
+    """A context manager for use inside a test or a fixture, where pytest would take a usage error for a failure.
+
+    An InputError stops the tests, and is then raised as a usage error.
+    """
 
     def __init__(self, sharing: Sharing) -> None:
         self._message = sharing.usage_error
         self._is_worker = sharing.role is Role.WORKER
 
-    @contextmanager
-    def catching(self) -> Iterator[None]:
-        """Stop the tests if an InputError is raised, inside a test or a fixture."""
-        try:
-            yield
-        except InputError as error:
-            self._message.set_once(printable(str(error)))
-            if not self._is_worker:
-                pytest.exit(self._message.get())
-            stop_after_this_test(self._session, "usage error")
-            raise pytest.fail.Exception(self._message.get(), pytrace=False) from None
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if not isinstance(error, InputError):
+            return
+        self._message.set_once(printable(str(error)))
+        if not self._is_worker:
+            pytest.exit(self._message.get())
+        stop_after_this_test(self._session, "usage error")
+        raise pytest.fail.Exception(self._message.get(), pytrace=False) from None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:

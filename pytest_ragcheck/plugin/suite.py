@@ -117,7 +117,7 @@ class Suite:
         """Make the retriever ready for one test."""
         watcher = self.fixture.watcher
         retriever = watcher.value(request) if watcher else None
-        with self._late_errors.catching():
+        with self._late_errors:
             self.fixture.raise_any_conflict()
             if watcher:
                 self._use_fixture(retriever, watcher)
@@ -131,7 +131,7 @@ class Suite:
 
     def results(self, cases: Sequence[Case]) -> list[Result]:
         """The results of these cases, with any further searches made that features need for them."""
-        with self._late_errors.catching():
+        with self._late_errors:
             results = self._retrieve(cases)
             self.evaluation.after_cases(cases)
         return results
@@ -158,7 +158,7 @@ class Suite:
 
     def verdict(self, check: Check) -> Verdict:
         """Make one check."""
-        with self._late_errors.catching():
+        with self._late_errors:
             verdict = self.evaluation.verdict(check)
             # The check may have retrieved cases whose own items are not selected.
             self.evaluation.after_cases(self.plan.dataset.cases)
@@ -173,7 +173,7 @@ class Suite:
 
     def ablate(self, **options: Any) -> Run:
         """The run with these options changed."""
-        with self._late_errors.catching():
+        with self._late_errors:
             return self.evaluation.users_run(options)
 
     def ablation(self, name: str) -> Run:

@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from pytest_ragcheck import InputError, NotChecked, Report, evaluate
+from pytest_ragcheck import NotChecked, Report, evaluate
+from pytest_ragcheck.core.errors import MissingError
 from pytest_ragcheck.features.health.feature import CHECKS
 from pytest_ragcheck.tools.main import main as rag_cases
 
@@ -197,7 +198,7 @@ def test_cases_that_are_empty_stay_an_error(project, run):
     run(*SOUND).assert_usage_error("cases.jsonl: there are no cases")
     project.write("ragcheck.toml", "cases = []")
     run(*SOUND).assert_usage_error("ragcheck.toml names no cases")
-    with pytest.raises(InputError, match="the list of cases is empty"):
+    with pytest.raises(MissingError, match="list of cases"):
         evaluate([], "app:search", corpus=PASSAGES)
 
 
@@ -267,9 +268,9 @@ def test_reports_are_written_and_read_back(project, run, capsys):
     assert "| cohort" not in markdown
     for text in (markdown, (project.path / "r.html").read_text(), (project.path / "report.json").read_text()):
         assert not re.search(r"(?i)\bnan\b", text)
-    with pytest.raises(InputError, match="holds no cases"):
+    with pytest.raises(MissingError, match="no cases"):
         report.mean("R@5")
-    with pytest.raises(InputError, match="a TREC report needs cases"):
+    with pytest.raises(MissingError, match=r"run\.trec"):
         report.write("run.trec")
     capsys.readouterr()
     assert rag_cases(["compare", "report.json", "report.json"]) != 0
@@ -300,9 +301,9 @@ def test_evaluate_fails_on_skips_alone(run):
 
 
 def test_evaluate_refuses_what_pytest_does(run):
-    with pytest.raises(InputError, match="need the passages"):
+    with pytest.raises(MissingError, match="passages"):
         evaluate(retriever="app:search")
-    with pytest.raises(InputError, match="needs cases"):
+    with pytest.raises(MissingError, match="needs cases"):
         evaluate(retriever="app:search", corpus=PASSAGES, gates=["R@5 >= 0.5"])
-    with pytest.raises(InputError, match="nothing to test"):
+    with pytest.raises(MissingError, match="nothing to test"):
         evaluate()

@@ -1,4 +1,4 @@
-"""What a small run imports, and how."""
+"""What a small run imports, and what it leaves as pytest and Python have it."""
 
 import gc
 import json

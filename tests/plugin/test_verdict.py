@@ -2,7 +2,8 @@
 
 import pytest
 
-from pytest_ragcheck import InputError, Report
+from pytest_ragcheck import Report
+from pytest_ragcheck.core.errors import MissingError
 from pytest_ragcheck.features.health.feature import CHECKS
 
 from project import NO_HEALTH, XDIST, case
@@ -196,7 +197,7 @@ def test_a_run_that_ends_before_its_items_has_not_passed(project, test, flags, c
     project.write("test_mine.py", test)
     result = project.run(HOLDS, "test_mine.py", *flags, apart="Keyboard" in test)
     assert (result.code, result.report["passed"], result.report["partial"]) == (code, False, True)
-    with pytest.raises(InputError, match="did not run"):
+    with pytest.raises(MissingError, match="did not run"):
         Report.read(project.path / "report.json").mean("R@5")
 
 
