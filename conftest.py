@@ -1,6 +1,7 @@
 """Fixtures shared by the tests and the benchmarks."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ pytest_plugins = ["pytester"]
 
 ROOT = Path(__file__).parent
 TIERS = ("quick", "slow", "matrix", "all")
+SLOW_MARKERS = ("extras", "model", "slow")
+SLOW_MODULE = re.compile(rf"^pytestmark = .*\bpytest\.mark\.({'|'.join(SLOW_MARKERS)})\b", re.MULTILINE)
 
 # Several libraries report their use unless told not to before they are imported.
 os.environ.update(
@@ -21,18 +24,26 @@ os.environ.update(
 
 
 def pytest_addoption(parser):
-    tiers = "quick (the default) needs no server, browser, model or outside data; CI adds slow, but not matrix"
+    tiers = "quick (the default) needs only the test extra, and no server or data; CI adds slow, but not matrix"
     parser.addoption("--tier", choices=TIERS, default="quick", help=f"which tests to run: {tiers}")
 
 
 def tier_of(item):
     if item.get_closest_marker("matrix"):
         return "matrix"
-    if item.get_closest_marker("model") or item.get_closest_marker("slow"):
+    if any(item.get_closest_marker(name) for name in SLOW_MARKERS):
         return "slow"
     if {"public_data", "browser", "postgres"}.intersection(item.fixturenames):
         return "slow"
     return "quick"
+
+
+def pytest_ignore_collect(collection_path, config):
+    """The quick tier never imports a module whose `pytestmark` makes it slow, since its libraries may be missing."""
+    if config.option.tier != "quick" or not collection_path.match("test_*.py"):
+        return None
+    # False would overrule --ignore.
+    return bool(SLOW_MODULE.search(collection_path.read_text(encoding="utf-8"))) or None
 
 
 @pytest.hookimpl(trylast=True)

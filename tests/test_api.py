@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 import pytest_ragcheck
@@ -94,7 +93,10 @@ def test_forms_of_cases_and_retrievers(cases, retriever):
     assert evaluate(cases, retriever).mean("R@1") == 1
 
 
+@pytest.mark.extras
 def test_tables_and_numpy_values():
+    import pyarrow as pa
+
     cases = pa.Table.from_pylist([{"query": "q", "gold": ["a"], "origin": None}])
     corpus = pa.table({"id": ["a"], "text": ["the text"]})
     report = evaluate(cases, Finder, corpus=corpus, k=np.int64(2), sweeps={"k": np.arange(1, 3)})
@@ -149,6 +151,7 @@ def test_a_baseline_that_cannot_be_written_fails_the_report():
     assert (report.passed, report.failures[0].startswith("cannot write file/b.jsonl")) == (False, True)
 
 
+@pytest.mark.extras
 def test_a_corpus_in_memory_serves_the_reference_retriever_and_finds_stale_gold():
     corpus = [Passage("a", "A laptop can be returned."), {"id": "b", "text": "We pay for the label."}]
     cases = [{"query": "laptop", "gold": {"quote": "be returned"}}, {"query": "label", "gold": "gone"}]

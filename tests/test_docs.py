@@ -61,10 +61,11 @@ def environment():
 
 
 def pages_with_examples():
-    return [page for page in PAGES if page != STORES and EXAMPLE.search(page.read_text())]
+    """The README is in the quick tier, since its examples must work on the base install."""
+    pages = [page for page in PAGES if page != STORES and EXAMPLE.search(page.read_text())]
+    return [pytest.param(page, marks=() if page.name == "README.md" else pytest.mark.model) for page in pages]
 
 
-@pytest.mark.model
 @pytest.mark.parametrize("page", pages_with_examples(), ids=lambda page: page.name)
 def test_examples(page, tmp_path, environment):
     run_examples(page.read_text(), tmp_path, environment)

@@ -5,7 +5,6 @@ import math
 import random
 
 import pytest
-import pytrec_eval
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.core.hits import ALL_IDS, Hit
@@ -67,7 +66,10 @@ def test_the_flag_of_a_run(project, workers):
     assert json.loads((project.path / "report.json").read_text())["cohorts"]["all"]["measures"]["R@1"] == 1
 
 
+@pytest.mark.extras
 def test_a_stored_run_gives_beirs_figure(tmp_path, capsys):
+    import pytrec_eval
+
     draw = random.Random(0)
     ids = [f"d{n}" for n in range(15)]
     qrels = {query: {doc: draw.randint(1, 2) for doc in draw.sample(ids, 3)} for query in ids}

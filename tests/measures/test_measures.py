@@ -1,9 +1,7 @@
 import csv
 import json
 
-import ir_measures
 import pytest
-import pytrec_eval
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -64,11 +62,14 @@ DOCS = st.sampled_from([f"d{n}" for n in range(12)] + ["D1", "é", "d#1"])
 SCORES = st.one_of(st.sampled_from([0.0, 1.0, 2.0]), st.floats(-100, 100, width=32, allow_subnormal=False))
 
 
+@pytest.mark.extras
 @given(
     st.dictionaries(DOCS, st.integers(-1, 3), min_size=1).filter(lambda grades: max(grades.values()) >= 1),
     st.dictionaries(DOCS, SCORES, min_size=1),
 )
 def test_equal_to_pytrec_eval_on_graded_tied_and_short_runs(tmp_path_factory, grades, scores):
+    import pytrec_eval
+
     path = tmp_path_factory.getbasetemp() / "run.trec"
     path.write_text("".join(f"q Q0 {doc} 0 {score!r} x\n" for doc, score in scores.items()), encoding="utf-8")
     (judged,) = judged_run({"q": grades}, path).values()
@@ -78,8 +79,11 @@ def test_equal_to_pytrec_eval_on_graded_tied_and_short_runs(tmp_path_factory, gr
     assert {name: ours(name)(judged) for name in theirs} == pytest.approx(theirs, abs=1e-9)
 
 
+@pytest.mark.extras
 @given(st.dictionaries(DOCS, st.integers(0, 2), min_size=1), st.lists(DOCS, min_size=1, unique=True), st.integers(1, 9))
 def test_judged_and_rr_equal_ir_measures(grades, ranking, k):
+    import ir_measures
+
     judged = judge(parse_gold(grades), [Hit(id) for id in ranking])
     run = {"q": {id: float(-rank) for rank, id in enumerate(ranking)}}
     for name in (f"Judged@{k}", f"RR@{k}"):

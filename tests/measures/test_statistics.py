@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy import stats
 
 from pytest_ragcheck.measures import statistics
 from pytest_ragcheck.measures.statistics import difference, format_p, holm, interval, power, stated, t_95, too_small
@@ -9,12 +8,15 @@ import simulated
 
 
 def scipy_p(differences):
+    from scipy import stats
+
     rng = np.random.default_rng(1)
     return stats.permutation_test(
         (differences,), np.sum, permutation_type="samples", n_resamples=20_000, rng=rng
     ).pvalue
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize(("size", "tolerance"), [(10, 1e-9), (80, 0.02)])
 def test_the_permutation_test_agrees_with_scipy(seed, size, tolerance):
@@ -22,14 +24,18 @@ def test_the_permutation_test_agrees_with_scipy(seed, size, tolerance):
     assert difference(list(differences)).p == pytest.approx(scipy_p(differences), abs=tolerance)
 
 
+@pytest.mark.extras
 def test_groups_are_flipped_whole():
     differences = np.random.default_rng(0).normal(0.3, 1, (8, 5))
     found = difference(list(differences.ravel()), np.repeat(np.arange(8), 5).tolist()).p
     assert found == pytest.approx(scipy_p(differences.sum(axis=1)))
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize("size", [200, 5000])
 def test_the_interval_agrees_with_scipy(size):
+    from scipy import stats
+
     values = np.random.default_rng(0).random(size)
     theirs = stats.bootstrap((values,), np.mean, method="percentile", n_resamples=4000, rng=np.random.default_rng(1))
     assert interval(list(values)) == pytest.approx(tuple(theirs.confidence_interval), abs=0.3 * theirs.standard_error)
@@ -68,8 +74,11 @@ def test_holm():
     assert holm([0.01, 0.04, 0.03, 0.5]) == pytest.approx([0.04, 0.09, 0.09, 0.5])
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize(("found", "n"), [(0, 10), (5, 10), (10, 10), (17, 22), (285, 300)])
 def test_for_hits_and_misses_the_interval_is_wilsons_made_a_little_wider(found, n):
+    from scipy import stats
+
     low, high = interval([1] * found + [0] * (n - found))
     wilson = stats.binomtest(found, n).proportion_ci(method="wilson")
     assert low <= wilson.low + 1e-12
@@ -87,18 +96,25 @@ def test_copies_of_a_case_in_its_group_add_no_certainty():
     assert copied[0] <= alone[0] < alone[1] <= copied[1]
 
 
+@pytest.mark.extras
 def test_values_past_0_and_1():
+    from scipy import stats
+
     with pytest.raises(ValueError, match="between 0 and 1"):
         interval([120, 300])
     tokens = np.random.default_rng(0).normal(50, 100, 400)
     assert difference(tokens).interval == pytest.approx(stats.ttest_1samp(tokens, 0).confidence_interval(), abs=1)
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize("freedom", [2, 2.5, 5, 30, 100_000])
 def test_students_t_agrees_with_scipy(freedom):
+    from scipy import stats
+
     assert t_95(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=0.01)
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize("sizes", [range(10, 41), pytest.param(range(41, 301), marks=pytest.mark.slow)], ids=str)
 def test_exact_coverage_for_hits_and_misses(sizes):
     for n in sizes:
@@ -131,7 +147,10 @@ def test_a_difference_is_not_certain_when_nothing_or_everything_changed():
     assert 0 < low < 0.5 < high
 
 
+@pytest.mark.extras
 def test_the_interval_of_a_difference_is_bonett_and_prices():
+    from scipy import stats
+
     rose, fell = (30 + 1) / 102, (10 + 1) / 102
     error = ((rose + fell - (rose - fell) ** 2) / 102) ** 0.5
     assert difference([1] * 30 + [-1] * 10 + [0] * 60).interval == pytest.approx(
@@ -139,6 +158,7 @@ def test_the_interval_of_a_difference_is_bonett_and_prices():
     )
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize("n", [10, 16, pytest.param(30, marks=pytest.mark.slow)])
 def test_exact_coverage_of_a_difference(n):
     chances = [(fall / 100, rise / 100) for fall in range(0, 70, 2) for rise in range(0, 30, 5)]
@@ -182,8 +202,11 @@ def test_a_significant_p_never_reads_as_the_threshold():
     assert [format_p(p) for p in (0.0499, 0.05, 0.0391, 1)] == ["0.0499", "0.05", "0.039", "1"]
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize("changed", [0, 1])
 def test_twenty_cases_are_too_small_however_few_changed(changed):
+    from scipy import stats
+
     found = difference([-1] * changed + [0] * (20 - changed))
     # Six must fall for p to go under 0.05.
     assert power(found.changes, 0.15) == pytest.approx(stats.binom.sf(5, 20, 0.15), abs=0.02)

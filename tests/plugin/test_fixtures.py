@@ -175,6 +175,7 @@ def test_a_second_fixture_beside_the_cases_stops_the_run(run_with):
     run_with({"rag/conftest.py": NAMED, "conftest.py": PLAIN}).assert_usage_error("in rag/conftest.py:", "rename it")
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize("args", [("ours",), ("-o", "testpaths=ours")], ids=str)
 def test_a_fixture_of_another_service_is_not_looked_for(run_with, args):
     files = {"theirs/tests/conftest.py": PLAIN, "ours/app.py": ""}
@@ -186,6 +187,7 @@ def test_a_fixture_above_the_root_stops_the_run(run_with):
     result.assert_usage_error("fixture in conftest.py:2")
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize("how", [(), XDIST], ids=str)
 @pytest.mark.parametrize("where", ["tests/deep/conftest.py", "tests/deep/test_it.py"])
 def test_a_fixture_that_only_collection_shows_stops_the_run(run_with, where, how):
@@ -193,6 +195,7 @@ def test_a_fixture_that_only_collection_shows_stops_the_run(run_with, where, how
     run_with(files, "tests", *how).assert_usage_error(f"fixture in {where}:2 cannot serve")
 
 
+@pytest.mark.extras
 def test_the_reference_retriever_is_tested_where_no_fixture_is_meant(run_with):
     files = {
         "app.py": "rag_retriever = object()",

@@ -97,6 +97,7 @@ def test_a_fixture_beside_the_settings_is_not_passed_over(project, run):
     run("--rag-config=deep/rag").assert_usage_error("fixture in deep/rag/conftest.py:3 cannot serve")
 
 
+@pytest.mark.extras
 def test_a_corpus_alone_tests_the_reference_retriever(run):
     result = run(CORPUS, "--rag-set=mode=bm25", "--rag-embedder=none", "-k", "self_retrieval")
     assert (result.code, result.items) == (0, {SELF_RETRIEVAL: "passed"}), result.text

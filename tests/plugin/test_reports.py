@@ -1,4 +1,3 @@
-import ir_measures
 import pytest
 
 from pytest_ragcheck.tools.main import main as rag_cases
@@ -58,7 +57,10 @@ def test_recall_by_the_golds_collection(project):
     assert found["gold_slot_share"] == pytest.approx(1 / 3)
 
 
+@pytest.mark.extras
 def test_exports_read_by_ir_measures_give_our_numbers(project):
+    import ir_measures
+
     project.suite(CASES, RANKINGS)
     result = project.run(GATE, "--rag-report=out/run.trec")
     assert rag_cases(["export", "cases.jsonl", "--format", "trec", "--out", "out"]) == 0

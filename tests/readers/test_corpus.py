@@ -2,8 +2,6 @@ import hashlib
 import subprocess
 import sys
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -32,7 +30,11 @@ def test_csv_as_spreadsheets_save_it(tmp_path, text):
     assert read_corpus(path).passages == EXPECTED
 
 
+@pytest.mark.extras
 def test_parquet(tmp_path):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
     table = pa.table({"_id": ["007", "b"], "Title": ["T", None], "text": ["one, two", "three\nfour"], "v": [[1], [2]]})
     pq.write_table(table, tmp_path / "corpus.parquet")
     assert read_corpus(tmp_path / "corpus.parquet").passages == EXPECTED
@@ -48,7 +50,7 @@ def test_parquet(tmp_path):
         ("c.jsonl", '{"id": 7, "words": "a"}', MissingError, "has no text"),
         ("c.jsonl", "", MissingError, "no passages"),
         ("c.pdf", "%PDF-1.4", FormatError, "c.pdf: .*folder"),
-        ("c.parquet", "not parquet", FormatError, "cannot be read as Parquet"),
+        pytest.param("c.parquet", "not parquet", FormatError, "cannot be read as Parquet", marks=pytest.mark.extras),
     ],
 )
 def test_bad_corpora(tmp_path, name, text, kind, message):

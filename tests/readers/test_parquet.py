@@ -12,6 +12,8 @@ from pytest_ragcheck.core.errors import BadValueError, TooLargeError
 from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.readers.parquet import parquet_rows
 
+pytestmark = pytest.mark.extras
+
 DAY = datetime.date(2024, 1, 2)
 VALUES = {
     "date": (pa.array([DAY]), "2024-01-02"),

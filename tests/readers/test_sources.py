@@ -2,9 +2,6 @@
 
 import json
 
-import openpyxl
-import pyarrow
-import pyarrow.parquet
 import pytest
 
 from pytest_ragcheck.core.errors import (
@@ -31,6 +28,8 @@ CONTEXTS = [
 
 
 def workbook(path, **sheets):
+    import openpyxl
+
     book = openpyxl.Workbook()
     book.remove(book.active)
     for title, rows in sheets.items():
@@ -42,18 +41,31 @@ def workbook(path, **sheets):
 
 
 def parquet(path, rows):
+    import pyarrow.parquet
+
     path.parent.mkdir(parents=True, exist_ok=True)
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), path)
 
 
-@pytest.mark.parametrize("name", ["wrapped.json", "golden.yaml", "cases.parquet", "cases.xlsx", "cases.csv"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "wrapped.json",
+        "golden.yaml",
+        pytest.param("cases.parquet", marks=pytest.mark.extras),
+        pytest.param("cases.xlsx", marks=pytest.mark.extras),
+        "cases.csv",
+    ],
+)
 def test_each_kind_is_checked_and_imported(project, name):
     record = {"question": Q, "gold": ["kiln"]}
     project.write("wrapped.json", json.dumps({"version": 1, "questions": [record]}))
     project.write("golden.yaml", f"# Studio questions\n- question: {Q}\n  gold: [kiln]\n")
     project.write("cases.csv", f"query,gold\n{Q},kiln\n")
-    parquet(project.path / "cases.parquet", [record])
-    workbook(project.path / "cases.xlsx", Sheet=[["query", "gold"], [Q, "kiln"]])
+    if name == "cases.parquet":
+        parquet(project.path / name, [record])
+    if name == "cases.xlsx":
+        workbook(project.path / name, Sheet=[["query", "gold"], [Q, "kiln"]])
     assert rag_cases(["check", name]) == rag_cases(["import", name, "--out", "out"]) == 0
     for path in (name, "out/cases.jsonl"):
         assert [(case.query, case.gold[0].id) for case in read_cases([project.path / path])] == [(Q, "kiln")]
@@ -99,6 +111,7 @@ def test_bad_yaml_names_its_line(project, text, kind, error):
         read_cases([project.write("set.yaml", text)])
 
 
+@pytest.mark.extras
 def test_a_workbook_as_people_keep_one(tmp_path):
     path = tmp_path / "set.xlsx"
     rows = [
@@ -123,6 +136,7 @@ def test_a_workbook_as_people_keep_one(tmp_path):
     assert "read the sheets 'Cases', and not 'Notes'" in found.said
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize(
     ("cell", "error"),
     [
@@ -137,11 +151,13 @@ def test_a_cell_that_has_lost_its_value_is_refused(tmp_path, cell, error):
         Import(tmp_path / "set.xlsx")
 
 
+@pytest.mark.extras
 def test_what_is_no_workbook_is_refused(project):
     with pytest.raises(FormatError, match="cannot be read as a workbook"):
         Import(project.write("set.xlsx", "query,gold\n"))
 
 
+@pytest.mark.extras
 def test_parquet_keeps_grades_that_pandas_made_fractions(tmp_path):
     parquet(tmp_path / "set.parquet", [{"query": "kiln", "doc_ids": ["007", "b"], "relevance": [3.0, 0.0]}])
     gold = Import(tmp_path / "set.parquet").gold
@@ -212,7 +228,9 @@ def test_a_request_that_searches_for_two_texts_is_refused(project):
         Import(path)
 
 
-@pytest.mark.parametrize("layout", ["jsonl", "qrels", "data"])
+@pytest.mark.parametrize(
+    "layout", ["jsonl", pytest.param("qrels", marks=pytest.mark.extras), pytest.param("data", marks=pytest.mark.extras)]
+)
 def test_mteb(project, layout):
     judgments = [{"query-id": "q", "corpus-id": "007", "score": "3"}, {"query-id": "q", "corpus-id": "b", "score": "0"}]
     passages = [{"_id": "007", "text": "a"}, {"_id": "b", "text": "b"}]

@@ -15,6 +15,8 @@ from pytest_ragcheck.readers.tables import records_under_header
 from pytest_ragcheck.readers.values import Fields, as_flag, as_id, as_text, as_whole
 from pytest_ragcheck.readers.workbooks import workbook_sheets
 
+pytestmark = pytest.mark.extras
+
 DOUBTFUL = {
     "formula": (lambda sheet, _: sheet.write_formula("B2", '="p"&1'), "is a formula with no computed value"),
     "empty formula": (lambda sheet, _: sheet.write_formula("B2", "=A1", None, ""), "is a formula with no computed"),

@@ -1,9 +1,12 @@
 """The HTML report in headless Chromium."""
 
+import pytest
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
 from project import case
+
+pytestmark = pytest.mark.extras
 
 HOSTILE = "</script><img src=x onerror=\"document.title='run'\">"
 SEARCH = """

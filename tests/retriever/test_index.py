@@ -22,6 +22,8 @@ from ragcheck_retriever.pool import draw_pool
 
 from project import NO_HEALTH
 
+pytestmark = pytest.mark.extras
+
 BUILD = ["build", "corpus.jsonl", "--out", "index", "--embedder", "none"]
 CONFIG = "--rag-config=index/ragcheck.toml"
 

@@ -18,6 +18,8 @@ from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder, model_name
 from ragcheck_retriever.model_files import ModelFiles
 from ragcheck_retriever.onnx_graph import quantized
 
+pytestmark = pytest.mark.extras
+
 WORDS = ["ask", "doc", "refund", "kettle", "days", "five", "take", "monthly", "the", "warranty"]
 # The last is longer than the models read, and than the distances that MPNet tells apart.
 TEXTS = ["refund", "", "Refund take FIVE days", "the [PAD] kettle 日本", " ".join(WORDS[2:] * 5 + WORDS[:2] * 90)]

@@ -40,6 +40,7 @@ def test_the_smallest_pool_locates_gold_as_the_corpus_does(gold, kept):
     assert Locator(pool)(case.gold[0]) == Locator(CORPUS)(case.gold[0])
 
 
+@pytest.mark.extras
 def test_a_built_pool_keeps_pages_pieces_and_forbidden_documents(tmp_path):
     cases = [
         {"query": "twelve hours", "gold": {"doc": "kiln.pdf", "page": 14}},

@@ -162,6 +162,7 @@ def test_which_prompts_are_asked_for(tmp_path, name, own, given, lacking):
     assert " or ".join(Embedder(str(tmp_path / name), given).missing_prompts()) == (lacking or "")
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -177,6 +178,7 @@ def test_prompts_that_cannot_be_used_are_refused(project, capsys, flags, message
     assert not (project.path / "index").exists()
 
 
+@pytest.mark.extras
 def test_a_run_never_ignores_prompts():
     with pytest.raises(InputError, match="need an embedder"):
         evaluate(CASES, corpus=PASSAGES, embedder="none", prompts=PROMPTS)

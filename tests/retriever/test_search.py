@@ -37,12 +37,14 @@ def polyglot(tmp_path_factory):
     return Retriever.from_passages(passages, tmp_path_factory.mktemp("index"), embedder="none")
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize("mode", ["fts", "bm25"])
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_full_text_search_in_any_language(polyglot, language, mode):
     assert polyglot.search(LANGUAGES[language][1], 1, mode=mode)[0].id == language
 
 
+@pytest.mark.extras
 def test_a_long_identifier_alone(polyglot):
     assert [hit.id for hit in polyglot.search(HASH)] == ["hash"]
 

@@ -1,5 +1,4 @@
 import pytest
-from rank_bm25 import BM25Plus
 
 from pytest_ragcheck.core.corpus import Corpus, Passage
 from pytest_ragcheck.core.words import words
@@ -7,8 +6,11 @@ from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.retrievers.bm25 import Bm25Baseline
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize("query", ["How do I return a laptop?", "battery battery Café", "zzz", ""])
 def test_its_scores_are_those_of_rank_bm25(handbook, query):
+    from rank_bm25 import BM25Plus
+
     corpus = read_corpus(handbook / "corpus.jsonl")
     peer = BM25Plus([words(passage.content) for passage in corpus], k1=1.2, b=0.75, delta=0)
     assert Bm25Baseline(corpus).scores(query) == pytest.approx(peer.get_scores(words(query)), rel=1e-6)

@@ -35,6 +35,7 @@ def test_a_description_reaches_the_report_and_its_functions_are_called():
     assert calls == [*(("check", mode) for mode in modes), *(("prepare", mode) for mode in modes), ("forget", False)]
 
 
+@pytest.mark.extras
 def test_a_database_that_it_names_is_checked(tmp_path):
     report = evaluate([case("q")], describing(Description(databases={"main": str(tmp_path)})))
     assert (report.checks[0].name, report.checks[0].status) == ("index_coverage", "failed")

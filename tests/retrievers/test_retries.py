@@ -136,8 +136,7 @@ def by_botocore(url, timeout):
 
 CLIENTS = [
     by_urllib,
-    by_requests,
-    by_httpx,
+    *(pytest.param(client, marks=pytest.mark.extras) for client in (by_requests, by_httpx)),
     *(pytest.param(client, marks=pytest.mark.slow) for client in (by_aiohttp, by_openai, by_botocore)),
 ]
 

@@ -1,10 +1,10 @@
 import threading
 import uuid
 from collections import namedtuple
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 from pytest_ragcheck.core.errors import UserCodeError
@@ -13,6 +13,12 @@ from pytest_ragcheck.retrievers.responses import read_response
 from pytest_ragcheck.retrievers.searcher import Searcher
 
 from project import NO_HEALTH, XDIST, case
+
+
+def arrow_table(**columns):
+    import pyarrow as pa
+
+    return pa.table(columns)
 
 
 @pytest.mark.parametrize(
@@ -25,14 +31,14 @@ from project import NO_HEALTH, XDIST, case
         ([SimpleNamespace(id="a", text="t"), namedtuple("Row", "score id")(1, "b")], [Hit("a", text="t"), Hit("b", 1)]),
         ([({"id": "a"}, 0.5)], [Hit("a", 0.5)]),
         ([uuid.UUID(int=1)], [Hit(str(uuid.UUID(int=1)))]),
-        (pa.table({"id": ["a"]}), [Hit("a")]),
+        pytest.param(partial(arrow_table, id=["a"]), [Hit("a")], marks=pytest.mark.extras),
         ({"a": 2.0}.items(), [Hit("a", 2)]),
         ((str(n) for n in range(10**12)), [Hit("0"), Hit("1"), Hit("2")]),
         ([], []),
     ],
 )
 def test_forms_of_hits(returned, hits):
-    response = read_response(returned, 3)
+    response = read_response(returned() if callable(returned) else returned, 3)
     assert (list(response.hits), response.error) == (hits, None)
 
 

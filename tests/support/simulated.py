@@ -1,7 +1,6 @@
 """Seeded cohorts whose truth is known, for measuring the coverage of intervals and the power of the test."""
 
 import numpy as np
-from scipy import stats
 
 from pytest_ragcheck.measures.statistics import difference, interval
 
@@ -64,6 +63,8 @@ def difference_intervals(rows, groups):
 
 def exact_coverage(n, means):
     """For n cases that score 0 or 1: the chance that the interval holds each of these true means."""
+    from scipy import stats
+
     bounds = np.array([interval([1] * found + [0] * (n - found)) for found in range(n + 1)])
     holds = (bounds[:, :1] <= means) & (means <= bounds[:, 1:])
     return (stats.binom.pmf(np.arange(n + 1)[:, None], n, means) * holds).sum(axis=0)
@@ -71,6 +72,8 @@ def exact_coverage(n, means):
 
 def exact_difference_coverage(n, chances):
     """The same for cases that fall by 1, rise by 1 or stay, at each pair of chances of a fall and a rise."""
+    from scipy import stats
+
     counts = []
     bounds = []
     for fell in range(n + 1):

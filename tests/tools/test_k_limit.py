@@ -29,6 +29,7 @@ def test_score_takes_the_limit(score, capsys):
     assert capsys.readouterr().out.split()[-1] == "1.0000"
 
 
+@pytest.mark.extras
 def test_rag_index_refuses_a_deeper_k(tmp_path, capsys):
     assert rag_index(["search", str(tmp_path), "query", "-k", "1000000000"]) == pytest.ExitCode.USAGE_ERROR
     assert "-k is 1,000,000,000, and the limit is 100,000" in capsys.readouterr().err

@@ -308,6 +308,7 @@ def test_a_field_that_the_gold_was_not_read_from_is_not_rewritten(project):
     assert path.read_bytes() == before
 
 
+@pytest.mark.extras
 def test_a_file_that_could_not_be_read_has_not_moved(project, capsys):
     project.write("docs/terms.pdf", "version https://git-lfs.github.com/spec/v1")
     project.write("docs/old-terms.md", QUOTE)

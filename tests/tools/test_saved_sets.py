@@ -24,7 +24,7 @@ ANSWERS = ONE_HOP | {"If I return a kettle, when is my money back?": ["007", "12
 def saved(pattern):
     names = sorted(path.name for path in SAVED.glob(pattern))
     assert names
-    return names
+    return [pytest.param(name, marks=pytest.mark.extras if name.endswith(".parquet") else ()) for name in names]
 
 
 def imported(name, tmp_path):

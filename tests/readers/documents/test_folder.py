@@ -9,7 +9,6 @@ from pytest_ragcheck.core.cases import Gold
 from pytest_ragcheck.core.errors import InputError, InputWarning, UnavailableError
 from pytest_ragcheck.gold.locating import Locator
 from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.readers.documents import html
 from pytest_ragcheck.readers.documents.sections import split_text
 
 from folders import pdf, write_folder
@@ -38,6 +37,7 @@ def documents_and_warning(folder, files):
     return sorted({passage.doc for passage in corpus}), str(warning.message)
 
 
+@pytest.mark.extras
 def test_files_that_are_passed_over_are_counted_in_one_warning(tmp_path):
     files = {"a.md": "A.", "b.docx": "", "c/d.DOCX": "", "e.md.gz": "", "f.png": "", "g.html": "<script>a</script>"}
     documents, warning = documents_and_warning(tmp_path, files | {".git/h.docx": ""})
@@ -83,12 +83,14 @@ def test_without_the_extra_the_user_is_told_what_to_install(tmp_path):
     assert [passage.doc for passage in read_corpus(tmp_path)] == ["README.md"]
 
 
+@pytest.mark.extras
 def test_a_page_of_a_sphinx_build_is_read_once(tmp_path):
     documents, warning = documents_and_warning(tmp_path, BUILD)
     assert documents == ["_sources/only.rst.txt", "guide/a.html"]
     assert "Sphinx's indexes and copies of pages: 1 .txt, 1 .html" in warning
 
 
+@pytest.mark.extras
 def test_a_build_beside_its_source_is_passed_over(tmp_path):
     files = {f"_build/html/{name}": content for name, content in BUILD.items()}
     documents, _ = documents_and_warning(tmp_path, files | {"conf.py": "", "guide/a.rst": "Text.", "only.md": "Other."})
@@ -100,13 +102,17 @@ def test_the_copies_in_a_build_are_read_when_its_pages_are_not(tmp_path):
     assert [passage.id for passage in corpus] == ["_sources/guide/a.rst.txt#0", "_sources/only.rst.txt#0"]
 
 
+@pytest.mark.extras
 def test_namesakes_are_both_read_and_named(tmp_path):
     documents, warning = documents_and_warning(tmp_path, {"a.md": "A.", "a.html": "A."})
     assert documents == ["a.html", "a.md"]
     assert "one page twice: a.html and a.md" in warning
 
 
+@pytest.mark.extras
 def test_a_page_is_parsed_once_for_each_content(tmp_path, monkeypatch):
+    from pytest_ragcheck.readers.documents import html
+
     monkeypatch.setenv("RAGCHECK_CACHE", str(tmp_path / "cache"))
     parsed = []
     read_html = html.read_html
@@ -124,6 +130,7 @@ def test_a_page_is_parsed_once_for_each_content(tmp_path, monkeypatch):
     assert text_of("Three.") == "Three."
 
 
+@pytest.mark.extras
 def test_the_title_in_front_matter_is_searched_and_the_report_tells_of_other_files(tmp_path):
     files = {
         "raku.md": "---\ntitle: Raku firing\n---\n\nPots go into sawdust.",
@@ -174,7 +181,9 @@ WRITERS = {
 
 
 @pytest.mark.parametrize("seed", range(12))
-@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=() if name == "a.md" else pytest.mark.extras) for name in WRITERS]
+)
 def test_any_run_of_headings_and_paragraphs_can_be_quoted(tmp_path, name, seed):
     draw = random.Random(seed)
     heading, paragraph = WRITERS[name]

@@ -6,7 +6,7 @@ from pytest_ragcheck.readers.decoding import decoding
 
 from folders import titles_and_texts, write_folder
 
-pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.core.errors.InputWarning")
+pytestmark = [pytest.mark.extras, pytest.mark.filterwarnings("error::pytest_ragcheck.core.errors.InputWarning")]
 
 CONTENT = '<h1>Kilns<a class="headerlink" href="#k">¶</a></h1><p>One.<h2><a href="#c">Cooling</a></h2>Two.'
 SECTIONS = [("Kilns", "One."), ("Kilns > Cooling", "Two.")]

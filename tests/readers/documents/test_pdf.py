@@ -10,7 +10,7 @@ from pytest_ragcheck.readers.corpus import read_corpus
 
 from folders import IMAGE, drawn, pdf, write_folder
 
-pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.core.errors.InputWarning")
+pytestmark = [pytest.mark.extras, pytest.mark.filterwarnings("error::pytest_ragcheck.core.errors.InputWarning")]
 
 
 def passages_of(folder, data):

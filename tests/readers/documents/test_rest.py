@@ -5,7 +5,7 @@ from pytest_ragcheck.core.errors import InputWarning
 
 from folders import titles_and_texts
 
-pytestmark = pytest.mark.filterwarnings("error::pytest_ragcheck.core.errors.InputWarning")
+pytestmark = [pytest.mark.extras, pytest.mark.filterwarnings("error::pytest_ragcheck.core.errors.InputWarning")]
 
 
 def test_section_titles(tmp_path):

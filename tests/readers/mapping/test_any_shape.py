@@ -16,6 +16,8 @@ from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.readers.importing import import_file
 from pytest_ragcheck.readers.mapping.field_map import CaseMap
 
+pytestmark = pytest.mark.extras
+
 DRAWS = 2 * int(os.environ.get("RAGCHECK_DRAWS", 100))
 QUERIES = [
     ["How long does the kiln cool?", "Which glaze is food safe?", "Who may fire the kiln?"],

@@ -2,7 +2,6 @@
 
 import json
 
-import openpyxl
 import pytest
 
 from pytest_ragcheck.core.errors import AmbiguousError, BadValueError, ConflictError, MissingError
@@ -279,7 +278,10 @@ def test_each_of_many_judgments_has_its_own_grade(write):
     assert [entry.grade for entry in Import(write({"judgments": judgments})).cases[0].gold] == [0, 1, 2] * 1666 + [0, 1]
 
 
+@pytest.mark.extras
 def test_a_workbook_is_read_as_it_looks(tmp_path):
+    import openpyxl
+
     book = openpyxl.Workbook()
     for sheet, row in ((book.active, [Q, 1.1, "c7"]), (book.create_sheet(), ["Why?", "c2"])):
         sheet.append(["Prompt", "Chunk ID"])
@@ -291,7 +293,10 @@ def test_a_workbook_is_read_as_it_looks(tmp_path):
     assert Import(tmp_path / "set.xlsx", "ignore=column_3").gold == {Q: ["1.10"], "Why?": ["c2"]}
 
 
+@pytest.mark.extras
 def test_one_query_on_two_sheets_is_asked_about(tmp_path):
+    import openpyxl
+
     book = openpyxl.Workbook()
     for tenant in ("acme", "bolt"):
         sheet = book.create_sheet(tenant)

@@ -4,7 +4,6 @@ import json
 import sqlite3
 from pathlib import Path
 
-import pyarrow as pa
 import pytest
 
 from pytest_ragcheck import InputError, evaluate
@@ -30,6 +29,12 @@ STORE = """
 CASES = [case("laptop", [{"doc": "returns.md"}])]
 
 
+def arrow_table():
+    import pyarrow as pa
+
+    return pa.Table.from_pylist([A, B])
+
+
 async def coroutine():
     return [A, B]
 
@@ -49,8 +54,8 @@ async def async_pages():
         lambda: {"results": [A, B], "total": 2},
         lambda: [{"chunk_id": "a", "text": "one", "points": []}, {"id": b"b", "text": b"two"}],
         lambda: {"a": "one", "b": "two"}.items(),
-        lambda: pa.Table.from_pylist([A, B]),
-        lambda: pa.Table.from_pylist([A, B]).to_batches(1),
+        pytest.param(lambda: arrow_table(), marks=pytest.mark.extras),
+        pytest.param(lambda: arrow_table().to_batches(1), marks=pytest.mark.extras),
         lambda: sqlite3.connect(":memory:").execute("SELECT 'one' AS body, 'a' AS id UNION SELECT 'two', 'b'"),
         coroutine,
         async_pages,
@@ -115,6 +120,7 @@ def test_the_flag(suite, how):
     assert (outcome.code, outcome.mean("R@10")) == (0, 1)
 
 
+@pytest.mark.extras
 def test_the_key_is_looked_up_beside_the_settings(project):
     project.write("rag/cases.jsonl", CASES)
     project.write("rag/beside.py", STORE)

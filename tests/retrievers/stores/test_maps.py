@@ -11,8 +11,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from pytest_ragcheck import InputError, evaluate
@@ -233,6 +231,7 @@ def test_the_branches_of_an_object_are_read():
     assert response.branches == {"bm25": ()}
 
 
+@pytest.mark.extras
 def test_the_extra_fields_of_a_pydantic_model_are_read():
     import pydantic
 
@@ -250,6 +249,7 @@ def test_a_map_is_checked():
         evaluate(CASES, lambda query, k: [], passages={"score": "s"})
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize(
     ("record", "paths", "passage"),
     [
@@ -265,6 +265,9 @@ def test_a_map_is_checked():
     ],
 )
 def test_a_record_is_the_same_passage_from_a_file_a_list_and_a_function(tmp_path, record, paths, passage):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
     (tmp_path / "c.jsonl").write_text(json.dumps(record))
     pq.write_table(pa.Table.from_pylist([record]), tmp_path / "c.parquet")
     corpora = [read_corpus(tmp_path / name, paths) for name in ("c.jsonl", "c.parquet")]

@@ -109,6 +109,7 @@ def test_queries_reach_a_gate_with_no_file_written_by_hand(project, label, capsy
     assert main(["check", "rag"]) == 0
 
 
+@pytest.mark.extras
 def test_a_folder_of_html_and_pdf_reaches_a_gate(project, label):
     project.write("docs/kb/returns.pdf", pdf(WINDOW, LABEL))
     project.write("docs/policy.html", f"<html><body><p>{POLICY}</p></body></html>")

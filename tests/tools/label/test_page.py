@@ -16,6 +16,8 @@ from selenium.webdriver.support.wait import WebDriverWait
 from pytest_ragcheck.core.files import locked
 from pytest_ragcheck.readers.case_files import read_cases
 
+pytestmark = pytest.mark.extras
+
 MARKUP = "😀 </span><img src=x onerror=\"document.title='run'\"><script>document.title='run'</script> &amp; <b>x</b>."
 WINDOW = "A laptop can be returned within 30 days."
 BOX = "The box must be whole."
