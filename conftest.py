@@ -40,7 +40,8 @@ def tier_of(item):
 
 def pytest_ignore_collect(collection_path, config):
     """The quick tier never imports a module whose `pytestmark` makes it slow, since its libraries may be missing."""
-    if config.option.tier != "quick" or not collection_path.match("test_*.py"):
+    is_test_module = collection_path.is_relative_to(ROOT / "tests") and collection_path.match("test_*.py")
+    if config.option.tier != "quick" or not is_test_module:
         return None
     # False would overrule --ignore.
     return bool(SLOW_MODULE.search(collection_path.read_text(encoding="utf-8"))) or None
