@@ -108,6 +108,7 @@ def test_the_retriever_may_supply_the_corpus(run):
     assert (result.code, result.items[SELF_RETRIEVAL]) == (0, "passed")
 
 
+@pytest.mark.extras
 def test_a_lancedb_database_will_do_for_a_corpus(project, run):
     (project.path / "db").mkdir()
     result = run("--rag-retriever=app:search", "--rag-lancedb=db")
