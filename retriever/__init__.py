@@ -1,7 +1,10 @@
-"""The reference retriever: hybrid search on embedded LanceDB."""
+"""The reference retriever: hybrid search on embedded LanceDB.
 
-from pytest_ragcheck.core.corpus import collection_of
+These names load on first use, since every pytest run imports this file with settings.py.
+"""
 
-from .search import Retriever
+from pytest_ragcheck.toolkit import lazy_names
 
-__all__ = ["Retriever", "collection_of"]
+_HOMES = {"Retriever": ".search", "collection_of": "pytest_ragcheck.toolkit"}
+
+__all__, __getattr__, __dir__ = lazy_names(__name__, _HOMES)

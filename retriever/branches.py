@@ -14,8 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_ragcheck import Passage
-from pytest_ragcheck.core.corpus import Corpus
-from pytest_ragcheck.core.words import words
+from pytest_ragcheck.toolkit import Corpus, words
 
 from .index import Index
 from .models import Vectors

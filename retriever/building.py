@@ -18,10 +18,20 @@ from typing import TextIO
 from filelock import FileLock, Timeout
 
 from pytest_ragcheck import InputError, Passage
-from pytest_ragcheck.core.corpus import Corpus
-from pytest_ragcheck.core.files import PARTIAL_SUFFIX, display_path, write_files
-from pytest_ragcheck.core.wording import clip, first_few
-from pytest_ragcheck.retrievers.executors import Executor
+from pytest_ragcheck.toolkit import (
+    ConflictError,
+    Corpus,
+    DaskExecutor,
+    FileAccessError,
+    MissingError,
+    OverwriteError,
+    StoredFileError,
+    clip,
+    display_path,
+    first_few,
+    remove_drafts,
+    write_files,
+)
 
 from .collection import Collection, write_collection
 from .embedding import Embedder, identity_of, missing_prompts_error, name_of, prompts_of
@@ -50,7 +60,7 @@ class Builder:
 
     folder: Path
     progress: TextIO | None = None
-    executor: Executor | None = None
+    executor: DaskExecutor | None = None
     extra_files: ExtraFiles = lambda manifest: {}
 
     def build(self, corpus: Corpus, embedder: Embedder | None, partition: str, source: Corpus | None = None) -> None:
@@ -106,7 +116,7 @@ class Builder:
             for name, entry in manifest.collections.items():
                 collection = Collection(name, self.folder / entry.path)
                 if collection.rows < entry.rows or _repeats_an_id(collection):
-                    raise InputError(f"the collection {name!r} has lost or repeated rows; build the index again")
+                    raise StoredFileError(f"the collection {name!r} has lost or repeated rows; build the index again")
                 if collection.indexed_rows < collection.rows or collection.rows > entry.rows:
                     collection.index_text()
                     entries[name] = replace(entry, rows=collection.rows)
@@ -138,7 +148,7 @@ class Builder:
             if passages:
                 entries[name] = CollectionEntry(f"{build}/{_database_name(name)}", len(passages))
             elif manifest.partition == "title":
-                raise InputError(f"this would leave the collection {name!r} empty; build the index again instead")
+                raise ConflictError(f"this would leave the collection {name!r} empty; build the index again instead")
             else:
                 entries.pop(name, None)
         manifest = replace(manifest, collections=dict(sorted(entries.items())))
@@ -205,7 +215,7 @@ def _assign_collections(added: Corpus, index: Index) -> list[Passage]:
         elif len(names) == 1:
             passages.append(replace(passage, collection=names[0]))
         else:
-            raise InputError(f'the new passage {passage.id!r} needs a "collection", such as {first_few(names)}')
+            raise MissingError(f'the new passage {passage.id!r} needs a "collection", such as {first_few(names)}')
     return passages
 
 
@@ -258,7 +268,9 @@ def _locked(folder: Path, progress: TextIO | None) -> Iterator[None]:
             lock.release()
     except (OSError, RuntimeError) as error:
         state = "any index that was there is unchanged; check the folder and its free space"
-        raise InputError(f"cannot write the index {display_path(folder)} ({clip(str(error), 200)}); {state}") from None
+        raise FileAccessError(
+            f"cannot write the index {display_path(folder)} ({clip(str(error), 200)}); {state}"
+        ) from None
 
 
 def _mark_as_index(folder: Path) -> None:
@@ -266,7 +278,9 @@ def _mark_as_index(folder: Path) -> None:
     # Listed before the marker is looked for, since another builder makes the marker before anything else.
     found = sorted(os.listdir(folder))
     if found and not (folder / _MARKER).exists():
-        raise InputError(f"{display_path(folder)} holds other files ({first_few(found)}); name a new or empty folder")
+        raise OverwriteError(
+            f"{display_path(folder)} holds other files ({first_few(found)}); name a new or empty folder"
+        )
     (folder / _MARKER).touch()
 
 
@@ -282,8 +296,7 @@ def remove_unused(folder: Path, latest_build: str) -> None:
         for name in os.listdir(folder):
             if _BUILD_NAME.fullmatch(name):
                 _remove_databases(folder / name, in_use)
-    for draft in folder.glob(f".*{PARTIAL_SUFFIX}"):
-        draft.unlink(missing_ok=True)
+    remove_drafts(folder)
 
 
 def _remove_databases(build: Path, in_use: set[Path]) -> None:

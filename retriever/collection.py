@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from pytest_ragcheck import InputError, Passage
-from pytest_ragcheck.core.words import fold_text
+from pytest_ragcheck import Passage
+from pytest_ragcheck.toolkit import ConflictError, StoredFileError, fold_text
 
 from .embedding import COSINE
 from .models import Vectors
@@ -56,7 +56,7 @@ def similarities(name: str, vectors: Vectors, query: Vectors) -> list[float]:
 def lancedb_distance(name: str) -> str:
     """What LanceDB calls this similarity, or InputError if it has none like it."""
     if name not in _IN_LANCEDB:
-        raise InputError(f"fusion=native cannot use the embedder's {name} similarity; set fusion to minmax or rrf")
+        raise ConflictError(f"fusion=native cannot use the embedder's {name} similarity; set fusion to minmax or rrf")
     return _IN_LANCEDB[name]
 
 
@@ -89,12 +89,12 @@ class Collection:
         self._similarity = similarity
         # Connecting would create a missing folder.
         if not (path / f"{_TABLE}.lance").is_dir():
-            raise InputError(f"the collection {name!r} is missing ({path}); build the index again")
+            raise StoredFileError(f"the collection {name!r} is missing ({path}); build the index again")
         try:
             self._table = lancedb.connect(path).open_table(_TABLE)
             self.rows: int = self._table.count_rows()
         except (OSError, ValueError, RuntimeError) as error:
-            raise InputError(f"the collection {name!r} is damaged ({error}); build the index again") from None
+            raise StoredFileError(f"the collection {name!r} is damaged ({error}); build the index again") from None
 
     def index_text(self) -> None:
         """Make the full-text index anew, over every row."""
@@ -123,7 +123,7 @@ class Collection:
                 fields.append("page")
             table = self._table.search().select(fields).with_row_id(True).limit(None).to_arrow()
         except (OSError, ValueError, RuntimeError) as error:
-            raise InputError(f"the collection {self.name!r} is damaged ({error}); build the index again") from None
+            raise StoredFileError(f"the collection {self.name!r} is damaged ({error}); build the index again") from None
         columns = []
         for name in ("_rowid", *_FIELDS):
             columns.append(table[name].to_pylist())

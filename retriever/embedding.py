@@ -21,9 +21,15 @@ from typing import Any, TextIO
 import numpy as np
 
 from pytest_ragcheck import InputError, Passage
-from pytest_ragcheck.core.wording import count
-from pytest_ragcheck.retrievers.executors import Executor
-from pytest_ragcheck.settings.parsing import parse_prompts
+from pytest_ragcheck.toolkit import (
+    BadValueError,
+    ConflictError,
+    DaskExecutor,
+    FileAccessError,
+    FormatError,
+    MissingError,
+    count,
+)
 
 from .hub import Revision
 from .models import (
@@ -37,9 +43,8 @@ from .models import (
     canonical_name,
     load_embedder,
 )
-from .onnx_backend import EXPORT_VERSION, ONNX, ONNX_SUFFIX, load_onnx, require_onnx_extra, uses_onnx
-
-Prompts = Mapping[str, str]
+from .onnx_backend import EXPORT_VERSION, load_onnx, require_onnx_extra, uses_onnx
+from .settings import ONNX, ONNX_SUFFIX, Prompts, parse_prompts
 
 # The names under which a model may keep its prompt for passages, in the order that encode_document documents.
 _DOCUMENT_NAMES = ("document", "passage", "corpus")
@@ -83,7 +88,7 @@ def missing_prompts_error(model: str, missing: Prompts) -> InputError:
     """The error for an E5 model without prompts, with the settings and flags to paste."""
     problem = f"E5 models are trained with prompts, and {model} has no {' or '.join(missing)} prompt of its own"
     setting = f"set {' and '.join(_assignments(missing))} in [prompts], or give rag-index build {prompt_flags(missing)}"
-    return InputError(f'{problem}; give those that production uses, or "" for none: {setting}')
+    return MissingError(f'{problem}; give those that production uses, or "" for none: {setting}')
 
 
 def missing_prompts_note(model: str, missing: Prompts) -> str:
@@ -106,7 +111,7 @@ def _own_similarity(settings: Mapping[str, Any], model: str) -> str:
     name = settings.get("similarity_fn_name") or COSINE
     if name not in SIMILARITIES:
         problem = f"the embedder {model} has the similarity {name!r}, and not one of {', '.join(SIMILARITIES)}"
-        raise InputError(f"{problem}; name another model, or test it in your own retriever with --rag-retriever")
+        raise BadValueError(f"{problem}; name another model, or test it in your own retriever with --rag-retriever")
     return str(name)
 
 
@@ -124,13 +129,13 @@ def model_name(given: str | None, start: Path = Path()) -> str:
     if uses_onnx(given):
         bare = given.removesuffix(ONNX_SUFFIX)
         if bare.lower() in ("", NO_MODEL, ONNX) or uses_onnx(bare):
-            raise InputError(
+            raise FormatError(
                 f"the embedder {given} names no model; write MODEL{ONNX_SUFFIX}, or {ONNX} for the default"
             )
         return model_name(bare, start) + ONNX_SUFFIX
     name = canonical_name(given, DEFAULT_MODEL, start)
     if name is None:
-        raise InputError(f"the embedder folder {given} does not exist; give a folder, a model's name or none")
+        raise FileAccessError(f"the embedder folder {given} does not exist; give a folder, a model's name or none")
     return name
 
 
@@ -169,7 +174,9 @@ class Embedder(CachedModel):
             return cls(name, prompts)
         if prompts:
             given_prompts = display_prompts(checked_prompts(prompts))
-            raise InputError(f"the prompts ({given_prompts}) need an embedder, and it is none; drop them, or name one")
+            raise ConflictError(
+                f"the prompts ({given_prompts}) need an embedder, and it is none; drop them, or name one"
+            )
         return None
 
     def as_in_index(self, spec: VectorSpec | None) -> "Embedder":
@@ -236,7 +243,7 @@ class Embedder(CachedModel):
         return super().cache_key
 
     def embed(
-        self, texts: Sequence[str], role: Role, progress: TextIO | None = None, executor: Executor | None = None
+        self, texts: Sequence[str], role: Role, progress: TextIO | None = None, executor: DaskExecutor | None = None
     ) -> Vectors:
         """One vector for each text. Those that are not in the cache are computed and added to it."""
         require_onnx_extra(self.name)

@@ -15,8 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from pytest_ragcheck import InputError
-from pytest_ragcheck.core.files import cache_dir, write_files
-from pytest_ragcheck.core.wording import clip, describe, first_few
+from pytest_ragcheck.toolkit import UnavailableError, cache_dir, clip, describe, first_few, write_files
 
 # The files of a module that say how it tokenizes, encodes or pools.
 _SETTINGS_FILE = re.compile(
@@ -120,7 +119,7 @@ def _latest_revision(repositories: Sequence[str]) -> Revision:
         except Exception as error:
             errors.append(error)
     problem = f"cannot load the model {repositories[-1]!r} ({clip(describe(errors[0]), 200)})"
-    raise InputError(f"{problem}; check its name and that the hub can be reached, or name a model's folder")
+    raise UnavailableError(f"{problem}; check its name and that the hub can be reached, or name a model's folder")
 
 
 def _ask_hub(repository: str, branch_or_commit: str) -> tuple[Revision, list[str]]:
@@ -216,4 +215,4 @@ def _incomplete(revision: Revision, names: Sequence[str], error: Exception) -> I
     problem = f"cannot load the model {revision.repository!r}: {revision.folder} has no {first_few(names)}"
     reason = f"the hub gave no answer about that ({clip(describe(error), 200)})"
     remedy = "run once where the hub can be reached, with HF_HUB_OFFLINE unset, or name a folder with the whole model"
-    return InputError(f"{problem}, and {reason}; {remedy}")
+    return UnavailableError(f"{problem}, and {reason}; {remedy}")

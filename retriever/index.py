@@ -13,9 +13,7 @@ from typing import Any
 import numpy as np
 
 from pytest_ragcheck import InputError
-from pytest_ragcheck.core.corpus import Corpus, Partition
-from pytest_ragcheck.core.files import display_path
-from pytest_ragcheck.readers.decoding import read_utf8
+from pytest_ragcheck.toolkit import Corpus, FileAccessError, Partition, StoredFileError, display_path, read_utf8
 
 from .collection import Collection
 from .embedding import (
@@ -23,7 +21,6 @@ from .embedding import (
     NO_MODEL,
     SIMILARITIES,
     Embedder,
-    Prompts,
     VectorSpec,
     checked_prompts,
     display_prompts,
@@ -33,6 +30,7 @@ from .embedding import (
 )
 from .hub import Revision
 from .onnx_backend import uses_onnx
+from .settings import Prompts
 
 FORMAT = 1
 # The first release knows no prompts and would search without them, so it must refuse such an index.
@@ -104,7 +102,7 @@ def read_manifest(folder: Path) -> Manifest:
     """The manifest of the index in a folder, or InputError if there is none that this release can use."""
     path = folder / MANIFEST_NAME
     if not path.is_file():
-        raise InputError(
+        raise FileAccessError(
             f"{display_path(folder)} holds no finished index; make one with: rag-index build CORPUS --out DIR"
         )
     text = read_utf8(path)
@@ -117,10 +115,10 @@ def read_manifest(folder: Path) -> Manifest:
                 raise ValueError("the embedder or the prompts do not fit the format")
             return manifest
     except (InputError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise InputError(f"{display_path(path)} is damaged; build the index again") from None
+        raise StoredFileError(f"{display_path(path)} is damaged; build the index again") from None
     remedy = "upgrade pytest-ragcheck, or build the index again"
     problem = f"the index has format {version}, and this release reads up to {FORMAT_WITH_SPEC}"
-    raise InputError(f"{display_path(path)}: {problem}; {remedy}")
+    raise StoredFileError(f"{display_path(path)}: {problem}; {remedy}")
 
 
 def _parse_manifest(data: dict[str, Any], folder: Path) -> Manifest:
@@ -243,7 +241,7 @@ def _check_vectors(folder: Path, collection: Collection, embedder: Embedder) -> 
         if stored.shape != vector.shape or np.dot(stored, vector) < min_cosine:
             problem = f"its vector of {passages[row].id!r} is not the one that {embedder.name} gives"
             cause = "the model has changed since the build, or was not whole then"
-            raise InputError(
+            raise StoredFileError(
                 f"the index {display_path(folder)} has another embedder: {problem}; {cause}; build it again"
             )
 
@@ -253,8 +251,8 @@ def _check_rows(folder: Path, collection: Collection, built_rows: int) -> None:
         return
     problem = f"the collection {collection.name!r} has {collection.rows:,} rows, not its {built_rows:,}"
     if collection.rows > built_rows:
-        raise InputError(f"{problem}; run: rag-index repair {display_path(folder)}")
-    raise InputError(f"{problem}; build the index again")
+        raise StoredFileError(f"{problem}; run: rag-index repair {display_path(folder)}")
+    raise StoredFileError(f"{problem}; build the index again")
 
 
 def _check_embedder(folder: Path, manifest: Manifest, wanted: Embedder | None) -> None:
@@ -275,7 +273,7 @@ def _check_prompts(folder: Path, manifest: Manifest, wanted: Prompts) -> None:
         built = "it was built with no embedder"
         remedy = "drop the prompts, or build it again with --embedder and --prompt"
     difference = f"{built}, and the settings ask for {display_prompts(wanted)}"
-    raise InputError(f"the index {display_path(folder)} has other prompts: {difference}; {remedy}")
+    raise StoredFileError(f"the index {display_path(folder)} has other prompts: {difference}; {remedy}")
 
 
 def _check_partition(folder: Path, manifest: Manifest, wanted: Partition) -> None:
@@ -288,4 +286,4 @@ def _check_partition(folder: Path, manifest: Manifest, wanted: Partition) -> Non
 
 def _mismatch(folder: Path, what: str, difference: str) -> InputError:
     remedy = "build it again, or correct the settings"
-    return InputError(f"the index {display_path(folder)} has another {what}: {difference}; {remedy}")
+    return StoredFileError(f"the index {display_path(folder)} has another {what}: {difference}; {remedy}")

@@ -19,11 +19,14 @@ from typing import Any, ClassVar, Literal, TextIO, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_ragcheck import InputError
-from pytest_ragcheck.core.files import cache_dir
-from pytest_ragcheck.core.progress import Progress
-from pytest_ragcheck.core.wording import clip
-from pytest_ragcheck.retrievers.executors import Executor
+from pytest_ragcheck.toolkit import (
+    DaskExecutor,
+    FileAccessError,
+    Progress,
+    UnavailableError,
+    cache_dir,
+    clip,
+)
 
 from .hub import Revision, fetch_settings_files, find_revision, hub_cache
 
@@ -72,7 +75,7 @@ class ModelFiles:
             for name in (*_MODULE_SETTINGS, "1_Pooling"):
                 if (source / name).exists():
                     problem = f"the model's folder {source} has {name} but no {_MODULES}, so it is incomplete"
-                    raise InputError(f"{problem}; copy or save the whole model again")
+                    raise UnavailableError(f"{problem}; copy or save the whole model again")
         return cls(source)
 
     def modules(self) -> list[dict[str, Any]]:
@@ -152,7 +155,7 @@ def _read_json(path: Path) -> Any:
         return None
     except (OSError, ValueError) as error:
         remedy = "copy the model again, or delete its folder in the Hugging Face cache"
-        raise InputError(f"cannot read the model's file {path} ({clip(str(error), 200)}); {remedy}") from None
+        raise UnavailableError(f"cannot read the model's file {path} ({clip(str(error), 200)}); {remedy}") from None
 
 
 def canonical_name(given: str, default: str, start: Path = Path()) -> str | None:
@@ -189,12 +192,12 @@ def load_model(class_name: str, files: ModelFiles, what: str, remedy: str, **opt
         try:
             model = load()
         except Exception as error:
-            raise InputError(f"cannot load the {what} {name!r} ({clip(str(error), 200)}); {remedy}") from None
+            raise UnavailableError(f"cannot load the {what} {name!r} ({clip(str(error), 200)}); {remedy}") from None
     # Given no file with a vocabulary, transformers makes a tokenizer to which every word is unknown.
     tokenizer = getattr(model, "tokenizer", None)
     special_tokens = set(getattr(tokenizer, "all_special_tokens", ()))
     if tokenizer is not None and special_tokens and special_tokens.issuperset(tokenizer.get_vocab()):
-        raise InputError(f"the {what} {name!r} has no vocabulary; copy or save the whole model again")
+        raise UnavailableError(f"the {what} {name!r} has no vocabulary; copy or save the whole model again")
     return model
 
 
@@ -283,7 +286,7 @@ class CachedModel:
                 yield db
         except (OSError, sqlite3.Error) as error:
             remedy = "delete it if it is damaged, or set RAGCHECK_CACHE to a folder with room"
-            raise InputError(f"cannot use the {self.output} cache {path} ({error}); {remedy}") from None
+            raise FileAccessError(f"cannot use the {self.output} cache {path} ({error}); {remedy}") from None
 
     @property
     def _table(self) -> str:
@@ -295,7 +298,7 @@ class CachedModel:
         run: Callable[[list[Input]], NDArray[np.float32]],
         *,
         progress: TextIO | None = None,
-        executor: Executor | None = None,
+        executor: DaskExecutor | None = None,
         recompute: bool = False,
     ) -> dict[Input, bytes]:
         """The output for each input. `run` makes those that are not in the cache, in the order of `keys`.

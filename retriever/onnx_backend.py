@@ -23,13 +23,11 @@ import numpy as np
 from filelock import FileLock
 
 from pytest_ragcheck import InputError
-from pytest_ragcheck.core.files import cache_dir
-from pytest_ragcheck.core.wording import clip, describe
+from pytest_ragcheck.toolkit import UnavailableError, cache_dir, clip, describe
 
 from .models import ModelFiles, Role, Source, Vectors, load_embedder
+from .settings import ONNX, ONNX_SUFFIX
 
-ONNX = "onnx"
-ONNX_SUFFIX = f":{ONNX}"
 # A part of the cache keys of exports and of their vectors. Raise it whenever an export comes to give other vectors.
 EXPORT_VERSION = 2
 
@@ -54,7 +52,7 @@ def require_onnx_extra(name: str) -> None:
     for module in ("onnx", "onnxruntime"):
         if find_spec(module) is None:
             remedy = f"install pytest-ragcheck[onnx], or drop {ONNX_SUFFIX} to run it on torch"
-            raise InputError(f"the embedder {name} needs {module}; {remedy}")
+            raise UnavailableError(f"the embedder {name} needs {module}; {remedy}")
 
 
 class OnnxModel:
@@ -107,7 +105,7 @@ def load_onnx(model: str, source: Source, cache_key: str, prompt: str) -> OnnxMo
         remedy = f"drop {ONNX_SUFFIX} to run it on torch, or name another model"
         if folder.exists():
             remedy = f"delete {folder}, and the model is exported again"
-        raise InputError(f"{problem}; {remedy}") from None
+        raise UnavailableError(f"{problem}; {remedy}") from None
 
 
 def _export_once(files: ModelFiles, prompt: str, folder: Path) -> None:

@@ -7,9 +7,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from pytest_ragcheck import InputError
-from pytest_ragcheck.core.errors import suggest
-from pytest_ragcheck.core.wording import clip
-from pytest_ragcheck.readers.values import as_flag, as_number, as_whole
+from pytest_ragcheck.toolkit import BadValueError, ConflictError, Given, UnknownNameError, clip, suggest
 
 from .reranking import DEFAULT_RERANKER, reranker_name
 
@@ -49,16 +47,20 @@ class SearchOptions:
         known = [field.name for field in fields(cls)]
         for key, value in options.items():
             if key not in known:
-                raise InputError(f"the reference retriever does not take the option {key!r}; {suggest(key, known)}")
+                raise UnknownNameError(
+                    f"the reference retriever does not take the option {key!r}; {suggest(key, known)}"
+                )
             values[key] = _parse_value(key, value, start)
         parsed = cls(**values)
         if parsed.weight > 1:
-            raise InputError(f"weight is the vector branch's share, from 0 to 1, and cannot be {parsed.weight:g}")
+            raise BadValueError(f"weight is the vector branch's share, from 0 to 1, and cannot be {parsed.weight:g}")
         if parsed.needs_vectors and not has_vectors:
             option = f"mode={parsed.mode}"
             if parsed.merge == "cosine":
                 option = "merge=cosine"
-            raise InputError(f"{option} needs vectors, and the embedder is none; name an embedder, or drop the option")
+            raise ConflictError(
+                f"{option} needs vectors, and the embedder is none; name an embedder, or drop the option"
+            )
         return parsed
 
     @property
@@ -97,13 +99,13 @@ class SearchOptions:
 def _parse_value(key: str, value: object, start: Path) -> object:
     if key in _CHOICES:
         if value not in _CHOICES[key]:
-            raise InputError(f"{key} cannot be {value!r}; {suggest(str(value), _CHOICES[key])}")
+            raise UnknownNameError(f"{key} cannot be {value!r}; {suggest(str(value), _CHOICES[key])}")
         return value
     if key in ("depth", "rerank_depth"):
-        return as_whole(value, key, 1)
+        return Given(value, key).whole_number(1)
     if key == "rerank":
         return _parse_reranker(value, start)
-    return as_number(value, key)
+    return Given(value, key).number()
 
 
 def _parse_reranker(value: object, start: Path) -> str | None:
@@ -111,9 +113,9 @@ def _parse_reranker(value: object, start: Path) -> str | None:
     if str(value).lower() == "none":
         return None
     with suppress(InputError):
-        if as_flag(value, "rerank"):
+        if Given(value, "rerank").yes_or_no():
             return DEFAULT_RERANKER
         return None
     if isinstance(value, str | PurePath) and str(value).strip():
         return reranker_name(str(value), start)
-    raise InputError(f"rerank must be true, false, or a cross-encoder's name or folder, not {clip(repr(value), 40)}")
+    raise BadValueError(f"rerank must be true, false, or a cross-encoder's name or folder, not {clip(repr(value), 40)}")

@@ -9,10 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pytest_ragcheck import Case
-from pytest_ragcheck.core.corpus import Corpus
-from pytest_ragcheck.gold.documents import documents_of
-from pytest_ragcheck.gold.forbidden import ForbiddenName
-from pytest_ragcheck.gold.locating import Locator
+from pytest_ragcheck.toolkit import Corpus, needed_passages
 
 
 @dataclass(frozen=True)
@@ -33,60 +30,18 @@ class Pool:
 
 
 def draw_pool(corpus: Corpus, cases: Sequence[Case], budget: int, seed: int) -> Pool:
-    """Take whole titles: those with gold or anything forbidden, then others, in an order that the seed decides."""
+    """Take whole titles: those with a passage that the cases need, then others, in an order that the seed decides."""
     sizes = Counter(passage.unit for passage in corpus)
-    gold_titles, stale = _locate_gold(corpus, cases)
-    # Left out, a forbidden passage could never be returned, and its case would pass for nothing.
-    kept = gold_titles | _forbidden_titles(corpus, cases) | _same_name_titles(corpus, cases)
+    needed = needed_passages(corpus, cases)
+    gold_titles = {passage.unit for passage in needed.gold}
+    kept = gold_titles | {passage.unit for passage in needed.others}
     room = budget - _passage_count(kept, sizes)
     for title in _stable_shuffle(sizes.keys() - kept, seed):
         if sizes[title] <= room:
             kept.add(title)
             room -= sizes[title]
     drawn = Corpus(passage for passage in corpus if passage.unit in kept)
-    return Pool(drawn, len(gold_titles), _passage_count(gold_titles, sizes), tuple(stale))
-
-
-def _locate_gold(corpus: Corpus, cases: Sequence[Case]) -> tuple[set[str], list[str]]:
-    """The titles that contain gold, and the gold that is missing from the corpus."""
-    locate = Locator(corpus)
-    gold = [entry for case in cases for entry in case.relevant]
-    titles = set()
-    stale = []
-    for entry in dict.fromkeys(gold):
-        passages = locate(entry)
-        if not passages:
-            stale.append(str(entry))
-        for passage in passages:
-            titles.add(passage.unit)
-    return titles, stale
-
-
-def _forbidden_titles(corpus: Corpus, cases: Sequence[Case]) -> set[str]:
-    names: set[str] = set()
-    for case in cases:
-        names.update(case.forbidden)
-    titles = set()
-    for name in names:
-        for id in ForbiddenName(name, corpus).passage_ids():
-            titles.add(corpus.by_id[id].unit)
-    return titles
-
-
-def _same_name_titles(corpus: Corpus, cases: Sequence[Case]) -> set[str]:
-    """The titles of documents that share a gold name. With only one in the pool, the name would seem to mean it."""
-    names: set[str] = set()
-    for case in cases:
-        for entry in case.relevant:
-            names.update(leaf.doc for leaf in entry.leaves() if leaf.doc)
-    titles: set[str] = set()
-    for name in names:
-        documents = documents_of(corpus)
-        fitting = documents.fitting(name)
-        if len(fitting) > 1:
-            for path in fitting:
-                titles.update(passage.unit for passage in documents.passages[path])
-    return titles
+    return Pool(drawn, len(gold_titles), _passage_count(gold_titles, sizes), tuple(needed.stale))
 
 
 def _passage_count(titles: set[str], sizes: Counter[str]) -> int:

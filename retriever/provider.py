@@ -1,53 +1,42 @@
 """The entry point through which the plugin finds the reference retriever."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
-from pytest_ragcheck import InputError, TermList
-from pytest_ragcheck.core.corpus import Corpus, Partition
-from pytest_ragcheck.readers.corpus import read_corpus
-from pytest_ragcheck.retrievers.executors import Executor
-from pytest_ragcheck.settings.values import Settings
+from pytest_ragcheck.toolkit import Corpus, DaskExecutor, Partition, RetrieverSpec, UnavailableError
 
 from .embedding import NO_MODEL, Embedder, model_name
 from .index import Index
 from .search import Retriever, cached_index_folder
+from .settings import EMBEDDER, PROMPTS
 
 
-def provide(
-    settings: Settings,
-    corpus: Corpus | None,
-    lists: Sequence[TermList],
-    executor: Callable[[], Executor] | None,
-    working_folder: Path = Path(),
-) -> Retriever:
-    """The retriever for these settings: over their built index, or else over their corpus."""
-    if settings.embedder is not None:
-        settings = settings.replace(embedder=model_name(settings.embedder, working_folder))
-    retriever = _make(settings, corpus, lists, executor)
-    retriever.working_folder = working_folder
+def provide(spec: RetrieverSpec, corpus: Corpus | None, connect: Callable[[], DaskExecutor] | None = None) -> Retriever:
+    """The retriever for a run: over the built index that its settings name, or else over the corpus."""
+    retriever = _make(spec, corpus, connect)
+    retriever.working_folder = spec.folders[0]
     return retriever
 
 
-def _make(
-    settings: Settings, corpus: Corpus | None, lists: Sequence[TermList], executor: Callable[[], Executor] | None
-) -> Retriever:
+def _make(spec: RetrieverSpec, corpus: Corpus | None, connect: Callable[[], DaskExecutor] | None) -> Retriever:
+    settings = spec.settings
+    name = settings[EMBEDDER]
+    if name is not None:
+        name = model_name(name, spec.folders[0])
     bm25_only = settings.options.get("mode") == "bm25" and not settings.index
     require_extra(bm25_only)
     if settings.index:
-        index = Index.open_checked(settings.index, settings.embedder, corpus, settings.partition, settings.prompts)
-        return Retriever.from_index(index, lists=lists, progress=sys.stderr)
-    embedder = Embedder.named(settings.embedder, settings.prompts)
+        index = Index.open_checked(settings.index, name, corpus, settings.partition, settings[PROMPTS])
+        return Retriever.from_index(index, lists=spec.lists, progress=sys.stderr)
+    assert corpus is not None
+    embedder = Embedder.named(name, settings[PROMPTS])
     partition = settings.partition
-    if settings.like_index:
-        index = Index(settings.like_index)
+    if spec.built_like:
+        index = Index(spec.built_like)
         embedder = index.embedder
         partition = Partition(index.manifest.partition, tuple(index.manifest.collections))
-    if corpus is None:
-        assert settings.corpus is not None
-        corpus = read_corpus(settings.corpus, settings.passages)
     if isinstance(settings.corpus, Path) and settings.corpus.exists():
         # By path and not by content, so that editing a corpus replaces its index and the cache does not grow.
         source = str(settings.corpus.resolve())
@@ -62,9 +51,9 @@ def _make(
         corpus.split(partition),
         cached_index_folder(key, embedder),
         embedder=embedder or NO_MODEL,
-        lists=lists,
+        lists=spec.lists,
         progress=sys.stderr,
-        executor=executor,
+        executor=connect,
     )
 
 
@@ -76,4 +65,4 @@ def require_extra(bm25_only: bool = False) -> None:
     for module in modules:
         if find_spec(module) is None:
             remedy = "install pytest-ragcheck[retriever], or give your own retriever with --rag-retriever"
-            raise InputError(f"the reference retriever needs {module}; {remedy}")
+            raise UnavailableError(f"the reference retriever needs {module}; {remedy}")

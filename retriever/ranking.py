@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_ragcheck import Passage, TermList
-from pytest_ragcheck.core.corpus import Corpus
-from pytest_ragcheck.core.words import word_count, words
+from pytest_ragcheck.toolkit import Corpus, word_count, words
 
 # (id, score), best first.
 ScoredIds = list[tuple[str, float]]

@@ -11,8 +11,7 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_ragcheck import InputError
-from pytest_ragcheck.core.wording import clip
+from pytest_ragcheck.toolkit import BadValueError, FileAccessError, UnavailableError, clip
 
 from .models import MODEL_LOCK, CachedModel, ModelFiles, Source, batches, canonical_name, load_model
 
@@ -28,7 +27,7 @@ def reranker_name(given: str, start: Path) -> str:
     """One spelling for each model: its hub name, or the absolute path of its folder, which may lie under `start`."""
     name = canonical_name(given, DEFAULT_RERANKER, start)
     if name is None:
-        raise InputError(f"the reranker folder {given} does not exist; {_REMEDY}")
+        raise FileAccessError(f"the reranker folder {given} does not exist; {_REMEDY}")
     return name
 
 
@@ -73,7 +72,7 @@ class Reranker(CachedModel):
         for (query, _), score in found.items():
             if not np.isfinite(score):
                 problem = f"the reranker {self.name!r} gave the score {score} for {clip(repr(query), 60)}"
-                raise InputError(f"{problem}, so its weights may be damaged; {_REMEDY}")
+                raise UnavailableError(f"{problem}, so its weights may be damaged; {_REMEDY}")
         return np.asarray([found[pair] for pair in pairs], dtype="<f4")
 
 
@@ -91,7 +90,7 @@ def _load(name: str, source: Source, identity: str) -> Any:
     _require_trained_head(name, model.config.architectures or [], files)
     if model.num_labels != 1:
         problem = f"the reranker {name!r} is a classifier with {model.num_labels} labels, and gives no single score"
-        raise InputError(f"{problem}; {_REMEDY}")
+        raise BadValueError(f"{problem}; {_REMEDY}")
     return model
 
 
@@ -104,4 +103,4 @@ def _require_trained_head(name: str, architectures: Sequence[str], files: ModelF
             return
     kind = ", ".join(architectures) or "not stated"
     problem = f"the reranker {name!r} is no cross-encoder (its architecture is {kind}), so its scores would be random"
-    raise InputError(f"{problem}; {_REMEDY}")
+    raise BadValueError(f"{problem}; {_REMEDY}")

@@ -5,14 +5,20 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-from pytest_ragcheck import Branch, Description, Hit, InputError, Passage, TermList
-from pytest_ragcheck.core.corpus import Corpus
-from pytest_ragcheck.core.errors import suggest
-from pytest_ragcheck.core.files import cache_dir
-from pytest_ragcheck.core.wording import count, first_few
-from pytest_ragcheck.readers.corpus import parse_passage
-from pytest_ragcheck.readers.values import as_list, as_whole
-from pytest_ragcheck.retrievers.executors import Executor
+from pytest_ragcheck import Branch, Description, Hit, Passage, TermList
+from pytest_ragcheck.toolkit import (
+    Corpus,
+    DaskExecutor,
+    DuplicateError,
+    Given,
+    MissingError,
+    UnknownNameError,
+    cache_dir,
+    count,
+    first_few,
+    parse_passage,
+    suggest,
+)
 
 from .branches import Branches, ScopedQuery, find_candidates
 from .building import Builder, with_default_collection
@@ -20,7 +26,6 @@ from .collection import lancedb_distance
 from .embedding import (
     DEFAULT_MODEL,
     Embedder,
-    Prompts,
     measure_truncation,
     missing_prompts_note,
     unknown_truncation_note,
@@ -30,6 +35,7 @@ from .onnx_backend import require_onnx_extra
 from .options import SearchOptions
 from .ranking import Booster
 from .reranking import Reranker
+from .settings import Prompts
 from .stages import Stages, Trace, explained_hits
 
 Scope = Sequence[str] | None
@@ -94,7 +100,7 @@ class Retriever:
         prompts: Prompts | None = None,
         lists: Sequence[TermList] = (),
         progress: TextIO | None = None,
-        executor: Callable[[], Executor] | None = None,
+        executor: Callable[[], DaskExecutor] | None = None,
     ) -> "Retriever":
         """A retriever over these passages, each a `Passage` or a mapping with at least "id" and "text".
 
@@ -104,7 +110,8 @@ class Retriever:
         """
         given = _as_corpus(passages)
         if len(given) == 0 or len(given.by_id) < len(given):
-            raise InputError("the retriever needs at least one passage, and each with an id of its own")
+            kind = DuplicateError if given else MissingError
+            raise kind("the retriever needs at least one passage, and each with an id of its own")
         corpus = with_default_collection(given)
         model = _as_embedder(embedder, prompts)
 
@@ -126,7 +133,7 @@ class Retriever:
     ) -> list[list[Hit]]:
         """The best k hits for each query. `scopes`, if given, has one scope for each."""
         parsed = self._parse_options(options)
-        k = as_whole(k, "k", 1)
+        k = Given(k, "k").whole_number(1)
         if not scopes:
             scopes = [None] * len(queries)
         is_timed = self._next_search_is_timed
@@ -197,10 +204,10 @@ class Retriever:
         known = self._corpus.collections
         if scope is None:
             return known
-        names = sorted(set(as_list(scope)))
+        names = [scope] if isinstance(scope, str) else sorted(set(scope))
         for name in names:
             if name not in known:
-                raise InputError(f"the index has no collection {name!r}; {suggest(name, known)}")
+                raise UnknownNameError(f"the index has no collection {name!r}; {suggest(name, known)}")
         return names
 
 

@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TextIO
 
 from pytest_ragcheck import Hit
-from pytest_ragcheck.core.corpus import Corpus
-from pytest_ragcheck.core.hits import CompactHits, TracedHits
+from pytest_ragcheck.toolkit import Corpus, TracedHits
 
 from .branches import Branches, ScopedQuery
 from .options import SearchOptions
@@ -158,11 +157,7 @@ def explained_hits(trace: Trace, corpus: Corpus, k: int) -> TracedHits:
         if ranks_before_reranking:
             explanation["reranked_from"] = ranks_before_reranking[id]
         hits.append(Hit(id, score, passage.text, passage.doc, passage.collection, explanation, passage.page))
-    return TracedHits(hits, _compact(trace.branches), _compact(trace.stages))
-
-
-def _compact(rankings: dict[str, ScoredIds]) -> dict[str, CompactHits]:
-    return {name: CompactHits.of(ranking) for name, ranking in rankings.items()}
+    return TracedHits(hits, trace.branches, trace.stages)
 
 
 def _ranks(ranking: ScoredIds) -> dict[str, int]:

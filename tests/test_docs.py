@@ -15,8 +15,8 @@ import pytest
 
 from pytest_ragcheck.core.words import words
 from pytest_ragcheck.tools.init import _PASSAGES
-from pytest_ragcheck.tools.main import make_parser as rag_cases_parser
-from ragcheck_retriever.cli import make_parser as rag_index_parser
+from pytest_ragcheck.tools.main import make_commands as rag_cases_commands
+from ragcheck_retriever.cli import make_commands as rag_index_commands
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -114,7 +114,7 @@ def test_the_readme_links_to_every_page():
 
 def test_every_command_is_in_the_manual():
     manual = (ROOT / "docs/commands.md").read_text()
-    commands = rag_cases_parser()._actions[-1].choices
+    commands = rag_cases_commands().parser._actions[-1].choices
     assert [command for command in commands if f"| `{command} " not in manual] == []
 
 
@@ -130,7 +130,7 @@ def test_every_flag_has_help_and_is_in_the_manual(pytestconfig):
     flags = [name.replace("_", "-") for name in vars(pytestconfig.option) if name.startswith("rag_")]
     assert len(flags) > 20
     assert [flag for flag in flags if f"`--{flag}" not in manual] == []
-    for parser in (rag_cases_parser(), rag_index_parser()):
+    for parser in (rag_cases_commands().parser, rag_index_commands().parser):
         for command in parser._actions[-1].choices.values():
             assert command.description
             assert all(action.help for action in command._actions)

@@ -12,7 +12,7 @@ from pytest_ragcheck.core.errors import InputError
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.tools.label.command import open_api
 from pytest_ragcheck.tools.main import main as rag_cases
-from pytest_ragcheck.tools.main import make_parser
+from pytest_ragcheck.tools.main import make_commands
 
 from project import NO_HEALTH, XDIST
 
@@ -116,7 +116,7 @@ def test_drafted_cases_are_utf8_and_read_back(czech, settings):
 def test_labels_are_saved_as_utf8_from_any_thread(czech, codec):
     czech.write("queries.txt", f"{QUERY}\n".encode(codec))
     czech.write("corpus.csv", f"id,text\ndíl1,{TEXT}\n".encode(codec))
-    args = make_parser().parse_args(["label", "queries.txt", "--corpus=corpus.csv", f"--encoding={codec}"])
+    args = make_commands().parser.parse_args(["label", "queries.txt", "--corpus=corpus.csv", f"--encoding={codec}"])
     with open_api(args) as api:
         view = api.handle({"action": "show"})["view"]
         request = {"action": "unanswerable", "tab": "a", **{key: view[key] for key in ("index", "version", "search")}}

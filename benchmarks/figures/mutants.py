@@ -14,6 +14,7 @@ from pytest_ragcheck import evaluate
 from pytest_ragcheck.evaluation.inputs import read_dataset
 from pytest_ragcheck.features.health.feature import CHECKS
 from pytest_ragcheck.settings.files import find_suite
+from pytest_ragcheck.toolkit import RetrieverSpec
 from pytest_ragcheck.tools.main import main as rag_cases
 from ragcheck_retriever.provider import provide
 
@@ -34,7 +35,8 @@ class Suite:
     def __init__(self, source, folder):
         settings = find_suite([source])
         dataset = read_dataset(settings)
-        self._retriever = provide(settings, dataset.corpus, dataset.terms.lists, None)
+        spec = RetrieverSpec(settings, dataset.terms.lists, tuple(settings.import_folders))
+        self._retriever = provide(spec, dataset.corpus)
         self._cases = json.dumps([str(path.resolve()) for path in settings.cases])
         self._config = folder / "ragcheck.toml"
         self.paste("")

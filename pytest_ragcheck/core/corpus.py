@@ -67,7 +67,16 @@ class Partition:
 
 
 class Corpus:
-    """Passages in their stored order, found by id."""
+    """Passages in their stored order, found by id.
+
+    Attributes:
+        passages: The passages, in order.
+        by_id: Each passage by its id.
+
+    Example:
+        >>> Corpus([Passage("a", "Glaze runs.", collection="faq")]).collections
+        ('faq',)
+    """
 
     def __init__(self, passages: Iterable[Passage]) -> None:
         self.passages = tuple(passages)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .errors import FileAccessError
 
-PARTIAL_SUFFIX = ".partial"
+_DRAFT_SUFFIX = ".partial"
 _LOCK_SECONDS = 60
 
 
@@ -36,7 +36,7 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             if isinstance(content, str):
                 content = content.encode("utf-8", "backslashreplace")
-            draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}{PARTIAL_SUFFIX}")
+            draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}{_DRAFT_SUFFIX}")
             drafts[path] = draft
             with draft.open("wb") as stream:
                 _copy_access(path, draft)
@@ -48,6 +48,12 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Remove the half-written files that a killed `write_files` left in a folder. No other may be writing there."""
+    for draft in folder.glob(f".*{_DRAFT_SUFFIX}"):
+        draft.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -161,17 +161,27 @@ class CompactHits(Sequence[Hit]):
 
 
 class TracedHits(list[Hit]):
-    """A list of hits like any other, which also carries the branches and stages that led to it."""
+    """A list of hits like any other, which also carries the rankings that led to it.
+
+    Attributes:
+        branches: The rankings that were made side by side, by name. Each is given as pairs of an id and its score.
+        stages: The rankings that were made one after another, likewise.
+
+    Example:
+        >>> hits = TracedHits([Hit("a", 1.0)], {"fts": [("b", 7.5), ("a", 2.0)]}, {})
+        >>> hits.branches["fts"][0].id
+        'b'
+    """
 
     def __init__(
         self,
-        hits: Iterable[Hit] = (),
-        branches: Mapping[str, CompactHits] | None = None,
-        stages: Mapping[str, CompactHits] | None = None,
+        hits: Iterable[Hit],
+        branches: Mapping[str, Sequence[tuple[str, float]]],
+        stages: Mapping[str, Sequence[tuple[str, float]]],
     ) -> None:
         super().__init__(hits)
-        self.branches = branches or {}
-        self.stages = stages or {}
+        self.branches = {name: CompactHits.of(ranking) for name, ranking in branches.items()}
+        self.stages = {name: CompactHits.of(ranking) for name, ranking in stages.items()}
 
 
 class Request(NamedTuple):

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, TextIO
 
 from ..core.cases import Case
@@ -59,15 +60,17 @@ class SystemMaker:
         cache: ResponseCache,
         progress: TextIO | None,
         rival: str | None = None,
+        built_like: Path | None = None,
     ) -> None:
         self._settings = settings
         self._dataset = dataset
         self._corpus = dataset.corpus
         self._cache = cache
         self._progress = progress
+        self._is_rival = rival is not None
         # A Dask worker is sent these, and counts no tokens.
         sent = settings.replace(tokenizer=None)
-        self._spec = RetrieverSpec(sent, dataset.terms.lists, tuple(settings.import_folders))
+        self._spec = RetrieverSpec(sent, dataset.terms.lists, tuple(settings.import_folders), built_like)
         self._cluster = None
         if settings.scheduler:
             from ..retrievers.cluster import Cluster
@@ -78,7 +81,7 @@ class SystemMaker:
     def from_settings(self) -> System:
         """The stored run or the retriever that the settings name, or else the reference retriever."""
         if self._settings.run or self._settings.retriever:
-            self._refuse_prompts()
+            self._refuse_reference_settings()
         if self._settings.run:
             from ..retrievers.stored import StoredSystem
 
@@ -88,13 +91,14 @@ class SystemMaker:
 
     def from_object(self, retriever: Any, name: str | None = None) -> LiveSystem:
         """A retriever that a fixture or a caller gave."""
-        self._refuse_prompts()
+        self._refuse_reference_settings()
         return self._live(Searcher.under(self._settings, retriever, name))
 
     def for_rival(self, name: str, settings: Settings, corpus: Corpus | None) -> "SystemMaker":
         """The maker of another system in the same run, with its own settings and perhaps its own corpus."""
         dataset = replace(self._dataset, corpus=corpus or self._corpus)
-        maker = SystemMaker(settings, dataset, CachePart(self._cache, name), self._progress, rival=name)
+        cache = CachePart(self._cache, name)
+        maker = SystemMaker(settings, dataset, cache, self._progress, rival=name, built_like=self._settings.index)
         self._rivals_makers.append(maker)
         return maker
 
@@ -105,10 +109,13 @@ class SystemMaker:
         for maker in self._rivals_makers:
             maker.close()
 
-    def _refuse_prompts(self) -> None:
-        if self._settings.prompts:
-            remedy = "drop [prompts] or --rag-prompt, and give them to your own model"
-            raise ConflictError(f"prompts are for the reference retriever, which this run does not test; {remedy}")
+    def _refuse_reference_settings(self) -> None:
+        # A rival's settings start as the full system's, and its own retriever never sees these.
+        if self._is_rival:
+            return
+        for setting, _ in self._settings.given():
+            if setting.reference_only:
+                raise ConflictError(setting.reference_only)
 
     def _live(self, searcher: Searcher) -> LiveSystem:
         return LiveSystem(searcher, self._cache, self._progress, self._settings.concurrency, self._cluster)

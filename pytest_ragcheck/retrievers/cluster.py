@@ -23,7 +23,7 @@ from ..readers.decoding import decoding
 from ..settings.values import Options
 from .cache import from_plain, to_plain
 from .executors import DaskExecutor
-from .loading import RetrieverSpec, function_name, load_corpus
+from .loading import RetrieverSpec, function_name
 from .searcher import Searcher
 
 # What to do with a batch of requests, such as `Searcher.ask` with its k and options.
@@ -133,12 +133,9 @@ class _Worker:
 
     def _make(self, spec: RetrieverSpec) -> Searcher:
         settings = spec.settings
-        if settings.retriever:
+        reads_function = settings.corpus and not settings.index and function_name(settings.corpus, spec.folders)
+        if settings.retriever or reads_function:
             self._forget_users_modules(spec.folders)
-        elif settings.corpus and not settings.index and function_name(settings.corpus, spec.folders):
-            # The reference retriever reads a file by itself, but not the passages of a function.
-            self._forget_users_modules(spec.folders)
-            return spec.make(load_corpus(settings.corpus, spec.folders, settings.passages))
         return spec.make()
 
     def _forget_users_modules(self, folders: Sequence[Path]) -> None:

@@ -1,6 +1,7 @@
 """Where work runs: in this thread, in several, or on a Dask cluster.
 
-Batches of queries and shards of passages to embed both go through an `Executor`.
+Batches of queries and shards of passages to embed both go through an executor's `map`, which yields each task with its
+value as they finish, and raises any exception of the work.
 """
 
 import contextvars
@@ -9,7 +10,7 @@ import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from ..core.errors import InputError, UnavailableError
 from ..core.wording import describe
@@ -20,13 +21,6 @@ Value = TypeVar("Value")
 
 class CallTimeout(TimeoutError):
     """A call took longer than it was allowed. A TimeoutError of the call's own is not one of these."""
-
-
-class Executor(Protocol):
-    """Maps a function over tasks."""
-
-    def map(self, work: Callable[[Task], Value], tasks: Sequence[Task]) -> Iterator[tuple[Task, Value]]:
-        """Each task with its value, as they finish. An exception in `work` is raised here."""
 
 
 class LocalExecutor:

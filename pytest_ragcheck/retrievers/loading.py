@@ -18,7 +18,7 @@ from ..core.wording import clip
 from ..readers.corpus import corpus_of_records, read_corpus
 from ..readers.field_paths import NO_PATHS, FieldPaths
 from ..settings.values import Settings
-from .executors import Executor
+from .executors import DaskExecutor
 from .hit_reading import passage_fields
 from .replies import records_in
 from .searcher import Searcher
@@ -28,32 +28,41 @@ _FORM = "def passages(): ..."
 
 @dataclass(frozen=True)
 class RetrieverSpec:
-    """All that is needed to make the retriever, here or on a Dask worker."""
+    """All that is needed to make the retriever, here or on a Dask worker.
+
+    Attributes:
+        settings: The run's settings. A declared one is read as `settings[SETTING]`.
+        lists: The run's term lists.
+        folders: Where a module is looked for, starting with the run's working directory. A worker has another.
+        built_like: For a rival over another corpus, the full system's index, whose model and partition it takes.
+
+    Example:
+        def provide(spec, corpus, connect):
+            return MyRetriever(corpus, model=spec.settings[MODEL], lists=spec.lists)
+    """
 
     settings: Settings
     lists: tuple[TermList, ...]
-    # Where its module is looked for, starting with the run's working directory. A worker has another.
     folders: tuple[Path, ...]
+    built_like: Path | None = None
 
-    def make(self, corpus: Corpus | None = None, executor: Callable[[], Executor] | None = None) -> Searcher:
-        """The retriever that the settings name, or else the reference retriever."""
+    def make(self, corpus: Corpus | None = None, connect: Callable[[], DaskExecutor] | None = None) -> Searcher:
+        """The retriever that the settings name, or else the reference retriever. `connect` gives the run's cluster."""
         settings = self.settings
         if settings.retriever:
             named = import_named(settings.retriever, "the retriever", self.folders)
             return Searcher.under(settings, instance_of(named, settings.retriever), settings.retriever)
+        if corpus is None and settings.corpus and not settings.index:
+            corpus = load_corpus(settings.corpus, self.folders, settings.passages)
         providers = {entry.name: entry for entry in installed("pytest_ragcheck.retrievers")}
         provide = providers["reference"].load()
-        return Searcher.under(settings, provide(settings, corpus, self.lists, executor, self.folders[0]))
+        return Searcher.under(settings, provide(self, corpus, connect))
 
     def with_absolute_paths(self) -> "RetrieverSpec":
         """The spec for a worker, in whose working directory a relative path would name another file."""
-        settings = self.settings
-        settings = settings.replace(
-            corpus=_absolute(settings.corpus),
-            index=_absolute(settings.index),
-            like_index=_absolute(settings.like_index),
-        )
-        return RetrieverSpec(settings, self.lists, tuple(folder.absolute() for folder in self.folders))
+        settings = self.settings.replace(corpus=_absolute(self.settings.corpus), index=_absolute(self.settings.index))
+        folders = tuple(folder.absolute() for folder in self.folders)
+        return RetrieverSpec(settings, self.lists, folders, _absolute(self.built_like))
 
 
 def instance_of(retriever: Any, name: str) -> Any:

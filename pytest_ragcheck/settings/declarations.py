@@ -3,6 +3,7 @@
 Each feature's `__init__.py` has a `DECLARATION`, and `FEATURES` lists those modules. Keys, flags, keyword arguments,
 markers and the fields of the JSON report all come from there. Every pytest run reads the declarations to learn the
 flags, so they import nothing else of ours, and name the rest of their feature as "module:name".
+The reference retriever declares its settings in the same way.
 """
 
 from __future__ import annotations
@@ -28,6 +29,7 @@ FEATURES = [
     "pytest_ragcheck.features.suite_quality",
     "pytest_ragcheck.features.health",
     "pytest_ragcheck.features.mutants",
+    "ragcheck_retriever.settings",
 ]
 
 Value = TypeVar("Value")
@@ -68,7 +70,9 @@ class Setting(Generic[Value]):
         merge: Callable[[Value, Value], Value] | None = None,
         needs_cases: Callable[[Value], Iterable[str]] | None = None,
         needs_retriever: bool = False,
+        reference_only: str | None = None,
         files: Callable[[Value], Iterable[Path | None]] | None = None,
+        cache_inputs: Callable[[Value], Iterable[Path]] | None = None,
         options: Callable[[Value], Iterable[Options]] | None = None,
     ) -> None:
         """Declare a setting. The functions after `parse` are only called with a value that was given.
@@ -83,7 +87,9 @@ class Setting(Generic[Value]):
                 any other value replaces the earlier one.
             needs_cases: Names each thing that the value asks for and that a run with no cases cannot do.
             needs_retriever: Whether it passes options to a retriever, which a stored run cannot take.
+            reference_only: The message that refuses it in a run that does not test the reference retriever.
             files: The input files that the value names, which no report may overwrite.
+            cache_inputs: The files and folders that the value names and that decide what is cached, such as a model.
             options: The retriever's options in the value, whose secrets no output may show.
         """
         self.key = key
@@ -96,7 +102,9 @@ class Setting(Generic[Value]):
         self.merge = merge or _merged
         self.needs_cases = needs_cases
         self.needs_retriever = needs_retriever
+        self.reference_only = reference_only
         self.files = files
+        self.cache_inputs = cache_inputs
         self.options = options
 
     def __set_name__(self, owner: type, name: str) -> None:

@@ -3,7 +3,6 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterable
 from typing import Any
 
 from ..core.errors import BadValueError, FormatError
@@ -62,17 +61,6 @@ def parse_sweep(text: str) -> tuple[str, tuple[Any, ...]]:
         if not part.strip():
             raise FormatError(f"{text!r} has an empty value; it must read KEY=V1,V2,...")
     return key, tuple(map(parse_value, parts))
-
-
-def split_prompts(texts: Iterable[str], flag: str) -> dict[str, str]:
-    """The text of each ROLE=TEXT, by its role. It is taken as it is, since a prompt's last space matters."""
-    prompts = {}
-    for text in texts:
-        role, equals, prompt = text.partition("=")
-        if not equals:
-            raise FormatError(f"{flag} {text!r} names no role; write query=TEXT or document=TEXT")
-        prompts[role.strip()] = prompt
-    return prompts
 
 
 def split_at_equals(text: str, form: str) -> tuple[str, str]:

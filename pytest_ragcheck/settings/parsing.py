@@ -31,9 +31,9 @@ from ..readers.decoding import encodings_from_flags, parse_encodings
 from ..readers.field_paths import HIT_KEYS, PASSAGE_KEYS, parse_paths, paths_from_flags
 from ..readers.in_memory import without_numpy
 from ..readers.mapping.field_map import FieldMap, fields_from_flags, grades_from_flags, parse_fields, parse_grades
-from ..readers.values import as_k, as_list, as_number, as_text, as_whole, key_of
+from ..readers.values import as_flag, as_k, as_list, as_number, as_text, as_whole, key_of
 from .declarations import Setting
-from .options import parse_assignment, parse_named, parse_value, split_prompts
+from .options import parse_assignment, parse_named, parse_value
 from .values import Options, Placed, all_settings
 
 # These are often written below [options] by mistake, where they would switch a check off unnoticed.
@@ -46,9 +46,9 @@ class Source:
     """Where settings were written."""
 
     # The path that a text names there.
-    path_of: Callable[[str], Path]
+    path_of: Callable[[str], Path] = Path
     # The place of a key or a value, for messages.
-    place_of: Callable[[str], str]
+    place_of: Callable[[str], str] = str
     is_flag: bool = False
     problems: Problems = field(default_factory=Problems)
 
@@ -99,12 +99,21 @@ def _parse_key(given: Given, settings: Mapping[str, Setting[Any]]) -> dict[str, 
 
 @dataclass(frozen=True)
 class Given:
-    """What was written for a setting, or for a part of one. A flag's value is its text, or a list of them."""
+    """What was written for a setting, or for a part of one. A flag's value is its text, or a list of them.
+
+    Attributes:
+        value: The value as it was written.
+        name: What messages call it, such as its key or its flag.
+        source: Where it was written. By default it is an argument in Python.
+
+    Example:
+        >>> Given("50", "depth").whole_number(1)
+        50
+    """
 
     value: Any
-    # What messages call it: its key or its flag.
     name: str
-    source: Source
+    source: Source = field(default_factory=Source)
 
     @property
     def is_flag(self) -> bool:
@@ -136,6 +145,10 @@ class Given:
         if not isinstance(self.value, bool):
             raise BadValueError(f"{self.name} must be true or false, with no quotes")
         return self.value
+
+    def yes_or_no(self) -> bool:
+        """The value as true or false, which may also be written as yes or no, or as 1 or 0."""
+        return as_flag(self.value, self.name)
 
     def whole_number(self, least: int) -> int:
         """The value as a whole number that is not under `least`."""
@@ -180,6 +193,10 @@ class Given:
         if not isinstance(self.value, Mapping):
             raise BadValueError(f"{self.name} must be a table of KEY = VALUE")
         return {str(key): value for key, value in self.value.items()}
+
+    def assignments(self) -> dict[str, Any]:
+        """The table that a list of KEY=VALUE texts gives. Each VALUE is read as TOML, or else is text."""
+        return dict(map(parse_assignment, self.value))
 
     def entries(self) -> dict[str, Given]:
         """The entries of a table whose keys are the user's."""
@@ -231,7 +248,7 @@ class Given:
         """The options that each search gets."""
         if self.is_flag:
             with at(self.name):
-                return dict(map(parse_assignment, self.value))
+                return self.assignments()
         options = self.table()
         for name in _NEVER_OPTIONS:
             if name in options:
@@ -262,21 +279,6 @@ class Given:
                 branches[name] = Branch(options)
         return branches
 
-    def embedder(self) -> str:
-        """The name of a model, or the absolute path of its folder."""
-        if self.is_flag:
-            return self.text()
-        name = self.path_text()
-        model = name.removesuffix(":onnx") or name
-        folder = replace(self, value=model).path()
-        if model.startswith(".") or (len(model) < 200 and folder.is_dir()):
-            return str(folder.absolute()) + name.removeprefix(model)
-        return name
-
-    def prompts(self) -> dict[str, str]:
-        """The text to put before a query and before a document."""
-        return parse_prompts(split_prompts(self.value, self.name) if self.is_flag else self.table(), self.name)
-
 
 def parse_passed(value: object, what: str) -> tuple[str, ...]:
     """The names of the fields to pass. What a case is judged by is never among them."""
@@ -292,15 +294,6 @@ def parse_passed(value: object, what: str) -> tuple[str, ...]:
             remedy = f"give {what} one field's name each time"
             raise BadValueError(f"{name!r} cannot be a keyword argument; {remedy}")
     return tuple(dict.fromkeys(names))
-
-
-def parse_prompts(table: Any, what: str) -> dict[str, str]:
-    """The text to put before a query and before a document."""
-    for role in table:
-        if role not in ("query", "document"):
-            example = 'such as document = "passage: "'
-            raise UnknownNameError(f"{what} has the keys query and document, not {role!r}; {example}")
-    return {role: as_text(text, f"the {role} prompt") for role, text in table.items()}
 
 
 def _branch(given: Given) -> Branch:

@@ -166,24 +166,6 @@ class Settings:
             starts_a_run=True,
         ),
     )
-    embedder = Setting[str | None](
-        "embedder",
-        None,
-        lambda given: given.embedder(),
-        Flag("--rag-embedder", "MODEL", "the reference retriever's sentence-transformers model, MODEL:onnx, or none"),
-    )
-    prompts = Setting[Mapping[str, str]](
-        "prompts",
-        {},
-        lambda given: given.prompts(),
-        Flag(
-            "--rag-prompt",
-            "ROLE=TEXT",
-            'what that model gets before a query or a document, such as "query=query: "',
-            "adds",
-        ),
-    )
-    like_index = Setting[Path | None]("like_index", None, lambda given: given.path(), has_key=False)
     partition: Setting[Partition | None] = Setting("partition", None, lambda given: given.partition())
     branches: Setting[Mapping[str, Branch]] = Setting(
         "branches",

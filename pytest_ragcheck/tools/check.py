@@ -33,9 +33,6 @@ from ..settings.values import Settings
 from .commands import (
     CASES_HELP,
     Commands,
-    add_cases_flags,
-    add_command,
-    add_corpus_flags,
     decoding_under,
     map_settings,
     passage_paths,
@@ -49,12 +46,12 @@ _SHOWN_ADVICE = 10
 
 def register(commands: Commands) -> None:
     """Add the command and its arguments."""
-    argument = add_command(commands, check)
+    argument = commands.add(check)
     argument("cases", type=Path, nargs="+", metavar="CASES", help=CASES_HELP)
     argument("--config", type=Path, metavar="FILE", help="the settings (default: ragcheck.toml beside the cases)")
-    add_cases_flags(argument)
+    argument.cases_flags()
     argument("--fix", action="store_true", help="rewrite the stale labels whose repair is certain")
-    add_corpus_flags(argument)
+    argument.corpus_flags()
 
 
 def check(args: argparse.Namespace) -> int:

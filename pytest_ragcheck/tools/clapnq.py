@@ -26,7 +26,7 @@ from ..readers.importing import import_judged
 from ..readers.records import json_lines, json_records
 from ..readers.trec import read_qrels
 from ..settings.values import FILE_NAME
-from .commands import Commands, add_command, say, warn, write_out
+from .commands import Commands, say, warn, write_out
 
 _MAX_BYTES = 2**30
 _BLOCK = 2**20
@@ -57,7 +57,7 @@ gates = ["expert: R@10 >= 0.2", "manual_adversarial: R@10 >= 0.2"]
 
 def register(commands: Commands) -> None:
     """Add the command and its arguments."""
-    argument = add_command(commands, clapnq)
+    argument = commands.add(clapnq)
     argument("--out", type=Path, required=True, metavar="DIR", help="the suite's folder")
     argument("--source", default=UPSTREAM, metavar="DIR_OR_URL", help="a copy of MTRAG (default: upstream)")
     argument("--queries", choices=("rewrite", "lastturn"), default="rewrite", help="which form (default rewrite)")

@@ -22,9 +22,6 @@ from .commands import (
     CASES_HELP,
     FORCE_HELP,
     Commands,
-    add_cases_flags,
-    add_command,
-    add_corpus_flags,
     decoding_under,
     map_settings,
     passage_paths,
@@ -37,12 +34,12 @@ _Qrels = dict[str, dict[str, int]]
 
 def register(commands: Commands) -> None:
     """Add the command and its arguments."""
-    argument = add_command(commands, export)
+    argument = commands.add(export)
     argument("cases", type=Path, nargs="+", metavar="CASES", help=CASES_HELP)
-    add_cases_flags(argument)
+    argument.cases_flags()
     argument("--format", choices=("beir", "trec"), required=True, help="what to write")
     argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write to")
-    add_corpus_flags(argument)
+    argument.corpus_flags()
     argument("--force", action="store_true", help=FORCE_HELP)
 
 

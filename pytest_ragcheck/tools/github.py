@@ -200,9 +200,9 @@ def _cache_key(root: Path, settings: Settings) -> str:
     """A cache is saved once for each key, so the key must change with every file that says what is embedded."""
     inputs = [settings.file, *settings.cases, *settings.terms, settings.corpus, settings.index]
     inputs += [rival.corpus for rival in settings[SYSTEMS].values()]
-    # A model of the project's own is named by the absolute path of its folder.
-    if settings.embedder and Path(settings.embedder).is_absolute():
-        inputs.append(Path(settings.embedder.removesuffix(":onnx")))
+    for setting, value in settings.given():
+        if setting.cache_inputs:
+            inputs += setting.cache_inputs(value)
     patterns = []
     for path in dict.fromkeys(inputs):
         if path is None or not path.exists() or not path.resolve().is_relative_to(root):

@@ -31,9 +31,6 @@ from .commands import (
     FORCE_HELP,
     GATES_HINT,
     Commands,
-    add_cases_flags,
-    add_command,
-    add_corpus_flags,
     map_settings,
     passage_paths,
     say,
@@ -44,11 +41,11 @@ from .commands import (
 
 def register(commands: Commands) -> None:
     """Add the command and its arguments."""
-    argument = add_command(commands, import_)
+    argument = commands.add(import_)
     source_help = "a JSON, JSONL, YAML, CSV, XLSX or Parquet file of any shape; a BEIR or MTEB folder; or TREC topics"
     argument("source", type=Path, metavar="SOURCE", help=source_help)
-    add_cases_flags(argument)
-    add_corpus_flags(argument, "the passages, which show what the file's values are")
+    argument.cases_flags()
+    argument.corpus_flags("the passages, which show what the file's values are")
     argument("--out", type=Path, required=True, metavar="DIR", help="the suite's folder")
     argument("--qrels", type=Path, metavar="FILE", help="the judgments that go with TREC topics")
     argument("--split", default="test", help="which of a folder's qrels to read (default test)")

@@ -11,7 +11,7 @@ from ..readers.records import JSON_KINDS, json_lines
 from ..readers.sources import WORKBOOK_KINDS, YAML_KINDS
 from ..settings.files import has_cases
 from ..settings.values import FILE_NAME
-from .commands import GATES_HINT, Commands, add_command, say, write_out
+from .commands import GATES_HINT, Commands, say, write_out
 from .github import write_workflow
 
 _KINDS_OF_CASES = (*JSON_KINDS, *YAML_KINDS, *WORKBOOK_KINDS, "csv", "tsv", "parquet")
@@ -58,7 +58,7 @@ def search(query: str, k: int) -> list[tuple[str, float]]:
 
 def register(commands: Commands) -> None:
     """Add the command and its arguments."""
-    argument = add_command(commands, init)
+    argument = commands.add(init)
     argument("folder", type=Path, nargs="?", default=Path("rag"), metavar="DIR", help="the suite (default rag)")
     argument("--ci", choices=["github"], help="write a workflow that runs the suite; a suite that exists is kept")
 

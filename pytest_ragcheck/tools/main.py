@@ -4,12 +4,11 @@ Each command's module has its arguments, its help and its work, and adds the com
 Only the module of the command that was asked for is imported.
 """
 
-import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from .commands import run_command
+from .commands import Commands
 
 # The module of each command, in the order of --help.
 _MODULES = {
@@ -31,15 +30,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code."""
     if argv is None:
         argv = sys.argv[1:]
-    return run_command(make_parser(*argv[:1]), argv)
+    return make_commands(*argv[:1]).run(argv)
 
 
-def make_parser(command: str = "") -> argparse.ArgumentParser:
-    """The parser of one command or, if `command` names none, of them all."""
-    description = "rag-cases: make, convert, check and score suites of cases."
-    parser = argparse.ArgumentParser(prog="rag-cases", description=description)
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+def make_commands(command: str = "") -> Commands:
+    """The program with one command or, if `command` names none, with them all."""
+    commands = Commands("rag-cases", "rag-cases: make, convert, check and score suites of cases.")
     modules = [_MODULES[command]] if command in _MODULES else dict.fromkeys(_MODULES.values())
     for module in modules:
         import_module(f".{module}", __package__).register(commands)
-    return parser
+    return commands

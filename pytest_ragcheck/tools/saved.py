@@ -22,7 +22,7 @@ from ..features.mutants.report import MutantReport
 from ..measures.measures import ABSTAIN
 from ..report.data import ReportData
 from ..report.report import Report, check_report_path
-from .commands import Commands, add_command, say
+from .commands import Commands, say
 from .compare import NamedReport, comparison
 
 _WIDTH = 110
@@ -31,16 +31,16 @@ _LISTED = 20
 
 def register(commands: Commands) -> None:
     """Add the three commands."""
-    argument = add_command(commands, compare)
+    argument = commands.add(compare)
     argument("before", type=Path, metavar="A.json", help="the earlier report")
     argument("after", type=Path, metavar="B.json", help="the later report")
 
-    argument = add_command(commands, report)
+    argument = commands.add(report)
     argument("saved", type=Path, metavar="REPORT.json", help="a saved JSON report")
     out_help = "write a .md, .html, .trec or .json report; repeatable (default: print the summary)"
     argument("--out", type=Path, action="append", default=[], metavar="FILE", help=out_help)
 
-    argument = add_command(commands, gates)
+    argument = commands.add(gates)
     argument("saved", type=Path, metavar="REPORT.json", help="a saved JSON report of all the cases")
 
 

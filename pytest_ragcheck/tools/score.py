@@ -35,26 +35,22 @@ from .commands import (
     CASES_HELP,
     CORPUS_HELP,
     Commands,
-    add_cases_flags,
-    add_command,
-    add_corpus_flags,
     decoding_under,
     map_settings,
     passage_paths,
     say,
-    whole_number,
 )
 
 
 def register(commands: Commands) -> None:
     """Add the command and its arguments."""
-    argument = add_command(commands, score)
+    argument = commands.add(score)
     argument("cases", type=Path, metavar="CASES", help=f"{CASES_HELP}, or a qrels file")
     argument("run_file", type=Path, metavar="RUN", help="a TREC run")
-    add_cases_flags(argument)
+    argument.cases_flags()
     argument("-m", "--measure", action="append", metavar="NAME", help="such as nDCG@10; repeatable")
-    argument("-k", "--k", type=whole_number, help="hits to read (default: the largest cutoff, else the settings' k)")
-    add_corpus_flags(argument, f"{CORPUS_HELP}, for doc and quote gold")
+    argument.count("-k", "--k", help="hits to read (default: the largest cutoff, else the settings' k)")
+    argument.corpus_flags(f"{CORPUS_HELP}, for doc and quote gold")
     argument("--ignore-identical-ids", action="store_true", help="drop a hit that has its case's id, as BEIR does")
     argument("--json", action="store_true", help="print JSON")
 

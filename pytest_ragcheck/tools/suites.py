@@ -1,24 +1,138 @@
-"""The settings of a suite that `label` or `draft` adds cases to.
+"""The suites that commands read, and the settings that they write.
 
-Its folder may not exist yet. Then the settings come from the flags, and are written there for later runs.
+The folder that `label` or `draft` adds cases to may not exist yet. Then its settings come from the flags, and are
+written there for later runs. A `SettingsFile` is for a command that changes some keys each time, and keeps the rest.
 """
 
+import argparse
 import json
 import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import BadValueError
-from ..core.files import display_path, relative_path
+from ..core.cases import Case
+from ..core.corpus import Corpus
+from ..core.errors import BadValueError, FormatError
+from ..core.files import display_path, relative_path, shell_path
 from ..features.baseline import BASELINE_FILE
 from ..features.gates import GATES
-from ..readers.decoding import EVERY_FILE, encoding_line, utf8_if_new
-from ..readers.field_paths import as_toml
+from ..readers.case_files import read_cases
+from ..readers.corpus import read_corpus
+from ..readers.decoding import EVERY_FILE, encoding_line, encodings_to_keep, read_utf8, utf8_if_new
+from ..readers.field_paths import PASSAGE_KEYS, as_toml, parse_paths
+from ..readers.mapping.field_map import IGNORE, CaseMap
+from ..readers.values import as_list, key_of
 from ..retrievers.loading import function_name
-from ..settings.files import case_files, read_settings
-from ..settings.values import FILE_NAME, Settings
+from ..settings.files import case_files, find_suite, read_settings
+from ..settings.values import FILE_NAME, Settings, distinct_files
+from .commands import GATES_HINT, decoding_under, passage_paths
 
 _CASES_FILE = "cases.jsonl"
+
+
+class Suites:
+    """Some files or folders of cases, each of which is read under the settings beside it.
+
+    Attributes:
+        files: The cases files that they stand for, each once.
+
+    Example:
+        suites = Suites(args.cases)
+        with suites.decoding(args):
+            cases = suites.read_cases()
+    """
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._settings = [find_suite([path]) for path in paths]
+        self.files = distinct_files(file for settings in self._settings for file in settings.cases)
+
+    def decoding(self, args: argparse.Namespace) -> AbstractContextManager[None]:
+        """While the block runs, files are read as the command's --encoding says, or else as the suites' settings do."""
+        stored: dict[str, str] = {}
+        for settings in self._settings:
+            stored.update(settings.encoding)
+        return decoding_under(args, stored)
+
+    def read_cases(self) -> list[Case]:
+        """The cases of all the suites, without the fields that a run would pass to the retriever."""
+        cases: list[Case] = []
+        for settings in self._settings:
+            case_map = CaseMap(settings.fields, settings.grades).filled({IGNORE: settings.passed})
+            cases += read_cases(settings.cases, case_map)
+        return cases
+
+
+class SettingsFile:
+    """A folder's ragcheck.toml, of which a command sets some keys and the user any others. It may not exist yet.
+
+    Attributes:
+        path: The file's path.
+
+    Example:
+        file = SettingsFile(Path("index"))
+        write_files({file.path: file.text_with({"corpus": Path("corpus.jsonl"), "k": 5})})
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.path = folder / FILE_NAME
+
+    def values(self) -> dict[str, Any]:
+        """The values in the file, unchecked, by the usual spelling of their keys."""
+        return {key_of(key): value for key, value in self._document().unwrap().items()}
+
+    def read_corpus(self, path: Path, args: argparse.Namespace) -> tuple[Corpus, dict[str, str]]:
+        """A corpus as a run would read it, and the map that was used: `[passages]` under the command's --passage."""
+        name = f"[passages] of {display_path(self.path)}"
+        paths = parse_paths(self.values().get("passages", {}), name, PASSAGE_KEYS) | passage_paths(args)
+        return read_corpus(path, paths), paths
+
+    def text_with(self, values: Mapping[str, Any], header: str = "") -> str:
+        """The file's text with these keys set, or removed where their value is empty. A new file starts with `header`.
+
+        A path, or a tuple of them, is written relative to the folder, and the encodings in force for it are kept.
+        """
+        document = self._document(header)
+        spellings = {key_of(key): key for key in document}
+        inputs = [each for value in values.values() for each in as_list(value) if isinstance(each, Path)]
+        written = {key: self._relative(value) for key, value in values.items()}
+        encodings = encodings_to_keep(self._folder, inputs)
+        if encodings:
+            earlier = document.get(spellings.get("encoding", "encoding"), {})
+            written["encoding"] = ({EVERY_FILE: earlier} if isinstance(earlier, str) else dict(earlier)) | encodings
+        for key, value in written.items():
+            if value:
+                document[spellings.get(key, key)] = value
+            elif key in spellings:
+                del document[spellings[key]]
+        return str(document.as_string())
+
+    def how_to_run(self, has_cases: bool) -> list[str]:
+        """The lines that tell a user how to run these settings, and how to choose their gates."""
+        command = f"pytest --rag-config={shell_path(self.path)}"
+        if not has_cases:
+            command += " --rag-cases=CASES"
+        misses = "a miss fails its case until you add gates to that file, or give --rag-gate"
+        return [f"run it: {command}", misses, GATES_HINT]
+
+    def _document(self, header: str = "") -> Any:
+        import tomlkit
+
+        text = read_utf8(self.path) if self.path.exists() else header
+        try:
+            return tomlkit.parse(text)
+        except tomlkit.exceptions.TOMLKitError as error:
+            remedy = "correct or delete the file"
+            raise FormatError(f"{display_path(self.path)}: not valid TOML: {error}; {remedy}") from None
+
+    def _relative(self, value: Any) -> Any:
+        if isinstance(value, Path):
+            return relative_path(value.resolve(), self._folder.resolve())
+        if isinstance(value, tuple):
+            return [self._relative(each) for each in value]
+        return value
 
 
 def settings_of_folder(folder: Path, config: Path | None) -> Settings:

@@ -83,10 +83,12 @@ def test_without_cases_only_the_declarations_are_imported_and_nothing_changes(pr
     test = """
         import sys
         def test_light():
-            ours = {name for name in sys.modules if name.startswith(("pytest_ragcheck", "ragcheck_retriever"))}
+            ours = {name for name in sys.modules if name.startswith("pytest_ragcheck.")}
             # The plugin and the declarations, which have its flags.
-            assert {name.split(".")[1] for name in ours if "." in name} == {"plugin", "settings", "features"}
-            assert len(ours) < 20
+            assert {name.split(".")[1] for name in ours} == {"_lazy", "plugin", "settings", "features", "toolkit"}
+            assert len(ours) < 19
+            retrievers = [name for name in sys.modules if name.startswith("ragcheck_retriever.")]
+            assert retrievers == ["ragcheck_retriever.settings"]
             assert not {"numpy", "lancedb", "torch", "regex"} & set(sys.modules)
         def test_with_case(rag_case): assert False
         def test_with_run(rag_run): assert False

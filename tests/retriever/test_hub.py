@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from huggingface_hub import constants
 
-from pytest_ragcheck import InputError, evaluate
+from pytest_ragcheck import evaluate
+from pytest_ragcheck.core.errors import StoredFileError, UnavailableError
 from ragcheck_retriever import Retriever, embedding, onnx_backend, reranking
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder
@@ -98,7 +99,7 @@ def test_a_missing_file_is_an_error_offline_and_is_fetched_online(hub, name, los
     (snapshot / lost).unlink()
     with pytest.MonkeyPatch.context() as offline:
         offline.setattr(constants, "HF_HUB_OFFLINE", True)
-        with pytest.raises(InputError, match=f"has no .*{lost}.*run once where the hub can be reached"):
+        with pytest.raises(UnavailableError, match=f"has no .*{lost}.*HF_HUB_OFFLINE"):
             output(name)
     np.testing.assert_allclose(output(name), expected, atol=1e-5)
     assert (snapshot / lost).is_file()
@@ -130,14 +131,14 @@ def test_the_hub_is_asked_once_which_files_a_model_has(hub, tmp_path):
 def test_a_damaged_file_is_an_error(hub, name):
     (hub.copy(name) / "sentence_bert_config.json").write_text('{"max_seq')
     hub.go_offline()
-    with pytest.raises(InputError, match=r"cannot (read the model's file|load the embedder)"):
+    with pytest.raises(UnavailableError, match=r"cannot (read the model's file|load the embedder)"):
         output(name)
 
 
 @pytest.mark.parametrize(
     ("lost", "message"),
     [
-        (["modules.json"], "no modules.json, so it is incomplete"),
+        (["modules.json"], "no modules.json"),
         (["tokenizer.json", "vocab.txt"], "has no vocabulary|cannot load the embedder"),
     ],
 )
@@ -145,7 +146,7 @@ def test_an_incomplete_folder_is_refused(hub, copy_model, lost, message):
     folder = copy_model(DEFAULT_MODEL)
     for name in lost:
         (folder / name).unlink()
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(UnavailableError, match=message):
         output(str(folder))
 
 
@@ -172,7 +173,7 @@ def test_an_index_that_was_built_from_part_of_a_model_is_refused(hub, copy_model
     folder = copy_model(DEFAULT_MODEL)
     (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 512}')
     index = old_index(PASSAGES, str(folder), claimed=DEFAULT_MODEL)
-    with pytest.raises(InputError, match=r"its vector of 'long' is not the one that .* gives.*build it again"):
+    with pytest.raises(StoredFileError, match="vector of 'long'"):
         evaluate(CASES, index=index)
     project.write("more.jsonl", [{"id": "new", "text": "Cords are spare parts."}])
     assert rag_index(["add", str(index), "more.jsonl"]) == 4

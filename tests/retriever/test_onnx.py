@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import FileAccessError, FormatError, StoredFileError, UnavailableError
 from pytest_ragcheck.readers.corpus import read_corpus
 from pytest_ragcheck.settings.files import read_settings
 from ragcheck_retriever import Retriever, onnx_backend
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.embedding import DEFAULT_MODEL, Embedder, model_name
 from ragcheck_retriever.models import ModelFiles
+from ragcheck_retriever.settings import EMBEDDER
 
 WORDS = ["ask", "doc", "refund", "kettle", "days", "five", "take", "monthly", "the", "warranty"]
 # The last is longer than the models read, and than the distances that MPNet tells apart.
@@ -96,9 +97,9 @@ def test_the_spellings(tmp_path):
     assert model_name("onnx") == str(tmp_path / "onnx")
     assert model_name("./onnx:onnx") == f"{tmp_path / 'onnx'}:onnx"
     for given in (":onnx", "none:onnx", "a:onnx:onnx"):
-        with pytest.raises(InputError, match="names no model; write MODEL:onnx"):
+        with pytest.raises(FormatError, match="MODEL:onnx"):
             model_name(given)
-    with pytest.raises(InputError, match=r"folder \./lost does not exist"):
+    with pytest.raises(FileAccessError, match=r"\./lost"):
         model_name("./lost:onnx")
 
 
@@ -109,17 +110,17 @@ def test_a_folder_in_the_settings_is_looked_for_beside_them(tmp_path, suffix):
     folder.mkdir(parents=True)
     file = folder.with_name("ragcheck.toml")
     file.write_text(f'embedder = "{folder.name}{suffix}"')
-    assert model_name(read_settings(file).embedder) == f"{folder}{suffix}"
+    assert model_name(read_settings(file)[EMBEDDER]) == f"{folder}{suffix}"
     file.write_text(f'embedder = "intfloat/e5-small-v2{suffix}"')
-    assert model_name(read_settings(file).embedder) == f"intfloat/e5-small-v2{suffix}"
+    assert model_name(read_settings(file)[EMBEDDER]) == f"intfloat/e5-small-v2{suffix}"
 
 
 def test_a_missing_extra_is_named_before_any_case_runs(monkeypatch):
     monkeypatch.setattr(onnx_backend, "find_spec", lambda module: None)
     monkeypatch.setattr("ragcheck_retriever.search._embedder_notes", lambda *args: [])
-    with pytest.raises(InputError, match=r"needs onnx; install pytest-ragcheck\[onnx\]"):
+    with pytest.raises(UnavailableError, match=r"needs onnx; install pytest-ragcheck\[onnx\]"):
         evaluate(CASES, corpus=PASSAGES, embedder="onnx")
-    with pytest.raises(InputError, match=r"install pytest-ragcheck\[onnx\]"):
+    with pytest.raises(UnavailableError, match=r"install pytest-ragcheck\[onnx\]"):
         Embedder.named("onnx").embed(["text"], "query")
 
 
@@ -211,7 +212,7 @@ def test_a_model_that_cannot_be_loaded_is_refused(folder, file, content):
         (folder / file).write_text(content)
     else:
         change(folder / file, **content)
-    with pytest.raises(InputError, match="cannot load the embedder"):
+    with pytest.raises(UnavailableError, match="cannot load the embedder"):
         both_roles(f"{folder}:onnx")
 
 
@@ -219,7 +220,7 @@ def test_a_model_that_cannot_be_loaded_is_refused(folder, file, content):
 def test_a_models_own_code_is_not_run(folder, tmp_path):
     (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     change(folder / "config.json", model_type="own", auto_map={"AutoConfig": "own.Config", "AutoModel": "own.Model"})
-    with pytest.raises(InputError, match="cannot load the embedder"):
+    with pytest.raises(UnavailableError, match="cannot load the embedder"):
         both_roles(f"{folder}:onnx")
     assert not (tmp_path / "ran").exists()
 
@@ -229,7 +230,7 @@ def test_an_export_that_differs_from_torch_is_refused_and_not_kept(folder, tmp_p
     """An exported tokenizer always adds its special tokens."""
     change(folder / MODULE, processing_kwargs={"text": {"add_special_tokens": False}})
     change(folder / POOLING, pooling_mode="cls")
-    with pytest.raises(InputError, match=r"cannot run the embedder .*other vectors than torch.*drop :onnx"):
+    with pytest.raises(UnavailableError, match=r"other vectors than torch.*drop :onnx"):
         both_roles(f"{folder}:onnx")
     assert [path.suffix for path in tmp_path.glob("cache/onnx/*")] in ([], [".lock"])
 
@@ -240,7 +241,7 @@ def test_a_damaged_export_is_named(folder, tmp_path):
     (graph,) = tmp_path.glob("cache/onnx/*/model.onnx")
     graph.write_text("damaged")
     onnx_backend.load_onnx.cache_clear()
-    with pytest.raises(InputError, match=f"delete {graph.parent}, and the model is exported again"):
+    with pytest.raises(UnavailableError, match=f"delete {graph.parent},"):
         both_roles(f"{folder}:onnx", texts=["kettle"])
 
 
@@ -286,7 +287,7 @@ def test_an_index_keeps_to_its_back_end(tmp_path, built, asked):
     (passage,) = embedder.encode("document", [PASSAGES[0]["text"]])
     hit = Retriever.from_index("index").search(CASES[0]["query"], mode="vector")[0]
     assert (hit.id, hit.score) == ("a", pytest.approx(query @ passage, abs=1e-5))
-    with pytest.raises(InputError, match="has another embedder: it was built with"):
+    with pytest.raises(StoredFileError, match="embedder: it was built with"):
         evaluate(CASES, index="index", embedder=asked)
 
 

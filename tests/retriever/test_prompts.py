@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from pytest_ragcheck import evaluate
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import ConflictError, StoredFileError
 from ragcheck_retriever import Retriever
 from ragcheck_retriever.cli import main as rag_index
 from ragcheck_retriever.embedding import Embedder
@@ -103,7 +103,7 @@ def test_an_index_remembers_its_prompts_and_refuses_others(project, model, capsy
         report = evaluate(CASES, **settings)
         assert (report.mean("R@1"), report.notes) == (1, ())
     for prompts in ({"query": "query: "}, PROMPTS | {"query": "query:"}):
-        with pytest.raises(InputError, match='has other prompts: it was built with query="query: ", document='):
+        with pytest.raises(StoredFileError, match='built with query="query: ", document='):
             evaluate(CASES, index="index", prompts=prompts)
 
 
@@ -127,7 +127,7 @@ def test_an_e5_index_that_was_stored_without_prompts_still_opens(model, old_inde
     assert cosines(Retriever.from_index(index)) == direct(model)
     (note,) = evaluate(CASES, index=index).notes
     assert "the index has no query or document prompt" in note
-    with pytest.raises(InputError, match="it was built with no prompts"):
+    with pytest.raises(StoredFileError, match="built with no prompts"):
         evaluate(CASES, index=index, prompts=PROMPTS)
 
 
@@ -178,16 +178,30 @@ def test_prompts_that_cannot_be_used_are_refused(project, capsys, flags, message
 
 
 def test_a_run_never_ignores_prompts():
-    with pytest.raises(InputError, match="need an embedder"):
+    with pytest.raises(ConflictError, match=r"prompts .* embedder"):
         evaluate(CASES, corpus=PASSAGES, embedder="none", prompts=PROMPTS)
     report = evaluate(CASES, corpus=PASSAGES, embedder=E5, prompts=PROMPTS, options={"mode": "bm25"})
     assert "the prompts take no part in mode=bm25, which uses no vectors" in report.notes
 
 
 def test_prompts_for_another_retriever_are_refused(project):
-    with pytest.raises(InputError, match="prompts are for the reference retriever"):
+    with pytest.raises(ConflictError, match="--rag-prompt"):
         evaluate(CASES, lambda query, k: ["a"], prompts=PROMPTS)
     project.suite(CASES, {QUERY: ["a"]})
     project.write("run.trec", "q Q0 a 1 1 t\n")
     for args in ((), ("--rag-run=run.trec",)):
         project.run("--rag-prompt=query=query: ", *args).assert_usage_error("prompts are for the reference retriever")
+
+
+def test_a_rival_of_the_reference_retriever_is_neither_refused_nor_given_its_prompts():
+    given = []
+
+    def rival(query, k, **options):
+        given.append(options)
+        return ["a"]
+
+    settings = {"corpus": PASSAGES, "embedder": E5, "prompts": PROMPTS, "options": {"mode": "bm25"}}
+    report = evaluate(CASES, **settings, systems={"ours": rival})
+    assert [check.status for check in report.checks if check.kind == "system"] == ["passed"]
+    assert given
+    assert not [options for options in given if "prompts" in options]

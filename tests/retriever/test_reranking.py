@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 
-from pytest_ragcheck import InputError, TermList, evaluate
+from pytest_ragcheck import TermList, evaluate
 from pytest_ragcheck.core.corpus import Passage
+from pytest_ragcheck.core.errors import BadValueError, FileAccessError, UnavailableError
 from ragcheck_retriever import Retriever, models
 from ragcheck_retriever.embedding import DEFAULT_MODEL
 from ragcheck_retriever.reranking import DEFAULT_RERANKER, Reranker
@@ -125,7 +126,7 @@ def test_a_folder_is_known_by_its_files(retriever, tmp_path):
     report = evaluate(CASES, retriever, k=1, options={"rerank": str(folder)}, health={"set": {"rerank": False}})
     assert report.mean("R@1") == 1
     (folder / "model.safetensors").write_bytes(b"damaged")
-    with pytest.raises(InputError, match=r"cannot load the reranker .*; set rerank to true"):
+    with pytest.raises(UnavailableError, match="set rerank to true"):
         Reranker(str(folder)).check()
 
 
@@ -135,21 +136,21 @@ def test_a_classifier_with_several_labels_is_refused(tmp_path):
     config = BertConfig(hidden_size=4, num_hidden_layers=1, num_attention_heads=1, intermediate_size=4, num_labels=3)
     BertForSequenceClassification(config).save_pretrained(tmp_path / "nli")
     AutoTokenizer.from_pretrained(Reranker(DEFAULT_RERANKER).source.folder).save_pretrained(tmp_path / "nli")
-    with pytest.raises(InputError, match="a classifier with 3 labels"):
+    with pytest.raises(BadValueError, match="3 labels"):
         Reranker(str(tmp_path / "nli")).check()
 
 
 @pytest.mark.parametrize(
-    ("options", "message"),
+    ("options", "error", "evidence"),
     [
-        ({"rerank": 20}, "true, false, or a cross-encoder's name"),
-        ({"rerank": ""}, "true, false, or a cross-encoder's name"),
-        ({"rerank": "./nowhere"}, "folder ./nowhere does not exist"),
-        ({"rerank_depth": 0}, "1 or more"),
+        ({"rerank": 20}, BadValueError, "rerank must .* not 20"),
+        ({"rerank": ""}, BadValueError, "rerank must .* not ''"),
+        ({"rerank": "./nowhere"}, FileAccessError, "./nowhere"),
+        ({"rerank_depth": 0}, BadValueError, "rerank_depth .* 1 or more"),
     ],
 )
-def test_bad_options(retriever, options, message):
-    with pytest.raises(InputError, match=message):
+def test_bad_options(retriever, options, error, evidence):
+    with pytest.raises(error, match=evidence):
         retriever.search(QUERY, **options)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_ragcheck.core.corpus import Corpus, Passage
 from pytest_ragcheck.core.dataset import TermList
-from pytest_ragcheck.core.errors import InputError
+from pytest_ragcheck.core.errors import BadValueError, ConflictError, UnknownNameError
 from pytest_ragcheck.readers.corpus import read_corpus
 from ragcheck_retriever import Retriever
 from ragcheck_retriever.ranking import Booster, boosted, fuse_minmax, fuse_rrf
@@ -96,16 +96,16 @@ def test_fusions_and_the_boost_by_hand():
 
 
 @pytest.mark.parametrize(
-    ("options", "message"),
+    ("options", "error", "evidence"),
     [
-        ({"mode": "vector"}, "needs vectors"),
-        ({"fusion": "rff"}, "'rrf'"),
-        ({"dept": 1}, "'depth'"),
-        ({"boost": -1}, "0 or more"),
+        ({"mode": "vector"}, ConflictError, "mode=vector"),
+        ({"fusion": "rff"}, UnknownNameError, "'rrf'"),
+        ({"dept": 1}, UnknownNameError, "'depth'"),
+        ({"boost": -1}, BadValueError, "boost .* 0 or more"),
     ],
 )
-def test_bad_options(polyglot, options, message):
-    with pytest.raises(InputError, match=message):
+def test_bad_options(polyglot, options, error, evidence):
+    with pytest.raises(error, match=evidence):
         polyglot.search("q", **options)
 
 
@@ -158,5 +158,5 @@ def test_shared_branch_results_equal_fresh_ones(shop):
 @pytest.mark.parametrize("scope", [[""], ["", "nowhere"]])
 def test_a_blank_collection_is_unknown_like_any_other(tmp_path, scope):
     retriever = Retriever.from_passages([Passage("a", "some text", collection="hr")], tmp_path, embedder="none")
-    with pytest.raises(InputError, match="the index has no collection ''"):
+    with pytest.raises(UnknownNameError, match="collection ''"):
         retriever.search("text", scope=scope)

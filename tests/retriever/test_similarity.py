@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from pytest_ragcheck import InputError, evaluate
+from pytest_ragcheck import evaluate
+from pytest_ragcheck.core.errors import BadValueError, ConflictError
 from pytest_ragcheck.readers.corpus import read_corpus
 from ragcheck_retriever import Retriever
 from ragcheck_retriever.cli import main as rag_index
@@ -72,10 +73,10 @@ def test_every_fusion_follows_it(copy_model, handbook, similarity):
 def test_what_cannot_be_honoured_is_refused(copy_model):
     folder = copy_model(DEFAULT_MODEL, similarity_fn_name="manhattan")
     settings = {"cases": [{"query": QUERY, "gold": "long"}], "corpus": PASSAGES, "embedder": str(folder)}
-    with pytest.raises(InputError, match="manhattan similarity; set fusion to minmax or rrf"):
+    with pytest.raises(ConflictError, match=r"manhattan.*minmax or rrf"):
         evaluate(**settings, options={"fusion": "native"})
     (folder / "config_sentence_transformers.json").write_text('{"similarity_fn_name": "maxsim"}')
-    with pytest.raises(InputError, match="has the similarity 'maxsim'"):
+    with pytest.raises(BadValueError, match="'maxsim'"):
         evaluate(**settings)
 
 

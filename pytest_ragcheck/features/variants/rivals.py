@@ -54,7 +54,7 @@ def load_rival(
     if rival.corpus:
         corpus = load_corpus(rival.corpus, settings.import_folders, passages)
     options = {key: value for key, value in rival.options.items() if key != "k"}
-    own = settings.replace(retriever=None, run=rival.run, index=None, options=options, prompts={})
+    own = settings.replace(retriever=None, run=rival.run, index=None, options=options)
     own = own.replace(hits=rival.hits, passages=passages)
     if isinstance(rival.retriever, str) or rival.run:
         own = own.replace(retriever=rival.retriever)
@@ -66,7 +66,6 @@ def load_rival(
         return RivalSystem(maker.for_rival(name, own, corpus).from_object(retriever), corpus)
     if beside_reference and corpus is not None:
         own = own.replace(corpus=rival.corpus, options={**settings.options, **options})
-        own = own.replace(prompts=settings.prompts, like_index=settings.index)
         return RivalSystem(maker.for_rival(name, own, corpus).from_settings(), corpus, shares_options=True)
     if settings.run:
         raise MissingError("the stored run under test cannot be run again; give the system a retriever or a run")

@@ -19,14 +19,10 @@ from ...settings.values import FILE_NAME, Settings
 from ..commands import (
     INTERRUPTED,
     Commands,
-    add_command,
-    add_corpus_flags,
-    add_encoding_flag,
     decoding_under,
     passage_paths,
     say,
     warn,
-    whole_number,
     write_out,
 )
 from ..suites import settings_text
@@ -38,18 +34,18 @@ _CALLS_FOR_A_CASE = 3
 
 def register(commands: Commands) -> None:
     """Add the command and its arguments."""
-    argument = add_command(commands, draft)
+    argument = commands.add(draft)
     corpus_help = "the passages: a path, or module:name of a function (default: the corpus of the settings in DIR)"
-    add_corpus_flags(argument, corpus_help)
+    argument.corpus_flags(corpus_help)
     argument("--model", required=True, metavar="MODULE:NAME", help="your function from a prompt to text")
     argument("--out", type=Path, required=True, metavar="DIR", help="the suite's folder; its cases are added to")
-    argument("-n", "--count", type=whole_number, default=50, metavar="N", help="how many cases to add (default 50)")
+    argument.count("-n", "--count", default=50, metavar="N", help="how many cases to add (default 50)")
     argument("--seed", type=int, default=0, help="decides which passages are taken (default 0)")
     argument("--unreached", action="store_true", help="only for documents that no gold touches, largest first")
     argument("--prompt", type=Path, metavar="FILE", help=f"your own prompt, with {PLACEHOLDER} in it")
     calls_help = f"the most calls of the model (default: {_CALLS_FOR_A_CASE} for each case asked for)"
-    argument("--max-calls", type=whole_number, metavar="N", help=calls_help)
-    add_encoding_flag(argument)
+    argument.count("--max-calls", metavar="N", help=calls_help)
+    argument.encoding_flag()
 
 
 def draft(args: argparse.Namespace) -> int:

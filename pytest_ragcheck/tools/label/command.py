@@ -38,14 +38,10 @@ from ...settings.values import FILE_NAME, Settings
 from ..commands import (
     GATES_HINT,
     Commands,
-    add_command,
-    add_encoding_flag,
-    add_passage_flag,
     decoding_under,
     passage_paths,
     say,
     warn,
-    whole_number,
     write_out,
 )
 from ..suites import pytest_command, settings_of_folder, settings_text
@@ -65,14 +61,14 @@ _RETRIEVER_ALONE = (
 
 def register(commands: Commands) -> None:
     """Add the command and its arguments."""
-    argument = add_command(commands, label)
+    argument = commands.add(label)
     source_help = (
         "a file of queries (one a line, or a log such as CSV or JSONL), or a suite whose misses are to be reviewed"
     )
     argument("source", type=Path, metavar="QUERIES_OR_SUITE", help=source_help)
     argument("--out", type=Path, metavar="DIR", help="for queries: the suite's folder (default rag)")
     argument("--corpus", metavar="PATH", help="the passages: a path or module:name (default: that of the settings)")
-    add_passage_flag(argument)
+    argument.passage_flag()
     argument("--hit", action="append", default=[], metavar="OURS=THEIRS", help="as pytest's --rag-hit; repeatable")
     argument("--retriever", metavar="MODULE:NAME", help="your retriever (default: that of the settings)")
     argument("--origin", metavar="NAME", help="the origin of new cases, and of drafted ones that you accept")
@@ -80,12 +76,12 @@ def register(commands: Commands) -> None:
     argument("--cohort", metavar="NAME", help="for a suite: take every case of this origin or tag")
     argument("--field", metavar="query=NAME", help="for queries: the log's column, or a dotted path, that holds them")
     argument("--pass", dest="passed", action="append", metavar="FIELD", help="a field that the retriever gets")
-    argument("-k", "--k", type=whole_number, help="hits to ask the retriever for (default: the settings' k, or 10)")
-    argument("--depth", type=whole_number, metavar="N", help="hits to pool from each system (default: k, up to 10)")
+    argument.count("-k", "--k", help="hits to ask the retriever for (default: the settings' k, or 10)")
+    argument.count("--depth", metavar="N", help="hits to pool from each system (default: k, up to 10)")
     argument("--config", type=Path, metavar="FILE", help="the settings (default: ragcheck.toml beside the cases)")
-    argument("--port", type=whole_number, default=0, metavar="N", help="the port on 127.0.0.1 (default: a free one)")
+    argument.count("--port", default=0, metavar="N", help="the port on 127.0.0.1 (default: a free one)")
     argument("--no-browser", action="store_true", help="only print the page's address")
-    add_encoding_flag(argument)
+    argument.encoding_flag()
 
 
 def label(args: argparse.Namespace) -> int:

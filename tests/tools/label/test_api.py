@@ -9,7 +9,7 @@ from pytest_ragcheck import evaluate
 from pytest_ragcheck.core.errors import ConflictError, FormatError, InputError, MissingError
 from pytest_ragcheck.readers.case_files import read_cases
 from pytest_ragcheck.tools.label.command import open_api
-from pytest_ragcheck.tools.main import main, make_parser
+from pytest_ragcheck.tools.main import main, make_commands
 
 from folders import pdf
 
@@ -68,7 +68,7 @@ def label(project):
     project.suite([], {QUERY: ["p1"], "Who pays?": ["r2"], "cars": [], "send it back": ["p1"]})
     (project.path / "cases.jsonl").unlink()
     with ExitStack() as stack:
-        yield lambda *argv: Page(stack.enter_context(open_api(make_parser().parse_args(["label", *argv]))))
+        yield lambda *argv: Page(stack.enter_context(open_api(make_commands().parser.parse_args(["label", *argv]))))
 
 
 @pytest.fixture
