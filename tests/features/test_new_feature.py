@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import pytest_ragcheck
+import ragcheck_retriever
 
 from project import NO_HEALTH, case
 
@@ -19,6 +20,7 @@ QUERY = "how long do I have to return a laptop"
 def package(tmp_path_factory):
     package = tmp_path_factory.mktemp("site") / "pytest_ragcheck"
     shutil.copytree(Path(pytest_ragcheck.__file__).parent, package)
+    shutil.copytree(Path(ragcheck_retriever.__file__).parent, package.with_name("ragcheck_retriever"))
     shutil.copytree(Path(__file__).parent / "example/long_queries", package / "features/long_queries")
     listing = package / "settings/declarations.py"
     line = '    "pytest_ragcheck.features.long_queries",\n'
