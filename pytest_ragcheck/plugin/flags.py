@@ -62,7 +62,12 @@ def _flag_values(config: pytest.Config) -> dict[str, Any]:
         if setting.flag is None or setting is Settings.cases:
             continue
         written = config.getoption(setting.flag.name)
-        if written is not None and written is not False and written != []:
+        if setting.flag.metavar is None:
+            # A conftest may set a switch to any true or false value, such as an environment variable's.
+            written = True if written else None
+        elif setting.flag.twice == "adds":
+            written = written or None
+        if written is not None:
             values[name] = setting.parse(_given(config, setting.flag.name, written))
     return values
 

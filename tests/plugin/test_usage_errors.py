@@ -100,6 +100,24 @@ def test_a_gate_without_cases(project):
     project.run("--rag-gate=R@5 >= 0.9", cases=None).assert_usage_error("give --rag-cases")
 
 
+def test_a_conftest_may_set_a_switch_to_any_true_or_false_value(project):
+    project.suite([case("q")], {"q": ["a"]}, settings='baseline = "baseline.json"')
+    project.write(
+        "conftest.py",
+        """
+        def pytest_configure(config):
+            config.option.rag_update_baseline = "1"
+            config.option.rag_mutate = 0
+            config.option.rag_no_passages = ""
+        """,
+    )
+    result = project.run()
+    assert result.code == 0, result.text
+    assert (project.path / "baseline.json").exists()
+    assert "mutants" not in {check["kind"] for check in result.report["checks"]}
+    assert "--rag-no-passages" not in result.text
+
+
 def test_another_plugins_flag_is_not_ours(project):
     project.write("conftest.py", "def pytest_addoption(parser): parser.addoption('--rag-model')")
     project.write("test_it.py", "def test_it(request): assert request.config.option.rag_model == 'small'")
