@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import pytest_ragcheck
-from pytest_ragcheck import Case, InputError, Passage, evaluate
+from pytest_ragcheck import Case, InputError, Passage, Report, evaluate
 from pytest_ragcheck.core.errors import UserCodeError
 
 from direct import lookup
@@ -207,3 +207,10 @@ def test_a_warning_about_input_is_a_note(tmp_path):
 def test_bad_input(cases, keywords, message):
     with pytest.raises(InputError, match=message):
         evaluate(cases, **{"retriever": Finder, **keywords})
+
+
+def test_reports_share_no_empty_section():
+    evaluate(CASES, lookup(RANKINGS)).write("report.json")
+    Report.read("report.json").variants["mine"] = "added by a program"
+    assert Report.read("report.json").variants == {}
+    assert evaluate(CASES, lookup(RANKINGS)).variants == {}

@@ -8,6 +8,7 @@ flags, so they import nothing else of ours, and name the rest of their feature a
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Self, TypeVar, overload
@@ -137,8 +138,13 @@ class Section(Generic[Value]):
     def __init__(self, key: str, empty: Value, type: str) -> None:
         """`empty` is its value when the feature is off. `type` is "module:name" of the type that it is read as."""
         self.key = key
-        self.empty = empty
+        self._empty = empty
         self.type = type
+
+    @property
+    def empty(self) -> Value:
+        """Its value when the feature is off. Each report gets a copy, since a user's program may change it."""
+        return copy(self._empty)
 
 
 class Declaration(NamedTuple):

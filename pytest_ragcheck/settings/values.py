@@ -6,6 +6,7 @@ Every pytest run imports this module to learn the flags, so it imports the rest 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -269,7 +270,10 @@ class Settings:
         self._values = values
 
     def __getitem__(self, setting: Setting[Value]) -> Value:
-        value: Value = self._values.get(setting.name, setting.default)
+        if setting.name not in self._values:
+            # A user's test can reach and change a table, as `rag_run.options`.
+            return copy(setting.default)
+        value: Value = self._values[setting.name]
         return value
 
     def replace(self, **values: Any) -> Settings:

@@ -253,3 +253,21 @@ def test_a_fixture_with_params_is_refused(project):
     project.write("cases.jsonl", [case("q")])
     project.write("conftest.py", CONFTEST.format(before="").replace("fixture", "fixture(params=[1, 2])", 1))
     project.run().assert_usage_error("the params of table vary", "a run has one retriever")
+
+
+def test_options_that_a_test_changes_do_not_reach_a_later_run(project):
+    project.suite([case("q")], {"q": ["a"]})
+    project.write(
+        "test_it.py",
+        """
+        from pytest_ragcheck import evaluate
+
+        def test_it(rag_run):
+            rag_run.options["mode"] = "vector"
+            try:
+                assert evaluate("cases.jsonl").options == {}
+            finally:
+                del rag_run.options["mode"]
+        """,
+    )
+    assert project.run("test_it.py").items["test_it"] == "passed"
