@@ -197,6 +197,8 @@ def test_a_warning_about_input_is_a_note(tmp_path):
         (CASES, {"corpus": {"a": "text"}}, "give a list of passages"),
         (CASES, {"run": "run.trec"}, "give one"),
         (CASES, {"scheduler": "tcp://127.0.0.1:1"}, "name it as"),
+        (CASES, {"scheduler": ""}, "scheduler is empty"),
+        (CASES, {"systems": {"other": {"retriever": ""}}}, "the retriever of other is empty"),
         (CASES, {"update_baseline": True}, "needs a file"),
         (CASES, {"update_baseline": "false"}, "must be True or False"),
         ([Case("q", "q", ("a",), within=0)], {}, "within must be"),

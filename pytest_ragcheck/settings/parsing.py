@@ -127,9 +127,14 @@ class Given:
 
     def text(self) -> str:
         """The value as text."""
-        if self.is_flag and not self.value.strip():
+        return self.filled_text() if self.is_flag else as_text(self.value, self.name)
+
+    def filled_text(self) -> str:
+        """The value as text that is not blank."""
+        text: str = self.value if self.is_flag else as_text(self.value, self.name)
+        if not text.strip():
             raise MissingError(f"{self.name} is empty; is a shell variable unset?")
-        return self.value if self.is_flag else as_text(self.value, self.name)
+        return text
 
     def switch(self) -> bool:
         """The value as true or false. Text that looks like one is refused."""

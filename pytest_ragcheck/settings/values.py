@@ -237,7 +237,7 @@ class Settings:
     scheduler = Setting[str | None](
         "scheduler",
         None,
-        lambda given: given.text(),
+        lambda given: given.filled_text(),
         Flag("--rag-scheduler", "URL", "search and embed on the Dask cluster with this scheduler"),
     )
 

@@ -154,7 +154,7 @@ def _definition(name: str, parts: Mapping[str, Given]) -> Definition:
                 if part.value is None or isinstance(part.value, int | float | list | Mapping):
                     example = 'such as "myapp.search:search"'
                     raise part.bad_value(f"the retriever of the system {name} must read module:name, {example}")
-                fields[key] = part.value
+                fields[key] = named.filled_text() if isinstance(part.value, str) else part.value
     return Definition(**fields)
 
 
