@@ -74,6 +74,6 @@ def _share(part: int, whole: int) -> str:
     """A percentage that never reads 0% for some, nor 100% for less than all."""
     if part >= whole:
         return "100%"
-    if part < 0.01 * whole:
+    if 100 * part < whole:
         return "<1%"
     return f"{min(part / whole, 0.99):.0%}"

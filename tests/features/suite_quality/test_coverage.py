@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from pytest_ragcheck.core.corpus import Corpus, Passage
 from pytest_ragcheck.features.suite_quality.coverage import coverage_of, unreached_documents
 from pytest_ragcheck.features.suite_quality.report import coverage_line, coverage_table
@@ -52,3 +54,8 @@ def test_the_list_is_bounded_and_the_counts_are_whole():
     assert (coverage.documents.unreached, len(coverage.documents.largest)) == (499, 20)
     assert coverage_line(coverage) == "no gold is in 499 of 500 passages (99%): 499, 498, 497 and 496 more"
     assert coverage_table(coverage).rows[1] == ["passage 499", "1", "<1%", "499"]
+
+
+def test_a_stored_count_too_large_for_a_float_is_drawn():
+    coverage = replace(coverage_of(with_gold("shop/a.md#0"), LOCATOR), passages=10**400)
+    assert "3 of 4 documents (<1% of the passages)" in coverage_line(coverage)
