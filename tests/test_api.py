@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import pytest_ragcheck
-from pytest_ragcheck import Case, InputError, Passage, evaluate
+from pytest_ragcheck import Case, InputError, Passage, Report, evaluate
 from pytest_ragcheck.core.errors import UserCodeError
 
 from direct import lookup
@@ -200,6 +200,8 @@ def test_a_warning_about_input_is_a_note(tmp_path):
         (CASES, {"corpus": {"a": "text"}}, "give a list of passages"),
         (CASES, {"run": "run.trec"}, "give one"),
         (CASES, {"scheduler": "tcp://127.0.0.1:1"}, "name it as"),
+        (CASES, {"scheduler": ""}, "scheduler is empty"),
+        (CASES, {"systems": {"other": {"retriever": ""}}}, "the retriever of other is empty"),
         (CASES, {"update_baseline": True}, "needs a file"),
         (CASES, {"update_baseline": "false"}, "must be True or False"),
         ([Case("q", "q", ("a",), within=0)], {}, "within must be"),
@@ -210,3 +212,10 @@ def test_a_warning_about_input_is_a_note(tmp_path):
 def test_bad_input(cases, keywords, message):
     with pytest.raises(InputError, match=message):
         evaluate(cases, **{"retriever": Finder, **keywords})
+
+
+def test_reports_share_no_empty_section():
+    evaluate(CASES, lookup(RANKINGS)).write("report.json")
+    Report.read("report.json").variants["mine"] = "added by a program"
+    assert Report.read("report.json").variants == {}
+    assert evaluate(CASES, lookup(RANKINGS)).variants == {}

@@ -9,6 +9,7 @@ The reference retriever declares its settings in the same way.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Self, TypeVar, overload
@@ -145,8 +146,13 @@ class Section(Generic[Value]):
     def __init__(self, key: str, empty: Value, type: str) -> None:
         """`empty` is its value when the feature is off. `type` is "module:name" of the type that it is read as."""
         self.key = key
-        self.empty = empty
+        self._empty = empty
         self.type = type
+
+    @property
+    def empty(self) -> Value:
+        """Its value when the feature is off. Each report gets a copy, since a user's program may change it."""
+        return copy(self._empty)
 
 
 class Declaration(NamedTuple):
