@@ -36,6 +36,7 @@ class Check:
     # For a check that answers for misses, so that they need not fail by themselves: whether it does for this case.
     covers: Callable[[Case], bool] | None = field(default=None, repr=False)
     # For a check that needs nothing but each case's result: whether it would fail the run on these.
+    # Mutants are tried against it, and a gate that has it guards an update of the baseline even when deselected.
     fails_on: Callable[[Evaluation, Sequence[Result]], bool] | None = field(default=None, repr=False)
 
     @property
@@ -69,7 +70,7 @@ class Feature:
         """Set `checks`, or raise InputError for settings that do not fit the cases. No retriever is loaded yet."""
 
     def load(self, maker: SystemMaker, beside_object: bool) -> None:
-        """Load any systems of its own. They stand `beside_object` if a fixture or a caller gives the full system."""
+        """Load any systems of its own, before `variants` is called. They stand `beside_object` if a fixture or a caller gives the full system."""
 
     def validate(self, evaluation: Evaluation) -> None:
         """Raise InputError for what the system under test cannot serve."""

@@ -113,7 +113,7 @@ class SystemMaker:
         # A rival's settings start as the full system's, and its own retriever never sees these.
         if self._is_rival:
             return
-        for setting, _ in self._settings.given():
+        for setting, _ in self._settings.non_empty():
             if setting.reference_only:
                 raise ConflictError(setting.reference_only)
 

@@ -71,7 +71,7 @@ def make_plan(settings: Settings, dataset: Dataset) -> Plan:
 def _refuse_what_needs_cases(settings: Settings) -> None:
     """To leave out what was asked for would pass a run that never checked it."""
     asked: list[str] = []
-    for setting, value in settings.given():
+    for setting, value in settings.non_empty():
         if setting.needs_cases:
             asked += setting.needs_cases(value)
     if not asked:

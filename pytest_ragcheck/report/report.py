@@ -7,7 +7,7 @@ secrets are known. Any other, such as a stored one, is kept as it is and loses t
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from enum import Enum
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,7 @@ _BEGINNINGS = {
 }
 
 
+@dataclass(frozen=True, repr=False)
 class Report(ReportData):
     """The outcome of every case and the verdict of every check. Its attributes are the fields of the JSON report.
 

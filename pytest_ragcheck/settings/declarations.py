@@ -76,7 +76,7 @@ class Setting(Generic[Value]):
         cache_inputs: Callable[[Value], Iterable[Path]] | None = None,
         options: Callable[[Value], Iterable[Options]] | None = None,
     ) -> None:
-        """Declare a setting. The functions after `parse` are only called with a value that was given.
+        """Declare a setting. The functions after `merge` are not called with a value that is empty, 0 or false.
 
         Args:
             key: Its key. "health.seed" is the key `seed` of the table `[health]`.

@@ -248,6 +248,8 @@ class Settings:
 
     def __init__(self, file: Path | None = None, **values: Any) -> None:
         """`file` is the one that they were read from. `values` are by each setting's name; the rest are defaults."""
+        if values.keys() - all_settings().keys():
+            raise TypeError(f"no setting is called {min(values.keys() - all_settings().keys())}")
         self.file = file
         self._values = values
 
@@ -272,7 +274,7 @@ class Settings:
             merged[name] = setting.merge(self[setting], value)
         return self.replace(**merged)
 
-    def given(self) -> Iterator[tuple[Setting[Any], Any]]:
+    def non_empty(self) -> Iterator[tuple[Setting[Any], Any]]:
         """Each setting whose value is neither empty nor false, with that value."""
         for name, setting in all_settings().items():
             if self._values.get(name):
@@ -288,7 +290,7 @@ class Settings:
     @property
     def input_files(self) -> list[Path]:
         """The files and folders that a run reads."""
-        return [path for setting, value in self.given() if setting.files for path in setting.files(value) if path]
+        return [path for setting, value in self.non_empty() if setting.files for path in setting.files(value) if path]
 
     @property
     def case_map(self) -> CaseMap:
@@ -301,7 +303,7 @@ class Settings:
         """While the block runs, output hides the secrets among the options, and the passages if that is asked for."""
         from ..core.redaction import hiding
 
-        tables = [table for setting, value in self.given() if setting.options for table in setting.options(value)]
+        tables = [table for setting, value in self.non_empty() if setting.options for table in setting.options(value)]
         return hiding(tables, passages=not self.passages_in_reports)
 
 

@@ -200,7 +200,7 @@ def _cache_key(root: Path, settings: Settings) -> str:
     """A cache is saved once for each key, so the key must change with every file that says what is embedded."""
     inputs = [settings.file, *settings.cases, *settings.terms, settings.corpus, settings.index]
     inputs += [rival.corpus for rival in settings[SYSTEMS].values()]
-    for setting, value in settings.given():
+    for setting, value in settings.non_empty():
         if setting.cache_inputs:
             inputs += setting.cache_inputs(value)
     patterns = []

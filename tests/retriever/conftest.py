@@ -4,7 +4,6 @@ import json
 import shutil
 
 import pytest
-from huggingface_hub import hf_hub_download
 
 from pytest_ragcheck.core.corpus import Corpus, Passage
 from ragcheck_retriever.building import Builder
@@ -17,6 +16,8 @@ def copy_model(tmp_path):
     """Copies a hub model to a folder. Keywords become its config_sentence_transformers.json."""
 
     def copy(name, normalizes=True, **settings):
+        from huggingface_hub import hf_hub_download
+
         revision = Embedder(name).source
         hf_hub_download(revision.repository, "model.safetensors", revision=revision.commit)
         files = ModelFiles.of(revision)
