@@ -70,7 +70,7 @@ class Feature:
         """Set `checks`, or raise InputError for settings that do not fit the cases. No retriever is loaded yet."""
 
     def load(self, maker: SystemMaker, beside_object: bool) -> None:
-        """Load any systems of its own, before `variants` is called. They stand `beside_object` if a fixture or a caller gives the full system."""
+        """Load any systems of its own. They stand `beside_object` if a fixture or a caller gives the full system."""
 
     def validate(self, evaluation: Evaluation) -> None:
         """Raise InputError for what the system under test cannot serve."""

@@ -144,7 +144,7 @@ class Report(ReportData):
 def redacted_report(data: ReportData) -> Report:
     """A run's report, without credentials."""
     report = Report(**vars(_redacted(data)))
-    report._is_redacted = True
+    object.__setattr__(report, "_is_redacted", True)
     return report
 
 
