@@ -195,6 +195,7 @@ def test_prompts_for_another_retriever_are_refused(project):
         project.run("--rag-prompt=query=query: ", *args).assert_usage_error("prompts are for the reference retriever")
 
 
+@pytest.mark.extras
 def test_a_rival_of_the_reference_retriever_is_neither_refused_nor_given_its_prompts():
     given = []
 
