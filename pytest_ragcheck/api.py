@@ -76,7 +76,7 @@ def evaluate(
             plan = make_plan(chosen.replace(**{UPDATE_BASELINE.name: update_baseline}), dataset)
         with closing(SystemMaker(chosen, dataset, ResponseCache(), sys.stderr)) as maker:
             evaluation = Evaluation(plan, _system(maker, retriever, chosen, dataset))
-            plan.load(maker, beside_object=retriever is not None)
+            plan.load(maker, object_is_tested=retriever is not None)
             evaluation.validate()
             evaluation.prepare()
             outcomes = run_all(evaluation)

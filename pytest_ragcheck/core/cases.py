@@ -25,7 +25,10 @@ DEFAULT_ORIGIN = "unspecified"
 # The origin of cases that a model drafted, until a person has reviewed them.
 DRAFTED = "model_drafted"
 STANDARD_ORIGINS = ("expert", "manual_adversarial")
-RULE_KEYS = ("origin", "tags", "scope", "group", "within", "forbidden", "every_hit", "unanswerable")
+# The fields by which a case's hits are judged, besides its gold and its scope.
+JUDGING_KEYS = ("within", "forbidden", "every_hit", "unanswerable")
+# Every field of a case but its id, query and gold. Each can change a verdict, if only by the cohort that it counts in.
+RULE_KEYS = ("origin", "tags", "scope", "group", *JUDGING_KEYS)
 # The file of cases that were given as a list.
 NO_FILE = Path("<list>")
 

@@ -69,8 +69,8 @@ class Feature:
     def __init__(self, settings: Settings, dataset: Dataset) -> None:
         """Set `checks`, or raise InputError for settings that do not fit the cases. No retriever is loaded yet."""
 
-    def load(self, maker: SystemMaker, beside_object: bool) -> None:
-        """Load any systems of its own. They stand `beside_object` if a fixture or a caller gives the full system."""
+    def load(self, maker: SystemMaker, object_is_tested: bool) -> None:
+        """Load any systems of its own. `object_is_tested` if a fixture or a caller gives the retriever."""
 
     def validate(self, evaluation: Evaluation) -> None:
         """Raise InputError for what the system under test cannot serve."""

@@ -62,6 +62,7 @@ class SystemMaker:
         rival: str | None = None,
         built_like: Path | None = None,
     ) -> None:
+        """For a `rival`, `built_like` is the index under test, which the reference retriever builds its own like."""
         self._settings = settings
         self._dataset = dataset
         self._corpus = dataset.corpus

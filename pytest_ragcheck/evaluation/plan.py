@@ -43,10 +43,10 @@ class Plan:
         """The measures that the report has for a run at this k, as far as the hits allow."""
         return reported_measures(k, [*token_counts(k), *self.named_measures])
 
-    def load(self, maker: SystemMaker, beside_object: bool) -> None:
+    def load(self, maker: SystemMaker, object_is_tested: bool) -> None:
         """Let each feature load its own systems, once in each process."""
         for feature in self.features:
-            feature.load(maker, beside_object)
+            feature.load(maker, object_is_tested)
 
 
 def make_plan(settings: Settings, dataset: Dataset) -> Plan:

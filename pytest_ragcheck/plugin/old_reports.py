@@ -43,7 +43,7 @@ def replace_old_reports(config: pytest.Config, option: Namespace) -> None:
             write_files({folder / junit: _UNFINISHED_JUNIT})
 
 
-def empty_old_runs(paths: Iterable[Path]) -> None:
+def empty_old_trec_files(paths: Iterable[Path]) -> None:
     """Empty the TREC files among these reports. This waits for the settings, which tell that none is an input."""
     for path in paths:
         with suppress(OSError):

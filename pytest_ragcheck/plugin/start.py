@@ -11,7 +11,7 @@ from ..readers.decoding import decoding
 from .collection import CaseCollector, NoReruns
 from .flags import report_paths, settings_from
 from .internals import runs_no_tests
-from .old_reports import empty_old_runs, replace_old_reports
+from .old_reports import empty_old_trec_files, replace_old_reports
 from .outcomes import Gatherer, Selector
 from .redacting import Redactor
 from .reporting import Reporter
@@ -32,7 +32,7 @@ def start(config: pytest.Config, cases_are_optional: bool) -> None:
         paths = report_paths(config, settings)
         sharing = Sharing(config)
         if not runs_no_tests(config.option):
-            empty_old_runs(paths)
+            empty_old_trec_files(paths)
         plan = make_plan(settings, read_dataset(settings))
     for cohort in {*plan.dataset.cohort_names, *(check.cohort for check in plan.checks)} - {ALL}:
         config.addinivalue_line("markers", f"{cohort}: retrieval cases with this origin or tag")

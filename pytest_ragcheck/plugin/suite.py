@@ -182,7 +182,7 @@ class Suite:
 
     def _load_other_systems(self) -> None:
         if not self._has_other_systems:
-            self.plan.load(self._maker, beside_object=self.fixture.exists)
+            self.plan.load(self._maker, object_is_tested=self.fixture.exists)
             self._has_other_systems = True
 
     def _may_retrieve_ahead(self) -> bool:

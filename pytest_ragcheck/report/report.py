@@ -10,7 +10,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
 from enum import Enum
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 from ..core.cases import ALL, cohort_name
 from ..core.errors import (
@@ -32,15 +33,25 @@ from ..measures.measures import ABSTAIN, Measure, means, parse_measure
 from ..readers.migrations import EARLIER_REPORT_START
 from ..settings.declarations import declared_sections
 from .data import CaseReport, CheckReport, ReportData
-from .json_writing import render_json
 from .terminal import terminal_lines, title_of
 
-# Each kind of report by its extension, and how its file begins.
-_BEGINNINGS = {
-    ".json": re.compile(rf'\{{\s*"format":\s*\d+,\s*("passed"|{EARLIER_REPORT_START}):'),
-    ".md": re.compile(r"## \S+ Retrieval: "),
-    ".html": re.compile(r"<!doctype html>.*<title>Retrieval report</title>", re.DOTALL),
-    ".trec": re.compile(r"\S+ Q0 \S+ 1 \d+ ragcheck\S*\n"),
+
+class _Format(NamedTuple):
+    """A kind of report file."""
+
+    # "module:name" of the function from a report to the file's text. It is imported only for a run that writes one.
+    renderer: str
+    # A pattern for how the file begins, which tells an earlier run's report from a file that must not be replaced.
+    beginning: str
+
+
+_FORMATS = {
+    ".json": _Format(
+        f"{__package__}.json_writing:render_json", rf'\{{\s*"format":\s*\d+,\s*("passed"|{EARLIER_REPORT_START}):'
+    ),
+    ".md": _Format(f"{__package__}.markdown:render_markdown", r"## \S+ Retrieval: "),
+    ".html": _Format(f"{__package__}.html:render_html", r"(?s)<!doctype html>.*<title>Retrieval report</title>"),
+    ".trec": _Format(f"{__name__}:render_trec", r"\S+ Q0 \S+ 1 \d+ ragcheck\S*\n"),
 }
 
 
@@ -85,7 +96,8 @@ class Report(ReportData):
         """Write the report as the file's extension says: .json, .md, .html or .trec."""
         file = Path(path).expanduser()
         check_report_path(file, self.has_cases)
-        write_files({file: _render(self._without_credentials(), file.suffix.lower())})
+        render = resolve_name(_FORMATS[file.suffix.lower()].renderer)
+        write_files({file: render(self._without_credentials())})
 
     def mean(self, measure: str, cohort: str = ALL) -> float:
         """The mean over the cohort's answerable cases, or the others for Abstain; one that met an error counts as 0."""
@@ -150,17 +162,17 @@ def redacted_report(data: ReportData) -> Report:
 
 def is_a_report(path: Path) -> bool:
     """Whether there is a file at this path that `Report.write` wrote."""
-    beginning = _BEGINNINGS.get(path.suffix.lower())
-    if beginning is None or not path.is_file():
+    kind = _FORMATS.get(path.suffix.lower())
+    if kind is None or not path.is_file():
         return False
     with path.open(encoding="utf-8", errors="replace") as stream:
-        return beginning.match(stream.read(10_000)) is not None
+        return re.match(kind.beginning, stream.read(10_000)) is not None
 
 
 def check_report_path(path: Path, has_cases: bool = True) -> None:
     """Raise InputError unless a report can be written to this path, and would replace nothing but a report."""
-    if path.suffix.lower() not in _BEGINNINGS:
-        raise BadValueError(f"{display_path(path)}: a report's name must end in one of {', '.join(_BEGINNINGS)}")
+    if path.suffix.lower() not in _FORMATS:
+        raise BadValueError(f"{display_path(path)}: a report's name must end in one of {', '.join(_FORMATS)}")
     if path.suffix.lower() == ".trec" and not has_cases:
         remedy = "give --rag-cases, or write .json, .md or .html"
         raise MissingError(f"{display_path(path)}: a TREC report needs cases, and this run has none; {remedy}")
@@ -171,22 +183,8 @@ def check_report_path(path: Path, has_cases: bool = True) -> None:
         raise OverwriteError(f"{display_path(path)} exists, and is not a report; name another file, or delete that one")
 
 
-def _render(report: ReportData, extension: str) -> str:
-    """The text of a report file. Most runs write no Markdown or HTML, so those modules are imported only here."""
-    if extension == ".json":
-        return render_json(report)
-    if extension == ".md":
-        from .markdown import render_markdown
-
-        return render_markdown(report)
-    if extension == ".html":
-        from .html import render_html
-
-        return render_html(report)
-    return _render_trec(report)
-
-
-def _render_trec(report: ReportData) -> str:
+def render_trec(report: ReportData) -> str:
+    """The hits of each case as a TREC run."""
     from ..readers.trec import format_run
 
     gold = {case.id: gold_ids(case.gold) for case in report.cases}

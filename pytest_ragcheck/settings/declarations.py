@@ -156,7 +156,7 @@ class Section(Generic[Value]):
 
 
 class Declaration(NamedTuple):
-    """All that the core knows of a feature that is off."""
+    """What a feature offers. This is all that is imported of one that is off."""
 
     settings: Iterable[Setting[Any]] = ()
     kinds: Iterable[Kind] = ()

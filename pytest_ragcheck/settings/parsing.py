@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from ..core.cases import JUDGING_KEYS
 from ..core.corpus import Partition
 from ..core.description import Branch
 from ..core.errors import (
@@ -38,7 +39,6 @@ from .values import Options, Placed, all_settings
 
 # These are often written below [options] by mistake, where they would switch a check off unnoticed.
 _NEVER_OPTIONS = ("advisory", "baseline", "cases", "gates", "pass")
-_JUDGED_BY = (*GOLD_KEYS, "forbidden", "within", "every_hit", "unanswerable")
 
 
 @dataclass(frozen=True)
@@ -289,7 +289,7 @@ def parse_passed(value: object, what: str) -> tuple[str, ...]:
     """The names of the fields to pass. What a case is judged by is never among them."""
     names = [as_text(each, f"each of {what}").strip() for each in as_list(value)]
     for name in names:
-        if key_of(name) in _JUDGED_BY:
+        if key_of(name) in (*GOLD_KEYS, *JUDGING_KEYS):
             remedy = f"remove it from {what}"
             raise BadValueError(f"{name} is what the hits are judged by, and is never passed; {remedy}")
         if key_of(name) in (*QUERY_KEYS, "scope", "k"):

@@ -7,7 +7,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..core.cases import Case, Gold
+from ..core.cases import JUDGING_KEYS, Case, Gold
 from ..core.corpus import Corpus
 from ..core.errors import BadValueError, ConflictError, Problems
 from ..core.wording import count, first_few
@@ -55,9 +55,10 @@ def export(args: argparse.Namespace) -> int:
     cases = [case for case in all_cases if not case.unanswerable]
     if len(cases) < len(all_cases):
         warn(f"left out {count(len(all_cases) - len(cases), 'unanswerable case')}, which the format cannot hold")
-    with_rules = [case for case in cases if case.scope or case.within or case.forbidden]
+    with_rules = [case for case in cases if any(getattr(case, key) for key in ("scope", *JUDGING_KEYS))]
     if with_rules:
-        warn(f"the format has no place for the scope, within or forbidden of {count(len(with_rules), 'case')}")
+        rules = "scope, within, forbidden or every_hit"
+        warn(f"the format has no place for the {rules} of {count(len(with_rules), 'case')}")
     qrels = _qrels(cases, corpus)
     if args.format == "trec":
         write_out(args.out, _trec_files(cases, qrels), args.force)

@@ -92,6 +92,15 @@ def test_a_beir_export_comes_back_the_same(project):
     assert read_cases([project.path / "back/cases.jsonl"]) == read_cases([project.path / "cases.jsonl"])
 
 
+@pytest.mark.parametrize("rule", [{"scope": "faq"}, {"within": 1}, {"forbidden": ["b"]}, {"every_hit": {"lang": "en"}}])
+def test_an_export_names_each_rule_that_it_drops(project, capsys, rule):
+    project.write("cases.jsonl", [case("q", **rule), case("plain")])
+    assert rag_cases(["export", "cases.jsonl", "--format", "trec", "--out", "out"]) == 0
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert next(iter(rule)) in warning
+    assert "1 case" in warning
+
+
 def test_gold_that_qrels_cannot_hold_is_refused(project, capsys):
     project.write("cases.jsonl", [case("q", {"doc": "p"})])
     assert rag_cases(["export", "cases.jsonl", "--format", "trec", "--out", "out"]) == 4

@@ -95,7 +95,7 @@ class Pair:
 
     @property
     def slipped(self) -> bool:
-        """Whether the case was lost, though all the gold that it had is still in the top k."""
+        """Whether the case's gold moved down, though all that it had is still in the top k."""
         return not self.lost and self.move is Move.LOST
 
     def ndcg(self, ranks: Mapping[str, int | None]) -> float:

@@ -54,10 +54,10 @@ class Variants(Feature):
         self.checks = checks
         self.measures = [each.measure for expectations in self._expectations.values() for each in expectations]
 
-    def load(self, maker: SystemMaker, beside_object: bool) -> None:
+    def load(self, maker: SystemMaker, object_is_tested: bool) -> None:
         """Load each rival."""
         settings = self._settings
-        beside_reference = not (beside_object or settings.retriever or settings.run)
+        beside_reference = not (object_is_tested or settings.retriever or settings.run)
         for name, rival in settings[SYSTEMS].items():
             with at(f"the system {name}"):
                 self._rivals[name] = load_rival(name, rival, settings, maker, beside_reference)

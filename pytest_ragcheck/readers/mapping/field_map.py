@@ -31,7 +31,8 @@ NAMING = ("gold", "doc", "quote")
 # These together say where it is.
 LOCATING = (*NAMING, "page")
 GOLD_PARTS = (*LOCATING, "grade")
-RULES = ("origin", "tags", "scope", "group", "within", "forbidden", "every_hit", "unanswerable", "answerable")
+# A map may also name the opposite of unanswerable.
+RULES = (*RULE_KEYS, "answerable")
 # The gold under a path of "any" is a set of alternatives.
 OURS = ("query", "id", *GOLD_PARTS, "any", *RULES, "skip")
 
@@ -40,7 +41,7 @@ IGNORE = "ignore"
 # A field that has one of our names and another meaning keeps its value under this prefix.
 THEIRS = "their_"
 
-# In front of THEIRS, this makes it the value itself.
+# A path that starts with this is the value itself, as in doc==manual.pdf.
 LITERAL = "="
 
 # For each of our fields, the dotted paths of theirs. With none, the file's field of our name means something else.
