@@ -6,7 +6,7 @@ import pytest
 from libraries import check_of, run
 
 from pytest_ragcheck import Description
-from pytest_ragcheck.core.errors import ReplyError
+from pytest_ragcheck.core.errors import BadValueError
 from pytest_ragcheck.retrievers.searcher import Searcher
 from pytest_ragcheck.retrievers.systems import Profile
 
@@ -42,7 +42,7 @@ def test_a_retriever_that_heeds_k_past_its_limit_is_not_production():
 
 
 def test_a_limit_must_be_a_count():
-    with pytest.raises(ReplyError, match="limits"):
+    with pytest.raises(BadValueError, match="limits"):
         run(Mine("3"), [case("q")])
 
 
