@@ -18,7 +18,8 @@ CORPUS = "mtrag/corpora/passage_level/clapnq.jsonl.zip"
 def test_hybrid_queries(compare, tmp_path):
     retriever, queries = retriever_of(40_000, tmp_path / "index"), texts(208, 6)
     retriever.search_batch(queries)
-    description = retriever.rag_describe({})
+    # With vectors, it would ask the model how many passages it cuts, and these vectors have no model.
+    description = retriever.rag_describe({"mode": "fts"})
     table = lancedb.connect(description.databases()["c0"]).open_table("passages")
     vectors = RandomVectors("random").embed(queries, "query")
 
