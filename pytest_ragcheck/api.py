@@ -21,7 +21,7 @@ from .readers.decoding import decoding
 from .readers.in_memory import cases_from, corpus_from, rows_if_table
 from .report.report import Report
 from .retrievers.cache import ResponseCache
-from .retrievers.loading import corpus_of, instance_of
+from .retrievers.loading import corpus_of
 from .retrievers.systems import System
 from .settings.files import find_settings, find_suite, read_settings
 from .settings.parsing import parse_settings
@@ -147,9 +147,7 @@ def _overlaid(found: Settings, keywords: Mapping[str, Any], retriever: Any, has_
 
 def _system(maker: SystemMaker, retriever: Any, settings: Settings, dataset: Dataset) -> System:
     if retriever is not None:
-        if settings.scheduler:
-            raise ConflictError('Dask workers cannot use a retriever of this process; name it as "module:name"')
-        return maker.from_object(instance_of(retriever, clip(repr(retriever), 60)))
+        return maker.from_argument(retriever)
     if not (settings.retriever or settings.run or settings.index or settings.corpus):
         if dataset.corpus is None:
             raise MissingError(

@@ -12,12 +12,13 @@ from ..core.corpus import Corpus
 from ..core.dataset import Dataset
 from ..core.errors import ConflictError, FormatError, InputWarning
 from ..core.extensions import import_named
+from ..core.wording import clip
 from ..measures.tokens import ESTIMATE, Tokenizer
 from ..readers.case_files import read_cases
 from ..readers.terms import read_terms
 from ..retrievers.cache import CachePart, ResponseCache
 from ..retrievers.live import LiveSystem
-from ..retrievers.loading import RetrieverSpec, load_corpus
+from ..retrievers.loading import RetrieverSpec, instance_of, load_corpus
 from ..retrievers.searcher import Searcher
 from ..retrievers.systems import System
 from ..settings.values import Settings
@@ -94,6 +95,12 @@ class SystemMaker:
         """A retriever that a fixture or a caller gave."""
         self._refuse_reference_settings()
         return self._live(Searcher.under(self._settings, retriever, name))
+
+    def from_argument(self, retriever: Any) -> LiveSystem:
+        """A function, object or class that was passed to `evaluate()`. It exists in this process alone."""
+        if self._settings.scheduler:
+            raise ConflictError('Dask workers cannot use a retriever of this process; name it as "module:name"')
+        return self.from_object(instance_of(retriever, clip(repr(retriever), 60)))
 
     def for_rival(self, name: str, settings: Settings, corpus: Corpus | None) -> "SystemMaker":
         """The maker of another system in the same run, with its own settings and perhaps its own corpus."""

@@ -57,10 +57,10 @@ class Variants(Feature):
     def load(self, maker: SystemMaker, object_is_tested: bool) -> None:
         """Load each rival."""
         settings = self._settings
-        beside_reference = not (object_is_tested or settings.retriever or settings.run)
+        reference_is_tested = not (object_is_tested or settings.retriever or settings.run)
         for name, rival in settings[SYSTEMS].items():
             with at(f"the system {name}"):
-                self._rivals[name] = load_rival(name, rival, settings, maker, beside_reference)
+                self._rivals[name] = load_rival(name, rival, settings, maker, reference_is_tested)
 
     def variants(self, evaluation: Evaluation) -> Iterable[Variant]:
         """The system and options of each ablation, sweep point and rival."""

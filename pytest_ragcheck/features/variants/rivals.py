@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from ...core.corpus import Corpus
 from ...core.errors import BadValueError, ConflictError, InputError, MissingError
 from ...core.verdicts import Status, Verdict
-from ...core.wording import clip, count
+from ...core.wording import count
 from ...evaluation.inputs import SystemMaker
 from ...evaluation.results import Result, errors_in
 from ...evaluation.runs import Run
 from ...gold.mismatches import lacking_field
 from ...measures.tokens import Tokenizer
 from ...report.report import is_a_report
-from ...retrievers.loading import instance_of, load_corpus
+from ...retrievers.loading import load_corpus
 from ...retrievers.systems import System, Variant
 from ...settings.options import format_options
 from ...settings.values import Settings
@@ -46,9 +46,9 @@ def check_definition(name: str, rival: Definition) -> None:
 
 
 def load_rival(
-    name: str, rival: Definition, settings: Settings, maker: SystemMaker, beside_reference: bool
+    name: str, rival: Definition, settings: Settings, maker: SystemMaker, reference_is_tested: bool
 ) -> RivalSystem:
-    """The rival's corpus and system. It stands `beside_reference` if the run tests the reference retriever."""
+    """The rival's corpus and system. `reference_is_tested` says that the full system is the reference retriever."""
     corpus = None
     passages = settings.passages if rival.passages is None else rival.passages
     if rival.corpus:
@@ -60,11 +60,8 @@ def load_rival(
         own = own.replace(retriever=rival.retriever)
         return RivalSystem(maker.for_rival(name, own, corpus).from_settings(), corpus)
     if rival.retriever is not None:
-        if settings.scheduler:
-            raise ConflictError('Dask workers cannot use a retriever of this process; name it as "module:name"')
-        retriever = instance_of(rival.retriever, clip(repr(rival.retriever), 60))
-        return RivalSystem(maker.for_rival(name, own, corpus).from_object(retriever), corpus)
-    if beside_reference and corpus is not None:
+        return RivalSystem(maker.for_rival(name, own, corpus).from_argument(rival.retriever), corpus)
+    if reference_is_tested and corpus is not None:
         own = own.replace(corpus=rival.corpus, options={**settings.options, **options})
         return RivalSystem(maker.for_rival(name, own, corpus).from_settings(), corpus, shares_options=True)
     if settings.run:
