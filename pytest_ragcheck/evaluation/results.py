@@ -114,6 +114,10 @@ class Result:
             return float(self.abstained)
         return measure(self.judged)
 
+    def with_hits(self, hits: Sequence[Hit]) -> "Result":
+        """The result that the case would have had with the first k of these hits."""
+        return Result.of(self.case, Response(tuple(hits[: self.k])), self.k, self.corpus)
+
     def _rank_of(self, entry: Gold) -> int | None:
         credits = self.judged.credits
         if not credits or len(self.judged.grades) == 1:

@@ -1,84 +1,256 @@
-"""Telling a fault from chance.
+"""The same queries searched another way: by plain BM25, by one branch or stage, or for many more hits.
 
-A count of bad probes is tested against the share that a sound retriever has. Results are tested against those of the
-same cases searched another way, by one branch alone or by plain BM25, and a clear difference is a `Loss`.
+A sound retriever is not clearly worse than any of those.
 """
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from statistics import fmean
 
-from ...core.hits import Hit, Response
-from ...core.verdicts import NotChecked
-from ...core.wording import clip, count
-from ...evaluation.results import Result, answerable, groups_of, mean_of
+from ...core.description import BranchKind
+from ...core.hits import Hit
+from ...core.verdicts import NotChecked, Status, Verdict
+from ...evaluation.results import Result, answerable, errors_in, mean_of
 from ...measures.measures import Measure, headline
-from ...measures.statistics import ALPHA, FEWEST_GROUPS, Grouped, p_value
+from ..suite_quality.solved import MOST_CASES, solved_advice
+from .chance import ORDINARY_GAP, Loss, clear_loss, is_enough, require_enough
+from .findings import Fault, Finding, Symptom, advice, failure, fine
 from .prober import Prober
-from .probes import BRANCH_CASES, NEEDS_CASES, TOO_FEW_CALLS, Target, best_first
+from .probes import DEEP, NEEDS_CASES, TOO_FEW_CALLS, CheckBroke
+from .recognition import best_first
+from .subjects import Subject, Trial, observation
+from .survey import are_the_hits, branches
+from .trials import case_results, is_lexical, questions
 
-# A run makes a few dozen such tests, and a sound retriever should fail none of them.
-_BY_CHANCE = 0.001
-
-# Sound systems differ by this much: an RRF hybrid can be 2.5 points under its vector branch.
-_ORDINARY_GAP = 0.03
-# One-sided 1%.
-_Z = 2.33
+# The key, in the verdict's data, of the advice on a suite that BM25 solves. The report has it among its notes.
+SOLVED = "solved"
 
 # Tokenizers and parameters move BM25 by a few points, and a good model may be somewhat under it on some texts.
 _FAR_UNDER = 0.1
-_SURELY_UNDER = 0.05
-_FEWEST_RANKINGS = 10
-# How much deeper plain BM25 looks for k different documents.
-_DEEPER = 10
+_SMALL_LOSS = 0.015
+# If a deep request changes the top k of none of this many queries, no more are asked.
+_FIRST_QUERIES = 30
 
 
-@dataclass(frozen=True)
-class Loss:
-    """A measure's mean for the better and the worse way of searching, and the case that lost most."""
-
-    measure: Measure
-    better: float
-    worse: float
-    example: str
-
-
-class BranchRun(NamedTuple):
-    """The same cases' results from the whole retriever and from one branch. Only the branch's may have errors."""
-
-    whole: list[Result]
-    alone: list[Result]
-
-
-def chance_of_at_least(count: int, trials: int, share: float) -> float:
-    """The upper tail of the binomial distribution."""
-    fewer = 0.0
-    for number in range(min(count, trials + 1)):
-        ways = math.lgamma(trials + 1) - math.lgamma(number + 1) - math.lgamma(trials - number + 1)
-        fewer += math.exp(ways + number * math.log(share) + (trials - number) * math.log1p(-share))
-    return max(0.0, 1 - fewer)
+def against_bm25(retriever: Subject) -> Iterator[Finding]:
+    """Score plain BM25 on the answerable cases. It gives as many hits as the retriever did, and of the same kind."""
+    prober = retriever.prober
+    results = _best_first(prober.shuffled(answerable(prober.results), lambda result: result.case.id)[:MOST_CASES])
+    rankings = _bm25_hits(prober, results)
+    require_enough(results)
+    uncut = [result.with_hits(hits) for result, hits in zip(results, rankings, strict=True)]
+    solved = solved_advice(uncut, prober.k, results)
+    if solved:
+        yield Verdict(Status.PASSED, "", {SOLVED: solved})
+    # An answer that is cut short is a matter for empty_answers.
+    bm25 = [full.with_hits(full.hits[: len(own.hits)]) for own, full in zip(results, uncut, strict=True)]
+    loss = clear_loss(bm25, results, prober.k, _FAR_UNDER / 2, _FAR_UNDER)
+    if loss is None:
+        measure = headline(prober.k)
+        yield fine(f"{measure} is {mean_of(measure, results):.3f}, and plain BM25 has {mean_of(measure, bm25):.3f}")
+    else:
+        yield _under(retriever, Symptom.UNDER_BM25, loss, "plain BM25 on the same passages", len(results))
 
 
-def is_clearly_over(count: int, trials: int, ordinary: float) -> bool:
-    """Whether so many would be rare if the true share were the ordinary one."""
-    return count > ordinary * trials and chance_of_at_least(count, trials, ordinary) < _BY_CHANCE
+def loses_to_bm25(subject: Subject) -> bool:
+    """Whether the cases show any clear loss against plain BM25."""
+    results = answerable(case_results(subject))
+    if subject.prober.dataset.corpus is None:
+        return False
+    return clear_loss(_bm25_results(subject.prober, results), results, subject.prober.k, _SMALL_LOSS) is not None
 
 
-def fewest_clearly_over(trials: int, ordinary: float) -> int:
-    """The lowest count for which `is_clearly_over` is true."""
-    count = 1
-    while count <= trials and not is_clearly_over(count, trials, ordinary):
-        count += 1
-    return count
+def unused_slots(retriever: Subject) -> Iterator[Finding]:
+    """A fault if plain BM25's hits, put in the slots that the retriever left empty, would contain much gold."""
+    prober = retriever.prober
+    results = answerable(prober.sample)
+    short = sum(len(result.hits) < result.k for result in results)
+    if prober.dataset.corpus is None or not short:
+        return
+    filled = []
+    for result, hits in zip(results, _bm25_hits(prober, results), strict=True):
+        filled.append(result.with_hits([*result.hits, *(hit for hit in hits if hit.id not in result.ids)]))
+    loss = clear_loss(filled, results, prober.k, _SMALL_LOSS)
+    if loss is not None:
+        seen = f"{short} of {len(results)} answerable cases get fewer than {prober.k} hits"
+        cost = f"filling those slots from plain BM25 raises {loss.measure} from {loss.worse:.3f} to {loss.better:.3f}"
+        yield Fault(retriever, Symptom.SHORT_ANSWERS, [f"{seen}; {cost}", loss.example])
 
 
-def is_enough(results: Sequence[Result]) -> bool:
-    """Whether `clear_loss` can ever find a loss on these answerable cases."""
-    return len(set(groups_of(results))) >= FEWEST_GROUPS
+def weak_branches(retriever: Subject) -> Iterator[Finding]:
+    """Set a full-text branch against plain BM25, and any other against the hybrid, of which it must have a third."""
+    prober = retriever.prober
+    for branch in branches(retriever):
+        errors = errors_in(case_results(branch))
+        if errors:
+            yield failure(f"{branch} fails when it runs alone: {errors}")
+            continue
+        if branch.kind == BranchKind.OTHER or not prober.dataset.cases:
+            continue
+        hybrid, alone = _beside_the_hybrid(branch)
+        if prober.dataset.corpus is not None and _is_full_text(branch):
+            # It is rightly far under a hybrid if queries share few words with their gold.
+            loss = clear_loss(_bm25_results(prober, alone), alone, prober.k, _FAR_UNDER / 2, _FAR_UNDER)
+            if loss is not None:
+                yield _under(branch, Symptom.UNDER_BM25, loss, "plain BM25 on the same passages", len(alone))
+            continue
+        if branch.kind == BranchKind.FULL_TEXT:
+            prober.log.missing.append(f"{branch} against plain BM25, its control; give --rag-corpus")
+        loss = clear_loss(hybrid, alone, prober.k, _FAR_UNDER)
+        if loss is not None and loss.worse < loss.better / 3:
+            yield _under(branch, Symptom.UNDER_BM25, loss, "the hybrid", len(alone))
 
 
-def require_enough_of_sample(prober: Prober, results: Sequence[Result]) -> None:
+def against_its_parts(retriever: Subject) -> Iterator[Finding]:
+    """Compare the retriever with each of its stages and branches, on the sample's answerable cases."""
+    prober = retriever.prober
+    prober.require_search()
+    sample = _best_first(answerable(prober.sample))
+    if not branches(retriever) and all(are_the_hits(each.response.stages, each.response) for each in prober.sample):
+        return
+    _require_enough(prober, sample)
+    yield fine(f"{headline(prober.k)} is {mean_of(headline(prober.k), sample):.3f} on {len(sample)} cases")
+    # The last stage that was still better is the one after which gold is lost.
+    for name in reversed(dict.fromkeys(name for result in prober.sample for name in result.response.stages)):
+        staged = [result for result in answerable(prober.sample) if name in result.response.stages]
+        earlier = [result.with_hits(result.response.stages[name]) for result in staged]
+        yield _against_part(retriever, Symptom.UNDER_STAGE, f"the stage {name}", earlier, _best_first(staged))
+    for branch in branches(retriever):
+        errors = errors_in(case_results(branch))
+        if errors:
+            raise CheckBroke(f"{branch} fails when it runs alone: {errors}")
+        hybrid, alone = _beside_the_hybrid(branch)
+        if not branch.is_carried:
+            _require_enough(prober, hybrid)
+        if hybrid:
+            yield _against_part(retriever, Symptom.UNDER_BRANCH, f"{branch} alone", alone, hybrid)
+
+
+@observation(90)
+def against_depth(retriever: Subject) -> list[Finding]:
+    """Ask the sample's cases again for many more hits, and compare the two runs."""
+    prober = retriever.prober
+    k, deep_k = prober.k, prober.deep_k
+    asked = prober.sample[: prober.room_to_compare()]
+    if not asked:
+        raise NotChecked(TOO_FEW_CALLS)
+    for cases in (asked[:_FIRST_QUERIES], asked):
+        shallow, deep = prober.rerun(cases, {}), prober.rerun(cases, {"k": deep_k}, DEEP)
+        if is_enough(answerable(shallow)) and all(a.ids == b.ids[:k] for a, b in zip(shallow, deep, strict=True)):
+            break
+    findings = list(_heeding_k(prober, shallow, deep))
+    shallow, deep = _best_first(answerable(shallow)), _best_first(answerable(deep))
+    try:
+        _require_enough(prober, shallow)
+    except NotChecked as reason:
+        return [*findings, Verdict(Status.NOT_CHECKED, str(reason))]
+    for symptom, better, worse in ((Symptom.BETTER_DEEPER, deep, shallow), (Symptom.WORSE_DEEPER, shallow, deep)):
+        loss = clear_loss(better, worse, k)
+        if loss is not None:
+            seen = f"{loss.measure} is {loss.better:.3f} when {better[0].k} hits are asked for"
+            lines = [f"{seen}, and {loss.worse:.3f} when {worse[0].k} are (n={len(deep)})", loss.example]
+            return [*findings, Fault(retriever, symptom, lines)]
+    recall = Measure("R", k)
+    seen = f"{recall} is {mean_of(recall, shallow):.3f} when {k} hits are asked for"
+    return [*findings, fine(f"{seen}, and {mean_of(recall, deep):.3f} when {deep_k} are")]
+
+
+@observation(20)
+def deeper_questions(subject: Subject) -> list[Trial]:
+    """Some questions again, for many more hits. The hits of a carried branch do not depend on how many are taken."""
+    subject.prober.require_search()
+    if subject.is_carried or subject.prober.has_probe_options:
+        return []
+    return subject.ask_deeper(questions(subject))
+
+
+def passed_over(subject: Subject, deep: Sequence[Trial]) -> Sequence[Trial]:
+    """Those in whose top k a deeper request puts new hits, if that is only because the search gets more exact.
+
+    More candidates also change a fusion or a reranker's choice. But a fusion then changes the order of the old hits,
+    and a reranker goes on finding new ones however many are asked for.
+    """
+    k = subject.prober.k
+    shallow = {trial.request: trial for trial in questions(subject)}
+    bad = []
+    for trial in deep:
+        before = shallow[trial.request].ids[:k]
+        if [id for id in trial.ids if id in before] != before:
+            return []
+        if len(before) == k and not set(trial.ids[:k]) <= set(before) and len(set(trial.scores[k - 1 : k + 1])) != 1:
+            bad.append(trial)
+    if len(bad) < len(deep) / 4:
+        return []
+    return bad if _share_passed_over(subject) < 0.01 else []
+
+
+@observation(20)
+def _share_passed_over(subject: Subject) -> float:
+    """The share of the top k that a request of half the depth still leaves out."""
+    k = subject.prober.k
+    deep = {trial.request: trial for trial in deeper_questions(subject)}
+    halfway = subject.ask_again(deep.values(), (k + subject.prober.deep_k) // 2)
+    return fmean([len(set(deep[each.request].ids[:k]) - set(each.ids[:k])) / k for each in halfway] or [1])
+
+
+def _heeding_k(prober: Prober, shallow: Sequence[Result], deep: Sequence[Result]) -> Iterator[Finding]:
+    k = prober.k
+    lengths = {len(result.hits) for result in deep}
+    # An object with limits is called as it is, and own_limit judges those.
+    for limit in prober.profile.limits:
+        if not limit.can_be_raised and max(lengths) <= limit.value < prober.deep_k:
+            prober.log.missing.append(f"ranks past {limit.value}, since {limit.place} cannot be overridden by k")
+    if prober.profile.limits:
+        return
+    surplus = [result.case.id for result in shallow if result.response.surplus]
+    length = max(lengths)
+    # A small corpus may have no more to give, and a query or two may match no more.
+    has_more = prober.known_ids > max(2 * length, k) and (len(deep) >= 3 or length == k)
+    if surplus:
+        yield advice(f"the retriever ignores k: asked for {k} hits, it gave case {surplus[0]} more; pass k on")
+    elif len(lengths) == 1 and 0 < length <= k and has_more:
+        yield advice(f"the retriever ignores k: asked for {prober.deep_k} hits, it always gives {length}; pass k on")
+
+
+def _is_full_text(branch: Subject) -> bool:
+    if branch.kind is not None:
+        return branch.kind == BranchKind.FULL_TEXT
+    try:
+        return is_lexical(branch)
+    except NotChecked:
+        return False
+
+
+@observation(100)
+def _beside_the_hybrid(branch: Subject) -> tuple[list[Result], list[Result]]:
+    """The hybrid's results and the branch's, for the same answerable cases."""
+    alone = answerable(case_results(branch))
+    by_id = {result.case.id: result for result in branch.prober.sample}
+    hybrid = [by_id[result.case.id] for result in alone]
+    if not branch.is_carried:
+        hybrid = branch.prober.rerun(hybrid, {})
+    return _best_first(hybrid), _best_first(alone)
+
+
+def _against_part(
+    retriever: Subject, symptom: Symptom, name: str, part: Sequence[Result], whole: Sequence[Result]
+) -> Finding:
+    loss = clear_loss(part, whole, retriever.prober.k)
+    if loss is not None:
+        return _under(retriever, symptom, loss, name, len(whole))
+    measure = headline(retriever.prober.k)
+    seen = f"{name} has {measure} {mean_of(measure, part):.3f}"
+    if mean_of(measure, part) - mean_of(measure, whole) > 2 * ORDINARY_GAP:
+        gap = f"{seen}, and the retriever only {mean_of(measure, whole):.3f}"
+        return advice(f"{gap}; {len(whole)} cases are too few to tell that from chance")
+    return fine(seen)
+
+
+def _under(subject: Subject, symptom: Symptom, loss: Loss, other: str, n: int) -> Fault:
+    seen = f"{subject} has {loss.measure} {loss.worse:.3f}; {other} has {loss.better:.3f} (n={n})"
+    return Fault(subject, symptom, [seen, loss.example])
+
+
+def _require_enough(prober: Prober, results: Sequence[Result]) -> None:
     """Raise NotChecked if this part of the sample is too small to show a loss, blaming the allowance if it cut it."""
     if not prober.dataset.cases:
         raise NotChecked(NEEDS_CASES)
@@ -87,122 +259,36 @@ def require_enough_of_sample(prober: Prober, results: Sequence[Result]) -> None:
     require_enough(results)
 
 
-def require_enough(results: Sequence[Result]) -> None:
-    """Raise NotChecked if these answerable cases are too few for `clear_loss` ever to find a loss."""
-    if is_enough(results):
-        return
-    groups = len(set(groups_of(results)))
-    if groups == len(results):
-        raise NotChecked(f"needs {FEWEST_GROUPS} answerable cases or more to tell a loss from chance")
-    raise NotChecked(
-        f"needs answerable cases of {FEWEST_GROUPS} groups or more to tell a loss from chance; "
-        f"these {len(results)} are in {count(groups, 'group')}"
-    )
-
-
-def clear_loss(
-    better: Sequence[Result], worse: Sequence[Result], k: int, beyond: float = _ORDINARY_GAP, at_least: float = 0
-) -> Loss | None:
-    """A loss in recall or nDCG that is larger than `beyond` by more than chance explains. A group is one unit."""
-    pairs = list(zip(better, worse, strict=True))
-    if not is_enough(better):
-        return None
-    groups = groups_of(better)
-    for measure in (headline(k), Measure("R", k), Measure("nDCG", k)):
-        gaps = []
-        for good, bad in pairs:
-            gaps.append(measure(good.judged) - measure(bad.judged))
-        grouped = Grouped.of(gaps, groups)
-        if grouped.mean >= at_least and _clearly_beyond(grouped, beyond):
-            good, bad = pairs[gaps.index(max(gaps))]
-            return Loss(measure, mean_of(measure, better), mean_of(measure, worse), _example_of_loss(good, bad))
-    return None
-
-
-def branch_run(prober: Prober, target: Target) -> BranchRun:
-    """The sampled cases' results from the whole retriever and from one branch. A carried branch costs no call."""
-    if target.carried:
-        whole = [result for result in best_hits_first(prober.sample) if target.name in result.response.branches]
-        return BranchRun(whole, [with_hits(result, result.response.branches[target.name]) for result in whole])
-    allowance = prober.allowances.get(BRANCH_CASES, 0) // len(prober.branches)
-    return prober.shared(f"cases of {target}", allowance, lambda: _run_alone(prober, target))
-
-
-def with_hits(result: Result, hits: Sequence[Hit]) -> Result:
-    """The result that the case would have had with the first k of these hits."""
-    return Result.of(result.case, Response(tuple(hits[: result.k])), result.k, result.corpus)
-
-
-def best_hits_first(results: Sequence[Result]) -> list[Result]:
+def _best_first(results: Sequence[Result]) -> list[Result]:
     """The results with their best hits first, if those were arranged for a prompt."""
     ordered = []
     for result in results:
         hits = best_first(result.hits)
-        ordered.append(result if hits is result.hits else with_hits(result, hits))
+        ordered.append(result if hits is result.hits else result.with_hits(hits))
     return ordered
 
 
-def bm25_results(prober: Prober, results: Sequence[Result]) -> list[Result]:
-    """The same cases' results from plain BM25."""
-    return [with_hits(result, _bm25_hits(prober, result, result.k)) for result in results]
+def _bm25_results(prober: Prober, results: Sequence[Result]) -> list[Result]:
+    return [result.with_hits(hits) for result, hits in zip(results, _bm25_hits(prober, results), strict=True)]
 
 
-def comparable_hits(prober: Prober, results: Sequence[Result]) -> list[list[Hit]]:
-    """Plain BM25's hits for each case. If the retriever keeps one hit of each document, so does BM25."""
-    if not _has_one_per_document(prober, results):
-        return [_bm25_hits(prober, result, result.k) for result in results]
+def _bm25_hits(prober: Prober, results: Sequence[Result]) -> list[list[Hit]]:
+    """Plain BM25's hits for each case, within its scope. If the retriever keeps one hit of each document, so does it."""
+    by_id = prober.corpus.by_id
+
+    def document(hit: Hit) -> str:
+        passage = by_id.get(hit.id)
+        return hit.doc or hit.id if passage is None else passage.doc or passage.unit
+
+    several = [result.hits for result in results if len(result.hits) > 1]
+    if len(several) < 10 or any(len(set(map(document, hits))) < len(hits) for hits in several):
+        return [prober.bm25.hits(result.case.query, result.k, result.case.scope) for result in results]
     rankings = []
     for result in results:
         # The retriever's own choice from a document is kept, so that a second hit of it cannot fill a slot.
-        own = {_source_document(prober, hit): hit for hit in result.hits}
+        own = {document(hit): hit for hit in result.hits}
         firsts: dict[str, Hit] = {}
-        for hit in _bm25_hits(prober, result, _DEEPER * result.k):
-            document = _source_document(prober, hit)
-            firsts.setdefault(document, own.get(document, hit))
+        for hit in prober.bm25.hits(result.case.query, 10 * result.k, result.case.scope):
+            firsts.setdefault(document(hit), own.get(document(hit), hit))
         rankings.append(list(firsts.values())[: result.k])
     return rankings
-
-
-def loss_against_bm25(bm25: Sequence[Result], results: Sequence[Result], k: int) -> Loss | None:
-    """A large loss against plain BM25, of which a good part is beyond doubt."""
-    return clear_loss(bm25, results, k, _SURELY_UNDER, at_least=_FAR_UNDER)
-
-
-def _bm25_hits(prober: Prober, result: Result, k: int) -> list[Hit]:
-    """Plain BM25's hits for a case, within its scope. It knows nothing of passed fields, which can only harm it."""
-    return prober.bm25.hits(result.case.query, k, result.case.scope)
-
-
-def _clearly_beyond(gaps: Grouped, beyond: float) -> bool:
-    return gaps.mean - beyond > _Z * gaps.standard_error and p_value(gaps.sums) < ALPHA
-
-
-def _example_of_loss(good: Result, bad: Result) -> str:
-    if bad.rank:
-        ranks = f"rank {good.rank} against rank {bad.rank}"
-    else:
-        ranks = f"rank {good.rank} against a miss"
-    return f'e.g. case {good.case.id}, "{clip(good.case.query, 60)}": first gold at {ranks}'
-
-
-def _run_alone(prober: Prober, target: Target) -> BranchRun:
-    whole = prober.rerun(prober.sample[: prober.room_to_compare()], {})
-    responses = prober.ask([result.case.request for result in whole], target.branch.options)
-    alone = []
-    for result, response in zip(whole, responses, strict=True):
-        alone.append(Result.of(result.case, response, result.k, result.corpus))
-    return BranchRun(best_hits_first(whole), best_hits_first(alone))
-
-
-def _source_document(prober: Prober, hit: Hit) -> str:
-    passage = prober.corpus.by_id.get(hit.id)
-    if passage is None:
-        return hit.doc or hit.id
-    return passage.doc or passage.unit
-
-
-def _has_one_per_document(prober: Prober, results: Sequence[Result]) -> bool:
-    for result in results:
-        if len({_source_document(prober, hit) for hit in result.hits}) < len(result.hits):
-            return False
-    return sum(len(result.hits) > 1 for result in results) >= _FEWEST_RANKINGS

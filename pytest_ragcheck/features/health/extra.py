@@ -25,6 +25,7 @@ from ...settings.values import Placed, Settings
 from . import EXTRA_CHECKS
 from .prober import Prober
 from .probes import NEEDS_CASES, CheckBroke
+from .subjects import Subject
 
 _GROUP = "pytest_ragcheck.health_checks"
 
@@ -109,7 +110,7 @@ class HealthContext:
         if response.error:
             self._errors.append(f"the search for {excerpt(query, 200)!r} met an error: {response.error}")
             raise CheckBroke(self._errors[-1])
-        return Hits(response.hits)
+        return prober.completed(response.hits)
 
 
 UsersCheck = Callable[[HealthContext], Any]
@@ -154,12 +155,12 @@ def load_users_checks(settings: Settings, built_in: Collection[str], off: Collec
     return checks
 
 
-def findings_of(function: UsersCheck, prober: Prober) -> Iterator[Verdict]:
+def findings_of(function: UsersCheck, retriever: Subject) -> Iterator[Verdict]:
     """The verdicts of a user's check. Raises CheckBroke if it breaks or says nothing, since it was asked for."""
     errors: list[str] = []
     given = 0
     try:
-        for verdict in _verdicts(function(HealthContext(prober, errors))):
+        for verdict in _verdicts(function(HealthContext(retriever.prober, errors))):
             given += 1
             yield verdict
     except (CheckBroke, KeyboardInterrupt, GeneratorExit):

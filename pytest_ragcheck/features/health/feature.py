@@ -1,9 +1,12 @@
 """The list of the built-in health checks, and making one verdict of each check's findings.
 
-A built-in check is a function `check_NAME(prober)` that yields verdicts, and one line in `CHECKS`.
+A built-in check is a line in `CHECKS`: its rows of the table of probes, and any functions that take the retriever as a
+`Subject` and give findings.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,6 +15,7 @@ from ...core.dataset import Dataset
 from ...core.errors import FileAccessError, MissingError, Problems, UnknownNameError, suggest
 from ...core.files import display_path
 from ...core.verdicts import NotChecked, Status, Verdict, worst
+from ...core.wording import as_lines
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.feature import Check, Feature, ReportParts
 from ...evaluation.outcomes import Outcomes
@@ -20,58 +24,92 @@ from ...report.data import CaseReport
 from ...retrievers.systems import Variant
 from ...settings.options import format_options
 from ...settings.values import Settings
-from . import ADVISORY_CHECKS, HEALTH, LANCEDB, OFF, PROBE_OPTIONS
-from .collection_quota import check_collection_quota
-from .control import SOLVED, check_control
-from .empty_answers import check_empty_answers
+from . import ADVISORY_CHECKS, DIAGNOSIS, HEALTH, LANCEDB, OFF, PROBE_OPTIONS
+from .comparisons import SOLVED, against_bm25, against_depth, against_its_parts, unused_slots, weak_branches
+from .diagnosis import Explanation, diagnose, explain
 from .extra import findings_of, installed_names, load_users_checks
-from .findings import link_effects, with_acceptance
-from .hybrids import check_branch_alive, check_fusion_loss
+from .findings import Cause, Fault, Finding
 from .labels import check_distractors, check_gold_present
-from .limits import check_depth, check_own_limit
+from .limits import check_own_limit, check_paging
 from .prober import Prober
-from .probes import WHOLE_TEXT, CheckBroke, ProbeLog
+from .probes import NEEDS_BRANCHES, WHOLE_TEXT, CheckBroke, ProbeLog
+from .quotas import check_collection_quota
 from .repeatable import check_repeatable
+from .report import Diagnosis
 from .rows import check_duplicates, check_stale_rows
 from .scopes import check_scope_leak, check_scope_starvation
 from .scores import check_score_order, check_ties
-from .self_retrieval import check_self_retrieval
-from .single_words import check_word_forms
 from .storage import check_corpus_text, check_index_coverage
-from .truncation import check_passage_end, check_query_end
+from .subjects import Subject
+from .survey import branches, knows_chunks, smallest_loss
+from .symptoms import probe_findings
 
-CHECKS: dict[str, Callable[[Prober], Iterator[Verdict]]] = {
-    "index_coverage": check_index_coverage,
-    "self_retrieval": check_self_retrieval,
-    "branch_alive": check_branch_alive,
-    "fusion_loss": check_fusion_loss,
-    "own_limit": check_own_limit,
-    "depth": check_depth,
-    "collection_quota": check_collection_quota,
-    "scope_starvation": check_scope_starvation,
-    "score_order": check_score_order,
-    "ties": check_ties,
-    "repeatable": check_repeatable,
-    "gold_present": check_gold_present,
-    "distractors": check_distractors,
-    "control": check_control,
-    "empty_answers": check_empty_answers,
-    "passage_end": check_passage_end,
-    "query_end": check_query_end,
-    "word_forms": check_word_forms,
-    "scope_leak": check_scope_leak,
-    "duplicates": check_duplicates,
-    "stale_rows": check_stale_rows,
-    "corpus_text": check_corpus_text,
+_Part = Callable[[Subject], Iterable[Finding]]
+
+# The key, in a verdict's data, under which its explanations travel to the diagnosis.
+_EXPLANATIONS = "explanations"
+_ACCEPTANCE = "if this is meant, accept it under [health] in ragcheck.toml: advisory = "
+_NEVER_MEANT = (Cause.LEAK, Cause.LABELS)
+
+
+def _self_retrieval(retriever: Subject) -> Iterable[Finding]:
+    """The probes of a passage's own words, and how much they can show."""
+    yield from probe_findings("self_retrieval", retriever)
+    missing = retriever.prober.log.missing
+    if retriever.prober.dataset.corpus is None:
+        missing.append("passages that no case returned, as hits stood in for them; give --rag-corpus")
+        return
+    if not knows_chunks(retriever):
+        remedy = "give --rag-corpus the chunks that were indexed"
+        missing.append(f"a wrong model and small losses, as the hits are other chunks than the corpus's; {remedy}")
+    if share := smallest_loss(retriever):
+        yield Verdict(Status.PASSED, "", {"smallest_loss": share})
+
+
+def _of_a_hybrid(check: str, retriever: Subject) -> Iterable[Finding]:
+    """With no branch known, the hits may show a fault, but cannot show that there is none."""
+    if branches(retriever) and check == "branch_alive":
+        return probe_findings(check, retriever)
+    with suppress(NotChecked):
+        faults = [finding for finding in probe_findings(check, retriever) if isinstance(finding, Fault)]
+        if faults:
+            return faults
+    raise NotChecked(NEEDS_BRANCHES)
+
+
+CHECKS: dict[str, Sequence[_Part]] = {
+    "index_coverage": [check_index_coverage],
+    "self_retrieval": [_self_retrieval],
+    "branch_alive": [partial(_of_a_hybrid, "branch_alive"), weak_branches],
+    "fusion_loss": [against_its_parts, partial(_of_a_hybrid, "fusion_loss")],
+    "own_limit": [check_own_limit],
+    "depth": [against_depth, partial(probe_findings, "depth")],
+    "paging": [check_paging],
+    "collection_quota": [check_collection_quota],
+    "scope_starvation": [check_scope_starvation],
+    "score_order": [check_score_order],
+    "ties": [check_ties],
+    "repeatable": [check_repeatable],
+    "gold_present": [check_gold_present],
+    "distractors": [check_distractors],
+    "control": [against_bm25, partial(probe_findings, "control")],
+    "empty_answers": [partial(probe_findings, "empty_answers"), unused_slots],
+    "passage_end": [partial(probe_findings, "passage_end")],
+    "query_end": [partial(probe_findings, "query_end")],
+    "word_forms": [partial(probe_findings, "word_forms")],
+    "scope_leak": [check_scope_leak],
+    "duplicates": [check_duplicates],
+    "stale_rows": [check_stale_rows],
+    "corpus_text": [check_corpus_text],
 }
 
 
 @dataclass(frozen=True)
 class _HealthCheck:
-    """A function that yields findings. What an `advisory` check finds fails nothing."""
+    """Functions that give findings. What an `advisory` check finds fails nothing."""
 
     name: str
-    findings: Callable[[Prober], Iterator[Verdict]]
+    parts: Sequence[_Part]
     advisory: bool = False
     built_in: bool = False
 
@@ -84,6 +122,7 @@ class Health(Feature):
             if not path.is_dir():
                 raise FileAccessError(f"{display_path(path)}: no such folder; --rag-lancedb names a LanceDB database")
         self._settings = settings
+        self._diagnosis: list[Diagnosis] = []
         self.checks = [Check(HEALTH, each.name, partial(_check_health, each)) for each in _health_checks(settings)]
 
     def validate(self, evaluation: Evaluation) -> None:
@@ -104,16 +143,36 @@ class Health(Feature):
         return [evaluation.run.variant.changed("[health] set", self._settings[PROBE_OPTIONS])]
 
     def conclude(self, evaluation: Evaluation, outcomes: Outcomes) -> None:
-        """Mark the findings that are effects of another. A run with no cases cannot pass on skips alone."""
+        """Make the diagnosis, and mark the failures that are effects of another. A run with no cases cannot pass on skips alone."""
         if not evaluation.dataset.cases:
             _fail_if_all_skipped(outcomes)
         keys = {check.name: check.key for check in self.checks if check.name in CHECKS}
         verdicts = {name: outcomes.verdicts[key] for name, key in keys.items() if key in outcomes.verdicts}
-        advisory = [name.text for name in self._settings[ADVISORY_CHECKS]]
-        outcomes.verdicts.update({keys[name]: verdict for name, verdict in link_effects(verdicts, advisory).items()})
+        failed = {name: verdict for name, verdict in verdicts.items() if verdict.status is Status.FAILED}
+        explained = {name: verdict.data.get(_EXPLANATIONS, ()) for name, verdict in failed.items()}
+        self._diagnosis = diagnose({name: [Explanation(*each) for each in some] for name, some in explained.items()})
+        for name, verdict in failed.items():
+            outcomes.verdicts[keys[name]] = self._linked(name, verdict, failed)
+
+    def _linked(self, name: str, verdict: Verdict, failed: Mapping[str, Verdict]) -> Verdict:
+        """A failure with `effect_of`, unless it leads an entry. Its last line then accepts that entry's checks."""
+        data = {key: value for key, value in verdict.data.items() if key != _EXPLANATIONS}
+        entries = [entry for entry in self._diagnosis if name in entry.checks]
+        led = [entry for entry in entries if entry.checks[0] == name]
+        message, line, _ = verdict.message.partition(f"\n{_ACCEPTANCE}")
+        if led and line:
+            message += _acceptance(self._settings, [check for entry in led for check in entry.checks])
+        elif entries and not led:
+            data["effect_of"] = entries[0].checks[0]
+        elif not entries:
+            # Checks share their probes, and so meet the same errors.
+            first = next(other for other in failed if message.partition("\n")[0] in failed[other].message)
+            if first != name:
+                data["effect_of"] = first
+        return Verdict(verdict.status, message, data, probes=verdict.probes)
 
     def report(self, evaluation: Evaluation, outcomes: Outcomes, cases: Sequence[CaseReport]) -> ReportParts:
-        """Notes on how the checks were changed, and the advice of the one that asks plain BM25."""
+        """The diagnosis, notes on how the checks were changed, and the advice of the one that asks plain BM25."""
         notes = []
         off = [name.text for name in self._settings[OFF]]
         if off:
@@ -125,7 +184,7 @@ class Health(Feature):
         control = outcomes.verdicts.get("health[control]")
         if control is not None and SOLVED in control.data:
             advice.append(control.data[SOLVED])
-        return ReportParts(notes=notes, advice=advice)
+        return ReportParts({DIAGNOSIS: tuple(self._diagnosis)}, notes, advice)
 
 
 def _fail_if_all_skipped(outcomes: Outcomes) -> None:
@@ -155,7 +214,7 @@ def _health_checks(settings: Settings) -> list[_HealthCheck]:
     functions = dict(CHECKS)
     users = load_users_checks(settings, CHECKS, off)
     for name, users_check in users.items():
-        functions[name] = partial(findings_of, users_check)
+        functions[name] = [partial(findings_of, users_check)]
     known = {*functions, *installed_names()}
     problems = Problems()
     for names, choices in ((settings[ADVISORY_CHECKS], known), (settings[OFF], {*known, WHOLE_TEXT.switch})):
@@ -174,39 +233,61 @@ def _health_checks(settings: Settings) -> list[_HealthCheck]:
 def _check_health(check: _HealthCheck, evaluation: Evaluation) -> Verdict:
     """One verdict from all of a check's findings: the worst status, with the findings of that status first."""
     prober = evaluation.shared(_prober)
-    log = prober.log = ProbeLog()
-    if check.built_in:
-        log.room = prober.allowances.get(check.name, 0)
-    findings = []
+    # A built-in check sends its probes through observations, each of which has its own allowance.
+    log = prober.log = ProbeLog(0) if check.built_in else ProbeLog()
+    findings: list[Verdict] = []
+    skips = []
     errors = []
-    try:
-        for finding in check.findings(prober):
-            findings.append(finding)
-    except NotChecked as reason:
-        findings.append(Verdict(Status.NOT_CHECKED, str(reason)))
-    except CheckBroke as reason:
-        errors.append(str(reason))
+    explanations: list[Explanation] = []
+    for part in check.parts:
+        try:
+            for finding in part(Subject(prober)):
+                if isinstance(finding, Fault):
+                    finding = _explained(finding, explanations)
+                findings.append(finding)
+        except NotChecked as reason:
+            skips.append(Verdict(Status.NOT_CHECKED, str(reason)))
+        except CheckBroke as reason:
+            errors.append(str(reason))
+    if not findings or not check.built_in:
+        findings += skips[:1]
     errors = list(dict.fromkeys([*log.errors.values(), *errors]))
-    for error in errors:
-        findings.append(Verdict(Status.FAILED, error))
+    findings += [Verdict(Status.FAILED, error) for error in errors]
 
     status = worst(finding.status for finding in findings)
     lines = [_message(findings, status)]
-    data: dict[str, Any] = {}
-    for finding in findings:
-        data.update(finding.data)
-    if check.built_in and "causes" in data:
-        data["causes"] = next(finding.data["causes"] for finding in findings if "causes" in finding.data)
+    data: dict[str, Any] = {key: value for finding in findings for key, value in finding.data.items()}
     if log.missing and status is not Status.NOT_CHECKED:
         data["missing"] = list(dict.fromkeys(log.missing))
         lines += [f"not checked: {part}" for part in data["missing"]]
     message = "\n".join(lines)
-    if status is Status.FAILED and not errors:
-        if check.advisory:
-            status = Status.ADVISORY
-        elif check.built_in:
-            message = with_acceptance(message, data.get("causes", ()), [*prober.advisory, check.name])
+    if explanations:
+        data["causes"] = list(dict.fromkeys(str(each.cause) for each in explanations if each.cause))
+    if status is Status.FAILED and check.advisory and not errors:
+        status = Status.ADVISORY
+    elif explanations:
+        data[_EXPLANATIONS] = [list(each) for each in explanations]
+        if not errors and not any(each.cause in _NEVER_MEANT for each in explanations):
+            message += _acceptance(prober.settings, [check.name])
     return Verdict(status, message, data, probes=sorted(log.probes))
+
+
+def _explained(fault: Fault, explanations: list[Explanation]) -> Verdict:
+    """The fault as a verdict, with its cause unless the check has already given that. It is added to the list."""
+    log = fault.subject.prober.log
+    # What an experiment could not try is no part of the check.
+    missing = list(log.missing)
+    explanation = explain(fault)
+    log.missing = missing
+    is_new = all(each.lines != explanation.lines for each in explanations)
+    explanations.append(explanation)
+    return Verdict(Status.FAILED, as_lines([*fault.lines, *(explanation.lines if is_new else ())]))
+
+
+def _acceptance(settings: Settings, names: Iterable[str]) -> str:
+    """The line that makes these checks advisory, with those that already are."""
+    advisory = dict.fromkeys([*(name.text for name in settings[ADVISORY_CHECKS]), *names])
+    return f"\n{_ACCEPTANCE}{json.dumps(list(advisory), ensure_ascii=False)}"
 
 
 def _message(findings: Sequence[Verdict], status: Status) -> str:

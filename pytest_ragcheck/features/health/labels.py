@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from ...core.cases import Case, Gold
-from ...core.verdicts import NotChecked, Verdict
+from ...core.verdicts import NotChecked
 from ...core.wording import count, first_few
 from ...evaluation.results import Result
 from ...evaluation.rules import stale_gold
@@ -16,9 +16,10 @@ from ...gold.documents import ids_of
 from ...gold.locating import describe_stale
 from ...gold.mismatches import gold_ids, id_mismatch, off_by_one, page_offsets, shape
 from ...gold.names import as_path, is_same_document
-from .findings import Cause, advice, fault, fine
+from .findings import Cause, Finding, advice, fine, proven
 from .prober import Prober
 from .probes import DEEP, NEEDS_CASES
+from .subjects import Subject, observation
 
 _FEWEST_CASES = 5
 _MOST_EXAMPLES = 5
@@ -29,8 +30,9 @@ _SHARE_OF_PAGES = 0.8
 _SMALL_MULTIPLE_OF_K = 3
 
 
-def check_gold_present(prober: Prober) -> Iterator[Verdict]:
+def check_gold_present(retriever: Subject) -> Iterator[Finding]:
     """Look for the gold in the corpus, and then compare its ids with those of the hits."""
+    prober = retriever.prober
     if not prober.dataset.cases:
         raise NotChecked(NEEDS_CASES)
     finding = _shifted_pages(prober)
@@ -53,8 +55,9 @@ def check_gold_present(prober: Prober) -> Iterator[Verdict]:
     yield fine("all gold is present")
 
 
-def check_distractors(prober: Prober) -> Iterator[Verdict]:
+def check_distractors(retriever: Subject) -> Iterator[Finding]:
     """Count the passages in titles that have no gold, and compare the size of the corpus with k."""
+    prober = retriever.prober
     if not prober.dataset.cases:
         raise NotChecked(NEEDS_CASES)
     corpus = prober.corpus
@@ -74,7 +77,12 @@ def check_distractors(prober: Prober) -> Iterator[Verdict]:
     yield fine(f"{distractors:,} of {count(len(corpus), 'passage')} are in titles without gold")
 
 
-def _shifted_pages(prober: Prober) -> Verdict | None:
+def _bad_labels(prober: Prober, *lines: str) -> Finding:
+    """A fault of the labels. The last line says what to do."""
+    return proven(Subject(prober), Cause.LABELS, *lines[:-1], remedy=lines[-1])
+
+
+def _shifted_pages(prober: Prober) -> Finding | None:
     """A fault if the best hits lie one page from the gold throughout; advice if there are too few to be sure."""
     if not any(_has_page_gold(case) for case in prober.dataset.cases):
         return None
@@ -99,7 +107,7 @@ def _shifted_pages(prober: Prober) -> Verdict | None:
         )
         if len(shifted) < _FEWEST_CASES:
             return advice(*lines)
-        return fault(*lines, causes=[Cause.LABELS])
+        return _bad_labels(prober, *lines)
     return None
 
 
@@ -110,7 +118,7 @@ def _has_page_gold(case: Case) -> bool:
     return False
 
 
-def _stale_labels(prober: Prober) -> Verdict | None:
+def _stale_labels(prober: Prober) -> Finding | None:
     """A fault if some of the gold is not in the corpus."""
     cases = prober.dataset.cases
     corpus = prober.dataset.corpus
@@ -134,15 +142,15 @@ def _stale_labels(prober: Prober) -> Verdict | None:
     remedy = id_mismatch(first_case.relevant, corpus)
     if remedy is None:
         remedy = 'correct them; {"doc": ...} and {"quote": ...} gold survives re-chunking'
-    return fault(
+    return _bad_labels(
+        prober,
         f"stale labels: the corpus lacks {len(stale)} of {count(entries, 'gold entry')}",
         *examples,
         remedy,
-        causes=[Cause.LABELS],
     )
 
 
-def _ambiguous_names(prober: Prober) -> Verdict | None:
+def _ambiguous_names(prober: Prober) -> Finding | None:
     """A fault if there is no corpus, and a case was credited with one of several documents that fit its gold."""
     if prober.dataset.corpus is not None:
         return None
@@ -152,11 +160,11 @@ def _ambiguous_names(prober: Prober) -> Verdict | None:
             returned = returned or _returned_paths(prober)
             fitting = sorted(path for path in returned[basename(as_path(doc))] if is_same_document(doc, path))
             if len(fitting) > 1:
-                return fault(
+                return _bad_labels(
+                    prober,
                     f"{result.case.place}: case {result.case.id} wants doc {doc}, "
                     f"which fits {len(fitting)} returned documents: {first_few(fitting)}",
                     "write more of its path, or give --rag-corpus, which tells them apart",
-                    causes=[Cause.LABELS],
                 )
     return None
 
@@ -194,7 +202,7 @@ def _all_gold_ids(prober: Prober) -> set[str]:
     return set(gold_ids(entries))
 
 
-def _mismatched_ids(prober: Prober, gold: set[str], returned: set[str]) -> Verdict | None:
+def _mismatched_ids(prober: Prober, gold: set[str], returned: set[str]) -> Finding | None:
     """A fault if no gold id is ever returned, and there is a sign that the form of the ids is the cause."""
     if not gold or not returned or not gold.isdisjoint(returned):
         return None
@@ -213,27 +221,30 @@ def _mismatched_ids(prober: Prober, gold: set[str], returned: set[str]) -> Verdi
     # Ids that look unlike the gold's prove nothing, if the corpus has both or the gold comes further down.
     if corpus and not outside_corpus and not many_hints:
         return None
-    if _gold_comes_deeper(prober, gold):
+    if _gold_comes_deeper(Subject(prober)):
         return None
 
     if hints:
         remedy = hints[0]
     else:
         remedy = 'id mismatch: return the ids that the gold uses, or write {"doc": ...} gold'
-    return fault(
+    return _bad_labels(
+        prober,
         "no gold id is ever a hit's id: "
         f"gold reads {first_few(sorted(gold), 2)}; hits read {first_few(sorted(returned), 2)}",
         remedy,
-        causes=[Cause.LABELS],
     )
 
 
-def _gold_comes_deeper(prober: Prober, gold: set[str]) -> bool:
+@observation(_DEEP_PROBES)
+def _gold_comes_deeper(retriever: Subject) -> bool:
+    prober = retriever.prober
+    gold = _all_gold_ids(prober)
     if not prober.can_search:
         return False
     requests = [result.case.request for result in prober.sample[:_DEEP_PROBES]]
     for response in prober.answered(requests, {"k": prober.deep_k}, DEEP).values():
-        if any(gold.intersection(ids_of(hit)) for hit in response.hits):
+        if any(gold.intersection(ids_of(hit)) for hit in prober.completed(response.hits)):
             return True
     return False
 

@@ -1,6 +1,6 @@
-"""The passages that probes are made of: sampling them from a corpus, and recognizing one among the hits.
+"""What probes are made of: a sample of the passages, and the queries that should find each one.
 
-A retriever may chunk the corpus in its own way, so a passage is recognized by its words as well as by its id.
+`--rag-why` asks for a missed passage by the same queries.
 """
 
 import math
@@ -12,44 +12,62 @@ from ...core.corpus import Corpus, Passage
 from ...core.hits import Hit
 from ...core.verdicts import NotChecked
 from ...core.words import Words, opening, word_count, words
+from .probes import OWN_WORDS, WHOLE_TEXT, ProbeKind
 
-FIRST_SPREAD = 80
+OPENING_WORDS = 30
+_WHOLE_TEXT_WORDS = 300
+_FEW_WORDS = 4
 
+# Among the first so many passages of a sample, each of some collections gets a few places.
+_FIRST = 80
 _PER_COLLECTION = 6
 _MOST_COLLECTIONS = 16
-# A very short passage may be all stop words, or a part of many others, so longer ones are preferred.
+# A very short passage may be all stop words, so it is taken only if there are too few longer ones.
 _PREFERRED_WORDS = 6
 _FEWEST_WORDS = 3
-# Shorter passages are let in if the longer ones fill less than this share of a small sample.
 _SMALL_SAMPLE = 20
-_ENOUGH_OF_SAMPLE = 0.6
-_TRIES_PER_PASSAGE = 10
 # Steps of this length round a circle leave even gaps, however many are taken.
 _GOLDEN_STEP = (math.sqrt(5) - 1) / 2
 
-OPENING_WORDS = 30
-# A hit is a piece of a passage if its last words are in it.
-_FEWEST_WORDS_OF_PIECE = 3
-_LAST_WORDS_OF_PIECE = 10
 _WORDS_IN_A_RUN = 7
 _SAME_WORDS = 0.8
+
+
+def whole_text(text: str) -> str:
+    """The text, up to a length that engines take."""
+    return opening(text, _WHOLE_TEXT_WORDS)
+
+
+def few_words(text: str) -> str:
+    """The longest few of the text's first words, which tend to be its rarest."""
+    first = opening(text, OPENING_WORDS).split()
+    longest = sorted(first, key=len)[-_FEW_WORDS:]
+    return " ".join(word for word in dict.fromkeys(first) if word in longest)
+
+
+def ways_to_ask(text: str) -> dict[str, ProbeKind]:
+    """Queries that should each find the text. A text is not called missing until all of them have failed."""
+    queries = {opening(text, OPENING_WORDS): OWN_WORDS}
+    queries.setdefault(whole_text(text), WHOLE_TEXT)
+    queries.setdefault(few_words(text), OWN_WORDS)
+    return queries
 
 
 def sample_passages(corpus: Corpus, most: int, seed: int) -> list[Passage]:
     """Any first part of the sample is spread evenly through the corpus. Small collections get a few places early on."""
     rng = random.Random(seed)
     start = rng.random()
-    most = max(most, FIRST_SPREAD)
+    most = max(most, _FIRST)
     fewest_words = _PREFERRED_WORDS
     spread = _spread(corpus.passages, most, fewest_words, start)
-    if len(spread) < min(len(corpus), _SMALL_SAMPLE) * _ENOUGH_OF_SAMPLE:
+    if len(spread) <= min(len(corpus), _SMALL_SAMPLE) / 2:
         fewest_words = _FEWEST_WORDS
         spread = _spread(corpus.passages, most, fewest_words, start)
     if len(spread) < 2:
         raise NotChecked("needs at least two passages of three words or more")
 
     first = spread[:_SMALL_SAMPLE]
-    taken = Counter(passage.collection for passage in spread[:FIRST_SPREAD])
+    taken = Counter(passage.collection for passage in spread[:_FIRST])
     for name in rng.sample(corpus.collections, min(len(corpus.collections), _MOST_COLLECTIONS)):
         if taken[name] < _PER_COLLECTION:
             members = [passage for passage in corpus if passage.collection == name]
@@ -57,28 +75,9 @@ def sample_passages(corpus: Corpus, most: int, seed: int) -> list[Passage]:
     return list(dict.fromkeys([*first, *spread]))
 
 
-def is_usable(passage: Passage, fewest_words: int = _PREFERRED_WORDS) -> bool:
-    """Whether a passage has words enough to be found by."""
-    return word_count(words(passage.text)) >= fewest_words
-
-
-def rank_of(passage: Passage, hits: Sequence[Hit], corpus: Corpus) -> int | None:
-    """The rank of the passage, a duplicate of it, or a piece of it from another chunking; None if no hit is one."""
-    own_words = words(passage.content)
-    own_opening = " ".join(words(opening(passage.text, OPENING_WORDS)))
-    for rank, hit in enumerate(hits, 1):
-        if passage.id in (hit.id, hit.doc) or hit.id == passage.doc:
-            return rank
-        stored = corpus.by_id.get(hit.id)
-        if stored is not None and is_that_passage(hit, stored):
-            hit_words = words(stored.content)
-        else:
-            hit_words = words(hit.text or "")
-            if _is_piece(hit_words, own_words) or not runs_of(hit_words).isdisjoint(runs_of(own_words)):
-                return rank
-        if own_opening in " ".join(hit_words) or set(hit_words) == set(own_words):
-            return rank
-    return None
+def is_usable(text: str, fewest_words: int = _PREFERRED_WORDS) -> bool:
+    """Whether a text has words enough to be found by."""
+    return word_count(words(text)) >= fewest_words
 
 
 def is_that_passage(hit: Hit, passage: Passage) -> bool:
@@ -99,18 +98,11 @@ def _spread(passages: Sequence[Passage], wanted: int, fewest_words: int, start: 
     chosen: list[Passage] = []
     tried = set()
     # Three times as many steps as there are passages reach every one.
-    for step in range(min(3 * len(passages), _TRIES_PER_PASSAGE * wanted)):
+    for step in range(min(3 * len(passages), 10 * wanted)):
         position = int((start + step * _GOLDEN_STEP) % 1 * len(passages))
-        if position not in tried and is_usable(passages[position], fewest_words):
+        if position not in tried and is_usable(passages[position].text, fewest_words):
             chosen.append(passages[position])
             if len(chosen) == wanted:
                 break
         tried.add(position)
     return chosen
-
-
-def _is_piece(hit_words: Words, own_words: Words) -> bool:
-    if len(hit_words) < _FEWEST_WORDS_OF_PIECE:
-        return False
-    ending = " ".join(hit_words[-_LAST_WORDS_OF_PIECE:])
-    return ending in " ".join(own_words)

@@ -1,8 +1,4 @@
-"""What the built-in health checks work with: the run, the corpus, and a counted way to ask the retriever more.
-
-A retriever that filters by tenant returns a passage only under the right passed fields, so the prober also works out
-which case's fields are known to reach each passage.
-"""
+"""What the built-in health checks work with: the run, the corpus, and a counted way to ask the retriever more."""
 
 import hashlib
 import json
@@ -28,7 +24,8 @@ from ...retrievers.bm25 import Bm25Baseline
 from ...retrievers.systems import Variant
 from ...settings.options import format_options
 from ...settings.values import Options, Settings
-from . import ADVISORY_CHECKS, CALLS, LANCEDB, OFF, PROBE_OPTIONS, SEED
+from . import LANCEDB, OFF, PROBE_OPTIONS, SEED
+from .passages import is_usable
 from .probes import (
     NEEDS_CASES,
     NEEDS_CORPUS,
@@ -38,9 +35,8 @@ from .probes import (
     CheckBroke,
     ProbeKind,
     ProbeLog,
-    deep_k_for,
+    deep_k,
     probe_error,
-    share_out,
 )
 
 # The most cases that a check runs again.
@@ -50,12 +46,8 @@ _FIRST_PROBES = 3
 
 _Item = TypeVar("_Item")
 
-# A conversation changes what a query means, and hides no passage.
-_CONVERSATION = re.compile("history|messages|conversation|turns|chat", re.IGNORECASE)
-_JOINING_WORDS = ("and", "or", "not", "must", "must_not", "should", "operator", "conditions", "field", "value")
 # Hits stand in for a corpus only if this many have a text of several words.
 _FEWEST_HITS_WITH_TEXT = 12
-_FEWEST_WORDS_OF_HIT = 6
 
 
 class Prober:
@@ -67,11 +59,10 @@ class Prober:
         self._system = run.variant.system
         self._probe_options = settings[PROBE_OPTIONS]
         self._probing = self._full.changed("a probe", self._probe_options)
-        self._calls = settings[CALLS]
         self._shared: dict[str, tuple[object, ProbeLog]] = {}
-        self._lancedb = settings[LANCEDB]
         self._off = {name.text for name in settings[OFF]}
-        self.advisory = [name.text for name in settings[ADVISORY_CHECKS]]
+        self.settings = settings
+        self.has_probe_options = bool(self._probe_options)
         self.dataset = run.dataset
         self.profile = self._system.profile
         self.can_search = self._system.can_search
@@ -80,7 +71,7 @@ class Prober:
         self.branches = branches
         self.seed = settings[SEED]
         self.k = run.k
-        self.deep_k = deep_k_for(self.k)
+        self.deep_k = deep_k(settings, self.k)
         # The log of the check that is running.
         self.log = ProbeLog()
 
@@ -133,18 +124,6 @@ class Prober:
         return Bm25Baseline(self.passages)
 
     @cached_property
-    def allowances(self) -> Mapping[str, int]:
-        """The most probes for each check, and for each piece of shared work."""
-        cases = self.dataset.cases
-        return share_out(
-            self._calls,
-            cases=bool(cases),
-            branches=bool(self.branches),
-            filters=self.profile.takes_scope or bool(self.passed) or any(case.every_hit for case in cases),
-            limits=bool(self.profile.limits or self.passed),
-        )
-
-    @cached_property
     def known_ids(self) -> int:
         """How many passages there are at least."""
         if self.dataset.corpus is not None:
@@ -159,16 +138,6 @@ class Prober:
             ids.update(result.ids)
         return ids
 
-    @cached_property
-    def seen_passages(self) -> dict[Passage, list[Case]]:
-        """The passages that are some case's gold or hit, each with those cases."""
-        return _seen_passages(self.any_results, self.locator or Locator(self.passages))
-
-    @cached_property
-    def fields_by_passage(self) -> dict[Passage, PassedFields]:
-        """For each passage that some case's passed fields are known to reach, those fields."""
-        return _fields_by_passage(self.seen_passages, self.passages)
-
     def limits(self) -> list[Limit]:
         """The retriever's own limits, under the passed fields of every case."""
         if not self.dataset.cases:
@@ -181,7 +150,7 @@ class Prober:
     def databases(self) -> dict[str, Any]:
         """The LanceDB folders and tables that the retriever or the settings name."""
         databases = dict(self._system.databases())
-        for path in self._lancedb:
+        for path in self.settings[LANCEDB]:
             databases[display_path(path)] = path
         return databases
 
@@ -228,10 +197,7 @@ class Prober:
             if not is_free and not self.log.spend(_probe_name(request, variant.key)):
                 break
             allowed.append(request)
-        responses = []
-        for request, response in zip(allowed, self._system.search(allowed, variant), strict=True):
-            responses.append(replace(response, hits=self.completed(response.hits)))
-            self.log.answers.setdefault((request, variant.k), response)
+        responses = list(self._system.search(allowed, variant))
         failed = [request for request, response in zip(allowed, responses, strict=True) if response.error]
         if failed and may_refuse and not self._is_a_refusal(failed[0], variant):
             asked_with = format_options({"k": self.k, **self._probe_options, **options})
@@ -290,14 +256,13 @@ class Prober:
         """How many cases the allowance lets a check ask further times. Under [health] set each needs one call more."""
         return self.log.room // (further_calls + bool(self._probe_options))
 
-    def repeat(self, requests: Sequence[Request], options: Options, time: int) -> list[Response]:
+    def repeat(self, requests: Sequence[Request], time: int) -> list[Response]:
         """Another response to each probe or case's request, past every cache."""
         self.require_search()
         for request in requests:
             if not self.log.spend(_probe_name(request, f"time {time}")):
                 raise NotChecked(TOO_FEW_CALLS)
-        responses = self._system.search_all_again(requests, self._probing.changed("a probe", options))
-        return [replace(response, hits=self.completed(response.hits)) for response in responses]
+        return self._system.search_all_again(requests, self._probing)
 
     def _is_a_refusal(self, probe: Request, variant: Variant) -> bool:
         """Whether a probe that met an error does so again, while a case is still answered. Each check tries one."""
@@ -322,52 +287,11 @@ def _passages_among(results: Sequence[Result]) -> Corpus | None:
     passages = {}
     for result in results:
         for hit in result.hits:
-            if hit.text and hit.id not in passages and word_count(words(hit.text)) >= _FEWEST_WORDS_OF_HIT:
+            if hit.text and hit.id not in passages and is_usable(hit.text):
                 passages[hit.id] = Passage(hit.id, hit.text, None, hit.doc, hit.collection, hit.page, hit.metadata)
     if len({passage.text for passage in passages.values()}) < _FEWEST_HITS_WITH_TEXT:
         return None
     return Corpus(passages.values())
-
-
-def _seen_passages(results: Sequence[Result], locate: Locator) -> dict[Passage, list[Case]]:
-    """The passages that are some case's gold or hit, the gold first, each with those cases."""
-    seen: dict[Passage, list[Case]] = {}
-    for result in results:
-        for entry in result.case.relevant:
-            for passage in _sure_gold(locate(entry)):
-                seen.setdefault(passage, []).append(result.case)
-    for result in results:
-        for id in result.ids:
-            if id in locate.corpus.by_id:
-                seen.setdefault(locate.corpus.by_id[id], []).append(result.case)
-    return seen
-
-
-def _fields_by_passage(seen: Mapping[Passage, Sequence[Case]], corpus: Corpus) -> dict[Passage, PassedFields]:
-    """For each passage that some case's fields are known to reach, the shortest such fields."""
-    known_keys = {"doc", "collection", "page"}
-    for passage in corpus:
-        known_keys.update(passage.metadata)
-    fields: dict[Passage, PassedFields] = {}
-    keys_by_fields: dict[PassedFields, tuple[str, ...] | None] = {}
-    # By the keys that decide, and then by a passage's values for them.
-    reached: dict[tuple[str, ...], dict[object, PassedFields]] = {}
-    for passage, cases in seen.items():
-        for case in cases:
-            fields[passage] = _shorter(fields.get(passage), case.passed)
-            if case.passed not in keys_by_fields:
-                keys_by_fields[case.passed] = _deciding_keys(case, known_keys)
-            keys = keys_by_fields[case.passed]
-            if keys:
-                alike = reached.setdefault(keys, {})
-                values = _values_under(passage, keys)
-                alike[values] = _shorter(alike.get(values), case.passed)
-    for keys, alike in reached.items():
-        for passage in corpus:
-            values = _values_under(passage, keys)
-            if values in alike:
-                fields[passage] = _shorter(fields.get(passage), alike[values])
-    return fields
 
 
 def _probe_name(request: Request, how: str) -> str:
@@ -376,42 +300,3 @@ def _probe_name(request: Request, how: str) -> str:
 
 def _digest(value: object) -> bytes:
     return hashlib.sha256(ascii(value).encode()).digest()
-
-
-def _sure_gold(passages: Sequence[Passage]) -> Sequence[Passage]:
-    """The passages, if all are of one document. A quote that is in several may be in another tenant's too."""
-    if len({passage.doc or passage.id for passage in passages}) > 1:
-        return ()
-    return passages
-
-
-def _deciding_keys(case: Case, known_keys: set[str]) -> tuple[str, ...] | None:
-    """The metadata that the case's fields name; None if some field may filter by what the corpus does not tell."""
-    keys: set[str] = set()
-    for name, text in case.passed:
-        if _CONVERSATION.search(name):
-            continue
-        value = json.loads(text)
-        named = known_keys.intersection([name, *re.findall(r"\w+", json.dumps(value, ensure_ascii=False))])
-        if not named or not known_keys.issuperset(_filtered_keys(value)):
-            return None
-        keys |= named
-    return tuple(sorted(keys))
-
-
-def _filtered_keys(value: object) -> Iterator[str]:
-    if isinstance(value, Mapping):
-        for key in value:
-            if not key.startswith("$") and key not in _JOINING_WORDS:
-                yield key
-
-
-def _values_under(passage: Passage, keys: Sequence[str]) -> object:
-    return tuple(comparable_values(value_of(passage, key)) for key in keys)
-
-
-def _shorter(first: PassedFields | None, second: PassedFields) -> PassedFields:
-    """The one with less of a conversation, which would draw a probe away from its passage."""
-    if first is None:
-        return second
-    return min(first, second, key=lambda fields: (len(str(fields)), fields))

@@ -1,18 +1,18 @@
 """The check `repeatable`: different answers to the same query."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from statistics import fmean
 
 from ...core.hits import Hit, Request, Response
-from ...core.verdicts import NotChecked, Verdict
+from ...core.verdicts import NotChecked
 from ...core.wording import count, excerpt
 from ...evaluation.results import Result
-from .findings import Cause, advice, fault, fine
+from .findings import Cause, Finding, advice, fine, proven
 from .prober import Prober
 from .probes import TOO_FEW_CALLS
+from .subjects import Subject, observation
 from .survey import survey
 
 _QUERIES = 16
@@ -29,60 +29,52 @@ _FEWEST_KEPT = 0.2
 _Answers = Mapping[Request, Response]
 
 
-def check_repeatable(prober: Prober) -> Iterator[Verdict]:
+@observation(48)
+def check_repeatable(retriever: Subject) -> list[Finding]:
     """Ask a few queries a second time. If the answers differ, ask again, to see whether they have settled."""
+    prober = retriever.prober
     prober.require_search()
-    first, options = _first_answers(prober)
+    first = _first_answers(retriever)
     if not first:
         raise NotChecked(TOO_FEW_CALLS)
-    second = _second_answers(prober, first, options)
+    second = _second_answers(prober, first)
     changes = _changes(first, second)
     if not changes:
-        yield fine(f"{count(len(first), 'query')} got the same answer when asked again")
-        return
+        return [fine(f"{count(len(first), 'query')} got the same answer when asked again")]
     request, change = next(iter(changes.items()))
     lines = [
         f"{len(changes)} of {count(len(first), 'query')} got another answer when asked again",
         f'e.g. "{excerpt(request.query, 60)}" {change}',
     ]
     changed = {request: second[request] for request in changes}
-    if _may_have_grown(prober, first, changed) and _has_settled(prober, changed, options):
+    if _may_have_grown(prober, first, changed) and _has_settled(prober, changed):
         remedy = "the answers then stayed the same, so the index was still settling; wait for it before the run"
-        yield advice(*lines, remedy)
-    else:
-        remedy = "seed any sampling, break ties by id, keep no state between calls, and keep a batch's answers in order"
-        yield fault(*lines, remedy, causes=[Cause.UNSTABLE])
+        return [advice(*lines, remedy)]
+    return [proven(retriever, Cause.UNSTABLE, *lines)]
 
 
-def _first_answers(prober: Prober) -> tuple[_Answers, dict[str, int]]:
-    """The answers to some cases or, in a run with none, to some of the survey's probes; and the k that those had."""
-    most = min(_QUERIES, prober.room_to_compare())
-    answers = {}
-    if prober.sample:
-        for result in prober.rerun(prober.sample[:most], {}):
-            answers[result.case.request] = replace(result.response, hits=prober.completed(result.response.hits))
-        return answers, {}
-    survey(prober)
-    (_, k), _ = next(reversed(prober.log.answers.items()))
-    for (request, asked_k), response in prober.log.answers.items():
-        if asked_k == k and not response.error and len(answers) < most:
-            answers[request] = replace(response, hits=prober.completed(response.hits))
-    return answers, {"k": k}
+def _first_answers(retriever: Subject) -> _Answers:
+    """The answers to some cases or, in a run with none, to some of the survey's probes."""
+    prober = retriever.prober
+    requests = [result.case.request for result in prober.sample]
+    requests = requests or [trial.request for trial in survey(retriever).openings]
+    requests = requests[: min(_QUERIES, prober.log.room // (1 + (prober.has_probe_options or not prober.sample)))]
+    return dict(zip(requests, prober.probe(requests, {}), strict=True))
 
 
-def _second_answers(prober: Prober, first: _Answers, options: dict[str, int]) -> _Answers:
+def _second_answers(prober: Prober, first: _Answers) -> _Answers:
     """A few are asked alone. If those are unchanged, the rest may be asked side by side."""
     requests = list(first)
-    alone = _ask_again(prober, requests[:_ASKED_ALONE], options, 2)
+    alone = _ask_again(prober, requests[:_ASKED_ALONE], 2)
     rest = requests[_ASKED_ALONE:]
     if _changes(first, alone):
-        return {**alone, **_ask_again(prober, rest, options, 2)}
-    return {**alone, **dict(zip(rest, prober.repeat(rest, options, 2), strict=True))}
+        return {**alone, **_ask_again(prober, rest, 2)}
+    return {**alone, **dict(zip(rest, prober.repeat(rest, 2), strict=True))}
 
 
-def _ask_again(prober: Prober, requests: Sequence[Request], options: dict[str, int], time: int) -> _Answers:
+def _ask_again(prober: Prober, requests: Sequence[Request], time: int) -> _Answers:
     """Another response to each request, asked one call at a time."""
-    return {request: prober.repeat([request], options, time)[0] for request in requests}
+    return {request: prober.repeat([request], time)[0] for request in requests}
 
 
 def _changes(first: _Answers, second: _Answers) -> dict[Request, str]:
@@ -113,23 +105,23 @@ def _may_have_grown(prober: Prober, first: _Answers, changed: _Answers) -> bool:
     return lost <= len(changed) / 4
 
 
-def _has_settled(prober: Prober, changed: _Answers, options: dict[str, int]) -> bool:
+def _has_settled(prober: Prober, changed: _Answers) -> bool:
     """Whether the answers have stopped changing. Later ones must match the third, as the second may be early."""
     room = max(0, prober.log.room - 2 * _FRESH_QUERIES)
     requests = list(changed)[: min(_CONFIRMED_QUERIES, room // (_CONFIRMATIONS + 1))]
     if not requests:
         return False
-    third = _ask_again(prober, requests, options, 3)
+    third = _ask_again(prober, requests, 3)
     if any(response.error for response in third.values()):
         return False
     for time in range(4, 4 + _CONFIRMATIONS):
-        if _changes(third, _ask_again(prober, requests, options, time)):
+        if _changes(third, _ask_again(prober, requests, time)):
             return False
     # A faulty cache also changes an answer once and for all, but it goes on doing so to new queries.
     fresh = [request._replace(query=f"{request.query} {request.query}") for request in requests[:_FRESH_QUERIES]]
-    first = _ask_again(prober, fresh, options, 1)
+    first = _ask_again(prober, fresh, 1)
     answered = [request for request in fresh if not first[request].error]
-    return not _changes(first, _ask_again(prober, answered, options, 2))
+    return not _changes(first, _ask_again(prober, answered, 2))
 
 
 def _difference(hits: Sequence[Hit], again: Response) -> str | None:

@@ -1,8 +1,9 @@
-"""The health checks in a report: how many probes they made, and their passes and skips in a line each."""
+"""The health checks in a report: the diagnosis, how many probes they made, and their passes and skips."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from ...core.verdicts import Status
 from ...report.blocks import Block, Folded, Medium, Note
@@ -10,6 +11,32 @@ from ...report.data import CheckReport, ReportData
 from . import HEALTH
 
 _REMEDY = re.compile(r"(?<=; give )--rag-[a-z]+|--rag-branch|(?<=raise )\[health\] calls")
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """One distinct fault.
+
+    Attributes:
+        area: "storage", "indexing", "query", "ranking" or "filtering"; None if the evidence does not place it.
+        cause: Such as "tokenizer"; None unless an experiment confirmed it.
+        branch: The one branch of a hybrid that has it; None for the retriever as a whole.
+        checks: The health checks that it fails, with the one that sees it most directly first.
+        evidence: What was seen, and then what confirmed the cause, or what was ruled out and what would tell.
+
+    Example:
+        for fault in report.diagnosis:
+            print(fault.area, fault.cause, fault.evidence)
+    """
+
+    area: str | None
+    cause: str | None
+    branch: str | None
+    checks: tuple[str, ...]
+    evidence: str
+
+
+Diagnoses = tuple[Diagnosis, ...]
 
 
 def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:

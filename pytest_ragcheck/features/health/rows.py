@@ -13,13 +13,14 @@ from typing import NamedTuple
 
 from ...core.corpus import Corpus, Passage
 from ...core.hits import Hit, Request
-from ...core.verdicts import NotChecked, Verdict
+from ...core.verdicts import NotChecked
 from ...core.wording import count, excerpt, first_few
 from ...core.words import Words, words
-from .findings import Cause, advice, fault, fine
+from .findings import Cause, Finding, advice, fine, proven
 from .passages import runs_of
 from .prober import Prober
-from .survey import any_trials, survey
+from .subjects import Subject, Trial
+from .survey import any_openings, survey
 
 _FEWEST_REPEATED = 5
 # Of all slots. If no corpus shows that a text occurs only once, it may be a footer that many pages have.
@@ -45,6 +46,8 @@ class _Repeat(NamedTuple):
     query: str
     first: Hit
     again: Hit
+    # How many ranks lie from the one to the other.
+    distance: int
 
 
 class _Text(Enum):
@@ -66,9 +69,10 @@ class _SeenRanking(NamedTuple):
     hits: Sequence[Hit]
 
 
-def check_duplicates(prober: Prober) -> Iterator[Verdict]:
+def check_duplicates(retriever: Subject) -> Iterator[Finding]:
     """Count the slots that repeat an earlier hit, and see whether the corpus has those copies too."""
-    rankings = _seen_rankings(prober)
+    prober = retriever.prober
+    rankings = _seen_rankings(retriever)
     slots = sum(len(each.hits) for each in rankings)
     corpus = prober.dataset.corpus
     repeats = []
@@ -79,8 +83,7 @@ def check_duplicates(prober: Prober) -> Iterator[Verdict]:
     extra, unknown, in_corpus = _by_source(repeats, corpus)
     for found, too_many in ((extra, _TOO_MANY), (unknown, _TOO_MANY_OF_UNKNOWN)):
         if len(found) >= too_many * slots and len({each.first.id for each in found}) >= _FEWEST_REPEATED:
-            remedy = "clear the store and ingest once, or upsert by a stable id; if lists are merged, drop the repeats"
-            yield fault(*_describe_repeats(found, slots), remedy, causes=[Cause.DUPLICATES])
+            yield proven(retriever, _cause_of_repeats(found), *_describe_repeats(found, slots))
             return
     if len(in_corpus) >= _WORTH_ADVICE * slots:
         yield advice(*_describe_repeats(in_corpus, slots), "the corpus holds these copies too; keep one of each")
@@ -90,12 +93,13 @@ def check_duplicates(prober: Prober) -> Iterator[Verdict]:
     yield fine(f"{len(repeats):,} of {count(slots, 'slot')} repeat an earlier hit")
 
 
-def check_stale_rows(prober: Prober) -> Iterator[Verdict]:
+def check_stale_rows(retriever: Subject) -> Iterator[Finding]:
     """Set every hit that the run has seen against the corpus."""
+    prober = retriever.prober
     corpus = prober.corpus
     known: dict[str, Hit] = {}
     foreign: dict[str, Hit] = {}
-    for ranking in _seen_rankings(prober):
+    for ranking in _seen_rankings(retriever):
         for hit in ranking.hits:
             if hit.id in corpus.by_id:
                 known.setdefault(hit.id, hit)
@@ -103,24 +107,17 @@ def check_stale_rows(prober: Prober) -> Iterator[Verdict]:
                 foreign.setdefault(hit.id, hit)
     if not known or _are_other_chunks(prober, [*known.values(), *foreign.values()]):
         raise NotChecked("needs hits that are the corpus's passages; give the chunks that were indexed as the corpus")
-    yield from _check_deleted(corpus, len(known), foreign)
-    yield from _check_one_text(corpus, list(known.values()))
-    yield from _check_texts(corpus, list(known.values()))
+    yield from _check_deleted(retriever, len(known), foreign)
+    yield from _check_one_text(retriever, list(known.values()))
+    yield from _check_texts(retriever, list(known.values()))
     yield fine(f"{count(len(known), 'returned passage')} agree with the corpus")
 
 
-def _seen_rankings(prober: Prober) -> list[_SeenRanking]:
+def _seen_rankings(retriever: Subject) -> list[_SeenRanking]:
     """The rankings of the sampled cases and of the survey, less any that are empty."""
-    seen = {}
-    for result in prober.sample:
-        seen[result.case.request] = _SeenRanking(result.case.request, result.response.hits, result.hits)
-    if seen:
-        any_trials(prober)
-    else:
-        survey(prober)
-    for (request, _), response in prober.log.answers.items():
-        seen.setdefault(request, _SeenRanking(request, response.hits, prober.completed(response.hits)))
-    rankings = [each for each in seen.values() if each.hits]
+    trials = list(map(Trial.of_case, retriever.prober.sample))
+    trials += any_openings(retriever) if trials else survey(retriever).openings
+    rankings = [_SeenRanking(trial.request, trial.response.hits, trial.hits) for trial in trials if trial.hits]
     if not rankings:
         raise NotChecked("needs hits to look at, and none came")
     return rankings
@@ -130,7 +127,7 @@ def _repeats_in(ranking: _SeenRanking, corpus: Corpus | None) -> list[_Repeat]:
     repeats = []
     first_by_text: dict[object, Hit] = {}
     first_by_score: dict[float | None, Hit] = {}
-    for given, hit in zip(ranking.given, ranking.hits, strict=True):
+    for rank, (given, hit) in enumerate(zip(ranking.given, ranking.hits, strict=True)):
         has_text = bool(given.text)
         tied = first_by_score.setdefault(hit.score, hit)
         first = hit
@@ -138,9 +135,9 @@ def _repeats_in(ranking: _SeenRanking, corpus: Corpus | None) -> list[_Repeat]:
             first = first_by_text.setdefault(hit.text, hit)
         # Chunks under their document's id are told apart by their own texts or, without those, by their scores.
         if first is not hit and (has_text or first.id != hit.id):
-            repeats.append(_Repeat(ranking.request.query, first, hit))
+            repeats.append(_Repeat(ranking.request.query, first, hit, rank - ranking.hits.index(first)))
         elif not has_text and hit.score and tied is not hit and _is_a_tied_copy(tied, hit, corpus):
-            repeats.append(_Repeat(ranking.request.query, tied, hit))
+            repeats.append(_Repeat(ranking.request.query, tied, hit, rank - ranking.hits.index(tied)))
     return repeats
 
 
@@ -159,9 +156,9 @@ def _even_repeats(rankings: Sequence[_SeenRanking], slots: int) -> list[_Repeat]
         bare = [hit for hit in ranking.given if hit.score is None and not hit.text]
         times.update(Counter(hit.id for hit in bare).values())
         first_by_id: dict[str, Hit] = {}
-        for hit in bare:
+        for rank, hit in enumerate(bare):
             if hit.id in first_by_id:
-                repeats.append(_Repeat(ranking.request.query, first_by_id[hit.id], hit))
+                repeats.append(_Repeat(ranking.request.query, first_by_id[hit.id], hit, rank - bare.index(hit)))
             first_by_id.setdefault(hit.id, hit)
     if len(repeats) < _NEARLY_HALF * slots:
         return []
@@ -192,8 +189,14 @@ def _by_source(repeats: Sequence[_Repeat], corpus: Corpus | None) -> tuple[list[
     return extra, unknown, in_corpus
 
 
+def _cause_of_repeats(repeats: Sequence[_Repeat]) -> Cause:
+    """Copies score alike, and so stand side by side. If each repeat is one page after its hit, the page came twice."""
+    distance, times = Counter(repeat.distance for repeat in repeats).most_common(1)[0]
+    return Cause.PAGING if distance > 1 and times >= _NEARLY_ALL * len(repeats) else Cause.DUPLICATES
+
+
 def _describe_repeats(repeats: Sequence[_Repeat], slots: int) -> list[str]:
-    query, first, again = repeats[0]
+    query, first, again, _ = repeats[0]
     returned = f"{first.id} and its copy {again.id}"
     if first.id == again.id:
         returned = f"{first.id} twice"
@@ -206,11 +209,10 @@ def _describe_repeats(repeats: Sequence[_Repeat], slots: int) -> list[str]:
 def _are_other_chunks(prober: Prober, hits: Sequence[Hit]) -> bool:
     """Whether many hits that are no passage of the corpus are still text of its documents, cut in another way."""
     corpus = prober.corpus
-    texts = {passage.text for passage in corpus}
     odd = []
     for hit in hits:
         stored = corpus.by_id.get(hit.id)
-        if hit.text and hit.text not in texts and (stored is None or hit.text not in stored.content):
+        if hit.text and hit.text not in corpus.texts and (stored is None or hit.text not in stored.content):
             odd.append(hit.text)
     odd = odd[:_MOST_LOOKED_UP]
     chunks = 0
@@ -225,7 +227,8 @@ def _are_other_chunks(prober: Prober, hits: Sequence[Hit]) -> bool:
     return chunks > len(odd) / 3
 
 
-def _check_deleted(corpus: Corpus, known: int, foreign: Mapping[str, Hit]) -> Iterator[Verdict]:
+def _check_deleted(retriever: Subject, known: int, foreign: Mapping[str, Hit]) -> Iterator[Finding]:
+    corpus = retriever.prober.corpus
     if not foreign:
         return
     lines = [f"the corpus lacks {len(foreign):,} of {count(known + len(foreign), 'returned passage')}"]
@@ -233,29 +236,31 @@ def _check_deleted(corpus: Corpus, known: int, foreign: Mapping[str, Hit]) -> It
     if len(foreign) < _FEWEST_ROWS or known < max(_FEWEST_KNOWN, len(foreign) / 2):
         yield advice(*lines, "the index may be older than the corpus, or the corpus only a part of what is searched")
         return
-    texts = {passage.text for passage in corpus}
-    if sum(hit.text in texts for hit in foreign.values()) > _MOST * len(foreign):
+    if sum(hit.text in corpus.texts for hit in foreign.values()) > _MOST * len(foreign):
         remedy = "it has their texts under other ids: delete the rows of the earlier ingest"
-        yield fault(*lines, remedy, causes=[Cause.DUPLICATES, Cause.DELETED_ROWS])
+        yield proven(retriever, Cause.DUPLICATES, *lines, remedy=remedy)
     else:
         remedy = "deletions did not reach the index, or it holds another corpus too; delete them, or build it again"
-        yield fault(*lines, remedy, causes=[Cause.DELETED_ROWS])
+        yield proven(retriever, Cause.DELETED_ROWS, *lines, remedy=remedy)
 
 
-def _check_one_text(corpus: Corpus, hits: Sequence[Hit]) -> Iterator[Verdict]:
+def _check_one_text(retriever: Subject, hits: Sequence[Hit]) -> Iterator[Finding]:
     """A retriever may rewrite its hits, or give each its whole document. Neither gives most passages one other text."""
+    corpus = retriever.prober.corpus
     texts = Counter(hit.text for hit in hits if hit.text and corpus.by_id[hit.id].text not in hit.text)
     for text, times in texts.most_common(1):
         if times > max(_FEWEST_KNOWN, _MOST * len(hits)):
-            yield fault(
+            yield proven(
+                retriever,
+                Cause.DAMAGED_TEXT,
                 f"{times:,} of {count(len(hits), 'returned passage')} have one text, which is not theirs in the corpus",
                 f'it reads "{excerpt(text, 60)}"',
-                "the store has a placeholder or an error page in their place; ingest them again",
-                causes=[Cause.DAMAGED_TEXT],
+                remedy="the store has a placeholder or an error page in their place; ingest them again",
             )
 
 
-def _check_texts(corpus: Corpus, hits: Sequence[Hit]) -> Iterator[Verdict]:
+def _check_texts(retriever: Subject, hits: Sequence[Hit]) -> Iterator[Finding]:
+    corpus = retriever.prober.corpus
     unlike = {}
     for hit in hits:
         passage = corpus.by_id[hit.id]
@@ -272,14 +277,14 @@ def _check_texts(corpus: Corpus, hits: Sequence[Hit]) -> Iterator[Verdict]:
     ]
     if _are_others_texts(stale, corpus):
         remedy = "those are the texts of other passages: the ids are out of step with the rows"
-        yield fault(*lines, remedy, causes=[Cause.SHIFTED_IDS])
+        yield proven(retriever, Cause.SHIFTED_IDS, *lines, remedy=remedy)
     elif len(stale) >= _NEARLY_ALL * len(hits):
         yield advice(*lines, "unless the retriever rewrites its hits, the index was built from another version")
     elif len(stale) < _FEWEST_ROWS:
         yield advice(*lines, "ingest them again")
     else:
         remedy = "updates did not reach the store; ingest them again, and see that a known id is replaced, not skipped"
-        yield fault(*lines, remedy, causes=[Cause.STALE_TEXT])
+        yield proven(retriever, Cause.STALE_TEXT, *lines, remedy=remedy)
 
 
 def _template_words(corpus: Corpus, unlike: Mapping[Hit, Words], hits: int) -> set[str]:
@@ -327,8 +332,7 @@ def _stale_among(hits: Sequence[Hit], kinds: Mapping[Hit, _Text]) -> list[Hit]:
 
 
 def _are_others_texts(stale: Sequence[Hit], corpus: Corpus) -> bool:
-    texts = {passage.text for passage in corpus}
-    others = sum(hit.text in texts for hit in stale)
+    others = sum(hit.text in corpus.texts for hit in stale)
     return others >= _FEWEST_ROWS and others > _MOST * len(stale)
 
 

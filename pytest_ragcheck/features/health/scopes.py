@@ -1,297 +1,196 @@
-"""The checks of filters: `scope_starvation` and `scope_leak`.
-
-`scope_starvation` finds a scope that is applied after the cut, so that a scoped search returns too few hits.
-`scope_leak` finds hits from outside a request's scope or tenant, with queries that are made to draw them.
-"""
+"""The invariants of filters: no hit is from outside the scope, and a scope that has k matches returns k."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import NamedTuple
 
 from ...core.corpus import Passage
-from ...core.hits import Hit, Request, Response
-from ...core.verdicts import NotChecked, Verdict
+from ...core.hits import Hit, Request
+from ...core.verdicts import NotChecked
 from ...core.wording import count, excerpt
+from ...core.words import words
 from ...evaluation.rules import value_of
 from ...readers.values import comparable_values
-from .findings import Cause, fault, fine
-from .own_words import addressing_of, opening_query, takes_scope
+from .addressing import takes_scope
+from .findings import Cause, Finding, fine, proven
 from .passages import sample_passages
 from .prober import Prober
-from .probes import DEEP, NEEDS_ANSWERS, OWN_WORDS, TOO_FEW_CALLS
-from .survey import any_trials, survey
+from .probes import DEEP, NEEDS_ANSWERS, TOO_FEW_CALLS, deep_k
+from .subjects import Subject, addressing, observation
+from .survey import any_openings, branches, opening_query, survey
 
-_MOST_SCOPED_SEARCHES = 12
-_CALLS_PER_QUERY = 3
+_SCOPED_SEARCHES = 12
 # Deep enough to see past a retriever that fetches some multiple of k before it filters.
 _VERY_DEEP = 1000
 _TRIED_VERY_DEEP = 3
-# The hits within this multiple of k count as near the top.
-_NEAR_MULTIPLE_OF_K = 5
-
-_MOST_BAITS = 24
+_BAITS = 16
 
 # For each key of a passage, the values that it may have.
 _Rule = Mapping[str, Sequence[str]]
 
 
-@dataclass(frozen=True)
-class _ScopedSearch:
-    """A request with a scope, and the fewest hits that it should return."""
-
-    request: Request
-    due: int
-
-
-@dataclass(frozen=True)
-class _Shortfall:
-    """A scoped request that returned fewer hits than were due."""
-
-    request: Request
-    due: int
-    returned: int
-
-
 class _Bait(NamedTuple):
-    """A request that is confined by a rule, and whose query is the words of a passage that breaks it."""
+    """A request that is confined by a rule, and whose query is made of a passage that breaks it."""
 
     request: Request
     rule: _Rule
 
 
-def check_scope_starvation(prober: Prober) -> Iterator[Verdict]:
-    """Learn from deep searches what each collection has to give, and then ask for it with a scope."""
-    prober.require_search()
-    if not takes_scope(prober):
-        raise NotChecked("needs a retriever that takes scope")
-    most = min(_MOST_SCOPED_SEARCHES, (prober.log.room - _TRIED_VERY_DEEP) // _CALLS_PER_QUERY)
-    if most < 1:
-        raise NotChecked(TOO_FEW_CALLS)
-    requests = _choose_requests(prober, most)
-    if _needs_scope(prober, requests):
-        searches = _plan_within_scopes(prober, [request for request in requests if request.scope])
-    else:
-        searches = _plan_searches(prober, requests)
-    if not searches:
-        raise NotChecked("needs hits with collections; give them one, or give --rag-corpus")
-
-    responses = prober.probe([search.request for search in searches], {})
-    shortfalls = []
-    for search, response in zip(searches, responses, strict=True):
-        if len(response.hits) < search.due:
-            shortfalls.append(_Shortfall(search.request, search.due, len(response.hits)))
-    yield _assess_shortfalls(shortfalls, len(searches), bool(prober.databases()))
-
-
-def check_scope_leak(prober: Prober) -> Iterator[Verdict]:
+@observation(0)
+def check_scope_leak(retriever: Subject) -> list[Finding]:
     """Ask for passages by their own words, under another collection's scope or with another tenant's fields."""
-    prober.require_search()
-    confined = _confined_requests(prober)
-    if not confined and not takes_scope(prober):
-        raise NotChecked("needs a retriever that takes scope, or cases with passed fields and every_hit")
-    # The survey asks the same queries where they belong, so a cache that ignores the scope has those answers.
-    any_trials(prober)
-    passages = sample_passages(prober.passages, _MOST_BAITS, prober.seed)
-    baits = _baits_of_cases(prober, confined, passages)
-    if takes_scope(prober):
-        baits += _baits_of_scopes(prober, passages)
-    if not baits:
-        raise NotChecked("needs passages of two collections or tenants; give them to --rag-corpus")
-    baits = prober.shuffled(baits, lambda bait: repr(bait.request))[:_MOST_BAITS]
-    responses = prober.answered([bait.request for bait in baits], {}, OWN_WORDS)
-    if not responses:
-        raise NotChecked(TOO_FEW_CALLS if not prober.log.room else NEEDS_ANSWERS)
-
-    leaks = []
-    slots = 0
-    unknown = 0
-    for position, response in responses.items():
-        for hit in response.hits:
-            if not _is_known(prober, hit, baits[position].rule):
-                unknown += 1
-                continue
-            slots += 1
-            if _is_outside(prober, hit, baits[position].rule):
-                leaks.append((baits[position], hit))
+    leaks, slots, unknown = _leaks(retriever)
     remedy = "return it with each hit, or return the ids of the corpus"
     if unknown and not slots:
         raise NotChecked(f"needs the collection or tenant of the hits; {remedy}")
     if unknown:
-        prober.log.missing.append(f"{count(unknown, 'hit')} of no known collection or tenant; {remedy}")
+        retriever.prober.log.missing.append(f"{count(unknown, 'hit')} of no known collection or tenant; {remedy}")
     if not leaks:
-        yield fine(f"none of {count(slots, 'hit')} came from outside the scope that was asked for")
-        return
+        return [fine(f"none of {count(slots, 'hit')} came from outside the scope that was asked for")]
     bait, hit = leaks[0]
     rule = ", ".join(f"{key} {' or '.join(allowed)}" for key, allowed in bait.rule.items())
-    yield fault(
+    lines = [
         f"{len(leaks):,} of {count(slots, 'hit')} came from outside the scope that was asked for",
         f'e.g. "{excerpt(bait.request.query, 60)}" in {rule} returned {hit.id}',
-        "apply the filter in every branch and every fallback, and make it a part of any cache's key",
-        causes=[Cause.LEAK],
-    )
+    ]
+    # A branch may be filtered after the fusion, so its leak is a fault only if the retriever has one.
+    leaking = [branch for branch in branches(retriever) if _leaks(branch)[0]]
+    return [proven(leaking[0] if len(leaking) == 1 else retriever, Cause.LEAK, *lines)]
 
 
-def _choose_requests(prober: Prober, most: int) -> dict[Request, bool]:
-    """Some requests, and whether each is a scoped one that came back short. Those are the likeliest to show it."""
-    short = []
-    for result in prober.any_results:
-        if result.case.scope and len(result.hits) < prober.k:
-            short.append(result)
-    short = prober.shuffled(short, lambda result: result.case.id)
-    short_requests = {result.case.request for result in short}
-    requests = [result.case.request for result in [*short[: most // 2], *prober.sample]]
-    if not requests:
-        addressing = addressing_of(prober)
-        for trial in survey(prober):
-            requests.append(addressing.request(trial.passage, opening_query(prober, trial.passage)))
-    return {request: request in short_requests for request in list(dict.fromkeys(requests))[:most]}
-
-
-def _needs_scope(prober: Prober, requests: Iterable[Request]) -> bool:
-    """Whether every request has a scope, and the retriever rightly answers none of them without."""
-    if not all(request.scope for request in requests):
-        return False
-    return not any(response.hits for response in prober.ask([each.unscoped() for each in requests], {}))
-
-
-def _plan_within_scopes(prober: Prober, requests: Sequence[Request]) -> list[_ScopedSearch]:
-    """Each request is due what a deep search under its own scope shows to be there."""
-    searches = []
-    for request, deep in zip(requests, _probe_deep(prober, requests), strict=True):
-        if deep.hits:
-            documents = {hit.doc or hit.id for hit in deep.hits}
-            searches.append(_ScopedSearch(request, min(prober.k, len(documents))))
-    return searches
-
-
-def _plan_searches(prober: Prober, requests: Mapping[Request, bool]) -> list[_ScopedSearch]:
-    """A scoped search for each request whose query, with no scope, finds hits that have a collection."""
-    k = prober.k
-    unscoped = [request.unscoped() for request in requests]
-    deep_responses = _probe_deep(prober, unscoped)
-    plain_responses = prober.probe(unscoped, {})
-    searches = []
-    for request, deep, plain in zip(requests, deep_responses, plain_responses, strict=True):
-        matches = _matches_by_collection(deep.hits)
-        if not matches:
-            continue
-        if request.scope and requests[request]:
-            scope = request.scope
-        else:
-            scope = (_hardest_collection(deep.hits, matches, k),)
-        # A retriever that drops near-duplicates returns fewer than k with no scope too, and by no fixed number.
-        if len(plain.hits) == min(k, len(deep.hits)):
-            most_due = k
-        else:
-            most_due = min(1, len(plain.hits))
-        in_scope = sum(matches[name] for name in scope)
-        searches.append(_ScopedSearch(request.scoped(scope), min(most_due, in_scope)))
-    return searches
-
-
-def _probe_deep(prober: Prober, requests: Sequence[Request]) -> list[Response]:
-    depth = max(_VERY_DEEP, prober.deep_k)
-    # An error for every query is a limit on k, and one for only some of them is a fault.
-    if all(response.error for response in prober.ask(requests[:_TRIED_VERY_DEEP], {"k": depth})):
-        refusal = f"the retriever refuses a request for {depth:,}"
-        depth = prober.deep_k
-        prober.log.missing.append(f"a filter that is applied after a cut at {depth} hits or more, since {refusal}")
-    return prober.probe(requests, {"k": depth}, DEEP)
-
-
-def _matches_by_collection(hits: Sequence[Hit]) -> Counter[str]:
-    """How many different passages each collection has among the hits."""
-    distinct = {(hit.id, hit.collection) for hit in hits}
-    matches: Counter[str] = Counter()
-    for _, collection in distinct:
-        if collection:
-            matches[collection] += 1
-    return matches
-
-
-def _hardest_collection(hits: Sequence[Hit], matches: Counter[str], k: int) -> str:
-    """The collection that has matches to give, but the fewest of them near the top."""
-    near_top = Counter(hit.collection for hit in hits[: _NEAR_MULTIPLE_OF_K * k])
-    spare = {}
-    for name, available in matches.items():
-        spare[name] = near_top[name] - min(available, k)
-    return min(spare, key=lambda name: (spare[name], name))
-
-
-def _assess_shortfalls(shortfalls: Sequence[_Shortfall], searches: int, on_lancedb: bool) -> Verdict:
-    of_all = f"of {count(searches, 'scoped search')}"
-    severe = []
-    for shortfall in shortfalls:
-        if shortfall.returned <= shortfall.due / 2:
-            severe.append(shortfall)
+@observation(40)
+def check_scope_starvation(retriever: Subject) -> list[Finding]:
+    """Learn from deep searches what each collection has to give, and then ask for it with a scope."""
+    prober = retriever.prober
+    prober.require_search()
+    if not takes_scope(prober):
+        raise NotChecked("needs a retriever that takes scope")
+    most = min(_SCOPED_SEARCHES, (prober.log.room - _TRIED_VERY_DEEP) // 3)
+    if most < 1:
+        raise NotChecked(TOO_FEW_CALLS)
+    due = _hits_due(retriever, most)
+    if not due:
+        raise NotChecked("needs hits with collections; give them one, or give --rag-corpus")
+    returned = {request: len(each.hits) for request, each in zip(due, prober.probe(list(due), {}), strict=True)}
+    short = [request for request in due if returned[request] < due[request]]
+    of_all = f"of {count(len(due), 'scoped search')}"
     # An approximate index may fall a little short now and then.
-    if len(shortfalls) < searches / 3 and len(severe) < 2:
-        return fine(f"{searches - len(shortfalls)} {of_all} came back full")
-
-    worst = max(shortfalls, key=lambda shortfall: shortfall.due - shortfall.returned)
-    scope = ", ".join(worst.request.scope or ())
-    remedy = "the filter is applied after the cut; filter first, or have an approximate index search on until k are met"
-    if on_lancedb:
-        remedy = "the filter is applied after the cut; filter first, with where(..., prefilter=True)"
-    return fault(
-        f"{len(shortfalls)} {of_all} returned fewer hits than the scope has",
-        f'e.g. "{excerpt(worst.request.query, 60)}" in {scope} returned {worst.returned}; '
-        f"a deep search finds {worst.due} or more there",
-        remedy,
-        causes=[Cause.LATE_FILTER],
-    )
+    if len(short) < len(due) / 3 and sum(returned[request] <= due[request] / 2 for request in short) < 2:
+        return [fine(f"{len(due) - len(short)} {of_all} came back full")]
+    worst = max(short, key=lambda request: due[request] - returned[request])
+    lines = [
+        f"{len(short)} {of_all} returned fewer hits than the scope has",
+        f'e.g. "{excerpt(worst.query, 60)}" in {", ".join(worst.scope or ())} returned {returned[worst]}; '
+        f"a deep search finds {due[worst]} or more there",
+    ]
+    remedy = "filter first, with where(..., prefilter=True)" if prober.databases() else None
+    return [proven(retriever, Cause.LATE_FILTER, *lines, remedy=remedy)]
 
 
-def _confined_requests(prober: Prober) -> list[_Bait]:
-    """One case's request for each set of passed fields that comes with a rule for every hit."""
-    confined: dict[object, _Bait] = {}
-    for case in prober.dataset.cases:
-        if case.every_hit and case.passed:
-            confined.setdefault((case.scope, case.passed), _Bait(case.request, case.every_hit))
-    return list(confined.values())
+@observation(2 * _BAITS)
+def _leaks(subject: Subject) -> tuple[list[tuple[_Bait, Hit]], int, int]:
+    """The hits that break their request's rule; the number of hits that could be checked; and of those that not."""
+    prober = subject.prober
+    baits = {bait.request: bait for bait in _baits(subject.whole)}
+    trials = subject.ask([(None, request) for request in baits])
+    if not trials:
+        raise NotChecked(NEEDS_ANSWERS if prober.log.room else TOO_FEW_CALLS)
+    leaks = []
+    unknown = 0
+    for trial in trials:
+        bait = baits[trial.request]
+        for hit in trial.hits:
+            passage = prober.passages.by_id.get(hit.id)
+            # Where both name a collection, the hit's counts.
+            items = [hit] if passage is None or bait.rule.keys() == {"collection"} else [hit, passage]
+            if all(value_of(item, key) is None for item in items for key in bait.rule):
+                unknown += 1
+            elif any(_breaks(item, bait.rule) for item in items):
+                leaks.append((bait, hit))
+    return leaks, sum(len(trial.hits) for trial in trials) - unknown, unknown
 
 
-def _baits_of_cases(prober: Prober, confined: Sequence[_Bait], passages: Sequence[Passage]) -> list[_Bait]:
+def _baits(retriever: Subject) -> list[_Bait]:
+    """A passage's opening draws it past a filter that only lowers scores. One rare word leaves a list to be padded."""
+    prober = retriever.prober
+    prober.require_search()
+    confined = {(case.scope, case.passed): case for case in prober.dataset.cases if case.every_hit and case.passed}
+    if not confined and not takes_scope(prober):
+        raise NotChecked("needs a retriever that takes scope, or cases with passed fields and every_hit")
+    # The survey asks the same queries where they belong, so a cache that ignores the scope has those answers.
+    any_openings(retriever)
+    passages = sample_passages(prober.passages, _BAITS, prober.seed)
     baits = []
-    for passage, (request, rule) in zip(passages, cycle(confined)):
-        if _breaks(passage, rule):
-            baits.append(_Bait(request._replace(query=opening_query(prober, passage)), rule))
-    return baits[:_MOST_BAITS]
-
-
-def _baits_of_scopes(prober: Prober, passages: Sequence[Passage]) -> list[_Bait]:
-    names = prober.passages.collections
-    if len(names) < 2:
-        return []
-    addressing = addressing_of(prober)
-    baits = []
+    for passage, case in zip(passages, cycle(confined.values())):
+        if _breaks(passage, case.every_hit):
+            baits.append((passage, case.request, case.every_hit))
+    names = prober.passages.collections if takes_scope(prober) else ()
+    address = addressing(retriever)
     for number, passage in enumerate(passages):
-        if passage.collection and (passage in addressing.fields or not addressing.fields):
-            others = [name for name in names if name != passage.collection]
+        others = [name for name in names if name != passage.collection]
+        if others and passage.collection and (passage in address.fields or not address.fields):
             scope = (others[number % len(others)],)
-            request = addressing.request(passage, opening_query(prober, passage)).scoped(scope)
-            baits.append(_Bait(request, {"collection": scope}))
-    return baits[:_MOST_BAITS]
-
-
-def _is_known(prober: Prober, hit: Hit, rule: _Rule) -> bool:
-    items = [hit, prober.passages.by_id.get(hit.id, hit)]
-    return any(value_of(item, key) is not None for item in items for key in rule)
-
-
-def _is_outside(prober: Prober, hit: Hit, rule: _Rule) -> bool:
-    """Whether the hit or its passage breaks the rule. Where both name a collection, the hit's counts."""
-    passage = prober.passages.by_id.get(hit.id)
-    if passage is None or (hit.collection and rule.keys() == {"collection"}):
-        return _breaks(hit, rule)
-    return _breaks(hit, rule) or _breaks(passage, rule)
+            baits.append((passage, address.request(passage, "").scoped(scope), {"collection": scope}))
+    if not baits:
+        raise NotChecked("needs passages of two collections or tenants; give them to --rag-corpus")
+    chosen = []
+    for passage, request, rule in prober.shuffled(baits, lambda bait: repr((bait[0].id, bait[1])))[:_BAITS]:
+        for query in (opening_query(prober, passage), min(words(passage.text), key=prober.bm25.passages_with)):
+            chosen.append(_Bait(request._replace(query=query), rule))
+    return chosen
 
 
 def _breaks(item: Hit | Passage, rule: _Rule) -> bool:
-    for key, allowed in rule.items():
-        value = value_of(item, key)
-        if value is not None and set(comparable_values(value)).isdisjoint(allowed):
-            return True
-    return False
+    values = {key: value_of(item, key) for key in rule}
+    return any(value is not None and set(comparable_values(value)).isdisjoint(rule[key]) for key, value in values.items())
+
+
+def _hits_due(retriever: Subject, most: int) -> dict[Request, int]:
+    """Some scoped requests, each with the fewest hits that it should return."""
+    prober = retriever.prober
+    k = prober.k
+    # Scoped cases that came back short are the likeliest to show it.
+    cut = [result for result in prober.any_results if result.case.scope and len(result.hits) < k]
+    short = [result.case.request for result in prober.shuffled(cut, lambda result: result.case.id)[: most // 2]]
+    requests = [*short, *(result.case.request for result in prober.sample)]
+    requests = list(dict.fromkeys(requests or [trial.request for trial in survey(retriever).openings]))[:most]
+    unscoped = [request.unscoped() for request in requests]
+
+    due = {}
+    if all(each.scope for each in requests) and not any(response.hits for response in prober.ask(unscoped, {})):
+        # It rightly answers nobody without a scope. So each request is due what a deep one finds in its own.
+        for request, deep in zip(requests, _deep_matches(prober, requests), strict=True):
+            due[request] = min(k, len({hit.doc or hit.id for hit in deep}))
+        return {request: number for request, number in due.items() if number}
+    for request, deep, plain in zip(requests, _deep_matches(prober, unscoped), prober.probe(unscoped, {}), strict=True):
+        matches = Counter(name for _, name in {(hit.id, hit.collection) for hit in deep} if name)
+        if not matches:
+            continue
+        near_top = Counter(hit.collection for hit in deep[: 5 * k])
+        hardest = min(matches, key=lambda name: (near_top[name] - min(matches[name], k), name))
+        scope = request.scope if request.scope and request in short else (hardest,)
+        # A retriever that drops near-duplicates returns fewer than k with no scope too, and by no fixed number.
+        full = k if len(plain.hits) >= min(k, len(deep)) else min(1, len(plain.hits))
+        due[request.scoped(scope)] = min(full, sum(matches[name] for name in scope))
+    return due
+
+
+def _deep_matches(prober: Prober, requests: Sequence[Request]) -> list[list[Hit]]:
+    """The hits of a very deep search for each request, less those that match nothing and only pad the list."""
+    depth = deep_k(prober.settings, prober.k, _VERY_DEEP)
+    # An error for every query is a limit on k, and one for only some of them is a fault.
+    if all(response.error for response in prober.ask(requests[:_TRIED_VERY_DEEP], {"k": depth})):
+        depth = prober.deep_k
+    if depth < _VERY_DEEP:
+        reason = "since the retriever allows no deeper request"
+        prober.log.missing.append(f"a filter that is applied after a cut at {depth} hits or more, {reason}")
+    matches = []
+    for request, response in zip(requests, prober.probe(requests, {"k": depth}, DEEP), strict=True):
+        hits = [hit for hit in prober.completed(response.hits) if hit.score != 0]
+        corpus = prober.dataset.corpus
+        if corpus is not None and all(hit.score is None for hit in hits):
+            scores = prober.bm25.scores(request.query)
+            hits = [hit for hit in hits if hit.id not in corpus.positions or scores[corpus.positions[hit.id]]]
+        matches.append(hits)
+    return matches

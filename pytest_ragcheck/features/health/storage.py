@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 from ...core.corpus import Passage
 from ...core.verdicts import NotChecked, Status, Verdict
 from ...core.wording import count, describe, excerpt
-from .comparisons import is_clearly_over
-from .findings import Cause, advice, fault, fine
-from .prober import Prober
+from .chance import is_clearly_over
+from .findings import Cause, Fault, Finding, advice, failure, fine, proven
 from .probes import CheckBroke
+from .subjects import Subject
 
 # These only make a filter faster. Rows that they leave out are filtered all the same.
 _SCALAR_INDEXES = ("btree", "bitmap", "labellist", "zonemap", "bloomfilter", "ngram")
@@ -31,8 +31,9 @@ _FEWEST_CHARACTERS = 40
 _START_OF_PAGE = 100
 
 _LATIN = "A-Za-zÀ-ÖØ-öø-ž"
-# The longest words in ordinary German or Finnish have about 25 letters, and are a small part of any text.
-_RUN_TOGETHER = re.compile(f"[{_LATIN}]{{24}}[{_LATIN}]*")
+# The longest words in ordinary German or Finnish have about 25 letters, and are a small part of any text. A name in
+# code may be longer, but a capital starts each of its words.
+_RUN_TOGETHER = re.compile(r"[a-zà-öø-ž]{24,}")
 _VOWELS = re.compile("[eiou]")
 _SPACED_OUT = re.compile(f"(?<![^ ])(?:[{_LATIN}] ){{8,}}")
 _MISREAD_UTF_8 = re.compile("[ÃÂÐÑ][\u0080-\u00bf]|â[€\u0080]|\ufffd")
@@ -54,7 +55,7 @@ class _Damage(NamedTuple):
 
 
 def _run_together(text: str) -> list[str]:
-    """The text's runs of words with no spaces. Hashes, encoded data and names in code have few small vowels."""
+    """The text's runs of words with no spaces. Hashes and encoded data have few vowels."""
     return [run for run in _RUN_TOGETHER.findall(text) if len(_VOWELS.findall(run)) >= len(run) / 6]
 
 
@@ -66,9 +67,9 @@ _DAMAGES = (
 )
 
 
-def check_index_coverage(prober: Prober) -> Iterator[Verdict]:
+def check_index_coverage(retriever: Subject) -> Iterator[Finding]:
     """Report each index that leaves rows out, and count those that do not."""
-    databases = prober.databases()
+    databases = retriever.prober.databases()
     if not databases:
         raise NotChecked("needs a LanceDB database; give --rag-lancedb DIR")
     if find_spec("lancedb") is None:
@@ -76,11 +77,11 @@ def check_index_coverage(prober: Prober) -> Iterator[Verdict]:
     complete_indexes = 0
     for name, database in databases.items():
         try:
-            findings = _assess_database(name, database)
+            findings = _assess_database(retriever, name, database)
         except (OSError, ValueError, RuntimeError) as error:
-            findings = [fault(f"{name} cannot be read as a LanceDB database: {describe(error)}")]
+            findings = [failure(f"{name} cannot be read as a LanceDB database: {describe(error)}")]
         for finding in findings:
-            if finding.status is Status.PASSED:
+            if not isinstance(finding, Fault) and finding.status is Status.PASSED:
                 complete_indexes += 1
             else:
                 yield finding
@@ -88,9 +89,9 @@ def check_index_coverage(prober: Prober) -> Iterator[Verdict]:
         yield fine(f"every row is covered by {count(complete_indexes, 'index')}")
 
 
-def check_corpus_text(prober: Prober) -> Iterator[Verdict]:
+def check_corpus_text(retriever: Subject) -> Iterator[Finding]:
     """Read passages from all through the corpus."""
-    passages = prober.passages.passages
+    passages = retriever.prober.passages.passages
     sample = passages[:: len(passages) // _MOST_PASSAGES + 1]
     for damage in _DAMAGES:
         damaged = []
@@ -104,20 +105,20 @@ def check_corpus_text(prober: Prober) -> Iterator[Verdict]:
         lines = [
             f"{len(damaged):,} of {count(len(sample), 'passage')} have {damage.what}",
             f'e.g. {passage.id}: "{excerpt(passage.text[passage.text.index(first) :], 60)}"',
-            f"{damage.remedy}, and ingest them again",
         ]
+        remedy = f"{damage.remedy}, and ingest them again"
         if is_clearly_over(len(damaged), len(sample), _ORDINARY_DAMAGE):
-            yield fault(*lines, causes=[Cause.DAMAGED_TEXT])
+            yield proven(retriever, Cause.DAMAGED_TEXT, *lines, remedy=remedy)
         else:
-            yield advice(*lines)
-    yield from _check_error_pages(sample)
+            yield advice(*lines, remedy)
+    yield from _check_error_pages(retriever, sample)
     yield fine(f"the text of {count(len(sample), 'passage')} is readable")
 
 
-def _assess_database(name: str, database: Any) -> list[Verdict]:
+def _assess_database(retriever: Subject, name: str, database: Any) -> list[Finding]:
     tables = _tables(database)
     if not tables:
-        return [fault(f"{name} holds no LanceDB table; name the folder that holds the .lance folders")]
+        return [failure(f"{name} holds no LanceDB table; name the folder that holds the .lance folders")]
     indexes = []
     for table in tables:
         for index in table.list_indices():
@@ -126,10 +127,7 @@ def _assess_database(name: str, database: Any) -> list[Verdict]:
     if not indexes:
         return [Verdict(Status.NOT_CHECKED, f"{name} declares no full-text or vector index, so there is none to check")]
     has_rows = any(table.count_rows() for table, _ in indexes)
-    findings = []
-    for table, index in indexes:
-        findings.append(_assess_index(name, table, index, has_rows))
-    return findings
+    return [_assess_index(retriever, name, table, index, has_rows) for table, index in indexes]
 
 
 def _tables(database: Any) -> list[Any]:
@@ -144,7 +142,7 @@ def _tables(database: Any) -> list[Any]:
     return tables
 
 
-def _assess_index(database_name: str, table: Any, index: Any, some_table_has_rows: bool) -> Verdict:
+def _assess_index(retriever: Subject, database_name: str, table: Any, index: Any, some_table_has_rows: bool) -> Finding:
     rows = table.count_rows()
     stats = table.index_stats(index.name)
     if stats is None:
@@ -155,25 +153,27 @@ def _assess_index(database_name: str, table: Any, index: Any, some_table_has_row
     subject = f'{database_name}: the {index.index_type} index {index.name} of table "{table.name}"'
     remedy = f'table "{table.name}" has {unindexed:,} unindexed rows: run table.optimize()'
     if not rows:
-        message = f"{subject} covers no rows, since the table is empty; add the rows, then run table.optimize()"
+        seen = f"{subject} covers no rows, since the table is empty"
+        remedy = "add the rows, then run table.optimize()"
         if some_table_has_rows:
-            return advice(message)
-        return fault(message, causes=[Cause.MISSING_ROWS])
+            return advice(seen, remedy)
+        return proven(retriever, Cause.MISSING_ROWS, seen, remedy=remedy)
     if unindexed == rows:
-        lines = [f"{subject} covers 0 of {rows:,} rows", remedy, "and create indexes after their rows are in"]
-        return fault(*lines, causes=[Cause.DEAD_INDEX])
+        remedy += ", and create indexes after their rows are in"
+        return proven(retriever, Cause.DEAD_INDEX, f"{subject} covers 0 of {rows:,} rows", remedy=remedy)
     if unindexed:
         return advice(f"{subject} covers {rows - unindexed:,} of {rows:,} rows", remedy)
     return fine(subject)
 
 
-def _check_error_pages(sample: Sequence[Passage]) -> Iterator[Verdict]:
+def _check_error_pages(retriever: Subject, sample: Sequence[Passage]) -> Iterator[Finding]:
     """A crawler that ignores the status keeps one and the same page in place of many."""
     ((text, copies),) = Counter(passage.text[:_START_OF_PAGE] for passage in sample).most_common(1)
     if _ERROR_PAGE.search(text) and is_clearly_over(copies, len(sample), _ORDINARY_DAMAGE):
-        yield fault(
+        yield proven(
+            retriever,
+            Cause.DAMAGED_TEXT,
             f"{copies:,} of {count(len(sample), 'passage')} are one and the same error page",
             f'e.g. "{excerpt(text, 60)}"',
-            "fetch those documents again, and leave out any that cannot be had",
-            causes=[Cause.DAMAGED_TEXT],
+            remedy="fetch those documents again, and leave out any that cannot be had",
         )

@@ -20,7 +20,7 @@ from ...settings.values import Placed, Settings
 from ..baseline import UPDATE_BASELINE
 from ..gates.bounds import Cohort, Means, bound_that_catches, gated_measures
 from ..health import OFF
-from ..health.probes import DEEP
+from ..health.probes import DEEP, deep_k
 from . import MUST_NOTICE, MUTANTS, TRIAL
 from .damage import CaseRanking, Mutant, collections_of, collections_to_lose, mutants_of
 from .rankings import mutant_inputs
@@ -45,7 +45,8 @@ class Mutants(Feature):
         errors = errors_in(results)
         if errors:
             return Verdict(Status.FAILED, f"no mutant was tried, as {errors}")
-        inputs = mutant_inputs(run, results, may_go_deeper=all(name.text != DEEP.switch for name in settings[OFF]))
+        may_go_deeper = all(name.text != DEEP.switch for name in settings[OFF])
+        inputs = mutant_inputs(run, results, may_go_deeper, deep_k(settings, run.k))
         if inputs.error:
             return Verdict(Status.FAILED, f"no mutant was tried, as {inputs.error}")
 

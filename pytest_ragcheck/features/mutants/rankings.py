@@ -7,7 +7,7 @@ from ...core.hits import Hit, Response
 from ...core.wording import count
 from ...evaluation.results import Result, completed
 from ...evaluation.runs import Run
-from ..health.probes import DEEP, deep_k_for
+from ..health.probes import DEEP
 from .damage import CaseRanking
 
 
@@ -20,10 +20,10 @@ class MutantInputs:
     error: str | None = None
 
 
-def mutant_inputs(run: Run, results: Sequence[Result], may_go_deeper: bool) -> MutantInputs:
+def mutant_inputs(run: Run, results: Sequence[Result], may_go_deeper: bool, deep_k: int) -> MutantInputs:
     """Each case's ranking. The one further call for a case leaves out its scope, and so also serves ignore_scope."""
     inputs = MutantInputs()
-    deeper = _deeper_responses(run, results, may_go_deeper)
+    deeper = _deeper_responses(run, results, may_go_deeper, deep_k)
     refused = 0
     for result in results:
         response = deeper.get(result.case.id)
@@ -33,8 +33,7 @@ def mutant_inputs(run: Run, results: Sequence[Result], may_go_deeper: bool) -> M
                 refused += 1
             elif inputs.error is None:
                 first_line = response.error.partition("\n")[0]
-                remedy = f'if it refuses {DEEP.what} on purpose, add "{DEEP.switch}" to [health] off'
-                inputs.error = f"a deeper request for case {result.case.id} met an error: {first_line}; {remedy}"
+                inputs.error = f"a deeper request for case {result.case.id} met an error: {first_line}; {DEEP.remedy}"
             response = None
         inputs.rankings.append(_ranking(result, response, run.variant.system.can_search))
     if refused:
@@ -53,10 +52,10 @@ def _has_no_depth(rankings: Sequence[CaseRanking], k: int) -> bool:
     return is_full and not any(each.next_hits for each in rankings)
 
 
-def _deeper_responses(run: Run, results: Sequence[Result], may_go_deeper: bool) -> dict[str, Response]:
+def _deeper_responses(run: Run, results: Sequence[Result], may_go_deeper: bool, deep_k: int) -> dict[str, Response]:
     system = run.variant.system
     cases = [result.case for result in results if result.hits or result.case.scope]
-    deep = run.variant.changed("the mutants", {"k": deep_k_for(run.k)})
+    deep = run.variant.changed("the mutants", {"k": deep_k})
     if not system.can_search:
         responses = system.respond(cases, deep)
     elif may_go_deeper:

@@ -13,7 +13,7 @@ from ...gold.matching import find
 from ...gold.mismatches import lacking_field
 from ...measures.measures import Measure, headline
 from ..health import CALLS, OFF
-from ..health.probes import DEEP, deep_k_for
+from ..health.probes import DEEP, deep_k
 from . import WHY
 from .inquiry import CachedSearch, Inquiry
 from .report import CauseCount, MissesReport, PerfectOrder
@@ -30,8 +30,8 @@ class Explainer:
         self._branches = evaluation.branches
         self._spends_calls = settings[WHY]
         self._off = {name.text for name in settings[OFF]}
-        self._may_look_for_ties = settings[CALLS] > 0 and self._off.isdisjoint(("ties", DEEP.switch))
-        self._deep_k = deep_k_for(self._run.k)
+        self._may_look_for_ties = settings[CALLS] != 0 and self._off.isdisjoint(("ties", DEEP.switch))
+        self._deep_k = deep_k(settings, self._run.k)
         # The further searches that --rag-why has drawn on.
         self.searches: set[tuple[Request, str]] = set()
 

@@ -1,0 +1,111 @@
+"""From symptoms to a diagnosis.
+
+A check that sees a symptom has it explained at once, while the retriever is there: `explain` goes through the table of
+causes. At the end, `diagnose` gathers the explanations of all checks into one entry for each distinct fault.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from ...core.verdicts import NotChecked
+from .causes import CAUSES, UNCONFIRMED
+from .experiments import Experiment, come_back_deeper
+from .findings import Cause, Fault, Symptom
+from .probes import CheckBroke
+from .report import Diagnosis
+from .subjects import Subject
+from .survey import branches
+from .symptoms import shown
+
+
+class Explanation(NamedTuple):
+    """One check's fault, and what experiments made of it. It is plain data, to cross from any process."""
+
+    symptom: str
+    area: str | None
+    cause: str | None
+    branch: str | None
+    seen: str
+    # What confirmed the cause and what to do; or what was ruled out and what would tell.
+    lines: Sequence[str]
+
+
+def explain(fault: Fault) -> Explanation:
+    """The first cause that explains the symptom and is confirmed. A broken branch answers for its hybrid."""
+    subject = fault.subject
+    if fault.cause is not None:
+        return _confirmed(fault, fault.cause, subject, [fault.remedy or CAUSES[fault.cause].remedy])
+    broken = [] if subject.name else [branch for branch in branches(subject) if _fails_a_probe(branch)]
+    ruled_out = {}
+    for suspect in broken or [subject]:
+        for cause, row in CAUSES.items():
+            if fault.symptom not in row.explains:
+                continue
+            refutation = _first_result(row.refuted_by, suspect)
+            if refutation:
+                ruled_out[cause] = refutation
+                continue
+            confirmation = _first_result(row.confirmed_by, suspect)
+            if confirmation:
+                return _confirmed(fault, cause, suspect, [f"confirmed: {confirmation}", row.remedy])
+
+    area, would_tell = UNCONFIRMED[fault.symptom]
+    lines = ["no cause is confirmed"]
+    if fault.symptom is Symptom.LOST and (deeper := _first_result([come_back_deeper], subject)):
+        area, would_tell = UNCONFIRMED[Symptom.OUTRANKED]
+        lines[0] += f"; {deeper}"
+    if area:
+        lines[0] += f"; the fault is in {area}"
+    by_reason: dict[str, list[str]] = {}
+    for cause, reason in ruled_out.items():
+        by_reason.setdefault(reason, []).append(cause)
+    if by_reason:
+        lines.append("ruled out: " + "; ".join(f"{', '.join(causes)} ({why})" for why, causes in by_reason.items()))
+    branch = (broken or [subject])[0].name
+    return Explanation(fault.symptom, area, None, branch or None, fault.lines[0], [*lines, f"to tell: {would_tell}"])
+
+
+def diagnose(explanations: Mapping[str, Iterable[Explanation]]) -> list[Diagnosis]:
+    """An entry for each confirmed cause, and then one for what is left in each subject. The keys are checks' names."""
+    faults: dict[tuple[str | None, str | None], list[tuple[str, Explanation]]] = {}
+    for check, some in explanations.items():
+        for each in some:
+            faults.setdefault((each.cause, None if each.cause else each.branch), []).append((check, each))
+    entries = []
+    for cause, branch in sorted(faults, key=lambda fault: [*CAUSES, None].index(fault[0])):  # type: ignore[arg-type]
+        found = sorted(faults[cause, branch], key=lambda pair: list(Symptom).index(Symptom(pair[1].symptom)))
+        lead = found[0][1]
+        named = {each.branch for _, each in found} - {None}
+        entries.append(
+            Diagnosis(
+                area=next((each.area for _, each in found if each.area), None),
+                cause=cause,
+                branch=named.pop() if len(named) == 1 else None,
+                checks=tuple(dict.fromkeys(check for check, _ in found)),
+                evidence="\n".join([lead.seen, *lead.lines]),
+            )
+        )
+    return entries
+
+
+def _confirmed(fault: Fault, cause: Cause, subject: Subject, lines: Sequence[str]) -> Explanation:
+    row = CAUSES[cause]
+    where = f" in {subject}" if subject.name else ""
+    named = f"cause: {cause}{where}; {row.meaning}"
+    return Explanation(fault.symptom, row.area, cause, subject.name or None, fault.lines[0], [named, *lines])
+
+
+def _fails_a_probe(branch: Subject) -> bool:
+    return any(reading.probe.matters(branch) for reading in shown(branch))
+
+
+def _first_result(experiments: Iterable[Experiment], subject: Subject) -> str | None:
+    """What the first experiment to succeed saw. One that cannot be made shows nothing."""
+    for experiment in experiments:
+        try:
+            seen = experiment(subject)
+        except (NotChecked, CheckBroke):
+            continue
+        if seen:
+            return seen
+    return None

@@ -1,0 +1,528 @@
+"""Experiments on what a subject lost. Each could come out either way.
+
+An experiment returns what it saw if that bears its name out, and None if not. `causes.py` says which cause each one
+confirms or refutes.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+from statistics import fmean, median
+
+from ...core.corpus import Passage
+from ...core.hits import Hit
+from ...core.words import closing, opening, words
+from . import patterns, trials
+from .comparisons import deeper_questions
+from .findings import Symptom
+from .passages import OPENING_WORDS, few_words, is_usable, whole_text
+from .probes import WHOLE_TEXT
+from .recognition import rank_of, stored_passage
+from .scores import rises, scored_rankings
+from .subjects import Subject, Trial, observation
+from .survey import NEAR_TOP, any_openings, branches, easily_found, opening_query, survey, try_passages
+from .symptoms import shown
+
+Experiment = Callable[[Subject], str | None]
+
+# How many of the bad trials an experiment follows up.
+_TRIED = 12
+_MOST = 0.75
+_PUNCTUATION = re.compile(r"[^\w\s]")
+
+
+def _most(outcomes: Iterable[object], text: str, share: float = _MOST) -> str | None:
+    """The text, with {} as "9 of 12", if at least this share of three outcomes or more are true."""
+    seen = [bool(outcome) for outcome in outcomes]
+    if len(seen) < 3 or sum(seen) < share * len(seen):
+        return None
+    return text.format(f"{sum(seen)} of {len(seen)}")
+
+
+def _bad(subject: Subject, *symptoms: Symptom) -> Sequence[Trial]:
+    """Some bad trials of the first of these symptoms that the subject shows."""
+    return next((reading.bad[:_TRIED] for reading in shown(subject, *symptoms)), ())
+
+
+def _troubled(subject: Subject) -> Sequence[Trial]:
+    return _bad(subject, Symptom.LOST, Symptom.OUTRANKED)
+
+
+@observation(_TRIED)
+def _deeper(subject: Subject) -> list[Trial]:
+    return subject.ask_deeper(_troubled(subject))
+
+
+@observation(_TRIED)
+def _by_few_words(subject: Subject) -> list[Trial]:
+    return subject.ask_for((trial.source, few_words(trial.source.content)) for trial in _troubled(subject))
+
+
+@observation(2 * _TRIED)
+def _in_their_place(subject: Subject) -> list[Trial]:
+    """The passages that came first in place of the lost ones, each asked for by its own words."""
+    firsts = [stored_passage(subject.prober, trial.hits[0]) for trial in _bad(subject, Symptom.LOST) if trial.hits]
+    return try_passages(subject, [each for each in dict.fromkeys(firsts) if each and is_usable(each.text)]).best
+
+
+@observation(_TRIED)
+def _a_little_deeper(subject: Subject) -> list[int]:
+    """How far each hit moves down when two more are asked for."""
+    before = {trial.request: trial for trial in _troubled(subject) if trial.hits}
+    k = min(max((len(trial.hits) for trial in before.values()), default=0) + 2, subject.prober.deep_k)
+    moves = []
+    for trial in subject.ask_again(before.values(), k):
+        old = before[trial.request].ids
+        moves.append(round(median([trial.ids.index(id) - old.index(id) for id in old if id in trial.ids] or [0])))
+    return moves
+
+
+def _likeness(subject: Subject, query: str, hits: Sequence[Hit]) -> float:
+    """The mean score that plain BM25 gives the hits."""
+    positions = subject.prober.passages.positions
+    scores = subject.prober.bm25.scores(query)
+    return fmean([scores[positions[hit.id]] for hit in hits if hit.id in positions] or [0])
+
+
+def _relatedness(subject: Subject) -> list[float]:
+    """For each lost passage, how much better its hits match it than they match the other lost passages."""
+    lost = [trial for trial in _bad(subject, Symptom.LOST) if trial.hits]
+    ratios = []
+    for trial, other in pairwise(lost):
+        own = _likeness(subject, trial.request.query, trial.hits) + _likeness(subject, other.request.query, other.hits)
+        crossed = _likeness(subject, other.request.query, trial.hits) + _likeness(subject, trial.request.query, other.hits)
+        if crossed:
+            ratios.append(own / crossed)
+    return ratios
+
+
+# Is the passage there?
+
+
+def own_words_find(subject: Subject) -> str | None:
+    """The survey lost no more than a sound retriever does."""
+    if shown(subject, Symptom.LOST):
+        return None
+    return _most((trial.found for trial in survey(subject).best), "their own words find {} passages")
+
+
+def lost_come_back(subject: Subject) -> str | None:
+    """A deeper request, fewer words, or any other query returns the lost passages."""
+    returned = {id for trial in [*trials.cases(subject), *survey(subject).openings] for id in trial.ids}
+    returned.update(trial.source.id for trial in [*_deeper(subject), *_by_few_words(subject)] if _has_itself(trial))
+    lost = _bad(subject, Symptom.LOST)
+    return _most((trial.source.id in returned for trial in lost), "other requests return {} lost passages", 0.25)
+
+
+def come_back_deeper(subject: Subject) -> str | None:
+    """The lost or outranked passages are candidates, further down."""
+    return _most((trial.rank for trial in _deeper(subject)), "a deeper request returns {} of them", 0.5)
+
+
+def returned_are_found(subject: Subject) -> str | None:
+    """The passages that it does return are found by their own words, so the fault is in the lost ones alone."""
+    seen = "nothing brings the lost ones back, while their own words put {} passages first that it has returned"
+    if not _in_their_place(subject):
+        seen = "nothing brings the lost ones back, while their own words put {} others first"
+        return _most((trial.rank == 1 for trial in survey(subject).best if trial.found), seen, 0.9)
+    return _most((trial.rank == 1 for trial in _in_their_place(subject)), seen)
+
+
+def another_id_answers(subject: Subject) -> str | None:
+    """A lost passage's texts all point at one other row, whose own words in turn do not find it."""
+    openings = {trial.passage: trial for trial in survey(subject).openings}
+    pairs = [(openings[each.passage], each) for each in _troubled(subject) if each.hits and openings[each.passage].hits]
+    if len({whole.ids[0] for _, whole in pairs}) < _MOST * len(pairs):
+        return None
+    positions = subject.prober.passages.positions
+    offsets = Counter(positions[each.ids[0]] - positions[each.source.id] for _, each in pairs if each.ids[0] in positions)
+    for offset, times in offsets.most_common(1):
+        if times >= max(5, _MOST * len(pairs)):
+            return f"for {times} of {len(pairs)} passages, the first hit is the row {offset:+d} from the right one"
+    if _most((trial.found for trial in _in_their_place(subject)), "", 0.5):
+        return None
+    same = []
+    for first, whole in pairs:
+        is_exact = whole.scores and patterns.EXACT_COSINE <= patterns.as_cosine(whole.scores[0]) <= 1.001
+        agree = first.ids[0] == whole.ids[0] and trials.is_long(whole.source)
+        unrelated = _likeness(subject, whole.request.query, whole.hits[:1]) < _likeness(subject, whole.request.query, whole.hits[1:]) * 1.5
+        same.append(agree or (is_exact and unrelated and first.scores[:1] != whole.scores[:1]))
+    return _most(same, "the first words and the whole text of {} lost passages point at one other id")
+
+
+# Does the index answer?
+
+
+def hits_follow_query(subject: Subject) -> str | None:
+    """Different queries get different hits."""
+    if shown(subject, Symptom.SAME_HITS, Symptom.RECURRING_HITS, Symptom.ONE_LIST_FUSED):
+        return None
+    return own_words_find(subject)
+
+
+@observation(_TRIED)
+def answers_nothing_asked(subject: Subject) -> str | None:
+    """Even a few rare words get the answer that all other queries get, be it empty or not."""
+    same = _bad(subject, Symptom.SAME_HITS)
+    short = subject.ask_for((trial.source, few_words(trial.source.content)) for trial in survey(subject).openings[:_TRIED])
+    k = subject.prober.k
+    return _most((same and each.ids[:k] == same[0].ids[:k] for each in short), "so do {} queries of four rare words", 0.9)
+
+
+def recurring_are_first_rows(subject: Subject) -> str | None:
+    """The passages that come for every query are just the rows that stand first, or last, in the corpus."""
+    if not shown(subject, Symptom.RECURRING_HITS):
+        return None
+    corpus = subject.prober.corpus
+    edge = min(subject.prober.deep_k, len(corpus) // 8)
+    by_id = sorted(corpus.by_id)
+    at_edges = {each.id for each in corpus.passages[:edge] + corpus.passages[-edge:]} | {*by_id[:edge], *by_id[-edge:]}
+    recurring = patterns.recurring_ids(subject, survey(subject).openings)
+    return _most((id in at_edges for id in recurring), "{} recurring passages are the first or last rows of the corpus")
+
+
+def one_list_for_own_words(subject: Subject) -> str | None:
+    """The silent branch does not answer a passage's own words either."""
+    if not shown(subject, Symptom.ONE_LIST_FUSED):
+        return None
+    return _most(map(patterns.one_list_test(subject), survey(subject).openings), "so has the opening of {} passages", 0.9)
+
+
+def in_storage_order(subject: Subject) -> str | None:
+    """The hits stand in the order of the corpus, or of their ids."""
+    positions = subject.prober.passages.positions
+    ordered = []
+    for trial in _troubled(subject):
+        rows = [positions[id] for id in trial.ids if id in positions]
+        ordered.append(len(rows) > NEAR_TOP and (rows == sorted(rows) or trial.ids == sorted(trial.ids)))
+    return _most(ordered, "the hits for {} passages are in storage order")
+
+
+# Was it indexed as queries are read?
+
+
+def only_deeper_is_exact(subject: Subject) -> str | None:
+    """A request for more hits has better ones at its top."""
+    for reading in shown(subject, Symptom.BETTER_DEEPER):
+        return f"for {len(reading.bad)} of {len(reading.tried)} questions, the top k is complete only if more is asked"
+    return _most((trial.rank == 1 for trial in _deeper(subject) if _bad(subject, Symptom.LOST)), "a deeper request puts {} lost passages first", 0.4)
+
+
+@observation(2 * _TRIED)
+def overlooked_at_any_depth(subject: Subject) -> str | None:
+    """Passages that one query puts first are nowhere for another. An exact search would have them further down."""
+    missed = _bad(subject, Symptom.OPENING_MISSED)
+    if not missed or trials.is_lexical(subject) or _ends_find(subject):
+        return None
+    absent = (trial.rank is None or trial.rank <= NEAR_TOP for trial in subject.ask_deeper(missed))
+    return _most(absent, "{} that their whole text finds are not further down for their first words, but left out")
+
+
+@observation(_TRIED)
+def _ends_find(subject: Subject) -> str | None:
+    missed = [trial.source for trial in _bad(subject, Symptom.OPENING_MISSED)]
+    ends = subject.ask_for((passage, closing(passage.text, OPENING_WORDS)) for passage in missed)
+    return _most((trial.rank == 1 for trial in ends), "their last words put {} of those passages first", 0.9)
+
+
+@observation(_TRIED)
+def one_part_is_found(subject: Subject) -> str | None:
+    """One part of a passage finds it, and another part does not, however many hits are asked for."""
+    if shown(subject, Symptom.OPENING_MISSED):
+        return _ends_find(subject)
+    missed = _bad(subject, Symptom.END_MISSED)
+    if not missed:
+        return None
+    if trials.is_lexical(subject):
+        absent = (not _has_itself(trial) or len(trial.request.query.split()) > 1 for trial in subject.ask_deeper(missed))
+        return _most(absent, "their first words find them all, and a deeper request brings none of {} back")
+    if patterns.opening_outscores(subject, trials.whole_texts(subject)):
+        return "these passages score higher against their first words than against their whole text"
+    share = trials.missed_share(trials.last_words(subject))
+    return f"their first words find them all, and their last words miss {share:.0%}" if share > 0.5 else None
+
+
+def every_part_is_found(subject: Subject) -> str | None:
+    """The end of a passage finds it as its start does."""
+    if shown(subject, Symptom.END_MISSED, Symptom.OPENING_MISSED):
+        return None
+    return _most((trial.found for trial in trials.last_words(subject)), "their last words find {} passages")
+
+
+def own_text_is_no_match(subject: Subject) -> str | None:
+    """A passage's whole text is far from its own vector, and is no farther than its first words are."""
+    low = _bad(subject, Symptom.LOW_OWN_SCORE)
+    if not low or patterns.opening_outscores(subject, low):
+        return None
+    cosine = median(patterns.as_cosine(trial.own_score) for trial in low)
+    return f"such a passage has a cosine of about {cosine:.2f} with its own text, where one model gives 1"
+
+
+def hits_are_unrelated(subject: Subject) -> str | None:
+    """The vectors of queries and of passages have nothing to do with each other."""
+    ratios = _relatedness(subject)
+    if not ratios or not 0.95 < median(ratios) < 1.15 or trials.is_lexical(subject) or shown(subject, Symptom.SAME_HITS):
+        return None
+    scores = (trial.scores and 0 < patterns.as_cosine(max(trial.scores)) < 0.65 for trial in _troubled(subject))
+    return _most(scores, "the hits have nothing to do with the query, and for {} whole texts no vector is near")
+
+
+def searches_words(subject: Subject) -> str | None:
+    """It is full-text search."""
+    return "it matches words, and no vectors" if trials.is_lexical(subject) else None
+
+
+def other_spelling_finds(subject: Subject) -> str | None:
+    """Whether a word is found depends on how it is written, and not on where it stands or how rare it is."""
+    for reading in shown(subject, Symptom.SPELLING_MATTERS):
+        if reading.probe.matters(subject):
+            return f"plain words of those passages find them, while it {reading}"
+    worst = trials.words_of_worst_form(subject)
+    if not any(reading.tried == worst for reading in shown(subject, Symptom.WORDS_MISSED)):
+        return None
+    others = (trial.found for trial in trials.rare_words(subject) if trial not in worst)
+    return _most(others, f"it misses words with {trials.form_of(worst[0].request.query)}, and finds {{}} others")
+
+
+def rare_words_find(subject: Subject) -> str | None:
+    """Single words find their passages."""
+    return _most((trial.found for trial in trials.rare_words(subject)), "{} rare words find their passage", 0.9)
+
+
+# How is the query read?
+
+
+@observation(_TRIED)
+def one_more_word_empties(subject: Subject) -> str | None:
+    """A query that is answered gets nothing, or nothing from one branch, once it has a word of another passage."""
+    is_silent = patterns.one_list_test(subject) if shown(subject, Symptom.ONE_LIST_FUSED) else lambda each: not each.hits
+    answered = [trial.source for trial in survey(subject).openings if trial.rank and not is_silent(trial)]
+    queries = []
+    for passage, other in pairwise(answered[: _TRIED + 1]):
+        foreign = sorted(set(words(other.text)).difference(words(passage.content)))
+        if foreign:
+            queries.append((passage, f"{max(foreign, key=len)} {opening_query(subject.prober, passage)}"))
+    return _most(map(is_silent, subject.ask_for(queries)), "one word that the passage lacks empties {} answers", 0.9)
+
+
+@observation(_TRIED)
+def punctuation_empties(subject: Subject) -> str | None:
+    """The queries that got nothing are answered without their punctuation."""
+    asked = []
+    for trial in _bad(subject, Symptom.EMPTY_ANSWERS):
+        asked.append((trial.passage, trial.request._replace(query=_PUNCTUATION.sub(" ", trial.request.query))))
+    return _most((trial.hits for trial in subject.ask(asked)), "without their punctuation, {} of them are answered")
+
+
+def answers_are_full(subject: Subject) -> str | None:
+    """Queries get their k hits."""
+    return _most((len(each.hits) >= subject.prober.k for each in trials.questions(subject)), "{} questions get k hits", 0.95)
+
+
+def order_of_words_matters(subject: Subject) -> str | None:
+    """The probe has already turned its queries round."""
+    if not any(reading.probe.matters(subject) for reading in shown(subject, Symptom.QUERY_END_IGNORED)):
+        return None
+    return "with the same words at their start, those queries get different hits"
+
+
+@observation(_TRIED)
+def repeated_word_is_heard(subject: Subject) -> str | None:
+    """A word that something else outweighs gets its own hits once it is said twenty times."""
+    once = _bad(subject, Symptom.SHORT_QUERIES_ALIKE)
+    often = subject.ask_for((trial.source, " ".join([trial.request.query] * 20)) for trial in once)
+    alike = patterns.alike(subject, often)
+    return _most((trial not in alike for trial in often), "said twenty times, {} of those words get hits of their own")
+
+
+@observation(_TRIED)
+def word_is_replaced(subject: Subject) -> str | None:
+    """Full-text search answers a rare word with passages that do not have it, at any depth."""
+    missed = _bad(subject, Symptom.WORDS_MISSED)
+    if not missed or not trials.is_lexical(subject):
+        return None
+    others = (any(hit.score != 0 for hit in trial.hits) and not trial.rank for trial in subject.ask_deeper(missed))
+    return _most(others, "{} of those words return only passages that lack them, so other words are searched for")
+
+
+# How are hits ranked and cut?
+
+
+def best_comes_last(subject: Subject) -> str | None:
+    """The passage is the last of its hits, or at the same low rank for every query."""
+    for tried in (_troubled(subject), _deeper(subject)):
+        ranks = Counter(trial.rank for trial in tried if trial.rank and trial.rank > NEAR_TOP)
+        usual = [rank for rank, _ in ranks.most_common(1)]
+        last = (trial.rank in usual or NEAR_TOP < len(trial.hits) == trial.rank for trial in tried)
+        seen = _most(last, "{} passages are the last of the candidates for their own words")
+        if seen:
+            return seen
+    return None
+
+
+def later_hits_are_better(subject: Subject) -> str | None:
+    """More hits push the old ones down, or the later half of a deep answer matches the query better."""
+    better = []
+    for trial in _deeper(subject):
+        half = len(trial.hits) // 2
+        better.append(_likeness(subject, trial.request.query, trial.hits[half:]) > _likeness(subject, trial.request.query, trial.hits[:half]))
+    ratios = _relatedness(subject)
+    return (
+        _most((move >= 2 for move in _a_little_deeper(subject)), "for {} queries, further candidates go before the old ones")
+        or _most(better, "for {} queries, the later half of a deep answer matches better than the first", 0.9)
+        or _most((ratio < 0.95 for ratio in ratios), "the hits of {} queries match them less than they match others")
+    )
+
+
+def weaker_query_finds(subject: Subject) -> str | None:
+    """Four words of a passage find what its whole text misses, though that got a full answer."""
+    lost = _bad(subject, Symptom.LOST)
+    if not lost or not all(trial.hits for trial in lost) or trials.is_lexical(subject):
+        return None
+    seen = "four of their words find {} passages that their whole text misses, so a closer match counts as worse"
+    return _most((trial.found for trial in _by_few_words(subject)), seen, 0.5)
+
+
+def own_words_put_first(subject: Subject) -> str | None:
+    """The order of the hits is right."""
+    return _most((each.rank == 1 for each in survey(subject).best), "their own words put {} passages first", 0.95)
+
+
+def sorting_restores(subject: Subject) -> str | None:
+    """The scores are right: sorted by them, the passage is first."""
+    restored = []
+    for trial in _deeper(subject):
+        by_score = sorted(trial.hits, key=lambda hit: -(hit.score or 0))
+        restored.append(rises(trial.scores) and rank_of(subject.prober, trial.source, trial.request.query, by_score) == 1)
+    return _most(restored, "sorted by their scores, the hits have {} of those passages first")
+
+
+@observation(_TRIED)
+def one_hit_is_right(subject: Subject) -> str | None:
+    """The right hits are fetched, and their order is lost afterwards."""
+    alone = subject.ask_again(_troubled(subject), 1)
+    return _most((trial.rank for trial in alone), "asked for one hit, it returns {} of those passages")
+
+
+def candidates_in_storage_order(subject: Subject) -> str | None:
+    """More candidates join the hits in storage order. Had nothing been ranked, they would follow the old ones."""
+    shallow = {trial.request: trial.ids for trial in _troubled(subject)}
+    changed = (trial.ids[: len(shallow[trial.request])] != shallow[trial.request] for trial in _deeper(subject))
+    return _most(changed, "more candidates change {} answers") and in_storage_order(subject)
+
+
+def order_beats_scores(subject: Subject) -> str | None:
+    """Passages come first for their own words, though other hits have higher scores."""
+    first = [trial for trial in survey(subject).openings if trial.rank == 1 and len(trial.scores) > 1]
+    if not own_words_put_first(subject) or not any(each.scores != sorted(each.scores, reverse=True) or len(set(each.scores)) == 1 for each in scored_rankings(subject)):
+        return None
+    unearned = (trial.scores[0] <= max(trial.scores[1:]) for trial in first)
+    return _most(unearned, "{} passages that rightly come first do not have the highest score", 0.25)
+
+
+def _short_answers(subject: Subject) -> list[Trial]:
+    return [trial for trial in trials.questions(subject) if len(trial.hits) < subject.prober.k]
+
+
+def all_have_one_length(subject: Subject) -> str | None:
+    """Long and short queries get the same number of hits."""
+    lengths = {len(trial.hits) for trial in [*trials.questions(subject), *any_openings(subject)]}
+    if len(lengths) > 1 or not 0 < min(lengths) < subject.prober.k:
+        return None
+    return f"every query gets exactly {min(lengths)}; to test that, give --rag-k={min(lengths)}"
+
+
+@observation(_TRIED)
+def first_hits_are_skipped(subject: Subject) -> str | None:
+    """The hits move up as more are asked for; or a lost passage comes for its neighbour's words, and never for its own."""
+    seen = _most((move <= -2 for move in _a_little_deeper(subject)), "for {} queries, a longer answer starts later")
+    if seen or _most((trial.found for trial in _in_their_place(subject)), "", 0.25) or come_back_deeper(subject):
+        return seen
+    queries: list[tuple[Passage, str]] = []
+    for trial in _bad(subject, Symptom.LOST):
+        neighbour = stored_passage(subject.prober, trial.hits[0]) if trial.hits else None
+        if neighbour is not None:
+            queries.append((trial.source, whole_text(neighbour.content)))
+    near = subject.ask_for(queries, subject.prober.deep_k, WHOLE_TEXT)
+    return _most(map(_has_itself, near), "{} lost passages are returned for their neighbour's words, and not for their own", 0.5)
+
+
+def deep_answer_is_cut(subject: Subject) -> str | None:
+    """A deep answer has a fixed, shorter length, and lacks hits that a short one has."""
+    shallow = {trial.request: trial.ids for trial in trials.questions(subject)}
+    deep = deeper_questions(subject)
+    if len({len(trial.hits) for trial in deep}) > 1:
+        return None
+    cut = (len(each.hits) < subject.prober.deep_k and set(shallow[each.request]) - set(each.ids) for each in deep)
+    return _most(cut, "{} deep answers are cut to one length, and lack hits of the short ones")
+
+
+def scores_have_a_floor(subject: Subject) -> str | None:
+    """Short answers end at about one score, or one share of their best, and no hit is ever under it."""
+    every = [trial.scores for trial in [*trials.questions(subject), *any_openings(subject)] if trial.scores]
+    short = [scores for scores in every if len(scores) < subject.prober.k]
+    if len(_short_answers(subject)) < len(trials.questions(subject)) / 10 or len(short) < _TRIED:
+        return None
+    lasts: dict[str, Callable[[Sequence[float]], float]] = {
+        "{:.3g}": min,
+        "{:.2f} of the best": lambda scores: min(scores) / (max(scores) or 1),
+    }
+    for wording, last in lasts.items():
+        floor = min(map(last, every))
+        # Without a cut, the lowest scores thin out toward their minimum. With one, they pile up on it.
+        ends = sorted(map(last, short))
+        if ends[len(ends) // 10] - floor < (ends[-1] - floor) / 20:
+            return f"{len(short)} answers end early, and no hit scores under {wording.format(floor)}"
+    return None
+
+
+def every_branch_is_better(subject: Subject) -> str | None:
+    """The branches are sound, and what they found is lost when they are joined."""
+    parts = [] if subject.name else branches(subject)
+    if not parts:
+        return None
+    return "each branch alone passes every probe"
+
+
+def scores_of_two_scales(subject: Subject) -> str | None:
+    """The probe has already seen both scales in one answer."""
+    if not shown(subject, Symptom.UNDER_BRANCH):
+        return None
+    return "hits with no word of the query score under 1, and so can never pass one that has a word"
+
+
+def starved_are_found(subject: Subject) -> str | None:
+    """The starved collection is indexed, and loses only where it competes."""
+    return own_words_find(subject)
+
+
+def longer_ones_win(subject: Subject) -> str | None:
+    """The hits that beat a passage at its own words are far longer ones."""
+    ratios = []
+    for trial in _troubled(subject):
+        first = stored_passage(subject.prober, trial.hits[0]) if trial.hits else None
+        if first is not None and not rises(trial.scores):
+            ratios.append(len(first.content) / len(trial.source.content))
+    if not ratios or median(ratios) < 1.5 or not come_back_deeper(subject):
+        return None
+    return _most((ratio > 1 for ratio in ratios), "{} of those passages lose to a longer one", 0.9)
+
+
+@observation(2 * _TRIED)
+def weaker_matches_win(subject: Subject) -> str | None:
+    """Full-text search has the passage under its words, sorts by its scores, and still prefers a weaker match."""
+    if not trials.is_lexical(subject) or any(rises(trial.scores) for trial in survey(subject).openings):
+        return None
+    lost = _troubled(subject) or [each for each in trials.rare_among_common(subject) if (each.rank or 99) > NEAR_TOP]
+    bm25 = subject.prober.bm25
+    rarest = [(each.source, min(words(opening(each.request.query, OPENING_WORDS)), key=lambda word: bm25.passages_with(word) or 1e9)) for each in lost[:_TRIED]]
+    alone = subject.ask_for(rarest, subject.prober.deep_k)
+    if not _troubled(subject) and len(lost) < 0.2 * len(trials.rare_among_common(subject)):
+        return None
+    return _most(map(_has_itself, alone), "the rarest word alone returns {} passages that lose to weaker matches")
+
+
+def _has_itself(trial: Trial) -> bool:
+    """Whether the passage is among the hits, and not just one that is as good."""
+    return trial.source.id in trial.ids or (trial.rank is not None and len(trial.request.query.split()) > 4)

@@ -1,0 +1,240 @@
+"""Patterns across a subject's answers. Each function picks out the trials that show one, for `symptoms.py` to judge."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from statistics import median
+
+from ...core.corpus import Passage
+from ...core.verdicts import NotChecked
+from ...core.words import opening, words
+from .passages import OPENING_WORDS, whole_text
+from .probes import TOO_FEW_CALLS
+from .recognition import best_first
+from .subjects import Subject, Trial, addressing, observation
+from .survey import TINY_CORPUS, any_openings, easily_found, knows_chunks, survey
+from .trials import common_words, is_lexical, is_long, questions, whole_texts
+
+Trials = Sequence[Trial]
+
+_NEARLY_ALL = 0.9
+# A chance count is not this many times what is expected.
+_FAR_MORE = 4
+_FEWEST_SCORES = 5
+_HIGHEST_COSINE = 1.001
+EXACT_COSINE = 0.99
+
+
+def same_hits(subject: Subject, trials: Trials) -> Trials:
+    """Those with the commonest answer, if nearly all have it. One answer is right if it serves every case."""
+    k = subject.prober.k
+    commonest = Counter(tuple(trial.ids[:k]) for trial in trials).most_common(1)[0][0]
+    same = [trial for trial in trials if tuple(trial.ids[:k]) == commonest]
+    if len(same) < _NEARLY_ALL * len(trials):
+        return []
+    return [trial for trial in same if trial.rank != 1]
+
+
+def recurring_ids(subject: Subject, trials: Trials) -> list[str]:
+    """The hits that come for far more queries than any does in plain BM25, with the commonest first."""
+    prober = subject.prober
+    times = Counter(id for trial in trials for id in dict.fromkeys(trial.ids))
+    if len(times) < _FAR_MORE * max(len(trial.hits) for trial in trials):
+        return []
+    fewest = _NEARLY_ALL * len(trials)
+    if prober.dataset.corpus is not None and trials[0].passage and not addressing(subject.whole).is_confined:
+        fewest = max(len(trials) / 10, _FAR_MORE * times.total() / len(times))
+        if max(times.values()) >= fewest:
+            in_bm25 = Counter(each for trial in trials for each in bm25_top(subject, trial))
+            fewest = min(_NEARLY_ALL * len(trials), max(fewest, _FAR_MORE * max(in_bm25.values(), default=0)))
+    answers = Counter(trial.ids[trial.rank - 1] for trial in trials if trial.rank)
+    return [id for id, number in times.most_common() if number >= fewest and answers[id] < len(trials) / 4]
+
+
+def with_recurring_hits(subject: Subject, trials: Trials) -> Trials:
+    """Those in which such hits stand above others. Hits that only fill the last slots push nothing down."""
+    recurring = set(recurring_ids(subject, trials))
+    if len(recurring) < 2:
+        return []
+    bad = []
+    for trial in trials:
+        first = next((rank for rank, id in enumerate(trial.ids) if id in recurring), len(trial.hits))
+        if len(set(trial.ids[first:]) - recurring) >= 2:
+            bad.append(trial)
+    return bad
+
+
+def bm25_top(subject: Subject, trial: Trial) -> list[Passage]:
+    """What plain BM25 answers to the trial's request."""
+    found = subject.prober.bm25.search(trial.request.query, max(1, len(trial.hits)), trial.request.scope)
+    return [passage for passage, _ in found]
+
+
+def one_list_test(subject: Subject) -> Callable[[Trial], bool]:
+    """A test of whether a trial's scores are those of a fusion to which only one branch has added."""
+    scored = [trial.scores for trial in questions(subject) if len(trial.scores) >= _FEWEST_SCORES]
+    # Scaling gives each branch's best hit its whole weight. With a second branch, the best sum varies by query.
+    best = Counter(round(scores[0], 6) for scores in scored)
+    seconds = {round(scores[1], 6) for scores in scored}
+    weights = [score for score, times in best.items() if 0.1 <= score < 0.95 and times >= _NEARLY_ALL * len(scored)]
+
+    def is_one_list(trial: Trial) -> bool:
+        scores = trial.scores
+        if len(scores) < _FEWEST_SCORES:
+            return False
+        return _are_reciprocal_ranks(scores) or (round(scores[0], 6) in weights and len(seconds) > len(scored) / 2)
+
+    return is_one_list
+
+
+def of_one_list(subject: Subject, trials: Trials) -> Trials:
+    """Those to which only one branch of a fusion has added. A known branch is looked at itself."""
+    return list(filter(one_list_test(subject), trials))
+
+
+def of_two_scales(subject: Subject, trials: Trials) -> Trials:
+    """Rare words whose match scores so far above the cosines beside it that those can never change an order."""
+    spreads = [trial.scores[0] - trial.scores[-1] for trial in questions(subject) if trial.scores]
+    # Cosines in a top k differ by a few tenths at most.
+    if not spreads or median(spreads) < 3:
+        return []
+    bad = []
+    for trial in trials:
+        cosines = {score for score in trial.scores if 0 < score <= 1}
+        if trial.found and len(cosines) >= _FEWEST_SCORES and trial.scores[0] > 3:
+            bad.append(trial)
+    return bad
+
+
+def alike(subject: Subject, trials: Trials) -> Trials:
+    """The misses that share far more hits with the trial before than chance gives."""
+    bad = []
+    for before, trial in pairwise(trials):
+        by_chance = len(trial.hits) ** 2 / len(subject.prober.passages)
+        if not trial.found and len(set(before.ids) & set(trial.ids)) > len(trial.hits) / 5 + _FAR_MORE * by_chance:
+            bad.append(trial)
+    return bad
+
+
+def with_one_length(subject: Subject, trials: Trials) -> Trials:
+    """If all have the same number of hits and that is under k, those for which plain BM25 has k."""
+    prober = subject.prober
+    lengths = {len(trial.hits) for trial in trials}
+    if len(lengths) > 1 or not 0 < min(lengths) < prober.k or len(prober.corpus) < TINY_CORPUS:
+        return []
+    return [trial for trial in trials if len(prober.bm25.search(trial.request.query, prober.k)) == prober.k]
+
+
+def with_a_match(subject: Subject, trials: Trials) -> Trials:
+    """Full-text search rightly returns nothing for a query with no word of the corpus, or only common ones."""
+    corpus = subject.prober.dataset.corpus
+    if corpus is None:
+        return trials
+    matching = []
+    for trial in trials:
+        counts = map(lambda word: subject.prober.bm25.passages_with(word), words(trial.request.query))  # noqa: C417
+        if trial.hits or any(0 < number <= len(corpus) / 10 + 1 for number in counts):
+            matching.append(trial)
+    return matching
+
+
+def after_preamble(subject: Subject, length: int) -> list[Trial]:
+    """Queries that begin with the same common words, and go on with a passage's."""
+    preamble = common_words(subject)[:length]
+    passages = easily_found(subject)
+    address = addressing(subject.whole).request
+    passages = [each for each in passages if address(each, "") == address(passages[0], "")][:4]
+    if len(passages) < 3:
+        raise NotChecked("needs 3 passages that their first words find, under one scope")
+    if subject.prober.log.room < 2 * len(passages):
+        raise NotChecked(TOO_FEW_CALLS)
+    queries = {passage: opening(passage.content, OPENING_WORDS - length) for passage in passages}
+    trials = subject.ask_for((passage, " ".join([*preamble, own])) for passage, own in queries.items())
+    if with_one_answer(subject, trials):
+        # The preamble may just outweigh the rest. It is the order of the words that must make the difference.
+        turned = subject.ask_for((passage, " ".join([own, *preamble])) for passage, own in queries.items())
+        if with_one_answer(subject, turned):
+            raise NotChecked("needs answers to queries with words that a passage lacks; see empty_answers")
+    return trials
+
+
+@observation(8)
+def after_short_preamble(subject: Subject) -> list[Trial]:
+    """The same 14 words, and then a passage's. Many users write longer queries than that."""
+    return after_preamble(subject, 14)
+
+
+@observation(8)
+def after_long_preamble(subject: Subject) -> list[Trial]:
+    """The same 20 words, and then a passage's."""
+    return after_preamble(subject, 20)
+
+
+def with_one_answer(subject: Subject, trials: Trials) -> Trials:
+    """All of them, if they have the same hits with the same scores."""
+    return trials if len({(*trial.ids, *trial.scores) for trial in trials}) == 1 else []
+
+
+def own_cosines(subject: Subject) -> list[Trial]:
+    """The trials of whole texts, if their scores may be cosines. One model that embedded both then gives about 1."""
+    scores = [trial.own_score for trial in any_openings(subject) if trial.own_score is not None]
+    # A score that many passages share comes from a rank or a weight, and one under 0.1 from a reciprocal rank.
+    varies = len({round(score, 4) for score in scores}) >= max(3, len(scores) / 2)
+    if not varies or not knows_chunks(subject) or not 0.1 < median(map(as_cosine, scores)):
+        raise NotChecked("needs cosines or distances as scores")
+    if max(scores) > _HIGHEST_COSINE or is_lexical(subject):
+        raise NotChecked("needs cosines or distances as scores")
+    return [trial for trial in whole_texts(subject) if trial.own_score is not None]
+
+
+def as_cosine(score: float | None) -> float:
+    """A score of 0 or less is taken for a negated distance. Halving suits a squared one, and errs high for others."""
+    assert score is not None
+    return 1 + score / 2 if score <= _HIGHEST_COSINE - 1 else score
+
+
+def scoring_low(subject: Subject, trials: Trials) -> Trials:
+    """Those under 0.65, if most are; or those under 0.85, if several like them score 1."""
+
+    def form(trial: Trial) -> tuple[bool, bool]:
+        # A title that was not embedded, or a text longer than the probe, is reason enough for a lower score.
+        passage = trial.source
+        return passage.content == passage.text, whole_text(passage.content) == " ".join(passage.content.split())
+
+    if median(as_cosine(trial.own_score) for trial in trials[: len(trials) // 2 + 1]) < 0.65:
+        return [trial for trial in trials if as_cosine(trial.own_score) < 0.65]
+    exact = Counter(form(trial) for trial in trials if as_cosine(trial.own_score) >= EXACT_COSINE)
+    return [trial for trial in trials if as_cosine(trial.own_score) < 0.85 and exact[form(trial)] >= 3]
+
+
+def opening_outscores(subject: Subject, trials: Trials) -> bool:
+    """Whether these passages score higher against their first words than against their whole text."""
+    openings = {trial.passage: trial.own_score for trial in survey(subject).openings}
+    leads = []
+    for trial in trials:
+        first = openings.get(trial.passage)
+        if first is not None and trial.own_score is not None and is_long(trial.source):
+            leads.append(first - trial.own_score)
+    return len(leads) >= 3 and median(leads) >= 0.03
+
+
+def outscored(subject: Subject, trials: Trials) -> Trials:
+    """Those in which the first hit scores a fifth more than the passage. A mild boost cannot do that."""
+    bad = []
+    for trial in trials:
+        own = trial.own_score
+        best = best_first(trial.hits)[0].score if trial.hits else None
+        if own is not None and best is not None and best - own > abs(best) / 5:
+            bad.append(trial)
+    return bad
+
+
+def _are_reciprocal_ranks(scores: Sequence[float]) -> bool:
+    """Whether they are w / (c + rank), whose inverses rise in equal steps. 1 / rank only states an order."""
+    if min(scores) <= 0 or scores[0] >= 0.1:
+        return False
+    steps = [1 / following - 1 / score for score, following in pairwise(scores)]
+    if steps[0] <= 0 or 1 / scores[0] < 10 * steps[0]:
+        return False
+    return all(math.isclose(step, steps[0], rel_tol=0.002) for step in steps)
