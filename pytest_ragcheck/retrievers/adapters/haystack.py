@@ -1,7 +1,8 @@
 """Haystack's retrievers, pipelines, super components and documents.
 
 A pipeline is a graph of components. The query goes into each open input that takes one, and the hits come from the last
-component that returns documents. What follows that component, such as a generator, is not run.
+component that returns documents. What follows that component, such as a generator, is not run. A branch is the
+pipeline up to one of the components whose documents are joined.
 """
 
 import re
@@ -9,11 +10,12 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from ...core.description import BranchKind
 from ...core.errors import AmbiguousError, UserCodeError
 from ...settings.values import Options
 from . import is_a
 from .documents import document_hit
-from .limits import Adapted, BoundSearch, LimitOverride, changed, is_count, place_of, step
+from .limits import Adapted, Bind, BoundSearch, Child, LimitOverride, changed, is_count, place_of, step
 
 _DOCUMENTS = re.compile(r"[lL]ist\[[\w.]*\bDocument\]")
 
@@ -57,16 +59,20 @@ def _adapt_component(target: Any) -> Adapted:
         return lambda query: component.run(**dict.fromkeys(queries, query), **arguments)[output]
 
     accepts = set(sockets).difference(queries, ["top_k_per_retriever"])
-    return Adapted(target, bind, accepts=accepts, takes_k="top_k" in sockets)
+    children = _children_of(target)
+    return Adapted(target, bind, accepts=accepts, takes_k="top_k" in sockets, children=children, bind_child=_bind_child)
+
+
+def _bind_child(component: Any) -> Bind:
+    bind = _adapt_component(component).bind
+    # That argument of a MultiRetriever names children that the copy does not have.
+    return lambda override, given: bind(override, {key: given[key] for key in given if key != "active_retrievers"})
 
 
 def _adapt_pipeline(target: Any, whole: Any) -> Adapted:
     pipeline, last = _retrieval_part(whole)
     output = _output_of(pipeline.get_component(last))
-    # For each component, the inputs that no other feeds.
-    inputs = {}
-    for name, node in pipeline.graph.nodes.items():
-        inputs[name] = {key: socket for key, socket in node["input_sockets"].items() if not socket.senders}
+    inputs = _open_inputs(pipeline)
     queries = {name: _query_inputs(sockets) for name, sockets in inputs.items()}
     _check_inputs(inputs, queries, last, output)
     routes = _routes(target, inputs, queries)
@@ -80,7 +86,7 @@ def _adapt_pipeline(target: Any, whole: Any) -> Adapted:
             if values:
                 data[name] = values
         for argument, value in arguments.items():
-            for name, socket in routes[argument]:
+            for name, socket in routes.get(argument, ()):
                 data.setdefault(name, {})[socket] = value
         return raised.run(data, include_outputs_from={last})[last][output]
 
@@ -92,13 +98,108 @@ def _adapt_pipeline(target: Any, whole: Any) -> Adapted:
     left_out = [name for name in whole.graph if name not in pipeline.graph]
     if left_out:
         notes.append(f"the hits are {last}.{output} of the pipeline; not run: {', '.join(left_out)}")
-    return Adapted(target, bind, accepts=routes, takes_k=takes_k, notes=notes)
+    return Adapted(
+        target,
+        bind,
+        accepts=routes,
+        takes_k=takes_k,
+        notes=notes,
+        children=_children_in(pipeline, last),
+        bind_child=lambda alone: _adapt_pipeline(target, alone).bind,
+    )
+
+
+def _children_of(component: Any) -> list[Child]:
+    """The children of a MultiRetriever, or of the fusion in a super component."""
+    children = []
+    if is_a(component, "haystack.MultiRetriever"):
+        for name, retriever in component.retrievers.items():
+            # With no top_k of its own, it leaves the child's scores as they are.
+            changes: dict[str, Any] = {"retrievers": {name: retriever}, "join_mode": "concatenate", "top_k": None}
+            if _is_component(retriever) and "top_k" in retriever.__haystack_input__._sockets_dict:
+                # Any limit is raised to k, and the child is then given it.
+                changes["top_k_per_retriever"] = component.top_k_per_retriever or 1
+            children.append(Child(name, _kind(retriever), changed(component, changes)))
+    elif is_a(component, "haystack._SuperComponent") and len(_document_outputs(component)) == 1:
+        output = _output_of(component)
+        (path,) = (path for path, name in component.output_mapping.items() if name == output)
+        for child in _children_in(component.pipeline, path.partition(".")[0]):
+            graph = child.alone.graph
+            (last,) = (name for name in graph if not graph.out_degree(name))
+            outputs = {f"{last}.{_output_of(child.alone.get_component(last))}": output}
+            inputs = {}
+            for argument, paths in component.input_mapping.items():
+                inputs[argument] = [each for each in paths if each.partition(".")[0] in graph]
+            changes = {"pipeline": child.alone, "input_mapping": inputs, "output_mapping": outputs}
+            children.append(child._replace(alone=changed(component, changes)))
+    return children
+
+
+def _children_in(pipeline: Any, name: str) -> list[Child]:
+    """The children of the fusion that this component is, or gets its documents from."""
+    from networkx import is_directed_acyclic_graph  # type: ignore[import-untyped]
+
+    part = _up_to(pipeline, name)
+    graph = part.graph
+    if not is_directed_acyclic_graph(graph) or any(_may_route(graph, each) for each in graph if each != name):
+        return []
+    component = part.get_component(name)
+    feeds = [(sender, edge) for sender, _, edge in graph.in_edges(name, data=True)]
+    feeds = [(sender, edge) for sender, edge in feeds if _DOCUMENTS.search(str(edge["from_socket"].type))]
+    children = []
+    if not feeds:
+        if any(edge["to_socket"].name == "active_retrievers" for _, _, edge in graph.in_edges(name, data=True)):
+            return []
+        for child in _children_of(component):
+            alone = graph.copy()
+            alone.nodes[name]["instance"] = child.alone
+            children.append(child._replace(alone=changed(part, {"graph": alone})))
+        return children
+    # A retriever that is given documents returns others, and a filter must not be left out.
+    if type(component).__name__.endswith("Retriever") or "filters" in graph.nodes[name]["input_sockets"]:
+        return []
+    if len(feeds) == 1:
+        return _children_in(part, feeds[0][0])
+    if len({edge["to_socket"].name for _, edge in feeds}) > 1:
+        return []
+    for sender, _ in feeds:
+        alone = _up_to(part, sender)
+        # Documents that do not depend on the query, such as pinned ones, are no search.
+        if any(map(_query_inputs, _open_inputs(alone).values())):
+            children += _children_in(part, sender) or [Child(sender, _kind(part.get_component(sender)), alone)]
+    return children
+
+
+def _may_route(graph: Any, name: str) -> bool:
+    """Whether the component may send a query, or documents, one way and not another."""
+    component = graph.nodes[name]["instance"]
+    outputs = {edge["from_socket"].name for _, _, edge in graph.out_edges(name, data=True)}
+    return type(component).__name__.endswith("Router") or len(outputs.union(_document_outputs(component))) > 1
+
+
+def _kind(component: Any) -> BranchKind:
+    if is_a(component, "haystack.TextEmbeddingRetriever"):
+        return _kind(component.retriever)
+    if is_a(component, "haystack.InMemoryBM25Retriever"):
+        return BranchKind.FULL_TEXT
+    # Scaled scores look like cosines, and are not.
+    if is_a(component, "haystack.InMemoryEmbeddingRetriever") and not component.scale_score:
+        return BranchKind.VECTOR
+    return BranchKind.OTHER
+
+
+def _open_inputs(pipeline: Any) -> dict[str, dict[str, Any]]:
+    """For each component, the inputs that no other feeds."""
+    inputs = {}
+    for name, node in pipeline.graph.nodes.items():
+        inputs[name] = {key: socket for key, socket in node["input_sockets"].items() if not socket.senders}
+    return inputs
 
 
 def _retrieval_part(pipeline: Any) -> tuple[Any, str]:
     """The pipeline up to the last component that returns documents, and that component's name."""
     # Haystack's pipelines are built on NetworkX.
-    from networkx import ancestors  # type: ignore[import-untyped]
+    from networkx import ancestors
 
     graph = pipeline.graph
     sources = [name for name, component in pipeline.walk() if _document_outputs(component)]
@@ -114,16 +215,25 @@ def _retrieval_part(pipeline: Any) -> tuple[Any, str]:
         raise AmbiguousError(f"{found}; {remedy}")
 
     (last,) = ends
-    needed = ancestors(graph, last) | {last}
-    generators = sorted(name for name in needed if _has_generator(pipeline.get_component(name)))
+    part = _up_to(pipeline, last)
+    generators = sorted(name for name in part.graph if _has_generator(pipeline.get_component(name)))
     if generators:
         remedy = f"to run it all the same, wrap it: {_wrapper(last)}"
         raise UserCodeError(f"the documents of {last} depend on the generator in {generators[0]}; {remedy}")
+    return part, last
+
+
+def _up_to(pipeline: Any, last: str) -> Any:
+    """The pipeline, or a copy with only this component and those that it depends on."""
+    from networkx import ancestors
+
+    graph = pipeline.graph
+    needed = ancestors(graph, last) | {last}
     if len(needed) == len(graph):
-        return pipeline, last
+        return pipeline
     part = graph.copy()
     part.remove_nodes_from(set(graph) - needed)
-    return changed(pipeline, {"graph": part}), last
+    return changed(pipeline, {"graph": part})
 
 
 def _wrapper(name: str) -> str:

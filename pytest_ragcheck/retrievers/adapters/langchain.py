@@ -11,15 +11,24 @@ from functools import cache, partial
 from inspect import Parameter
 from typing import Any
 
+from ...core.description import BranchKind
 from ...core.errors import UserCodeError
 from ...settings.values import Options
 from . import is_a
 from .documents import document_hit
+from .fusions import Fusions
 from .limits import Adapted, BoundSearch, LimitOverride, changed, is_count, place_of
 
 _ATTRIBUTES = ("k", "top_k", "top_n", "top_k_results")
 # What VectorStore's own methods have.
 _DEFAULTS = {"k": 4, "fetch_k": 20}
+# They moved from langchain to langchain_classic in 1.0.
+_FUSIONS = (
+    "langchain.EnsembleRetriever",
+    "langchain.MergerRetriever",
+    "langchain_classic.EnsembleRetriever",
+    "langchain_classic.MergerRetriever",
+)
 
 
 def adapt(target: Any) -> Adapted | None:
@@ -34,7 +43,13 @@ def adapt(target: Any) -> Adapted | None:
             f"this {type(target).__name__} ends in a language model's answer, not in documents; {remedy}"
         )
     arguments = {"chat_history"} if _is_history_aware(target) else _accepted(target)
-    return Adapted(target, partial(_bind_runnable, target), accepts={"config", *arguments})
+    return Adapted(
+        target,
+        partial(_bind_runnable, target),
+        accepts={"config", *arguments},
+        children=Fusions(_is_part, _is_retriever, _members, _with_only, _bare, _label).children(target),
+        bind_child=lambda alone: partial(_bind_runnable, alone),
+    )
 
 
 def read_hit(item: Any) -> dict[str, Any] | None:
@@ -71,6 +86,44 @@ def _bind_runnable(target: Any, override: LimitOverride, arguments: Options) -> 
     if not _is_history_aware(target):
         return lambda query: runnable.invoke(query, **arguments)
     return lambda query: runnable.invoke({"input": query, "chat_history": arguments.get("chat_history", [])}, config)
+
+
+def _is_retriever(part: Any) -> bool:
+    return is_a(part, "langchain_core.BaseRetriever")
+
+
+def _members(part: Any) -> list[Any]:
+    return list(part.retrievers) if any(is_a(part, name) for name in _FUSIONS) else []
+
+
+def _with_only(fusion: Any, position: int, retriever: Any) -> Any:
+    from langchain_core.runnables import RunnableLambda
+
+    # The others keep their places, since a config may bring a weight for each.
+    retrievers: list[Any] = [RunnableLambda(lambda _: [])] * len(fusion.retrievers)
+    retrievers[position] = retriever
+    return changed(fusion, {"retrievers": retrievers})
+
+
+def _bare(part: Any) -> Any:
+    if is_a(part, "langchain_core.RunnableWithFallbacks"):
+        return _bare(part.runnable)
+    if _is_retriever(part) and hasattr(part, "base_retriever") and hasattr(part, "base_compressor"):
+        return _bare(part.base_retriever)
+    return part
+
+
+def _label(retriever: Any) -> tuple[str, BranchKind]:
+    if is_a(retriever, "langchain_core.RunnableBindingBase"):
+        return _label(retriever.bound)
+    if is_a(retriever, "langchain_core.RunnableConfigurableFields"):
+        name, kind = _label(retriever.default)
+        return name, BranchKind.OTHER if "search_type" in retriever.fields else kind
+    if is_a(retriever, "langchain_community.BM25Retriever"):
+        return "bm25", BranchKind.FULL_TEXT
+    if is_a(retriever, "langchain_core.VectorStoreRetriever"):
+        return "vector", BranchKind.VECTOR if retriever.search_type == "similarity" else BranchKind.OTHER
+    return type(retriever).__name__, BranchKind.OTHER
 
 
 def _is_history_aware(runnable: Any) -> bool:

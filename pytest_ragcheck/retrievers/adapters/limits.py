@@ -7,16 +7,20 @@ user's object never changes. `Adapted` makes that walk before each search.
 
 import copy
 import inspect
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from inspect import Parameter
 from numbers import Integral
-from typing import Any, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
-from ...core.description import Description, Limit
+from ...core.description import Branch, BranchKind, Description, Limit
+from ...core.errors import UnknownNameError, suggest
 from ...settings.values import Options
 
 # These are the plugin's to give, or are limits, which no option or case may move unseen.
 _NOT_ARGUMENTS = ("self", "query", "k", "top_k", "fetch_k", "run_manager")
+# The option that runs one child of a fusion alone. Plain "branch" could be a field of the user's cases.
+_BRANCH = "rag_branch"
 
 # Searches for a query, with k and all other arguments already given.
 BoundSearch = Callable[[str], Any]
@@ -85,45 +89,88 @@ class LimitOverride:
         return changes
 
 
+Bind = Callable[[LimitOverride, Options], BoundSearch]
+
+
+class Child(NamedTuple):
+    """One of the retrievers that a fusion joins. `alone` is a copy of the user's object that runs no other."""
+
+    name: str
+    kind: BranchKind
+    alone: Any
+
+
 class Adapted:
     """A framework's retriever, as an object with `search` and `rag_describe`.
 
     `bind(override, arguments)` walks the target with the override, and returns a search for `override.k` hits. It is
     also called just to find the limits, so it must not search. `accepts` names the arguments that the target takes.
+    Two or more `children` become branches, and `bind_child(child.alone)` is the `bind` of each.
     """
 
     def __init__(
         self,
         target: object,
-        bind: Callable[[LimitOverride, Options], BoundSearch],
+        bind: Bind,
         *,
         accepts: Iterable[str] = (),
         takes_k: bool = False,
         notes: Sequence[str] = (),
+        children: Sequence[Child] = (),
+        bind_child: Callable[[Any], Bind] | None = None,
     ) -> None:
         self._name = type(target).__name__
         self._bind = bind
         self._takes_k = takes_k
         self._notes = notes
+        self._branches: dict[str, tuple[BranchKind, Bind]] = {}
+        if bind_child and len(children) > 1:
+            self._branches = {name: (child.kind, bind_child(child.alone)) for name, child in _by_name(children).items()}
+            accepts = [*accepts, _BRANCH]
 
         def search(query: str, k: int, **arguments: Any) -> Any:
-            return bind(LimitOverride(k), arguments)(query)
+            return self.bind(LimitOverride(k), arguments)(query)
 
         search.__signature__ = _signature(accepts)  # type: ignore[attr-defined]
         self.search = search
 
+    def bind(self, override: LimitOverride, arguments: Options) -> BoundSearch:
+        """The search of the branch that the arguments name, or else of the whole target."""
+        others = {name: value for name, value in arguments.items() if name != _BRANCH}
+        if arguments.get(_BRANCH) is None:
+            return self._bind(override, others)
+        name = str(arguments[_BRANCH])
+        if name not in self._branches:
+            raise UnknownNameError(f"{self._name} has no branch {name!r}; {suggest(name, self._branches)}")
+        _, bind = self._branches[name]
+        return bind(override, others)
+
     def rag_describe(self, options: Options) -> Description:
-        """The name of the target's class, its limits, and a warning if k does not reach it."""
+        """The name of the target's class, its branches, its limits, and a warning if k does not reach it."""
         limits = self._limits(options)
         notes = list(self._notes)
         if not limits and not self._takes_k:
             remedy = "set its own limit to k, or recall is capped by that limit"
             notes.append(f"k cannot be passed to {self._name}; {remedy}")
-        return Description(name=self._name, notes=notes, limits=limits, limits_under=self._limits)
+        branches = {}
+        if options.get(_BRANCH) is None:
+            branches = {name: Branch({_BRANCH: name}, kind.value) for name, (kind, _) in self._branches.items()}
+        return Description(
+            name=self._name,
+            branches=branches,
+            notes=notes,
+            check=self._check,
+            limits=limits,
+            limits_under=self._limits,
+        )
+
+    def _check(self, options: Options) -> None:
+        if _BRANCH in options:
+            self._limits(options)
 
     def _limits(self, options: Options) -> list[Limit]:
         override = LimitOverride()
-        self._bind(override, options)
+        self.bind(override, options)
         return override.limits
 
 
@@ -159,6 +206,20 @@ def changed(target: Any, changes: Mapping[str, Any]) -> Any:
             # Past any __setattr__, which may refuse, or write to something that the copy shares with the original.
             object.__setattr__(duplicate, name, value)
     return duplicate
+
+
+def _by_name(children: Sequence[Child]) -> dict[str, Child]:
+    """The children by their names. Those that share one are numbered, in their order."""
+    totals = Counter(child.name for child in children)
+    named = {}
+    for child in children:
+        name = child.name
+        number = 0
+        while name in named or totals[name] > 1 or (number and name in totals):
+            number += 1
+            name = f"{child.name}_{number}"
+        named[name] = child
+    return named
 
 
 def _signature(accepts: Iterable[str]) -> inspect.Signature:
