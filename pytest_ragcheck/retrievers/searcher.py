@@ -90,6 +90,7 @@ class Searcher:
             self.name,
             takes_scope=self.signature.takes_scope,
             names_scope=self.signature.names_scope,
+            takes_offset=self.signature.takes_offset,
             corpus=corpus,
             branches=branches,
             notes=tuple(map(str, as_list(description.notes))),

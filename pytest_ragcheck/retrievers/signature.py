@@ -68,6 +68,8 @@ class SearchSignature:
         self._k_parameters: dict[frozenset[str], Parameter] = {}
         self.names_scope = self._scope_key in self._named
         self.takes_scope = self.names_scope or self._takes_any
+        # If the cases pass it, no option may set it.
+        self.takes_offset = "offset" in self.further_parameters() and "offset" not in passed
         # A request without one of these gives None for it. A batch always has its list for a passed field.
         self._always_given = [name for name in (self._scope_key, *passed) if self._is_required(name)]
         if batches:

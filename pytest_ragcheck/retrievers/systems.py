@@ -150,6 +150,8 @@ class Profile:
     # Whether a scope reaches the retriever, and whether it has a parameter of that name, not just **kwargs.
     takes_scope: bool = False
     names_scope: bool = False
+    # Whether it has a parameter named offset, not just **kwargs, so that {"offset": 10} asks for a later page.
+    takes_offset: bool = False
     corpus: Corpus | None = None
     branches: Mapping[str, Branch] = field(default_factory=dict)
     notes: tuple[str, ...] = ()

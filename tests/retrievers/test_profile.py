@@ -6,6 +6,11 @@ import pytest
 
 from pytest_ragcheck import Branch, Description, InputError, evaluate
 from pytest_ragcheck.core.errors import BadValueError, ReplyError
+from pytest_ragcheck.core.hits import Request
+from pytest_ragcheck.retrievers.cache import ResponseCache, SharedCache
+from pytest_ragcheck.retrievers.live import LiveSystem
+from pytest_ragcheck.retrievers.searcher import Searcher
+from pytest_ragcheck.retrievers.systems import Profile, Variant
 
 from project import case
 
@@ -64,3 +69,38 @@ def test_a_bad_description_is_a_clear_error(description, kind, message):
 
 def test_an_object_that_answers_to_any_name_describes_nothing():
     assert evaluate([case("q")], Mock(search_batch=None, search=lambda query, k: ["a"])).passed
+
+
+@pytest.mark.parametrize(
+    ("search", "passed", "takes_offset"),
+    [
+        (lambda query, k, offset=0: [], [], True),
+        (lambda query, offset=0, limit=10: [], [], True),
+        (lambda query, k, **options: [], [], False),
+        (lambda query, k, offset=0, /: [], [], False),
+        (lambda query, k, offset=0: [], ["offset"], False),
+    ],
+)
+def test_only_a_parameter_named_offset_takes_an_offset(search, passed, takes_offset):
+    profile = Searcher(search, {}, passed=passed).profile
+    assert profile.takes_offset is Profile.from_json(profile.to_json()).takes_offset is takes_offset
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_each_page_is_retrieved_once_and_kept_apart(tmp_path, shared):
+    offsets = []
+
+    def search(query, offset=0, limit=10):
+        offsets.append(offset)
+        return [str(number) for number in range(offset, offset + limit)]
+
+    cache = SharedCache(tmp_path) if shared else ResponseCache()
+    system = LiveSystem(Searcher(search, {}), cache, None, 1, None)
+    pages = []
+    for options in ({}, {"offset": 10}, {}, {"offset": 10}):
+        variant = Variant("full", system, 2, {}).changed("a page", options)
+        system.check(variant.options)
+        pages.append([hit.id for hit in system.search([Request("q")], variant)[0].hits])
+    if shared:
+        cache.close()
+    assert (pages, offsets) == ([["0", "1"], ["10", "11"]] * 2, [0, 10])
