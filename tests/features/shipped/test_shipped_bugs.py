@@ -1,0 +1,40 @@
+"""Each bug of docs/real-bugs.md is caught and named, with a corpus and no cases, and its fix passes."""
+
+from pathlib import Path
+
+import pytest
+
+from shipped.bugs import BUGS
+from shipped.running import run
+
+pytestmark = pytest.mark.slow
+
+# These need no vectors, and so take seconds. The others are in the matrix tier.
+SLICE = ("bm25_scores_of_other_rows", "bm25_filter_only_zeroes_scores", "lancedb_index_of_no_rows")
+each_bug = pytest.mark.parametrize(
+    "bug", [pytest.param(bug, id=name, marks=() if name in SLICE else pytest.mark.matrix) for name, bug in BUGS.items()]
+)
+
+
+@each_bug
+def test_the_bug_is_caught_and_its_cause_is_named(bug, public_data):
+    outcome = run(bug, False, public_data)
+    assert not outcome.passed
+    assert outcome.checks("failed")
+    assert not outcome.wrong_causes(bug), outcome.details()
+    assert (bug.area, bug.cause) in [(entry["area"], entry["cause"]) for entry in outcome.diagnosis], outcome.details()
+
+
+@each_bug
+def test_the_fix_passes(bug, public_data):
+    outcome = run(bug, True, public_data)
+    assert outcome.passed, outcome.details()
+    assert outcome.report["probes"] > 0
+
+
+def test_the_manual_has_a_row_for_each_bug():
+    lines = (Path(__file__).parents[3] / "docs/real-bugs.md").read_text().splitlines()
+    rows = [line for line in lines if line.startswith("| [")]
+    for bug, row in zip(BUGS.values(), rows, strict=True):
+        assert row.startswith(f"| [`{bug.name}`]({bug.url}) | {bug.buggy[0].replace('==', ' ')}")
+        assert row.endswith(f"| `{bug.area}` | `{bug.cause}` |")

@@ -1,0 +1,1 @@
+"""Bugs that real packages shipped, each beside its fix. The health checks are held to them."""
