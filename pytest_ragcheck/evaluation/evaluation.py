@@ -29,6 +29,7 @@ class Evaluation:
         run: The cases under the settings' own k and options. Reports call this the full system.
         dataset: The plan's dataset, with the passages that the system really searches.
         locator: Finds gold among those passages; None if they are not known.
+        shrinkage: If they are fewer than at the baseline, the line that takes the place of blaming stale labels.
         branches: The branches of a hybrid, by name.
         under_xdist: Whether other processes run items of the same run at the same time.
     """
@@ -40,6 +41,7 @@ class Evaluation:
         self.under_xdist = under_xdist
         self.dataset = _with_searched_corpus(plan, system)
         self.locator = None if self.dataset.corpus is None else Locator(self.dataset.corpus)
+        self.shrinkage = plan.shrinkage(self.dataset.corpus)
         self.branches = {}
         if system.can_search:
             self.branches = {**system.profile.branches, **self.settings.branches}
@@ -79,7 +81,7 @@ class Evaluation:
     def failure(self, result: Result, checks: Sequence[Check]) -> str | None:
         """Why a case fails, or None if it passes. `checks` are sure to give their verdicts, and may cover its miss."""
         covered = result.missed and any(check.covers and check.covers(result.case) for check in checks)
-        return why_it_fails(result, self.locator, covered)
+        return why_it_fails(result, self.locator, covered, self.shrinkage)
 
     def verdict(self, check: Check) -> Verdict:
         """Make one check."""

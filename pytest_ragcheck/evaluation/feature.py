@@ -65,6 +65,8 @@ class Feature:
     checks: Sequence[Check] = ()
     # The measures that its settings name, which the report must therefore have.
     measures: Sequence[Measure] = ()
+    # How many passages the corpus had in an earlier run, if the feature has a record of one.
+    passages_before: int | None = None
 
     def __init__(self, settings: Settings, dataset: Dataset) -> None:
         """Set `checks`, or raise InputError for settings that do not fit the cases. No retriever is loaded yet."""

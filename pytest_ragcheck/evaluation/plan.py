@@ -7,9 +7,11 @@ from pkgutil import resolve_name
 from typing import TypeVar
 
 from ..core.cases import Case
+from ..core.corpus import Corpus
 from ..core.dataset import Dataset
 from ..core.errors import ConflictError, MissingError, Problems
 from ..core.files import display_path
+from ..core.wording import count
 from ..measures.measures import Measure, reported_measures, token_counts
 from ..measures.tokens import Tokenizer
 from ..settings.declarations import declarations
@@ -42,6 +44,17 @@ class Plan:
     def measures_at(self, k: int) -> list[Measure]:
         """The measures that the report has for a run at this k, as far as the hits allow."""
         return reported_measures(k, [*token_counts(k), *self.named_measures])
+
+    def shrinkage(self, corpus: Corpus | None) -> str | None:
+        """What to say of stale labels, in place of blaming them, if the corpus is smaller than at the baseline."""
+        before = max((feature.passages_before or 0 for feature in self.features), default=0)
+        if corpus is None or len(corpus) >= before:
+            return None
+        return (
+            f"the corpus shrank from {before:,} to {count(len(corpus), 'passage')} since the baseline; "
+            "look at the ingest first (pytest --rag-sources=DIR shows lost text) or, if that is meant, "
+            "move or drop the gold that is gone, and run pytest with --rag-update-baseline"
+        )
 
     def load(self, maker: SystemMaker, object_is_tested: bool) -> None:
         """Let each feature load its own systems, once in each process."""

@@ -25,7 +25,7 @@ _OWN_FIELDS = ("id", "doc", "collection", "page", "title")
 _NAMES_SHOWN = 5
 
 
-def why_it_fails(result: Result, locator: Locator | None, covered: bool) -> str | None:
+def why_it_fails(result: Result, locator: Locator | None, covered: bool, shrinkage: str | None) -> str | None:
     """Why the case fails, or None if it passes. A miss is `covered` if a gate or the baseline answers for it."""
     found = faults(result)
     if found:
@@ -34,6 +34,8 @@ def why_it_fails(result: Result, locator: Locator | None, covered: bool) -> str 
         return None
     stale = stale_gold(result.case, locator)
     if len(stale) == len(result.case.relevant):
+        if shrinkage:
+            return f"the corpus does not hold {first_few(stale)}\n{shrinkage}"
         return f"stale label: the corpus does not hold {first_few(stale)}; correct the gold"
     return f"no gold in the top {result.k}"
 

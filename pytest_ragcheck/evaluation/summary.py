@@ -312,7 +312,10 @@ def _notes_on_cases(evaluation: Evaluation, outcomes: Outcomes, results: Sequenc
         example = f"{repeating[0].repeats[0]} in {repeating[0].case.id}"
         notes.append(f"{count(len(repeating), 'case')} had {what}: {example}")
     stale = [result.case.id for result in results if stale_gold(result.case, evaluation.locator)]
-    if stale:
+    if stale and evaluation.shrinkage:
+        notes.append(f"{count(len(stale), 'case')} with gold that the corpus lacks: {first_few(stale)}")
+        notes.append(evaluation.shrinkage)
+    elif stale:
         notes.append(f"{count(len(stale), 'case')} with a stale label, gold that the corpus lacks: {first_few(stale)}")
     if any(result.case.forbidden for result in results):
         notes += forbidden_notes(results, evaluation.dataset.corpus)

@@ -22,7 +22,7 @@ from .records import json_lines, json_records
 from .values import Fields, as_id, as_text, as_whole
 
 FORMAT = 2
-_HEADER_KEYS = {"format", "k", "cases", "abstention"}
+_HEADER_KEYS = {"format", "k", "cases", "abstention", "passages"}
 _REMEDY = "restore the file, or delete it and run --rag-update-baseline"
 
 
@@ -65,12 +65,16 @@ class Baseline:
     has_abstention: bool = True
     # Why gold that moves down within the top k fails nothing; None if it may fail.
     why_order_is_unchecked: str | None = None
+    # How many passages the corpus had; None if there was no corpus, or the file does not say.
+    passages: int | None = None
 
     def dumps(self) -> str:
         """The text of the baseline file."""
         lines = [{"format": FORMAT, "k": self.k, "cases": len(self.records) + self.missing}]
         if self.has_abstention:
             lines[0]["abstention"] = True
+        if self.passages is not None:
+            lines[0]["passages"] = self.passages
         for record in sorted(self.records, key=lambda record: record.key):
             fields = asdict(record)
             if record.abstained is None:
@@ -133,7 +137,8 @@ def read_baseline(path: Path) -> Baseline:
     # More than it counts is no damage: two branches that each added a case merge to that.
     missing = max(0, header.get("cases", 0) - len(records))
     has_abstention = bool(header.get("abstention"))
-    return Baseline(header["k"], tuple(records.values()), missing, has_abstention, why_order_is_unchecked)
+    passages = header.get("passages")
+    return Baseline(header["k"], tuple(records.values()), missing, has_abstention, why_order_is_unchecked, passages)
 
 
 def _parse_header(data: object) -> tuple[dict[str, Any], str | None]:

@@ -89,6 +89,8 @@ def _check(settings: Settings, fix: bool) -> int:
         sound = check_labels(dataset.cases, locator, settings, fix)
         if sound:
             say(f"all gold is among the {count(len(locator.corpus), 'passage')}")
+        elif shrinkage := plan.shrinkage(dataset.corpus):
+            say(shrinkage)
     if not _forbidden_is_sound(dataset):
         sound = False
     leaks = Leaks(settings, dataset)

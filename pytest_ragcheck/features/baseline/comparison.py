@@ -119,6 +119,8 @@ class Explain:
 
     why: Callable[[Result], Why | None]
     tie: Callable[[Result, Gold], Hit | None]
+    # What to say of lost gold that is missing from the corpus, if the corpus has shrunk.
+    shrinkage: str | None = None
 
 
 NO_EXPLANATION = Explain(lambda result: None, lambda result, entry: None)
@@ -177,7 +179,7 @@ def check_pairs(comparison: Comparison, tolerance: Tolerance, explain: Explain) 
     data["slipped"] = [pair.new.id for pair in pairs if pair.slipped]
     lines += _tally(comparison, data) + notes
     if status is Status.FAILED:
-        lines += _remedies(pairs, tolerance, lost_too_much, lost_in_all)
+        lines += _remedies(pairs, tolerance, lost_too_much, lost_in_all, explain.shrinkage)
     if comparison.changed["removed"]:
         status = Status.FAILED
         gone = count(len(comparison.changed["removed"]), "recorded case")
@@ -260,7 +262,9 @@ def _lost_gold(pair: Pair, explain: Explain, look_for_ties: bool) -> str:
     for entry in pair.lost_gold:
         key = gold_key(entry)
         now = f"not in the top {result.k}"
-        if key in stale:
+        if key in stale and explain.shrinkage:
+            now = "no longer in the corpus"
+        elif key in stale:
             now = "a stale label: the corpus no longer holds it"
         elif look_for_ties:
             winner = explain.tie(result, entry)
@@ -344,12 +348,15 @@ def _lost_abstention(pair: Pair) -> str:
     return f'lost {one_line(result.case.id)}: "{clip(result.case.query)}"\n  nothing -> {got}'
 
 
-def _remedies(pairs: Sequence[Pair], tolerance: Tolerance, lost_too_much: bool, lost_in_all: int) -> list[str]:
+def _remedies(
+    pairs: Sequence[Pair], tolerance: Tolerance, lost_too_much: bool, lost_in_all: int, shrinkage: str | None
+) -> list[str]:
     losses = [pair for pair in pairs if pair.lost]
     stale = [pair for pair in losses if pair.lost_as_stale]
     lines = []
     if stale:
-        lines.append(f"for a stale label, put the passage back in the corpus, or correct the gold and {_LOCK_IN}")
+        remedy = f"for a stale label, put the passage back in the corpus, or correct the gold and {_LOCK_IN}"
+        lines.append(shrinkage or remedy)
     if lost_too_much and lost_in_all == len(losses) and all(pair.lost_as_stale == pair.lost for pair in losses):
         return lines
     lines.append(f"fix the retriever or, if the loss is meant, {_LOCK_IN}")

@@ -36,6 +36,7 @@ class BaselineFeature(Feature):
             raise MissingError(f"--rag-update-baseline needs a file; {remedy}")
         tolerance = Tolerance(settings[TOLERATED_LOSSES], settings[TOLERATED_DROP], settings[TOLERATED_ORDER])
         self._records = BaselineRecords(path, dataset.cases, settings.k, tolerance, settings[UPDATE_BASELINE])
+        self.passages_before = self._records.passages
         self.checks = list(map(self._check_of, self._records.origins))
 
     def explain(self, evaluation: Evaluation, result: Result, may_search: bool) -> Why | None:
@@ -58,9 +59,11 @@ class BaselineFeature(Feature):
         if reason:
             outcomes.failures.append(f"{display_path(path)} is left as it was, since {reason}")
             return None
+        corpus = evaluation.dataset.corpus
+        passages = None if corpus is None else len(corpus)
         try:
             with locked(path):
-                updated, dropped = self._records.updated(results, outcomes.complete)
+                updated, dropped = self._records.updated(results, outcomes.complete, passages)
                 write_files({path: updated.dumps()})
         except OSError as error:
             outcomes.failures.append(cannot_write(path, error))
@@ -76,7 +79,7 @@ class BaselineFeature(Feature):
 
     def _check(self, origin: str, evaluation: Evaluation) -> Verdict:
         results = evaluation.run.results([case for case in evaluation.dataset.cases if case.origin == origin])
-        explain = Explain(evaluation.why, evaluation.shared(Explainer).tie)
+        explain = Explain(evaluation.why, evaluation.shared(Explainer).tie, evaluation.shrinkage)
         return self._records.check(origin, results, evaluation.locator, explain)
 
     def _covers(self, origin: str, case: Case) -> bool:

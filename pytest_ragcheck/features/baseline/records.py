@@ -36,6 +36,7 @@ class BaselineRecords:
             raise StoredFileError(
                 f"{display_path(path)} was made at k={self._stored.k}, and this run has k={k}; {remedy}"
             )
+        self.passages = self._stored.passages
         self._cases = cases
         self._by_case_id = {case.id: case for case in cases}
         # Through a link, several projects may share one baseline, and each may have a cases.jsonl.
@@ -91,10 +92,13 @@ class BaselineRecords:
             return Verdict(Status.FAILED, f"{self._cut_short()}\n{verdict.message}", verdict.data)
         return verdict
 
-    def updated(self, results: Iterable[Result], complete: bool) -> tuple[Baseline, list[str]]:
+    def updated(
+        self, results: Iterable[Result], complete: bool, passages: int | None = None
+    ) -> tuple[Baseline, list[str]]:
         """The baseline with these results, and the ids of the removed cases whose records it drops.
 
-        The file is read again, since another run may have updated it. Only a complete run drops any record.
+        The file is read again, since another run may have updated it. Only a complete run drops any record,
+        and only one with a result for every case changes the recorded number of `passages`.
         """
         fresh = {result.case.id: self._record(result) for result in results if not result.error}
         is_whole = complete and len(fresh) == len(self._cases)
@@ -118,7 +122,12 @@ class BaselineRecords:
         if kept or not is_whole:
             made_again = len(records) + len(removed) - len(current.records)
             missing = max(0, current.missing - max(0, made_again))
-        updated = Baseline(self._k, records, missing, has_abstention=current.has_abstention or not kept)
+        if kept and len(fresh) < len(self._cases):
+            passages = current.passages
+        elif kept and passages != current.passages:
+            # The records of other cases files may be of another corpus.
+            passages = None
+        updated = Baseline(self._k, records, missing, current.has_abstention or not kept, passages=passages)
         return updated, sorted(id for id, _ in removed)
 
     def _read(self) -> Baseline:

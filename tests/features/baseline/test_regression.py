@@ -6,6 +6,7 @@ import pytest
 
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.core.errors import BadValueError
+from pytest_ragcheck.tools.main import main
 
 from direct import lookup
 from plain import check_of, evaluate_alone
@@ -208,3 +209,63 @@ def test_a_stale_label_is_not_blamed_on_the_retriever(path):
     assert "b: rank 1 -> a stale label: the corpus no longer holds it" in message
     assert "retriever" not in message
     assert "fix the retriever" in run(path, {"q0": ["c"], "q1": ["c"]}, cases, corpus=corpus).message
+
+
+def passages(ids):
+    return [{"id": id, "text": f"the text of {id}"} for id in ids]
+
+
+def recorded_passages(path):
+    return json.loads(path.read_text().partition("\n")[0]).get("passages")
+
+
+@pytest.fixture
+def recorded(project):
+    """A suite whose baseline was recorded on four passages."""
+    settings = 'baseline = "b.jsonl"\ncorpus = "corpus.jsonl"\n[health]\noff = ["self_retrieval", "gold_present"]'
+    project.suite([case("q0", "a"), case("q1", "b")], {"q0": ["a"], "q1": ["b"]}, settings=settings)
+    project.write("corpus.jsonl", passages("abcd"))
+    assert project.run("--rag-update-baseline", "-m", "not rag_health").code == 0
+    return project
+
+
+@pytest.mark.parametrize("selected", ["not rag_health", "not rag_health and not rag_baseline"])
+def test_gold_that_went_as_the_corpus_shrank_is_not_blamed_on_the_labels(recorded, selected):
+    recorded.write("corpus.jsonl", passages("acd"))
+    recorded.rankings({"q0": ["a"], "q1": ["c"]})
+    outcome = recorded.run("-m", selected)
+    (failed,) = outcome.failed
+    assert "shrank from 4 to 3 passages" in outcome.messages[failed]
+    assert any("shrank from 4 to 3 passages" in note for note in outcome.report["notes"])
+    assert "correct the gold" not in outcome.text
+    assert "stale label" not in outcome.text
+
+
+def test_the_check_command_tells_that_the_corpus_shrank(recorded, capsys):
+    recorded.write("corpus.jsonl", passages("acd"))
+    assert main(["check", "cases.jsonl"]) == 1
+    assert "shrank from 4 to 3 passages" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("ids", "code"), [("ab", 0), ("acde", 1)])
+def test_nothing_is_said_of_size_if_no_gold_went_or_the_corpus_is_no_smaller(recorded, ids, code):
+    recorded.write("corpus.jsonl", passages(ids))
+    recorded.rankings({"q0": ["a"], "q1": [ids[1]]})
+    outcome = recorded.run("-m", "not rag_health")
+    assert outcome.code == code
+    assert "shrank" not in outcome.text
+
+
+def test_only_an_update_of_every_case_changes_the_number_of_passages(recorded):
+    recorded.write("corpus.jsonl", passages("abc"))
+    recorded.run("--rag-update-baseline", "-k", "q0")
+    assert recorded_passages(recorded.path / "b.jsonl") == 4
+    recorded.run("--rag-update-baseline", "-m", "not rag_health")
+    assert recorded_passages(recorded.path / "b.jsonl") == 3
+
+
+def test_suites_that_share_a_baseline_and_not_a_corpus_record_no_number(recorded):
+    recorded.write("other.jsonl", [case("q0", "a")])
+    recorded.write("corpus.jsonl", passages("ab"))
+    assert recorded.run("--rag-update-baseline", "-m", "not rag_health", cases="other.jsonl").code == 0
+    assert recorded_passages(recorded.path / "b.jsonl") is None
