@@ -36,6 +36,12 @@ LANCEDB = Setting[tuple[Path, ...]](
     lambda given: given.paths(),
     Flag("--rag-lancedb", "DIR", "a LanceDB database whose indexes are checked, read-only", "adds", starts_a_run=True),
 )
+SOURCES = Setting[tuple[Path, ...]](
+    "sources",
+    (),
+    lambda given: given.paths(),
+    Flag("--rag-sources", "DIR", "the documents that the corpus was made from", "adds", starts_a_run=True),
+)
 ADVISORY_CHECKS = Setting[tuple[Placed, ...]]("health.advisory", (), lambda given: given.placed_texts())
 OFF = Setting[tuple[Placed, ...]]("health.off", (), lambda given: given.placed_texts())
 # The user's own checks, each as module:name or as the function itself.
@@ -48,7 +54,7 @@ PROBE_OPTIONS = Setting[Options]("health.set", {}, _probe_options, options=lambd
 HEALTH = Kind("health", "a silent fault in the retriever or the cases", position=70, is_unasked=True)
 
 DECLARATION = Declaration(
-    settings=[LANCEDB, ADVISORY_CHECKS, OFF, EXTRA_CHECKS, SEED, CALLS, PROBE_OPTIONS],
+    settings=[LANCEDB, SOURCES, ADVISORY_CHECKS, OFF, EXTRA_CHECKS, SEED, CALLS, PROBE_OPTIONS],
     kinds=[HEALTH],
     feature=f"{__name__}.feature:Health",
     blocks=f"{__name__}.report:blocks",

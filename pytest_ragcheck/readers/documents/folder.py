@@ -41,11 +41,10 @@ def chunk_folder(folder: Path) -> list[dict[str, Any]]:
     One warning tells of all that the folder contains and the passages do not.
     """
     omissions = _Omissions()
-    documents = {doc: read for doc in _find_documents(folder, omissions) if (read := _read(folder, doc, omissions))}
+    documents = _read_all(folder, omissions)
     pages_with = Counter(line for document in documents.values() for line in set(document.around.split("\n")))
     passages = []
     for doc, document in documents.items():
-        omissions.gaps += [f"{doc} in part: {gap}" for gap in document.gaps]
         for what, words in document.left_out.items():
             omissions.leave_out(doc, what, words)
         lines = [line for line in document.around.split("\n") if word_count(line)]
@@ -58,6 +57,16 @@ def chunk_folder(folder: Path) -> list[dict[str, Any]]:
         passages += chunks
     _report(folder, list(dict.fromkeys(passage["doc"] for passage in passages)), omissions)
     return passages
+
+
+def read_folder(folder: Path) -> tuple[dict[str, Document], list[str]]:
+    """The folder's documents by their paths under it, and a line for each file or kind that was not read in full."""
+    omissions = _Omissions()
+    documents = _read_all(folder, omissions)
+    omissions.without_text = [doc for doc, document in documents.items() if not document.sections]
+    omissions.repeats = []
+    omissions.other_kinds = [name for name in omissions.other_kinds if not _ASSET.fullmatch(_extension(name))]
+    return documents, omissions.lines()
 
 
 def would_be_read(path: Path, folder: Path) -> bool:
@@ -240,6 +249,13 @@ def _is_repeat(
 
 def _has_source(page: PurePosixPath, projects: list[PurePosixPath], documents: Collection[str]) -> bool:
     return any(f"{project / page}{suffix}" in documents for project in projects for suffix in _SOURCES)
+
+
+def _read_all(folder: Path, omissions: _Omissions) -> dict[str, Document]:
+    documents = {doc: read for doc in _find_documents(folder, omissions) if (read := _read(folder, doc, omissions))}
+    for doc, document in documents.items():
+        omissions.gaps += [f"{doc} in part: {gap}" for gap in document.gaps]
+    return documents
 
 
 def _read(folder: Path, doc: str, omissions: _Omissions) -> Document | None:
