@@ -37,6 +37,12 @@ LANCEDB = Setting[tuple[Path, ...]](
     lambda given: given.paths(),
     Flag("--rag-lancedb", "DIR", "a LanceDB database whose indexes are checked, read-only", "adds", starts_a_run=True),
 )
+SOURCES = Setting[tuple[Path, ...]](
+    "sources",
+    (),
+    lambda given: given.paths(),
+    Flag("--rag-sources", "DIR", "the documents that the corpus was made from", "adds", starts_a_run=True),
+)
 ADVISORY_CHECKS = Setting[tuple[Placed, ...]]("health.advisory", (), lambda given: given.placed_texts())
 OFF = Setting[tuple[Placed, ...]]("health.off", (), lambda given: given.placed_texts())
 # The user's own checks, each as module:name or as the function itself.
@@ -54,7 +60,7 @@ HEALTH = Kind("health", "a silent fault in the retriever or the cases", position
 DIAGNOSIS: Section[Diagnoses] = Section("diagnosis", (), f"{__name__}.report:Diagnoses")
 
 DECLARATION = Declaration(
-    settings=[LANCEDB, ADVISORY_CHECKS, OFF, EXTRA_CHECKS, SEED, CALLS, MAX_K, PROBE_OPTIONS],
+    settings=[LANCEDB, SOURCES, ADVISORY_CHECKS, OFF, EXTRA_CHECKS, SEED, CALLS, MAX_K, PROBE_OPTIONS],
     kinds=[HEALTH],
     sections=[DIAGNOSIS],
     feature=f"{__name__}.feature:Health",

@@ -70,7 +70,7 @@ CAUSES = {
     ),
     Cause.MISSING_TEXT: Row(
         "storage",
-        "the ingest left text of the documents out",
+        "text of the documents did not reach the corpus",
         "look at how the documents are read and chunked, and at what happens to the last chunk",
     ),
     Cause.STALE_TEXT: Row(

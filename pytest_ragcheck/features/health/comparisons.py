@@ -19,7 +19,7 @@ from .probes import DEEP, NEEDS_CASES, TOO_FEW_CALLS, CheckBroke
 from .recognition import best_first
 from .subjects import Subject, Trial, observation
 from .survey import are_the_hits, branches
-from .trials import case_results, is_lexical, questions
+from .trials import case_results, is_lexical, is_shard, questions
 
 # The key, in the verdict's data, of the advice on a suite that BM25 solves. The report has it among its notes.
 SOLVED = "solved"
@@ -84,7 +84,7 @@ def weak_branches(retriever: Subject) -> Iterator[Finding]:
         if errors:
             yield failure(f"{branch} fails when it runs alone: {errors}")
             continue
-        if branch.kind == BranchKind.OTHER or not prober.dataset.cases:
+        if branch.kind == BranchKind.OTHER or not prober.dataset.cases or is_shard(branch):
             continue
         hybrid, alone = _beside_the_hybrid(branch)
         if prober.dataset.corpus is not None and _is_full_text(branch):

@@ -24,7 +24,7 @@ from ...report.data import CaseReport
 from ...retrievers.systems import Variant
 from ...settings.options import format_options
 from ...settings.values import Settings
-from . import ADVISORY_CHECKS, DIAGNOSIS, HEALTH, LANCEDB, OFF, PROBE_OPTIONS
+from . import ADVISORY_CHECKS, DIAGNOSIS, HEALTH, LANCEDB, OFF, PROBE_OPTIONS, SOURCES
 from .comparisons import SOLVED, against_bm25, against_depth, against_its_parts, unused_slots, weak_branches
 from .diagnosis import Explanation, diagnose, explain
 from .extra import findings_of, installed_names, load_users_checks
@@ -39,6 +39,7 @@ from .report import Diagnosis
 from .rows import check_duplicates, check_stale_rows
 from .scopes import check_scope_leak, check_scope_starvation
 from .scores import check_score_order, check_ties
+from .sources import check_source_text
 from .storage import check_corpus_text, check_index_coverage
 from .subjects import Subject
 from .survey import branches, knows_chunks, smallest_loss
@@ -101,6 +102,7 @@ CHECKS: dict[str, Sequence[_Part]] = {
     "duplicates": [check_duplicates],
     "stale_rows": [check_stale_rows],
     "corpus_text": [check_corpus_text],
+    "source_text": [check_source_text],
 }
 
 
@@ -121,6 +123,9 @@ class Health(Feature):
         for path in settings[LANCEDB]:
             if not path.is_dir():
                 raise FileAccessError(f"{display_path(path)}: no such folder; --rag-lancedb names a LanceDB database")
+        for path in settings[SOURCES]:
+            if not path.exists():
+                raise FileAccessError(f"{display_path(path)}: no such folder; --rag-sources names the documents")
         self._settings = settings
         self._diagnosis: list[Diagnosis] = []
         self.checks = [Check(HEALTH, each.name, partial(_check_health, each)) for each in _health_checks(settings)]
@@ -128,6 +133,8 @@ class Health(Feature):
     def validate(self, evaluation: Evaluation) -> None:
         """Raise InputError if there are no cases, and no passages or database to look at either."""
         dataset = evaluation.dataset
+        if self._settings[SOURCES] and dataset.corpus is None:
+            raise MissingError("--rag-sources needs the passages that were made from them; give --rag-corpus")
         # The system is asked last, since to list its databases may build an index.
         if dataset.cases or dataset.corpus is not None or self._settings[LANCEDB] or evaluation.system.databases():
             return
@@ -204,7 +211,7 @@ def _prober(evaluation: Evaluation) -> Prober:
         # Health checks set a case's hits against those of probes, so they take them as they came.
         dataset = replace(run.dataset, cases=ignoring_own_ids(run.dataset.cases, False))
         run = Run(dataset, run.variant, evaluation.plan.tokenizer)
-    return Prober(run, evaluation.locator, evaluation.branches, evaluation.settings)
+    return Prober(run, evaluation.locator, evaluation.branches, evaluation.settings, evaluation.shrinkage)
 
 
 def _health_checks(settings: Settings) -> list[_HealthCheck]:

@@ -138,6 +138,9 @@ def _stale_labels(prober: Prober) -> Finding | None:
         examples.append(f"{case.place}: case {case.id} wants {describe_stale(entry, locator)}")
     if len(stale) > _MOST_EXAMPLES:
         examples.append(f"... and {len(stale) - _MOST_EXAMPLES:,} more")
+    if prober.shrinkage:
+        seen = f"the corpus no longer has {len(stale)} of {count(entries, 'gold entry')}"
+        return proven(Subject(prober), Cause.MISSING_TEXT, seen, *examples, remedy=prober.shrinkage)
     first_case, _ = stale[0]
     remedy = id_mismatch(first_case.relevant, corpus)
     if remedy is None:

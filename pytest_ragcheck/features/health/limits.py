@@ -46,7 +46,7 @@ def check_own_limit(retriever: Subject) -> list[Finding]:
 
 @observation(36)
 def check_paging(retriever: Subject) -> list[Finding]:
-    """Ask for a first and a second page. Together they must be about the same as one search of their length."""
+    """Ask for a first and a second page. A hybrid may move a few hits between them, but no more."""
     prober = retriever.prober
     prober.require_search()
     if not prober.profile.takes_offset or prober.k < 2:
@@ -58,15 +58,15 @@ def check_paging(retriever: Subject) -> list[Finding]:
     trios = list(zip(*pages, retriever.ask_again(long, 2 * size), strict=False))
     if not trios:
         raise NotChecked(NEEDS_ANSWERS)
-    left_out = [len(set(both.ids) - {*first.ids, *second.ids}) for first, second, both in trios]
-    first, second, _ = trios[left_out.index(max(left_out))]
-    seen = f"two pages of {size} leave out {sum(left_out)} of the {len(trios) * 2 * size} hits that one search gives"
-    repeats = count(len(set(first.ids) & set(second.ids)), "hit")
-    example = f'e.g. page 2 of "{excerpt(first.request.query, 60)}" repeats {repeats} of page 1'
-    # A hybrid fuses more candidates for a later page, which moves a few hits.
-    if is_clearly_over(sum(number > size / 2 for number in left_out), len(trios), 0.15):
+    repeats = [len(set(first.ids) & set(second.ids)) for first, second, _ in trios]
+    worst = trios[repeats.index(max(repeats))][0]
+    example = f'e.g. page 2 of "{excerpt(worst.request.query, 60)}" repeats {max(repeats)} of the {size} hits of page 1'
+    wrong = sum(len(set(second.ids) & set(both.ids[size:])) < size / 2 for _, second, both in trios)
+    if is_clearly_over(wrong, len(trios), 0.15):
+        seen = f"page 2 is not the second half of one longer search for {wrong} of {len(trios)} queries"
         return [proven(retriever, Cause.PAGING, seen, example)]
-    if any(left_out):
+    if any(repeats):
+        seen = f"{sum(repeats)} of {len(trios) * size} hits of a second page were on the first too"
         return [advice(seen, example, "break ties by id, and fuse the same number of candidates for every page")]
     return [fine(f"two pages equal one longer search for {count(len(trios), 'query')}")]
 

@@ -53,7 +53,7 @@ _FEWEST_HITS_WITH_TEXT = 12
 class Prober:
     """The full system's run, as the health checks see it. They share one, and so share their samples and probes."""
 
-    def __init__(self, run: Run, locator: Locator | None, branches: Mapping[str, Branch], settings: Settings) -> None:
+    def __init__(self, run: Run, locator: Locator | None, branches: Mapping[str, Branch], settings: Settings, shrinkage: str | None) -> None:
         self._run = run
         self._full = run.variant
         self._system = run.variant.system
@@ -68,6 +68,8 @@ class Prober:
         self.can_search = self._system.can_search
         self.passed = settings.passed
         self.locator = locator
+        # What to say of stale gold, if the corpus has fewer passages than the baseline records.
+        self.shrinkage = shrinkage
         self.branches = branches
         self.seed = settings[SEED]
         self.k = run.k

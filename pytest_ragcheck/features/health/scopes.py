@@ -103,7 +103,7 @@ def _leaks(subject: Subject) -> tuple[list[tuple[_Bait, Hit]], int, int]:
         for hit in trial.hits:
             passage = prober.passages.by_id.get(hit.id)
             # Where both name a collection, the hit's counts.
-            items = [hit] if passage is None or bait.rule.keys() == {"collection"} else [hit, passage]
+            items: list[Hit | Passage] = [hit] if passage is None or bait.rule.keys() == {"collection"} else [hit, passage]
             if all(value_of(item, key) is None for item in items for key in bait.rule):
                 unknown += 1
             elif any(_breaks(item, bait.rule) for item in items):

@@ -315,6 +315,8 @@ def _probes_for(subject: Subject) -> Sequence[Probe]:
     """A branch that is said to be of the kind "other", such as a search of titles, need only find its passages."""
     if subject.kind == BranchKind.OTHER:
         return [probe for probe in PROBES if probe.symptom in (S.LOST, S.OUTRANKED, S.SAME_HITS)]
+    if trials.is_shard(subject):
+        return [probe for probe in PROBES if probe.symptom not in (S.LOST, S.EMPTY_ANSWERS, S.RECURRING_HITS)]
     if subject.name and subject.prober.dataset.corpus is None:
         # Hits then stand in for the passages, and a hit of a hybrid may well be in only one of its branches.
         return [probe for probe in PROBES if probe.check in ("branch_alive", "empty_answers")]

@@ -17,7 +17,7 @@ from .prober import Prober
 from .probes import NEEDS_ANSWERS, TOO_FEW_CALLS, WHOLE_TEXT
 from .recognition import STEM
 from .subjects import Subject, Trial, observation
-from .survey import easily_found, survey
+from .survey import any_openings, branches, easily_found, survey
 
 # No passage has this word, in any language.
 NONSENSE = "qzxvkwj"
@@ -201,6 +201,17 @@ def made_up_questions(subject: Subject) -> list[Trial]:
 def questions(subject: Subject) -> list[Trial]:
     """Queries such as people write: the cases and, if those are few, made-up ones."""
     return [*cases(subject), *made_up_questions(subject)]
+
+
+@observation(0)
+def is_shard(subject: Subject) -> bool:
+    """Whether it is a branch with passages of its own, such as the FAQ beside a manual. It need not find the others."""
+    returned = {}
+    for branch in branches(subject.whole) if subject.name else ():
+        returned[branch.name] = {id for trial in [*cases(branch), *any_openings(branch)] for id in trial.ids}
+    own = returned.pop(subject.name, set())
+    others = set().union(*returned.values())
+    return min(len(own), len(others)) > subject.prober.k and len(own & others) < min(len(own), len(others)) / 50
 
 
 def _rare_in(prober: Prober, text: str, pattern: re.Pattern[str] = _WORD) -> list[str]:
