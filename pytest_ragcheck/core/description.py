@@ -1,6 +1,5 @@
 """What a retriever can tell of itself through `rag_describe(options)`: its corpus, branches and limits."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -8,9 +7,6 @@ from typing import Any
 
 from .corpus import Passage
 from .errors import BadValueError, UnknownNameError, suggest
-
-_FULL_TEXT_WORDS = re.compile(r"fts|bm25|full.?text|keyword|lexical|sparse|\btext\b", re.IGNORECASE)
-_VECTOR_WORDS = re.compile(r"vector|dense|semantic|embed|\b(ann|knn)\b", re.IGNORECASE)
 
 
 class BranchKind(StrEnum):
@@ -27,7 +23,7 @@ class Branch:
 
     Attributes:
         options: The options of a search that runs only this branch.
-        kind: "fts", "vector" or "other". If it is None, words such as "bm25" or "dense" in its name and options decide.
+        kind: "fts", "vector" or "other". If it is None, a few probes show whether it matches words.
 
     Example:
         Branch({"mode": "keyword"}, kind="fts")
@@ -44,21 +40,6 @@ class Branch:
         if self.kind is not None and self.kind not in list(BranchKind):
             remedy = suggest(str(self.kind), map(str, BranchKind))
             raise UnknownNameError(f"a branch cannot be of the kind {self.kind!r}; {remedy}")
-
-    def is_full_text(self, name: str) -> bool:
-        """Whether the branch searches by words: by its kind or, if it has none, by its name and options."""
-        if self.kind is not None:
-            return self.kind == BranchKind.FULL_TEXT
-        return _FULL_TEXT_WORDS.search(self._words(name)) is not None
-
-    def is_vector(self, name: str) -> bool:
-        """Whether the branch searches by vectors: by its kind or, if it has none, by its name and options."""
-        if self.kind is not None:
-            return self.kind == BranchKind.VECTOR
-        return _VECTOR_WORDS.search(self._words(name)) is not None
-
-    def _words(self, name: str) -> str:
-        return " ".join([name, *map(str, self.options.values())])
 
 
 def _do_nothing(_: object) -> None:

@@ -13,7 +13,7 @@ from .limits import check_own_limit
 from .quotas import check_collection_quota
 from .repeatable import check_repeatable
 from .rows import check_duplicates, check_stale_rows
-from .scopes import check_scope_starvation
+from .scopes import check_scope_leak, check_scope_starvation
 from .storage import check_corpus_text, check_index_coverage
 from .subjects import Subject
 
@@ -53,6 +53,8 @@ CAUSES = {
         "filtering",
         "hits come from outside the scope",
         "apply the filter in every branch and every fallback, and make it a part of any cache's key",
+        _RECALL,
+        [_invariant(Cause.LEAK, check_scope_leak)],
     ),
     Cause.UNSTABLE: Row(
         None,
@@ -170,8 +172,7 @@ CAUSES = {
         "the right hits are found, and their order is then lost",
         "look for hits that are fetched again by id, a set, or a sort by another field or as text",
         _ANY,
-        [x.sorting_restores, x.one_hit_is_right, x.candidates_in_storage_order],
-        [x.own_words_put_first],
+        [x.sorting_restores, x.one_hit_is_right, x.candidates_in_storage_order, x.sorting_finds_gold],
     ),
     Cause.WRONG_SCORES: Row(
         "ranking",
@@ -239,7 +240,7 @@ CAUSES = {
         "sound rankings are joined badly",
         "fuse by rank, or put every branch's and collection's scores on one scale, higher being better",
         _LOSS - {S.UNDER_STAGE},
-        [x.every_branch_is_better, x.scores_of_two_scales],
+        [x.every_branch_is_better, x.scores_of_two_scales, x.starved_are_found],
     ),
     Cause.WEAK_SCORING: Row(
         "ranking",
@@ -277,3 +278,10 @@ UNCONFIRMED: dict[Symptom, tuple[str | None, str]] = {
     S.UNDER_BRANCH: ("ranking", "give --rag-corpus, so that each branch can be probed"),
     S.UNDER_BM25: (None, f"--rag-why shows where each miss went; or {_STEPS}"),
 }
+# For a symptom that fits several areas, the first of these experiments to succeed places the fault.
+PLACED_BY: list[tuple[x.Experiment, str | None]] = [
+    (x.in_storage_order, None),
+    (x.come_back_deeper, "ranking"),
+    (x.related_hits_come, "ranking"),
+    (x.is_plain_vector_search, "indexing"),
+]

@@ -53,10 +53,10 @@ def against_bm25(retriever: Subject) -> Iterator[Finding]:
 
 def loses_to_bm25(subject: Subject) -> bool:
     """Whether the cases show any clear loss against plain BM25."""
-    results = answerable(case_results(subject))
+    results = answerable(case_results(subject) if subject.name else subject.prober.any_results[:MOST_CASES])
     if subject.prober.dataset.corpus is None:
         return False
-    return clear_loss(_bm25_results(subject.prober, results), results, subject.prober.k, _SMALL_LOSS) is not None
+    return clear_loss(_bm25_results(subject.prober, results), results, subject.prober.k, 0) is not None
 
 
 def unused_slots(retriever: Subject) -> Iterator[Finding]:

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ...core.verdicts import NotChecked
-from .causes import CAUSES, UNCONFIRMED
-from .experiments import Experiment, come_back_deeper
+from .causes import CAUSES, PLACED_BY, UNCONFIRMED
+from .experiments import Experiment
 from .findings import Cause, Fault, Symptom
 from .probes import CheckBroke
 from .report import Diagnosis
 from .subjects import Subject
 from .survey import branches
-from .symptoms import shown
+from .symptoms import failing, shown
 
 
 class Explanation(NamedTuple):
@@ -35,7 +35,7 @@ def explain(fault: Fault) -> Explanation:
     subject = fault.subject
     if fault.cause is not None:
         return _confirmed(fault, fault.cause, subject, [fault.remedy or CAUSES[fault.cause].remedy])
-    broken = [] if subject.name else [branch for branch in branches(subject) if _fails_a_probe(branch)]
+    broken = [] if subject.name else [branch for branch in branches(subject) if failing(branch)]
     ruled_out = {}
     for suspect in broken or [subject]:
         for cause, row in CAUSES.items():
@@ -49,11 +49,12 @@ def explain(fault: Fault) -> Explanation:
             if confirmation:
                 return _confirmed(fault, cause, suspect, [f"confirmed: {confirmation}", row.remedy])
 
+    suspect = (broken or [subject])[0]
     area, would_tell = UNCONFIRMED[fault.symptom]
     lines = ["no cause is confirmed"]
-    if fault.symptom is Symptom.LOST and (deeper := _first_result([come_back_deeper], subject)):
-        area, would_tell = UNCONFIRMED[Symptom.OUTRANKED]
-        lines[0] += f"; {deeper}"
+    if area is None:
+        area, seen = _place(suspect)
+        lines[0] += seen and f"; {seen}"
     if area:
         lines[0] += f"; the fault is in {area}"
     by_reason: dict[str, list[str]] = {}
@@ -61,8 +62,7 @@ def explain(fault: Fault) -> Explanation:
         by_reason.setdefault(reason, []).append(cause)
     if by_reason:
         lines.append("ruled out: " + "; ".join(f"{', '.join(causes)} ({why})" for why, causes in by_reason.items()))
-    branch = (broken or [subject])[0].name
-    return Explanation(fault.symptom, area, None, branch or None, fault.lines[0], [*lines, f"to tell: {would_tell}"])
+    return Explanation(fault.symptom, area, None, suspect.name or None, fault.lines[0], [*lines, f"to tell: {would_tell}"])
 
 
 def diagnose(explanations: Mapping[str, Iterable[Explanation]]) -> list[Diagnosis]:
@@ -95,8 +95,15 @@ def _confirmed(fault: Fault, cause: Cause, subject: Subject, lines: Sequence[str
     return Explanation(fault.symptom, row.area, cause, subject.name or None, fault.lines[0], [named, *lines])
 
 
-def _fails_a_probe(branch: Subject) -> bool:
-    return any(reading.probe.matters(branch) for reading in shown(branch))
+def _place(subject: Subject) -> tuple[str | None, str]:
+    """The area of a fault whose symptom fits several, and what shows it."""
+    for experiment, area in PLACED_BY:
+        if seen := _first_result([experiment], subject):
+            return area, seen
+    for reading in shown(subject):
+        if area := UNCONFIRMED[reading.probe.symptom][0]:
+            return area, f"it {reading}"
+    return None, ""
 
 
 def _first_result(experiments: Iterable[Experiment], subject: Subject) -> str | None:

@@ -13,16 +13,19 @@ from statistics import fmean, median
 from ...core.corpus import Passage
 from ...core.hits import Hit
 from ...core.words import closing, opening, words
+from ...evaluation.results import answerable
 from . import patterns, trials
+from .chance import clear_loss
 from .comparisons import deeper_questions
-from .findings import Symptom
+from .findings import Fault, Symptom
 from .passages import OPENING_WORDS, few_words, is_usable, whole_text
-from .probes import WHOLE_TEXT
+from .probes import DEEP, WHOLE_TEXT
+from .quotas import check_collection_quota
 from .recognition import rank_of, stored_passage
 from .scores import rises, scored_rankings
 from .subjects import Subject, Trial, observation
 from .survey import NEAR_TOP, any_openings, branches, easily_found, opening_query, survey, try_passages
-from .symptoms import shown
+from .symptoms import failing, shown
 
 Experiment = Callable[[Subject], str | None]
 
@@ -42,7 +45,7 @@ def _most(outcomes: Iterable[object], text: str, share: float = _MOST) -> str | 
 
 def _bad(subject: Subject, *symptoms: Symptom) -> Sequence[Trial]:
     """Some bad trials of the first of these symptoms that the subject shows."""
-    return next((reading.bad[:_TRIED] for reading in shown(subject, *symptoms)), ())
+    return next((reading.bad[:_TRIED] for reading in failing(subject, *symptoms)), ())
 
 
 def _troubled(subject: Subject) -> Sequence[Trial]:
@@ -57,6 +60,17 @@ def _deeper(subject: Subject) -> list[Trial]:
 @observation(_TRIED)
 def _by_few_words(subject: Subject) -> list[Trial]:
     return subject.ask_for((trial.source, few_words(trial.source.content)) for trial in _troubled(subject))
+
+
+@observation(_TRIED)
+def _by_rarest_words(subject: Subject) -> list[Trial]:
+    """In full-text search so few passages have a passage's rarest words that a deep answer has them all."""
+    lost = _troubled(subject) or [each for each in trials.rare_among_common(subject) if not 0 < (each.rank or 0) <= NEAR_TOP]
+    queries = []
+    for trial in lost:
+        own = dict.fromkeys(words(opening(trial.source.content, OPENING_WORDS)))
+        queries.append((trial.source, " ".join(sorted(own, key=subject.prober.bm25.passages_with)[:4])))
+    return subject.ask_for(queries, subject.prober.deep_k, DEEP)
 
 
 @observation(2 * _TRIED)
@@ -110,7 +124,7 @@ def own_words_find(subject: Subject) -> str | None:
 def lost_come_back(subject: Subject) -> str | None:
     """A deeper request, fewer words, or any other query returns the lost passages."""
     returned = {id for trial in [*trials.cases(subject), *survey(subject).openings] for id in trial.ids}
-    returned.update(trial.source.id for trial in [*_deeper(subject), *_by_few_words(subject)] if _has_itself(trial))
+    returned.update(id for trial in [*_deeper(subject), *_by_few_words(subject)] for id in trial.ids)
     lost = _bad(subject, Symptom.LOST)
     return _most((trial.source.id in returned for trial in lost), "other requests return {} lost passages", 0.25)
 
@@ -129,6 +143,13 @@ def returned_are_found(subject: Subject) -> str | None:
     return _most((trial.rank == 1 for trial in _in_their_place(subject)), seen)
 
 
+def related_hits_come(subject: Subject) -> str | None:
+    """The search works and the passages are indexed, but the best hit is taken out."""
+    if not _most((not trial.found for trial in _in_their_place(subject)), "lost", 0.25):
+        return None
+    return _most((ratio > 2 for ratio in _relatedness(subject)), "{} answers have related hits, which are lost in turn")
+
+
 def another_id_answers(subject: Subject) -> str | None:
     """A lost passage's texts all point at one other row, whose own words in turn do not find it."""
     openings = {trial.passage: trial for trial in survey(subject).openings}
@@ -140,14 +161,12 @@ def another_id_answers(subject: Subject) -> str | None:
     for offset, times in offsets.most_common(1):
         if times >= max(5, _MOST * len(pairs)):
             return f"for {times} of {len(pairs)} passages, the first hit is the row {offset:+d} from the right one"
-    if _most((trial.found for trial in _in_their_place(subject)), "", 0.5):
+    if not _most((not trial.found for trial in _in_their_place(subject)), "lost", 0.5):
         return None
     same = []
     for first, whole in pairs:
         is_exact = whole.scores and patterns.EXACT_COSINE <= patterns.as_cosine(whole.scores[0]) <= 1.001
-        agree = first.ids[0] == whole.ids[0] and trials.is_long(whole.source)
-        unrelated = _likeness(subject, whole.request.query, whole.hits[:1]) < _likeness(subject, whole.request.query, whole.hits[1:]) * 1.5
-        same.append(agree or (is_exact and unrelated and first.scores[:1] != whole.scores[:1]))
+        same.append(first.ids[0] == whole.ids[0] if trials.is_long(whole.source) else is_exact)
     return _most(same, "the first words and the whole text of {} lost passages point at one other id")
 
 
@@ -172,7 +191,8 @@ def answers_nothing_asked(subject: Subject) -> str | None:
 
 def recurring_are_first_rows(subject: Subject) -> str | None:
     """The passages that come for every query are just the rows that stand first, or last, in the corpus."""
-    if not shown(subject, Symptom.RECURRING_HITS):
+    # If all hits are in storage order, the index may be sound, and never be asked to sort.
+    if not shown(subject, Symptom.RECURRING_HITS) or in_storage_order(subject):
         return None
     corpus = subject.prober.corpus
     edge = min(subject.prober.deep_k, len(corpus) // 8)
@@ -209,14 +229,17 @@ def only_deeper_is_exact(subject: Subject) -> str | None:
     return _most((trial.rank == 1 for trial in _deeper(subject) if _bad(subject, Symptom.LOST)), "a deeper request puts {} lost passages first", 0.4)
 
 
-@observation(2 * _TRIED)
+@observation(_TRIED)
 def overlooked_at_any_depth(subject: Subject) -> str | None:
     """Passages that one query puts first are nowhere for another. An exact search would have them further down."""
-    missed = _bad(subject, Symptom.OPENING_MISSED)
-    if not missed or trials.is_lexical(subject) or _ends_find(subject):
+    openings, best = survey(subject)
+    missed = [first for first, second in zip(openings, best, strict=True) if second.rank == 1 and first.hits and not first.found]
+    if len(missed) <= max(_TRIED // 2, sum(not each.found for each in best)) or _ends_find(subject):
+        return None
+    if not failing(subject, Symptom.LOST, Symptom.OPENING_MISSED, Symptom.END_MISSED):
         return None
     absent = (trial.rank is None or trial.rank <= NEAR_TOP for trial in subject.ask_deeper(missed))
-    return _most(absent, "{} that their whole text finds are not further down for their first words, but left out")
+    return _most(absent, "{} passages that their whole text finds are not further down for their first words, but left out")
 
 
 @observation(_TRIED)
@@ -235,7 +258,7 @@ def one_part_is_found(subject: Subject) -> str | None:
     if not missed:
         return None
     if trials.is_lexical(subject):
-        absent = (not _has_itself(trial) or len(trial.request.query.split()) > 1 for trial in subject.ask_deeper(missed))
+        absent = (not trial.rank or len(trial.request.query.split()) > 1 for trial in subject.ask_deeper(missed))
         return _most(absent, "their first words find them all, and a deeper request brings none of {} back")
     if patterns.opening_outscores(subject, trials.whole_texts(subject)):
         return "these passages score higher against their first words than against their whole text"
@@ -255,8 +278,18 @@ def own_text_is_no_match(subject: Subject) -> str | None:
     low = _bad(subject, Symptom.LOW_OWN_SCORE)
     if not low or patterns.opening_outscores(subject, low):
         return None
+    # A quantized vector is also far from its text. But it is the nearest code, so it is always first, if by a hair.
+    narrow = (len(each.scores) > 1 and each.scores[1] > 0.85 * each.scores[0] > 0 for each in low)
+    if _most(narrow, "narrow") and own_words_put_first(subject):
+        return None
     cosine = median(patterns.as_cosine(trial.own_score) for trial in low)
     return f"such a passage has a cosine of about {cosine:.2f} with its own text, where one model gives 1"
+
+
+def is_plain_vector_search(subject: Subject) -> str | None:
+    """Its scores are the cosines of one model, and its hits are sorted by them."""
+    exact = (patterns.as_cosine(each.own_score) > 0.9 and not rises(each.scores) for each in patterns.own_cosines(subject))
+    return _most(exact, "it sorts by the cosines of one model, so the vectors themselves are weak")
 
 
 def hits_are_unrelated(subject: Subject) -> str | None:
@@ -275,9 +308,8 @@ def searches_words(subject: Subject) -> str | None:
 
 def other_spelling_finds(subject: Subject) -> str | None:
     """Whether a word is found depends on how it is written, and not on where it stands or how rare it is."""
-    for reading in shown(subject, Symptom.SPELLING_MATTERS):
-        if reading.probe.matters(subject):
-            return f"plain words of those passages find them, while it {reading}"
+    for reading in failing(subject, Symptom.SPELLING_MATTERS):
+        return f"plain words of those passages find them, while it {reading}"
     worst = trials.words_of_worst_form(subject)
     if not any(reading.tried == worst for reading in shown(subject, Symptom.WORDS_MISSED)):
         return None
@@ -322,7 +354,7 @@ def answers_are_full(subject: Subject) -> str | None:
 
 def order_of_words_matters(subject: Subject) -> str | None:
     """The probe has already turned its queries round."""
-    if not any(reading.probe.matters(subject) for reading in shown(subject, Symptom.QUERY_END_IGNORED)):
+    if not failing(subject, Symptom.QUERY_END_IGNORED):
         return None
     return "with the same words at their start, those queries get different hits"
 
@@ -351,10 +383,11 @@ def word_is_replaced(subject: Subject) -> str | None:
 
 def best_comes_last(subject: Subject) -> str | None:
     """The passage is the last of its hits, or at the same low rank for every query."""
-    for tried in (_troubled(subject), _deeper(subject)):
+    for make in (_troubled, _deeper, _by_rarest_words) if _troubled(subject) else ():
+        tried = [trial for trial in make(subject) if len(trial.hits) > 1]
         ranks = Counter(trial.rank for trial in tried if trial.rank and trial.rank > NEAR_TOP)
         usual = [rank for rank, _ in ranks.most_common(1)]
-        last = (trial.rank in usual or NEAR_TOP < len(trial.hits) == trial.rank for trial in tried)
+        last = (trial.rank in usual or trial.rank == len(trial.hits) for trial in tried)
         seen = _most(last, "{} passages are the last of the candidates for their own words")
         if seen:
             return seen
@@ -363,6 +396,8 @@ def best_comes_last(subject: Subject) -> str | None:
 
 def later_hits_are_better(subject: Subject) -> str | None:
     """More hits push the old ones down, or the later half of a deep answer matches the query better."""
+    if come_back_deeper(subject):
+        return None
     better = []
     for trial in _deeper(subject):
         half = len(trial.hits) // 2
@@ -396,6 +431,20 @@ def sorting_restores(subject: Subject) -> str | None:
         by_score = sorted(trial.hits, key=lambda hit: -(hit.score or 0))
         restored.append(rises(trial.scores) and rank_of(subject.prober, trial.source, trial.request.query, by_score) == 1)
     return _most(restored, "sorted by their scores, the hits have {} of those passages first")
+
+
+@observation(60)
+def sorting_finds_gold(subject: Subject) -> str | None:
+    """The cases' hits are not in the order of their scores, and that order would be clearly better."""
+    prober = subject.prober
+    if subject.name or not any(rises(trial.scores) for trial in trials.cases(subject)):
+        return None
+    asked = answerable(prober.sample)[: prober.room_to_compare()]
+    deep = prober.rerun(asked, {"k": prober.deep_k}, DEEP)
+    shallow = prober.rerun(asked, {})
+    resorted = [few.with_hits(sorted(many.hits, key=lambda hit: -(hit.score or 0))) for few, many in zip(shallow, deep, strict=True)]
+    loss = clear_loss(resorted, shallow, prober.k)
+    return loss and f"sorted by their scores, the hits have {loss.measure} {loss.better:.3f}, and not {loss.worse:.3f}"
 
 
 @observation(_TRIED)
@@ -437,7 +486,7 @@ def all_have_one_length(subject: Subject) -> str | None:
 def first_hits_are_skipped(subject: Subject) -> str | None:
     """The hits move up as more are asked for; or a lost passage comes for its neighbour's words, and never for its own."""
     seen = _most((move <= -2 for move in _a_little_deeper(subject)), "for {} queries, a longer answer starts later")
-    if seen or _most((trial.found for trial in _in_their_place(subject)), "", 0.25) or come_back_deeper(subject):
+    if seen or _most((trial.found for trial in _in_their_place(subject)), "found", 0.25) or come_back_deeper(subject):
         return seen
     queries: list[tuple[Passage, str]] = []
     for trial in _bad(subject, Symptom.LOST):
@@ -445,7 +494,7 @@ def first_hits_are_skipped(subject: Subject) -> str | None:
         if neighbour is not None:
             queries.append((trial.source, whole_text(neighbour.content)))
     near = subject.ask_for(queries, subject.prober.deep_k, WHOLE_TEXT)
-    return _most(map(_has_itself, near), "{} lost passages are returned for their neighbour's words, and not for their own", 0.5)
+    return _most((each.source.id in each.ids for each in near), "{} lost passages are returned for their neighbour's words, and not for their own")
 
 
 def deep_answer_is_cut(subject: Subject) -> str | None:
@@ -459,21 +508,16 @@ def deep_answer_is_cut(subject: Subject) -> str | None:
 
 
 def scores_have_a_floor(subject: Subject) -> str | None:
-    """Short answers end at about one score, or one share of their best, and no hit is ever under it."""
+    """No hit is under some score, or some share of the best one, and many are just over it."""
     every = [trial.scores for trial in [*trials.questions(subject), *any_openings(subject)] if trial.scores]
-    short = [scores for scores in every if len(scores) < subject.prober.k]
-    if len(_short_answers(subject)) < len(trials.questions(subject)) / 10 or len(short) < _TRIED:
+    if len(_short_answers(subject)) < len(trials.questions(subject)) / 10:
         return None
-    lasts: dict[str, Callable[[Sequence[float]], float]] = {
-        "{:.3g}": min,
-        "{:.2f} of the best": lambda scores: min(scores) / (max(scores) or 1),
-    }
-    for wording, last in lasts.items():
-        floor = min(map(last, every))
-        # Without a cut, the lowest scores thin out toward their minimum. With one, they pile up on it.
-        ends = sorted(map(last, short))
-        if ends[len(ends) // 10] - floor < (ends[-1] - floor) / 20:
-            return f"{len(short)} answers end early, and no hit scores under {wording.format(floor)}"
+    absolute = [score for scores in every for score in scores]
+    relative = [score / scores[0] for scores in every if scores[0] > 0 for score in scores[1:]]
+    for wording, pooled in (("{:.3g}", sorted(absolute)), ("{:.2f} of the best", sorted(relative))):
+        # Without a cut, the lowest scores thin out toward their minimum. With one, they are as dense there as above.
+        if len(pooled) >= 3 * _TRIED and pooled[len(pooled) // 10] - pooled[0] < (median(pooled) - pooled[0]) / 3:
+            return f"the scores of the hits stop short at {wording.format(pooled[0])}"
     return None
 
 
@@ -494,7 +538,10 @@ def scores_of_two_scales(subject: Subject) -> str | None:
 
 def starved_are_found(subject: Subject) -> str | None:
     """The starved collection is indexed, and loses only where it competes."""
-    return own_words_find(subject)
+    findings = check_collection_quota(subject.whole)
+    if not any(isinstance(each, Fault) and each.symptom is Symptom.COLLECTION_STARVED for each in findings):
+        return None
+    return own_words_find(subject) and "its passages are found by their own words, and lose every closer contest"
 
 
 def longer_ones_win(subject: Subject) -> str | None:
@@ -509,20 +556,11 @@ def longer_ones_win(subject: Subject) -> str | None:
     return _most((ratio > 1 for ratio in ratios), "{} of those passages lose to a longer one", 0.9)
 
 
-@observation(2 * _TRIED)
 def weaker_matches_win(subject: Subject) -> str | None:
     """Full-text search has the passage under its words, sorts by its scores, and still prefers a weaker match."""
     if not trials.is_lexical(subject) or any(rises(trial.scores) for trial in survey(subject).openings):
         return None
-    lost = _troubled(subject) or [each for each in trials.rare_among_common(subject) if (each.rank or 99) > NEAR_TOP]
-    bm25 = subject.prober.bm25
-    rarest = [(each.source, min(words(opening(each.request.query, OPENING_WORDS)), key=lambda word: bm25.passages_with(word) or 1e9)) for each in lost[:_TRIED]]
-    alone = subject.ask_for(rarest, subject.prober.deep_k)
-    if not _troubled(subject) and len(lost) < 0.2 * len(trials.rare_among_common(subject)):
+    if in_storage_order(subject) or not (_troubled(subject) or trials.missed_share(trials.rare_among_common(subject)) > 0.2):
         return None
-    return _most(map(_has_itself, alone), "the rarest word alone returns {} passages that lose to weaker matches")
-
-
-def _has_itself(trial: Trial) -> bool:
-    """Whether the passage is among the hits, and not just one that is as good."""
-    return trial.source.id in trial.ids or (trial.rank is not None and len(trial.request.query.split()) > 4)
+    found = (trial.source.id in trial.ids for trial in _by_rarest_words(subject))
+    return _most(found, "their rarest words alone return {} passages that lose to weaker matches")

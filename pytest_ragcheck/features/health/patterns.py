@@ -40,11 +40,13 @@ def recurring_ids(subject: Subject, trials: Trials) -> list[str]:
     """The hits that come for far more queries than any does in plain BM25, with the commonest first."""
     prober = subject.prober
     times = Counter(id for trial in trials for id in dict.fromkeys(trial.ids))
-    if len(times) < _FAR_MORE * max(len(trial.hits) for trial in trials):
+    # It may have far fewer chunks than the corpus has passages.
+    rows = len(prober.corpus) if knows_chunks(subject) else len(times)
+    if not times or rows < _FAR_MORE * max(len(trial.hits) for trial in trials):
         return []
     fewest = _NEARLY_ALL * len(trials)
     if prober.dataset.corpus is not None and trials[0].passage and not addressing(subject.whole).is_confined:
-        fewest = max(len(trials) / 10, _FAR_MORE * times.total() / len(times))
+        fewest = max(len(trials) / 10, _FAR_MORE * times.total() / rows)
         if max(times.values()) >= fewest:
             in_bm25 = Counter(each for trial in trials for each in bm25_top(subject, trial))
             fewest = min(_NEARLY_ALL * len(trials), max(fewest, _FAR_MORE * max(in_bm25.values(), default=0)))
@@ -60,7 +62,7 @@ def with_recurring_hits(subject: Subject, trials: Trials) -> Trials:
     bad = []
     for trial in trials:
         first = next((rank for rank, id in enumerate(trial.ids) if id in recurring), len(trial.hits))
-        if len(set(trial.ids[first:]) - recurring) >= 2:
+        if len(set(trial.ids[first:]) - recurring) >= 2 or (first == 0 and not trial.found):
             bad.append(trial)
     return bad
 
@@ -154,7 +156,7 @@ def after_preamble(subject: Subject, length: int) -> list[Trial]:
     if with_one_answer(subject, trials):
         # The preamble may just outweigh the rest. It is the order of the words that must make the difference.
         turned = subject.ask_for((passage, " ".join([own, *preamble])) for passage, own in queries.items())
-        if with_one_answer(subject, turned):
+        if not any(trial.found for trial in turned) or with_one_answer(subject, turned):
             raise NotChecked("needs answers to queries with words that a passage lacks; see empty_answers")
     return trials
 
@@ -172,8 +174,8 @@ def after_long_preamble(subject: Subject) -> list[Trial]:
 
 
 def with_one_answer(subject: Subject, trials: Trials) -> Trials:
-    """All of them, if they have the same hits with the same scores."""
-    return trials if len({(*trial.ids, *trial.scores) for trial in trials}) == 1 else []
+    """All of them, if they have the same hits with the same scores. No hits are a matter for empty_answers."""
+    return trials if len({(*trial.ids, *trial.scores) for trial in trials}) == 1 and trials[0].hits else []
 
 
 def own_cosines(subject: Subject) -> list[Trial]:

@@ -44,7 +44,9 @@ def check_collection_quota(retriever: Subject) -> list[Finding]:
     findings: list[Finding] = []
     if corpus is not None and openings and not addressing(retriever).is_confined:
         findings += _starved(retriever, openings)
-    if _too_even(slots):
+    # The same hits for every query would have the same collections too.
+    commonest = max(Counter(id for trial in trials for id in set(trial.ids)).values())
+    if _too_even(slots) and commonest < 0.9 * len(trials):
         # Where collections mirror each other, any ranking is spread evenly, and so is plain BM25's.
         in_bm25 = [Counter(each.collection for each in bm25_top(retriever, trial)) for trial in trials if corpus]
         if not _too_even(in_bm25):

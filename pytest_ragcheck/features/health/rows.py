@@ -99,7 +99,9 @@ def check_stale_rows(retriever: Subject) -> Iterator[Finding]:
     corpus = prober.corpus
     known: dict[str, Hit] = {}
     foreign: dict[str, Hit] = {}
+    copies: set[str] = set()
     for ranking in _seen_rankings(retriever):
+        copies.update(hit.id for each in _repeats_in(ranking, corpus) for hit in (each.first, each.again))
         for hit in ranking.hits:
             if hit.id in corpus.by_id:
                 known.setdefault(hit.id, hit)
@@ -107,7 +109,7 @@ def check_stale_rows(retriever: Subject) -> Iterator[Finding]:
                 foreign.setdefault(hit.id, hit)
     if not known or _are_other_chunks(prober, [*known.values(), *foreign.values()]):
         raise NotChecked("needs hits that are the corpus's passages; give the chunks that were indexed as the corpus")
-    yield from _check_deleted(retriever, len(known), foreign)
+    yield from _check_deleted(retriever, len(known), foreign, copies)
     yield from _check_one_text(retriever, list(known.values()))
     yield from _check_texts(retriever, list(known.values()))
     yield fine(f"{count(len(known), 'returned passage')} agree with the corpus")
@@ -227,7 +229,7 @@ def _are_other_chunks(prober: Prober, hits: Sequence[Hit]) -> bool:
     return chunks > len(odd) / 3
 
 
-def _check_deleted(retriever: Subject, known: int, foreign: Mapping[str, Hit]) -> Iterator[Finding]:
+def _check_deleted(retriever: Subject, known: int, foreign: Mapping[str, Hit], copies: set[str]) -> Iterator[Finding]:
     corpus = retriever.prober.corpus
     if not foreign:
         return
@@ -236,7 +238,7 @@ def _check_deleted(retriever: Subject, known: int, foreign: Mapping[str, Hit]) -
     if len(foreign) < _FEWEST_ROWS or known < max(_FEWEST_KNOWN, len(foreign) / 2):
         yield advice(*lines, "the index may be older than the corpus, or the corpus only a part of what is searched")
         return
-    if sum(hit.text in corpus.texts for hit in foreign.values()) > _MOST * len(foreign):
+    if sum(hit.text in corpus.texts or hit.id in copies for hit in foreign.values()) > _MOST * len(foreign):
         remedy = "it has their texts under other ids: delete the rows of the earlier ingest"
         yield proven(retriever, Cause.DUPLICATES, *lines, remedy=remedy)
     else:

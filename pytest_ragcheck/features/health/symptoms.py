@@ -70,7 +70,7 @@ def _own_words(ordinary: float) -> Callable[[Subject], float]:
 def _beyond_rare_words(subject: Subject) -> float:
     """Vectors miss many a rare word as it is written at a passage's start, and so may miss it in any other way."""
     found = [trial for trial in trials.rare_words(subject) if trial not in _of_a_missed_form(subject)]
-    return 0.1 + 2 * trials.missed_share(found) + slack(subject)
+    return 0.1 + (1 if trials.is_lexical(subject) else 2) * trials.missed_share(found) + slack(subject)
 
 
 def _of_a_missed_form(subject: Subject) -> Trials:
@@ -110,9 +110,8 @@ def _all_queries(subject: Subject) -> Trials:
 
 
 def _unrelated_queries(subject: Subject) -> Trials:
-    """If the passages themselves are not found, self_retrieval has more to go by."""
     tried = any_openings(subject) or [trial for trial in trials.cases(subject) if not trial.request.scope]
-    return tried if len(tried) >= 20 and trials.missed_share(any_openings(subject)) <= 0.5 else []
+    return tried if len(tried) >= 20 else []
 
 
 def _if_no_branch_is_known(make: Callable[[Subject], Trials]) -> Callable[[Subject], Trials]:
@@ -272,6 +271,11 @@ def shown(subject: Subject, *symptoms: Symptom) -> list[Reading]:
     return readings
 
 
+def failing(subject: Subject, *symptoms: Symptom) -> list[Reading]:
+    """Of those, the ones that are large enough to fail on."""
+    return [reading for reading in shown(subject, *symptoms) if reading.probe.matters(subject)]
+
+
 @observation(0)
 def subjects(retriever: Subject) -> list[Subject]:
     """Each branch, and then the retriever."""
@@ -301,13 +305,13 @@ def probe_findings(check: str, retriever: Subject) -> Iterator[Finding]:
 def _findings(subject: Subject, readings: Sequence[Reading]) -> Iterator[Finding]:
     """The first failure of each symptom; or else the first advice; or else what the first probe saw."""
     shows = [reading for reading in readings if reading.shows]
-    failing = {reading.probe.symptom: reading for reading in reversed(shows) if reading.probe.matters(subject)}
-    for symptom in sorted(failing, key=list(Symptom).index):
-        yield Fault(subject, symptom, [f"{subject} {failing[symptom]}", failing[symptom].bad[0].example])
+    faults = {reading.probe.symptom: reading for reading in reversed(shows) if reading.probe.matters(subject)}
+    for symptom in sorted(faults, key=list(Symptom).index):
+        yield Fault(subject, symptom, [f"{subject} {faults[symptom]}", faults[symptom].bad[0].example])
     small = shows or [reading for reading in readings if reading.probe is LOST and len(reading.bad) >= 3]
-    if small and not failing:
+    if small and not faults:
         yield advice(f"{subject} {small[0]}", small[0].bad[0].example, "nothing shows that this costs enough to fail on")
-    elif readings and not failing:
+    elif readings and not faults:
         yield fine(f"{subject} {readings[0]}")
 
 

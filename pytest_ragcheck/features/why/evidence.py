@@ -10,7 +10,7 @@ from functools import lru_cache
 from ...core.cases import Gold
 from ...core.corpus import Corpus, Passage
 from ...core.hits import Hit
-from ...core.words import Words, opening, word_count, words
+from ...core.words import Words, word_count, words
 from ...gold.chunks import Chunk, from_different_documents
 from ...gold.documents import is_from_document
 from ...gold.locating import Locator
@@ -18,8 +18,8 @@ from ...gold.matching import find, meets
 from ...gold.mismatches import holds_a_part
 from ...gold.quotes import is_long, shared_words
 from ...gold.readings import Reading, as_written
-from ..health.passages import OPENING_WORDS, is_that_passage
-from ..health.probes import OWN_WORDS, WHOLE_TEXT, ProbeKind
+from ..health.passages import is_that_passage, ways_to_ask
+from ..health.probes import ProbeKind
 
 # A shorter text, such as "See also", occurs in many passages.
 _FEWEST_WORDS_IN_A_COPY = 8
@@ -35,7 +35,6 @@ _FEWEST_WORDS_OF_UNPLACED_PART = 3
 
 # A shorter quote, such as "within 30 days", need not find its passage.
 _FEWEST_WORDS_OF_QUOTE = 8
-_MOST_WORDS = 200
 # One passage of a document, or one alternative, may be lost while the others are indexed.
 _MOST_TEXTS = 2
 
@@ -82,18 +81,16 @@ def emptied_among(hits: Sequence[Hit], leaf: Gold, passages: Sequence[Passage]) 
 
 
 def own_queries(entry: Gold, passages: Sequence[Passage]) -> list[tuple[str, ProbeKind]]:
-    """Queries made of the entry's own words, if those are known: short ones, and a long one for some models."""
+    """Queries made of the entry's own words, if those are known. They are those that the health checks use."""
     texts = []
     for leaf in entry.leaves():
         if leaf.quote and word_count(words(leaf.quote)) >= _FEWEST_WORDS_OF_QUOTE:
             texts.append(leaf.quote)
     longest_first = sorted(passages, key=lambda passage: -len(passage.text))
     texts += [passage.content for passage in longest_first[:_MOST_TEXTS] if words(passage.content)]
-    queries = {}
+    queries: dict[str, ProbeKind] = {}
     for text in texts[:_MOST_TEXTS]:
-        queries[opening(text, OPENING_WORDS)] = OWN_WORDS
-    if texts:
-        queries.setdefault(opening(max(texts, key=len), _MOST_WORDS), WHOLE_TEXT)
+        queries |= ways_to_ask(text)
     return list(queries.items())
 
 

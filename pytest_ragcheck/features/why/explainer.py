@@ -28,6 +28,7 @@ class Explainer:
         self._run = evaluation.run
         self._locator = evaluation.locator
         self._branches = evaluation.branches
+        self._shrinkage = evaluation.shrinkage
         self._spends_calls = settings[WHY]
         self._off = {name.text for name in settings[OFF]}
         self._may_look_for_ties = settings[CALLS] != 0 and self._off.isdisjoint(("ties", DEEP.switch))
@@ -38,7 +39,7 @@ class Explainer:
     def explain(self, result: Result, wanted: Sequence[Gold], may_search: bool) -> Why:
         """Why the hits miss these entries. The retriever is called only if it `may_search`, and under --rag-why."""
         search = CachedSearch(self._run, may_search and self._spends_calls, self._off)
-        inquiry = Inquiry(result, wanted, self._locator, search, self._branches, self._deep_k)
+        inquiry = Inquiry(result, wanted, self._locator, search, self._branches, self._deep_k, self._shrinkage)
         why = inquiry.cause() or inquiry.unknown(self._what_would_tell(result, inquiry, search))
         if not self._spends_calls:
             return why

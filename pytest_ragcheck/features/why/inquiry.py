@@ -19,7 +19,8 @@ from ...gold.documents import is_from_document
 from ...gold.locating import Locator
 from ...gold.mismatches import lacking_field
 from ...settings.values import Options
-from ..health.probes import DEEP, ProbeKind
+from ..health.passages import is_usable, ways_to_ask
+from ..health.probes import DEEP, WHOLE_TEXT, ProbeKind
 from .evidence import contains_gold, copy_among, emptied_among, own_queries, part_among
 from .steps import Steps, Trail, rank_in
 
@@ -49,7 +50,7 @@ class CachedSearch:
             first_line = response.error.partition("\n")[0]
             self.error = f'{first_line}, for "{excerpt(request.query, 60)}" with k={options.get("k", self._full.k)}'
             if kind is not None:
-                self.error += f'; if it refuses {kind.what} on purpose, add "{kind.switch}" to [health] off'
+                self.error += f"; {kind.remedy}"
         return None
 
     def try_asking(self, request: Request, options: Options) -> Response | None:
@@ -84,7 +85,10 @@ class Inquiry:
         search: CachedSearch,
         named_branches: Mapping[str, Branch],
         deep_k: int,
+        shrinkage: str | None,
     ) -> None:
+        """`shrinkage` is what to say of stale gold, if the corpus has fewer passages than the baseline records."""
+        self._shrinkage = shrinkage
         self._result = result
         self._request = result.case.request
         self._k = result.k
@@ -100,7 +104,7 @@ class Inquiry:
     def cause(self) -> Why | None:
         """The first cause that is shown; None if none is."""
         if not self._entries:
-            message = "the corpus does not hold this gold; put it back, or correct the label"
+            message = f"the corpus does not have this gold; {self._shrinkage or 'put it back, or correct the label'}"
             return Why(MissCause.STALE, None, {}, str(self._wanted[0]), message)
         for find in (
             self._duplicate,
@@ -243,6 +247,9 @@ class Inquiry:
             if self._is_found_by_own_words(entry, request):
                 found = f"its own words find it only without {_left_out(self._request, request)}"
                 return self._why(MissCause.FILTERED, entry, f"{found}; check that, and the gold's metadata")
+        if self._copy is None and not self._own_words_find_a_hit():
+            seen = "its own words do not find it, but nor do those of a hit that was just returned"
+            return self._why(MissCause.UNKNOWN, entry, f"{seen}; see the health check self_retrieval")
         message = "its own words do not find it; look at the ingest"
         if self._copy is not None:
             found = f"its own words find its text only under the id {clip(self._copy.id, 200)}"
@@ -251,6 +258,22 @@ class Inquiry:
         if widest != self._request and widest not in _wider_answers(self._request, {}, self._search):
             message += f", and at {_left_out(self._request, widest)}, without which the retriever gives nothing"
         return self._why(MissCause.NOT_INDEXED, entry, message)
+
+    def _own_words_find_a_hit(self) -> bool:
+        """The control: a hit is known to be indexed. If its own words do not find it either, a miss shows nothing."""
+        hit = next((hit for hit in self._result.hits if is_usable(hit.text or "")), None)
+        if hit is None:
+            return True
+        corpus = self._result.corpus
+        for query, kind in ways_to_ask(hit.text or "").items():
+            response = self._search.ask(self._request._replace(query=query), {}, kind)
+            if response is None:
+                return True
+            if any(each.id == hit.id or each.text == hit.text for each in completed(response.hits, corpus)):
+                return True
+            if kind is WHOLE_TEXT:
+                break
+        return False
 
     def _unmatched(self, entry: Gold) -> Why | None:
         if self._deep is None:
@@ -281,8 +304,9 @@ class Inquiry:
             if response is None:
                 return None
             hits = completed(response.hits, self._result.corpus, self._result.case)
-            if contains_gold(hits, entry, passages, self._result.corpus):
-                return True
+            for ranking in (hits, *response.branches.values(), *response.stages.values()):
+                if contains_gold(ranking, entry, passages, self._result.corpus):
+                    return True
             for leaf in entry.leaves():
                 self._copy = self._copy or copy_among(hits[: self._k], leaf, self._locator)
             if lacking_field([entry], hits):

@@ -30,7 +30,7 @@ class Fusions:
     members: Callable[[Any], Sequence[Any]]
     with_only: Callable[[Any, int, Any], Any]
     bare: Callable[[Any], Any]
-    label: Callable[[Any], tuple[str, BranchKind]]
+    label: Callable[[Any], tuple[str, BranchKind | None]]
 
     def children(self, target: Any, outer: tuple[int, ...] = ()) -> list[Child]:
         """The children of the fusion that all the target's hits come from. `outer` has the ids of those around it."""
@@ -48,7 +48,7 @@ class Fusions:
                 swaps = {id(fusion): self.with_only(fusion, position, child.alone)}
                 alone = self._copy(target, LimitOverride(), {}, swaps)
                 # A retriever around the fusion may do anything to the hits and their scores.
-                children.append(Child(child.name, BranchKind.OTHER if others else child.kind, alone))
+                children.append(Child(child.name, None if others else child.kind, alone))
         return children
 
     def _retrievers(self, target: Any) -> dict[int, Any]:

@@ -177,7 +177,7 @@ def _may_route(graph: Any, name: str) -> bool:
     return type(component).__name__.endswith("Router") or len(outputs.union(_document_outputs(component))) > 1
 
 
-def _kind(component: Any) -> BranchKind:
+def _kind(component: Any) -> BranchKind | None:
     if is_a(component, "haystack.TextEmbeddingRetriever"):
         return _kind(component.retriever)
     if is_a(component, "haystack.InMemoryBM25Retriever"):
@@ -185,7 +185,7 @@ def _kind(component: Any) -> BranchKind:
     # Scaled scores look like cosines, and are not.
     if is_a(component, "haystack.InMemoryEmbeddingRetriever") and not component.scale_score:
         return BranchKind.VECTOR
-    return BranchKind.OTHER
+    return None
 
 
 def _open_inputs(pipeline: Any) -> dict[str, dict[str, Any]]:

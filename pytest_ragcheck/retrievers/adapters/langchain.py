@@ -113,17 +113,17 @@ def _bare(part: Any) -> Any:
     return part
 
 
-def _label(retriever: Any) -> tuple[str, BranchKind]:
+def _label(retriever: Any) -> tuple[str, BranchKind | None]:
     if is_a(retriever, "langchain_core.RunnableBindingBase"):
         return _label(retriever.bound)
     if is_a(retriever, "langchain_core.RunnableConfigurableFields"):
         name, kind = _label(retriever.default)
-        return name, BranchKind.OTHER if "search_type" in retriever.fields else kind
+        return name, None if "search_type" in retriever.fields else kind
     if is_a(retriever, "langchain_community.BM25Retriever"):
         return "bm25", BranchKind.FULL_TEXT
     if is_a(retriever, "langchain_core.VectorStoreRetriever"):
-        return "vector", BranchKind.VECTOR if retriever.search_type == "similarity" else BranchKind.OTHER
-    return type(retriever).__name__, BranchKind.OTHER
+        return "vector", BranchKind.VECTOR if retriever.search_type == "similarity" else None
+    return type(retriever).__name__, None
 
 
 def _is_history_aware(runnable: Any) -> bool:

@@ -96,7 +96,7 @@ class Child(NamedTuple):
     """One of the retrievers that a fusion joins. `alone` is a copy of the user's object that runs no other."""
 
     name: str
-    kind: BranchKind
+    kind: BranchKind | None
     alone: Any
 
 
@@ -123,7 +123,7 @@ class Adapted:
         self._bind = bind
         self._takes_k = takes_k
         self._notes = notes
-        self._branches: dict[str, tuple[BranchKind, Bind]] = {}
+        self._branches: dict[str, tuple[BranchKind | None, Bind]] = {}
         if bind_child and len(children) > 1:
             self._branches = {name: (child.kind, bind_child(child.alone)) for name, child in _by_name(children).items()}
             accepts = [*accepts, _BRANCH]

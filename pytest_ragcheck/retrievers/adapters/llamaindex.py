@@ -66,13 +66,13 @@ def _bare(part: Any) -> Any:
     return part
 
 
-def _label(retriever: Any) -> tuple[str, BranchKind]:
+def _label(retriever: Any) -> tuple[str, BranchKind | None]:
     if is_a(retriever, "llama_index.BM25Retriever"):
         return "bm25", BranchKind.FULL_TEXT
     if is_a(retriever, "llama_index.VectorIndexRetriever"):
         mode = retriever._vector_store_query_mode
-        return ("vector", BranchKind.VECTOR) if mode == "default" else (mode.value, BranchKind.OTHER)
-    return type(retriever).__name__, BranchKind.OTHER
+        return ("vector", BranchKind.VECTOR) if mode == "default" else (mode.value, None)
+    return type(retriever).__name__, None
 
 
 def _bind_index(index: Any, override: LimitOverride, arguments: Options) -> BoundSearch:
