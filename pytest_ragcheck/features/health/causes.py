@@ -194,7 +194,7 @@ CAUSES = {
         "embed both with one model, pooling and prompt, and embed the whole corpus again",
         _MATCHING | {S.RECURRING_HITS, S.SHORT_QUERIES_ALIKE},
         [x.own_text_is_no_match, x.hits_are_unrelated],
-        [x.searches_words],
+        [x.searches_words, x.first_hit_depends_on_k],
     ),
     Cause.APPROXIMATE_INDEX: Row(
         "indexing",
@@ -203,6 +203,14 @@ CAUSES = {
         _MATCHING,
         [x.only_deeper_is_exact, x.overlooked_at_any_depth],
         [x.searches_words],
+    ),
+    Cause.THRESHOLD: Row(
+        "ranking",
+        "a threshold on the score drops good hits",
+        "choose it from this retriever's own scores, or remove it",
+        _MATCHING | {S.SAME_HITS},
+        [x.scores_have_a_floor],
+        [x.answers_are_full],
     ),
     Cause.MISSING_ROWS: Row(
         "storage",
@@ -226,14 +234,6 @@ CAUSES = {
         "give both one analyzer that folds case, splits at punctuation and keeps codes",
         _MATCHING,
         [x.other_spelling_finds],
-    ),
-    Cause.THRESHOLD: Row(
-        "ranking",
-        "a threshold on the score drops good hits",
-        "choose it from this retriever's own scores, or remove it",
-        _MATCHING | {S.SAME_HITS},
-        [x.scores_have_a_floor],
-        [x.answers_are_full],
     ),
     Cause.FUSION: Row(
         "ranking",

@@ -7,7 +7,7 @@ confirms or refutes.
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from statistics import fmean, median
 
 from ...core.corpus import Passage
@@ -16,10 +16,10 @@ from ...core.words import closing, opening, words
 from ...evaluation.results import answerable
 from . import patterns, trials
 from .chance import clear_loss
-from .comparisons import deeper_questions
+from .comparisons import deeper_questions, unused_slots
 from .findings import Fault, Symptom
 from .passages import OPENING_WORDS, few_words, is_usable, whole_text
-from .probes import DEEP, WHOLE_TEXT
+from .probes import DEEP, WHOLE_TEXT, deep_k
 from .quotas import check_collection_quota
 from .recognition import rank_of, stored_passage
 from .scores import rises, scored_rankings
@@ -52,6 +52,11 @@ def _troubled(subject: Subject) -> Sequence[Trial]:
     return _bad(subject, Symptom.LOST, Symptom.OUTRANKED)
 
 
+def _outweighed(subject: Subject) -> Sequence[Trial]:
+    """Those or, if its own words are no trouble, the passages whose rare words lose to common ones."""
+    return _troubled(subject) or _bad(subject, Symptom.UNDER_BM25)
+
+
 @observation(_TRIED)
 def _deeper(subject: Subject) -> list[Trial]:
     return subject.ask_deeper(_troubled(subject))
@@ -65,11 +70,13 @@ def _by_few_words(subject: Subject) -> list[Trial]:
 @observation(_TRIED)
 def _by_rarest_words(subject: Subject) -> list[Trial]:
     """In full-text search so few passages have a passage's rarest words that a deep answer has them all."""
-    lost = _troubled(subject) or [each for each in trials.rare_among_common(subject) if not 0 < (each.rank or 0) <= NEAR_TOP]
+    bm25 = subject.prober.bm25
     queries = []
-    for trial in lost:
-        own = dict.fromkeys(words(opening(trial.source.content, OPENING_WORDS)))
-        queries.append((trial.source, " ".join(sorted(own, key=subject.prober.bm25.passages_with)[:4])))
+    for trial in _outweighed(subject):
+        own = sorted(dict.fromkeys(words(opening(trial.source.content, OPENING_WORDS))), key=bm25.passages_with)
+        matches = accumulate(map(bm25.passages_with, own))
+        rarest = [word for word, total in zip(own, matches, strict=True) if total <= subject.prober.deep_k / 4]
+        queries.append((trial.source, " ".join(rarest or own[:1])))
     return subject.ask_for(queries, subject.prober.deep_k, DEEP)
 
 
@@ -145,9 +152,9 @@ def returned_are_found(subject: Subject) -> str | None:
 
 def related_hits_come(subject: Subject) -> str | None:
     """The search works and the passages are indexed, but the best hit is taken out."""
-    if not _most((not trial.found for trial in _in_their_place(subject)), "lost", 0.25):
+    if not _most((not trial.found for trial in _in_their_place(subject)), "lost", 0.5):
         return None
-    return _most((ratio > 2 for ratio in _relatedness(subject)), "{} answers have related hits, which are lost in turn")
+    return _most((ratio > 2 for ratio in _relatedness(subject)), "{} answers have related hits, which are lost in turn", 0.5)
 
 
 def another_id_answers(subject: Subject) -> str | None:
@@ -189,16 +196,24 @@ def answers_nothing_asked(subject: Subject) -> str | None:
     return _most((same and each.ids[:k] == same[0].ids[:k] for each in short), "so do {} queries of four rare words", 0.9)
 
 
+@observation(3)
 def recurring_are_first_rows(subject: Subject) -> str | None:
-    """The passages that come for every query are just the rows that stand first, or last, in the corpus."""
+    """The passages that come whatever is asked are just the rows that stand first, or last, in the corpus."""
     # If all hits are in storage order, the index may be sound, and never be asked to sort.
-    if not shown(subject, Symptom.RECURRING_HITS) or in_storage_order(subject):
+    if not shown(subject, Symptom.RECURRING_HITS, Symptom.LOST) or in_storage_order(subject):
         return None
     corpus = subject.prober.corpus
-    edge = min(subject.prober.deep_k, len(corpus) // 8)
+    edge = min(2 * subject.prober.deep_k, len(corpus) // 8)
     by_id = sorted(corpus.by_id)
     at_edges = {each.id for each in corpus.passages[:edge] + corpus.passages[-edge:]} | {*by_id[:edge], *by_id[-edge:]}
     recurring = patterns.recurring_ids(subject, survey(subject).openings)
+    if _troubled(subject):
+        # An index that has only its first batch gives those rows too, but not more of them the more are asked for.
+        k = deep_k(subject.prober.settings, subject.prober.k, edge)
+        answers = [set(each.ids) for each in subject.ask_again(_troubled(subject)[:3], k) if len(each.hits) == k]
+        recurring = sorted(set.intersection(*answers)) if len(answers) > 1 else []
+        if len(recurring) < k / 3:
+            return None
     return _most((id in at_edges for id in recurring), "{} recurring passages are the first or last rows of the corpus")
 
 
@@ -234,9 +249,8 @@ def overlooked_at_any_depth(subject: Subject) -> str | None:
     """Passages that one query puts first are nowhere for another. An exact search would have them further down."""
     openings, best = survey(subject)
     missed = [first for first, second in zip(openings, best, strict=True) if second.rank == 1 and first.hits and not first.found]
-    if len(missed) <= max(_TRIED // 2, sum(not each.found for each in best)) or _ends_find(subject):
-        return None
-    if not failing(subject, Symptom.LOST, Symptom.OPENING_MISSED, Symptom.END_MISSED):
+    are_many = len(missed) > max(_TRIED // 2, sum(not each.found for each in best))
+    if not (are_many or failing(subject, Symptom.OPENING_MISSED)) or _ends_find(subject):
         return None
     absent = (trial.rank is None or trial.rank <= NEAR_TOP for trial in subject.ask_deeper(missed))
     return _most(absent, "{} passages that their whole text finds are not further down for their first words, but left out")
@@ -299,6 +313,13 @@ def hits_are_unrelated(subject: Subject) -> str | None:
         return None
     scores = (trial.scores and 0 < patterns.as_cosine(max(trial.scores)) < 0.65 for trial in _troubled(subject))
     return _most(scores, "the hits have nothing to do with the query, and for {} whole texts no vector is near")
+
+
+def first_hit_depends_on_k(subject: Subject) -> str | None:
+    """A later step chooses among candidates, so the scores are not those of the index."""
+    shallow = {trial.request: trial.ids[:1] for trial in [*trials.questions(subject), *_troubled(subject)]}
+    changed = (trial.ids[:1] != shallow[trial.request] for trial in _deeper(subject) or deeper_questions(subject))
+    return _most(changed, "a deeper request changes the first hit of {} queries", 0.5)
 
 
 def searches_words(subject: Subject) -> str | None:
@@ -406,7 +427,7 @@ def later_hits_are_better(subject: Subject) -> str | None:
     return (
         _most((move >= 2 for move in _a_little_deeper(subject)), "for {} queries, further candidates go before the old ones")
         or _most(better, "for {} queries, the later half of a deep answer matches better than the first", 0.9)
-        or _most((ratio < 0.95 for ratio in ratios), "the hits of {} queries match them less than they match others")
+        or _most((ratio < 0.95 for ratio in ratios), "the hits of {} queries match them less than they match others", 2 / 3)
     )
 
 
@@ -470,10 +491,6 @@ def order_beats_scores(subject: Subject) -> str | None:
     return _most(unearned, "{} passages that rightly come first do not have the highest score", 0.25)
 
 
-def _short_answers(subject: Subject) -> list[Trial]:
-    return [trial for trial in trials.questions(subject) if len(trial.hits) < subject.prober.k]
-
-
 def all_have_one_length(subject: Subject) -> str | None:
     """Long and short queries get the same number of hits."""
     lengths = {len(trial.hits) for trial in [*trials.questions(subject), *any_openings(subject)]}
@@ -486,7 +503,7 @@ def all_have_one_length(subject: Subject) -> str | None:
 def first_hits_are_skipped(subject: Subject) -> str | None:
     """The hits move up as more are asked for; or a lost passage comes for its neighbour's words, and never for its own."""
     seen = _most((move <= -2 for move in _a_little_deeper(subject)), "for {} queries, a longer answer starts later")
-    if seen or _most((trial.found for trial in _in_their_place(subject)), "found", 0.25) or come_back_deeper(subject):
+    if seen or not related_hits_come(subject) or _most((each.source.id in each.ids for each in _deeper(subject)), "there", 0.25):
         return seen
     queries: list[tuple[Passage, str]] = []
     for trial in _bad(subject, Symptom.LOST):
@@ -510,7 +527,7 @@ def deep_answer_is_cut(subject: Subject) -> str | None:
 def scores_have_a_floor(subject: Subject) -> str | None:
     """No hit is under some score, or some share of the best one, and many are just over it."""
     every = [trial.scores for trial in [*trials.questions(subject), *any_openings(subject)] if trial.scores]
-    if len(_short_answers(subject)) < len(trials.questions(subject)) / 10:
+    if not failing(subject, Symptom.EMPTY_ANSWERS) and not any(unused_slots(subject.whole)):
         return None
     absolute = [score for scores in every for score in scores]
     relative = [score / scores[0] for scores in every if scores[0] > 0 for score in scores[1:]]
@@ -556,11 +573,12 @@ def longer_ones_win(subject: Subject) -> str | None:
     return _most((ratio > 1 for ratio in ratios), "{} of those passages lose to a longer one", 0.9)
 
 
+@observation(_TRIED)
 def weaker_matches_win(subject: Subject) -> str | None:
     """Full-text search has the passage under its words, sorts by its scores, and still prefers a weaker match."""
     if not trials.is_lexical(subject) or any(rises(trial.scores) for trial in survey(subject).openings):
         return None
-    if in_storage_order(subject) or not (_troubled(subject) or trials.missed_share(trials.rare_among_common(subject)) > 0.2):
+    if in_storage_order(subject) or _most((each.rank == 1 for each in subject.ask_deeper(_outweighed(subject))), "first", 0.5):
         return None
     found = (trial.source.id in trial.ids for trial in _by_rarest_words(subject))
     return _most(found, "their rarest words alone return {} passages that lose to weaker matches")

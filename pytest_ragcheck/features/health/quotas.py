@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from statistics import variance
 
 from ...core.verdicts import NotChecked
 from ...core.wording import count
@@ -77,13 +76,13 @@ def _starved(retriever: Subject, trials: Sequence[Trial]) -> list[Finding]:
 
 
 def _too_even(slots: Sequence[_Slots]) -> bool:
-    """Dealing slots at random gives their counts some variance, real queries give more, and a quota under half."""
+    """Dealing slots at random gives their counts some variance, real queries give more, and a quota far less."""
     totals = sum(slots, Counter())
     if len(totals) < 2:
         return False
-    all_hits = totals.total()
-    observed = sum(variance([ranking[name] for ranking in slots]) for name in totals)
-    at_random = all_hits / len(slots) * (1 - sum((hits / all_hits) ** 2 for hits in totals.values()))
+    shares = {name: hits / totals.total() for name, hits in totals.items()}
+    observed = sum((each[name] - share * each.total()) ** 2 for each in slots for name, share in shares.items())
+    at_random = totals.total() * (1 - sum(share**2 for share in shares.values()))
     # The ratio is about chi-squared over its degrees of freedom; this is Wilson and Hilferty's quantile.
     spread = 2 / (9 * (len(slots) - 1) * (len(totals) - 1))
-    return observed / at_random < min(0.5, (1 - spread - _Z * math.sqrt(spread)) ** 3)
+    return observed / at_random < min(0.7, (1 - spread - _Z * math.sqrt(spread)) ** 3)

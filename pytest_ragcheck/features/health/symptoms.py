@@ -70,7 +70,7 @@ def _own_words(ordinary: float) -> Callable[[Subject], float]:
 def _beyond_rare_words(subject: Subject) -> float:
     """Vectors miss many a rare word as it is written at a passage's start, and so may miss it in any other way."""
     found = [trial for trial in trials.rare_words(subject) if trial not in _of_a_missed_form(subject)]
-    return 0.1 + (1 if trials.is_lexical(subject) else 2) * trials.missed_share(found) + slack(subject)
+    return (1 if trials.is_lexical(subject) else 2) * (0.05 + trials.missed_share(found)) + slack(subject)
 
 
 def _of_a_missed_form(subject: Subject) -> Trials:
@@ -159,6 +159,10 @@ def _unless_cases_may_be_hard(subject: Subject) -> bool:
     return has_passages or is_clearly_over(len(_empty(subject, asked)), len(asked), 0.5)
 
 
+def _unless_cases_show_no_loss(subject: Subject) -> bool:
+    return not subject.prober.dataset.cases or loses_to_bm25(subject)
+
+
 def _if_cases_are_longer(subject: Subject) -> bool:
     cases = subject.prober.dataset.cases
     return sum(len(case.query.split()) > 20 for case in cases) > len(cases) / 10
@@ -184,7 +188,7 @@ PROBES = (
     Probe("self_retrieval", S.OUTRANKED, "scores {bad} of {n} passages far under another for their own words",
           _found, _own_words(0.02), patterns.outscored, knows_chunks),
     Probe("self_retrieval", S.OUTRANKED, "puts {good} of {n} passages first for their own words",
-          _found, _own_words(0.05), _ranked_under(1), _never),
+          _found, _own_words(0.02), _ranked_under(1), lambda subject: trials.is_lexical(subject) and loses_to_bm25(subject)),
     Probe("self_retrieval", S.OPENING_MISSED, "misses {bad} of {n} passages from their first words, and not their whole text",
           _openings_of_found, _own_words(0.035), matters=knows_chunks),
     Probe("self_retrieval", S.LOW_OWN_SCORE, "scores {bad} of {n} passages far under 1 against their own whole text",
@@ -239,7 +243,7 @@ PROBES = (
           _if_no_branch_is_known(trials.rare_words), _share(0.25), patterns.of_two_scales),
 
     Probe("control", S.UNDER_BM25, "finds {good} of {n} passages that plain BM25 puts first for rare words among common ones",
-          _without_cases(trials.rare_among_common), _if_lexical),
+          trials.rare_among_common, _if_lexical, _ranked_under(NEAR_TOP), _unless_cases_show_no_loss),
     Probe("depth", S.BETTER_DEEPER, "leaves better hits out of the top k for {bad} of {n} questions, as a deeper request shows",
           deeper_questions, _share(0.25), passed_over),
 )

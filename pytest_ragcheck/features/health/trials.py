@@ -152,6 +152,9 @@ def common_words(subject: Subject) -> list[str]:
 @observation(24)
 def rare_among_common(subject: Subject) -> list[Trial]:
     """A passage's three rarest words among common ones of another passage, where plain BM25 puts it first."""
+    if not is_lexical(subject):
+        # Such queries favour BM25, and a sound model may miss any of them.
+        return []
     bm25 = subject.prober.bm25
     size = len(subject.prober.passages)
 
@@ -164,7 +167,7 @@ def rare_among_common(subject: Subject) -> list[Trial]:
             if [best for best, _ in bm25.search(query, 1)] == [passage]:
                 yield passage, query
 
-    return [trial for trial in _until_clear(subject, queries(), "passages with rare words") if trial.hits]
+    return [trial for trial in _until_clear(subject, queries(), "passages with rare words", lambda trial: trial.rank != 1) if trial.hits]
 
 
 @observation(100)
