@@ -69,5 +69,5 @@ def leads(checks):
     found = {}
     for name, check in checks.items():
         if check.status == "failed" and not check.effect_of:
-            found[name] = check.data.get("causes", [None])[0]
+            found[name] = next(iter(check.data.get("causes", ())), None)
     return found

@@ -134,15 +134,14 @@ CAUSES = {
         "punctuation in a query is read as syntax",
         "escape the query, and swallow no errors",
         _MATCHING | {S.SAME_HITS},
-        [x.punctuation_empties],
-        [x.answers_are_full],
+        [x.punctuation_hides],
     ),
     Cause.ALL_WORDS: Row(
         "query",
-        "every word of the query, or the exact phrase, is required",
+        "every word of the query, or most of them, or the exact phrase, is required",
         "match any word, and let the score decide",
         _MATCHING | {S.SAME_HITS, S.ONE_LIST_FUSED},
-        [x.one_more_word_empties],
+        [x.more_words_empty],
     ),
     Cause.PARTIAL_QUERY: Row(
         "query",
@@ -181,13 +180,6 @@ CAUSES = {
         {S.SCORES_UNORDERED, S.SCORES_FLAT},
         [x.order_beats_scores],
     ),
-    Cause.LIMIT: Row(
-        "ranking",
-        "a limit or an offset cuts off hits that were asked for",
-        "pass k on to every step, and count pages and offsets from 0",
-        _MATCHING | {S.WORSE_DEEPER},
-        [_invariant(Cause.LIMIT, check_own_limit), x.all_have_one_length, x.first_hits_are_skipped, x.deep_answer_is_cut],
-    ),
     Cause.OTHER_MODEL: Row(
         "indexing",
         "queries and passages are not embedded alike",
@@ -195,6 +187,21 @@ CAUSES = {
         _MATCHING | {S.RECURRING_HITS, S.SHORT_QUERIES_ALIKE},
         [x.own_text_is_no_match, x.hits_are_unrelated],
         [x.searches_words, x.first_hit_depends_on_k],
+    ),
+    Cause.THRESHOLD: Row(
+        "ranking",
+        "a threshold on the score drops good hits",
+        "choose it from this retriever's own scores, or remove it",
+        _MATCHING | {S.SAME_HITS},
+        [x.scores_have_a_floor, x.weaker_match_is_dropped],
+        [x.answers_are_full],
+    ),
+    Cause.LIMIT: Row(
+        "ranking",
+        "a limit or an offset cuts off hits that were asked for",
+        "pass k on to every step, and count pages and offsets from 0",
+        _MATCHING | {S.WORSE_DEEPER},
+        [_invariant(Cause.LIMIT, check_own_limit), x.answers_have_a_cap, x.first_hits_are_skipped, x.deep_answer_is_cut],
     ),
     Cause.APPROXIMATE_INDEX: Row(
         "indexing",
@@ -204,21 +211,13 @@ CAUSES = {
         [x.only_deeper_is_exact, x.overlooked_at_any_depth],
         [x.searches_words],
     ),
-    Cause.THRESHOLD: Row(
-        "ranking",
-        "a threshold on the score drops good hits",
-        "choose it from this retriever's own scores, or remove it",
-        _MATCHING | {S.SAME_HITS},
-        [x.scores_have_a_floor],
-        [x.answers_are_full],
-    ),
     Cause.MISSING_ROWS: Row(
         "storage",
         "passages of the corpus are not in the index",
         "look for writes that failed, ids that overwrite each other, or a filter that hides them",
         _LOSS | _FEW_HITS,
         [x.returned_are_found],
-        [x.own_words_find, x.lost_come_back],
+        [x.own_words_find, x.lost_come_back, x.found_ones_rank_low],
     ),
     Cause.PARTIAL_TEXT: Row(
         "indexing",
@@ -233,7 +232,7 @@ CAUSES = {
         "queries and passages are not tokenized alike, or words are lost when they are",
         "give both one analyzer that folds case, splits at punctuation and keeps codes",
         _MATCHING,
-        [x.other_spelling_finds],
+        [x.other_spelling_finds, x.words_beside_find],
     ),
     Cause.FUSION: Row(
         "ranking",
@@ -258,7 +257,7 @@ UNCONFIRMED: dict[Symptom, tuple[str | None, str]] = {
     S.SAME_HITS: ("indexing", "search the index itself for a rare word, with no filter and no threshold"),
     S.RECURRING_HITS: (None, _STEPS),
     S.ONE_LIST_FUSED: (None, _STEPS),
-    S.EMPTY_ANSWERS: (None, "return scores, and log what the engine is asked for such a query"),
+    S.EMPTY_ANSWERS: ("ranking", "return scores, and log what the engine is asked for such a query"),
     S.SHORT_ANSWERS: ("ranking", _STEPS),
     S.QUERY_END_IGNORED: ("query", "log what the engine is asked"),
     S.SHORT_QUERIES_ALIKE: ("query", "log the text that is embedded for a query"),
@@ -278,10 +277,12 @@ UNCONFIRMED: dict[Symptom, tuple[str | None, str]] = {
     S.UNDER_BRANCH: ("ranking", "give --rag-corpus, so that each branch can be probed"),
     S.UNDER_BM25: (None, f"--rag-why shows where each miss went; or {_STEPS}"),
 }
-# For a symptom that fits several areas, the first of these experiments to succeed places the fault.
-PLACED_BY: list[tuple[x.Experiment, str | None]] = [
-    (x.in_storage_order, None),
+# The first of these experiments to succeed places a fault whose symptom fits several areas.
+PLACED_BY: list[tuple[x.Experiment, str]] = [
     (x.come_back_deeper, "ranking"),
     (x.related_hits_come, "ranking"),
+    (x.often_not_first, "ranking"),
     (x.is_plain_vector_search, "indexing"),
 ]
+# From outside, these two look just the same.
+UNRANKED = "either nothing sorts by score, or a full-text index covers no rows; --rag-lancedb checks a LanceDB index"

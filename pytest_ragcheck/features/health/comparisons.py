@@ -4,7 +4,6 @@ A sound retriever is not clearly worse than any of those.
 """
 
 from collections.abc import Iterator, Sequence
-from statistics import fmean
 
 from ...core.description import BranchKind
 from ...core.hits import Hit
@@ -17,9 +16,9 @@ from .findings import Fault, Finding, Symptom, advice, failure, fine
 from .prober import Prober
 from .probes import DEEP, NEEDS_CASES, TOO_FEW_CALLS, CheckBroke
 from .recognition import best_first
-from .subjects import Subject, Trial, observation
+from .subjects import Subject, observation
 from .survey import are_the_hits, branches
-from .trials import case_results, is_lexical, is_shard, questions
+from .trials import case_results, is_lexical, is_shard
 
 # The key, in the verdict's data, of the advice on a suite that BM25 solves. The report has it among its notes.
 SOLVED = "solved"
@@ -84,7 +83,7 @@ def weak_branches(retriever: Subject) -> Iterator[Finding]:
         if errors:
             yield failure(f"{branch} fails when it runs alone: {errors}")
             continue
-        if branch.kind == BranchKind.OTHER or not prober.dataset.cases or is_shard(branch):
+        if branch.kind == BranchKind.OTHER or not case_results(branch) or is_shard(branch):
             continue
         hybrid, alone = _beside_the_hybrid(branch)
         if prober.dataset.corpus is not None and _is_full_text(branch):
@@ -93,7 +92,7 @@ def weak_branches(retriever: Subject) -> Iterator[Finding]:
             if loss is not None:
                 yield _under(branch, Symptom.UNDER_BM25, loss, "plain BM25 on the same passages", len(alone))
             continue
-        if branch.kind == BranchKind.FULL_TEXT:
+        if prober.dataset.corpus is None and branch.kind != BranchKind.VECTOR:
             prober.log.missing.append(f"{branch} against plain BM25, its control; give --rag-corpus")
         loss = clear_loss(hybrid, alone, prober.k, _FAR_UNDER)
         if loss is not None and loss.worse < loss.better / 3:
@@ -130,9 +129,12 @@ def against_depth(retriever: Subject) -> list[Finding]:
     """Ask the sample's cases again for many more hits, and compare the two runs."""
     prober = retriever.prober
     k, deep_k = prober.k, prober.deep_k
+    prober.require_search()
+    if deep_k <= k:
+        raise NotChecked(f"needs {DEEP.what}; raise [health] max_k")
     asked = prober.sample[: prober.room_to_compare()]
     if not asked:
-        raise NotChecked(TOO_FEW_CALLS)
+        raise NotChecked(TOO_FEW_CALLS if prober.sample else NEEDS_CASES)
     for cases in (asked[:_FIRST_QUERIES], asked):
         shallow, deep = prober.rerun(cases, {}), prober.rerun(cases, {"k": deep_k}, DEEP)
         if is_enough(answerable(shallow)) and all(a.ids == b.ids[:k] for a, b in zip(shallow, deep, strict=True)):
@@ -152,44 +154,6 @@ def against_depth(retriever: Subject) -> list[Finding]:
     recall = Measure("R", k)
     seen = f"{recall} is {mean_of(recall, shallow):.3f} when {k} hits are asked for"
     return [*findings, fine(f"{seen}, and {mean_of(recall, deep):.3f} when {deep_k} are")]
-
-
-@observation(20)
-def deeper_questions(subject: Subject) -> list[Trial]:
-    """Some questions again, for many more hits. The hits of a carried branch do not depend on how many are taken."""
-    subject.prober.require_search()
-    if subject.is_carried or subject.prober.has_probe_options:
-        return []
-    return subject.ask_deeper(questions(subject))
-
-
-def passed_over(subject: Subject, deep: Sequence[Trial]) -> Sequence[Trial]:
-    """Those in whose top k a deeper request puts new hits, if that is only because the search gets more exact.
-
-    More candidates also change a fusion or a reranker's choice. But a fusion then changes the order of the old hits,
-    and a reranker goes on finding new ones however many are asked for.
-    """
-    k = subject.prober.k
-    shallow = {trial.request: trial for trial in questions(subject)}
-    bad = []
-    for trial in deep:
-        before = shallow[trial.request].ids[:k]
-        if [id for id in trial.ids if id in before] != before:
-            return []
-        if len(before) == k and not set(trial.ids[:k]) <= set(before) and len(set(trial.scores[k - 1 : k + 1])) != 1:
-            bad.append(trial)
-    if len(bad) < len(deep) / 4:
-        return []
-    return bad if _share_passed_over(subject) < 0.01 else []
-
-
-@observation(20)
-def _share_passed_over(subject: Subject) -> float:
-    """The share of the top k that a request of half the depth still leaves out."""
-    k = subject.prober.k
-    deep = {trial.request: trial for trial in deeper_questions(subject)}
-    halfway = subject.ask_again(deep.values(), (k + subject.prober.deep_k) // 2)
-    return fmean([len(set(deep[each.request].ids[:k]) - set(each.ids[:k])) / k for each in halfway] or [1])
 
 
 def _heeding_k(prober: Prober, shallow: Sequence[Result], deep: Sequence[Result]) -> Iterator[Finding]:
@@ -236,7 +200,9 @@ def _against_part(
 ) -> Finding:
     loss = clear_loss(part, whole, retriever.prober.k)
     if loss is not None:
-        return _under(retriever, symptom, loss, name, len(whole))
+        final = "the final hits" if symptom is Symptom.UNDER_STAGE else "the hybrid only"
+        seen = f"{name} has {loss.measure} {loss.better:.3f}, and {final} {loss.worse:.3f} (n={len(whole)})"
+        return Fault(retriever, symptom, [seen, loss.example])
     measure = headline(retriever.prober.k)
     seen = f"{name} has {measure} {mean_of(measure, part):.3f}"
     if mean_of(measure, part) - mean_of(measure, whole) > 2 * ORDINARY_GAP:

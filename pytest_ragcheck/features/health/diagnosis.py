@@ -8,14 +8,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ...core.verdicts import NotChecked
-from .causes import CAUSES, PLACED_BY, UNCONFIRMED
-from .experiments import Experiment
+from .causes import CAUSES, PLACED_BY, UNCONFIRMED, UNRANKED
+from .experiments import Experiment, in_storage_order, noise_among_hits
 from .findings import Cause, Fault, Symptom
 from .probes import CheckBroke
 from .report import Diagnosis
 from .subjects import Subject
 from .survey import branches
-from .symptoms import failing, shown
+from .symptoms import failing
 
 
 class Explanation(NamedTuple):
@@ -52,7 +52,13 @@ def explain(fault: Fault) -> Explanation:
     suspect = (broken or [subject])[0]
     area, would_tell = UNCONFIRMED[fault.symptom]
     lines = ["no cause is confirmed"]
-    if area is None:
+    if seen := _first_result([in_storage_order], suspect):
+        area, would_tell = None, UNRANKED
+        lines[0] += f"; {seen}"
+    elif seen := _first_result([noise_among_hits], suspect):
+        area, would_tell = "indexing", UNCONFIRMED[Symptom.RECURRING_HITS][1]
+        lines[0] += f"; {seen}"
+    elif area is None:
         area, seen = _place(suspect)
         lines[0] += seen and f"; {seen}"
     if area:
@@ -100,9 +106,6 @@ def _place(subject: Subject) -> tuple[str | None, str]:
     for experiment, area in PLACED_BY:
         if seen := _first_result([experiment], subject):
             return area, seen
-    for reading in shown(subject):
-        if area := UNCONFIRMED[reading.probe.symptom][0]:
-            return area, f"it {reading}"
     return None, ""
 
 

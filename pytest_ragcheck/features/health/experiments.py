@@ -16,12 +16,12 @@ from ...core.words import closing, opening, words
 from ...evaluation.results import answerable
 from . import patterns, trials
 from .chance import clear_loss
-from .comparisons import deeper_questions, unused_slots
+from .comparisons import unused_slots
 from .findings import Fault, Symptom
 from .passages import OPENING_WORDS, few_words, is_usable, whole_text
 from .probes import DEEP, WHOLE_TEXT, deep_k
 from .quotas import check_collection_quota
-from .recognition import rank_of, stored_passage
+from .recognition import STEM, rank_of, stored_passage
 from .scores import rises, scored_rankings
 from .subjects import Subject, Trial, observation
 from .survey import NEAR_TOP, any_openings, branches, easily_found, opening_query, survey, try_passages
@@ -99,6 +99,10 @@ def _a_little_deeper(subject: Subject) -> list[int]:
     return moves
 
 
+def _two_words(passage: Passage) -> str:
+    return " ".join(few_words(passage.content).split()[:2])
+
+
 def _likeness(subject: Subject, query: str, hits: Sequence[Hit]) -> float:
     """The mean score that plain BM25 gives the hits."""
     positions = subject.prober.passages.positions
@@ -136,6 +140,24 @@ def lost_come_back(subject: Subject) -> str | None:
     return _most((trial.source.id in returned for trial in lost), "other requests return {} lost passages", 0.25)
 
 
+def found_ones_rank_low(subject: Subject) -> str | None:
+    """The passages that it does find are not first either, so it is not just that some rows are missing."""
+    low = (trial.rank != 1 for trial in survey(subject).best if trial.found)
+    return _most(low, "{} passages that it finds are not first", 0.4)
+
+
+def often_not_first(subject: Subject) -> str | None:
+    """It finds passages by their own words, and too often puts another first."""
+    return next((f"it {reading}" for reading in shown(subject, Symptom.OUTRANKED)), None)
+
+
+def noise_among_hits(subject: Subject) -> str | None:
+    """Beside good hits come some that have nothing to do with the query, as from a broken branch of a hybrid."""
+    if not patterns.has_unrelated_hits(subject) or trials.missed_share(survey(subject).best) > 0.25:
+        return None
+    return "many of the best hits have nothing to do with the query, as when one branch of a hybrid is broken"
+
+
 def come_back_deeper(subject: Subject) -> str | None:
     """The lost or outranked passages are candidates, further down."""
     return _most((trial.rank for trial in _deeper(subject)), "a deeper request returns {} of them", 0.5)
@@ -154,7 +176,7 @@ def related_hits_come(subject: Subject) -> str | None:
     """The search works and the passages are indexed, but the best hit is taken out."""
     if not _most((not trial.found for trial in _in_their_place(subject)), "lost", 0.5):
         return None
-    return _most((ratio > 2 for ratio in _relatedness(subject)), "{} answers have related hits, which are lost in turn", 0.5)
+    return _most((ratio > 1.3 for ratio in _relatedness(subject)), "{} answers have related hits, which are lost in turn", 0.5)
 
 
 def another_id_answers(subject: Subject) -> str | None:
@@ -240,7 +262,7 @@ def in_storage_order(subject: Subject) -> str | None:
 def only_deeper_is_exact(subject: Subject) -> str | None:
     """A request for more hits has better ones at its top."""
     for reading in shown(subject, Symptom.BETTER_DEEPER):
-        return f"for {len(reading.bad)} of {len(reading.tried)} questions, the top k is complete only if more is asked"
+        return f"for {len(reading.bad)} of {len(reading.tried)} queries, the top k is complete only if more is asked"
     return _most((trial.rank == 1 for trial in _deeper(subject) if _bad(subject, Symptom.LOST)), "a deeper request puts {} lost passages first", 0.4)
 
 
@@ -263,17 +285,41 @@ def _ends_find(subject: Subject) -> str | None:
     return _most((trial.rank == 1 for trial in ends), "their last words put {} of those passages first", 0.9)
 
 
-@observation(_TRIED)
+@observation(2 * _TRIED)
+def _by_words_beside(subject: Subject) -> list[Trial]:
+    """For each rare word that is missed, the rarest words that stand beside it and nowhere else in its passage."""
+    bm25 = subject.prober.bm25
+    queries = []
+    for reading in failing(subject, Symptom.END_MISSED, Symptom.WORDS_MISSED):
+        for trial in [each for each in reading.bad if " " not in each.request.query][:_TRIED]:
+            own = words(trial.source.content)
+            place = own.index(words(trial.request.query)[0])
+            start, end = max(0, place - 6), place + 7
+            elsewhere = {word[:STEM] for word in (*own[:start], own[place], *own[end:])}
+            beside = [word for word in dict.fromkeys(own[start:end]) if word[:STEM] not in elsewhere]
+            rare = [word for word in beside if bm25.passages_with(word) <= subject.prober.deep_k / 2]
+            if rare:
+                queries.append((trial.source, " ".join(sorted(rare, key=bm25.passages_with)[:3])))
+    return subject.ask_for(queries, subject.prober.deep_k, DEEP)
+
+
+def words_beside_find(subject: Subject) -> str | None:
+    """The text around a missed word is indexed, so it is the word itself that does not match."""
+    if not trials.is_lexical(subject):
+        return None
+    found = (each.source.id in each.ids for each in _by_words_beside(subject))
+    return _most(found, "the words beside {} of those words do find their passage", 0.6)
+
+
 def one_part_is_found(subject: Subject) -> str | None:
     """One part of a passage finds it, and another part does not, however many hits are asked for."""
     if shown(subject, Symptom.OPENING_MISSED):
         return _ends_find(subject)
-    missed = _bad(subject, Symptom.END_MISSED)
-    if not missed:
-        return None
     if trials.is_lexical(subject):
-        absent = (not trial.rank or len(trial.request.query.split()) > 1 for trial in subject.ask_deeper(missed))
-        return _most(absent, "their first words find them all, and a deeper request brings none of {} back")
+        lost = (each.source.id not in each.ids for each in _by_words_beside(subject))
+        return _most(lost, "the words beside {} of those words do not find their passage either", 0.6)
+    if not _bad(subject, Symptom.END_MISSED):
+        return None
     if patterns.opening_outscores(subject, trials.whole_texts(subject)):
         return "these passages score higher against their first words than against their whole text"
     share = trials.missed_share(trials.last_words(subject))
@@ -282,7 +328,7 @@ def one_part_is_found(subject: Subject) -> str | None:
 
 def every_part_is_found(subject: Subject) -> str | None:
     """The end of a passage finds it as its start does."""
-    if shown(subject, Symptom.END_MISSED, Symptom.OPENING_MISSED):
+    if shown(subject, Symptom.END_MISSED, Symptom.OPENING_MISSED, Symptom.WORDS_MISSED):
         return None
     return _most((trial.found for trial in trials.last_words(subject)), "their last words find {} passages")
 
@@ -317,8 +363,7 @@ def hits_are_unrelated(subject: Subject) -> str | None:
 
 def first_hit_depends_on_k(subject: Subject) -> str | None:
     """A later step chooses among candidates, so the scores are not those of the index."""
-    shallow = {trial.request: trial.ids[:1] for trial in [*trials.questions(subject), *_troubled(subject)]}
-    changed = (trial.ids[:1] != shallow[trial.request] for trial in _deeper(subject) or deeper_questions(subject))
+    changed = (few.ids[:1] != many.ids[:1] for few, many in trials.at_two_depths(subject))
     return _most(changed, "a deeper request changes the first hit of {} queries", 0.5)
 
 
@@ -335,37 +380,33 @@ def other_spelling_finds(subject: Subject) -> str | None:
     if not any(reading.tried == worst for reading in shown(subject, Symptom.WORDS_MISSED)):
         return None
     others = (trial.found for trial in trials.rare_words(subject) if trial not in worst)
-    return _most(others, f"it misses words with {trials.form_of(worst[0].request.query)}, and finds {{}} others")
-
-
-def rare_words_find(subject: Subject) -> str | None:
-    """Single words find their passages."""
-    return _most((trial.found for trial in trials.rare_words(subject)), "{} rare words find their passage", 0.9)
+    return _most(others, f"it misses words with {trials.form_of(worst[0].request.query)}, and finds {{}} others", 0.85)
 
 
 # How is the query read?
 
 
-@observation(_TRIED)
-def one_more_word_empties(subject: Subject) -> str | None:
-    """A query that is answered gets nothing, or nothing from one branch, once it has a word of another passage."""
+@observation(2 * _TRIED)
+def more_words_empty(subject: Subject) -> str | None:
+    """A few words of a passage are answered, and get nothing once other words are added; or nothing from one branch."""
     is_silent = patterns.one_list_test(subject) if shown(subject, Symptom.ONE_LIST_FUSED) else lambda each: not each.hits
-    answered = [trial.source for trial in survey(subject).openings if trial.rank and not is_silent(trial)]
-    queries = []
-    for passage, other in pairwise(answered[: _TRIED + 1]):
-        foreign = sorted(set(words(other.text)).difference(words(passage.content)))
-        if foreign:
-            queries.append((passage, f"{max(foreign, key=len)} {opening_query(subject.prober, passage)}"))
-    return _most(map(is_silent, subject.ask_for(queries)), "one word that the passage lacks empties {} answers", 0.9)
+    passages = [trial.source for trial in survey(subject).openings]
+    short = subject.ask_for((passage, opening(passage.text, 6)) for passage in passages[:_TRIED])
+    if not _most((not is_silent(trial) for trial in short), "answered"):
+        return None
+    others = " ".join(max(words(passage.text), key=len) for passage in passages[-6:])
+    longer = subject.ask_for((each.source, f"{each.request.query} {others}") for each in short if not is_silent(each))
+    return _most(map(is_silent, longer), "words that the passage lacks take away {} answers to its first words", 0.9)
 
 
 @observation(_TRIED)
-def punctuation_empties(subject: Subject) -> str | None:
-    """The queries that got nothing are answered without their punctuation."""
+def punctuation_hides(subject: Subject) -> str | None:
+    """The queries that got nothing, or lost their passage, are answered without their punctuation."""
     asked = []
-    for trial in _bad(subject, Symptom.EMPTY_ANSWERS):
+    for trial in _bad(subject, Symptom.EMPTY_ANSWERS) or _bad(subject, Symptom.LOST):
         asked.append((trial.passage, trial.request._replace(query=_PUNCTUATION.sub(" ", trial.request.query))))
-    return _most((trial.hits for trial in subject.ask(asked)), "without their punctuation, {} of them are answered")
+    answered = (trial.rank == 1 if trial.passage else trial.hits for trial in subject.ask(asked, kind=WHOLE_TEXT))
+    return _most(answered, "without their punctuation, {} of those queries are answered")
 
 
 def answers_are_full(subject: Subject) -> str | None:
@@ -431,13 +472,18 @@ def later_hits_are_better(subject: Subject) -> str | None:
     )
 
 
+@observation(_TRIED)
 def weaker_query_finds(subject: Subject) -> str | None:
-    """Four words of a passage find what its whole text misses, though that got a full answer."""
+    """A few words of a passage find what its whole text misses, though that got a full answer."""
     lost = _bad(subject, Symptom.LOST)
-    if not lost or not all(trial.hits for trial in lost) or trials.is_lexical(subject):
+    if trials.missed_share(survey(subject).best) < 0.5 or not all(each.hits for each in lost) or trials.is_lexical(subject):
         return None
-    seen = "four of their words find {} passages that their whole text misses, so a closer match counts as worse"
-    return _most((trial.found for trial in _by_few_words(subject)), seen, 0.5)
+    two = subject.ask_for((each.source, _two_words(each.source)) for each in lost)
+    # If only the first hit were skipped, a weaker query would bring the passage too, but seldom to the top.
+    worst = subject.prober.k if scores_are_flat(subject) else 1
+    first = {trial.passage for trial in [*two, *_by_few_words(subject)] if trial.rank and trial.rank <= worst}
+    seen = "a few of their words find {} passages that their whole text misses, so a closer match counts as worse"
+    return _most((trial.passage in first for trial in lost), seen, 1 / 3)
 
 
 def own_words_put_first(subject: Subject) -> str | None:
@@ -472,7 +518,10 @@ def sorting_finds_gold(subject: Subject) -> str | None:
 def one_hit_is_right(subject: Subject) -> str | None:
     """The right hits are fetched, and their order is lost afterwards."""
     alone = subject.ask_again(_troubled(subject), 1)
-    return _most((trial.rank for trial in alone), "asked for one hit, it returns {} of those passages")
+    # A reranker that is given just one candidate returns it too. Its hits would be sorted by its scores.
+    if all(trial.scores and not rises(trial.scores) for trial in _troubled(subject)):
+        return None
+    return _most((trial.rank for trial in alone), "asked for one hit, it returns {} of those passages", 0.4)
 
 
 def candidates_in_storage_order(subject: Subject) -> str | None:
@@ -491,19 +540,28 @@ def order_beats_scores(subject: Subject) -> str | None:
     return _most(unearned, "{} passages that rightly come first do not have the highest score", 0.25)
 
 
-def all_have_one_length(subject: Subject) -> str | None:
-    """Long and short queries get the same number of hits."""
-    lengths = {len(trial.hits) for trial in [*trials.questions(subject), *any_openings(subject)]}
-    if len(lengths) > 1 or not 0 < min(lengths) < subject.prober.k:
+def scores_are_flat(subject: Subject) -> str | None:
+    """The order of the hits is a matter of ties."""
+    return _most((len(set(trial.scores)) == 1 < len(trial.hits) for trial in _troubled(subject)), "all scores tie in {} answers")
+
+
+@observation(_TRIED)
+def answers_have_a_cap(subject: Subject) -> str | None:
+    """Every query gets some hits, and none gets k, however many are asked for."""
+    tried = [*trials.questions(subject), *any_openings(subject)]
+    if subject.name or not tried or any(not 0 < len(trial.hits) < subject.prober.k for trial in tried):
         return None
-    return f"every query gets exactly {min(lengths)}; to test that, give --rag-k={min(lengths)}"
+    most = max(len(trial.hits) for trial in tried)
+    if subject.prober.can_search and any(len(each.hits) > most for each in subject.ask_again(tried[:_TRIED], subject.prober.deep_k)):
+        return None
+    return f"no query gets more than {most}, or none; to test that, give --rag-k={most}"
 
 
 @observation(_TRIED)
 def first_hits_are_skipped(subject: Subject) -> str | None:
     """The hits move up as more are asked for; or a lost passage comes for its neighbour's words, and never for its own."""
     seen = _most((move <= -2 for move in _a_little_deeper(subject)), "for {} queries, a longer answer starts later")
-    if seen or not related_hits_come(subject) or _most((each.source.id in each.ids for each in _deeper(subject)), "there", 0.25):
+    if seen or scores_are_flat(subject) or not related_hits_come(subject) or _most((each.source.id in each.ids for each in _deeper(subject)), "there", 0.25):
         return seen
     queries: list[tuple[Passage, str]] = []
     for trial in _bad(subject, Symptom.LOST):
@@ -516,12 +574,20 @@ def first_hits_are_skipped(subject: Subject) -> str | None:
 
 def deep_answer_is_cut(subject: Subject) -> str | None:
     """A deep answer has a fixed, shorter length, and lacks hits that a short one has."""
-    shallow = {trial.request: trial.ids for trial in trials.questions(subject)}
-    deep = deeper_questions(subject)
-    if len({len(trial.hits) for trial in deep}) > 1:
+    pairs = trials.at_two_depths(subject)
+    if len({len(many.hits) for _, many in pairs}) > 1:
         return None
-    cut = (len(each.hits) < subject.prober.deep_k and set(shallow[each.request]) - set(each.ids) for each in deep)
+    cut = (len(many.hits) < subject.prober.deep_k and set(few.ids) - set(many.ids) for few, many in pairs)
     return _most(cut, "{} deep answers are cut to one length, and lack hits of the short ones")
+
+
+@observation(_TRIED)
+def weaker_match_is_dropped(subject: Subject) -> str | None:
+    """Two words of a passage return nothing, though it has both and more of its words find it."""
+    if not failing(subject, Symptom.EMPTY_ANSWERS) and not any(unused_slots(subject.whole)):
+        return None
+    few = subject.ask_for((passage, _two_words(passage)) for passage in easily_found(subject))
+    return _most((not trial.hits for trial in few), "two words of {} passages return nothing, while thirty find them", 2 / 3)
 
 
 def scores_have_a_floor(subject: Subject) -> str | None:
@@ -533,7 +599,7 @@ def scores_have_a_floor(subject: Subject) -> str | None:
     relative = [score / scores[0] for scores in every if scores[0] > 0 for score in scores[1:]]
     for wording, pooled in (("{:.3g}", sorted(absolute)), ("{:.2f} of the best", sorted(relative))):
         # Without a cut, the lowest scores thin out toward their minimum. With one, they are as dense there as above.
-        if len(pooled) >= 3 * _TRIED and pooled[len(pooled) // 10] - pooled[0] < (median(pooled) - pooled[0]) / 3:
+        if len(set(pooled)) >= 5 * _TRIED and pooled[len(pooled) // 10] - pooled[0] < (median(pooled) - pooled[0]) / 3:
             return f"the scores of the hits stop short at {wording.format(pooled[0])}"
     return None
 

@@ -3,18 +3,19 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import pairwise
-from statistics import median
+from statistics import fmean, median
 
 from ...core.corpus import Passage
 from ...core.verdicts import NotChecked
 from ...core.words import opening, words
 from .passages import OPENING_WORDS, whole_text
 from .probes import TOO_FEW_CALLS
-from .recognition import best_first
+from .recognition import best_first, scores_of
 from .subjects import Subject, Trial, addressing, observation
 from .survey import TINY_CORPUS, any_openings, easily_found, knows_chunks, survey
-from .trials import common_words, is_lexical, is_long, questions, whole_texts
+from .trials import at_two_depths, common_words, is_lexical, is_long, questions, whole_texts
 
 Trials = Sequence[Trial]
 
@@ -65,6 +66,17 @@ def with_recurring_hits(subject: Subject, trials: Trials) -> Trials:
         if len(set(trial.ids[first:]) - recurring) >= 2 or (first == 0 and not trial.found):
             bad.append(trial)
     return bad
+
+
+def has_unrelated_hits(subject: Subject) -> bool:
+    """Whether plain BM25 puts a fifth of the best hits in the lower half of the corpus, as it would half of random ones."""
+    positions = subject.prober.passages.positions
+    unrelated = []
+    for trial in survey(subject).openings[:40]:
+        scores = subject.prober.bm25.scores(trial.request.query)
+        others = [positions[id] for id in trial.ids[:5] if id in positions and id != trial.source.id]
+        unrelated += [(scores < scores[row]).mean() + (scores == scores[row]).mean() / 2 < 0.5 for row in others]
+    return knows_chunks(subject) and bool(unrelated) and fmean(unrelated) > 0.2
 
 
 def bm25_top(subject: Subject, trial: Trial) -> list[Passage]:
@@ -141,9 +153,9 @@ def with_a_match(subject: Subject, trials: Trials) -> Trials:
     return matching
 
 
-def after_preamble(subject: Subject, length: int) -> list[Trial]:
-    """Queries that begin with the same common words, and go on with a passage's."""
-    preamble = common_words(subject)[:length]
+def beside_common_words(subject: Subject, length: int) -> list[Trial]:
+    """Queries that have the same common words before a passage's words, or after them, if just one order fails."""
+    common = common_words(subject)[:length]
     passages = easily_found(subject)
     address = addressing(subject.whole).request
     passages = [each for each in passages if address(each, "") == address(passages[0], "")][:4]
@@ -152,30 +164,71 @@ def after_preamble(subject: Subject, length: int) -> list[Trial]:
     if subject.prober.log.room < 2 * len(passages):
         raise NotChecked(TOO_FEW_CALLS)
     queries = {passage: opening(passage.content, OPENING_WORDS - length) for passage in passages}
-    trials = subject.ask_for((passage, " ".join([*preamble, own])) for passage, own in queries.items())
-    if with_one_answer(subject, trials):
-        # The preamble may just outweigh the rest. It is the order of the words that must make the difference.
-        turned = subject.ask_for((passage, " ".join([own, *preamble])) for passage, own in queries.items())
-        if not any(trial.found for trial in turned) or with_one_answer(subject, turned):
-            raise NotChecked("needs answers to queries with words that a passage lacks; see empty_answers")
-    return trials
+    at_end = subject.ask_for((passage, " ".join([*common, own])) for passage, own in queries.items())
+    at_start = subject.ask_for((passage, " ".join([own, *common])) for passage, own in queries.items())
+    for trials, turned in ((at_end, at_start), (at_start, at_end)):
+        # The common words may just outweigh the rest. It is their place that must make the difference.
+        if with_one_answer(subject, trials) and any(each.found for each in turned) and not with_one_answer(subject, turned):
+            return trials
+    if with_one_answer(subject, at_end) or not any(trial.hits for trial in at_end):
+        raise NotChecked("needs answers to queries with words that a passage lacks; see empty_answers")
+    return at_end
 
 
 @observation(8)
-def after_short_preamble(subject: Subject) -> list[Trial]:
-    """The same 14 words, and then a passage's. Many users write longer queries than that."""
-    return after_preamble(subject, 14)
+def beside_20_words(subject: Subject) -> list[Trial]:
+    """A passage's words beside the same 20 others."""
+    return beside_common_words(subject, 20)
 
 
 @observation(8)
-def after_long_preamble(subject: Subject) -> list[Trial]:
-    """The same 20 words, and then a passage's."""
-    return after_preamble(subject, 20)
+def beside_14_words(subject: Subject) -> list[Trial]:
+    """The same with 14, if 20 are too many. Many users write longer queries than that."""
+    return beside_common_words(subject, 14) if with_one_answer(subject, beside_20_words(subject)) else []
 
 
 def with_one_answer(subject: Subject, trials: Trials) -> Trials:
     """All of them, if they have the same hits with the same scores. No hits are a matter for empty_answers."""
     return trials if len({(*trial.ids, *trial.scores) for trial in trials}) == 1 and trials[0].hits else []
+
+
+def passed_over(subject: Subject, deep: Trials) -> Trials:
+    """Those in whose top k a deeper request puts new hits, if that is only because the search gets more exact.
+
+    More candidates also change a fusion, which then reorders the old hits, and a reranker's choice.
+    """
+    k = subject.prober.k
+    bad = []
+    for few, many in at_two_depths(subject):
+        if [id for id in many.ids if id in few.ids] != few.ids:
+            return []
+        is_a_tie = len(many.scores) > k and many.scores[k - 1] == many.scores[k]
+        if len(few.hits) == k and set(many.ids[:k]) != set(few.ids) and not is_a_tie:
+            bad.append(many)
+    return bad if len(bad) > len(deep) / 4 and _has_a_fixed_width(subject) else []
+
+
+@observation(32)
+def _has_a_fixed_width(subject: Subject) -> bool:
+    """Whether fewer hits than k change nothing, and half the depth is all but exact. A reranker fails one or both."""
+    k = subject.prober.k
+    shallow, deep = zip(*at_two_depths(subject)[:16], strict=True)
+    fewer = zip(shallow, subject.ask_again(shallow, (k + 1) // 2), strict=False)
+    halfway = zip(deep, subject.ask_again(deep, (k + subject.prober.deep_k) // 2), strict=False)
+    left_out = [len(set(full.ids[:k]) - set(half.ids[:k])) / k for full, half in halfway]
+    return all(top.ids == full.ids[: len(top.ids)] for full, top in fewer) and fmean(left_out or [1]) < 0.025
+
+
+def pushed_out(subject: Subject, deep: Trials) -> Trials:
+    """Those whose top k no longer has the hit that was first when only k were asked for."""
+    k = subject.prober.k
+    bad = []
+    for few, many in at_two_depths(subject):
+        top = best_first(many.hits)[:k]
+        is_a_tie = len(set(scores_of(top))) == 1
+        if few.hits and best_first(few.hits)[0].id not in [hit.id for hit in top] and not is_a_tie:
+            bad.append(many)
+    return bad
 
 
 def own_cosines(subject: Subject) -> list[Trial]:
@@ -226,7 +279,7 @@ def outscored(subject: Subject, trials: Trials) -> Trials:
     bad = []
     for trial in trials:
         own = trial.own_score
-        best = best_first(trial.hits)[0].score if trial.hits else None
+        best = replace(trial, rank=1).own_score
         if own is not None and best is not None and best - own > abs(best) / 5:
             bad.append(trial)
     return bad

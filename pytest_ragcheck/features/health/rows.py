@@ -75,10 +75,7 @@ def check_duplicates(retriever: Subject) -> Iterator[Finding]:
     rankings = _seen_rankings(retriever)
     slots = sum(len(each.hits) for each in rankings)
     corpus = prober.dataset.corpus
-    repeats = []
-    for ranking in rankings:
-        repeats += _repeats_in(ranking, corpus)
-    repeats = repeats or _even_repeats(rankings, slots)
+    repeats = _all_repeats(rankings, corpus) or _even_repeats(rankings, slots)
 
     extra, unknown, in_corpus = _by_source(repeats, corpus)
     for found, too_many in ((extra, _TOO_MANY), (unknown, _TOO_MANY_OF_UNKNOWN)):
@@ -99,9 +96,9 @@ def check_stale_rows(retriever: Subject) -> Iterator[Finding]:
     corpus = prober.corpus
     known: dict[str, Hit] = {}
     foreign: dict[str, Hit] = {}
-    copies: set[str] = set()
-    for ranking in _seen_rankings(retriever):
-        copies.update(hit.id for each in _repeats_in(ranking, corpus) for hit in (each.first, each.again))
+    rankings = _seen_rankings(retriever)
+    copies = {hit.id for each in _all_repeats(rankings, corpus) for hit in (each.first, each.again)}
+    for ranking in rankings:
         for hit in ranking.hits:
             if hit.id in corpus.by_id:
                 known.setdefault(hit.id, hit)
@@ -123,6 +120,13 @@ def _seen_rankings(retriever: Subject) -> list[_SeenRanking]:
     if not rankings:
         raise NotChecked("needs hits to look at, and none came")
     return rankings
+
+
+def _all_repeats(rankings: Sequence[_SeenRanking], corpus: Corpus | None) -> list[_Repeat]:
+    """Where different passages often tie, as after a fusion by rank, a tie is no sign of a copy."""
+    known = [{hit.id: hit.score for hit in each.hits if corpus and hit.id in corpus.by_id} for each in rankings]
+    ties_are_common = sum(len(set(scores.values())) < len(scores) for scores in known) > len(rankings) / 10
+    return [each for ranking in rankings for each in _repeats_in(ranking, None if ties_are_common else corpus)]
 
 
 def _repeats_in(ranking: _SeenRanking, corpus: Corpus | None) -> list[_Repeat]:

@@ -105,8 +105,9 @@ def _are_diversified(rankings: Sequence[Trial]) -> bool:
     if any(rises([each.scores[0], max(each.scores)]) for each in rankings):
         return False
     steps = sum(len(each.scores) - 1 for each in rankings)
+    falls = sum(len(rises([-score for score in each.scores])) for each in rankings)
     by_id = all(each.ids[1:] == sorted(each.ids[1:]) for each in rankings)
-    mostly_rise = sum(len(rises(each.scores)) for each in rankings) > 0.6 * steps
+    mostly_rise = sum(len(rises(each.scores)) for each in rankings) > 1.5 * falls
     return len(rankings) >= _FEWEST_RANKINGS and steps >= 4 * _FEWEST_RANKINGS and not by_id and not mostly_rise
 
 

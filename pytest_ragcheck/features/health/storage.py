@@ -35,6 +35,7 @@ _LATIN = "A-Za-zÀ-ÖØ-öø-ž"
 # code may be longer, but a capital starts each of its words.
 _RUN_TOGETHER = re.compile(r"[a-zà-öø-ž]{24,}")
 _VOWELS = re.compile("[eiou]")
+_BASE64 = re.compile(r"(?<![\w+/])(?=[a-z+/]*[A-Z0-9])(?=[A-Z0-9+/]*[a-z])[A-Za-z0-9+/]{60,}")
 _SPACED_OUT = re.compile(f"(?<![^ ])(?:[{_LATIN}] ){{8,}}")
 _MISREAD_UTF_8 = re.compile("[ÃÂÐÑ][\u0080-\u00bf]|â[€\u0080]|\ufffd")
 _LOST_GLYPH = re.compile(r"\(cid:\d+\)|[\x00\ue000-\uf8ff]")
@@ -61,6 +62,7 @@ def _run_together(text: str) -> list[str]:
 
 _DAMAGES = (
     _Damage("words that run together", _run_together, 0.4, "the extractor dropped the spaces; use another"),
+    _Damage("encoded data in place of text", _BASE64.findall, 0.8, "decode the files"),
     _Damage("letters that stand apart", _SPACED_OUT.findall, 0.3, "the extractor added spaces; use another"),
     _Damage("text in the wrong encoding", _MISREAD_UTF_8.findall, 0.02, "read the files in their own encoding"),
     _Damage("codes in place of letters", _LOST_GLYPH.findall, 0.1, "the extractor cannot read that font; use OCR"),

@@ -64,8 +64,12 @@ class Trial:
 
     @property
     def own_score(self) -> float | None:
-        """The score of the passage, or of the gold."""
-        return best_first(self.hits)[self.rank - 1].score if self.rank else None
+        """The score of the passage, or of the gold. Scores that only rise are taken for distances, and negated."""
+        score = best_first(self.hits)[self.rank - 1].score if self.rank else None
+        scores = self.scores
+        if score is not None and scores[0] < scores[-1] and scores == sorted(scores):
+            return -score
+        return score
 
     @property
     def source(self) -> Passage:
@@ -147,8 +151,8 @@ class Subject:
 
     def ask_again(self, trials: Iterable[Trial], k: int) -> list[Trial]:
         """The same requests, for another number of hits."""
-        kind = DEEP if k > self.prober.k else OWN_WORDS
-        return self.ask([(trial.passage, trial.request) for trial in trials], k, kind)
+        asked = [(trial.passage, trial.request) for trial in trials]
+        return self.ask(asked, k, DEEP if k > self.prober.k else OWN_WORDS)
 
     def ask_deeper(self, trials: Iterable[Trial]) -> list[Trial]:
         """The same requests, for many more hits."""

@@ -15,7 +15,7 @@ from ...core.verdicts import NotChecked
 from ...core.words import fold_text
 from . import patterns, trials
 from .chance import is_clearly_over
-from .comparisons import deeper_questions, loses_to_bm25, passed_over
+from .comparisons import loses_to_bm25
 from .findings import Fault, Finding, Symptom, advice, fine
 from .patterns import Trials
 from .probes import NEEDS_CASES, NEEDS_CORPUS, TOO_FEW_CALLS
@@ -70,7 +70,10 @@ def _own_words(ordinary: float) -> Callable[[Subject], float]:
 def _beyond_rare_words(subject: Subject) -> float:
     """Vectors miss many a rare word as it is written at a passage's start, and so may miss it in any other way."""
     found = [trial for trial in trials.rare_words(subject) if trial not in _of_a_missed_form(subject)]
-    return (1 if trials.is_lexical(subject) else 2) * (0.05 + trials.missed_share(found)) + slack(subject)
+    share = (1 if trials.is_lexical(subject) else 2) * (0.05 + trials.missed_share(found)) + slack(subject)
+    if share > 0.7:
+        raise NotChecked("needs a retriever that finds most rare words")
+    return share
 
 
 def _of_a_missed_form(subject: Subject) -> Trials:
@@ -85,7 +88,10 @@ def _beyond_other_forms(subject: Subject) -> float:
 
 def _if_lexical(subject: Subject) -> float:
     """Full-text search misses a rare word only if it is a stop word, or is split. Vectors may miss any."""
-    return 0.1 + slack(subject) if trials.is_lexical(subject) else 1
+    if not trials.is_lexical(subject):
+        return 1
+    # In a small corpus even a stop word may be rare.
+    return 0.02 + 10 / len(subject.prober.passages) + slack(subject)
 
 
 def _if_opening_outscores(subject: Subject) -> float:
@@ -107,6 +113,14 @@ def _openings_of_found(subject: Subject) -> Trials:
 
 def _all_queries(subject: Subject) -> Trials:
     return [*trials.questions(subject), *any_openings(subject)]
+
+
+def _enough_queries(subject: Subject) -> Trials:
+    tried = _all_queries(subject)
+    if len(tried) < 5:
+        is_cut = subject.name and len(trials.cases(subject)) < len(trials.cases(subject.whole))
+        raise NotChecked(TOO_FEW_CALLS if is_cut else f"needs 5 queries to see whether {subject} answers all alike")
+    return tried
 
 
 def _unrelated_queries(subject: Subject) -> Trials:
@@ -163,6 +177,16 @@ def _unless_cases_show_no_loss(subject: Subject) -> bool:
     return not subject.prober.dataset.cases or loses_to_bm25(subject)
 
 
+def _unless_a_mild_boost(subject: Subject) -> bool:
+    """A boost puts a good match above a slightly better one, and costs the cases next to nothing."""
+    return patterns.has_unrelated_hits(subject) or (trials.is_lexical(subject) and loses_to_bm25(subject))
+
+
+def _unless_a_lookup(subject: Subject) -> bool:
+    """A single hit may be all that is wanted. If there are cases, they show what it costs."""
+    return not subject.prober.dataset.cases or len(_all_queries(subject)[0].hits) > 1
+
+
 def _if_cases_are_longer(subject: Subject) -> bool:
     cases = subject.prober.dataset.cases
     return sum(len(case.query.split()) > 20 for case in cases) > len(cases) / 10
@@ -188,7 +212,7 @@ PROBES = (
     Probe("self_retrieval", S.OUTRANKED, "scores {bad} of {n} passages far under another for their own words",
           _found, _own_words(0.02), patterns.outscored, knows_chunks),
     Probe("self_retrieval", S.OUTRANKED, "puts {good} of {n} passages first for their own words",
-          _found, _own_words(0.02), _ranked_under(1), lambda subject: trials.is_lexical(subject) and loses_to_bm25(subject)),
+          _found, _own_words(0.02), _ranked_under(1), _unless_a_mild_boost),
     Probe("self_retrieval", S.OPENING_MISSED, "misses {bad} of {n} passages from their first words, and not their whole text",
           _openings_of_found, _own_words(0.035), matters=knows_chunks),
     Probe("self_retrieval", S.LOW_OWN_SCORE, "scores {bad} of {n} passages far under 1 against their own whole text",
@@ -203,10 +227,10 @@ PROBES = (
     Probe("passage_end", S.END_MISSED, "puts {good} of {n} passages first for their last words",
           trials.last_words, _if_opening_outscores, _ranked_under(1)),
 
-    Probe("query_end", S.QUERY_END_IGNORED, "gives one answer to {bad} of {n} queries that differ after 14 words",
-          patterns.after_short_preamble, _share(0.01), patterns.with_one_answer),
-    Probe("query_end", S.QUERY_END_IGNORED, "gives one answer to {bad} of {n} queries that differ after 20 words",
-          patterns.after_long_preamble, _share(0.01), patterns.with_one_answer, _if_cases_are_longer),
+    Probe("query_end", S.QUERY_END_IGNORED, "gives one answer to {bad} of {n} queries that begin, or end, with the same 14 words",
+          patterns.beside_14_words, _share(0.01), patterns.with_one_answer),
+    Probe("query_end", S.QUERY_END_IGNORED, "gives one answer to {bad} of {n} queries that begin, or end, with the same 20 words",
+          patterns.beside_20_words, _share(0.01), patterns.with_one_answer, _if_cases_are_longer),
     Probe("query_end", S.SHORT_QUERIES_ALIKE, "gives much the same hits to {bad} of {n} rare words",
           trials.rare_words, _share(0.15), patterns.alike, knows_chunks),
 
@@ -215,7 +239,7 @@ PROBES = (
     Probe("word_forms", S.WORDS_MISSED, "finds {good} of {n} passages from a rare word of the form that it misses most",
           trials.words_of_worst_form, _beyond_other_forms),
     Probe("word_forms", S.SPELLING_MATTERS, "still finds {good} of {n} rare words in another letter case",
-          trials.other_case, _beyond_rare_words),
+          trials.other_case, lambda subject: min(_if_lexical(subject) + 0.05, 0.55)),
     Probe("word_forms", S.SPELLING_MATTERS, "still finds {good} of {n} rare words with a question mark after them",
           trials.with_punctuation, _beyond_rare_words, matters=loses_to_bm25),
     Probe("word_forms", S.SPELLING_MATTERS, "still finds {good} of {n} rare words without their accents",
@@ -229,12 +253,14 @@ PROBES = (
     Probe("empty_answers", S.EMPTY_ANSWERS, "returns nothing for the first words of {bad} of {n} passages",
           any_openings, _own_words(0.02), _empty),
     Probe("empty_answers", S.SHORT_ANSWERS, "gives {bad} of {n} queries the same number of hits, which is under k",
-          _of_whole, _share(0.5), patterns.with_one_length),
+          _of_whole, _share(0.5), patterns.with_one_length, _unless_a_lookup),
     Probe("empty_answers", S.SHORT_ANSWERS, "gives {bad} of {n} questions fewer than k hits; cases would show the cost",
           _without_cases(trials.made_up_questions), _share(0.2), _short, _never),
 
+    Probe("branch_alive", S.SAME_HITS, "returns nothing for {bad} of {n} queries",
+          _enough_queries, _share(0.2), lambda subject, tried: _empty(subject, patterns.same_hits(subject, tried))),
     Probe("branch_alive", S.SAME_HITS, "gives one and the same answer to {bad} of {n} queries",
-          _all_queries, _share(0.2), patterns.same_hits),
+          _enough_queries, _share(0.2), patterns.same_hits),
     Probe("branch_alive", S.RECURRING_HITS, "ranks the same few passages high for {bad} of {n} unrelated queries",
           _unrelated_queries, _share(0.35), patterns.with_recurring_hits),
     Probe("branch_alive", S.ONE_LIST_FUSED, "has the scores of a fusion of just one list for {bad} of {n} questions",
@@ -243,21 +269,24 @@ PROBES = (
           _if_no_branch_is_known(trials.rare_words), _share(0.25), patterns.of_two_scales),
 
     Probe("control", S.UNDER_BM25, "finds {good} of {n} passages that plain BM25 puts first for rare words among common ones",
-          trials.rare_among_common, _if_lexical, _ranked_under(NEAR_TOP), _unless_cases_show_no_loss),
-    Probe("depth", S.BETTER_DEEPER, "leaves better hits out of the top k for {bad} of {n} questions, as a deeper request shows",
-          deeper_questions, _share(0.25), passed_over),
+          trials.rare_among_common, _own_words(0.1), _ranked_under(NEAR_TOP), _unless_cases_show_no_loss),
+    Probe("depth", S.BETTER_DEEPER, "leaves better hits out of the top k for {bad} of {n} queries, as a deeper request shows",
+          trials.deep_answers, _share(0.2), patterns.passed_over),
+    Probe("depth", S.WORSE_DEEPER, "drops its first hit from the top k for {bad} of {n} queries when more are asked for",
+          _without_cases(trials.deep_answers), _share(0.3), patterns.pushed_out),
 )
 # fmt: on
 
 
 def read(subject: Subject, probe: Probe) -> Reading:
     """Make the probe's trials, and judge them. Raises NotChecked if it has nothing to try."""
+    ordinary = probe.ordinary(subject)
     tried = probe.trials(subject)
     if not tried:
         raise NotChecked(NEEDS_CASES if subject.prober.dataset.corpus is not None else NEEDS_CORPUS)
     bad = probe.bad(subject, tried)
     # One bad trial is never enough.
-    shows = len(bad) > 1 and (ordinary := probe.ordinary(subject)) < 1 and is_clearly_over(len(bad), len(tried), ordinary)
+    shows = len(bad) > 1 and is_clearly_over(len(bad), len(tried), ordinary)
     return Reading(probe, tried, bad, shows)
 
 
@@ -316,7 +345,8 @@ def _findings(subject: Subject, readings: Sequence[Reading]) -> Iterator[Finding
     if small and not faults:
         yield advice(f"{subject} {small[0]}", small[0].bad[0].example, "nothing shows that this costs enough to fail on")
     elif readings and not faults:
-        yield fine(f"{subject} {readings[0]}")
+        is_alive = readings[0].probe.symptom is S.SAME_HITS
+        yield fine(f"{subject} is alive" if is_alive else f"{subject} {readings[0]}")
 
 
 def _probes_for(subject: Subject) -> Sequence[Probe]:

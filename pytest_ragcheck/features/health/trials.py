@@ -65,7 +65,7 @@ def is_lexical(subject: Subject) -> bool:
     return len(changed) == len(queries) and any(answers) and answers == [trial.ids for trial in changed]
 
 
-@observation(36)
+@observation(72)
 def rare_words(subject: Subject) -> list[Trial]:
     """One rare word from each passage's opening. The forms of words take turns, so that each is tried."""
     by_form: dict[str, dict[Passage, str]] = {}
@@ -75,7 +75,10 @@ def rare_words(subject: Subject) -> list[Trial]:
     in_turn = chain.from_iterable(zip_longest(*(by_form[form].items() for form in sorted(by_form))))
     queries = list(filter(None, in_turn))
     _require(subject, queries, "passages that open with a rare word of six letters or more")
-    return _answered(subject.ask_for(queries))
+    trials = _answered(subject.ask_for(queries[:36]))
+    if not all(trial.found for trial in trials) and is_lexical(subject):
+        trials += subject.ask_for(queries[36:])
+    return trials
 
 
 def words_of_worst_form(subject: Subject) -> list[Trial]:
@@ -86,7 +89,7 @@ def words_of_worst_form(subject: Subject) -> list[Trial]:
     return [trial for trial in trials if form_of(trial.request.query) in worst]
 
 
-@observation(16)
+@observation(12)
 def codes(subject: Subject) -> list[Trial]:
     """A rare acronym or code, such as p53, from each passage's opening."""
     queries = _one_each(subject, lambda passage: _rare_in(subject.prober, opening(passage.content, OPENING_WORDS), _CODE))
@@ -111,7 +114,7 @@ def without_accents(subject: Subject) -> list[Trial]:
     return _respelt(subject, lambda word: fold_text(word) if form_of(word) == "accents" else word)
 
 
-@observation(40)
+@observation(32)
 def last_words(subject: Subject) -> list[Trial]:
     """The last words of each long passage."""
     queries = _one_each(subject, lambda passage: [closing(passage.text, OPENING_WORDS)] * is_long(passage))
@@ -130,7 +133,7 @@ def word_before_middle(subject: Subject) -> list[Trial]:
     return _words_only_in(subject, 0.15, 0.45)
 
 
-@observation(20)
+@observation(16)
 def whole_texts(subject: Subject) -> list[Trial]:
     """The whole text of some passages at random, and then of as many whose first words scored lowest."""
     found = [first for first, best in zip(*survey(subject), strict=True) if best.found]
@@ -168,6 +171,29 @@ def rare_among_common(subject: Subject) -> list[Trial]:
                 yield passage, query
 
     return [trial for trial in _until_clear(subject, queries(), "passages with rare words", lambda trial: trial.rank != 1) if trial.hits]
+
+
+@observation(64)
+def at_two_depths(subject: Subject) -> list[tuple[Trial, Trial]]:
+    """Words of two passages in one query, which is hard on an approximate index, for k hits and for many more."""
+    if subject.is_carried:
+        # Its hits do not depend on how many are taken.
+        return []
+    k = subject.prober.k
+    passages = [trial.source for trial in survey(subject).openings]
+    queries = [(one, f"{few_words(one.content)} {few_words(other.content)}") for one, other in pairwise(passages[:33])]
+    pairs: list[tuple[Trial, Trial]] = []
+    for some in (queries[:_FEWEST], queries[_FEWEST:]):
+        shallow = {trial.request: trial for trial in subject.ask_for(some[: subject.prober.log.room // 2], k)}
+        pairs += [(shallow[deep.request], deep) for deep in subject.ask_deeper(shallow.values())]
+        if sum(set(deep.ids[:k]) != set(few.ids) for few, deep in pairs) < 2:
+            break
+    return pairs
+
+
+def deep_answers(subject: Subject) -> list[Trial]:
+    """The deep one of each of those pairs."""
+    return [deep for _, deep in at_two_depths(subject)]
 
 
 @observation(100)
