@@ -78,7 +78,9 @@ def _needs_scope(prober: Prober, unscoped: Addressing) -> bool:
     tried = list(one_of_each.values())[:_TRIED_WITHOUT_SCOPE]
     # An error for want of a scope is one of the answers that is looked for.
     without = prober.ask([_opening_request(unscoped, passage) for passage in tried], {})
-    missed = [passage for passage, response in zip(tried, without, strict=False) if not _finds(prober, passage, response)]
+    missed = [
+        passage for passage, response in zip(tried, without, strict=False) if not _finds(prober, passage, response)
+    ]
     with_scope = replace(unscoped, needs_scope=True)
     requests = [_opening_request(with_scope, passage) for passage in missed]
     if all(response.error for response in [*without, *prober.ask(requests, {})]):

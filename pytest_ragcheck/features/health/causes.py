@@ -201,7 +201,12 @@ CAUSES = {
         "a limit or an offset cuts off hits that were asked for",
         "pass k on to every step, and count pages and offsets from 0",
         _MATCHING | {S.WORSE_DEEPER},
-        [_invariant(Cause.LIMIT, check_own_limit), x.answers_have_a_cap, x.first_hits_are_skipped, x.deep_answer_is_cut],
+        [
+            _invariant(Cause.LIMIT, check_own_limit),
+            x.answers_have_a_cap,
+            x.first_hits_are_skipped,
+            x.deep_answer_is_cut,
+        ],
     ),
     Cause.APPROXIMATE_INDEX: Row(
         "indexing",
@@ -217,7 +222,14 @@ CAUSES = {
         "look for writes that failed, ids that overwrite each other, or a filter that hides them",
         _LOSS | _FEW_HITS,
         [x.returned_are_found],
-        [x.own_words_find, x.lost_come_back, x.found_ones_rank_low],
+        [x.own_words_find, x.lost_come_back, x.found_ones_rank_low, x.same_hits_recur],
+    ),
+    Cause.TOKENIZER: Row(
+        "indexing",
+        "queries and passages are not tokenized alike, or words are lost when they are",
+        "give both one analyzer that folds case, splits at punctuation and keeps codes",
+        _MATCHING | {S.SHORT_QUERIES_ALIKE},
+        [x.other_spelling_finds, x.words_beside_find],
     ),
     Cause.PARTIAL_TEXT: Row(
         "indexing",
@@ -226,13 +238,6 @@ CAUSES = {
         _MATCHING | {S.SCORES_FLAT},
         [x.one_part_is_found],
         [x.every_part_is_found],
-    ),
-    Cause.TOKENIZER: Row(
-        "indexing",
-        "queries and passages are not tokenized alike, or words are lost when they are",
-        "give both one analyzer that folds case, splits at punctuation and keeps codes",
-        _MATCHING,
-        [x.other_spelling_finds, x.words_beside_find],
     ),
     Cause.FUSION: Row(
         "ranking",
@@ -277,12 +282,17 @@ UNCONFIRMED: dict[Symptom, tuple[str | None, str]] = {
     S.UNDER_BRANCH: ("ranking", "give --rag-corpus, so that each branch can be probed"),
     S.UNDER_BM25: (None, f"--rag-why shows where each miss went; or {_STEPS}"),
 }
-# The first of these experiments to succeed places a fault whose symptom fits several areas.
-PLACED_BY: list[tuple[x.Experiment, str]] = [
-    (x.come_back_deeper, "ranking"),
-    (x.related_hits_come, "ranking"),
-    (x.often_not_first, "ranking"),
-    (x.is_plain_vector_search, "indexing"),
+# Where no cause is confirmed, the first of these experiments to succeed overrules the symptom's area and advice.
+OVERRULED_BY: list[tuple[x.Experiment, str | None, str]] = [
+    # From outside, these two faults look just the same.
+    (x.in_storage_order, None, "see that the search sorts by score, and its index covers the rows (--rag-lancedb)"),
+    (x.noise_among_hits, "indexing", _STEPS),
+    (x.same_hits_recur, None, _STEPS),
 ]
-# From outside, these two look just the same.
-UNRANKED = "either nothing sorts by score, or a full-text index covers no rows; --rag-lancedb checks a LanceDB index"
+# The first of these places a fault whose symptom fits several areas.
+PLACED_BY: list[tuple[x.Experiment, str | None, str]] = [
+    (x.come_back_deeper, "ranking", _STEPS),
+    (x.related_hits_come, "ranking", _STEPS),
+    (x.often_not_first, "ranking", _STEPS),
+    (x.is_plain_vector_search, "indexing", "try another model, or these vectors at their full size"),
+]

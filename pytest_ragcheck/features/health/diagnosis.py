@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ...core.verdicts import NotChecked
-from .causes import CAUSES, PLACED_BY, UNCONFIRMED, UNRANKED
-from .experiments import Experiment, in_storage_order, noise_among_hits
+from .causes import CAUSES, OVERRULED_BY, PLACED_BY, UNCONFIRMED
+from .experiments import Experiment
 from .findings import Cause, Fault, Symptom
 from .probes import CheckBroke
 from .report import Diagnosis
@@ -52,15 +52,11 @@ def explain(fault: Fault) -> Explanation:
     suspect = (broken or [subject])[0]
     area, would_tell = UNCONFIRMED[fault.symptom]
     lines = ["no cause is confirmed"]
-    if seen := _first_result([in_storage_order], suspect):
-        area, would_tell = None, UNRANKED
-        lines[0] += f"; {seen}"
-    elif seen := _first_result([noise_among_hits], suspect):
-        area, would_tell = "indexing", UNCONFIRMED[Symptom.RECURRING_HITS][1]
-        lines[0] += f"; {seen}"
-    elif area is None:
-        area, seen = _place(suspect)
-        lines[0] += seen and f"; {seen}"
+    for experiment, placed, advice in OVERRULED_BY if area else [*OVERRULED_BY, *PLACED_BY]:
+        if seen := _first_result([experiment], suspect):
+            area, would_tell = placed, advice
+            lines[0] += f"; {seen}"
+            break
     if area:
         lines[0] += f"; the fault is in {area}"
     by_reason: dict[str, list[str]] = {}
@@ -68,7 +64,9 @@ def explain(fault: Fault) -> Explanation:
         by_reason.setdefault(reason, []).append(cause)
     if by_reason:
         lines.append("ruled out: " + "; ".join(f"{', '.join(causes)} ({why})" for why, causes in by_reason.items()))
-    return Explanation(fault.symptom, area, None, suspect.name or None, fault.lines[0], [*lines, f"to tell: {would_tell}"])
+    return Explanation(
+        fault.symptom, area, None, suspect.name or None, fault.lines[0], [*lines, f"to tell: {would_tell}"]
+    )
 
 
 def diagnose(explanations: Mapping[str, Iterable[Explanation]]) -> list[Diagnosis]:
@@ -99,14 +97,6 @@ def _confirmed(fault: Fault, cause: Cause, subject: Subject, lines: Sequence[str
     where = f" in {subject}" if subject.name else ""
     named = f"cause: {cause}{where}; {row.meaning}"
     return Explanation(fault.symptom, row.area, cause, subject.name or None, fault.lines[0], [named, *lines])
-
-
-def _place(subject: Subject) -> tuple[str | None, str]:
-    """The area of a fault whose symptom fits several, and what shows it."""
-    for experiment, area in PLACED_BY:
-        if seen := _first_result([experiment], subject):
-            return area, seen
-    return None, ""
 
 
 def _first_result(experiments: Iterable[Experiment], subject: Subject) -> str | None:

@@ -24,7 +24,7 @@ from .quotas import check_collection_quota
 from .recognition import STEM, rank_of, stored_passage
 from .scores import rises, scored_rankings
 from .subjects import Subject, Trial, observation
-from .survey import NEAR_TOP, any_openings, branches, easily_found, opening_query, survey, try_passages
+from .survey import NEAR_TOP, any_openings, branches, easily_found, survey, try_passages
 from .symptoms import failing, shown
 
 Experiment = Callable[[Subject], str | None]
@@ -103,6 +103,12 @@ def _two_words(passage: Passage) -> str:
     return " ".join(few_words(passage.content).split()[:2])
 
 
+def _phrase(passage: Passage) -> str:
+    """The longest word of the passage's text, with the word before it."""
+    written = whole_text(passage.text).split()
+    return " ".join(max(pairwise(written), key=lambda pair: len(pair[1]) * "".join(pair).isalpha(), default=written))
+
+
 def _likeness(subject: Subject, query: str, hits: Sequence[Hit]) -> float:
     """The mean score that plain BM25 gives the hits."""
     positions = subject.prober.passages.positions
@@ -116,7 +122,9 @@ def _relatedness(subject: Subject) -> list[float]:
     ratios = []
     for trial, other in pairwise(lost):
         own = _likeness(subject, trial.request.query, trial.hits) + _likeness(subject, other.request.query, other.hits)
-        crossed = _likeness(subject, other.request.query, trial.hits) + _likeness(subject, trial.request.query, other.hits)
+        crossed = _likeness(subject, other.request.query, trial.hits) + _likeness(
+            subject, trial.request.query, other.hits
+        )
         if crossed:
             ratios.append(own / crossed)
     return ratios
@@ -176,7 +184,9 @@ def related_hits_come(subject: Subject) -> str | None:
     """The search works and the passages are indexed, but the best hit is taken out."""
     if not _most((not trial.found for trial in _in_their_place(subject)), "lost", 0.5):
         return None
-    return _most((ratio > 1.3 for ratio in _relatedness(subject)), "{} answers have related hits, which are lost in turn", 0.5)
+    return _most(
+        (ratio > 1.3 for ratio in _relatedness(subject)), "{} answers have related hits, which are lost in turn", 0.5
+    )
 
 
 def another_id_answers(subject: Subject) -> str | None:
@@ -186,7 +196,9 @@ def another_id_answers(subject: Subject) -> str | None:
     if len({whole.ids[0] for _, whole in pairs}) < _MOST * len(pairs):
         return None
     positions = subject.prober.passages.positions
-    offsets = Counter(positions[each.ids[0]] - positions[each.source.id] for _, each in pairs if each.ids[0] in positions)
+    offsets = Counter(
+        positions[each.ids[0]] - positions[each.source.id] for _, each in pairs if each.ids[0] in positions
+    )
     for offset, times in offsets.most_common(1):
         if times >= max(5, _MOST * len(pairs)):
             return f"for {times} of {len(pairs)} passages, the first hit is the row {offset:+d} from the right one"
@@ -202,20 +214,22 @@ def another_id_answers(subject: Subject) -> str | None:
 # Does the index answer?
 
 
-def hits_follow_query(subject: Subject) -> str | None:
-    """Different queries get different hits."""
-    if shown(subject, Symptom.SAME_HITS, Symptom.RECURRING_HITS, Symptom.ONE_LIST_FUSED):
-        return None
-    return own_words_find(subject)
+def same_hits_recur(subject: Subject) -> str | None:
+    """A few passages come whatever is asked."""
+    return next((f"it {reading}" for reading in shown(subject, Symptom.RECURRING_HITS)), None)
 
 
 @observation(_TRIED)
 def answers_nothing_asked(subject: Subject) -> str | None:
     """Even a few rare words get the answer that all other queries get, be it empty or not."""
     same = _bad(subject, Symptom.SAME_HITS)
-    short = subject.ask_for((trial.source, few_words(trial.source.content)) for trial in survey(subject).openings[:_TRIED])
+    short = subject.ask_for(
+        (trial.source, few_words(trial.source.content)) for trial in survey(subject).openings[:_TRIED]
+    )
     k = subject.prober.k
-    return _most((same and each.ids[:k] == same[0].ids[:k] for each in short), "so do {} queries of four rare words", 0.9)
+    return _most(
+        (same and each.ids[:k] == same[0].ids[:k] for each in short), "so do {} queries of four rare words", 0.9
+    )
 
 
 @observation(3)
@@ -243,7 +257,9 @@ def one_list_for_own_words(subject: Subject) -> str | None:
     """The silent branch does not answer a passage's own words either."""
     if not shown(subject, Symptom.ONE_LIST_FUSED):
         return None
-    return _most(map(patterns.one_list_test(subject), survey(subject).openings), "so has the opening of {} passages", 0.9)
+    return _most(
+        map(patterns.one_list_test(subject), survey(subject).openings), "so has the opening of {} passages", 0.9
+    )
 
 
 def in_storage_order(subject: Subject) -> str | None:
@@ -263,19 +279,29 @@ def only_deeper_is_exact(subject: Subject) -> str | None:
     """A request for more hits has better ones at its top."""
     for reading in shown(subject, Symptom.BETTER_DEEPER):
         return f"for {len(reading.bad)} of {len(reading.tried)} queries, the top k is complete only if more is asked"
-    return _most((trial.rank == 1 for trial in _deeper(subject) if _bad(subject, Symptom.LOST)), "a deeper request puts {} lost passages first", 0.4)
+    return _most(
+        (trial.rank == 1 for trial in _deeper(subject) if _bad(subject, Symptom.LOST)),
+        "a deeper request puts {} lost passages first",
+        0.4,
+    )
 
 
 @observation(_TRIED)
 def overlooked_at_any_depth(subject: Subject) -> str | None:
     """Passages that one query puts first are nowhere for another. An exact search would have them further down."""
     openings, best = survey(subject)
-    missed = [first for first, second in zip(openings, best, strict=True) if second.rank == 1 and first.hits and not first.found]
+    missed = [
+        first
+        for first, second in zip(openings, best, strict=True)
+        if second.rank == 1 and first.hits and not first.found
+    ]
     are_many = len(missed) > max(_TRIED // 2, sum(not each.found for each in best))
     if not (are_many or failing(subject, Symptom.OPENING_MISSED)) or _ends_find(subject):
         return None
     absent = (trial.rank is None or trial.rank <= NEAR_TOP for trial in subject.ask_deeper(missed))
-    return _most(absent, "{} passages that their whole text finds are not further down for their first words, but left out")
+    return _most(
+        absent, "{} passages that their whole text finds are not further down for their first words, but left out"
+    )
 
 
 @observation(_TRIED)
@@ -294,12 +320,12 @@ def _by_words_beside(subject: Subject) -> list[Trial]:
         for trial in [each for each in reading.bad if " " not in each.request.query][:_TRIED]:
             own = words(trial.source.content)
             place = own.index(words(trial.request.query)[0])
-            start, end = max(0, place - 6), place + 7
+            start, end = max(0, place - 8), place + 9
             elsewhere = {word[:STEM] for word in (*own[:start], own[place], *own[end:])}
             beside = [word for word in dict.fromkeys(own[start:end]) if word[:STEM] not in elsewhere]
             rare = [word for word in beside if bm25.passages_with(word) <= subject.prober.deep_k / 2]
             if rare:
-                queries.append((trial.source, " ".join(sorted(rare, key=bm25.passages_with)[:3])))
+                queries.append((trial.source, " ".join(sorted(rare, key=bm25.passages_with)[:6])))
     return subject.ask_for(queries, subject.prober.deep_k, DEEP)
 
 
@@ -317,7 +343,7 @@ def one_part_is_found(subject: Subject) -> str | None:
         return _ends_find(subject)
     if trials.is_lexical(subject):
         lost = (each.source.id not in each.ids for each in _by_words_beside(subject))
-        return _most(lost, "the words beside {} of those words do not find their passage either", 0.6)
+        return _most(lost, "the words beside {} of those words do not find their passage either")
     if not _bad(subject, Symptom.END_MISSED):
         return None
     if patterns.opening_outscores(subject, trials.whole_texts(subject)):
@@ -348,14 +374,21 @@ def own_text_is_no_match(subject: Subject) -> str | None:
 
 def is_plain_vector_search(subject: Subject) -> str | None:
     """Its scores are the cosines of one model, and its hits are sorted by them."""
-    exact = (patterns.as_cosine(each.own_score) > 0.9 and not rises(each.scores) for each in patterns.own_cosines(subject))
+    exact = (
+        patterns.as_cosine(each.own_score) > 0.9 and not rises(each.scores) for each in patterns.own_cosines(subject)
+    )
     return _most(exact, "it sorts by the cosines of one model, so the vectors themselves are weak")
 
 
 def hits_are_unrelated(subject: Subject) -> str | None:
     """The vectors of queries and of passages have nothing to do with each other."""
     ratios = _relatedness(subject)
-    if not ratios or not 0.95 < median(ratios) < 1.15 or trials.is_lexical(subject) or shown(subject, Symptom.SAME_HITS):
+    if (
+        not ratios
+        or not 0.95 < median(ratios) < 1.15
+        or trials.is_lexical(subject)
+        or shown(subject, Symptom.SAME_HITS)
+    ):
         return None
     scores = (trial.scores and 0 < patterns.as_cosine(max(trial.scores)) < 0.65 for trial in _troubled(subject))
     return _most(scores, "the hits have nothing to do with the query, and for {} whole texts no vector is near")
@@ -388,15 +421,17 @@ def other_spelling_finds(subject: Subject) -> str | None:
 
 @observation(2 * _TRIED)
 def more_words_empty(subject: Subject) -> str | None:
-    """A few words of a passage are answered, and get nothing once other words are added; or nothing from one branch."""
-    is_silent = patterns.one_list_test(subject) if shown(subject, Symptom.ONE_LIST_FUSED) else lambda each: not each.hits
+    """Two words of a passage are answered, and get nothing once other words are added; or nothing from one branch."""
+    is_silent = (
+        patterns.one_list_test(subject) if shown(subject, Symptom.ONE_LIST_FUSED) else lambda each: not each.hits
+    )
     passages = [trial.source for trial in survey(subject).openings]
-    short = subject.ask_for((passage, opening(passage.text, 6)) for passage in passages[:_TRIED])
-    if not _most((not is_silent(trial) for trial in short), "answered"):
+    short = subject.ask_for((passage, _phrase(passage)) for passage in passages[:_TRIED])
+    if not _most((not is_silent(trial) for trial in short), "answered") and not shown(subject, Symptom.ONE_LIST_FUSED):
         return None
     others = " ".join(max(words(passage.text), key=len) for passage in passages[-6:])
     longer = subject.ask_for((each.source, f"{each.request.query} {others}") for each in short if not is_silent(each))
-    return _most(map(is_silent, longer), "words that the passage lacks take away {} answers to its first words", 0.9)
+    return _most(map(is_silent, longer), "words that the passage lacks take away {} answers to two words of it", 0.9)
 
 
 @observation(_TRIED)
@@ -411,7 +446,9 @@ def punctuation_hides(subject: Subject) -> str | None:
 
 def answers_are_full(subject: Subject) -> str | None:
     """Queries get their k hits."""
-    return _most((len(each.hits) >= subject.prober.k for each in trials.questions(subject)), "{} questions get k hits", 0.95)
+    return _most(
+        (len(each.hits) >= subject.prober.k for each in trials.questions(subject)), "{} questions get k hits", 0.95
+    )
 
 
 def order_of_words_matters(subject: Subject) -> str | None:
@@ -463,12 +500,20 @@ def later_hits_are_better(subject: Subject) -> str | None:
     better = []
     for trial in _deeper(subject):
         half = len(trial.hits) // 2
-        better.append(_likeness(subject, trial.request.query, trial.hits[half:]) > _likeness(subject, trial.request.query, trial.hits[:half]))
+        better.append(
+            _likeness(subject, trial.request.query, trial.hits[half:])
+            > _likeness(subject, trial.request.query, trial.hits[:half])
+        )
     ratios = _relatedness(subject)
     return (
-        _most((move >= 2 for move in _a_little_deeper(subject)), "for {} queries, further candidates go before the old ones")
+        _most(
+            (move >= 2 for move in _a_little_deeper(subject)),
+            "for {} queries, further candidates go before the old ones",
+        )
         or _most(better, "for {} queries, the later half of a deep answer matches better than the first", 0.9)
-        or _most((ratio < 0.95 for ratio in ratios), "the hits of {} queries match them less than they match others", 2 / 3)
+        or _most(
+            (ratio < 0.95 for ratio in ratios), "the hits of {} queries match them less than they match others", 2 / 3
+        )
     )
 
 
@@ -476,14 +521,18 @@ def later_hits_are_better(subject: Subject) -> str | None:
 def weaker_query_finds(subject: Subject) -> str | None:
     """A few words of a passage find what its whole text misses, though that got a full answer."""
     lost = _bad(subject, Symptom.LOST)
-    if trials.missed_share(survey(subject).best) < 0.5 or not all(each.hits for each in lost) or trials.is_lexical(subject):
+    if (
+        trials.missed_share(survey(subject).best) < 0.5
+        or not all(each.hits for each in lost)
+        or trials.is_lexical(subject)
+    ):
         return None
     two = subject.ask_for((each.source, _two_words(each.source)) for each in lost)
     # If only the first hit were skipped, a weaker query would bring the passage too, but seldom to the top.
-    worst = subject.prober.k if scores_are_flat(subject) else 1
-    first = {trial.passage for trial in [*two, *_by_few_words(subject)] if trial.rank and trial.rank <= worst}
+    worst, share = (subject.prober.k, 1 / 3) if scores_are_flat(subject) else (1, 1 / 2)
+    first = {trial.passage for trial in [*two, *_by_few_words(subject)] if trial.source.id in trial.ids[:worst]}
     seen = "a few of their words find {} passages that their whole text misses, so a closer match counts as worse"
-    return _most((trial.passage in first for trial in lost), seen, 1 / 3)
+    return _most((trial.passage in first for trial in lost), seen, share)
 
 
 def own_words_put_first(subject: Subject) -> str | None:
@@ -496,7 +545,9 @@ def sorting_restores(subject: Subject) -> str | None:
     restored = []
     for trial in _deeper(subject):
         by_score = sorted(trial.hits, key=lambda hit: -(hit.score or 0))
-        restored.append(rises(trial.scores) and rank_of(subject.prober, trial.source, trial.request.query, by_score) == 1)
+        restored.append(
+            rises(trial.scores) and rank_of(subject.prober, trial.source, trial.request.query, by_score) == 1
+        )
     return _most(restored, "sorted by their scores, the hits have {} of those passages first")
 
 
@@ -509,7 +560,10 @@ def sorting_finds_gold(subject: Subject) -> str | None:
     asked = answerable(prober.sample)[: prober.room_to_compare()]
     deep = prober.rerun(asked, {"k": prober.deep_k}, DEEP)
     shallow = prober.rerun(asked, {})
-    resorted = [few.with_hits(sorted(many.hits, key=lambda hit: -(hit.score or 0))) for few, many in zip(shallow, deep, strict=True)]
+    resorted = [
+        few.with_hits(sorted(many.hits, key=lambda hit: -(hit.score or 0)))
+        for few, many in zip(shallow, deep, strict=True)
+    ]
     loss = clear_loss(resorted, shallow, prober.k)
     return loss and f"sorted by their scores, the hits have {loss.measure} {loss.better:.3f}, and not {loss.worse:.3f}"
 
@@ -534,7 +588,10 @@ def candidates_in_storage_order(subject: Subject) -> str | None:
 def order_beats_scores(subject: Subject) -> str | None:
     """Passages come first for their own words, though other hits have higher scores."""
     first = [trial for trial in survey(subject).openings if trial.rank == 1 and len(trial.scores) > 1]
-    if not own_words_put_first(subject) or not any(each.scores != sorted(each.scores, reverse=True) or len(set(each.scores)) == 1 for each in scored_rankings(subject)):
+    if not own_words_put_first(subject) or not any(
+        each.scores != sorted(each.scores, reverse=True) or len(set(each.scores)) == 1
+        for each in scored_rankings(subject)
+    ):
         return None
     unearned = (trial.scores[0] <= max(trial.scores[1:]) for trial in first)
     return _most(unearned, "{} passages that rightly come first do not have the highest score", 0.25)
@@ -542,7 +599,9 @@ def order_beats_scores(subject: Subject) -> str | None:
 
 def scores_are_flat(subject: Subject) -> str | None:
     """The order of the hits is a matter of ties."""
-    return _most((len(set(trial.scores)) == 1 < len(trial.hits) for trial in _troubled(subject)), "all scores tie in {} answers")
+    return _most(
+        (len(set(trial.scores)) == 1 < len(trial.hits) for trial in _troubled(subject)), "all scores tie in {} answers"
+    )
 
 
 @observation(_TRIED)
@@ -552,7 +611,9 @@ def answers_have_a_cap(subject: Subject) -> str | None:
     if subject.name or not tried or any(not 0 < len(trial.hits) < subject.prober.k for trial in tried):
         return None
     most = max(len(trial.hits) for trial in tried)
-    if subject.prober.can_search and any(len(each.hits) > most for each in subject.ask_again(tried[:_TRIED], subject.prober.deep_k)):
+    if subject.prober.can_search and any(
+        len(each.hits) > most for each in subject.ask_again(tried[:_TRIED], subject.prober.deep_k)
+    ):
         return None
     return f"no query gets more than {most}, or none; to test that, give --rag-k={most}"
 
@@ -561,7 +622,12 @@ def answers_have_a_cap(subject: Subject) -> str | None:
 def first_hits_are_skipped(subject: Subject) -> str | None:
     """The hits move up as more are asked for; or a lost passage comes for its neighbour's words, and never for its own."""
     seen = _most((move <= -2 for move in _a_little_deeper(subject)), "for {} queries, a longer answer starts later")
-    if seen or scores_are_flat(subject) or not related_hits_come(subject) or _most((each.source.id in each.ids for each in _deeper(subject)), "there", 0.25):
+    if (
+        seen
+        or scores_are_flat(subject)
+        or not related_hits_come(subject)
+        or _most((each.source.id in each.ids for each in _deeper(subject)), "there", 0.25)
+    ):
         return seen
     queries: list[tuple[Passage, str]] = []
     for trial in _bad(subject, Symptom.LOST):
@@ -569,7 +635,10 @@ def first_hits_are_skipped(subject: Subject) -> str | None:
         if neighbour is not None:
             queries.append((trial.source, whole_text(neighbour.content)))
     near = subject.ask_for(queries, subject.prober.deep_k, WHOLE_TEXT)
-    return _most((each.source.id in each.ids for each in near), "{} lost passages are returned for their neighbour's words, and not for their own")
+    return _most(
+        (each.source.id in each.ids for each in near),
+        "{} lost passages are returned for their neighbour's words, and not for their own",
+    )
 
 
 def deep_answer_is_cut(subject: Subject) -> str | None:
@@ -587,7 +656,9 @@ def weaker_match_is_dropped(subject: Subject) -> str | None:
     if not failing(subject, Symptom.EMPTY_ANSWERS) and not any(unused_slots(subject.whole)):
         return None
     few = subject.ask_for((passage, _two_words(passage)) for passage in easily_found(subject))
-    return _most((not trial.hits for trial in few), "two words of {} passages return nothing, while thirty find them", 2 / 3)
+    return _most(
+        (not trial.hits for trial in few), "two words of {} passages return nothing, while thirty find them", 2 / 3
+    )
 
 
 def scores_have_a_floor(subject: Subject) -> str | None:
@@ -644,7 +715,9 @@ def weaker_matches_win(subject: Subject) -> str | None:
     """Full-text search has the passage under its words, sorts by its scores, and still prefers a weaker match."""
     if not trials.is_lexical(subject) or any(rises(trial.scores) for trial in survey(subject).openings):
         return None
-    if in_storage_order(subject) or _most((each.rank == 1 for each in subject.ask_deeper(_outweighed(subject))), "first", 0.5):
+    if in_storage_order(subject) or _most(
+        (each.rank == 1 for each in subject.ask_deeper(_outweighed(subject))), "first", 0.5
+    ):
         return None
-    found = (trial.source.id in trial.ids for trial in _by_rarest_words(subject))
-    return _most(found, "their rarest words alone return {} passages that lose to weaker matches")
+    found = (each.source.id in each.ids[: (len(each.hits) + 1) // 2] for each in _by_rarest_words(subject))
+    return _most(found, "their rarest words alone rank {} passages high that lose to weaker matches")

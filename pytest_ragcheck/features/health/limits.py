@@ -104,7 +104,9 @@ def _unseen_limit(retriever: Subject) -> Iterator[Finding]:
     if is_confined or len(trials) < _FEWEST_CASES or any(len(trial.hits) < most for trial in trials):
         prober.log.missing.append(f"limits that cannot be seen; no case got more than {count(most, 'hit')}")
     else:
-        seen = f"each of {len(trials)} queries got exactly {count(most, 'hit')}, so a limit that cannot be seen is under k"
+        seen = (
+            f"each of {len(trials)} queries got exactly {count(most, 'hit')}, so a limit that cannot be seen is under k"
+        )
         remedy = f"look for a slice or a cut-off in your own steps, or test what it returns with --rag-k={most}"
         yield proven(retriever, Cause.LIMIT, seen, remedy=remedy)
 
@@ -141,4 +143,3 @@ def _recall_as_it_is(prober: Prober, raised: list[Result], lowest: int) -> list[
     scored = Measure("R", prober.k)
     as_it_is = f"{own} {mean_of(own, unchanged):.3f}"
     return [f"as it is, it has {as_it_is}; this run has {scored} {mean_of(scored, raised):.3f} (n={len(raised)})"]
-

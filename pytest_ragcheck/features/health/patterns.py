@@ -125,8 +125,10 @@ def alike(subject: Subject, trials: Trials) -> Trials:
     """The misses that share far more hits with the trial before than chance gives."""
     bad = []
     for before, trial in pairwise(trials):
+        # Hits that score 0 only fill the list.
+        shared = {hit.id for hit in trial.hits if hit.score != 0}.intersection(before.ids)
         by_chance = len(trial.hits) ** 2 / len(subject.prober.passages)
-        if not trial.found and len(set(before.ids) & set(trial.ids)) > len(trial.hits) / 5 + _FAR_MORE * by_chance:
+        if not trial.found and len(shared) > len(trial.hits) / 5 + _FAR_MORE * by_chance:
             bad.append(trial)
     return bad
 
@@ -168,7 +170,11 @@ def beside_common_words(subject: Subject, length: int) -> list[Trial]:
     at_start = subject.ask_for((passage, " ".join([own, *common])) for passage, own in queries.items())
     for trials, turned in ((at_end, at_start), (at_start, at_end)):
         # The common words may just outweigh the rest. It is their place that must make the difference.
-        if with_one_answer(subject, trials) and any(each.found for each in turned) and not with_one_answer(subject, turned):
+        if (
+            with_one_answer(subject, trials)
+            and any(each.found for each in turned)
+            and not with_one_answer(subject, turned)
+        ):
             return trials
     if with_one_answer(subject, at_end) or not any(trial.hits for trial in at_end):
         raise NotChecked("needs answers to queries with words that a passage lacks; see empty_answers")
@@ -236,7 +242,7 @@ def own_cosines(subject: Subject) -> list[Trial]:
     scores = [trial.own_score for trial in any_openings(subject) if trial.own_score is not None]
     # A score that many passages share comes from a rank or a weight, and one under 0.1 from a reciprocal rank.
     varies = len({round(score, 4) for score in scores}) >= max(3, len(scores) / 2)
-    if not varies or not knows_chunks(subject) or not 0.1 < median(map(as_cosine, scores)):
+    if not varies or not knows_chunks(subject) or not median(map(as_cosine, scores)) > 0.1:
         raise NotChecked("needs cosines or distances as scores")
     if max(scores) > _HIGHEST_COSINE or is_lexical(subject):
         raise NotChecked("needs cosines or distances as scores")

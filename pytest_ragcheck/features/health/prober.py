@@ -1,25 +1,18 @@
 """What the built-in health checks work with: the run, the corpus, and a counted way to ask the retriever more."""
 
 import hashlib
-import json
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
-from ...core.cases import Case
 from ...core.corpus import Corpus, Passage
 from ...core.description import Branch, Limit
 from ...core.files import display_path
-from ...core.hits import Hit, Hits, PassedFields, Request, Response
+from ...core.hits import Hit, Hits, Request, Response
 from ...core.verdicts import NotChecked
-from ...core.words import word_count, words
 from ...evaluation.results import Result, completed, errors_in
-from ...evaluation.rules import value_of
 from ...evaluation.runs import Run
 from ...gold.locating import Locator
-from ...readers.values import comparable_values
 from ...retrievers.bm25 import Bm25Baseline
 from ...retrievers.systems import Variant
 from ...settings.options import format_options
@@ -53,7 +46,14 @@ _FEWEST_HITS_WITH_TEXT = 12
 class Prober:
     """The full system's run, as the health checks see it. They share one, and so share their samples and probes."""
 
-    def __init__(self, run: Run, locator: Locator | None, branches: Mapping[str, Branch], settings: Settings, shrinkage: str | None) -> None:
+    def __init__(
+        self,
+        run: Run,
+        locator: Locator | None,
+        branches: Mapping[str, Branch],
+        settings: Settings,
+        shrinkage: str | None,
+    ) -> None:
         self._run = run
         self._full = run.variant
         self._system = run.variant.system

@@ -10,7 +10,7 @@ from .findings import Cause, Fault, Finding, Symptom, fine, proven
 from .patterns import bm25_top
 from .subjects import Subject, Trial, addressing, observation
 from .survey import any_openings
-from .trials import cases
+from .trials import cases, missed_share
 
 _FEWEST_QUERIES = 6
 _MANY_SLOTS = 80
@@ -33,8 +33,8 @@ def check_collection_quota(retriever: Subject) -> list[Finding]:
     trials = [each for each in [*cases(retriever), *openings] if each.hits and len(each.request.scope or "..") > 1]
     scopes = Counter(trial.request.scope for trial in trials)
     trials = [trial for trial in trials if trial.request.scope == scopes.most_common(1)[0][0]]
-    slots = [Counter(hit.collection for hit in trial.hits[: prober.k]) for trial in trials]
-    names = {name for ranking in slots for name in ranking if name}
+    slots = [Counter(hit.collection for hit in trial.hits[: prober.k] if hit.collection) for trial in trials]
+    names = {name for ranking in slots for name in ranking}
     if not names or len(names.union(corpus.collections if corpus else ())) < 2:
         raise NotChecked("needs two collections or more; give hits a collection, or give --rag-corpus")
     if len(trials) < _FEWEST_QUERIES or prober.k < 2 or prober.known_ids < 2 * max(map(Counter.total, slots)):
@@ -43,9 +43,9 @@ def check_collection_quota(retriever: Subject) -> list[Finding]:
     findings: list[Finding] = []
     if corpus is not None and openings and not addressing(retriever).is_confined:
         findings += _starved(retriever, openings)
-    # The same hits for every query would have the same collections too.
+    # Hits that have little to do with the query may have the same collections each time too.
     commonest = max(Counter(id for trial in trials for id in set(trial.ids)).values())
-    if _too_even(slots) and commonest < 0.9 * len(trials):
+    if _too_even(slots) and commonest < len(trials) / 2 and missed_share(openings) <= 0.5:
         # Where collections mirror each other, any ranking is spread evenly, and so is plain BM25's.
         in_bm25 = [Counter(each.collection for each in bm25_top(retriever, trial)) for trial in trials if corpus]
         if not _too_even(in_bm25):

@@ -103,7 +103,9 @@ def _leaks(subject: Subject) -> tuple[list[tuple[_Bait, Hit]], int, int]:
         for hit in trial.hits:
             passage = prober.passages.by_id.get(hit.id)
             # Where both name a collection, the hit's counts.
-            items: list[Hit | Passage] = [hit] if passage is None or bait.rule.keys() == {"collection"} else [hit, passage]
+            items: list[Hit | Passage] = (
+                [hit] if passage is None or bait.rule.keys() == {"collection"} else [hit, passage]
+            )
             if all(value_of(item, key) is None for item in items for key in bait.rule):
                 unknown += 1
             elif any(_breaks(item, bait.rule) for item in items):
@@ -143,7 +145,9 @@ def _baits(retriever: Subject) -> list[_Bait]:
 
 def _breaks(item: Hit | Passage, rule: _Rule) -> bool:
     values = {key: value_of(item, key) for key in rule}
-    return any(value is not None and set(comparable_values(value)).isdisjoint(rule[key]) for key, value in values.items())
+    return any(
+        value is not None and set(comparable_values(value)).isdisjoint(rule[key]) for key, value in values.items()
+    )
 
 
 def _hits_due(retriever: Subject, most: int) -> dict[Request, int]:

@@ -55,7 +55,9 @@ def check_ties(retriever: Subject) -> Iterator[Finding]:
     """Look for rankings with one score throughout, and then for gold that ties with a hit that was cut."""
     for subject, rankings in _rankings_by_subject(retriever):
         # Copies of one passage have every right to one score.
-        flat = [each for each in rankings if len(set(each.scores)) == 1 < len({hit.text or hit.id for hit in each.hits})]
+        flat = [
+            each for each in rankings if len(set(each.scores)) == 1 < len({hit.text or hit.id for hit in each.hits})
+        ]
         is_constant = len(flat) == len(rankings) and len({each.scores[0] for each in flat}) == 1
         if is_constant or len(flat) >= max(3, 0.9 * len(rankings)):
             seen = f"every hit has the same score in {len(flat)} of {count(len(rankings), 'ranking')} of {subject}"

@@ -212,4 +212,6 @@ def _require_recognizable_hits(prober: Prober, trials: Iterable[Trial]) -> None:
     docs = {trial.source.doc for trial in trials}
     hits = [hit for trial in trials for hit in trial.hits]
     if hits and not any(hit.text or hit.id in docs or hit.doc in by_id for hit in hits):
-        raise NotChecked(f"hits such as {clip(hits[0].id)} are not in the corpus and have no text; give the corpus searched")
+        raise NotChecked(
+            f"hits such as {clip(hits[0].id)} are not in the corpus and have no text; give the corpus searched"
+        )

@@ -343,7 +343,9 @@ def _findings(subject: Subject, readings: Sequence[Reading]) -> Iterator[Finding
         yield Fault(subject, symptom, [f"{subject} {faults[symptom]}", faults[symptom].bad[0].example])
     small = shows or [reading for reading in readings if reading.probe is LOST and len(reading.bad) >= 3]
     if small and not faults:
-        yield advice(f"{subject} {small[0]}", small[0].bad[0].example, "nothing shows that this costs enough to fail on")
+        yield advice(
+            f"{subject} {small[0]}", small[0].bad[0].example, "nothing shows that this costs enough to fail on"
+        )
     elif readings and not faults:
         is_alive = readings[0].probe.symptom is S.SAME_HITS
         yield fine(f"{subject} is alive" if is_alive else f"{subject} {readings[0]}")

@@ -92,7 +92,9 @@ def words_of_worst_form(subject: Subject) -> list[Trial]:
 @observation(12)
 def codes(subject: Subject) -> list[Trial]:
     """A rare acronym or code, such as p53, from each passage's opening."""
-    queries = _one_each(subject, lambda passage: _rare_in(subject.prober, opening(passage.content, OPENING_WORDS), _CODE))
+    queries = _one_each(
+        subject, lambda passage: _rare_in(subject.prober, opening(passage.content, OPENING_WORDS), _CODE)
+    )
     return _until_clear(subject, queries, "passages that open with an acronym or a code")
 
 
@@ -133,7 +135,7 @@ def word_before_middle(subject: Subject) -> list[Trial]:
     return _words_only_in(subject, 0.15, 0.45)
 
 
-@observation(16)
+@observation(20)
 def whole_texts(subject: Subject) -> list[Trial]:
     """The whole text of some passages at random, and then of as many whose first words scored lowest."""
     found = [first for first, best in zip(*survey(subject), strict=True) if best.found]
@@ -165,12 +167,18 @@ def rare_among_common(subject: Subject) -> list[Trial]:
         for passage, other in pairwise(easily_found(subject)):
             own = [word for word in dict.fromkeys(words(opening(passage.content, OPENING_WORDS))) if word.isalpha()]
             # Commoner ones may be stop words.
-            common = [word for word in dict.fromkeys(words(other.text)) if 0.03 <= bm25.passages_with(word) / size <= 0.25]
+            common = [
+                word for word in dict.fromkeys(words(other.text)) if 0.03 <= bm25.passages_with(word) / size <= 0.25
+            ]
             query = " ".join([*sorted(own, key=bm25.passages_with)[:3], *common[:6]])
             if [best for best, _ in bm25.search(query, 1)] == [passage]:
                 yield passage, query
 
-    return [trial for trial in _until_clear(subject, queries(), "passages with rare words", lambda trial: trial.rank != 1) if trial.hits]
+    return [
+        trial
+        for trial in _until_clear(subject, queries(), "passages with rare words", lambda trial: trial.rank != 1)
+        if trial.hits
+    ]
 
 
 @observation(64)
@@ -271,7 +279,9 @@ def _words_only_in(subject: Subject, start: float, end: float) -> list[Trial]:
         first, last = int(start * len(written)), int(end * len(written))
         other_stems = {word[:STEM] for word in words(" ".join(written[:first] + written[last:]))}
         rare = _rare_in(subject.prober, " ".join(written[first:last]))
-        return [word for word in rare if missed.get(form_of(word), 1) < 0.5 and fold_text(word)[:STEM] not in other_stems]
+        return [
+            word for word in rare if missed.get(form_of(word), 1) < 0.5 and fold_text(word)[:STEM] not in other_stems
+        ]
 
     return _until_clear(subject, _one_each(subject, choices), "long passages with rare words")
 
