@@ -14,6 +14,7 @@ from typing import Any
 from ...core.dataset import Dataset
 from ...core.errors import FileAccessError, MissingError, Problems, UnknownNameError, suggest
 from ...core.files import display_path
+from ...core.redaction import redact
 from ...core.verdicts import NotChecked, Status, Verdict, worst
 from ...core.wording import as_lines
 from ...evaluation.evaluation import Evaluation
@@ -28,7 +29,7 @@ from . import ADVISORY_CHECKS, DIAGNOSIS, HEALTH, LANCEDB, OFF, PROBE_OPTIONS, S
 from .comparisons import SOLVED, against_bm25, against_depth, against_its_parts, unused_slots, weak_branches
 from .diagnosis import Explanation, diagnose, explain
 from .extra import findings_of, installed_names, load_users_checks
-from .findings import Cause, Fault, Finding
+from .findings import Cause, Fault, Finding, Symptom
 from .labels import check_distractors, check_gold_present
 from .limits import check_own_limit, check_paging
 from .prober import Prober
@@ -43,7 +44,7 @@ from .sources import check_source_text
 from .storage import check_corpus_text, check_index_coverage
 from .subjects import Subject
 from .survey import branches, knows_chunks, smallest_loss
-from .symptoms import probe_findings
+from .symptoms import PROBES, probe_findings, read
 
 _Part = Callable[[Subject], Iterable[Finding]]
 
@@ -68,14 +69,20 @@ def _self_retrieval(retriever: Subject) -> Iterable[Finding]:
 
 
 def _of_a_hybrid(check: str, retriever: Subject) -> Iterable[Finding]:
-    """With no branch known, the hits may show a fault, but cannot show that there is none."""
-    if branches(retriever) and check == "branch_alive":
-        return probe_findings(check, retriever)
+    """With no branch known, or none asked, the hits may show a fault, but cannot show that there is none."""
+    skip = NotChecked(NEEDS_BRANCHES)
+    for branch in branches(retriever) if check == "branch_alive" else ():
+        try:
+            read(branch, next(probe for probe in PROBES if probe.symptom is Symptom.SAME_HITS))
+        except NotChecked as reason:
+            skip = reason
+        else:
+            return probe_findings(check, retriever)
     with suppress(NotChecked):
         faults = [finding for finding in probe_findings(check, retriever) if isinstance(finding, Fault)]
         if faults:
             return faults
-    raise NotChecked(NEEDS_BRANCHES)
+    raise skip
 
 
 CHECKS: dict[str, Sequence[_Part]] = {
@@ -191,7 +198,9 @@ class Health(Feature):
         control = outcomes.verdicts.get("health[control]")
         if control is not None and SOLVED in control.data:
             advice.append(control.data[SOLVED])
-        return ReportParts({DIAGNOSIS: tuple(self._diagnosis)}, notes, advice)
+        # The evidence is a message, and the report takes only the credentials of URLs out of a section.
+        diagnosis = tuple(replace(entry, evidence=redact(entry.evidence)) for entry in self._diagnosis)
+        return ReportParts({DIAGNOSIS: diagnosis}, notes, advice)
 
 
 def _fail_if_all_skipped(outcomes: Outcomes) -> None:
