@@ -205,7 +205,8 @@ def test_a_filter_is_not_taken_for_a_lost_passage_where_the_query_misses_too():
     ("search", "cause", "most_calls"),
     [
         (lambda query, k: with_gold_at(14)[:k], "ranked_low", 1),
-        (engine(CORPUS[1:]), "not_indexed", 3),
+        # A deeper request, three queries of its own words, and the control.
+        (engine(CORPUS[1:]), "not_indexed", 5),
         (never_for_the_case, "unmatched", 2),
     ],
 )
@@ -219,6 +220,25 @@ def test_further_calls_are_few_and_only_made_when_asked_for(search, cause, most_
     why = why_of(counted)
     assert (why.cause, why.message, len(calls)) == ("unknown", "--rag-why would tell", 1)
     assert (why_of(counted, why=True).cause, len(calls) - 2) == (cause, most_calls)
+
+
+@pytest.mark.parametrize(
+    "search",
+    [lambda query, k: sound(query, 300)[::-1][:k], lambda query, k: sound(query, k + 1)[1:]],
+    ids=["distances are sorted as similarities", "the first hit is skipped"],
+)
+@pytest.mark.parametrize("form", [dict, lambda hit: hit["id"]], ids=["mappings", "ids"])
+def test_a_passage_that_is_ranked_badly_is_not_called_unindexed(search, form):
+    report = evaluate_alone(CASES, lambda query, k: list(map(form, search(query, k))), corpus=CORPUS, why=True)
+    causes = [each.why.cause for each in report.cases if each.missed]
+    assert len(causes) > 30
+    assert "not_indexed" not in causes
+
+
+def test_a_row_that_is_missing_is_called_unindexed():
+    report = evaluate_alone(CASES, engine(CORPUS[15:]), corpus=CORPUS, why=True)
+    causes = {each.id: each.why.cause for each in report.cases if each.missed}
+    assert causes == dict.fromkeys(["q0", "q1", "q2"], "not_indexed")
 
 
 def test_what_the_health_checks_asked_is_used():
