@@ -117,7 +117,7 @@ def test_a_passed_field_is_part_of_the_label_and_the_order_of_its_keys_is_not(tm
 def test_a_sound_retriever_that_filters_passes_its_health_checks(name):
     report = evaluate(CASES, getattr(tenants, name), corpus=CORPUS, pass_="filters")
     assert report.passed, str(report)
-    assert health(report, "self_retrieval").message == "the retriever finds 120 of 120"
+    assert health(report, "self_retrieval").message == "the retriever finds 120 of 120 passages from their own words"
 
 
 def test_probes_find_what_a_retriever_that_filters_has_lost():

@@ -1,4 +1,4 @@
-"""What a branch says of its kind decides what is expected of it."""
+"""What is expected of a branch depends on its stated kind, or else on how it answers. Its name says nothing."""
 
 import re
 
@@ -8,31 +8,38 @@ from pytest_ragcheck import evaluate
 
 CORPUS = [{"id": f"d{n}", "text": f"topic{n} is a subject of its own, number {n}"} for n in range(50)]
 CASES = [{"id": f"q{n}", "query": f"topic{n}?", "gold": f"d{n}"} for n in range(20)]
-FULL_TEXT = {"branch_alive": "plain BM25"}
-VECTOR = {"branch_alive": "for the hybrid", "self_retrieval": "against its own whole text"}
+FULL_TEXT = {"branch_alive": "plain BM25 on the same passages has"}
+VECTOR = {"branch_alive": "the hybrid has", "self_retrieval": "against their own whole text"}
 
 
 def search(query, k, part=None):
-    """Its one branch finds a passage by its text, with a low score, and never by a question."""
-    number = int(re.search(r"topic(\d+)", query)[1])
+    """Its one branch finds a passage by its text, with a low score, and never by a question.
+
+    With part="vectors", any further word changes the second hit, as it would a query's vector.
+    """
+    topic = re.search(r"topic(\d+)", query)
+    number = int(topic[1]) if topic else 0
     if part and query.endswith("?"):
         return [(f"d{number + 25}", 0.1)]
-    return [(f"d{number}", 0.3 + number / 500)]
+    hits = [(f"d{number}", 0.3 + number / 500 if part else 10)]
+    if part == "vectors":
+        hits.append((f"d{(number + 1 + len(query) % 40) % 50}", 0.1))
+    return hits
 
 
 @pytest.mark.parametrize(
     ("branches", "failed"),
     [
-        ({"first": {"part": 1}}, {"branch_alive": "for the hybrid"}),
-        ({"keyword": {"part": 1}}, FULL_TEXT),
-        ({"dense": {"part": 1}}, VECTOR),
-        ({"first": {"kind": "fts", "set": {"part": 1}}}, FULL_TEXT),
-        ({"first": {"kind": "vector", "set": {"part": 1}}}, VECTOR),
-        ({"sparse_embedding": {"kind": "other", "set": {"part": 1}}}, {}),
+        ({"dense": {"part": "words"}}, FULL_TEXT),
+        ({"keyword": {"part": "vectors"}}, VECTOR),
+        ({"first": {"kind": "fts", "set": {"part": "vectors"}}}, VECTOR | FULL_TEXT),
+        ({"first": {"kind": "vector", "set": {"part": "vectors"}}}, VECTOR),
+        ({"first": {"kind": "vector", "set": {"part": "words"}}}, {"branch_alive": "the hybrid has"}),
+        ({"sparse_embedding": {"kind": "other", "set": {"part": "vectors"}}}, {}),
     ],
     ids=str,
 )
-def test_a_stated_kind_takes_the_place_of_the_guess(branches, failed):
+def test_a_stated_kind_takes_the_place_of_the_experiment(branches, failed):
     report = evaluate(CASES, search, corpus=CORPUS, branches=branches)
     messages = {check.name: check.message for check in report.checks if check.status == "failed"}
     assert messages.keys() == failed.keys()

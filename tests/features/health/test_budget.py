@@ -39,7 +39,9 @@ def test_no_more_probes_are_sent_than_calls_allows(search, calls):
 
 
 def test_a_small_budget_finds_a_large_fault_and_says_what_it_can_find():
-    assert leads(examined(lossy, health={"calls": 100})[1]) == {"self_retrieval": "missing_rows"}
+    # It leaves no room for the experiment that confirms the cause.
+    assert leads(examined(lossy, health={"calls": 100})[1]) == {"self_retrieval": None}
+    assert leads(examined(lossy, health={"calls": 500})[1]) == {"self_retrieval": "missing_rows"}
     shares = []
     for calls in (100, 1000):
         report, checks = examined(sound, health={"calls": calls})
@@ -63,8 +65,8 @@ def test_the_loss_that_the_summary_names_is_found():
 
 
 def test_a_clear_result_ends_the_probes_early():
-    assert examined(sound)[0].probes < 300
-    assert examined(lambda query, k: CORPUS[:k])[0].probes < 110
+    assert examined(sound)[0].probes < 320
+    assert examined(lambda query, k: CORPUS[:k])[0].probes < 130
 
 
 def test_a_verdict_does_not_depend_on_which_other_checks_run():
@@ -116,7 +118,7 @@ def carrying(other):
 @pytest.mark.parametrize("cases", [CASES, None], ids=["cases", "no cases"])
 def test_branches_that_come_with_the_hits_need_no_flag_and_no_call(cases):
     report, checks = examined(carrying(lambda query, k: sound(query, 5)), cases, branches={"bm25": {"mode": "bm25"}})
-    assert checks["branch_alive"].message.split("\n")[0] == "the bm25 branch is alive; the other branch is alive"
+    assert checks["branch_alive"].message.startswith("the bm25 branch is alive; the other branch is alive")
     assert report.probes == examined(sound, cases)[0].probes
 
     _, checks = examined(carrying(lambda query, k: []), cases)
@@ -153,7 +155,8 @@ def test_a_passage_is_not_lost_for_want_of_room_for_its_second_try():
         return sound(query, k)[::-1] if len(query.split()) == 30 else sound(query, k)
 
     _, checks = examined(carrying(needs_a_long_query))
-    assert checks["self_retrieval"].status != "failed"
+    assert "from their first words, and not their whole text" in checks["self_retrieval"].message
+    assert "passages from their own words" not in checks["self_retrieval"].message
 
 
 def test_a_branch_that_was_never_asked_is_not_called_alive():

@@ -1,4 +1,7 @@
-"""One fault gives one leading finding, which names its cause. A sound retriever gives none."""
+"""One fault gives one leading finding, which names its cause if an experiment confirms it.
+
+A sound retriever gives none.
+"""
 
 import json
 import re
@@ -56,7 +59,7 @@ FAULTS = {
         "word_forms",
         "tokenizer",
     ),
-    "all but the first are reversed": (changed(lambda hits: hits[:1] + hits[:0:-1]), "score_order", "lost_order"),
+    "all but the first are reversed": (changed(lambda hits: hits[:1] + hits[:0:-1]), "score_order", None),
     "ingested twice": (engine(CORPUS + CORPUS), "duplicates", "duplicates"),
     "ingested twice with new ids": (engine(CORPUS + COPIES), "duplicates", "duplicates"),
     "edits were not ingested": (engine(with_texts(lambda text: text[:200] + " old " + text[260:])), None, "stale_text"),
@@ -94,6 +97,7 @@ def test_a_fault_gives_one_leading_finding(fault, cases):
     assert list(leads(checks).values()) == [cause], str(report)
     assert check is None or check in leads(checks)
     assert not report.passed
+    assert [(each.cause, each.area is not None) for each in report.diagnosis] == [(cause, True)]
 
 
 @pytest.mark.slow
@@ -178,9 +182,10 @@ def test_recall_that_falls_with_depth(cases):
             hits.reverse()
         return [hit["id"] for hit in hits]
 
-    _, checks = examined(search, cases)
-    assert leads(checks) == {"depth": "lost_order"}
-    assert checks["depth"].message.startswith("recall falls with depth")
+    report, checks = examined(search, cases)
+    assert (leads(checks), [each.area for each in report.diagnosis]) == ({"depth": None}, ["ranking"])
+    seen = "and 0.000 when 100 are" if cases else "drops its first hit from the top k"
+    assert seen in checks["depth"].message
 
 
 @pytest.mark.parametrize(
@@ -265,5 +270,10 @@ def test_splitting_at_spaces_alone_fails_if_the_cases_show_a_cost(form, status):
 def test_a_corpus_that_was_given_is_not_asked_for():
     corpus = CORPUS[:2]
     report, checks = examined(engine(corpus), None, corpus)
-    assert checks["empty_answers"].status == "not_checked"
+    assert checks["passage_end"].status == "not_checked"
     assert "--rag-corpus would add" not in str(report)
+
+
+@pytest.mark.parametrize(("search", "status"), [(engine(CORPUS[:2]), "passed"), (lambda query, k: [], "failed")])
+def test_two_passages_are_enough_to_show_empty_answers(search, status):
+    assert examined(search, None, CORPUS[:2])[1]["empty_answers"].status == status

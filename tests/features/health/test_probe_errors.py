@@ -93,12 +93,19 @@ def test_a_retriever_that_raises_on_half_its_corpus_fails(half, advisory):
     ],
 )
 def test_the_one_remedy_that_a_refusal_names_is_enough(refuses, k, switch):
-    report, _ = checks(refusing(refuses), k=k)
+    def search(query, k, scope=None):
+        hits = refusing(refuses)(query, k, scope)
+        # A whole text is sent only for a passage that its first words do not put first.
+        if CORPUS[0]["text"].startswith(query) and len(query.split()) == 30:
+            return [(hits[1][0], hits[0][1]), hits[0], *hits[2:]]
+        return hits
+
+    report, _ = checks(search, k=k)
     assert not report.passed
     messages = "\n".join(check.message for check in report.checks if check.status == "failed")
     assert set(re.findall(r'add "(\w+)" to \[health\] off', messages)) == {switch}
 
-    report, _ = checks(refusing(refuses), k=k, health={"off": [switch]})
+    report, _ = checks(search, k=k, health={"off": [switch]})
     assert report.passed
     assert f"turned off in the settings: {switch}" in str(report)
 

@@ -73,7 +73,7 @@ def test_the_control_tells_of_a_suite_that_it_solves_and_still_passes():
     cases = [case(f"pot{n}", f"p{n}") for n in range(30)]
     rankings = {f"pot{n}": [f"p{n}"] for n in range(30)}
     report = run(cases, rankings, ["control"], corpus=CORPUS)
-    assert [(check.status, check.message) for check in report.checks] == [
+    assert [(check.status, check.message.split("\n")[0]) for check in report.checks] == [
         ("passed", "R@5 is 1.000, and plain BM25 has 1.000")
     ]
     (note,) = advice(report)
