@@ -76,7 +76,7 @@ def _by_rarest_words(subject: Subject) -> list[Trial]:
         own = sorted(dict.fromkeys(words(opening(trial.source.content, OPENING_WORDS))), key=bm25.passages_with)
         matches = accumulate(map(bm25.passages_with, own))
         rarest = [word for word, total in zip(own, matches, strict=True) if total <= subject.prober.deep_k / 4]
-        queries.append((trial.source, " ".join(rarest or own[:1])))
+        queries.append((trial.source, " ".join(own[: max(2, len(rarest))])))
     return subject.ask_for(queries, subject.prober.deep_k, DEEP)
 
 
@@ -334,7 +334,7 @@ def words_beside_find(subject: Subject) -> str | None:
     if not trials.is_lexical(subject):
         return None
     found = (each.source.id in each.ids for each in _by_words_beside(subject))
-    return _most(found, "the words beside {} of those words do find their passage", 0.6)
+    return _most(found, "the words beside {} of those words do find their passage")
 
 
 def one_part_is_found(subject: Subject) -> str | None:
@@ -483,10 +483,10 @@ def word_is_replaced(subject: Subject) -> str | None:
 def best_comes_last(subject: Subject) -> str | None:
     """The passage is the last of its hits, or at the same low rank for every query."""
     for make in (_troubled, _deeper, _by_rarest_words) if _troubled(subject) else ():
-        tried = [trial for trial in make(subject) if len(trial.hits) > 1]
+        tried = [each for each in make(subject) if len(each.hits) > 1 and (each.rank or make is not _by_rarest_words)]
         ranks = Counter(trial.rank for trial in tried if trial.rank and trial.rank > NEAR_TOP)
         usual = [rank for rank, _ in ranks.most_common(1)]
-        last = (trial.rank in usual or trial.rank == len(trial.hits) for trial in tried)
+        last = (trial.rank in usual or (trial.rank or 0) > 0.85 * len(trial.hits) for trial in tried)
         seen = _most(last, "{} passages are the last of the candidates for their own words")
         if seen:
             return seen
@@ -565,9 +565,9 @@ def sorting_finds_gold(subject: Subject) -> str | None:
         for few, many in zip(shallow, deep, strict=True)
     ]
     loss = clear_loss(resorted, shallow, prober.k)
-    return loss and f"sorted by their scores, the hits have {loss.measure} {loss.better:.3f}, and not {loss.worse:.3f}"
-
-
+    if loss is None:
+        return None
+    return f"sorted by their scores, the hits have {loss.measure} {loss.better:.3f}, and not {loss.worse:.3f}"
 @observation(_TRIED)
 def one_hit_is_right(subject: Subject) -> str | None:
     """The right hits are fetched, and their order is lost afterwards."""

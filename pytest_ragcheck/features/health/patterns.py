@@ -139,6 +139,9 @@ def with_one_length(subject: Subject, trials: Trials) -> Trials:
     lengths = {len(trial.hits) for trial in trials}
     if len(lengths) > 1 or not 0 < min(lengths) < prober.k or len(prober.corpus) < TINY_CORPUS:
         return []
+    if min(lengths) == len({passage.doc or passage.unit for passage in prober.corpus}):
+        # It keeps one hit of each document.
+        return []
     return [trial for trial in trials if len(prober.bm25.search(trial.request.query, prober.k)) == prober.k]
 
 

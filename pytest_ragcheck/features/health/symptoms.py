@@ -250,6 +250,8 @@ PROBES = (
     Probe("empty_answers", S.EMPTY_ANSWERS, "returns nothing for {bad} of {n} questions that have an answer",
           lambda subject: patterns.with_a_match(subject, trials.questions(subject)), _share(0.1), _empty,
           _unless_cases_may_be_hard),
+    Probe("empty_answers", S.EMPTY_ANSWERS, "returns nothing for {bad} of {n} questions on four words of a passage",
+          _without_cases(trials.short_questions), _share(0.2), _empty),
     Probe("empty_answers", S.EMPTY_ANSWERS, "returns nothing for the first words of {bad} of {n} passages",
           any_openings, _own_words(0.02), _empty),
     Probe("empty_answers", S.SHORT_ANSWERS, "gives {bad} of {n} queries the same number of hits, which is under k",

@@ -235,6 +235,13 @@ def made_up_questions(subject: Subject) -> list[Trial]:
         return []
 
 
+@observation(20)
+def short_questions(subject: Subject) -> list[Trial]:
+    """Four words of a passage as a question. That matches about as well as a real one, and far less than a sentence."""
+    queries = _one_each(subject, lambda passage: [f"What about {few_words(passage.content)}?"])
+    return _until_clear(subject, queries, "passages that their first words find", lambda trial: not trial.hits)
+
+
 def questions(subject: Subject) -> list[Trial]:
     """Queries such as people write: the cases and, if those are few, made-up ones."""
     return [*cases(subject), *made_up_questions(subject)]

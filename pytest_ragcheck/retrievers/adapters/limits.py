@@ -154,7 +154,7 @@ class Adapted:
             notes.append(f"k cannot be passed to {self._name}; {remedy}")
         branches = {}
         if options.get(_BRANCH) is None:
-            branches = {name: Branch({_BRANCH: name}, kind.value) for name, (kind, _) in self._branches.items()}
+            branches = {name: Branch({_BRANCH: name}, kind) for name, (kind, _) in self._branches.items()}
         return Description(
             name=self._name,
             branches=branches,
