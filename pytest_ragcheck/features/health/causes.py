@@ -124,7 +124,7 @@ CAUSES = {
         _ANY,
         [
             _invariant(Cause.DEAD_INDEX, check_index_coverage),
-            x.answers_nothing_asked,
+            x.rare_words_change_nothing,
             x.recurring_are_first_rows,
             x.one_list_for_own_words,
         ],
@@ -146,9 +146,9 @@ CAUSES = {
     Cause.PARTIAL_QUERY: Row(
         "query",
         "what is searched for is not the whole query as it was typed",
-        "look for a cut at some length, a cache whose key is a part of it, a prompt or padding, or a spelling corrector",
+        "look for a cut at some length, a cache keyed by a part of it, a prompt, padding, or a spelling corrector",
         _MATCHING | {S.QUERY_END_IGNORED, S.SHORT_QUERIES_ALIKE, S.RECURRING_HITS},
-        [x.order_of_words_matters, x.repeated_word_is_heard, x.word_is_replaced],
+        [x.place_of_words_matters, x.repeated_word_is_heard, x.word_is_replaced],
     ),
     Cause.SHIFTED_IDS: Row(
         "storage",
@@ -204,7 +204,8 @@ CAUSES = {
         [
             _invariant(Cause.LIMIT, check_own_limit),
             x.answers_have_a_cap,
-            x.first_hits_are_skipped,
+            x.longer_answer_starts_later,
+            x.comes_only_for_its_neighbour,
             x.deep_answer_is_cut,
         ],
     ),
@@ -222,7 +223,7 @@ CAUSES = {
         "look for writes that failed, ids that overwrite each other, or a filter that hides them",
         _LOSS | _FEW_HITS,
         [x.returned_are_found],
-        [x.own_words_find, x.lost_come_back, x.found_ones_rank_low, x.same_hits_recur],
+        [x.own_words_find, x.lost_come_back, x.found_ones_rank_low, x.a_branch_finds, x.shows(S.RECURRING_HITS)],
     ),
     Cause.TOKENIZER: Row(
         "indexing",
@@ -244,7 +245,7 @@ CAUSES = {
         "sound rankings are joined badly",
         "fuse by rank, or put every branch's and collection's scores on one scale, higher being better",
         _LOSS - {S.UNDER_STAGE},
-        [x.every_branch_is_better, x.scores_of_two_scales, x.starved_are_found],
+        [x.fusion_alone_decides, x.scores_of_two_scales, x.starved_are_found],
     ),
     Cause.WEAK_SCORING: Row(
         "ranking",
@@ -279,7 +280,7 @@ UNCONFIRMED: dict[Symptom, tuple[str | None, str]] = {
     S.SCORES_UNORDERED: ("ranking", "give --rag-corpus, and return the scores that the hits were last sorted by"),
     S.SCORES_FLAT: ("ranking", "return real scores, or none"),
     S.UNDER_STAGE: ("ranking", "run without the step that follows; if it is a reranker, check its sign and its input"),
-    S.UNDER_BRANCH: ("ranking", "give --rag-corpus, so that each branch can be probed"),
+    S.UNDER_BRANCH: ("ranking", "return the stages with the hits, to tell the fusion from a later step"),
     S.UNDER_BM25: (None, f"--rag-why shows where each miss went; or {_STEPS}"),
 }
 # Where no cause is confirmed, the first of these experiments to succeed overrules the symptom's area and advice.
@@ -287,12 +288,13 @@ OVERRULED_BY: list[tuple[x.Experiment, str | None, str]] = [
     # From outside, these two faults look just the same.
     (x.in_storage_order, None, "see that the search sorts by score, and its index covers the rows (--rag-lancedb)"),
     (x.noise_among_hits, "indexing", _STEPS),
-    (x.same_hits_recur, None, _STEPS),
+    (x.shows(S.RECURRING_HITS), None, _STEPS),
 ]
 # The first of these places a fault whose symptom fits several areas.
 PLACED_BY: list[tuple[x.Experiment, str | None, str]] = [
+    (x.a_branch_finds, "ranking", _STEPS),
     (x.come_back_deeper, "ranking", _STEPS),
     (x.related_hits_come, "ranking", _STEPS),
-    (x.often_not_first, "ranking", _STEPS),
+    (x.shows(S.OUTRANKED), "ranking", _STEPS),
     (x.is_plain_vector_search, "indexing", "try another model, or these vectors at their full size"),
 ]

@@ -239,7 +239,7 @@ def _bm25_results(prober: Prober, results: Sequence[Result]) -> list[Result]:
 
 
 def _bm25_hits(prober: Prober, results: Sequence[Result]) -> list[list[Hit]]:
-    """Plain BM25's hits for each case, within its scope. If the retriever keeps one hit of each document, so does it."""
+    """Plain BM25's hits for each case, in its scope. If the retriever keeps one hit of a document, so does BM25."""
     by_id = prober.corpus.by_id
 
     def document(hit: Hit) -> str:

@@ -16,7 +16,6 @@ from .probes import OWN_WORDS, WHOLE_TEXT, ProbeKind
 
 OPENING_WORDS = 30
 _WHOLE_TEXT_WORDS = 300
-_FEW_WORDS = 4
 
 # Among the first so many passages of a sample, each of some collections gets a few places.
 _FIRST = 80
@@ -38,10 +37,10 @@ def whole_text(text: str) -> str:
     return opening(text, _WHOLE_TEXT_WORDS)
 
 
-def few_words(text: str) -> str:
+def few_words(text: str, number: int = 4) -> str:
     """The longest few of the text's first words, which tend to be its rarest."""
     first = opening(text, OPENING_WORDS).split()
-    longest = sorted(first, key=len)[-_FEW_WORDS:]
+    longest = sorted(first, key=len)[-number:]
     return " ".join(word for word in dict.fromkeys(first) if word in longest)
 
 

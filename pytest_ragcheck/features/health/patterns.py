@@ -14,7 +14,7 @@ from .passages import OPENING_WORDS, whole_text
 from .probes import TOO_FEW_CALLS
 from .recognition import best_first, scores_of
 from .subjects import Subject, Trial, addressing, observation
-from .survey import TINY_CORPUS, any_openings, easily_found, knows_chunks, survey
+from .survey import TINY_CORPUS, any_openings, branches, easily_found, knows_chunks, survey
 from .trials import at_two_depths, common_words, is_lexical, is_long, questions, whole_texts
 
 Trials = Sequence[Trial]
@@ -69,7 +69,7 @@ def with_recurring_hits(subject: Subject, trials: Trials) -> Trials:
 
 
 def has_unrelated_hits(subject: Subject) -> bool:
-    """Whether plain BM25 puts a fifth of the best hits in the lower half of the corpus, as it would half of random ones."""
+    """Whether plain BM25 puts a fifth of the best hits in the corpus's lower half, where half of random ones are."""
     positions = subject.prober.passages.positions
     unrelated = []
     for trial in survey(subject).openings[:40]:
@@ -152,7 +152,7 @@ def with_a_match(subject: Subject, trials: Trials) -> Trials:
         return trials
     matching = []
     for trial in trials:
-        counts = map(lambda word: subject.prober.bm25.passages_with(word), words(trial.request.query))  # noqa: C417
+        counts = () if trial.hits else map(subject.prober.bm25.passages_with, words(trial.request.query))
         if trial.hits or any(0 < number <= len(corpus) / 10 + 1 for number in counts):
             matching.append(trial)
     return matching
@@ -247,7 +247,7 @@ def own_cosines(subject: Subject) -> list[Trial]:
     varies = len({round(score, 4) for score in scores}) >= max(3, len(scores) / 2)
     if not varies or not knows_chunks(subject) or not median(map(as_cosine, scores)) > 0.1:
         raise NotChecked("needs cosines or distances as scores")
-    if max(scores) > _HIGHEST_COSINE or is_lexical(subject):
+    if max(scores) > _HIGHEST_COSINE or is_lexical(subject) or (not subject.name and branches(subject)):
         raise NotChecked("needs cosines or distances as scores")
     return [trial for trial in whole_texts(subject) if trial.own_score is not None]
 

@@ -33,7 +33,9 @@ def check_collection_quota(retriever: Subject) -> list[Finding]:
     trials = [each for each in [*cases(retriever), *openings] if each.hits and len(each.request.scope or "..") > 1]
     scopes = Counter(trial.request.scope for trial in trials)
     trials = [trial for trial in trials if trial.request.scope == scopes.most_common(1)[0][0]]
-    slots: list[_Slots] = [Counter(hit.collection for hit in trial.hits[: prober.k] if hit.collection) for trial in trials]
+    slots: list[_Slots] = [
+        Counter(hit.collection for hit in trial.hits[: prober.k] if hit.collection) for trial in trials
+    ]
     names = {name for ranking in slots for name in ranking}
     if not names or len(names.union(corpus.collections if corpus else ())) < 2:
         raise NotChecked("needs two collections or more; give hits a collection, or give --rag-corpus")
@@ -56,7 +58,7 @@ def check_collection_quota(retriever: Subject) -> list[Finding]:
 
 
 def _starved(retriever: Subject, trials: Sequence[Trial]) -> list[Finding]:
-    """A fault for each collection that is never reached, or gets under a fifth of the slots that plain BM25 gives it."""
+    """A fault for each collection that is never reached, or gets under a fifth of its slots in plain BM25."""
     got: _Slots = Counter()
     due: _Slots = Counter()
     for trial in trials:

@@ -26,7 +26,7 @@ TINY_CORPUS = 40
 ORDINARY_LOSS = 0.005
 
 _SHARE = 340
-# The survey looks at its result after each of these many passages. If a twentieth are lost, 120 all but surely show one.
+# The survey looks at its result after this many passages. If a twentieth are lost, 120 all but surely show one.
 _ROUNDS = (24, 120, 200)
 _FEWEST_TRIALS = 4
 _MOST_DECOYS = 4

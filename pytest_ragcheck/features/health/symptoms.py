@@ -213,7 +213,7 @@ PROBES = (
           _found, _own_words(0.02), patterns.outscored, knows_chunks),
     Probe("self_retrieval", S.OUTRANKED, "puts {good} of {n} passages first for their own words",
           _found, _own_words(0.02), _ranked_under(1), _unless_a_mild_boost),
-    Probe("self_retrieval", S.OPENING_MISSED, "misses {bad} of {n} passages from their first words, and not their whole text",
+    Probe("self_retrieval", S.OPENING_MISSED, "misses {bad} of {n} passages by their first words alone",
           _openings_of_found, _own_words(0.035), matters=knows_chunks),
     Probe("self_retrieval", S.LOW_OWN_SCORE, "scores {bad} of {n} passages far under 1 against their own whole text",
           patterns.own_cosines, _share(0.01), patterns.scoring_low),
@@ -227,9 +227,9 @@ PROBES = (
     Probe("passage_end", S.END_MISSED, "puts {good} of {n} passages first for their last words",
           trials.last_words, _if_opening_outscores, _ranked_under(1)),
 
-    Probe("query_end", S.QUERY_END_IGNORED, "gives one answer to {bad} of {n} queries that begin, or end, with the same 14 words",
+    Probe("query_end", S.QUERY_END_IGNORED, "gives one answer to {bad} of {n} queries that share 14 words at one end",
           patterns.beside_14_words, _share(0.01), patterns.with_one_answer),
-    Probe("query_end", S.QUERY_END_IGNORED, "gives one answer to {bad} of {n} queries that begin, or end, with the same 20 words",
+    Probe("query_end", S.QUERY_END_IGNORED, "gives one answer to {bad} of {n} queries that share 20 words at one end",
           patterns.beside_20_words, _share(0.01), patterns.with_one_answer, _if_cases_are_longer),
     Probe("query_end", S.SHORT_QUERIES_ALIKE, "gives much the same hits to {bad} of {n} rare words",
           trials.rare_words, _share(0.15), patterns.alike, knows_chunks),
@@ -270,11 +270,11 @@ PROBES = (
     Probe("fusion_loss", S.UNDER_BRANCH, "adds cosines to far larger scores for {bad} of {n} rare words",
           _if_no_branch_is_known(trials.rare_words), _share(0.25), patterns.of_two_scales),
 
-    Probe("control", S.UNDER_BM25, "finds {good} of {n} passages that plain BM25 puts first for rare words among common ones",
+    Probe("control", S.UNDER_BM25, "ranks {good} of {n} passages high for rare words among common ones",
           trials.rare_among_common, _own_words(0.1), _ranked_under(NEAR_TOP), _unless_cases_show_no_loss),
-    Probe("depth", S.BETTER_DEEPER, "leaves better hits out of the top k for {bad} of {n} queries, as a deeper request shows",
+    Probe("depth", S.BETTER_DEEPER, "gives a better top k to {bad} of {n} queries when more hits are asked for",
           trials.deep_answers, _share(0.2), patterns.passed_over),
-    Probe("depth", S.WORSE_DEEPER, "drops its first hit from the top k for {bad} of {n} queries when more are asked for",
+    Probe("depth", S.WORSE_DEEPER, "drops its first hit for {bad} of {n} queries when more are asked for",
           _without_cases(trials.deep_answers), _share(0.3), patterns.pushed_out),
 )
 # fmt: on

@@ -27,7 +27,7 @@ CHUNK_LINES = 30
 
 def assert_passes(search, corpus, seed, cases=None):
     report = evaluate(cases, search, corpus=corpus, health={"seed": seed})
-    assert report.passed, str(report)
+    assert [check.message for check in report.checks if check.status == "failed"] == []
 
 
 def bm25_search(corpus):
