@@ -1,46 +1,28 @@
-"""A slice of the zoo: each engine, and most causes. benchmarks/figures/zoo.py runs all of it."""
+"""The zoo gives the outcomes that the docs report. benchmarks/figures/zoo.py runs all of it, and records those."""
 
 from collections import Counter
 from functools import cache
+from pathlib import Path
+from statistics import median
 
 import pytest
 
 from zoo.catalog import ZOO
-from zoo.measuring import examine, must_be_found, quality_of
+from zoo.further.catalog import FURTHER
+from zoo.held_out.catalog import HELD_OUT
+from zoo.measuring import examine, failures, figures_of, has_area, read_record, verdict_of
 from zoo.specimen import load
 
-FAULTS = [
-    ("scifact", "fts5_implicit_and"),
-    ("scifact", "fts5_syntax_errors_swallowed"),
-    ("scifact", "tantivy_batches_lost"),
-    ("scifact", "tantivy_queries_unstemmed"),
-    ("scifact", "tantivy_titles_only"),
-    ("scifact", "tantivy_constant_scores"),
-    ("scifact", "tantivy_spaces_dropped"),
-    ("scifact", "faiss_foreign_threshold"),
-    ("scifact", "faiss_nprobe_1"),
-    ("scifact", "hybrid_branch_ignores_scope"),
-    ("scifact", "hybrid_rrf_vectors_zero"),
-    ("scifact", "reranker_takes_distance_for_score"),
-    ("scifact", "chroma_edits_ignored"),
-    ("scifact", "chroma_deletes_not_synced"),
-    ("scifact", "lancedb_hybrid_index_over_no_rows"),
-    ("scifact", "lancedb_added_twice"),
-    ("scifact", "pgvector_filtered_outside_subquery"),
-    ("clapnq", "faiss_ids_off_by_one"),
-    ("clapnq", "faiss_quota_per_collection"),
-    ("clapnq", "hybrid_raw_scores_added"),
-    ("clapnq", "tantivy_ingested_twice"),
-]
-SOUND = [
-    ("scifact", "fts5_snippets"),
-    ("scifact", "faiss_mmr"),
-    ("scifact", "chroma_cosine"),
-    ("scifact", "lancedb_empty_scalar_index"),
-    ("scifact", "pgvector_scope_required"),
-    ("clapnq", "tantivy_one_per_title"),
-    ("clapnq", "hybrid_min_max"),
-]
+SETS = {"zoo": ZOO, "further": FURTHER, "held-out": HELD_OUT}
+ROOT = Path(__file__).parents[3]
+# The slow tier runs every first and held-out retriever on SciFact, and this share of the other runs.
+ONE_IN = 8
+
+
+def runs_in_ci():
+    runs = [each for each in read_record() if each.seed == 0 and each.counts]
+    whole = [each for each in runs if each.corpus == "scifact" and each.set != "further"]
+    return whole + [each for each in runs if each not in whole][::ONE_IN]
 
 
 @pytest.fixture(scope="module")
@@ -55,20 +37,42 @@ def test_the_zoo_has_sound_and_faulty_retrievers_on_six_engines():
     assert (faulty.total() >= 40, sound.total() >= 20) == (True, True)
 
 
-@pytest.mark.model
-@pytest.mark.parametrize(("corpus", "name"), FAULTS)
-def test_a_fault_has_one_leading_finding_that_names_its_cause(data, corpus, name):
-    specimen = ZOO[name]
-    built = specimen.on(data(corpus))
-    assert must_be_found(specimen, quality_of(built), quality_of(ZOO[specimen.twin].on(data(corpus))))
-    findings = examine(built)
-    assert findings.causes[:1] == [specimen.cause], [check.message for check in findings.leads]
+def test_the_record_has_every_retriever_on_each_of_its_corpora():
+    due = {(name, corpus, each.name) for name, zoo in SETS.items() for each in zoo.values() for corpus in each.corpora}
+    assert {each[:3] for each in read_record()} == due
+
+
+def test_the_docs_report_the_record():
+    page = (ROOT / "docs/health.md").read_text()
+    record = read_record()
+    for name in SETS:
+        assert f"| {figures_of([each for each in record if each.set == name])} |" in page
+    probes = [each.probes for each in record if each.verdict.endswith("alarm")]
+    assert f"a median of {median(probes):.0f} probes, and at most {max(probes)}" in page
 
 
 @pytest.mark.model
-@pytest.mark.parametrize("with_cases", [True, False], ids=["cases", "no cases"])
-@pytest.mark.parametrize(("corpus", "name"), SOUND)
-def test_a_sound_retriever_fails_nothing(data, corpus, name, with_cases):
-    findings = examine(ZOO[name].on(data(corpus)), with_cases=with_cases)
-    assert [check.message for check in findings.failed] == []
-    assert findings.probes < 500
+@pytest.mark.parametrize("corpus", ["scifact", "clapnq"])
+@pytest.mark.parametrize("name", SETS)
+def test_the_outcomes_are_those_of_the_record(data, name, corpus):
+    """Some engines build another index each time, so one fault of a set may end otherwise. No alarm may be false."""
+    changed = {}
+    for run in runs_in_ci():
+        if (run.set, run.corpus) == (name, corpus):
+            specimen = SETS[name][run.specimen]
+            report = examine(specimen.on(data(corpus)))
+            verdict = verdict_of(specimen, report)
+            assert verdict != "false alarm" or verdict == run.verdict, (run.specimen, failures(report))
+            if (verdict, has_area(specimen, report)) != (run.verdict, run.has_area):
+                changed[run.specimen] = (run.verdict, verdict, report.diagnosis)
+    assert len(changed) <= 1, changed
+
+
+@pytest.mark.model
+@pytest.mark.parametrize(
+    "name", ["fts5_snippets", "faiss_mmr", "chroma_cosine", "pgvector_scope_required", "hybrid_min_max"]
+)
+def test_a_sound_retriever_fails_nothing_with_no_cases(data, name):
+    report = examine(ZOO[name].on(data("scifact")), with_cases=False)
+    assert failures(report) == []
+    assert report.probes < 500

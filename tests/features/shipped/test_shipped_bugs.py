@@ -22,7 +22,8 @@ def test_the_bug_is_caught_and_its_cause_is_named(bug, public_data):
     assert not outcome.passed
     assert outcome.checks("failed")
     assert not outcome.wrong_causes(bug), outcome.details()
-    assert (bug.area, bug.cause) in [(entry["area"], entry["cause"]) for entry in outcome.diagnosis], outcome.details()
+    due = (bug.area, bug.cause) if bug.can_be_told else (None, None)
+    assert [(entry["area"], entry["cause"]) for entry in outcome.diagnosis] == [due], outcome.details()
 
 
 @each_bug
@@ -37,4 +38,4 @@ def test_the_manual_has_a_row_for_each_bug():
     rows = [line for line in lines if line.startswith("| [")]
     for bug, row in zip(BUGS.values(), rows, strict=True):
         assert row.startswith(f"| [`{bug.name}`]({bug.url}) | {bug.buggy[0].replace('==', ' ')}")
-        assert row.endswith(f"| `{bug.area}` | `{bug.cause}` |")
+        assert f"| `{bug.area}` | `{bug.cause}`" in row

@@ -19,6 +19,8 @@ class Bug:
     area: str
     cause: str
     remedy: str | None = None
+    # Whether its answers alone tell it from every other cause, so that the diagnosis must name it.
+    can_be_told: bool = True
 
     def pins(self, fixed):
         return self.fixed if fixed else self.buggy
@@ -102,6 +104,7 @@ _BUGS = (
         fault="A full-text index that was created with the empty table covers no rows, and matches come back unranked.",
         area="indexing",
         cause="dead_index",
+        can_be_told=False,
     ),
     Bug(
         name="langchain_limit_ignored",

@@ -1,1 +1,1 @@
-"""More retrievers. The checks were improved on these, and do not yet name the cause of every one."""
+"""More retrievers. The checks were improved on these, and do not name the cause of every one."""

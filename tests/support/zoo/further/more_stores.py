@@ -12,7 +12,7 @@ from ..on_chroma import chroma_cosine, chroma_scoped
 from ..on_lancedb import lancedb_vector
 from ..on_pgvector import pgvector_exact
 from ..specimen import Built, embed_query
-from .registry import HELD_OUT
+from .registry import FURTHER
 
 PAGE = 250
 
@@ -26,7 +26,7 @@ class Window:
     text: str
 
 
-@HELD_OUT.sound("chroma")
+@FURTHER.sound("chroma")
 def chroma_neighbor_windows(data):
     """The text of each hit is widened by 30 words of the passage on either side, within its document."""
     vector = chroma_cosine(data)
@@ -48,7 +48,7 @@ def chroma_neighbor_windows(data):
     return search
 
 
-@HELD_OUT.fault("chroma", Cause.LOST_ORDER, chroma_cosine)
+@FURTHER.fault("chroma", Cause.LOST_ORDER, chroma_cosine)
 def chroma_reordered_before_cut(data):
     """Twice k hits are reordered to put the best at both ends of a prompt, and only then cut to the first k."""
     vector = chroma_cosine(data)
@@ -61,7 +61,7 @@ def chroma_reordered_before_cut(data):
     return search
 
 
-@HELD_OUT.fault("chroma", Cause.LEAK, chroma_scoped)
+@FURTHER.fault("chroma", Cause.LEAK, chroma_scoped)
 def chroma_filter_shared_between_calls(data):
     """Each scope is added to a list of default filters that is never copied, so callers inherit earlier scopes."""
     scoped = chroma_scoped(data).search
@@ -88,7 +88,7 @@ def _lancedb_upserted(data):
     return table
 
 
-@HELD_OUT.sound("lancedb")
+@FURTHER.sound("lancedb")
 def lancedb_upserted_and_paged(data):
     """An interrupted ingest was run again with `merge_insert`. Hits are read a page at a time, and hold a distance."""
     table = _lancedb_upserted(data)
@@ -116,13 +116,13 @@ def _lancedb_overwritten(data):
     return table
 
 
-@HELD_OUT.fault("lancedb", Cause.MISSING_ROWS, lancedb_vector)
+@FURTHER.fault("lancedb", Cause.MISSING_ROWS, lancedb_vector)
 def lancedb_each_source_overwrites(data):
     """The ingest writes each source with `mode="overwrite"`, so the table holds only the last one."""
     return on_lancedb._search_over(_lancedb_overwritten(data))
 
 
-@HELD_OUT.fault("lancedb", Cause.QUOTA, lancedb_vector)
+@FURTHER.fault("lancedb", Cause.QUOTA, lancedb_vector)
 def lancedb_deduplicated_by_source(data):
     """Hits are made distinct by their source, which names a whole collection and not one passage."""
     vector = lancedb_vector(data)
@@ -166,25 +166,25 @@ def _flagged_search(data, condition):
     return Built(search, ingests.after_deletions(data), with_scoped_cases(data, search).cases)
 
 
-@HELD_OUT.sound("pgvector")
+@FURTHER.sound("pgvector")
 def pgvector_live_rows(data):
     """Deleted rows stay in the table with a date, and search reads only those that are live, visible and in scope."""
     return _flagged_search(data, "{in_scope} AND (published OR featured)")
 
 
-@HELD_OUT.fault("pgvector", Cause.LEAK, pgvector_live_rows)
+@FURTHER.fault("pgvector", Cause.LEAK, pgvector_live_rows)
 def pgvector_or_without_parentheses(data):
     """The filter reads `in scope AND published OR featured`, so featured rows pass whatever their collection."""
     return _flagged_search(data, "{in_scope} AND published OR featured")
 
 
-@HELD_OUT.fault("pgvector", Cause.DELETED_ROWS, pgvector_exact)
+@FURTHER.fault("pgvector", Cause.DELETED_ROWS, pgvector_exact)
 def pgvector_soft_deletes_ignored(data):
     """The application deletes a row by setting `deleted_at`, and the raw SQL of the search does not test it."""
     return Built(on_pgvector._search_over(data, _flagged_table(data)), corpus=ingests.after_deletions(data))
 
 
-@HELD_OUT.sound("pgvector")
+@FURTHER.sound("pgvector")
 def pgvector_euclidean_with_citations(data):
     """Unit vectors are ranked by L2 distance, scored as 1 / (1 + distance), and each text has a citation in front."""
     db = on_pgvector._connection(data)

@@ -11,10 +11,10 @@ from ..on_faiss import exact_search
 from ..on_fts5 import PORTER, database_of, fts5_porter, search_over
 from ..on_tantivy import stemmed_store
 from ..specimen import Built
-from .registry import HELD_OUT
+from .registry import FURTHER
 
 
-@HELD_OUT.sound("tantivy")
+@FURTHER.sound("tantivy")
 def hybrid_taking_turns(data):
     """The branches take turns to give their best hit not yet taken. Hits name their branch and have no score."""
     vector = exact_search(data)
@@ -31,7 +31,7 @@ def hybrid_taking_turns(data):
     return search
 
 
-@HELD_OUT.fault("tantivy", Cause.FUSION, hybrid_rrf)
+@FURTHER.fault("tantivy", Cause.FUSION, hybrid_rrf)
 def hybrid_inner_join(data):
     """The branches' k hits are combined by an inner join, so a passage that only one of them finds is dropped."""
     vector = exact_search(data)
@@ -46,7 +46,7 @@ def hybrid_inner_join(data):
     return search
 
 
-@HELD_OUT.fault("fts5", Cause.STALE_TEXT, fts5_porter)
+@FURTHER.fault("fts5", Cause.STALE_TEXT, fts5_porter)
 def fts5_text_cache_never_invalidated(data):
     """Edits reach the index, and the text of hits comes from a cache by id that nothing expires."""
     full_text = search_over(data, database_of(data, ingests.after_edits, PORTER))

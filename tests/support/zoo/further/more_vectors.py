@@ -11,7 +11,7 @@ from .. import ingests
 from ..common import as_mappings, best_first, rows_by_id
 from ..on_faiss import build_index, faiss_flat, faiss_hnsw, faiss_mmr, index_of, nearest
 from ..specimen import embed_query
-from .registry import HELD_OUT
+from .registry import FURTHER
 
 SHARDS = 12
 MMR_CANDIDATES = 40
@@ -40,7 +40,7 @@ def _projected(data):
     return projection, build_index(data.vectors @ projection)
 
 
-@HELD_OUT.sound("faiss")
+@FURTHER.sound("faiss")
 def faiss_principal_components(data):
     """Passages and queries are projected on 256 principal directions. Scores are whole percentages, which tie."""
     projection, index = _projected(data)
@@ -62,7 +62,7 @@ def _segments(data):
     return base, recent, {data.passages[row].id for row in rewritten}
 
 
-@HELD_OUT.sound("faiss")
+@FURTHER.sound("faiss")
 def faiss_base_and_recent_segments(data):
     """A frozen index and one of recent writes are merged, with tombstones for the rows that were written again."""
     base, recent, tombstones = _segments(data)
@@ -78,7 +78,7 @@ def faiss_base_and_recent_segments(data):
     return search
 
 
-@HELD_OUT.fault("faiss", Cause.LOST_ORDER, faiss_mmr)
+@FURTHER.fault("faiss", Cause.LOST_ORDER, faiss_mmr)
 def faiss_diversity_taken_for_relevance(data):
     """A diversity of 0.2 is passed as MMR's lambda, which is the weight of relevance, so novelty picks the hits."""
     exact = faiss_flat(data)
@@ -100,7 +100,7 @@ def faiss_diversity_taken_for_relevance(data):
     return search
 
 
-@HELD_OUT.fault("faiss", Cause.SHIFTED_IDS, faiss_flat)
+@FURTHER.fault("faiss", Cause.SHIFTED_IDS, faiss_flat)
 def faiss_shard_files_sorted_as_text(data):
     """Twelve files of vectors are loaded in the order of their names, so part-10 comes before part-2."""
     files = {}
@@ -109,13 +109,13 @@ def faiss_shard_files_sorted_as_text(data):
     return _search_over(data, build_index(np.concatenate([files[name] for name in sorted(files)])))
 
 
-@HELD_OUT.fault("faiss", Cause.APPROXIMATE_INDEX, faiss_hnsw)
+@FURTHER.fault("faiss", Cause.APPROXIMATE_INDEX, faiss_hnsw)
 def faiss_graph_too_sparse(data):
     """The HNSW graph has four links a node to save memory, which leaves parts of it out of a search's reach."""
     return _search_over(data, index_of(data, "HNSW4"))
 
 
-@HELD_OUT.fault("faiss", Cause.UNSTABLE, faiss_flat)
+@FURTHER.fault("faiss", Cause.UNSTABLE, faiss_flat)
 def faiss_index_per_worker(data):
     """Three web workers each hold an index in memory, and an upload since startup reached only the one that took it."""
     at_startup = len(data.passages) * 7 // 10
@@ -131,7 +131,7 @@ def faiss_index_per_worker(data):
     return search
 
 
-@HELD_OUT.fault("faiss", Cause.WEAK_SCORING, faiss_flat)
+@FURTHER.fault("faiss", Cause.WEAK_SCORING, faiss_flat)
 def faiss_reranker_head_untrained(data):
     """An embedding model is loaded as a reranker, so the layer that scores its 30 candidates has random weights."""
     exact = faiss_flat(data)

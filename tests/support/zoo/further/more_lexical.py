@@ -14,7 +14,7 @@ from ..common import as_mappings, keywords_of, passage_of, words_of
 from ..on_fts5 import PORTER, any_word, database_of, fts5_porter, matching
 from ..on_tantivy import STEMMED, stemmed_store, store_of, tantivy_stemmed
 from ..specimen import Built
-from .registry import HELD_OUT
+from .registry import FURTHER
 
 CHILD_WORDS = 60
 
@@ -51,7 +51,7 @@ def _correcting_search(data, dictionary):
     return search
 
 
-@HELD_OUT.sound("tantivy")
+@FURTHER.sound("tantivy")
 def tantivy_spelling_from_index(data):
     """Only words that no passage holds are corrected, to a word of the corpus. Hits are objects with a payload."""
     correcting = _correcting_search(data, list(_passage_counts(data)))
@@ -66,13 +66,13 @@ def tantivy_spelling_from_index(data):
     return search
 
 
-@HELD_OUT.fault("tantivy", Cause.PARTIAL_QUERY, tantivy_spelling_from_index)
+@FURTHER.fault("tantivy", Cause.PARTIAL_QUERY, tantivy_spelling_from_index)
 def tantivy_rare_words_autocorrected(data):
     """The spelling dictionary has only common words, so names and terms of art are corrected into other words."""
     return _correcting_search(data, [word for word, _ in _passage_counts(data).most_common(5000)])
 
 
-@HELD_OUT.sound("tantivy")
+@FURTHER.sound("tantivy")
 def tantivy_relevance_feedback(data):
     """Eight telling words of the first three hits join the query at a low weight. Hits are a tuple of mappings."""
     from tantivy import Occur, Query
@@ -102,7 +102,7 @@ def _children(data):
     return tuple(children)
 
 
-@HELD_OUT.fault("tantivy", Cause.DUPLICATES, tantivy_stemmed)
+@FURTHER.fault("tantivy", Cause.DUPLICATES, tantivy_stemmed)
 def tantivy_parent_once_per_child(data):
     """Small chunks are searched and each is swapped for its parent, which so comes back once for each chunk."""
     store = store_of(data, _children, STEMMED)
@@ -126,7 +126,7 @@ def _fonts_unmapped(data):
     return tuple(passages)
 
 
-@HELD_OUT.fault("tantivy", Cause.DAMAGED_TEXT, tantivy_stemmed)
+@FURTHER.fault("tantivy", Cause.DAMAGED_TEXT, tantivy_stemmed)
 def tantivy_glyph_codes_ingested(data):
     """The fonts of 15% of PDFs have no Unicode map, so their text is (cid:n) codes, in the corpus as in the index."""
     store = store_of(data, _fonts_unmapped, STEMMED)
@@ -137,7 +137,7 @@ def tantivy_glyph_codes_ingested(data):
     return Built(search, corpus=_fonts_unmapped(data))
 
 
-@HELD_OUT.fault("tantivy", Cause.THRESHOLD, tantivy_stemmed)
+@FURTHER.fault("tantivy", Cause.THRESHOLD, tantivy_stemmed)
 def tantivy_cut_relative_to_best(data):
     """Scores are divided by the best one, so a threshold of 0.85 meant for cosines keeps only its near ties."""
     store = stemmed_store(data)
@@ -163,7 +163,7 @@ def _contentless_database(data):
     return db
 
 
-@HELD_OUT.sound("fts5")
+@FURTHER.sound("fts5")
 def fts5_contentless_weighted(data):
     """A contentless index with weighted columns, and text from a store beside it. Hits have a rank and no score."""
     db = _contentless_database(data)
@@ -182,7 +182,7 @@ def fts5_contentless_weighted(data):
     return search
 
 
-@HELD_OUT.fault("fts5", Cause.TOKENIZER, fts5_porter)
+@FURTHER.fault("fts5", Cause.TOKENIZER, fts5_porter)
 def fts5_query_iterated_as_letters(data):
     """The query is passed as a string where a list of tokens is expected, so its letters are the search terms."""
     db = database_of(data, ingests.whole, PORTER)
@@ -197,7 +197,7 @@ def fts5_query_iterated_as_letters(data):
     return search
 
 
-@HELD_OUT.fault("fts5", Cause.TOKENIZER, fts5_porter)
+@FURTHER.fault("fts5", Cause.TOKENIZER, fts5_porter)
 def fts5_short_words_and_codes_dropped(data):
     """The cleaner keeps only alphabetic words of four letters or more, which loses acronyms, numbers and codes."""
     full_text = fts5_porter(data)
@@ -209,7 +209,7 @@ def fts5_short_words_and_codes_dropped(data):
     return search
 
 
-@HELD_OUT.fault("fts5", Cause.LOST_ORDER, fts5_porter)
+@FURTHER.fault("fts5", Cause.LOST_ORDER, fts5_porter)
 def fts5_scores_sorted_as_text(data):
     """Scores are formatted for the reply before the last sort, so "9.8" comes ahead of "21.4"."""
     full_text = fts5_porter(data)

@@ -1,6 +1,0 @@
-"""Every held-out specimen. An engine is imported only when a specimen on it is built."""
-
-from . import lexical, pipelines, stores, vectors
-from .registry import HELD_OUT
-
-__all__ = ["HELD_OUT", "lexical", "pipelines", "stores", "vectors"]
