@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from ...core.description import BranchKind
 from ...core.hits import Hit
 from ...core.verdicts import NotChecked, Status, Verdict
+from ...core.wording import first_few
 from ...evaluation.results import Result, answerable, errors_in, mean_of
 from ...measures.measures import Measure, headline
 from ..suite_quality.solved import MOST_CASES, solved_advice
@@ -18,7 +19,7 @@ from .probes import DEEP, NEEDS_CASES, TOO_FEW_CALLS, CheckBroke
 from .recognition import best_first
 from .subjects import Subject, observation
 from .survey import are_the_hits, branches
-from .trials import case_results, is_lexical, is_shard
+from .trials import case_results, cases, is_lexical, is_shard
 
 # The key, in the verdict's data, of the advice on a suite that BM25 solves. The report has it among its notes.
 SOLVED = "solved"
@@ -28,6 +29,7 @@ _FAR_UNDER = 0.1
 _SMALL_LOSS = 0.015
 # If a deep request changes the top k of none of this many queries, no more are asked.
 _FIRST_QUERIES = 30
+_FEWEST_TO_COMPARE = 10
 
 
 def against_bm25(retriever: Subject) -> Iterator[Finding]:
@@ -99,6 +101,16 @@ def weak_branches(retriever: Subject) -> Iterator[Finding]:
             yield _under(branch, Symptom.UNDER_BM25, loss, "the hybrid", len(alone))
 
 
+def identical_branches(retriever: Subject) -> Iterator[Finding]:
+    """Advice if every branch gives the same hits, as when the options that should choose one are ignored."""
+    rankings = {branch.name: [trial.ids for trial in cases(branch)] for branch in branches(retriever)}
+    if len(rankings) < 2:
+        return
+    first, *others = rankings.values()
+    if len(first) >= _FEWEST_TO_COMPARE and any(first) and all(other == first for other in others):
+        yield advice(f"the branches {first_few(rankings)} rank every query alike; check that their options are heeded")
+
+
 def against_its_parts(retriever: Subject) -> Iterator[Finding]:
     """Compare the retriever with each of its stages and branches, on the sample's answerable cases."""
     prober = retriever.prober
@@ -135,8 +147,8 @@ def against_depth(retriever: Subject) -> list[Finding]:
     asked = prober.sample[: prober.room_to_compare()]
     if not asked:
         raise NotChecked(TOO_FEW_CALLS if prober.sample else NEEDS_CASES)
-    for cases in (asked[:_FIRST_QUERIES], asked):
-        shallow, deep = prober.rerun(cases, {}), prober.rerun(cases, {"k": deep_k}, DEEP)
+    for some in (asked[:_FIRST_QUERIES], asked):
+        shallow, deep = prober.rerun(some, {}), prober.rerun(some, {"k": deep_k}, DEEP)
         if is_enough(answerable(shallow)) and all(a.ids == b.ids[:k] for a, b in zip(shallow, deep, strict=True)):
             break
     findings = list(_heeding_k(prober, shallow, deep))

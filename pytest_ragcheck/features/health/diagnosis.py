@@ -96,7 +96,7 @@ def _confirmed(fault: Fault, cause: Cause, subject: Subject, lines: Sequence[str
     row = CAUSES[cause]
     where = f" in {subject}" if subject.name else ""
     named = f"cause: {cause}{where}; {row.meaning}"
-    return Explanation(fault.symptom, row.area, cause, subject.name or None, fault.lines[0], [named, *lines])
+    return Explanation(fault.symptom, row.area, str(cause), subject.name or None, fault.lines[0], [named, *lines])
 
 
 def _first_result(experiments: Iterable[Experiment], subject: Subject) -> str | None:

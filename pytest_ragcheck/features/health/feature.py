@@ -26,7 +26,15 @@ from ...retrievers.systems import Variant
 from ...settings.options import format_options
 from ...settings.values import Settings
 from . import ADVISORY_CHECKS, DIAGNOSIS, HEALTH, LANCEDB, OFF, PROBE_OPTIONS, SOURCES
-from .comparisons import SOLVED, against_bm25, against_depth, against_its_parts, unused_slots, weak_branches
+from .comparisons import (
+    SOLVED,
+    against_bm25,
+    against_depth,
+    against_its_parts,
+    identical_branches,
+    unused_slots,
+    weak_branches,
+)
 from .diagnosis import Explanation, diagnose, explain
 from .extra import findings_of, installed_names, load_users_checks
 from .findings import Cause, Fault, Finding, Symptom
@@ -88,7 +96,7 @@ def _of_a_hybrid(check: str, retriever: Subject) -> Iterable[Finding]:
 CHECKS: dict[str, Sequence[_Part]] = {
     "index_coverage": [check_index_coverage],
     "self_retrieval": [_self_retrieval],
-    "branch_alive": [partial(_of_a_hybrid, "branch_alive"), weak_branches],
+    "branch_alive": [partial(_of_a_hybrid, "branch_alive"), weak_branches, identical_branches],
     "fusion_loss": [against_its_parts, partial(_of_a_hybrid, "fusion_loss")],
     "own_limit": [check_own_limit],
     "depth": [against_depth, partial(probe_findings, "depth")],
@@ -157,7 +165,7 @@ class Health(Feature):
         return [evaluation.run.variant.changed("[health] set", self._settings[PROBE_OPTIONS])]
 
     def conclude(self, evaluation: Evaluation, outcomes: Outcomes) -> None:
-        """Make the diagnosis, and mark the failures that are effects of another. A run with no cases cannot pass on skips alone."""
+        """Make the diagnosis, and mark effects as such. A run with no cases cannot pass on skips alone."""
         if not evaluation.dataset.cases:
             _fail_if_all_skipped(outcomes)
         keys = {check.name: check.key for check in self.checks if check.name in CHECKS}

@@ -45,3 +45,11 @@ def test_a_stated_kind_takes_the_place_of_the_experiment(branches, failed):
     assert messages.keys() == failed.keys()
     for name, part in failed.items():
         assert part in messages[name]
+
+
+def test_branches_whose_options_change_nothing_get_advice():
+    report = evaluate(
+        CASES, lambda query, k, mode=None: search(query, k), branches={"a": {"mode": 1}, "b": {"mode": 2}}
+    )
+    (check,) = (check for check in report.checks if check.name == "branch_alive")
+    assert (check.status, "the branches a, b rank every query alike" in check.message) == ("advisory", True)

@@ -259,7 +259,7 @@ def test_the_steps_of_a_chain_and_a_users_own_wrapper_still_run(langchain):
     assert_runs_alone(
         Parents(inner=langchain.whole), {name: Parents(inner=c) for name, c in langchain.children.items()}
     )
-    assert kinds(Parents(inner=langchain.whole)) == {"bm25": "other", "vector": "other"}
+    assert kinds(Parents(inner=langchain.whole)) == {"bm25": None, "vector": None}
 
 
 def test_a_passed_config_reaches_a_langchain_child(langchain):
@@ -279,7 +279,7 @@ def test_langchains_names_and_kinds(langchain):
 
     mmr = langchain.store.as_retriever(search_type="mmr")
     nested = langchain.fused(langchain.whole, mmr, RunnableLambda(lambda query: ["a text"]))
-    assert kinds(nested) == {"bm25": "fts", "vector_1": "vector", "vector_2": "other", "RunnableLambda": "other"}
+    assert kinds(nested) == {"bm25": "fts", "vector_1": "vector", "vector_2": None, "RunnableLambda": None}
     assert ranked(nested, 8, rag_branch="vector_2") == ranked(mmr, 8)
     assert scored(nested, 8, ["q"], rag_branch="RunnableLambda")[0][0].text == "a text"
     assert kinds(RunnableBranch((str.isupper, langchain.whole), mmr)) == kinds(langchain.fused(mmr)) == {}
@@ -304,7 +304,7 @@ def test_a_llamaindex_branch_calls_no_llm_and_no_postprocessor(llamaindex):
 
 def test_llamaindexs_names_and_kinds(llamaindex):
     mmr = llamaindex.index.as_retriever(vector_store_query_mode="mmr")
-    assert kinds(llamaindex.fused(llamaindex.whole, mmr)) == BOTH | {"mmr": "other"}
+    assert kinds(llamaindex.fused(llamaindex.whole, mmr)) == BOTH | {"mmr": None}
     assert kinds(llamaindex.fused(llamaindex.vector, num_queries=4)) == {}
 
 

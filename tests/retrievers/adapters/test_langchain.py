@@ -109,8 +109,9 @@ def test_mmr_is_scored_as_production_ranks_it(documents):
 
 def test_own_limit_gives_the_recall_of_production(store):
     retriever = store.as_retriever()
-    report = run(retriever, checks=["own_limit"])
-    at_four = run(retriever, checks=["own_limit", "depth"], k=4)
+    # The check asks at most 100 cases again.
+    report = run(retriever, CASES[:100], ["own_limit"])
+    at_four = run(retriever, CASES[:100], ["own_limit", "depth"], k=4)
     message = check_of(report, "own_limit").message
     assert (report.passed, check_of(at_four, "own_limit").status) == (False, "passed")
     assert 'search_kwargs["k"] of VectorStoreRetriever is 4, which is under k=10' in message
@@ -202,7 +203,7 @@ def test_limits_are_those_under_each_cases_config(store, documents, own, configu
 def test_a_limit_that_cannot_be_seen_shows_in_the_hits(store):
     chain = store.as_retriever(search_kwargs={"k": 20}) | (lambda found: found[:2])
     check = check_of(run(chain, CASES[:6], ["own_limit"]), "own_limit")
-    assert (check.status, "each of 6 cases got exactly 2 hits" in check.message) == ("failed", True)
+    assert (check.status, "queries got exactly 2 hits" in check.message) == ("failed", True)
 
 
 def test_a_history_aware_retriever_gets_the_conversation(store):
