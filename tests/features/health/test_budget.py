@@ -155,7 +155,7 @@ def test_a_passage_is_not_lost_for_want_of_room_for_its_second_try():
         return sound(query, k)[::-1] if len(query.split()) == 30 else sound(query, k)
 
     _, checks = examined(carrying(needs_a_long_query))
-    assert "from their first words, and not their whole text" in checks["self_retrieval"].message
+    assert "by their first words alone" in checks["self_retrieval"].message
     assert "passages from their own words" not in checks["self_retrieval"].message
 
 

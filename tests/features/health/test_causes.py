@@ -184,7 +184,7 @@ def test_recall_that_falls_with_depth(cases):
 
     report, checks = examined(search, cases)
     assert (leads(checks), [each.area for each in report.diagnosis]) == ({"depth": None}, ["ranking"])
-    seen = "and 0.000 when 100 are" if cases else "drops its first hit from the top k"
+    seen = "and 0.000 when 100 are" if cases else "drops its first hit"
     assert seen in checks["depth"].message
 
 
