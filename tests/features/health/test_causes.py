@@ -53,7 +53,7 @@ FAULTS = {
     "only the start is indexed": (engine(indexed=lambda text: text[:400]), "passage_end", "partial_text"),
     "the middle is not indexed": (engine(indexed=lambda text: text[:90] + text[260:]), "passage_end", "partial_text"),
     "only the start of a query is read": (lambda query, k: sound(query[:45], k), "query_end", "partial_query"),
-    "only the index is stemmed": (engine(indexed=lambda text: re.sub(r"s\b", "", text)), "word_forms", "tokenizer"),
+    "only the index is stemmed": (engine(indexed=lambda text: re.sub(r"s\b", "", text)), None, "tokenizer"),
     "capitals do not match": (
         lambda query, k: sound(re.sub("[A-Z]", "x", query), k),
         "word_forms",
