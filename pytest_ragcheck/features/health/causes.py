@@ -185,7 +185,7 @@ CAUSES = {
         "queries and passages are not embedded alike",
         "embed both with one model, pooling and prompt, and embed the whole corpus again",
         _MATCHING | {S.RECURRING_HITS, S.SHORT_QUERIES_ALIKE},
-        [x.own_text_is_no_match, x.hits_are_unrelated],
+        [x.own_text_is_no_match, x.no_vector_is_near],
         [x.searches_words, x.first_hit_depends_on_k],
     ),
     Cause.THRESHOLD: Row(
@@ -252,7 +252,7 @@ CAUSES = {
         "the score prefers a weaker match",
         "weigh rare words more, allow for length or normalize the vectors, and keep boosts small",
         _MATCHING | {S.RECURRING_HITS, S.SCORES_FLAT, S.WORSE_DEEPER},
-        [x.longer_ones_win, x.weaker_matches_win],
+        [x.longer_ones_win, x.weaker_matches_win, x.a_boost_scales_scores],
     ),
     Cause.LABELS: Row(None, "the gold does not fit the corpus or the hits", "correct the gold"),
 }
@@ -287,6 +287,7 @@ UNCONFIRMED: dict[Symptom, tuple[str | None, str]] = {
 OVERRULED_BY: list[tuple[x.Experiment, str | None, str]] = [
     # From outside, these two faults look just the same.
     (x.in_storage_order, None, "see that the search sorts by score, and its index covers the rows (--rag-lancedb)"),
+    (x.hits_are_unrelated, "indexing", "embed one passage as a query, and compare that with its stored vector"),
     (x.noise_among_hits, "indexing", _STEPS),
     (x.shows(S.RECURRING_HITS), None, _STEPS),
 ]

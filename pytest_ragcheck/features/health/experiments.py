@@ -262,7 +262,7 @@ def words_beside_find(subject: Subject) -> str | None:
 def own_text_is_no_match(subject: Subject) -> str | None:
     """A passage's whole text is far from its own vector, and is no farther than its first words are."""
     low = bad(subject, Symptom.LOW_OWN_SCORE)
-    if not low or patterns.opening_outscores(subject, low):
+    if not low or patterns.opening_outscores(subject, low) or _own_scores_fill_the_range(subject):
         return None
     # A quantized vector is also far from its text. But it is the nearest code, so it is always first, if by a hair.
     narrow = (len(each.scores) > 1 and each.scores[1] > 0.85 * each.scores[0] > 0 for each in low)
@@ -272,9 +272,22 @@ def own_text_is_no_match(subject: Subject) -> str | None:
     return f"such a passage has a cosine of about {cosine:.2f} with its own text, where one model gives 1"
 
 
+def _own_scores_fill_the_range(subject: Subject) -> bool:
+    """Another model's are all low, or low beside exact ones. A boost by age or popularity gives all between."""
+    cosines = [patterns.as_cosine(trial.own_score) for trial in patterns.own_cosines(subject)]
+    return sum(0.75 < cosine < 0.97 for cosine in cosines) >= 2 and max(cosines) > 0.85 and min(cosines) < 0.65
+
+
 def hits_are_unrelated(subject: Subject) -> str | None:
-    """The vectors of queries and of passages have nothing to do with each other."""
-    if not 0.95 < median(relatedness(subject) or [0]) < 1.15 or shown(subject, Symptom.SAME_HITS):
+    """The hits change with the query, and have nothing to do with it."""
+    if not 0.9 < median(relatedness(subject) or [0]) < 1.25 or shown(subject, Symptom.SAME_HITS):
+        return None
+    return "the hits have nothing to do with the query"
+
+
+def no_vector_is_near(subject: Subject) -> str | None:
+    """The vectors of queries and of passages are of different spaces."""
+    if not hits_are_unrelated(subject):
         return None
     far = (trial.scores and 0 < patterns.as_cosine(max(trial.scores)) < 0.65 for trial in troubled(subject))
     return _most(far, "the hits have nothing to do with the query, and for {} whole texts no vector is near")
@@ -567,6 +580,13 @@ def starved_are_found(subject: Subject) -> str | None:
     if not _has(check_collection_quota(subject.whole), Symptom.COLLECTION_STARVED) or not own_words_find(subject):
         return None
     return "its passages are found by their own words, and lose every closer contest"
+
+
+def a_boost_scales_scores(subject: Subject) -> str | None:
+    """Exact matches score anything up to 1, and those that score low are still candidates."""
+    if not _own_scores_fill_the_range(subject) or not come_back_deeper(subject):
+        return None
+    return "a passage's own text scores about 1 for some passages and far less for others, in every degree"
 
 
 def longer_ones_win(subject: Subject) -> str | None:

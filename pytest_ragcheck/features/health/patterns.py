@@ -249,7 +249,7 @@ def own_cosines(subject: Subject) -> list[Trial]:
         raise NotChecked("needs cosines or distances as scores")
     if max(scores) > _HIGHEST_COSINE or is_lexical(subject) or (not subject.name and branches(subject)):
         raise NotChecked("needs cosines or distances as scores")
-    return [trial for trial in whole_texts(subject) if trial.own_score is not None]
+    return [trial for trial in whole_texts(subject) if trial.rank and len(trial.scores) == len(trial.hits)]
 
 
 def as_cosine(score: float | None) -> float:
@@ -259,15 +259,21 @@ def as_cosine(score: float | None) -> float:
 
 
 def scoring_low(subject: Subject, trials: Trials) -> Trials:
-    """Those under 0.65, if most are; or those under 0.85, if several like them score 1."""
+    """Those that are far from 1, if most are; or those under 0.85, if several like them score 1."""
 
     def form(trial: Trial) -> tuple[bool, bool]:
         # A title that was not embedded, or a text longer than the probe, is reason enough for a lower score.
         passage = trial.source
         return passage.content == passage.text, whole_text(passage.content) == " ".join(passage.content.split())
 
-    if median(as_cosine(trial.own_score) for trial in trials[: len(trials) // 2 + 1]) < 0.65:
-        return [trial for trial in trials if as_cosine(trial.own_score) < 0.65]
+    def is_far(trial: Trial) -> bool:
+        # Some scales, such as (1 + cosine) / 2, put it nearer to 1. It is then hardly nearer than the last hit is.
+        own = as_cosine(trial.own_score)
+        last = as_cosine(replace(trial, rank=len(trial.scores)).own_score)
+        return own < 0.65 or (own < 0.8 and last < own and 1 - own > 0.7 * (1 - last) and is_long(trial.source))
+
+    if median(map(is_far, trials[: len(trials) // 2 + 1])) == 1:
+        return list(filter(is_far, trials))
     exact = Counter(form(trial) for trial in trials if as_cosine(trial.own_score) >= EXACT_COSINE)
     return [trial for trial in trials if as_cosine(trial.own_score) < 0.85 and exact[form(trial)] >= 3]
 
