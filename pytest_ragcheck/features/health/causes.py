@@ -194,7 +194,7 @@ CAUSES = {
         "choose it from this retriever's own scores, or remove it",
         _MATCHING | {S.SAME_HITS},
         [x.scores_have_a_floor, x.weaker_match_is_dropped],
-        [x.answers_are_full],
+        [x.answers_are_full, x.other_spelling_finds],
     ),
     Cause.LIMIT: Row(
         "ranking",
@@ -277,7 +277,7 @@ UNCONFIRMED: dict[Symptom, tuple[str | None, str]] = {
     S.COLLECTION_STARVED: ("ranking", "compare the scores that each collection gives one query, and their metrics"),
     S.BETTER_DEEPER: ("ranking", "take a fixed, larger number of candidates before any fusion, filter or reranker"),
     S.WORSE_DEEPER: ("ranking", _STEPS),
-    S.SCORES_UNORDERED: ("ranking", "give --rag-corpus, and return the scores that the hits were last sorted by"),
+    S.SCORES_UNORDERED: ("ranking", "return the scores that the hits were last sorted by"),
     S.SCORES_FLAT: ("ranking", "return real scores, or none"),
     S.UNDER_STAGE: ("ranking", "run without the step that follows; if it is a reranker, check its sign and its input"),
     S.UNDER_BRANCH: ("ranking", "return the stages with the hits, to tell the fusion from a later step"),

@@ -216,6 +216,9 @@ def overlooked_at_any_depth(subject: Subject) -> str | None:
 
 
 def _only_ends_find(subject: Subject) -> str | None:
+    # An approximate index that overlooks a few passages for one query would mostly find them for another.
+    if trials.missed_share(survey(subject).openings) < 0.25 and not trials.is_lexical(subject):
+        return None
     first = (trial.rank == 1 for trial in followups.by_last_words(subject))
     return _most(first, "their last words put {} of those passages first", _NEARLY_ALL)
 

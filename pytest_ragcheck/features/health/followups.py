@@ -82,22 +82,25 @@ def by_last_words(subject: Subject) -> list[Trial]:
     return subject.ask_for((passage, closing(passage.text, OPENING_WORDS)) for passage in missed)
 
 
-@observation(2 * TRIED)
+@observation(4 * TRIED)
 def by_words_beside(subject: Subject) -> list[Trial]:
-    """For each rare word that is missed, the rarest words that stand beside it and nowhere else in its passage."""
+    """For each rare word that is missed, the rarest words on each side of it. The side that does worse counts."""
     prober = subject.prober
-    queries = []
+    worse = []
     for reading in failing(subject, Symptom.END_MISSED, Symptom.WORDS_MISSED):
         for trial in [each for each in reading.bad if len(words(each.request.query)) == 1][:TRIED]:
             own = words(trial.source.content)
             place = own.index(words(trial.request.query)[0])
-            start, end = max(0, place - 8), place + 9
-            elsewhere = {word[:STEM] for word in (*own[:start], own[place], *own[end:])}
-            beside = [word for word in dict.fromkeys(own[start:end]) if word[:STEM] not in elsewhere]
-            rare = [word for word in beside if prober.bm25.passages_with(word) <= prober.deep_k / 2]
-            if rare:
-                queries.append((trial.source, " ".join(sorted(rare, key=prober.bm25.passages_with)[:6])))
-    return subject.ask_for(queries, prober.deep_k, DEEP)
+            queries = []
+            for start, end in ((max(0, place - 8), place), (place + 1, place + 9)):
+                elsewhere = {word[:STEM] for word in (*own[:start], *own[end:])}
+                beside = [word for word in dict.fromkeys(own[start:end]) if word[:STEM] not in elsewhere]
+                rare = [word for word in beside if prober.bm25.passages_with(word) <= prober.deep_k / 2]
+                if rare:
+                    queries.append((trial.source, " ".join(sorted(rare, key=prober.bm25.passages_with)[:6])))
+            sides = subject.ask_for(queries, prober.deep_k, DEEP)
+            worse += sorted(sides, key=lambda side: side.source.id in side.ids)[:1]
+    return worse
 
 
 @observation(2 * TRIED)

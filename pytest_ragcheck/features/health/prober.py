@@ -17,7 +17,7 @@ from ...retrievers.bm25 import Bm25Baseline
 from ...retrievers.systems import Variant
 from ...settings.options import format_options
 from ...settings.values import Options, Settings
-from . import LANCEDB, OFF, PROBE_OPTIONS, SEED
+from . import CALLS, LANCEDB, OFF, PROBE_OPTIONS, SEED
 from .passages import is_usable
 from .probes import (
     NEEDS_CASES,
@@ -60,6 +60,7 @@ class Prober:
         self._probe_options = settings[PROBE_OPTIONS]
         self._probing = self._full.changed("a probe", self._probe_options)
         self._shared: dict[str, tuple[object, ProbeLog]] = {}
+        self._sent: set[str] = set()
         self._off = {name.text for name in settings[OFF]}
         self.settings = settings
         self.has_probe_options = bool(self._probe_options)
@@ -172,7 +173,7 @@ class Prober:
         """The result of work that several checks need. It is done once, and what it met counts for each of them."""
         if name not in self._shared:
             own_log = self.log
-            log = self.log = ProbeLog(allowance)
+            log = self.log = ProbeLog(allowance, is_limited=True)
             try:
                 self._shared[name] = (work(), log)
             except (NotChecked, CheckBroke) as reason:
@@ -196,7 +197,7 @@ class Prober:
         allowed = []
         for request in requests:
             is_free = variant == self._full and request in self._requests_of_cases
-            if not is_free and not self.log.spend(_probe_name(request, variant.key)):
+            if not is_free and not self._spend(_probe_name(request, variant.key)):
                 break
             allowed.append(request)
         responses = list(self._system.search(allowed, variant))
@@ -262,9 +263,18 @@ class Prober:
         """Another response to each probe or case's request, past every cache."""
         self.require_search()
         for request in requests:
-            if not self.log.spend(_probe_name(request, f"time {time}")):
+            if not self._spend(_probe_name(request, f"time {time}")):
                 raise NotChecked(TOO_FEW_CALLS)
         return self._system.search_all_again(requests, self._probing)
+
+    def _spend(self, probe: str) -> bool:
+        """Count a probe, unless the observation has no room for it. Built-in checks also stop at [health] calls."""
+        if self.log.is_limited:
+            if probe not in self._sent and len(self._sent) == self.settings[CALLS]:
+                self.log.room = 0
+            elif self.log.room:
+                self._sent.add(probe)
+        return self.log.spend(probe)
 
     def _is_a_refusal(self, probe: Request, variant: Variant) -> bool:
         """Whether a probe that met an error does so again, while a case is still answered. Each check tries one."""

@@ -47,6 +47,8 @@ class ProbeLog:
 
     # How many more probes it may send.
     room: int = sys.maxsize
+    # Whether [health] calls applies to it, as it does not to a user's check.
+    is_limited: bool = False
     # A short hash of each extra call that it needed, so that those which checks share are counted once.
     probes: set[str] = field(default_factory=set)
     # The first error of each kind of probe. Any one fails the check.

@@ -30,8 +30,8 @@ _TOP = 10
 _TOP_PART_OF_CORPUS = 4
 
 _Value = TypeVar("_Value")
-# The share of each observation. [health] calls is divided in this proportion.
-_shares: list[int] = []
+# With [health] calls at this number for each subject, every observation has just its share. No run uses all shares.
+_FULL_CALLS = 1000
 
 
 @dataclass(frozen=True)
@@ -163,7 +163,6 @@ class Subject:
 
 def observation(share: int) -> Callable[[Callable[[Subject], _Value]], Callable[[Subject], _Value]]:
     """Make a function of a subject run once for each. It may send `share` probes, unless [health] calls is set."""
-    _shares.append(share)
 
     def decorate(observe: Callable[[Subject], _Value]) -> Callable[[Subject], _Value]:
         @wraps(observe)
@@ -183,7 +182,9 @@ def allowance(subject: Subject, share: int) -> int:
         return share
     # The carried branches are counted from the cases alone, since to look for them with no cases takes a probe.
     carried = {name for result in subject.prober.sample[:1] for name in result.response.branches}
-    return calls * share // (sum(_shares) * (1 + len({*subject.prober.branches, *carried})))
+    calls //= 1 + len({*subject.prober.branches, *carried})
+    # An experiment needs a few probes to show anything.
+    return max(calls * share // _FULL_CALLS, min(share, calls // 16))
 
 
 @observation(36)

@@ -79,9 +79,12 @@ def try_passages(subject: Subject, passages: Sequence[Passage]) -> Survey:
     seconds = {trial.passage: trial for trial in subject.ask_for(queries, kind=WHOLE_TEXT)}
     best = []
     for first in openings:
+        # A passage that is owed a second try is not lost. To leave out only such ones would hide losses.
+        if first.rank != 1 and first.passage not in seconds and not prober.log.room and not prober.is_off(WHOLE_TEXT):
+            break
         second = seconds.get(first.passage, first)
         best.append(first if first.rank and first.rank < (second.rank or first.rank + 1) else second)
-    return Survey(openings, best)
+    return Survey(openings[: len(best)], best)
 
 
 def any_openings(subject: Subject) -> list[Trial]:

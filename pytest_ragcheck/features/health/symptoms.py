@@ -106,9 +106,15 @@ def _found(subject: Subject) -> Trials:
     return [trial for trial in survey(subject).best if trial.found]
 
 
+def _distinct(tried: Trials) -> Trials:
+    """Those whose query does not end as another does, as it would if passages open with one notice."""
+    ends = [tuple(trial.request.query.split()[-10:]) for trial in tried]
+    return [trial for trial, end in zip(tried, ends, strict=True) if ends.count(end) == 1]
+
+
 def _openings_of_found(subject: Subject) -> Trials:
     """An answer that was cut short is a matter for empty_answers."""
-    return [first for first, best in zip(*survey(subject), strict=True) if best.found and first.hits]
+    return _distinct([first for first, best in zip(*survey(subject), strict=True) if best.found and first.hits])
 
 
 def _all_queries(subject: Subject) -> Trials:
@@ -124,7 +130,7 @@ def _enough_queries(subject: Subject) -> Trials:
 
 
 def _unrelated_queries(subject: Subject) -> Trials:
-    tried = any_openings(subject) or [trial for trial in trials.cases(subject) if not trial.request.scope]
+    tried = _distinct(any_openings(subject)) or [trial for trial in trials.cases(subject) if not trial.request.scope]
     return tried if len(tried) >= 20 else []
 
 
@@ -145,6 +151,18 @@ def _without_cases(make: Callable[[Subject], Trials]) -> Callable[[Subject], Tri
 
 def _ranked_under(rank: int) -> _Bad:
     return lambda subject, tried: [trial for trial in tried if not trial.rank or trial.rank > rank]
+
+
+def _left_out(subject: Subject, tried: Trials) -> Trials:
+    """Other passages may have the word too. Full-text search with slots to spare must still return this one."""
+    k = subject.prober.k if trials.is_lexical(subject) and knows_chunks(subject) else 0
+    bad = []
+    for trial in tried:
+        # A retriever may keep one hit of each document.
+        units = {subject.prober.passages.by_id.get(hit.id, trial.source).unit for hit in trial.hits}
+        if not trial.found or (len(trial.hits) < k and trial.source.unit not in units):
+            bad.append(trial)
+    return bad
 
 
 def _empty(subject: Subject, tried: Trials) -> Trials:
@@ -214,14 +232,14 @@ PROBES = (
     Probe("self_retrieval", S.OUTRANKED, "puts {good} of {n} passages first for their own words",
           _found, _own_words(0.02), _ranked_under(1), _unless_a_mild_boost),
     Probe("self_retrieval", S.OPENING_MISSED, "misses {bad} of {n} passages by their first words alone",
-          _openings_of_found, _own_words(0.035), matters=knows_chunks),
+          _openings_of_found, _own_words(0.05), matters=knows_chunks),
     Probe("self_retrieval", S.LOW_OWN_SCORE, "scores {bad} of {n} passages far under 1 against their own whole text",
           patterns.own_cosines, _share(0.01), patterns.scoring_low),
 
     Probe("passage_end", S.END_MISSED, "finds {good} of {n} passages from a rare word near their end",
-          trials.word_near_end, _beyond_rare_words),
+          trials.word_near_end, _beyond_rare_words, _left_out),
     Probe("passage_end", S.END_MISSED, "finds {good} of {n} passages from a rare word before their middle",
-          trials.word_before_middle, _beyond_rare_words),
+          trials.word_before_middle, _beyond_rare_words, _left_out),
     Probe("passage_end", S.END_MISSED, "finds {good} of {n} passages from their last words",
           trials.last_words, lambda subject: 0.15 + 5 * slack(subject)),
     Probe("passage_end", S.END_MISSED, "puts {good} of {n} passages first for their last words",
