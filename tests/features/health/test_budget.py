@@ -39,8 +39,6 @@ def test_no_more_probes_are_sent_than_calls_allows(search, calls):
 
 
 def test_a_small_budget_finds_a_large_fault_and_says_what_it_can_find():
-    # It leaves no room for the experiment that confirms the cause.
-    assert leads(examined(lossy, health={"calls": 100})[1]) == {"self_retrieval": None}
     assert leads(examined(lossy, health={"calls": 100})[1]) == {"self_retrieval": "missing_rows"}
     shares = []
     for calls in (100, 1000):
