@@ -7,6 +7,7 @@ of the diagnosis. An invariant confirms its own cause, so a row may name the che
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from . import OFF
 from . import experiments as x
 from .findings import Cause, Fault, Finding, Symptom
 from .limits import check_own_limit
@@ -38,11 +39,14 @@ class Row(NamedTuple):
     refuted_by: Sequence[x.Experiment] = ()
 
 
-def _invariant(cause: Cause, *checks: Callable[[Subject], Iterable[Finding]]) -> x.Experiment:
-    """The experiment of making these checks, and seeing whether one proves the cause."""
+def _invariant(cause: Cause, check: Callable[[Subject], Iterable[Finding]]) -> x.Experiment:
+    """The experiment of making this check, unless it is turned off, and seeing whether it proves the cause."""
+    name = check.__name__.removeprefix("check_")
 
     def experiment(subject: Subject) -> str | None:
-        findings = (finding for check in checks for finding in check(subject.whole))
+        if any(off.text == name for off in subject.prober.settings[OFF]):
+            return None
+        findings = subject.prober.shared(f"findings of {name}", 0, lambda: list(check(subject.whole)))
         return next((each.lines[0] for each in findings if isinstance(each, Fault) and each.cause is cause), None)
 
     return experiment

@@ -119,7 +119,6 @@ def against_its_parts(retriever: Subject) -> Iterator[Finding]:
     if not branches(retriever) and all(are_the_hits(each.response.stages, each.response) for each in prober.sample):
         return
     _require_enough(prober, sample)
-    yield fine(f"{headline(prober.k)} is {mean_of(headline(prober.k), sample):.3f} on {len(sample)} cases")
     # The last stage that was still better is the one after which gold is lost.
     for name in reversed(dict.fromkeys(name for result in prober.sample for name in result.response.stages)):
         staged = [result for result in answerable(prober.sample) if name in result.response.stages]
@@ -134,6 +133,9 @@ def against_its_parts(retriever: Subject) -> Iterator[Finding]:
             _require_enough(prober, hybrid)
         if hybrid:
             yield _against_part(retriever, Symptom.UNDER_BRANCH, f"{branch} alone", alone, hybrid)
+    yield fine(
+        f"the retriever has {headline(prober.k)} {mean_of(headline(prober.k), sample):.3f} on {len(sample)} cases"
+    )
 
 
 @observation(90)

@@ -41,7 +41,7 @@ from .findings import Cause, Fault, Finding, Symptom
 from .labels import check_distractors, check_gold_present
 from .limits import check_own_limit, check_paging
 from .prober import Prober
-from .probes import NEEDS_BRANCHES, WHOLE_TEXT, CheckBroke, ProbeLog
+from .probes import NEEDS_BRANCHES, NEEDS_CASES, TOO_FEW_CALLS, WHOLE_TEXT, CheckBroke, ProbeLog
 from .quotas import check_collection_quota
 from .repeatable import check_repeatable
 from .report import Diagnosis
@@ -212,8 +212,9 @@ class Health(Feature):
 
 
 def _fail_if_all_skipped(outcomes: Outcomes) -> None:
-    # That check reads the corpus, and tells nothing of the retriever.
-    statuses = {verdict.status for key, verdict in outcomes.verdicts.items() if key != "health[corpus_text]"}
+    # These read the corpus, and tell nothing of the retriever.
+    of_corpus = ("health[corpus_text]", "health[source_text]")
+    statuses = {verdict.status for key, verdict in outcomes.verdicts.items() if key not in of_corpus}
     if statuses == {Status.NOT_CHECKED}:
         remedy = "pytest -v says what each needs"
         if "health[self_retrieval]" in outcomes.verdicts:
@@ -271,6 +272,10 @@ def _check_health(check: _HealthCheck, evaluation: Evaluation) -> Verdict:
                 findings.append(finding)
         except NotChecked as reason:
             skips.append(Verdict(Status.NOT_CHECKED, str(reason)))
+            # The later parts of a check are further signs, which need not apply.
+            is_due = part is check.parts[0] and str(reason) not in (NEEDS_CASES, NEEDS_BRANCHES)
+            if check.built_in and (is_due or str(reason) == TOO_FEW_CALLS):
+                log.missing.append(f"the part that {reason}")
         except CheckBroke as reason:
             errors.append(str(reason))
     if not findings or not check.built_in:
@@ -300,9 +305,9 @@ def _explained(fault: Fault, explanations: list[Explanation]) -> Verdict:
     """The fault as a verdict, with its cause unless the check has already given that. It is added to the list."""
     log = fault.subject.prober.log
     # What an experiment could not try is no part of the check.
-    missing = list(log.missing)
+    missing = len(log.missing)
     explanation = explain(fault)
-    log.missing = missing
+    del log.missing[missing:]
     is_new = all(each.lines != explanation.lines for each in explanations)
     explanations.append(explanation)
     return Verdict(Status.FAILED, as_lines([*fault.lines, *(explanation.lines if is_new else ())]))

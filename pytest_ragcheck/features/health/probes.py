@@ -71,7 +71,7 @@ class ProbeLog:
         """Take over what an observation met. That had an allowance of its own."""
         self.probes |= shared.probes
         self.errors = shared.errors | self.errors
-        self.missing = list(dict.fromkeys([*self.missing, *shared.missing]))
+        self.missing += [part for part in shared.missing if part not in self.missing]
 
 
 def probe_error(

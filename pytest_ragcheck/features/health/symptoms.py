@@ -300,6 +300,10 @@ PROBES = (
 
 def read(subject: Subject, probe: Probe) -> Reading:
     """Make the probe's trials, and judge them. Raises NotChecked if it has nothing to try."""
+    return subject.prober.shared(f"probe {PROBES.index(probe)} of {subject}", 0, lambda: _read(subject, probe))
+
+
+def _read(subject: Subject, probe: Probe) -> Reading:
     ordinary = probe.ordinary(subject)
     tried = probe.trials(subject)
     if not tried:
@@ -337,22 +341,29 @@ def subjects(retriever: Subject) -> list[Subject]:
 
 def probe_findings(check: str, retriever: Subject) -> Iterator[Finding]:
     """What a check's probes show of each subject. Raises NotChecked if none of them could be made."""
-    reasons = []
-    is_made = False
+    missing = retriever.prober.log.missing
+    unmade = {}
     for subject in subjects(retriever):
         readings = []
+        reasons = []
         for probe in _probes_for(subject):
             if probe.check == check:
                 try:
                     readings.append(read(subject, probe))
                 except NotChecked as reason:
                     reasons.append(reason)
-                    if str(reason) == TOO_FEW_CALLS:
-                        retriever.prober.log.missing.append(f"a part for {subject}, which {reason}")
-        is_made = is_made or bool(readings)
+        if not readings:
+            unmade[subject] = reasons[:1]
+        elif any(str(reason) == TOO_FEW_CALLS for reason in reasons):
+            missing.append(f"a part for {subject}, which {TOO_FEW_CALLS}")
+        if check == "self_retrieval" and trials.is_shard(subject):
+            missing.append(f"whether {subject} has lost rows, as it has passages of its own")
         yield from _findings(subject, readings)
-    if not is_made:
-        raise reasons[0]
+    if len(unmade) == len(subjects(retriever)):
+        raise unmade[subjects(retriever)[-1]][0]
+    # The other checks make their probes of what these two find, or do not apply to every kind of branch.
+    if check in ("self_retrieval", "branch_alive"):
+        missing += [f"{subject}, which {reason}" for subject, reasons in unmade.items() for reason in reasons]
 
 
 def _findings(subject: Subject, readings: Sequence[Reading]) -> Iterator[Finding]:

@@ -17,7 +17,7 @@ from .prober import Prober
 from .probes import NEEDS_ANSWERS, TOO_FEW_CALLS, WHOLE_TEXT
 from .recognition import STEM
 from .subjects import Subject, Trial, observation
-from .survey import any_openings, branches, easily_found, survey
+from .survey import any_openings, branches, easily_found, survey, try_passages
 
 # No passage has this word, in any language.
 NONSENSE = "qzxvkwj"
@@ -247,7 +247,7 @@ def questions(subject: Subject) -> list[Trial]:
     return [*cases(subject), *made_up_questions(subject)]
 
 
-@observation(0)
+@observation(16)
 def is_shard(subject: Subject) -> bool:
     """Whether it is a branch with passages of its own, such as the FAQ beside a manual. It need not find the others."""
     returned = {}
@@ -255,7 +255,15 @@ def is_shard(subject: Subject) -> bool:
         returned[branch.name] = {id for trial in [*cases(branch), *any_openings(branch)] for id in trial.ids}
     own = returned.pop(subject.name, set())
     others = set().union(*returned.values())
-    return min(len(own), len(others)) > subject.prober.k and len(own & others) < min(len(own), len(others)) / 50
+    if min(len(own), len(others)) <= subject.prober.k or len(own & others) >= min(len(own), len(others)) / 50:
+        return False
+    # In a large corpus, random hits are shared with no other branch either. But their own words do not find them.
+    try:
+        passages = subject.prober.passages.by_id
+        tried = try_passages(subject, [passages[id] for id in subject.prober.shuffled(own) if id in passages][:8]).best
+    except NotChecked:
+        return False
+    return missed_share(tried) < 0.25
 
 
 def _rare_in(prober: Prober, text: str, pattern: re.Pattern[str] = _WORD) -> list[str]:

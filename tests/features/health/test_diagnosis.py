@@ -1,6 +1,7 @@
 """The diagnosis: one entry for each distinct fault, with a cause only if an experiment confirmed it."""
 
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -311,3 +312,43 @@ def test_gold_that_went_as_the_corpus_shrank_is_not_blamed_on_the_labels(tmp_pat
     assert faults(report) == [("storage", "missing_text", None)]
     assert "shrank from 300 to 240 passages" in checks["gold_present"].message
     assert faults(examined(lossy, corpus=FOUR_FIFTHS)[0]) == [(None, "labels", None)]
+
+
+def test_a_branch_of_random_hits_is_no_shard_however_few_it_shares():
+    def search(query, k, mode=None):
+        if mode == "noise":
+            return [each["id"] for each in random.Random(query).sample(CORPUS[150:], k)]
+        return half(query, k)
+
+    half = engine(CORPUS[:150])
+    _, checks = examined(search, None, branches={"noise": {"mode": "noise"}, "words": {"mode": "words"}})
+    assert "the noise branch finds" in checks["self_retrieval"].message
+    assert "whether the noise branch has lost rows" not in checks["self_retrieval"].message
+
+
+def test_a_hybrid_that_was_compared_with_no_branch_does_not_pass():
+    def search(query, k, mode=None):
+        return sound(query, k)
+
+    _, checks = examined(search, branches={"a": {"mode": "a"}}, health={"calls": 0})
+    assert checks["fusion_loss"].status == "not_checked"
+
+
+def test_a_branch_whose_hits_cannot_be_recognized_is_a_missing_part():
+    def search(query, k, mode=None):
+        return [f"other-{hit['id']}" if mode else hit["id"] for hit in sound(query, k)]
+
+    _, checks = examined(search, None, branches={"a": {"mode": "a"}})
+    assert checks["self_retrieval"].data["missing"][0].startswith("the a branch")
+
+
+def test_a_check_that_is_off_is_no_experiment_either():
+    lossy = engine(CORPUS[:200])
+
+    def search(query, k, scope=None):
+        assert scope is None
+        return lossy(query, k)
+
+    report, _ = examined(search, health={"off": ["scope_leak", "scope_starvation"]})
+    assert [(entry.cause, entry.checks[0]) for entry in report.diagnosis] == [("missing_rows", "self_retrieval")]
+    assert "met an error" not in str(report)
