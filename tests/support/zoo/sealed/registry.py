@@ -1,0 +1,5 @@
+"""The zoo that this package's modules add to. Import it from the catalog, which fills it."""
+
+from ..specimen import Zoo
+
+SEALED = Zoo()
