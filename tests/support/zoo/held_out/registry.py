@@ -2,4 +2,4 @@
 
 from ..specimen import Zoo
 
-SEALED = Zoo()
+HELD_OUT = Zoo()

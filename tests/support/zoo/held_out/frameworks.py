@@ -10,7 +10,7 @@ from ..hybrids import DEPTH, hybrid_rrf, rrf
 from ..on_faiss import build_index, exact_search, nearest
 from ..on_tantivy import stemmed_store
 from ..specimen import embed_query
-from .registry import SEALED
+from .registry import HELD_OUT
 
 
 def _langchain_store(data, **settings):
@@ -46,20 +46,20 @@ def _above_relevance(store, least):
     return search
 
 
-@SEALED.sound("langchain")
+@HELD_OUT.sound("langchain")
 def langchain_relevance_floor(data):
     """Squared L2 distances are mapped to a relevance of 0 to 1, and a floor drops hits with a cosine under 0.2."""
     store = _langchain_store(data, relevance_score_fn=lambda distance: min(1.0, 1 - float(distance) / 4))
     return _above_relevance(store, 0.6)
 
 
-@SEALED.fault("langchain", "threshold", langchain_relevance_floor)
+@HELD_OUT.fault("langchain", "threshold", langchain_relevance_floor)
 def langchain_floor_drops_nearest(data):
     """Relevance is 1 - inner product, so a floor drops the best: https://github.com/langchain-ai/langchain/issues/32045"""
     return _above_relevance(_langchain_store(data, distance_strategy="MAX_INNER_PRODUCT"), 0.3)
 
 
-@SEALED.fault("langchain", "dead_index", hybrid_rrf)
+@HELD_OUT.fault("langchain", "dead_index", hybrid_rrf)
 def langchain_fake_embeddings_deployed(data):
     """With no API key set, a hybrid falls back to the fake embeddings of its tests, for passages and queries alike."""
     from langchain_core.embeddings import DeterministicFakeEmbedding
@@ -105,7 +105,7 @@ def _llama_index_fusion(data, fusion_class, mode):
     return search
 
 
-@SEALED.sound("llama_index")
+@HELD_OUT.sound("llama_index")
 def llama_index_relative_scores(data):
     """Each branch gives only k hits, or 20, which are scaled and summed, so the order can change as k grows."""
     from llama_index.core.retrievers import QueryFusionRetriever
@@ -113,7 +113,7 @@ def llama_index_relative_scores(data):
     return _llama_index_fusion(data, QueryFusionRetriever, "relative_score")
 
 
-@SEALED.fault("llama_index", "fusion", llama_index_relative_scores)
+@HELD_OUT.fault("llama_index", "fusion", llama_index_relative_scores)
 def llama_index_last_score_wins(data):
     """A hit of both branches keeps the later, lower score: https://github.com/run-llama/llama_index/issues/11538"""
     from llama_index.core.retrievers import QueryFusionRetriever
@@ -126,7 +126,7 @@ def llama_index_last_score_wins(data):
     return _llama_index_fusion(data, Overwriting, "simple")
 
 
-@SEALED.sound("haystack")
+@HELD_OUT.sound("haystack")
 def haystack_distribution_fusion(data):
     """Each branch is scaled by its mean and deviation, and a passage gets the higher of its two scores, not a sum."""
     os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"

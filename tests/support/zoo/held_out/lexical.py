@@ -11,7 +11,7 @@ from ..common import STOP_WORDS, as_mappings, keywords_of, words_of
 from ..on_fts5 import PORTER, database_of, fts5_porter, search_over
 from ..on_tantivy import STEMMED, TantivyStore, stemmed_store, tantivy_stemmed
 from ..specimen import Built
-from .registry import SEALED
+from .registry import HELD_OUT
 
 K1 = 1.2
 B = 0.75
@@ -55,7 +55,7 @@ def _bm25s_scores(data, index, stems):
     return index.get_scores(stems)
 
 
-@SEALED.sound("bm25s")
+@HELD_OUT.sound("bm25s")
 def bm25s_masked_and_paged(data):
     """ATIRE's BM25 scores every row, the scope is a mask, and rows that score zero are left out. It takes an offset."""
     index = _bm25s_index(data)
@@ -70,7 +70,7 @@ def bm25s_masked_and_paged(data):
     return search
 
 
-@SEALED.fault("bm25s", "tokenizer", bm25s_masked_and_paged)
+@HELD_OUT.fault("bm25s", "tokenizer", bm25s_masked_and_paged)
 def bm25s_only_passages_lowercased(data):
     """The ingest's cleaner lowercases text and queries never pass through it, so a word with a capital is unknown."""
     index = _bm25s_index(data)
@@ -82,7 +82,7 @@ def bm25s_only_passages_lowercased(data):
     return search
 
 
-@SEALED.fault("bm25s", "reversed_order", bm25s_masked_and_paged)
+@HELD_OUT.fault("bm25s", "reversed_order", bm25s_masked_and_paged)
 def bm25s_tail_of_argsort(data):
     """The hits are `argsort(scores)[-k:]` with no reversal, so they are the best k with the best one last."""
     index = _bm25s_index(data)
@@ -123,19 +123,19 @@ def _sparse_vector_search(data, with_idf):
     return search
 
 
-@SEALED.sound("scipy")
+@HELD_OUT.sound("scipy")
 def sparse_hashed_terms(data):
     """BM25 as a dot product of sparse vectors whose dimensions are hashes of stems, with IDF applied at query time."""
     return _sparse_vector_search(data, with_idf=True)
 
 
-@SEALED.fault("scipy", "weak_scoring", sparse_hashed_terms)
+@HELD_OUT.fault("scipy", "weak_scoring", sparse_hashed_terms)
 def sparse_idf_modifier_unset(data):
     """BM25 vectors leave IDF to a store that is not set to apply it: https://github.com/run-llama/llama_index/pull/15538"""
     return _sparse_vector_search(data, with_idf=False)
 
 
-@SEALED.sound("scipy")
+@HELD_OUT.sound("scipy")
 def sparse_query_likelihood(data):
     """A language model with Dirichlet smoothing ranks the passages that match, so scores are negative logarithms."""
     encode, counts, lengths = _term_counts(data)
@@ -162,7 +162,7 @@ def _character_grams(text):
     return grams
 
 
-@SEALED.sound("bm25s")
+@HELD_OUT.sound("bm25s")
 def bm25s_character_grams(data):
     """BM25 on runs of five characters within words, which needs no stemmer and forgives typing errors."""
     import bm25s
@@ -177,7 +177,7 @@ def bm25s_character_grams(data):
     return search
 
 
-@SEALED.fault("tantivy", "query_syntax", tantivy_stemmed)
+@HELD_OUT.fault("tantivy", "query_syntax", tantivy_stemmed)
 def tantivy_question_mark_is_wildcard(data):
     """Queries are read in Lucene's syntax, so the last word of a question is a pattern that needs one more letter."""
     from tantivy import Occur, Query
@@ -199,7 +199,7 @@ def tantivy_question_mark_is_wildcard(data):
     return search
 
 
-@SEALED.fault("fts5", "partial_query", fts5_porter)
+@HELD_OUT.fault("fts5", "partial_query", fts5_porter)
 def fts5_three_longest_keywords(data):
     """A keyword extractor takes length for importance, and only its three longest words are searched."""
     full_text = search_over(data, database_of(data, ingests.whole, PORTER))
@@ -222,7 +222,7 @@ def _shortened(data):
     return tuple(passages)
 
 
-@SEALED.fault("tantivy", "stale_text", tantivy_stemmed)
+@HELD_OUT.fault("tantivy", "stale_text", tantivy_stemmed)
 def tantivy_orphan_chunks(data):
     """Chunks are upserted by number, so a shortened text keeps its old end: https://github.com/spiceai/spiceai/issues/13717"""
     corpus = _shortened(data)
@@ -247,7 +247,7 @@ def _misread(text):
     return f"\ufeff{text}".encode("utf-16-le").decode("latin-1")
 
 
-@SEALED.fault("tantivy", "damaged_text", tantivy_stemmed)
+@HELD_OUT.fault("tantivy", "damaged_text", tantivy_stemmed)
 def tantivy_utf16_read_as_latin1(data):
     """An eighth of the files are UTF-16 and the loader falls back to Latin-1, so a NUL follows each stored letter."""
     stored = {}

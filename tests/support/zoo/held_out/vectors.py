@@ -12,7 +12,7 @@ from .. import ingests
 from ..common import as_mappings, best_first, rows_by_id, vectors_of, with_scoped_cases
 from ..on_faiss import build_index, exact_search, faiss_flat, faiss_scoped, nearest
 from ..specimen import Built, embed_query
-from .registry import SEALED
+from .registry import HELD_OUT
 
 NOTEBOOK = "notebook"
 
@@ -52,13 +52,13 @@ def _index_per_collection(data, skips_padding):
     return Built(search, corpus=corpus, cases=tuple(cases))
 
 
-@SEALED.sound("faiss")
+@HELD_OUT.sound("faiss")
 def faiss_uneven_collections(data):
     """Each collection has an index, and one holds a handful of passages, so its scope rightly gives fewer than k."""
     return _index_per_collection(data, skips_padding=True)
 
 
-@SEALED.fault("faiss", "duplicates", faiss_uneven_collections)
+@HELD_OUT.fault("faiss", "duplicates", faiss_uneven_collections)
 def faiss_unfilled_slots_wrap_around(data):
     """A small index pads with row -1, which is read as its last passage: https://github.com/OpenBMB/UltraRAG/issues/517"""
     return _index_per_collection(data, skips_padding=False)
@@ -89,20 +89,20 @@ def _qdrant_search(data, batches):
     return search
 
 
-@SEALED.sound("qdrant")
+@HELD_OUT.sound("qdrant")
 def qdrant_certainty(data):
     """Points have serial numbers and keep their ids in the payload. Scores are (1 + cosine) / 2, so all are high."""
     return _qdrant_search(data, [(1, data.passages)])
 
 
-@SEALED.fault("qdrant", "missing_rows", qdrant_certainty)
+@HELD_OUT.fault("qdrant", "missing_rows", qdrant_certainty)
 def qdrant_numbering_restarts(data):
     """Each source numbers its chunks from 1, and so overwrites others: https://github.com/codegraph-ai/CodeGraph/issues/16"""
     split = len(data.passages) * 7 // 8
     return _qdrant_search(data, [(1, data.passages[:split]), (1, data.passages[split:])])
 
 
-@SEALED.fault("faiss", "shifted_ids", faiss_flat)
+@HELD_OUT.fault("faiss", "shifted_ids", faiss_flat)
 def faiss_blank_inputs_filtered(data):
     """Blanks get no vector, so the rest of a batch shifts: https://github.com/SystemSculpt/obsidian-systemsculpt-ai/pull/279"""
     # None stands for a chunk of white space, such as an empty page.
@@ -129,7 +129,7 @@ def faiss_blank_inputs_filtered(data):
     return search
 
 
-@SEALED.fault("faiss", "late_filter", faiss_flat)
+@HELD_OUT.fault("faiss", "late_filter", faiss_flat)
 def faiss_tombstones_use_slots(data):
     """Rows flagged as deleted are dropped only from the top k: https://github.com/tteon/seocho/issues/122"""
     # Each sync deletes a document and adds it again. Documents have been synced from one to five times.
@@ -147,7 +147,7 @@ def faiss_tombstones_use_slots(data):
     return search
 
 
-@SEALED.fault("faiss", "leak", faiss_scoped)
+@HELD_OUT.fault("faiss", "leak", faiss_scoped)
 def faiss_weak_results_retried_unfiltered(data):
     """When the best hit in the scope has a cosine under 0.45, the search is tried again with no filter at all."""
     exact = exact_search(data)
@@ -171,7 +171,7 @@ def _unit(vectors):
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
-@SEALED.fault("faiss", "other_model", faiss_flat)
+@HELD_OUT.fault("faiss", "other_model", faiss_flat)
 def faiss_projection_fitted_again(data):
     """The PCA that reduced the passages was not saved, so the query service fits its own on what is now the corpus."""
     index = build_index(_unit(data.vectors @ _projection(data.vectors[: len(data.vectors) * 97 // 100])))
@@ -183,7 +183,7 @@ def faiss_projection_fitted_again(data):
     return search
 
 
-@SEALED.fault("numpy", "lost_order", faiss_flat)
+@HELD_OUT.fault("numpy", "lost_order", faiss_flat)
 def numpy_heap_returned_as_it_lies(data):
     """A scan keeps its best k in a heap, and the heap's list is returned as if it were sorted."""
     vectors = data.vectors
@@ -205,7 +205,7 @@ def _shards(data):
     return [(first, build_index(np.ascontiguousarray(data.vectors[first::6]))) for first in range(6)]
 
 
-@SEALED.fault("faiss", "unstable", faiss_flat)
+@HELD_OUT.fault("faiss", "unstable", faiss_flat)
 def faiss_slow_shards_left_out(data):
     """Each of six shards misses the deadline one time in eight, and the partial result is returned as if whole."""
     shards = _shards(data)

@@ -8,10 +8,10 @@ from ..hybrids import DEPTH, hybrid_rrf, rrf
 from ..on_faiss import build_index, exact_search
 from ..on_tantivy import stemmed_store
 from ..specimen import Built, embed_query
-from .registry import SEALED
+from .registry import HELD_OUT
 
 
-@SEALED.sound("tantivy")
+@HELD_OUT.sound("tantivy")
 def routed_by_form_of_query(data):
     """Short queries and those with a code go to BM25, and others to vectors, as does one that BM25 cannot match."""
     vector = exact_search(data)
@@ -26,7 +26,7 @@ def routed_by_form_of_query(data):
     return search
 
 
-@SEALED.fault("tantivy", "deleted_rows", hybrid_rrf)
+@HELD_OUT.fault("tantivy", "deleted_rows", hybrid_rrf)
 def hybrid_deletes_reach_one_branch(data):
     """A delete removes a passage's vector, and leaves its row in the full-text index, which holds its own text."""
     corpus = ingests.after_deletions(data)
@@ -44,7 +44,7 @@ def hybrid_deletes_reach_one_branch(data):
     return Built(search, corpus=corpus)
 
 
-@SEALED.fault("tantivy", "limit", hybrid_rrf)
+@HELD_OUT.fault("tantivy", "limit", hybrid_rrf)
 def hybrid_token_budget_in_characters(data):
     """A context budget of 4,000 tokens is counted in characters, so the hits stop after the first few."""
     hybrid = hybrid_rrf(data)
