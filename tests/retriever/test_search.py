@@ -67,7 +67,10 @@ def test_quotes_and_health_checks_in_any_language(project):
             cases.append({"query": query, "gold": {"quote": query}})
     project.write("cases.jsonl", cases)
     result = project.run("--rag-corpus=corpus.jsonl", "--rag-embedder=none", "--rag-k=1", apart=True)
-    assert (result.code, result.check("self_retrieval")["message"]) == (0, "the retriever finds 9 of 9")
+    assert (result.code, result.check("self_retrieval")["message"]) == (
+        0,
+        "the retriever finds 9 of 9 passages from their own words",
+    )
 
 
 @pytest.mark.parametrize(
