@@ -42,7 +42,7 @@ class Hit:
         collection: The collection that it came from.
         explanation: Why it is at its rank, in the retriever's own terms.
         page: Its page in that document.
-        metadata: Its other fields. A report does not keep them.
+        metadata: Its other fields. A report's file keeps only `title`.
 
     Example:
         def search(query, k):
@@ -78,6 +78,12 @@ class Hit:
         _set_explanation(self, explanation)
         _set_page(self, page)
         _set_metadata(self, metadata or NO_METADATA)
+
+    @property
+    def title(self) -> str | None:
+        """The text under "title" in its metadata. In a report, the corpus supplies one that the hit came without."""
+        title = self.metadata.get("title")
+        return title if isinstance(title, str) and title.strip() else None
 
 
 _set_id = vars(Hit)["id"].__set__

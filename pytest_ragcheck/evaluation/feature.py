@@ -95,6 +95,10 @@ class Feature:
         """Write a file of its own, and return its path. It is not called if pytest was interrupted."""
         return None
 
+    def add_to_cases(self, evaluation: Evaluation, cases: list[CaseReport], brief: bool) -> list[CaseReport]:
+        """The report's cases with what it knows of each. A `brief` report needs only what the terminal shows."""
+        return cases
+
     def report(self, evaluation: Evaluation, outcomes: Outcomes, cases: Sequence[CaseReport]) -> ReportParts:
         """Its parts of the report, without searching. `cases` has at least those that missed or failed."""
         return ReportParts()

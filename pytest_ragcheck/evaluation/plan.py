@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import TypeVar
@@ -18,6 +19,7 @@ from ..settings.declarations import declarations
 from ..settings.values import Settings
 from .feature import Check, Feature
 from .inputs import SystemMaker, load_tokenizer
+from .run_info import start_time
 
 SomeFeature = TypeVar("SomeFeature", bound=Feature)
 
@@ -31,6 +33,7 @@ class Plan:
     features: tuple[Feature, ...]
     checks: tuple[Check, ...]
     tokenizer: Tokenizer
+    started: datetime
 
     def feature(self, kind: type[SomeFeature]) -> SomeFeature:
         """The feature of this class, which must be on."""
@@ -78,7 +81,7 @@ def make_plan(settings: Settings, dataset: Dataset) -> Plan:
             "nothing would be checked: there are no cases, and [health] off names every check; "
             "give --rag-cases, or turn a check on"
         )
-    return Plan(settings, dataset, tuple(features), tuple(checks), load_tokenizer(settings))
+    return Plan(settings, dataset, tuple(features), tuple(checks), load_tokenizer(settings), start_time())
 
 
 def _refuse_what_needs_cases(settings: Settings) -> None:

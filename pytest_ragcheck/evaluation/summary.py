@@ -1,23 +1,18 @@
 """Making the report of a run from its results and outcomes. Nothing is retrieved or decided here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from statistics import fmean
 
 from ..core.cases import ALL, Case, Gold
 from ..core.corpus import Corpus
-from ..core.hits import Hit, Hits, Response
+from ..core.hits import Response
 from ..core.redaction import hides_passages
-from ..core.verdicts import Status, Why
+from ..core.verdicts import Status
 from ..core.wording import count, first_few
 from ..gold.locating import Locator
 from ..measures.measures import Measure, headline, hits_within, reported_ranks
 from ..measures.statistics import interval
-from ..readers.baseline import label_of
 from ..report.data import (
-    TEXT_LENGTH,
-    CaseReport,
-    CaseStatus,
     CheckReport,
     CohortReport,
     CollectionRecall,
@@ -28,11 +23,13 @@ from ..report.data import (
 from ..report.json_writing import as_json_holds
 from ..report.report import Report, redacted_report
 from ..settings.declarations import declared_sections
+from .case_reports import case_report
 from .evaluation import Evaluation
 from .feature import Check
 from .outcomes import Outcomes
 from .results import Result, answerable, cohort_means, groups_of
 from .rules import faults, forbidden_notes, stale_gold
+from .run_info import run_info
 from .runs import Run, is_other_than_its_gold, own_id_notes
 
 # Without a corpus, gold that was never returned cannot be placed. To leave it out would raise every row.
@@ -40,17 +37,18 @@ _UNKNOWN_COLLECTION = "(unknown)"
 
 
 def make_report(evaluation: Evaluation, outcomes: Outcomes, brief: bool = False) -> Report:
-    """The report of a concluded run. A `brief` one has only what the terminal shows: misses, failures, one interval."""
+    """The report of a concluded run. A `brief` one has only what the terminal shows, which is quicker to make."""
     run = evaluation.run
     dataset = evaluation.dataset
     results = evaluation.known_results
     measures = evaluation.plan.measures_at(run.k)
 
+    passed = outcomes.passed
     cases = []
     for result in results:
         fails = outcomes.cases.get(result.case.id)
         why = evaluation.why(result, may_search=False)
-        if not brief or fails or result.missed:
+        if not brief or not passed or result.missed:
             cases.append(case_report(result, fails, evaluation.locator, why, () if brief else measures))
 
     sections = {key: section.empty for key, section in declared_sections().items()}
@@ -63,6 +61,7 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, brief: bool = False)
         notes.append("the text of passages, and any message that might quote it, is hidden (--rag-no-passages)")
     advice: list[str] = []
     for feature in evaluation.plan.features:
+        cases = feature.add_to_cases(evaluation, cases, brief)
         parts = feature.report(evaluation, outcomes, cases)
         sections.update({section.key: value for section, value in parts.sections.items()})
         notes += parts.notes
@@ -70,7 +69,7 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, brief: bool = False)
 
     checks = evaluation.plan.checks
     data = ReportData(
-        passed=outcomes.passed,
+        passed=passed,
         k=run.k,
         partial=not outcomes.complete or len(results) < len(dataset.cases),
         retriever=evaluation.system.profile.name,
@@ -86,80 +85,10 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, brief: bool = False)
         failures=tuple(outcomes.failures),
         retries=evaluation.system.retries,
         tokenizer=evaluation.plan.tokenizer.name,
+        run=None if brief else run_info(evaluation.plan.started, dataset.corpus),
         sections=sections,
     )
     return redacted_report(data)
-
-
-def case_report(
-    result: Result, fails: str | None, locator: Locator | None, why: Why | None, measures: Sequence[Measure] = ()
-) -> CaseReport:
-    """A case's entry in the report, with the outcome that was decided for it."""
-    case = result.case
-    stale = stale_gold(case, locator)
-    values = {}
-    if not case.unanswerable:
-        values = {str(measure): measure(result.judged) for measure in measures if measure.can_score(result.judged)}
-    return CaseReport(
-        id=case.id,
-        origin=case.origin,
-        tags=case.tags,
-        group=case.group,
-        query=case.query,
-        gold=tuple(entry.as_shown() for entry in case.gold),
-        label=label_of(case),
-        status=status_of(result, stale),
-        rank=result.rank,
-        hits=Hits(map(_as_reported, result.hits)),
-        measures=values,
-        error=result.error,
-        fails=fails,
-        repeats=tuple(result.repeats),
-        stale=tuple(entry.as_shown() for entry in stale),
-        faults=tuple(faults(result)),
-        gold_ranks=tuple(result.gold_ranks.values()),
-        judged=result.judged,
-        why=why,
-        gold_passages=_gold_passages(result, locator),
-    )
-
-
-def _gold_passages(result: Result, locator: Locator | None) -> tuple[Hit | None, ...]:
-    """For each relevant entry that was not found, the corpus's first passage of it. The others are among the hits."""
-    passages: list[Hit | None] = []
-    for entry, rank in result.gold_ranks.items():
-        if rank is not None or locator is None or not locator(entry):
-            passages.append(None)
-            continue
-        passage = locator(entry)[0]
-        hit = Hit(passage.id, None, passage.text, passage.doc, passage.collection, page=passage.page)
-        passages.append(_as_reported(hit))
-    return tuple(passages)
-
-
-def status_of(result: Result, stale: Sequence[Gold]) -> CaseStatus:
-    """What came of the case, given the gold of it that is missing from the corpus."""
-    if result.error:
-        return CaseStatus.ERROR
-    if faults(result):
-        return CaseStatus.FAILED
-    if result.case.unanswerable:
-        return CaseStatus.UNANSWERABLE
-    if result.rank:
-        return CaseStatus.FOUND
-    if len(stale) == len(result.case.relevant):
-        return CaseStatus.STALE
-    return CaseStatus.MISSED
-
-
-def _as_reported(hit: Hit) -> Hit:
-    if hit.text is None:
-        return hit
-    if hides_passages():
-        return replace(hit, text=None, explanation=None, metadata={})
-    if len(hit.text) > TEXT_LENGTH:
-        return replace(hit, text=hit.text[:TEXT_LENGTH])
-    return hit
 
 
 def _check_report(check: Check, outcomes: Outcomes) -> CheckReport:

@@ -9,10 +9,10 @@ import pytest
 from ..core.cases import Case
 from ..core.verdicts import Status
 from ..core.wording import as_lines, first_lines, one_line, printable
+from ..evaluation.case_reports import case_report, status_of
 from ..evaluation.feature import Check
 from ..evaluation.results import Result
 from ..evaluation.rules import faults, stale_gold
-from ..evaluation.summary import case_report, status_of
 from ..features.gates import GATE
 from ..features.gates.latency import time_as_rounds
 from ..report.data import CaseStatus

@@ -7,7 +7,8 @@ from typing import NamedTuple, TypeVar
 
 from ..core.verdicts import Status
 from ..settings.declarations import declarations
-from .data import Interval, ReportData
+from .data import ReportData
+from .plots import Plot
 
 # Rows of cells. The first row is the header.
 Rows = list[list[str]]
@@ -41,23 +42,6 @@ class Table(NamedTuple):
     notes: Sequence[str] = ()
 
 
-class Series(NamedTuple):
-    """One line of a plot: a value or None for each label, and perhaps an interval around each."""
-
-    name: str
-    values: Sequence[float | None]
-    bands: Sequence[Interval | None] | None = None
-
-
-class Plot(NamedTuple):
-    """Lines over some labels. The axis runs from 0 to 1 or, with `zoom`, just over the values."""
-
-    title: str
-    labels: Sequence[str]
-    series: Sequence[Series]
-    zoom: bool = False
-
-
 class Panel(NamedTuple):
     """Tables that belong together. Only HTML draws the plots and the title, which several tables must have."""
 
@@ -77,10 +61,32 @@ class Note(NamedTuple):
 
 
 class Cases(NamedTuple):
-    """Cases that got worse. Markdown lists them before any others, and HTML marks them as lost."""
+    """Cases that got worse, which Markdown lists before any others."""
 
     title: str
     ids: Collection[str]
+
+
+class Moves(NamedTuple):
+    """The ids of the cases that this run moved against the baseline, or that a variant moved against this run."""
+
+    # "baseline", "rival", "ablation" or "sweep".
+    kind: str
+    # Its key in a case's `variants`; None for the baseline.
+    name: str | None
+    lost: Collection[str]
+    won: Collection[str]
+    # Gold moved down within the top k. Only the baseline tells these from the lost.
+    slipped: Collection[str] = ()
+
+
+class Fault(NamedTuple):
+    """One fault that was diagnosed. It is shown once, in place of the verdicts of all the checks that it fails."""
+
+    title: str
+    lines: Sequence[str]
+    # Those checks, with the one that sees it most directly first.
+    keys: Sequence[str]
 
 
 class Reworded(NamedTuple):
@@ -98,7 +104,7 @@ class Folded(NamedTuple):
     lines: Sequence[str]
 
 
-Block = Panel | Note | Cases | Reworded | Folded
+Block = Panel | Note | Cases | Moves | Fault | Reworded | Folded
 SomeBlock = TypeVar("SomeBlock", bound=Block)
 
 

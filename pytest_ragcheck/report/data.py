@@ -40,6 +40,24 @@ class CaseStatus(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class OtherRanking:
+    """What a case got in the baseline, or from a rival, an ablation or a sweep point."""
+
+    # The rank of each of the case's relevant entries, in order; "unknown" for one that the baseline does not have.
+    gold_ranks: tuple[GoldRank, ...]
+    # None for the baseline and for a sweep point, of which only the ranks are kept.
+    hits: Hits | None = field(default=None, repr=False)
+    # The ranks whose hits contain a relevant quote in pieces.
+    pieces: tuple[int, ...] = ()
+    error: str | None = None
+
+    @property
+    def rank(self) -> int | None:
+        """The rank of the first gold; None for a miss."""
+        return min((rank for rank in self.gold_ranks if isinstance(rank, int)), default=None)
+
+
+@dataclass(frozen=True, slots=True)
 class CaseReport:
     """One case, its hits, and its outcome."""
 
@@ -71,6 +89,10 @@ class CaseReport:
     gold_passages: tuple[Hit | None, ...] = field(repr=False)
     # Whether the report has only the ids of the hits, whatever else they had. `judged` then has only what ids show.
     ids_only: bool = field(default=False, repr=False)
+    # Its record in the baseline, if it was compared with one.
+    baseline: OtherRanking | None = field(default=None, repr=False)
+    # By name: every rival that was run on it, and each ablation and sweep point that won or lost it.
+    variants: Mapping[str, OtherRanking] = field(default_factory=dict, repr=False)
 
     @property
     def ids(self) -> list[str]:
@@ -168,6 +190,25 @@ class CollectionsReport:
     gold_slot_share: float
 
 
+@dataclass(frozen=True)
+class RunInfo:
+    """When a run was made, and on what.
+
+    Attributes:
+        time: When it started, in UTC, as in "2027-01-02T03:04:05Z".
+        commit: The Git commit of the folder that it ran in; None outside a repository.
+        version: The version of pytest-ragcheck.
+        passages: How many passages the corpus had; None with no corpus.
+        corpus: A fingerprint of their content; None with no corpus.
+    """
+
+    time: str
+    commit: str | None
+    version: str
+    passages: int | None
+    corpus: str | None
+
+
 @dataclass(frozen=True, repr=False)
 class ReportData:
     """The outcome of every case and the verdict of every check, with the figures behind them."""
@@ -196,6 +237,10 @@ class ReportData:
     estimate: str = ESTIMATE_NAME
     # Whether `all` and the tags count drafted cases beside the others.
     counts_drafts: bool = False
+    # None in a report of 0.2.0 or earlier.
+    run: RunInfo | None = None
+    # Whether the retriever answered nothing, so that the run was stopped. The first of `failures` has its error.
+    outage: bool = False
     # What each feature adds, by the key of its section. In the JSON these are beside the fields above.
     sections: Mapping[str, Any] = field(default_factory=dict)
 

@@ -11,15 +11,14 @@ from importlib.resources import files
 from typing import Any
 
 from ..core.wording import printable
-from .blocks import Blocks, Cases, Medium, Panel, Place, Plot
+from .blocks import Blocks, Cases, Medium, Panel, Place
 from .data import CaseReport, CheckReport, ReportData
 from .evidence import quote_of
+from .plots import Plot, recall_labels, recall_series
 from .tables import (
     cohort_table,
     collection_table,
     heading_of,
-    recall_labels,
-    recall_series,
     remarks,
     shown_origins,
     verdicts,

@@ -7,7 +7,7 @@ msgspec is slow to import.
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal, get_args, get_origin
@@ -24,7 +24,7 @@ from ..readers.cases import parse_gold
 from ..readers.decoding import read_utf8
 from ..readers.migrations import upgrade_report
 from ..settings.declarations import declared_sections
-from .data import CaseReport, CohortReport, ReportData
+from .data import CaseReport, CohortReport, GoldRank, OtherRanking, ReportData
 from .json_writing import FORMAT
 
 _REMEDY = "write one with --rag-report=FILE.json"
@@ -36,14 +36,26 @@ _Objects = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class _StoredHit:
-    """A hit as the JSON has it, with the position of its text in the report's list."""
+    """A hit as the JSON has it, with the positions of its text and title in the report's list."""
 
     id: str | None = None
     score: float | Literal["inf", "-inf"] | None = None
     text: int | None = None
+    title: int | None = None
     doc: str | None = None
     collection: str | None = None
     page: int | None = None
+
+
+@dataclass(frozen=True)
+class _StoredRanking:
+    """An OtherRanking as the JSON has it."""
+
+    gold_ranks: tuple[GoldRank, ...]
+    hits: list[str] | None = None
+    hit_details: list[_StoredHit] = field(default_factory=list)
+    pieces: tuple[int, ...] = ()
+    error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +67,8 @@ class _StoredCase:
     hits: list[str]
     hit_details: list[_StoredHit]
     gold_passages: list[_StoredHit | None]
+    baseline: _StoredRanking | None = None
+    variants: dict[str, _StoredRanking] = field(default_factory=dict)
 
 
 def read_report(path: Path) -> ReportData:
@@ -116,32 +130,49 @@ def _check(entry: dict[str, Any]) -> dict[str, Any]:
 
 def _case(entry: dict[str, Any], texts: Sequence[str], place: str) -> CaseReport:
     stored = _as(_StoredCase, entry, place)
-    details = stored.hit_details
-    if len(details) != len(stored.hits):
-        raise StoredFileError(f"{place} has {len(stored.hits)} hits, and details of {len(details)}")
     with at(place):
         converted = {
             "gold": parse_gold(stored.gold),
             "stale": parse_gold(stored.stale),
-            "hits": Hits(_hit(id, each, texts) for id, each in zip(stored.hits, details, strict=True)),
+            "hits": _hits(stored.hits, stored.hit_details, texts),
             "gold_passages": [each and _hit(each.id, each, texts) for each in stored.gold_passages],
+            "baseline": stored.baseline and _other_ranking(stored.baseline, texts),
+            "variants": {name: _other_ranking(each, texts) for name, each in stored.variants.items()},
         }
     case: CaseReport = _as(CaseReport, entry | converted, place)
     if len(case.gold_passages) != len(case.relevant):
         raise StoredFileError(f"{place}.gold_passages must have a passage or null for each relevant gold entry")
-    if len(case.gold_ranks) != len(case.relevant):
-        raise StoredFileError(f"{place}.gold_ranks must have a rank or null for each relevant gold entry")
+    for ranking in (case, case.baseline, *case.variants.values()):
+        if ranking is not None and len(ranking.gold_ranks) != len(case.relevant):
+            raise StoredFileError(f"{place}.gold_ranks must have a rank or null for each relevant gold entry")
     return case
+
+
+def _other_ranking(stored: _StoredRanking, texts: Sequence[str]) -> OtherRanking:
+    hits = None if stored.hits is None else _hits(stored.hits, stored.hit_details, texts)
+    return OtherRanking(stored.gold_ranks, hits, stored.pieces, stored.error)
+
+
+def _hits(ids: Sequence[str], details: Sequence[_StoredHit], texts: Sequence[str]) -> Hits:
+    if len(details) != len(ids):
+        raise StoredFileError(f"it has {len(ids)} hits, and details of {len(details)}")
+    return Hits(_hit(id, each, texts) for id, each in zip(ids, details, strict=True))
 
 
 def _hit(id: str | None, stored: _StoredHit, texts: Sequence[str]) -> Hit:
     if id is None:
         raise StoredFileError("a gold passage has no id")
-    if stored.text is not None and not 0 <= stored.text < len(texts):
-        raise StoredFileError(f"a hit names text {stored.text}, and the report has {len(texts)}")
-    text = None if stored.text is None else texts[stored.text]
     score = None if stored.score is None else float(stored.score)
-    return Hit(id, score, text, stored.doc, stored.collection, page=stored.page)
+    metadata = None if stored.title is None else {"title": _text(stored.title, texts)}
+    return Hit(id, score, _text(stored.text, texts), stored.doc, stored.collection, None, stored.page, metadata)
+
+
+def _text(position: int | None, texts: Sequence[str]) -> str | None:
+    if position is None:
+        return None
+    if not 0 <= position < len(texts):
+        raise StoredFileError(f"a hit names text {position}, and the report has {len(texts)}")
+    return texts[position]
 
 
 def _check_consistent(report: ReportData) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 from ..core.hits import Hit
 from ..readers.in_memory import number_or_text
 from ..settings.declarations import declared_sections
-from .data import CaseReport, CheckReport, ReportData
+from .data import CaseReport, CheckReport, OtherRanking, ReportData
 
 FORMAT = 1
 
@@ -82,6 +82,22 @@ def _case(case: CaseReport, texts: dict[str, int]) -> dict[str, Any]:
     }
     if case.ids_only:
         entry["ids_only"] = True
+    if case.baseline is not None:
+        entry["baseline"] = _other_ranking(case.baseline, texts)
+    if case.variants:
+        entry["variants"] = {name: _other_ranking(ranking, texts) for name, ranking in case.variants.items()}
+    return entry
+
+
+def _other_ranking(ranking: OtherRanking, texts: dict[str, int]) -> dict[str, Any]:
+    entry: dict[str, Any] = {"gold_ranks": ranking.gold_ranks}
+    if ranking.hits is not None:
+        entry["hits"] = [hit.id for hit in ranking.hits]
+        entry["hit_details"] = [_details(hit, texts) for hit in ranking.hits]
+    if ranking.pieces:
+        entry["pieces"] = ranking.pieces
+    if ranking.error:
+        entry["error"] = ranking.error
     return entry
 
 
@@ -92,6 +108,8 @@ def _details(hit: Hit, texts: dict[str, int]) -> dict[str, Any]:
         details["score"] = hit.score if math.isfinite(hit.score) else str(hit.score)
     if hit.text is not None:
         details["text"] = texts.setdefault(hit.text, len(texts))
+    if hit.metadata and hit.title:
+        details["title"] = texts.setdefault(hit.title, len(texts))
     if hit.doc is not None:
         details["doc"] = hit.doc
     if hit.page is not None:

@@ -25,6 +25,7 @@ from ..core.errors import (
     suggest,
 )
 from ..core.files import display_path, write_files
+from ..core.hits import Hit
 from ..core.redaction import MASK, may_have_a_credential, redact, redact_options, redact_urls
 from ..core.verdicts import Status
 from ..core.wording import printable
@@ -66,6 +67,7 @@ class Report(ReportData):
         cohorts: The means of each origin and tag, and of "all".
         failures: What fails the run apart from its cases and checks.
         notes: What else a reader should know.
+        run: Its `time`, `commit` and `version`, and the number and fingerprint of its passages.
 
     Example:
         report = evaluate("cases.jsonl", search)
@@ -223,6 +225,11 @@ def _redacted_case(case: CaseReport) -> CaseReport:
         case = replace(case, error=error, fails=fails, faults=faults)
     if case.why is not None and case.why.error:
         case = replace(case, why=_in_each_text(case.why, redact))
+    if any(ranking.error for ranking in case.variants.values()):
+        variants = {
+            name: replace(each, error=each.error and redact(each.error)) for name, each in case.variants.items()
+        }
+        case = replace(case, variants=variants)
     return case
 
 
@@ -230,9 +237,13 @@ def _names_and_texts(case: CaseReport) -> str:
     parts = [case.query, "" if case.why is None else case.why.message]
     for entry in case.gold:
         parts += [f"{leaf.id}{leaf.doc}{leaf.quote}" for leaf in entry.leaves()]
-    for hit in (*case.hits, *case.gold_passages):
+    hits = [*case.hits, *case.gold_passages]
+    for name, ranking in case.variants.items():
+        parts.append(name)
+        hits += ranking.hits or ()
+    for hit in hits:
         if hit is not None:
-            parts.append(f"{hit.id}{hit.doc}{hit.collection}{hit.text}")
+            parts.append(f"{hit.id}{hit.doc}{hit.collection}{hit.text}{hit.metadata and hit.title}")
     return "".join(parts)
 
 
@@ -245,9 +256,11 @@ def _in_each_text(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, Mapping):
         return {_in_each_text(key, change): _in_each_text(inner, change) for key, inner in value.items()}
     if is_dataclass(value) and not isinstance(value, type):
-        # What is not compared, such as a hit's metadata, is in no output.
+        # What is not compared is in no output, but for the title in a hit's metadata.
         names = [each.name for each in fields(value) if each.compare]
         changed = {name: _in_each_text(getattr(value, name), change) for name in names}
+        if isinstance(value, Hit) and value.title:
+            changed["metadata"] = {**value.metadata, "title": change(value.title)}
         if "options" in changed:
             changed["options"] = redact_options(changed["options"])
         return replace(value, **changed)

@@ -1,7 +1,6 @@
 """The tables and remarks that the terminal, Markdown and HTML reports share, as rows of text."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from ..core.cases import ALL
 from ..core.verdicts import Status
@@ -9,7 +8,7 @@ from ..core.wording import count, first_few, one_line
 from ..measures.measures import ABSTAIN, TOKENS, budgets_among, headline
 from ..measures.statistics import ALPHA, format_p
 from ..settings.options import format_options
-from .blocks import Blocks, Rows, Series
+from .blocks import Blocks, Rows
 from .data import Change, CheckReport, Interval, ReportData
 
 BY_TAG = "won and lost go by rank; p is of one row alone, and among many rows a small one may be chance"
@@ -38,21 +37,6 @@ def whole_cohorts(report: ReportData) -> list[str]:
 def shown_origins(report: ReportData) -> list[str]:
     """The origins that have a mean to show."""
     return [name for name in whole_cohorts(report) if name in report.origins]
-
-
-def recall_ranks(measures: Mapping[str, float]) -> list[int]:
-    """The ranks at which these measures have recall, in order."""
-    return sorted(int(name[2:]) for name in measures if re.fullmatch(r"R@[1-9][0-9]{0,17}", name))
-
-
-def recall_labels(report: ReportData) -> list[str]:
-    """The ranks at which the report has recall, as the labels of a plot."""
-    return list(map(str, recall_ranks(report.cohorts[ALL].measures)))
-
-
-def recall_series(name: str, measures: Mapping[str, float], labels: Sequence[str]) -> Series:
-    """Recall at each of these ranks, as a line of a plot."""
-    return Series(name, [measures.get(f"R@{rank}") for rank in labels])
 
 
 def key_measures(k: int) -> list[str]:

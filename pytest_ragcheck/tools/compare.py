@@ -18,6 +18,7 @@ from ..measures.moves import Move, Ranks, move_of_abstention, move_of_gold
 from ..measures.statistics import Difference, difference, format_p, group_of, holm, too_small
 from ..readers.baseline import gold_key
 from ..report.data import AT_OWN_K, CaseReport, Change, ReportData
+from ..report.plots import recall_ranks
 from ..report.tables import (
     BY_TAG,
     aligned,
@@ -25,7 +26,6 @@ from ..report.tables import (
     p_cells,
     p_header,
     p_notes,
-    recall_ranks,
     span,
     tokens_header,
     what_was_tested,

@@ -15,6 +15,7 @@ from ...evaluation.evaluation import Evaluation
 from ...evaluation.feature import Check, Feature
 from ...evaluation.outcomes import Outcomes
 from ...evaluation.results import Result, answerable
+from ...report.data import CaseReport
 from ...settings.values import Settings
 from ..gates import GATE
 from ..health import HEALTH
@@ -72,6 +73,10 @@ class BaselineFeature(Feature):
             removed = f"{count(len(dropped), 'removed case')}: {first_few(dropped)}"
             outcomes.notes.append(f"the baseline no longer holds {removed}")
         return path
+
+    def add_to_cases(self, evaluation: Evaluation, cases: list[CaseReport], brief: bool) -> list[CaseReport]:
+        """The cases with their records."""
+        return [replace(case, baseline=self._records.recorded(evaluation.run[case.id])) for case in cases]
 
     def _check_of(self, origin: str) -> Check:
         fails_on = None if self._records.updating else partial(self._fails_on, origin)

@@ -19,6 +19,7 @@ from ...evaluation.rules import stale_gold
 from ...gold.locating import Locator
 from ...measures.moves import Move
 from ...readers.baseline import Baseline, Record, gold_key, label_of, ranks_still_gold, read_baseline
+from ...report.data import OtherRanking
 from .comparison import NO_EXPLANATION, Comparison, Explain, Pair, Tolerance, check_pairs
 
 
@@ -66,6 +67,13 @@ class BaselineRecords:
         if pair is None:
             return {}
         return {entry: pair.old.ranks[gold_key(entry)] for entry in pair.lost_gold}
+
+    def recorded(self, result: Result) -> OtherRanking | None:
+        """Where the baseline has the case's gold; None if the two are not compared."""
+        pair = None if self.updating or result.error else self._pair(result)
+        if pair is None:
+            return None
+        return OtherRanking(tuple(pair.old.ranks.get(gold_key(entry), "unknown") for entry in result.case.relevant))
 
     def check(
         self, origin: str, members: Sequence[Result], locator: Locator | None = None, explain: Explain = NO_EXPLANATION

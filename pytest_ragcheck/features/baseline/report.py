@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from ...report.blocks import Block, Cases, Medium, Reworded
+from ...report.blocks import Block, Cases, Medium, Moves, Reworded
 from ...report.data import ReportData
 from . import BASELINE
 
@@ -12,17 +12,19 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
     gold: set[str] = set()
     abstention: set[str] = set()
     slipped: set[str] = set()
+    won: set[str] = set()
     for check in report.checks:
         if check.kind == BASELINE.name:
             gold.update(_ids_under("lost", check.data))
             abstention.update(_ids_under("lost", check.data.get("abstention")))
             slipped.update(_ids_under("slipped", check.data))
+            won.update(_ids_under("won", check.data))
             lines = [line for line in check.message.split("\n") if not line.startswith(("lost ", "  ", "... and "))]
             yield Reworded(check.key, "\n".join(lines))
     yield Cases("Lost gold against the baseline", gold)
     yield Cases("No longer return nothing", abstention)
     if medium is Medium.HTML:
-        yield Cases("Gold moved down", slipped)
+        yield Moves(BASELINE.name, None, gold | abstention, won, slipped)
 
 
 def _ids_under(key: str, figures: object) -> list[str]:

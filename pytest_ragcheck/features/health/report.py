@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ...core.verdicts import Status
-from ...report.blocks import Block, Folded, Medium, Note
+from ...report.blocks import Block, Fault, Folded, Medium, Note
 from ...report.data import CheckReport, ReportData
-from . import HEALTH
+from . import DIAGNOSIS, HEALTH
 
 _REMEDY = re.compile(r"(?<=; give )--rag-[a-z]+|--rag-branch|(?<=raise )\[health\] calls")
 
@@ -42,6 +42,7 @@ Diagnoses = tuple[Diagnosis, ...]
 def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
     """A check that passed only in part is not folded, and nor are the skips under -v."""
     checks = [check for check in report.checks if check.kind == HEALTH.name and not check.deselected]
+    yield from _faults(report)
     if report.probes:
         yield Note(_probes_note(report, checks))
     skipped = [check for check in checks if check.status is Status.NOT_CHECKED]
@@ -50,6 +51,12 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
     passed = [check for check in checks if check.status is Status.PASSED and not check.data.get("missing")]
     if passed:
         yield _folded(passed)
+
+
+def _faults(report: ReportData) -> Iterator[Fault]:
+    for entry in report.section(DIAGNOSIS):
+        title, *lines = entry.evidence.split("\n")
+        yield Fault(title, lines, [f"{HEALTH.name}[{name}]" for name in entry.checks])
 
 
 def _folded(checks: Sequence[CheckReport], *more_lines: str) -> Folded:

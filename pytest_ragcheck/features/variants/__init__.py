@@ -13,7 +13,7 @@ from ...settings.declarations import Declaration, Flag, Kind, Section, Setting
 from .settings import Definition, merge_definitions, merge_sweeps, parse_ablations, parse_sweeps, parse_systems
 
 if TYPE_CHECKING:
-    from .report import BestPoints, VariantReports
+    from .sections import BestPoints, VariantReports
 
 ABLATIONS = Setting[Mapping[str, Definition]](
     "ablations",
@@ -60,8 +60,8 @@ ABLATION = Kind("ablation", "the retriever with one thing switched off", positio
 SYSTEM = Kind("system", "a rival retriever, set beside the one under test", position=40)
 SWEEP = Kind("sweep", "the cases at several values of k or an option", position=60, is_measurement=True)
 
-VARIANTS: Section[VariantReports] = Section("variants", {}, f"{__name__}.report:VariantReports")
-BEST_POINTS: Section[BestPoints] = Section("sweeps", {}, f"{__name__}.report:BestPoints")
+VARIANTS: Section[VariantReports] = Section("variants", {}, f"{__name__}.sections:VariantReports")
+BEST_POINTS: Section[BestPoints] = Section("sweeps", {}, f"{__name__}.sections:BestPoints")
 
 DECLARATION = Declaration(
     settings=[ABLATIONS, SYSTEMS, SWEEPS],

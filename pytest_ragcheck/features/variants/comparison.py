@@ -130,7 +130,7 @@ def won_and_lost(before: Sequence[Result], after: Sequence[Result]) -> tuple[lis
     won = []
     lost = []
     for old, new in zip(before, after, strict=True):
-        move = _move(old, new)
+        move = move_of(old, new)
         if move is Move.WON:
             won.append(old.case.id)
         elif move is Move.LOST:
@@ -178,7 +178,8 @@ def parse_expectations(texts: Iterable[Placed], options: Options, k: int, datase
     return tuple(expectations)
 
 
-def _move(old: Result, new: Result) -> Move:
+def move_of(old: Result, new: Result) -> Move:
+    """Whether the second result of a case wins or loses against the first."""
     if old.case.unanswerable:
         return move_of_abstention(old.abstained, new.abstained)
     return move_of_gold(list(old.gold_ranks.values()), list(new.gold_ranks.values()), min(old.k, new.k))

@@ -1,6 +1,7 @@
 """The runs and checks of ablations, rivals and sweeps."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,7 +22,7 @@ from ...settings.options import format_options
 from ...settings.values import Options, Settings
 from . import ABLATION, ABLATIONS, BEST_POINTS, SWEEP, SWEEPS, SYSTEM, SYSTEMS, VARIANTS
 from .comparison import Compared, Expectation, changed_cases, check_expectations, parse_expectations, why_idle
-from .figures import best_points, is_comparable, variant_reports
+from .figures import best_points, is_comparable, other_rankings, variant_reports
 from .fit import why_gold_does_not_fit
 from .rivals import RivalSystem, check_definition, check_rival, load_rival, rival_run
 from .settings import BUILT_IN_ABLATIONS, options_of_ablation
@@ -66,10 +67,17 @@ class Variants(Feature):
         """The system and options of each ablation, sweep point and rival."""
         return [each.run.variant for each in evaluation.shared(self._compared).values()]
 
+    def add_to_cases(self, evaluation: Evaluation, cases: list[CaseReport], brief: bool) -> list[CaseReport]:
+        """The cases with what each variant gave for them."""
+        if brief:
+            return cases
+        rankings = other_rankings(evaluation, evaluation.shared(self._comparable))
+        return [replace(case, variants=rankings[case.id]) if case.id in rankings else case for case in cases]
+
     def report(self, evaluation: Evaluation, outcomes: Outcomes, cases: Sequence[CaseReport]) -> ReportParts:
         """The figures of each variant that the gold fits, and the best point of each sweep."""
         compared = evaluation.shared(self._compared)
-        comparable = {name: each for name, each in compared.items() if is_comparable(evaluation.run, each)}
+        comparable = evaluation.shared(self._comparable)
         reports = variant_reports(evaluation, comparable)
         best = {}
         for key, points in self._sweeps.items():
@@ -77,6 +85,11 @@ class Variants(Feature):
                 best[key] = best_points(evaluation, key, {name: compared[name] for name in points})
         best = {key: found for key, found in best.items() if found}
         return ReportParts({VARIANTS: reports, BEST_POINTS: best}, _budget_notes(evaluation, comparable))
+
+    def _comparable(self, evaluation: Evaluation) -> dict[str, Compared]:
+        """The variants that the gold fits. It goes by what has been retrieved, so it is for the end of a run."""
+        compared = evaluation.shared(self._compared)
+        return {name: each for name, each in compared.items() if is_comparable(evaluation.run, each)}
 
     def _compared(self, evaluation: Evaluation) -> dict[str, Compared]:
         """Every variant by its name. A stored run has only rivals."""

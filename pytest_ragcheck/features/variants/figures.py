@@ -9,18 +9,20 @@ from dataclasses import replace
 from statistics import fmean
 
 from ...core.cases import Case
+from ...evaluation.case_reports import other_ranking
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.plan import Plan
 from ...evaluation.results import Result, answerable, cohort_means, groups_of, why_unmeasurable
 from ...evaluation.runs import Run
 from ...measures.measures import Measure, headline
+from ...measures.moves import Move
 from ...measures.statistics import Difference, cross_validated_gain, difference, holm
-from ...report.data import AT_OWN_K, Change
+from ...report.data import AT_OWN_K, Change, OtherRanking
 from ...report.json_writing import as_json_holds
-from . import SYSTEM
-from .comparison import Compared, cases_of, change, changes_at_own_k, changes_in, won_and_lost
+from . import SWEEP, SYSTEM
+from .comparison import Compared, cases_of, change, changes_at_own_k, changes_in, move_of, won_and_lost
 from .fit import why_gold_does_not_fit, why_incomparable
-from .report import BestPoint, VariantCohort, VariantReport
+from .sections import BestPoint, VariantCohort, VariantReport
 
 # A gain that is smaller is rounding.
 _LEAST_GAIN = 1e-9
@@ -48,6 +50,19 @@ def variant_reports(evaluation: Evaluation, variants: Mapping[str, Compared]) ->
             options = as_json_holds(variant.options)
             reports[name] = VariantReport(variant.kind.name, variant.run.k, options, cohorts[name], retriever)
     return reports
+
+
+def other_rankings(evaluation: Evaluation, variants: Mapping[str, Compared]) -> dict[str, dict[str, OtherRanking]]:
+    """By case and then by variant: each result of a rival, and those of the others that won or lost their case."""
+    full = {result.case.id: result for result in evaluation.known_results}
+    rankings: dict[str, dict[str, OtherRanking]] = {}
+    for name, variant in variants.items():
+        for result in variant.run.known_results(variant.run.dataset.cases):
+            id = result.case.id
+            if id in full and (variant.kind is SYSTEM or move_of(full[id], result) is not Move.SAME):
+                # A sweep may have a hundred points, whose hits would be most of the report.
+                rankings.setdefault(id, {})[name] = other_ranking(result, with_hits=variant.kind is not SWEEP)
+    return rankings
 
 
 def best_points(evaluation: Evaluation, key: str, points: Mapping[str, Compared]) -> dict[str, BestPoint]:

@@ -1,16 +1,14 @@
-"""The sections `variants` and `sweeps` of a report, and their tables and plots."""
+"""The blocks of rivals, ablations and sweeps, and their tables."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
 
 from ...core.cases import ALL
 from ...core.verdicts import Status
 from ...core.wording import count, first_few
-from ...measures.measures import ABSTAIN, TOKENS, budgets_among, headline
+from ...measures.measures import ABSTAIN, TOKENS, budgets_among
 from ...measures.statistics import FOLDS, format_p
-from ...report.blocks import Block, Folded, Medium, Panel, Plot, Rows, Series, Table
-from ...report.data import AT_OWN_K, Change, ReportData
+from ...report.blocks import Block, Folded, Medium, Moves, Panel, Rows, Table
+from ...report.data import AT_OWN_K, ReportData
 from ...report.tables import (
     BY_TAG,
     cells,
@@ -19,133 +17,50 @@ from ...report.tables import (
     p_cells,
     p_header,
     p_notes,
-    recall_labels,
-    recall_series,
-    shown_origins,
     span,
     tokens_cell,
     tokens_header,
 )
-from ...settings.declarations import Kind
 from . import ABLATION, BEST_POINTS, SWEEP, SYSTEM, VARIANTS
+from .plots import plots
+from .sections import WORDS, BestPoint, VariantCohort, VariantReport, on_cohort, points_by_key, swept_key
 
-_WORDS = {SYSTEM.name: "rival", ABLATION.name: "ablation", SWEEP.name: "sweep"}
 # Systems whose hits differ in size by more than this are not alike at one rank.
 _UNLIKE = 1.5
-
-
-@dataclass(frozen=True)
-class VariantCohort:
-    """A variant's means on one cohort, set beside the full system's."""
-
-    n: int
-    measures: Mapping[str, float]
-    errors: int
-    change: Change
-    won: tuple[str, ...]
-    lost: tuple[str, ...]
-    # The mean share of the top k that a hybrid's two branches have in common.
-    overlap: float | None
-    # For a variant with another k: the change in recall when each side counts all of its hits.
-    change_at_own_k: Change | None = None
-
-    @property
-    def shown_change(self) -> Change:
-        """The change that tables show. For a variant with another k, that is what its own k gains."""
-        return self.change_at_own_k or self.change
-
-
-@dataclass(frozen=True)
-class VariantReport:
-    """An ablation, a sweep point or a rival, with the cohorts that it ran whole."""
-
-    kind: str
-    k: int
-    options: Mapping[str, Any]
-    cohorts: Mapping[str, VariantCohort]
-    # What a rival tests.
-    retriever: str | None = None
-
-
-@dataclass(frozen=True)
-class BestPoint:
-    """The point of a sweep that gains most on a cohort; None if no point is better than the full system."""
-
-    point: str | None
-    measure: str
-    gain: float
-    # What choosing the best point gains on groups that took no part in the choice; None with too few groups.
-    cross_validated_gain: float | None
-    groups: int
-
-
-VariantReports = Mapping[str, VariantReport]
-# By each sweep's key, and then by cohort.
-BestPoints = Mapping[str, Mapping[str, BestPoint]]
 
 
 def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
     """The tables and plots of all variants. A sweep that ran needs no verdict beside its table."""
     tables = list(_tables(report, in_brief=medium is Medium.BRIEF))
     if tables:
-        yield Panel("variants", tables, title="Rivals, ablations and sweeps", plots=list(_plots(report)))
+        yield Panel("variants", tables, title="Rivals, ablations and sweeps", plots=list(plots(report)))
+    if medium is Medium.HTML:
+        yield from _moves(report)
     sweeps = [check for check in report.measurements if check.kind == SWEEP.name]
     yield Folded([check.key for check in sweeps if check.status is Status.PASSED], Status.PASSED, [])
 
 
-def _plots(report: ReportData) -> Iterator[Plot]:
-    labels = recall_labels(report)
-    for origin in shown_origins(report):
-        others = _on_cohort(report, SYSTEM, origin) | _on_cohort(report, ABLATION, origin)
-        if others:
-            series = [recall_series("full system", report.cohorts[origin].measures, labels)]
-            series += [recall_series(name, each.cohorts[origin].measures, labels) for name, each in others.items()]
-            yield Plot(f"{origin}: recall against rank", labels, series, zoom=True)
-    for key, points in _points_by_key(report).items():
-        yield _sweep_plot(report, key, points)
-
-
-def _sweep_plot(report: ReportData, key: str, points: Mapping[str, VariantReport]) -> Plot:
-    """A sweep's plot, of recall within a budget of tokens if one is named, and else recall at a rank."""
-    means = report.cohorts[ALL].measures
-    lead = next(iter(budgets_among(means)), AT_OWN_K if key == "k" else str(headline(report.k)))
-
-    def series(name: str, cohort: str, measure: str) -> Series:
-        values = []
-        for point in points.values():
-            known = point.cohorts[cohort].measures if cohort in point.cohorts else {}
-            values.append(known.get(measure.replace("@k", f"@{point.k}")))
-        return Series(name, values)
-
-    lines = [series(origin, origin, lead) for origin in shown_origins(report)]
-    if str(ABSTAIN) in means:
-        lines.append(series(str(ABSTAIN), ALL, str(ABSTAIN)))
-    return Plot(f"{lead} against {key}", [name[len(key) + 1 :] for name in points], lines)
+def _moves(report: ReportData) -> Iterator[Moves]:
+    for name, variant in report.section(VARIANTS).items():
+        origins = [figures for cohort, figures in variant.cohorts.items() if cohort in report.origins]
+        # An origin of unanswerable cases has no figures of its own.
+        cohorts = [*origins, variant.cohorts[ALL]] if ALL in variant.cohorts else origins
+        lost = dict.fromkeys(id for figures in cohorts for id in figures.lost)
+        won = dict.fromkeys(id for figures in cohorts for id in figures.won)
+        yield Moves(WORDS[variant.kind], name, list(lost), list(won))
 
 
 def _tables(report: ReportData, in_brief: bool) -> Iterator[Table]:
     """Tables of the rivals, of the ablations and of each sweep. `in_brief`, the ablations have one for all origins."""
     for cohort in _origins_and_all(report):
-        yield from _comparison_table(report, cohort, _on_cohort(report, SYSTEM, cohort))
+        yield from _comparison_table(report, cohort, on_cohort(report, SYSTEM, cohort))
     yield from _rivals_by_tag(report)
     for cohort in _cohorts_of_ablations(report, in_brief):
-        yield from _comparison_table(report, cohort, _on_cohort(report, ABLATION, cohort))
-    for points in _points_by_key(report).values():
+        yield from _comparison_table(report, cohort, on_cohort(report, ABLATION, cohort))
+    for points in points_by_key(report).values():
         for cohort in _origins_and_all(report):
             ran = {name: each for name, each in points.items() if cohort in each.cohorts}
             yield from _comparison_table(report, cohort, ran)
-
-
-def _points_by_key(report: ReportData) -> dict[str, dict[str, VariantReport]]:
-    by_key: dict[str, dict[str, VariantReport]] = {}
-    for name, variant in report.section(VARIANTS).items():
-        if variant.kind == SWEEP.name:
-            by_key.setdefault(_swept_key(variant), {})[name] = variant
-    return by_key
-
-
-def _swept_key(point: VariantReport) -> str:
-    return next(iter(point.options), "")
 
 
 def _origins_and_all(report: ReportData) -> list[str]:
@@ -155,7 +70,7 @@ def _origins_and_all(report: ReportData) -> list[str]:
 
 
 def _cohorts_of_ablations(report: ReportData, in_brief: bool) -> list[str]:
-    if len(report.origins) < 2 or not _on_cohort(report, ABLATION, ALL):
+    if len(report.origins) < 2 or not on_cohort(report, ABLATION, ALL):
         return list(report.origins)
     if in_brief:
         return [ALL]
@@ -163,15 +78,6 @@ def _cohorts_of_ablations(report: ReportData, in_brief: bool) -> list[str]:
     if all(report.cohorts[origin].n for origin in report.origins):
         return list(report.origins)
     return _origins_and_all(report)
-
-
-def _on_cohort(report: ReportData, kind: Kind, cohort: str) -> dict[str, VariantReport]:
-    """The variants of one kind that have figures for the cohort, by name."""
-    found = {}
-    for name, variant in report.section(VARIANTS).items():
-        if variant.kind == kind.name and cohort in variant.cohorts:
-            found[name] = variant
-    return found
 
 
 def _comparison_table(report: ReportData, cohort: str, variants: Mapping[str, VariantReport]) -> Iterator[Table]:
@@ -187,7 +93,7 @@ def _comparison_table(report: ReportData, cohort: str, variants: Mapping[str, Va
         lead = AT_OWN_K
     # Each kind has a table of its own, and all are corrected together.
     comparisons = sum(cohort in variant.cohorts for variant in report.section(VARIANTS).values())
-    header = [_WORDS[kind], f"change in {lead}", "95% interval", *p_header(comparisons)]
+    header = [WORDS[kind], f"change in {lead}", "95% interval", *p_header(comparisons)]
     rows = [header, ["full system"]]
     for name, change in changes.items():
         moved = f"{change.mean:+.3f}"
@@ -202,12 +108,12 @@ def _comparison_table(report: ReportData, cohort: str, variants: Mapping[str, Va
             row.append("-" if each.overlap is None else f"{each.overlap:.2f}")
     notes = list(p_notes(changes, comparisons, f"variants run on {cohort}"))
     if kind == SWEEP.name:
-        notes += _best_point_notes(report, cohort, _swept_key(first))
+        notes += _best_point_notes(report, cohort, swept_key(first))
     else:
         notes += _won_and_lost(figures)
     if kind == SYSTEM.name:
         notes += _unlike_in_size(report, cohort, variants)
-    yield Table(f"{_WORDS[kind]}s on {cohort} (n={report.cohorts[cohort].n})", rows, notes)
+    yield Table(f"{WORDS[kind]}s on {cohort} (n={report.cohorts[cohort].n})", rows, notes)
 
 
 def _label(name: str, figures: VariantCohort) -> str:
@@ -301,7 +207,7 @@ def _rivals_by_tag(report: ReportData) -> Iterator[Table]:
     for tag, full in report.cohorts.items():
         if tag in (ALL, *report.origins):
             continue
-        for name, variant in _on_cohort(report, SYSTEM, tag).items():
+        for name, variant in on_cohort(report, SYSTEM, tag).items():
             figures = variant.cohorts[tag]
             change = figures.change
             means = [*cells(full.measures, [change.measure]), *cells(figures.measures, [change.measure])]
