@@ -62,6 +62,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_report_header(config):
+    if config.option.rag_cases:
+        return None
     return f"tier: {config.option.tier} (--tier=quick, slow, matrix or all)"
 
 

@@ -134,6 +134,13 @@ class Why:
         """The ranks alone."""
         return ", ".join(f"{name} {rank or '-'}" for name, rank in self.ranks.items())
 
+    @property
+    def in_brief(self) -> str:
+        """The cause and the ranks, as in "ranked_low (vector 3, bm25 -, fused 11)"."""
+        if not self.ranks:
+            return self.heading
+        return f"{self.heading} ({self.steps})"
+
     def __str__(self) -> str:
         return f"{self.heading}; {self.trail}"
 

@@ -1,9 +1,12 @@
 """Values as they appear in messages: counted, cut short, and safe to print whatever text a user gave."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from .redaction import hides_passages, redact, redact_urls
+
+Value = TypeVar("Value")
 
 # What is shown in place of a passage's words under --rag-no-passages.
 HIDDEN = "[hidden]"
@@ -30,10 +33,10 @@ def as_lines(lines: Iterable[str]) -> str:
     return "\n".join(map(one_line, lines))
 
 
-def first_few(values: Iterable[object], limit: int = 3) -> str:
-    """The first few values, and how many were left out."""
+def first_few(values: Iterable[Value], limit: int = 3, name: Callable[[Value], str] = str) -> str:
+    """The names of the first few values, and how many were left out."""
     items = list(values)
-    text = one_line(", ".join(map(str, items[:limit])))
+    text = one_line(", ".join(map(name, items[:limit])))
     if len(items) > limit:
         text += f" and {len(items) - limit:,} more"
     return text

@@ -1,10 +1,12 @@
 """What was decided in a run, and the verdict of the whole, which follows from that alone."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..core.verdicts import Status, Verdict
 from ..core.wording import count
+from ..retrievers.outage import Outage
 from .evaluation import Evaluation
 
 
@@ -20,6 +22,8 @@ class Outcomes:
     unfinished: set[str] = field(default_factory=set)
     # Whether the run stopped, as under -x, with selected items still to come.
     ended_early: bool = False
+    # The message of a retriever that could not answer at all, which stopped the run.
+    outage: str | None = None
     # Whether every case has its outcome and every check was made. `conclude` sets it.
     complete: bool = False
     # Whether the retriever was a fixture's, which is torn down by the end, so that nothing more can be asked.
@@ -64,11 +68,16 @@ def run_all(evaluation: Evaluation) -> Outcomes:
     outcomes = Outcomes()
     checks = evaluation.plan.checks
     covering = [check for check in checks if check.covers]
-    for result in evaluation.run:
-        outcomes.record_case(result.case.id, evaluation.failure(result, covering))
-    for check in checks:
-        outcomes.record_verdict(check.key, evaluation.verdict(check))
-    evaluation.after_cases(evaluation.dataset.cases)
+    evaluation.system.watch(evaluation.dataset.cases, evaluation.run.variant)
+    with suppress(Outage):
+        for result in evaluation.run:
+            outcomes.record_case(result.case.id, evaluation.failure(result, covering))
+        for check in checks:
+            outcomes.record_verdict(check.key, evaluation.verdict(check))
+        evaluation.after_cases(evaluation.dataset.cases)
+    outcomes.outage = evaluation.system.outage
+    if outcomes.outage:
+        outcomes.unfinished = {check.key for check in checks} - outcomes.verdicts.keys()
     return outcomes
 
 
@@ -81,6 +90,9 @@ def conclude(evaluation: Evaluation, outcomes: Outcomes) -> None:
         outcomes.notes.append("no cases were given, so recall was not measured; to measure it, give --rag-cases")
     for feature in evaluation.plan.features:
         feature.conclude(evaluation, outcomes)
+    if outcomes.outage:
+        # Every other failure of the run follows from it.
+        outcomes.failures = [outcomes.outage]
 
 
 def save_files(evaluation: Evaluation, outcomes: Outcomes) -> list[Path]:

@@ -86,6 +86,7 @@ def make_report(evaluation: Evaluation, outcomes: Outcomes, brief: bool = False)
         retries=evaluation.system.retries,
         tokenizer=evaluation.plan.tokenizer.name,
         run=None if brief else run_info(evaluation.plan.started, dataset.corpus),
+        outage=outcomes.outage is not None,
         sections=sections,
     )
     return redacted_report(data)

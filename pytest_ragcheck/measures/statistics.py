@@ -235,7 +235,12 @@ def stated(found: Difference, digits: int = 3) -> str:
 
 
 def too_small(found: Difference, effect: float) -> str | None:
-    """A message if a true change of this size would give p < ALPHA in under four runs of five; otherwise None."""
+    """A message if a true change of this size would give p < ALPHA in under four runs of five; otherwise None.
+
+    There is none if the change that was seen is significant, since the cohort has then shown it.
+    """
+    if found.p < ALPHA:
+        return None
     groups = count(found.groups, "independent group")
     # The p-value if every group moved the same way.
     least_p = min(1.0, 2.0 ** (1 - found.groups))

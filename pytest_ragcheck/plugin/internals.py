@@ -158,6 +158,12 @@ def add_junit_failure(config: pytest.Config, module: str, name: str, message: st
             plugin.pytest_runtest_logreport(pytest.TestReport(nodeid, location, {}, "passed", None, "teardown"))
 
 
+def failed_reports(terminalreporter: Any) -> list[Any]:
+    """The terminal's own list of the reports that failed. No hook keeps one out of what it prints and in its count."""
+    failed: list[Any] = terminalreporter.stats.get("failed", [])
+    return failed
+
+
 def live_log_handlers(config: pytest.Config) -> list[logging.Handler]:
     """The handlers of --log-cli-level and --log-file. No hook sees what they write, and `caplog` has another."""
     logs = config.pluginmanager.get_plugin("logging-plugin")

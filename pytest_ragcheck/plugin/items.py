@@ -17,14 +17,11 @@ from ..features.gates import GATE
 from ..features.gates.latency import time_as_rounds
 from ..report.data import CaseStatus
 from .outcomes import OUTCOME, ItemOutcome, Shown
-from .suite import Suite
+from .suite import SPLIT_REMEDY, Suite
 
 # In an item for many cases, this many failures are shown whole, and the others by their first lines.
 _SHOWN_WHOLE = 20
 _SHOWN_BRIEFLY = 10_000
-_SPLIT_REMEDY = (
-    "pytest-split parts cases from their gates: --deselect the cases files, and run them in a job of their own"
-)
 
 
 class AdvisoryWarning(UserWarning):
@@ -106,7 +103,7 @@ def _shown(suite: Suite, result: Result) -> Shown | None:
 
 
 def _explained(suite: Suite, result: Result, fails: str) -> str:
-    from ..report.evidence import evidence
+    from ..report.evidence import evidence, how_to_cover
 
     case = result.case
     lines = [
@@ -115,8 +112,7 @@ def _explained(suite: Suite, result: Result, fails: str) -> str:
         f"case:  {case.place}",
     ]
     if not faults(result):
-        gate = f'--rag-gate="{case.origin}: R@{result.k} >= 0.8"'
-        lines.append(f"a miss fails unless a gate or a baseline selected in this run covers it, such as {gate}")
+        lines.append(how_to_cover(case.origin, result.k))
         if suite.is_split:
-            lines.append(_SPLIT_REMEDY)
+            lines.append(SPLIT_REMEDY)
     return as_lines(lines)

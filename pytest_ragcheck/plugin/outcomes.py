@@ -166,6 +166,7 @@ class Gatherer:
 
     def __init__(self, sharing: Sharing) -> None:
         self._shared_items = sharing.selected_items
+        self._outage = sharing.outage
         self._outcomes = Outcomes()
         # Sets of node ids.
         self._finished: set[str] = set()
@@ -205,6 +206,7 @@ class Gatherer:
         """All that was decided, once the last item has run."""
         outcomes = self._outcomes
         items: dict[str, str | None] = self._shared_items.get() or {}
+        outcomes.outage = self._outage.get()
         self._account_for_other_failures(items)
         for key in items.values():
             if key is not None and key not in outcomes.verdicts:
@@ -217,6 +219,13 @@ class Gatherer:
         if self._uncollected:
             outcomes.failures.append(f"pytest could not collect {first_few(sorted(self._uncollected))}")
         return outcomes
+
+    def is_summarized(self, report: pytest.TestReport) -> bool:
+        """Whether the run's report has this failure: that of a case or a check, or one that an outage caused."""
+        if self._outage.get():
+            return report.nodeid in (self._shared_items.get() or ())
+        outcome = ItemOutcome.on(report)
+        return outcome is not None and outcome.is_a_failure
 
     def _record(self, outcome: ItemOutcome, report: pytest.TestReport) -> None:
         """A failure counts only if its item failed too: the user may have marked it xfail."""

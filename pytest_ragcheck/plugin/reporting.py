@@ -13,10 +13,11 @@ from ..evaluation.evaluation import Evaluation
 from ..evaluation.outcomes import Outcomes, conclude, save_files
 from ..evaluation.summary import make_report
 from ..report.report import Report
-from ..report.terminal import Line, terminal_lines, title_of
+from ..report.screen import Line, Screen
+from ..report.terminal import terminal_lines, title_of
 from .internals import add_junit_failure, exit_code, has_failed_tests, raise_exit_code, runs_no_tests
 from .outcomes import Gatherer
-from .suite import Suite
+from .suite import SPLIT_REMEDY, Suite
 
 
 class Reporter:
@@ -34,19 +35,20 @@ class Reporter:
         # What became of the files.
         self._closing: list[Line] = []
 
-    def pytest_report_header(self) -> str:
-        """What is tested, on how many cases, and with which settings."""
+    def pytest_report_header(self) -> list[str]:
+        """How much is tested, and with which settings."""
         plan = self._suite.plan
-        name = self._suite.evaluation.system.profile.name
         if plan.dataset.cases:
-            header = f"ragcheck: {count(len(plan.dataset.cases), 'case')} on {name}"
+            header = f"ragcheck: {count(len(plan.dataset.cases), 'case')}"
         else:
-            header = f"ragcheck: {count(len(plan.checks), 'health check')} on {name}, with no cases"
+            header = f"ragcheck: {count(len(plan.checks), 'health check')}, with no cases"
             if plan.dataset.corpus is not None:
                 header += f" and {count(len(plan.dataset.corpus), 'passage')}"
         if plan.settings.file:
             header += f", settings in {display_path(plan.settings.file)}"
-        return printable(header)
+        screen = Screen()
+        screen.say(header)
+        return [line.text for line in screen.lines]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -76,15 +78,26 @@ class Reporter:
             unwritten = [line.text for line in self._closing if line.colour]
             self._fail_in_junit("\n".join([*outcomes.failures, *unwritten]))
 
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+    def is_summarized(self, report: pytest.TestReport) -> bool:
+        """Whether the summary takes the place of what pytest would print of a failed item."""
+        return self._report is not None and not self._is_verbose and self._gatherer.is_summarized(report)
+
+    def summarize(self, terminalreporter: Any) -> None:
         """Draw the report on the terminal."""
-        if self._report is None:
+        report = self._report
+        if report is None:
             return
-        terminalreporter.write_sep("=", printable(title_of(self._report)))
-        verbose = self._config.getoption("verbose") > 0
-        for text, colour in terminal_lines(self._report, verbose, files=self._closing):
-            markup = {colour: True} if colour else {}
-            terminalreporter.write_line(printable(text), **markup)
+        terminalreporter.write_sep("=", title_of(report, "" if self._is_verbose else " (-v shows more)"))
+        closing = self._closing
+        if self._suite.is_split and any(case.fails and case.missed for case in report.cases):
+            closing = [*closing, Line(SPLIT_REMEDY, "red")]
+        command = ["pytest", *map(str, self._config.invocation_params.args)]
+        for text, colour in terminal_lines(report, self._is_verbose, command, closing):
+            terminalreporter.write_line(text, **({colour: True} if colour else {}))
+
+    @property
+    def _is_verbose(self) -> bool:
+        return bool(self._config.getoption("verbose") > 0)
 
     def _save_files(self, session: pytest.Session, evaluation: Evaluation, outcomes: Outcomes) -> None:
         try:

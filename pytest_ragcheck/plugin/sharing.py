@@ -74,6 +74,7 @@ class Sharing:
         self.selected_items = SharedValue(self._folder, "selected_items")
         self.profile = SharedValue(self._folder, "profile")
         self.usage_error = SharedValue(self._folder, "usage_error")
+        self.outage = SharedValue(self._folder, "outage")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:

@@ -10,6 +10,7 @@ from ..evaluation.plan import make_plan
 from ..readers.decoding import decoding
 from .collection import CaseCollector, NoReruns
 from .flags import report_paths, settings_from
+from .folding import Folder
 from .internals import runs_no_tests
 from .old_reports import empty_old_trec_files, replace_old_reports
 from .outcomes import Gatherer, Selector
@@ -54,4 +55,6 @@ def start(config: pytest.Config, cases_are_optional: bool) -> None:
     if sharing.role is not Role.WORKER:
         gatherer = Gatherer(sharing)
         register(gatherer, "ragcheck-gatherer")
-        register(Reporter(config, suite, gatherer, paths, notes), "ragcheck-reporter")
+        reporter = Reporter(config, suite, gatherer, paths, notes)
+        register(reporter, "ragcheck-reporter")
+        register(Folder(config, reporter.is_summarized, reporter.summarize), "ragcheck-folding")

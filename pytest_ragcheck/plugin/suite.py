@@ -4,13 +4,15 @@ import os
 import time
 from collections.abc import Generator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 import pytest
 
 from ..core.cases import Case
 from ..core.errors import InputError, UnavailableError
+from ..core.extensions import with_last_frames
 from ..core.progress import uncaptured_stderr
+from ..core.redaction import redact
 from ..core.verdicts import Verdict
 from ..core.wording import printable
 from ..evaluation.evaluation import Evaluation
@@ -22,15 +24,20 @@ from ..evaluation.runs import Run
 from ..features.variants import ABLATIONS
 from ..features.variants.settings import options_of_ablation
 from ..retrievers.live import LiveSystem
+from ..retrievers.outage import Outage
 from ..retrievers.systems import Profile, System
 from .fixture import NAME, FixtureWatcher, RetrieverFixture
-from .internals import runs_no_tests
-from .nodes import is_part_of_run
+from .internals import runs_no_tests, stop_after_this_test
+from .nodes import is_built_in, is_part_of_run
 from .outcomes import OUTCOME, ItemOutcome, Selector
 from .sharing import LateUsageErrors, Role, Sharing, usage_errors
 
 # Cases that would take longer than this one by one are retrieved together, under a progress bar.
 _LONG_SECONDS = 30
+SPLIT_REMEDY = (
+    "pytest-split parts cases from their gates: --deselect the cases files, and run them in a job of their own"
+)
+_STOPPED = "stopped, as the retriever cannot answer"
 
 
 class Suite:
@@ -56,6 +63,7 @@ class Suite:
         self._fixture_system: LiveSystem | None = None
         self._fixture_value: object = None
         self._has_other_systems = False
+        self._is_watching = False
 
     @property
     def evaluation(self) -> Evaluation:
@@ -98,14 +106,30 @@ class Suite:
                 self._begin(self._maker.from_settings(), prepare=True)
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtestloop(self) -> Generator[None, object, object]:
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         """Slow set-up happens here: once, before any worker needs it, and where its progress can be seen."""
+        self._session = session
         # The controller collects nothing, so it cannot tell that no item needs the retriever.
         is_needed = self._selector.has_items or self._sharing.role is Role.CONTROLLER
         if self._evaluation is not None and is_needed and not runs_no_tests(self._config.option):
             with usage_errors():
                 self._prepare(self._evaluation)
-        return (yield)
+        try:
+            return (yield)
+        except KeyboardInterrupt:
+            # xdist ends a run that a worker has stopped as if the user had, and its exit code would say so.
+            if self._sharing.outage.get():
+                raise session.Failed(_STOPPED) from None
+            raise
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """Stop the run once the retriever has turned out to answer nothing, in any test of any process."""
+        if report.passed:
+            return
+        if self._system is not None and self._system.outage:
+            self._sharing.outage.set_once(self._system.outage)
+        if self._sharing.outage.get():
+            stop_after_this_test(self._session, _STOPPED)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_unconfigure(self) -> None:
@@ -116,13 +140,30 @@ class Suite:
     def attach(self, request: pytest.FixtureRequest) -> None:
         """Make the retriever ready for one test."""
         watcher = self.fixture.watcher
-        retriever = watcher.value(request) if watcher else None
+        retriever = self._value_of_fixture(request, watcher) if watcher else None
         with self._late_errors:
             self.fixture.raise_any_conflict()
             if watcher:
                 self._use_fixture(retriever, watcher)
             elif self._evaluation is None:
                 self._begin(self._maker.from_settings(), prepare=True)
+        if not self._is_watching:
+            self._is_watching = True
+            self.evaluation.system.watch(self._selector.cases or self.plan.dataset.cases, self.evaluation.run.variant)
+
+    def _value_of_fixture(self, request: pytest.FixtureRequest, watcher: FixtureWatcher) -> object:
+        """The retriever for this test. If the fixture has never given one, each later test would fail as this does."""
+        try:
+            return watcher.value(request)
+        except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
+            if self._fixture_system is not None or not is_built_in(request.node):
+                raise
+            self._fail_on(Outage(f"{NAME} gave none", with_last_frames(error)))
+
+    def _fail_on(self, outage: Outage) -> NoReturn:
+        message = redact(str(outage))
+        self._sharing.outage.set_once(message)
+        raise pytest.fail.Exception(printable(message), pytrace=False) from None
 
     def attach_users_test(self, request: pytest.FixtureRequest) -> None:
         """Make the retriever ready for a user's test, and count it as a part of the run however it got our fixture."""
@@ -131,9 +172,12 @@ class Suite:
 
     def results(self, cases: Sequence[Case]) -> list[Result]:
         """The results of these cases, with any further searches made that features need for them."""
-        with self._late_errors:
-            results = self._retrieve(cases)
-            self.evaluation.after_cases(cases)
+        try:
+            with self._late_errors:
+                results = self._retrieve(cases)
+                self.evaluation.after_cases(cases)
+        except Outage as outage:
+            self._fail_on(outage)
         return results
 
     def _retrieve(self, cases: Sequence[Case]) -> list[Result]:
@@ -158,10 +202,13 @@ class Suite:
 
     def verdict(self, check: Check) -> Verdict:
         """Make one check."""
-        with self._late_errors:
-            verdict = self.evaluation.verdict(check)
-            # The check may have retrieved cases whose own items are not selected.
-            self.evaluation.after_cases(self.plan.dataset.cases)
+        try:
+            with self._late_errors:
+                verdict = self.evaluation.verdict(check)
+                # The check may have retrieved cases whose own items are not selected.
+                self.evaluation.after_cases(self.plan.dataset.cases)
+        except Outage as outage:
+            self._fail_on(outage)
         return verdict
 
     def result_or_fail(self, case: Case) -> Result:

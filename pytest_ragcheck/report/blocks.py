@@ -17,8 +17,7 @@ Rows = list[list[str]]
 class Medium(Enum):
     """What a report is drawn for, from the least room to the most."""
 
-    # The terminal after a run that passed, without -v.
-    BRIEF = auto()
+    # Without -v. A run that passes has about fifteen lines for all features together.
     TERMINAL = auto()
     VERBOSE = auto()
     MARKDOWN = auto()
@@ -90,10 +89,25 @@ class Fault(NamedTuple):
 
 
 class Reworded(NamedTuple):
-    """A check's verdict in other words than its own, for Markdown."""
+    """A check's verdict in other words than its own: for Markdown, or in a few for the terminal's line of passes."""
 
     key: str
     message: str
+
+
+class Grid(NamedTuple):
+    """A table among the lines of a verdict."""
+
+    rows: Rows
+
+
+class Command(NamedTuple):
+    """A line of a verdict: the command that is running, with one more flag."""
+
+    flag: str
+
+
+Text = str | Grid | Command
 
 
 class Folded(NamedTuple):
@@ -101,7 +115,7 @@ class Folded(NamedTuple):
 
     keys: Collection[str]
     status: Status
-    lines: Sequence[str]
+    lines: Sequence[Text]
 
 
 Block = Panel | Note | Cases | Moves | Fault | Reworded | Folded
@@ -131,6 +145,6 @@ class Blocks:
         """The tables of the panels at these places."""
         return [table for panel in self.panels(*places) for table in panel.tables]
 
-    def notes(self) -> list[str]:
-        """The text of each note, in the order of their places."""
-        return [note.text for place in Place for note in self.of(Note) if note.place is place]
+    def notes(self, *places: Place) -> list[str]:
+        """The text of the notes at each of these places in turn."""
+        return [note.text for place in places for note in self.of(Note) if note.place is place]

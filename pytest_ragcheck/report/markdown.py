@@ -61,6 +61,8 @@ def _parts(report: ReportData) -> Iterator[str]:
     yield from _heading(report)
     for failure in report.failures:
         yield _callout(Status.FAILED, "the run", failure)
+    if report.outage:
+        return
     messages = dict(blocks.of(Reworded))
     quiet_checks = []
     for check in verdicts(report):

@@ -28,7 +28,6 @@ from ..core.files import display_path, write_files
 from ..core.hits import Hit
 from ..core.redaction import MASK, may_have_a_credential, redact, redact_options, redact_urls
 from ..core.verdicts import Status
-from ..core.wording import printable
 from ..gold.mismatches import gold_ids
 from ..measures.measures import ABSTAIN, Measure, means, parse_measure
 from ..readers.migrations import EARLIER_REPORT_START
@@ -140,11 +139,13 @@ class Report(ReportData):
         failed += self.failures
         return f"Report(passed={self.passed}, retriever={self.retriever!r}, k={self.k}, failed={failed[:10]})"
 
+    def summary(self, verbose: bool = False) -> str:
+        """The text that pytest ends with, which `print(report)` shows too. `verbose` adds what pytest -v does."""
+        lines = [title_of(self, ": passed" if self.passed else ": FAILED"), ""]
+        return "\n".join(lines + [line.text for line in terminal_lines(self, verbose)])
+
     def __str__(self) -> str:
-        verdict = "passed" if self.passed else "FAILED"
-        lines = [f"{title_of(self)}: {verdict}", ""]
-        lines += [line.text for line in terminal_lines(self, stands_alone=True)]
-        return printable("\n".join(lines))
+        return self.summary()
 
     def _repr_html_(self) -> str:
         from .markdown import render_fragment

@@ -8,7 +8,7 @@ from ..core.wording import count, first_few, one_line
 from ..measures.measures import ABSTAIN, TOKENS, budgets_among, headline
 from ..measures.statistics import ALPHA, format_p
 from ..settings.options import format_options
-from .blocks import Blocks, Rows
+from .blocks import Blocks, Place, Rows
 from .data import Change, CheckReport, Interval, ReportData
 
 BY_TAG = "won and lost go by rank; p is of one row alone, and among many rows a small one may be chance"
@@ -108,24 +108,25 @@ def collection_table(report: ReportData) -> tuple[Rows, str] | None:
     return rows, f"{report.collections.gold_slot_share:.0%} of slots went to a collection that holds the case's gold"
 
 
-def remarks(report: ReportData, blocks: Blocks) -> Iterator[str]:
-    """What a reader should know of the means, and the report's notes."""
+def remarks(report: ReportData, blocks: Blocks, in_brief: bool = False) -> Iterator[str]:
+    """What a reader should know of the means, and the report's notes. `in_brief`, none repeats a table or a failure."""
+    yield from blocks.notes(Place.FIRST)
     for name in report.origins:
         cohort = report.cohorts[name]
         apart = cohort.unanswerable
         if cohort.not_run:
             yield f"{name}: {cohort.not_run} of {cohort.n + apart.n} cases did not run, so no mean is shown"
-        elif apart.n:
+        elif apart.n and not (in_brief and cohort.n):
             share = f"{apart.returned_nothing} ({apart.returned_nothing / apart.n:.0%})"
             yield f"{name}: of {apart.n} unanswerable cases, kept out of the means, {share} returned nothing"
-        if cohort.errors:
+        if cohort.errors and not in_brief:
             yield f"{name}: {cohort.errors} met an error, and count as 0"
     yield from report.notes
     if _counts_tokens(report) and report.tokenizer is None:
         yield f"tokens are an estimate ({report.estimate}); to count them, give --rag-tokenizer"
     if report.retries:
         yield f"{count(report.retries, 'retry')} after a rate limit or a broken connection"
-    yield from blocks.notes()
+    yield from blocks.notes(Place.FIGURES, Place.LAST)
 
 
 def span(bounds: Interval | None, sign: str = "") -> str:

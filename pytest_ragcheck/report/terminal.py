@@ -1,199 +1,188 @@
 """The summary at the end of a pytest run, which is also what a printed report shows.
 
-It runs from detail to verdict, since the last lines are the ones that stay on the screen: misses, figures, notes, and
-then the checks.
+It runs from figures to verdicts, and ends with what failed, since the last lines are those that stay on the screen.
+By default it has recall by rank, a line or two for what passed, and each cause of failure once. The verbose summary
+adds every miss, table and verdict.
 """
 
-import shutil
 import sys
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
+from ..core.cases import ALL
 from ..core.verdicts import Status
-from ..core.wording import count, first_few, first_lines, one_line
-from ..measures.measures import reported_ranks
-from .blocks import Blocks, Folded, Medium, Place, Table
-from .data import CaseReport, CheckReport, ReportData
-from .tables import (
-    STATUS_WORDS,
-    aligned,
-    cohort_table,
-    collection_table,
-    effects_of,
-    remarks,
-    shown_origins,
-    verdicts,
-    whole_cohorts,
-)
+from ..core.wording import count, first_few, one_line, printable
+from ..measures.measures import ABSTAIN, reported_ranks
+from .blocks import Blocks, Folded, Medium, Place, Reworded, Table
+from .data import CheckReport, ReportData
+from .screen import Line, Screen, cut_to
+from .tables import cohort_table, collection_table, remarks, shown_origins, verdicts, whole_cohorts
+from .verdict_lines import write_check, write_folded, write_verdict
 
-_SHOWN_CASES = 3
+_MOST_ORIGINS = 8
+_MOST_RANKS = 10
 _BAR_WIDTH = 16
-_INDENT = " " * 12
-_COLOURS = {Status.FAILED: "red", Status.ADVISORY: "yellow", Status.PASSED: "green"}
 
 
-class Line(NamedTuple):
-    """A line of the summary."""
-
-    text: str
-    colour: str | None = None
-
-
-def title_of(report: ReportData) -> str:
-    """What was tested, and at which k."""
-    return f"ragcheck: {report.retriever}, k={report.k}"
+def title_of(report: ReportData, ending: str = "") -> str:
+    """What was tested and at which k, short enough to stand in a ruled line."""
+    ending = f", k={report.k}{ending}"
+    return cut_to(printable(one_line(f"ragcheck: {report.retriever}")), Screen().width - len(ending) - 4) + ending
 
 
 def terminal_lines(
-    report: ReportData, verbose: bool = False, stands_alone: bool = False, files: Sequence[Line] = ()
-) -> Iterator[Line]:
-    """The lines of the summary. pytest shows each failure with its item; a summary that `stands_alone` has them too.
+    report: ReportData, verbose: bool = False, command: Sequence[str] = (), files: Sequence[Line] = ()
+) -> list[Line]:
+    """The lines of the summary.
 
-    `files` tell what became of the run's files.
+    `command` is the pytest command that is running, if one is. `files` tell what became of the run's files, and those
+    with a colour are failures.
     """
-    for text, colour in _lines(report, verbose, stands_alone, files):
-        yield Line(one_line(text), colour)
+    screen = Screen()
+    blocks = Blocks(report, Medium.VERBOSE if verbose else Medium.TERMINAL)
+    if not report.outage:
+        if verbose:
+            _write_all_figures(screen, report, blocks)
+        else:
+            _write_main_figures(screen, report, blocks)
+    for line in files:
+        if not line.colour:
+            screen.say(line.text)
+    if not report.outage:
+        if verbose:
+            screen.gap()
+        _write_what_did_not_fail(screen, report, blocks, verbose, command)
+    if not report.passed:
+        from .failure_lines import write_failures
+
+        write_failures(screen, report, blocks, verbose, command)
+    for line in files:
+        if line.colour:
+            screen.say(line.text, colour=line.colour)
+    return screen.lines
 
 
-def _lines(report: ReportData, verbose: bool, stands_alone: bool, files: Sequence[Line]) -> Iterator[Line]:
-    medium = Medium.BRIEF if report.passed else Medium.TERMINAL
-    if verbose:
-        medium = Medium.VERBOSE
-    blocks = Blocks(report, medium)
-    paragraphs = []
-    if stands_alone:
-        paragraphs.append(_failed_cases([case for case in report.cases if case.fails]))
-    misses = [case for case in report.cases if case.missed and not case.fails]
-    if medium is Medium.BRIEF:
-        paragraphs.append(_misses_in_brief(misses))
-    else:
-        paragraphs.append(_misses(misses, verbose))
-    paragraphs += map(_table_lines, blocks.tables(Place.FIRST))
-    paragraphs += _recall_by_rank(report)
-    paragraphs += _means(report, medium)
-    paragraphs += map(_table_lines, blocks.tables(Place.FIGURES, Place.LAST))
-    for paragraph in paragraphs:
-        if paragraph:
-            yield from map(Line, [*paragraph, ""])
-    notes = [*map(Line, remarks(report, blocks)), *(line for line in files if not line.colour)]
-    if notes:
-        yield from (*notes, Line(""))
-    yield from _verdicts(report, blocks.of(Folded), stands_alone)
-    for failure in report.failures:
-        yield Line(failure, "red")
-    yield from (line for line in files if line.colour)
+def _write_main_figures(screen: Screen, report: ReportData, blocks: Blocks) -> None:
+    _write_recall_table(screen, report)
+    for remark in remarks(report, blocks, in_brief=True):
+        screen.say(remark)
+    _write_tables(screen, blocks.tables(*Place))
 
 
-def _table_lines(table: Table) -> list[str]:
-    """A table's title, its aligned rows and its notes."""
-    return [table.title, *aligned(table.rows), *table.notes]
+def _write_recall_table(screen: Screen, report: ReportData) -> None:
+    """Recall at each rank for each origin, with two decimals if three do not fit."""
+    origins = shown_origins(report)
+    names = origins[:_MOST_ORIGINS] + [name for name in whole_cohorts(report) if name == ALL]
+    if not names:
+        return
+    ranks = dict.fromkeys([*reported_ranks(report.k)[:_MOST_RANKS], report.k])
+    columns = [f"R@{rank}" for rank in ranks]
+    if any(str(ABSTAIN) in report.cohorts[name].measures for name in names):
+        columns.append(str(ABSTAIN))
+    for digits in (3, 2):
+        rows = [["origin", "n", *columns]]
+        for name in names:
+            means = report.cohorts[name].measures
+            cells = [f"{means[column]:.{digits}f}" if column in means else "-" for column in columns]
+            rows.append([name, str(report.cohorts[name].n), *cells])
+        if screen.fits(rows):
+            break
+    screen.table(rows)
+    if len(origins) > _MOST_ORIGINS:
+        screen.say(f"and {count(len(origins) - _MOST_ORIGINS, 'more origin')}")
 
 
-def _failed_cases(cases: Sequence[CaseReport]) -> list[str]:
-    lines = []
-    for case in cases[:_SHOWN_CASES]:
-        lines += [*_failure(case), *_evidence(case)]
-    others = []
-    for case in cases[_SHOWN_CASES:]:
-        others.append(_failure(case)[0])
-    return lines + first_lines(others)
+def _write_all_figures(screen: Screen, report: ReportData, blocks: Blocks) -> None:
+    from .failure_lines import write_case
+
+    for case in report.cases:
+        if case.missed and not case.fails:
+            write_case(screen, "missed", case, in_full=True)
+    _write_tables(screen, blocks.tables(Place.FIRST))
+    _write_recall_bars(screen, report)
+    names = whole_cohorts(report)
+    if names:
+        screen.gap()
+        screen.table(cohort_table(report, names))
+    collections = collection_table(report)
+    if names and collections:
+        rows, slots = collections
+        screen.gap()
+        screen.table(rows)
+        screen.say(slots)
+    _write_tables(screen, blocks.tables(Place.FIGURES, Place.LAST))
+    screen.gap()
+    for remark in remarks(report, blocks):
+        screen.say(remark)
 
 
-def _evidence(case: CaseReport) -> list[str]:
-    from .evidence import evidence
-
-    return [f"  {line}" for line in evidence(case)]
-
-
-def _failure(case: CaseReport) -> list[str]:
-    first, *rest = (case.fails or "").split("\n")
-    return [f"FAILED {case.id} ({case.origin}): {first}", *rest]
-
-
-def _misses(misses: Sequence[CaseReport], verbose: bool) -> list[str]:
-    shown = len(misses) if verbose else _SHOWN_CASES
-    lines = []
-    for case in misses[:shown]:
-        lines.append(f"missed {case.id} ({case.origin})")
-        lines += _evidence(case)
-    others = [case.id for case in misses[shown:]]
-    if others:
-        lines.append(f"and {count(len(others), 'more miss')}, shown with -v: {first_few(others)}")
-    return lines
+def _write_tables(screen: Screen, tables: Sequence[Table]) -> None:
+    for title, rows, notes in tables:
+        screen.gap()
+        screen.say(title)
+        screen.table(rows)
+        for note in notes:
+            screen.say(note)
+        screen.gap()
 
 
-def _misses_in_brief(misses: Sequence[CaseReport]) -> list[str]:
-    lines = []
-    for case in misses[:_SHOWN_CASES]:
-        line = f"missed {case.id} ({case.origin})"
-        if case.why is not None:
-            line += f": {case.why}"
-        lines.append(line)
-    if len(misses) > _SHOWN_CASES:
-        lines.append(f"and {count(len(misses) - _SHOWN_CASES, 'more miss')}; -v shows each with its query and hits")
-    return lines
-
-
-def _recall_by_rank(report: ReportData) -> list[list[str]]:
-    """A column for each origin, in as many blocks as the terminal's width needs."""
-    room = shutil.get_terminal_size().columns
-    recalls = [f"R@{rank}" for rank in reported_ranks(report.k)]
-    blocks: list[list[str]] = []
-    for name in shown_origins(report):
-        cohort = report.cohorts[name]
-        column = [f"{name} (n={cohort.n})"]
-        for recall in recalls:
-            column.append(f"{cohort.measures[recall]:.3f} {_bar(cohort.measures[recall])}")
-        width = max(map(len, column))
-        if not blocks or len(blocks[-1][0]) + 2 + width > room:
-            blocks.append([label.ljust(len(recalls[-1])) for label in ("", *recalls)])
-        blocks[-1] = [f"{line}  {cell.ljust(width)}" for line, cell in zip(blocks[-1], column, strict=True)]
-    return [list(map(str.rstrip, block)) for block in blocks]
-
-
-def _bar(value: float) -> str:
+def _write_recall_bars(screen: Screen, report: ReportData) -> None:
+    origins = {name: report.cohorts[name] for name in shown_origins(report)}
+    if not origins:
+        return
     full, empty = "#", "."
     if (getattr(sys.stdout, "encoding", None) or "").lower().startswith("utf"):
         full, empty = "█", "·"
-    return (full * round(min(max(value, 0), 1) * _BAR_WIDTH)).ljust(_BAR_WIDTH, empty)
+    rows = [["", *(f"{name} (n={cohort.n})" for name, cohort in origins.items())]]
+    for rank in reported_ranks(report.k):
+        rows.append([f"R@{rank}"])
+        for cohort in origins.values():
+            recall = cohort.measures[f"R@{rank}"]
+            bar = full * round(min(max(recall, 0), 1) * _BAR_WIDTH)
+            rows[-1].append(f"{recall:.3f} {bar.ljust(_BAR_WIDTH, empty)}")
+    screen.gap()
+    screen.table(rows)
 
 
-def _means(report: ReportData, medium: Medium) -> list[list[str]]:
-    names = whole_cohorts(report)
-    if not names:
-        return []
-    paragraphs = [aligned(cohort_table(report, names))]
-    collections = collection_table(report)
-    if collections and medium is not Medium.BRIEF:
-        rows, slots = collections
-        paragraphs.append([*aligned(rows), slots])
-    return paragraphs
-
-
-def _verdicts(report: ReportData, folded: Sequence[Folded], stands_alone: bool) -> Iterator[Line]:
+def _write_what_did_not_fail(
+    screen: Screen, report: ReportData, blocks: Blocks, verbose: bool, command: Sequence[str]
+) -> None:
+    """The passes, then what was not checked, and then what is advisory."""
+    folded = blocks.of(Folded)
     shown = {key for group in folded for key in group.keys}
-    deselected: dict[str, list[str]] = {}
-    for check in verdicts(report):
-        if check.deselected:
-            deselected.setdefault(check.kind, []).append(check.name)
-        elif check.key not in shown:
-            effects = effects_of(report, check)
-            shown.update(effect.key for effect in effects)
-            yield from _verdict(check, effects, stands_alone)
-    for _, status, lines in folded:
-        for number, line in enumerate(lines):
-            yield Line(_INDENT + line) if number else Line(f"{STATUS_WORDS[status]:<12}{line}", _COLOURS.get(status))
-    for kind, names in deselected.items():
-        yield Line(f"{'deselected':<12}{kind}: {', '.join(names)}")
+    checks = [check for check in verdicts(report) if check.key not in shown]
+    for status in (Status.PASSED, Status.NOT_CHECKED, Status.ADVISORY):
+        for group in folded:
+            if group.status is status:
+                write_folded(screen, group, command)
+        some = [check for check in checks if check.status is status and not check.deselected]
+        if status is Status.PASSED and not verbose:
+            _write_passes_in_brief(screen, some, dict(blocks.of(Reworded)))
+            continue
+        for check in some:
+            write_check(screen, check)
+        if status is Status.NOT_CHECKED:
+            _write_deselected(screen, [check for check in checks if check.deselected], verbose)
 
 
-def _verdict(check: CheckReport, effects: Sequence[CheckReport], stands_alone: bool) -> Iterator[Line]:
-    """pytest has shown a failure whole with its item. One that has effects is shown again, as it is the one to read."""
-    first, *rest = check.message.split("\n")
-    yield Line(f"{STATUS_WORDS[check.status]:<12}{check.key}  {first}", _COLOURS.get(check.status))
-    if stands_alone or effects or check.status is not Status.FAILED:
-        for line in rest:
-            yield Line(_INDENT + line)
-    for effect in effects:
-        first_line = effect.message.partition("\n")[0]
-        yield Line(f"{_INDENT}effect: {effect.key}  {first_line}")
+def _write_passes_in_brief(screen: Screen, checks: Sequence[CheckReport], reworded: Mapping[str, str]) -> None:
+    """One line that counts the checks of each kind, or has the few words that a feature gives for one."""
+    in_part = [check.key for check in checks if check.data.get("missing")]
+    kinds = Counter(check.kind for check in checks if check.key not in reworded)
+    parts = [count(number, f"{kind} check") for kind, number in kinds.items()]
+    parts += [reworded[check.key] for check in checks if check.key in reworded]
+    if parts:
+        write_verdict(screen, Status.PASSED, [", ".join(parts)])
+    if in_part:
+        write_verdict(screen, Status.NOT_CHECKED, [f"a part of {first_few(in_part, 6)}"])
+
+
+def _write_deselected(screen: Screen, checks: Sequence[CheckReport], verbose: bool) -> None:
+    names: dict[str, list[str]] = {}
+    for check in checks:
+        names.setdefault(check.kind, []).append(check.name)
+    lines = [f"{kind}: {', '.join(some)}" for kind, some in names.items()]
+    if lines and not verbose:
+        lines = [", ".join(count(len(some), f"{kind} check") for kind, some in names.items())]
+    for line in lines:
+        screen.say(f"deselected  {line}", hang=12)

@@ -11,12 +11,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TextIO
 
+from ..core.cases import Case
 from ..core.description import Description, Limit
 from ..core.hits import Request, Response
 from ..core.progress import Progress
 from ..settings.values import Options, Settings
 from .cache import Key, ResponseCache
 from .executors import LocalExecutor
+from .outage import OutageWatch
 from .searcher import Searcher, is_alarm
 from .systems import System, Variant
 
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 _BATCH_SIZE = 256
 # Small enough to spread over workers, and to lose little when one dies.
 _REMOTE_BATCH_SIZE = 16
+_LOST = Response(error="the response was lost")
 
 
 class LiveSystem(System):
@@ -48,11 +51,21 @@ class LiveSystem(System):
         self._cluster = cluster
         # The options with which each instance of the retriever is prepared before it searches.
         self._to_prepare: dict[str, Options] = {}
+        self._watch: OutageWatch | None = None
 
     @property
     def in_bulk(self) -> bool:
         """Whether the retriever takes batches, or calls run side by side."""
         return self._searcher.batches or self._concurrency > 1 or self._cluster is not None
+
+    @property
+    def outage(self) -> str | None:
+        """The message of the Outage that it has raised, if it has."""
+        return str(self._watch.outage) if self._watch and self._watch.outage else None
+
+    def watch(self, cases: Sequence[Case], variant: Variant) -> None:
+        """From now on, raise Outage if it turns out to answer nothing. The run is to ask for these cases."""
+        self._watch = OutageWatch(cases, partial(self._ask_alone, variant=variant))
 
     def replace_retriever(self, retriever: object, settings: Settings) -> None:
         """Go on with another instance of the retriever, as from a fixture that makes one for each test."""
@@ -70,7 +83,7 @@ class LiveSystem(System):
         missing = self._missing(dict.fromkeys(keys))
         if missing:
             try:
-                self._retrieve_all(missing, variant)
+                self._retrieve_all(self._until_an_answer(missing, variant), variant)
             except BaseException as error:
                 if is_alarm(error):
                     # Or each later test would wait as long for the same responses.
@@ -78,7 +91,7 @@ class LiveSystem(System):
                     for key in self._missing(missing):
                         self._cache.put(key, timed_out)
                 raise
-        return [self._cache.get(key) or Response(error="the response was lost") for key in keys]
+        return [self._cache.get(key) or _LOST for key in keys]
 
     def search_all_again(self, requests: Sequence[Request], variant: Variant, timed: bool = False) -> list[Response]:
         """The response to each of some different requests, from a new call of its own."""
@@ -117,7 +130,26 @@ class LiveSystem(System):
     def _missing(self, keys: Iterable[Key]) -> list[Key]:
         return [key for key in keys if self._cache.get(key) is None]
 
+    def _until_an_answer(self, keys: list[Key], variant: Variant) -> list[Key]:
+        """Retrieve one round of calls at a time while none has been answered. Returns the keys that are left."""
+        watch = self._watch
+        while keys and watch is not None and not watch.has_seen_an_answer:
+            if watch.outage is not None:
+                raise watch.outage
+            first = keys[: self._batch_size(len(keys)) * self._concurrency]
+            self._retrieve_all(first, variant)
+            watch.see([request for request, _ in first], list(map(self._cache.get, first)))
+            keys = self._missing(keys[len(first) :])
+        return keys
+
+    def _ask_alone(self, request: Request, variant: Variant) -> Response:
+        key = self._key(request, variant)
+        self._retrieve_all(self._missing([key]), variant)
+        return self._cache.get(key) or _LOST
+
     def _retrieve_all(self, keys: list[Key], variant: Variant) -> None:
+        if not keys:
+            return
         with Progress("retrieving", len(keys), "queries", self._progress) as progress:
             if self.in_bulk or not self._cache.is_shared:
                 with self._cache.lock(None):

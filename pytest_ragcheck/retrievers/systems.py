@@ -45,6 +45,14 @@ class System:
         """How often a call was repeated so far."""
         return self._cache.retries
 
+    @property
+    def outage(self) -> str | None:
+        """The message of the Outage that it has raised, if it has."""
+        return None
+
+    def watch(self, cases: Sequence[Case], variant: Variant) -> None:
+        """From now on, raise Outage if it turns out to answer nothing. The run is to ask for these cases."""
+
     def known(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response | None]:
         """The responses that it has already given. Nothing is retrieved."""
         return [self.known_response(case.request, variant) for case in cases]

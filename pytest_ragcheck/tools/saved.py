@@ -39,6 +39,7 @@ def register(commands: Commands) -> None:
     argument("saved", type=Path, metavar="REPORT.json", help="a saved JSON report")
     out_help = "write a .md, .html, .trec or .json report; repeatable (default: print the summary)"
     argument("--out", type=Path, action="append", default=[], metavar="FILE", help=out_help)
+    argument("-v", "--verbose", action="store_true", help="print every case that missed, and every table and verdict")
 
     argument = commands.add(gates)
     argument("saved", type=Path, metavar="REPORT.json", help="a saved JSON report of all the cases")
@@ -63,7 +64,7 @@ def report(args: argparse.Namespace) -> int:
         saved.write(path)
         say(f"wrote {display_path(path)}")
     if not args.out:
-        say(str(saved))
+        say(saved.summary(args.verbose))
     return 0 if saved.passed else 1
 
 

@@ -5,27 +5,28 @@ Three things can fail it: gold that left the top k, a fall in mean nDCG, and una
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
 from ...core.cases import Gold
 from ...core.hits import Hit
-from ...core.verdicts import Status, Verdict, Why, worst
-from ...core.wording import clip, count, first_few, first_lines, one_line
+from ...core.naming import case_name, case_names, passage_name, passage_names
+from ...core.verdicts import MissCause, Status, Verdict, Why
+from ...core.wording import as_lines, clip, count, first_few, first_lines, one_line
 from ...evaluation.results import Result, groups_of
 from ...gold.matching import Judged
 from ...measures.measures import Measure
 from ...measures.moves import Move, move_of_abstention, move_of_gold
-from ...measures.statistics import Difference, difference, stated, too_small
+from ...measures.statistics import difference, stated, too_small
 from ...readers.baseline import Record, gold_key
 from ..gates.means import EPSILON, best_hit
-
-_LOCK_IN = "run pytest again with --rag-update-baseline"
+from .moves import ACCEPT, Tally
 
 # Losses beyond these are counted, and not shown.
 _SHOWN = 10
 _DEFAULT_ORDER = 0.02
+_TIES = "gold was lost by a tie of scores; break ties by id"
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,22 @@ class Comparison:
     unrecorded: Sequence[str]
     # Whether any of the origin's cases or records is answerable.
     has_answerable: bool
+    # What a message calls the case with an id.
+    name: Callable[[str], str] = str
+
+
+@dataclass
+class _Findings:
+    """What the parts of a comparison have found, in the order in which the message gives it."""
+
+    data: dict[str, Any]
+    # The means beside those of the baseline.
+    figures: list[str] = field(default_factory=list)
+    cases: list[str] = field(default_factory=list)
+    # What was allowed and what was left out, in words that are the same for any origin.
+    remarks: list[str] = field(default_factory=list)
+    lost_too_much: bool = False
+    fails: bool = False
 
 
 def check_pairs(comparison: Comparison, tolerance: Tolerance, explain: Explain) -> Verdict:
@@ -156,37 +173,37 @@ def check_pairs(comparison: Comparison, tolerance: Tolerance, explain: Explain) 
         if comparison.unanswerable:
             cases = f"answerable {cases}"
         headline = f"nothing was compared: no {cases} has a record of its query and gold in the baseline"
-        remedy = f"restore the baseline or the cases or, if the change is meant, {_LOCK_IN}"
-        return Verdict(Status.FAILED, "\n".join([headline, *notes, remedy]), data)
+        restore = f"restore the baseline or the cases or, if the change is meant, {ACCEPT}"
+        return Verdict(Status.FAILED, "\n".join([headline, *notes, restore]), data)
 
-    lost_in_all = sum(bool(pair.lost) for pair in pairs)
-    lost_in_all += sum(pair.move is Move.LOST for pair in comparison.unanswerable)
-    parts = []
-    lost_too_much = False
-    if pairs:
-        losses = _check_losses(pairs, tolerance, lost_in_all, explain)
-        lost_too_much = losses.status is Status.FAILED
-        parts += [losses, _check_order(comparison, tolerance, not lost_too_much)]
-    if comparison.unanswerable:
-        parts.append(_check_abstention(comparison.unanswerable, tolerance, lost_in_all))
-    status = worst(part.status for part in parts)
-    lines = []
-    for part in sorted(parts, key=lambda part: part.status is not Status.FAILED):
-        data.update(part.data)
-        if part.message:
-            lines.append(part.message)
     data["won"] = [pair.new.id for pair in (*pairs, *comparison.unanswerable) if pair.move is Move.WON]
     data["slipped"] = [pair.new.id for pair in pairs if pair.slipped]
-    lines += _tally(comparison, data) + notes
-    if status is Status.FAILED:
-        lines += _remedies(pairs, tolerance, lost_too_much, lost_in_all, explain.shrinkage)
+    lost_in_all = sum(bool(pair.lost) for pair in pairs)
+    lost_in_all += sum(pair.move is Move.LOST for pair in comparison.unanswerable)
+    found = _Findings(data)
+    if pairs:
+        _check_losses(found, pairs, tolerance, lost_in_all, explain)
+        _check_order(found, comparison, tolerance)
+    if comparison.unanswerable:
+        _check_abstention(found, comparison.unanswerable, tolerance, lost_in_all)
+    tally = Tally.of(data)
+    remedy = []
+    if found.fails:
+        remedy = _remedy(found, pairs, lost_in_all, explain.shrinkage)
+        if remedy and tally.lost and not tolerance.allows_losses:
+            found.remarks.append("a gain pays for no loss; to allow some, set lost or drop under [tolerance]")
+    found.remarks += notes
     if comparison.changed["removed"]:
-        status = Status.FAILED
+        found.fails = True
         gone = count(len(comparison.changed["removed"]), "recorded case")
-        lines.insert(0, f"the suite no longer has {gone}; restore the cases or, if that is meant, {_LOCK_IN}")
-    elif status is Status.PASSED and (data.get("gained") or data.get("abstention", {}).get("won") or notes):
-        lines.append(f"to lock this in, {_LOCK_IN}")
-    return Verdict(status, "\n".join(lines), data)
+        found.remarks.append(f"the suite no longer has {gone}")
+        remedy.append(f"restore the cases or, if that is meant, {ACCEPT}")
+    elif not found.fails and (tally.gained or notes):
+        remedy.append(f"to lock this in, {ACCEPT}")
+    data["remarks"] = found.remarks
+    headline = tally.net_effect((pairs or comparison.unanswerable)[0].result.k)
+    lines = [headline, *found.figures, *found.cases, *found.remarks, *remedy]
+    return Verdict(Status.FAILED if found.fails else Status.PASSED, "\n".join(lines), data)
 
 
 def _notes_on_changes(comparison: Comparison) -> list[str]:
@@ -194,70 +211,59 @@ def _notes_on_changes(comparison: Comparison) -> list[str]:
     for change, ids in comparison.changed.items():
         if ids:
             how = "compared on any gold that was kept" if change == "relabelled" else "not compared"
-            notes.append(f"{change}, and {how}: {first_few(ids, 10)}")
+            notes.append(f"{change}, and {how}: {first_few(ids, 5, comparison.name)}")
     if comparison.unrecorded:
-        notes.append(f"unanswerable, with no record to compare with: {first_few(comparison.unrecorded)}")
+        names = first_few(comparison.unrecorded, 3, comparison.name)
+        notes.append(f"unanswerable, with no record to compare with: {names}")
     return notes
 
 
-def _tally(comparison: Comparison, data: Mapping[str, Any]) -> list[str]:
-    """The cases won and lost as every other table counts them, if they are more than those that gained or lost gold."""
-    won = len(data["won"])
-    lost = sum(pair.move is Move.LOST for pair in (*comparison.pairs, *comparison.unanswerable))
-    if not comparison.pairs or (won, lost) == (len(data["gained"]), len(data["lost"])):
-        return []
-    return [f"counting every move: {won} won, {lost} lost"]
-
-
-def _check_losses(pairs: Sequence[Pair], tolerance: Tolerance, lost_in_all: int, explain: Explain) -> Verdict:
+def _check_losses(
+    found: _Findings, pairs: Sequence[Pair], tolerance: Tolerance, lost_in_all: int, explain: Explain
+) -> None:
+    """Find the cases that lost or gained gold, and whether the losses are allowed."""
     losses = [pair for pair in pairs if pair.lost]
-    lost = [pair.new.id for pair in losses]
-    gained = [pair.new.id for pair in pairs if pair.delta > 0]
-    found = difference([pair.delta for pair in pairs], groups_of([pair.result for pair in pairs]))
-    tolerated = not lost or tolerance.allows(lost_in_all, -found.mean - EPSILON)
+    gains = [pair for pair in pairs if pair.delta > 0]
+    change = difference([pair.delta for pair in pairs], groups_of([pair.result for pair in pairs]))
+    found.lost_too_much = found.fails = bool(losses) and not tolerance.allows(lost_in_all, -change.mean - EPSILON)
+    found.data.update(
+        lost=[pair.new.id for pair in losses],
+        gained=[pair.new.id for pair in gains],
+        difference=change.mean,
+        interval=change.interval,
+        p=change.p,
+        recall={
+            "n": len(pairs),
+            "before": fmean(pair.old.recall for pair in pairs),
+            "after": fmean(pair.new.recall for pair in pairs),
+        },
+    )
+    if losses or gains:
+        found.figures.append(f"over {count(len(pairs), 'case')}, R@{pairs[0].result.k} moved by {stated(change)}")
+    found.cases += [_lost_gold(found, pair, explain) for pair in losses[:_SHOWN]]
+    if len(losses) > _SHOWN:
+        found.cases.append(f"... and {len(losses) - _SHOWN:,} more")
+    if gains:
+        found.cases.append(f"gained: {case_names([pair.result.case for pair in gains], 5)}")
+    if losses and tolerance.allows_losses:
+        found.remarks.append(_against_tolerance(tolerance, found.lost_too_much))
+        warning = too_small(change, tolerance.drop) if tolerance.drop else None
+        if warning:
+            found.figures.append(warning)
 
-    lines = [_headline(pairs, len(lost), len(gained), found)]
-    described = []
-    for number, pair in enumerate(losses):
-        # A tie is worth a further call only for a loss that is shown, and that fails the run.
-        described.append(_lost_gold(pair, explain, look_for_ties=number < _SHOWN and not tolerated))
-    lines += first_lines(described, _SHOWN)
-    if lost and tolerance.allows_losses:
-        lines += _against_tolerance(tolerance, tolerated, found)
-    if gained:
-        lines.append(f"gained: {first_few(gained, 10)}")
-    figures = {"lost": lost, "gained": gained, "difference": found.mean, "interval": found.interval, "p": found.p}
-    return Verdict(Status.PASSED if tolerated else Status.FAILED, "\n".join(lines), figures)
 
-
-def _headline(pairs: Sequence[Pair], lost: int, gained: int, found: Difference) -> str:
-    old = sum(pair.old.recall for pair in pairs) / len(pairs)
-    # abs, or rounding could print -0.000.
-    mean = f"R@{pairs[0].result.k} {old:.3f} -> {abs(old + found.mean):.3f}"
-    headline = f"{lost} of {count(len(pairs), 'case')} lost gold, {gained} gained; {mean}"
-    if lost or gained:
-        return f"{headline}, {stated(found)}"
-    return headline
-
-
-def _against_tolerance(tolerance: Tolerance, tolerated: bool, found: Difference) -> list[str]:
+def _against_tolerance(tolerance: Tolerance, is_past: bool) -> str:
     limits = []
     if tolerance.lost is not None:
         limits.append(f"lost = {tolerance.lost}")
     if tolerance.drop is not None:
         limits.append(f"drop = {tolerance.drop:g}")
-    side = "within" if tolerated else "past"
-    lines = [f"this is {side} the tolerance ({', '.join(limits)} under [tolerance])"]
-    if tolerance.drop:
-        warning = too_small(found, tolerance.drop)
-        if warning:
-            lines.append(warning)
-    return lines
+    return f"the losses are {'past' if is_past else 'within'} the tolerance ({', '.join(limits)} under [tolerance])"
 
 
-def _lost_gold(pair: Pair, explain: Explain, look_for_ties: bool) -> str:
+def _lost_gold(found: _Findings, pair: Pair, explain: Explain) -> str:
     result = pair.result
-    lines = [f'lost {one_line(result.case.id)}: "{clip(result.case.query)}"']
+    lines = [f"lost {case_name(result.case, 80)}"]
     stale = pair.lost_as_stale
     for entry in pair.lost_gold:
         key = gold_key(entry)
@@ -265,54 +271,60 @@ def _lost_gold(pair: Pair, explain: Explain, look_for_ties: bool) -> str:
         if key in stale and explain.shrinkage:
             now = "no longer in the corpus"
         elif key in stale:
-            now = "a stale label: the corpus no longer holds it"
-        elif look_for_ties:
-            winner = explain.tie(result, entry)
-            if winner is not None:
-                now += f", by a tie with {clip(winner.id, 160)} (score {winner.score:.6g}); break ties by id"
-        lines.append(f"  {clip(str(entry), 160)}: rank {pair.old.ranks[key]} -> {now}")
+            now = "a stale label: the corpus no longer has it"
+        # A tie is worth a further call only for a loss that fails the run.
+        elif found.lost_too_much and (winner := explain.tie(result, entry)):
+            now += f", by a tie with {passage_name(winner, result.corpus)} (score {winner.score:.6g})"
+            if _TIES not in found.remarks:
+                found.remarks.append(_TIES)
+        lines.append(f"  {_gold_name(entry, result)}: rank {pair.old.ranks[key]} -> {now}")
     if stale != pair.lost:
         credited = dict(result.judged.credits)
-        above = [hit.id for rank, hit in enumerate(result.hits, 1) if rank not in credited]
-        lines.append(f"  now above it: {first_few(above, 5) or 'nothing was returned in its place'}")
+        above = passage_names([hit for rank, hit in enumerate(result.hits, 1) if rank not in credited], result.corpus)
+        lines.append(f"  now above it: {above or 'nothing was returned in its place'}")
         why = explain.why(result)
-        if why is not None:
-            lines.append(f"  why: {one_line(str(why))}")
-    return "\n".join(lines)
+        if why is not None and why.cause is not MissCause.UNKNOWN:
+            lines.append(f"  why: {why.in_brief}")
+    return as_lines(lines)
 
 
-def _check_order(comparison: Comparison, tolerance: Tolerance, losses_are_tolerated: bool) -> Verdict:
-    """The verdict on mean nDCG@k. Its message is empty if there is nothing to tell."""
+def _gold_name(entry: Gold, result: Result) -> str:
+    if result.corpus is not None and entry.id in result.corpus.by_id:
+        return passage_name(result.corpus.by_id[entry.id])
+    return clip(str(entry), 160)
+
+
+def _check_order(found: _Findings, comparison: Comparison, tolerance: Tolerance) -> None:
+    """Find the cases that slipped, and whether mean nDCG@k fell too far."""
     pairs = comparison.pairs
     measure = f"nDCG@{pairs[0].result.k}"
     before = fmean(pair.ndcg(pair.old.ranks) for pair in pairs)
     after = fmean(pair.ndcg(pair.new.ranks) for pair in pairs)
-    slipped = first_few([pair.new.id for pair in pairs if pair.slipped], 10)
-    moved = f"{measure} {before:.3f} -> {after:.3f}"
+    if abs(before - after) > EPSILON:
+        found.figures.append(f"{measure} {before:.3f} -> {after:.3f}")
+    slipped = [pair for pair in pairs if pair.slipped]
+    found.cases += first_lines([_slipped(pair) for pair in slipped], _SHOWN)
     limit = _DEFAULT_ORDER if tolerance.order is None else tolerance.order
-    lines = []
     if comparison.why_order_is_unchecked:
-        if slipped:
-            lines.append(f"gold moved down within the top k, which fails nothing: {slipped}; {moved}")
-        lines.append(
+        found.remarks.append(
             f"the order is not checked, as {comparison.why_order_is_unchecked}; --rag-update-baseline would add that: "
             f"mean {measure} could then fall by {limit:g} at most ([tolerance] order)"
         )
-        return Verdict(Status.PASSED, "\n".join(lines))
-
+        return
+    found.data["order"] = {"measure": measure, "before": before, "after": after}
     fall = before - after
-    if tolerance.order is None and losses_are_tolerated:
+    if tolerance.order is None and not found.lost_too_much:
         # The default must not take back what the user's own lost and drop allow.
         fall = fmean(pair.ndcg(_ranks_less_losses(pair)) for pair in pairs) - after
-    status = Status.PASSED
     if fall > limit + EPSILON:
-        status = Status.FAILED
-        lines.append(f"{moved}, which is more than the fall of {limit:g} that [tolerance] order allows")
-    elif slipped:
-        lines.append(f"{moved}, which [tolerance] order allows")
-    if slipped:
-        lines.append(f"gold moved down within the top k: {slipped}")
-    return Verdict(status, "\n".join(lines), {"order": {"measure": measure, "before": before, "after": after}})
+        found.fails = True
+        found.remarks.append(f"an origin's {measure} fell by more than the {limit:g} that [tolerance] order allows")
+
+
+def _slipped(pair: Pair) -> str:
+    moves = [(old, pair.new.ranks.get(key)) for key, old in pair.old.ranks.items()]
+    old, new = next((old, new) for old, new in moves if old and new and new > old)
+    return one_line(f"slipped {case_name(pair.result.case, 80)}: rank {old} -> {new}")
 
 
 def _ranks_less_losses(pair: Pair) -> Mapping[str, int | None]:
@@ -322,44 +334,36 @@ def _ranks_less_losses(pair: Pair) -> Mapping[str, int | None]:
     return {**pair.old.ranks, **dict.fromkeys(pair.lost)}
 
 
-def _check_abstention(pairs: Sequence[Pair], tolerance: Tolerance, lost_in_all: int) -> Verdict:
-    """The verdict on cases that returned nothing and now get hits. `lost_in_all` also counts those that lost gold."""
+def _check_abstention(found: _Findings, pairs: Sequence[Pair], tolerance: Tolerance, lost_in_all: int) -> None:
+    """Find the cases that returned nothing and now get hits. `lost_in_all` also counts those that lost gold."""
     lost = [pair for pair in pairs if pair.move is Move.LOST]
-    won = [pair.new.id for pair in pairs if pair.move is Move.WON]
+    won = [pair for pair in pairs if pair.move is Move.WON]
     before = sum(bool(pair.old.abstained) for pair in pairs) / len(pairs)
     after = sum(bool(pair.new.abstained) for pair in pairs) / len(pairs)
-    cases = count(len(pairs), "unanswerable case")
-    lines = [f"{len(lost)} of {cases} lost, {len(won)} won; Abstain {before:.3f} -> {after:.3f}"]
-    lines += first_lines(map(_lost_abstention, lost))
+    found.figures.append(f"over {count(len(pairs), 'unanswerable case')}, Abstain {before:.3f} -> {after:.3f}")
+    found.cases += first_lines(map(_lost_abstention, lost))
     if won:
-        lines.append(f"now return nothing: {first_few(won, 10)}")
-    status = Status.PASSED
+        found.cases.append(f"now return nothing: {case_names([pair.result.case for pair in won], 5)}")
     if lost and not tolerance.allows(lost_in_all, before - after - EPSILON):
-        status = Status.FAILED
+        found.fails = True
         if tolerance.allows_losses:
-            lines.append("this is past the tolerance (lost and drop under [tolerance])")
-    figures = {"before": before, "after": after, "lost": [pair.new.id for pair in lost], "won": won}
-    return Verdict(status, "\n".join(lines), {"abstention": figures})
+            found.remarks.append("the unanswerable cases that now get hits are past the tolerance under [tolerance]")
+    ids = {"lost": [pair.new.id for pair in lost], "won": [pair.new.id for pair in won]}
+    found.data["abstention"] = {"before": before, "after": after, **ids}
 
 
 def _lost_abstention(pair: Pair) -> str:
     result = pair.result
-    got = f"{count(len(result.hits), 'hit')} ({one_line(best_hit(result.hits))})"
-    return f'lost {one_line(result.case.id)}: "{clip(result.case.query)}"\n  nothing -> {got}'
+    got = f"{count(len(result.hits), 'hit')} ({best_hit(result.hits)})"
+    return as_lines([f"lost {case_name(result.case, 80)}", f"  nothing -> {got}"])
 
 
-def _remedies(
-    pairs: Sequence[Pair], tolerance: Tolerance, lost_too_much: bool, lost_in_all: int, shrinkage: str | None
-) -> list[str]:
+def _remedy(found: _Findings, pairs: Sequence[Pair], lost_in_all: int, shrinkage: str | None) -> list[str]:
+    """The last line of a failure, unless stale labels are all that was lost. Their own remedy is a remark."""
     losses = [pair for pair in pairs if pair.lost]
-    stale = [pair for pair in losses if pair.lost_as_stale]
-    lines = []
-    if stale:
-        remedy = f"for a stale label, put the passage back in the corpus, or correct the gold and {_LOCK_IN}"
-        lines.append(shrinkage or remedy)
-    if lost_too_much and lost_in_all == len(losses) and all(pair.lost_as_stale == pair.lost for pair in losses):
-        return lines
-    lines.append(f"fix the retriever or, if the loss is meant, {_LOCK_IN}")
-    if lost_in_all and not tolerance.allows_losses:
-        lines.append(f"a gain pays for no loss; to allow some, set lost = {lost_in_all}, or drop, under [tolerance]")
-    return lines
+    if any(pair.lost_as_stale for pair in losses):
+        remedy = f"for a stale label, put the passage back in the corpus, or correct the gold and {ACCEPT}"
+        found.remarks.append(shrinkage or remedy)
+    if found.lost_too_much and lost_in_all == len(losses) and all(pair.lost_as_stale == pair.lost for pair in losses):
+        return []
+    return [f"fix the retriever or, if the change is meant, {ACCEPT}"]

@@ -100,14 +100,16 @@ class BaselineFeature(Feature):
 
 def _objection(evaluation: Evaluation, outcomes: Outcomes, results: Sequence[Result]) -> str | None:
     """Why these results must not be recorded, if the run shows a reason."""
+    if outcomes.outage:
+        return "the run was stopped"
     failed = []
     for check in evaluation.plan.checks:
         if check.kind in (GATE, HEALTH) and outcomes.found_a_fault(check.key):
             failed.append(check.key)
     if failed:
-        return f"{first_few(failed)} failed; mend that first"
+        return f"{first_few(failed)} failed; fix that first"
     if outcomes.ended_early:
-        return "the run ended before its checks did; mend what stopped it, or run without -x"
+        return "the run ended before its checks did; fix what stopped it, or run without -x"
     if outcomes.cases.keys() - {result.case.id for result in results}:
         return "results were lost with the process that had them; use --forked or -n in place of the forked mark"
     if all(result.error for result in answerable(results) or results):
@@ -128,7 +130,7 @@ def _deselected_check(evaluation: Evaluation, outcomes: Outcomes, results: Seque
         verdict = evaluation.verdict(check)
         if verdict.status is Status.FAILED:
             headline = verdict.message.partition("\n")[0]
-            return f"{check.key} fails, though it was not selected: {headline}; mend that first"
+            return f"{check.key} fails, though it was not selected: {headline}; fix that first"
     return None
 
 

@@ -12,8 +12,9 @@ from pathlib import Path
 from ...core.cases import NO_FILE, Case, Gold
 from ...core.errors import StoredFileError
 from ...core.files import display_path, relative_path
+from ...core.naming import case_name, case_names
 from ...core.verdicts import NotChecked, Status, Verdict
-from ...core.wording import count, first_few
+from ...core.wording import count
 from ...evaluation.results import Result, errors_in
 from ...evaluation.rules import stale_gold
 from ...gold.locating import Locator
@@ -94,10 +95,10 @@ class BaselineRecords:
             )
         verdict = check_pairs(comparison, self._tolerance, explain)
         if errors:
-            return Verdict(Status.FAILED, f"{errors}\nof the others, {verdict.message}", verdict.data)
+            return _failed_by(f"{errors}\nof the others, ", verdict)
         has_no_record = comparison.changed["added"] or comparison.changed["relabelled"] or comparison.unrecorded
         if self._stored.missing and (has_no_record or not (comparison.pairs or comparison.unanswerable)):
-            return Verdict(Status.FAILED, f"{self._cut_short()}\n{verdict.message}", verdict.data)
+            return _failed_by(f"{self._cut_short()}\n", verdict)
         return verdict
 
     def updated(
@@ -170,7 +171,11 @@ class BaselineRecords:
         has_answerable = any(not result.case.unanswerable for result in results)
         has_answerable |= any(record.origin == origin and record.abstained is None for record in self._ours)
         why_unchecked = self._stored.why_order_is_unchecked
-        return Comparison(origin, pairs, changed, why_unchecked, unanswerable, unrecorded, has_answerable)
+        return Comparison(origin, pairs, changed, why_unchecked, unanswerable, unrecorded, has_answerable, self._name)
+
+    def _name(self, id: str) -> str:
+        """What a message calls a case. Of one that was removed, only the id is known."""
+        return case_name(self._by_case_id[id]) if id in self._by_case_id else id
 
     def _is_left_out(self, comparison: Comparison) -> bool:
         """Whether the origin has only unanswerable cases, in a whole baseline that records just the answerable ones."""
@@ -180,12 +185,12 @@ class BaselineRecords:
 
     def _recording(self, cases: int, comparison: Comparison) -> Verdict:
         message = f"recording {count(cases, 'case')} in {display_path(self.path)}"
-        lost = [pair.new.id for pair in comparison.pairs if pair.lost]
+        lost = [pair.result.case for pair in comparison.pairs if pair.lost]
         if lost and self._stored.k == self._k:
-            message += f", with the loss of gold in {first_few(lost, 10)}"
-        answered = [pair.new.id for pair in comparison.unanswerable if pair.move is Move.LOST]
+            message += f", with the loss of gold in {case_names(lost)}"
+        answered = [pair.result.case for pair in comparison.unanswerable if pair.move is Move.LOST]
         if answered:
-            message += f", with hits now for the unanswerable {first_few(answered, 10)}"
+            message += f", with hits now for the unanswerable {case_names(answered)}"
         if self._stored.missing:
             message += f", which lacked {count(self._stored.missing, 'record')}"
         return Verdict(Status.PASSED, message)
@@ -250,6 +255,12 @@ class BaselineRecords:
             abstained = result.abstained
         file = self._file_names[case.file]
         return Record(case.id, case.origin, dict(sorted(ranks.items())), label_of(case), file, abstained)
+
+
+def _failed_by(reason: str, comparison: Verdict) -> Verdict:
+    """A failure with a reason before the comparison's message. With no remarks, the terminal shows it by itself."""
+    data = {key: value for key, value in comparison.data.items() if key != "remarks"}
+    return Verdict(Status.FAILED, reason + comparison.message, data)
 
 
 def _names_from(folder: Path, files: Iterable[Path]) -> dict[Path, str]:

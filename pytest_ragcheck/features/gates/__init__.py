@@ -40,4 +40,5 @@ DECLARATION = Declaration(
     settings=[GATES, ADVISORY_GATES, MEASURE_LATENCY],
     kinds=[GATE, LATENCY],
     feature=f"{__name__}.feature:Gates",
+    blocks=f"{__name__}.report:blocks",
 )

@@ -290,7 +290,7 @@ UNCONFIRMED: dict[Symptom, tuple[str | None, str]] = {
 # Where no cause is confirmed, the first of these experiments to succeed overrules the symptom's area and advice.
 OVERRULED_BY: list[tuple[x.Experiment, str | None, str]] = [
     # From outside, these two faults look just the same.
-    (x.in_storage_order, None, "see that the search sorts by score, and its index covers the rows (--rag-lancedb)"),
+    (x.in_storage_order, None, "see that the search sorts by score, and its index covers the rows"),
     (x.hits_are_unrelated, "indexing", "embed one passage as a query, and compare that with its stored vector"),
     (x.noise_among_hits, "indexing", _STEPS),
     (x.shows(S.RECURRING_HITS), None, _STEPS),

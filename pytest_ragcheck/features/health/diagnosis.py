@@ -12,7 +12,7 @@ from .causes import CAUSES, OVERRULED_BY, PLACED_BY, UNCONFIRMED
 from .experiments import Experiment
 from .findings import Cause, Fault, Symptom
 from .probes import CheckBroke
-from .report import Diagnosis
+from .report import CAUSE_LINE, Diagnosis
 from .subjects import Subject
 from .survey import branches
 from .symptoms import failing
@@ -95,7 +95,7 @@ def diagnose(explanations: Mapping[str, Iterable[Explanation]]) -> list[Diagnosi
 def _confirmed(fault: Fault, cause: Cause, subject: Subject, lines: Sequence[str]) -> Explanation:
     row = CAUSES[cause]
     where = f" in {subject}" if subject.name else ""
-    named = f"cause: {cause}{where}; {row.meaning}"
+    named = f"{CAUSE_LINE}{cause}{where}; {row.meaning}"
     return Explanation(fault.symptom, row.area, str(cause), subject.name or None, fault.lines[0], [named, *lines])
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...core.verdicts import Status
@@ -10,7 +10,10 @@ from ...report.blocks import Block, Fault, Folded, Medium, Note
 from ...report.data import CheckReport, ReportData
 from . import DIAGNOSIS, HEALTH
 
-_REMEDY = re.compile(r"(?<=; give )--rag-[a-z]+|--rag-branch|(?<=raise )\[health\] calls")
+# How the line of a message that names a confirmed cause begins.
+CAUSE_LINE = "cause: "
+# What any retriever can be given. Other flags, which only some have a use for, are left to each check's own message.
+_REMEDY = re.compile(r"(?<=; give )--rag-(?:corpus|cases)|(?<=raise )\[health\] calls")
 
 
 @dataclass(frozen=True)
@@ -40,23 +43,34 @@ Diagnoses = tuple[Diagnosis, ...]
 
 
 def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
-    """A check that passed only in part is not folded, and nor are the skips under -v."""
+    """Each fault once. The terminal only names the checks that were skipped, and -v those that passed whole."""
     checks = [check for check in report.checks if check.kind == HEALTH.name and not check.deselected]
-    yield from _faults(report)
-    if report.probes:
+    yield from _faults(report, {check.name: check for check in checks})
+    if report.probes and medium is not Medium.TERMINAL:
         yield Note(_probes_note(report, checks))
     skipped = [check for check in checks if check.status is Status.NOT_CHECKED]
-    if skipped and medium is not Medium.VERBOSE:
-        yield _folded(skipped, _what_would_help(skipped))
+    if skipped and medium is Medium.TERMINAL:
+        yield _folded(skipped, *_what_would_help(skipped))
     passed = [check for check in checks if check.status is Status.PASSED and not check.data.get("missing")]
-    if passed:
+    if passed and (medium is Medium.VERBOSE or not report.has_cases):
         yield _folded(passed)
 
 
-def _faults(report: ReportData) -> Iterator[Fault]:
+def _faults(report: ReportData, checks: Mapping[str, CheckReport]) -> Iterator[Fault]:
+    """A fault for each check that leads an entry of the diagnosis: its message, under the cause if one is confirmed."""
+    led: dict[str, list[str]] = {}
     for entry in report.section(DIAGNOSIS):
-        title, *lines = entry.evidence.split("\n")
-        yield Fault(title, lines, [f"{HEALTH.name}[{name}]" for name in entry.checks])
+        if entry.checks and entry.checks[0] in checks:
+            led.setdefault(entry.checks[0], []).extend(entry.checks)
+    for lead, names in led.items():
+        lines = checks[lead].message.split("\n")
+        title = next((line for line in lines if line.startswith(CAUSE_LINE)), lines[0])
+        lines.remove(title)
+        keys = [checks[name].key for name in dict.fromkeys(names) if name in checks]
+        if title.startswith(CAUSE_LINE):
+            cause, _, meaning = title.partition("; ")
+            title = f"{meaning} ({cause})"
+        yield Fault(title, lines, keys)
 
 
 def _folded(checks: Sequence[CheckReport], *more_lines: str) -> Folded:
@@ -64,13 +78,13 @@ def _folded(checks: Sequence[CheckReport], *more_lines: str) -> Folded:
     return Folded([check.key for check in checks], checks[0].status, [f"health: {names}", *more_lines])
 
 
-def _what_would_help(skipped: Sequence[CheckReport]) -> str:
-    """The flags that would let most of the skipped checks run."""
+def _what_would_help(skipped: Sequence[CheckReport]) -> list[str]:
+    """A line on the flags that would let most of the skipped checks run, if any would."""
     remedies: Counter[str] = Counter()
     for check in skipped:
         remedies.update(_REMEDY.findall(check.message)[:1])
     hints = [f"{remedy} would add {number}" for remedy, number in remedies.most_common()]
-    return "; ".join([*hints, "pytest -v says what each needs"])
+    return ["; ".join(hints)] if hints else []
 
 
 def _probes_note(report: ReportData, checks: Sequence[CheckReport]) -> str:

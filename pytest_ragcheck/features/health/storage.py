@@ -73,7 +73,7 @@ def check_index_coverage(retriever: Subject) -> Iterator[Finding]:
     """Report each index that leaves rows out, and count those that do not."""
     databases = retriever.prober.databases()
     if not databases:
-        raise NotChecked("needs a LanceDB database; give --rag-lancedb DIR")
+        raise NotChecked("is only for a retriever on LanceDB, whose database --rag-lancedb DIR names")
     if find_spec("lancedb") is None:
         raise CheckBroke("a LanceDB database was given, and lancedb is not installed; install it")
     complete_indexes = 0

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from ...core.wording import clip, count, first_few
 from ...measures.measures import ABSTAIN
-from ...report.blocks import Block, Medium, Panel, Table
+from ...report.blocks import Block, Medium, Panel, Reworded, Table
 from ...report.data import ReportData
 from ..gates.bounds import Means
-from . import MUTANTS
+from . import MUTANTS, TRIAL
 
 # Each kind of mutant, and the fault that it imitates.
 FAULTS = {
@@ -65,12 +65,18 @@ def title_of(name: str, part: str | None) -> str:
 
 
 def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
-    """A table with the survivors first, each with the gate that would have noticed it."""
+    """A table with the survivors first, each with the gate that would have noticed it. The terminal has only those."""
     mutants = report.section(MUTANTS)
     if not mutants:
         return
     survivors = [mutant for mutant in mutants if not mutant.noticed]
     noticed = [mutant for mutant in mutants if mutant.noticed]
+    title = f"{len(noticed)} of {count(len(mutants), 'mutant')} noticed"
+    if medium is Medium.TERMINAL:
+        yield from (Reworded(check.key, title) for check in report.checks if check.kind == TRIAL.name)
+        if not survivors:
+            return
+        noticed = []
     measures = list(mutants[0].cost)
     if not any(mutant.cost.get(str(ABSTAIN)) for mutant in mutants):
         measures = [measure for measure in measures if measure != str(ABSTAIN)]
@@ -83,7 +89,7 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
         notes.append(
             "for a whole set of bounds: rag-cases gates REPORT.json, after a run with --rag-report=REPORT.json"
         )
-    yield Panel("mutants", [Table(f"{len(noticed)} of {count(len(mutants), 'mutant')} noticed", rows, notes)])
+    yield Panel("mutants", [Table(title, rows, notes)])
 
 
 def _noticed_by(mutant: MutantReport) -> str:

@@ -1,4 +1,4 @@
-"""What the cases do not reach: a line in the terminal, and a table in Markdown and HTML."""
+"""What the cases do not reach: a line under -v, and a table in Markdown and HTML."""
 
 from collections.abc import Iterator
 
@@ -20,7 +20,7 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
         table = coverage_table(coverage, _MOST_IN_MARKDOWN if medium is Medium.MARKDOWN else None)
         if table:
             yield Panel("coverage", [table], Place.LAST)
-    elif line := coverage_line(coverage):
+    elif medium is Medium.VERBOSE and (line := coverage_line(coverage)):
         yield Note(line, Place.LAST)
 
 

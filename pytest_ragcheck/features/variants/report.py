@@ -27,13 +27,18 @@ from .sections import WORDS, BestPoint, VariantCohort, VariantReport, on_cohort,
 
 # Systems whose hits differ in size by more than this are not alike at one rank.
 _UNLIKE = 1.5
+# Further passes are only counted in the terminal.
+_MOST_VERDICTS = 6
 
 
 def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
     """The tables and plots of all variants. A sweep that ran needs no verdict beside its table."""
-    tables = list(_tables(report, in_brief=medium is Medium.BRIEF))
+    if medium is Medium.TERMINAL:
+        yield from _verdicts_in_brief(report)
+    tables = list(_tables_in_brief(report) if medium is Medium.TERMINAL else _tables(report))
     if tables:
-        yield Panel("variants", tables, title="Rivals, ablations and sweeps", plots=list(plots(report)))
+        drawn = list(plots(report)) if medium is Medium.HTML else []
+        yield Panel("variants", tables, title="Rivals, ablations and sweeps", plots=drawn)
     if medium is Medium.HTML:
         yield from _moves(report)
     sweeps = [check for check in report.measurements if check.kind == SWEEP.name]
@@ -50,12 +55,38 @@ def _moves(report: ReportData) -> Iterator[Moves]:
         yield Moves(WORDS[variant.kind], name, list(lost), list(won))
 
 
-def _tables(report: ReportData, in_brief: bool) -> Iterator[Table]:
-    """Tables of the rivals, of the ablations and of each sweep. `in_brief`, the ablations have one for all origins."""
+def _verdicts_in_brief(report: ReportData) -> Iterator[Folded]:
+    """A line for each ablation and rival that passed, with what it does to the cases as a whole."""
+    variants = report.section(VARIANTS)
+    passed = [check for check in report.checks if check.status is Status.PASSED]
+    for check in [each for each in passed if each.kind in (ABLATION.name, SYSTEM.name)][:_MOST_VERDICTS]:
+        figures = variants[check.name].cohorts.get(ALL) if check.name in variants else None
+        if figures is None:
+            continue
+        line = f"{WORDS[check.kind]} {check.name}: {len(figures.won):,} won, {len(figures.lost):,} lost"
+        if check.kind == ABLATION.name:
+            change = figures.shown_change
+            line += f"; {change.measure} {change.mean:+.3f} (p = {format_p(change.p_corrected)})"
+        doubt = check.data.get("doubt")
+        yield Folded([check.key], Status.PASSED, [line, str(doubt)] if doubt else [line])
+
+
+def _tables_in_brief(report: ReportData) -> Iterator[Table]:
+    """A table for the rivals and one for each sweep, on all the cases or, if not all ran, on each origin that did."""
+    rivals = {name: each for name, each in report.section(VARIANTS).items() if each.kind == SYSTEM.name}
+    for variants in (rivals, *points_by_key(report).values()):
+        is_whole = len(report.origins) > 1 and all(ALL in each.cohorts for each in variants.values())
+        for cohort in [ALL] if is_whole else report.origins:
+            ran = {name: each for name, each in variants.items() if cohort in each.cohorts}
+            yield from _comparison_table(report, cohort, ran, in_brief=True)
+
+
+def _tables(report: ReportData) -> Iterator[Table]:
+    """Tables of the rivals, of the ablations and of each sweep."""
     for cohort in _origins_and_all(report):
         yield from _comparison_table(report, cohort, on_cohort(report, SYSTEM, cohort))
     yield from _rivals_by_tag(report)
-    for cohort in _cohorts_of_ablations(report, in_brief):
+    for cohort in _cohorts_of_ablations(report):
         yield from _comparison_table(report, cohort, on_cohort(report, ABLATION, cohort))
     for points in points_by_key(report).values():
         for cohort in _origins_and_all(report):
@@ -69,19 +100,19 @@ def _origins_and_all(report: ReportData) -> list[str]:
     return list(report.origins)
 
 
-def _cohorts_of_ablations(report: ReportData, in_brief: bool) -> list[str]:
+def _cohorts_of_ablations(report: ReportData) -> list[str]:
     if len(report.origins) < 2 or not on_cohort(report, ABLATION, ALL):
         return list(report.origins)
-    if in_brief:
-        return [ALL]
     # An origin of unanswerable cases has no table of its own.
     if all(report.cohorts[origin].n for origin in report.origins):
         return list(report.origins)
     return _origins_and_all(report)
 
 
-def _comparison_table(report: ReportData, cohort: str, variants: Mapping[str, VariantReport]) -> Iterator[Table]:
-    """The table of some variants of one kind, if there are any."""
+def _comparison_table(
+    report: ReportData, cohort: str, variants: Mapping[str, VariantReport], in_brief: bool = False
+) -> Iterator[Table]:
+    """The table of some variants of one kind, if there are any. `in_brief`, it has one mean and one p for each."""
     if not variants:
         return
     first = next(iter(variants.values()))
@@ -107,9 +138,13 @@ def _comparison_table(report: ReportData, cohort: str, variants: Mapping[str, Va
         for row, each in zip(rows[2:], figures.values(), strict=True):
             row.append("-" if each.overlap is None else f"{each.overlap:.2f}")
     notes = list(p_notes(changes, comparisons, f"variants run on {cohort}"))
+    if in_brief:
+        kept = (header[0], lead, str(ABSTAIN), f"change in {lead}", "95% interval", p_header(comparisons)[-1])
+        rows = [[cell for cell, head in zip(row, header, strict=False) if head in kept] for row in rows]
+        notes = []
     if kind == SWEEP.name:
         notes += _best_point_notes(report, cohort, swept_key(first))
-    else:
+    elif not in_brief:
         notes += _won_and_lost(figures)
     if kind == SYSTEM.name:
         notes += _unlike_in_size(report, cohort, variants)

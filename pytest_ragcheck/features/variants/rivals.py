@@ -109,7 +109,7 @@ def check_rival(rival: Compared, expectations: Sequence[Expectation], full: Run)
     if not _borrows_fields(full, run, after):
         return verdict
     doubt = "its hits took their text or doc from the full system's corpus; if it chunks otherwise, give it a corpus"
-    return Verdict(verdict.status, f"{verdict.message}\n{doubt}", verdict.data)
+    return Verdict(verdict.status, f"{verdict.message}\n{doubt}", {**verdict.data, "doubt": doubt})
 
 
 def _why_set_is_idle(rival: Compared, full: Run) -> str | None:

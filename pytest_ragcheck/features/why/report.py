@@ -52,14 +52,32 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
     misses = report.section(MISSES)
     if misses is None:
         return
-    rows = [["cause", "cases", f"{misses.measure} if mended"]]
+    missed = sum(cause.n for cause in misses.causes)
+    if medium is Medium.TERMINAL:
+        yield Note(f"{missed:,} of {count(misses.n, 'case')} missed{_in_brief(report, misses)}", Place.FIRST)
+        return
+    rows = [["cause", "cases", f"{misses.measure} if fixed"]]
     for cause in misses.causes:
         rows.append([cause.heading, f"{cause.n:,}", f"{cause.worth:+.3f}"])
-    missed = sum(cause.n for cause in misses.causes)
     table = Table(f"why {missed:,} of {count(misses.n, 'case')} missed", rows, _notes(report, misses))
     yield Panel("causes", [table], Place.FIRST)
     if misses.searches:
         yield Note(f"--rag-why drew on {count(misses.searches, 'further search')}")
+
+
+def _in_brief(report: ReportData, misses: MissesReport) -> str:
+    """The causes that are known, and what would tell the others."""
+    known = [f"{each.n:,} {each.heading}" for each in misses.causes if each.cause is not MissCause.UNKNOWN]
+    text = f": {', '.join(known)}" if known else ""
+    remedies = _what_would_tell(report)
+    if remedies:
+        text += f"; {'other ' if known else ''}causes unknown: {remedies[0]}"
+    return text
+
+
+def _what_would_tell(report: ReportData) -> list[str]:
+    unknown = [case.why for case in report.cases if case.missed and case.why and case.why.cause is MissCause.UNKNOWN]
+    return list(dict.fromkeys(why.message for why in unknown))
 
 
 def _notes(report: ReportData, misses: MissesReport) -> list[str]:
@@ -70,9 +88,5 @@ def _notes(report: ReportData, misses: MissesReport) -> list[str]:
         if order.is_lower_bound:
             reached += " or more"
         notes.append(f"a perfect order of the top {order.depth} would give {reached}; it is {misses.value:.3f}")
-    remedies = []
-    for case in report.cases:
-        if case.missed and case.why is not None and case.why.cause is MissCause.UNKNOWN:
-            remedies.append(case.why.message)
-    notes += [f"{MissCause.UNKNOWN}: {remedy}" for remedy in dict.fromkeys(remedies)]
+    notes += [f"{MissCause.UNKNOWN}: {remedy}" for remedy in _what_would_tell(report)]
     return notes
