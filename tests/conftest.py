@@ -47,6 +47,15 @@ def without_stray_plugins():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def same_output_anywhere():
+    """A terminal so wide that no message is wrapped, and one time for every report."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COLUMNS", "1000")
+        patch.setenv("SOURCE_DATE_EPOCH", "1800000000")
+        yield
+
+
 @pytest.fixture
 def project(pytester, monkeypatch):
     # Or pytest-benchmark would take a run inside an xdist worker for a worker.

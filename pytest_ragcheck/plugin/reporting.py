@@ -8,7 +8,7 @@ import pytest
 
 from ..core.errors import InputError
 from ..core.files import cannot_write, display_path
-from ..core.wording import count, printable
+from ..core.wording import clip, count, printable
 from ..evaluation.evaluation import Evaluation
 from ..evaluation.outcomes import Outcomes, conclude, save_files
 from ..evaluation.summary import make_report
@@ -81,6 +81,10 @@ class Reporter:
     def is_summarized(self, report: pytest.TestReport) -> bool:
         """Whether the summary takes the place of what pytest would print of a failed item."""
         return self._report is not None and not self._is_verbose and self._gatherer.is_summarized(report)
+
+    def query_of(self, case_id: str) -> str:
+        """The start of a case's query, fit to print."""
+        return printable(f'"{clip(self._suite.plan.dataset.by_id[case_id].query, 60)}"')
 
     def summarize(self, terminalreporter: Any) -> None:
         """Draw the report on the terminal."""

@@ -57,4 +57,4 @@ def start(config: pytest.Config, cases_are_optional: bool) -> None:
         register(gatherer, "ragcheck-gatherer")
         reporter = Reporter(config, suite, gatherer, paths, notes)
         register(reporter, "ragcheck-reporter")
-        register(Folder(config, reporter.is_summarized, reporter.summarize), "ragcheck-folding")
+        register(Folder(config, reporter), "ragcheck-folding")

@@ -35,8 +35,8 @@ class _Excerpt(EvidenceLine):
 
 
 def evidence(case: CaseReport, in_full: bool = True) -> list[EvidenceLine]:
-    """The lines under a missed or failed case. Unless `in_full`, they have fewer hits, and no id that is a hash."""
-    lines = [EvidenceLine(f"query: {clip(case.query, 200)}")]
+    """The lines under a missed or failed case. Unless `in_full`, they have fewer hits, and no query or hash."""
+    lines = [EvidenceLine(f"query: {clip(case.query, 200)}")] if in_full else []
     gold = [_gold_line(*each, in_full) for each in zip(case.relevant, _gold_passages(case), strict=True)]
     lines += _under("gold:", first_lines(gold, 5 if in_full else 2) or ["none (unanswerable)"])
     if case.error:

@@ -7,7 +7,7 @@ headings.
 
 from collections.abc import Sequence
 
-from ..core.naming import case_name, case_names, is_opaque
+from ..core.naming import case_name, case_names
 from ..core.verdicts import Status
 from ..core.wording import count, first_few
 from .blocks import Blocks, Fault, Folded, Text
@@ -44,10 +44,10 @@ def write_failures(screen: Screen, report: ReportData, blocks: Blocks, verbose: 
         write_verdict(screen, Status.FAILED, failure.split("\n"))
 
 
-def write_case(screen: Screen, word: str, case: CaseReport, indent: int = 0, in_full: bool = False) -> None:
-    """Write a case under a word such as "missed": its query, its gold, and what came instead."""
-    name = "" if is_opaque(case.id) and not in_full else f" {case.id}"
-    screen.say(f"{word}{name} ({case.origin})", indent)
+def write_case(screen: Screen, case: CaseReport, indent: int = 0, in_full: bool = False) -> None:
+    """Write a case that missed or failed: its query, its gold, and what came instead."""
+    name = f"{case.status} {case.id}" if in_full else case_name(case, 200)
+    screen.say(f"{name} ({case.origin})", indent)
     if case.fails and _why_it_fails(case) is not CaseStatus.MISSED:
         for line in case.fails.split("\n"):
             screen.say(line, indent + 2)
@@ -80,7 +80,7 @@ def _write_cases(
         return
     shown = cases if in_full else cases[:_EXAMPLES]
     for case in shown:
-        write_case(screen, "case", case, indent=2, in_full=in_full)
+        write_case(screen, case, indent=2, in_full=in_full)
     if len(cases) > len(shown):
         screen.say(f"also {case_names(cases[len(shown) :], 2)}", 2)
     if reason is CaseStatus.MISSED:
@@ -122,7 +122,7 @@ def _error_lines(cases: Sequence[CaseReport], checks: Sequence[str], in_full: bo
         by_error.setdefault(_first_line(case), []).append(case)
     groups = list(by_error.values())
     shown = groups if in_full else groups[:_ERRORS]
-    lines = [f"{count(len(cases), 'case')} met an error"]
+    lines = [f"{count(len(cases), 'case')} met an error, and scored 0"]
     for some in shown:
         lines += str(some[0].error).split("\n") if in_full or some is groups[0] else [_first_line(some[0])]
         lines.append(f"  on {first_few(some, len(some) if in_full else 2, case_name)}")

@@ -97,7 +97,7 @@ def _write_all_figures(screen: Screen, report: ReportData, blocks: Blocks) -> No
 
     for case in report.cases:
         if case.missed and not case.fails:
-            write_case(screen, "missed", case, in_full=True)
+            write_case(screen, case, in_full=True)
     _write_tables(screen, blocks.tables(Place.FIRST))
     _write_recall_bars(screen, report)
     names = whole_cohorts(report)

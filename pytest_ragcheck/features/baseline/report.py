@@ -24,8 +24,8 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
     tally = Tally.of(*(check.data for check in checks))
     if medium is Medium.TERMINAL:
         yield from _folded(report, checks, _MOST_CASES)
-    elif medium is Medium.VERBOSE:
-        yield from _folded(report, [check for check in checks if check.status is Status.FAILED], len(report.cases))
+    elif medium is Medium.VERBOSE and any(check.status is Status.FAILED for check in checks):
+        yield from _folded(report, checks, len(report.cases))
     elif medium is Medium.MARKDOWN:
         for check in checks:
             lines = [line for line in check.message.split("\n") if not line.startswith(("lost ", "  ", "... and "))]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...core.verdicts import MissCause, heading_of_cause
-from ...core.wording import count
+from ...core.wording import count, first_few
 from ...report.blocks import Block, Medium, Note, Panel, Place, Table
 from ...report.data import ReportData
 from . import MISSES
@@ -54,7 +54,7 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
         return
     missed = sum(cause.n for cause in misses.causes)
     if medium is Medium.TERMINAL:
-        yield Note(f"{missed:,} of {count(misses.n, 'case')} missed{_in_brief(report, misses)}", Place.FIRST)
+        yield Note(f"{missed:,} of {count(misses.n, 'case')} missed: {_in_brief(report, misses)}", Place.FIRST)
         return
     rows = [["cause", "cases", f"{misses.measure} if fixed"]]
     for cause in misses.causes:
@@ -66,13 +66,12 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
 
 
 def _in_brief(report: ReportData, misses: MissesReport) -> str:
-    """The causes that are known, and what would tell the others."""
-    known = [f"{each.n:,} {each.heading}" for each in misses.causes if each.cause is not MissCause.UNKNOWN]
-    text = f": {', '.join(known)}" if known else ""
-    remedies = _what_would_tell(report)
-    if remedies:
-        text += f"; {'other ' if known else ''}causes unknown: {remedies[0]}"
-    return text
+    """The causes with their counts, and last what would tell those that are unknown."""
+    causes = [f"{each.n:,} {each.heading}" for each in misses.causes if each.cause is not MissCause.UNKNOWN]
+    unknown = sum(each.n for each in misses.causes if each.cause is MissCause.UNKNOWN)
+    if unknown:
+        causes.append(f"{f'{unknown:,}' if causes else 'cause'} unknown ({first_few(_what_would_tell(report), 1)})")
+    return ", ".join(causes)
 
 
 def _what_would_tell(report: ReportData) -> list[str]:
