@@ -1,8 +1,9 @@
 """Takes the page's requests, and replies with all that it is to show, as plain data.
 
 A request to save names the query and the passage, and carries the version of the view that the person saw. If the
-case, its bookmark or the retriever's error has changed since, nothing is saved. A view gives no hit's score or rank,
-and does not say which system found it.
+case or its bookmark has changed since, nothing is saved. A view gives no hit's score or rank, and does not say which
+system found it. No request waits for the retriever: until that has responded the view is `searching`, and the page asks
+again.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -58,7 +59,7 @@ class LabellingApi:
         self._pooled: dict[object, dict[str, Candidate]] = {}
 
     def handle(self, request: Mapping[str, Any]) -> dict[str, Any]:
-        """Answer a request. The reply has the `view`, and what was `saved` or else an `error`."""
+        """Answer a request. The reply has the `view`, and what was `saved` or `undone`, or else an `error`."""
         reply: dict[str, Any] = {}
         index = request.get("index")
         if type(index) is not int or not 0 <= index < len(self.worklist.tasks):
@@ -66,7 +67,11 @@ class LabellingApi:
         self.worklist.tab = str(request.get("tab"))
         try:
             self.worklist.refresh()
-            index, reply["saved"] = self._act(request, index)
+            if request.get("action") == "undo":
+                name = self.worklist.last_step()
+                index, reply["undone"] = self.worklist.undo(), name
+            else:
+                index, reply["saved"] = self._act(request, index)
         except (InputError, OSError) as error:
             reply["error"] = str(error)
         search = ""
@@ -82,15 +87,14 @@ class LabellingApi:
         case = self.worklist.case(task)
         if action == "show":
             return index, None
-        if action == "undo":
-            return self.worklist.undo(), "the last step is undone"
         if action == "retry":
-            self.pool.retry(case)
-            self._pooled.pop((case.id, case.request), None)
+            if self.pool.can_retry(case):
+                self.pool.retry(case)
+                self._pooled.pop((case.id, case.request), None)
             return index, None
         if self.worklist.is_gone(task):
             raise ConflictError(_GONE)
-        if request.get("version") != self._version(task):
+        if request.get("version") != self.worklist.version(task):
             raise ConflictError("the case was changed elsewhere after it was shown; this is how it stands")
         saved = self._take_step(request, task, case)
         if action not in ("accept", "drop", "unanswerable"):
@@ -111,28 +115,30 @@ class LabellingApi:
         if action == "reword":
             return steps.reword(_given(request, "query", str))
         if action == "unanswerable":
-            if self.pool.response(case).error:
+            response = self.pool.response(case)
+            if response is not None and response.error:
                 raise ConflictError("the retriever failed, so its hits are unseen; try it again, or skip this query")
+            # The response may have come since the page last asked.
+            if response is None or request.get("unseen"):
+                raise ConflictError("the retriever's hits are unseen; wait for them, or skip this query")
             return steps.unanswerable()
         if action not in ("answers", "needed", "unmark"):
             raise BadValueError("the request names no known action")
         leaves = labels_of(case)
         unseen = [leaf for leaf in leaves if digest(leaf) == request.get("key")]
         if action == "unmark" and unseen:
-            return steps.unmark(unseen, None)
+            return steps.unmark(unseen, None, _quoted(unseen[0].quote or _place_of(unseen[0])))
         candidate = self._candidate(request, case)
         selection = _selection_of(request, candidate)
         if action == "unmark":
-            return steps.unmark([leaf for leaf in leaves if self._labeller.contains(leaf, candidate)], selection)
+            marks = [leaf for leaf in leaves if self._labeller.contains(leaf, candidate)]
+            return steps.unmark(marks, selection, _name_of(candidate, selection))
         if action == "needed":
             return steps.is_needed(candidate, selection)
         number = None
         if request.get("number") is not None:
             number = _given(request, "number", int)
         return steps.answers(candidate, selection, number)
-
-    def _version(self, task: Task) -> str:
-        return digest(self.worklist.version(task), self.pool.response(self.worklist.case(task)).error)
 
     def _candidate(self, request: Mapping[str, Any], case: Case) -> Candidate:
         """The passage that the request names, from the pool or from the search that its page shows."""
@@ -147,9 +153,12 @@ class LabellingApi:
 
     def _candidates(self, case: Case) -> dict[str, Candidate]:
         """The pool, below the passages that were gold when it was first shown and above those marked since."""
+        response = self.pool.response(case)
+        if response is None:
+            return {}
         known = self._pooled.get((case.id, case.request))
         if known is None:
-            pooled = {candidate.key: candidate for candidate in self.pool.candidates(case)}
+            pooled = {candidate.key: candidate for candidate in self.pool.candidates(case, response)}
             known = self._pooled[case.id, case.request] = {**self._gold_passages(case, {}), **pooled}
         for key, candidate in self._gold_passages(case, known).items():
             known.setdefault(key, candidate)
@@ -168,11 +177,14 @@ class LabellingApi:
                     found[candidate.key] = candidate
         return found
 
-    def _cards(self, case: Case, search: str) -> list[dict[str, Any]]:
+    def _cards(self, case: Case, search: str, is_searching: bool) -> list[dict[str, Any]]:
         candidates = self._candidates(case)
         if search:
             found = self._found(search, case)
             return [_card_view(each, case, self._labeller, stems(search)) for each in found.values()]
+        # To show BM25's hits first would tell which are whose.
+        if is_searching:
+            return []
         cards = []
         for number, entry in enumerate(case.relevant, 1):
             for leaf in entry.leaves():
@@ -186,11 +198,10 @@ class LabellingApi:
         task = worklist.tasks[index]
         case = worklist.case(task)
         record = worklist.record(task)
-        facts = _case_facts(case, task)
         path = worklist.paths[0]
         if record is not None:
-            facts.append(f"origin: {case.origin}")
             path = case.file
+        response = self.pool.response(case)
         notes = list(self.notes)
         if worklist.is_gone(task):
             notes.insert(0, f"{_GONE.capitalize()}.")
@@ -198,15 +209,18 @@ class LabellingApi:
             "index": index,
             "total": len(worklist.tasks),
             "done": sum(map(worklist.is_done, worklist.tasks)),
-            "version": self._version(task),
+            "version": self.worklist.version(task),
             "query": case.query,
-            "facts": facts,
+            "facts": _case_facts(case, task),
             "state": self._state(task, case),
-            "answers": _answers_view(case),
-            "failure": self.pool.response(case).error,
+            "answers": _answers_view(case, self._labeller),
+            "undo": worklist.last_step(),
+            "searching": response is None,
+            "failure": None if response is None else response.error,
+            "retriable": self.pool.can_retry(case),
             "search": search,
             "searchable": self.pool.corpus is not None,
-            "cards": self._cards(case, search),
+            "cards": self._cards(case, search, response is None),
             # Line breaks would tell the retriever's own chunks from the corpus's.
             "flowing": self.pool.has_own_chunks,
             "notes": notes,
@@ -229,13 +243,14 @@ class LabellingApi:
 
 
 class _Steps:
-    """What each of a person's verdicts does to one task's case. Each returns a few words on what was saved."""
+    """What each of a person's verdicts does to one task's case. Each returns what was saved, in a sentence."""
 
     def __init__(self, worklist: Worklist, labeller: Labeller, task: Task) -> None:
         self._worklist = worklist
         self._labeller = labeller
         self._task = task
         self._case = worklist.case(task)
+        self._query = _quoted(self._case.query)
         self._record = worklist.record(task)
         self._gold = [] if self._record is None else gold_items(self._record.value("gold"))
 
@@ -248,14 +263,15 @@ class _Steps:
         if not relevant:
             return self.is_needed(candidate, selection)
         new = self._labeller.entry_for(candidate, selection, self._case)
+        passage = _name_of(candidate, selection)
         if number is None:
             self._refuse_a_repeat(candidate, selection, new)
             around = self._labels_around(candidate, selection)
             if len(around) == 1:
                 self._save(with_leaves_replaced(self._gold, around, new))
-                return "the label is narrowed to these words" + self._labeller.remark_on(new)
+                return self._named(f"the mark for {self._query} is narrowed to {passage}", new)
             if len(relevant) > 1:
-                remedy = "press the number of the one that this gives"
+                remedy = "choose the number of the one that this gives"
                 raise AmbiguousError(f"this case needs {len(relevant)} answers; {remedy}")
             number = 1
         if not 1 <= number <= len(relevant):
@@ -264,27 +280,24 @@ class _Steps:
         if _is_among(new, entry.leaves()) or (selection is None and self._labeller.is_met(entry, candidate)):
             raise DuplicateError("this passage gives that answer already")
         self._save(with_alternative(self._without_rejection(candidate), entry, new))
-        return "this answers too, so either will do" + self._labeller.remark_on(new)
+        return self._named(f"{passage} answers {self._query} too", new)
 
     def is_needed(self, candidate: Candidate, selection: Selection | None) -> str:
         """The passage is gold beside any other."""
         new = self._labeller.entry_for(candidate, selection, self._case)
         self._refuse_a_repeat(candidate, selection, new)
         self._save([*self._without_rejection(candidate), new.to_json()])
-        if self._case.relevant:
-            return "this is needed as well, so a retriever must find both" + self._labeller.remark_on(new)
-        return "this answers" + self._labeller.remark_on(new)
+        verb = "is also needed for" if self._case.relevant else "answers"
+        return self._named(f"{_name_of(candidate, selection)} {verb} {self._query}", new)
 
-    def unmark(self, leaves: list[Gold], selection: Selection | None) -> str:
+    def unmark(self, leaves: list[Gold], selection: Selection | None, passage: str) -> str:
         """Take these entries and alternatives out of the gold; with a selection, only the quotes that lie in it."""
         if not leaves:
             raise MissingError("this passage is not marked")
         if selection is not None:
             leaves = [leaf for leaf in leaves if quote_span(selection.text, leaf.quote or "")]
         if not leaves:
-            raise MissingError(
-                "no label lies within the selection; select all of its words, or press Esc to select none"
-            )
+            raise MissingError("no label lies within the selection; select all of its words, or clear the selection")
         gold = with_leaves_replaced(self._gold, leaves, None)
         if any(entry.relevant for entry in parse_gold(gold)):
             self._save(gold)
@@ -292,9 +305,9 @@ class _Steps:
             self._worklist.take_out(self._task, for_good=False)
         else:
             raise ConflictError(
-                "this is the case's only label; mark another first, or say unanswerable, or drop the case"
+                "this is the case's only label; mark another first, or choose No answer, or drop the case"
             )
-        return "the mark is removed"
+        return self._named(f"the mark on {passage} is removed from {self._query}")
 
     def unanswerable(self) -> str:
         """Nothing in the corpus answers. Judgments of passages as not relevant stay."""
@@ -302,31 +315,36 @@ class _Steps:
             raise DuplicateError("the case is unanswerable already; marking a passage takes that back")
         gold = with_leaves_replaced(self._gold, labels_of(self._case), None)
         self._worklist.save(self._task, {"gold": gold or None, "within": None, "unanswerable": True})
-        return "unanswerable"
+        return self._named(f"{self._query} has no answer")
 
     def accept(self) -> str | None:
         """The labels are right as they are. A draft takes the origin that the user gave."""
         if self._worklist.is_dropped(self._task):
             return None
         if self._record is None:
-            raise MissingError("this query has no verdict; mark a passage, say unanswerable, drop it or skip it")
+            raise MissingError("this query has no verdict; mark a passage, choose No answer, drop it or skip it")
         if self._worklist.awaits_origin(self._case):
             self._worklist.save(self._task, {"origin": self._worklist.origin, "former_origin": DRAFTED})
-            return f"the draft is accepted as {self._worklist.origin}"
+            return self._named(f"the draft {self._query} is accepted as {self._worklist.origin}")
         self._worklist.save(self._task, {})
-        return None
+        return self._named(f"{self._query} is done")
 
     def reword(self, query: str) -> str:
         """Change the query's words."""
         if not query.strip():
             raise BadValueError("a query cannot be blank")
         self._worklist.reword(self._task, query.strip())
-        return "the query is reworded"
+        return self._named(f"{self._query} is reworded to {_quoted(query)}")
 
     def drop(self) -> str:
         """The query is not to be a case."""
         self._worklist.take_out(self._task, for_good=True)
-        return "the query is dropped"
+        return self._named(f"{self._query} is dropped")
+
+    def _named(self, name: str, new: Gold | None = None) -> str:
+        """Name the step for undo. Returns the name, with any remark on the step's new label."""
+        self._worklist.name_step(name)
+        return name if new is None else name + self._labeller.remark_on(new)
 
     def _refuse_a_repeat(self, candidate: Candidate, selection: Selection | None, new: Gold) -> None:
         met = self._labeller.met_by(candidate, self._case)
@@ -367,6 +385,8 @@ class _Steps:
 def _case_facts(case: Case, task: Task) -> list[str]:
     """What a person must know of a case to judge its passages."""
     facts = []
+    if task.logged is None:
+        facts.append(f"origin: {case.origin}")
     if task.logged is not None and task.logged.times > 1:
         facts.append(f"asked {task.logged.times:,} times")
     if case.scope:
@@ -378,15 +398,19 @@ def _case_facts(case: Case, task: Task) -> list[str]:
     return facts
 
 
-def _answers_view(case: Case) -> list[list[dict[str, str]]]:
+def _answers_view(case: Case, labeller: Labeller) -> list[list[dict[str, str]]]:
     """The ways to meet each relevant entry."""
-    answers = []
-    for entry in case.relevant:
-        ways = []
-        for leaf in entry.leaves():
-            ways.append({"place": leaf.id or _place(leaf.doc, leaf.page), "quote": clip(leaf.quote or "", 64)})
-        answers.append(ways)
-    return answers
+    return [[_way_view(leaf, labeller) for leaf in entry.leaves()] for entry in case.relevant]
+
+
+def _way_view(leaf: Gold, labeller: Labeller) -> dict[str, str]:
+    """A label by its passage's title and words, where the corpus has them, since an id may mean nothing to a person."""
+    place, quote = _place_of(leaf), leaf.quote or ""
+    passages = labeller.locator(leaf) if labeller.locator and (leaf.id or leaf.quote) else []
+    if passages:
+        first = passages[0]
+        place, quote = _place(first.title or first.doc, leaf.page), quote or first.text
+    return {"place": place, "quote": _first_words(quote, 90)}
 
 
 def _card_view(candidate: Candidate, case: Case, labeller: Labeller, wanted: set[str]) -> dict[str, Any]:
@@ -411,6 +435,7 @@ def _card_view(candidate: Candidate, case: Case, labeller: Labeller, wanted: set
         note = "Judged not relevant before."
     return {
         "key": candidate.key,
+        "name": _name_of(candidate, None),
         "title": highlighted(shown.title or "", wanted),
         "place": _place(shown.doc, shown.page),
         "sentences": parts,
@@ -428,13 +453,37 @@ def _unseen_card_view(key: str, leaf: Gold, number: int, is_stale: bool) -> dict
     parts = [{"runs": [leaf.quote or ""], "quoted": False}]
     return {
         "key": key,
+        "name": _quoted(leaf.quote or _place_of(leaf)),
         "title": [""],
-        "place": leaf.id or _place(leaf.doc, leaf.page),
+        "place": _place_of(leaf),
         "sentences": parts,
         "answers": [number],
         "spans": [],
         "note": note,
     }
+
+
+def _name_of(candidate: Candidate, selection: Selection | None) -> str:
+    """A passage's title and first words, or those selected. Passages often share a title, and some have none."""
+    shown = candidate.shown
+    parts = [_first_words(shown.title or "", 50), _first_words(selection.text if selection else shown.text, 36)]
+    return _quoted(": ".join(filter(None, parts)) or _place(shown.doc, shown.page) or shown.id)
+
+
+def _quoted(text: str) -> str:
+    """A user's words for a sentence of ours, isolated so that right-to-left ones do not reorder it."""
+    return f"“\N{FIRST STRONG ISOLATE}{_first_words(text, 100)}\N{POP DIRECTIONAL ISOLATE}”"
+
+
+def _first_words(text: str, width: int) -> str:
+    line = " ".join(text.split())
+    if len(line) <= width:
+        return line
+    return line[:width].rsplit(" ", 1)[0] + "…"
+
+
+def _place_of(leaf: Gold) -> str:
+    return leaf.id or _place(leaf.doc, leaf.page)
 
 
 def _place(doc: str | None, page: int | None) -> str:

@@ -77,7 +77,7 @@ def register(commands: Commands) -> None:
     argument("--field", metavar="query=NAME", help="for queries: the log's column, or a dotted path, that holds them")
     argument("--pass", dest="passed", action="append", metavar="FIELD", help="a field that the retriever gets")
     argument.count("-k", "--k", help="hits to ask the retriever for (default: the settings' k, or 10)")
-    argument.count("--depth", metavar="N", help="hits to pool from each system (default: k, up to 10)")
+    argument.count("--depth", metavar="N", help="hits to ask each system for, and show (default: k, up to 10)")
     argument("--config", type=Path, metavar="FILE", help="the settings (default: ragcheck.toml beside the cases)")
     argument.count("--port", default=0, metavar="N", help="the port on 127.0.0.1 (default: a free one)")
     argument("--no-browser", action="store_true", help="only print the page's address")
@@ -92,12 +92,12 @@ def label(args: argparse.Namespace) -> int:
             say("there is nothing to review; --all takes every case, and --cohort NAME some")
             return 0
         say(f"label at {server.url}")
-        say("each step is saved at once; q on the page or Ctrl-C here ends, and the same command goes on")
+        say("each step is saved at once; Finish on the page or Ctrl-C here ends, and the same command goes on")
         if not args.no_browser:
             # A browser in the terminal would not return.
             threading.Thread(target=webbrowser.open, args=(server.launch_url,), daemon=True).start()
         with suppress(KeyboardInterrupt):
-            server.run(api.handle)
+            server.run(api.handle, api.pool.retrieve)
     done = sum(map(worklist.is_done, worklist.tasks))
     say(f"{done:,} of {count(len(worklist.tasks), 'query')} done; the suite has {count(len(worklist.cases), 'case')}")
     if worklist.cases:

@@ -82,7 +82,7 @@ class Labeller:
                 return entry
         if selection is not None:
             cause = "they may run across a heading, or the retriever may hold other text"
-            remedy = "select fewer with the mouse, or press / and mark them in the corpus's own passage"
+            remedy = "select fewer with the mouse, or search for them and mark the corpus's own passage"
             raise ConflictError(f"the corpus does not have these words in a row: {cause}; {remedy}")
         remedy = "select the sentence that answers, or give the corpus that the retriever searches"
         raise ConflictError(f"the corpus lacks this passage, so its label would be stale; {remedy}")

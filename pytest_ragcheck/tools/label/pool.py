@@ -12,6 +12,7 @@ from itertools import pairwise
 from ...core.cases import Case
 from ...core.corpus import Corpus, Passage
 from ...core.hits import Hit, Request, Response
+from ...core.wording import describe
 from ...core.words import words
 from ...evaluation.results import completed
 from ...gold.documents import documents_of, is_from_document
@@ -36,14 +37,23 @@ class Candidate:
 
 
 class Pool:
-    """Asks the retriever, as a run would, and BM25. Either may be absent."""
+    """Asks the retriever, as a run would, and BM25. Either may be absent.
+
+    Only `retrieve` calls the retriever. It may run in one thread while another uses the rest, which never waits for it.
+    """
 
     def __init__(self, corpus: Corpus | None, variant: Variant | None, depth: int) -> None:
+        """`depth` is how many hits to take from each system. The retriever is asked for at least so many."""
         self.corpus = corpus
+        if variant is not None and variant.k < depth:
+            variant = variant.changed(variant.name, {"k": depth})
         self._variant = variant
         self._depth = depth
         self._bm25 = None if corpus is None else Bm25Baseline(corpus)
         self._responses: dict[tuple[str, Request], Response] = {}
+        self._retried: set[tuple[str, Request]] = set()
+        # Only the latest, so that queries which were skipped meanwhile do not hold up the one that is shown.
+        self._wanted: Case | None = None
         # What the retriever's hits have shown so far of how it names things.
         self.has_own_chunks = False
         self._has_shown_a_hit = False
@@ -64,32 +74,50 @@ class Pool:
             return self._pages_agree == {True}
         return False not in self._pages_agree
 
-    def response(self, case: Case) -> Response:
-        """The retriever's response, which is kept. It is empty if there is no retriever."""
+    def response(self, case: Case) -> Response | None:
+        """The retriever's response, or None until `retrieve` has got it. It is empty if there is no retriever."""
         if self._variant is None:
             return Response()
-        key = (case.id, case.request)
-        if key not in self._responses:
-            (self._responses[key],) = self._variant.system.respond([case], self._variant)
-        return self._responses[key]
+        response = self._responses.get((case.id, case.request))
+        if response is None:
+            self._wanted = case
+        return response
+
+    def retrieve(self) -> None:
+        """Ask the retriever for the last case whose response was missing, and keep what it says."""
+        case, variant = self._wanted, self._variant
+        if case is None or variant is None or (case.id, case.request) in self._responses:
+            return
+        try:
+            if (case.id, case.request) in self._retried:
+                response = variant.system.search_again(case.request, variant)
+            else:
+                (response,) = variant.system.respond([case], variant)
+        except Exception as error:
+            response = Response(error=describe(error))
+        self._responses[case.id, case.request] = response
+
+    def can_retry(self, case: Case) -> bool:
+        """Whether the retriever met an error for the case, and is one that can be asked again."""
+        response = self.response(case)
+        return bool(response and response.error and self._variant and self._variant.system.can_search)
 
     def retry(self, case: Case) -> None:
-        """Ask the retriever again, if it met an error."""
-        variant = self._variant
-        if variant is not None and variant.system.can_search and self.response(case).error:
-            self._responses[case.id, case.request] = variant.system.search_again(case.request, variant)
+        """Forget the retriever's error, so that it is asked again."""
+        self._retried.add((case.id, case.request))
+        del self._responses[case.id, case.request]
 
-    def candidates(self, case: Case) -> list[Candidate]:
-        """The first hits of the retriever and of BM25, each once."""
-        hits = completed(self.response(case).hits[: self._depth], self.corpus, case)
-        retrieved = [self._of_hit(hit) for hit in hits]
-        return merged(case.query, [retrieved, self.search(case.query, case, self._depth)])
+    def candidates(self, case: Case, response: Response) -> list[Candidate]:
+        """The first hits of the retriever's response and of BM25, each once."""
+        retrieved = [self._of_hit(hit) for hit in completed(response.hits[: self._depth], self.corpus, case)]
+        return merged(case.query, [retrieved, self.search(case.query, case)[: self._depth]])
 
-    def search(self, text: str, case: Case, limit: int = _SEARCH_HITS) -> list[Candidate]:
+    def search(self, text: str, case: Case) -> list[Candidate]:
         """What BM25 finds for these words within the case's scope."""
         if self._bm25 is None:
             return []
-        return [Candidate(passage, [passage]) for passage, _ in self._bm25.search(text, limit, case.scope)]
+        found = self._bm25.search(text, max(self._depth, _SEARCH_HITS), case.scope)
+        return [Candidate(passage, [passage]) for passage, _ in found]
 
     def _of_hit(self, hit: Hit) -> Candidate:
         self._has_shown_a_hit = True

@@ -1,13 +1,12 @@
 """The page's server. It listens on 127.0.0.1, and takes requests only from the page that has its token."""
 
 import json
-import queue
 import secrets
+import signal
 import socketserver
 import sys
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from importlib.resources import files
@@ -20,7 +19,8 @@ from ..commands import warn
 _HOST = "127.0.0.1"
 
 _ASSETS = {"/": ("page.html", "text/html"), "/page.css": ("page.css", "text/css")}
-_ASSETS |= {f"/{name}": (name, "text/javascript") for name in ("keys.js", "cursor.js", "drawing.js", "turns.js")}
+_SCRIPTS = ("controls.js", "session.js", "cursor.js", "drawing.js", "turns.js")
+_ASSETS |= {f"/{name}": (name, "text/javascript") for name in _SCRIPTS}
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
@@ -33,7 +33,7 @@ _Message = Mapping[str, Any]
 class PageServer(socketserver.ThreadingTCPServer):
     """The page's HTTP server.
 
-    Threads read the requests, since a browser keeps idle connections. The thread that calls `run` answers them all.
+    Threads answer the requests, one at a time. Slow work is left to the thread that calls `run`, and holds up none.
     """
 
     daemon_threads = True
@@ -50,7 +50,10 @@ class PageServer(socketserver.ThreadingTCPServer):
         self._launch_path = f"/{secrets.token_urlsafe(24)}"
         self._launch = threading.Lock()
         self.host = f"{_HOST}:{self.server_address[1]}".removesuffix(":80")
-        self.waiting: queue.Queue[tuple[_Message, Future[_Message]] | None] = queue.Queue()
+        self._answering = threading.Lock()
+        self._may_have_work = threading.Event()
+        self._is_stopped = False
+        self._working_thread: threading.Thread | None = None
 
     @property
     def url(self) -> str:
@@ -66,26 +69,48 @@ class PageServer(socketserver.ThreadingTCPServer):
         """Whether this is the path of `launch_url`, and its first use."""
         return path.isascii() and secrets.compare_digest(path, self._launch_path) and self._launch.acquire(False)
 
-    def run(self, answer: Callable[[_Message], _Message]) -> None:
-        """Answer until the page says to stop. A retriever is thus called in the thread that made it, as SQLite asks."""
+    def run(self, answer: Callable[[_Message], _Message], work: Callable[[], None]) -> None:
+        """Answer until the page says to stop, which may raise KeyboardInterrupt, and call `work` after requests.
+
+        `work` runs in this thread, so a retriever is called in the thread that made it, as SQLite asks.
+        """
+        self._answer = answer
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            while True:
-                try:
-                    # Without a timeout, Windows would not deliver Ctrl-C.
-                    waiting = self.waiting.get(timeout=0.5)
-                except queue.Empty:
-                    continue
-                if waiting is None:
-                    return
-                request, reply = waiting
-                try:
-                    reply.set_result(answer(request))
-                except Exception as error:
-                    warn(describe(error))
-                    reply.set_result({"error": describe(error)})
+            while not self._is_stopped:
+                # Without a timeout, Windows would not deliver Ctrl-C.
+                if self._may_have_work.wait(0.5) and not self._is_stopped:
+                    self._may_have_work.clear()
+                    self._working_thread = threading.current_thread()
+                    work()
+                    self._working_thread = None
         finally:
+            # This waits for any save that has begun.
+            with self._answering:
+                self._is_stopped = True
             self.shutdown()
+
+    def answer(self, request: _Message) -> _Message:
+        """The reply to a request of the page."""
+        with self._answering:
+            if self._is_stopped:
+                return {"error": "rag-cases label has ended"}
+            try:
+                return self._answer(request)
+            except Exception as error:
+                warn(describe(error))
+                return {"error": describe(error)}
+            finally:
+                self._may_have_work.set()
+
+    def stop(self) -> None:
+        """End `run`. Work that is under way is interrupted as by Ctrl-C, where the system can do that."""
+        main = threading.main_thread()
+        with self._answering:
+            if not self._is_stopped and self._working_thread is main and main.ident and sys.platform != "win32":
+                signal.pthread_kill(main.ident, signal.SIGINT)
+            self._is_stopped = True
+        self._may_have_work.set()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """Print the error, unless the page was merely closed in mid-request."""
@@ -124,11 +149,9 @@ class _Handler(BaseHTTPRequestHandler):
             self._reply({})
         elif request.get("action") == "stop":
             self._reply({})
-            self.server.waiting.put(None)
+            self.server.stop()
         else:
-            reply: Future[_Message] = Future()
-            self.server.waiting.put((request, reply))
-            self._reply(reply.result())
+            self._reply(self.server.answer(request))
 
     def log_message(self, format: str, *args: Any) -> None:
         """Log nothing, since the terminal is for the person."""

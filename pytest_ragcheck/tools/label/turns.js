@@ -14,7 +14,7 @@ let changedAt = 0;
 let settling = null;
 
 function drawBusy() {
-  document.body.ariaBusy = String(pending > 0 || settling !== null);
+  document.body.classList.toggle("busy", pending > 0 || settling !== null);
   document.body.classList.toggle("settling", settling !== null);
 }
 

@@ -50,6 +50,7 @@ class _Step:
     edit: Edit | None
     bookmark: _Bookmark
     version: str | None = None
+    name: str | None = None
 
 
 class Worklist:
@@ -221,6 +222,19 @@ class Worklist:
         if record is not None:
             edit = self._file(record).remove(record)
         self._finish(task, edit, bookmark)
+
+    def name_step(self, name: str) -> None:
+        """Say what the step that was just taken did, for `last_step`. An earlier step keeps its name."""
+        steps = self._steps.get(self.tab)
+        if steps and steps[-1].name is None and steps[-1].version is not None:
+            steps[-1].name = name
+
+    def last_step(self) -> str | None:
+        """The name of the step that `undo` would take back; None if the current tab has taken none."""
+        steps = self._steps.get(self.tab)
+        if not steps:
+            return None
+        return steps[-1].name or "the step that was saved in part"
 
     def undo(self) -> int:
         """Take the current tab's last step back, and return the index of its task."""

@@ -1,6 +1,7 @@
 """Labelling without a browser: the page's requests go straight to the LabellingApi."""
 
 import json
+import re
 from contextlib import ExitStack
 
 import pytest
@@ -40,8 +41,14 @@ class Page:
         self.api = api
         self.tab = tab
         self.view = api.handle({"action": "show"})["view"]
+        self.wait()
 
-    def send(self, action, text=None, words=None, **more):
+    def wait(self):
+        if self.view["searching"]:
+            self.api.pool.retrieve()
+            self.send("show", waits=False)
+
+    def send(self, action, text=None, words=None, waits=True, **more):
         request = {"action": action, **{key: self.view[key] for key in ("index", "version", "search")}, **more}
         request["tab"] = self.tab
         if text is not None:
@@ -50,7 +57,9 @@ class Page:
             request |= {"start": text.index(words), "end": text.index(words) + len(words)}
         reply = self.api.handle(request)
         self.view = reply["view"]
-        self.saved = reply.get("saved")
+        if waits:
+            self.wait()
+        self.saved, self.undone = (re.sub("[\u2068\u2069]", "", reply.get(key) or "") for key in ("saved", "undone"))
         return reply.get("error")
 
     def do(self, *args, **more):
@@ -162,7 +171,7 @@ def test_answers_too_turns_a_miss_into_a_hit_and_needed_adds_an_entry(project, s
     assert (page.view["total"], page.texts[0]) == (1, WINDOW)
     assert "only label" in page.send("unmark", WINDOW)
     page.do("needed", LABEL)
-    assert "press the number" in page.send("answers", POLICY)
+    assert "choose the number" in page.send("answers", POLICY)
     page.do("answers", POLICY, number=1)
     assert evaluate("cases.jsonl", gates=["R@10 >= 0"]).mean("R@10") == 0.75
     page.do("unmark", LABEL)
@@ -240,7 +249,7 @@ def test_each_sentence_of_a_passage_is_a_label_of_its_own(project, label):
     assert "no label lies within" in page.send("unmark", WINDOW, "laptop")
     page.do("unmark", WINDOW, "30 days. " + second)
     page.do("needed", LABEL)
-    assert "press the number" in page.send("answers", WINDOW, second)
+    assert "choose the number" in page.send("answers", WINDOW, second)
     page.do("answers", WINDOW, second, number=1)
     assert quotes() == [[first, second], [LABEL]]
 
@@ -335,11 +344,75 @@ def test_a_retrievers_error_is_shown_and_is_not_no_hits(project, label):
     project.write("up", "")
     other = Page(page.api, "second")
     page.do("retry")
-    assert "changed elsewhere" in other.send("unanswerable")
+    assert "hits are unseen" in other.send("unanswerable", unseen=True)
     assert page.view["failure"] is None
     page.do("answers", POLICY)
     page.do("unmark", POLICY)
     assert page.view["state"] == "no verdict"
+
+
+def test_no_request_waits_for_the_retriever_and_a_skipped_query_is_not_asked(project, label):
+    code = """
+        def search(query, k):
+            with open("asked", "a") as asked:
+                print(query, file=asked)
+            return ["p1"]
+    """
+    project.write("app.py", code)
+    page = label(*QUERIES)
+    page.do("show", index=1, waits=False)
+    assert (page.view["searching"], page.view["cards"]) == (True, [])
+    assert "hits are unseen" in page.send("unanswerable", waits=False)
+    page.do("show", search="computer", waits=False)
+    page.do("answers", POLICY, waits=False)
+    page.do("accept")
+    assert (project.path / "asked").read_text().splitlines() == [QUERY, "cars"]
+    assert [case["query"] for case in saved(project)] == ["Who pays?"]
+
+
+@pytest.mark.parametrize("source", [QUERIES, (".",)], ids=["queries", "misses"])
+@pytest.mark.parametrize(
+    ("flags", "asked", "shown"),
+    [("", 10, 10), ("--depth 30", 30, 30), ("--depth 3", 10, 3), ("-k 5", 5, 5), ("-k 50 --depth 30", 50, 30)],
+)
+def test_depth_is_how_many_hits_each_system_gives(project, label, source, flags, asked, shown):
+    texts = [f"{word} {number}" for word in ("computer", "laptop") for number in range(60)]
+    project.write("corpus.jsonl", [{"id": text, "text": text} for text in texts])
+    code = """
+        from pathlib import Path
+        def search(query, k):
+            Path("k").write_text(str(k))
+            return [f"computer {number}" for number in range(k)]
+    """
+    project.write("app.py", code)
+    project.write("cases.jsonl", [{"query": QUERY, "gold": "laptop 0"}])
+    project.write("ragcheck.toml", 'retriever = "app:search"\ncorpus = "corpus.jsonl"')
+    page = label(*source, *flags.split())
+    assert int((project.path / "k").read_text()) == asked
+    assert sorted(page.texts) == sorted(texts[:shown] + texts[60 : 60 + shown])
+    page.do("show", search="computer")
+    assert len(page.texts) == max(shown, 10)
+
+
+def test_each_step_and_its_undoing_name_the_query_and_the_passage(suite):
+    page = suite([{"query": QUERY, "gold": "r2"}], "--all")
+    assert page.view["answers"] == [[{"place": "Returns", "quote": LABEL}]]
+    window = "“Returns: A laptop can be returned within 30…”"
+    steps = [
+        (("answers", WINDOW), f"{window} answers “{QUERY}” too"),
+        (("answers", WINDOW, "The box"), f"the mark for “{QUERY}” is narrowed to “Returns: The box”"),
+        (("needed", POLICY, "computer"), f"“computer” is also needed for “{QUERY}”"),
+        (("unmark", WINDOW), f"the mark on {window} is removed from “{QUERY}”"),
+        (("unanswerable",), f"“{QUERY}” has no answer"),
+        (("drop",), f"“{QUERY}” is dropped"),
+    ]
+    for step, name in steps:
+        page.do(*step)
+        assert page.saved == name
+    for _, name in reversed(steps):
+        page.do("undo")
+        assert page.undone == name
+    assert page.view["undo"] is None
 
 
 def test_a_query_cannot_be_reworded_into_one_that_is_yet_to_come(label):
@@ -416,8 +489,9 @@ def test_a_label_that_other_passages_meet_is_pointed_out(project, label):
     page.do("answers", POLICY, "one month")
     assert "2 passages meet this label" in page.saved
     page.do("undo")
+    assert page.undone == f"“one month” answers “{QUERY}”"
     page.do("answers", POLICY, "back inside one month")
-    assert page.saved == "this answers"
+    assert page.saved == f"“back inside one month” answers “{QUERY}”"
 
 
 def test_a_stored_run_and_a_suite_with_no_corpus_can_be_reviewed(project, label):

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import queue
 import threading
 
 import pytest
@@ -16,14 +17,19 @@ pytestmark = pytest.mark.slow
 def server():
     def answer(request):
         server.taken.append(request)
-        return {"thread": threading.current_thread().name}
+        return {"taken": len(server.taken)}
+
+    def work():
+        server.workers.put(threading.current_thread().name)
+        server.released.wait()
 
     with PageServer(0) as server:
-        server.taken = []
-        thread = threading.Thread(target=server.run, args=(answer,), name="runner", daemon=True)
+        server.taken, server.workers, server.released = [], queue.SimpleQueue(), threading.Event()
+        thread = threading.Thread(target=server.run, args=(answer, work), name="runner", daemon=True)
         thread.start()
         yield server
-        ask(server, body='{"action": "stop"}')
+        assert ask(server, body='{"action": "stop"}')[0] == 200
+        server.released.set()
         thread.join(30)
         assert not thread.is_alive()
 
@@ -56,7 +62,13 @@ def test_only_the_page_is_heard(server):
     assert [ask(server, "GET", path, None)[0] for path in ("/api", "/server.py", "/../files.py")] == [404] * 3
     assert server.taken == []
     status, _, body = ask(server)
-    assert (status, json.loads(body), server.taken) == (200, {"thread": "runner"}, [{"action": "drop"}])
+    assert (status, json.loads(body), server.taken) == (200, {"taken": 1}, [{"action": "drop"}])
+
+
+def test_work_runs_in_the_callers_thread_and_holds_up_no_request(server):
+    ask(server)
+    assert server.workers.get(timeout=60) == "runner"
+    assert json.loads(ask(server)[2]) == {"taken": 2}
 
 
 def test_the_address_for_the_browser_has_no_token_and_works_once(server):
