@@ -149,6 +149,8 @@ def person(project, browser):
     person = Person(browser, project.path)
     yield person
     browser.get("about:blank")
+    # A page logs each request to a server that has ended, and other tests share the browser.
+    browser.get_log("browser")
     for process in person.processes:
         process.kill()
         process.communicate()
@@ -225,7 +227,6 @@ def test_labelling_by_keys_survives_a_kill(project, person, browser):
     assert "4 of 4 queries done" in process.communicate(timeout=60)[0]
     assert process.returncode == 0
     assert project.run("--rag-gate=logs: R@5 >= 1", "-m", "not rag_health", cases="rag").code == 0
-    browser.get_log("browser")
 
 
 def test_a_miss_is_reviewed_with_shift_and_the_mouse_and_a_failed_save_shows(project, person, browser):
@@ -316,7 +317,6 @@ def test_a_whole_session_by_mouse_alone(project, person, browser):
     person.click("stop")
     assert "4 of 4 queries done" in process.communicate(timeout=60)[0]
     assert [case["query"] for case in person.saved()] == [*QUERIES[:2], "cars for sale"]
-    browser.get_log("browser")
 
 
 def test_a_reload_keeps_the_query_the_search_the_selection_and_what_was_typed(person, browser):
