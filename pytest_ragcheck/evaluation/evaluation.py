@@ -1,5 +1,6 @@
 """A plan, run on a system. pytest and `evaluate()` both ask here for a case's outcome and a check's verdict."""
 
+import random
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -7,7 +8,9 @@ from typing import Any, TypeVar
 from ..core.cases import Case
 from ..core.dataset import Dataset
 from ..core.errors import AmbiguousError, BadValueError, ConflictError, at
+from ..core.hits import Request
 from ..core.verdicts import NotChecked, Status, Verdict, Why
+from ..core.words import opening
 from ..gold.locating import Locator
 from ..readers.mapping.field_map import IGNORE
 from ..readers.values import as_k, key_of
@@ -20,6 +23,10 @@ from .rules import why_it_fails
 from .runs import Run
 
 Shared = TypeVar("Shared")
+_Item = TypeVar("_Item")
+
+_REQUESTS_TO_TRY = 5
+_WORDS_TO_TRY = 6
 
 
 class Evaluation:
@@ -77,6 +84,16 @@ class Evaluation:
         """Let the systems do their slow work, such as building an index, before anything waits for them."""
         for variant in (self.run.variant, *self._other_variants()):
             variant.system.prepare(variant.options)
+
+    def watch_for_outage(self, cases: Sequence[Case]) -> None:
+        """Have the system raise Outage if it answers nothing. It is tried on a few of these cases, or else passages."""
+        requests = [case.request for case in _a_few(cases)]
+        if not cases and self.dataset.corpus is not None:
+            for passage in _a_few(self.dataset.corpus.passages):
+                # Some retrievers serve nobody without a scope.
+                scope = (passage.collection,) if passage.collection and self.system.profile.names_scope else None
+                requests.append(Request(opening(passage.content, _WORDS_TO_TRY), scope))
+        self.system.watch(requests, self.run.variant)
 
     def failure(self, result: Result, checks: Sequence[Check]) -> str | None:
         """Why a case fails, or None if it passes. `checks` are sure to give their verdicts, and may cover its miss."""
@@ -141,6 +158,11 @@ class Evaluation:
                 if name is not None and value is not None:
                     remedy = f"give --rag-pass {name} or, if production does not pass it, --rag-field ignore={name}"
                     raise AmbiguousError(f"{case.place}: the case has {field}, which the retriever takes; {remedy}")
+
+
+def _a_few(items: Sequence[_Item]) -> list[_Item]:
+    """The same few each time, from all over the list. Neighbours may well fail for one reason."""
+    return random.Random(0).sample(items, min(_REQUESTS_TO_TRY, len(items)))
 
 
 def _with_searched_corpus(plan: Plan, system: System) -> Dataset:

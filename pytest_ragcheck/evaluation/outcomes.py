@@ -68,7 +68,7 @@ def run_all(evaluation: Evaluation) -> Outcomes:
     outcomes = Outcomes()
     checks = evaluation.plan.checks
     covering = [check for check in checks if check.covers]
-    evaluation.system.watch(evaluation.dataset.cases, evaluation.run.variant)
+    evaluation.watch_for_outage(evaluation.dataset.cases)
     with suppress(Outage):
         for result in evaluation.run:
             outcomes.record_case(result.case.id, evaluation.failure(result, covering))

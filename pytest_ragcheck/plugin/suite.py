@@ -149,7 +149,7 @@ class Suite:
                 self._begin(self._maker.from_settings(), prepare=True)
         if not self._is_watching:
             self._is_watching = True
-            self.evaluation.system.watch(self._selector.cases or self.plan.dataset.cases, self.evaluation.run.variant)
+            self.evaluation.watch_for_outage(self._selector.cases or self.plan.dataset.cases)
 
     def _value_of_fixture(self, request: pytest.FixtureRequest, watcher: FixtureWatcher) -> object:
         """The retriever for this test. If the fixture has never given one, each later test would fail as this does."""

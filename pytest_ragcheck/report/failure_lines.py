@@ -46,8 +46,8 @@ def write_failures(screen: Screen, report: ReportData, blocks: Blocks, verbose: 
 
 def write_case(screen: Screen, case: CaseReport, indent: int = 0, in_full: bool = False) -> None:
     """Write a case that missed or failed: its query, its gold, and what came instead."""
-    name = f"{case.status} {case.id}" if in_full else case_name(case, 200)
-    screen.say(f"{name} ({case.origin})", indent)
+    name = case.id if in_full else case_name(case, 200)
+    screen.say(f"{case.status} {name} ({case.origin})", indent)
     if case.fails and _why_it_fails(case) is not CaseStatus.MISSED:
         for line in case.fails.split("\n"):
             screen.say(line, indent + 2)

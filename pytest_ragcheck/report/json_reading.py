@@ -36,12 +36,12 @@ _Objects = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class _StoredHit:
-    """A hit as the JSON has it, with the positions of its text and title in the report's list."""
+    """A hit as the JSON has it, with the position of its text in the report's list."""
 
     id: str | None = None
     score: float | Literal["inf", "-inf"] | None = None
     text: int | None = None
-    title: int | None = None
+    title: str | None = None
     doc: str | None = None
     collection: str | None = None
     page: int | None = None
@@ -104,7 +104,7 @@ def read_section(key: str, value: Any) -> Any:
 
 
 def _report(data: dict[str, Any]) -> ReportData:
-    texts = _as(list[str], data["texts"], "texts")
+    texts = _as(list[str], data["texts"], "texts") + _as(list[str], data.get("variant_texts", []), "variant_texts")
     cases = _as(_Objects, data.get("cases"), "cases")
     converted: dict[str, Any] = {"cases": [_case(case, texts, f"cases[{n}]") for n, case in enumerate(cases)]}
     for key in ("checks", "measurements"):
@@ -162,17 +162,12 @@ def _hits(ids: Sequence[str], details: Sequence[_StoredHit], texts: Sequence[str
 def _hit(id: str | None, stored: _StoredHit, texts: Sequence[str]) -> Hit:
     if id is None:
         raise StoredFileError("a gold passage has no id")
+    if stored.text is not None and not 0 <= stored.text < len(texts):
+        raise StoredFileError(f"a hit names text {stored.text}, and the report has {len(texts)}")
+    text = None if stored.text is None else texts[stored.text]
     score = None if stored.score is None else float(stored.score)
-    metadata = None if stored.title is None else {"title": _text(stored.title, texts)}
-    return Hit(id, score, _text(stored.text, texts), stored.doc, stored.collection, None, stored.page, metadata)
-
-
-def _text(position: int | None, texts: Sequence[str]) -> str | None:
-    if position is None:
-        return None
-    if not 0 <= position < len(texts):
-        raise StoredFileError(f"a hit names text {position}, and the report has {len(texts)}")
-    return texts[position]
+    metadata = None if stored.title is None else {"title": stored.title}
+    return Hit(id, score, text, stored.doc, stored.collection, page=stored.page, metadata=metadata)
 
 
 def _check_consistent(report: ReportData) -> None:

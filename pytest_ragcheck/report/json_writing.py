@@ -1,7 +1,8 @@
 """Writing a report as JSON.
 
 Each case takes one line, which keeps a large report small and still readable. Many cases return the same passage, so
-each text is written once, in `texts`, and a hit has its position in that list.
+each text is written once, in `texts`, and a hit has its position in that list. The texts that only variants
+returned follow in `variant_texts`, whose positions go on from there.
 """
 
 import json
@@ -21,6 +22,11 @@ FORMAT = 1
 def render_json(report: ReportData) -> str:
     """The text of the JSON report."""
     texts: dict[str, int] = {}
+    entries = [_case(case, texts) for case in report.cases]
+    own_texts = len(texts)
+    for case, entry in zip(report.cases, entries, strict=True):
+        if case.variants:
+            entry["variants"] = {name: _other_ranking(ranking, texts) for name, ranking in case.variants.items()}
     parts = [f' "format": {FORMAT}']
     own = {each.name: getattr(report, each.name) for each in fields(ReportData) if each.name != "sections"}
     if not report.counts_drafts:
@@ -28,11 +34,13 @@ def render_json(report: ReportData) -> str:
     sections = {key: report.section(section) for key, section in declared_sections().items()}
     for name, value in (own | sections).items():
         if name == "cases":
-            text = _one_a_line(_case(case, texts) for case in value)
+            text = _one_a_line(entries)
         else:
             text = json.dumps(value, indent=1, default=_plain).replace("\n", "\n ")
         parts.append(f' "{name}": {text}')
-    parts.append(f' "texts": {_one_a_line(texts)}')
+    parts.append(f' "texts": {_one_a_line(list(texts)[:own_texts])}')
+    if len(texts) > own_texts:
+        parts.append(f' "variant_texts": {_one_a_line(list(texts)[own_texts:])}')
     return "{\n" + ",\n".join(parts) + "\n}\n"
 
 
@@ -84,8 +92,6 @@ def _case(case: CaseReport, texts: dict[str, int]) -> dict[str, Any]:
         entry["ids_only"] = True
     if case.baseline is not None:
         entry["baseline"] = _other_ranking(case.baseline, texts)
-    if case.variants:
-        entry["variants"] = {name: _other_ranking(ranking, texts) for name, ranking in case.variants.items()}
     return entry
 
 
@@ -109,7 +115,7 @@ def _details(hit: Hit, texts: dict[str, int]) -> dict[str, Any]:
     if hit.text is not None:
         details["text"] = texts.setdefault(hit.text, len(texts))
     if hit.metadata and hit.title:
-        details["title"] = texts.setdefault(hit.title, len(texts))
+        details["title"] = hit.title
     if hit.doc is not None:
         details["doc"] = hit.doc
     if hit.page is not None:

@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TextIO
 
-from ..core.cases import Case
 from ..core.description import Description, Limit
 from ..core.hits import Request, Response
 from ..core.progress import Progress
@@ -63,9 +62,9 @@ class LiveSystem(System):
         """The message of the Outage that it has raised, if it has."""
         return str(self._watch.outage) if self._watch and self._watch.outage else None
 
-    def watch(self, cases: Sequence[Case], variant: Variant) -> None:
-        """From now on, raise Outage if it turns out to answer nothing. The run is to ask for these cases."""
-        self._watch = OutageWatch(cases, partial(self._ask_alone, variant=variant))
+    def watch(self, others: Sequence[Request], variant: Variant) -> None:
+        """From now on, raise Outage if its first searches fail, and these other requests do too."""
+        self._watch = OutageWatch(others, partial(self._ask_alone, variant=variant))
 
     def replace_retriever(self, retriever: object, settings: Settings) -> None:
         """Go on with another instance of the retriever, as from a fixture that makes one for each test."""
@@ -138,7 +137,8 @@ class LiveSystem(System):
                 raise watch.outage
             first = keys[: self._batch_size(len(keys)) * self._concurrency]
             self._retrieve_all(first, variant)
-            watch.see([request for request, _ in first], list(map(self._cache.get, first)))
+            request, _ = first[0]
+            watch.see(request, list(map(self._cache.get, first)))
             keys = self._missing(keys[len(first) :])
         return keys
 

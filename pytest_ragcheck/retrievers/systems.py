@@ -50,8 +50,8 @@ class System:
         """The message of the Outage that it has raised, if it has."""
         return None
 
-    def watch(self, cases: Sequence[Case], variant: Variant) -> None:
-        """From now on, raise Outage if it turns out to answer nothing. The run is to ask for these cases."""
+    def watch(self, others: Sequence[Request], variant: Variant) -> None:
+        """From now on, raise Outage if its first searches fail, and these other requests do too."""
 
     def known(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response | None]:
         """The responses that it has already given. Nothing is retrieved."""

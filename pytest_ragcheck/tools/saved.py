@@ -97,12 +97,12 @@ def suggested_gates(report: ReportData) -> list[str]:
 def _require_whole(report: ReportData) -> None:
     if not report.has_cases:
         raise MissingError("the report holds no cases, so it suggests no gates; run with --rag-cases")
+    errors = sum(report.cohorts[origin].errors for origin in report.origins)
+    if errors:
+        raise MissingError(f"{count(errors, 'case')} met an error, which lowers the means; fix that, and run again")
     not_run = sum(report.cohorts[origin].not_run for origin in report.origins)
     if not_run:
         raise MissingError(f"{count(not_run, 'case')} did not run, so the means are not known; run them all")
-    errors = sum(report.cohorts[origin].errors for origin in report.origins)
-    if errors:
-        raise MissingError(f"{count(errors, 'case')} met an error, which lowers the means; mend that, and run again")
 
 
 def _cohort(report: ReportData, name: str) -> Cohort:

@@ -52,7 +52,7 @@ def _moves(report: ReportData) -> Iterator[Moves]:
         cohorts = [*origins, variant.cohorts[ALL]] if ALL in variant.cohorts else origins
         lost = dict.fromkeys(id for figures in cohorts for id in figures.lost)
         won = dict.fromkeys(id for figures in cohorts for id in figures.won)
-        yield Moves(WORDS[variant.kind], name, list(lost), list(won))
+        yield Moves(WORDS.get(variant.kind, variant.kind), name, list(lost), list(won))
 
 
 def _verdicts_in_brief(report: ReportData) -> Iterator[Folded]:
