@@ -63,8 +63,10 @@ def guarded(failure: str, action: Callable[[], Any], remedy: str | None = None) 
 
 def with_last_frames(error: BaseException) -> str:
     """An error in words, above the last few of the user's lines that led to it."""
-    frames = "".join(traceback.format_list(_users_frames(error)[-3:]))
-    return f"{describe(error)}\n{frames}".rstrip()
+    frames = []
+    for frame in _users_frames(error)[-3:]:
+        frames.append((display_path(Path(frame.filename)), frame.lineno or 0, frame.name, frame.line))
+    return f"{describe(error)}\n{''.join(traceback.format_list(frames))}".rstrip()
 
 
 def _look_in(folders: Sequence[str]) -> None:

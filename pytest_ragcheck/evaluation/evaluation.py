@@ -1,6 +1,5 @@
 """A plan, run on a system. pytest and `evaluate()` both ask here for a case's outcome and a check's verdict."""
 
-import random
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -25,7 +24,6 @@ from .runs import Run
 Shared = TypeVar("Shared")
 _Item = TypeVar("_Item")
 
-_REQUESTS_TO_TRY = 5
 _WORDS_TO_TRY = 6
 
 
@@ -161,8 +159,10 @@ class Evaluation:
 
 
 def _a_few(items: Sequence[_Item]) -> list[_Item]:
-    """The same few each time, from all over the list. Neighbours may well fail for one reason."""
-    return random.Random(0).sample(items, min(_REQUESTS_TO_TRY, len(items)))
+    """Up to five from all over the list. Two are neighbours, since a file's rows may alternate between kinds."""
+    size = len(items)
+    positions = dict.fromkeys([size - 1, size // 2, size // 2 + 1, size // 4, size * 3 // 4])
+    return [items[position] for position in positions if 0 <= position < size]
 
 
 def _with_searched_corpus(plan: Plan, system: System) -> Dataset:

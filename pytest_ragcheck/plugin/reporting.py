@@ -36,18 +36,20 @@ class Reporter:
         self._closing: list[Line] = []
 
     def pytest_report_header(self) -> list[str]:
-        """How much is tested, and with which settings."""
+        """How much is tested, with which settings and, if the line has room, on what. The summary names that too."""
         plan = self._suite.plan
-        if plan.dataset.cases:
-            header = f"ragcheck: {count(len(plan.dataset.cases), 'case')}"
-        else:
-            header = f"ragcheck: {count(len(plan.checks), 'health check')}, with no cases"
+        how_much = count(len(plan.dataset.cases), "case")
+        rest = ""
+        if not plan.dataset.cases:
+            how_much = count(len(plan.checks), "health check")
+            rest = ", with no cases"
             if plan.dataset.corpus is not None:
-                header += f" and {count(len(plan.dataset.corpus), 'passage')}"
+                rest += f" and {count(len(plan.dataset.corpus), 'passage')}"
         if plan.settings.file:
-            header += f", settings in {display_path(plan.settings.file)}"
+            rest += f", settings in {display_path(plan.settings.file)}"
         screen = Screen()
-        screen.say(header)
+        header = f"ragcheck: {how_much} on {self._suite.evaluation.system.profile.name}{rest}"
+        screen.say(header if screen.fits([[header]]) else f"ragcheck: {how_much}{rest}")
         return [line.text for line in screen.lines]
 
     @pytest.hookimpl(tryfirst=True)
@@ -69,7 +71,7 @@ class Reporter:
             outcomes.failures.append("no test was selected, so nothing was checked")
         else:
             outcomes.failures.append(f"pytest stopped early, with exit code {int(exit_code(session))}")
-        self._report = make_report(evaluation, outcomes, brief=not self._paths)
+        self._report = make_report(evaluation, outcomes, brief=not (self._paths or self._is_verbose))
         if not self._report.passed:
             raise_exit_code(session, pytest.ExitCode.TESTS_FAILED)
         for path in self._paths:

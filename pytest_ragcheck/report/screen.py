@@ -14,8 +14,8 @@ _NARROWEST = 40
 # Stand-ins while a line is wrapped. `printable` has left neither in it.
 _SECOND_COLUMN = "\0"
 _UNBROKEN_SPACE = "\1"
-# A flag with its value in quotes, which a reader may copy; and a change, as in "R@5 0.712 -> 0.782".
-_KEPT_TOGETHER = re.compile(r'--[a-z-]{1,40}[= ]"[^"]{0,80}"|(?<= )\S{1,20} [\d.]+ -> [\d.]+')
+# A gate in quotes, which a reader may copy; and a change, as in "R@5 0.712 -> 0.782".
+_KEPT_TOGETHER = re.compile(r'"[^"]{1,60} [<>]= [\d.]+"|(?<= )\S{1,20} [\d.]+ -> [\d.]+')
 
 
 class Line(NamedTuple):

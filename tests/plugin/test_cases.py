@@ -1,5 +1,7 @@
 """What fails a single case."""
 
+import re
+
 import pytest
 
 from project import NO_HEALTH, case
@@ -38,7 +40,8 @@ def test_unanswerable_cases_are_reported_apart(project):
     cohort = result.report["cohorts"]["all"]
     assert (result.code, cohort["n"], result.mean("R@1")) == (0, 1, 1)
     assert cohort["unanswerable"] == {"n": 2, "returned_nothing": 1}
-    assert "1 (50%) returned nothing" in result.text
+    assert re.search(r"Abstain\n.* 0\.500\n", result.text)
+    assert "1 (50%) returned nothing" in project.run("-v").text
 
 
 def test_a_repeat_is_reported(project):

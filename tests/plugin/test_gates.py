@@ -52,10 +52,10 @@ def test_an_exception_never_raises_a_mean(project):
 
 
 def test_errors_fail_a_run_that_selected_only_health_checks(project):
-    project.suite(CASES, dict.fromkeys(RANKINGS, "raise"))
+    project.suite(CASES, {**dict.fromkeys(RANKINGS, "raise"), "e0": ["a"]})
     result = project.run("-m", "rag_health")
     assert result.code == 1
-    assert "the retriever met an error on 5 cases" in result.text
+    assert "the retriever met an error on 4 cases" in result.text
 
 
 def test_a_covered_miss_passes_and_is_shown(project):
@@ -82,7 +82,7 @@ def test_only_a_selected_lower_bound_excuses_a_miss(project, args):
     project.suite(CASES, RANKINGS)
     result = project.run(*args)
     assert (result.code, result.failed) == (1, {"test_case[e2]", "test_case[e3]"})
-    assert len(args) < 2 or "deselected  gate: " in result.text
+    assert len(args) < 2 or "deselected  1 gate check" in result.text
 
 
 def test_an_advisory_gate_warns_and_covers(project):

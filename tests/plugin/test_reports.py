@@ -33,9 +33,10 @@ def test_the_json_report(project):
 
 def test_the_terminal_shows_recall_at_each_rank_by_origin(project):
     project.suite(CASES, RANKINGS)
-    text = project.run(GATE).text
+    assert "expert 4 0.250 0.250 0.750 0.750" in " ".join(project.run(GATE).text.split())
+    text = project.run(GATE, "-v").text
     assert "expert (n=4)" in text
-    assert "R@3   0.750 ████████████····  1.000 ████████████████" in text
+    assert "R@3 0.750 ████████████···· 1.000 ████████████████" in " ".join(text.split())
 
 
 def test_a_partial_run_says_so_and_raises_no_mean(project):

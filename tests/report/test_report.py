@@ -99,7 +99,7 @@ def test_a_failed_report_is_false_and_says_why_wherever_it_is_shown(tmp_path):
     failed = evaluate(CASES, search)
     assert not failed
     assert "failed=['missed']" in repr(failed)
-    assert "FAILED missed (expert): no gold in the top 10" in str(failed)
+    assert "FAILED 1 case with no gold in the top 10\n  missed missed " in str(failed)
     assert "<h2>❌" in failed._repr_html_()
 
 
@@ -199,7 +199,7 @@ def test_a_variant_that_fits_no_table_and_a_check_of_an_unknown_kind_are_drawn(s
     for kind in ("md", "html"):
         damaged.write(saved.with_suffix(f".{kind}"))
         assert "later" in saved.with_suffix(f".{kind}").read_text()
-    assert "later[" in str(damaged)
+    assert "later[" in damaged.summary(verbose=True)
 
 
 @settings(max_examples=150)
@@ -225,7 +225,7 @@ def test_whatever_is_damaged_a_report_is_refused_or_can_be_drawn(report, tmp_pat
         for kind in KINDS:
             path.with_suffix(f".{kind}").unlink(missing_ok=True)
             damaged.write(path.with_suffix(f".{kind}"))
-        message = f"damaged.json: {damaged}"
+        message = f"damaged.json: {damaged} {damaged.summary(verbose=True)}"
     assert "damaged.json: " in message
 
 
@@ -234,6 +234,6 @@ def test_the_command_draws_a_saved_report_and_exits_by_its_verdict(saved, tmp_pa
     assert "the text of y" in (tmp_path / "r.html").read_text()
     evaluate(CASES, search).write(saved)
     assert rag_cases(["report", str(saved)]) == 1
-    assert "FAILED missed" in capsys.readouterr().out
+    assert "FAILED 1 case with no gold" in capsys.readouterr().out
     assert rag_cases(["report", str(saved), "--out", str(saved)]) == 4
     assert rag_cases(["report", str(saved), "--out", str(tmp_path / "r.txt")]) == 4

@@ -34,7 +34,7 @@ def test_variant_tables_say_what_p_is_corrected_over(tmp_path, capsys):
     report = evaluate(CASES, search, ablations={"worse": {"set": {"worse": True}}}, sweeps={"k": [5]})
     for name in ("r.json", "r.md", "r.html"):
         report.write(tmp_path / name)
-    terminal = shown(capsys, "report", tmp_path / "r.json")
+    terminal = shown(capsys, "report", "-v", tmp_path / "r.json")
     assert "-0.582 to -0.054 0.039 0.078" in terminal
     for text in (terminal, (tmp_path / "r.md").read_text(), (tmp_path / "r.html").read_text()):
         assert text.count("corrected p allows for the 2 variants run on") == 2
@@ -44,6 +44,6 @@ def test_variant_tables_say_what_p_is_corrected_over(tmp_path, capsys):
 def test_one_variant_has_no_correction(tmp_path, capsys):
     path = tmp_path / "r.json"
     evaluate(CASES, search, ablations={"worse": {"set": {"worse": True}}}).write(path)
-    text = shown(capsys, "report", path)
+    text = shown(capsys, "report", "-v", path)
     assert "corrected" not in text
     assert "go by p" not in text

@@ -287,9 +287,14 @@ def test_the_errors_of_a_task_group_are_retried(waits):
     )
 
 
-def test_a_service_that_is_down_is_not_waited_for_at_every_case(waits):
-    report = run(failing(99, ConnectionRefusedError()), [case(f"q{n}") for n in range(50)], retries=2)
-    assert (report.cohorts["all"].errors, report.retries) == (50, 10)
+def test_a_service_that_goes_down_is_not_waited_for_at_every_case(waits):
+    def search(query, k):
+        if query != "q0":
+            raise ConnectionRefusedError
+        return ["a"]
+
+    report = run(search, [case(f"q{n}") for n in range(50)], retries=2)
+    assert (report.cohorts["all"].errors, report.retries) == (49, 10)
 
 
 @pytest.mark.parametrize(("times", "passed"), [(1, True), (9, False)])
