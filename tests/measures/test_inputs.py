@@ -45,7 +45,7 @@ def test_a_context_across_small_chunks(tmp_path, capsys):
     report.write(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
     data = json.loads(page.partition('id="data">')[2].partition("</script>")[0])
-    assert [hit[-1] for hit in data["cases"][0]["hits"]] == [True] * 3
+    assert list(data["cases"][0]["own"]["quotesByGoldRank"]) == ["1", "2", "3"]
 
     assert rag_cases(["export", str(cases), f"--corpus={corpus}", "--format=trec", f"--out={tmp_path / 'out'}"])
     assert "in pieces across kiln#0, kiln#1, kiln#2" in capsys.readouterr().err

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from ...report.blocks import Block, Cases, Medium, Moves, Reworded
 from ...report.data import ReportData
 from . import BASELINE
+from .plots import recall_panel
 
 
 def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
@@ -25,6 +26,7 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
     yield Cases("No longer return nothing", abstention)
     if medium is Medium.HTML:
         yield Moves(BASELINE.name, None, gold | abstention, won, slipped)
+        yield from recall_panel(report)
 
 
 def _ids_under(key: str, figures: object) -> list[str]:
