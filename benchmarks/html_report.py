@@ -52,8 +52,7 @@ def write_report(path):
         for n in range(PASSAGES)
     ]
     cases = [{"id": f"q{n}", "query": f"{n} {text(8)}", "gold": f"p{n}"} for n in range(CASES)]
-    settings = {"corpus": corpus, "systems": {"rival": system("b")}, "gates": ["R@10 >= 0.5"], "health": False}
-    report = evaluate(cases, system("a"), **settings)
+    report = evaluate(cases, system("a"), corpus=corpus, systems={"rival": system("b")}, gates=["R@10 >= 0.5"])
     started = time.perf_counter()
     report.write(path)
     print(time.perf_counter() - started)

@@ -16,7 +16,7 @@ _Rankings = list[list[GoldRank]]
 
 def recall_panel(report: ReportData) -> Iterator[Panel]:
     """A plot for each origin that was compared with the baseline, and a table of them; nothing if none was."""
-    # A check has no figures if it did not run, or could not use the baseline, as when that has another k.
+    # A check has no figures if it did not run, or stopped before it compared the cases.
     compared = {check.name for check in report.checks if check.kind == BASELINE.name and "lost" in check.data}
     columns = [name for name in key_measures(report.k) if name.startswith("R@")]
     rows = [["origin", "n", *columns]]

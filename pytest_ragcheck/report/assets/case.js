@@ -9,7 +9,10 @@ function rankInWords(ranking, rank, prefix = "") {
 
 // A line of small print, which follows the direction of the text above it.
 function facts(dir, ...texts) {
-  const items = texts.flat().filter(Boolean).map((text, index) => [index > 0 && " · ", el("bdi", {}, text)]);
+  const items = texts
+    .flat()
+    .filter(Boolean)
+    .map((text, index) => [index > 0 && " · ", el("bdi", {}, text)]);
   return el("span.facts", { dir }, items);
 }
 
@@ -19,41 +22,70 @@ function caseDetail(item, variant) {
   const others = item.variants.filter(({ hits }) => hits);
   // A sweep may have a hundred points, so only the one that was asked for has its ranks shown.
   const ranked = item.variants.filter(({ name, hits }) => hits || name === variant);
-  const systems = [item.baseline && { name: "baseline", ...item.baseline }, { name: "this run", ...item.own }, ...ranked];
+  const systems = [
+    item.baseline && { name: "baseline", ...item.baseline },
+    { name: "this run", ...item.own },
+    ...ranked,
+  ];
   const gold = item.gold.map((entry, index) => goldCard(entry, index, systems.filter(Boolean), words));
-  return el("div.detail", {},
+  return el(
+    "div.detail",
+    {},
     item.problem && el("pre.problem", {}, item.problem),
-    item.why && el("div.why", {}, el("b", {}, `Cause: ${item.why.cause}. `), item.why.message, el("pre", {}, item.why.trail)),
-    el(others.length > 0 ? "div.sides.compared" : "div.sides", {},
+    item.why &&
+      el("div.why", {}, el("b", {}, `Cause: ${item.why.cause}. `), item.why.message, el("pre", {}, item.why.trail)),
+    el(
+      others.length > 0 ? "div.sides.compared" : "div.sides",
+      {},
       el("div.wanted", {}, el("h3", {}, "Gold"), gold.length > 0 ? gold : note("None: the case is unanswerable.")),
       el("div.ranking", {}, el("h3", {}, "Hits of this run"), hitList(item.own, words)),
-      others.length > 0 && otherRanking(others, variant, words)));
+      others.length > 0 && otherRanking(others, variant, words),
+    ),
+  );
 }
 
 function goldCard(entry, index, systems, words) {
   const ranks = systems.map((system) =>
-    el("div", {}, el("dt", {}, system.name), el("dd", {}, rankInWords(system, system.goldRanks[index], "rank "))));
+    el("div", {}, el("dt", {}, system.name), el("dd", {}, rankInWords(system, system.goldRanks[index], "rank "))),
+  );
   const passage = entry.passage === null ? null : passageAt(entry.passage);
   // A quote that cannot be marked, as when it is cut between two hits, stands above the passage.
   const quotes = entry.quotesMet.length > 0 ? entry.quotesMet : entry.quotes;
   const unmarked = quotes.filter((quote) => !spanOfQuote(passage?.text ?? "", quote));
-  return el("div.gold-entry", {},
+  return el(
+    "div.gold-entry",
+    {},
     el("dl.ranks", {}, ranks),
-    el("div.passage", {},
+    el(
+      "div.passage",
+      {},
       entry.name !== passage?.id && el("p.entry", {}, entry.name),
       entry.isStale && note("The corpus does not have this gold."),
       unmarked.map((quote) => el("p.text", { dir: directionOf(quote) }, el("mark.quote", {}, quote))),
-      passage && passageParts(passage, words, entry.quotesMet)));
+      passage && passageParts(passage, words, entry.quotesMet),
+    ),
+  );
 }
 
 function otherRanking(others, name, words) {
   const list = el("div");
   const show = (index) => refill(list, hitList(others[index], words));
-  const choice = el("select", { "aria-label": "The variant whose hits are shown", change: () => show(choice.selectedIndex) },
-    others.map((each) => el("option", {}, each.name)));
-  choice.selectedIndex = Math.max(0, others.findIndex((each) => each.name === name));
+  const choice = el(
+    "select",
+    { "aria-label": "The variant whose hits are shown", change: () => show(choice.selectedIndex) },
+    others.map((each) => el("option", {}, each.name)),
+  );
+  choice.selectedIndex = Math.max(
+    0,
+    others.findIndex((each) => each.name === name),
+  );
   show(choice.selectedIndex);
-  return el("div.ranking", {}, el("h3", {}, "Hits of ", others.length > 1 ? choice : el("bdi", {}, others[0].name)), list);
+  return el(
+    "div.ranking",
+    {},
+    el("h3", {}, "Hits of ", others.length > 1 ? choice : el("bdi", {}, others[0].name)),
+    list,
+  );
 }
 
 function hitList(ranking, words) {
@@ -61,9 +93,12 @@ function hitList(ranking, words) {
   const hit = (position, index) => {
     const quotes = ranking.quotesByGoldRank[index + 1];
     const score = ranking.scores[index] && `score ${ranking.scores[index]}`;
-    return el(quotes ? "li.hit.gold" : "li.hit", {},
+    return el(
+      quotes ? "li.hit.gold" : "li.hit",
+      {},
       el("span.place", {}, index + 1, quotes && el("b", {}, "gold")),
-      el("div.passage", {}, passageParts(passageAt(position), words, quotes ?? [], score)));
+      el("div.passage", {}, passageParts(passageAt(position), words, quotes ?? [], score)),
+    );
   };
   const list = el("ol.hits", {}, ranking.hits.slice(0, FIRST_HITS).map(hit));
   const showAll = ({ target }) => {
@@ -71,7 +106,11 @@ function hitList(ranking, words) {
     fill(list.children[FIRST_HITS], { tabindex: -1 }).focus();
     target.remove();
   };
-  return [list, ranking.hits.length > FIRST_HITS && el("button", { click: showAll }, `Show all ${count(ranking.hits.length, "hit")}`)];
+  return [
+    list,
+    ranking.hits.length > FIRST_HITS &&
+      el("button", { click: showAll }, `Show all ${count(ranking.hits.length, "hit")}`),
+  ];
 }
 
 function passageParts({ id, title, doc, page, collection, text }, words, quotes, score) {

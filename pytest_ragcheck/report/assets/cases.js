@@ -14,7 +14,13 @@ const casesById = new Map(data.cases.map((item) => [item.id, item]));
 function addFacets() {
   for (const item of data.cases) {
     const status = item.fails ? ["fails", item.status] : [item.status];
-    item.facets = { status, origin: [item.origin], tag: item.tags, cause: item.why ? [item.why.cause] : [], variant: [] };
+    item.facets = {
+      status,
+      origin: [item.origin],
+      tag: item.tags,
+      cause: item.why ? [item.why.cause] : [],
+      variant: [],
+    };
   }
   for (const move of MOVES) {
     for (const id of baselineMoves?.[move] ?? []) casesById.get(id)?.facets.status.push(move);
@@ -90,7 +96,10 @@ const CASE_KEYS = new Map([
 
 function searchedText(item) {
   const passages = item.gold.filter(({ passage }) => passage !== null).map(({ passage }) => passageAt(passage));
-  const gold = [item.gold.map(({ name, quotes }) => [name, quotes]), passages.map(({ title, doc, text }) => [title, doc, text])];
+  const gold = [
+    item.gold.map(({ name, quotes }) => [name, quotes]),
+    passages.map(({ title, doc, text }) => [title, doc, text]),
+  ];
   return folded([item.id, item.query, gold].flat(Infinity).join("\n"));
 }
 
@@ -116,7 +125,11 @@ function statusChips() {
   const chips = ["", ...FILTERS.status].map((status) => {
     const total = el("span.total");
     const click = () => address.change({ status: address.state.status === status ? "" : status, case: "" });
-    return { status, total, node: el("button.chip", { value: status, click }, status ? badge(status) : "all", " ", total) };
+    return {
+      status,
+      total,
+      node: el("button.chip", { value: status, click }, status ? badge(status) : "all", " ", total),
+    };
   });
   const update = (state, found) => {
     const cases = filtered(found, state, "status");
@@ -126,17 +139,30 @@ function statusChips() {
       node.setAttribute("aria-pressed", status === (state.status ?? ""));
     }
   };
-  return { node: el("div.chips", { role: "group", "aria-label": "status" }, chips.map(({ node }) => node)), update };
+  return {
+    node: el(
+      "div.chips",
+      { role: "group", "aria-label": "status" },
+      chips.map(({ node }) => node),
+    ),
+    update,
+  };
 }
 
 function filterMenu(key) {
   const options = FILTERS[key].map((value) => el("option", { value }));
   const change = () => address.change({ [key]: node.value, case: "" });
-  const node = el("select", { name: key, "aria-label": key, change }, el("option", { value: "" }, `Any ${key}`), options);
+  const node = el(
+    "select",
+    { name: key, "aria-label": key, change },
+    el("option", { value: "" }, `Any ${key}`),
+    options,
+  );
   const labelOf = (value) => (key === "variant" ? `${parseVariant(value).name} ${parseVariant(value).move}` : value);
   const update = (state, found) => {
     const counts = tally(filtered(found, state, key), key);
-    for (const option of options) option.textContent = `${labelOf(option.value)} (${number(counts.get(option.value) ?? 0)})`;
+    for (const option of options)
+      option.textContent = `${labelOf(option.value)} (${number(counts.get(option.value) ?? 0)})`;
     node.value = state[key] ?? "";
     node.classList.toggle("set", key in state);
   };
@@ -154,7 +180,14 @@ function searchBox() {
   // A search is one step of the history, however many keys it took.
   const input = () => address.change({ search: node.value, case: "" }, { replace: "search" in address.state });
   const label = "Search queries, ids and gold";
-  const node = el("input", { type: "search", name: "search", dir: "auto", placeholder: label, "aria-label": label, input });
+  const node = el("input", {
+    type: "search",
+    name: "search",
+    dir: "auto",
+    placeholder: label,
+    "aria-label": label,
+    input,
+  });
   const update = ({ search = "" }) => {
     if (node.value !== search) node.value = search;
   };
@@ -165,10 +198,13 @@ function rankCell(item, label, ranking) {
   if (!ranking || item.gold.length === 0) return el("span.rank");
   const found = ranking.goldRanks.filter(Number.isInteger).length;
   const missing = ranking.goldRanks.filter((rank) => rank === null).length;
-  return el(ranking.rank ? "span.rank" : "span.rank.none", {},
+  return el(
+    ranking.rank ? "span.rank" : "span.rank.none",
+    {},
     el("span.label", {}, `${label} `),
     rankInWords(ranking, ranking.rank),
-    found > 0 && missing > 0 && el("small", {}, ` (${found} of ${found + missing} gold)`));
+    found > 0 && missing > 0 && el("small", {}, ` (${found} of ${found + missing} gold)`),
+  );
 }
 
 // The rankings that have a column, each as its heading and a function from a case to it.
@@ -184,21 +220,35 @@ function rankColumns(state) {
 function caseRow(item, columns) {
   // Beside a move, "found" or "missed" would read as its opposite, and the ranks say as much.
   const hasMoved = MOVES.some((move) => item.facets.status.includes(move));
-  const isShown = (status) => item.facets.status.includes(status) && !(hasMoved && ["found", "missed"].includes(status));
+  const isShown = (status) =>
+    item.facets.status.includes(status) && !(hasMoved && ["found", "missed"].includes(status));
   const click = () => address.change({ case: address.state.case === item.id ? "" : item.id });
   const dir = directionOf(item.query);
-  return el("li.case", {},
-    el("button.row", { "aria-expanded": "false", click },
-      el("span.asked", {},
+  return el(
+    "li.case",
+    {},
+    el(
+      "button.row",
+      { "aria-expanded": "false", click },
+      el(
+        "span.asked",
+        {},
         el("span.query", { dir }, item.query),
-        facts(dir, item.id, item.origin, item.tags, item.why && `cause: ${item.why.cause}`)),
+        facts(dir, item.id, item.origin, item.tags, item.why && `cause: ${item.why.cause}`),
+      ),
       el("span.badges", {}, STATUSES.filter(isShown).map(badge)),
-      columns.map(([label, rankingFor]) => rankCell(item, label, rankingFor(item)))));
+      columns.map(([label, rankingFor]) => rankCell(item, label, rankingFor(item))),
+    ),
+  );
 }
 
 // The rows of the cases that the state chooses. To open a case leaves them as they are, and so the focus too.
 function caseList() {
-  const [shown, header, list] = [el("p.shown", { role: "status" }), el("div.row.heading", { "aria-hidden": true }), el("ol.cases")];
+  const [shown, header, list] = [
+    el("p.shown", { role: "status" }),
+    el("div.row.heading", { "aria-hidden": true }),
+    el("ol.cases"),
+  ];
   const more = el("button.more", { click: () => extend(ROWS.more)[0].firstChild.focus() });
   let [cases, columns, drawnFor, open] = [[], [], null, null];
 
@@ -216,7 +266,11 @@ function caseList() {
     cases = filtered(found, state).sort((a, b) => compare(a, b, state));
     columns = rankColumns(state);
     const isNarrowed = ["search", ...Object.keys(FILTERS)].some((key) => key in state);
-    refill(shown, `${number(cases.length)} of ${count(data.cases.length, "case")}`, isNarrowed && linkToCases({}, "Clear filters"));
+    refill(
+      shown,
+      `${number(cases.length)} of ${count(data.cases.length, "case")}`,
+      isNarrowed && linkToCases({}, "Clear filters"),
+    );
     const ranks = columns.map(([label]) => el("span.rank", {}, el("small", {}, "rank in"), label));
     refill(header, el("span.asked", {}, "query"), el("span.badges", {}, "status"), ranks);
     refill(list);
@@ -259,11 +313,18 @@ function casesSection() {
   const menus = MENUS.filter((key) => FILTERS[key].length > (key === "origin" ? 1 : 0)).map(filterMenu);
   const [chips, list] = [statusChips(), caseList()];
   const controls = [searchBox(), ...menus, sortMenu()];
-  const node = el("section", { id: "cases" },
+  const node = el(
+    "section",
+    { id: "cases" },
     el("div.title", {}, el("h2", {}, "Cases"), list.shown),
     chips.node,
-    el("div.controls", {}, controls.map((control) => control.node)),
-    list.node);
+    el(
+      "div.controls",
+      {},
+      controls.map((control) => control.node),
+    ),
+    list.node,
+  );
   const update = (state) => {
     const found = searched(state.search);
     for (const part of [chips, ...controls, list]) part.update(state, found);

@@ -27,7 +27,12 @@ function checkLine({ status, name, headline }) {
 
 function checkEntry(check) {
   if (check.lines.length === 0) return el("div.check", { id: check.id }, el("div.line", {}, checkLine(check)));
-  return el("details.check", { id: check.id }, el("summary.line", {}, checkLine(check)), el("pre", {}, check.lines.join("\n")));
+  return el(
+    "details.check",
+    { id: check.id },
+    el("summary.line", {}, checkLine(check)),
+    el("pre", {}, check.lines.join("\n")),
+  );
 }
 
 function faultEntry({ id, status, title, checks: own }) {
@@ -44,7 +49,10 @@ function quietChecks(status) {
 }
 
 function checksSection() {
-  const loud = (status) => [withStatus(faults, status).map(faultEntry), withStatus(looseChecks, status).map(checkEntry)];
+  const loud = (status) => [
+    withStatus(faults, status).map(faultEntry),
+    withStatus(looseChecks, status).map(checkEntry),
+  ];
   const entries = [loud("failed"), loud("advisory"), quietChecks("passed"), quietChecks("not_checked")];
   return section("checks", "Checks", el("div.card.list", {}, entries));
 }

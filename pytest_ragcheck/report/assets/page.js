@@ -40,8 +40,18 @@ function directionOf(text) {
 
 // A table that scrolls by itself, and by keyboard, where the page is too narrow for it.
 function table(title, [header, ...rows]) {
-  const head = el("tr", {}, header.map((cell) => el("th", { scope: "col" }, cell)));
-  const body = rows.map((cells) => el("tr", {}, header.map((_, column) => el("td", {}, cells[column]))));
+  const head = el(
+    "tr",
+    {},
+    header.map((cell) => el("th", { scope: "col" }, cell)),
+  );
+  const body = rows.map((cells) =>
+    el(
+      "tr",
+      {},
+      header.map((_, column) => el("td", {}, cells[column])),
+    ),
+  );
   const drawn = el("table", {}, el("thead", {}, head), el("tbody", {}, body));
   return el("div.scrolls", { tabindex: 0, role: "group", "aria-label": title }, drawn);
 }

@@ -4,7 +4,7 @@ const EXCERPT_LENGTH = 200;
 // How much of an excerpt comes before its first mark.
 const EXCERPT_LEAD = 40;
 // A word is common if more than this share of a sample of texts have it, and more than a few of them.
-const COMMON = { share: 0.12, few: 4, sample: 300 };
+const COMMON = { share: 0.12, few: 4, sample: 150 };
 const UNSPACED = /[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
 const SPACED_LETTER = `(?!${UNSPACED.source})[\\p{L}\\p{N}]`;
 
@@ -17,7 +17,10 @@ const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
 
 // Text in one case and Unicode form, without accents or the vowel points of Hebrew and Arabic.
 function folded(text) {
-  return text.normalize("NFKD").replace(/[\u0300-\u036f\u05b0-\u05bd\u0640\u064b-\u065f]/g, "").toLowerCase();
+  return text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f\u05b0-\u05bd\u0640\u064b-\u065f]/g, "")
+    .toLowerCase();
 }
 
 function wordsOf(text) {
@@ -70,7 +73,10 @@ function spanOfQuote(text, quote) {
 // The spans of these quotes and of these words in a text, each kind in order.
 function marksIn(text, words, quotes) {
   const spans = quotes.map((quote) => spanOfQuote(text, quote)).filter(Boolean);
-  return { quotes: spans.sort((a, b) => a.start - b.start), words: wordsOf(text).filter(({ word }) => words.has(word)) };
+  return {
+    quotes: spans.sort((a, b) => a.start - b.start),
+    words: wordsOf(text).filter(({ word }) => words.has(word)),
+  };
 }
 
 // The span to show of a long text: from just before its first quote, or else where it has most of the query's words.

@@ -1,6 +1,15 @@
 // Draws a `Plot` of plots.py as SVG. Each series has a colour, a symbol and a dash of its own.
 
-const PLOT = { height: 210, top: 20, right: 16, bottom: 40, left: 44, inset: 10, characterWidth: 6.2, longestLabel: 18 };
+const PLOT = {
+  height: 210,
+  top: 20,
+  right: 16,
+  bottom: 40,
+  left: 44,
+  inset: 10,
+  characterWidth: 6.2,
+  longestLabel: 18,
+};
 const SYMBOLS = [
   "M-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0",
   "M-2.8-2.8h5.6v5.6h-5.6z",
@@ -19,7 +28,10 @@ function shape(tag, attributes, ...children) {
 
 // `width` is in the units of the text, so a plot that is shown wider should be given more.
 function plot({ title, axis, series, zoom, verticals, levels, note: remark }, width = 360) {
-  const values = [...series.flatMap((each) => [...each.values, ...each.intervals.flat()]), ...levels.map(({ at }) => at)];
+  const values = [
+    ...series.flatMap((each) => [...each.values, ...each.intervals.flat()]),
+    ...levels.map(({ at }) => at),
+  ];
   const known = values.filter((value) => value !== null);
   const ticks = zoom && known.length > 0 ? ticksOver(Math.min(...known), Math.max(...known)) : ticksOver(0, 1);
   const frame = { left: PLOT.left, right: width - PLOT.right, top: PLOT.top, bottom: PLOT.height - PLOT.bottom };
@@ -28,14 +40,24 @@ function plot({ title, axis, series, zoom, verticals, levels, note: remark }, wi
   const x = scale(domain, [frame.left + PLOT.inset, frame.right - PLOT.inset]);
   const y = scale([ticks[0].value, ticks.at(-1).value], [frame.bottom, frame.top]);
 
-  const svg = shape("svg", { viewBox: `0 0 ${width} ${PLOT.height}`, role: "img", "aria-label": title },
+  const svg = shape(
+    "svg",
+    { viewBox: `0 0 ${width} ${PLOT.height}`, role: "img", "aria-label": title },
     ticks.map(({ value, label }) => gridLine(y(value), label, frame)),
     axisLabels(axis, x, frame),
     verticals.map(({ at, label }) => verticalRule(x(at), label, frame)),
     // The first series is the one that the others are compared with, so it is drawn on top.
     series.map((each, index) => seriesShapes(each, index, axis, x, y)).reverse(),
-    levels.map(({ at, label }) => levelRule(y(at), label, frame)));
-  return el("figure.plot", {}, el("figcaption", {}, title), svg, series.length > 1 && legend(series), remark && note(remark));
+    levels.map(({ at, label }) => levelRule(y(at), label, frame)),
+  );
+  return el(
+    "figure.plot",
+    {},
+    el("figcaption", {}, title),
+    svg,
+    series.length > 1 && legend(series),
+    remark && note(remark),
+  );
 }
 
 function scale([low, high], [start, end]) {
@@ -57,9 +79,12 @@ function ticksOver(lowest, highest) {
 }
 
 function gridLine(y, label, frame) {
-  return shape("g", { class: "y-tick" },
+  return shape(
+    "g",
+    { class: "y-tick" },
     shape("line", { x1: frame.left, x2: frame.right, y1: y, y2: y }),
-    shape("text", { x: frame.left - 7, y: y + 4, "text-anchor": "end" }, label));
+    shape("text", { x: frame.left - 7, y: y + 4, "text-anchor": "end" }, label),
+  );
 }
 
 // The title of the x axis, and as many of its labels as fit. Each category has one, cut to the room that it has.
@@ -87,15 +112,21 @@ function shortened(label, length) {
 
 function verticalRule(x, label, frame) {
   const anchor = ["start", "middle", "end"][Math.floor((3 * (x - frame.left)) / (frame.right - frame.left))];
-  return shape("g", { class: "rule vertical" },
+  return shape(
+    "g",
+    { class: "rule vertical" },
     shape("line", { x1: x, x2: x, y1: frame.top - 4, y2: frame.bottom }),
-    shape("text", { x, y: frame.top - 9, "text-anchor": anchor }, shortened(label, 2 * PLOT.longestLabel)));
+    shape("text", { x, y: frame.top - 9, "text-anchor": anchor }, shortened(label, 2 * PLOT.longestLabel)),
+  );
 }
 
 function levelRule(y, label, frame) {
-  return shape("g", { class: "rule level" },
+  return shape(
+    "g",
+    { class: "rule level" },
     shape("line", { x1: frame.left, x2: frame.right, y1: y, y2: y }),
-    shape("text", { x: frame.right, y: y - 7, "text-anchor": "end" }, label));
+    shape("text", { x: frame.right, y: y - 7, "text-anchor": "end" }, label),
+  );
 }
 
 function seriesShapes({ name, values, intervals, marks }, index, axis, x, y) {
@@ -105,14 +136,20 @@ function seriesShapes({ name, values, intervals, marks }, index, axis, x, y) {
   const bounded = points.filter(({ interval }) => interval);
   const edge = (side) => bounded.map((point) => `${point.x},${y(point.interval[side])}`);
   const line = points.map((point) => `${point.x},${y(point.value)}`);
-  return seriesGroup(index,
+  return seriesGroup(
+    index,
     bounded.length > 0 && shape("polygon", { points: [...edge(0), ...edge(1).reverse()].join(" ") }),
     axis.is_continuous && shape("polyline", { points: line.join(" ") }),
     points.map((point) =>
-      shape("g", { class: "point", transform: `translate(${point.x} ${y(point.value)})` },
+      shape(
+        "g",
+        { class: "point", transform: `translate(${point.x} ${y(point.value)})` },
         shape("title", {}, tooltip(name, point)),
         shape("circle", { r: 7, class: point.mark ? "ring" : "reach" }),
-        symbol(index))));
+        symbol(index),
+      ),
+    ),
+  );
 }
 
 function tooltip(name, { label, value, interval, mark }) {
@@ -132,5 +169,9 @@ function symbol(index) {
 function legend(series) {
   const sample = (index) => seriesGroup(index, shape("polyline", { points: "-14,0 14,0" }), symbol(index));
   const key = (index) => shape("svg", { viewBox: "-14 -6 28 12", "aria-hidden": true }, sample(index));
-  return el("ul.legend", {}, series.map(({ name }, index) => el("li", {}, key(index), el("bdi", {}, name))));
+  return el(
+    "ul.legend",
+    {},
+    series.map(({ name }, index) => el("li", {}, key(index), el("bdi", {}, name))),
+  );
 }

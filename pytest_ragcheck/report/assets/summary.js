@@ -19,10 +19,17 @@ function summarySection() {
   const heading = el(`h1.${status}`, {}, icon(status), checks.length > 0 ? linkTo("checks", words) : words);
   if (data.outage) return el("section", { id: "summary" }, heading, el("pre.problem", {}, data.failures[0]));
   const figures = [baselineMoves && baselineTiles(), variantRows(), recallBars()].filter(Boolean);
-  return el("section", { id: "summary" },
+  return el(
+    "section",
+    { id: "summary" },
     el("div.title", {}, heading, runLinks()),
-    el("p.reasons", {}, reasons().map((sentence) => [sentence, ". "])),
-    el("div.overview", {}, findingsCard(), figures.length > 0 && el("div.card.figures", {}, figures)));
+    el(
+      "p.reasons",
+      {},
+      reasons().map((sentence) => [sentence, ". "]),
+    ),
+    el("div.overview", {}, findingsCard(), figures.length > 0 && el("div.card.figures", {}, figures)),
+  );
 }
 
 // The verdict in short sentences. One that would count nothing is left out.
@@ -53,8 +60,18 @@ function runLinks() {
   const options = data.options.slice(0, MOST.options).map(([key, value]) => `${key}=${value}`);
   const left = data.options.length - options.length;
   const { time, commit } = data.run ?? {};
-  const parts = [data.retriever, ...options, left > 0 && `${left} more`, time && timeInWords(time), commit && `commit ${commit.slice(0, 7)}`];
-  return el("p.run", {}, parts.filter(Boolean).map((part) => linkTo("run", part)));
+  const parts = [
+    data.retriever,
+    ...options,
+    left > 0 && `${left} more`,
+    time && timeInWords(time),
+    commit && `commit ${commit.slice(0, 7)}`,
+  ];
+  return el(
+    "p.run",
+    {},
+    parts.filter(Boolean).map((part) => linkTo("run", part)),
+  );
 }
 
 // The first few rows, and a link to the section that has them all.
@@ -69,37 +86,60 @@ function findingsCard() {
   const check = (each) => fill(linkTo(each.id, checkLine(each)), { class: "finding line" });
   const faultsThat = (status) => withStatus(faults, status).map(diagnosis);
   const checksThat = (status) => withStatus(looseChecks, status).map(check);
-  const findings = [faultsThat("failed"), failingCases(), checksThat("failed"), faultsThat("advisory"), checksThat("advisory")].flat();
+  const findings = [
+    faultsThat("failed"),
+    failingCases(),
+    checksThat("failed"),
+    faultsThat("advisory"),
+    checksThat("advisory"),
+  ].flat();
   if (data.passed && data.hasCases) findings.push(...checksThat("passed"));
   if (findings.length + data.failures.length === 0) return null;
   // A diagnosis takes the room of two other findings.
   const most = Math.max(2, MOST.findings - faults.length);
-  return el("div.card.findings", {},
+  return el(
+    "div.card.findings",
+    {},
     el("h2", {}, data.passed ? "What was checked" : "Why it failed"),
     data.failures.map(failure),
-    firstRows(findings, most, "checks"));
+    firstRows(findings, most, "checks"),
+  );
 }
 
 function diagnosis({ id, status, title, lines, checks: own }) {
-  return el("div.finding.line.diagnosis", {},
+  return el(
+    "div.finding.line.diagnosis",
+    {},
     icon(status),
-    el("div.words", {},
+    el(
+      "div.words",
+      {},
       el("b", {}, capitalised(title)),
       lines.map((line) => el("p", {}, line)),
-      linkTo(id, `Seen by ${count(own.length, "check")}`)));
+      linkTo(id, `Seen by ${count(own.length, "check")}`),
+    ),
+  );
 }
 
 function failingCases() {
   const failing = data.cases.filter((item) => item.fails);
   if (failing.length === 0) return [];
   const [{ query, problem }] = failing;
-  const headline = [failing.length > 1 && "such as ", el("q", { dir: directionOf(query) }, query), `: ${problem.split("\n")[0]}`];
+  const headline = [
+    failing.length > 1 && "such as ",
+    el("q", { dir: directionOf(query) }, query),
+    `: ${problem.split("\n")[0]}`,
+  ];
   const line = checkLine({ status: "failed", name: count(failing.length, "case"), headline });
   return [fill(linkToCases({ status: "fails" }, line), { class: "finding line" })];
 }
 
 function baselineTiles() {
-  const meanings = { lost: "Gold left the top k, or an unanswerable case got hits", slipped: "Gold moved down", won: "Gold moved up" };
+  const meanings = {
+    lost: "Gold left the top k, or an unanswerable case got hits",
+    slipped: "Gold moved down",
+    won: "Gold moved up",
+  };
   const tile = (status) => {
     const n = baselineMoves[status].length;
     const link = linkToCases({ status }, el("b", {}, number(n)), " ", badge(status));
@@ -111,10 +151,19 @@ function baselineTiles() {
 function variantRows() {
   const row = (moves) => {
     const link = (move) => linkToCases({ variant: `${move}:${moves.name}` }, `${move} ${number(moves[move].length)}`);
-    return el("p.variant", {}, el("span.name", {}, el("small", {}, `${moves.kind} `), el("bdi", {}, moves.name)), link("lost"), link("won"));
+    return el(
+      "p.variant",
+      {},
+      el("span.name", {}, el("small", {}, `${moves.kind} `), el("bdi", {}, moves.name)),
+      link("lost"),
+      link("won"),
+    );
   };
   const rows = ["rival", "ablation"].flatMap((kind) => variantMoves.filter((moves) => moves.kind === kind)).map(row);
-  return rows.length > 0 && el("div", {}, el("h2", {}, "Others against this run"), firstRows(rows, MOST.variants, "variants"));
+  return (
+    rows.length > 0 &&
+    el("div", {}, el("h2", {}, "Others against this run"), firstRows(rows, MOST.variants, "variants"))
+  );
 }
 
 function recallBars() {
@@ -123,5 +172,8 @@ function recallBars() {
     const bar = el("span.bar", {}, el("span", { style: `width: ${mean * 100}%` }));
     return fill(linkTo("recall", el("bdi.name", {}, origin), bar, mean.toFixed(3)), { class: "mean" });
   };
-  return means.length > 0 && el("div", {}, el("h2", {}, `${measure} by origin`), firstRows(means.map(row), MOST.origins, "recall"));
+  return (
+    means.length > 0 &&
+    el("div", {}, el("h2", {}, `${measure} by origin`), firstRows(means.map(row), MOST.origins, "recall"))
+  );
 }
