@@ -13,6 +13,7 @@ from ..gates import GATE
 from ..health import HEALTH
 from . import BASELINE
 from .moves import ACCEPT, Tally
+from .plots import recall_panel
 
 _MOST_CASES = 3
 _MOST_GOLD = 2
@@ -34,6 +35,7 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
         yield Cases("No longer return nothing", set(tally.lost_abstention))
     elif medium is Medium.HTML:
         yield Moves(BASELINE.name, None, set(tally.lost), set(tally.won), set(tally.slipped))
+        yield from recall_panel(report)
 
 
 def _folded(report: ReportData, checks: Sequence[CheckReport], most_cases: int) -> Iterator[Folded]:
