@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from ..core.cases import Case, Gold
 from ..core.corpus import Corpus
 from ..core.hits import ALL_DOCS, ALL_IDS, Hit, Hits, Response
-from ..core.wording import count, first_few
+from ..core.naming import case_names
+from ..core.wording import count
 from ..gold.documents import as_named, ids_of
 from ..gold.matching import Judged, find, judge
 from ..measures.measures import ABSTAIN, Measure, known_means, means, parse_measure
@@ -181,10 +182,10 @@ def why_unmeasurable(measure: Measure, results: Sequence[Result]) -> str | None:
     """A message on the results whose hits have no text for the measure to count; None if all can be scored."""
     if not measure.needs_tokens:
         return None
-    without_text = [result.case.id for result in results if not measure.can_score(result.judged)]
+    without_text = [result.case for result in results if not measure.can_score(result.judged)]
     if not without_text:
         return None
-    return f"{count(len(without_text), 'case')} had a hit with no text ({first_few(without_text)})\n{NEEDS_TEXT}"
+    return f"{count(len(without_text), 'case')} had a hit with no text ({case_names(without_text)})\n{NEEDS_TEXT}"
 
 
 def groups_of(results: Sequence[Result]) -> list[tuple[str, str]]:
@@ -194,11 +195,12 @@ def groups_of(results: Sequence[Result]) -> list[tuple[str, str]]:
 
 def errors_in(results: Sequence[Result]) -> str | None:
     """A message on the cases whose search failed, with the first error; None if none did."""
-    errors = {result.case.id: result.error for result in results if result.error}
+    errors = {result.case.id: result for result in results if result.error}
     if not errors:
         return None
-    first_line = next(iter(errors.values())).partition("\n")[0]
-    return f"{count(len(errors), 'case')} met an error ({first_few(errors)}): {first_line}"
+    first_line = str(next(iter(errors.values())).error).partition("\n")[0]
+    names = case_names(result.case for result in errors.values())
+    return f"{count(len(errors), 'case')} met an error ({names}): {first_line}"
 
 
 def _renamed(hits: Sequence[Hit], case: Case | None, corpus: Corpus | None) -> Sequence[Hit]:

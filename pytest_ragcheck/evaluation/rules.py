@@ -12,6 +12,7 @@ from typing import Any
 from ..core.cases import Case, Gold
 from ..core.corpus import Corpus, Passage
 from ..core.hits import Hit
+from ..core.naming import case_name, case_names, passage_name, passage_names
 from ..core.wording import count, excerpt, first_few, one_line
 from ..gold.documents import Documents, documents_of
 from ..gold.forbidden import ForbiddenName, has_form_of
@@ -22,7 +23,7 @@ from ..readers.values import comparable_values
 from .results import Result
 
 _OWN_FIELDS = ("id", "doc", "collection", "page", "title")
-_NAMES_SHOWN = 5
+_NAMES_SHOWN = 3
 
 
 def why_it_fails(result: Result, locator: Locator | None, covered: bool, shrinkage: str | None) -> str | None:
@@ -35,8 +36,8 @@ def why_it_fails(result: Result, locator: Locator | None, covered: bool, shrinka
     stale = stale_gold(result.case, locator)
     if len(stale) == len(result.case.relevant):
         if shrinkage:
-            return f"the corpus does not hold {first_few(stale)}\n{shrinkage}"
-        return f"stale label: the corpus does not hold {first_few(stale)}; correct the gold"
+            return f"the corpus is missing {first_few(stale)}\n{shrinkage}"
+        return f"stale label: the corpus is missing {first_few(stale)}; correct the gold"
     return f"no gold in the top {result.k}"
 
 
@@ -83,10 +84,10 @@ def forbidden_notes(results: Sequence[Result], corpus: Corpus | None) -> list[st
             continue
         ids = [*result.ids, *gold_ids(result.case.gold)]
         if any(has_form_of(name, ids) for name in result.case.forbidden) and not all(hit.doc for hit in result.hits):
-            by_id_alone.append(result.case.id)
+            by_id_alone.append(result.case)
     if not by_id_alone:
         return []
-    cases = f"{count(len(by_id_alone), 'case')} ({first_few(by_id_alone)})"
+    cases = f"{count(len(by_id_alone), 'case')} ({case_names(by_id_alone)})"
     remedy = "to check documents and find misspelt names, return doc with each hit, or give --rag-corpus"
     return [f"forbidden was checked against ids alone in {cases}, because hits have no doc; {remedy}"]
 
@@ -103,12 +104,17 @@ def lacking_forbidden(cases: Iterable[Case], corpus: Corpus) -> list[str]:
         return []
     entries = list(absent)
     for index, name in enumerate(entries[:_NAMES_SHOWN]):
-        entries[index] = f"{name} in {absent[name].id}"
+        entries[index] = f"{name} in {case_name(absent[name])}"
         nearest = difflib.get_close_matches(name, documents.paths.nearest(name) + documents.ids.nearest(name), 1)
         if nearest:
             entries[index] += f" (the nearest is {nearest[0]})"
-    what = f"the corpus lacks {count(len(absent), 'forbidden name')}: {first_few(entries, _NAMES_SHOWN)}"
+    what = f"the corpus is missing {count(len(absent), 'forbidden name')}: {first_few(entries, _NAMES_SHOWN)}"
     return [f"{what}; what was deleted still fails its case if it comes back, but a misspelt name checks nothing"]
+
+
+def how_to_give_collections(corpus: Corpus | None) -> str:
+    """What to do about hits that have no collection."""
+    return f"give hits a collection, or {_from_the_corpus(corpus)}"
 
 
 def value_of(item: Hit | Passage, key: str) -> Any:
@@ -135,16 +141,26 @@ def _every_hit_faults(result: Result) -> list[str]:
             statements = _stated_values(hit, result, key)
             wrong = [values for values in statements if set(values).isdisjoint(allowed)]
             if wrong:
-                differing.append(f"{hit.id} ({excerpt(first_few(wrong[0]), 40) or 'none'})")
+                differing.append((hit, excerpt(first_few(wrong[0]), 40) or "none"))
             elif not statements:
-                unknown.append(hit.id)
+                unknown.append(hit)
         rule = f"every hit must have {one_line(key)} = {one_line(' or '.join(allowed))}"
         if differing:
-            found.append(f"{rule}, and these do not: {first_few(differing)}{_unpassed_hint(result)}")
+            found.append(f"{rule}, and these do not: {_hits_with(differing, result)}{_unpassed_hint(result)}")
         if unknown:
-            remedy = "return it with each hit, or give --rag-corpus a corpus that has it"
-            found.append(f"{rule}, which cannot be checked for {first_few(unknown)}; {remedy}")
+            remedy = f"return it with each hit, or {_from_the_corpus(result.corpus)}"
+            found.append(f"{rule}, which cannot be checked for {passage_names(unknown, result.corpus)}; {remedy}")
     return found
+
+
+def _hits_with(remarks: Sequence[tuple[Hit, str]], result: Result) -> str:
+    """The names of the first few hits, each with its remark in brackets."""
+    return first_few(remarks, 3, lambda pair: f"{passage_name(pair[0], result.corpus)} ({pair[1]})")
+
+
+def _from_the_corpus(corpus: Corpus | None) -> str:
+    """How the corpus could supply a field that some hits are missing."""
+    return "give --rag-corpus" if corpus is None else "put it in the corpus, under the hits' ids"
 
 
 def _stated_values(hit: Hit, result: Result, key: str) -> list[Sequence[str]]:
@@ -171,21 +187,21 @@ def _forbidden_faults(result: Result) -> list[str]:
         if _is_the_cases_gold(hit, case):
             continue
         if any(each.names(hit) for each in forbidden):
-            returned.append(hit.id)
+            returned.append(hit)
         else:
             others.append(hit)
     found = []
     if returned:
-        found.append(f"forbidden hits were returned: {first_few(returned)}")
+        found.append(f"forbidden hits were returned: {passage_names(returned, result.corpus)}")
     typos = _typos(case, result.corpus)
     ids = [*result.ids, *gold_ids(case.gold)]
     for each in forbidden:
         doubtful = [hit for hit in others if each.may_name(hit)]
-        unknown = [hit.id for hit in others if each.needs_document_of(hit)]
+        unknown = [hit for hit in others if each.needs_document_of(hit)]
         if each.name in typos:
             found.append(_typo_message(each.name, typos[each.name]))
         elif doubtful:
-            found.append(_doubt_message(each.name, doubtful))
+            found.append(_doubt_message(each.name, doubtful, result.corpus))
         elif unknown and not (each.is_passage if each.is_known else has_form_of(each.name, ids)):
             found.append(_unchecked_message(each.name, unknown, result.corpus))
     return found
@@ -230,26 +246,20 @@ def _is_also_named(meant: str, case: Case, documents: Documents) -> bool:
 
 
 def _typo_message(name: str, meant: str) -> str:
-    problem = f"the forbidden {one_line(name)} checks nothing: the corpus lacks it, and has {one_line(meant)}"
+    problem = f"the forbidden {one_line(name)} checks nothing: it is not in the corpus, which has {one_line(meant)}"
     return f"{problem}; spell it as the corpus does"
 
 
-def _doubt_message(name: str, hits: Sequence[Hit]) -> str:
-    shown = []
-    for hit in hits:
-        if hit.doc:
-            shown.append(f"{hit.id} (in {hit.doc})")
-        else:
-            shown.append(hit.id)
-    remedy = "if it is another document, return its whole name as doc, or give --rag-corpus"
+def _doubt_message(name: str, hits: Sequence[Hit], corpus: Corpus | None) -> str:
+    # The evidence is the name that looks like the forbidden one: the hit's document, or else its id.
+    shown = dict.fromkeys(hit.doc or hit.id for hit in hits)
+    remedy = f"if it is another document, return its whole name as doc, or {_from_the_corpus(corpus)}"
     return f"the forbidden {one_line(name)} may have been returned, as {first_few(shown)}; {remedy}"
 
 
-def _unchecked_message(name: str, ids: Sequence[str], corpus: Corpus | None) -> str:
-    remedy = "return doc with each hit, or give --rag-corpus"
-    if corpus is not None:
-        remedy = "return doc with each hit, or give --rag-corpus a corpus that has these passages, each with its doc"
-    return f"the forbidden {one_line(name)} cannot be checked, as {first_few(ids)} came with no doc; {remedy}"
+def _unchecked_message(name: str, hits: Sequence[Hit], corpus: Corpus | None) -> str:
+    problem = f"the forbidden {one_line(name)} cannot be checked, as {passage_names(hits, corpus)} came with no doc"
+    return f"{problem}; return doc with each hit, or {_from_the_corpus(corpus)}"
 
 
 def _scope_faults(result: Result, scope: Sequence[str]) -> list[str]:
@@ -257,17 +267,15 @@ def _scope_faults(result: Result, scope: Sequence[str]) -> list[str]:
     unknown = []
     for hit in result.hits:
         if not hit.collection:
-            unknown.append(hit.id)
+            unknown.append(hit)
         elif hit.collection not in scope:
-            outside.append(f"{hit.id} (in {hit.collection})")
+            outside.append((hit, f"in {hit.collection}"))
     names = first_few(scope, len(scope))
     found = []
     if outside:
         remedy = "the retriever must take scope and filter by it"
-        found.append(f"hits outside the scope ({names}): {first_few(outside)}; {remedy}")
+        found.append(f"hits outside the scope ({names}): {_hits_with(outside, result)}; {remedy}")
     if unknown:
-        remedy = "give hits a collection, or give --rag-corpus"
-        found.append(
-            f"the scope ({names}) cannot be checked, as {first_few(unknown)} came with no collection; {remedy}"
-        )
+        reason = f"{passage_names(unknown, result.corpus)} came with no collection"
+        found.append(f"the scope ({names}) cannot be checked, as {reason}; {how_to_give_collections(result.corpus)}")
     return found

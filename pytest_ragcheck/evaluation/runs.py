@@ -11,8 +11,9 @@ from ..core.cases import ALL, Case
 from ..core.dataset import Dataset
 from ..core.errors import MissingError, suggest
 from ..core.hits import Response
+from ..core.naming import case_name
 from ..core.redaction import redact_options
-from ..core.wording import count, first_few, one_line, printable
+from ..core.wording import count, first_few, printable
 from ..gold.documents import ids_of
 from ..measures.measures import parse_measure
 from ..measures.tokens import ESTIMATE, Tokenizer
@@ -94,7 +95,7 @@ class Run:
             if response is None:
                 continue
             if response.error and self._strict:
-                raise RuntimeError(printable(f"case {one_line(case.id)} with {dict(self.options)}: {response.error}"))
+                raise RuntimeError(printable(f"case {case_name(case)} with {dict(self.options)}: {response.error}"))
             self._results[case.id] = Result.of(case, response, self.k, self.dataset.corpus, self._tokenizer)
 
 

@@ -6,9 +6,10 @@ from statistics import fmean
 from ..core.cases import ALL, Case, Gold
 from ..core.corpus import Corpus
 from ..core.hits import Response
+from ..core.naming import case_name, case_names, passage_name
 from ..core.redaction import hides_passages
 from ..core.verdicts import Status
-from ..core.wording import count, first_few
+from ..core.wording import count
 from ..gold.locating import Locator
 from ..measures.measures import Measure, headline, hits_within, reported_ranks
 from ..measures.statistics import interval
@@ -239,21 +240,25 @@ def _notes_on_cases(evaluation: Evaluation, outcomes: Outcomes, results: Sequenc
     repeating = [result for result in results if result.repeats]
     if repeating:
         what = "a repeated hit, which uses a slot and earns nothing"
-        example = f"{repeating[0].repeats[0]} in {repeating[0].case.id}"
+        first = repeating[0]
+        example = (
+            f"{passage_name(first.hits[first.ids.index(first.repeats[0])], first.corpus)} in {case_name(first.case)}"
+        )
         notes.append(f"{count(len(repeating), 'case')} had {what}: {example}")
-    stale = [result.case.id for result in results if stale_gold(result.case, evaluation.locator)]
+    stale = [result.case for result in results if stale_gold(result.case, evaluation.locator)]
     if stale and evaluation.shrinkage:
-        notes.append(f"{count(len(stale), 'case')} with gold that the corpus lacks: {first_few(stale)}")
+        notes.append(f"{count(len(stale), 'case')} with gold that is not in the corpus: {case_names(stale)}")
         notes.append(evaluation.shrinkage)
     elif stale:
-        notes.append(f"{count(len(stale), 'case')} with a stale label, gold that the corpus lacks: {first_few(stale)}")
+        what = "a stale label, gold that is not in the corpus"
+        notes.append(f"{count(len(stale), 'case')} with {what}: {case_names(stale)}")
     if any(result.case.forbidden for result in results):
         notes += forbidden_notes(results, evaluation.dataset.corpus)
     if outcomes.waived_cases:
-        waived = sorted(outcomes.waived_cases)
-        notes.append(f"{count(len(waived), 'case')} failed as an xfail mark expects: {first_few(waived, 10)}")
-    unjudged = [result.case.id for result in results if result.case.id not in outcomes.cases and faults(result)]
+        waived = [case for case in evaluation.dataset.cases if case.id in outcomes.waived_cases]
+        notes.append(f"{count(len(waived), 'case')} failed as an xfail mark expects: {case_names(waived)}")
+    unjudged = [result.case for result in results if result.case.id not in outcomes.cases and faults(result)]
     if unjudged:
         why = "which fails nothing, since that test item did not run"
-        notes.append(f"{count(len(unjudged), 'case')} broke a rule, {why}: {first_few(unjudged)}")
+        notes.append(f"{count(len(unjudged), 'case')} broke a rule, {why}: {case_names(unjudged)}")
     return notes

@@ -11,6 +11,7 @@ from dataclasses import replace
 from ..core.cases import Gold
 from ..core.corpus import Corpus, Passage
 from ..core.hits import Hit
+from ..core.naming import passage_name, passage_names
 from ..core.wording import HIDDEN, clip, first_few
 from .chunks import Chunk
 from .documents import is_from_document
@@ -105,7 +106,7 @@ def _id_hint(id: str, hit: Hit | Passage) -> str | None:
     if _extends(hit.id, id):
         return f'{mismatch}; to accept any chunk of a document, write {{"doc": "{id}"}} and give hits a doc'
     if id.count(" ") >= 2 and id in (hit.text or ""):
-        return f'the gold is read as an id, and is text of the hit {hit.id}; write it as {{"quote": ...}}'
+        return f'the gold is read as an id, and is text of the hit {passage_name(hit)}; write it as {{"quote": ...}}'
     if _extends(id, hit.id) or _ends_with(hit.id, id) or _ends_with(id, hit.id) or _bare(id) == _bare(hit.id):
         return f'{mismatch}; ids are compared as exact text, so give both one form, or use {{"doc": ...}} gold'
     return None
@@ -140,9 +141,10 @@ def _other_spelling(doc: str, hits: Sequence[Hit]) -> str | None:
         if bare_name(found) == bare_name(doc):
             remedy = "if they are one document, write the hit's doc, or the end of its path, in the gold"
             if is_same_document(found, doc):
-                remedy += (
-                    "; better, keep the folders in the hit's doc (Haystack's converters need store_full_path=True)"
-                )
+                remedy += "; better, keep the folders in the hit's doc"
+                # Haystack writes a file's bare name under this key.
+                if hit.metadata.get("file_path") == found:
+                    remedy += " (Haystack's converters need store_full_path=True)"
             return f"the gold's doc is {clip(doc, 200)} and the hit's is {clip(found, 200)}; {remedy}"
     return None
 
@@ -156,10 +158,10 @@ def _longer_path(doc: str, hits: Sequence[Hit]) -> str | None:
 
 
 def _other_page(entry: Gold, hits: Sequence[Hit]) -> str:
-    unknown = [hit.id for hit in hits if hit.page is None]
+    unknown = [hit for hit in hits if hit.page is None]
     if unknown:
         remedy = "return it as a whole number, or give the corpus a page column"
-        return f"page gold is matched on a hit's page, and {first_few(unknown)} came with none; {remedy}"
+        return f"page gold is matched on a hit's page, and {passage_names(unknown)} came with none; {remedy}"
     pages = sorted({hit.page for hit in hits if hit.page is not None})
     hint = f"the gold is page {entry.page} of {entry.doc}, and its hits have page {first_few(pages, 10)}"
     for hit in hits:
@@ -178,12 +180,11 @@ def _part_of_quote(quote: str | None, hits: Sequence[Hit]) -> str | None:
             shared = int(shared_words(chunk, wanted))
             if shared:
                 rule = f"it takes half of the shorter of the two, and {FEWEST_SHARED_WORDS} words or more"
-                return f"{hit.id} shares {shared} words with the quote; {rule}"
+                return f"{passage_name(hit)} shares {shared} words with the quote; {rule}"
         elif any(wanted.letters in text.letters for text in chunk.readings):
-            return (
-                f"{hit.id} has the quote's letters, but in another number, inside a longer word or with another symbol"
-            )
+            where = "in another number, inside a longer word or with another symbol"
+            return f"{passage_name(hit)} has the quote's letters, but {where}"
         elif holds_a_part(chunk, wanted):
-            remedy = "the hits must hold all of it, so quote no more than the answer"
-            return f"{hit.id} holds only a part of the quote; {remedy}"
+            remedy = "the hits must contain all of it, so quote no more than the answer"
+            return f"{passage_name(hit)} contains only a part of the quote; {remedy}"
     return None

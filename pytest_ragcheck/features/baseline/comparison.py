@@ -211,7 +211,7 @@ def _notes_on_changes(comparison: Comparison) -> list[str]:
     for change, ids in comparison.changed.items():
         if ids:
             how = "compared on any gold that was kept" if change == "relabelled" else "not compared"
-            notes.append(f"{change}, and {how}: {first_few(ids, 5, comparison.name)}")
+            notes.append(f"{change}, and {how}: {first_few(ids, 3, comparison.name)}")
     if comparison.unrecorded:
         names = first_few(comparison.unrecorded, 3, comparison.name)
         notes.append(f"unanswerable, with no record to compare with: {names}")
@@ -244,7 +244,7 @@ def _check_losses(
     if len(losses) > _SHOWN:
         found.cases.append(f"... and {len(losses) - _SHOWN:,} more")
     if gains:
-        found.cases.append(f"gained: {case_names([pair.result.case for pair in gains], 5)}")
+        found.cases.append(f"gained: {case_names([pair.result.case for pair in gains])}")
     if losses and tolerance.allows_losses:
         found.remarks.append(_against_tolerance(tolerance, found.lost_too_much))
         warning = too_small(change, tolerance.drop) if tolerance.drop else None
@@ -343,7 +343,7 @@ def _check_abstention(found: _Findings, pairs: Sequence[Pair], tolerance: Tolera
     found.figures.append(f"over {count(len(pairs), 'unanswerable case')}, Abstain {before:.3f} -> {after:.3f}")
     found.cases += first_lines(map(_lost_abstention, lost))
     if won:
-        found.cases.append(f"now return nothing: {case_names([pair.result.case for pair in won], 5)}")
+        found.cases.append(f"now return nothing: {case_names([pair.result.case for pair in won])}")
     if lost and not tolerance.allows(lost_in_all, before - after - EPSILON):
         found.fails = True
         if tolerance.allows_losses:
@@ -354,7 +354,7 @@ def _check_abstention(found: _Findings, pairs: Sequence[Pair], tolerance: Tolera
 
 def _lost_abstention(pair: Pair) -> str:
     result = pair.result
-    got = f"{count(len(result.hits), 'hit')} ({best_hit(result.hits)})"
+    got = f"{count(len(result.hits), 'hit')} ({best_hit(result)})"
     return as_lines([f"lost {case_name(result.case, 80)}", f"  nothing -> {got}"])
 
 

@@ -192,11 +192,11 @@ class BaselineRecords:
         if answered:
             message += f", with hits now for the unanswerable {case_names(answered)}"
         if self._stored.missing:
-            message += f", which lacked {count(self._stored.missing, 'record')}"
+            message += f", which was missing {count(self._stored.missing, 'record')}"
         return Verdict(Status.PASSED, message)
 
     def _cut_short(self) -> str:
-        what = f"lacks {count(self._stored.missing, 'record')} that its first line counts"
+        what = f"is missing {count(self._stored.missing, 'record')} that its first line counts"
         return f"{display_path(self.path)} {what}; restore the file, or run pytest again with --rag-update-baseline"
 
     def _pair(self, result: Result, locator: Locator | None = None) -> Pair | None:

@@ -15,8 +15,8 @@ from typing import Any
 from ...core.cases import ALL, Case
 from ...core.dataset import Dataset
 from ...core.errors import FormatError
+from ...core.naming import case_name
 from ...core.verdicts import NotChecked, Status, Verdict
-from ...core.wording import one_line
 from ...evaluation.evaluation import Evaluation
 from .means import NUMBER
 
@@ -66,7 +66,7 @@ class _Timer:
         response = self._variant.system.search_again(case.request, self._variant, timed=True)
         if response.error:
             self._failure = _TimingFailed(
-                f"latency is not measured: the case {one_line(case.id)} met an error: {response.error}"
+                f"latency is not measured: the case {case_name(case)} met an error: {response.error}"
             )
             raise self._failure
         # A wait for a rate limit is ours, and no part of the search.

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ...core.cases import ALL
 from ...core.dataset import Dataset
 from ...core.errors import BadValueError, FormatError
-from ...core.hits import Hit
+from ...core.naming import case_name, case_names, passage_name
 from ...core.verdicts import Status, Verdict
 from ...core.wording import as_lines, count, first_few
 from ...evaluation.results import Result, counted_by, errors_in, kind_of_case, mean_of, why_unmeasurable
@@ -92,11 +92,11 @@ def parse_gate(text: str, k: int, dataset: Dataset, when_broken: Status = Status
     return gate
 
 
-def best_hit(hits: Sequence[Hit]) -> str:
-    """The first hit with its score, which a threshold would have to be above."""
-    if hits[0].score is None:
-        return hits[0].id
-    return f"{hits[0].id}, score {hits[0].score:.3g}"
+def best_hit(result: Result) -> str:
+    """The result's first hit with its score, which a threshold would have to be above."""
+    hit = result.hits[0]
+    name = passage_name(hit, result.corpus)
+    return name if hit.score is None else f"{name}, score {hit.score:.3g}"
 
 
 def _against_bound(gate: Gate, value: float) -> str:
@@ -113,11 +113,9 @@ def _against_bound(gate: Gate, value: float) -> str:
 def _why_abstention_is_low(gate: Gate, results: Sequence[Result]) -> list[str]:
     if gate.bound > 1:
         return ["1 is the most that can be reached; write 40% as 0.40"]
-    answered = []
-    for result in results:
-        if result.hits:
-            answered.append(f"{result.case.id} ({best_hit(result.hits)})")
-    return [f"{count(len(answered), 'unanswerable case')} got hits: {first_few(answered, 5)}"]
+    answered = [result for result in results if result.hits]
+    names = first_few(answered, 3, lambda result: f"{case_name(result.case)} ({best_hit(result)})")
+    return [f"{count(len(answered), 'unanswerable case')} got hits: {names}"]
 
 
 def _why_mean_is_low(gate: Gate, results: Sequence[Result]) -> list[str]:
@@ -129,9 +127,9 @@ def _why_mean_is_low(gate: Gate, results: Sequence[Result]) -> list[str]:
         if gate.bound > 1:
             remedy = "write 40% as 0.40"
         lines.append(f"{ceiling:.2f} is the most that can be reached with this gold; {remedy}")
-    zeros = [result.case.id for result in results if measure(result.judged) == 0]
+    zeros = [result.case for result in results if measure(result.judged) == 0]
     if zeros:
-        lines.append(f"0 for {count(len(zeros), 'case')}: {first_few(zeros, 5)}")
+        lines.append(f"0 for {count(len(zeros), 'case')}: {case_names(zeros)}")
     if all(result.missed for result in results):
         for result in results[:50]:
             hint = id_mismatch(result.case.relevant, result.hits)

@@ -262,12 +262,13 @@ CAUSES = {
 }
 
 # If no cause is confirmed: the area that a symptom places the fault in by itself, and what would tell more.
-_STEPS = "return the branches and stages with the hits, to see which step does it"
+# {stages} is filled in by whether the retriever returns them already.
+_STEPS = "{stages}, to see which step does it"
 UNCONFIRMED: dict[Symptom, tuple[str | None, str]] = {
     S.SAME_HITS: ("indexing", "search the index itself for a rare word, with no filter and no threshold"),
     S.RECURRING_HITS: (None, _STEPS),
     S.ONE_LIST_FUSED: (None, _STEPS),
-    S.EMPTY_ANSWERS: ("ranking", "return scores, and log what the engine is asked for such a query"),
+    S.EMPTY_ANSWERS: ("ranking", "log what the engine is asked for such a query, and the scores that it gives"),
     S.SHORT_ANSWERS: ("ranking", _STEPS),
     S.QUERY_END_IGNORED: ("query", "log what the engine is asked"),
     S.SHORT_QUERIES_ALIKE: ("query", "log the text that is embedded for a query"),
@@ -284,8 +285,8 @@ UNCONFIRMED: dict[Symptom, tuple[str | None, str]] = {
     S.SCORES_UNORDERED: ("ranking", "return the scores that the hits were last sorted by"),
     S.SCORES_FLAT: ("ranking", "return real scores, or none"),
     S.UNDER_STAGE: ("ranking", "run without the step that follows; if it is a reranker, check its sign and its input"),
-    S.UNDER_BRANCH: ("ranking", "return the stages with the hits, to tell the fusion from a later step"),
-    S.UNDER_BM25: (None, f"--rag-why shows where each miss went; or {_STEPS}"),
+    S.UNDER_BRANCH: ("ranking", "{stages}, to tell that from a later step"),
+    S.UNDER_BM25: (None, _STEPS),
 }
 # Where no cause is confirmed, the first of these experiments to succeed overrules the symptom's area and advice.
 OVERRULED_BY: list[tuple[x.Experiment, str | None, str]] = [

@@ -8,8 +8,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...core.naming import case_name
 from ...core.verdicts import NotChecked
-from ...core.wording import clip, count
+from ...core.wording import count
 from ...evaluation.results import Result, groups_of, mean_of
 from ...measures.measures import Measure, headline
 from ...measures.statistics import ALPHA, FEWEST_GROUPS, Grouped, p_value
@@ -78,6 +79,6 @@ def clear_loss(
         if gap.mean >= at_least and gap.mean - beyond > _Z * gap.standard_error and p_value(gap.sums) < ALPHA:
             good, bad = pairs[gaps.index(max(gaps))]
             ranks = f"rank {good.rank} against {f'rank {bad.rank}' if bad.rank else 'a miss'}"
-            example = f'e.g. case {good.case.id}, "{clip(good.case.query, 60)}": first gold at {ranks}'
+            example = f"e.g. case {case_name(good.case, 60)}: first gold at {ranks}"
             return Loss(measure, mean_of(measure, better), mean_of(measure, worse), example)
     return None

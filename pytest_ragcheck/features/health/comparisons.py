@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ...core.description import BranchKind
 from ...core.hits import Hit
+from ...core.naming import case_name
 from ...core.verdicts import NotChecked, Status, Verdict
 from ...core.wording import first_few
 from ...evaluation.results import Result, answerable, errors_in, mean_of
@@ -179,12 +180,14 @@ def _heeding_k(prober: Prober, shallow: Sequence[Result], deep: Sequence[Result]
             prober.log.missing.append(f"ranks past {limit.value}, since {limit.place} cannot be overridden by k")
     if prober.profile.limits:
         return
-    surplus = [result.case.id for result in shallow if result.response.surplus]
+    surplus = [result.case for result in shallow if result.response.surplus]
     length = max(lengths)
     # A small corpus may have no more to give, and a query or two may match no more.
     has_more = prober.known_ids > max(2 * length, k) and (len(deep) >= 3 or length == k)
     if surplus:
-        yield advice(f"the retriever ignores k: asked for {k} hits, it gave case {surplus[0]} more; pass k on")
+        yield advice(
+            f"the retriever ignores k: asked for {k} hits, it gave more for {case_name(surplus[0])}; pass k on"
+        )
     elif len(lengths) == 1 and 0 < length <= k and has_more:
         yield advice(f"the retriever ignores k: asked for {prober.deep_k} hits, it always gives {length}; pass k on")
 

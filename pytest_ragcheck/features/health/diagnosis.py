@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ...core.verdicts import NotChecked
+from ..why import WHY
 from .causes import CAUSES, OVERRULED_BY, PLACED_BY, UNCONFIRMED
 from .experiments import Experiment
 from .findings import Cause, Fault, Symptom
@@ -59,6 +60,7 @@ def explain(fault: Fault) -> Explanation:
             break
     if area:
         lines[0] += f"; the fault is in {area}"
+    would_tell = _as_it_applies(would_tell, fault)
     by_reason: dict[str, list[str]] = {}
     for cause, reason in ruled_out.items():
         by_reason.setdefault(reason, []).append(cause)
@@ -90,6 +92,20 @@ def diagnose(explanations: Mapping[str, Iterable[Explanation]]) -> list[Diagnosi
             )
         )
     return entries
+
+
+def _as_it_applies(would_tell: str, fault: Fault) -> str:
+    """The advice on what would tell a fault's cause, asking for nothing that the run already has or could not use."""
+    prober = fault.subject.prober
+    try:
+        has_stages = any(result.response.stages for result in prober.sample)
+    except NotChecked:
+        has_stages = False
+    advice = would_tell.format(stages="compare the stages" if has_stages else "return the stages with the hits")
+    is_unplaced = fault.symptom is Symptom.UNDER_BM25 and would_tell == UNCONFIRMED[fault.symptom][1]
+    if is_unplaced and prober.dataset.cases and not prober.settings[WHY]:
+        return f"--rag-why shows where each miss went; or {advice}"
+    return advice
 
 
 def _confirmed(fault: Fault, cause: Cause, subject: Subject, lines: Sequence[str]) -> Explanation:

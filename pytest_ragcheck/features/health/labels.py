@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from ...core.cases import Case, Gold
+from ...core.naming import case_name
 from ...core.verdicts import NotChecked
 from ...core.wording import count, first_few
 from ...evaluation.results import Result
@@ -22,7 +23,7 @@ from .probes import DEEP, NEEDS_CASES
 from .subjects import Subject, observation
 
 _FEWEST_CASES = 5
-_MOST_EXAMPLES = 5
+_MOST_EXAMPLES = 3
 _DEEP_PROBES = 10
 # Pages are off "throughout" if this share of the entries are, all in one direction.
 _SHARE_OF_PAGES = 0.8
@@ -68,8 +69,8 @@ def check_distractors(retriever: Subject) -> Iterator[Finding]:
         if passage.unit not in gold_titles:
             distractors += 1
     if not distractors:
-        remedy = "that inflates recall; add other documents (rag-index build --budget)"
-        yield advice(f"no distractors: each of the pool's {count(len(gold_titles), 'title')} holds gold, and {remedy}")
+        remedy = "that inflates recall; add other documents"
+        yield advice(f"no distractors: each of the pool's {count(len(gold_titles), 'title')} has gold, and {remedy}")
     if len(corpus) <= _SMALL_MULTIPLE_OF_K * k:
         recall_by_chance = min(1, k / len(corpus))
         chance = f"chance alone has R@{k} {recall_by_chance:.2f}"
@@ -102,7 +103,7 @@ def _shifted_pages(prober: Prober) -> Finding | None:
         lines = (
             f"pages are off by one: for {len(shifted)} of {count(len(seen), 'gold entry')}, "
             f"the document's best hit is on the page {side} the gold's",
-            f"e.g. {case.place}: case {case.id} wants {entry}",
+            f"e.g. {case.place}: case {case_name(case)} wants {entry}",
             off_by_one(shift),
         )
         if len(shifted) < _FEWEST_CASES:
@@ -135,7 +136,7 @@ def _stale_labels(prober: Prober) -> Finding | None:
     entries = sum(len(case.relevant) for case in cases)
     examples = []
     for case, entry in stale[:_MOST_EXAMPLES]:
-        examples.append(f"{case.place}: case {case.id} wants {describe_stale(entry, locator)}")
+        examples.append(f"{case.place}: case {case_name(case)} wants {describe_stale(entry, locator)}")
     if len(stale) > _MOST_EXAMPLES:
         examples.append(f"... and {len(stale) - _MOST_EXAMPLES:,} more")
     if prober.shrinkage:
@@ -144,10 +145,12 @@ def _stale_labels(prober: Prober) -> Finding | None:
     first_case, _ = stale[0]
     remedy = id_mismatch(first_case.relevant, corpus)
     if remedy is None:
-        remedy = 'correct them; {"doc": ...} and {"quote": ...} gold survives re-chunking'
+        remedy = "correct them"
+        if gold_ids(entry for _, entry in stale):
+            remedy += '; {"doc": ...} and {"quote": ...} gold survives re-chunking'
     return _bad_labels(
         prober,
-        f"stale labels: the corpus lacks {len(stale)} of {count(entries, 'gold entry')}",
+        f"stale labels: the corpus is missing {len(stale)} of {count(entries, 'gold entry')}",
         *examples,
         remedy,
     )
@@ -165,7 +168,7 @@ def _ambiguous_names(prober: Prober) -> Finding | None:
             if len(fitting) > 1:
                 return _bad_labels(
                     prober,
-                    f"{result.case.place}: case {result.case.id} wants doc {doc}, "
+                    f"{result.case.place}: case {case_name(result.case)} wants doc {doc}, "
                     f"which fits {len(fitting)} returned documents: {first_few(fitting)}",
                     "write more of its path, or give --rag-corpus, which tells them apart",
                 )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...core.description import Limit
+from ...core.naming import case_name
 from ...core.verdicts import NotChecked
 from ...core.wording import count, excerpt, first_lines
 from ...evaluation.results import Result, answerable, mean_of
@@ -67,7 +68,7 @@ def check_paging(retriever: Subject) -> list[Finding]:
         return [proven(retriever, Cause.PAGING, seen, example)]
     if any(repeats):
         seen = f"{sum(repeats)} of {len(trios) * size} hits of a second page were on the first too"
-        return [advice(seen, example, "break ties by id, and fuse the same number of candidates for every page")]
+        return [advice(seen, example, "break ties by id, and rank the same number of candidates for every page")]
     return [fine(f"two pages equal one longer search for {count(len(trios), 'query')}")]
 
 
@@ -82,13 +83,13 @@ def _cut_before_filter(retriever: Subject, limits: list[Limit]) -> Iterator[Find
     for result in short[: min(_MOST_RERUNS, prober.room_to_compare())]:
         (deeper,) = prober.rerun([result], {"k": deep_k(prober.settings, prober.k, _PAST_ANY_FILTER)})
         if len(deeper.hits) > len(result.hits):
-            got = f"case {result.case.id} got {count(len(result.hits), 'hit')}"
+            got = f"case {case_name(result.case)} got {count(len(result.hits), 'hit')}"
             yield proven(
                 retriever,
                 Cause.LIMIT,
                 f"{limits[0].place} is {limits[0].value}, and the filter is applied to only those candidates",
                 f"{got}, and gets {min(len(deeper.hits), prober.k)} with more candidates",
-                remedy="raise fetch_k in your code, or use a store that filters as it searches",
+                remedy="raise that in your code, or use a store that filters as it searches",
             )
             return
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ...core.verdicts import NotChecked
 from ...core.wording import count
+from ...evaluation.rules import how_to_give_collections
 from .findings import Cause, Fault, Finding, Symptom, fine, proven
 from .patterns import bm25_top
 from .subjects import Subject, Trial, addressing, observation
@@ -38,7 +39,7 @@ def check_collection_quota(retriever: Subject) -> list[Finding]:
     ]
     names = {name for ranking in slots for name in ranking}
     if not names or len(names.union(corpus.collections if corpus else ())) < 2:
-        raise NotChecked("needs two collections or more; give hits a collection, or give --rag-corpus")
+        raise NotChecked(f"needs two collections or more; {how_to_give_collections(corpus)}")
     if len(trials) < _FEWEST_QUERIES or prober.k < 2 or prober.known_ids < 2 * max(map(Counter.total, slots)):
         raise NotChecked(f"needs {_FEWEST_QUERIES} queries over several collections, and more passages than twice k")
 
@@ -70,7 +71,8 @@ def _starved(retriever: Subject, trials: Sequence[Trial]) -> list[Finding]:
     for name in retriever.prober.corpus.collections:
         own = [trial for trial in trials if trial.source.collection == name]
         if len(own) >= 2 and not got[name] and not any(trial.found for trial in own):
-            faults.append(Fault(retriever, Symptom.LOST, [f"the collection {name} is never reached", own[0].example]))
+            example = own[0].example(retriever.prober.corpus)
+            faults.append(Fault(retriever, Symptom.LOST, [f"the collection {name} is never reached", example]))
         elif due[name] >= _MANY_SLOTS and got[name] < due[name] / 5:
             seen = f"the collection {name} gets {got[name]} of {got.total():,} slots; plain BM25 gives it {due[name]:,}"
             faults.append(Fault(retriever, Symptom.COLLECTION_STARVED, [seen]))

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import zip_longest
 from statistics import fmean
 
+from ...core.corpus import Corpus
 from ...core.hits import Hit, Request, Response
+from ...core.naming import distinct_names
 from ...core.verdicts import NotChecked
 from ...core.wording import count, excerpt
 from ...evaluation.results import Result
@@ -41,7 +42,8 @@ def check_repeatable(retriever: Subject) -> list[Finding]:
     changes = _changes(first, second)
     if not changes:
         return [fine(f"{count(len(first), 'query')} got the same answer when asked again")]
-    request, change = next(iter(changes.items()))
+    request = changes[0]
+    change = _what_changed(first[request].hits, second[request], prober.dataset.corpus)
     lines = [
         f"{len(changes)} of {count(len(first), 'query')} got another answer when asked again",
         f'e.g. "{excerpt(request.query, 60)}" {change}',
@@ -77,12 +79,14 @@ def _ask_again(prober: Prober, requests: Sequence[Request], time: int) -> _Answe
     return {request: prober.repeat([request], time)[0] for request in requests}
 
 
-def _changes(first: _Answers, second: _Answers) -> dict[Request, str]:
-    changes = {}
+def _changes(first: _Answers, second: _Answers) -> list[Request]:
+    """The requests whose second answer is an error, or has other hits than the first."""
+    changes = []
     for request, again in second.items():
-        difference = _difference(first[request].hits, again)
-        if difference:
-            changes[request] = difference
+        hits = first[request].hits
+        has_other_ids = [hit.id for hit in hits] != [hit.id for hit in again.hits]
+        if again.error or (has_other_ids and not _only_rounding(hits, again.hits)):
+            changes.append(request)
     return changes
 
 
@@ -124,18 +128,15 @@ def _has_settled(prober: Prober, changed: _Answers) -> bool:
     return not _changes(first, _ask_again(prober, answered, 2))
 
 
-def _difference(hits: Sequence[Hit], again: Response) -> str | None:
-    """How the second answer differs from the first, if it does."""
+def _what_changed(hits: Sequence[Hit], again: Response, corpus: Corpus | None) -> str:
+    """The error of a second answer that differs from the first, or the first rank at which it does."""
     if again.error:
         return f"was answered, and then {again.error}".partition("\n")[0]
-    if _only_rounding(hits, again.hits):
-        return None
-    ids = [hit.id for hit in hits]
-    ids_again = [hit.id for hit in again.hits]
-    for rank, (first, second) in enumerate(zip_longest(ids, ids_again), 1):
-        if first != second:
-            return f"had {first or 'nothing'} at rank {rank}, and then {second or 'nothing'}"
-    return None
+    for rank, (first, second) in enumerate(zip(hits, again.hits, strict=False), 1):
+        if first.id != second.id:
+            before, after = distinct_names([first, second], corpus)
+            return f"had {before} at rank {rank}, and then {after}"
+    return f"had {count(len(hits), 'hit')}, and then {len(again.hits):,}"
 
 
 def _only_rounding(first: Sequence[Hit], second: Sequence[Hit]) -> bool:

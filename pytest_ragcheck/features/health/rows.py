@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ...core.corpus import Corpus, Passage
 from ...core.hits import Hit, Request
+from ...core.naming import passage_name, passage_with_id
 from ...core.verdicts import NotChecked
 from ...core.wording import count, excerpt, first_few
 from ...core.words import Words, words
@@ -80,10 +81,10 @@ def check_duplicates(retriever: Subject) -> Iterator[Finding]:
     extra, unknown, in_corpus = _by_source(repeats, corpus)
     for found, too_many in ((extra, _TOO_MANY), (unknown, _TOO_MANY_OF_UNKNOWN)):
         if len(found) >= too_many * slots and len({each.first.id for each in found}) >= _FEWEST_REPEATED:
-            yield proven(retriever, _cause_of_repeats(found), *_describe_repeats(found, slots))
+            yield proven(retriever, _cause_of_repeats(found), *_describe_repeats(found, slots, corpus))
             return
     if len(in_corpus) >= _WORTH_ADVICE * slots:
-        yield advice(*_describe_repeats(in_corpus, slots), "the corpus holds these copies too; keep one of each")
+        yield advice(*_describe_repeats(in_corpus, slots, corpus), "the corpus has these copies too; keep one of each")
         return
     if corpus is None and not any(hit.text for each in rankings for hit in each.given):
         raise NotChecked("needs the text of the hits; return it, or give --rag-corpus")
@@ -201,11 +202,12 @@ def _cause_of_repeats(repeats: Sequence[_Repeat]) -> Cause:
     return Cause.PAGING if distance > 1 and times >= _NEARLY_ALL * len(repeats) else Cause.DUPLICATES
 
 
-def _describe_repeats(repeats: Sequence[_Repeat], slots: int) -> list[str]:
+def _describe_repeats(repeats: Sequence[_Repeat], slots: int, corpus: Corpus | None) -> list[str]:
     query, first, again, _ = repeats[0]
-    returned = f"{first.id} and its copy {again.id}"
+    # Only their ids tell two copies apart.
+    returned = f"{passage_with_id(first, corpus)} and its copy {again.id}"
     if first.id == again.id:
-        returned = f"{first.id} twice"
+        returned = f"{passage_name(first, corpus)} twice"
     return [
         f"{len(repeats):,} of {count(slots, 'slot')} repeat an earlier hit of the same ranking",
         f'e.g. "{excerpt(query, 60)}" returned {returned}',
@@ -237,8 +239,8 @@ def _check_deleted(retriever: Subject, known: int, foreign: Mapping[str, Hit], c
     corpus = retriever.prober.corpus
     if not foreign:
         return
-    lines = [f"the corpus lacks {len(foreign):,} of {count(known + len(foreign), 'returned passage')}"]
-    lines.append(f"e.g. {first_few(sorted(foreign))}")
+    lines = [f"the corpus is missing {len(foreign):,} of {count(known + len(foreign), 'returned passage')}"]
+    lines.append(f"e.g. {first_few(sorted(foreign), 3, lambda id: passage_with_id(foreign[id]))}")
     if len(foreign) < _FEWEST_ROWS or known < max(_FEWEST_KNOWN, len(foreign) / 2):
         yield advice(*lines, "the index may be older than the corpus, or the corpus only a part of what is searched")
         return
@@ -246,7 +248,7 @@ def _check_deleted(retriever: Subject, known: int, foreign: Mapping[str, Hit], c
         remedy = "it has their texts under other ids: delete the rows of the earlier ingest"
         yield proven(retriever, Cause.DUPLICATES, *lines, remedy=remedy)
     else:
-        remedy = "deletions did not reach the index, or it holds another corpus too; delete them, or build it again"
+        remedy = "deletions did not reach the index, or it has another corpus too; delete them, or build it again"
         yield proven(retriever, Cause.DELETED_ROWS, *lines, remedy=remedy)
 
 
@@ -353,6 +355,6 @@ def _example_of_stale_text(hit: Hit, passage: Passage) -> str:
         alike += 1
     start = max(0, alike - 3)
     return (
-        f'e.g. {hit.id} reads "{excerpt(" ".join(given[start:]), 50)}", '
+        f'e.g. {passage_with_id(passage)} reads "{excerpt(" ".join(given[start:]), 50)}", '
         f'and in the corpus "{excerpt(" ".join(stored[start:]), 50)}"'
     )

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from ...core.corpus import Passage
 from ...core.hits import Hit, Request
+from ...core.naming import passage_name
 from ...core.verdicts import NotChecked
 from ...core.wording import count, excerpt
 from ...core.words import words
-from ...evaluation.rules import value_of
+from ...evaluation.rules import how_to_give_collections, value_of
 from ...readers.values import comparable_values
 from .addressing import takes_scope
 from .findings import Cause, Finding, fine, proven
@@ -50,9 +51,10 @@ def check_scope_leak(retriever: Subject) -> list[Finding]:
         return [fine(f"none of {count(slots, 'hit')} came from outside the scope that was asked for")]
     bait, hit = leaks[0]
     rule = ", ".join(f"{key} {' or '.join(allowed)}" for key, allowed in bait.rule.items())
+    returned = passage_name(hit, retriever.prober.dataset.corpus)
     lines = [
         f"{len(leaks):,} of {count(slots, 'hit')} came from outside the scope that was asked for",
-        f'e.g. "{excerpt(bait.request.query, 60)}" in {rule} returned {hit.id}',
+        f'e.g. "{excerpt(bait.request.query, 60)}" in {rule} returned {returned}',
     ]
     # A branch may be filtered after the fusion, so its leak is a fault only if the retriever has one.
     leaking = [branch for branch in branches(retriever) if _leaks(branch)[0]]
@@ -71,7 +73,7 @@ def check_scope_starvation(retriever: Subject) -> list[Finding]:
         raise NotChecked(TOO_FEW_CALLS)
     due = _hits_due(retriever, most)
     if not due:
-        raise NotChecked("needs hits with collections; give them one, or give --rag-corpus")
+        raise NotChecked(f"needs hits with collections; {how_to_give_collections(prober.dataset.corpus)}")
     returned = {request: len(each.hits) for request, each in zip(due, prober.probe(list(due), {}), strict=True)}
     short = [request for request in due if returned[request] < due[request]]
     of_all = f"of {count(len(due), 'scoped search')}"
@@ -135,7 +137,8 @@ def _baits(retriever: Subject) -> list[_Bait]:
             scope = (others[number % len(others)],)
             baits.append((passage, address.request(passage, "").scoped(scope), {"collection": scope}))
     if not baits:
-        raise NotChecked("needs passages of two collections or tenants; give them to --rag-corpus")
+        remedy = "; give them to --rag-corpus" if prober.dataset.corpus is None else " in the corpus"
+        raise NotChecked(f"needs passages of two collections or tenants{remedy}")
     chosen = []
     for passage, request, rule in prober.shuffled(baits, lambda bait: repr((bait[0].id, bait[1])))[:_BAITS]:
         for query in (opening_query(prober, passage), min(words(passage.text), key=prober.bm25.passages_with)):

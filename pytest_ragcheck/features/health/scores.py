@@ -9,9 +9,11 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import fmean
 
+from ...core.cases import Case
 from ...core.hits import Hit
+from ...core.naming import case_names
 from ...core.verdicts import NotChecked
-from ...core.wording import count, excerpt, first_few
+from ...core.wording import count, excerpt
 from ...evaluation.results import Result
 from ...gold.matching import meets
 from .findings import Fault, Finding, Symptom, advice, fine
@@ -44,7 +46,7 @@ def check_score_order(retriever: Subject) -> Iterator[Finding]:
             seen = f"scores rise with rank in {some} and the right hit is near the top"
             yield advice(f"{seen}, so they look like distances; negate them", example)
         elif len(long) >= _FEWEST_RANKINGS and all(map(has_best_at_both_ends, long)):
-            yield advice(f"the best hits stand at both ends in {some}, as for a long prompt; measures take that order")
+            yield advice(f"the best hits are at both ends in {some}, as for a long prompt; measures take that order")
         elif _are_diversified(rankings):
             yield advice(f"the first hit always scores best, and later ones are out of order in {some}, as after MMR")
         else:
@@ -66,8 +68,9 @@ def check_ties(retriever: Subject) -> Iterator[Finding]:
             return
     lucky = _lucky_cases(retriever)
     if lucky:
+        cases = f"{count(len(lucky), 'case')}: {case_names(lucky)}"
         yield advice(
-            f"gold is in the top {retriever.prober.k} only by a tie in {count(len(lucky), 'case')}: {first_few(lucky)}",
+            f"gold is in the top {retriever.prober.k} only by a tie in {cases}",
             "another order of equal scores would lose it; break ties by id, or score more finely",
         )
     yield fine("scores vary within rankings")
@@ -114,8 +117,8 @@ def _are_diversified(rankings: Sequence[Trial]) -> bool:
 
 
 @observation(16)
-def _lucky_cases(retriever: Subject) -> list[str]:
-    """The ids of the cases whose gold is in the top k only because a tie fell its way."""
+def _lucky_cases(retriever: Subject) -> list[Case]:
+    """The cases whose gold is in the top k only because a tie fell its way."""
     prober = retriever.prober
     lucky = []
     undecided = []
@@ -129,16 +132,16 @@ def _lucky_cases(retriever: Subject) -> list[str]:
         if result.response.surplus is None:
             undecided.append(result)
         elif _tied_hit_was_cut(result, [*hits, result.response.surplus]):
-            lucky.append(result.case.id)
+            lucky.append(result.case)
     responses = {}
     if undecided and prober.can_search:
         responses = prober.answered([result.case.request for result in undecided], {"k": prober.deep_k}, DEEP)
     if len(responses) < len(undecided) and not prober.log.errors:
-        reason = f"which {TOO_FEW_CALLS}" if prober.can_search else "since the stored run holds no hit past it"
+        reason = f"which {TOO_FEW_CALLS}" if prober.can_search else "since the stored run has no hit past it"
         prober.log.missing.append(f"ties at the cut in {count(len(undecided) - len(responses), 'case')}, {reason}")
     for position, response in responses.items():
         if _tied_hit_was_cut(undecided[position], prober.completed(response.hits)):
-            lucky.append(undecided[position].case.id)
+            lucky.append(undecided[position].case)
     return lucky
 
 

@@ -7,11 +7,13 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.corpus import Passage
+from ...core.naming import passage_name
 from ...core.verdicts import NotChecked, Status, Verdict
 from ...core.wording import count, describe, excerpt
 from .chance import is_clearly_over
@@ -104,9 +106,11 @@ def check_corpus_text(retriever: Subject) -> Iterator[Finding]:
         if len(damaged) <= _FEWEST_TO_MENTION * len(sample):
             continue
         passage, first = damaged[0]
+        # Its first words may be the damaged ones, which nobody would recognise.
+        name = passage_name(passage) if passage.title else passage_name(replace(passage, text=""))
         lines = [
             f"{len(damaged):,} of {count(len(sample), 'passage')} have {damage.what}",
-            f'e.g. {passage.id}: "{excerpt(passage.text[passage.text.index(first) :], 60)}"',
+            f'e.g. in {name}: "{excerpt(passage.text[passage.text.index(first) :], 60)}"',
         ]
         remedy = f"{damage.remedy}, and ingest them again"
         if is_clearly_over(len(damaged), len(sample), _ORDINARY_DAMAGE):
@@ -120,7 +124,7 @@ def check_corpus_text(retriever: Subject) -> Iterator[Finding]:
 def _assess_database(retriever: Subject, name: str, database: Any) -> list[Finding]:
     tables = _tables(database)
     if not tables:
-        return [failure(f"{name} holds no LanceDB table; name the folder that holds the .lance folders")]
+        return [failure(f"{name} has no LanceDB table; name the folder that contains the .lance folders")]
     indexes = []
     for table in tables:
         for index in table.list_indices():

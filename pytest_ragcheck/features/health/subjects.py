@@ -13,8 +13,9 @@ from typing import TypeVar
 
 from ...core.corpus import Corpus, Passage
 from ...core.hits import Hit, Request, Response
+from ...core.naming import distinct_names, passage_names
 from ...core.verdicts import NotChecked
-from ...core.wording import count, excerpt, first_few
+from ...core.wording import count, excerpt
 from ...core.words import opening
 from ...evaluation.results import Result
 from ...settings.values import Options
@@ -77,14 +78,16 @@ class Trial:
         assert self.passage is not None
         return self.passage
 
-    @property
-    def example(self) -> str:
-        """The trial as a line of a message."""
-        returned = first_few(map(_name_of, self.hits), 2) or "nothing"
+    def example(self, corpus: Corpus | None) -> str:
+        """The trial as a line of a message. The corpus supplies the titles of the hits."""
         query = excerpt(self.request.query, 60)
         if self.passage is None:
-            return f'e.g. "{query}" returned {returned}'
-        return f'e.g. "{query}" should return {self.passage.id}; it returned {returned}'
+            return f'e.g. "{query}" returned {passage_names(self.hits, corpus, 2) or "nothing"}'
+        wanted, *names = distinct_names([self.passage, *self.hits[:2]], corpus)
+        returned = ", ".join(names) or "nothing"
+        if len(self.hits) > 2:
+            returned += f" and {len(self.hits) - 2:,} more"
+        return f'e.g. "{query}" should return {wanted}; it returned {returned}'
 
 
 @dataclass(frozen=True, eq=False)
@@ -225,10 +228,3 @@ def _hits_to_ask_for(retriever: Subject) -> int:
         if not prober.answered([request], {}, OWN_WORDS):
             return prober.k
     return k if prober.answered([request], {"k": k}, DEEP) else prober.k
-
-
-def _name_of(hit: Hit) -> str:
-    """An id may be a random one, which says nothing without its document."""
-    if hit.doc and hit.doc not in hit.id:
-        return f"{hit.id} (of {hit.doc})"
-    return hit.id

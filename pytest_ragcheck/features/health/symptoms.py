@@ -368,15 +368,15 @@ def probe_findings(check: str, retriever: Subject) -> Iterator[Finding]:
 
 def _findings(subject: Subject, readings: Sequence[Reading]) -> Iterator[Finding]:
     """The first failure of each symptom; or else the first advice; or else what the first probe saw."""
+    corpus = subject.prober.dataset.corpus
     shows = [reading for reading in readings if reading.shows]
     faults = {reading.probe.symptom: reading for reading in reversed(shows) if reading.probe.matters(subject)}
     for symptom in sorted(faults, key=list(Symptom).index):
-        yield Fault(subject, symptom, [f"{subject} {faults[symptom]}", faults[symptom].bad[0].example])
+        yield Fault(subject, symptom, [f"{subject} {faults[symptom]}", faults[symptom].bad[0].example(corpus)])
     small = shows or [reading for reading in readings if reading.probe is LOST and len(reading.bad) >= 3]
     if small and not faults:
-        yield advice(
-            f"{subject} {small[0]}", small[0].bad[0].example, "nothing shows that this costs enough to fail on"
-        )
+        example = small[0].bad[0].example(corpus)
+        yield advice(f"{subject} {small[0]}", example, "nothing shows that this costs enough to fail on")
     elif readings and not faults:
         is_alive = readings[0].probe.symptom is S.SAME_HITS
         yield fine(f"{subject} is alive" if is_alive else f"{subject} {readings[0]}")

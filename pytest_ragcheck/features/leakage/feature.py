@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 
 from ...core.dataset import Dataset
+from ...core.naming import case_name, case_names
 from ...core.verdicts import Status, Verdict
-from ...core.wording import as_lines, count, excerpt, first_few, first_lines
+from ...core.wording import as_lines, count, excerpt
 from ...core.words import words
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.feature import Check, Feature
@@ -56,12 +57,12 @@ class Leaks:
                 ordinary.append(leak)
             else:
                 failing.append(leak)
-        advice = [*first_lines(map(_describe, ordinary)), *self._general_advice]
+        advice = [*_described(ordinary, 10), *self._general_advice]
         data = {"leaks": [{"place": leak.term.place, "term": leak.term.text, "case": leak.case.id} for leak in failing]}
 
         if failing:
             queries = count(len({leak.case.id for leak in failing}), f"{origin} query")
-            lines = [f"{queries} leaked into term lists", *first_lines(map(_describe, failing), 20)]
+            lines = [f"{queries} leaked into term lists", *_described(failing, 20)]
             if with_and_without_boost is not None:
                 lines += _helped(failing, *with_and_without_boost)
             return Verdict(Status.FAILED, as_lines([*lines, self._remedy(failing), *advice]), data)
@@ -136,18 +137,26 @@ def _helped(leaks: Sequence[Leak], full: Run, no_boost: Run) -> list[str]:
     helped = []
     for with_boost, without in zip(boosted, plain, strict=True):
         if with_boost.rank and without.missed:
-            helped.append(with_boost.case.id)
+            helped.append(with_boost.case)
     if not helped:
         return []
-    return [f"found only because of a leaked term (missed under no_boost): {first_few(helped, 20)}"]
+    return [f"found only because of a leaked term (missed under no_boost): {case_names(helped)}"]
+
+
+def _described(leaks: Sequence[Leak], limit: int) -> list[str]:
+    """A line for each of the first leaks, and one that counts the others."""
+    lines = [_describe(leak) for leak in leaks[:limit]]
+    if len(leaks) > limit:
+        lines.append(f"... and {len(leaks) - limit:,} more")
+    return lines
 
 
 def _describe(leak: Leak) -> str:
     term = f'{leak.term.place}: the term "{excerpt(leak.term.text, 160)}"'
     if leak.whole_query:
-        text = f"{term} holds the whole query of case {leak.case.id}"
+        text = f"{term} contains the whole query of case {case_name(leak.case)}"
     else:
-        text = f'{term} shares "{excerpt(" ".join(leak.phrase))}" with case {leak.case.id}'
+        text = f'{term} shares "{excerpt(" ".join(leak.phrase))}" with case {case_name(leak.case)}'
     if leak.in_corpus:
         text += ", which is also a phrase of the corpus"
     return text

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...core.hits import Hit, Response
+from ...core.naming import case_name
 from ...core.wording import count
 from ...evaluation.results import Result, completed
 from ...evaluation.runs import Run
@@ -33,7 +34,8 @@ def mutant_inputs(run: Run, results: Sequence[Result], may_go_deeper: bool, deep
                 refused += 1
             elif inputs.error is None:
                 first_line = response.error.partition("\n")[0]
-                inputs.error = f"a deeper request for case {result.case.id} met an error: {first_line}; {DEEP.remedy}"
+                name = case_name(result.case)
+                inputs.error = f"a deeper request for case {name} met an error: {first_line}; {DEEP.remedy}"
             response = None
         inputs.rankings.append(_ranking(result, response, run.variant.system.can_search))
     if refused:

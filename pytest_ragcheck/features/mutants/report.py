@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from ...core.naming import case_name
 from ...core.wording import clip, count, first_few
 from ...measures.measures import ABSTAIN
 from ...report.blocks import Block, Medium, Panel, Reworded, Table
@@ -83,7 +84,7 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
     rows = [["mutant", *measures, "noticed by"]]
     for mutant in (*survivors, *noticed):
         changes = map(mutant.change_in, measures)
-        rows.append([clip(mutant.title, 40), *changes, _noticed_by(mutant)])
+        rows.append([clip(mutant.title, 40), *changes, _noticed_by(mutant, report)])
     notes = list(map(_remedy, survivors))
     if any(mutant.gate for mutant in survivors):
         notes.append(
@@ -92,12 +93,15 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
     yield Panel("mutants", [Table(title, rows, notes)])
 
 
-def _noticed_by(mutant: MutantReport) -> str:
+def _noticed_by(mutant: MutantReport, report: ReportData) -> str:
     if not mutant.by:
         return "nothing"
     # The cases among them are only the first few.
     others = [key for key in mutant.by[1:] if not key.startswith("case[")]
-    return first_few([clip(mutant.by[0], 44), *others], 1)
+    first = mutant.by[0]
+    if first.startswith("case["):
+        first = next((f"case {case_name(case, 39)}" for case in report.cases if f"case[{case.id}]" == first), first)
+    return first_few([clip(first, 46), *others], 1)
 
 
 def _remedy(mutant: MutantReport) -> str:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ...core.cases import ALL, Case
 from ...core.dataset import Dataset
-from ...core.wording import clip, count, first_few
+from ...core.naming import case_name
+from ...core.wording import Value, clip, count, first_few
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.feature import Feature, ReportParts
 from ...evaluation.outcomes import Outcomes
@@ -89,9 +90,13 @@ def repeats_advice(sets: Sequence[Sequence[Case]], n: int, effect: Effect | None
     return f"advice: {'; '.join(parts)}"
 
 
-def copies_advice(names: Sequence[str], n: int, effect: Effect | None = None) -> str:
-    """The line of advice on the copied queries among `n` cases, each named by its id or place."""
-    parts = [f"in {len(names):,} of {count(n, 'case')} the query is copied from its gold ({first_few(names)})"]
+def copies_advice(
+    copied: Sequence[Value], n: int, effect: Effect | None = None, name: Callable[[Value], str] = str
+) -> str:
+    """The line of advice on the copied queries among `n` cases. They are given as cases to `name`, or as places."""
+    parts = [
+        f"in {len(copied):,} of {count(n, 'case')} the query is copied from its gold ({first_few(copied, 3, name)})"
+    ]
     if effect is not None:
         parts.append(_figures(effect, "without them"))
     parts.append("any search by words finds those, so write them as a user would ask")
@@ -106,10 +111,10 @@ def _advice(evaluation: Evaluation, results: Sequence[Result]) -> list[str]:
         set_of = {case.id: number for number, members in enumerate(sets) for case in members}
         effect = _largest_effect(_Discount(frozenset(), set_of), evaluation, results)
         notes.append(repeats_advice(sets, len(results), effect))
-    copied = [case.id for case in copied_in_run(results, evaluation.locator)]
+    copied = list(copied_in_run(results, evaluation.locator))
     if copied:
-        effect = _largest_effect(_Discount(frozenset(copied), {}), evaluation, results)
-        notes.append(copies_advice(copied, len(results), effect))
+        effect = _largest_effect(_Discount(frozenset(case.id for case in copied), {}), evaluation, results)
+        notes.append(copies_advice(copied, len(results), effect, case_name))
     return notes
 
 

@@ -14,8 +14,8 @@ from typing import Any
 from ...core.cases import ALL, Case
 from ...core.dataset import Dataset
 from ...core.errors import FormatError, at
+from ...core.naming import case_names
 from ...core.verdicts import Status, Verdict
-from ...core.wording import first_few
 from ...evaluation.results import Result, counted_by, errors_in, groups_of, kind_of_case, mean_of, why_unmeasurable
 from ...evaluation.runs import Run
 from ...measures.measures import TOKENS, Measure, parse_measure
@@ -89,10 +89,9 @@ def check_expectations(
             broken.append(verdict.message)
     if not broken:
         return Verdict(Status.PASSED, "\n".join(lines), data)
-    if won:
-        lines.append(f"won: {first_few(won, 10)}")
-    if lost:
-        lines.append(f"lost: {first_few(lost, 10)}")
+    for word, ids in (("won", won), ("lost", lost)):
+        if ids:
+            lines.append(f"{word}: {case_names(full.dataset.by_id[id] for id in ids)}")
     return Verdict(Status.FAILED, "\n".join(broken + lines), data)
 
 
@@ -150,11 +149,11 @@ def why_idle(options: str, cases: Sequence[Case], without: Run, variants: Sequen
             return f"{options} seemed to change a ranking, but that could not be confirmed: when asked again, {errors}"
         if _rankings_differ(before, after):
             return None
-        unconfirmed.append(case.id)
+        unconfirmed.append(case)
     if not unconfirmed:
         return f"{options} changed no ranking of {len(cases)}\n{_IDLE_REMEDY}"
     return (
-        f"{options} seemed to change a ranking, but when asked again, {first_few(unconfirmed)} had the same ranking "
+        f"{options} seemed to change a ranking, but when asked again, {case_names(unconfirmed)} had the same ranking "
         "with and without it\n"
         "the retriever's answers vary by themselves; make them repeatable, and see that the option is wired up"
     )

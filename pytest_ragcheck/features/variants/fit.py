@@ -11,7 +11,8 @@ from collections.abc import Sequence
 from ...core.cases import Case, Gold
 from ...core.corpus import Passage
 from ...core.hits import Hit
-from ...core.wording import clip, count, first_few
+from ...core.naming import case_names
+from ...core.wording import clip, count
 from ...core.words import words
 from ...evaluation.results import Result, answerable
 from ...evaluation.runs import Run
@@ -62,10 +63,10 @@ def _foreign_ids(pairs: Sequence[_Pair]) -> str | None:
     foreign = []
     for old, new in pairs:
         if any(_is_foreign(entry, old, new) for entry in new.case.relevant):
-            foreign.append(new.case.id)
+            foreign.append(new.case)
     if not foreign:
         return None
-    cases = f"{count(len(foreign), 'case')} ({first_few(foreign)})"
+    cases = f"{count(len(foreign), 'case')} ({case_names(foreign)})"
     return f"the gold ids of {cases} name other text in it, or none\n{_REMEDY}"
 
 
@@ -217,7 +218,7 @@ def _share_unlike(results: Sequence[Result]) -> float:
 
 def _missing_fields(pairs: Sequence[_Pair]) -> str | None:
     """What to say if the rival's hits omit a field that the gold needs. Ids may meet doc gold without it."""
-    unmet: dict[str, list[str]] = {}
+    unmet: dict[str, list[Case]] = {}
     not_needed = set()
     for old, new in pairs:
         for entry, rank in new.gold_ranks.items():
@@ -225,10 +226,10 @@ def _missing_fields(pairs: Sequence[_Pair]) -> str | None:
             if missing is None or lacking_field([entry], old.hits) or any(leaf.id for leaf in entry.leaves()):
                 continue
             if rank is None:
-                unmet.setdefault(missing, []).append(new.case.id)
+                unmet.setdefault(missing, []).append(new.case)
             else:
                 not_needed.add(missing)
-    for missing, ids in unmet.items():
+    for missing, cases in unmet.items():
         if missing not in not_needed:
-            return f"{missing} ({first_few(dict.fromkeys(ids))})\nreturn it, or give it a corpus"
+            return f"{missing} ({case_names(dict.fromkeys(cases))})\nreturn it, or give it a corpus"
     return None

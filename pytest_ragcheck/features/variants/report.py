@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from ...core.cases import ALL
+from ...core.naming import case_name
 from ...core.verdicts import Status
 from ...core.wording import count, first_few
 from ...measures.measures import ABSTAIN, TOKENS, budgets_among
@@ -145,7 +146,7 @@ def _comparison_table(
     if kind == SWEEP.name:
         notes += _best_point_notes(report, cohort, swept_key(first))
     elif not in_brief:
-        notes += _won_and_lost(figures)
+        notes += _won_and_lost(report, figures)
     if kind == SYSTEM.name:
         notes += _unlike_in_size(report, cohort, variants)
     yield Table(f"{WORDS[kind]}s on {cohort} (n={report.cohorts[cohort].n})", rows, notes)
@@ -180,15 +181,16 @@ def _mean_columns(report: ReportData, cohort: str, variants: Mapping[str, Varian
     return rows
 
 
-def _won_and_lost(figures: Mapping[str, VariantCohort]) -> Iterator[str]:
+def _won_and_lost(report: ReportData, figures: Mapping[str, VariantCohort]) -> Iterator[str]:
+    by_id = {case.id: case for case in report.cases}
     for name, each in figures.items():
         how = ""
         if budgets_among([each.change.measure]):
             how = " by rank, whatever the tokens"
-        if each.won:
-            yield f"{name} won {len(each.won)}{how}: {first_few(each.won, 4)}"
-        if each.lost:
-            yield f"{name} lost {len(each.lost)}{how}: {first_few(each.lost, 4)}"
+        for word, ids in (("won", each.won), ("lost", each.lost)):
+            if ids:
+                names = first_few(ids, 3, lambda id: case_name(by_id[id]) if id in by_id else id)
+                yield f"{name} {word} {len(ids)}{how}: {names}"
 
 
 def _best_point_notes(report: ReportData, cohort: str, key: str) -> list[str]:

@@ -84,7 +84,7 @@ class Explainer:
         if not self._run.variant.system.can_search:
             return "a stored run cannot be asked for more; give a retriever, and --rag-why"
         if _steps_have_other_ids(result):
-            return "no branch or stage holds any of the hits' ids; give them the same ids"
+            return "no branch or stage has any of the hits' ids; give them the same ids"
         if not self._spends_calls:
             if self._locator is None and not inquiry.has_text:
                 return "--rag-why and --rag-corpus would tell"
@@ -95,7 +95,7 @@ class Explainer:
             return "no selected test asked for this case; select it"
         missing = lacking_field(result.case.relevant, result.hits)
         if missing:
-            return f"{missing}; return it, or give --rag-corpus"
+            return f"{missing}; return it" + (", or give --rag-corpus" if self._locator is None else "")
         if not inquiry.has_text and self._locator is None:
             return "whether the gold is indexed is told by its words; give --rag-corpus"
         if not inquiry.has_text:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from ...core.cases import Case
 from ...core.dataset import Dataset
+from ...core.naming import case_names
 from ...core.verdicts import Why
-from ...core.wording import count, first_few
+from ...core.wording import count
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.feature import Feature, ReportParts
 from ...evaluation.outcomes import Outcomes
@@ -51,9 +52,9 @@ class Misses(Feature):
         for result in evaluation.known_results:
             why = evaluation.why(result, may_search=False)
             if why is not None and why.error:
-                errors[result.case.id] = why.error
+                errors[result.case] = why.error
         if errors:
-            cases = f"{count(len(errors), 'case')} ({first_few(errors)})"
+            cases = f"{count(len(errors), 'case')} ({case_names(errors)})"
             outcomes.failures.append(f"the run fails: --rag-why met an error on {cases}: {next(iter(errors.values()))}")
 
     def report(self, evaluation: Evaluation, outcomes: Outcomes, cases: Sequence[CaseReport]) -> ReportParts:

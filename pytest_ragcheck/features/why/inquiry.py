@@ -4,13 +4,14 @@ The causes that the case's own hits show come first. The rest need further searc
 case's scope or passed fields, and one for the gold's own words. Without --rag-why, only cached responses are used.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 
 from ...core.cases import Gold
-from ...core.corpus import Passage
+from ...core.corpus import Corpus, Passage
 from ...core.description import Branch
 from ...core.hits import Hit, Request, Response
+from ...core.naming import passage_name, passage_with_id
 from ...core.verdicts import DEEPER, MissCause, Why
 from ...core.wording import clip, count, excerpt, first_few
 from ...evaluation.results import Result, completed
@@ -137,7 +138,7 @@ class Inquiry:
                     found = f"{self._name(hit)} has the gold's text, on page {hit.page} and not {leaf.page}"
                     return self._why(MissCause.DUPLICATE, entry, f"{found}; correct the gold, or the hit's page")
                 if hit is not None:
-                    found = f"{self._name(hit)} has the gold's text, or nearly"
+                    found = f"{self._name(hit, passage_with_id)} has the gold's text, or nearly"
                     remedy = 'if it answers too, write the gold as {"any": [...]} or as a quote; or remove the copy'
                     return self._why(MissCause.DUPLICATE, entry, f"{found}; {remedy}")
         return None
@@ -148,7 +149,7 @@ class Inquiry:
                 hit = part_among(self._result.hits, leaf, self._passages(leaf), self._result.corpus)
                 if hit is not None:
                     remedy = "let chunks overlap, return their neighbours, or quote no more than the answer"
-                    return self._why(MissCause.CUT, entry, f"{self._name(hit)} holds a part of the quote; {remedy}")
+                    return self._why(MissCause.CUT, entry, f"{self._name(hit)} has a part of the quote; {remedy}")
                 hit = emptied_among(self._result.hits, leaf, self._passages(leaf))
                 if hit is not None:
                     found = f"{self._name(hit)} is the quote's passage, and came with an empty text"
@@ -214,7 +215,7 @@ class Inquiry:
         if found is None:
             return None
         entry, rank = found
-        message = f"it stands at rank {rank}; rerank more candidates, or raise k"
+        message = f"it is at rank {rank}; rerank more candidates, or raise k"
         if rank <= self._k:
             message = (
                 f"a request for {self._deep_k} has it at rank {rank}, so the top depends on k; fetch more, then cut"
@@ -356,8 +357,8 @@ class Inquiry:
             return ()
         return self._locator(entry)
 
-    def _name(self, hit: Hit) -> str:
-        return f"{clip(hit.id, 200)}, at rank {self._result.hits.index(hit) + 1},"
+    def _name(self, hit: Hit, name: Callable[[Hit, Corpus | None], str] = passage_name) -> str:
+        return f"{name(hit, self._result.corpus)}, at rank {self._result.hits.index(hit) + 1},"
 
     def _why(self, cause: MissCause, entry: Gold, message: str) -> Why:
         return Why(cause, None, self._trails[entry].ranks, str(entry), message)
