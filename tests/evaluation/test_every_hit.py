@@ -65,8 +65,8 @@ def test_one_hit_that_differs_or_is_unknown_fails_whatever_the_gate(other, messa
 def test_the_passage_tells_what_the_hit_does_not_and_may_contradict_it():
     corpus = [RIGHT | {"text": "one"}, {"id": "b", "text": "two", "metadata": {"tenant": "globex", "version": 3}}]
     assert fails(["a"], corpus=corpus) is None
-    assert "b (globex)" in fails(["a", "b"], corpus=corpus)
-    assert "b (globex)" in fails([RIGHT | {"id": "b"}], corpus=corpus)
+    assert 'b "two" (globex)' in fails(["a", "b"], corpus=corpus)
+    assert 'b "two" (globex)' in fails([RIGHT | {"id": "b"}], corpus=corpus)
     assert "cannot be checked for c" in fails(["a", "c"], corpus=corpus)
 
 

@@ -128,8 +128,9 @@ def test_the_gold_ids_also_show_the_form():
 
 
 def test_the_corpus_says_what_a_name_is():
-    assert faults_of("hr/pay.md", ["c2"], CORPUS) == "forbidden hits were returned: c2"
-    assert faults_of("hr/pay.md", [{"id": "c2", "doc": "Salaries"}], CORPUS) == "forbidden hits were returned: c2"
+    returned = 'forbidden hits were returned: c2 "Salaries are secret."'
+    assert faults_of("hr/pay.md", ["c2"], CORPUS) == returned
+    assert faults_of("hr/pay.md", [{"id": "c2", "doc": "Salaries"}], CORPUS) == returned
     assert faults_of("hr/pay.md", ["c1", "c3", "loose-note"], CORPUS) == ""
     assert faults_of("doc#7", ["17"], CORPUS) == ""
     assert "doc cannot be checked, as new came with no doc" in faults_of("doc", ["c1", "new"], CORPUS)
@@ -137,13 +138,15 @@ def test_the_corpus_says_what_a_name_is():
 
 def test_a_corpus_without_documents_clears_no_hit_of_one():
     corpus = Corpus([Passage("c1", "a"), Passage("c1-2", "b")])
-    assert "each with its doc" in faults_of("hr/pay.md", ["c1"], corpus)
+    assert "came with no doc; return doc with each hit, or put it in the corpus" in faults_of(
+        "hr/pay.md", ["c1"], corpus
+    )
     assert faults_of("c1", ["c1-2"], corpus) == ""
 
 
 @pytest.mark.parametrize("name", ["HR/Pay.md", "hr/Pay", "hr/pay.txt", "/hr//pay.md/", "hr/pya.md", "hr/pay.dm"])
 def test_another_spelling_fails_the_case(name):
-    expected = f"the forbidden {name} checks nothing: the corpus lacks it, and has kb/hr/pay.md"
+    expected = f"the forbidden {name} checks nothing: it is not in the corpus, which has kb/hr/pay.md"
     assert expected in faults_of(name, ["c1"], CORPUS)
 
 
@@ -152,7 +155,7 @@ def test_what_was_deleted_is_noted_and_still_checked(name):
     assert faults_of(name, ["c1"], CORPUS) == ""
     assert faults_of(name, [name], CORPUS) == f"forbidden hits were returned: {name}"
     (note,) = forbidden_notes([result_of(name, ["c1"], CORPUS)], CORPUS)
-    assert note.startswith(f"the corpus lacks 1 forbidden name: {name} in q (the nearest is ")
+    assert note.startswith(f"the corpus is missing 1 forbidden name: {name} in q (the nearest is ")
 
 
 def test_the_old_file_of_a_gold_document_is_no_typo():
@@ -163,7 +166,7 @@ def test_the_old_file_of_a_gold_document_is_no_typo():
 def test_the_notes_say_when_only_ids_were_checked():
     results = [result_of("x", ["a"], id="bare"), result_of("x", [{"id": "a", "doc": "d"}]), result_of([], ["a"])]
     (note,) = forbidden_notes(results, None)
-    assert note.startswith("forbidden was checked against ids alone in 1 case (bare), because hits have no doc")
+    assert note.startswith('forbidden was checked against ids alone in 1 case (bare "q"), because hits have no doc')
     assert forbidden_notes([result_of(["hr/pay.md", "c3"], ["c1"], CORPUS)], CORPUS) == []
 
 
@@ -184,7 +187,7 @@ def test_evaluate_and_check_agree(tmp_path, capsys, name, passed):
     assert rag_cases(["check", str(cases), "--corpus", str(corpus)]) == int(not passed)
     printed = capsys.readouterr().out
     assert ("cases.jsonl:1: the forbidden hr/Pay.md checks nothing" in printed) != passed
-    assert ("the corpus lacks 1 forbidden name" in printed) == (name != "hr/pay.md")
+    assert ("the corpus is missing 1 forbidden name" in printed) == (name != "hr/pay.md")
     assert rag_cases(["check", str(cases)]) == 0
     assert "forbidden names of 1 case were not looked for" in capsys.readouterr().out
 
@@ -264,7 +267,8 @@ def test_a_chunks_id_is_not_a_link_to_its_page():
 
 
 def test_a_stem_forbids_each_file_that_it_fits():
-    assert faults_of("pay", ["c1", "c2", "c3"], CORPUS) == "forbidden hits were returned: c2, c3"
+    returned = 'forbidden hits were returned: c2 "Salaries are secret.", c3 "How to pay."'
+    assert faults_of("pay", ["c1", "c2", "c3"], CORPUS) == returned
     assert faults_of("hr/pay", ["c1", "c3"], CORPUS) == ""
 
 
@@ -274,4 +278,5 @@ def test_a_section_that_the_corpus_lacks_is_told():
     assert faults_of(f"{page}#rates", ["dates"], corpus) == faults_of(f"{page}#old", ["dates"], corpus) == ""
     assert "were returned" in faults_of(f"{page}#Rates", ["rates"], corpus)
     assert forbidden_notes([result_of(f"{page}#rates", [], corpus)], corpus) == []
-    assert f"lacks 1 forbidden name: {page}#old" in forbidden_notes([result_of(f"{page}#old", [], corpus)], corpus)[0]
+    (note,) = forbidden_notes([result_of(f"{page}#old", [], corpus)], corpus)
+    assert f"is missing 1 forbidden name: {page}#old" in note

@@ -71,7 +71,7 @@ class BaselineFeature(Feature):
             return None
         if dropped:
             removed = f"{count(len(dropped), 'removed case')}: {first_few(dropped)}"
-            outcomes.notes.append(f"the baseline no longer has {removed}")
+            outcomes.notes.append(f"the baseline no longer holds {removed}")
         return path
 
     def add_to_cases(self, evaluation: Evaluation, cases: list[CaseReport], brief: bool) -> list[CaseReport]:

@@ -123,7 +123,9 @@ def test_both_kinds_of_loss_count_against_one_limit(tmp_path):
     def worse(query, k):
         return {"q0": [], "u0": ["a"]}.get(query, search(query, k))
 
-    assert "set lost = 2," in check_of(run(worse), "baseline").message
+    message = check_of(run(worse), "baseline").message
+    assert message.startswith("net 2 cases worse (0 gained, 2 lost)")
+    assert "set lost or drop under [tolerance]" in message
     assert [run(worse, tolerance={"lost": lost}).passed for lost in (1, 2)] == [False, True]
 
 

@@ -37,7 +37,7 @@ def verdict(path, changes, cases=CASES, **settings):
 
 def test_the_same_results_pass(path):
     found = verdict(path, {})
-    assert (found.status, found.message) == ("passed", "0 of 4 cases lost gold, 0 gained; R@10 0.750 -> 0.750")
+    assert (found.status, found.message) == ("passed", "no case gained or lost; R@10 0.750 -> 0.750")
 
 
 def test_a_gain_does_not_pay_for_a_loss(path):

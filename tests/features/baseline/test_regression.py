@@ -58,7 +58,7 @@ def test_a_baseline_that_lost_its_last_lines_fails(path):
     record(path)
     keep_lines(path, slice(-2))
     check = run(path, BEFORE | {"q9": ["x"]})
-    assert (check.status, "lacks 2 records that its first line counts" in check.message) == ("failed", True)
+    assert (check.status, "is missing 2 records that its first line counts" in check.message) == ("failed", True)
     record(path)
     assert run(path, BEFORE).status == "passed"
 
@@ -117,7 +117,7 @@ def test_an_error_leaves_the_other_cases_compared(path):
     check = run(path, {query: ["x"] for query in BEFORE if query != "q0"})
     assert (check.status, len(check.data["lost"]), check.data["removed"]) == ("failed", 9, [])
     assert check.message.startswith("1 case met an error (q0)")
-    assert 'lost q1: "q1"' in check.message
+    assert "\nlost q1\n  a: rank 1 -> not in the top 10" in check.message
 
 
 def test_a_suite_with_nothing_answerable_compares_nothing(path):
@@ -149,7 +149,7 @@ def test_the_top_two_swap_in_every_case(path, tolerance, status):
     check = run(path, SWAPPED, tolerance=tolerance)
     assert (check.status, check.data["lost"]) == (status, [])
     assert "nDCG@10 1.000 -> 0.631" in check.message
-    assert "[tolerance] order" in check.message
+    assert ("[tolerance] order" in check.message) == (status == "failed")
 
 
 def test_a_small_slip_is_listed_and_passes(path):
@@ -157,7 +157,7 @@ def test_a_small_slip_is_listed_and_passes(path):
     before = {each["id"]: ["a", "x"] for each in cases}
     record(path, before, cases)
     check = run(path, before | {"q3": ["x", "a"]}, cases)
-    assert (check.status, "gold moved down within the top k: q3" in check.message) == ("passed", True)
+    assert (check.status, "slipped q3: rank 1 -> 2" in check.message) == ("passed", True)
 
 
 def test_order_weighs_grades_and_a_new_grade_is_no_fall(path):
@@ -198,7 +198,7 @@ def test_eight_gains_and_a_loss_mention_the_tolerance(path):
     record(path, BEFORE | {f"q{n}": ["x"] for n in range(8)})
     check = run(path, BEFORE | {"q9": ["x"]})
     assert (check.status, len(check.data["gained"])) == ("failed", 8)
-    assert "set lost = 1, or drop, under [tolerance]" in check.message
+    assert "set lost or drop under [tolerance]" in check.message
 
 
 def test_a_stale_label_is_not_blamed_on_the_retriever(path):
@@ -206,7 +206,7 @@ def test_a_stale_label_is_not_blamed_on_the_retriever(path):
     record(path, {"q0": ["a"], "q1": ["b"]}, cases)
     corpus = [{"id": "a", "text": "one"}, {"id": "c", "text": "two"}]
     message = run(path, {"q0": ["a"], "q1": ["c"]}, cases, corpus=corpus).message
-    assert "b: rank 1 -> a stale label: the corpus no longer holds it" in message
+    assert "b: rank 1 -> a stale label: the corpus no longer has it" in message
     assert "retriever" not in message
     assert "fix the retriever" in run(path, {"q0": ["c"], "q1": ["c"]}, cases, corpus=corpus).message
 

@@ -140,14 +140,14 @@ def test_a_retriever_that_plays_back_its_cases_is_not_probed_unasked(other):
 def test_effects_stand_under_their_cause_in_every_report(tmp_path):
     report, checks = examined(FAULTS["the first hit is skipped"][0])
     assert (checks["control"].status, checks["control"].effect_of) == ("failed", "self_retrieval")
-    lines = str(report).split("\n")
-    assert [line.split()[1] for line in lines if line.startswith("FAILED      health")] == ["health[self_retrieval]"]
-    assert any(line.startswith(" " * 12 + "effect: health[control]  the retriever has") for line in lines)
+    assert str(report).count("(cause: limit)") == 1
+    assert "FAILED health[" not in str(report)
+    assert re.search(r"\n  it fails health\[self_retrieval\], .*health\[control\]", str(report))
     for name in ("r.md", "r.html", "r.json"):
         report.write(tmp_path / name)
     for name in ("r.md", "r.html"):
         assert "control, an effect of self_retrieval" in (tmp_path / name).read_text()
-    assert "effect: health[control]" in str(Report.read(tmp_path / "r.json"))
+    assert str(Report.read(tmp_path / "r.json")) == str(report)
 
 
 def test_two_faults_give_two_findings():

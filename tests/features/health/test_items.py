@@ -15,7 +15,7 @@ def rankings(hits):
 
 def test_a_check_that_lacks_its_input_is_a_skip_that_says_what_it_needs(project):
     project.suite(CASES, rankings(lambda n: [f"d{n}"]))
-    result = project.run()
+    result = project.run("-v")
     assert result.code == 0
     assert [each["name"] for each in result.report["checks"]] == list(CHECKS)
     for name, need in {"index_coverage": "--rag-lancedb", "self_retrieval": "--rag-corpus", "ties": "scores"}.items():

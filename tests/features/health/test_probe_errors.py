@@ -128,7 +128,8 @@ def test_whole_text_is_a_probe_and_no_check():
 def test_a_limit_on_k_leaves_a_part_of_scope_starvation_missing():
     report, found = checks(refusing(lambda query, k: k > 100))
     assert (report.passed, found["scope_starvation"].status) == (True, "passed")
-    assert "not checked: a filter that is applied after a cut at 100 hits or more" in str(report)
+    assert re.search(r"not checked a part of .*health\[scope_starvation\]", str(report))
+    assert "not checked: a filter that is applied after a cut at 100 hits or more" in report.summary(verbose=True)
 
 
 def test_one_error_at_depth_is_no_limit_on_k():
@@ -141,9 +142,9 @@ def test_branch_alive_says_that_it_had_no_control():
         return sound(query, k)
 
     branches = {"fts": {"mode": "fts"}}
-    assert "fts branch against plain BM25, its control; give --rag-corpus" in str(
-        evaluate(CASES, search, branches=branches)
-    )
+    report = evaluate(CASES, search, branches=branches)
+    assert re.search(r"not checked a part of .*health\[branch_alive\]", str(report))
+    assert "fts branch against plain BM25, its control; give --rag-corpus" in report.summary(verbose=True)
     assert "missing" not in checks(search, branches=branches)[1]["branch_alive"].data
 
 

@@ -84,7 +84,7 @@ def test_a_leak_fails_its_origin_and_names_its_place(project, name, content):
     project.write(name, content)
     result = project.run(f"--rag-terms={name}", *NO_HEALTH)
     assert result.failed == {LEAKAGE}
-    assert f'{name}:2: the term "{QUERY}" holds the whole query of case keep' in result.messages[LEAKAGE]
+    assert f'{name}:2: the term "{QUERY}" contains the whole query of case keep' in result.messages[LEAKAGE]
 
 
 def test_a_whole_query_that_is_in_the_corpus_is_advisory(project):

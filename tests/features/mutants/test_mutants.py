@@ -181,7 +181,11 @@ def test_suggested_gates_cover_order_and_abstention(tmp_path, capsys):
 
 @pytest.mark.parametrize(
     ("retriever", "error"),
-    [(lambda query, k: ["x"], "every mean is 0"), (lambda query, k: 1 / 0, "40 cases met an error")],
+    [
+        (lambda query, k: ["x"], "every mean is 0"),
+        (lambda query, k: ["g0"] if query == "q0" else 1 / 0, "39 cases met an error"),
+        (lambda query, k: 1 / 0, "cases met an error"),
+    ],
 )
 def test_no_gates_are_suggested_from_a_broken_run(tmp_path, capsys, retriever, error):
     assert error in suggested(evaluate(CASES, retriever, **QUIET), tmp_path, capsys)

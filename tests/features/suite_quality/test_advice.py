@@ -63,7 +63,7 @@ def test_the_figure_without_copied_queries():
     copied = [{"id": f"c{n}", "query": CORPUS[n]["text"], "gold": f"p{n}", "origin": "expert"} for n in range(3)]
     rankings = RANKINGS | {each["query"]: [each["gold"]] for each in copied}
     (note,) = advice(run([*copied, EASY[0], HARD[0]], rankings, corpus=CORPUS))
-    assert "in 3 of 5 cases the query is copied from its gold (c0, c1, c2)" in note
+    assert 'in 3 of 5 cases the query is copied from its gold (c0 "The pot0 stands on a shelf.", c1 "The pot1' in note
     assert "expert: R@5 is 0.800, and 0.500 without them" in note
     (note,) = advice(run(copied, rankings, corpus=CORPUS))
     assert "R@5 is 1.000, and rests on them alone" in note
@@ -83,7 +83,8 @@ def test_the_control_tells_of_a_suite_that_it_solves_and_still_passes():
 
 def test_what_is_not_reached_is_in_every_report_and_optional_in_a_saved_one(tmp_path):
     report = run([EASY[0], HARD[0]], RANKINGS, corpus=[*CORPUS, {"id": "x", "doc": "d7.md", "text": "More."}])
-    assert "no gold is in 38 of 40 documents (95% of the passages): d7.md, d10.md, d11.md and 35 more" in str(report)
+    line = "no gold is in 38 of 40 documents (95% of the passages): d7.md, d10.md, d11.md and 35 more"
+    assert line in report.summary(verbose=True)
     for name in ("r.md", "r.html", "r.json"):
         report.write(tmp_path / name)
     assert "| document d7.md | 3 | 4% |" in (tmp_path / "r.md").read_text().replace("\\", "")
@@ -102,7 +103,7 @@ def test_pytest_gives_the_advice_and_stays_green(project, flags):
     outcome = project.run(*NO_HEALTH, *flags)
     assert outcome.code == 0
     assert FIGURES in outcome.text
-    assert "no gold is in 38 of 40 documents" in outcome.text
+    assert "no gold is in 38 of 40 documents" in project.run("-v", *NO_HEALTH, *flags).text
 
 
 def test_a_run_of_some_cases_gives_no_figure_for_the_whole(project):

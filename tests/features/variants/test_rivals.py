@@ -53,7 +53,8 @@ def test_a_rival_is_shown_on_the_origins_all_and_the_tags(tmp_path):
     report = evaluate_alone(CASES, old, systems={"next": {"retriever": new}}, gates=["R@5 >= 0"])
     assert report.passed
     for title in ("rivals on expert (n=3)", "rivals on all (n=6)", "rivals by tag"):
-        assert title in str(report)
+        assert title in report.summary(verbose=True)
+    assert "rivals on all (n=6)" in str(report)
     report.write(tmp_path / "r.json")
     assert Report.read(tmp_path / "r.json") == report
 

@@ -16,7 +16,7 @@ def test_a_sweep_of_k_shows_what_each_k_gains():
         return [{"id": "a" if rank == int(query) else f"x{rank}", "text": "four"} for rank in range(1, k + 1)]
 
     report = evaluate_alone([case(str(rank)) for rank in range(1, 21)], search, gates=GATE, sweeps={"k": [5, 10, 20]})
-    rows = [" ".join(line.split()) for line in str(report).split("\n") if line.startswith("k=")]
+    rows = [" ".join(line.split()) for line in report.summary(verbose=True).split("\n") if line.startswith("k=")]
     for row, figures in zip(rows, ["0.250 5 -0.250", "0.500 10 +0.000", "1.000 20 +0.500"], strict=True):
         assert figures in row
     assert "best: k=20, +0.500 in R@k on these cases, and +0.500 cross-validated over 20 groups" in str(report)

@@ -5,6 +5,7 @@ import pytest
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.features.health.feature import CHECKS
 
+from plain import check_of, evaluate_alone
 from project import NO_HEALTH, XDIST, case
 
 CASES = [case(f"q{n}", origin="expert") for n in range(8)]
@@ -19,12 +20,12 @@ GATE = 'gates = ["R@5 >= 0.5"]\n'
 
 def test_an_ablation_is_set_beside_the_full_system(project):
     project.suite(CASES, code=SEARCH, settings=GATE)
-    result = project.run("--rag-ablate=no_boost", "--rag-ablate=both:boost=0,name=x", *NO_HEALTH)
+    result = project.run("--rag-ablate=no_boost", "--rag-ablate=both:boost=0,name=x", "-v", *NO_HEALTH)
     cohort = result.report["variants"]["no_boost"]["cohorts"]["expert"]
     assert (result.code, cohort["measures"]["R@5"], cohort["change"]["mean"]) == (0, 0.5, -0.375)
     assert (cohort["won"], cohort["lost"]) == (["q7"], ["q0", "q1", "q2", "q3"])
     assert cohort["change"]["p_corrected"] == 2 * cohort["change"]["p"] == 0.75
-    assert "no_boost lost 4: q0, q1, q2, q3" in result.text
+    assert "no_boost lost 4: q0, q1, q2 and 1 more" in result.text
 
 
 def test_an_ablation_that_changes_no_ranking_fails(project):
@@ -100,7 +101,26 @@ def test_expectations(project, expect, holds):
 
 def test_a_cohort_too_small_for_the_effect_is_said_to_be(project):
     project.suite(CASES, code=SEARCH, settings='[ablations.no_boost]\nexpect = "R@5 drops >= 0.02"')
-    assert "too small to show a change of 0.02" in project.run("-m", "rag_ablation").text
+    assert "too small to show a change of 0.02" in project.run("-v", "-m", "rag_ablation").text
+
+
+@pytest.mark.parametrize("lost", range(1, 14))
+def test_too_small_never_stands_under_a_significant_p(tmp_path, lost):
+    """A change of 0.02 is beyond 20 cases however many of them move, but from six on they have shown a larger one."""
+
+    def search(query, k, boost=1):
+        return ["a"] if boost or int(query) >= lost else ["x"]
+
+    cases = [case(str(n)) for n in range(20)]
+    settings = {"baseline": tmp_path / "b.jsonl", "tolerance": {"drop": 0.02}}
+    ablations = {"no_boost": {"expect": "R@5 drops >= 0.02"}}
+    ablation = check_of(
+        evaluate_alone(cases, search, ablations=ablations, update_baseline=True, **settings), "ablation"
+    )
+    baseline = check_of(evaluate_alone(cases, search, options={"boost": 0}, **settings), "baseline")
+    assert (baseline.data["p"] < 0.05) == (lost >= 6)
+    for check in (ablation, baseline):
+        assert ("too small" in check.message) == (lost < 6)
 
 
 def test_errors_cannot_satisfy_an_expected_drop(project):

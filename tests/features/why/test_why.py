@@ -42,7 +42,9 @@ def test_one_stale_entry_does_not_hide_the_cause_of_another():
 )
 def test_a_copy_under_another_id_is_a_duplicate(change):
     why = why_of(lambda query, k: [{"id": "copy", "text": change(GOLD["text"])}])
-    assert (why.cause, why.message.startswith("copy, at rank 1,")) == ("duplicate", True)
+    assert why.cause == "duplicate"
+    assert why.message.startswith('copy "')
+    assert '", at rank 1,' in why.message
 
 
 def test_a_quote_in_another_document_is_a_duplicate():
@@ -260,7 +262,7 @@ def test_an_error_in_a_further_call_fails_the_run_unless_such_calls_are_off():
     off = [name for name in CHECKS if name != "depth"]
     settings = {"corpus": CORPUS, "why": True, "gates": ["R@5 >= 0"]}
     report = evaluate([CASE], search, health={"off": off}, **settings)
-    assert "--rag-why met an error on 1 case (q0)" in report.failures[0]
+    assert '--rag-why met an error on 1 case (q0 "about ' in report.failures[0]
     report = evaluate_alone([CASE], search, **settings)
     assert (report.passed, report.cases[0].why.cause) == (True, "unknown")
 
@@ -278,7 +280,8 @@ def test_the_causes_are_counted_with_what_they_are_worth(tmp_path):
     assert counts == [("dropped at reranked", 2, 0.4), ("ranked_low", 1, 0.2), ("unknown", 1, 0.2)]
     for name in ("r.md", "r.html", "r.json"):
         report.write(tmp_path / name)
-    for text in (str(report), (tmp_path / "r.md").read_text(), (tmp_path / "r.html").read_text()):
+    assert "4 of 5 cases missed: 2 dropped at reranked, 1 ranked_low, 1 unknown" in str(report)
+    for text in (report.summary(verbose=True), (tmp_path / "r.md").read_text(), (tmp_path / "r.html").read_text()):
         assert "why 4 of 5 cases missed" in text
         assert "a perfect order of the top 21 would give R@3 0.800; it is 0.200" in text
     assert Report.read(tmp_path / "r.json") == report
@@ -291,7 +294,9 @@ def test_a_case_that_lost_one_of_two_entries_is_explained(tmp_path):
     evaluate_alone(cases, lambda query, k: ["p0", "p1"], update_baseline=True, **settings)
     worse = {"hits": ["p0", "p5"], "stages": {"fused": ["p0", "p1"], "reranked": ["p0", "p5", "p1"]}}
     report = evaluate_alone(cases, lambda query, k: worse, **settings)
-    assert "why: dropped at reranked;" in check_of(report, "baseline").message
+    for text in (str(report), check_of(report, "baseline").message):
+        assert f"why: {report.cases[0].why.in_brief}" in text
+    assert "fused 2, reranked 3" in report.cases[0].why.in_brief
     assert (report.cases[0].why.stage, report.misses) == ("reranked", None)
     report.write(tmp_path / "r.md")
     markdown = (tmp_path / "r.md").read_text()
@@ -346,6 +351,7 @@ def test_a_failed_item_shows_the_cause_and_a_green_summary_is_brief(project):
     failed = project.run("--rag-why", *NO_HEALTH)
     assert "why:   ranked_low; a: deeper 14" in failed.messages["test_case[q1]"]
     green = project.run("--rag-why", "--rag-gate=R@5 >= 0", *NO_HEALTH).text
-    assert "missed q1 (unspecified): ranked_low; a: deeper 14\n" in green
+    assert "1 of 1 case missed: 1 ranked_low\n" in green
     assert "query:" not in green
     assert green.index("wrote report.json") < green.index("passed      gate")
+    assert "why:   ranked_low; a: deeper 14\n" in project.run("-v", "--rag-why", "--rag-gate=R@5 >= 0", *NO_HEALTH).text
