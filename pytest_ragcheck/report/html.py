@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ..core.verdicts import Status
 from ..core.wording import count, printable
 from ..measures.measures import headline
 from ..settings.options import format_value
@@ -33,7 +32,7 @@ def render_html(report: ReportData) -> str:
         "failures": list(map(printable, report.failures)),
         "faults": list(map(_fault, blocks.of(Fault))),
         "checks": list(map(_check, verdicts(report))),
-        "moves": [_moves(moves) for moves in blocks.of(Moves) if _is_known(report, moves)],
+        "moves": list(map(_moves, blocks.of(Moves))),
         "headline": _headline(report),
         "panels": [panel._asdict() for panel in _panels(report, blocks)],
         "remarks": list(remarks(report, blocks)),
@@ -56,14 +55,6 @@ def _check(check: CheckReport) -> dict[str, str]:
 def _moves(moves: Moves) -> dict[str, Any]:
     ids = {"lost": sorted(moves.lost), "slipped": sorted(moves.slipped), "won": sorted(moves.won)}
     return {"kind": moves.kind, "name": moves.name, **ids}
-
-
-def _is_known(report: ReportData, moves: Moves) -> bool:
-    """Whether these moves come of a comparison. A baseline that was not compared has none, which is not "0 lost"."""
-    if moves.name is not None or moves.lost or moves.slipped or moves.won:
-        return True
-    statuses = {check.status for check in report.checks if check.kind == moves.kind}
-    return statuses == {Status.PASSED} and any(case.baseline for case in report.cases)
 
 
 def _headline(report: ReportData) -> dict[str, Any]:

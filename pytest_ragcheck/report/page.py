@@ -10,6 +10,7 @@ import json
 from collections.abc import Mapping, Sequence
 from html import escape
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 _SHARED_ASSETS = ("page.css", "page.js", "plots.js")
@@ -39,6 +40,13 @@ script-src 'sha256-{digest}'">
 </body>
 </html>
 """
+
+
+def is_page(path: Path, title: str) -> bool:
+    """Whether `render_page` wrote this file, with this title."""
+    with path.open(encoding="utf-8", errors="replace") as stream:
+        start = stream.read(1_000)
+    return start.startswith("<!doctype html>") and f"<title>{escape(title)}</title>" in start
 
 
 def _joined(assets: Sequence[str], suffix: str) -> str:

@@ -22,6 +22,7 @@ _MODULES = {
     "compare": "saved",
     "report": "saved",
     "gates": "saved",
+    "history": "history",
     "clapnq": "clapnq",
 }
 

@@ -33,7 +33,8 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
             yield Reworded(check.key, "\n".join(lines))
         yield Cases("Lost gold against the baseline", set(tally.lost_gold))
         yield Cases("No longer return nothing", set(tally.lost_abstention))
-    elif medium is Medium.HTML:
+    elif medium is Medium.HTML and any("lost" in check.data or "abstention" in check.data for check in checks):
+        # A baseline that was not compared has no moves, which is not "0 lost".
         yield Moves(BASELINE.name, None, set(tally.lost), set(tally.won), set(tally.slipped))
         yield from recall_panel(report)
 

@@ -45,7 +45,7 @@ function plot({ title, axis, series, zoom, verticals, levels, note: remark }, wi
     { viewBox: `0 0 ${width} ${PLOT.height}`, role: "img", "aria-label": title },
     ticks.map(({ value, label }) => gridLine(y(value), label, frame)),
     axisLabels(axis, x, frame),
-    verticals.map(({ at, label }) => verticalRule(x(at), label, frame)),
+    verticalRules(verticals, x, frame),
     // The first series is the one that the others are compared with, so it is drawn on top.
     series.map((each, index) => seriesShapes(each, index, axis, x, y)).reverse(),
     levels.map(({ at, label }) => levelRule(y(at), label, frame)),
@@ -110,14 +110,22 @@ function shortened(label, length) {
   return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : label;
 }
 
-function verticalRule(x, label, frame) {
-  const anchor = ["start", "middle", "end"][Math.floor((3 * (x - frame.left)) / (frame.right - frame.left))];
-  return shape(
-    "g",
-    { class: "rule vertical" },
-    shape("line", { x1: x, x2: x, y1: frame.top - 4, y2: frame.bottom }),
-    shape("text", { x, y: frame.top - 9, "text-anchor": anchor }, shortened(label, 2 * PLOT.longestLabel)),
-  );
+// Every rule is drawn, and each label that does not run into the one before it.
+function verticalRules(rules, x, frame) {
+  let free = -Infinity;
+  return rules.map(({ at, label }) => {
+    const words = shortened(label, 2 * PLOT.longestLabel);
+    const half = (words.length * PLOT.characterWidth) / 2;
+    const centre = Math.max(frame.left + half, Math.min(x(at), frame.right - half));
+    const fits = centre - half >= free;
+    if (fits) free = centre + half + 8;
+    return shape(
+      "g",
+      { class: "rule vertical" },
+      shape("line", { x1: x(at), x2: x(at), y1: frame.top - 4, y2: frame.bottom }),
+      fits && shape("text", { x: centre, y: frame.top - 9, "text-anchor": "middle" }, words),
+    );
+  });
 }
 
 function levelRule(y, label, frame) {

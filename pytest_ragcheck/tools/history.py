@@ -1,0 +1,301 @@
+"""rag-cases history: each origin's measures over the JSON reports of many runs.
+
+Each run of an origin is set against the last one in which that origin ran whole. A report is reduced to its figures as
+it is read, so a year of them fits in memory.
+"""
+
+import argparse
+import math
+import sys
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ..core.errors import BadValueError, MissingError, OverwriteError
+from ..core.files import display_path, write_files
+from ..core.wording import count, first_few, printable
+from ..measures.measures import ABSTAIN, Measure, headline, parse_measure
+from ..readers.values import MAX_K
+from ..report.blocks import Rows
+from ..report.data import CaseReport, ReportData, RunInfo
+from ..report.page import is_page, render_page
+from ..report.plots import Axis, Plot, Rule, Series
+from ..report.report import Report, redacted_report
+from ..report.screen import Screen
+from ..report.tables import what_was_tested
+from .commands import Commands, say
+
+_TITLE = "Retrieval history"
+# Means that differ by less than this differ only by rounding.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class _Run:
+    """A report, without its cases."""
+
+    file: str
+    info: RunInfo | None
+    # The retriever, k and the options.
+    settings: str
+
+    @property
+    def name(self) -> str:
+        """Its time or, if it has none, its file."""
+        return self.info.time.replace("T", " ").removesuffix("Z") if self.info else self.file
+
+    @property
+    def commit(self) -> str:
+        """The start of its commit's hash, or a dash."""
+        return self.info.commit[:7] if self.info and self.info.commit else "-"
+
+
+@dataclass
+class _Point:
+    """One origin in one run. It has no cases and no values if some of its cases did not run."""
+
+    run: _Run
+    origin: str
+    # The id and the label of each case.
+    ids: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    # For each measure, its value for each case, or NaN for a case that it does not count.
+    values: dict[Measure, Sequence[float]] = field(default_factory=dict)
+    means: dict[Measure, float] = field(default_factory=dict)
+    # How far each mean fell, in words.
+    falls: dict[Measure, str] = field(default_factory=dict)
+    # What differs from the run before: "cases", "corpus" or "settings", and how.
+    changes: dict[str, str] = field(default_factory=dict)
+    warning: str | None = None
+
+    @property
+    def remarks(self) -> list[str]:
+        """All that there is to say of it."""
+        falls = ", ".join(f"{measure} by {fall}" for measure, fall in self.falls.items())
+        changes = [f"{what} changed: {how}" for what, how in self.changes.items()]
+        return list(filter(None, [falls and f"fell: {falls}", *changes, self.warning]))
+
+
+def register(commands: Commands) -> None:
+    """Add the command."""
+    argument = commands.add(history)
+    argument("reports", type=Path, nargs="+", metavar="REPORT.json", help="saved JSON reports, or folders of them")
+    measure_help = "a measure to show, such as RR@10; repeatable (default: R@1, R@5, R@10 and nDCG@10)"
+    argument("-m", "--measure", action="append", default=[], metavar="MEASURE", help=measure_help)
+    argument("--out", type=Path, metavar="FILE.html", help="also write a page with plots")
+
+
+def history(args: argparse.Namespace) -> int:
+    """Show each origin's measures over time, where they fell, and where the cases or the corpus changed."""
+    if args.out:
+        _check_out(args.out)
+    wanted = [parse_measure(text, MAX_K) for text in args.measure]
+    origins, notes = _read(_report_files(args.reports), wanted)
+    for points in origins.values():
+        _mark(points)
+    say("\n".join(line.text for line in _terminal(origins, notes).lines))
+    if args.out:
+        write_files({args.out: _page(origins, notes)})
+        say(f"wrote {display_path(args.out)}")
+    return 0
+
+
+def _check_out(path: Path) -> None:
+    if path.suffix.lower() != ".html":
+        raise BadValueError(f"{display_path(path)}: the name of a history must end in .html")
+    if path.is_file() and path.stat().st_size and not is_page(path, _TITLE):
+        raise OverwriteError(f"{display_path(path)} exists, and is no history; name another file, or delete that one")
+
+
+def _report_files(paths: Sequence[Path]) -> list[Path]:
+    """The files among these paths and in these folders, each once."""
+    files = []
+    for path in paths:
+        inside = sorted(path.rglob("*.[jJ][sS][oO][nN]")) if path.is_dir() else [path]
+        if not inside:
+            raise MissingError(f"{display_path(path)} has no .json file; write one with --rag-report=FILE.json")
+        files += inside
+    return list({file.resolve(): file for file in files}.values())
+
+
+def _read(files: Sequence[Path], wanted: Sequence[Measure]) -> tuple[dict[str, list[_Point]], list[str]]:
+    """The points of each origin, oldest first, and notes on what the reports do not tell."""
+    points = []
+    runs = []
+    left_out = []
+    for file in files:
+        report = Report.read(file)
+        if not report.origins:
+            left_out.append(display_path(file))
+            continue
+        runs.append(_Run(display_path(file), report.run, what_was_tested(redacted_report(replace(report, cases=())))))
+        points += [_point(report, runs[-1], origin, wanted or _usual_measures(report.k)) for origin in report.origins]
+    if not points:
+        raise MissingError(f"no report has cases ({first_few(left_out)}); give those of runs with --rag-cases")
+    for measure in wanted:
+        if not any(measure in point.means for point in points):
+            raise MissingError(f"no report has {measure}, or what it takes to work it out; name another measure")
+    origins: dict[str, list[_Point]] = {origin: [] for origin in sorted({point.origin for point in points})}
+    for point in sorted(points, key=lambda point: point.run.info.time if point.run.info else ""):
+        origins[point.origin].append(point)
+    return origins, list(_notes(runs, left_out))
+
+
+def _notes(runs: Sequence[_Run], left_out: Sequence[str]) -> Iterator[str]:
+    if left_out:
+        yield f"left out, with no cases or no results: {first_few(left_out)}"
+    undated = [run.file for run in runs if run.info is None]
+    if undated:
+        yield f"with no time, and so first, in the order given: {first_few(undated)}"
+    unknown = sum(1 for run in runs if run.info is None or run.info.corpus is None)
+    if unknown:
+        yield f"{unknown} of {count(len(runs), 'run')} recorded no corpus (--rag-corpus), so a change in it may not show"
+
+
+def _usual_measures(k: int) -> list[Measure]:
+    return [Measure("R", 1), headline(k), Measure("R", min(k, 10)), Measure("nDCG", min(k, 10)), ABSTAIN]
+
+
+def _point(report: ReportData, run: _Run, origin: str, measures: Sequence[Measure]) -> _Point:
+    cohort = report.cohorts[origin]
+    if cohort.not_run:
+        return _Point(run, origin, warning=f"{count(cohort.not_run, 'case')} did not run, so it has no means")
+    cases = [case for case in report.cases if case.origin == origin]
+    # Most runs have the same cases, and so share these strings.
+    point = _Point(run, origin, [sys.intern(case.id) for case in cases], [sys.intern(case.label) for case in cases])
+    if cohort.errors:
+        point.warning = f"{count(cohort.errors, 'case')} met an error, and scored 0"
+    for measure in measures:
+        values = [_value(case, measure) for case in cases]
+        if None not in values and (measure.is_budget or measure.cutoff <= report.k):
+            point.values[measure] = array("d", [value or 0.0 for value in values])
+            if (mean := _mean(point.values[measure])) is not None:
+                point.means[measure] = mean
+    return point
+
+
+def _value(case: CaseReport, measure: Measure) -> float | None:
+    """The case's score; NaN if the measure does not count this case, and None if the report does not tell."""
+    if bool(case.relevant) == (measure == ABSTAIN):
+        return math.nan
+    if measure == ABSTAIN:
+        return float(not case.hits and not case.error)
+    if str(measure) in case.measures:
+        return case.measures[str(measure)]
+    return measure(case.judged) if case.has_enough_for(measure) and measure.can_score(case.judged) else None
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    counted = [value for value in values if not math.isnan(value)]
+    return math.fsum(counted) / len(counted) if counted else None
+
+
+def _mark(points: Sequence[_Point]) -> None:
+    """Give each point its falls and its changes."""
+    last: _Point | None = None
+    last_with: dict[Measure, _Point] = {}
+    corpus: RunInfo | None = None
+    for point in filter(lambda point: point.ids, points):
+        for measure, mean in point.means.items():
+            if measure in last_with and mean < last_with[measure].means[measure] - _ROUNDING:
+                point.falls[measure] = _fall(last_with[measure], point, measure)
+            last_with[measure] = point
+        if last and (cases := _case_changes(last, point)):
+            point.changes["cases"] = cases
+        if (info := point.run.info) and info.corpus:
+            if corpus and corpus.corpus != info.corpus:
+                point.changes["corpus"] = f"{corpus.passages or 0:,} -> {count(info.passages or 0, 'passage')}"
+            corpus = info
+        if last and last.run.settings != point.run.settings:
+            point.changes["settings"] = f"{last.run.settings} -> {point.run.settings}"
+        last = point
+
+
+def _case_changes(old: _Point, new: _Point) -> str:
+    before = dict(zip(old.ids, old.labels, strict=True))
+    after = dict(zip(new.ids, new.labels, strict=True))
+    counts = {
+        "added": len(after.keys() - before.keys()),
+        "removed": len(before.keys() - after.keys()),
+        "relabelled": sum(1 for id, label in after.items() if before.get(id, label) != label),
+    }
+    return ", ".join(f"{number:,} {word}" for word, number in counts.items() if number)
+
+
+def _fall(old: _Point, new: _Point, measure: Measure) -> str:
+    """How far a mean fell and, if the cases changed, how it moved on those that did not."""
+    fall = _amount(old.means[measure] - new.means[measure], measure)
+    if not _case_changes(old, new):
+        return fall
+    before, after = (
+        dict(zip(zip(each.ids, each.labels, strict=True), each.values[measure], strict=True)) for each in (old, new)
+    )
+    shared = _mean([before[key] - after[key] for key in after if key in before])
+    if shared is None:
+        return f"{fall} (no case is the same)"
+    return f"{fall} ({_amount(shared, measure) if shared > _ROUNDING else 'no fall'} on the same cases)"
+
+
+def _amount(fall: float, measure: Measure) -> str:
+    least = 10**-measure.digits
+    return f"{fall:.{measure.digits}f}" if fall >= least else f"under {least}"
+
+
+def _measures_of(points: Sequence[_Point]) -> list[Measure]:
+    return list(dict.fromkeys(measure for point in reversed(points) for measure in point.means))
+
+
+def _table(points: Sequence[_Point], fell: str, otherwise: str) -> Rows:
+    """A row for each run. Each mean ends in one of two marks."""
+    measures = _measures_of(points)
+    rows = [["run (UTC)", "commit", "cases", *(f"{measure}{otherwise}" for measure in measures)]]
+    for point in points:
+        row = [point.run.name, point.run.commit, f"{len(point.ids):,}" if point.ids else "-"]
+        for measure in measures:
+            mean = f"{point.means[measure]:.{measure.digits}f}" if measure in point.means else "-"
+            row.append(mean + (fell if measure in point.falls else otherwise))
+        rows.append(row)
+    return rows
+
+
+def _terminal(origins: dict[str, list[_Point]], notes: Sequence[str]) -> Screen:
+    screen = Screen()
+    for origin, points in origins.items():
+        screen.say(f"{origin}, {count(len(points), 'run')}")
+        rows = _table(points, "v", " ")
+        if any(point.changes for point in points):
+            changes = ["changed", *(",".join(point.changes) for point in points)]
+            rows = [[*row, cell] for row, cell in zip(rows, changes, strict=True)]
+        screen.table(rows)
+        for point in filter(lambda point: point.remarks, points):
+            screen.say(f"{point.run.name}  {point.run.commit}".removesuffix("  -"))
+            for remark in point.remarks:
+                screen.say(remark, indent=2)
+        screen.gap()
+    fell = any(point.falls for points in origins.values() for point in points)
+    for note in ("v marks a mean that is lower than the one before it" if fell else "no mean fell", *notes):
+        screen.say(note)
+    return screen
+
+
+def _page(origins: dict[str, list[_Point]], notes: Sequence[str]) -> str:
+    sections = [
+        {
+            "origin": origin,
+            "plots": [_plot(points, measure) for measure in _measures_of(points)],
+            "rows": _table(points, " ▼", ""),
+            "remarks": [list(map(printable, point.remarks)) for point in points],
+            "falls": sum(1 for point in points if point.falls),
+        }
+        for origin, points in origins.items()
+    ]
+    return render_page(_TITLE, {"origins": sections, "notes": notes}, ("history.css", "history.js"))
+
+
+def _plot(points: Sequence[_Point], measure: Measure) -> Plot:
+    labels = [point.run.name.partition(" ")[0] if point.run.info else Path(point.run.file).name for point in points]
+    marks = [f"fell by {point.falls[measure]}" if measure in point.falls else None for point in points]
+    series = Series(str(measure), [point.means.get(measure) for point in points], marks=marks)
+    changes = [Rule(position, ", ".join(point.changes)) for position, point in enumerate(points) if point.changes]
+    return Plot(str(measure), Axis("run", [*range(len(points))], labels), [series], zoom=True, verticals=changes)
