@@ -36,9 +36,9 @@ def search(query, k):
 
 # Each part is a caption, the start of its first line in the output, and its number of lines.
 PARTS = (
-    ("The recall is believable, and its gate passes.", r"passed +gate\[", 1),
-    ("A health check finds that the retriever is broken, and names the cause.", r"_+ test_health\[", 4),
-    ("Mutants show which other faults that gate would let through.", r"\d+ of \d+ mutants noticed", 9),
+    ("The recall is believable, and its gate passes.", r"passed +gate ", 1),
+    ("A health check finds that the retriever is broken, and names the cause.", r"FAILED .*cause: ", 5),
+    ("Mutants show which other faults that gate would let through.", r"\d+ of \d+ mutants noticed", 6),
 )
 
 COLUMNS = 106

@@ -63,18 +63,36 @@ class _Point:
     # For each measure, its value for each case, or NaN for a case that it does not count.
     values: dict[Measure, Sequence[float]] = field(default_factory=dict)
     means: dict[Measure, float] = field(default_factory=dict)
-    # How far each mean fell, in words.
-    falls: dict[Measure, str] = field(default_factory=dict)
+    # How far each mean fell.
+    falls: dict[Measure, float] = field(default_factory=dict)
+    # If the cases changed, the same for those that did not; None if there is no such comparison.
+    falls_on_same: dict[Measure, float] | None = None
     # What differs from the run before: "cases", "corpus" or "settings", and how.
     changes: dict[str, str] = field(default_factory=dict)
     warning: str | None = None
 
+    def fell(self, measure: Measure) -> str | None:
+        """How far the measure fell, on all the cases or else on those that did not change; None if it did not."""
+        if measure in self.falls:
+            return f"fell by {_amount(self.falls[measure], measure)}"
+        if self.falls_on_same and measure in self.falls_on_same:
+            return f"fell by {_amount(self.falls_on_same[measure], measure)} on the cases that did not change"
+        return None
+
     @property
-    def remarks(self) -> list[str]:
+    def remarks(self) -> Iterator[str]:
         """All that there is to say of it."""
-        falls = ", ".join(f"{measure} by {fall}" for measure, fall in self.falls.items())
-        changes = [f"{what} changed: {how}" for what, how in self.changes.items()]
-        return list(filter(None, [falls and f"fell: {falls}", *changes, self.warning]))
+        if self.falls:
+            yield "fell: " + ", ".join(f"{measure} by {_amount(fall, measure)}" for measure, fall in self.falls.items())
+        if self.falls_on_same:
+            falls = [f"{measure} fell by {_amount(fall, measure)}" for measure, fall in self.falls_on_same.items()]
+            yield f"on the cases that did not change, {', '.join(falls)}"
+        elif self.falls and self.falls_on_same is not None:
+            yield "on the cases that did not change, none of these fell"
+        for what, how in self.changes.items():
+            yield f"{what} changed: {how}"
+        if self.warning:
+            yield self.warning
 
 
 def register(commands: Commands) -> None:
@@ -150,7 +168,7 @@ def _notes(runs: Sequence[_Run], left_out: Sequence[str]) -> Iterator[str]:
         yield f"with no time, and so first, in the order given: {first_few(undated)}"
     unknown = sum(1 for run in runs if run.info is None or run.info.corpus is None)
     if unknown:
-        yield f"{unknown} of {count(len(runs), 'run')} recorded no corpus (--rag-corpus), so a change in it may not show"
+        yield f"{unknown} of {count(len(runs), 'run')} had no --rag-corpus, so a change in the corpus may not show"
 
 
 def _usual_measures(k: int) -> list[Measure]:
@@ -197,9 +215,9 @@ def _mark(points: Sequence[_Point]) -> None:
     last_with: dict[Measure, _Point] = {}
     corpus: RunInfo | None = None
     for point in filter(lambda point: point.ids, points):
-        for measure, mean in point.means.items():
-            if measure in last_with and mean < last_with[measure].means[measure] - _ROUNDING:
-                point.falls[measure] = _fall(last_with[measure], point, measure)
+        for measure in point.means:
+            if measure in last_with:
+                _mark_fall(last_with[measure], point, measure)
             last_with[measure] = point
         if last and (cases := _case_changes(last, point)):
             point.changes["cases"] = cases
@@ -223,18 +241,22 @@ def _case_changes(old: _Point, new: _Point) -> str:
     return ", ".join(f"{number:,} {word}" for word, number in counts.items() if number)
 
 
-def _fall(old: _Point, new: _Point, measure: Measure) -> str:
-    """How far a mean fell and, if the cases changed, how it moved on those that did not."""
-    fall = _amount(old.means[measure] - new.means[measure], measure)
-    if not _case_changes(old, new):
-        return fall
-    before, after = (
-        dict(zip(zip(each.ids, each.labels, strict=True), each.values[measure], strict=True)) for each in (old, new)
-    )
-    shared = _mean([before[key] - after[key] for key in after if key in before])
-    if shared is None:
-        return f"{fall} (no case is the same)"
-    return f"{fall} ({_amount(shared, measure) if shared > _ROUNDING else 'no fall'} on the same cases)"
+def _mark_fall(old: _Point, new: _Point, measure: Measure) -> None:
+    fall = old.means[measure] - new.means[measure]
+    if fall > _ROUNDING:
+        new.falls[measure] = fall
+    if (old.ids, old.labels) == (new.ids, new.labels):
+        return
+    before, after = _by_case(old, measure), _by_case(new, measure)
+    fall_on_same = _mean([before[key] - after[key] for key in after if key in before])
+    if fall_on_same is not None and before.keys() != after.keys():
+        new.falls_on_same = new.falls_on_same or {}
+        if fall_on_same > _ROUNDING:
+            new.falls_on_same[measure] = fall_on_same
+
+
+def _by_case(point: _Point, measure: Measure) -> dict[tuple[str, str], float]:
+    return {(id, label): value for id, label, value in zip(point.ids, point.labels, point.values[measure], strict=True)}
 
 
 def _amount(fall: float, measure: Measure) -> str:
@@ -254,7 +276,7 @@ def _table(points: Sequence[_Point], fell: str, otherwise: str) -> Rows:
         row = [point.run.name, point.run.commit, f"{len(point.ids):,}" if point.ids else "-"]
         for measure in measures:
             mean = f"{point.means[measure]:.{measure.digits}f}" if measure in point.means else "-"
-            row.append(mean + (fell if measure in point.falls else otherwise))
+            row.append(mean + (fell if point.fell(measure) else otherwise))
         rows.append(row)
     return rows
 
@@ -268,13 +290,15 @@ def _terminal(origins: dict[str, list[_Point]], notes: Sequence[str]) -> Screen:
             changes = ["changed", *(",".join(point.changes) for point in points)]
             rows = [[*row, cell] for row, cell in zip(rows, changes, strict=True)]
         screen.table(rows)
-        for point in filter(lambda point: point.remarks, points):
-            screen.say(f"{point.run.name}  {point.run.commit}".removesuffix("  -"))
-            for remark in point.remarks:
+        for point in points:
+            remarks = list(point.remarks)
+            if remarks:
+                screen.say(f"{point.run.name}  {point.run.commit}".removesuffix("  -"))
+            for remark in remarks:
                 screen.say(remark, indent=2)
         screen.gap()
-    fell = any(point.falls for points in origins.values() for point in points)
-    for note in ("v marks a mean that is lower than the one before it" if fell else "no mean fell", *notes):
+    fell = any(point.falls or point.falls_on_same for points in origins.values() for point in points)
+    for note in ("v marks a fall since the run before" if fell else "no mean fell", *notes):
         screen.say(note)
     return screen
 
@@ -286,7 +310,7 @@ def _page(origins: dict[str, list[_Point]], notes: Sequence[str]) -> str:
             "plots": [_plot(points, measure) for measure in _measures_of(points)],
             "rows": _table(points, " ▼", ""),
             "remarks": [list(map(printable, point.remarks)) for point in points],
-            "falls": sum(1 for point in points if point.falls),
+            "falls": sum(1 for point in points if point.falls or point.falls_on_same),
         }
         for origin, points in origins.items()
     ]
@@ -295,7 +319,7 @@ def _page(origins: dict[str, list[_Point]], notes: Sequence[str]) -> str:
 
 def _plot(points: Sequence[_Point], measure: Measure) -> Plot:
     labels = [point.run.name.partition(" ")[0] if point.run.info else Path(point.run.file).name for point in points]
-    marks = [f"fell by {point.falls[measure]}" if measure in point.falls else None for point in points]
+    marks = [point.fell(measure) for point in points]
     series = Series(str(measure), [point.means.get(measure) for point in points], marks=marks)
     changes = [Rule(position, ", ".join(point.changes)) for position, point in enumerate(points) if point.changes]
     return Plot(str(measure), Axis("run", [*range(len(points))], labels), [series], zoom=True, verticals=changes)

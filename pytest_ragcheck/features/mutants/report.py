@@ -1,6 +1,6 @@
 """The section `mutants` of a report, and its table."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...core.naming import case_name
@@ -8,7 +8,7 @@ from ...core.wording import clip, count, first_few
 from ...measures.measures import ABSTAIN
 from ...report.blocks import Block, Medium, Panel, Reworded, Table
 from ...report.data import ReportData
-from ..gates.bounds import Means
+from ..gates.bounds import Means, order_measure
 from . import MUTANTS, TRIAL
 
 # Each kind of mutant, and the fault that it imitates.
@@ -25,6 +25,8 @@ FAULTS = {
     "ignore_scope": "the scope is ignored",
     "never_abstain": "every query gets hits",
 }
+_MOST_SURVIVORS = 5
+_WHOLE_SET = "for a set of gates, add --rag-report=r.json and run: rag-cases gates r.json"
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def title_of(name: str, part: str | None) -> str:
 
 
 def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
-    """A table with the survivors first, each with the gate that would have noticed it. The terminal has only those."""
+    """A table with the survivors first, each with the gate that would have noticed it. The terminal has the worst."""
     mutants = report.section(MUTANTS)
     if not mutants:
         return
@@ -75,9 +77,9 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
     title = f"{len(noticed)} of {count(len(mutants), 'mutant')} noticed"
     if medium is Medium.TERMINAL:
         yield from (Reworded(check.key, title) for check in report.checks if check.kind == TRIAL.name)
-        if not survivors:
-            return
-        noticed = []
+        if survivors:
+            yield Panel("mutants", [_worst_survivors(title, survivors, str(order_measure(report.k)))])
+        return
     measures = list(mutants[0].cost)
     if not any(mutant.cost.get(str(ABSTAIN)) for mutant in mutants):
         measures = [measure for measure in measures if measure != str(ABSTAIN)]
@@ -87,10 +89,20 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
         rows.append([clip(mutant.title, 40), *changes, _noticed_by(mutant, report)])
     notes = list(map(_remedy, survivors))
     if any(mutant.gate for mutant in survivors):
-        notes.append(
-            "for a whole set of bounds: rag-cases gates REPORT.json, after a run with --rag-report=REPORT.json"
-        )
+        notes.append(_WHOLE_SET)
     yield Panel("mutants", [Table(title, rows, notes)])
+
+
+def _worst_survivors(title: str, survivors: Sequence[MutantReport], measure: str) -> Table:
+    worst = sorted(survivors, key=lambda mutant: -mutant.cost.get(measure, 0.0))[:_MOST_SURVIVORS]
+    rows = [["survived", measure, "would fail the gate"]]
+    rows += [[mutant.title, mutant.change_in(measure), mutant.gate or "none: it lowers no mean"] for mutant in worst]
+    notes = []
+    if len(survivors) > len(worst):
+        notes.append(f"and {len(survivors) - len(worst)} more")
+    if any(mutant.gate for mutant in survivors):
+        notes.append(_WHOLE_SET)
+    return Table(title, rows, notes)
 
 
 def _noticed_by(mutant: MutantReport, report: ReportData) -> str:

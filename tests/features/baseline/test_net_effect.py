@@ -130,7 +130,7 @@ RANKED = """
 
 @pytest.mark.parametrize("flags", [(), XDIST, ("--rag-no-passages",)])
 def test_a_case_in_the_json_has_its_ranks_in_the_baseline_and_in_each_variant(project, flags):
-    project.suite(CASES[:2], dict.fromkeys(FOUND, ["a"]), settings='baseline = "b.jsonl"\ntolerance = { order = 1 }')
+    project.suite(CASES[:2], {id: ["a"] for id in FOUND}, settings='baseline = "b.jsonl"\ntolerance = { order = 1 }')
     project.run("--rag-update-baseline", *NO_HEALTH)
     project.write("cases.jsonl", [CASES[0], case("q1", ["a", "new"]), CASES[2]])
     project.write("app.py", RANKED)
