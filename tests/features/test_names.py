@@ -133,12 +133,18 @@ RUNS_ALONE = {
     "a rival that fails": (sound, {"systems": {"next": fails_on_some}}, 'met an error ("about'),
     "a rival with other texts": (
         sound,
-        {"systems": {"next": {"retriever": ids_alone, "corpus": CORPUS[100:]}}},
+        {"systems": {"next": {"retriever": ids_alone, "corpus": "rival.jsonl"}}},
         'the gold ids of 15 cases ("about',
     ),
-    "a leaked query": (sound, {"terms": [{"name": "t", "terms": [CASES[0]["query"]]}]}, 'query of case "about'),
+    "a leaked query": (sound, {"terms": "terms.txt"}, 'query of case "about'),
     "a copied query": (sound, {"cases": [CASES[0] | {"query": CORPUS[0]["text"]}]}, 'copied from its gold ("'),
 }
+
+
+@pytest.fixture(autouse=True)
+def files(project):
+    project.write("rival.jsonl", CORPUS[100:])
+    project.write("terms.txt", CASES[0]["query"])
 
 
 def report_of(name, **more):
@@ -204,7 +210,7 @@ def test_passages_with_one_title_are_told_apart():
 
 
 def test_a_run_that_has_a_corpus_is_not_told_to_give_one():
-    corpus = [{"id": each["id"], "text": each["text"]} for each in CORPUS]
+    corpus = [CORPUS[0], *({"id": each["id"], "text": each["text"]} for each in CORPUS[1:])]
 
     def search(query, k, scope=None):
         return ids_alone(query, k)

@@ -22,6 +22,7 @@ class Tally:
     lost_gold: list[str]
     lost_abstention: list[str]
     slipped: list[str]
+    removed: list[str]
     n: int
     before: float
     after: float
@@ -42,6 +43,7 @@ class Tally:
             lost_gold=_ids("lost", *checks),
             lost_abstention=_ids("lost", *abstention),
             slipped=_ids("slipped", *checks),
+            removed=_ids("removed", *checks),
             n=n,
             before=before / max(n, 1),
             after=after / max(n, 1),
@@ -64,6 +66,8 @@ class Tally:
         moved_up = set(self.won).difference(self.gained)
         if moved_up:
             effect += f", {len(moved_up):,} moved up"
+        if self.removed:
+            effect += f", {len(self.removed):,} removed"
         if not self.n:
             return effect
         return f"{effect}; R@{k} {self.before:.3f} -> {self.after:.3f}"

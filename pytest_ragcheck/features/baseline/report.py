@@ -57,7 +57,7 @@ def _folded(report: ReportData, checks: Sequence[CheckReport], most_cases: int) 
             lines.append("to lock this in, add --rag-update-baseline")
     else:
         lines.append(_by_origin(compared, report.k))
-        lines += [*_moved_cases(report, tally, most_cases), *remarks, *_remedy(report, compared)]
+        lines += [*_moved_cases(report, tally, most_cases), *remarks, *_remedy(report, compared, tally)]
     yield Folded([check.key for check in compared], status, lines)
 
 
@@ -106,11 +106,13 @@ def _what_moved(case: CaseReport, k: int) -> list[str]:
     return (gone or lower)[:_MOST_GOLD] + ([f"  why: {why}"] if gone and why else [])
 
 
-def _remedy(report: ReportData, checks: Sequence[CheckReport]) -> list[Text]:
+def _remedy(report: ReportData, checks: Sequence[CheckReport], tally: Tally) -> list[Text]:
     """The command that accepts the change, unless it would be refused or would not help."""
     if not any(check.message.endswith(f"is meant, {ACCEPT}") for check in checks):
         return []
     for check in report.checks:
         if check.kind in (GATE.name, HEALTH.name) and check.status is Status.FAILED:
             return [f"the change cannot be accepted while {check.key} fails"]
+    if tally.removed and report.partial:
+        return ["if that is meant, run with --rag-update-baseline and nothing deselected, which drops removed cases"]
     return ["if the change is meant, accept it with", Command("--rag-update-baseline")]

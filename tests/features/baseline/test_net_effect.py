@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from pytest_ragcheck import Report
+from pytest_ragcheck.features.health.feature import CHECKS
 
 from direct import lookup
 from plain import check_of, evaluate_alone
@@ -84,14 +85,15 @@ def test_several_origins_are_one_failure_with_a_row_each(compared):
 
 def test_a_removed_case_is_named_and_is_no_loss(compared):
     lines = failure_of(compared(FOUND, FOUND, cases_after=CASES[1:]))
-    assert lines[0] == "no case gained or lost; R@10 1.000 -> 1.000"
+    assert lines[0] == "no case gained or lost, 1 removed; R@10 1.000 -> 1.000"
     assert lines[3:6] == ["removed, and not compared: q0", "the suite no longer has 1 recorded case", OFFER]
 
 
 @pytest.fixture
 def recorded(project):
-    project.suite(CASES, FOUND, settings='baseline = "b.jsonl"\ngates = ["R@5 >= 0.8"]')
-    assert project.run("--rag-update-baseline", *NO_HEALTH).code == 0
+    settings = f'baseline = "b.jsonl"\ngates = ["R@5 >= 0.8"]\nhealth.off = {list(CHECKS)}'
+    project.suite(CASES, FOUND, settings=settings)
+    assert project.run("--rag-update-baseline").code == 0
     return project
 
 
@@ -103,11 +105,18 @@ def recorded(project):
 def test_the_command_that_is_offered_makes_the_next_run_green(recorded, rankings, cases):
     recorded.rankings(FOUND | rankings)
     recorded.write("cases.jsonl", cases)
-    red = recorded.run(*NO_HEALTH)
+    red = recorded.run()
     program, *arguments = shlex.split(red.text.split(f"{OFFER}\n")[1].partition("\n")[0])
     assert (red.code, program, arguments[-1]) == (1, "pytest", "--rag-update-baseline")
     assert recorded.pytester.runpytest_inprocess(*arguments).ret == 0
-    assert recorded.run(*NO_HEALTH).code == 0
+    assert recorded.run().code == 0
+
+
+def test_a_partial_run_does_not_offer_its_own_command_for_a_removed_case(recorded):
+    recorded.write("cases.jsonl", CASES[1:])
+    text = recorded.run("-k", "not q5").text
+    assert OFFER not in text
+    assert "nothing deselected" in text
 
 
 @pytest.mark.parametrize(
@@ -117,8 +126,8 @@ def test_the_command_that_is_offered_makes_the_next_run_green(recorded, rankings
 )
 def test_no_command_is_offered_that_would_be_refused(recorded, rankings):
     recorded.rankings(FOUND | rankings)
-    assert OFFER not in recorded.run(*NO_HEALTH).text
-    assert "is left as it was" in recorded.run("--rag-update-baseline", *NO_HEALTH).text
+    assert OFFER not in recorded.run().text
+    assert "is left as it was" in recorded.run("--rag-update-baseline").text
 
 
 RANKED = """

@@ -1,7 +1,6 @@
 """The first screen of the HTML report."""
 
 import subprocess
-from dataclasses import replace
 
 import pytest
 
@@ -22,7 +21,7 @@ def test_a_regression_says_what_was_lost_and_links_to_it(page, tmp_path):
     assert all(map(page.is_in_view, [*page.all("#summary a"), page.all(".case")[0]]))
     links = {"1 lost": "gone", "1 slipped": "lower", "1 won": "higher", "lost 1": "higher", "won 1": "gone"}
     for link, query in (links | {"within rank 2": "strict"}).items():
-        page.click("#summary a", link)
+        page.click(".finding" if query == "strict" else ".figures a", link)
         assert page.queries == [query]
         assert page.is_in_view(page.one(".case"))
 
@@ -89,7 +88,8 @@ def test_a_fault_is_shown_once_with_its_checks_folded_under_it(page, handbook):
     assert "This report holds no cases." in page.one(".reasons").text
     assert [each.get_attribute("id") for each in page.all("section")] == ["summary", "checks", "run"]
     assert len(page.all(".diagnosis")) == len(report.diagnosis)
-    assert page.all(".diagnosis")[0].text.lower().startswith(fault.evidence.lower())
+    assert f"(cause: {fault.cause})" in page.texts(".diagnosis b")[0]
+    assert page.texts(".diagnosis p")[0] == fault.evidence.partition("\n")[0]
     assert not [name for name in fault.checks if f"health {name}" in page.one("body").text]
     page.click(".diagnosis a")
     assert all(f"health {name}" in page.one("#fault-1").text for name in fault.checks)
@@ -99,9 +99,10 @@ def test_an_outage_is_all_that_the_top_says(page):
     def search(query, k):
         raise ConnectionError("refused")
 
-    report = evaluate([case("q1"), case("q2")], search, gates=["R@5 >= 0.5"])
-    page.show(replace(report, outage=True, failures=("the retriever answered nothing", "another failure")))
-    assert page.one("#summary").text == "Retrieval failed\nthe retriever answered nothing"
+    report = evaluate([case(f"q{n}") for n in range(20)], search, gates=["R@5 >= 0.5"])
+    page.show(report)
+    assert "ConnectionError: refused" in report.failures[0]
+    assert page.texts("#summary > *") == ["Retrieval failed", report.failures[0]]
 
 
 def test_a_failure_of_the_run_itself_is_a_reason(page, project):
