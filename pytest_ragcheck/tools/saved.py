@@ -82,7 +82,7 @@ def suggested_gates(report: ReportData) -> list[str]:
     origins = [_cohort(report, name) for name in report.origins]
     bounds = suggested_bounds(origins, _cohort(report, ALL), report.k)
     if not bounds:
-        raise BadValueError("every mean is 0, so no gate could fail; mend the retriever or the gold first")
+        raise BadValueError("every mean is 0, so no gate could fail; fix the retriever or the gold first")
     mutants = report.section(MUTANTS)
     lines = list(_introduction(report))
     lines.append("gates = [")

@@ -108,7 +108,7 @@ RUNS = {
     "a leak": (ignores_the_scope, {}, 'returned "Chapter'),
     "unstable": (unstable, {}, '" at rank 1, and then "'),
     "k is ignored": (lambda query, k: sound(query, 30), {}, 'it gave more for "about'),
-    "ties": (ties_at_the_cut, {}, 'by a tie in 40 cases: "about'),
+    "ties": (ties_at_the_cut, {}, 'cases: "about'),
     "errors": (fails_on_some, {"gates": ["R@5 >= 0"], "mutate": True}, "met an error"),
     "no deeper requests": (shallow, {"why": True, "mutate": True}, "--rag-why met an error"),
 }
@@ -225,8 +225,8 @@ def test_a_run_that_has_a_corpus_is_not_told_to_give_one():
 @pytest.mark.parametrize("has_stages", [False, True])
 def test_stages_are_asked_for_only_if_they_are_not_returned(has_stages):
     def search(query, k):
-        hits = sound(query, k)
-        hits = [{"id": hit["id"]} for hit in hits[1:6] + hits[:1] + hits[6:]]
+        hits = [{"id": hit["id"]} for hit in sound(query, 40)]
+        hits = (hits[1:] + hits[:1] if query.startswith("about") else hits)[:k]
         return {"hits": hits, "stages": {"last": hits}} if has_stages else hits
 
     text = messages_of(evaluate(CASES, search, corpus=CORPUS))

@@ -48,12 +48,12 @@ class MissesReport:
 
 
 def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
-    """How many misses each cause has, and what they are worth."""
+    """How many misses each cause has and, with room for it or under --rag-why, what they are worth."""
     misses = report.section(MISSES)
     if misses is None:
         return
     missed = sum(cause.n for cause in misses.causes)
-    if medium is Medium.TERMINAL:
+    if medium is Medium.TERMINAL and not misses.searches:
         yield Note(f"{missed:,} of {count(misses.n, 'case')} missed: {_in_brief(report, misses)}", Place.FIRST)
         return
     rows = [["cause", "cases", f"{misses.measure} if fixed"]]
