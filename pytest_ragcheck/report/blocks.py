@@ -77,6 +77,8 @@ class Moves(NamedTuple):
     won: Collection[str]
     # Gold moved down within the top k. Only the baseline tells these from the lost.
     slipped: Collection[str] = ()
+    # What these come to, in words. To count the won against the lost misleads, if most of them only moved up.
+    net_effect: str | None = None
 
 
 class Fault(NamedTuple):

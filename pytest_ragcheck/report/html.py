@@ -54,7 +54,7 @@ def _check(check: CheckReport) -> dict[str, str]:
 
 def _moves(moves: Moves) -> dict[str, Any]:
     ids = {"lost": sorted(moves.lost), "slipped": sorted(moves.slipped), "won": sorted(moves.won)}
-    return {"kind": moves.kind, "name": moves.name, **ids}
+    return {"kind": moves.kind, "name": moves.name, "netEffect": moves.net_effect, **ids}
 
 
 def _headline(report: ReportData) -> dict[str, Any]:

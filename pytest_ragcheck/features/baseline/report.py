@@ -35,7 +35,9 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
         yield Cases("No longer return nothing", set(tally.lost_abstention))
     elif medium is Medium.HTML and any("lost" in check.data or "abstention" in check.data for check in checks):
         # A baseline that was not compared has no moves, which is not "0 lost".
-        yield Moves(BASELINE.name, None, set(tally.lost), set(tally.won), set(tally.slipped))
+        yield Moves(
+            BASELINE.name, None, set(tally.lost), set(tally.won), set(tally.slipped), tally.net_effect(report.k)
+        )
         yield from recall_panel(report)
 
 

@@ -145,7 +145,8 @@ function baselineTiles() {
     const link = linkToCases({ status }, el("b", {}, number(n)), " ", badge(status));
     return fill(link, { class: n > 0 ? `tile ${status}` : "tile none", title: meanings[status] });
   };
-  return el("div", {}, el("h2", {}, "Against the baseline"), el("div.tiles", {}, MOVES.map(tile)));
+  const tiles = el("div.tiles", {}, MOVES.map(tile));
+  return el("div", {}, el("h2", {}, "Against the baseline"), tiles, note(capitalised(baselineMoves.netEffect)));
 }
 
 function variantRows() {

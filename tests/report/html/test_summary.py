@@ -18,6 +18,9 @@ def test_a_regression_says_what_was_lost_and_links_to_it(page, tmp_path):
     assert page.one("h1").text == "Retrieval failed"
     assert "1 of 6 cases was lost against the baseline. 1 of 6 cases fails the run." in page.one(".reasons").text
     assert page.texts(".tile") == ["1 lost", "1 slipped", "1 won"]
+    assert page.texts(".figures .note") == [
+        "Net 1 case worse (0 gained, 1 lost), 1 slipped, 1 moved up; R@10 0.833 -> 0.667"
+    ]
     assert all(map(page.is_in_view, [*page.all("#summary a"), page.all(".case")[0]]))
     links = {"1 lost": "gone", "1 slipped": "lower", "1 won": "higher", "lost 1": "higher", "won 1": "gone"}
     for link, query in (links | {"within rank 2": "strict"}).items():
