@@ -6,6 +6,7 @@ What that code raises is bad input and no bug of the plugin, so it becomes an er
 import importlib
 import inspect
 import sys
+import sysconfig
 import traceback
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -63,8 +64,12 @@ def guarded(failure: str, action: Callable[[], Any], remedy: str | None = None) 
 
 def with_last_frames(error: BaseException) -> str:
     """An error in words, above the last few of the user's lines that led to it."""
+    every = _users_frames(error)
+    installed = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+    # A client's own frames are the last ones, and do not tell which call of the user's failed.
+    own = [frame for frame in every if not frame.filename.startswith(installed)]
     frames = []
-    for frame in _users_frames(error)[-3:]:
+    for frame in (own or every)[-3:]:
         frames.append((display_path(Path(frame.filename)), frame.lineno or 0, frame.name, frame.line))
     return f"{describe(error)}\n{''.join(traceback.format_list(frames))}".rstrip()
 

@@ -1,8 +1,8 @@
 """What failed a run, for the terminal: each cause once, and the gravest last.
 
 Cases that fail for one reason are one paragraph, with a few as examples. A check that only repeats the retriever's
-error is named under that error. A diagnosed fault may be behind all other failures, so beside one they keep only their
-headings.
+error is named under that error. A diagnosed fault may be behind other failures, so beside one they keep only their
+headings. A broken rule, such as a forbidden hit, is too grave for that.
 """
 
 from collections.abc import Sequence
@@ -76,7 +76,7 @@ def _write_cases(
         CaseStatus.FAILED: "hits that break a rule",
     }
     write_verdict(screen, Status.FAILED, [f"{count(len(cases), 'case')} with {what[reason]}"])
-    if only_heading:
+    if only_heading and reason is not CaseStatus.FAILED:
         return
     shown = cases if in_full else cases[:_EXAMPLES]
     for case in shown:
@@ -102,7 +102,8 @@ def _other_checks(
             continue
         effects = [] if verbose else [effect.key for effect in effects_of(report, check)]
         shown.update(effects)
-        if not verbose and any(line in check.message for line in first_lines):
+        repeats_an_error = any(line in check.message for line in first_lines) and not check.data.get("fails_anyway")
+        if repeats_an_error and not verbose:
             of_errors += [check.key, *effects]
         else:
             paragraphs.append(_with_effects(check, effects))
@@ -116,18 +117,19 @@ def _with_effects(check: CheckReport, effects: Sequence[str]) -> list[str]:
 
 
 def _error_lines(cases: Sequence[CaseReport], checks: Sequence[str], in_full: bool) -> list[str]:
-    """The first error whole, and the first line of a few others."""
+    """The commonest error whole, and the first line of a few others."""
     by_error: dict[str, list[CaseReport]] = {}
     for case in cases:
         by_error.setdefault(_first_line(case), []).append(case)
-    groups = list(by_error.values())
+    groups = sorted(by_error.values(), key=len, reverse=True)
     shown = groups if in_full else groups[:_ERRORS]
     lines = [f"{count(len(cases), 'case')} met an error, and scored 0"]
     for some in shown:
         lines += str(some[0].error).split("\n") if in_full or some is groups[0] else [_first_line(some[0])]
         lines.append(f"  on {first_few(some, len(some) if in_full else 2, case_name)}")
     if len(groups) > len(shown):
-        lines.append(f"and {count(len(groups) - len(shown), 'other error')}")
+        others = groups[len(shown) :]
+        lines.append(f"and {count(len(others), 'other error')}, on {count(sum(map(len, others)), 'case')}")
     if checks:
         lines.append(f"it also fails {first_few(checks, 5)}")
     return lines

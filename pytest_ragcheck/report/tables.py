@@ -121,7 +121,9 @@ def remarks(report: ReportData, blocks: Blocks, in_brief: bool = False) -> Itera
             yield f"{name}: of {apart.n} unanswerable cases, kept out of the means, {share} returned nothing"
         if cohort.errors and not in_brief:
             yield f"{name}: {cohort.errors} met an error, and count as 0"
-    yield from report.notes
+    # Advice on the cases goes by means, which errors have lowered.
+    has_no_advice = in_brief and report.cohorts[ALL].errors
+    yield from (note for note in report.notes if not (has_no_advice and note.startswith("advice: ")))
     if _counts_tokens(report) and report.tokenizer is None:
         yield f"tokens are an estimate ({report.estimate}); to count them, give --rag-tokenizer"
     if report.retries:

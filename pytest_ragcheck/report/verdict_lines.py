@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..core.redaction import MASK, redact
 from ..core.verdicts import Status
 from .blocks import Command, Folded, Grid, Text
 from .data import CheckReport
@@ -26,6 +27,8 @@ def write_verdict(screen: Screen, status: Status, lines: Sequence[Text], command
             screen.table(text.rows, indent)
         elif isinstance(text, Command):
             screen.command([*(command or ["pytest", "..."]), text.flag], indent + 2)
+            if any(redact(word) != word for word in command):
+                screen.say(f"and your own value in place of {MASK}", indent)
         else:
             screen.say(text, indent)
 

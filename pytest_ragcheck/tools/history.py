@@ -8,7 +8,7 @@ import argparse
 import math
 import sys
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -29,6 +29,10 @@ from .commands import Commands, say
 _TITLE = "Retrieval history"
 # Means that differ by less than this differ only by rounding.
 _ROUNDING = 1e-9
+_ON_THE_SAME = "apart from errors and changed cases"
+
+# The last score of each case that was no error, by the case's id and label.
+_Scores = dict[tuple[str, str], float]
 
 
 @dataclass(frozen=True)
@@ -60,24 +64,33 @@ class _Point:
     # The id and the label of each case.
     ids: Sequence[str] = ()
     labels: Sequence[str] = ()
+    # The ids of those that met an error.
+    errors: Collection[str] = ()
     # For each measure, its value for each case, or NaN for a case that it does not count.
     values: dict[Measure, Sequence[float]] = field(default_factory=dict)
     means: dict[Measure, float] = field(default_factory=dict)
     # How far each mean fell.
     falls: dict[Measure, float] = field(default_factory=dict)
-    # If the cases changed, the same for those that did not; None if there is no such comparison.
+    # The same, apart from errors and changed cases; None if there were neither, or nothing else.
     falls_on_same: dict[Measure, float] | None = None
     # What differs from the run before: "cases", "corpus" or "settings", and how.
     changes: dict[str, str] = field(default_factory=dict)
     warning: str | None = None
 
     def fell(self, measure: Measure) -> str | None:
-        """How far the measure fell, on all the cases or else on those that did not change; None if it did not."""
+        """How far the measure fell, on all the cases or else on those that can be compared; None if it did not."""
         if measure in self.falls:
             return f"fell by {_amount(self.falls[measure], measure)}"
         if self.falls_on_same and measure in self.falls_on_same:
-            return f"fell by {_amount(self.falls_on_same[measure], measure)} on the cases that did not change"
+            return f"fell by {_amount(self.falls_on_same[measure], measure)}, {_ON_THE_SAME}"
         return None
+
+    @property
+    def events(self) -> list[str]:
+        """A word for each thing but a fall that sets this run apart."""
+        if not self.ids:
+            return ["not run"]
+        return [*self.changes, "errors"] if self.errors else list(self.changes)
 
     @property
     def remarks(self) -> Iterator[str]:
@@ -86,9 +99,9 @@ class _Point:
             yield "fell: " + ", ".join(f"{measure} by {_amount(fall, measure)}" for measure, fall in self.falls.items())
         if self.falls_on_same:
             falls = [f"{measure} fell by {_amount(fall, measure)}" for measure, fall in self.falls_on_same.items()]
-            yield f"on the cases that did not change, {', '.join(falls)}"
+            yield f"{_ON_THE_SAME}, {', '.join(falls)}"
         elif self.falls and self.falls_on_same is not None:
-            yield "on the cases that did not change, none of these fell"
+            yield f"{_ON_THE_SAME}, none of these fell"
         for what, how in self.changes.items():
             yield f"{what} changed: {how}"
         if self.warning:
@@ -177,13 +190,15 @@ def _usual_measures(k: int) -> list[Measure]:
 
 def _point(report: ReportData, run: _Run, origin: str, measures: Sequence[Measure]) -> _Point:
     cohort = report.cohorts[origin]
-    if cohort.not_run:
-        return _Point(run, origin, warning=f"{count(cohort.not_run, 'case')} did not run, so it has no means")
+    if report.outage or cohort.not_run:
+        why = "the retriever could not answer" if report.outage else f"{count(cohort.not_run, 'case')} did not run"
+        return _Point(run, origin, warning=f"{why}, so it has no means")
     cases = [case for case in report.cases if case.origin == origin]
     # Most runs have the same cases, and so share these strings.
     point = _Point(run, origin, [sys.intern(case.id) for case in cases], [sys.intern(case.label) for case in cases])
-    if cohort.errors:
-        point.warning = f"{count(cohort.errors, 'case')} met an error, and scored 0"
+    point.errors = {case.id for case in cases if case.error}
+    if point.errors:
+        point.warning = f"{count(len(point.errors), 'case')} met an error, and scored 0"
     for measure in measures:
         values = [_value(case, measure) for case in cases]
         if None not in values and (measure.is_budget or measure.cutoff <= report.k):
@@ -213,11 +228,15 @@ def _mark(points: Sequence[_Point]) -> None:
     """Give each point its falls and its changes."""
     last: _Point | None = None
     last_with: dict[Measure, _Point] = {}
+    scores: dict[Measure, _Scores] = {}
     corpus: RunInfo | None = None
     for point in filter(lambda point: point.ids, points):
         for measure in point.means:
+            answered = _scores_of(point, measure)
             if measure in last_with:
-                _mark_fall(last_with[measure], point, measure)
+                fall_on_same = _mean([scores[measure].get(key, math.nan) - score for key, score in answered.items()])
+                _mark_fall(last_with[measure], point, measure, fall_on_same)
+            scores.setdefault(measure, {}).update(answered)
             last_with[measure] = point
         if last and (cases := _case_changes(last, point)):
             point.changes["cases"] = cases
@@ -241,22 +260,19 @@ def _case_changes(old: _Point, new: _Point) -> str:
     return ", ".join(f"{number:,} {word}" for word, number in counts.items() if number)
 
 
-def _mark_fall(old: _Point, new: _Point, measure: Measure) -> None:
+def _mark_fall(old: _Point, new: _Point, measure: Measure, fall_on_same: float | None) -> None:
     fall = old.means[measure] - new.means[measure]
     if fall > _ROUNDING:
         new.falls[measure] = fall
-    if (old.ids, old.labels) == (new.ids, new.labels):
-        return
-    before, after = _by_case(old, measure), _by_case(new, measure)
-    fall_on_same = _mean([before[key] - after[key] for key in after if key in before])
-    if fall_on_same is not None and before.keys() != after.keys():
+    if fall_on_same is not None and (old.errors or new.errors or _case_changes(old, new)):
         new.falls_on_same = new.falls_on_same or {}
         if fall_on_same > _ROUNDING:
             new.falls_on_same[measure] = fall_on_same
 
 
-def _by_case(point: _Point, measure: Measure) -> dict[tuple[str, str], float]:
-    return {(id, label): value for id, label, value in zip(point.ids, point.labels, point.values[measure], strict=True)}
+def _scores_of(point: _Point, measure: Measure) -> _Scores:
+    cases = zip(point.ids, point.labels, point.values[measure], strict=True)
+    return {(id, label): value for id, label, value in cases if id not in point.errors}
 
 
 def _amount(fall: float, measure: Measure) -> str:
@@ -286,9 +302,9 @@ def _terminal(origins: dict[str, list[_Point]], notes: Sequence[str]) -> Screen:
     for origin, points in origins.items():
         screen.say(f"{origin}, {count(len(points), 'run')}")
         rows = _table(points, "v", " ")
-        if any(point.changes for point in points):
-            changes = ["changed", *(",".join(point.changes) for point in points)]
-            rows = [[*row, cell] for row, cell in zip(rows, changes, strict=True)]
+        if any(point.events for point in points):
+            events = ["see below", *(",".join(point.events) for point in points)]
+            rows = [[*row, cell] for row, cell in zip(rows, events, strict=True)]
         screen.table(rows)
         for point in points:
             remarks = list(point.remarks)
@@ -321,5 +337,5 @@ def _plot(points: Sequence[_Point], measure: Measure) -> Plot:
     labels = [point.run.name.partition(" ")[0] if point.run.info else Path(point.run.file).name for point in points]
     marks = [point.fell(measure) for point in points]
     series = Series(str(measure), [point.means.get(measure) for point in points], marks=marks)
-    changes = [Rule(position, ", ".join(point.changes)) for position, point in enumerate(points) if point.changes]
+    changes = [Rule(position, ", ".join(point.events)) for position, point in enumerate(points) if point.events]
     return Plot(str(measure), Axis("run", [*range(len(points))], labels), [series], zoom=True, verticals=changes)

@@ -118,6 +118,24 @@ def test_a_dead_service(run):
     assert len(lines) <= 25
 
 
+def test_a_service_that_dies_midway_has_one_cause_and_the_users_own_line(run, project):
+    dying = """
+        import itertools, json, app
+        calls = itertools.count()
+
+        def search(query, k, scope=None):
+            if query.startswith("How does a transfer"):
+                raise KeyError("payload")
+            return app.search(query, k, scope) if next(calls) < 30 else json.loads("Bad Gateway")
+    """
+    project.write("dying.py", dying)
+    lines = summary(run(*GATES, BASELINE, "--rag-retriever=dying:search"))
+    failure = lines[lines.index("") + 1 :]
+    assert [line for line in failure if line.startswith("FAILED")] == ["FAILED 77 cases met an error, and scored 0"]
+    assert "JSONDecodeError" in failure[1]
+    assert [line.split(",")[0].strip() for line in failure if "File " in line] == ['File "dying.py"']
+
+
 def test_the_command_that_is_printed_accepts_the_change(run, project):
     lines = run(BASELINE, "--rag-set=titles=false", "-m", "not rag_health")
     start = lines.index("  if the change is meant, accept it with") + 1

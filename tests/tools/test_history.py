@@ -61,16 +61,16 @@ def test_it_marks_each_fall_and_tells_a_harder_suite_from_a_worse_retriever(nigh
     a_week(night)
     assert history().split("\n") == [
         "unspecified, 4 runs",
-        "run (UTC)             commit  cases    R@1     R@5    R@10   nDCG@10   changed",
+        "run (UTC)             commit  cases    R@1     R@5    R@10   nDCG@10   see below",
         "2027-01-01 00:00:00  1111111      4  1.000   1.000   1.000     1.000",
         "2027-01-02 00:00:00  2222222      4  0.750v  0.750v  1.000     0.833v",
-        "2027-01-03 00:00:00  3333333      5  0.600v  0.600v  0.800v    0.667v    cases",
-        "2027-01-04 00:00:00  4444444      5  0.800   0.800   0.800     0.800    corpus",
+        "2027-01-03 00:00:00  3333333      5  0.600v  0.600v  0.800v    0.667v      cases",
+        "2027-01-04 00:00:00  4444444      5  0.800   0.800   0.800     0.800      corpus",
         "2027-01-02 00:00:00  2222222",
         "  fell: R@1 by 0.250, R@5 by 0.250, nDCG@10 by 0.167",
         "2027-01-03 00:00:00  3333333",
         "  fell: R@1 by 0.150, R@5 by 0.150, R@10 by 0.200, nDCG@10 by 0.167",
-        "  on the cases that did not change, none of these fell",
+        "  apart from errors and changed cases, none of these fell",
         "  cases changed: 1 added",
         "2027-01-04 00:00:00  4444444",
         "  corpus changed: 1 -> 2 passages",
@@ -85,7 +85,18 @@ def test_a_fall_that_easier_cases_hide_is_shown(night, history):
     night(2, {"q0": None, "q1": None, "q2": None}, [*FOUR, *(case(f"easy{n}") for n in range(4))])
     printed = history("nightly", "-m", "R@5")
     assert "0.625v" in printed
-    assert "on the cases that did not change, R@5 fell by 0.250" in printed
+    assert "apart from errors and changed cases, R@5 fell by 0.250" in printed
+
+
+def test_a_night_with_errors_hides_no_later_fall(night, history):
+    night(1)
+    night(2, {"q1": "error", "q2": "error", "q3": "error"})
+    night(3, dict.fromkeys(["q0", "q1", "q2", "q3"], "error"))
+    night(4, {"q3": None})
+    printed = history("nightly", "-m", "R@5")
+    assert "fell: R@5 by 0.750\n  apart from errors and changed cases, none of these fell\n  3 cases met an" in printed
+    assert "3333333\n  the retriever could not answer" in printed
+    assert "4444444\n  apart from errors and changed cases, R@5 fell by 0.250" in printed
 
 
 def test_runs_are_in_the_order_of_their_times_and_each_counts_once(night, history):

@@ -191,7 +191,7 @@ def check_pairs(comparison: Comparison, tolerance: Tolerance, explain: Explain) 
     if found.fails:
         remedy = _remedy(found, pairs, lost_in_all, explain.shrinkage)
         if remedy and tally.lost and not tolerance.allows_losses:
-            found.remarks.append("a gain pays for no loss; to allow some, set lost or drop under [tolerance]")
+            found.remarks.append("any loss fails; to allow some, set lost or drop under [tolerance]")
     found.remarks += notes
     if comparison.changed["removed"]:
         found.fails = True

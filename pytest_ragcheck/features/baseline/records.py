@@ -95,10 +95,13 @@ class BaselineRecords:
             )
         verdict = check_pairs(comparison, self._tolerance, explain)
         if errors:
-            return _failed_by(f"{errors}\nof the others, ", verdict)
+            data = {**verdict.data, "fails_anyway": verdict.status is Status.FAILED}
+            return Verdict(Status.FAILED, f"{errors}\nof the others, {verdict.message}", data)
         has_no_record = comparison.changed["added"] or comparison.changed["relabelled"] or comparison.unrecorded
         if self._stored.missing and (has_no_record or not (comparison.pairs or comparison.unanswerable)):
-            return _failed_by(f"{self._cut_short()}\n", verdict)
+            # With no remarks, the terminal shows it by itself.
+            data = {key: value for key, value in verdict.data.items() if key != "remarks"}
+            return Verdict(Status.FAILED, f"{self._cut_short()}\n{verdict.message}", data)
         return verdict
 
     def updated(
@@ -255,12 +258,6 @@ class BaselineRecords:
             abstained = result.abstained
         file = self._file_names[case.file]
         return Record(case.id, case.origin, dict(sorted(ranks.items())), label_of(case), file, abstained)
-
-
-def _failed_by(reason: str, comparison: Verdict) -> Verdict:
-    """A failure with a reason before the comparison's message. With no remarks, the terminal shows it by itself."""
-    data = {key: value for key, value in comparison.data.items() if key != "remarks"}
-    return Verdict(Status.FAILED, reason + comparison.message, data)
 
 
 def _names_from(folder: Path, files: Iterable[Path]) -> dict[Path, str]:

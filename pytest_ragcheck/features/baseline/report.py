@@ -47,10 +47,14 @@ def _folded(report: ReportData, checks: Sequence[CheckReport], most_cases: int) 
     for check in checks:
         if check not in compared and check.status is Status.PASSED:
             yield Folded([check.key], Status.PASSED, f"{check.key}  {check.message}".split("\n"))
-    if not compared:
+    # A check that only an error fails is named under that error.
+    own = [check for check in compared if check.data.get("fails_anyway", True)]
+    if not own:
         return
+    status = worst(check.status for check in own)
+    if status is Status.PASSED:
+        compared = own
     tally = Tally.of(*(check.data for check in compared))
-    status = worst(check.status for check in compared)
     remarks = list(dict.fromkeys(str(line) for check in compared for line in check.data["remarks"]))
     lines: list[Text] = [f"baseline: {tally.net_effect(report.k)}"]
     if status is Status.PASSED:
@@ -60,7 +64,7 @@ def _folded(report: ReportData, checks: Sequence[CheckReport], most_cases: int) 
     else:
         lines.append(_by_origin(compared, report.k))
         lines += [*_moved_cases(report, tally, most_cases), *remarks, *_remedy(report, compared, tally)]
-    yield Folded([check.key for check in compared], status, lines)
+    yield Folded([check.key for check in own], status, lines)
 
 
 def _by_origin(checks: Sequence[CheckReport], k: int) -> Grid:
@@ -115,6 +119,8 @@ def _remedy(report: ReportData, checks: Sequence[CheckReport], tally: Tally) -> 
     for check in report.checks:
         if check.kind in (GATE.name, HEALTH.name) and check.status is Status.FAILED:
             return [f"the change cannot be accepted while {check.key} fails"]
+    if any(case.error for case in report.cases):
+        return ["cases that met an error were not compared; fix that before you accept the change"]
     if tally.removed and report.partial:
         return ["if that is meant, run with --rag-update-baseline and nothing deselected, which drops removed cases"]
     return ["if the change is meant, accept it with", Command("--rag-update-baseline")]

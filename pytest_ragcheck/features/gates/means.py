@@ -67,7 +67,11 @@ def check_gate(gate: Gate, members: Sequence[Result]) -> Verdict:
     data = {"cohort": gate.cohort, "measure": str(gate.measure), "value": value, "bound": gate.bound, "n": len(results)}
     errors = errors_in(members)
     if errors:
-        return Verdict(Status.FAILED, f"{headline}, but {errors}\nan error fails every gate over its case", data)
+        data["fails_anyway"] = gate.when_broken is Status.FAILED and _fails_at_best(gate, value, results)
+        why = "an error fails every gate over its case"
+        if data["fails_anyway"]:
+            why = "the gate fails whatever they would have scored"
+        return Verdict(Status.FAILED, f"{headline}, but {errors}\n{why}", data)
     if gate.holds(value):
         return Verdict(Status.PASSED, headline, data)
     lines = [headline]
@@ -97,6 +101,14 @@ def best_hit(result: Result) -> str:
     hit = result.hits[0]
     name = passage_name(hit, result.corpus)
     return name if hit.score is None else f"{name}, score {hit.score:.3g}"
+
+
+def _fails_at_best(gate: Gate, value: float, results: Sequence[Result]) -> bool:
+    """Whether the gate would fail even if each case that met an error, and so scored 0, had done as well as can be."""
+    if not gate.at_least:
+        return not gate.holds(value)
+    share = sum(1 for result in results if result.error) / len(results)
+    return gate.measure.name != TOKENS and not gate.holds(value + share)
 
 
 def _against_bound(gate: Gate, value: float) -> str:

@@ -12,7 +12,7 @@ from ...core.wording import count, excerpt
 from ...evaluation.results import Result
 from .findings import Cause, Finding, advice, fine, proven
 from .prober import Prober
-from .probes import TOO_FEW_CALLS
+from .probes import TOO_FEW_CALLS, probe_error
 from .subjects import Subject, observation
 from .survey import survey
 
@@ -39,9 +39,13 @@ def check_repeatable(retriever: Subject) -> list[Finding]:
     if not first:
         raise NotChecked(TOO_FEW_CALLS)
     second = _second_answers(prober, first)
+    if any(response.error for response in second.values()):
+        # A service that has stopped answering gives no other answer.
+        prober.log.errors.setdefault(None, probe_error(list(second), list(second.values()), "the same request", None))
+        second = {request: response for request, response in second.items() if not response.error}
     changes = _changes(first, second)
     if not changes:
-        return [fine(f"{count(len(first), 'query')} got the same answer when asked again")]
+        return [fine(f"{count(len(second), 'query')} got the same answer when asked again")]
     request = changes[0]
     change = _what_changed(first[request].hits, second[request], prober.dataset.corpus)
     lines = [
@@ -95,7 +99,7 @@ def _may_have_grown(prober: Prober, first: _Answers, changed: _Answers) -> bool:
     kept = []
     for request, again in changed.items():
         old = {hit.id for hit in first[request].hits}
-        if again.error or len(again.hits) < len(first[request].hits):
+        if len(again.hits) < len(first[request].hits):
             return False
         if old:
             kept.append(len(old.intersection(hit.id for hit in again.hits)) / len(old))
@@ -129,9 +133,7 @@ def _has_settled(prober: Prober, changed: _Answers) -> bool:
 
 
 def _what_changed(hits: Sequence[Hit], again: Response, corpus: Corpus | None) -> str:
-    """The error of a second answer that differs from the first, or the first rank at which it does."""
-    if again.error:
-        return f"was answered, and then {again.error}".partition("\n")[0]
+    """The first rank at which a second answer differs from the first."""
     for rank, (first, second) in enumerate(zip(hits, again.hits, strict=False), 1):
         if first.id != second.id:
             before, after = distinct_names([first, second], corpus)

@@ -196,13 +196,15 @@ function searchBox() {
 
 function rankCell(item, label, ranking) {
   if (!ranking || item.gold.length === 0) return el("span.rank");
-  const found = ranking.goldRanks.filter(Number.isInteger).length;
+  const ranks = ranking.goldRanks.filter(Number.isInteger).sort((a, b) => a - b);
+  const found = ranks.length;
   const missing = ranking.goldRanks.filter((rank) => rank === null).length;
   return el(
     ranking.rank ? "span.rank" : "span.rank.none",
     {},
     el("span.label", {}, `${label} `),
     rankInWords(ranking, ranking.rank),
+    found > 1 && el("small", {}, `, ${ranks.slice(1, 3).join(", ")}${found > 3 ? "…" : ""}`),
     found > 0 && missing > 0 && el("small", {}, ` (${found} of ${found + missing} gold)`),
   );
 }

@@ -35,7 +35,7 @@ document.body.append(
     "main",
     {},
     el("h1", {}, document.title),
-    note("A ring or ▼ marks a mean that fell. A dashed line marks a change of the cases, the corpus or the settings."),
+    note("A ring or ▼ marks a fall. A dashed line marks errors, or a change of the cases, corpus or settings."),
     data.notes.map((text) => note(capitalised(text))),
     data.origins.map(originSection),
   ),

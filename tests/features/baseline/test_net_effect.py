@@ -59,7 +59,7 @@ def test_gold_that_only_slipped_is_not_called_lost(compared):
     lines = failure_of(report)
     assert lines[0] == "no case gained or lost, 10 slipped; R@10 1.000 -> 1.000"
     assert "and 7 more slipped" in lines
-    assert not any(line.startswith(("lost", "a gain pays")) for line in lines)
+    assert not any(line.startswith(("lost", "any loss")) for line in lines)
     assert "slipped q9" in report.summary(verbose=True)
 
 
@@ -110,6 +110,30 @@ def test_the_command_that_is_offered_makes_the_next_run_green(recorded, rankings
     assert (red.code, program, arguments[-1]) == (1, "pytest", "--rag-update-baseline")
     assert recorded.pytester.runpytest_inprocess(*arguments).ret == 0
     assert recorded.run().code == 0
+
+
+@pytest.mark.parametrize("lost_in", ["expert", "logs"])
+def test_an_error_hides_no_loss_and_no_origin(recorded, lost_in):
+    recorded.write("cases.jsonl", [each | {"origin": "expert" if n < 5 else "logs"} for n, each in enumerate(CASES)])
+    assert recorded.run("--rag-update-baseline").code == 0
+    recorded.rankings(FOUND | {"q0": "raise", "q1" if lost_in == "expert" else "q9": MISSED, "q2": SECOND})
+    text = recorded.run().text
+    assert "FAILED baseline: net 1 case worse (0 gained, 1 lost), 1 slipped" in text
+    assert OFFER not in text
+
+
+@pytest.mark.parametrize(("missed", "is_shown"), [(["q1", "q2"], False), (["q1", "q2", "q3"], True)])
+def test_a_gate_that_would_fail_without_the_error_is_shown(recorded, missed, is_shown):
+    recorded.rankings(FOUND | {"q0": "raise"} | dict.fromkeys(missed, MISSED))
+    text = recorded.run().text
+    assert ("FAILED gate[all-R@5]" in text, "it also fails gate[all-R@5]" in text) == (is_shown, not is_shown)
+
+
+def test_a_secret_in_the_command_is_left_for_the_user_to_put_back(recorded):
+    recorded.write("keyed.py", "def search(query, k, api_key): return ['x' if query == 'q0' else 'a']")
+    text = recorded.run("--rag-retriever=keyed:search", "--rag-set", "api_key=abcd1234efgh5678").text
+    assert "abcd1234" not in text
+    assert "your own value in place of ***" in text
 
 
 def test_a_partial_run_does_not_offer_its_own_command_for_a_removed_case(recorded):
