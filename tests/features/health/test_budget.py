@@ -44,7 +44,7 @@ def test_a_small_budget_finds_a_large_fault_and_says_what_it_can_find():
     for calls in (100, 1000):
         report, checks = examined(sound, health={"calls": calls})
         shares.append(checks["self_retrieval"].data["smallest_loss"])
-        assert f"can find a loss of {shares[-1]:.0%} of the passages" in str(report)
+        assert f"can find a loss of {shares[-1]:.0%} of the passages" in report.summary(verbose=True)
     assert shares[0] > 3 * shares[1]
 
 
