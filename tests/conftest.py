@@ -48,8 +48,12 @@ def without_stray_plugins():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def same_output_anywhere():
+def same_output_anywhere(pytestconfig):
     """A terminal so wide that no message is wrapped, and one time for every report."""
+    if pytestconfig.pluginmanager.has_plugin("terminalreporter"):
+        # The progress of these tests keeps the real width.
+        writer = pytestconfig.get_terminal_writer()
+        writer.fullwidth = writer.fullwidth
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COLUMNS", "1000")
         patch.setenv("SOURCE_DATE_EPOCH", "1800000000")

@@ -351,7 +351,7 @@ def test_a_failed_item_shows_the_cause_and_a_green_summary_is_brief(project):
     failed = project.run("--rag-why", *NO_HEALTH)
     assert "why:   ranked_low; a: deeper 14" in failed.messages["test_case[q1]"]
     green = project.run("--rag-why", "--rag-gate=R@5 >= 0", *NO_HEALTH).text
-    assert "1 of 1 case missed: 1 ranked_low\n" in green
+    assert "why 1 of 1 case missed\ncause       cases  R@5 if fixed\nranked_low      1        +1.000\n" in green
     assert "query:" not in green
     assert green.index("wrote report.json") < green.index("passed      gate")
     assert "why:   ranked_low; a: deeper 14\n" in project.run("-v", "--rag-why", "--rag-gate=R@5 >= 0", *NO_HEALTH).text
