@@ -159,9 +159,12 @@ class Evaluation:
 
 
 def _a_few(items: Sequence[_Item]) -> list[_Item]:
-    """Up to five from all over the list. Two are neighbours, since a file's rows may alternate between kinds."""
+    """Up to six from all over the list. Two are neighbours, since a file's rows may alternate between kinds.
+
+    The first is among them, so that no xdist worker stops a run that would go on in one process.
+    """
     size = len(items)
-    positions = dict.fromkeys([size - 1, size // 2, size // 2 + 1, size // 4, size * 3 // 4])
+    positions = dict.fromkeys([0, size - 1, size // 2, size // 2 + 1, size // 4, size * 3 // 4])
     return [items[position] for position in positions if 0 <= position < size]
 
 

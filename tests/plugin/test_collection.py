@@ -103,7 +103,7 @@ def test_without_cases_only_the_declarations_are_imported_and_nothing_changes(pr
 @pytest.mark.slow
 def test_the_summary_survives_a_terminal_without_unicode(mixed, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
-    printed = subprocess.check_output([sys.executable, "-m", "pytest", "--rag-cases=cases.jsonl"], text=True)
+    printed = subprocess.check_output([sys.executable, "-m", "pytest", "--rag-cases=cases.jsonl", "-v"], text=True)
     assert "1.000 ################" in printed
 
 

@@ -80,6 +80,22 @@ def test_a_retriever_that_answers_some_queries_is_asked_each_once(project, bad, 
     assert sorted(query for query, _ in project.calls()) == sorted(DOWN)
 
 
+@pytest.mark.slow
+def test_a_worker_that_fails_first_stops_no_run_whose_first_case_is_answered(project):
+    code = """
+        import time
+
+        def search(query, k):
+            if query != "q0":
+                raise ConnectionError
+            time.sleep(1)
+            return ["a"]
+    """
+    project.suite(CASES, code=code)
+    report = project.run(*NO_HEALTH, "-n", "2").report
+    assert (report["outage"], report["cohorts"]["all"]["errors"]) == (False, len(CASES) - 1)
+
+
 def test_one_selected_case_is_no_evidence_and_no_other_is_asked(project):
     project.suite(CASES, DOWN)
     result = project.run("-k", "q59")

@@ -44,7 +44,7 @@ def test_a_description_reaches_the_report_and_its_functions_are_called():
 def test_a_database_that_it_names_is_checked(tmp_path):
     report = evaluate([case("q")], describing(Description(databases={"main": str(tmp_path)})))
     assert (report.checks[0].name, report.checks[0].status) == ("index_coverage", "failed")
-    assert "main holds no LanceDB table" in report.checks[0].message
+    assert "main has no LanceDB table" in report.checks[0].message
 
 
 @pytest.mark.parametrize(
