@@ -53,4 +53,4 @@ def test_a_built_pool_keeps_pages_pieces_and_forbidden_documents(tmp_path):
     assert rag_index([*build, "--cases", f"{tmp_path}/cases.jsonl", "--budget", "1"]) == 0
     report = evaluate(cases, config=tmp_path / "index/ragcheck.toml")
     assert report.mean("R@10") == 1
-    assert [case.fails for case in report.cases] == [None, None, "forbidden hits were returned: a1"]
+    assert [case.fails for case in report.cases] == [None, None, 'forbidden hits were returned: a1 "Glaze runs."']

@@ -150,4 +150,4 @@ def test_quote_gold_survives_rechunking_and_id_gold_goes_stale(project, handbook
     assert len(ranks) == 113
     assert any(ranks)
     assert ranks == expected
-    assert "stale labels: the corpus lacks 113 of 113" in by_id.check("gold_present")["message"]
+    assert "stale labels: the corpus is missing 113 of 113" in by_id.check("gold_present")["message"]
