@@ -8,7 +8,7 @@ import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from .wording import first_few, one_line
+from .wording import first_few, one_line, see_entry
 
 MAX_PROBLEMS = 20
 
@@ -159,6 +159,11 @@ def reworded(error: InputError, message: str) -> InputError:
         if kind.__module__ == __name__ and isinstance(error, kind):
             return kind(message)
     return InputError(message)
+
+
+def with_its_entry(error: InputError) -> str:
+    """The message as a command prints it, with a last line that points to the manual's entry for its code."""
+    return f"{error}\n{see_entry(error.code)}"
 
 
 @contextmanager

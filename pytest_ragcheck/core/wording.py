@@ -89,3 +89,8 @@ def _plural(noun: str) -> str:
     if noun.endswith(("s", "x", "ch")):
         return noun + "es"
     return noun + "s"
+
+
+def see_entry(*names: str) -> str:
+    """The line that points to the manual's entries for these checks, causes or error codes."""
+    return f"for more: rag-cases explain {' '.join(dict.fromkeys(names))}"

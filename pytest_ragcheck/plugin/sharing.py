@@ -15,7 +15,7 @@ from typing import Any
 
 import pytest
 
-from ..core.errors import ConflictError, InputError
+from ..core.errors import ConflictError, InputError, with_its_entry
 from ..core.files import write_files
 from ..core.wording import printable
 from ..readers.in_memory import number_or_text
@@ -88,7 +88,7 @@ def usage_errors() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise pytest.UsageError(printable(str(error))) from None
+        raise pytest.UsageError(printable(with_its_entry(error))) from None
 
 
 class LateUsageErrors:
@@ -107,7 +107,7 @@ class LateUsageErrors:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if not isinstance(error, InputError):
             return
-        self._message.set_once(printable(str(error)))
+        self._message.set_once(printable(with_its_entry(error)))
         if not self._is_worker:
             pytest.exit(self._message.get())
         stop_after_this_test(self._session, "usage error")

@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TextIO
 
-from ..core.errors import InputError, InputWarning, OverwriteError
+from ..core.errors import InputError, InputWarning, OverwriteError, with_its_entry
 from ..core.files import display_path, write_files
 from ..core.wording import printable
 from ..readers.decoding import Encodings, decoding, encodings_from_flags
@@ -71,7 +71,10 @@ class Commands:
                     return int(args.run(args))
         except BrokenPipeError:
             return 1
-        except (InputError, OSError) as error:
+        except InputError as error:
+            say(f"error: {with_its_entry(error)}", sys.stderr)
+            return _USAGE_ERROR
+        except OSError as error:
             say(f"error: {error}", sys.stderr)
             return _USAGE_ERROR
         except KeyboardInterrupt:

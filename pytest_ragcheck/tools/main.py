@@ -15,6 +15,7 @@ _MODULES = {
     "init": "init",
     "check": "check",
     "import": "importing",
+    "explain": "explain.command",
     "label": "label.command",
     "export": "export",
     "score": "score",

@@ -16,7 +16,7 @@ from ...core.errors import FileAccessError, MissingError, Problems, UnknownNameE
 from ...core.files import display_path
 from ...core.redaction import redact
 from ...core.verdicts import NotChecked, Status, Verdict, worst
-from ...core.wording import as_lines
+from ...core.wording import as_lines, see_entry
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.feature import Check, Feature, ReportParts
 from ...evaluation.outcomes import Outcomes
@@ -289,9 +289,12 @@ def _check_health(check: _HealthCheck, evaluation: Evaluation) -> Verdict:
     if log.missing and status is not Status.NOT_CHECKED:
         data["missing"] = list(dict.fromkeys(log.missing))
         lines += [f"not checked: {part}" for part in data["missing"]]
-    message = "\n".join(lines)
+    causes = list(dict.fromkeys(str(each.cause) for each in explanations if each.cause))
     if explanations:
-        data["causes"] = list(dict.fromkeys(str(each.cause) for each in explanations if each.cause))
+        data["causes"] = causes
+    if check.built_in and (explanations or status is Status.ADVISORY):
+        lines.append(see_entry(*causes or [check.name]))
+    message = "\n".join(lines)
     if status is Status.FAILED and check.advisory and not errors:
         status = Status.ADVISORY
     elif explanations:

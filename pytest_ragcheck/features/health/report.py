@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...core.verdicts import Status
-from ...report.blocks import Block, Fault, Folded, Medium, Note
+from ...report.blocks import Block, Fault, Folded, Medium, Note, Reworded
 from ...report.data import CheckReport, ReportData
 from . import DIAGNOSIS, HEALTH
 
@@ -51,9 +51,12 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
     skipped = [check for check in checks if check.status is Status.NOT_CHECKED]
     if skipped and medium is Medium.TERMINAL:
         yield _folded(skipped, *_what_would_help(skipped))
-    passed = [check for check in checks if check.status is Status.PASSED and not check.data.get("missing")]
-    if passed and (medium is Medium.VERBOSE or not report.has_cases):
-        yield _folded(passed)
+    passed = [check for check in checks if check.status is Status.PASSED]
+    whole = [check for check in passed if not check.data.get("missing")]
+    if whole and (medium is Medium.VERBOSE or not report.has_cases):
+        yield _folded(whole)
+    if medium is Medium.TERMINAL and not report.has_cases:
+        yield from (Reworded(check.key, f"health, in part: {check.name}") for check in passed if check not in whole)
 
 
 def _faults(report: ReportData, checks: Mapping[str, CheckReport]) -> Iterator[Fault]:

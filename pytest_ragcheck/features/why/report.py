@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...core.verdicts import MissCause, heading_of_cause
-from ...core.wording import count, first_few
+from ...core.wording import count, first_few, see_entry
 from ...report.blocks import Block, Medium, Note, Panel, Place, Table
 from ...report.data import ReportData
 from . import MISSES
@@ -88,4 +88,4 @@ def _notes(report: ReportData, misses: MissesReport) -> list[str]:
             reached += " or more"
         notes.append(f"a perfect order of the top {order.depth} would give {reached}; it is {misses.value:.3f}")
     notes += [f"{MissCause.UNKNOWN}: {remedy}" for remedy in _what_would_tell(report)]
-    return notes
+    return [*notes, see_entry(*(each.cause for each in misses.causes))]

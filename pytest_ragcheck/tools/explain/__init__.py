@@ -1,0 +1,1 @@
+"""rag-cases explain, and the manual's entries that it prints."""
