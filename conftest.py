@@ -82,5 +82,5 @@ def missing():
 def public_data(missing):
     folder = Path(os.environ.get("RAGCHECK_DATA", ROOT.parent / "shared" / "data")).absolute()
     if not folder.is_dir():
-        missing("the public data sets are not here; set RAGCHECK_DATA (see docs/development.md)")
+        missing("the public data sets are not here; set RAGCHECK_DATA (see CONTRIBUTING.md)")
     return folder

@@ -91,7 +91,7 @@ def postgres(missing):
     """The URL of a PostgreSQL server that has pgvector."""
     programs = find_programs()
     if programs is None:
-        missing("PostgreSQL is not here; run .ci/postgres, or set RAGCHECK_POSTGRES (see docs/development.md)")
+        missing("PostgreSQL is not here; run .ci/postgres, or set RAGCHECK_POSTGRES (see CONTRIBUTING.md)")
     with running_server(programs) as url:
         yield url
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# The tables of docs/collections.md. Arguments go to `rag-cases clapnq`; with none, it downloads the full corpus.
+# The tables of docs/measurements.md. Arguments go to `rag-cases clapnq`; with none, it downloads the full corpus.
 set -eu
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

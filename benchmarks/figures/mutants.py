@@ -1,4 +1,4 @@
-"""Figures of docs/mutants.md: what the suggested gates and a baseline notice, and their false alarms.
+"""Figures of docs/measurements.md: what the suggested gates and a baseline notice, and their false alarms.
 
 Each argument is a suite's folder. Its cases, corpus and term lists are used, and none of its checks.
 """

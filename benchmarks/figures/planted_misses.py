@@ -44,7 +44,7 @@ def main():
     arguments = parser.parse_args()
     source = Path(os.environ.get("RAGCHECK_DATA", ROOT.parent / "shared" / "data")) / "mtrag"
     if not source.is_dir():
-        parser.error("the public data sets are needed; see docs/development.md")
+        parser.error("the public data sets are needed; see CONTRIBUTING.md")
 
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
         assert rag_cases(["clapnq", "--out", folder, "--source", str(source)]) == 0

@@ -1,4 +1,4 @@
-"""Figures of docs/mutants.md: each mutant's predicted loss, beside the loss when its fault is built into an engine."""
+"""Each mutant's predicted loss, beside the loss when its fault is built into an engine."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""The bugs of docs/real-bugs.md: what the health checks make of each, and of its fix, with a corpus and no cases."""
+"""What the health checks make of each bug that shipped, and of its fix, with a corpus and no cases."""
 
 import argparse
 import os
@@ -49,7 +49,7 @@ def main():
     arguments = parser.parse_args()
     public_data = Path(os.environ.get("RAGCHECK_DATA", ROOT.parent / "shared" / "data"))
     if not public_data.is_dir():
-        parser.error("the public data sets are needed; see docs/development.md")
+        parser.error("the public data sets are needed; see CONTRIBUTING.md")
 
     tally = Counter()
     for name in arguments.only:

@@ -1,4 +1,4 @@
-"""The tables of docs/statistics.md.
+"""The confidence intervals of docs/measurements.md.
 
 With no arguments, the simulated ones. With JSON reports of one suite, coverage and power on their per-case values.
 """

@@ -1,4 +1,4 @@
-"""The figures of docs/health.md: what the health checks make of each retriever of the zoo, with no branch named."""
+"""What the health checks make of each retriever of the zoo, with no branch named."""
 
 import argparse
 import os
@@ -57,7 +57,7 @@ def measure(name, data, with_cases):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--set", choices=SETS, default="zoo", help="which retrievers; see docs/development.md")
+    parser.add_argument("--set", choices=SETS, default="zoo", help="which retrievers; see CONTRIBUTING.md")
     parser.add_argument("--no-cases", action="store_true", help="give the checks only the corpus")
     parser.add_argument("--corpus", choices=CORPORA, help="only this data set")
     parser.add_argument("--record", action="store_true", help="keep these runs as the ones that the docs report")
@@ -67,7 +67,7 @@ def main():
     public_data = Path(os.environ.get("RAGCHECK_DATA", ROOT.parent / "shared" / "data"))
     programs = find_programs()
     if programs is None or not public_data.is_dir():
-        parser.error("PostgreSQL and the public data sets are needed; see docs/development.md")
+        parser.error("PostgreSQL and the public data sets are needed; see CONTRIBUTING.md")
 
     outcomes = []
     with ExitStack() as stack:

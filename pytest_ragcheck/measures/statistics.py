@@ -1,4 +1,4 @@
-"""Means and paired differences with their uncertainty, and the words for it. See docs/statistics.md.
+"""Means and paired differences with their uncertainty, and the words for it. See docs/concepts/statistics.md.
 
 Cases of one group are not independent, so values are summed by group and each group is one unit. The 95% intervals
 keep their coverage on few cases and near 0 and 1. The paired permutation test flips the sign of a whole group at a

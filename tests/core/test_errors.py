@@ -10,12 +10,6 @@ ROOT = Path(__file__).parents[2]
 KINDS = [kind for kind in InputError.__subclasses__() if kind.__module__ == errors.__name__]
 
 
-def test_the_manual_lists_each_code_once():
-    table = (ROOT / "docs/api.md").read_text().partition("## Errors")[2].partition("\n## ")[0]
-    listed = re.findall(r"(?m)^\| `(\w+)` \|", table)
-    assert sorted(listed) == sorted(kind.code for kind in (InputError, *KINDS))
-
-
 def test_no_error_of_ours_goes_without_a_code():
     sources = [*ROOT.glob("pytest_ragcheck/**/*.py"), *ROOT.glob("retriever/*.py")]
     assert [path.name for path in sources if re.search(r"(raise|return) InputError\(", path.read_text())] == [

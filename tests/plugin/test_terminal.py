@@ -216,8 +216,8 @@ def test_many_origins_and_gates_still_fit(project):
 
 
 def test_the_manual_shows_real_output():
-    manual = "".join(page.read_text(encoding="utf-8") for page in Path(__file__).parents[2].glob("docs/*.md"))
+    manual = "".join(page.read_text(encoding="utf-8") for page in Path(__file__).parents[2].glob("docs/**/*.md"))
     shown = re.findall(r"<!-- snapshot: (\w+) -->\n```text\n(.+?)```", manual, re.DOTALL)
-    assert len(shown) == 4
+    assert len(shown) == 3
     for name, text in shown:
         assert text in (SNAPSHOTS / f"{name}.txt").read_text(encoding="utf-8")

@@ -21,5 +21,5 @@ def test_each_name_loads_and_is_in_the_stub(module):
 
 
 def test_the_manual_lists_each_name_of_the_toolkit():
-    section = (ROOT / "docs/extending.md").read_text().partition("## The toolkit")[2]
+    section = (ROOT / "docs/reference/extending.md").read_text().partition("## The toolkit")[2]
     assert [name for name in toolkit.__all__ if not re.search(rf"`{name}\b", section)] == []

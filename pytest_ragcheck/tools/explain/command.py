@@ -1,7 +1,7 @@
 """rag-cases explain: the manual's entry for a health check, a cause or an error code.
 
-The entries are in the TOML files beside this module, one for each kind. docs/generate.py makes the manual's pages of the
-same files. A name may have entries of two kinds, as `paging` is both a check and a cause.
+The entries are in the TOML files beside this module, one for each kind. docs/generate.py makes the manual's pages of
+the same files. A name may have entries of two kinds, as `paging` is both a check and a cause.
 """
 
 import argparse
@@ -67,7 +67,7 @@ def paragraphs_of(entry: Entry) -> Iterator[tuple[str, str]]:
 
 
 def _as_written_here(name: str) -> str:
-    """A name as it is typed or copied from the output, such as test_health[Self-Retrieval], in the entries' spelling."""
+    """The entry's name for one that was typed or copied from the output, such as test_health[Self-Retrieval]."""
     return name.rpartition("[")[2].strip("], ").lower().replace("-", "_").replace(" ", "_")
 
 

@@ -43,7 +43,7 @@ def test_the_record_has_every_retriever_on_each_of_its_corpora():
 
 
 def test_the_docs_report_the_record():
-    page = (ROOT / "docs/health.md").read_text()
+    page = (ROOT / "docs/measurements.md").read_text()
     record = read_record()
     for name in SETS:
         assert f"| {figures_of([each for each in record if each.set == name])} |" in page

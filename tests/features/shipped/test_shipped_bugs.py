@@ -1,8 +1,12 @@
-"""Each bug of docs/real-bugs.md is caught and named, with a corpus and no cases, and its fix passes."""
+"""Each bug of docs/concepts/real-bugs.md is caught and named, with a corpus and no cases, and its fix passes."""
 
+import json
+import re
 from pathlib import Path
 
 import pytest
+
+from pytest_ragcheck import Report
 
 from shipped.bugs import BUGS
 from shipped.running import run
@@ -33,8 +37,16 @@ def test_the_fix_passes(bug, public_data):
     assert outcome.report["probes"] > 0
 
 
+def test_the_readme_shows_what_is_printed_for_its_bug(public_data, tmp_path, monkeypatch):
+    readme = (Path(__file__).parents[3] / "README.md").read_text(encoding="utf-8")
+    name, shown = re.search(r"<!-- bug: (\w+) -->\n```text\n(.+?)```", readme, re.DOTALL).groups()
+    (tmp_path / "report.json").write_text(json.dumps(run(BUGS[name], False, public_data).report))
+    monkeypatch.setenv("COLUMNS", "80")
+    assert shown in str(Report.read(tmp_path / "report.json"))
+
+
 def test_the_manual_has_a_row_for_each_bug():
-    lines = (Path(__file__).parents[3] / "docs/real-bugs.md").read_text().splitlines()
+    lines = (Path(__file__).parents[3] / "docs/concepts/real-bugs.md").read_text().splitlines()
     rows = [line for line in lines if line.startswith("| [")]
     for bug, row in zip(BUGS.values(), rows, strict=True):
         assert row.startswith(f"| [`{bug.name}`]({bug.url}) | {bug.buggy[0].replace('==', ' ')}")

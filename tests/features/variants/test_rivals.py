@@ -288,6 +288,6 @@ def test_the_manual_gives_the_figures_of_three_chunk_sizes(project):
     assert report.passed
     assert max(sizes, key=lambda name: sizes[name]["R@5"]) == "large"
     assert max(sizes, key=lambda name: sizes[name]["R@1500tok"]) != "large"
-    manual = (ROOT / "docs/rivals.md").read_text()
+    manual = (ROOT / "docs/measurements.md").read_text()
     for measures in sizes.values():
         assert f"| {measures['R@5']:.3f} | {measures['Tokens@5']:,.0f} | {measures['R@1500tok']:.3f} |" in manual

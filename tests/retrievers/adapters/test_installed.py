@@ -11,7 +11,7 @@ from pytest_ragcheck.core.errors import UserCodeError
 
 from project import case, install
 
-PAGE = (Path(__file__).parents[3] / "docs/extending.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs/reference/extending.md").read_text()
 ADAPTER = re.search(r"<!-- file: ragcheck_sqlite.py -->\n```python\n(.*?)```", PAGE, re.DOTALL)[1]
 ENTRY_POINT = "[pytest_ragcheck.adapters]\nsqlite = ragcheck_sqlite\n"
 APP = """

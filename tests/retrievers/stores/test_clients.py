@@ -1,4 +1,4 @@
-"""Each table of docs/replies.md, on replies that the store's own client made. See support/clients.py."""
+"""Each table of docs/reference/stores.md, on replies that the store's own client made. See support/clients.py."""
 
 import json
 import os
@@ -15,7 +15,8 @@ from pytest_ragcheck.readers.field_paths import HIT_KEYS, parse_paths
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[3]
-SECTIONS = re.findall(r"^### (.*?)\n(.*?)```toml\n(.*?)```", (ROOT / "docs/replies.md").read_text(), re.M | re.S)
+PAGE = (ROOT / "docs/reference/stores.md").read_text().partition("## Settings for other stores")[2]
+SECTIONS = re.findall(r"^### (.*?)\n(.*?)```toml\n(.*?)```", PAGE, re.M | re.S)
 MAPS = {name: parse_paths(tomllib.loads(table)["hits"], name, HIT_KEYS) for name, _, table in SECTIONS}
 CANNOT_SAY = {name for name, words, _ in SECTIONS if "has no field that says it is partial" in " ".join(words.split())}
 TEXTS = ["A laptop can be returned within 30 days.", "A refund takes five working days."]

@@ -14,7 +14,7 @@ WRONG_HITS = (Cause.LEAK, Cause.DUPLICATES, Cause.STALE_TEXT, Cause.DELETED_ROWS
 COSTLY = 0.05
 
 
-# Every run behind the figures of docs/health.md. benchmarks/figures/zoo.py writes it.
+# Every run behind the figures of docs/measurements.md. benchmarks/figures/zoo.py writes it.
 RECORD = Path(__file__).with_name("outcomes.tsv")
 
 
@@ -73,7 +73,7 @@ def write_record(outcomes):
 
 
 def figures_of(outcomes):
-    """The cells of one set's row in the table of docs/health.md."""
+    """The cells of one set's row in the table of docs/measurements.md."""
     sound = [each for each in outcomes if each.verdict.endswith("alarm")]
     faulty = [each for each in outcomes if each.counts and each not in sound]
     numbers = [
