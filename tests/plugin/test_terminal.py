@@ -109,7 +109,7 @@ def test_a_regression(run):
 def test_a_health_fault(run):
     lines = run(*GATES, BASELINE, "--rag-set=skipped=staff")
     assert_snapshot("health_fault", lines)
-    assert sum("missing_rows" in line for line in lines) == 1
+    assert sum("cause: missing_rows" in line for line in lines) == 1
 
 
 def test_a_dead_service(run):
