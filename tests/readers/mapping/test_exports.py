@@ -118,7 +118,7 @@ def test_each_tenant_has_its_own_case(import_):
 
 def test_the_printed_command_keeps_what_is_forbidden(import_):
     _, said = import_("forbid.jsonl")
-    assert rag_cases(shlex.split(said.splitlines()[-1])[1:]) == 0
+    assert rag_cases(shlex.split(said.splitlines()[-2])[1:]) == 0
     report = evaluate("out", lambda query, k: [{"id": name, "doc": f"{name}.md"} for name in JUDGED[query]])
     assert ["forbidden hits were returned" in case.fails for case in report.cases] == [True] * 4
 

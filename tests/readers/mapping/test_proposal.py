@@ -235,7 +235,7 @@ def test_the_command_in_the_message_can_be_pasted(project, capsys):
     assert rag_cases(["import", "my set.jsonl", "--out", "out"]) == 4
     lines = capsys.readouterr().err.splitlines()
     assert "  expect    'a.md'" in lines
-    assert rag_cases(shlex.split(lines[-1])[1:]) == 0
+    assert rag_cases(shlex.split(lines[-2])[1:]) == 0
     (case,) = read_cases([project.path / "out/cases.jsonl"])
     assert (case.gold[0].doc, case.forbidden) == ("a.md", ("b.md",))
 
