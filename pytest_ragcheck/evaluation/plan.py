@@ -55,7 +55,7 @@ class Plan:
             return None
         return (
             f"the corpus shrank from {before:,} to {count(len(corpus), 'passage')} since the baseline; "
-            "look at the ingest first (pytest --rag-sources=DIR shows lost text) or, if that is meant, "
+            "look at the ingest first (source_text shows lost text, given --rag-sources) or, if that is meant, "
             "move or drop the gold that is gone, and run pytest with --rag-update-baseline"
         )
 

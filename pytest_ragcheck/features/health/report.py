@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...core.verdicts import Status
-from ...report.blocks import Block, Fault, Folded, Medium, Note, Reworded
+from ...report.blocks import Block, Fault, Folded, Medium, Note
 from ...report.data import CheckReport, ReportData
 from . import DIAGNOSIS, HEALTH
 
@@ -53,10 +53,14 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
         yield _folded(skipped, *_what_would_help(skipped))
     passed = [check for check in checks if check.status is Status.PASSED]
     whole = [check for check in passed if not check.data.get("missing")]
-    if whole and (medium is Medium.VERBOSE or not report.has_cases):
+    if whole and medium is Medium.VERBOSE:
         yield _folded(whole)
-    if medium is Medium.TERMINAL and not report.has_cases:
-        yield from (Reworded(check.key, f"health, in part: {check.name}") for check in passed if check not in whole)
+    elif passed and medium is Medium.TERMINAL and not report.has_cases:
+        # These checks are all that such a run has to show, so there is room for their names and what they left out.
+        yield _folded(passed)
+        for check in passed:
+            for part in check.data.get("missing", ()):
+                yield Folded([], Status.NOT_CHECKED, [f"in {check.name}: {part}"])
 
 
 def _faults(report: ReportData, checks: Mapping[str, CheckReport]) -> Iterator[Fault]:

@@ -88,6 +88,12 @@ class _Text:
 def check_source_text(retriever: Subject) -> Iterator[Finding]:
     """Look for the text of the source documents in the corpus."""
     prober = retriever.prober
+    corpus = prober.settings.corpus
+    if corpus is not None and corpus.is_dir():
+        # Our own chunks of the documents would show nothing of the user's ingest.
+        raise (CheckBroke if prober.settings[SOURCES] else NotChecked)(
+            "needs the chunks that were indexed as the corpus, and not a folder; name that with --rag-sources"
+        )
     if not prober.settings[SOURCES]:
         raise NotChecked("needs the documents that the corpus was made from; give --rag-sources")
     try:

@@ -6,6 +6,7 @@ branches the retriever has.
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ...core.corpus import Passage
@@ -17,7 +18,7 @@ from .chance import chance_of_at_least, is_clearly_over
 from .passages import OPENING_WORDS, sample_passages, whole_text
 from .prober import Prober
 from .probes import NEEDS_ANSWERS, TOO_FEW_CALLS, WHOLE_TEXT
-from .recognition import stored_passage
+from .recognition import best_first, stored_passage
 from .subjects import Subject, Trial, addressing, allowance, observation, reachable_passages
 
 NEAR_TOP = 3
@@ -96,12 +97,26 @@ def any_openings(subject: Subject) -> list[Trial]:
 
 
 def easily_found(subject: Subject) -> list[Passage]:
-    """The passages that their first words put near the top."""
+    """The passages that their first words put near the top, each as the retriever cut it.
+
+    If it has other chunks than the corpus, the end of a passage is not the end of anything that was indexed. So the hit
+    that was found takes the passage's place, unless probes need fields, which are known only for the corpus's own.
+    """
     openings = survey(subject).openings
-    found = [trial.source for trial in openings if trial.found and (trial.rank or 0) <= NEAR_TOP]
+    found = [trial for trial in openings if trial.found and (trial.rank or 0) <= NEAR_TOP]
     if len(found) < max(2, len(openings) / 4):
         raise NotChecked("needs passages that their first words find; see self_retrieval")
-    return found
+    if subject.prober.dataset.corpus is None or knows_chunks(subject) or addressing(subject.whole).fields:
+        return [trial.source for trial in found]
+    return list({chunk.id: chunk for chunk in map(_as_returned, found)}.values())
+
+
+def _as_returned(trial: Trial) -> Passage:
+    """The passage of a trial that found it, with the id and the text of the hit if that has a text."""
+    hit = best_first(trial.hits)[(trial.rank or 1) - 1]
+    if not hit.text:
+        return trial.source
+    return replace(trial.source, id=hit.id, text=hit.text, title=None, doc=hit.doc)
 
 
 @observation(0)

@@ -19,7 +19,7 @@ from .comparisons import loses_to_bm25
 from .findings import Fault, Finding, Symptom, advice, fine
 from .patterns import Trials
 from .probes import NEEDS_CASES, NEEDS_CORPUS, TOO_FEW_CALLS
-from .subjects import Subject, observation
+from .subjects import Subject, Trial, observation
 from .survey import NEAR_TOP, ORDINARY_LOSS, any_openings, branches, knows_chunks, slack, survey
 
 _Bad = Callable[[Subject, Trials], Trials]
@@ -155,14 +155,19 @@ def _ranked_under(rank: int) -> _Bad:
 
 def _left_out(subject: Subject, tried: Trials) -> Trials:
     """Other passages may have the word too. Full-text search with slots to spare must still return this one."""
-    k = subject.prober.k if trials.is_lexical(subject) and knows_chunks(subject) else 0
-    bad = []
-    for trial in tried:
-        # A retriever may keep one hit of each document.
-        units = {subject.prober.passages.by_id.get(hit.id, trial.source).unit for hit in trial.hits}
-        if not trial.found or (len(trial.hits) < k and trial.source.unit not in units):
-            bad.append(trial)
-    return bad
+    k = subject.prober.k if trials.is_lexical(subject) else 0
+    return [trial for trial in tried if not trial.found or (len(trial.hits) < k and _lacks_document(subject, trial))]
+
+
+def _lacks_document(subject: Subject, trial: Trial) -> bool:
+    """Whether it is known that no hit is from the passage's document. A retriever may keep one hit of each."""
+    wanted = trial.source
+    by_id = subject.prober.passages.by_id
+    if knows_chunks(subject):
+        return all(by_id.get(hit.id, wanted).unit != wanted.unit for hit in trial.hits)
+    # Only a passage that was made of a hit names its document as the hits do.
+    is_a_hit = by_id.get(wanted.id) is not wanted
+    return is_a_hit and all(hit.doc and hit.doc != wanted.doc for hit in trial.hits)
 
 
 def _empty(subject: Subject, tried: Trials) -> Trials:
