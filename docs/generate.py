@@ -59,7 +59,7 @@ def _commands() -> Iterator[str]:
     yield (
         "`rag-cases` does the work around a run, and `rag-index` manages the indexes of the "
         "[reference retriever](../reference-retriever/indexes.md). Bad input ends a command with exit code 4. "
-        "No command overwrites your settings."
+        "`rag-cases` never changes settings that exist, and `rag-index` changes only its own keys."
     )
     # Each flag is described once, under the first command that has it.
     described: dict[tuple[str, str | None], str] = {}

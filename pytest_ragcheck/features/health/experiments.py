@@ -225,7 +225,7 @@ def _only_ends_find(subject: Subject) -> str | None:
 
 def one_part_is_found(subject: Subject) -> str | None:
     """One part of a passage finds it, and another part does not, however many hits are asked for."""
-    if shown(subject, Symptom.OPENING_MISSED):
+    if failing(subject, Symptom.OPENING_MISSED):
         return _only_ends_find(subject)
     if trials.is_lexical(subject):
         absent = (not _has_its_passage(trial) for trial in followups.by_words_beside(subject))

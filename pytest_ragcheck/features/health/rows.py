@@ -88,6 +88,9 @@ def check_duplicates(retriever: Subject) -> Iterator[Finding]:
         return
     if corpus is None and not any(hit.text for each in rankings for hit in each.given):
         raise NotChecked("needs the text of the hits; return it, or give --rag-corpus")
+    ids_without_text = ([hit.id for hit in each.given if not hit.text] for each in rankings)
+    if not repeats and any(len(set(ids)) < len(ids) for ids in ids_without_text):
+        prober.log.missing.append("whether hits with one id are copies, or chunks of a document; return their text")
     yield fine(f"{len(repeats):,} of {count(slots, 'slot')} repeat an earlier hit")
 
 

@@ -2,7 +2,9 @@
 
 import pytest
 
-from library import CORPUS, engine, examined, leads
+from pytest_ragcheck import evaluate
+
+from library import CORPUS, engine, examined, leads, sound
 
 pytestmark = pytest.mark.slow
 
@@ -45,6 +47,42 @@ def test_other_chunks_are_no_fault(folder, size, id_of):
 def test_lost_documents_are_still_found(folder):
     search = chunked(100, unlike_ours, dict(list(DOCUMENTS.items())[2:]))
     assert leads(examined(search, None, folder)[1]) == {"self_retrieval": "missing_rows"}
+
+
+@pytest.mark.parametrize("id_of", [like_ours, unlike_ours])
+@pytest.mark.parametrize(("indexed", "found"), [(100, {}), (60, {"passage_end": "partial_text"})])
+def test_the_end_of_its_own_chunks_is_tried(folder, id_of, indexed, found):
+    chunks = []
+    for name, text in DOCUMENTS.items():
+        words = text.split()
+        for start in range(0, len(words), 100):
+            chunks.append({"id": id_of(name, start // 100), "text": " ".join(words[start : start + 100])})
+    search = engine(chunks, indexed=lambda text: " ".join(text.split()[:indexed]))
+    _, checks = examined(search, None, folder)
+    assert leads(checks) == found
+
+
+def test_the_folder_is_not_compared_with_itself(folder):
+    search = chunked(100, unlike_ours)
+    for sources, status in (([], "not_checked"), ([folder], "failed")):
+        report = evaluate(None, search, corpus=folder, sources=sources)
+        (check,) = (each for each in report.checks if each.name == "source_text")
+        assert (check.status, "needs the chunks that were indexed" in check.message) == (status, True)
+
+
+def test_a_run_with_no_cases_says_what_a_check_left_out(folder):
+    summary = str(evaluate(None, chunked(100, unlike_ours), corpus=folder))
+    assert "passed      health: self_retrieval, " in summary
+    assert "not checked in self_retrieval: a wrong model and small losses" in summary
+
+
+def test_ids_that_repeat_with_no_text_are_not_called_distinct():
+    def search(query, k):
+        ids = [hit["id"] for hit in sound(query, k)]
+        return [*ids[: k - 1], ids[len(query) % 3]]
+
+    _, checks = examined(search, None, CORPUS)
+    assert "hits with one id" in checks["duplicates"].data["missing"][0]
 
 
 @pytest.mark.parametrize(("query", "status"), [("étrange", "advisory"), ("etrange", "failed")])
