@@ -41,9 +41,9 @@ def evaluate(
     """Run every case and check, and return the report that `pytest --rag-cases` would write.
 
     `cases` is a file, a folder, a list of those, or a list or table of cases. `retriever` is a function, an object, a
-    class or "module:name"; without it, the settings say what is tested. Any key of ragcheck.toml may be a keyword
-    argument, and is laid over that file as a flag would be. `corpus` may also be a list or table of passages,
-    or a function that yields them from a store, given as it is or as "module:name".
+    class, "module:name", a URL, or a dict with the keys of `[retriever]`; without it, the settings say what is tested.
+    Any key of ragcheck.toml may be a keyword argument, and is laid over that file as a flag would be. `corpus` may also
+    be a list or table of passages, or a function that yields them from a store, given as it is or as "module:name".
 
     With `cases` left out or None, the health checks run alone, unless the settings name cases.
 
@@ -55,7 +55,7 @@ def evaluate(
     """
     if not isinstance(update_baseline, bool):
         raise BadValueError(f"update_baseline must be True or False, not {clip(repr(update_baseline), 40)}")
-    if isinstance(retriever, str):
+    if isinstance(retriever, str) or type(retriever) is dict:
         settings["retriever"] = retriever
         retriever = None
     # Python keeps the word for itself.

@@ -1,18 +1,20 @@
 """What no output may show: credentials always, and the text of passages if the run asks for that.
 
 A credential is known by the name that it is given under, by its place in a URL, or because an option or an environment
-variable with such a name has it as its value. Messages are worded everywhere and in several threads, so what a run
-hides is kept here, for as long as it is inside `hiding`.
+variable with such a name has it as its value. A value that the settings read as ${NAME} is shown as that, whatever its
+name. Messages are worded everywhere and in several threads, so what a run hides is kept here, for as long as it is
+inside `hiding`.
 """
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlsplit
 
 MASK = "***"
 
@@ -32,7 +34,7 @@ _FEWEST_CHARACTERS = 4
 _URL_PASSWORD = re.compile(
     r"""((?:(?<!http)(?<!https)://|://(?![^\s/:@]{1,256}:\d+[/?#]))[^\s/:@\[]{0,256}:)([^\s"']{1,512})(?=@)"""
 )
-_URL_TOKEN = re.compile(r"(https?://)[^\s/:@?#]{1,512}(?=@)")
+_URL_TOKEN = re.compile(r"(https?://)([^\s/:@?#]{1,512})(?=@)")
 _URL_PARAMETER = re.compile(r"""([?&#;]([\w.-]{1,64})=)([^\s&#;"'<>)\]]+)""")
 _NAME_BEFORE = re.compile(r"""([\w.-]+)(\\?["']?) ?\Z""")
 # In quotes, in brackets, or bare.
@@ -41,24 +43,37 @@ _VALUE = re.compile(
     r"""|(?:(?:Bearer|Basic|Token) )?[^\s&;,"')\]}]{1,4096})))"""
 )
 _BEARER = re.compile(r"(?<=\bBearer )[\w.~+/=-]{8,}")
+# This only names a secret. The patterns above may cut off its closing brace.
+_REFERENCE = re.compile(r"(\w+ )?\$\{\w+\}?\\?")
 
 
 @dataclass(frozen=True, eq=False)
 class _Hidden:
     secrets: frozenset[str]
     passages: bool
+    # ${NAME} for each way in which the value of a variable may be written.
+    references: Mapping[str, str]
 
 
 _runs: list[_Hidden] = []
 
 
 @contextmanager
-def hiding(options: Iterable[Mapping[str, Any]], passages: bool) -> Iterator[None]:
-    """While the block runs, messages hide the secrets among these options and, if `passages`, all text of passages."""
+def hiding(
+    options: Iterable[Mapping[str, Any]], passages: bool, environment: Mapping[str, str] | None = None
+) -> Iterator[None]:
+    """While the block runs, messages hide the secrets among these options and, if `passages`, all text of passages.
+
+    They hide the values of `environment` too, but for a short or plain word, which may as well be one of ours.
+    """
     secrets: set[str] = set()
     for table in options:
-        secrets.update(_secrets_in("", table))
-    hidden = _Hidden(frozenset(each for each in secrets if len(each) >= _FEWEST_CHARACTERS), passages)
+        secrets.update(each for each in _secrets_in("", table) if not _REFERENCE.fullmatch(each))
+    references: dict[str, str] = {}
+    for name, value in (environment or {}).items():
+        if len(value) >= _LONG // 2 and _is_distinctive(value):
+            references |= dict.fromkeys(_spellings(value), f"${{{name}}}")
+    hidden = _Hidden(frozenset(each for each in secrets if len(each) >= _FEWEST_CHARACTERS), passages, references)
     _runs.append(hidden)
     try:
         yield
@@ -76,21 +91,58 @@ def hides_passages() -> bool:
 
 def may_have_a_credential(text: str) -> bool:
     """Whether `redact_urls` could change this text. It is quick enough for the millions of hits of a large run."""
-    return "=" in text or "://" in text
+    if "=" in text or "://" in text:
+        return True
+    for run in _runs:
+        for value in run.references:
+            if value in text:
+                return True
+    return False
+
+
+def without_values(environment: Mapping[str, str], text: str) -> str:
+    """What a service said, with ${NAME} in place of each of these variables' values, and of the host of a URL."""
+    references: dict[str, str] = {}
+    for name, value in environment.items():
+        with suppress(ValueError):
+            url = urlsplit(value)
+            references |= dict.fromkeys(filter(None, [url.netloc, url.hostname]), f"${{{name}}}")
+        references |= dict.fromkeys(_spellings(value), f"${{{name}}}")
+    return _with_references(references, text)
+
+
+def _spellings(value: str) -> list[str]:
+    """The value as it is, and as a URL or JSON has it."""
+    value = value.strip()
+    return [value, value.rstrip("/"), quote(value, safe="", errors="replace"), json.dumps(value)[1:-1]]
+
+
+def _with_references(references: Mapping[str, str], text: str) -> str:
+    values = frozenset(value for value in references if len(value) >= _FEWEST_CHARACTERS)
+    return _pattern_of(values).sub(lambda match: references[match[0]], text) if values else text
+
+
+def _without_the_environment(text: str) -> str:
+    for run in _runs:
+        if run.references:
+            text = _with_references(run.references, text)
+    return text
 
 
 def redact_urls(text: str) -> str:
     """The text without the passwords, tokens and signatures of its URLs. An id or a passage is otherwise unchanged."""
     if not may_have_a_credential(text):
         return text
+    text = _without_the_environment(text)
     if "://" in text:
-        text = _URL_TOKEN.sub(rf"\1{MASK}", _URL_PASSWORD.sub(rf"\1{MASK}", text))
+        text = _URL_TOKEN.sub(_masked, _URL_PASSWORD.sub(_masked, text))
         text = _without(frozenset().union(*(run.secrets for run in _runs)), text)
     return _URL_PARAMETER.sub(_redact_parameter, text)
 
 
 def redact(message: str) -> str:
     """The message without any credential: those of its URLs, those that it names, and those of the run."""
+    message = _without_the_environment(message)
     message = _without(frozenset(_secrets_in_environment().union(*(run.secrets for run in _runs))), message)
     message = _BEARER.sub(MASK, redact_urls(message))
     parts = []
@@ -119,11 +171,16 @@ def _name_inside(table: str, key: object) -> str:
     return table if _SECRET_NAME.search(_words_of(table)) else str(key)
 
 
+def _masked(match: re.Match[str]) -> str:
+    """The first group, and a mask for the second."""
+    return match[0] if _REFERENCE.fullmatch(match[2]) else match[1] + MASK
+
+
 def _redact_parameter(match: re.Match[str]) -> str:
     """A URL's parameter, masked if secret. `key` may be, but `pageKey` tells one document from another."""
     name, value = _words_of(match[2]), match[3]
     is_a_key = name in ("key", "code") and len(value) >= _LONG and _is_secret(name, value)
-    if is_a_key or _SECRET_NAME.search(name):
+    if (is_a_key or _SECRET_NAME.search(name)) and not _REFERENCE.fullmatch(value):
         return match[1] + MASK
     return match[0]
 
@@ -141,7 +198,7 @@ def _named_secrets(text: str) -> Iterator[tuple[int, int]]:
         position = value.end()
         # "Unexpected token: <" is a sentence, and a header is not.
         is_prose = sign[0] == ":" and not name[2] and not _LETTERS_AND_DIGITS.search(value[2])
-        if _is_secret(name[1], value[2]) and not is_prose:
+        if _is_secret(name[1], value[2]) and not is_prose and not _REFERENCE.fullmatch(value[2]):
             yield value.span(2)
         elif value[1]:
             position = value.start(2)

@@ -46,6 +46,7 @@ def case_report(
         judged=result.judged,
         why=why,
         gold_passages=_gold_passages(result, locator),
+        long_texts=_long_texts(result.hits),
     )
 
 
@@ -83,6 +84,12 @@ def status_of(result: Result, stale: Sequence[Gold]) -> CaseStatus:
     if len(stale) == len(result.case.relevant):
         return CaseStatus.STALE
     return CaseStatus.MISSED
+
+
+def _long_texts(hits: Hits) -> dict[int, str]:
+    if hides_passages():
+        return {}
+    return {rank: hit.text for rank, hit in enumerate(hits, 1) if hit.text and len(hit.text) >= TEXT_LENGTH}
 
 
 def _reported_hits(result: Result) -> Hits:

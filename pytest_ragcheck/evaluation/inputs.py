@@ -18,7 +18,7 @@ from ..readers.case_files import read_cases
 from ..readers.terms import read_terms
 from ..retrievers.cache import CachePart, ResponseCache
 from ..retrievers.live import LiveSystem
-from ..retrievers.loading import RetrieverSpec, instance_of, load_corpus
+from ..retrievers.loading import RetrieverSpec, instance_of, load_corpus, stored_run
 from ..retrievers.searcher import Searcher
 from ..retrievers.systems import System
 from ..settings.values import Settings
@@ -79,15 +79,14 @@ class SystemMaker:
 
             self._cluster = Cluster(self._spec, cache.run, rival)
         self._rivals_makers: list[SystemMaker] = []
+        self._searchers: list[Searcher] = []
 
     def from_settings(self) -> System:
         """The stored run or the retriever that the settings name, or else the reference retriever."""
         if self._settings.run or self._settings.retriever:
             self._refuse_reference_settings()
         if self._settings.run:
-            from ..retrievers.stored import StoredSystem
-
-            return StoredSystem(self._settings.run, self._cache, self._corpus)
+            return stored_run(self._settings.run, self._cache, self._dataset, self._settings.hits)
         connect = self._cluster.connect if self._cluster else None
         return self._live(self._spec.make(self._corpus, connect))
 
@@ -111,7 +110,9 @@ class SystemMaker:
         return maker
 
     def close(self) -> None:
-        """Disconnect from any cluster."""
+        """Disconnect from any cluster, and end the connections and processes of any service."""
+        for searcher in self._searchers:
+            searcher.close()
         if self._cluster:
             self._cluster.close()
         for maker in self._rivals_makers:
@@ -126,6 +127,7 @@ class SystemMaker:
                 raise ConflictError(setting.reference_only)
 
     def _live(self, searcher: Searcher) -> LiveSystem:
+        self._searchers.append(searcher)
         return LiveSystem(searcher, self._cache, self._progress, self._settings.concurrency, self._cluster)
 
 

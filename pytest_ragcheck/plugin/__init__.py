@@ -38,7 +38,7 @@ _OWN_FLAGS = [
         "is refused",
         starts_a_run=True,
     ),
-    Flag("--rag-report", "FILE", "write a report: .json, .md, .html or .trec", "adds"),
+    Flag("--rag-report", "FILE", "write a report: .json, .md or .html; or a run: .jsonl or .trec", "adds"),
     Flag("--rag-gates-only", None, "one item for all the cases, instead of one each"),
 ]
 FLAGS = {flag.name: flag for flag in [*(each.flag for each in all_settings().values() if each.flag), *_OWN_FLAGS]}

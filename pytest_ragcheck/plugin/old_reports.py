@@ -15,7 +15,7 @@ import pytest
 from ..core.cases import ALL
 from ..core.files import write_files
 from ..report.data import CohortReport, Unanswerable
-from ..report.report import Report, is_a_report
+from ..report.report import Report, is_a_report, is_a_run
 from .internals import junit_path, runs_no_tests
 
 _NO_RESULTS = "this run left no results: it met a usage error, was killed, or is still going; see what pytest printed"
@@ -35,7 +35,7 @@ def replace_old_reports(config: pytest.Config, option: Namespace) -> None:
     for text in option.rag_report:
         path = folder / os.path.expanduser(text)
         with suppress(OSError):
-            if path.suffix.lower() != ".trec" and is_a_report(path):
+            if not is_a_run(path) and is_a_report(path):
                 _unfinished().write(path)
     junit = junit_path(option)
     with suppress(OSError):
@@ -43,11 +43,11 @@ def replace_old_reports(config: pytest.Config, option: Namespace) -> None:
             write_files({folder / junit: _UNFINISHED_JUNIT})
 
 
-def empty_old_trec_files(paths: Iterable[Path]) -> None:
-    """Empty the TREC files among these reports. This waits for the settings, which tell that none is an input."""
+def empty_old_runs(paths: Iterable[Path]) -> None:
+    """Empty the stored runs among these reports. This waits for the settings, which tell that none is an input."""
     for path in paths:
         with suppress(OSError):
-            if path.suffix.lower() == ".trec" and is_a_report(path):
+            if is_a_run(path) and is_a_report(path):
                 write_files({path: ""})
 
 

@@ -12,7 +12,7 @@ from .collection import CaseCollector, NoReruns
 from .flags import report_paths, settings_from
 from .folding import Folder
 from .internals import runs_no_tests
-from .old_reports import empty_old_trec_files, replace_old_reports
+from .old_reports import empty_old_runs, replace_old_reports
 from .outcomes import Gatherer, Selector
 from .redacting import Redactor
 from .reporting import Reporter
@@ -33,7 +33,7 @@ def start(config: pytest.Config, cases_are_optional: bool) -> None:
         paths = report_paths(config, settings)
         sharing = Sharing(config)
         if not runs_no_tests(config.option):
-            empty_old_trec_files(paths)
+            empty_old_runs(paths)
         plan = make_plan(settings, read_dataset(settings))
     for cohort in {*plan.dataset.cohort_names, *(check.cohort for check in plan.checks)} - {ALL}:
         config.addinivalue_line("markers", f"{cohort}: retrieval cases with this origin or tag")

@@ -15,6 +15,9 @@ Records = Iterable[tuple[int, Any]]
 
 JSON_KINDS = ("json", "jsonl", "ndjson")
 MAX_NESTING = 100
+# Each line of a JSONL run that we wrote starts with this key, whose value is the version of the format.
+RUN_MARK = "ragcheck"
+RUN_FORMAT = 1
 
 _TOO_DEEP = f"the record is nested more than {MAX_NESTING} deep; flatten it"
 # Text that is being edited still has its byte-order marks, its Ctrl-Z and its own line ends.

@@ -93,6 +93,8 @@ class CaseReport:
     baseline: OtherRanking | None = field(default=None, repr=False)
     # By name: every rival that was run on it, and each ablation and sweep point that won or lost it.
     variants: Mapping[str, OtherRanking] = field(default_factory=dict, repr=False)
+    # By rank, the whole text of each hit that was cut short. Only a JSONL run is written with these.
+    long_texts: Mapping[int, str] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def ids(self) -> list[str]:

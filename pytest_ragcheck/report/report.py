@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
 from enum import Enum
+from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
@@ -16,7 +17,6 @@ from typing import Any, NamedTuple
 from ..core.cases import ALL, cohort_name
 from ..core.errors import (
     BadValueError,
-    ConflictError,
     FileAccessError,
     MissingError,
     OverwriteError,
@@ -26,11 +26,11 @@ from ..core.errors import (
 )
 from ..core.files import display_path, write_files
 from ..core.hits import Hit
-from ..core.redaction import MASK, may_have_a_credential, redact, redact_options, redact_urls
+from ..core.redaction import may_have_a_credential, redact, redact_options, redact_urls
 from ..core.verdicts import Status
-from ..gold.mismatches import gold_ids
 from ..measures.measures import ABSTAIN, Measure, means, parse_measure
 from ..readers.migrations import EARLIER_REPORT_START
+from ..readers.records import RUN_MARK
 from ..settings.declarations import declared_sections
 from .data import CaseReport, CheckReport, ReportData
 from .terminal import terminal_lines, title_of
@@ -43,6 +43,8 @@ class _Format(NamedTuple):
     renderer: str
     # A pattern for how the file begins, which tells an earlier run's report from a file that must not be replaced.
     beginning: str
+    # Whether it has only the hits, and no verdict.
+    is_a_run: bool = False
 
 
 _FORMATS = {
@@ -51,7 +53,8 @@ _FORMATS = {
     ),
     ".md": _Format(f"{__package__}.markdown:render_markdown", r"## \S+ Retrieval: "),
     ".html": _Format(f"{__package__}.html:render_html", r"(?s)<!doctype html>.*<title>Retrieval report</title>"),
-    ".trec": _Format(f"{__name__}:render_trec", r"\S+ Q0 \S+ 1 \d+ ragcheck\S*\n"),
+    ".trec": _Format(f"{__package__}.runs:render_trec", r"\S+ Q0 \S+ 1 \d+ ragcheck\S*\n", is_a_run=True),
+    ".jsonl": _Format(f"{__package__}.runs:render_jsonl", rf'\{{"{RUN_MARK}": \d+, "id": ', is_a_run=True),
 }
 
 
@@ -94,7 +97,7 @@ class Report(ReportData):
         return cls(**vars(read_report(Path(path).expanduser())))
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        """Write the report as the file's extension says: .json, .md, .html or .trec."""
+        """Write the report as the file's extension says: .json, .md, .html, .jsonl or .trec."""
         file = Path(path).expanduser()
         check_report_path(file, self.has_cases)
         render = resolve_name(_FORMATS[file.suffix.lower()].renderer)
@@ -172,13 +175,18 @@ def is_a_report(path: Path) -> bool:
         return re.match(kind.beginning, stream.read(10_000)) is not None
 
 
+def is_a_run(path: Path) -> bool:
+    """Whether a report of this name is a stored run."""
+    return path.suffix.lower() in _FORMATS and _FORMATS[path.suffix.lower()].is_a_run
+
+
 def check_report_path(path: Path, has_cases: bool = True) -> None:
     """Raise InputError unless a report can be written to this path, and would replace nothing but a report."""
     if path.suffix.lower() not in _FORMATS:
         raise BadValueError(f"{display_path(path)}: a report's name must end in one of {', '.join(_FORMATS)}")
-    if path.suffix.lower() == ".trec" and not has_cases:
+    if is_a_run(path) and not has_cases:
         remedy = "give --rag-cases, or write .json, .md or .html"
-        raise MissingError(f"{display_path(path)}: a TREC report needs cases, and this run has none; {remedy}")
+        raise MissingError(f"{display_path(path)}: a stored run needs cases, and there are none; {remedy}")
     nearest = next(folder for folder in path.absolute().parents if folder.exists())
     if path.is_dir() or not nearest.is_dir():
         raise FileAccessError(f"{display_path(path)}: a report cannot be written there; name a file in a folder")
@@ -186,24 +194,14 @@ def check_report_path(path: Path, has_cases: bool = True) -> None:
         raise OverwriteError(f"{display_path(path)} exists, and is not a report; name another file, or delete that one")
 
 
-def render_trec(report: ReportData) -> str:
-    """The hits of each case as a TREC run."""
-    from ..readers.trec import format_run
-
-    gold = {case.id: gold_ids(case.gold) for case in report.cases}
-    masked = [id for ids in gold.values() for id in ids if f"={MASK}" in id or f"{MASK}@" in id]
-    if masked:
-        remedy = "use ids with no password or token in them"
-        raise ConflictError(f"a TREC report would not match the gold {masked[0]}, whose credential is hidden; {remedy}")
-    return format_run([(case.id, case.ids) for case in report.cases], gold)
-
-
 def _redacted(report: ReportData) -> ReportData:
     """The report without credentials. Messages lose all that looks like a credential, and other text those in URLs."""
     safe: ReportData = _in_each_text(replace(report, cases=()), redact_urls)
+    # Many cases return the same passage.
+    redact_long_text = cache(redact_urls)
     return replace(
         safe,
-        cases=tuple(map(_redacted_case, report.cases)),
+        cases=tuple(_redacted_case(case, redact_long_text) for case in report.cases),
         retriever=redact(report.retriever),
         options=redact_options(report.options),
         checks=tuple(map(_redacted_check, safe.checks)),
@@ -217,10 +215,12 @@ def _redacted_check(check: CheckReport) -> CheckReport:
     return replace(check, message=redact(check.message))
 
 
-def _redacted_case(case: CaseReport) -> CaseReport:
+def _redacted_case(case: CaseReport, redact_long_text: Callable[[str], str]) -> CaseReport:
     """The case without credentials. Its id stays, since that is how reports are paired."""
     if may_have_a_credential(_names_and_texts(case)):
         case = replace(_in_each_text(case, redact_urls), id=case.id)
+    if case.long_texts:
+        case = replace(case, long_texts={rank: redact_long_text(text) for rank, text in case.long_texts.items()})
     if case.error or case.fails or case.faults:
         error, fails, faults = _in_each_text((case.error, case.fails, case.faults), redact)
         case = replace(case, error=error, fails=fails, faults=faults)

@@ -35,7 +35,8 @@ class Screen:
     def say(self, text: str, indent: int = 0, hang: int = 2, colour: str | None = None) -> None:
         """Add the text, wrapped. Its further lines are set in by `hang`, so that none can pass for a line of ours."""
         text = " " * indent + printable(one_line(text)).expandtabs()
-        if _columns(text) <= self.width:
+        # A request that failed is shown as a command, which could not be pasted if it were broken.
+        if _columns(text) <= self.width or text.lstrip().startswith("curl "):
             self.lines.append(Line(text, colour))
             return
         margin = " " * min(len(text) - len(text.lstrip()) + hang, self.width // 2)

@@ -12,7 +12,7 @@ import sysconfig
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from typing import Any
 
 from ..core.hits import Request, Response
 from ..readers.decoding import decoding
+from ..settings.services import Service
 from ..settings.values import Options
 from .cache import from_plain, to_plain
 from .executors import DaskExecutor
@@ -59,8 +60,12 @@ class Cluster:
             yield batch, list(map(from_plain, responses))
 
     def close(self) -> None:
-        """Disconnect, if it has connected."""
+        """Have the workers end a service's connections and processes, and disconnect."""
         if self._executor:
+            if isinstance(self._spec.settings.retriever, Service):
+                # A cluster that has failed has said so already.
+                with suppress(Exception):
+                    self._executor.on_each_worker(_release, (self._run, self._rival))
             self._executor.close()
 
     def _job(self, ask: Ask, to_prepare: Mapping[str, Options]) -> "_Job":
@@ -107,6 +112,12 @@ class _Worker:
                 return self._thread.submit(job.ask, searcher, requests).result()
             return job.ask(searcher, requests)
 
+    def release(self, run: str, rival: str | None) -> None:
+        """Close a system of a run that has ended."""
+        with self._turn:
+            if run == self._run and rival in self._searchers:
+                self._searchers.pop(rival).close()
+
     @contextmanager
     def _serving(self, run: str) -> Iterator[None]:
         """Runs take turns. They share sys.path and sys.modules, so a call might else import the other run's code."""
@@ -114,6 +125,8 @@ class _Worker:
             self._turn.wait_for(lambda: run == self._run or not self._calls_in_flight)
             if run != self._run:
                 self._run = run
+                for searcher in self._searchers.values():
+                    searcher.close()
                 self._searchers = {}
                 self._has_users_modules = False
             self._calls_in_flight += 1
@@ -134,7 +147,7 @@ class _Worker:
     def _make(self, spec: RetrieverSpec) -> Searcher:
         settings = spec.settings
         reads_function = settings.corpus and not settings.index and function_name(settings.corpus, spec.folders)
-        if settings.retriever or reads_function:
+        if isinstance(settings.retriever, str) or reads_function:
             self._forget_users_modules(spec.folders)
         return spec.make()
 
@@ -161,3 +174,7 @@ class _Worker:
 
 
 _WORKER = _Worker()
+
+
+def _release(system: tuple[str, str | None]) -> None:
+    _WORKER.release(*system)

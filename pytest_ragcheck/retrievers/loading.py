@@ -8,20 +8,28 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..core.corpus import Corpus
-from ..core.dataset import TermList
+from ..core.dataset import Dataset, TermList
 from ..core.errors import InputError, UserCodeError, at, reworded
 from ..core.extensions import guarded, import_named, installed
 from ..core.wording import clip
 from ..readers.corpus import corpus_of_records, read_corpus
+from ..readers.decoding import kind_of
 from ..readers.field_paths import NO_PATHS, FieldPaths
+from ..readers.records import JSON_KINDS
+from ..settings.services import Service
 from ..settings.values import Settings
+from .cache import ResponseCache
 from .executors import DaskExecutor
 from .hit_reading import passage_fields
 from .replies import records_in
 from .searcher import Searcher
+from .services import retriever_of
+
+if TYPE_CHECKING:
+    from .stored import StoredSystem
 
 _FORM = "def passages(): ..."
 
@@ -49,6 +57,8 @@ class RetrieverSpec:
     def make(self, corpus: Corpus | None = None, connect: Callable[[], DaskExecutor] | None = None) -> Searcher:
         """The retriever that the settings name, or else the reference retriever. `connect` gives the run's cluster."""
         settings = self.settings
+        if isinstance(settings.retriever, Service):
+            return Searcher.under(settings, retriever_of(settings.retriever, settings))
         if settings.retriever:
             named = import_named(settings.retriever, "the retriever", self.folders)
             return Searcher.under(settings, instance_of(named, settings.retriever), settings.retriever)
@@ -63,6 +73,17 @@ class RetrieverSpec:
         settings = self.settings.replace(corpus=_absolute(self.settings.corpus), index=_absolute(self.settings.index))
         folders = tuple(folder.absolute() for folder in self.folders)
         return RetrieverSpec(settings, self.lists, folders, _absolute(self.built_like))
+
+
+def stored_run(path: Path, cache: ResponseCache, dataset: Dataset, paths: FieldPaths) -> "StoredSystem":
+    """The run in a file, whose extension tells its format. `paths` is the map `[hits]`."""
+    if kind_of(path) in JSON_KINDS:
+        from .stored_jsonl import JsonlRun
+
+        return JsonlRun(path, cache, dataset.cases, paths)
+    from .stored_trec import TrecRun
+
+    return TrecRun(path, cache, dataset.corpus)
 
 
 def instance_of(retriever: Any, name: str) -> Any:

@@ -103,7 +103,7 @@ def _hits(items: list[Any], k: int, paths: FieldPaths) -> list[Hit]:
         firsts = [item[0] if type(item) in (tuple, list) and item else item for item in items]
         # This is far quicker than counting words, and clears nearly every id.
         spaced = [first for first in firsts if isinstance(first, str) and (" " in first or not first.isascii())]
-        texts = sum(map(_is_prose, spaced))
+        texts = sum(map(is_prose, spaced))
         if texts > len(items) / 2 or (texts and hides_passages()):
             place = "." if isinstance(items[0], str) else "0"
             raise NeedsMap(f"a hit has a text as its id; give --rag-hit text={place}, or id={place} if these are ids")
@@ -112,7 +112,8 @@ def _hits(items: list[Any], k: int, paths: FieldPaths) -> list[Hit]:
     return to_hits(items, k, paths)
 
 
-def _is_prose(text: str) -> bool:
+def is_prose(text: str) -> bool:
+    """Whether a text reads as a passage, and not as an id."""
     if text.rstrip().endswith("\u3002"):
         return True
     is_sentence = text.rstrip().endswith((".", "!", "?"))
@@ -147,7 +148,7 @@ def _readings(reply: Any, items: Any, k: int, paths: FieldPaths) -> Iterator[tup
         proposed = {ours: path for ours, path in given.items() if path}
         with suppress(InputError):
             some = items if is_found else list(itertools.islice(hits_in(reply, proposed), k))
-            if some and isinstance(some[0], str) and _is_prose(some[0]):
+            if some and isinstance(some[0], str) and is_prose(some[0]):
                 proposed["text"] = "."
             elif some and not isinstance(some[0], list | tuple):
                 proposed |= likely_paths(some[0])
@@ -164,7 +165,7 @@ def _are_plain_ids(items: Sequence[Any]) -> bool:
     if set(map(type, items)) != {str}:
         return False
     joined = "".join(items)
-    if " " in joined and any(_is_prose(item) for item in items if item.count(" ") > 1):
+    if " " in joined and any(is_prose(item) for item in items if item.count(" ") > 1):
         return False
     return joined.isascii() and all(map(str.strip, items))
 

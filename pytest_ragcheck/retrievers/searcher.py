@@ -30,6 +30,7 @@ from .executors import CallTimeout, within
 from .replies import rankings_of
 from .responses import read_response
 from .retries import Retrier
+from .services.base import ServiceError, ServiceRetriever
 from .signature import FORM, SearchSignature
 from .systems import DefaultCorpus, Profile
 
@@ -52,18 +53,22 @@ class Searcher:
     ) -> None:
         """`passed` names the fields that requests may have, and `paths` is the map `[hits]` that reads the replies."""
         self._paths = paths
-        self._timeout = timeout
+        self._service = retriever if isinstance(retriever, ServiceRetriever) else None
+        # A service keeps to the limit itself, since it can end a call that hangs.
+        self._timeout = None if self._service else timeout
         self._retrier = Retrier(retries)
         # Where an async retriever runs, if that is not our own loop.
         self.loop: BorrowedLoop | None = None
         self._prepared: set[str] = set()
-        target = adapt(retriever)
+        target: Any = self._service or adapt(retriever)
         self.batches = callable(getattr(target, "search_batch", None))
         self._function: Callable[..., Any] = target.search_batch if self.batches else getattr(target, "search", target)
         if not callable(self._function):
             found = clip(repr(retriever), 60)
             raise UserCodeError(f"{name or 'the retriever'} is {found}, which cannot search; give a function: {FORM}")
-        self.signature = SearchSignature(self._function, self.batches, passed)
+        self.signature = (
+            self._service.signature if self._service else SearchSignature(self._function, self.batches, passed)
+        )
         self._parameters = self.signature.further_parameters()
         if self.batches and callable(getattr(target, "search", None)):
             # Production may well call this one, with a field that the batch does not take.
@@ -142,6 +147,11 @@ class Searcher:
         guarded(f"{self.name} cannot forget its results", lambda: self.description.forget(timed))
         return self.ask(requests, k, options)
 
+    def close(self) -> None:
+        """End the connections and processes of a service. The user's own retriever is left as it is."""
+        if self._service:
+            self._service.close()
+
     def _ask_together(
         self, requests: Sequence[Request], k: int, options: Options, retried: list[Exception]
     ) -> list[Response]:
@@ -166,6 +176,8 @@ class Searcher:
     def _call(self, requests: Sequence[Request], k: int, options: Options) -> list[Response]:
         args, kwargs = self.signature.arguments(requests, k, options)
         returned = self._function(*args, **kwargs)
+        if self._service:
+            return [returned]
         if inspect.isawaitable(returned) or inspect.isasyncgen(returned):
             from .loop import resolve
 
@@ -205,7 +217,7 @@ class _UnreadableBatch(Exception):
 
 
 def _error_message(error: BaseException) -> str:
-    if isinstance(error, _UnreadableBatch):
+    if isinstance(error, _UnreadableBatch | ServiceError):
         return str(error)
     if isinstance(error, CallTimeout):
         return f"the retriever raised TimeoutError: {error}"

@@ -30,7 +30,7 @@ _CLEAR_COUNTS = re.findall(
 )
 # Names that often do, but may count something else.
 _LIKELY_COUNTS = re.findall(r"\w+", "n top hits size count num rows page_size per_page hits_per_page results_per_page")
-_COUNTS = [*_CLEAR_COUNTS, *_LIKELY_COUNTS]
+COUNTS = [*_CLEAR_COUNTS, *_LIKELY_COUNTS]
 
 # As final_k and rerank_top_n do, and fetch_k does not.
 _SPEAKS_OF_HITS = re.compile(r"(^|_)(k|n|top|num|count|limit|results?|hits|docs)($|_)")
@@ -206,7 +206,7 @@ def _choose_k_parameter(
     if named and named.kind in (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY):
         return named
     second = _second_of(signature)
-    if second and key_of(second.name) in _COUNTS:
+    if second and key_of(second.name) in COUNTS:
         return second
 
     counts = _counts(signature)
@@ -229,9 +229,9 @@ def _counts(signature: Signature) -> list[Parameter]:
     counts = []
     for parameter in list(signature.parameters.values())[1:]:
         is_single = parameter.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
-        if is_single and key_of(parameter.name) in _COUNTS and not _has_other_type(parameter):
+        if is_single and key_of(parameter.name) in COUNTS and not _has_other_type(parameter):
             counts.append(parameter)
-    return sorted(counts, key=lambda parameter: _COUNTS.index(key_of(parameter.name)))
+    return sorted(counts, key=lambda parameter: COUNTS.index(key_of(parameter.name)))
 
 
 def _is_no_count(parameter: Parameter) -> bool:

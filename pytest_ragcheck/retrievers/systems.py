@@ -30,6 +30,8 @@ class System:
 
     # Whether it can be asked for more than the cases: with other options, with probes, or a second time.
     can_search = True
+    # Whether it can tell a query that returned nothing from one that it does not have.
+    shows_abstention = True
 
     def __init__(self, profile: Profile, cache: ResponseCache) -> None:
         self.profile = profile

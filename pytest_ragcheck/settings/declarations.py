@@ -75,6 +75,7 @@ class Setting(Generic[Value]):
         files: Callable[[Value], Iterable[Path | None]] | None = None,
         cache_inputs: Callable[[Value], Iterable[Path]] | None = None,
         options: Callable[[Value], Iterable[Options]] | None = None,
+        retrievers: Callable[[Value], Iterable[object]] | None = None,
     ) -> None:
         """Declare a setting. The functions after `merge` are not called with a value that is empty, 0 or false.
 
@@ -92,6 +93,7 @@ class Setting(Generic[Value]):
             files: The input files that the value names, which no report may overwrite.
             cache_inputs: The files and folders that the value names and that decide what is cached, such as a model.
             options: The retriever's options in the value, whose secrets no output may show.
+            retrievers: The retrievers that the value names. Those that are services have secrets too.
         """
         self.key = key
         # What `Settings` calls it. For an attribute of that class, this is the attribute's name.
@@ -107,6 +109,7 @@ class Setting(Generic[Value]):
         self.files = files
         self.cache_inputs = cache_inputs
         self.options = options
+        self.retrievers = retrievers
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name

@@ -35,6 +35,7 @@ from ..readers.mapping.field_map import FieldMap, fields_from_flags, grades_from
 from ..readers.values import as_flag, as_k, as_list, as_number, as_text, as_whole, key_of
 from .declarations import Setting
 from .options import parse_assignment, parse_named, parse_value
+from .services import Service, parse_retriever
 from .values import Options, Placed, all_settings
 
 # These are often written below [options] by mistake, where they would switch a check off unnoticed.
@@ -222,6 +223,10 @@ class Given:
         return found
 
     # The types of the settings that belong to no feature.
+
+    def retriever(self) -> str | Service:
+        """The value as module:name, or as the service that a URL or a table describes."""
+        return parse_retriever(self)
 
     def k(self) -> int:
         """The value as a number of hits to ask for."""

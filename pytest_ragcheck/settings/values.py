@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..core.corpus import Partition
     from ..core.description import Branch
     from ..readers.mapping.field_map import CaseMap, FieldMap
+    from .services import Service
 
 FILE_NAME = "ragcheck.toml"
 
@@ -122,23 +123,24 @@ class Settings:
     )
 
     # What is tested.
-    retriever = Setting[str | None](
+    retriever: Setting[str | Service | None] = Setting(
         "retriever",
         None,
-        lambda given: given.text(),
+        lambda given: given.retriever(),
         Flag(
             "--rag-retriever",
-            "MODULE:NAME",
-            "the function, object or class to test; with no cases, its health",
+            "MODULE:NAME|URL",
+            "the function, object, class or URL to test; with no cases, its health",
             "replaces with a note",
             starts_a_run=True,
         ),
+        retrievers=lambda retriever: [retriever],
     )
     run = Setting[Path | None](
         "run",
         None,
         lambda given: given.path(),
-        Flag("--rag-run", "FILE", "score a stored TREC run instead of a retriever", "replaces with a note"),
+        Flag("--rag-run", "FILE", "score a stored run, TREC or JSONL, instead of a retriever", "replaces with a note"),
         needs_cases=lambda path: [f"the stored run {shown_path(path)} (--rag-run, or run)"],
         files=lambda path: [path],
     )
@@ -208,7 +210,7 @@ class Settings:
         "timeout",
         None,
         lambda given: given.number(),
-        Flag("--rag-timeout", "SECONDS", "fail a case whose call takes longer"),
+        Flag("--rag-timeout", "SECONDS", "fail a case whose call takes longer (default 30 for a service, else none)"),
     )
     retries = Setting[int](
         "retries",
@@ -299,12 +301,30 @@ class Settings:
 
         return CaseMap(self.fields, self.grades, self.passed)
 
+    @property
+    def option_tables(self) -> list[Options]:
+        """The options of every variant that the run may search with."""
+        return [table for setting, value in self.non_empty() if setting.options for table in setting.options(value)]
+
+    @property
+    def services(self) -> list[Service]:
+        """Each URL, command and MCP tool that the run searches."""
+        from .services import Service
+
+        named = [
+            each for setting, value in self.non_empty() if setting.retrievers for each in setting.retrievers(value)
+        ]
+        return [each for each in named if isinstance(each, Service)]
+
     def hiding(self) -> AbstractContextManager[None]:
-        """While the block runs, output hides the secrets among the options, and the passages if that is asked for."""
+        """While the block runs, output hides the secrets of options and services, and the passages if that is asked."""
+        from dataclasses import asdict
+
         from ..core.redaction import hiding
 
-        tables = [table for setting, value in self.non_empty() if setting.options for table in setting.options(value)]
-        return hiding(tables, passages=not self.passages_in_reports)
+        environment = {name: value for service in self.services for name, value in service.environment().items()}
+        tables = [*self.option_tables, *map(asdict, self.services), environment]
+        return hiding(tables, passages=not self.passages_in_reports, environment=environment)
 
 
 @cache

@@ -26,8 +26,9 @@ from ..features.suite_quality.repeats import sets_of_repeats
 from ..features.suite_quality.report import coverage_table
 from ..features.suite_quality.solved import solved_without_a_run
 from ..gold.locating import Locator
-from ..readers.trec_runs import read_run
 from ..report.tables import aligned
+from ..retrievers.cache import ResponseCache
+from ..retrievers.loading import stored_run
 from ..settings.files import find_suite
 from ..settings.values import Settings
 from .commands import (
@@ -72,7 +73,7 @@ def _check(settings: Settings, fix: bool) -> int:
     if dataset.corpus is not None:
         dataset = replace(dataset, corpus=dataset.corpus.split(settings.partition))
     if settings.run:
-        read_run(settings.run)
+        stored_run(settings.run, ResponseCache(), dataset, settings.hits)
     plan = make_plan(settings, dataset)
     if not settings.index:
         # An index has collections of its own, which only the retriever can read.

@@ -1,8 +1,7 @@
 """The GitHub Actions workflow that `rag-cases init --ci github` writes for one suite.
 
-The workflow installs the project as its files say (with uv, Poetry or pip), runs the suite, and shows the report in
-the job's summary and in a comment on the pull request. Unless the repository is private, no passage's text reaches
-a log, a report or a cache.
+The workflow installs what the suite needs (installing.py), runs it, and shows the report in the job's summary and in a
+comment on the pull request. Unless the repository is private, no passage's text reaches a log, a report or a cache.
 """
 
 import glob
@@ -10,23 +9,21 @@ import json
 import re
 import shlex
 import sys
-import tomllib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from ..core.errors import BadValueError, ConflictError, FormatError
+from ..core.errors import BadValueError, ConflictError
 from ..core.files import display_path, relative_path
 from ..features.variants import SYSTEMS
-from ..readers.decoding import read_utf8
+from ..readers.decoding import kind_of
+from ..readers.sources import WORKBOOK_KINDS
 from ..settings.files import settings_of
+from ..settings.services import Command, Mcp, Service
 from ..settings.values import Settings
-from .commands import warn, write_out
+from .commands import say, warn, write_out
+from .installing import SOURCE_VARIABLE, Installation, has_python_project, installation_alone, installation_of
 
 _PATH = ".github/workflows/retrieval.yml"
-_PLUGIN = re.compile(r"(?im)^(?!\s*#).*pytest[-_.]ragcheck")
-_REQUIREMENTS = ("requirements*.txt", "*-requirements.txt", "requirements/*.txt")
+_SET_BY_THE_RUNNER = re.compile(r"CI|HOME|PATH|PWD|USER|(GITHUB|RUNNER)_\w+")
 
 # These are filled in with %, since the shell and GitHub have their own uses for dollar signs and braces.
 _START = """\
@@ -101,7 +98,7 @@ _RUN = """\
         id: suite
         env:
           VISIBILITY: ${{ steps.repository.outputs.visibility }}
-        run: |
+%(secrets)s        run: |
           # Passages stay out of the reports and the log, with all that the retriever prints, logs or warns of.
           hide=(--rag-no-passages --capture=fd --show-capture=no -o log_cli=false --disable-warnings)
           hide+=(--tb=short --no-showlocals)
@@ -149,28 +146,56 @@ def write_workflow(suite: Path) -> None:
     """Write the workflow into the git repository that contains the working directory, or else into that directory."""
     here = Path.cwd()
     root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
-    installation = _installation(here, root)
-    text = _workflow(root, suite, settings_of(suite), installation)
+    settings = settings_of(suite)
+    needs_no_python = isinstance(settings.retriever, Service) or settings.run is not None
+    if needs_no_python and not has_python_project(here, root):
+        installation = installation_alone(here, _extras(settings))
+    else:
+        installation = installation_of(here, root)
+    text = _workflow(root, suite, settings, installation)
     write_out(root, {_PATH: text}, force=False, remedy="rename or delete it")
-    if not installation.has_plugin:
+    if SOURCE_VARIABLE in text:
+        remedy = f"set the repository's variable {SOURCE_VARIABLE} to git+https://HOST/PATH, or to the URL of a wheel"
+        warn(f"pytest-ragcheck was not installed from a URL that CI can reach; {remedy}")
+    elif not installation.has_plugin:
         remedy = 'add "pytest-ragcheck @ URL", with the URL of its git repository and any extras that you use'
         warn(f"the workflow installs from {installation.file}, which does not name pytest-ragcheck; {remedy}")
+    if secrets := _secrets(settings):
+        say(f"add these to the repository's secrets for Actions: {', '.join(secrets)}")
+    if settings.services:
+        say('before "Run the suite", add any steps that build your search, fill its index or start its server')
 
 
-@dataclass(frozen=True)
-class _Installation:
-    """The commands that install a project's dependencies, and the one that then starts pytest."""
-
-    # Where the commands are run.
-    folder: Path
-    commands: tuple[str, ...]
-    # The file in which the project lists them, and whether pytest-ragcheck is among them.
-    file: str
-    has_plugin: bool
-    pytest: str = "pytest"
+def _extras(settings: Settings) -> list[str]:
+    """The extras that a suite with no Python of its own needs."""
+    extras = []
+    if any(path.is_dir() or kind_of(path) in WORKBOOK_KINDS for path in settings.input_files):
+        extras.append("documents")
+    if any(isinstance(service, Mcp) for service in settings.services):
+        extras.append("mcp")
+    return extras
 
 
-def _workflow(root: Path, suite: Path, settings: Settings, installation: _Installation) -> str:
+def _secrets(settings: Settings) -> list[str]:
+    """The variables that the suite's services read, and that a runner does not have."""
+    names = [variable.name for service in settings.services for variable in service.variables]
+    return [name for name in dict.fromkeys(names) if not _SET_BY_THE_RUNNER.fullmatch(name)]
+
+
+def _node_folders(root: Path, settings: Settings) -> list[Path]:
+    """For each command that the suite starts, the nearest folder at or above its own with npm's lock file."""
+    folders = []
+    for service in settings.services:
+        command = service.server if isinstance(service, Mcp) else service
+        if isinstance(command, Command):
+            above = [
+                each for each in (command.cwd.resolve(), *command.cwd.resolve().parents) if each.is_relative_to(root)
+            ]
+            folders += [folder for folder in above if (folder / "package-lock.json").is_file()][:1]
+    return list(dict.fromkeys(folders))
+
+
+def _workflow(root: Path, suite: Path, settings: Settings, installation: Installation) -> str:
     """The workflow's text. It runs pytest from the working directory, where the retriever's module is found."""
     if not suite.resolve().is_relative_to(root):
         problem = f"{display_path(suite)} is outside the repository {root}"
@@ -186,11 +211,17 @@ def _workflow(root: Path, suite: Path, settings: Settings, installation: _Instal
         parts.append(f"      - run: {_quoted(command)}\n")
         if installation.folder != Path.cwd():
             parts.append(f"        working-directory: {_quoted(_path_from(root, installation.folder))}\n")
+        if SOURCE_VARIABLE in command:
+            parts.append(f"        env:\n          {SOURCE_VARIABLE}: ${{{{ vars.{SOURCE_VARIABLE} }}}}\n")
+    for folder in _node_folders(root, settings):
+        parts.append(f"      - run: npm ci\n        working-directory: {_quoted(_path_from(root, folder))}\n")
     parts.append(_VISIBILITY)
     if is_reference:
         parts.append(_RESTORE % {"key": _quoted(_cache_key(root, settings))})
     flag = "--rag-cases" if settings.cases else "--rag-config"
-    parts.append(_RUN % {"command": f"{installation.pytest} {flag}={shlex.quote(_path_from(Path.cwd(), suite))}"})
+    command = f"{installation.pytest} {flag}={shlex.quote(_path_from(Path.cwd(), suite))}"
+    secrets = "".join(f"          {name}: ${{{{ secrets.{name} }}}}\n" for name in _secrets(settings))
+    parts.append(_RUN % {"command": command, "secrets": secrets})
     if is_reference:
         parts.append(_SAVE)
     return "".join([*parts, _REPORT])
@@ -229,160 +260,3 @@ def _quoted(text: str) -> str:
     if text[0].isalpha() and " " in text and ": " not in text and " #" not in text:
         return text
     return json.dumps(text, ensure_ascii=False)
-
-
-def _installation(start: Path, root: Path) -> _Installation:
-    """How to install the project that contains the folder `start`, in the repository whose top is `root`.
-
-    That is with uv or Poetry if the project has their lock file or needs their tables, and otherwise with pip.
-    """
-    folder = _project_folder(start, root)
-    project = _read_project(folder)
-    workspace = _uv_workspace(folder)
-    if workspace and not workspace[0].is_relative_to(root):
-        problem = f"the project is a member of the uv workspace {workspace[0]}, which is outside the repository {root}"
-        raise ConflictError(
-            f"{problem}, so CI would not have it; make the workspace's folder the top of the repository"
-        )
-    # pip would look for a package of [tool.uv.sources] on the index, and install whatever has its name there.
-    if workspace or (folder / "uv.lock").is_file() or _table(project, "tool", "uv", "sources"):
-        return _by_uv(folder, workspace or [folder])
-    by_pip = _by_pip(folder, project)
-    if (folder / "poetry.lock").is_file() or (_table(project, "tool", "poetry") and not by_pip.has_plugin):
-        return _by_poetry(folder, project)
-    return by_pip
-
-
-def _project_folder(start: Path, root: Path) -> Path:
-    """The nearest folder, up to the top of the repository, that lists dependencies; `start` if none does."""
-    for folder in (start, *start.parents):
-        if (folder / "pyproject.toml").is_file() or any(any(folder.glob(pattern)) for pattern in _REQUIREMENTS):
-            return folder
-        if folder == root:
-            break
-    return start
-
-
-def _uv_workspace(folder: Path) -> list[Path]:
-    """The top folder of the uv workspace that a project belongs to, and then its members. Empty if there is none."""
-    # As uv does, look in the project's own file and in the next one above it, and no further.
-    above = [parent for parent in folder.parents if (parent / "pyproject.toml").is_file()]
-    for top in (folder, *above[:1]):
-        uv = _table(_read_project(top), "tool", "uv")
-        if "workspace" in uv:
-            members = _matches(top, uv["workspace"].get("members", []))
-            members -= _matches(top, uv["workspace"].get("exclude", []))
-            if folder == top or folder in members:
-                return [top, *sorted(members - {top})]
-    return []
-
-
-def _matches(folder: Path, patterns: Sequence[str]) -> set[Path]:
-    names = [name for pattern in patterns for name in glob.glob(pattern, root_dir=folder, recursive=True)]
-    return {(folder / name).resolve() for name in names}
-
-
-def _by_uv(folder: Path, workspace: Sequence[Path]) -> _Installation:
-    """The installation with uv. `workspace` is the folder that has the lock file, and then any members."""
-    lock = workspace[0] / "uv.lock"
-    words = ["uv", "sync"]
-    if lock.is_file():
-        words.append("--locked")
-    naming = [each for each in (folder, *workspace) if _lists_plugin(_read_project(each))]
-    # A member that lists the plugin is installed alone. Otherwise the plugin or the retriever may be in any.
-    if len(workspace) > 1 and (folder == workspace[0] or folder not in naming):
-        words.append("--all-packages")
-    project = _read_project([*naming, folder][0])
-    command = _command(words, {"--extra": _extra_with_plugin(project), "--group": _group_with_plugin(project)})
-    has_plugin = bool(naming) or (lock.is_file() and _names_plugin(lock))
-    return _Installation(folder, ("pipx install uv", command), "pyproject.toml", has_plugin, "uv run --no-sync pytest")
-
-
-def _by_poetry(folder: Path, project: Mapping[str, Any]) -> _Installation:
-    group = _group_with_plugin(project) or _list_with_plugin(_table(project, "tool", "poetry", "group"))
-    command = _command(["poetry", "install"], {"--extras": _extra_with_plugin(project), "--with": group})
-    listing = folder / "poetry.lock"
-    if not listing.is_file():
-        listing = folder / "pyproject.toml"
-    commands = ("pipx install poetry", command)
-    return _Installation(folder, commands, "pyproject.toml", _names_plugin(listing), "poetry run pytest")
-
-
-def _by_pip(folder: Path, project: Mapping[str, Any]) -> _Installation:
-    """The installation with pip, from the requirements file, extra or group that names pytest-ragcheck."""
-    extra = _extra_with_plugin(project)
-    group = _group_with_plugin(project)
-    for pattern in _REQUIREMENTS:
-        for path in sorted(folder.glob(pattern)):
-            if _names_plugin(path):
-                return _from_requirements(folder, path.relative_to(folder).as_posix(), has_plugin=True)
-    if extra:
-        return _Installation(
-            folder, (shlex.join(["pip", "install", f".[{extra}]"]),), "pyproject.toml", has_plugin=True
-        )
-    if group:
-        words = ["pip", "install", "--group", group]
-        if "project" in project:
-            words.append(".")
-        # Groups need pip 25.1.
-        commands = ("pip install --upgrade pip", shlex.join(words))
-        return _Installation(folder, commands, "pyproject.toml", has_plugin=True)
-    has_plugin = _PLUGIN.search(str(project.get("project", {}).get("dependencies"))) is not None
-    if has_plugin or ("project" in project and not (folder / "requirements.txt").is_file()):
-        return _Installation(folder, ("pip install .",), "pyproject.toml", has_plugin)
-    return _from_requirements(folder, "requirements.txt", has_plugin=False)
-
-
-def _from_requirements(folder: Path, name: str, has_plugin: bool) -> _Installation:
-    words = ["pip", "install"]
-    if name != "requirements.txt" and (folder / "requirements.txt").is_file():
-        words += ["-r", "requirements.txt"]
-    return _Installation(folder, (shlex.join([*words, "-r", name]),), name, has_plugin)
-
-
-def _read_project(folder: Path) -> dict[str, Any]:
-    path = folder / "pyproject.toml"
-    if not path.is_file():
-        return {}
-    try:
-        return tomllib.loads(read_utf8(path))
-    except tomllib.TOMLDecodeError as error:
-        raise FormatError(f"{display_path(path)}: {error}; correct the TOML there") from None
-
-
-def _table(project: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:
-    for key in keys:
-        project = project.get(key, {})
-    return project
-
-
-def _lists_plugin(project: Mapping[str, Any]) -> bool:
-    """Whether pytest-ragcheck is among a project's dependencies of any kind that uv installs."""
-    lists = [_table(project, "project").get("dependencies"), _table(project, "tool", "uv").get("dev-dependencies")]
-    return bool(_PLUGIN.search(str(lists)) or _extra_with_plugin(project) or _group_with_plugin(project))
-
-
-def _extra_with_plugin(project: Mapping[str, Any]) -> str | None:
-    return _list_with_plugin(_table(project, "project", "optional-dependencies"))
-
-
-def _group_with_plugin(project: Mapping[str, Any]) -> str | None:
-    return _list_with_plugin(_table(project, "dependency-groups"))
-
-
-def _names_plugin(path: Path) -> bool:
-    return _PLUGIN.search(read_utf8(path)) is not None
-
-
-def _list_with_plugin(lists: Mapping[str, Any]) -> str | None:
-    for name, requirements in lists.items():
-        if _PLUGIN.search(str(requirements)):
-            return name
-    return None
-
-
-def _command(words: list[str], options: Mapping[str, str | None]) -> str:
-    for flag, value in options.items():
-        if value is not None:
-            words = [*words, flag, value]
-    return shlex.join(words)

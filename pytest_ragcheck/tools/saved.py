@@ -37,7 +37,7 @@ def register(commands: Commands) -> None:
 
     argument = commands.add(report)
     argument("saved", type=Path, metavar="REPORT.json", help="a saved JSON report")
-    out_help = "write a .md, .html, .trec or .json report; repeatable (default: print the summary)"
+    out_help = "write a .md, .html or .json report, or a .jsonl or .trec run; repeatable (default: print the summary)"
     argument("--out", type=Path, action="append", default=[], metavar="FILE", help=out_help)
     argument("-v", "--verbose", action="store_true", help="print every case that missed, and every table and verdict")
 

@@ -27,7 +27,7 @@ from ..readers.trec import read_qrels
 from ..readers.values import MAX_K, as_k
 from ..report.tables import aligned, key_measures
 from ..retrievers.cache import ResponseCache
-from ..retrievers.loading import load_corpus
+from ..retrievers.loading import load_corpus, stored_run
 from ..retrievers.stored import StoredSystem
 from ..settings.files import find_suite
 from ..settings.values import Settings
@@ -46,7 +46,7 @@ def register(commands: Commands) -> None:
     """Add the command and its arguments."""
     argument = commands.add(score)
     argument("cases", type=Path, metavar="CASES", help=f"{CASES_HELP}, or a qrels file")
-    argument("run_file", type=Path, metavar="RUN", help="a TREC run")
+    argument("run_file", type=Path, metavar="RUN", help="a stored run: TREC, or JSONL")
     argument.cases_flags()
     argument("-m", "--measure", action="append", metavar="NAME", help="such as nDCG@10; repeatable")
     argument.count("-k", "--k", help="hits to read (default: the largest cutoff, else the settings' k)")
@@ -78,7 +78,7 @@ def _score(args: argparse.Namespace, suite: Settings) -> int:
         measures = [parse_measure(name, k) for name in key_measures(k)]
     if ABSTAIN in measures:
         raise ConflictError(
-            f"a stored run cannot tell a case that returned nothing from one that is absent; drop {ABSTAIN}"
+            f"only cases with gold are scored here; drop {ABSTAIN}, or gate it with pytest --rag-run on a JSONL run"
         )
     tokenizer = None
     if any(measure.needs_tokens for measure in measures):
@@ -88,7 +88,7 @@ def _score(args: argparse.Namespace, suite: Settings) -> int:
     # Gold ids need no corpus, which may be slow to read.
     if source and (tokenizer or not all(entry.id for case in cases for entry in case.gold)):
         corpus = load_corpus(source, settings.import_folders, settings.passages)
-    stored = StoredSystem(args.run_file, ResponseCache(), corpus)
+    stored = stored_run(args.run_file, ResponseCache(), Dataset(cases, corpus), settings.hits)
     notes = []
     if args.ignore_identical_ids or settings.ignore_identical_ids:
         cases = ignoring_own_ids(cases, True)

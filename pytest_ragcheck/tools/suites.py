@@ -162,7 +162,7 @@ def settings_text(settings: Settings, folder: Path, cases_file: str = _CASES_FIL
     """A ragcheck.toml for this folder that names the corpus and the retriever. Cases go to `cases_file`."""
     lines = []
     if settings.retriever:
-        lines.append(f"retriever = {_toml(settings.retriever)}")
+        lines.append(f"retriever = {_toml(str(settings.retriever))}")
     else:
         lines.append('# retriever = "myapp:search"')
     if settings.corpus:

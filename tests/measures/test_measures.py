@@ -14,13 +14,13 @@ from pytest_ragcheck.measures.measures import Measure, means, parse_measure, rep
 from pytest_ragcheck.readers.cases import parse_gold
 from pytest_ragcheck.readers.trec import read_qrels
 from pytest_ragcheck.retrievers.cache import ResponseCache
-from pytest_ragcheck.retrievers.stored import StoredSystem
+from pytest_ragcheck.retrievers.stored_trec import TrecRun
 
 TREC_NAMES = {"recall": "R", "P": "P", "success": "Success", "ndcg_cut": "nDCG", "map_cut": "AP", "relative_P": "R_cap"}
 
 
 def judged_run(qrels, path, k=1000):
-    run = StoredSystem(path, ResponseCache())
+    run = TrecRun(path, ResponseCache())
     cases = [Case(id, id, parse_gold(grades)) for id, grades in qrels.items()]
     judged = {case.id: Result.of(case, run.response(case, k), k).judged for case in cases}
     assert all(run.judged(case, k) in (None, judged[case.id]) for case in cases)

@@ -13,7 +13,7 @@ from pytest_ragcheck.readers.cases import parse_case
 from pytest_ragcheck.readers.trec import format_qrels, format_run, read_qrels, token, unescaped
 from pytest_ragcheck.readers.trec_runs import read_run
 from pytest_ragcheck.retrievers.cache import ResponseCache
-from pytest_ragcheck.retrievers.stored import StoredSystem
+from pytest_ragcheck.retrievers.stored_trec import TrecRun
 from pytest_ragcheck.tools.main import main as rag_cases
 
 from direct import lookup
@@ -75,7 +75,7 @@ def scored(capsys, *args):
 
 def stored_ids(path, corpus=None, **case):
     case = parse_case({"id": "q", "query": "Why?", "gold": "x", **case})
-    return [hit.id for hit in StoredSystem(path, ResponseCache(), corpus).response(case, 10).hits]
+    return [hit.id for hit in TrecRun(path, ResponseCache(), corpus).response(case, 10).hits]
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from pytest_ragcheck.gold.matching import judge_ids
 from pytest_ragcheck.readers import decoding
 from pytest_ragcheck.readers.trec_runs import read_run
 from pytest_ragcheck.retrievers.cache import ResponseCache
-from pytest_ragcheck.retrievers.stored import StoredSystem
+from pytest_ragcheck.retrievers.stored_trec import TrecRun
 
 QUERIES = ["1", "01", "1.0", "q#2", "NA", '"q"', "q%201", "null"]
 IDS = ["7", "007", "70", "1e3", "NA", "null", "nan", '"a', 'a"', '"a"', "#a", "a#", "a,b", "a\\", "B", "b", "a%20b"]
@@ -185,7 +185,7 @@ def test_a_bad_line_has_its_number_in_any_block(saved, block):
 def test_a_score_that_is_not_a_number_is_not_cut_off(saved):
     path = saved(b"q Q0 a 1 2 x\nq Q0 b 2 nan x\nq Q0 c 3 1 x\n")
     assert rankings(path, 2)["q"].ids == ["b", "a"]
-    assert StoredSystem(path, ResponseCache()).judged(Case("q", "q", (Gold("a"),)), 1) is None
+    assert TrecRun(path, ResponseCache()).judged(Case("q", "q", (Gold("a"),)), 1) is None
 
 
 @pytest.mark.parametrize("order", ["by query", "by rank", "one line late"])
@@ -215,7 +215,7 @@ def test_judgments_alone_are_those_of_the_whole_response(saved):
     rng = random.Random(0)
     credited = 0
     for _ in range(60):
-        stored = StoredSystem(saved(as_text(regular_rows(rng)).encode()), ResponseCache())
+        stored = TrecRun(saved(as_text(regular_rows(rng)).encode()), ResponseCache())
         for id in [*QUERIES, "q 1"] * 3:
             names = rng.sample([*IDS, *FOREIGN_IDS, "a b", "0", "70\n7"], rng.choice([0, 1, 3, 15]))
             gold = tuple(Gold(name, grade=rng.randint(0, 2)) for name in names)

@@ -37,12 +37,13 @@ SYSTEMS = Setting[Mapping[str, Definition]](
     Flag(
         "--rag-system",
         "NAME=MODULE:NAME",
-        "a rival to compare with: a retriever, or NAME=FILE for a stored run",
+        "a rival to compare with: a retriever, NAME=URL, or NAME=FILE for a stored run",
         "adds",
     ),
     merge=lambda earlier, later: merge_definitions(earlier, later, add_options=True),
     needs_cases=lambda names: [f"the system {name} (--rag-system, or [systems])" for name in names],
     files=lambda systems: [path for each in systems.values() for path in (each.run, each.corpus)],
+    retrievers=lambda systems: [each.retriever for each in systems.values()],
     options=lambda systems: [each.options for each in systems.values()],
 )
 SWEEPS = Setting[Mapping[str, tuple[Any, ...]]](

@@ -12,10 +12,11 @@ from ...evaluation.results import Result, errors_in
 from ...evaluation.runs import Run
 from ...gold.mismatches import lacking_field
 from ...measures.tokens import Tokenizer
-from ...report.report import is_a_report
+from ...report.report import is_a_report, is_a_run
 from ...retrievers.loading import load_corpus
 from ...retrievers.systems import System, Variant
 from ...settings.options import format_options
+from ...settings.services import Service
 from ...settings.values import Settings
 from .comparison import Compared, Expectation, check_expectations, side_by_side, why_idle
 from .fit import why_incomparable
@@ -36,8 +37,8 @@ def check_definition(name: str, rival: Definition) -> None:
     """Raise InputError unless the settings define a rival that can be run."""
     if "=" in name or not name.strip():
         raise BadValueError(f"a system cannot be called {name!r}; give it a name with no = in it")
-    if rival.run and is_a_report(rival.run) and rival.run.suffix.lower() != ".trec":
-        remedy = "write its run with rag-cases report --out FILE.trec, or use rag-cases compare"
+    if rival.run and is_a_report(rival.run) and not is_a_run(rival.run):
+        remedy = "write its run with rag-cases report --out FILE.jsonl, or use rag-cases compare"
         raise BadValueError(f"the system {name} names a report, and no stored run; {remedy}")
     if rival.run and rival.options.keys() - {"k"}:
         raise ConflictError(f"the system {name} is a stored run, which takes no options; remove its set")
@@ -56,7 +57,7 @@ def load_rival(
     options = {key: value for key, value in rival.options.items() if key != "k"}
     own = settings.replace(retriever=None, run=rival.run, index=None, options=options)
     own = own.replace(hits=rival.hits, passages=passages)
-    if isinstance(rival.retriever, str) or rival.run:
+    if isinstance(rival.retriever, str | Service) or rival.run:
         own = own.replace(retriever=rival.retriever)
         return RivalSystem(maker.for_rival(name, own, corpus).from_settings(), corpus)
     if rival.retriever is not None:
@@ -83,7 +84,7 @@ def rival_run(name: str, rival: Definition, made: RivalSystem, full: Run, tokeni
     dataset = full.dataset
     if corpus is not None:
         dataset = replace(dataset, corpus=corpus)
-    if made.system is not None and not made.system.can_search:
+    if made.system is not None and not made.system.shows_abstention:
         # A TREC file cannot say that a query returned nothing.
         dataset = replace(dataset, cases=[case for case in dataset.cases if not case.unanswerable])
     return Run(dataset, variant.changed(f"the system {name}", rival.options), tokenizer)
@@ -104,7 +105,7 @@ def check_rival(rival: Compared, expectations: Sequence[Expectation], full: Run)
         return Verdict(Status.FAILED, idle)
     headline = f"{name} against the full system, on {count(len(after), 'case')}"
     if len(after) < len(full):
-        headline += " (a stored run cannot show abstention)"
+        headline += " (a TREC run cannot show abstention)"
     verdict = check_expectations(expectations, full, run, f"{headline}, by rank", {})
     if not _borrows_fields(full, run, after):
         return verdict

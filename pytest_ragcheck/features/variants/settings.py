@@ -24,7 +24,7 @@ class Definition(NamedTuple):
 
     options: Options = MappingProxyType({})
     expect: tuple[Placed, ...] = ()
-    # As module:name or, from evaluate(), the retriever itself.
+    # As module:name, a service or, from evaluate(), the retriever itself.
     retriever: Any = None
     run: Path | None = None
     corpus: Path | None = None
@@ -56,7 +56,9 @@ def parse_ablations(given: Given) -> dict[str, Definition]:
 
 
 def parse_systems(given: Given) -> dict[str, Definition]:
-    """The rivals by name, from `[systems.NAME]` or from flags that read NAME=module:name or NAME=FILE."""
+    """The rivals by name, from `[systems.NAME]` or from flags that read NAME=module:name, NAME=URL or NAME=FILE."""
+    from dataclasses import replace
+
     from ...core.errors import DuplicateError, FormatError, at
 
     if not given.is_flag:
@@ -66,11 +68,11 @@ def parse_systems(given: Given) -> dict[str, Definition]:
         for text in given.value:
             name, _, source = map(str.strip, text.partition("="))
             if not name or not source or ":" in name:
-                form = "NAME=module:name, or NAME=FILE for a stored run"
+                form = "NAME=module:name, NAME=URL, or NAME=FILE for a stored run"
                 raise FormatError(f"{text!r} must read {form}; options go in the set of [systems.NAME]")
             if name in systems:
                 raise DuplicateError(f"two systems are called {name}; give each a name of its own")
-            systems[name] = _retriever_or_run(source, given.source.path_of(source))
+            systems[name] = _retriever_or_run(replace(given, value=source, name=f"the system {name}"))
     return systems
 
 
@@ -125,7 +127,7 @@ def _system(name: str, given: Given) -> Definition:
     from ...core.errors import ConflictError
 
     if isinstance(given.value, str | os.PathLike):
-        return _retriever_or_run(given.path_text(), given.called(f"the system {name}").path())
+        return _retriever_or_run(given.called(f"the system {name}"))
     parts = {"retriever": given}
     if isinstance(given.value, Mapping):
         keys = ("retriever", "run", "corpus", "set", "expect", "hits", "passages")
@@ -151,15 +153,21 @@ def _definition(name: str, parts: Mapping[str, Given]) -> Definition:
             case "passages":
                 fields[key] = named.passage_map()
             case "retriever":
-                if part.value is None or isinstance(part.value, int | float | list | Mapping):
+                if part.value is None or isinstance(part.value, int | float | list):
                     example = 'such as "myapp.search:search"'
-                    raise part.bad_value(f"the retriever of the system {name} must read module:name, {example}")
-                fields[key] = named.filled_text() if isinstance(part.value, str) else part.value
+                    raise part.bad_value(
+                        f"the retriever of the system {name} must be module:name, a URL or a table, {example}"
+                    )
+                fields[key] = named.retriever() if type(part.value) in (str, dict) else part.value
     return Definition(**fields)
 
 
-def _retriever_or_run(text: str, path: Path) -> Definition:
-    """A rival that is given as module:name, or as the file of a stored run. `path` is where that file would be."""
-    if ":" in text and not os.path.exists(path):
-        return Definition(retriever=text)
-    return Definition(run=path)
+def _retriever_or_run(given: Given) -> Definition:
+    """A rival that is given as module:name, as a URL, or as the file of a stored run."""
+    from ...settings.services import is_url
+
+    if isinstance(given.value, str) and (
+        is_url(given.value) or (":" in given.value and not os.path.exists(given.path()))
+    ):
+        return Definition(retriever=given.retriever())
+    return Definition(run=given.path())

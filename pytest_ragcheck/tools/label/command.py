@@ -70,7 +70,7 @@ def register(commands: Commands) -> None:
     argument("--corpus", metavar="PATH", help="the passages: a path or module:name (default: that of the settings)")
     argument.passage_flag()
     argument("--hit", action="append", default=[], metavar="OURS=THEIRS", help="as pytest's --rag-hit; repeatable")
-    argument("--retriever", metavar="MODULE:NAME", help="your retriever (default: that of the settings)")
+    argument("--retriever", metavar="MODULE:NAME|URL", help="your retriever (default: that of the settings)")
     argument("--origin", metavar="NAME", help="the origin of new cases, and of drafted ones that you accept")
     argument("--all", action="store_true", help="for a suite: take every case, not just the misses")
     argument("--cohort", metavar="NAME", help="for a suite: take every case of this origin or tag")
@@ -91,7 +91,8 @@ def label(args: argparse.Namespace) -> int:
         if not worklist.tasks:
             say("there is nothing to review; --all takes every case, and --cohort NAME some")
             return 0
-        say(f"label at {server.url}")
+        # Not `say`, which might take our address for a service's and hide it.
+        print(f"label at {server.url}", flush=True)
         say("each step is saved at once; Finish on the page or Ctrl-C here ends, and the same command goes on")
         if not args.no_browser:
             # A browser in the terminal would not return.
@@ -120,7 +121,9 @@ def open_api(args: argparse.Namespace) -> Iterator[LabellingApi]:
         worklist = _worklist(args, settings, of_queries=folder is not None)
         wants_misses = folder is None and not args.all and not args.cohort
         dataset = read_dataset(settings, [task.case for task in worklist.tasks])
-        with closing(SystemMaker(settings, dataset, ResponseCache(), sys.stderr)) as maker:
+        # The page is no report, and is useless without the passages.
+        hiding_secrets = settings.replace(passages_in_reports=True).hiding()
+        with hiding_secrets, closing(SystemMaker(settings, dataset, ResponseCache(), sys.stderr)) as maker:
             variant = _tested_variant(maker, settings, of_suite=folder is None, needed=wants_misses)
             dataset = replace(dataset, corpus=_searched_corpus(dataset, settings, variant))
             dataset.check_collections()
