@@ -15,7 +15,7 @@ import yaml
 
 from pytest_ragcheck.tools.main import main as rag_cases
 
-from project import case
+from project import case, install
 
 FILE = ".github/workflows/retrieval.yml"
 ODD = "our suite's #1: $HOME"
@@ -419,3 +419,51 @@ def test_the_command_that_init_prints_can_be_pasted(project, capsys):
     assert init(ODD) == 0
     (line,) = [line for line in capsys.readouterr().out.splitlines() if line.startswith("run it: ")]
     assert shlex.split(line)[2:] == ["pytest", f"--rag-cases={ODD}"]
+
+
+def node_suite(project):
+    settings = """
+        corpus = "../docs"
+        retriever = { command = ["node", "search.js", "${HOME}"], cwd = "../app/src", env.KEY = "${SEARCH_KEY}" }
+        systems.tool.retriever.mcp.url = "${MCP_URL}"
+    """
+    reference_suite(project, "rag")
+    project.write("rag/ragcheck.toml", settings)
+    project.write("app/package-lock.json", "{}")
+
+
+@pytest.mark.parametrize(
+    ("origin", "source"),
+    [
+        (
+            {"url": "https://git.example/r", "vcs_info": {"vcs": "git", "commit_id": "c0"}},
+            "git+https://git.example/r@c0",
+        ),
+        ({"url": "https://files.example/r.whl"}, "https://files.example/r.whl"),
+        ({"url": "https://token@files.example/r.whl"}, "from-the-variable"),
+        ({"url": "file:///clone"}, "from-the-variable"),
+    ],
+)
+def test_a_team_with_no_python_project_installs_only_the_plugin(project, monkeypatch, capsys, origin, source):
+    node_suite(project)
+    installed = install(project.path / "site", "pytest_ragcheck", {}, "")
+    project.write("site/pytest_ragcheck-1.0.dist-info/direct_url.json", json.dumps(origin))
+    monkeypatch.syspath_prepend(installed)
+    assert init() == 0
+    pip, npm = (step for step in job_of(project)["steps"] if "run" in step and "name" not in step)
+    environment = dict.fromkeys(pip.get("env", ()), "from-the-variable")
+    words = subprocess.check_output(["/bin/sh", "-c", f"printf '%s|' {pip['run']}"], env=environment, text=True)
+    assert words == f"pip|install|pytest-ragcheck[documents,mcp] @ {source}|"
+    assert ("RAGCHECK_SOURCE" in capsys.readouterr().err) == bool(environment)
+    assert npm == {"run": "npm ci", "working-directory": "app"}
+    secrets = {name: value for name, value in step_of(project, "Run the suite")["env"].items() if name != "VISIBILITY"}
+    assert secrets == {"SEARCH_KEY": "${{ secrets.SEARCH_KEY }}", "MCP_URL": "${{ secrets.MCP_URL }}"}
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("programs")
+def test_the_workflow_of_a_service_passes_actionlint(project):
+    node_suite(project)
+    assert init() == 0
+    linted = subprocess.run(["actionlint", FILE], capture_output=True, text=True)
+    assert (linted.returncode, linted.stdout) == (0, "")

@@ -13,6 +13,7 @@ from pytest_ragcheck.tools.label.command import open_api
 from pytest_ragcheck.tools.main import main, make_commands
 
 from folders import pdf
+from serving import serving
 
 WINDOW = "A laptop can be returned within 30 days. The box must be whole."
 POLICY = "Send any computer back inside one month."
@@ -116,6 +117,22 @@ def test_queries_reach_a_gate_with_no_file_written_by_hand(project, label, capsy
     outcome = project.run("--rag-gate=support: R@1 >= 1", "-m", "not rag_health", cases="rag")
     assert (outcome.code, outcome.mean("R@1")) == (0, 1)
     assert main(["check", "rag"]) == 0
+
+
+def test_a_url_is_labelled_and_kept_without_its_values(project, label, monkeypatch):
+    def answer(request):
+        return ["p1"] if request.params["q"] == [QUERY] else request.reply(request.path, 500)
+
+    with serving(answer) as server:
+        monkeypatch.setenv("SEARCH_URL", server.url)
+        monkeypatch.setenv("INDEX", "payroll")
+        url = "${SEARCH_URL}/${INDEX}?q={query}"
+        page = label("queries.txt", "--corpus", "corpus.jsonl", "--retriever", url, "--out", "rag")
+        page.do("answers", POLICY)
+        page.do("accept")
+        assert "500 Internal Server Error: /${INDEX}" in json.dumps(page.view)
+        assert url in (project.path / "rag/ragcheck.toml").read_text()
+        assert project.run("-m", "not rag_health", cases="rag").mean("R@1") == 1
 
 
 @pytest.mark.extras
