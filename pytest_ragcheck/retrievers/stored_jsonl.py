@@ -52,7 +52,7 @@ class JsonlRun(StoredSystem):
         for line in _read_lines(path, self._file_name):
             if line.id is not None and line.id in ids:
                 self._by_id[line.id].append(line)
-            if line.query in self._requests:
+            if line.query is not None and line.query in self._requests:
                 self._by_query[line.query].append(line)
 
     def response(self, case: Case, k: int) -> Response:

@@ -190,7 +190,7 @@ def test_what_needs_cases_is_refused(project, run, flag):
 
 
 def test_a_trec_report_is_refused(run):
-    run(*SOUND, "--rag-report=run.trec").assert_usage_error("run.trec: a TREC report needs cases")
+    run(*SOUND, "--rag-report=run.trec").assert_usage_error("run.trec: a stored run needs cases")
 
 
 def test_cases_that_are_empty_stay_an_error(project, run):
