@@ -80,6 +80,7 @@ def evaluate(
             evaluation.validate()
             evaluation.prepare()
             outcomes = run_all(evaluation)
+            outcomes.outage = outcomes.outage or maker.end_services()
         conclude(evaluation, outcomes)
         outcomes.notes += notes
         save_files(evaluation, outcomes)

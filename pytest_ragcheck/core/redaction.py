@@ -17,6 +17,8 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 MASK = "***"
+# What may stand in the place of a secret. A text may have the same of its own.
+MASKS = re.compile(r"\*\*\*|\$\{\w+\}")
 
 # Most count only at the end of a name, so that `max_tokens`, `token_budget` and `auth_mode` are no secrets.
 _SECRET_NAME = re.compile(

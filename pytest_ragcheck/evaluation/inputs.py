@@ -109,10 +109,17 @@ class SystemMaker:
         self._rivals_makers.append(maker)
         return maker
 
+    def end_services(self) -> str | None:
+        """End every service's connections and processes. Returns why one's answers cannot be trusted, if that is so."""
+        faults = [searcher.close() for searcher in self._searchers]
+        if self._cluster:
+            faults.append(self._cluster.release())
+        faults += [maker.end_services() for maker in self._rivals_makers]
+        return next(filter(None, faults), None)
+
     def close(self) -> None:
-        """Disconnect from any cluster, and end the connections and processes of any service."""
-        for searcher in self._searchers:
-            searcher.close()
+        """End any service, and disconnect from any cluster."""
+        self.end_services()
         if self._cluster:
             self._cluster.close()
         for maker in self._rivals_makers:

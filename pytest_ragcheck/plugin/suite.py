@@ -121,6 +121,9 @@ class Suite:
             if self._sharing.outage.get():
                 raise session.Failed(_STOPPED) from None
             raise
+        finally:
+            if fault := self._maker.end_services():
+                self._sharing.outage.set_once(fault)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """Stop the run once the retriever has turned out to answer nothing, in any test of any process."""

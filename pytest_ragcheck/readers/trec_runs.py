@@ -160,7 +160,10 @@ def _parsed_by_line(text: str, first_line: int, name: str, problems: Problems) -
         try:
             rows.append((cells[0], cells[2], float(cells[3]), float(cells[4]), cells[-1]))
         except (IndexError, ValueError):
-            found = f"found {clip(content, 60)!r}; where an id holds a space, put tabs between the columns"
+            remedy = "where an id holds a space, put tabs between the columns"
+            if content.lstrip().startswith("{"):
+                remedy = "the name of a JSONL run must end in .jsonl"
+            found = f"found {clip(content, 60)!r}; {remedy}"
             problems.add(f"{name}:{line}", FormatError(f"expected QUERY Q0 DOC RANK SCORE TAG, {found}"))
     return np.array(rows, _ROW)
 

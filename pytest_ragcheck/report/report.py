@@ -12,11 +12,12 @@ from enum import Enum
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ..core.cases import ALL, cohort_name
 from ..core.errors import (
     BadValueError,
+    ConflictError,
     FileAccessError,
     MissingError,
     OverwriteError,
@@ -26,8 +27,10 @@ from ..core.errors import (
 )
 from ..core.files import display_path, write_files
 from ..core.hits import Hit
-from ..core.redaction import may_have_a_credential, redact, redact_options, redact_urls
+from ..core.naming import case_name
+from ..core.redaction import MASKS, may_have_a_credential, redact, redact_options, redact_urls
 from ..core.verdicts import Status
+from ..gold.matching import judge
 from ..measures.measures import ABSTAIN, Measure, means, parse_measure
 from ..readers.migrations import EARLIER_REPORT_START
 from ..readers.records import RUN_MARK
@@ -79,6 +82,8 @@ class Report(ReportData):
 
     # This is no field, so a copy that `dataclasses.replace` makes with other text is redacted again.
     _is_redacted = False
+    # In a run's report, the cases whose hits would be scored otherwise now that their credentials are masked.
+    _masked_cases = cast(tuple[CaseReport, ...], ())
 
     def __getattr__(self, name: str) -> Any:
         """A feature's section, such as `mutants` or `variants`."""
@@ -100,8 +105,19 @@ class Report(ReportData):
         """Write the report as the file's extension says: .json, .md, .html, .jsonl or .trec."""
         file = Path(path).expanduser()
         check_report_path(file, self.has_cases)
+        if is_a_run(file):
+            self._refuse_masked_gold(needs_texts=file.suffix.lower() != ".trec")
         render = resolve_name(_FORMATS[file.suffix.lower()].renderer)
         write_files({file: render(self._without_credentials())})
+
+    def _refuse_masked_gold(self, needs_texts: bool) -> None:
+        """A stored run is scored again, on the real gold. A saved report no longer tells which masks are ours."""
+        for case in self._masked_cases if self._is_redacted else self._without_credentials().cases:
+            leaves = [leaf for entry in case.gold for leaf in entry.leaves()]
+            names = [f"{leaf.id} {leaf.doc} {leaf.quote if needs_texts else ''}" for leaf in leaves]
+            if any(map(MASKS.search, names)) or (self._is_redacted and needs_texts):
+                problem = f"a stored run would not match the gold of case {case_name(case)}, whose credential is hidden"
+                raise ConflictError(f"{problem}; use gold with no password, token or value from the environment in it")
 
     def mean(self, measure: str, cohort: str = ALL) -> float:
         """The mean over the cohort's answerable cases, or the others for Abstain; one that met an error counts as 0."""
@@ -163,7 +179,20 @@ def redacted_report(data: ReportData) -> Report:
     """A run's report, without credentials."""
     report = Report(**vars(_redacted(data)))
     object.__setattr__(report, "_is_redacted", True)
+    masked = [safe for case, safe in zip(data.cases, report.cases, strict=True) if _is_scored_otherwise(case, safe)]
+    object.__setattr__(report, "_masked_cases", tuple(masked))
     return report
+
+
+def _is_scored_otherwise(case: CaseReport, safe: CaseReport) -> bool:
+    """Whether the case's gold meets other hits once those are redacted."""
+    if safe is case or (safe.hits == case.hits and safe.long_texts == case.long_texts):
+        return False
+    return judge(case.gold, _whole_hits(case)) != judge(case.gold, _whole_hits(safe))
+
+
+def _whole_hits(case: CaseReport) -> list[Hit]:
+    return [replace(hit, text=case.long_texts.get(rank, hit.text)) for rank, hit in enumerate(case.hits, 1)]
 
 
 def is_a_report(path: Path) -> bool:

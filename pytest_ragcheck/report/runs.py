@@ -2,31 +2,24 @@
 
 import json
 import math
-import re
 from typing import Any
 
-from ..core.errors import ConflictError, StoredFileError
+from ..core.errors import StoredFileError
 from ..core.hits import Hit
-from ..core.redaction import MASK
 from ..gold.mismatches import gold_ids
 from ..readers.records import RUN_FORMAT, RUN_MARK
 from ..readers.trec import format_run
 from .data import TEXT_LENGTH, CaseReport, ReportData
 
-_HIDDEN_PART = re.compile(rf"={re.escape(MASK)}|{re.escape(MASK)}@|\$\{{\w+\}}")
-
 
 def render_trec(report: ReportData) -> str:
     """The ids of each case's hits."""
     gold = {case.id: gold_ids(case.gold) for case in report.cases}
-    _refuse_hidden_gold([id for ids in gold.values() for id in ids])
     return format_run([(case.id, case.ids) for case in report.cases], gold)
 
 
 def render_jsonl(report: ReportData) -> str:
     """A line for each case, with its hits or its error."""
-    leaves = [leaf for case in report.cases for entry in case.gold for leaf in entry.leaves()]
-    _refuse_hidden_gold([name for leaf in leaves for name in (leaf.id, leaf.doc) if name])
     lines = []
     for case in report.cases:
         hits = [_hit(case, rank, hit) for rank, hit in enumerate(case.hits, 1)]
@@ -35,12 +28,6 @@ def render_jsonl(report: ReportData) -> str:
             line["error"] = case.error
         lines.append(json.dumps(line) + "\n")
     return "".join(lines)
-
-
-def _refuse_hidden_gold(names: list[str]) -> None:
-    for name in filter(_HIDDEN_PART.search, names):
-        remedy = "use ids with no password, token or value from the environment in them"
-        raise ConflictError(f"a stored run would not match the gold {name}, whose credential is hidden; {remedy}")
 
 
 def _hit(case: CaseReport, rank: int, hit: Hit) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..core.errors import UnavailableError
 from ..core.hits import Request, Response
 from ..readers.decoding import decoding
 from ..settings.services import Service
@@ -59,13 +60,19 @@ class Cluster:
         for batch, responses in self.connect().map(self._job(ask, to_prepare).run_on_worker, batches):
             yield batch, list(map(from_plain, responses))
 
+    def release(self) -> str | None:
+        """Have the workers close their searchers of a service. Returns the fault that one then finds, if any does."""
+        if self._executor and isinstance(self._spec.settings.retriever, Service):
+            faults = []
+            # A cluster that has failed has said so already.
+            with suppress(UnavailableError, OSError):
+                faults = self._executor.on_each_worker(_release, (self._run, self._rival))
+            return next(filter(None, faults), None)
+        return None
+
     def close(self) -> None:
-        """Have the workers end a service's connections and processes, and disconnect."""
+        """Disconnect, if it has connected."""
         if self._executor:
-            if isinstance(self._spec.settings.retriever, Service):
-                # A cluster that has failed has said so already.
-                with suppress(Exception):
-                    self._executor.on_each_worker(_release, (self._run, self._rival))
             self._executor.close()
 
     def _job(self, ask: Ask, to_prepare: Mapping[str, Options]) -> "_Job":
@@ -112,11 +119,12 @@ class _Worker:
                 return self._thread.submit(job.ask, searcher, requests).result()
             return job.ask(searcher, requests)
 
-    def release(self, run: str, rival: str | None) -> None:
+    def release(self, run: str, rival: str | None) -> str | None:
         """Close a system of a run that has ended."""
         with self._turn:
             if run == self._run and rival in self._searchers:
-                self._searchers.pop(rival).close()
+                return self._searchers.pop(rival).close()
+        return None
 
     @contextmanager
     def _serving(self, run: str) -> Iterator[None]:
@@ -176,5 +184,5 @@ class _Worker:
 _WORKER = _Worker()
 
 
-def _release(system: tuple[str, str | None]) -> None:
-    _WORKER.release(*system)
+def _release(system: tuple[str, str | None]) -> str | None:
+    return _WORKER.release(*system)

@@ -94,11 +94,13 @@ class DaskExecutor:
             if futures and self._client.status == "running":
                 self._client.cancel(list(futures))
 
-    def on_each_worker(self, work: Callable[[Task], object], task: Task) -> None:
-        """Run the task on every worker that there is now, one after another."""
+    def on_each_worker(self, work: Callable[[Task], Value], task: Task) -> list[Value]:
+        """The task's value on every worker that there is now, one after another."""
+        values = []
         for worker in self._client.nthreads():
             # If that worker has died, another takes the task, and nothing waits for good.
-            list(self.map(work, [task], workers=[worker], allow_other_workers=True))
+            values += [value for _, value in self.map(work, [task], workers=[worker], allow_other_workers=True)]
+        return values
 
     def close(self) -> None:
         """Disconnect from the scheduler."""

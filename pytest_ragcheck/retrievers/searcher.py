@@ -147,10 +147,12 @@ class Searcher:
         guarded(f"{self.name} cannot forget its results", lambda: self.description.forget(timed))
         return self.ask(requests, k, options)
 
-    def close(self) -> None:
-        """End the connections and processes of a service. The user's own retriever is left as it is."""
-        if self._service:
-            self._service.close()
+    def close(self) -> str | None:
+        """End a service's connections and processes. Returns why its answers cannot be trusted, if that is so."""
+        if self._service is None:
+            return None
+        self._service.close()
+        return self._service.fault
 
     def _ask_together(
         self, requests: Sequence[Request], k: int, options: Options, retried: list[Exception]

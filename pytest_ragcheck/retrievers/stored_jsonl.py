@@ -5,6 +5,8 @@ of its own. So a line is only looked at if a case leads to it, and one that migh
 """
 
 import json
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -13,10 +15,11 @@ from typing import Any, NamedTuple
 from ..core.cases import Case
 from ..core.errors import AmbiguousError, FormatError, InputError, MissingError, Problems, StoredFileError
 from ..core.hits import Request, Response
-from ..core.redaction import redact_urls
+from ..core.redaction import MASKS
 from ..core.wording import clip
 from ..readers.decoding import read_text
 from ..readers.field_paths import NO_PATHS, FieldPaths
+from ..readers.paths import is_empty, values_at
 from ..readers.records import RUN_FORMAT, RUN_MARK, json_records
 from ..readers.values import as_id, as_text, key_of
 from .cache import ResponseCache
@@ -76,7 +79,7 @@ class JsonlRun(StoredSystem):
         with_its_id = self._by_id.get(case.id, [])
         # A case that was made from qrels has no query to compare.
         has_no_query = case.query == case.id and not case.line
-        lines = [each for each in with_its_id if has_no_query or (each.query or query).casefold() == query.casefold()]
+        lines = [line for line in with_its_id if has_no_query or _may_be_for(line, query)]
         if lines:
             return lines
         if query in self._by_query and len(self._requests[query]) > 1:
@@ -97,7 +100,7 @@ class JsonlRun(StoredSystem):
         try:
             if RUN_MARK in reply and reply.get("error"):
                 raise StoredFileError(f"the search had failed: {reply['error']}")
-            if "hits" in reply:
+            if "hits" in reply and not (paths.get("list") and any(values_at(reply, paths["list"]))):
                 # A log has any further fields, such as a time or a user. Only signs of a failure matter among them.
                 check_succeeded([{key: reply[key] for key in reply if key not in _OUR_KEYS}], paths, is_strict=False)
                 reply = {key: reply[key] for key in reply if key in _OUR_KEYS}
@@ -108,17 +111,22 @@ class JsonlRun(StoredSystem):
 
 
 def _read_lines(path: Path, name: str) -> Iterator[_Line]:
+    """The lines that have an id or a query. A log has others too."""
     problems = Problems()
-    is_empty = True
+    has_a_search = False
     for number, record in json_records(read_text(path), name, problems):
-        is_empty = False
         try:
-            yield _line(number, record)
+            line = _line(number, record)
         except InputError as error:
             problems.add(f"{name}:{number}", error)
+            continue
+        if line.id or line.query:
+            has_a_search = True
+            yield line
     problems.raise_any()
-    if is_empty:
-        raise MissingError(f"{name}: the run is empty; each line reads {_FORM}")
+    if not has_a_search:
+        remedy = "if this is a report, write its run with rag-cases report --out FILE.jsonl"
+        raise MissingError(f"{name}: no line has an id or a query; each line of a run reads {_FORM}; {remedy}")
 
 
 def _line(number: int, record: Any) -> _Line:
@@ -130,17 +138,20 @@ def _line(number: int, record: Any) -> _Line:
     if reply.get(RUN_MARK, RUN_FORMAT) != RUN_FORMAT:
         raise StoredFileError(f"the run has the format {json.dumps(reply[RUN_MARK])}; upgrade pytest-ragcheck")
     id, query = reply.pop("id", None), reply.pop("query", None)
-    if id is None and query is None:
-        remedy = "if this is a report, write its run with rag-cases report --out FILE.jsonl"
-        raise MissingError(f"there is no id and no query; each line of a run reads {_FORM}; {remedy}")
     return _Line(
         number,
-        None if id is None else as_id(id, "id"),
-        None if query is None else _comparable(as_text(query, "query")),
+        None if is_empty(id) else as_id(id, "id"),
+        None if is_empty(query) else _comparable(as_text(query, "query")),
         reply,
     )
 
 
+def _may_be_for(line: _Line, query: str) -> bool:
+    """Whether the line has no other query than this. In one that we wrote, a mask stands for any text."""
+    if line.query is None or line.query.casefold() == query.casefold():
+        return True
+    return RUN_MARK in line.reply and bool(re.fullmatch(".+".join(map(re.escape, MASKS.split(line.query))), query))
+
+
 def _comparable(query: str) -> str:
-    """The query with its spaces made even, and without credentials, as a run that we wrote has it."""
-    return " ".join(redact_urls(query).split())
+    return " ".join(unicodedata.normalize("NFC", query).split())

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 URL_EXAMPLE = "http://127.0.0.1:8000/search?q={query}&n={k}"
 
 _URL_START = re.compile(r"\s*(https?://|\$\{)", re.IGNORECASE)
+_FORMS = 'for a program, write command = ["node", "search.js"] under [retriever] in ragcheck.toml'
+_EDITORS_FOLDERS = (".vscode", ".cursor")
 _PROGRAM_KEYS = ("command", "env", "cwd")
 # The keys of each kind of table. The first tells the kind.
 _KINDS = (("url", "method", "headers", "params", "body"), _PROGRAM_KEYS, ("mcp", "tool", "arguments"))
@@ -140,10 +142,14 @@ def parse_retriever(given: Given) -> str | Service:
             service = _command(parts)
         else:
             service = _mcp(parts)
-    elif is_url(given.filled_text()):
+    elif isinstance(given.value, list):
+        raise BadValueError(f"{given.name} is a list; {_FORMS}")
+    elif is_url(text := given.filled_text()) or "{" in text or "://" in text:
         service = Http(_url(given))
+    elif ":" not in text:
+        raise FormatError(f"{given.name} {text!r} must read module:name, such as myapp.search:search; {_FORMS}")
     else:
-        return given.text()
+        return text
     with at(given.name):
         _check_templates(service)
     return service
@@ -232,7 +238,10 @@ def _mcp(parts: Mapping[str, Given]) -> Mcp:
 def _configured_server(where: Mapping[str, Given]) -> tuple[str, Command | Http]:
     """The name and the description of a server in a file of `mcpServers`, which VS Code calls `servers`."""
     path = where["config"].path()
-    text = read_utf8(path)
+    workspace = path.absolute().parent
+    if workspace.name in _EDITORS_FOLDERS:
+        workspace = workspace.parent
+    text = read_utf8(path).replace("${workspaceFolder}", json.dumps(str(workspace))[1:-1])
     with at(display_path(path)):
         try:
             document = json.loads(text)
@@ -247,7 +256,7 @@ def _configured_server(where: Mapping[str, Given]) -> tuple[str, Command | Http]
         name = where["server"].text() if "server" in where else next(iter(servers))
         if name not in servers:
             raise UnknownNameError(f"it has no server {name!r}; {suggest(name, servers)}")
-        source = replace(where["config"].source, path_of=path.parent.joinpath)
+        source = replace(where["config"].source, path_of=workspace.joinpath)
         entry = replace(where["config"], value=servers[name], name=f"the server {name}", source=source)
         server = _server_in(entry.entries())
     if "cwd" in where and isinstance(server, Command):

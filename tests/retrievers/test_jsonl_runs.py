@@ -64,6 +64,26 @@ def test_an_error_stays_one_and_an_old_run_is_not_left_behind(project):
     assert (project.path / "last.jsonl").read_text() == ""
 
 
+@pytest.mark.parametrize(
+    ("quote", "is_written"), [("reset?token=YOURS now", False), ("YOURS now", False), ("then set ${HOME}", True)]
+)
+def test_a_run_is_not_written_if_a_mask_would_change_its_score(tmp_path, quote, is_written):
+    cases = [{"id": "c", "query": "Why does /reset?token=MINE fail?", "gold": {"quote": quote}}]
+    report = evaluate(cases, lambda query, k: [{"id": "a", "text": "Open /reset?token=YOURS now, then set ${HOME}."}])
+    assert report.cases[0].rank == 1
+    if is_written:
+        report.write(tmp_path / "run.jsonl")
+        assert evaluate(cases, run=tmp_path / "run.jsonl").cases[0].rank == 1
+    else:
+        with pytest.raises(errors.ConflictError, match="credential"):
+            report.write(tmp_path / "run.jsonl")
+
+
+def test_the_map_may_name_another_list_beside_a_count_of_hits(tmp_path):
+    line = {"query": "q", "hits": 1, "results": ["a"]}
+    assert scored(tmp_path, [line], [case("q")], hits={"list": "results"})[0].rank == 1
+
+
 def test_no_log_is_written_over(project):
     project.suite([case("q")], {"q": ["a"]})
     project.write("trace.jsonl", [{"id": "q", "query": "q", "hits": ["a"]}])
@@ -83,6 +103,7 @@ def test_a_log_with_other_fields_ids_queries_and_repeats(tmp_path):
         {"id": "2", "Query": " refund  time ", "Hits": [{"ref": "b"}, {"ref": "a"}], "at": "noon", "status": 200},
         {"id": "3", "query": "refund time", "hits": [{"ref": "b"}, {"ref": "a"}], "error": None},
         {"id": 4, "hits": [{"ref": "a"}]},
+        {"id": "", "level": "info", "msg": "server started"},
     ]
     cases = [{"id": "1", "query": "refund time", "gold": "a"}, {"id": "4", "query": "by id", "gold": "a"}]
     assert [each.rank for each in scored(tmp_path, lines, cases, hits={"id": "ref"})] == [2, 1]

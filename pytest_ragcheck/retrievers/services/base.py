@@ -46,6 +46,8 @@ class ServiceRetriever:
             self._values = {variable: variable.value() for variable in service.variables}
             _check_placeholders(service.placeholders, settings)
         self._environment = service.environment()
+        # Why none of its answers can be trusted, once that has turned out. It may take until it is closed.
+        self.fault: str | None = None
 
     def search(self, query: str, k: int, /, **further: Any) -> Response:
         """The response to one search, or ServiceError. No error has a value from the environment."""
@@ -61,7 +63,7 @@ class ServiceRetriever:
         return Description(self.name)
 
     def close(self) -> None:
-        """End its connections and processes."""
+        """End its connections and processes. A later search starts them again."""
 
     def _search(self, values: Mapping[str, Any]) -> Response:
         raise NotImplementedError

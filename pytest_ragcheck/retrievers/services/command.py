@@ -1,17 +1,19 @@
 """A retriever that is a program: it reads a request as a line of JSON, and answers with one.
 
 Nothing but their order ties an answer to its request. So a process that has once said anything unexpected is replaced,
-or each later case might be scored on the hits of the one before.
+or each later case might be scored on the hits of the one before. One that has answered more often than it was asked
+may already have shifted answers, and fails the whole run.
 """
 
 import json
 import queue
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from ...core.hits import Response
+from ...core.wording import as_lines
 from ...settings.services import Command
 from ...settings.templates import ABSENT
 from ...settings.values import Settings
@@ -31,8 +33,17 @@ class CommandRetriever(ServiceRetriever):
         self._processes = Pool(partial(_Answerer, Program(service, self._values.__getitem__)))
 
     def close(self) -> None:
-        """End the processes."""
-        close_gently(self._processes.drain())
+        """End the processes, and look at what they wrote after their last answers."""
+        processes = self._processes.drain()
+        close_gently(processes)
+        for process in processes:
+            self._note_surplus(process.last_lines())
+
+    def _note_surplus(self, lines: Sequence[bytes]) -> None:
+        for line in lines:
+            if not read_response(json_or(line, None), 1, self._paths).error:
+                problem = f"{self.name} answered more often than it was asked, so a case may have another's hits"
+                self.fault = self._hidden(as_lines([problem, f"a line too many: {self._shown(line)}", _ONE_LINE]))
 
     def _search(self, values: Mapping[str, Any]) -> Response:
         with self._processes.borrowed() as process:
@@ -46,6 +57,7 @@ class CommandRetriever(ServiceRetriever):
     def _ask(self, process: "_Answerer", values: Mapping[str, Any]) -> Response:
         unasked = process.unasked_line()
         if unasked:
+            self._note_surplus([unasked])
             raise ServiceError(f"the command wrote a line that answers no request: {self._shown(unasked)}", _ONE_LINE)
         try:
             line = within(self._timeout, partial(process.answer, json.dumps(values, default=str).encode()))
@@ -59,9 +71,9 @@ class CommandRetriever(ServiceRetriever):
         if reply is ABSENT:
             raise ServiceError(f"the command wrote a line that is no JSON: {self._shown(line)}", _ONE_LINE)
         response = read_response(reply, values["k"], self._paths)
-        # A reply that cannot be read may be a line of a log, with the answer still to come.
-        if response.error and not (isinstance(reply, dict) and reply.keys() <= {"error", "hits"}):
-            raise ServiceError(*response.error.split("\n"))
+        # Such a reply may be a line of a log, with the answer still to come.
+        if response.error:
+            raise ServiceError(*response.error.split("\n"), "if that line is a log and no reply, write it to stderr")
         return response
 
 
@@ -72,7 +84,8 @@ class _Answerer(Process):
         super().__init__(program)
         # An empty line is the end.
         self._lines: queue.SimpleQueue[bytes | ServiceError] = queue.SimpleQueue()
-        threading.Thread(target=self._read, name="ragcheck-stdout", daemon=True).start()
+        self._reader = threading.Thread(target=self._read, name="ragcheck-stdout", daemon=True)
+        self._reader.start()
 
     def unasked_line(self) -> bytes | None:
         """A line that came while no request was waiting, if one did."""
@@ -82,6 +95,14 @@ class _Answerer(Process):
         """The next line after this request. It is empty if the output has ended."""
         self.write(request)
         return self._next_line()
+
+    def last_lines(self) -> list[bytes]:
+        """The lines that no request took, once it has been closed."""
+        self._reader.join(1)
+        left = [self._lines.get() for _ in range(self._lines.qsize())]
+        # For a call that is still waiting.
+        self._lines.put(b"")
+        return [line for line in left if isinstance(line, bytes)]
 
     def _next_line(self) -> bytes:
         line = self._lines.get()

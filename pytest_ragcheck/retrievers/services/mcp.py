@@ -80,7 +80,7 @@ class McpRetriever(ServiceRetriever):
                 lambda client: client.call_tool(tool, {} if arguments is ABSENT else arguments), self._timeout
             )
         )
-        return read_response(self._reader.reply_in(result, values["k"]), values["k"], self._reader.paths)
+        return read_response(self._reader.reply_in(result), values["k"], self._reader.paths)
 
     async def _request(self, send: Callable[[Client], Any], timeout: float) -> Any:
         """What `send` gets from the server, or ServiceError. This runs on the loop, so no lock is needed."""
@@ -106,7 +106,10 @@ class McpRetriever(ServiceRetriever):
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if isinstance(error, MCPError) and type(error) is MCPError:
-            return ServiceError(f"the server refused the request: {self._shown(str(error))}")
+            problem = f"the server refused the request: {self._shown(str(error))}"
+            if session.process is None and session.is_retired:
+                problem += "; check that the URL is its endpoint for streamable HTTP, which often ends in /mcp"
+            return ServiceError(problem)
         session.is_retired = True
         if isinstance(error, ConnectionClosedError):
             error = error.__cause__ or session.fault or error

@@ -80,9 +80,8 @@ class ResultReader:
     def __init__(self, paths: FieldPaths, shown: Callable[[str], str]) -> None:
         self.paths = paths
         self._shown = shown
-        self._has_a_block_for_each_hit = paths.get("list") == ITSELF or paths.get("text") == ITSELF
 
-    def reply_in(self, result: CallToolResult, k: int) -> Any:
+    def reply_in(self, result: CallToolResult) -> Any:
         """The reply, as a function would have returned it. Raises ServiceError if there is none."""
         if result.is_error:
             said = " ".join(block.text for block in result.content if isinstance(block, TextContent))
@@ -96,17 +95,14 @@ class ResultReader:
         items = [json_or(content, content)] if content else [self._item(block) for block in result.content]
         if len(items) == 1 and self._is_a_whole_reply(items[0]):
             return items[0]
-        if len(items) > 1:
-            self._has_a_block_for_each_hit = True
-        if self.paths or not any(isinstance(item, str) and is_prose(item) for item in items):
-            return items
-        # Were all its hits in one text, any gold among them would count as the first.
-        if k > 1 and not self._has_a_block_for_each_hit:
+        texts = [item for item in items if isinstance(item, str) and is_prose(item)]
+        # Were several hits in one text, any gold among them would count as the first.
+        if texts and ITSELF not in (self.paths.get("text"), self.paths.get("id")):
             raise ServiceError(
-                f"the tool returned one text, which may be one hit or all of them: {self._shown(items[0])}",
-                "have it return JSON, or a block for each hit; if it does the latter, give --rag-hit text=.",
+                f"the tool returned plain text, and a block may be one hit or all of them: {self._shown(texts[0])}",
+                "if each block is exactly one hit, give --rag-hit text=. to say so; otherwise have it return JSON",
             )
-        return [{"text": item} if isinstance(item, str) else item for item in items]
+        return items
 
     def _item(self, block: Any) -> Any:
         if isinstance(block, TextContent):

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_ragcheck.core import errors
 
-from project import NO_HEALTH, case
+from project import NO_HEALTH, XDIST, case
 from serving import AWKWARD, is_running, searched, wait_until
 
 # It does what its query says. Each hit has the request and the process that answered it.
@@ -30,9 +30,11 @@ for line in sys.stdin:
         print(json.dumps({"level": 30, "msg": "searching"}), flush=True)
         time.sleep(0.2)
     elif query == "twice":
-        answer += "\\n" + answer
-    elif query == "refuse":
-        answer = json.dumps({"error": "bad syntax"})
+        print(answer, flush=True)
+        time.sleep(0.2)
+    elif query == "warn":
+        print(json.dumps({"error": "no reranker, falling back"}), flush=True)
+        time.sleep(0.2)
     elif query == "huge":
         while True:
             sys.stdout.write("x" * 2**20)
@@ -42,6 +44,7 @@ for line in sys.stdin:
         time.sleep(0.05)
     print(answer, flush=True)
 pathlib.Path("saved").touch()
+print(json.dumps({"level": 30, "msg": "bye"}), flush=True)
 time.sleep(float(os.environ.get("LINGER", 0)))
 """
 COMMAND = {"command": [sys.executable, "-S", "obeys.py"]}
@@ -80,7 +83,8 @@ def test_there_is_a_process_for_each_call_in_flight_and_each_can_end_by_itself(p
         ("crash", ["exited with code 1", "| no index for ${SEARCH_KEY}"]),
         ("hang", ["no answer in 2 s", "| waiting for the lock"]),
         ("chatter", ["no JSON: Loading the index", "stderr"]),
-        ("log", ["level"]),
+        ("log", ["level", "stderr"]),
+        ("warn", ["no reranker"]),
         ("huge", ["more than 64 MiB"]),
     ],
 )
@@ -94,19 +98,23 @@ def test_a_fault_fails_its_case_and_the_next_gets_a_new_process(monkeypatch, que
     assert report.cases[2].hits[0].metadata["request"]["query"] == "after"
 
 
-def test_an_answer_too_many_is_not_taken_for_the_next_cases(project):
-    project.write("ragcheck.toml", SETTINGS)
-    project.write("cases.jsonl", [case("twice"), case("next"), case("last")])
-    project.write("conftest.py", "import time\ndef pytest_runtest_teardown(): time.sleep(0.1)")
-    outcome = project.run(*NO_HEALTH)
-    assert [each["rank"] for each in outcome.report["cases"]] == [1, None, 1]
-    assert "answers no request" in outcome.report["cases"][1]["error"]
+@pytest.mark.parametrize("workers", [(), XDIST])
+def test_an_answer_too_many_fails_the_run_however_late_it_comes(project, workers):
+    project.write("ragcheck.toml", f'baseline = "baseline.jsonl"\n{SETTINGS}')
+    project.write("cases.jsonl", [case("first"), case("twice")])
+    outcome = project.run("--rag-update-baseline", *workers, *NO_HEALTH)
+    assert (outcome.code, "more often than it was asked" in outcome.text) == (1, True)
+    assert (outcome.report["passed"], (project.path / "baseline.jsonl").exists()) == (False, False)
 
 
-def test_an_error_in_a_reply_or_much_on_stderr_costs_no_new_process():
-    report = searched(COMMAND, "noisy", "refuse", "after")
-    before, _, after = pids(report)
-    assert (before, "bad syntax" in report.cases[1].error) == (after, True)
+def test_a_rivals_answer_too_many_fails_it_too():
+    report = searched(lambda query, k: ["a"], "twice", "next", systems={"node": {"retriever": COMMAND}})
+    assert "more often than it was asked" in report.failures[0]
+
+
+def test_much_on_stderr_and_a_last_line_of_its_log_do_no_harm():
+    report = searched(COMMAND, "noisy", "after")
+    assert (len(set(pids(report))), report.failures) == (1, ())
 
 
 def test_a_program_that_ignores_the_end_of_its_input_is_ended():
@@ -138,6 +146,7 @@ def test_it_runs_in_the_folder_of_its_settings(project):
     ("table", "error", "evidence"),
     [
         ({"command": "node 'our search.js'"}, errors.BadValueError, '["node", "our search.js"]'),
+        ("node search.js", errors.FormatError, "command = ["),
         ({"command": []}, errors.MissingError, "empty"),
         ({"command": ["no-such-program"]}, errors.UnavailableError, "no-such-program"),
         ({"command": ["grep", "{query}"]}, errors.BadValueError, "started once"),

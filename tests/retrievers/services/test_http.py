@@ -71,6 +71,7 @@ def test_scope_fields_and_options_keep_their_types_and_are_left_out_where_a_sear
         ("${EMPTY}/?q={query}", {}, errors.MissingError, "${EMPTY}"),
         ("${NO_SCHEME}/?q={query}", {}, errors.BadValueError, "${NO_SCHEME}"),
         ("${ input:key }/?q={query}", {}, errors.FormatError, "${NAME}"),
+        ("localhost:1/search?q={query}", {}, errors.BadValueError, "http://"),
         ({"url": "search/?q={query}"}, {}, errors.BadValueError, "http://"),
         ({"url": "URL/", "body": '{"q": "{query}"}'}, {}, errors.BadValueError, "table"),
         ({"url": "URL/{query}", "method": "DELETE"}, {}, errors.BadValueError, "DELETE"),

@@ -43,7 +43,8 @@ def remote():
     ],
 )
 def test_each_form_of_result_is_read_with_two_hits_one_or_none(remote, tool):
-    report = searched(remote | {"tool": tool, "arguments": ARGUMENTS}, SHIPPING, RETURNS, NOTHING)
+    hits = {"text": "."} if tool == "text_blocks" else {}
+    report = searched(remote | {"tool": tool, "arguments": ARGUMENTS}, SHIPPING, RETURNS, NOTHING, hits=hits)
     assert [(each.error, each.rank, len(each.hits)) for each in report.cases] == [
         (None, 2, 2),
         (None, 1, 1),
@@ -58,8 +59,9 @@ def test_an_unknown_reply_is_not_taken_for_a_hit(remote):
     assert searched(table, SHIPPING, hits={"list": "matches"}).cases[0].rank == 2
 
 
-def test_all_hits_in_one_text_are_not_scored_as_the_first(remote):
-    (result,) = searched(remote | {"tool": "one_text", "arguments": ARGUMENTS}, SHIPPING).cases
+@pytest.mark.parametrize(("tool", "k"), [("one_text", 1), ("one_text", 5), ("text_blocks", 5)])
+def test_plain_text_is_not_taken_for_one_hit_unasked(remote, tool, k):
+    (result,) = searched(remote | {"tool": tool, "arguments": ARGUMENTS}, SHIPPING, k=k).cases
     assert (result.rank, "one hit or all of them" in result.error) == (None, True)
 
 
@@ -110,6 +112,18 @@ def test_a_server_that_cannot_start_is_refused_with_its_stderr():
 def test_a_server_that_is_not_there_is_refused():
     with refusing() as url, pytest.raises(errors.UnavailableError, match="cannot connect"):
         searched({"mcp": {"url": url}, **OBEY}, "q")
+
+
+def test_a_wrong_path_is_named_as_the_likely_cause(remote):
+    with pytest.raises(errors.UnavailableError, match="ends in /mcp"):
+        searched({"mcp": {"url": remote["mcp"]["url"] + "x"}, **OBEY}, "q")
+
+
+def test_an_editors_workspace_is_the_folder_above_its_own(project):
+    project.write("server.py", (SERVED / "mcp_forms.py").read_bytes())
+    for script in ("server.py", "${workspaceFolder}/server.py"):
+        project.write(".vscode/mcp.json", json.dumps({"servers": {"docs": {"command": COMMAND[0], "args": [script]}}}))
+        assert searched({"mcp": {"config": ".vscode/mcp.json"}, **OBEY}, "q").cases[0].rank == 1
 
 
 def behind_a_proxy(remote, fault):
