@@ -114,10 +114,12 @@ class Report(ReportData):
         """A stored run is scored again, on the real gold. A saved report no longer tells which masks are ours."""
         for case in self._masked_cases if self._is_redacted else self._without_credentials().cases:
             leaves = [leaf for entry in case.gold for leaf in entry.leaves()]
-            names = [f"{leaf.id} {leaf.doc} {leaf.quote if needs_texts else ''}" for leaf in leaves]
-            if any(map(MASKS.search, names)) or (self._is_redacted and needs_texts):
-                problem = f"a stored run would not match the gold of case {case_name(case)}, whose credential is hidden"
-                raise ConflictError(f"{problem}; use gold with no password, token or value from the environment in it")
+            names = [name for leaf in leaves for name in (leaf.id, leaf.doc, needs_texts and leaf.quote) if name]
+            masked = next(filter(MASKS.search, names), None)
+            if masked or (self._is_redacted and needs_texts):
+                gold = f"the gold {masked}" if masked else f"the gold of case {case_name(case)}"
+                remedy = "use gold with no password, token or value from the environment in it"
+                raise ConflictError(f"a stored run would not match {gold}, whose credential is hidden; {remedy}")
 
     def mean(self, measure: str, cohort: str = ALL) -> float:
         """The mean over the cohort's answerable cases, or the others for Abstain; one that met an error counts as 0."""
