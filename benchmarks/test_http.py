@@ -28,6 +28,12 @@ with httpx.Client() as client:
 """
 
 
+@pytest.fixture(autouse=True)
+def with_bytecode(monkeypatch):
+    """An installed package has it, as httpx does here, and a checkout may not."""
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+
 @pytest.fixture
 def url(request):
     port = free_port()
@@ -52,8 +58,9 @@ def test_beside_a_loop(compare, python, run_pytest, write_cases, tmp_path, url, 
 
 
 @pytest.mark.parametrize("url", [50], indirect=True)
-def test_concurrency_over_http(compare, run_pytest, write_cases, url):
-    """The health checks' probes wait as long as the cases, and are in both times."""
-    args = (*write_cases(1000), f"--rag-retriever={url}?q={{query}}&n={{k}}", "--rag-gates-only")
+@pytest.mark.parametrize("flags", [("-m", "not rag_health"), ()], ids=["the cases", "with probes"])
+def test_concurrency_over_http(compare, run_pytest, write_cases, url, flags):
+    """Probes wait as long as the cases, and many of them depend on the answer to the one before."""
+    args = (*write_cases(1000), f"--rag-retriever={url}?q={{query}}&n={{k}}", "--rag-gates-only", *flags)
     serial = {"serial": lambda: run_pytest(*args)}
-    compare(lambda: run_pytest(*args, "--rag-concurrency=32"), serial, faster=20, rounds=1)
+    compare(lambda: run_pytest(*args, "--rag-concurrency=32"), serial, faster=20)
