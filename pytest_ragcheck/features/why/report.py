@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...core.verdicts import MissCause, heading_of_cause
-from ...core.wording import count, first_few, see_entry
+from ...core.wording import count, see_entry
 from ...report.blocks import Block, Medium, Note, Panel, Place, Table
 from ...report.data import ReportData
 from . import MISSES
@@ -70,7 +70,7 @@ def _in_brief(report: ReportData, misses: MissesReport) -> str:
     causes = [f"{each.n:,} {each.heading}" for each in misses.causes if each.cause is not MissCause.UNKNOWN]
     unknown = sum(each.n for each in misses.causes if each.cause is MissCause.UNKNOWN)
     if unknown:
-        causes.append(f"{f'{unknown:,}' if causes else 'cause'} unknown ({first_few(_what_would_tell(report), 1)})")
+        causes.append(f"{f'{unknown:,}' if causes else 'cause'} unknown ({''.join(_what_would_tell(report)[:1])})")
     return ", ".join(causes)
 
 

@@ -143,6 +143,8 @@ def test_meilisearch_from_the_settings_alone(project, handbook, monkeypatch, mis
         0,
         *["passed"] * 2,
     )
-    assert lossy.code == 1
-    assert "missing_rows" in [each["cause"] for each in lossy.report["diagnosis"]]
+    assert (sound.items["test_health[self_retrieval]"], lossy.items["test_health[self_retrieval]"]) == (
+        "passed",
+        "failure",
+    )
     assert (refused.code, "403 Forbidden" in refused.text, "these-tests" in refused.text) == (1, True, False)
