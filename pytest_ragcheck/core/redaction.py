@@ -174,7 +174,7 @@ def _name_inside(table: str, key: object) -> str:
 
 
 def _masked(match: re.Match[str]) -> str:
-    """The first group, and a mask for the second."""
+    """The start of a URL with its password or token masked, unless that is only a ${NAME}."""
     return match[0] if _REFERENCE.fullmatch(match[2]) else match[1] + MASK
 
 

@@ -49,6 +49,11 @@ def as_json_holds(value: Any) -> Any:
     return json.loads(json.dumps(value, default=number_or_text, skipkeys=True), parse_constant=str)
 
 
+def score_for_json(score: float | None) -> float | str | None:
+    """The score as it is or, since JSON has no infinity, as the text "inf" or "-inf"."""
+    return score if score is None or math.isfinite(score) else str(score)
+
+
 def _one_a_line(values: Iterable[object]) -> str:
     return "[" + ",".join(f"\n  {json.dumps(value)}" for value in values) + "\n ]"
 
@@ -110,8 +115,7 @@ def _other_ranking(ranking: OtherRanking, texts: dict[str, int]) -> dict[str, An
 def _details(hit: Hit, texts: dict[str, int]) -> dict[str, Any]:
     details: dict[str, Any] = {}
     if hit.score is not None:
-        # JSON has no infinity.
-        details["score"] = hit.score if math.isfinite(hit.score) else str(hit.score)
+        details["score"] = score_for_json(hit.score)
     if hit.text is not None:
         details["text"] = texts.setdefault(hit.text, len(texts))
     if hit.metadata and hit.title:

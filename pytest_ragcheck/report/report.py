@@ -111,7 +111,10 @@ class Report(ReportData):
         write_files({file: render(self._without_credentials())})
 
     def _refuse_masked_gold(self, needs_texts: bool) -> None:
-        """A stored run is scored again, on the real gold. A saved report no longer tells which masks are ours."""
+        """Raise ConflictError if a stored run would miss gold because a credential in its hits is masked.
+
+        A report that was read from a file cannot tell our masks from a text's own, so any in its gold counts.
+        """
         for case in self._masked_cases if self._is_redacted else self._without_credentials().cases:
             leaves = [leaf for entry in case.gold for leaf in entry.leaves()]
             names = [name for leaf in leaves for name in (leaf.id, leaf.doc, needs_texts and leaf.quote) if name]

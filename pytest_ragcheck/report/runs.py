@@ -1,7 +1,6 @@
 """A report's hits as a stored run, which `--rag-run` and a rival read: TREC for ids, or JSONL for whole hits."""
 
 import json
-import math
 from typing import Any
 
 from ..core.errors import StoredFileError
@@ -10,6 +9,7 @@ from ..gold.mismatches import gold_ids
 from ..readers.records import RUN_FORMAT, RUN_MARK
 from ..readers.trec import format_run
 from .data import TEXT_LENGTH, CaseReport, ReportData
+from .json_writing import score_for_json
 
 
 def render_trec(report: ReportData) -> str:
@@ -35,8 +35,7 @@ def _hit(case: CaseReport, rank: int, hit: Hit) -> dict[str, Any]:
     if text is not None and len(text) == TEXT_LENGTH and rank not in case.long_texts:
         problem = f"a saved report has only the first {TEXT_LENGTH:,} characters of the hit {hit.id}"
         raise StoredFileError(f"{problem}, and quotes would be lost; run the cases with --rag-report=FILE.jsonl")
-    # JSON has no infinity.
-    score = hit.score if hit.score is None or math.isfinite(hit.score) else str(hit.score)
+    score = score_for_json(hit.score)
     fields = {"id": hit.id, "score": score, "doc": hit.doc, "page": hit.page, "collection": hit.collection}
     fields |= {"title": hit.title, "text": text}
     return {name: value for name, value in fields.items() if value is not None}

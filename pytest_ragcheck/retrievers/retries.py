@@ -82,7 +82,7 @@ def _seconds_to_wait(error: BaseException, attempt: int) -> float:
 
 def _is_transient(error: BaseException, seen: list[BaseException]) -> bool:
     """Whether the error is, or wraps, a rate limit, a busy server or a broken connection. The outermost one decides."""
-    for cause in _with_causes(error, seen):
+    for cause in with_causes(error, seen):
         if isinstance(cause, BaseExceptionGroup):
             return all(_is_transient(member, list(seen)) for member in cause.exceptions)
         types = _type_names(cause)
@@ -94,7 +94,7 @@ def _is_transient(error: BaseException, seen: list[BaseException]) -> bool:
         if status is not None:
             return status in _BUSY_HTTP_STATUSES
         if types & _OTHER_CONNECTION_TYPES or any(map(_CONNECTION_CLASS.search, types)):
-            return not any(_type_names(inner) & _LASTING_TYPES for inner in _with_causes(cause, []))
+            return not any(_type_names(inner) & _LASTING_TYPES for inner in with_causes(cause, []))
     return False
 
 
@@ -115,14 +115,14 @@ def _retry_after(error: BaseException) -> float:
 
 def _all_inside(error: BaseException, seen: list[BaseException]) -> Iterator[BaseException]:
     """The error and its causes, with the members of any group among them."""
-    for cause in _with_causes(error, seen):
+    for cause in with_causes(error, seen):
         yield cause
         if isinstance(cause, BaseExceptionGroup):
             for member in cause.exceptions:
                 yield from _all_inside(member, seen)
 
 
-def _with_causes(error: BaseException, seen: list[BaseException]) -> Iterator[BaseException]:
+def with_causes(error: BaseException, seen: list[BaseException]) -> Iterator[BaseException]:
     """The error, and then each one that it wraps, up to any that was `seen`. Frameworks wrap their clients' errors."""
     cause: BaseException | None = error
     while cause is not None and cause not in seen:

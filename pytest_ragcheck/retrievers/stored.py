@@ -55,3 +55,8 @@ class StoredSystem(System):
             else:
                 responses.append(response)
         return responses
+
+
+def is_from_qrels(case: Case) -> bool:
+    """`rag-cases score` makes a case of each query in a qrels file, which has no text and no line of its own."""
+    return case.query == case.id and not case.line

@@ -25,7 +25,7 @@ from ..readers.values import as_id, as_text, key_of
 from .cache import ResponseCache
 from .failures import TRACES, check_succeeded
 from .responses import read_response
-from .stored import StoredSystem
+from .stored import StoredSystem, is_from_qrels
 
 _FORM = '{"id": ..., "query": ..., "hits": [...]}'
 _OUR_KEYS = ("id", "query", "hits", *TRACES)
@@ -77,9 +77,7 @@ class JsonlRun(StoredSystem):
     def _lines_of(self, case: Case) -> list[_Line]:
         query = _comparable(case.query)
         with_its_id = self._by_id.get(case.id, [])
-        # A case that was made from qrels has no query to compare.
-        has_no_query = case.query == case.id and not case.line
-        lines = [line for line in with_its_id if has_no_query or _may_be_for(line, query)]
+        lines = [line for line in with_its_id if is_from_qrels(case) or _may_be_for(line, query)]
         if lines:
             return lines
         if query in self._by_query and len(self._requests[query]) > 1:

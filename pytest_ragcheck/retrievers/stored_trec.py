@@ -20,7 +20,7 @@ from ..readers.trec_runs import Ranking, read_run
 from .cache import ResponseCache
 from .hit_reading import to_hits
 from .responses import response_of
-from .stored import StoredSystem
+from .stored import StoredSystem, is_from_qrels
 
 
 class TrecRun(StoredSystem):
@@ -79,7 +79,7 @@ class TrecRun(StoredSystem):
         return Ranking(self._ids(case, query, columns), scores)
 
     def _query_of(self, case: Case) -> str | None:
-        if _is_from_qrels(case) and case.id in self._file.queries:
+        if is_from_qrels(case) and case.id in self._file.queries:
             return case.id
         if case.id in self._stated_queries:
             return self._stated_queries[case.id]
@@ -112,7 +112,7 @@ class TrecRun(StoredSystem):
         if any(token(name) != name for name in _names_in(case)):
             return False
         # Qrels have columns too, and trec_eval compares the two as they are.
-        return _is_from_qrels(case) or tag not in (ESCAPED_TAG, PLAIN_TAG)
+        return is_from_qrels(case) or tag not in (ESCAPED_TAG, PLAIN_TAG)
 
     def _ids(self, case: Case, query: str, columns: list[str]) -> list[str]:
         if self._columns_are_ids(case, query):
@@ -158,11 +158,6 @@ class TrecRun(StoredSystem):
             if column != passage.id or column not in ids:
                 ids[column] = passage.id
         return ids
-
-
-def _is_from_qrels(case: Case) -> bool:
-    """`rag-cases score` makes a case of each query in a qrels file, which has no text and no line of its own."""
-    return case.query == case.id and not case.line
 
 
 def _names_in(case: Case) -> list[str]:

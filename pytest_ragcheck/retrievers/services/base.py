@@ -59,7 +59,7 @@ class ServiceRetriever:
         return replace(response, error=self._hidden(response.error)) if response.error else response
 
     def rag_describe(self, options: Options) -> Description:
-        """Its name."""
+        """A description that has only the service's name, for reports."""
         return Description(self.name)
 
     def close(self) -> None:

@@ -28,6 +28,7 @@ from ...settings.templates import ABSENT, Lookup, Variable, filled, filled_text,
 from ...settings.values import Settings
 from ..executors import CallTimeout, within
 from ..responses import read_response
+from ..retries import with_causes
 from .base import MOST_BYTES, TOO_LARGE, Pool, ServiceError, ServiceRetriever, json_or
 
 _OUR_HEADERS = {"accept": "application/json", "user-agent": "pytest-ragcheck"}
@@ -55,9 +56,7 @@ class HttpRetriever(ServiceRetriever):
         self._is_timed = bool(settings.timeout)
         check_url(self._filled(dict.fromkeys(service.placeholders, "0"), self._values.__getitem__).url, service.url)
         # One client for each call in flight: the pool of a shared one takes time by the square of its connections.
-        self._clients = Pool(
-            partial(httpx.Client, verify=httpx.create_ssl_context(), timeout=self._timeout, limits=_LIMITS)
-        )
+        self._clients = Pool(partial(httpx.Client, verify=httpx.create_ssl_context(), limits=_LIMITS))
 
     def close(self) -> None:
         """Close the connections."""
@@ -67,7 +66,7 @@ class HttpRetriever(ServiceRetriever):
     def _search(self, values: Mapping[str, Any]) -> Response:
         message = self._filled(values, self._values.__getitem__)
         try:
-            # Only a thread can keep to a limit exactly, and that costs a tenth of a quick request.
+            # Only a thread can keep to a limit exactly, and starting one slows each request.
             reply = within(self._timeout, partial(self._ask, message)) if self._is_timed else self._ask(message)
         except ServiceError as error:
             error.args = (f"{error}\n{self._curl(values)}",)
@@ -98,12 +97,12 @@ class HttpRetriever(ServiceRetriever):
                     break
                 request = reply.next_request
         status = f"the service answered {reply.status_code} {reply.reason_phrase}".rstrip()
-        said = f": {self._shown(body)}" if body.strip() and not reply.is_success else ""
         if reply.next_request is not None:
             target = reply.next_request.url.copy_with(query=None, userinfo=b"")
             target_text = HIDDEN if hides_passages() else str(target)
             raise ServiceError(f"{status}, to {target_text}, which is not followed; if the search is there, name it")
         if not reply.is_success:
+            said = f": {self._shown(body)}" if body.strip() else ""
             raise ServiceError(status + said, status_code=reply.status_code, headers=reply.headers)
         value = json_or(body, ABSENT)
         if value is ABSENT:
@@ -154,9 +153,7 @@ def check_url(url: str, template: str) -> None:
 
 def failed_request(error: BaseException) -> str:
     """What went wrong with a request that got no whole reply. The MCP SDK's client has the same classes of error."""
-    causes: list[BaseException] = [error]
-    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
-        causes.append(cause)
+    causes = list(with_causes(error, []))
     for cause in causes:
         if isinstance(cause, ssl.SSLCertVerificationError):
             remedy = "if your own authority signed it, name that one's certificate in SSL_CERT_FILE"

@@ -49,7 +49,7 @@ class McpRetriever(ServiceRetriever):
         self._sessions: set[_Session] = set()
 
     def rag_describe(self, options: Options) -> Description:
-        """Its name, and the check of the tool that comes before any search."""
+        """The tool's name for reports, and the check against the server's offer that comes before any search."""
         return Description(self.name, prepare=self._check_tool)
 
     def close(self) -> None:
@@ -105,7 +105,7 @@ class McpRetriever(ServiceRetriever):
         """The error of a request. Unless the server itself refused it, the session takes no further ones."""
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        if isinstance(error, MCPError) and type(error) is MCPError:
+        if type(error) is MCPError:
             problem = f"the server refused the request: {self._shown(str(error))}"
             if session.process is None and session.is_retired:
                 problem += "; check that the URL is its endpoint for streamable HTTP, which often ends in /mcp"
