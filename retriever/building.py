@@ -26,10 +26,12 @@ from pytest_ragcheck.toolkit import (
     MissingError,
     OverwriteError,
     StoredFileError,
+    UnknownNameError,
     clip,
     display_path,
     first_few,
     remove_drafts,
+    suggest,
     write_files,
 )
 
@@ -56,7 +58,7 @@ def with_default_collection(corpus: Corpus) -> Corpus:
 
 @dataclass
 class Builder:
-    """Builds, adds to and repairs the index in one folder. `executor` embeds, if that is not done in this process."""
+    """Builds, changes and repairs the index in one folder. `executor` embeds, if that is not done in this process."""
 
     folder: Path
     progress: TextIO | None = None
@@ -80,31 +82,42 @@ class Builder:
             self._build(corpus, embedder, "corpus", None)
             return Index(self.folder, embedder)
 
-    def add(self, added: Corpus) -> None:
-        """Insert or replace passages by id. Only the collections that change are written."""
+    def add(self, added: Corpus, whole_documents: bool = False) -> None:
+        """Insert or replace passages by id. If they are `whole_documents`, all that those had before is replaced."""
         self._require_index()
         with _locked(self.folder, self.progress):
             index = Index(self.folder)
-            stored = index.corpus.by_id
-            passages = dict(stored)
-            changed = []
-            for passage in _assign_collections(added, index):
-                if stored.get(passage.id) != passage:
-                    passages[passage.id] = passage
-                    changed.append(passage)
+            documents = {passage.doc for passage in added} if whole_documents else set()
+            passages = {passage.id: passage for passage in index.corpus if passage.doc not in documents}
+            passages |= {passage.id: passage for passage in _assign_collections(added, index)}
+            self._change(index, passages, added.fingerprint if passages.keys() <= added.by_id.keys() else None)
 
-            manifest = index.manifest
-            replaces_all = stored.keys() <= added.by_id.keys()
-            if replaces_all:
-                manifest = replace(manifest, corpus=added.fingerprint)
-            elif changed:
-                manifest = replace(manifest, corpus=_source_fingerprint(passages.values(), manifest.partition))
+    def remove(self, names: Iterable[str]) -> None:
+        """Take out each passage that has one of these names as its id or as its document."""
+        self._require_index()
+        with _locked(self.folder, self.progress):
+            index = Index(self.folder)
+            known = {name for passage in index.corpus for name in (passage.id, passage.doc) if name}
+            unwanted = dict.fromkeys(names)
+            for name in unwanted:
+                if name not in known:
+                    raise UnknownNameError(f"the index has no passage or document {name!r}; {suggest(name, known)}")
+            passages = {each.id: each for each in index.corpus if each.id not in unwanted and each.doc not in unwanted}
+            if not passages:
+                raise ConflictError(f"an index cannot be empty; delete the folder {display_path(self.folder)} instead")
+            self._change(index, passages, None)
 
-            by_collection = _group_by_collection(passages.values())
-            to_write = {}
-            for name in _outdated_collections(index, changed):
-                to_write[name] = by_collection.get(name, [])
-            self._commit(manifest, to_write, index.embedder and index.checked_embedder)
+    def _change(self, index: Index, passages: Mapping[str, Passage], fingerprint: str | None) -> None:
+        """Make the index have just these passages. Only the collections that change are written."""
+        stored = index.corpus.by_id
+        changed = set(stored.values()) ^ set(passages.values())
+        manifest = index.manifest
+        if changed or fingerprint:
+            corpus = fingerprint or _source_fingerprint(passages.values(), manifest.partition)
+            manifest = replace(manifest, corpus=corpus)
+        by_collection = _group_by_collection(passages.values())
+        to_write = {name: by_collection.get(name, []) for name in _outdated_collections(index, changed)}
+        self._commit(manifest, to_write, index.embedder and index.checked_embedder)
 
     def repair(self) -> list[str]:
         """Make each full-text index cover its rows, and clear what killed builds left. Returns the repaired names."""
@@ -219,15 +232,9 @@ def _assign_collections(added: Corpus, index: Index) -> list[Passage]:
     return passages
 
 
-def _outdated_collections(index: Index, changed: list[Passage]) -> set[str]:
+def _outdated_collections(index: Index, changed: Iterable[Passage]) -> set[str]:
     """The collections that the changed passages enter or leave, and those with unindexed rows."""
-    names = set()
-    for passage in changed:
-        if passage.collection:
-            names.add(passage.collection)
-        old = index.corpus.by_id.get(passage.id)
-        if old and old.collection:
-            names.add(old.collection)
+    names = {passage.collection for passage in changed if passage.collection}
     for name, collection in index.collections.items():
         if collection.indexed_rows < collection.rows:
             names.add(name)

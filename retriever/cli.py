@@ -1,4 +1,4 @@
-"""rag-index: build, inspect, repair and search an index."""
+"""rag-index: build, change, inspect, repair and search an index."""
 
 import argparse
 import shlex
@@ -88,6 +88,10 @@ def make_commands() -> Commands:
     argument("corpus", type=Path, metavar="CORPUS", help=corpus_help)
     argument.passage_flag()
     argument.encoding_flag()
+
+    argument = commands.add(remove)
+    argument("folder", **folder)
+    argument("names", nargs="+", metavar="NAME", help="a passage's id, or a document")
 
     argument = commands.add(search)
     argument("folder", **folder)
@@ -236,7 +240,7 @@ def repair(args: argparse.Namespace) -> int:
 
 
 def add(args: argparse.Namespace) -> int:
-    """Insert passages, replacing any that have the same id."""
+    """Insert passages, replacing any with the same id. A folder's documents replace their earlier versions whole."""
     file = SettingsFile(args.folder)
     added, paths = file.read_corpus(args.corpus, args)
     old_fingerprint = read_manifest(args.folder).corpus
@@ -249,7 +253,18 @@ def add(args: argparse.Namespace) -> int:
         # The added file does not hold every passage, so no one file is the index's corpus any more.
         return _config_file(file, manifest, {"corpus": None})
 
-    Builder(args.folder, sys.stderr, extra_files=config).add(added)
+    Builder(args.folder, sys.stderr, extra_files=config).add(added, whole_documents=args.corpus.is_dir())
+    return _status(args.folder)
+
+
+def remove(args: argparse.Namespace) -> int:
+    """Take passages or whole documents out of an index."""
+    file = SettingsFile(args.folder)
+    # The file that it was built from still has them, and so is not the index's corpus any more.
+    builder = Builder(
+        args.folder, sys.stderr, extra_files=lambda manifest: _config_file(file, manifest, {"corpus": None})
+    )
+    builder.remove(args.names)
     return _status(args.folder)
 
 

@@ -192,6 +192,27 @@ def test_add_upserts_and_leaves_coverage_whole(built, capsys):
     built.run(CONFIG, "--rag-corpus=corpus.jsonl", cases=None).assert_usage_error("another corpus")
 
 
+def test_a_folders_document_replaces_all_its_earlier_passages(built):
+    built.write("docs/guide.md", "# One\n\nzebra\n\n# Two\n\ngiraffe\n")
+    assert (rag_index(["add", "index", "docs"]), found("giraffe")) == (0, ["guide.md#1"])
+    built.write("docs/guide.md", "# One\n\nzebra\n")
+    assert (rag_index(["add", "index", "docs"]), found("giraffe")) == (0, [])
+    assert (found("zebra"), found("word0")) == (["guide.md#0"], ["p0"])
+
+
+def test_remove_takes_out_passages_and_documents(built, capsys):
+    built.write("docs/guide.md", "# One\n\nzebra\n\n# Two\n\nzebra herd\n")
+    assert rag_index(["add", "index", "docs"]) == 0
+    assert rag_index(["remove", "index", "p0", "guide.mb"]) == 4
+    assert "did you mean 'guide.md'" in capsys.readouterr().err
+    assert found("word0") == ["p0"]
+    assert rag_index(["remove", "index", "p0", "guide.md"]) == 0
+    assert (found("zebra"), found("word0"), found("word1")) == ([], [], ["p1"])
+    assert built.run(CONFIG, "-k", "q9", cases=None).code == 0
+    assert rag_index(["remove", "index", *Index(built.path / "index").corpus.by_id]) == 4
+    assert found("word1") == ["p1"]
+
+
 def test_status_shows_unindexed_rows_and_repair_indexes_them(built, capsys):
     table = lancedb.connect(Index(built.path / "index").paths["c0"]).open_table("passages")
     table.add([{"id": "late", "text": "zebra", "folded": "zebra"}])
