@@ -17,6 +17,7 @@ _HOMES = {
     "TermList": ".core.dataset",
     "Verdict": ".core.verdicts",
     "evaluate": ".api",
+    "replay": ".api",
 }
 
 __all__, __getattr__, __dir__ = lazy_names(__name__, _HOMES)

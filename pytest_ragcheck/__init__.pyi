@@ -1,6 +1,7 @@
 """The public names, for type checkers and editors. __init__.py loads each on first use."""
 
 from .api import evaluate as evaluate
+from .api import replay as replay
 from .core.cases import Case as Case
 from .core.corpus import Passage as Passage
 from .core.dataset import TermList as TermList

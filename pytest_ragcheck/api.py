@@ -1,4 +1,4 @@
-"""`evaluate()`: the whole evaluation in one call, for scripts and notebooks. It never imports pytest."""
+"""`evaluate()`, the whole evaluation in one call, and `replay()`, one sequence of writes. They never import pytest."""
 
 import os
 import sys
@@ -14,7 +14,7 @@ from .core.wording import clip
 from .evaluation.evaluation import Evaluation
 from .evaluation.inputs import SystemMaker, read_dataset, warnings_as_notes
 from .evaluation.outcomes import conclude, run_all, save_files
-from .evaluation.plan import make_plan
+from .evaluation.plan import Plan, make_plan
 from .evaluation.summary import make_report
 from .features.baseline import UPDATE_BASELINE
 from .readers.decoding import decoding
@@ -58,24 +58,14 @@ def evaluate(
     if isinstance(retriever, str) or type(retriever) is dict:
         settings["retriever"] = retriever
         retriever = None
-    # Python keeps the word for itself.
-    if "pass_" in settings:
-        if "pass" in settings:
-            raise DuplicateError("pass and pass_ are one setting; give one")
-        settings["pass"] = settings.pop("pass_")
     with ExitStack() as cleanup:
         with warnings_as_notes() as notes:
             found, records = _find_cases(cases, config)
-            given_corpus = None
-            if settings.get("corpus") is not None and not _is_path(settings["corpus"]):
-                given_corpus = settings.pop("corpus")
-            chosen = _overlaid(found, settings, retriever, has_corpus=given_corpus is not None)
-            cleanup.enter_context(chosen.hiding())
-            cleanup.enter_context(decoding(chosen.encoding, flag=None))
-            dataset = _dataset(chosen, records, given_corpus)
-            plan = make_plan(chosen.replace(**{UPDATE_BASELINE.name: update_baseline}), dataset)
+            chosen, dataset = _read(found, records, settings, retriever, cleanup)
+            chosen_with_update = chosen.replace(**{UPDATE_BASELINE.name: update_baseline})
+            plan = make_plan(chosen_with_update, dataset, object_is_tested=retriever is not None)
         with closing(SystemMaker(chosen, dataset, ResponseCache(), sys.stderr)) as maker:
-            evaluation = Evaluation(plan, _system(maker, retriever, chosen, dataset))
+            evaluation = Evaluation(plan, _system(maker, retriever, plan))
             plan.load(maker, object_is_tested=retriever is not None)
             evaluation.validate()
             evaluation.prepare()
@@ -85,6 +75,52 @@ def evaluate(
         outcomes.notes += notes
         save_files(evaluation, outcomes)
         return make_report(evaluation, outcomes)
+
+
+def replay(
+    index: Any,
+    steps: Iterable[Mapping[str, Any]],
+    *,
+    check: str = "steps",
+    config: PathLike | None = None,
+    **settings: Any,
+) -> None:
+    """Take a new index through these steps, and raise AssertionError if a lifecycle check finds a fault.
+
+    A failed check of `--rag-lifecycle` prints the call. `index` is the class or "module:name", and `check` is "steps"
+    or "health". Settings come only from `config` and the keyword arguments, which are those of `evaluate()`.
+
+    Example:
+        document = {"id": "ragcheck-1", "paragraphs": ["bees-1", "bees-2"]}
+        replay("app:Index", [{"call": "upsert", "documents": [document]}, {"call": "delete", "ids": ["ragcheck-1"]}])
+    """
+    from .features.lifecycle.replaying import fault_in
+
+    __tracebackhide__ = True
+    with ExitStack() as cleanup:
+        found, _ = _find_cases([], config)
+        chosen, dataset = _read(found, None, {**settings, "lifecycle": index}, None, cleanup)
+        fault = fault_in(steps, check, chosen, dataset.corpus)
+    if fault:
+        raise AssertionError(fault)
+
+
+def _read(
+    found: Settings, records: list[Any] | None, keywords: dict[str, Any], retriever: Any, cleanup: ExitStack
+) -> tuple[Settings, Dataset]:
+    """The settings with the keywords laid over them, and their dataset. They rule all output until `cleanup` ends."""
+    # Python keeps the word for itself.
+    if "pass_" in keywords:
+        if "pass" in keywords:
+            raise DuplicateError("pass and pass_ are one setting; give one")
+        keywords["pass"] = keywords.pop("pass_")
+    given_corpus = None
+    if keywords.get("corpus") is not None and not _is_path(keywords["corpus"]):
+        given_corpus = keywords.pop("corpus")
+    chosen = _overlaid(found, keywords, retriever, has_corpus=given_corpus is not None)
+    cleanup.enter_context(chosen.hiding())
+    cleanup.enter_context(decoding(chosen.encoding, flag=None))
+    return chosen, _dataset(chosen, records, given_corpus)
 
 
 def _dataset(settings: Settings, records: list[Any] | None, given_corpus: Any) -> Dataset:
@@ -146,14 +182,15 @@ def _overlaid(found: Settings, keywords: Mapping[str, Any], retriever: Any, has_
     return settings
 
 
-def _system(maker: SystemMaker, retriever: Any, settings: Settings, dataset: Dataset) -> System:
+def _system(maker: SystemMaker, retriever: Any, plan: Plan) -> System:
+    settings = plan.settings
     if retriever is not None:
         return maker.from_argument(retriever)
-    if not (settings.retriever or settings.run or settings.index or settings.corpus):
-        if dataset.corpus is None:
+    if not (settings.retriever or settings.run or settings.index or settings.corpus or plan.alone):
+        if plan.dataset.corpus is None:
             raise MissingError(
                 "nothing to test; give a retriever, run=FILE, or corpus=PATH for the reference retriever"
             )
         if settings.scheduler:
             raise ConflictError("Dask workers cannot use a corpus that is in this process; give a file or module:name")
-    return maker.from_settings()
+    return plan.system(maker)

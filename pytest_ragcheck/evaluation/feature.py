@@ -67,6 +67,8 @@ class Feature:
     measures: Sequence[Measure] = ()
     # How many passages the corpus had in an earlier run, if the feature has a record of one.
     passages_before: int | None = None
+    # The name of what it tests, if it can run alone.
+    subject: str = ""
 
     def __init__(self, settings: Settings, dataset: Dataset) -> None:
         """Set `checks`, or raise InputError for settings that do not fit the cases. No retriever is loaded yet."""

@@ -20,7 +20,7 @@ from ..retrievers.cache import CachePart, ResponseCache
 from ..retrievers.live import LiveSystem
 from ..retrievers.loading import RetrieverSpec, instance_of, load_corpus, stored_run
 from ..retrievers.searcher import Searcher
-from ..retrievers.systems import System
+from ..retrievers.systems import Profile, System
 from ..settings.values import Settings
 from .runs import ignoring_own_ids
 
@@ -89,6 +89,10 @@ class SystemMaker:
             return stored_run(self._settings.run, self._cache, self._dataset, self._settings.hits)
         connect = self._cluster.connect if self._cluster else None
         return self._live(self._spec.make(self._corpus, connect))
+
+    def stand_in(self, name: str) -> System:
+        """A system that is never asked, for a run that has no retriever."""
+        return System(Profile(name), self._cache)
 
     def from_object(self, retriever: Any, name: str | None = None) -> LiveSystem:
         """A retriever that a fixture or a caller gave."""

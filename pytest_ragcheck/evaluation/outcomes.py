@@ -86,7 +86,9 @@ def conclude(evaluation: Evaluation, outcomes: Outcomes) -> None:
     all_checks_ran = not outcomes.unfinished and len(outcomes.verdicts) == len(evaluation.plan.checks)
     outcomes.complete = all_checks_ran and len(outcomes.cases) == len(evaluation.dataset.cases)
     _fail_on_unreported_errors(evaluation, outcomes)
-    if not evaluation.dataset.cases:
+    if evaluation.plan.alone:
+        outcomes.notes.append("no cases and no retriever were given, so nothing else was tested")
+    elif not evaluation.dataset.cases:
         outcomes.notes.append("no cases were given, so recall was not measured; to measure it, give --rag-cases")
     for feature in evaluation.plan.features:
         feature.conclude(evaluation, outcomes)

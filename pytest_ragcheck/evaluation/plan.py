@@ -15,6 +15,7 @@ from ..core.files import display_path
 from ..core.wording import count
 from ..measures.measures import Measure, reported_measures, token_counts
 from ..measures.tokens import Tokenizer
+from ..retrievers.systems import System
 from ..settings.declarations import declarations
 from ..settings.values import Settings
 from .feature import Check, Feature
@@ -34,6 +35,8 @@ class Plan:
     checks: tuple[Check, ...]
     tokenizer: Tokenizer
     started: datetime
+    # In a run with no retriever, the name of what its one feature tests.
+    alone: str | None = None
 
     def feature(self, kind: type[SomeFeature]) -> SomeFeature:
         """The feature of this class, which must be on."""
@@ -59,21 +62,26 @@ class Plan:
             "move or drop the gold that is gone, and run pytest with --rag-update-baseline"
         )
 
+    def system(self, maker: SystemMaker) -> System:
+        """The system that the settings name. If a feature runs alone, it is one that answers nothing."""
+        return maker.from_settings() if self.alone is None else maker.stand_in(self.alone)
+
     def load(self, maker: SystemMaker, object_is_tested: bool) -> None:
         """Let each feature load its own systems, once in each process."""
         for feature in self.features:
             feature.load(maker, object_is_tested)
 
 
-def make_plan(settings: Settings, dataset: Dataset) -> Plan:
-    """The plan, or InputError for settings that do not fit the cases."""
+def make_plan(settings: Settings, dataset: Dataset, object_is_tested: bool = False) -> Plan:
+    """The plan, or InputError for settings that do not fit. `object_is_tested` if a caller gave the retriever."""
+    _refuse_idle_settings(settings)
     if not dataset.cases:
         _refuse_what_needs_cases(settings)
     _check_within(dataset.cases, settings.k)
-    features: list[Feature] = []
-    for declaration in declarations():
-        if declaration.feature and declaration.is_on(settings):
-            features.append(resolve_name(declaration.feature)(settings, dataset))
+    on = [each for each in declarations() if each.feature and each.is_on(settings)]
+    has_retriever = dataset.cases or object_is_tested or settings.retriever or settings.index
+    alone = [each for each in on if each.can_run_alone and not has_retriever]
+    features: list[Feature] = [resolve_name(str(each.feature))(settings, dataset) for each in alone or on]
     checks = [check for feature in features for check in feature.checks]
     checks.sort(key=lambda check: check.kind.position)
     if not checks and not dataset.cases:
@@ -81,7 +89,15 @@ def make_plan(settings: Settings, dataset: Dataset) -> Plan:
             "nothing would be checked: there are no cases, and [health] off names every check; "
             "give --rag-cases, or turn a check on"
         )
-    return Plan(settings, dataset, tuple(features), tuple(checks), load_tokenizer(settings), start_time())
+    subject = features[0].subject if alone else None
+    return Plan(settings, dataset, tuple(features), tuple(checks), load_tokenizer(settings), start_time(), subject)
+
+
+def _refuse_idle_settings(settings: Settings) -> None:
+    for setting, _ in settings.non_empty():
+        if setting.needs and not settings[setting.needs]:
+            names = [each.flag.name if each.flag else each.key for each in (setting, setting.needs)]
+            raise MissingError(f"{names[0]} ({setting.key}) does nothing without {names[1]}; give that, or drop it")
 
 
 def _refuse_what_needs_cases(settings: Settings) -> None:

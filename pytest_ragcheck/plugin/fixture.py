@@ -21,8 +21,8 @@ import pytest
 
 from ..core.errors import ConflictError, DuplicateError, MissingError
 from ..core.files import display_path
+from ..evaluation.plan import Plan
 from ..features.variants import SYSTEMS
-from ..settings.values import Settings
 from .internals import (
     Fixture,
     loaded_conftests,
@@ -47,11 +47,11 @@ _ANYIO_REMEDY = 'define an anyio_backend fixture that returns "asyncio", and let
 class RetrieverFixture:
     """Finds the fixture when the session starts, and refuses any other of that name."""
 
-    def __init__(self, config: pytest.Config, settings: Settings) -> None:
+    def __init__(self, config: pytest.Config, plan: Plan) -> None:
         self._config = config
-        self._settings = settings
+        self._settings = plan.settings
         # A retriever or a run in the settings comes before any fixture.
-        self._is_wanted = not (settings.retriever or settings.run)
+        self._is_wanted = not (plan.settings.retriever or plan.settings.run or plan.alone)
         self._function: object | None = None
         self._conflict: str | None = None
         # Its conftest and those above it, which items at the root would not otherwise see.

@@ -47,7 +47,7 @@ class Suite:
         self, config: pytest.Config, plan: Plan, sharing: Sharing, selector: Selector, late_errors: LateUsageErrors
     ) -> None:
         self.plan = plan
-        self.fixture = RetrieverFixture(config, plan.settings)
+        self.fixture = RetrieverFixture(config, plan)
         self._config = config
         self._sharing = sharing
         self._selector = selector
@@ -88,7 +88,7 @@ class Suite:
                 raise UnavailableError("--rag-latency needs pytest-benchmark; install it")
             self.fixture.find(session)
             if not self.fixture.exists and self._sharing.role is not Role.WORKER:
-                self._begin(self._maker.from_settings())
+                self._begin(self.plan.system(self._maker))
             elif self._sharing.role is not Role.WORKER:
                 # The report needs the rivals even where the fixture never runs, and a bad one is better refused now.
                 self._load_other_systems()
@@ -103,7 +103,7 @@ class Suite:
         ):
             # The first test meets the same error, and can report it.
             with suppress(InputError):
-                self._begin(self._maker.from_settings(), prepare=True)
+                self._begin(self.plan.system(self._maker), prepare=True)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -149,7 +149,7 @@ class Suite:
             if watcher:
                 self._use_fixture(retriever, watcher)
             elif self._evaluation is None:
-                self._begin(self._maker.from_settings(), prepare=True)
+                self._begin(self.plan.system(self._maker), prepare=True)
         if not self._is_watching:
             self._is_watching = True
             self.evaluation.watch_for_outage(self._selector.cases or self.plan.dataset.cases)

@@ -109,7 +109,13 @@ class Command(NamedTuple):
     flag: str
 
 
-Text = str | Grid | Command
+class Code(NamedTuple):
+    """Lines of a verdict that are to be pasted, and so are neither wrapped nor indented."""
+
+    source: str
+
+
+Text = str | Grid | Command | Code
 
 
 class Folded(NamedTuple):

@@ -62,6 +62,11 @@ class Screen:
             line += f" {word}"
         self.lines.append(Line(printable(line)))
 
+    def code(self, source: str) -> None:
+        """Add lines that can be pasted, as a paragraph. They stay whole, however long they are."""
+        self.gap()
+        self.lines += [Line(printable(line)) for line in source.split("\n")]
+
     def table(self, rows: Sequence[Sequence[str]], indent: int = 0) -> None:
         """Add a table. Columns that do not fit go into further tables below it, each with the first column again."""
         room = self.width - indent

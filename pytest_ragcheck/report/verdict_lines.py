@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..core.redaction import MASK, redact
 from ..core.verdicts import Status
-from .blocks import Command, Folded, Grid, Text
+from .blocks import Code, Command, Folded, Grid, Text
 from .data import CheckReport
 from .screen import Screen
 from .tables import STATUS_WORDS
@@ -25,6 +25,8 @@ def write_verdict(screen: Screen, status: Status, lines: Sequence[Text], command
     for text in body:
         if isinstance(text, Grid):
             screen.table(text.rows, indent)
+        elif isinstance(text, Code):
+            screen.code(text.source)
         elif isinstance(text, Command):
             screen.command([*(command or ["pytest", "..."]), text.flag], indent + 2)
             if any(redact(word) != word for word in command):

@@ -89,7 +89,6 @@ class Searcher:
         description = self.description
         corpus = self._checked_corpus(lambda: description.corpus)
         with at(f"the description of {self.name}"):
-            branches = _checked_branches(description.branches)
             limits = _checked_limits(description.limits)
         return Profile(
             self.name,
@@ -97,12 +96,18 @@ class Searcher:
             names_scope=self.signature.names_scope,
             takes_offset=self.signature.takes_offset,
             corpus=corpus,
-            branches=branches,
+            branches=self.branches,
             notes=tuple(map(str, as_list(description.notes))),
             parameters=self._parameters,
             limits=limits,
             default_corpus=DefaultCorpus(lambda: self._checked_corpus(description.default_corpus)),
         )
+
+    @property
+    def branches(self) -> dict[str, Branch]:
+        """The branches that the description tells of."""
+        with at(f"the description of {self.name}"):
+            return _checked_branches(self.description.branches)
 
     def limits(self, request: Request, options: Options) -> Sequence[Limit]:
         """The limits of the description, under the request's passed fields if it can tell."""

@@ -30,6 +30,7 @@ FEATURES = [
     "pytest_ragcheck.features.suite_quality",
     "pytest_ragcheck.features.health",
     "pytest_ragcheck.features.mutants",
+    "pytest_ragcheck.features.lifecycle",
     "ragcheck_retriever.settings",
 ]
 
@@ -69,6 +70,7 @@ class Setting(Generic[Value]):
         *,
         has_key: bool = True,
         merge: Callable[[Value, Value], Value] | None = None,
+        needs: Setting[Any] | None = None,
         needs_cases: Callable[[Value], Iterable[str]] | None = None,
         needs_retriever: bool = False,
         reference_only: str | None = None,
@@ -87,6 +89,7 @@ class Setting(Generic[Value]):
             has_key: False if it cannot be set in ragcheck.toml or by a keyword argument.
             merge: Lays a later value over an earlier one. By default tuples add up, tables are merged, and
                 any other value replaces the earlier one.
+            needs: Another setting, without which this one would do nothing, and is refused.
             needs_cases: Names each thing that the value asks for and that a run with no cases cannot do.
             needs_retriever: Whether it passes options to a retriever, which a stored run cannot take.
             reference_only: The message that refuses it in a run that does not test the reference retriever.
@@ -103,6 +106,7 @@ class Setting(Generic[Value]):
         self.flag = flag
         self.has_key = has_key
         self.merge = merge or _merged
+        self.needs = needs
         self.needs_cases = needs_cases
         self.needs_retriever = needs_retriever
         self.reference_only = reference_only
@@ -167,6 +171,8 @@ class Declaration(NamedTuple):
     # "module:name" of its subclass of `Feature`, which is imported only if `is_on` is true of a run's settings.
     feature: str | None = None
     is_on: Callable[[Settings], object] = lambda settings: True
+    # Whether it brings what it tests, so that a run with no cases and no retriever is a run of this feature alone.
+    can_run_alone: bool = False
     # "module:name" of the function that draws it. It takes a report and a `Medium`, and yields blocks.
     # It is imported only for a report with one of the feature's checks or sections.
     blocks: str | None = None

@@ -88,9 +88,9 @@ def is_that_passage(hit: Hit, passage: Passage) -> bool:
     return len(given & stored) >= _SAME_WORDS * len(given)
 
 
-def runs_of(some_words: Words) -> set[Words]:
+def runs_of(some_words: Words, length: int = _WORDS_IN_A_RUN) -> set[Words]:
     """Each run of words that is too long for two texts to share by chance."""
-    return {some_words[start : start + _WORDS_IN_A_RUN] for start in range(len(some_words) - _WORDS_IN_A_RUN + 1)}
+    return {some_words[start : start + length] for start in range(len(some_words) - length + 1)}
 
 
 def _spread(passages: Sequence[Passage], wanted: int, fewest_words: int, start: float) -> list[Passage]:

@@ -1,4 +1,4 @@
-"""Checks one retriever with a corpus and no cases, and writes the JSON report. running.py starts this program."""
+"""Checks one retriever or index class with no cases, and writes the JSON report. running.py starts this program."""
 
 import random
 import sys
@@ -8,8 +8,8 @@ from pathlib import Path
 from pytest_ragcheck import evaluate
 from pytest_ragcheck.readers.corpus import read_corpus
 
-from shipped import retrievers
-from shipped.bugs import BUGS
+from shipped import indexes, retrievers
+from shipped.bugs import BUGS, WRITE_BUGS
 
 PASSAGES = 1500
 
@@ -21,10 +21,13 @@ def passages_of(public_data):
 
 
 def main(name, release, seed, public_data, report):
-    bug, fixed = BUGS[name], release == "fixed"
+    bug, fixed = (BUGS | WRITE_BUGS)[name], release == "fixed"
     for pin in bug.pins(fixed):
         package, pinned = pin.split("==")
         assert version(package) == pinned, f"{package} {version(package)} is on the path before {pinned}"
+    if name in WRITE_BUGS:
+        evaluate(lifecycle=getattr(indexes, name)(remedy=fixed), lifecycle_seed=int(seed)).write(report)
+        return
     passages = passages_of(Path(public_data))
     retriever = getattr(retrievers, name)(passages, Path.cwd(), remedy=fixed)
     evaluate(None, retriever, corpus=passages, health={"seed": int(seed)}).write(report)

@@ -16,8 +16,9 @@ class Bug:
     fixed: tuple[str, ...]
     url: str
     fault: str
-    area: str
-    cause: str
+    # None for a bug that needs a write. Its function is in indexes.py, and returns a class for the lifecycle checks.
+    area: str | None = None
+    cause: str | None = None
     remedy: str | None = None
     # Whether its answers alone tell it from every other cause, so that the diagnosis must name it.
     can_be_told: bool = True
@@ -118,3 +119,45 @@ _BUGS = (
     ),
 )
 BUGS = {bug.name: bug for bug in _BUGS}
+
+_NEED_A_WRITE = (
+    Bug(
+        name="lancedb_index_never_optimized",
+        buggy=("lancedb==0.37.1",),
+        fixed=("lancedb==0.37.1",),
+        remedy="call optimize()",
+        url="https://github.com/ggozad/haiku.rag/pull/591",
+        fault="The full-text index is created with the empty table, and nothing optimizes it.",
+    ),
+    Bug(
+        name="langchain_keeps_removed_chunk",
+        buggy=("langchain-core==0.3.24",),
+        fixed=("langchain-core==0.3.25",),
+        url="https://github.com/langchain-ai/langchain/issues/28447",
+        fault="An incremental index() keeps a removed chunk if its document has no new one.",
+    ),
+    Bug(
+        name="mem0_shifts_vectors",
+        buggy=("mem0ai==1.0.8",),
+        fixed=("mem0ai==1.0.9",),
+        url="https://github.com/mem0ai/mem0/issues/3246",
+        fault="A delete leaves the vector in FAISS, so each later row gets its neighbour's.",
+    ),
+    Bug(
+        name="langchain_lancedb_replaces_table",
+        buggy=LANGCHAIN[::-1],
+        fixed=LANGCHAIN[::-1],
+        remedy='pass mode="append"',
+        url="https://pypi.org/project/langchain-community/0.4.2/",
+        fault="Each add_texts replaces the whole table.",
+    ),
+    Bug(
+        name="bm25_forgets_skip_stemming",
+        buggy=(f"{BM25}==0.8.0",),
+        fixed=(f"{BM25}==0.8.0",),
+        remedy="set it again",
+        url="https://github.com/run-llama/llama_index/pull/22978",
+        fault="persist() forgets skip_stemming, so after a reload queries are stemmed and passages are not.",
+    ),
+)
+WRITE_BUGS = {bug.name: bug for bug in _NEED_A_WRITE}
