@@ -82,12 +82,12 @@ class Builder:
             self._build(corpus, embedder, "corpus", None)
             return Index(self.folder, embedder)
 
-    def add(self, added: Corpus, whole_documents: bool = False) -> None:
-        """Insert or replace passages by id. If they are `whole_documents`, all that those had before is replaced."""
+    def add(self, added: Corpus, source: Path | None = None) -> None:
+        """Insert or replace passages by id. If their `source` is a folder, its documents are replaced whole."""
         self._require_index()
         with _locked(self.folder, self.progress):
             index = Index(self.folder)
-            documents = {passage.doc for passage in added} if whole_documents else set()
+            documents = _documents_in(source, added, index.corpus) if source and source.is_dir() else set()
             passages = {passage.id: passage for passage in index.corpus if passage.doc not in documents}
             passages |= {passage.id: passage for passage in _assign_collections(added, index)}
             self._change(index, passages, added.fingerprint if passages.keys() <= added.by_id.keys() else None)
@@ -184,6 +184,16 @@ class Builder:
             texts = [passage.content for passage in passages]
             vectors = embedder.embed(texts, "document", self.progress, self.executor)
         write_collection(path, passages, vectors)
+
+
+def _documents_in(folder: Path, added: Corpus, stored: Corpus) -> set[str]:
+    """The documents of a folder's passages, and the stored ones whose files there are now blank."""
+    documents = {passage.doc for passage in added if passage.doc}
+    for name in {passage.doc for passage in stored if passage.doc} - documents:
+        with suppress(OSError, ValueError):
+            if not (folder / name).read_bytes().strip():
+                documents.add(name)
+    return documents
 
 
 def _require_prompts(embedder: Embedder | None) -> None:

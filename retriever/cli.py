@@ -253,7 +253,7 @@ def add(args: argparse.Namespace) -> int:
         # The added file does not hold every passage, so no one file is the index's corpus any more.
         return _config_file(file, manifest, {"corpus": None})
 
-    Builder(args.folder, sys.stderr, extra_files=config).add(added, whole_documents=args.corpus.is_dir())
+    Builder(args.folder, sys.stderr, extra_files=config).add(added, args.corpus)
     return _status(args.folder)
 
 

@@ -1,5 +1,6 @@
 """The end of a run: the baseline, the report and the exit code. Only the controller writes files."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,8 @@ class Reporter:
         how_much = count(len(plan.dataset.cases), "case")
         rest = ""
         if not plan.dataset.cases:
-            how_much = count(len(plan.checks), "health check")
+            kinds = Counter(check.kind.name for check in plan.checks)
+            how_much = " and ".join(count(number, f"{kind} check") for kind, number in kinds.items())
             rest = ", with no cases"
             if plan.dataset.corpus is not None:
                 rest += f" and {count(len(plan.dataset.corpus), 'passage')}"

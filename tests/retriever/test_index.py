@@ -198,6 +198,9 @@ def test_a_folders_document_replaces_all_its_earlier_passages(built):
     built.write("docs/guide.md", "# One\n\nzebra\n")
     assert (rag_index(["add", "index", "docs"]), found("giraffe")) == (0, [])
     assert (found("zebra"), found("word0")) == (["guide.md#0"], ["p0"])
+    built.write("docs/guide.md", "\n")
+    built.write("docs/other.md", "okapi")
+    assert (rag_index(["add", "index", "docs"]), found("zebra")) == (0, [])
 
 
 def test_remove_takes_out_passages_and_documents(built, capsys):

@@ -69,9 +69,14 @@ def _check_steps(trials: Trials) -> Verdict:
     settings = kind.settings
     searches_before = kind.searches
     drawn = sequences(trials.texts, kind.is_scoped, kind.has("reopen"), settings[STEPS], settings[SEED])
+
+    def failure_in(some: Steps) -> Failure | None:
+        # A pasted test starts with no allowances either.
+        return Trials(kind, trials.texts).by_invariants(some)
+
     for steps in drawn:
         if failure := trials.by_invariants(steps):
-            failure = shrink(failure, trials.by_invariants, [fewer_steps, fewer_documents, fewer_paragraphs])
+            failure = shrink(failure, failure_in, [fewer_steps, fewer_documents, fewer_paragraphs])
             return _failed(failure, trials, Trials.by_invariants)
 
     taken = sum(map(len, drawn))

@@ -1,7 +1,7 @@
 """The user's class, and one index made by it. This is the only code that writes.
 
-An index is written to only once it has been seen to be empty, and only one is open at a time. Each hit is traced back
-to the documents and paragraphs that were written. One that is none of them stops the run.
+An index is written to only once it has been seen to be empty, and is closed only once the class has been seen to keep
+its indexes apart. Each hit is traced back to what was written. One that cannot be stops the run.
 """
 
 import inspect
@@ -24,7 +24,7 @@ from ...retrievers.executors import within
 from ...retrievers.searcher import Searcher, is_alarm
 from ...settings.values import Settings
 from . import INDEX_CLASS
-from .steps import COLLECTIONS, ID_PATTERN, Step, Steps
+from .steps import COLLECTIONS, FEWEST_DOCUMENTS, ID_PATTERN, Step, Steps, scope_of, short_documents
 from .texts import Texts
 
 # The name of the retriever as a whole, among those of its branches.
@@ -99,7 +99,7 @@ class IndexClass:
         self.is_scoped = scope is not None
         self.needs_scope = scope is not None and scope.default is scope.empty
         self.searches = 0
-        self.opened = 0
+        self._keeps_apart: bool | None = None
 
     def has(self, method: str) -> bool:
         """Whether the class has this method."""
@@ -108,6 +108,35 @@ class IndexClass:
     @contextmanager
     def new_index(self, texts: Texts) -> Iterator["Index"]:
         """An empty index in a folder of its own, which is deleted afterwards."""
+        if self._keeps_apart is None:
+            self._see_if_it_keeps_apart(texts)
+        with self._opened(texts) as index:
+            index.require_empty(thoroughly=False)
+            yield index
+
+    def _see_if_it_keeps_apart(self, texts: Texts) -> None:
+        """Write a few documents to one index, and look for them in another. If they are there, take them out again."""
+        documents = short_documents(texts, FEWEST_DOCUMENTS, self.is_scoped)
+        requests = [Request(texts.by_name[each.paragraphs[0]].text, scope_of(each)) for each in documents]
+        with self._opened(texts) as first:
+            first.require_empty(thoroughly=True)
+            first.take(Step.upsert(documents))
+            is_found = any(each[WHOLE] for each in first.ask(requests).values())
+            with self._opened(texts) as second:
+                if second.first_hit(requests):
+                    first.take(Step("delete", ids=tuple(each.id for each in documents)))
+                    what = f"a new index has the documents of another, which are now deleted again\n{self.remedy}"
+                    raise Stop(what)
+                second.is_ours = True
+                self._keeps_apart = is_found
+
+    @property
+    def remedy(self) -> str:
+        """What to do about an index that has other data."""
+        return f"let each {self.name}(folder) keep its data in that folder, or in a table named folder.name"
+
+    @contextmanager
+    def _opened(self, texts: Texts) -> Iterator["Index"]:
         with tempfile.TemporaryDirectory(prefix="ragcheck-", ignore_cleanup_errors=True) as parent:
             # The name is also a valid one for a table or a collection on a server.
             folder = Path(parent, f"ragcheck_{secrets.token_hex(6)}")
@@ -118,14 +147,17 @@ class IndexClass:
                 raise Stop("\n".join([*failure.lines, "the class is given one argument, an empty folder"])) from None
             index = Index(self, instance, texts)
             try:
-                index.require_empty(thoroughly=not self.opened)
-                self.opened += 1
                 yield index
-            finally:
-                # An index that was not found empty may be real, and its close() may drop it.
-                if index.is_ours and self.has("close"):
-                    with suppress(Failure):
-                        index.call("close")
+            except Failure:
+                with suppress(Failure):
+                    self._close(index)
+                raise
+            self._close(index)
+
+    def _close(self, index: "Index") -> None:
+        # close() may drop a table, which might otherwise be a real one.
+        if self._keeps_apart and index.is_ours and self.has("close"):
+            index.call("close")
 
 
 class Index:
@@ -141,7 +173,7 @@ class Index:
         self.steps: Steps = ()
         self.is_ours = False
         self._kind = kind
-        self._settings = kind.settings
+        self.settings = kind.settings
         self._texts = texts
         self._ids: set[str] = set()
 
@@ -156,20 +188,32 @@ class Index:
         requests = [Request(query, scope) for scope in scopes for query in queries[:2]]
         first = None if not self._kind.needs_scope else scopes[0]
         requests += [Request(query, first) for query in queries]
+        if found := self.first_hit(requests, must_answer=first):
+            seen = f"{search_for(found[0])} returned {passage_with_id(found[1])}"
+            raise Stop(as_lines(["a new index is not empty, so nothing was written to it", seen, self._kind.remedy]))
+        self.is_ours = True
+
+    def first_hit(self, requests: Sequence[Request], must_answer: object = False) -> tuple[Request, Hit] | None:
+        """A hit for any of the requests. Only those in the scope `must_answer` may not meet an error."""
         for request, branches in self._responses(requests).items():
             for response in branches.values():
                 if response.hits:
-                    raise Stop(as_lines(self._is_not_empty(request, response.hits[0])))
+                    return request, response.hits[0]
                 # A store may refuse a collection that it has never had.
-                if response.error and request.scope == first:
+                if response.error and request.scope == must_answer:
                     what = "a new index cannot be searched, so it is not known to be empty, and was not written to"
-                    raise Stop(f"{what}\n{response.error}\nlet search return no hits while there are no documents")
-        self.is_ours = True
+                    remedy = "let search return no hits while there are no documents"
+                    if self._kind.is_scoped and request.scope is None:
+                        remedy += "; if it must have a scope, give that parameter no default"
+                    raise Stop(f"{what}\n{response.error}\n{remedy}")
+        return None
 
     def take(self, step: Step) -> None:
         """Make the step's call, and wait until its writes are visible."""
         self.steps += (step,)
-        self._ids.update(document.id for document in step.documents)
+        for document in step.documents:
+            self._ids.add(document.id)
+            self._texts.join(document.paragraphs)
         if step.call == "upsert":
             self.call("upsert", [document.passage(self._texts) for document in step.documents])
         elif step.call == "delete":
@@ -181,7 +225,7 @@ class Index:
 
     def call(self, method: str, *arguments: object) -> None:
         """Call a method of the user's. What it raises becomes a Failure."""
-        _called(method, lambda: getattr(self.instance, method)(*arguments), self._settings.timeout, self.steps)
+        _called(method, lambda: getattr(self.instance, method)(*arguments), self.settings.timeout, self.steps)
 
     def ask(self, requests: Sequence[Request]) -> Answers:
         """The hits for each request, of the retriever and of each branch."""
@@ -192,21 +236,23 @@ class Index:
                     lines = response.error.split("\n")
                     raise Failure(Symptom.ERROR, self.steps, f"{search_for(request)} met an error", *lines)
             rankings[request] = {**branches[WHOLE].branches, **{name: each.hits for name, each in branches.items()}}
-        whole = {hit.id: self._traced(hit) for each in rankings.values() for hit in each[WHOLE]}
-        for traced in whole.values():
-            self._require_ours(traced)
+        whole = {hit.id: self.trace(hit) for each in rankings.values() for hit in each[WHOLE]}
         answers: Answers = {}
         for request, by_branch in rankings.items():
             # A branch often has bare ids, whose texts come with the final hits.
             answers[request] = {
-                name: [self._traced(hit, whole.get(hit.id)) for hit in hits[: self._settings.k]]
+                name: [self._traced(hit, whole.get(hit.id)) for hit in hits[: self.settings.k]]
                 for name, hits in by_branch.items()
             }
         return answers
 
-    def _responses(self, requests: Sequence[Request]) -> dict[Request, dict[str, Response]]:
+    def numbers_of_hits(self, requests: Sequence[Request], k: int) -> dict[Request, int]:
+        """How many hits the retriever gives each request at another k. One that it refuses has none."""
+        return {request: len(each[WHOLE].hits) for request, each in self._responses(requests, k).items()}
+
+    def _responses(self, requests: Sequence[Request], k: int | None = None) -> dict[Request, dict[str, Response]]:
         """The response of the retriever, and of each branch that options run alone."""
-        settings = self._settings
+        settings = self.settings
         requests = list(dict.fromkeys(requests))
         # A reopen may have replaced whatever the last searcher was bound to.
         searcher = Searcher.under(settings, self.instance, self._kind.name)
@@ -217,7 +263,7 @@ class Index:
         for name, some in options.items():
             searcher.check(some)
             self._kind.searches += len(requests)
-            for request, response in zip(requests, searcher.ask(requests, settings.k, some), strict=True):
+            for request, response in zip(requests, searcher.ask(requests, k or settings.k, some), strict=True):
                 responses[request][name] = response
         return responses
 
@@ -228,20 +274,16 @@ class Index:
             return Traced(hit, same.doc, same.paragraphs)
         return Traced(hit, doc, self._texts.paragraphs_in(hit.text or ""))
 
-    def _require_ours(self, traced: Traced) -> None:
-        hit = traced.hit
+    def trace(self, hit: Hit) -> Traced:
+        """A hit of the retriever, traced. Raises Stop if it is of nothing that was written."""
+        traced = self._traced(hit)
         if traced.doc is None and (not hit.text or self._texts.is_foreign(hit.text)):
             self.is_ours = False
             what = f"the hit {passage_with_id(hit)} cannot be traced to a document that was written"
-            remedy = "let each hit have its text, or its document's id as doc; and let the index contain nothing else"
-            raise Stop(as_lines([what, remedy]))
-
-    def _is_not_empty(self, request: Request, hit: Hit) -> list[str]:
-        return [
-            "a new index is not empty, so nothing was written to it",
-            f"{search_for(request)} returned {passage_with_id(hit)}",
-            f"let each {self._kind.name}(folder) keep its data in that folder, or in a table named folder.name",
-        ]
+            remedy = "give each hit its document's id as doc, or its text as it was written"
+            left = f"if it is other data, {self._kind.remedy}, and delete the documents ragcheck-* from that store"
+            raise Stop(as_lines([what, remedy, left]))
+        return traced
 
 
 def name_of(settings: Settings) -> str:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ...core.hits import Request
 from .indexes import WHOLE, Answers, Failure, Index, Symptom, Traced, search_for
-from .steps import COLLECTIONS, Contents, Document, Step, Steps
+from .steps import COLLECTIONS, Contents, Document, Step, Steps, scope_of
 from .texts import Texts
 
 # After a step, all paragraphs that it wrote are searched for, and this many of the others and of those that are gone.
@@ -111,11 +111,6 @@ def _in_their_scopes(documents: Sequence[Document]) -> Iterator[Probe]:
     for document in documents:
         for paragraph in document.paragraphs:
             yield Probe(paragraph, scope_of(document))
-
-
-def scope_of(document: Document) -> tuple[str, ...] | None:
-    """The scope in which a document is searched for."""
-    return (document.collection,) if document.collection else None
 
 
 def require_sound_hits(answers: Answers, steps: Steps, contents: Contents) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...core.files import display_path
-from ...core.redaction import redact_options
+from ...core.redaction import MASK, redact_options
 from ...settings.values import Settings
 from .trials import Trials
 
@@ -25,7 +25,9 @@ def test_to_paste(trials: Trials, steps: Sequence[Mapping[str, Any]], by_health_
             documents = [f"            {_literal(document)}," for document in step["documents"]]
             line = "\n".join(['        {"call": "upsert", "documents": [', *documents, "        ]},"])
         lines.append(line)
-    return "\n".join([*lines, "    ]", f"    replay({', '.join(arguments)})"])
+    call = f"    replay({', '.join(arguments)})"
+    hints = [f"    # Put your own value in place of {mark}" for mark in (MASK, "...") if mark in call]
+    return "\n".join([*lines, "    ]", *hints, call])
 
 
 def _keywords(settings: Settings, text_is_built_in: bool) -> dict[str, Any]:

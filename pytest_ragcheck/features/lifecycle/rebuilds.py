@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 from ...core.hits import Request
 from ...core.wording import count
-from .indexes import WHOLE, Answers, Failure, IndexClass, Symptom, Traced, search_for
-from .invariants import Allowances, Doubts, Miss, ranks_of, repeats, require_sound_hits, scope_of
-from .steps import Contents, Document, Step, Steps
+from ..health.probes import deep_k
+from .indexes import WHOLE, Answers, Failure, Index, IndexClass, Symptom, Traced, search_for
+from .invariants import Allowances, Doubts, Miss, ranks_of, repeats, require_sound_hits
+from .steps import FEWEST_DOCUMENTS, IDS, Contents, Document, Step, Steps, scope_of
 from .texts import Texts
 
-# With fewer documents than this, BM25 may give a word no weight at all.
-FEWEST_DOCUMENTS = 4
 # Of the paragraphs that are there, and of those that are gone, so many each are searched for at the end.
 _COMPARED = 10
 # Rankings disagree if more searches differ than twice those between the new indexes, and this share of all.
@@ -54,7 +53,7 @@ def settle_doubts(kind: IndexClass, doubts: Doubts, texts: Texts, allowed: Allow
             requests += [request for request in doubts.answers if request.scope in scopes]
         rebuilds = rebuild(kind, contents, texts, requests)
         for miss in sorted(misses, key=lambda miss: miss.branch == WHOLE):
-            _require_as_weak(miss, doubts, rebuilds, texts)
+            _require_as_weak(miss, doubts, rebuilds, texts, kind.settings.k)
         repeating -= {branch for answers in rebuilds for branch, _, _ in repeats(answers, contents)}
         for branch, request, traced in repeats(doubts.answers, contents):
             if branch in repeating:
@@ -65,7 +64,7 @@ def settle_doubts(kind: IndexClass, doubts: Doubts, texts: Texts, allowed: Allow
     allowed.excused.update(miss.branch for miss in doubts.misses)
 
 
-def _require_as_weak(miss: Miss, doubts: Doubts, rebuilds: Rebuilds, texts: Texts) -> None:
+def _require_as_weak(miss: Miss, doubts: Doubts, rebuilds: Rebuilds, texts: Texts, k: int) -> None:
     """A paragraph is lost if one new index puts it first, and outranked if both do: each for two queries of three."""
     contents = doubts.contents
     request = miss.probe.requests(texts)[0]
@@ -75,17 +74,34 @@ def _require_as_weak(miss: Miss, doubts: Doubts, rebuilds: Rebuilds, texts: Text
     holder = miss.holders[0]
     what = f"{holder.id} is not found by its own words"
     seen = f"{search_for(request, miss.branch)} should return {miss.probe.paragraph}, and returns {_first_of(hits)}"
-    if all(is_first) or (is_absent and any(is_first)):
+    # Several documents may have one text, and a small k may cut through their tie.
+    has_room = k > len(IDS)
+    if all(is_first) or (is_absent and has_room and any(is_first)):
         if not is_absent:
             what = f"{holder.id} is outranked for its own words"
         raise Failure(Symptom.LOST, doubts.steps, what, seen, "a new index of the same documents returns it first")
-    # No weakness excuses this: one of the queries was the document's whole text.
-    is_whole_text = len(holder.paragraphs) == 1 and miss.probe.scope == scope_of(holder)
-    if is_whole_text and is_absent and miss.branch == WHOLE and len(contents.documents) >= FEWEST_DOCUMENTS:
-        asked = [doubts.answers[request][WHOLE] for request in miss.probe.requests(texts)]
-        if all(traced.doc != holder.id for hits in asked for traced in hits):
-            also = "nor does its whole text find it, and a new index of the same documents is no better"
-            raise Failure(Symptom.LOST, doubts.steps, what, seen, also)
+    if is_absent and miss.branch == WHOLE and _is_nowhere(miss, doubts, texts, has_room):
+        also = "no other search returns that text, and a new index of the same documents is no better"
+        raise Failure(Symptom.LOST, doubts.steps, what, seen, also)
+
+
+def _is_nowhere(miss: Miss, doubts: Doubts, texts: Texts, has_room: bool) -> bool:
+    """Whether a paragraph that its own words miss is missing, in a way that no weak ranking would explain."""
+    holder, paragraph = miss.holders[0], miss.probe.paragraph
+    is_fair = len(doubts.contents.documents) >= FEWEST_DOCUMENTS and miss.probe.scope == scope_of(holder)
+    if not is_fair or not texts.by_name[paragraph].is_long:
+        return False
+    own = [doubts.answers[request][WHOLE] for request in miss.probe.requests(texts)]
+    if len(holder.paragraphs) == 1:
+        # One of the queries was the document's whole text.
+        return all(traced.doc != holder.id for hits in own for traced in hits)
+    # A model may read only the start of a long chunk, but then the search for that start shows the rest. All of a
+    # document is searched for when it is written. Hits that are snippets show little, but name their document.
+    seen = [traced for branches in doubts.answers.values() for traced in branches[WHOLE]]
+    if not has_room or holder not in doubts.steps[-1].documents or not all(traced.hit.text for traced in seen):
+        return False
+    is_first = any(hits[0].doc in (None, *(each.id for each in miss.holders)) for hits in own if hits)
+    return not is_first and all(paragraph not in traced.paragraphs for traced in seen)
 
 
 def final_requests(contents: Contents, texts: Texts) -> dict[str, list[Request]]:
@@ -134,6 +150,27 @@ def require_same_rankings(
                     f"{search_for(request, branch)} returns {_first_of(own)}",
                     f"in a new index it returns {_first_of(new)}",
                 )
+
+
+def starved_requests(index: Index, contents: Contents, texts: Texts, k: int) -> dict[Request, int]:
+    """The searches for the latest paragraphs that get under k hits, and more if more are asked for; with how many."""
+    latest = [each for each in dict.fromkeys(reversed(contents.versions)) if contents.documents.get(each.id) == each]
+    requests = [Request(texts.by_name[name].text, scope_of(each)) for each in latest for name in each.paragraphs]
+    numbers = {request: len(each[WHOLE]) for request, each in index.ask(requests[:_COMPARED]).items()}
+    short = [request for request, number in numbers.items() if number < k]
+    deeper = index.numbers_of_hits(short, deep_k(index.settings, k))
+    return {request: numbers[request] for request in short if deeper[request] > numbers[request]}
+
+
+def require_full_answers(steps: Steps, starved: dict[Request, int], rebuilds: Rebuilds, k: int) -> None:
+    """Raise Failure if new indexes are not so starved. No score threshold would give more hits to a deeper request."""
+    found = [request for request, own in starved.items() if all(len(each[request][WHOLE]) > own for each in rebuilds)]
+    if len(found) >= _FEWEST_DIFFERENT:
+        request = found[0]
+        numbers = f"{count(starved[request], 'hit')}, and a new index {len(rebuilds.forwards[request][WHOLE])}"
+        what = "rows that are not returned take up places in the top k"
+        evidence = [f"at k={k}, {search_for(request)} returns {numbers}", "a deeper request brings more"]
+        raise Failure(Symptom.RANKING, steps, what, *evidence)
 
 
 def _differ(one: Sequence[Traced], other: Sequence[Traced], k: int) -> bool:

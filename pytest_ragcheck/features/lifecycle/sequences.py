@@ -10,12 +10,22 @@ from hypothesis import HealthCheck, Phase, Verbosity, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
-from .rebuilds import FEWEST_DOCUMENTS
-from .steps import COLLECTIONS, IDS, Contents, Document, Step, Steps, short_documents
-from .texts import Texts
+from .steps import COLLECTIONS, FEWEST_DOCUMENTS, IDS, Contents, Document, Step, Steps, short_documents
+from .texts import NOTES, Texts
 
 _STEPS_IN_A_SEQUENCE = 12
-_EDITS = ("unchanged", "longer", "much longer", "cut end", "cut start", "one paragraph", "other", "copy", "revert")
+_EDITS = (
+    "unchanged",
+    "longer",
+    "much longer",
+    "cut end",
+    "cut start",
+    "one paragraph",
+    "one word",
+    "other",
+    "copy",
+    "revert",
+)
 
 
 class Script:
@@ -79,6 +89,11 @@ class Script:
             text = text[middle:]
         elif edit == "one paragraph":
             text = (*text[:middle], self._new_text()[0], *text[middle + 1 :])
+        elif edit == "one word":
+            # The first such edit brings the sentence that has the word.
+            first, second = NOTES
+            changed = tuple({first: second, second: first}.get(name, name) for name in text)
+            text = changed if changed != text else (*text[:middle], first, *text[middle:])
         elif edit == "copy" and others:
             text = others[0].paragraphs
         elif edit != "unchanged":
@@ -102,6 +117,8 @@ def every_kind_of_step(script: Script) -> Steps:
     script.write((first, "cut end"))
     script.write((second, "other"))
     script.write((third, "one paragraph"))
+    script.write((third, "one word"))
+    script.write((third, "one word"))
     script.write((third, "move"))
     script.reopen()
     script.write((second, "revert"))

@@ -21,6 +21,8 @@ from .texts import Texts
 ID_PATTERN = r"ragcheck-\d+"
 IDS = ("ragcheck-1", "ragcheck-10", "ragcheck-2", "ragcheck-3")
 COLLECTIONS = ("north", "northeast")
+# With fewer documents than this, BM25 may give a word no weight at all.
+FEWEST_DOCUMENTS = 4
 _FIRST_SHORT_ID = 400
 _LISTED = 3
 
@@ -52,7 +54,8 @@ class Document:
         paragraphs = [texts.by_name[name] for name in self.paragraphs]
         text = "\n\n".join(paragraph.text for paragraph in paragraphs)
         title = f"Document {self.id.rpartition('-')[2]}"
-        return Passage(self.id, text, title, self.id, self.collection, metadata=dict(paragraphs[0].metadata))
+        metadata = next((each.metadata for each in paragraphs if each.metadata), {})
+        return Passage(self.id, text, title, self.id, self.collection, metadata=dict(metadata))
 
 
 @dataclass(frozen=True)
@@ -121,10 +124,15 @@ class Contents:
         return {Change.DELETE if step.call == "delete" else Change.REOPEN}
 
 
+def scope_of(document: Document) -> tuple[str, ...] | None:
+    """The scope in which a document is searched for."""
+    return (document.collection,) if document.collection else None
+
+
 def short_documents(texts: Texts, number: int, is_scoped: bool) -> tuple[Document, ...]:
     """So many documents of one paragraph each. They take the last paragraphs, and leave the first to the others."""
     documents = []
-    for position, name in enumerate(list(texts.by_name)[::-1][:number]):
+    for position, name in enumerate([name for topic in texts.topics for name in topic][::-1][:number]):
         collection = COLLECTIONS[position % len(COLLECTIONS)] if is_scoped else None
         documents.append(Document(f"ragcheck-{_FIRST_SHORT_ID + position}", (name,), collection))
     return tuple(documents)

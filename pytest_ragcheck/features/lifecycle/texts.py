@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.resources import files
+from itertools import pairwise
 from typing import Any
 
 from ...core.corpus import Corpus, Passage
@@ -29,6 +30,13 @@ _MOST_PARAGRAPHS = 125
 _FEWEST_PARAGRAPHS = 16
 _FEWEST_TOPICS = 8
 _TOPIC_SIZE = 5
+_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
+
+# One takes the other's place in a document, which changes a single word, and not the length.
+NOTES = {
+    "note-1": "The password for the side gate is marigold until further notice is given.",
+    "note-2": "The password for the side gate is asphodel until further notice is given.",
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,11 @@ class Paragraph:
     name: str
     text: str
     metadata: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    @cached_property
+    def is_long(self) -> bool:
+        """Whether no application could drop it for being short."""
+        return is_usable(self.text, _PARAGRAPH_WORDS // 2)
 
     @cached_property
     def queries(self) -> tuple[str, str, str]:
@@ -55,8 +68,9 @@ class Texts:
 
     def __init__(self, paragraphs: Sequence[Paragraph], is_built_in: bool) -> None:
         self.is_built_in = is_built_in
+        names = tuple(paragraph.name for paragraph in paragraphs)
+        paragraphs = [*paragraphs, *(Paragraph(name, text) for name, text in NOTES.items())]
         self.by_name = {paragraph.name: paragraph for paragraph in paragraphs}
-        names = tuple(self.by_name)
         size = min(_TOPIC_SIZE, len(names) // _FEWEST_TOPICS)
         self.topics = [names[start : start + size] for start in range(0, len(names), size)]
         # A run that several paragraphs share has no owner.
@@ -66,15 +80,23 @@ class Texts:
                 self._owners[run] = None if run in self._owners else paragraph.name
         self._traced: dict[str, frozenset[str]] = {}
 
+    def join(self, names: Sequence[str]) -> None:
+        """Take note that these paragraphs follow one another. A run across a join may by chance be a third one's."""
+        for first, second in pairwise(words(self.by_name[name].text) for name in names):
+            for run in runs_of((*first[1 - _RUN :], *second[: _RUN - 1]), _RUN):
+                if self._owners.get(run):
+                    self._owners[run] = None
+                    self._traced.clear()
+
     def paragraphs_in(self, text: str) -> frozenset[str]:
         """The names of the paragraphs of which the text has a part."""
         if text not in self._traced:
-            self._traced[text] = frozenset(filter(None, map(self._owners.get, runs_of(words(text), _RUN))))
+            self._traced[text] = frozenset(filter(None, map(self._owners.get, runs_of(_words(text), _RUN))))
         return self._traced[text]
 
     def is_foreign(self, text: str) -> bool:
         """Whether the text is too long to be a scrap of our paragraphs, and has nothing of any."""
-        found = words(text)
+        found = _words(text)
         return len(found) >= 3 * _RUN and self._owners.keys().isdisjoint(runs_of(found, _RUN))
 
     def rare_queries(self, name: str) -> list[str]:
@@ -141,6 +163,11 @@ def _distinct(paragraphs: Iterator[Paragraph]) -> list[Paragraph]:
         if len(kept) == _MOST_PARAGRAPHS:
             break
     return kept
+
+
+def _words(text: str) -> Words:
+    """The words of a hit, less any tags that highlight some."""
+    return words(_TAG.sub("", text))
 
 
 def _long_words(text: str) -> list[str]:

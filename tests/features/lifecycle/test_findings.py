@@ -95,7 +95,7 @@ def test_what_a_new_index_gets_wrong_too_is_left_to_the_health_checks():
         def search(self, query, k):
             return [hit for hit in super().search(query, k) for _ in range(2)][:k]
 
-    steps, health = evaluate(lifecycle=Index, lifecycle_steps=17).checks
+    steps, health = evaluate(lifecycle=Index, lifecycle_steps=19).checks
     assert (steps.status, health.status, len(health.data["steps"])) == ("passed", "failed", 1)
     assert 'advisory = ["duplicates"]' in health.message
     assert 'check="health"' in health.data["test"]
@@ -121,6 +121,6 @@ def test_a_store_that_needs_settle_is_told_so(monkeypatch):
 
 @pytest.mark.model
 def test_the_reference_retriever_passes_through_rag_index(capsys):
-    steps, health = evaluate(lifecycle=engines.Reference, lifecycle_steps=23).checks
+    steps, health = evaluate(lifecycle=engines.Reference, lifecycle_steps=25).checks
     assert (steps.status, health.status) == ("passed", "passed"), steps.message + health.message
     assert all(steps.data["tried"].values())

@@ -9,13 +9,35 @@ from pytest_ragcheck import InputError, Passage, evaluate, replay
 from pytest_ragcheck.core.corpus import Corpus
 from pytest_ragcheck.features.lifecycle.sequences import sequences
 from pytest_ragcheck.features.lifecycle.steps import Change, Contents
-from pytest_ragcheck.features.lifecycle.texts import texts_of
+from pytest_ragcheck.features.lifecycle.texts import NOTES, texts_of
 
 from applications import small
 from project import XDIST, case
 
 STEPS, HEALTH = "test_lifecycle[steps]", "test_lifecycle[health]"
 ADD = {"call": "upsert", "documents": [{"id": "a", "paragraphs": ["bees-1"]}]}
+
+REAL_STORE = """
+import json, pathlib
+FILE = pathlib.Path("rows.json")
+FILE.write_text(json.dumps({"real": "Rechnungen kommen monatlich"}))
+
+class Index:
+    def __init__(self, folder):
+        pass
+
+    def upsert(self, documents):
+        FILE.write_text(json.dumps(json.loads(FILE.read_text()) | {each.id: each.text for each in documents}))
+
+    def delete(self, ids):
+        FILE.write_text(json.dumps({id: text for id, text in json.loads(FILE.read_text()).items() if id not in ids}))
+
+    def search(self, query, k):
+        return [id for id, text in json.loads(FILE.read_text()).items() if set(query.split()) & set(text.split())]
+
+    def close(self):
+        FILE.write_text("{}")
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +53,7 @@ def run(project, name, *args, steps=8):
 
 def own_corpus():
     """The built-in text spelt backwards, so that it has none of that text's words."""
-    paragraphs = list(texts_of(None).by_name.values())
+    paragraphs = list(texts_of(None).by_name.values())[:125]
     return [{"id": f"p{number}", "text": each.text[::-1], "team": "red"} for number, each in enumerate(paragraphs)]
 
 
@@ -69,7 +91,7 @@ def test_the_printed_test_fails_until_the_fault_is_fixed(project, monkeypatch, f
 def test_no_output_has_a_passage_if_that_is_asked(project):
     corpus = own_corpus()
     project.write("corpus.jsonl", corpus)
-    outcome = run(project, "NeverDeletes", "--rag-corpus=corpus.jsonl", "--rag-no-passages", "-v", steps=13)
+    outcome = run(project, "NeverDeletes", "--rag-corpus=corpus.jsonl", "--rag-no-passages", "-v", steps=15)
     assert outcome.failed == {STEPS, HEALTH}
     printed = outcome.text + json.dumps([outcome.report, outcome.messages])
     assert [each["id"] for each in corpus if each["text"][2:22] in printed] == []
@@ -98,6 +120,7 @@ def test_documents_come_from_the_corpus_and_few_texts_recur():
     assert "text from the corpus" in steps.message
     documents = [each for call in log for each in call if isinstance(each, Passage)]
     paragraphs = {text for document in documents for text in document.text.split("\n\n")}
+    paragraphs -= set(NOTES.values())
     assert 100 < len(paragraphs) <= 125
     assert all(any(text in passage["text"] for passage in corpus) for text in paragraphs)
     assert {(each.doc == each.id, each.metadata["team"]) for each in documents} == {(True, "red")}
@@ -137,45 +160,61 @@ def test_nothing_is_written_to_an_index_that_cannot_be_seen_to_be_empty():
     assert "ZeroDivisionError" in steps.message
 
 
-def test_indexes_that_share_their_data_are_refused():
+@pytest.mark.parametrize("selected", ["steps", "not steps"])
+def test_a_real_store_that_no_search_shows_is_left_as_it_was(project, selected):
+    project.write("real.py", REAL_STORE)
+    outcome = project.run("--rag-lifecycle=real:Index", "-k", selected, cases=None)
+    assert outcome.code == 1
+    assert "a new index has the documents of another" in outcome.text
+    assert json.loads((project.path / "rows.json").read_text()) == {"real": "Rechnungen kommen monatlich"}
+
+
+@pytest.mark.parametrize("hit", ["row-17", {"id": "7", "text": "Rechnungen " * 20}])
+def test_a_hit_that_was_not_written_stops_either_check_and_nothing_is_closed(hit):
+    closed = []
+
     class Index(small.Vectors):
-        rows, vectors = {}, {}
-
-        def __init__(self, folder):
-            pass
-
-        def delete(self, ids):
-            for id in [id for id, row in self.rows.items() if row["doc"] in ids]:
-                del self.rows[id]
-
-    steps, _ = evaluate(lifecycle=Index, lifecycle_steps=3).checks
-    assert "a new index is not empty" in steps.message
-
-
-def test_a_hit_that_was_not_written_stops_the_run():
-    log = []
-
-    class Index(recording(small.Vectors, log)):
         def search(self, query, k):
-            return ["row-17"] if self.rows else []
+            return [hit] if len(self.rows) > 4 else super().search(query, k)
 
-    steps, _ = evaluate(lifecycle=Index, health={"calls": 0}).checks
-    assert "the hit row-17 cannot be traced to a document" in steps.message
-    assert "steps" not in steps.data
+        def close(self):
+            closed.append(len(self.rows))
+
+    for check in evaluate(lifecycle=Index).checks:
+        assert "cannot be traced to a document" in check.message
+    assert max(closed) == 4
 
 
-def test_one_index_is_open_at_a_time_and_its_folder_is_deleted():
+def test_each_index_has_a_new_folder_which_is_deleted():
     folders = []
 
     class Index(small.FullText):
         def __init__(self, folder):
             assert list(folder.iterdir()) == []
-            assert not any(each.exists() for each in folders)
             folders.append(folder)
             super().__init__(folder)
 
     assert evaluate(lifecycle=Index, lifecycle_steps=3).passed
     assert len({folder.name for folder in folders}) == len(folders) > 3
+    assert not any(folder.exists() for folder in folders)
+
+
+def test_an_error_in_close_is_a_failure():
+    class Index(small.Vectors):
+        def close(self):
+            raise PermissionError("may not drop a table")
+
+    assert "close raised PermissionError" in evaluate(lifecycle=Index).checks[0].message
+
+
+def test_words_across_the_join_of_two_paragraphs_are_not_a_third_one():
+    corpus = own_corpus()
+    corpus[0]["text"] = corpus[0]["text"][:150] + " so it ends"
+    corpus[1]["text"] = "and starts " + corpus[1]["text"][:150]
+    corpus[2]["text"] = "so it ends and starts " + corpus[2]["text"][:150]
+    steps = [{"call": "upsert", "documents": [{"id": "a", "paragraphs": ["p0-1", "p1-1"]}]}]
+    steps += [{"call": "upsert", "documents": [{"id": "b", "paragraphs": ["p2-1"]}]}]
+    replay(small.WholeDocuments, steps, corpus=corpus)
 
 
 @pytest.mark.parametrize("leave", [lambda: pytest.skip("no store"), lambda: exit(0)])

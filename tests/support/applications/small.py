@@ -263,8 +263,31 @@ class Async(Vectors):
         return super().search(query, k)
 
 
+class Highlights(FullText):
+    """Returns its own ids, and the text with tags around the query's words."""
+
+    def search(self, query, k, scope=None):
+        mark = lambda word: f"<b>{word[0]}</b>" if word[0].lower() in tokens(query) else word[0]  # noqa: E731
+        hits = super().search(query, k, scope)
+        return [
+            {"id": f"row{zlib.crc32(hit['id'].encode())}", "text": re.sub(r"\w+", mark, hit["text"])} for hit in hits
+        ]
+
+
+class ChunkIds(Vectors):
+    def search(self, query, k):
+        return [hit["id"] for hit in super().search(query, k)]
+
+
+class Snippets(WholeDocuments):
+    embed = staticmethod(hashed)
+
+    def search(self, query, k):
+        return [hit | {"text": hit["text"][:150]} for hit in super().search(query, k)]
+
+
 SOUND = [FullText, Vectors, Hybrid, OnlyIds, OnlyTexts, CountsDeletedRows, Eventually, NeedsAScope, WholeDocuments]
-SOUND += [Approximate, NoScores, Async]
+SOUND += [Approximate, NoScores, Async, Highlights, ChunkIds, Snippets]
 
 # Faulty. The classes that are not in FAULTY are parts, or have tests of their own.
 
@@ -344,6 +367,21 @@ class HashesTheStart(SkipsKnownText):
         if self.hashes.get(document.id) != start:
             FullText.write(self, document)
         self.hashes[document.id] = start
+
+
+class SkipsTheSameSize(SkipsKnownText):
+    def write(self, document):
+        size = (len(document.text), document.collection)
+        if self.hashes.get(document.id) != size:
+            FullText.write(self, document)
+        self.hashes[document.id] = size
+
+
+class KeepsOneChunk(Vectors):
+    """Is wrong after one ingest, as if each chunk were stored under its document's id."""
+
+    def chunks(self, document):
+        return super().chunks(document)[-1:]
 
 
 class BatchHasOneScope(FullText):
@@ -518,10 +556,12 @@ FAULTY = {
     SkipsKnownText: ("leak", 2),
     HashOutlivesDelete: ("lost", 3),
     HashesTheStart: ("stale", 2),
+    SkipsTheSameSize: ("stale", 2),
+    KeepsOneChunk: ("lost", 1),
     BatchHasOneScope: ("leak", 1),
     DropsPastAHundred: ("lost", 1),
     CachesAnswers: ("stale", 2),
-    FiltersDeletedRowsLate: ("ranking", 4),
+    FiltersDeletedRowsLate: ("ranking", 2),
     DeletedRowsTakeSlots: ("ranking", 2),
     KeepsOldVectors: ("lost", 2),
     SharesChunksByHash: ("lost", 2),
