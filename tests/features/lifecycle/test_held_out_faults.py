@@ -5,9 +5,10 @@ import random
 import re
 
 import pytest
-from applications.held_out import APPLICATIONS
 
 from pytest_ragcheck import Passage
+
+from applications.held_out import APPLICATIONS
 
 pytestmark = [pytest.mark.matrix, pytest.mark.model]
 
