@@ -1,8 +1,9 @@
-"""What a retriever is tested on: the cases in their cohorts, the corpus, and the term lists."""
+"""What a retriever is tested on: the cases in their cohorts, the corpus, the term lists, and any log."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 from .cases import ALL, STANDARD_ORIGINS, Case, cohort_name, counted_in
 from .corpus import Corpus
@@ -53,6 +54,35 @@ class Terms:
     lists: tuple[TermList, ...] = ()
 
 
+@dataclass(slots=True)
+class LoggedQuery:
+    """A distinct query of a log, as a case with no gold.
+
+    Attributes:
+        case: The case.
+        fields: The fields that a cases file would have for it.
+        times: How often it was asked.
+        own_id: The id that the log gives it, if any.
+    """
+
+    case: Case
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    times: int = 1
+    own_id: str | None = None
+
+    @property
+    def as_asked(self) -> Case:
+        """The case under the log's id, by which a stored run may know it."""
+        return replace(self.case, id=self.own_id) if self.own_id else self.case
+
+
+class Log(NamedTuple):
+    """The distinct queries of a log, and a line that says how it was read."""
+
+    queries: Sequence[LoggedQuery] = ()
+    account: str = ""
+
+
 @dataclass(frozen=True)
 class Dataset:
     """The cases, the corpus if it is known, and the term lists."""
@@ -60,6 +90,7 @@ class Dataset:
     cases: Sequence[Case] = field(repr=False)
     corpus: Corpus | None = None
     terms: Terms = field(default_factory=Terms, repr=False)
+    log: Log = field(default_factory=Log, repr=False)
 
     @cached_property
     def by_id(self) -> dict[str, Case]:

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 from ..core.cases import Case
 from ..core.corpus import Corpus
-from ..core.dataset import Dataset
+from ..core.dataset import Dataset, Log
 from ..core.errors import ConflictError, FormatError, InputWarning
 from ..core.extensions import import_named
 from ..core.wording import clip
@@ -36,7 +36,14 @@ def read_dataset(settings: Settings, cases: Sequence[Case] | None = None, corpus
     terms = read_terms(settings.terms)
     if corpus is None and settings.corpus:
         corpus = load_corpus(settings.corpus, settings.import_folders, settings.passages)
-    return Dataset(cases, corpus, terms)
+    log = Log()
+    if settings.queries:
+        from ..readers.logs import read_log
+
+        # With cases, the map is theirs.
+        column = None if cases else next(iter(settings.fields.get("query", ())), None)
+        log = read_log(settings.queries, column, settings.passed)
+    return Dataset(cases, corpus, terms, log)
 
 
 @contextmanager

@@ -79,7 +79,7 @@ def make_plan(settings: Settings, dataset: Dataset, object_is_tested: bool = Fal
         _refuse_what_needs_cases(settings)
     _check_within(dataset.cases, settings.k)
     on = [each for each in declarations() if each.feature and each.is_on(settings)]
-    has_retriever = dataset.cases or object_is_tested or settings.retriever or settings.index
+    has_retriever = dataset.cases or object_is_tested or settings.retriever or settings.index or settings.queries
     alone = [each for each in on if each.can_run_alone and not has_retriever]
     features: list[Feature] = [resolve_name(str(each.feature))(settings, dataset) for each in alone or on]
     checks = [check for feature in features for check in feature.checks]
@@ -104,7 +104,7 @@ def _refuse_what_needs_cases(settings: Settings) -> None:
     """To leave out what was asked for would pass a run that never checked it."""
     asked: list[str] = []
     for setting, value in settings.non_empty():
-        if setting.needs_cases:
+        if setting.needs_cases and not (setting.takes_queries and settings.queries):
             asked += setting.needs_cases(value)
     if not asked:
         return

@@ -76,6 +76,11 @@ class CasesFile:
                 spelt[member.key if member else field] = value
             return Edit(None, file.insert(to_text(spelt, file.ascii_only)))
 
+    def add_all(self, cases: Sequence[Mapping[str, Any]]) -> None:
+        """Put several cases at the end, in a single write."""
+        with self._editing() as file:
+            file.insert_all([to_text(fields, file.ascii_only) for fields in cases])
+
     def change(self, record: Record, fields: Mapping[str, Any]) -> Edit:
         """Give a case these values, under its own spelling of each field. None removes a field."""
         (edit,) = self.change_all({record: fields})
@@ -314,6 +319,16 @@ class _FileText:
         added = self._checked(text, len(_LINE_END.findall(above)) + 1)
         self.text = above + text + line_end + self.text[position:]
         return added
+
+    def insert_all(self, texts: Sequence[str]) -> None:
+        """Put records at the end. The first finds the place and the kind of line end for all."""
+        first, *others = texts
+        self.insert(first)
+        end = self.text.rindex(first) + len(first)
+        line_end = self.text[end:].removesuffix("\x1a")
+        self.text = (
+            self.text[:end] + "".join(line_end + self._checked(text, 1).text for text in others) + self.text[end:]
+        )
 
     def _current(self, record: Record) -> Record:
         """The record as it is in the file, which may be on another line by now."""

@@ -39,6 +39,8 @@ class Table(NamedTuple):
     title: str
     rows: Rows
     notes: Sequence[str] = ()
+    # Whether its cells are sentences, which HTML then wraps, and not figures.
+    is_prose: bool = False
 
 
 class Panel(NamedTuple):

@@ -7,12 +7,11 @@ escaped, so that it shows as it is and makes no markup, link or mention.
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import starmap
 
 from ..core.verdicts import Status
 from ..core.wording import clip, first_lines, printable
 from ..settings.options import format_options
-from .blocks import Blocks, Cases, Medium, Place, Reworded, Rows
+from .blocks import Blocks, Cases, Medium, Place, Reworded, Rows, Table
 from .data import CaseReport, ReportData
 from .evidence import hint_for, missing_gold
 from .tables import STATUS_WORDS, cohort_table, collection_table, heading_of, remarks, verdicts, whole_cohorts
@@ -71,7 +70,7 @@ def _parts(report: ReportData) -> Iterator[str]:
             yield _callout(check.status, name, messages.get(check.key, check.message))
         else:
             quiet_checks.append([name, STATUS_WORDS[check.status], check.message])
-    yield from starmap(_titled_table, blocks.tables(Place.FIRST))
+    yield from map(_titled_table, blocks.tables(Place.FIRST))
     others = list(report.cases)
     for title, ids in blocks.of(Cases):
         yield from _cases(title, [case for case in report.cases if case.id in ids])
@@ -79,7 +78,7 @@ def _parts(report: ReportData) -> Iterator[str]:
     yield from _cases("Failed cases", [case for case in others if case.fails])
     yield from _figures(report, blocks)
     yield from _cases("Missed cases", [case for case in others if case.missed and not case.fails], is_open=False)
-    yield from starmap(_titled_table, blocks.tables(Place.LAST))
+    yield from map(_titled_table, blocks.tables(Place.LAST))
     if quiet_checks:
         yield _folded_table(f"Other checks ({len(quiet_checks)})", [["check", "status", "result"], *quiet_checks])
     notes = [f"- {_escaped_line(clip(remark, 400))}" for remark in remarks(report, blocks)]
@@ -120,7 +119,7 @@ def _figures(report: ReportData, blocks: Blocks) -> Iterator[str]:
     names = whole_cohorts(report)
     if names:
         yield _table(cohort_table(report, names))
-    yield from starmap(_titled_table, blocks.tables(Place.FIGURES))
+    yield from map(_titled_table, blocks.tables(Place.FIGURES))
     collections = collection_table(report)
     if collections:
         rows, slots = collections
@@ -213,8 +212,8 @@ def _case_row(case: CaseReport) -> list[str]:
     return [case.id, case.query, gold, why]
 
 
-def _titled_table(title: str, table: Rows, notes: Sequence[str]) -> str:
-    return "\n\n".join([f"### {_escaped(title)}", _table(table), *map(_escaped_line, notes)])
+def _titled_table(table: Table) -> str:
+    return "\n\n".join([f"### {_escaped(table.title)}", _table(table.rows), *map(_escaped_line, table.notes)])
 
 
 def _folded_table(title: str, table: Rows) -> str:

@@ -117,7 +117,7 @@ def _write_all_figures(screen: Screen, report: ReportData, blocks: Blocks) -> No
 
 
 def _write_tables(screen: Screen, tables: Sequence[Table]) -> None:
-    for title, rows, notes in tables:
+    for title, rows, notes, _ in tables:
         screen.gap()
         screen.say(title)
         screen.table(rows)

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TextIO
 
+from ..core.cases import Case
 from ..core.description import Description, Limit
 from ..core.hits import Request, Response
 from ..core.progress import Progress
@@ -45,7 +46,7 @@ class LiveSystem(System):
         """Calls run on the cluster if there is one, and else in this process, `concurrency` at a time."""
         super().__init__(searcher.profile, cache)
         self._searcher = searcher
-        self._progress = progress
+        self.progress = progress
         self._concurrency = concurrency
         self._cluster = cluster
         # The options with which each instance of the retriever is prepared before it searches.
@@ -91,6 +92,14 @@ class LiveSystem(System):
                         self._cache.put(key, timed_out)
                 raise
         return [self._cache.get(key) or _LOST for key in keys]
+
+    def respond_once(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response]:
+        """A response for each case, which is not kept, and shows no progress."""
+        asked = [self._key(case.request, variant)[0] for case in cases]
+        requests = list(dict.fromkeys(asked))
+        ask = partial(Searcher.ask, k=variant.k, options=variant.options)
+        responses = dict(self._send(ask, requests, self._batch_size(len(requests))))
+        return [responses[request] for request in asked]
 
     def search_all_again(self, requests: Sequence[Request], variant: Variant, timed: bool = False) -> list[Response]:
         """The response to each of some different requests, from a new call of its own."""
@@ -150,7 +159,7 @@ class LiveSystem(System):
     def _retrieve_all(self, keys: list[Key], variant: Variant) -> None:
         if not keys:
             return
-        with Progress("retrieving", len(keys), "queries", self._progress) as progress:
+        with Progress("retrieving", len(keys), "queries", self.progress) as progress:
             if self.in_bulk or not self._cache.is_shared:
                 with self._cache.lock(None):
                     self._retrieve(keys, variant, progress)

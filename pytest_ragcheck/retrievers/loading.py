@@ -80,7 +80,7 @@ def stored_run(path: Path, cache: ResponseCache, dataset: Dataset, paths: FieldP
     if kind_of(path) in JSON_KINDS:
         from .stored_jsonl import JsonlRun
 
-        return JsonlRun(path, cache, dataset.cases, paths)
+        return JsonlRun(path, cache, [*dataset.cases, *(logged.as_asked for logged in dataset.log.queries)], paths)
     from .stored_trec import TrecRun
 
     return TrecRun(path, cache, dataset.corpus)

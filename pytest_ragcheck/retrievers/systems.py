@@ -10,7 +10,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TextIO
 
 from ..core.cases import Case
 from ..core.corpus import Corpus, Passage
@@ -32,6 +32,8 @@ class System:
     can_search = True
     # Whether it can tell a query that returned nothing from one that it does not have.
     shows_abstention = True
+    # Where it shows the progress of long work.
+    progress: TextIO | None = None
 
     def __init__(self, profile: Profile, cache: ResponseCache) -> None:
         self.profile = profile
@@ -66,6 +68,10 @@ class System:
     def respond(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response]:
         """A response for each case."""
         return self.search([case.request for case in cases], variant)
+
+    def respond_once(self, cases: Sequence[Case], variant: Variant) -> Sequence[Response]:
+        """A response for each case, which is not kept, and shows no progress."""
+        return self.respond(cases, variant)
 
     def search(self, requests: Sequence[Request], variant: Variant) -> Sequence[Response]:
         """A response to each request. No request is retrieved twice."""

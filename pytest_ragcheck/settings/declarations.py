@@ -25,6 +25,7 @@ FEATURES = [
     "pytest_ragcheck.features.gates",
     "pytest_ragcheck.features.baseline",
     "pytest_ragcheck.features.variants",
+    "pytest_ragcheck.features.queries",
     "pytest_ragcheck.features.leakage",
     "pytest_ragcheck.features.why",
     "pytest_ragcheck.features.suite_quality",
@@ -72,6 +73,7 @@ class Setting(Generic[Value]):
         merge: Callable[[Value, Value], Value] | None = None,
         needs: Setting[Any] | None = None,
         needs_cases: Callable[[Value], Iterable[str]] | None = None,
+        takes_queries: bool = False,
         needs_retriever: bool = False,
         reference_only: str | None = None,
         files: Callable[[Value], Iterable[Path | None]] | None = None,
@@ -91,6 +93,7 @@ class Setting(Generic[Value]):
                 any other value replaces the earlier one.
             needs: Another setting, without which this one would do nothing, and is refused.
             needs_cases: Names each thing that the value asks for and that a run with no cases cannot do.
+            takes_queries: Whether a log of queries will do in place of those cases.
             needs_retriever: Whether it passes options to a retriever, which a stored run cannot take.
             reference_only: The message that refuses it in a run that does not test the reference retriever.
             files: The input files that the value names, which no report may overwrite.
@@ -108,6 +111,7 @@ class Setting(Generic[Value]):
         self.merge = merge or _merged
         self.needs = needs
         self.needs_cases = needs_cases
+        self.takes_queries = takes_queries
         self.needs_retriever = needs_retriever
         self.reference_only = reference_only
         self.files = files

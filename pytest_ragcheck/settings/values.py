@@ -73,6 +73,19 @@ class Settings:
         merge=lambda earlier, later: later,
         files=lambda paths: paths,
     )
+    queries = Setting[Path | None](
+        "queries",
+        None,
+        lambda given: given.path(),
+        Flag(
+            "--rag-queries",
+            "FILE",
+            "a log of queries with no gold, on which to see what each variant changes",
+            "is refused",
+            starts_a_run=True,
+        ),
+        files=lambda path: [path],
+    )
     fields: Setting[FieldMap] = Setting(
         "fields",
         {},
@@ -142,6 +155,7 @@ class Settings:
         lambda given: given.path(),
         Flag("--rag-run", "FILE", "score a stored run, TREC or JSONL, instead of a retriever", "replaces with a note"),
         needs_cases=lambda path: [f"the stored run {shown_path(path)} (--rag-run, or run)"],
+        takes_queries=True,
         files=lambda path: [path],
     )
     corpus = Setting[Path | None](
@@ -199,6 +213,7 @@ class Settings:
         Flag("--rag-pass", "FIELD", "a field of the cases that the retriever gets as a keyword argument", "adds"),
         merge=lambda earlier, later: tuple(dict.fromkeys([*earlier, *later])),
         needs_cases=lambda names: [f"the passed field {name} (--rag-pass, or pass)" for name in names],
+        takes_queries=True,
     )
     concurrency = Setting[int](
         "concurrency",

@@ -136,7 +136,11 @@ def warn(text: object) -> None:
 
 
 def write_out(
-    folder: Path, files: Mapping[str, str], force: bool, remedy: str = "name another folder, or give --force"
+    folder: Path,
+    files: Mapping[str, str],
+    force: bool,
+    remedy: str = "name another folder, or give --force",
+    tell: Callable[[str], None] = say,
 ) -> None:
     """Write the files into the folder, and say so.
 
@@ -146,7 +150,7 @@ def write_out(
     for name, text in files.items():
         path = folder / name
         if name == FILE_NAME and path.exists():
-            say(f"kept the settings in {display_path(path)}")
+            tell(f"kept the settings in {display_path(path)}")
         else:
             contents[path] = text.encode("utf-8", "backslashreplace")
     for path, content in contents.items():
@@ -154,7 +158,7 @@ def write_out(
             raise OverwriteError(f"{display_path(path)} exists; {remedy}")
     write_files(contents)
     for path in contents:
-        say(f"wrote {display_path(path)}")
+        tell(f"wrote {display_path(path)}")
 
 
 def map_settings(args: argparse.Namespace) -> dict[str, Any]:

@@ -17,6 +17,7 @@ _MODULES = {
     "import": "importing",
     "explain": "explain.command",
     "label": "label.command",
+    "decide": "decide.command",
     "export": "export",
     "score": "score",
     "draft": "draft.command",

@@ -18,6 +18,7 @@ from ..core.errors import BadValueError, FormatError
 from ..core.files import display_path, relative_path, shell_path
 from ..features.baseline import BASELINE_FILE
 from ..features.gates import GATES
+from ..features.variants import SYSTEMS
 from ..readers.case_files import read_cases
 from ..readers.corpus import read_corpus
 from ..readers.decoding import EVERY_FILE, encoding_line, encodings_to_keep, read_utf8, utf8_if_new
@@ -159,10 +160,12 @@ def settings_of_folder(folder: Path, config: Path | None) -> Settings:
 
 
 def settings_text(settings: Settings, folder: Path, cases_file: str = _CASES_FILE) -> str:
-    """A ragcheck.toml for this folder that names the corpus and the retriever. Cases go to `cases_file`."""
+    """A ragcheck.toml for this folder that names the corpus, the retriever and any rival. Cases go to `cases_file`."""
     lines = []
     if settings.retriever:
         lines.append(f"retriever = {_toml(str(settings.retriever))}")
+    elif settings.run:
+        lines.append(f"run = {_toml(relative_path(settings.run.resolve(), folder.resolve()))}")
     else:
         lines.append('# retriever = "myapp:search"')
     if settings.corpus:
@@ -178,6 +181,14 @@ def settings_text(settings: Settings, folder: Path, cases_file: str = _CASES_FIL
     for table, paths in (("hits", settings.hits), ("passages", settings.passages)):
         if paths:
             lines += ["", *as_toml(paths, table)]
+    for name, rival in settings[SYSTEMS].items():
+        lines += ["", f"[systems.{_toml(name)}]"]
+        if rival.run:
+            lines.append(f"run = {_toml(relative_path(rival.run.resolve(), folder.resolve()))}")
+        else:
+            lines.append(f"retriever = {_toml(str(rival.retriever))}")
+        if rival.hits:
+            lines += as_toml(rival.hits, f"systems.{_toml(name)}.hits")
     return "\n".join(lines) + "\n"
 
 

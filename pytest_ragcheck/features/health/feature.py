@@ -151,7 +151,9 @@ class Health(Feature):
         if self._settings[SOURCES] and dataset.corpus is None:
             raise MissingError("--rag-sources needs the passages that were made from them; give --rag-corpus")
         # The system is asked last, since to list its databases may build an index.
-        if dataset.cases or dataset.corpus is not None or self._settings[LANCEDB] or evaluation.system.databases():
+        if dataset.cases or dataset.log.queries or dataset.corpus is not None:
+            return
+        if self._settings[LANCEDB] or evaluation.system.databases():
             return
         raise MissingError(
             f"with no cases, the health checks need the passages that {evaluation.system.profile.name} searches; "

@@ -27,6 +27,7 @@ ABLATIONS = Setting[Mapping[str, Definition]](
     ),
     merge=lambda earlier, later: merge_definitions(earlier, later, add_options=False),
     needs_cases=lambda names: [f"the ablation {name} (--rag-ablate, or [ablations])" for name in names],
+    takes_queries=True,
     needs_retriever=True,
     options=lambda ablations: [each.options for each in ablations.values()],
 )
@@ -42,6 +43,7 @@ SYSTEMS = Setting[Mapping[str, Definition]](
     ),
     merge=lambda earlier, later: merge_definitions(earlier, later, add_options=True),
     needs_cases=lambda names: [f"the system {name} (--rag-system, or [systems])" for name in names],
+    takes_queries=True,
     files=lambda systems: [path for each in systems.values() for path in (each.run, each.corpus)],
     retrievers=lambda systems: [each.retriever for each in systems.values()],
     options=lambda systems: [each.options for each in systems.values()],
@@ -53,6 +55,7 @@ SWEEPS = Setting[Mapping[str, tuple[Any, ...]]](
     Flag("--rag-sweep", "KEY=V1,V2,...", "run again at each value of k or an option, and print a table", "adds"),
     merge=merge_sweeps,
     needs_cases=lambda keys: [f"the sweep of {key} (--rag-sweep, or [sweeps])" for key in keys],
+    takes_queries=True,
     needs_retriever=True,
     options=lambda sweeps: [sweeps],
 )

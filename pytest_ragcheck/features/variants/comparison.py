@@ -13,7 +13,7 @@ from typing import Any
 
 from ...core.cases import ALL, Case
 from ...core.dataset import Dataset
-from ...core.errors import FormatError, at
+from ...core.errors import FormatError, MissingError, at
 from ...core.naming import case_names
 from ...core.verdicts import Status, Verdict
 from ...evaluation.results import Result, counted_by, errors_in, groups_of, kind_of_case, mean_of, why_unmeasurable
@@ -24,6 +24,7 @@ from ...measures.statistics import Difference, difference, stated, too_small
 from ...settings.declarations import Kind
 from ...settings.values import Options, Placed
 from ..gates.means import EPSILON, NUMBER
+from .settings import is_about_overlap
 
 # The most changed cases that are asked again, each on both sides.
 _MOST_ASKED_AGAIN = 5
@@ -172,7 +173,11 @@ def parse_expectations(texts: Iterable[Placed], options: Options, k: int, datase
         k = min(k, options["k"])
     expectations = []
     for placed in texts:
+        if is_about_overlap(placed.text):
+            continue
         with at(placed.place):
+            if not dataset.cases:
+                raise MissingError(f'{placed.text!r} needs cases; on a log, only "Overlap@10 >= 0.9" can be expected')
             expectations.append(_parse_expectation(placed.text, k, dataset))
     return tuple(expectations)
 

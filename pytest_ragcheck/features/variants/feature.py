@@ -52,7 +52,8 @@ class Variants(Feature):
         for key in self._sweeps:
             for origin in dataset.origins:
                 checks.append(Check(SWEEP, f"{key}-{origin}", partial(self._check_sweep, key, origin), origin))
-        self.checks = checks
+        # With no cases there is only a log, which has a check of its own.
+        self.checks = checks if dataset.cases else []
         self.measures = [each.measure for expectations in self._expectations.values() for each in expectations]
 
     def load(self, maker: SystemMaker, object_is_tested: bool) -> None:
@@ -65,7 +66,7 @@ class Variants(Feature):
 
     def variants(self, evaluation: Evaluation) -> Iterable[Variant]:
         """The system and options of each ablation, sweep point and rival."""
-        return [each.run.variant for each in evaluation.shared(self._compared).values()]
+        return [each.run.variant for each in self.compared(evaluation).values()]
 
     def add_to_cases(self, evaluation: Evaluation, cases: list[CaseReport], brief: bool) -> list[CaseReport]:
         """The cases with what each variant gave for them."""
@@ -76,7 +77,7 @@ class Variants(Feature):
 
     def report(self, evaluation: Evaluation, outcomes: Outcomes, cases: Sequence[CaseReport]) -> ReportParts:
         """The figures of each variant that the gold fits, and the best point of each sweep."""
-        compared = evaluation.shared(self._compared)
+        compared = self.compared(evaluation)
         comparable = evaluation.shared(self._comparable)
         reports = variant_reports(evaluation, comparable)
         best = {}
@@ -84,11 +85,18 @@ class Variants(Feature):
             if points.keys() <= reports.keys():
                 best[key] = best_points(evaluation, key, {name: compared[name] for name in points})
         best = {key: found for key, found in best.items() if found}
+        for verdict in outcomes.verdicts.values():
+            for name, on_log in verdict.sections.get(VARIANTS.key, {}).items():
+                reports[name] = replace(reports.get(name, on_log), queries=on_log.queries)
         return ReportParts({VARIANTS: reports, BEST_POINTS: best}, _budget_notes(evaluation, comparable))
+
+    def compared(self, evaluation: Evaluation) -> dict[str, Compared]:
+        """Every variant by its name."""
+        return evaluation.shared(self._compared)
 
     def _comparable(self, evaluation: Evaluation) -> dict[str, Compared]:
         """The variants that the gold fits. It goes by what has been retrieved, so it is for the end of a run."""
-        compared = evaluation.shared(self._compared)
+        compared = self.compared(evaluation)
         return {name: each for name, each in compared.items() if is_comparable(evaluation.run, each)}
 
     def _compared(self, evaluation: Evaluation) -> dict[str, Compared]:
@@ -110,7 +118,7 @@ class Variants(Feature):
         """An ablation fails if it changes no ranking, changes none when asked again, or does not do as expected."""
         evaluation.system.require_search()
         full = evaluation.run
-        ablation = evaluation.shared(self._compared)[name]
+        ablation = self.compared(evaluation)[name]
         options = format_options(ablation.options)
         cases = full.dataset.cases
         errors = errors_in(list(full)) or errors_in(list(ablation.run))
@@ -125,13 +133,13 @@ class Variants(Feature):
         return check_expectations(self._expectations[name], full, ablation.run, headline, {"changed": changed})
 
     def _check_rival(self, name: str, evaluation: Evaluation) -> Verdict:
-        return check_rival(evaluation.shared(self._compared)[name], self._expectations[name], evaluation.run)
+        return check_rival(self.compared(evaluation)[name], self._expectations[name], evaluation.run)
 
     def _check_sweep(self, key: str, origin: str, evaluation: Evaluation) -> Verdict:
         """A sweep has no bound. It fails if a point cannot be retrieved or scored, or if none changes a ranking."""
         evaluation.system.require_search()
         full = evaluation.run
-        points = {name: evaluation.shared(self._compared)[name] for name in self._sweeps[key]}
+        points = {name: self.compared(evaluation)[name] for name in self._sweeps[key]}
         # The report sets each point beside the full system, which must therefore have run.
         errors = errors_in(full.cohort(origin))
         if errors:

@@ -41,15 +41,13 @@ def variant_reports(evaluation: Evaluation, variants: Mapping[str, Compared]) ->
     for cohort in evaluation.dataset.cohort_names:
         for name, figures in _on_cohort(evaluation, variants, cohort).items():
             cohorts[name][cohort] = figures
-    reports = {}
-    for name, variant in variants.items():
-        retriever = None
-        if variant.kind is SYSTEM:
-            retriever = variant.run.variant.system.profile.name
-        if cohorts[name]:
-            options = as_json_holds(variant.options)
-            reports[name] = VariantReport(variant.kind.name, variant.run.k, options, cohorts[name], retriever)
-    return reports
+    return {name: replace(bare_report(variants[name]), cohorts=some) for name, some in cohorts.items() if some}
+
+
+def bare_report(variant: Compared) -> VariantReport:
+    """A variant's entry in the report, as yet with no figures."""
+    retriever = variant.run.variant.system.profile.name if variant.kind is SYSTEM else None
+    return VariantReport(variant.kind.name, variant.run.k, as_json_holds(variant.options), {}, retriever)
 
 
 def other_rankings(evaluation: Evaluation, variants: Mapping[str, Compared]) -> dict[str, dict[str, OtherRanking]]:

@@ -33,10 +33,14 @@ _REMEDY = 'an id belongs to one chunking; write the gold as a {"quote": ...} or 
 def why_incomparable(full: Run, run: Run) -> str | None:
     """Why a rival cannot be set beside the full system, as far as both have run; None if it can."""
     pairs = _pairs(full, run, run.dataset.cases)
-    obstacle = _misfit(pairs) or _unknown_ids(pairs)
-    if obstacle or run.variant.system is full.variant.system:
-        return obstacle
-    return _own_limit(run) or _unheeded_scopes(full, run)
+    return _misfit(pairs) or _unknown_ids(pairs) or why_asked_otherwise(full, run, run.dataset.cases)
+
+
+def why_asked_otherwise(full: Run, run: Run, cases: Sequence[Case]) -> str | None:
+    """Why a rival would not be given these cases as the full system is, whatever their gold; None if it would."""
+    if run.variant.system is full.variant.system:
+        return None
+    return _own_limit(run) or _unheeded_scopes(full, run, cases)
 
 
 def why_gold_does_not_fit(full: Run, run: Run, cases: Sequence[Case]) -> str | None:
@@ -173,12 +177,12 @@ def _passage_of(id: str, result: Result) -> Passage | None:
     return result.corpus.by_id.get(id)
 
 
-def _unheeded_scopes(full: Run, run: Run) -> str | None:
+def _unheeded_scopes(full: Run, run: Run, cases: Sequence[Case]) -> str | None:
     """What to say if some cases have a scope that the full system takes, and the rival does not."""
     system = run.variant.system
     if full.variant.system.can_search and not full.variant.system.profile.takes_scope:
         return None
-    scoped = [case.id for case in run.dataset.cases if case.scope]
+    scoped = [case.id for case in cases if case.scope]
     if not scoped or not system.can_search or system.profile.takes_scope:
         return None
     remedy = "call it from a function that takes scope, and filters by it"

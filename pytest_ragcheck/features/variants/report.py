@@ -48,6 +48,8 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
 
 def _moves(report: ReportData) -> Iterator[Moves]:
     for name, variant in report.section(VARIANTS).items():
+        if not variant.cohorts:
+            continue
         origins = [figures for cohort, figures in variant.cohorts.items() if cohort in report.origins]
         # An origin of unanswerable cases has no figures of its own.
         cohorts = [*origins, variant.cohorts[ALL]] if ALL in variant.cohorts else origins

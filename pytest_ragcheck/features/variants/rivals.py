@@ -4,20 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...core.corpus import Corpus
-from ...core.errors import BadValueError, ConflictError, InputError, MissingError
+from ...core.errors import BadValueError, ConflictError, InputError, MissingError, at
 from ...core.verdicts import Status, Verdict
 from ...core.wording import count
 from ...evaluation.inputs import SystemMaker
 from ...evaluation.results import Result, errors_in
 from ...evaluation.runs import Run
 from ...gold.mismatches import lacking_field
-from ...measures.tokens import Tokenizer
+from ...measures.tokens import ESTIMATE, Tokenizer
 from ...report.report import is_a_report, is_a_run
 from ...retrievers.loading import load_corpus
 from ...retrievers.systems import System, Variant
 from ...settings.options import format_options
 from ...settings.services import Service
 from ...settings.values import Settings
+from . import SYSTEMS
 from .comparison import Compared, Expectation, check_expectations, side_by_side, why_idle
 from .fit import why_incomparable
 from .settings import Definition
@@ -88,6 +89,19 @@ def rival_run(name: str, rival: Definition, made: RivalSystem, full: Run, tokeni
         # A TREC file cannot say that a query returned nothing.
         dataset = replace(dataset, cases=[case for case in dataset.cases if not case.unanswerable])
     return Run(dataset, variant.changed(f"the system {name}", rival.options), tokenizer)
+
+
+def rival_runs(settings: Settings, maker: SystemMaker, full: Run) -> dict[str, Run]:
+    """The run of each rival of the settings, ready to search. It is for commands, which have no plan to do that."""
+    runs = {}
+    for name, rival in settings[SYSTEMS].items():
+        check_definition(name, rival)
+        with at(f"the system {name}"):
+            made = load_rival(name, rival, settings, maker, not (settings.retriever or settings.run))
+            runs[name] = run = rival_run(name, rival, made, full, ESTIMATE)
+            run.variant.system.check(run.options)
+            run.variant.system.prepare(run.options)
+    return runs
 
 
 def check_rival(rival: Compared, expectations: Sequence[Expectation], full: Run) -> Verdict:

@@ -33,8 +33,70 @@ class VariantCohort:
 
 
 @dataclass(frozen=True)
+class ChangedHit:
+    """A hit of a changed query, with the start of its text."""
+
+    id: str
+    doc: str | None
+    title: str | None
+    text: str | None
+    in_both: bool
+
+
+@dataclass(frozen=True)
+class ChangedQuery:
+    """A query of the log, how often it was asked, and the hits of the full system and of the variant."""
+
+    query: str
+    times: int
+    overlap: float
+    before: tuple[ChangedHit, ...]
+    after: tuple[ChangedHit, ...]
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The number of documents that only one side returns for any query, and those that it returns most."""
+
+    n: int
+    documents: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Noise:
+    """How the full system differs from itself, on `n` queries that it was asked again."""
+
+    n: int
+    overlap: float
+    top_changed: float
+
+
+@dataclass(frozen=True)
+class LogChanges:
+    """What a variant changes on `n` distinct queries. Shares and means are over all `searches`, repeats included."""
+
+    n: int
+    searches: int
+    # The overlap is of the top k, and is `by` "passages", "text" or "documents".
+    k: int
+    by: str
+    overlap: float
+    top_changed: float
+    emptied: float
+    filled: float
+    # The mean tokens of the full system's hits and of the variant's; None if some hit has no text.
+    tokens: tuple[float, float] | None
+    # None unless the hits of both name their documents.
+    no_longer_reached: Reach | None
+    newly_reached: Reach | None
+    # None for a stored run.
+    noise: Noise | None
+    most_changed: tuple[ChangedQuery, ...]
+
+
+@dataclass(frozen=True)
 class VariantReport:
-    """An ablation, a sweep point or a rival, with the cohorts that it ran whole."""
+    """An ablation, a sweep point or a rival, with the cohorts that it ran whole, and what it changes on any log."""
 
     kind: str
     k: int
@@ -42,6 +104,7 @@ class VariantReport:
     cohorts: Mapping[str, VariantCohort]
     # What a rival tests.
     retriever: str | None = None
+    queries: LogChanges | None = None
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,11 @@ def options_of_ablation(name: str, ablations: Mapping[str, Definition]) -> Optio
     return ablations.get(name, Definition()).options or BUILT_IN_ABLATIONS.get(name, {})
 
 
+def is_about_overlap(expectation: str) -> bool:
+    """Whether an expectation is of Overlap@k, which needs no gold, and so is left to the check of the queries."""
+    return expectation.rpartition(":")[2].strip().lower().startswith("overlap")
+
+
 def parse_ablations(given: Given) -> dict[str, Definition]:
     """The ablations by name, from `[ablations.NAME]` or from flags that read NAME[:KEY=VALUE,...]."""
     from ...core.errors import at

@@ -2,11 +2,11 @@
 
 // A panel with no title of its own takes that of its one table. Under plots, several tables are folded.
 function panelSection({ id, title, tables, plots }) {
-  const drawn = tables.map(([heading, rows, notes]) => {
+  const drawn = tables.map(([heading, rows, notes, isProse]) => {
     const body = [table(heading, rows), notes.map(note)];
     if (plots.length > 0 && tables.length > 1)
       return el("details.table", {}, el("summary", {}, capitalised(heading)), body);
-    return el("div.table", {}, title !== null && el("h3", {}, capitalised(heading)), body);
+    return el(isProse ? "div.table.prose" : "div.table", {}, title !== null && el("h3", {}, capitalised(heading)), body);
   });
   return section(
     id,

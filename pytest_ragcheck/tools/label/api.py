@@ -389,6 +389,12 @@ def _case_facts(case: Case, task: Task) -> list[str]:
         facts.append(f"origin: {case.origin}")
     if task.logged is not None and task.logged.times > 1:
         facts.append(f"asked {task.logged.times:,} times")
+    return facts + request_facts(case)
+
+
+def request_facts(case: Case) -> list[str]:
+    """What the retriever is given beside the query, and the values that its hits must have."""
+    facts = []
     if case.scope:
         facts.append(f"scope: {', '.join(case.scope)}")
     for name, value in case.request.arguments().items():

@@ -6,40 +6,32 @@ Either way the retriever is made as a run would make it, so the person judges th
 
 import argparse
 import sys
-import threading
-import webbrowser
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ...core.cases import DRAFTED, marker_name
-from ...core.corpus import Corpus
 from ...core.dataset import Dataset
-from ...core.errors import ConflictError, FormatError, InputError, MissingError, OverwriteError
+from ...core.errors import ConflictError, InputError, MissingError, OverwriteError
 from ...core.files import display_path
-from ...core.wording import count, first_few
+from ...core.wording import count
 from ...evaluation.inputs import SystemMaker, read_dataset
 from ...evaluation.results import errors_in
 from ...evaluation.rules import stale_gold
 from ...evaluation.runs import Run
+from ...features.variants.rivals import rival_runs
 from ...gold.locating import Locator
-from ...readers.case_files import read_cases
 from ...readers.cases import check_passed
-from ...readers.decoding import encodings_from_flags
-from ...readers.editing import CasesFile
-from ...readers.field_paths import HIT_KEYS, paths_from_flags
+from ...readers.logs import is_labelled, read_log
 from ...retrievers.cache import ResponseCache
 from ...retrievers.systems import Variant
 from ...settings.files import find_suite
-from ...settings.parsing import parse_settings
 from ...settings.values import FILE_NAME, Settings
 from ..commands import (
     GATES_HINT,
     Commands,
     decoding_under,
-    passage_paths,
     say,
     warn,
     write_out,
@@ -47,8 +39,8 @@ from ..commands import (
 from ..suites import pytest_command, settings_of_folder, settings_text
 from .api import LabellingApi
 from .pool import Pool
-from .queries import is_labelled, read_queries
 from .server import PageServer
+from .setting_up import add_shared_arguments, full_system, query_column, searched_corpus, under_flags
 from .worklist import Task, Worklist
 
 _DEFAULT_OUT = Path("rag")
@@ -67,38 +59,22 @@ def register(commands: Commands) -> None:
     )
     argument("source", type=Path, metavar="QUERIES_OR_SUITE", help=source_help)
     argument("--out", type=Path, metavar="DIR", help="for queries: the suite's folder (default rag)")
-    argument("--corpus", metavar="PATH", help="the passages: a path or module:name (default: that of the settings)")
-    argument.passage_flag()
-    argument("--hit", action="append", default=[], metavar="OURS=THEIRS", help="as pytest's --rag-hit; repeatable")
-    argument("--retriever", metavar="MODULE:NAME|URL", help="your retriever (default: that of the settings)")
     argument("--origin", metavar="NAME", help="the origin of new cases, and of drafted ones that you accept")
     argument("--all", action="store_true", help="for a suite: take every case, not just the misses")
     argument("--cohort", metavar="NAME", help="for a suite: take every case of this origin or tag")
-    argument("--field", metavar="query=NAME", help="for queries: the log's column, or a dotted path, that holds them")
-    argument("--pass", dest="passed", action="append", metavar="FIELD", help="a field that the retriever gets")
-    argument.count("-k", "--k", help="hits to ask the retriever for (default: the settings' k, or 10)")
     argument.count("--depth", metavar="N", help="hits to ask each system for, and show (default: k, up to 10)")
-    argument("--config", type=Path, metavar="FILE", help="the settings (default: ragcheck.toml beside the cases)")
-    argument.count("--port", default=0, metavar="N", help="the port on 127.0.0.1 (default: a free one)")
-    argument("--no-browser", action="store_true", help="only print the page's address")
-    argument.encoding_flag()
+    add_shared_arguments(argument)
 
 
 def label(args: argparse.Namespace) -> int:
     """Label a file of queries, or review a suite's misses, on a page in your browser."""
-    with PageServer(args.port) as server, open_api(args) as api:
+    with PageServer(args.port, "page.html") as server, open_api(args) as api:
         worklist = api.worklist
         if not worklist.tasks:
             say("there is nothing to review; --all takes every case, and --cohort NAME some")
             return 0
-        # Not `say`, which might take our address for a service's and hide it.
-        print(f"label at {server.url}", flush=True)
-        say("each step is saved at once; Finish on the page or Ctrl-C here ends, and the same command goes on")
-        if not args.no_browser:
-            # A browser in the terminal would not return.
-            threading.Thread(target=webbrowser.open, args=(server.launch_url,), daemon=True).start()
         with suppress(KeyboardInterrupt):
-            server.run(api.handle, api.pool.retrieve)
+            server.show(api.handle, api.pool.retrieve, open_browser=not args.no_browser)
     done = sum(map(worklist.is_done, worklist.tasks))
     say(f"{done:,} of {count(len(worklist.tasks), 'query')} done; the suite has {count(len(worklist.cases), 'case')}")
     if worklist.cases:
@@ -117,15 +93,15 @@ def open_api(args: argparse.Namespace) -> Iterator[LabellingApi]:
     else:
         stored = settings_of_folder(folder, args.config)
     with decoding_under(args, stored.encoding):
-        settings = _under_flags(stored, args)
+        settings = under_flags(stored, args)
         worklist = _worklist(args, settings, of_queries=folder is not None)
         wants_misses = folder is None and not args.all and not args.cohort
-        dataset = read_dataset(settings, [task.case for task in worklist.tasks])
+        dataset = read_dataset(settings.replace(queries=None), [task.case for task in worklist.tasks])
         # The page is no report, and is useless without the passages.
         hiding_secrets = settings.replace(passages_in_reports=True).hiding()
         with hiding_secrets, closing(SystemMaker(settings, dataset, ResponseCache(), sys.stderr)) as maker:
             variant = _tested_variant(maker, settings, of_suite=folder is None, needed=wants_misses)
-            dataset = replace(dataset, corpus=_searched_corpus(dataset, settings, variant))
+            dataset = replace(dataset, corpus=searched_corpus(dataset, settings, variant))
             dataset.check_collections()
             if wants_misses and variant is not None:
                 worklist.tasks = _misses(dataset, variant)
@@ -135,7 +111,8 @@ def open_api(args: argparse.Namespace) -> Iterator[LabellingApi]:
             notes = _notes(worklist, dataset, variant)
             for note in notes:
                 warn(note)
-            pool = Pool(dataset.corpus, variant, args.depth or min(settings.k, _DEFAULT_DEPTH))
+            rivals = _rivals(settings, maker, Run(dataset, variant)) if variant else []
+            pool = Pool(dataset.corpus, variant, args.depth or min(settings.k, _DEFAULT_DEPTH), rivals)
             command = pytest_command(folder or args.source, stored, settings, args.config)
             yield LabellingApi(worklist, pool, notes, command)
 
@@ -166,36 +143,6 @@ def _is_a_cases_file(args: argparse.Namespace) -> bool:
         return is_labelled(args.source)
 
 
-def _under_flags(stored: Settings, args: argparse.Namespace) -> Settings:
-    flags: dict[str, Any] = {"corpus": args.corpus, "retriever": args.retriever, "k": args.k, "pass": args.passed}
-    given = {key: value for key, value in flags.items() if value is not None}
-    settings = stored.overlaid(**parse_settings(given, Path(), lambda key: f"--{key}"))
-    settings = settings.overlaid(passages=passage_paths(args), hits=paths_from_flags(args.hit, "--hit", HIT_KEYS))
-    settings = settings.overlaid(encoding=encodings_from_flags(args.encoding, "--encoding"))
-    if not settings.case_map.is_plain:
-        return settings.replace(cases=_plain_files(settings), fields={}, grades={})
-    return settings
-
-
-def _plain_files(settings: Settings) -> tuple[Path, ...]:
-    """The files that say the same without [fields]. No other can be edited in place."""
-    cases = read_cases([path for path in settings.cases if path.exists()], settings.case_map)
-    plain = []
-    for path in settings.cases:
-        with suppress(InputError):
-            written = [record.case for record in CasesFile(path, settings.passed).records()]
-            if written == [case for case in cases if case.file == path]:
-                plain.append(path)
-    others = first_few(display_path(path) for path in settings.cases if path not in plain)
-    problem = f"{others} is read through [fields], and cannot be edited in place"
-    remedy = "make a plain JSONL copy with: rag-cases import FILE --out DIR"
-    if not plain:
-        raise ConflictError(f"{problem}; {remedy}")
-    if others:
-        warn(f"{problem}, so its cases are left out; {remedy}")
-    return tuple(plain)
-
-
 def _worklist(args: argparse.Namespace, settings: Settings, of_queries: bool) -> Worklist:
     """Every query of the log, or the suite's cases that may be wanted."""
     origin = None
@@ -204,7 +151,7 @@ def _worklist(args: argparse.Namespace, settings: Settings, of_queries: bool) ->
     if of_queries:
         if any(args.source.resolve() == path.resolve() for path in settings.cases):
             raise OverwriteError(f"{display_path(args.source)} is where the cases would go; name another --out")
-        queries, account = read_queries(args.source, _column(args.field), settings.passed)
+        queries, account = read_log(args.source, query_column(args.field), settings.passed)
         say(account)
         worklist = Worklist(settings.cases, settings.passed, origin)
         worklist.take_queries(queries)
@@ -222,15 +169,6 @@ def _worklist(args: argparse.Namespace, settings: Settings, of_queries: bool) ->
         cases = Dataset(cases).cohort(args.cohort)
     worklist.tasks = [Task(case) for case in cases]
     return worklist
-
-
-def _column(field: str | None) -> str | None:
-    if field is None:
-        return None
-    ours, _, theirs = field.partition("=")
-    if ours.strip() != "query" or not theirs.strip():
-        raise FormatError(f"--field {field} must read query=NAME, with the log's name for its queries")
-    return theirs.strip()
 
 
 def _notes(worklist: Worklist, dataset: Dataset, variant: Variant | None) -> list[str]:
@@ -251,14 +189,14 @@ def _notes(worklist: Worklist, dataset: Dataset, variant: Variant | None) -> lis
 def _tested_variant(maker: SystemMaker, settings: Settings, of_suite: bool, needed: bool) -> Variant | None:
     """The full system; None if only BM25 is pooled. A stored run has nothing for new queries."""
     if settings.retriever or settings.index or (settings.run and of_suite):
-        return _variant(maker, settings)
+        return full_system(maker, settings)
     if settings.corpus is None:
         raise MissingError("there are no passages to label; give --corpus PATH, and --retriever MODULE:NAME")
     if not of_suite:
         return None
     say("the settings name no retriever, so the reference retriever is asked, as by pytest; --retriever names yours")
     try:
-        return _variant(maker, settings)
+        return full_system(maker, settings)
     except InputError as error:
         if needed:
             raise
@@ -266,22 +204,13 @@ def _tested_variant(maker: SystemMaker, settings: Settings, of_suite: bool, need
         return None
 
 
-def _variant(maker: SystemMaker, settings: Settings) -> Variant:
-    system = maker.from_settings()
-    system.check(settings.options)
-    system.prepare(settings.options)
-    return Variant("the full system", system, settings.k, settings.options)
-
-
-def _searched_corpus(dataset: Dataset, settings: Settings, variant: Variant | None) -> Corpus | None:
-    """The passages that a run would set the hits against."""
-    if variant is not None and variant.system.profile.corpus is not None:
-        return variant.system.profile.corpus
-    if dataset.corpus is not None:
-        return dataset.corpus.split(settings.partition)
-    if variant is None:
-        return None
-    return variant.system.profile.default_corpus.get()
+def _rivals(settings: Settings, maker: SystemMaker, full: Run) -> list[Run]:
+    """The runs of the settings' rivals. A person can label without them, and is told if they cannot be had."""
+    try:
+        return list(rival_runs(settings, maker, full).values())
+    except InputError as error:
+        warn(f"the rivals' hits are not shown, so the labels may favour the retriever: {error}")
+        return []
 
 
 def _misses(dataset: Dataset, variant: Variant) -> list[Task]:

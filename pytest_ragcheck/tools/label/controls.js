@@ -1,11 +1,12 @@
 // What a person can do. A button names its action, a key is looked up in KEYS, and both go through `perform`.
 
+import { stopped } from "./connection.js";
 import {
   cursor, draggedParts, followDrag, isOnScreen, isTyping, moveTo, reveal, stepSentence, toggleSentence, words,
 } from "./cursor.js";
 import { byId, cards, showKey, showStatus } from "./drawing.js";
 import {
-  fail, focusPassage, redrawControls, rewording, send, setWording, start, stop, stopped, view,
+  fail, focusPassage, redrawControls, rewording, send, setWording, start, stop, view,
 } from "./session.js";
 import { enqueue, isTooSoon, settle } from "./turns.js";
 

@@ -4,7 +4,7 @@ export const byId = (id) => document.getElementById(id);
 export const cards = () => [...byId("cards").children];
 
 const buttonFor = (action, within = document) => within.querySelector(`[data-action=${action}]`);
-const count = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
+export const count = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 
 const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}\p{sc=Adlam}]/u;
 
@@ -19,7 +19,7 @@ const STATES = {
 };
 const ALL_DONE = "Every query is done. You can still change a mark, or press “Finish”.";
 
-function make(tag, className, text = "") {
+export function make(tag, className, text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
 }
 
@@ -29,10 +29,10 @@ function directionOf(text) {
   return words.filter((word) => RIGHT_TO_LEFT.test(word)).length * 2 > words.length ? "rtl" : "ltr";
 }
 
-const directed = (element) => Object.assign(element, { dir: directionOf(element.textContent) });
+export const directed = (element) => Object.assign(element, { dir: directionOf(element.textContent) });
 
 // Runs at odd places are words of the query.
-function withRuns(element, runs) {
+export function withRuns(element, runs) {
   element.append(...runs.map((run, place) => (place % 2 ? make("mark", "", run) : run)));
   return element;
 }

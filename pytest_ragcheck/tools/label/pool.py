@@ -1,4 +1,4 @@
-"""The passages that a person is shown for a query: the retriever's and BM25's, with no sign of which is whose.
+"""The passages that a person is shown for a query: the retriever's, its rivals' and BM25's, with no sign of whose.
 
 Labels that came from one system's hits alone would favour it. A retriever may also chunk and name passages in its own
 way, so each hit is traced to the corpus, and the pool learns whether the two agree on documents and pages.
@@ -6,7 +6,7 @@ way, so each hit is traced to the corpus, and the pool learns whether the two ag
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from ...core.cases import Case
@@ -15,6 +15,7 @@ from ...core.hits import Hit, Request, Response
 from ...core.wording import describe
 from ...core.words import words
 from ...evaluation.results import completed
+from ...evaluation.runs import Run
 from ...gold.documents import documents_of, is_from_document
 from ...retrievers.bm25 import Bm25Baseline
 from ...retrievers.systems import Variant
@@ -42,12 +43,12 @@ class Pool:
     Only `retrieve` calls the retriever. It may run in one thread while another uses the rest, which never waits for it.
     """
 
-    def __init__(self, corpus: Corpus | None, variant: Variant | None, depth: int) -> None:
+    def __init__(self, corpus: Corpus | None, variant: Variant | None, depth: int, rivals: Sequence[Run] = ()) -> None:
         """`depth` is how many hits to take from each system. The retriever is asked for at least so many."""
         self.corpus = corpus
-        if variant is not None and variant.k < depth:
-            variant = variant.changed(variant.name, {"k": depth})
-        self._variant = variant
+        self._variant = variant and _at_least(variant, depth)
+        self._rivals = [(_at_least(run.variant, depth), run.dataset.corpus) for run in rivals]
+        self._rivals_hits: dict[tuple[str, Request], list[Sequence[Hit]]] = {}
         self._depth = depth
         self._bm25 = None if corpus is None else Bm25Baseline(corpus)
         self._responses: dict[tuple[str, Request], Response] = {}
@@ -88,14 +89,24 @@ class Pool:
         case, variant = self._wanted, self._variant
         if case is None or variant is None or (case.id, case.request) in self._responses:
             return
-        try:
-            if (case.id, case.request) in self._retried:
-                response = variant.system.search_again(case.request, variant)
-            else:
-                (response,) = variant.system.respond([case], variant)
-        except Exception as error:
-            response = Response(error=describe(error))
+        response = self._ask(variant, case)
+        rankings: list[Sequence[Hit]] = []
+        for rival, corpus in self._rivals:
+            other = self._ask(rival, case)
+            rankings.append(completed(other.hits[: self._depth], corpus, case))
+            # A stored run has nothing for a new query.
+            if other.error and rival.system.can_search and not response.error:
+                response = replace(response, error=f"{rival.name}: {other.error}")
+        self._rivals_hits[case.id, case.request] = rankings
         self._responses[case.id, case.request] = response
+
+    def _ask(self, variant: Variant, case: Case) -> Response:
+        try:
+            if (case.id, case.request) in self._retried and variant.system.can_search:
+                return variant.system.search_again(case.request, variant)
+            return variant.system.respond([case], variant)[0]
+        except Exception as error:
+            return Response(error=describe(error))
 
     def can_retry(self, case: Case) -> bool:
         """Whether the retriever met an error for the case, and is one that can be asked again."""
@@ -108,9 +119,10 @@ class Pool:
         del self._responses[case.id, case.request]
 
     def candidates(self, case: Case, response: Response) -> list[Candidate]:
-        """The first hits of the retriever's response and of BM25, each once."""
+        """The first hits of the retriever's response, of each rival and of BM25, each once."""
         retrieved = [self._of_hit(hit) for hit in completed(response.hits[: self._depth], self.corpus, case)]
-        return merged(case.query, [retrieved, self.search(case.query, case)[: self._depth]])
+        rivals = [list(map(self._of_rivals_hit, hits)) for hits in self._rivals_hits.get((case.id, case.request), ())]
+        return merged(case.query, [retrieved, *rivals, self.search(case.query, case)[: self._depth]])
 
     def search(self, text: str, case: Case) -> list[Candidate]:
         """What BM25 finds for these words within the case's scope."""
@@ -118,6 +130,13 @@ class Pool:
             return []
         found = self._bm25.search(text, max(self._depth, _SEARCH_HITS), case.scope)
         return [Candidate(passage, [passage]) for passage, _ in found]
+
+    def _of_rivals_hit(self, hit: Hit) -> Candidate:
+        """How a rival names documents and pages says nothing of the gold that the retriever can meet."""
+        known = (self._has_shown_a_hit, set(self._docs_agree), set(self._pages_agree))
+        candidate = self._of_hit(hit)
+        self._has_shown_a_hit, self._docs_agree, self._pages_agree = known
+        return candidate
 
     def _of_hit(self, hit: Hit) -> Candidate:
         self._has_shown_a_hit = True
@@ -164,6 +183,10 @@ class Pool:
                 nearest = passage
                 most = shared
         return nearest
+
+
+def _at_least(variant: Variant, k: int) -> Variant:
+    return variant if variant.k >= k else variant.changed(variant.name, {"k": k})
 
 
 def merged(query: str, rankings: Iterable[Sequence[Candidate]]) -> list[Candidate]:

@@ -6,6 +6,7 @@ import signal
 import socketserver
 import sys
 import threading
+import webbrowser
 from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -14,13 +15,12 @@ from typing import Any
 
 from ...core.errors import UnavailableError
 from ...core.wording import describe
-from ..commands import warn
+from ..commands import say, warn
 
 _HOST = "127.0.0.1"
 
-_ASSETS = {"/": ("page.html", "text/html"), "/page.css": ("page.css", "text/css")}
-_SCRIPTS = ("controls.js", "session.js", "cursor.js", "drawing.js", "turns.js")
-_ASSETS |= {f"/{name}": (name, "text/javascript") for name in _SCRIPTS}
+_SCRIPTS = ("connection.js", "controls.js", "cursor.js", "decide.js", "drawing.js", "session.js", "turns.js")
+_ASSETS = {"/page.css": ("page.css", "text/css")} | {f"/{name}": (name, "text/javascript") for name in _SCRIPTS}
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
@@ -40,7 +40,9 @@ class PageServer(socketserver.ThreadingTCPServer):
     # On Windows this would let another process take the port.
     allow_reuse_address = sys.platform != "win32"
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, page: str) -> None:
+        """`page` names the HTML file of this package that it serves."""
+        self.assets = {"/": (page, "text/html"), **_ASSETS}
         try:
             super().__init__((_HOST, port), _Handler)
         except (OSError, OverflowError) as error:
@@ -69,6 +71,23 @@ class PageServer(socketserver.ThreadingTCPServer):
         """Whether this is the path of `launch_url`, and its first use."""
         return path.isascii() and secrets.compare_digest(path, self._launch_path) and self._launch.acquire(False)
 
+    def show(
+        self,
+        answer: Callable[[_Message], _Message],
+        work: Callable[[], None] = lambda: None,
+        open_browser: bool = True,
+        is_quiet: bool = False,
+    ) -> None:
+        """Print the address, on standard error if it `is_quiet`, open the page, and `run`."""
+        stream = sys.stderr if is_quiet else sys.stdout
+        # Not `say`, which might take our address for a service's and hide it.
+        print(f"label at {self.url}", file=stream, flush=True)
+        say("each step is saved at once; Finish on the page or Ctrl-C here ends, and the same command goes on", stream)
+        if open_browser:
+            # A browser in the terminal would not return.
+            threading.Thread(target=webbrowser.open, args=(self.launch_url,), daemon=True).start()
+        self.run(answer, work)
+
     def run(self, answer: Callable[[_Message], _Message], work: Callable[[], None]) -> None:
         """Answer until the page says to stop, which may raise KeyboardInterrupt, and call `work` after requests.
 
@@ -94,7 +113,7 @@ class PageServer(socketserver.ThreadingTCPServer):
         """The reply to a request of the page."""
         with self._answering:
             if self._is_stopped:
-                return {"error": "rag-cases label has ended"}
+                return {"error": "rag-cases has ended"}
             try:
                 return self._answer(request)
             except Exception as error:
@@ -125,24 +144,24 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         """Serve the page's own files, which contain nothing of the user's."""
         if self.headers.get_all("Host") != [self.server.host]:
-            self._refuse(HTTPStatus.FORBIDDEN, "open the address that rag-cases label printed")
+            self._refuse(HTTPStatus.FORBIDDEN, "open the address that rag-cases printed")
         elif self.path == "/favicon.ico":
             self._send(HTTPStatus.NO_CONTENT, "text/plain", b"")
-        elif self.path in _ASSETS:
-            name, kind = _ASSETS[self.path]
+        elif self.path in self.server.assets:
+            name, kind = self.server.assets[self.path]
             self._send(HTTPStatus.OK, kind, files(__package__).joinpath(name).read_bytes())
         elif self.server.take_launch(self.path):
             self.send_response(HTTPStatus.SEE_OTHER)
             self.send_header("Location", self.server.url)
             self.end_headers()
         else:
-            self._refuse(HTTPStatus.NOT_FOUND, "there is no such page; open the address that rag-cases label printed")
+            self._refuse(HTTPStatus.NOT_FOUND, "there is no such page; open the address that rag-cases printed")
 
     def do_POST(self) -> None:
         """Answer a request of the page."""
         request = self._read_request()
         if not self._is_from_the_page():
-            self._refuse(HTTPStatus.FORBIDDEN, "this is not the page that rag-cases label opened")
+            self._refuse(HTTPStatus.FORBIDDEN, "this is not the page that rag-cases opened")
         elif self.path != "/api" or request is None:
             self._refuse(HTTPStatus.BAD_REQUEST, "the request cannot be read")
         elif request.get("action") == "ping":

@@ -1,15 +1,12 @@
 // Talks to the server, shows its replies, and keeps the person's place across a reload.
 
+import { PING_MS, connect, post, stopServer, stopped, token } from "./connection.js";
 import { cursor, drawCursor, isTyping, moveTo, reveal, words } from "./cursor.js";
 import { byId, cards, draw, drawControls, showAlarm, showStatus, summary } from "./drawing.js";
 import { enqueue, pageChanged } from "./turns.js";
 
-const GONE = "The server is gone, so nothing more can be saved. Earlier steps are safe: run rag-cases label again to go on.";
-const NOT_OURS = "This page cannot save. Open the address that rag-cases label printed last.";
 const POLL_MS = 100;
-const PING_MS = 2000;
 
-const token = location.hash.slice(1);
 // A place means nothing to a later start of the command, which has another token.
 const storeKey = `place-${token.slice(0, 6)}`;
 const before = JSON.parse(sessionStorage.getItem(storeKey)) ?? {};
@@ -17,22 +14,8 @@ const before = JSON.parse(sessionStorage.getItem(storeKey)) ?? {};
 const tab = before.tab ?? crypto.randomUUID();
 
 export let view = null;
-export let stopped = false;
 // The query that is being reworded, or null.
 export let rewording = null;
-
-async function post(request) {
-  try {
-    const headers = { "Content-Type": "application/json", "X-Token": token };
-    const response = await fetch("api", { method: "POST", headers, body: JSON.stringify(request) });
-    const reply = await response.json();
-    if (!stopped) showAlarm(response.status === 403 ? NOT_OURS : "");
-    return reply;
-  } catch {
-    if (!stopped) showAlarm(GONE);
-    return { error: "the server did not answer" };
-  }
-}
 
 const ask = (action, more) => post({ action, tab, index: view?.index, version: view?.version, search: view?.search, ...more });
 
@@ -54,8 +37,7 @@ export function fail(message) {
 
 export async function stop() {
   byId("finishing").close();
-  if ((await post({ action: "stop" })).error) return;
-  stopped = true;
+  if (!(await stopServer())) return;
   const run = view.done ? `\nTo run the cases: ${view.command}` : "";
   showAlarm(`Finished\n${summary(view)}${run}\nYou can close this page.`, "good");
 }
@@ -133,9 +115,7 @@ export function start() {
   // The place is stored only while the page reloads, since a duplicated tab gets a copy of the store.
   addEventListener("pageshow", () => sessionStorage.removeItem(storeKey));
   addEventListener("pagehide", () => sessionStorage.setItem(storeKey, JSON.stringify(place())));
-  // With --port, a restarted command has the same address but for its token.
-  addEventListener("hashchange", () => location.reload());
-  setInterval(() => stopped || post({ action: "ping" }), PING_MS);
+  connect();
   enqueue(Infinity, resume);
   watchRetriever();
 }

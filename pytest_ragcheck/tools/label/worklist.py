@@ -14,14 +14,15 @@ from pathlib import Path
 from typing import Any
 
 from ...core.cases import DRAFTED, Case
+from ...core.dataset import LoggedQuery
 from ...core.errors import ConflictError, DuplicateError, FileAccessError, MissingError, Problems, StoredFileError
 from ...core.files import cannot_write, display_path, locked, write_files
 from ...readers.baseline import label_of
 from ...readers.cases import check_unique
 from ...readers.decoding import read_utf8
 from ...readers.editing import CasesFile, ChangedOnDisk, Edit, Record
+from ...readers.logs import identity
 from .pool import digest
-from .queries import LoggedQuery, identity
 
 _BOOKMARKS_FILE = ".labelling.json"
 

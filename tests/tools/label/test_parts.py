@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from pytest_ragcheck.core.corpus import Passage
 from pytest_ragcheck.core.errors import MissingError
+from pytest_ragcheck.readers.logs import read_log
 from pytest_ragcheck.tools.label.labels import highlighted, sentences, stems
 from pytest_ragcheck.tools.label.pool import Candidate, merged
-from pytest_ragcheck.tools.label.queries import read_queries
 
 
 @pytest.mark.parametrize(
@@ -22,13 +22,13 @@ from pytest_ragcheck.tools.label.queries import read_queries
 )
 def test_a_log_gives_its_queries_and_nothing_else(tmp_path, name, text, column):
     (tmp_path / name).write_bytes(text.encode())
-    queries, _ = read_queries(tmp_path / name, column, ())
+    queries, _ = read_log(tmp_path / name, column, ())
     assert [each.fields for each in queries] == [{"query": "#1 fan, really?"}, {"query": "[urgent] b"}]
 
 
 def test_queries_differ_by_scope_and_passed_fields(tmp_path):
     (tmp_path / "q.csv").write_text("query,scope,tenant,email\na,x,1,m\na,y,1,m\na,x,2,m\nA,x,1,n\n")
-    queries, account = read_queries(tmp_path / "q.csv", None, ["tenant"])
+    queries, account = read_log(tmp_path / "q.csv", None, ["tenant"])
     assert [each.times for each in queries] == [2, 1, 1]
     assert account.endswith("merged 1 repeat; not copied: email")
 
@@ -37,7 +37,7 @@ def test_queries_differ_by_scope_and_passed_fields(tmp_path):
 def test_a_file_with_no_queries_is_refused(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     with pytest.raises(MissingError, match="--field query=NAME"):
-        read_queries(tmp_path / name, None, ())
+        read_log(tmp_path / name, None, ())
 
 
 def test_the_pools_order_favours_neither_system():

@@ -23,7 +23,7 @@ def server():
         server.workers.put(threading.current_thread().name)
         server.released.wait()
 
-    with PageServer(0) as server:
+    with PageServer(0, "page.html") as server:
         server.taken, server.workers, server.released = [], queue.SimpleQueue(), threading.Event()
         thread = threading.Thread(target=server.run, args=(answer, work), name="runner", daemon=True)
         thread.start()
@@ -89,4 +89,4 @@ def test_the_page_holds_no_token_and_may_load_nothing_else(server):
 
 def test_a_port_in_use_is_a_clear_error(server):
     with pytest.raises(UnavailableError, match="--port"):
-        PageServer(server.server_address[1])
+        PageServer(server.server_address[1], "page.html")

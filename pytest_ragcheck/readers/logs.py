@@ -1,37 +1,31 @@
-"""Reading the queries to label: one a line, or a log of any kind with a query column.
+"""Reading a log of queries: one a line, or a log of any kind with a query column.
 
 Repeats are merged and counted. Only what the retriever is given is kept, since a log's other columns may be private.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...core.cases import Case
-from ...core.errors import InputError, MissingError, Problems
-from ...core.files import display_path
-from ...core.wording import clip, count, first_few
-from ...readers.cases import GOLD_KEYS, QUERY_KEYS, parse_case
-from ...readers.decoding import kind_of, read_text
-from ...readers.mapping.table import Table
-from ...readers.paths import values_at, without
-from ...readers.records import JSON_KINDS
-from ...readers.sources import WORKBOOK_KINDS, YAML_KINDS, read_source
-from ...readers.tables import csv_records, find_header
-from ...readers.values import Fields, key_of
+from ..core.cases import Case
+from ..core.dataset import Log, LoggedQuery
+from ..core.errors import InputError, MissingError, Problems, reworded
+from ..core.files import display_path
+from ..core.wording import clip, count, first_few
+from .cases import GOLD_KEYS, QUERY_KEYS, parse_case
+from .decoding import kind_of, read_text
+from .mapping.table import Table
+from .paths import is_empty, values_at, without
+from .records import JSON_KINDS
+from .sources import WORKBOOK_KINDS, YAML_KINDS, read_source
+from .tables import csv_records, find_header
+from .values import Fields, as_whole, key_of
 
 _COLUMNS = (*QUERY_KEYS, "user_query", "search_query", "search_term", "query_text", "queries", "questions", "q", "text")
-_NAME_IT = "name it with --field query=NAME"
-
-
-@dataclass
-class LoggedQuery:
-    """A distinct query of a log: the fields of its case, that case as yet without gold, and how often it was asked."""
-
-    fields: dict[str, Any]
-    case: Case
-    times: int = 1
+_COUNTS = ("frequency", "freq", "times", "searches", "count")
+# A stored run finds a query by this.
+_IDS = ("query_id", "qid", "id", "_id")
+_NAME_IT = "name it with --field query=NAME (in pytest, --rag-field)"
 
 
 def is_labelled(path: Path) -> bool:
@@ -48,29 +42,39 @@ def identity(case: Case) -> tuple[object, ...]:
     return (*case.inputs[1:], " ".join(case.query.casefold().split()))
 
 
-def read_queries(path: Path, column: str | None, passed: Sequence[str]) -> tuple[list[LoggedQuery], str]:
-    """The distinct queries in the file's order, and a line that says how it was read."""
+def read_log(path: Path, column: str | None, passed: Sequence[str]) -> Log:
+    """The distinct queries in the file's order. A log that is already counted has each query once, and a count."""
     name = display_path(path)
     problems = Problems()
     records = list(_records(path, column, problems))
     problems.raise_any()
-    column = column or _query_column(records, name)
+    names = _names(records)
+    column = column or _query_column(names, name)
+    counts, ids = (_first_of(names, keys) for keys in (_COUNTS, _IDS))
+    written: dict[str, LoggedQuery] = {}
+    rows: list[tuple[int, Any, LoggedQuery]] = []
     distinct: dict[object, LoggedQuery] = {}
-    blank = 0
     for line, record in records:
         try:
             fields = _case_fields(record, column, passed)
             if fields is None:
-                blank += 1
                 continue
-            case = parse_case({**fields, "unanswerable": True}, path, line, passed)
+            # To parse a case takes far longer than this, and most rows of a log are repeats.
+            key = repr(fields)
+            if key not in written:
+                case = parse_case({**fields, "unanswerable": True}, path, line, passed)
+                own_id = str(record[ids]).strip() if ids and not is_empty(record.get(ids)) else None
+                written[key] = distinct.setdefault(identity(case), LoggedQuery(case, fields, 0, own_id))
+            rows.append((line, record, written[key]))
         except InputError as error:
             problems.add(f"{name}:{line}", error)
-            continue
-        if identity(case) in distinct:
-            distinct[identity(case)].times += 1
-        else:
-            distinct[identity(case)] = LoggedQuery(fields, case)
+    # Beside a query that is repeated, a count is something else, such as the number of its results.
+    counts = counts if len(written) == len(rows) else None
+    for line, record, logged in rows:
+        try:
+            logged.times += as_whole(record.get(counts), counts, 1) if counts else 1
+        except InputError as error:
+            problems.add(f"{name}:{line}", reworded(error, f"{error}; it is read as how often the query was asked"))
     problems.raise_any()
     if not distinct:
         raise MissingError(f"{name}: there are no queries under {column!r}; write one a line, or {_NAME_IT}")
@@ -78,16 +82,17 @@ def read_queries(path: Path, column: str | None, passed: Sequence[str]) -> tuple
     account = f"read {count(len(distinct), 'query')} from {name}"
     if column != "query":
         account += f", under {column!r}"
-    repeats = len(records) - blank - len(distinct)
-    if repeats:
-        account += f"; merged {count(repeats, 'repeat')}"
-    if blank:
-        account += f"; left out {count(blank, 'row')} with no query"
-    used = {key_of(each) for each in (column, column.partition(".")[0], "scope", *passed)}
-    unused = [key for key in _names(records) if key_of(key) not in used]
+    if counts:
+        account += f", each asked as often as {counts!r} says"
+    if len(rows) > len(distinct):
+        account += f"; merged {count(len(rows) - len(distinct), 'repeat')}"
+    if len(records) > len(rows):
+        account += f"; left out {count(len(records) - len(rows), 'row')} with no query"
+    used = {key_of(each) for each in (column, column.partition(".")[0], "scope", counts or "", *passed)}
+    unused = [key for key in names if key_of(key) not in used]
     if unused:
         account += f"; not copied: {first_few(unused, 8)}"
-    return list(distinct.values()), account
+    return Log(list(distinct.values()), account)
 
 
 def _records(path: Path, column: str | None, problems: Problems) -> Iterable[tuple[int, Any]]:
@@ -134,15 +139,16 @@ def _names(records: list[tuple[int, Any]]) -> list[str]:
     return list(dict.fromkeys(name for _, record in records if isinstance(record, Mapping) for name in record))
 
 
-def _query_column(records: list[tuple[int, Any]], name: str) -> str:
-    names = _names(records)
-    for key in _COLUMNS:
-        for written in names:
-            if key_of(written) == key:
-                return written
-    if not names:
-        return "query"
-    raise MissingError(f"{name}: no field is named query (there are {first_few(names, 12)}); {_NAME_IT}")
+def _first_of(names: Sequence[str], keys: Sequence[str]) -> str | None:
+    """The name, as it is written, of the first of these keys that the log has."""
+    return next((written for key in keys for written in names if key_of(written) == key), None)
+
+
+def _query_column(names: Sequence[str], file: str) -> str:
+    column = _first_of(names, _COLUMNS) if names else "query"
+    if column is None:
+        raise MissingError(f"{file}: no field is named query (there are {first_few(names, 12)}); {_NAME_IT}")
+    return column
 
 
 def _case_fields(record: Any, column: str, passed: Sequence[str]) -> dict[str, Any] | None:

@@ -1,0 +1,1 @@
+"""rag-cases decide: which of two systems is better on a log of queries, from as few labels as will tell."""
