@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 
+from ...core.verdicts import Status
 from ...core.wording import clip, count, first_few
-from ...report.blocks import Block, Medium, Panel, Table
+from ...report.blocks import Block, Medium, Panel, Reworded, Table
 from ...report.data import ReportData
 from ..variants import VARIANTS
 from ..variants.sections import ChangedHit, ChangedQuery, LogChanges
+from . import QUERIES
 from .likeness import Basis
 
 _MOST_WITH_RANKINGS = 5
 _HOW = {
-    Basis.TEXT: "chunks the text in another way, so its overlap is of the text that both return",
+    Basis.TEXT: "returns other chunks, so its overlap is of the text that both return",
     Basis.DOCUMENTS: "has other ids and no text, so its overlap is of documents",
 }
 
@@ -23,10 +25,13 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
     if not changes:
         return
     yield Panel("queries", [_table(changes, medium)])
+    for check in report.checks:
+        if check.kind == QUERIES.name and check.status is Status.PASSED and medium is Medium.TERMINAL:
+            yield Reworded(check.key, check.message.replace("\n", "; "))
     for number, (name, each) in enumerate(list(changes.items())[:_MOST_WITH_RANKINGS]):
         if medium is Medium.HTML and each.most_changed:
             tables = [_rankings(name, query, each.k) for query in each.most_changed]
-            yield Panel(f"changed-{number + 1}", tables, title=f"The queries that {name} changes most")
+            yield Panel(f"changed-{number + 1}" if number else "changed", tables, title=f"The queries that {name} changes most")
 
 
 def _table(changes: Mapping[str, LogChanges], medium: Medium) -> Table:

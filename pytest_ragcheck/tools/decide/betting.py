@@ -25,6 +25,8 @@ _SIGNS = np.array([[1.0], [-1.0]])
 _GRID = 301
 # In standard deviations of a label that is wrong one time in ten. It is over 2, since it is looked at many times.
 _SLIP = 2.5 * math.sqrt(0.1 * 0.9)
+# A larger lead is taken at its word, even if it rests on a few labels of queries that are asked very often.
+_MOST_FOR_SLIPS = 0.2
 _TINY = 1e-12
 
 
@@ -102,7 +104,7 @@ class BettingTest:
         left: Array = self._values - _SIGNS * self._known
         # Once most passages are labelled, a few wrong labels would decide a tie. So towards naming a winner, the
         # lead among the labelled ones counts only as far as slips could not have made it.
-        left[:, 0] += np.clip(-left[:, 0], 0, _SLIP * math.sqrt(self._squares))
+        left[:, 0] += np.clip(-left[:, 0], 0, min(_SLIP * math.sqrt(self._squares), _MOST_FOR_SLIPS))
         return left
 
     def _rule_out_the_impossible(self) -> None:

@@ -248,9 +248,9 @@ def test_the_page_shows_both_rankings_as_text(project, browser):
     project.write("log.jsonl", [markup])
     report = evaluate(None, chunked(30), queries="log.jsonl", systems={"next": chunked(30, first=10)})
     page = Page(browser, project.path / "report.html").show(report)
-    assert page.texts("#changed-1 h3") == [f"“{markup}”"]
-    assert page.texts("#changed-1 th") == ["rank", "full system", "next"]
-    _, before, after = page.texts("#changed-1 tbody tr:first-child td")
+    assert page.texts("#changed h3") == [f"“{markup}”"]
+    assert page.texts("#changed th") == ["rank", "full system", "next"]
+    _, before, after = page.texts("#changed tbody tr:first-child td")
     assert before.startswith("− A honeybee colony")
     assert after.startswith("+ Magma rises")
     assert "Overlap@10" in page.texts("#queries th")
