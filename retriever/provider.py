@@ -1,7 +1,8 @@
 """The entry point through which the plugin finds the reference retriever."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from pytest_ragcheck.toolkit import Corpus, DaskExecutor, Partition, RetrieverSp
 
 from .embedding import NO_MODEL, Embedder, model_name
 from .index import Index
+from .reranking import Pair, Reranker, reranker_name
 from .search import Retriever, cached_index_folder
 from .settings import EMBEDDER, PROMPTS
 
@@ -18,6 +20,15 @@ def provide(spec: RetrieverSpec, corpus: Corpus | None, connect: Callable[[], Da
     retriever = _make(spec, corpus, connect)
     retriever.working_folder = spec.folders[0]
     return retriever
+
+
+def provide_reranker(name: str, folder: Path) -> Callable[[Sequence[Pair]], list[float]]:
+    """The function that scores pairs of a query and a text by this cross-encoder, for --rag-improve."""
+    if find_spec("sentence_transformers") is None:
+        raise UnavailableError("a reranker needs sentence-transformers; install pytest-ragcheck[retriever]")
+    reranker = Reranker(reranker_name(name, folder))
+    reranker.check()
+    return partial(reranker.scores, progress=sys.stderr)
 
 
 def _make(spec: RetrieverSpec, corpus: Corpus | None, connect: Callable[[], DaskExecutor] | None) -> Retriever:

@@ -116,11 +116,23 @@ class Why:
     error: str | None = None
     # Where the baseline has this gold, if the case lost it.
     baseline_rank: int | None = None
+    # The rank of a hit that is the chunk before or after the gold.
+    neighbour_rank: int | None = None
 
     @property
     def heading(self) -> str:
         """The cause, with its stage if it has one."""
         return heading_of_cause(self.cause, self.stage)
+
+    @property
+    def next_to_gold(self) -> str | None:
+        """That a neighbour of the gold was returned, if one was."""
+        return None if self.neighbour_rank is None else f"the chunk next to the gold is at rank {self.neighbour_rank}"
+
+    @property
+    def explanation(self) -> str:
+        """The message, and whether a neighbour of the gold was returned."""
+        return "; ".join(filter(None, [self.message, self.next_to_gold]))
 
     @property
     def trail(self) -> str:

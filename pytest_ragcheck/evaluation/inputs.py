@@ -112,11 +112,13 @@ class SystemMaker:
             raise ConflictError('Dask workers cannot use a retriever of this process; name it as "module:name"')
         return self.from_object(instance_of(retriever, clip(repr(retriever), 60)))
 
-    def for_rival(self, name: str, settings: Settings, corpus: Corpus | None) -> "SystemMaker":
+    def for_rival(
+        self, name: str, settings: Settings, corpus: Corpus | None, built_like: Path | None = None
+    ) -> "SystemMaker":
         """The maker of another system in the same run, with its own settings and perhaps its own corpus."""
         dataset = replace(self._dataset, corpus=corpus or self._corpus)
         cache = CachePart(self._cache, name)
-        maker = SystemMaker(settings, dataset, cache, self._progress, rival=name, built_like=self._settings.index)
+        maker = SystemMaker(settings, dataset, cache, self._progress, rival=name, built_like=built_like)
         self._rivals_makers.append(maker)
         return maker
 

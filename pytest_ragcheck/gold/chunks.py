@@ -16,6 +16,7 @@ from .readings import Reading, cut_readings, has_markup, readings_of
 _NUMBERED = re.compile(r"(.*)#([0-9]{1,6})")
 # The collections of `Corpus.partitioned`, which may part the chunks of one document.
 _PARTITION = re.compile(r"c[0-9]+")
+_NO_DOCUMENT = ("nothing", "")
 
 
 class Order(Enum):
@@ -95,6 +96,28 @@ def order_of(first: Chunk, second: Chunk) -> Order:
     return Order.UNKNOWN
 
 
+def neighbours_of(source: Hit | Passage, corpus: Corpus | None) -> tuple[Passage | None, Passage | None]:
+    """The passages of the corpus before and after this one, where they are known to be of its document."""
+    if corpus is None or source.id not in corpus.by_id:
+        return None, None
+    passage = corpus.by_id[source.id]
+    numbered = _NUMBERED.fullmatch(passage.id)
+    found = []
+    for step in (-1, 1):
+        position = corpus.positions[passage.id] + step
+        other = corpus.passages[position] if 0 <= position < len(corpus) else None
+        if numbered:
+            other = corpus.by_id.get(f"{numbered[1]}#{int(numbered[2]) + step}")
+        is_of_it = other is not None and document_mark(other) == document_mark(passage) != _NO_DOCUMENT
+        found.append(other if is_of_it else None)
+    return found[0], found[1]
+
+
+def are_numbered_in_a_row(id: str, other: str) -> bool:
+    """Whether two ids such as guide.md#4 and guide.md#5 are of neighbouring chunks, in either order."""
+    return _step_in_ids(id, other) in (-1, 1)
+
+
 def from_different_documents(first: Chunk, second: Chunk) -> bool:
     """Whether two chunks are of two documents, by their collections, docs or else their ids or titles."""
     one, other = first.source, second.source
@@ -141,7 +164,7 @@ def document_mark(passage: Passage) -> tuple[str, str]:
         return "id", numbered[1]
     if passage.title:
         return "title", passage.title
-    return "nothing", ""
+    return _NO_DOCUMENT
 
 
 def _step(first: int | None, second: int | None) -> int | None:

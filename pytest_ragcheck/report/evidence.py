@@ -47,7 +47,9 @@ def evidence(case: CaseReport, in_full: bool = True) -> list[EvidenceLine]:
     if case.repeats:
         more.append(f"repeated hits, which earn nothing: {first_few(case.repeats)}")
     if case.why is not None and (in_full or why_in_brief(case)):
-        more += [f"why:   {case.why if in_full else why_in_brief(case)}", f"       {case.why.message}"]
+        more += [f"why:   {case.why if in_full else why_in_brief(case)}", f"       {case.why.explanation}"]
+    elif case.why is not None and case.why.next_to_gold:
+        more.append(case.why.next_to_gold)
     hint = hint_for(case)
     if hint:
         more.append(hint)

@@ -107,4 +107,4 @@ def _why(case: CaseReport) -> dict[str, str] | None:
     # A report of 0.2.0 has the old rank nowhere else.
     if why.baseline_rank and case.baseline is None:
         trail = f"{why.trail}; in the baseline {why.baseline_rank}"
-    return {"cause": why.heading, "message": printable(why.message), "trail": printable(trail)}
+    return {"cause": why.heading, "message": printable(why.explanation), "trail": printable(trail)}

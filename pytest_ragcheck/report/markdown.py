@@ -175,7 +175,7 @@ def _gold_items(case: CaseReport) -> list[tuple[str, str]]:
 def _why_items(case: CaseReport) -> list[tuple[str, str]]:
     items = []
     if case.why is not None:
-        items.append((f"**{_escaped(clip(case.why.heading, 80))}**", clip(case.why.message, 300)))
+        items.append((f"**{_escaped(clip(case.why.heading, 80))}**", clip(case.why.explanation, 300)))
         if case.why.ranks:
             items.append(("ranks", clip(case.why.steps, 300)))
         if case.why.baseline_rank:

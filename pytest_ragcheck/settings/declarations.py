@@ -31,6 +31,7 @@ FEATURES = [
     "pytest_ragcheck.features.suite_quality",
     "pytest_ragcheck.features.health",
     "pytest_ragcheck.features.mutants",
+    "pytest_ragcheck.features.improve",
     "pytest_ragcheck.features.lifecycle",
     "ragcheck_retriever.settings",
 ]

@@ -31,7 +31,9 @@ def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
     for number, (name, each) in enumerate(list(changes.items())[:_MOST_WITH_RANKINGS]):
         if medium is Medium.HTML and each.most_changed:
             tables = [_rankings(name, query, each.k) for query in each.most_changed]
-            yield Panel(f"changed-{number + 1}" if number else "changed", tables, title=f"The queries that {name} changes most")
+            yield Panel(
+                f"changed-{number + 1}" if number else "changed", tables, title=f"The queries that {name} changes most"
+            )
 
 
 def _table(changes: Mapping[str, LogChanges], medium: Medium) -> Table:

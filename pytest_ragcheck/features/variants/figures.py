@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from ...core.cases import Case
+from ...core.cases import ALL, Case
 from ...evaluation.case_reports import other_ranking
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.plan import Plan
@@ -20,7 +20,8 @@ from ...measures.statistics import Difference, cross_validated_gain, difference,
 from ...report.data import AT_OWN_K, Change, OtherRanking
 from ...report.json_writing import as_json_holds
 from . import SWEEP, SYSTEM
-from .comparison import Compared, cases_of, change, changes_at_own_k, changes_in, move_of, won_and_lost
+from .budgets import recall_by_tokens
+from .comparison import Compared, cases_of, change, changes_at_own_k, changes_in, move_of, side_by_side, won_and_lost
 from .fit import why_gold_does_not_fit, why_incomparable
 from .sections import BestPoint, VariantCohort, VariantReport
 
@@ -41,7 +42,12 @@ def variant_reports(evaluation: Evaluation, variants: Mapping[str, Compared]) ->
     for cohort in evaluation.dataset.cohort_names:
         for name, figures in _on_cohort(evaluation, variants, cohort).items():
             cohorts[name][cohort] = figures
-    return {name: replace(bare_report(variants[name]), cohorts=some) for name, some in cohorts.items() if some}
+    reports = {name: replace(bare_report(variants[name]), cohorts=some) for name, some in cohorts.items() if some}
+    for name, report in reports.items():
+        if variants[name].kind is SYSTEM and ALL in report.cohorts:
+            sides = side_by_side(evaluation.run, variants[name].run, ALL)
+            reports[name] = replace(report, by_tokens=recall_by_tokens(*map(answerable, sides)))
+    return reports
 
 
 def bare_report(variant: Compared) -> VariantReport:

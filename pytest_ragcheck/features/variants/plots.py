@@ -26,7 +26,7 @@ class _Setting(NamedTuple):
 
 
 def plots(report: ReportData) -> Iterator[Plot]:
-    """Recall by rank beside the rivals and ablations, and then each sweep."""
+    """Recall by rank beside the rivals and ablations, by tokens beside the rivals, and then each sweep."""
     for origin in shown_origins(report):
         others = on_cohort(report, SYSTEM, origin) | on_cohort(report, ABLATION, origin)
         if others:
@@ -35,10 +35,20 @@ def plots(report: ReportData) -> Iterator[Plot]:
             series = [recall_series(_FULL_SYSTEM, measures, ranks)]
             series += [recall_series(name, each.cohorts[origin].measures, ranks) for name, each in others.items()]
             yield Plot(f"{origin}: recall by rank", rank_axis(ranks), series, zoom=True)
+    yield from _recall_by_tokens(report)
     sweeps = points_by_key(report)
     for key, cohort, measure in _swept_measures(report, list(sweeps)):
         if any(cohort in point.cohorts for point in sweeps[key].values()):
             yield _sweep_plot(report, key, sweeps[key], cohort, measure)
+
+
+def _recall_by_tokens(report: ReportData) -> Iterator[Plot]:
+    """A plot for each rival, since the budgets that both sides fill are its own."""
+    for name, rival in on_cohort(report, SYSTEM, ALL).items():
+        if curve := rival.by_tokens:
+            axis = numeric_axis("tokens", curve.budgets, [f"{budget:,}" for budget in curve.budgets])
+            series = [Series(_FULL_SYSTEM, curve.full), Series(name, curve.rival)]
+            yield Plot(f"{name}: recall by tokens", axis, series, zoom=True)
 
 
 def _swept_measures(report: ReportData, keys: Sequence[str]) -> Iterator[tuple[str, str, str]]:

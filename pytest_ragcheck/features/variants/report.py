@@ -24,7 +24,16 @@ from ...report.tables import (
 )
 from . import ABLATION, BEST_POINTS, SWEEP, SYSTEM, VARIANTS
 from .plots import plots
-from .sections import WORDS, BestPoint, VariantCohort, VariantReport, on_cohort, points_by_key, swept_key
+from .sections import (
+    WORDS,
+    BestPoint,
+    RecallByTokens,
+    VariantCohort,
+    VariantReport,
+    on_cohort,
+    points_by_key,
+    swept_key,
+)
 
 # Systems whose hits differ in size by more than this are not alike at one rank.
 _UNLIKE = 1.5
@@ -150,7 +159,12 @@ def _comparison_table(
     elif not in_brief:
         notes += _won_and_lost(report, figures)
     if kind == SYSTEM.name:
-        notes += _unlike_in_size(report, cohort, variants)
+        unlike = list(_unlike_in_size(report, cohort, variants))
+        notes += unlike
+        # With one origin, its cases are all the cases.
+        is_of_all = cohort == ALL or len(report.origins) == 1
+        if is_of_all and (unlike or not in_brief or budgets_among(report.cohorts[cohort].measures)):
+            notes += [_who_leads(name, each.by_tokens) for name, each in variants.items() if each.by_tokens]
     yield Table(f"{WORDS[kind]}s on {cohort} (n={report.cohorts[cohort].n})", rows, notes)
 
 
@@ -239,6 +253,20 @@ def _unlike_in_size(report: ReportData, cohort: str, variants: Mapping[str, Vari
     if unlike:
         remedy = "to compare at equal cost, name a budget such as R@1500tok in a gate or an expect"
         yield f"{first_few(unlike)}; {remedy}"
+
+
+def _who_leads(name: str, curve: RecallByTokens) -> str:
+    """Whether one side has more recall at every budget of tokens, and the one test over all the budgets."""
+    leads = [(rival > full) - (rival < full) for full, rival in zip(curve.full, curve.rival, strict=True)]
+    budgets = f"from {curve.budgets[0]:,} to {curve.budgets[-1]:,} tokens"
+    if set(leads) == {1}:
+        what = f"{name} leads at every budget {budgets}"
+    elif set(leads) == {-1}:
+        what = f"the full system leads {name} at every budget {budgets}"
+    else:
+        what = f"neither leads throughout: {budgets}, {name} is ahead at {leads.count(1)} of {len(leads)} budgets"
+        what += f" and behind at {leads.count(-1)}"
+    return f"{what}; over them its recall differs by {curve.change:+.3f} (p = {format_p(curve.p)})"
 
 
 def _rivals_by_tag(report: ReportData) -> Iterator[Table]:

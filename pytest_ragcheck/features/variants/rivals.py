@@ -65,7 +65,9 @@ def load_rival(
         return RivalSystem(maker.for_rival(name, own, corpus).from_argument(rival.retriever), corpus)
     if reference_is_tested and corpus is not None:
         own = own.replace(corpus=rival.corpus, options={**settings.options, **options})
-        return RivalSystem(maker.for_rival(name, own, corpus).from_settings(), corpus, shares_options=True)
+        return RivalSystem(
+            maker.for_rival(name, own, corpus, settings.index).from_settings(), corpus, shares_options=True
+        )
     if settings.run:
         raise MissingError("the stored run under test cannot be run again; give the system a retriever or a run")
     if not rival.options:

@@ -95,6 +95,17 @@ class LogChanges:
 
 
 @dataclass(frozen=True)
+class RecallByTokens:
+    """Recall within each budget of tokens, for the `full` system and the `rival`, and the mean change with its p."""
+
+    budgets: tuple[int, ...]
+    full: tuple[float, ...]
+    rival: tuple[float, ...]
+    change: float
+    p: float
+
+
+@dataclass(frozen=True)
 class VariantReport:
     """An ablation, a sweep point or a rival, with the cohorts that it ran whole, and what it changes on any log."""
 
@@ -105,6 +116,8 @@ class VariantReport:
     # What a rival tests.
     retriever: str | None = None
     queries: LogChanges | None = None
+    # For a rival that ran on all the cases, if the hits have text.
+    by_tokens: RecallByTokens | None = None
 
 
 @dataclass(frozen=True)

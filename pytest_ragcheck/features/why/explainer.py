@@ -9,6 +9,7 @@ from ...core.hits import Hit, Request
 from ...core.verdicts import MissCause, Why
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.results import Result, answerable, completed, mean_of
+from ...gold.chunks import are_numbered_in_a_row, neighbours_of
 from ...gold.matching import find
 from ...gold.mismatches import lacking_field
 from ...measures.measures import Measure, headline
@@ -18,6 +19,9 @@ from . import WHY
 from .inquiry import CachedSearch, Inquiry
 from .report import CauseCount, MissesReport, PerfectOrder
 from .steps import Steps, rank_in
+
+# Gold that names a document is met by all of its passages.
+_MOST_PASSAGES = 50
 
 
 class Explainer:
@@ -41,6 +45,7 @@ class Explainer:
         search = CachedSearch(self._run, may_search and self._spends_calls, self._off)
         inquiry = Inquiry(result, wanted, self._locator, search, self._branches, self._deep_k, self._shrinkage)
         why = inquiry.cause() or inquiry.unknown(self._what_would_tell(result, inquiry, search))
+        why = replace(why, neighbour_rank=self._rank_of_neighbour(result, wanted))
         if not self._spends_calls:
             return why
         self.searches |= search.used
@@ -79,6 +84,18 @@ class Explainer:
         if deep is not None:
             rankings.append(deep.hits)
         return max(rankings, key=len, default=None)
+
+    def _rank_of_neighbour(self, result: Result, wanted: Sequence[Gold]) -> int | None:
+        """The rank of the first hit that comes just before or after a passage of this gold in its document."""
+        passages = [passage for entry in wanted for passage in (self._locator(entry) if self._locator else ())]
+        beside = {
+            each.id for passage in passages[:_MOST_PASSAGES] for each in neighbours_of(passage, result.corpus) if each
+        }
+        ids = [leaf.id for entry in wanted for leaf in entry.leaves() if leaf.id]
+        for rank, hit in enumerate(result.hits, 1):
+            if hit.id in beside or any(are_numbered_in_a_row(hit.id, id) for id in ids):
+                return rank
+        return None
 
     def _what_would_tell(self, result: Result, inquiry: Inquiry, search: CachedSearch) -> str:
         if not self._run.variant.system.can_search:
@@ -126,6 +143,7 @@ def misses_report(results: Sequence[Result], whys: Mapping[str, Why], explainer:
         causes=tuple(causes),
         perfect_order=_perfect_order(measure, results, explainer),
         searches=len(explainer.searches),
+        next_to_gold=sum(whys[result.case.id].neighbour_rank is not None for result in results if result.missed),
     )
 
 

@@ -45,6 +45,8 @@ class MissesReport:
     perfect_order: PerfectOrder
     # The further searches that --rag-why drew on.
     searches: int
+    # The misses among whose hits is the chunk before or after the gold.
+    next_to_gold: int = 0
 
 
 def blocks(report: ReportData, medium: Medium) -> Iterator[Block]:
@@ -71,7 +73,11 @@ def _in_brief(report: ReportData, misses: MissesReport) -> str:
     unknown = sum(each.n for each in misses.causes if each.cause is MissCause.UNKNOWN)
     if unknown:
         causes.append(f"{f'{unknown:,}' if causes else 'cause'} unknown ({''.join(_what_would_tell(report)[:1])})")
-    return ", ".join(causes)
+    return "; ".join([", ".join(causes), *_next_to_gold(misses)])
+
+
+def _next_to_gold(misses: MissesReport) -> list[str]:
+    return [f"{misses.next_to_gold:,} had the chunk next to the gold"] if misses.next_to_gold else []
 
 
 def _what_would_tell(report: ReportData) -> list[str]:
@@ -80,7 +86,7 @@ def _what_would_tell(report: ReportData) -> list[str]:
 
 
 def _notes(report: ReportData, misses: MissesReport) -> list[str]:
-    notes = []
+    notes = _next_to_gold(misses)
     order = misses.perfect_order
     if round(order.value, 3) > round(misses.value, 3) or order.depth > report.k:
         reached = f"{misses.measure} {order.value:.3f}"
