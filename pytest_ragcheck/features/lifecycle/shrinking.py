@@ -1,7 +1,7 @@
 """Making a failure small: fewer steps, then fewer documents, then fewer paragraphs.
 
-Each try builds several real indexes, so the tries are few, and go by what steps are made of. Hypothesis's own shrinker
-works on the choices behind them, and needs many more.
+Each try builds several real indexes, so the tries must be few. They go by what steps are made of, where Hypothesis's
+own shrinker would work on the choices behind them.
 """
 
 from collections.abc import Callable, Iterator, Sequence
