@@ -111,7 +111,7 @@ def print_row(name, rows, kinds, runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs=2, default=(100, 110), metavar=("FROM", "TO"))
+    parser.add_argument("--seeds", type=int, nargs=2, default=(200, 210), metavar=("FROM", "TO"))
     arguments = parser.parse_args()
     public_data = Path(os.environ.get("RAGCHECK_DATA", ROOT.parent / "shared" / "data"))
     every, known = [], []
@@ -122,7 +122,9 @@ def main():
         for name, pipeline in PIPELINES.items():
             rows = [list(trial(pipeline, engines, seed)) for seed in range(*arguments.seeds)]
             kinds = ", ".join(sorted({row[0][0] for row in rows if row[0]}))
-            runs = list(known_gains(pipeline, engines, range(len(known), len(known) + 40)))
+            runs = list(
+                known_gains(pipeline, engines, range(start := 1000 * arguments.seeds[0] + len(known), start + 40))
+            )
             print_row(f"{corpus}, {name}", rows, kinds, runs)
             known += runs
             every += rows

@@ -113,9 +113,9 @@ def neighbours_of(source: Hit | Passage, corpus: Corpus | None) -> tuple[Passage
     return found[0], found[1]
 
 
-def are_numbered_in_a_row(id: str, other: str) -> bool:
-    """Whether two ids such as guide.md#4 and guide.md#5 are of neighbouring chunks, in either order."""
-    return _step_in_ids(id, other) in (-1, 1)
+def is_numbered_next_to(hit: Hit, id: str) -> bool:
+    """Whether a hit such as guide.md#4 is the chunk before or after this id. If it names a doc, its id must too."""
+    return _step_in_ids(hit.id, id) in (-1, 1) and hit.doc in (None, "", id.rpartition("#")[0])
 
 
 def from_different_documents(first: Chunk, second: Chunk) -> bool:

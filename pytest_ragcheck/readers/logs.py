@@ -3,6 +3,7 @@
 Repeats are merged and counted. Only what the retriever is given is kept, since a log's other columns may be private.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from ..core.cases import Case
 from ..core.dataset import Log, LoggedQuery
 from ..core.errors import InputError, MissingError, Problems, reworded
 from ..core.files import display_path
-from ..core.wording import clip, count, first_few
+from ..core.wording import count, excerpt, first_few
 from .cases import GOLD_KEYS, QUERY_KEYS, parse_case
 from .decoding import kind_of, read_text
 from .mapping.table import Table
@@ -43,7 +44,7 @@ def identity(case: Case) -> tuple[object, ...]:
 
 
 def read_log(path: Path, column: str | None, passed: Sequence[str]) -> Log:
-    """The distinct queries in the file's order. A log that is already counted has each query once, and a count."""
+    """The distinct queries in the file's order. In a log that is already counted, the counts add up."""
     name = display_path(path)
     problems = Problems()
     records = list(_records(path, column, problems))
@@ -68,8 +69,9 @@ def read_log(path: Path, column: str | None, passed: Sequence[str]) -> Log:
             rows.append((line, record, written[key]))
         except InputError as error:
             problems.add(f"{name}:{line}", error)
-    # Beside a query that is repeated, a count is something else, such as the number of its results.
-    counts = counts if len(written) == len(rows) else None
+    # Beside a query that is repeated, a plain "count" may be something else, such as the number of its results.
+    is_unclear = counts is not None and key_of(counts) == "count" and len(written) < len(rows)
+    counts = None if is_unclear else counts
     for line, record, logged in rows:
         try:
             logged.times += as_whole(record.get(counts), counts, 1) if counts else 1
@@ -84,6 +86,8 @@ def read_log(path: Path, column: str | None, passed: Sequence[str]) -> Log:
         account += f", under {column!r}"
     if counts:
         account += f", each asked as often as {counts!r} says"
+    if is_unclear:
+        account += "; as queries repeat, each row counts once (to weigh them by 'count', call it 'frequency')"
     if len(rows) > len(distinct):
         account += f"; merged {count(len(rows) - len(distinct), 'repeat')}"
     if len(records) > len(rows):
@@ -106,7 +110,7 @@ def _records(path: Path, column: str | None, problems: Problems) -> Iterable[tup
 def _has_records(path: Path) -> bool:
     if kind_of(path) in ("parquet", *JSON_KINDS, *YAML_KINDS, *WORKBOOK_KINDS):
         return True
-    return read_text(path).lstrip().startswith('{"')
+    return bool(re.match(r'\s*\{\s*"', read_text(path)))
 
 
 def _structured_records(path: Path, column: str | None, problems: Problems) -> list[tuple[int, Any]]:
@@ -130,7 +134,7 @@ def _rows(text: str, name: str, column: str | None, problems: Problems) -> Itera
     names = (key_of(column),) if column else _COLUMNS
     header = find_header(text, [names])
     if header is None:
-        start = clip(text.strip().partition("\n")[0], 100)
+        start = excerpt(text.strip().partition("\n")[0], 100)
         raise MissingError(f"{name}:1: no header row names the query column (the file begins {start!r}); {_NAME_IT}")
     return csv_records(text, name, header, problems)
 

@@ -52,7 +52,7 @@ def test_its_flag_gives_a_check_and_a_table_in_every_report(project, workers):
     assert "| wordy | 9 | 2 |" in (project.path / "report.md").read_text()
     page = json.loads(re.search(r'id="data">(.*?)</script>', (project.path / "report.html").read_text())[1])
     tables = [table for panel in page["panels"] for table in panel["tables"]]
-    assert ["the longest queries", [["case", "words", "rank"], ["wordy", "9", "2"]], []] in tables
+    assert ["the longest queries", [["case", "words", "rank"], ["wordy", "9", "2"]], [], False] in tables
 
     saved = python(
         project, "from pytest_ragcheck import Report; r = Report.read('report.json'); print(r, r.long_queries)"

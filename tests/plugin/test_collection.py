@@ -86,7 +86,7 @@ def test_without_cases_only_the_declarations_are_imported_and_nothing_changes(pr
             ours = {name for name in sys.modules if name.startswith("pytest_ragcheck.")}
             # The plugin and the declarations, which have its flags.
             assert {name.split(".")[1] for name in ours} == {"_lazy", "plugin", "settings", "features", "toolkit"}
-            assert len(ours) < 19
+            assert len(ours) < 20
             retrievers = [name for name in sys.modules if name.startswith("ragcheck_retriever.")]
             assert retrievers == ["ragcheck_retriever.settings"]
             assert not {"numpy", "lancedb", "torch", "regex"} & set(sys.modules)

@@ -69,6 +69,7 @@ class Change:
         how: How to build it, in words.
         apply: Gives a case's hits under it.
         times_k: How many times k hits it puts in the prompt.
+        adds_to_depth: Whether it starts from the deeper response, and so gains whatever that alone does.
     """
 
     name: str
@@ -76,6 +77,7 @@ class Change:
     how: str
     apply: Callable[[Candidates], Ranking]
     times_k: int = 1
+    adds_to_depth: bool = True
 
 
 def fusions(names: Sequence[str], depth: int) -> Iterator[Change]:
@@ -102,7 +104,7 @@ def earlier_stages(names: Sequence[str]) -> Iterator[Change]:
     for position, name in enumerate(names):
         later = first_few(names[position + 1 :]) or "the last step"
         how = f"return the ranking of the stage {name}, and skip {later}"
-        yield Change("skip_stage", {"last_stage": name}, how, partial(_stage, name))
+        yield Change("skip_stage", {"last_stage": name}, how, partial(_stage, name), adds_to_depth=False)
 
 
 def new_branches(name: str, source: str, what: str, depth: int) -> Iterator[Change]:
@@ -132,12 +134,22 @@ def neighbours() -> Iterator[Change]:
             for place, where in (("beside", "right after its hit"), ("last", "at the end")):
                 how = f"add {chunks} {hits}, {where}, and drop the last hits to make room"
                 apply = partial(_with_neighbours, _SIDES[side], first, place == "last")
-                yield Change("neighbours", {"side": side, "hits": first, "place": place}, how, apply)
+                yield Change(
+                    "neighbours", {"side": side, "hits": first, "place": place}, how, apply, adds_to_depth=False
+                )
 
 
-def larger_k(k: int) -> Change:
-    """Twice the hits. It is the one change that must put more in the prompt."""
-    return Change("raise_k", {"k": 2 * k}, f"put {2 * k} hits in the prompt, and not {k}", _deep, times_k=2)
+def deeper_request(k: int, depth: int) -> Change:
+    """The first k of more hits, for a retriever whose first hits depend on how many are asked for."""
+    how = f"ask for {depth} hits and keep {k}, since your first hits depend on how many are asked for"
+    return Change("raise_k", {"ask": depth, "k": k}, how, _deep, adds_to_depth=False)
+
+
+def larger_k(k: int, depth: int | None) -> Change:
+    """Twice the hits, out of `depth` if that matters. It is the one change that must put more in the prompt."""
+    how = f"put {2 * k} hits in the prompt, and not {k}"
+    how = f"ask for {depth} hits, and {how}" if depth else how
+    return Change("raise_k", {"ask": depth or 2 * k, "k": 2 * k}, how, _deep, times_k=2)
 
 
 def reranking(model: str, depth: int) -> Change:
@@ -204,14 +216,14 @@ def _distinct(per_document: int | None, known: Candidates) -> Ranking:
 
 def _with_neighbours(sides: Sequence[int], first: int, at_the_end: bool, known: Candidates) -> Ranking:
     result = known.result
-    ids = set(result.ids)
+    ids, scope = set(result.ids), result.case.scope
     widened = []
     added: list[Hit] = []
     for rank, hit in enumerate(result.hits):
         widened.append(hit)
         for side in sides if rank < first and result.corpus else ():
             passage = neighbours_of(hit, result.corpus)[side]
-            if passage is not None and passage.id not in ids:
+            if passage is not None and passage.id not in ids and (not scope or passage.collection in scope):
                 ids.add(passage.id)
                 added += completed([Hit(passage.id)], result.corpus)
                 widened.append(added[-1])

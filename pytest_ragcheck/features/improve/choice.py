@@ -11,14 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...measures.statistics import ALPHA, Array, Bounds, cross_validated_gain, difference
+from ...measures.statistics import Array, Bounds, cross_validated_gain, difference
 
+# How often a change may be offered where none helps. It is under 5% by what 2,000 flips may be off.
+_LEVEL = 0.04
 _FLIPS = 2_000
 _FLIPS_AT_ONCE = 100
 # A setting that is this many standard errors worse cannot lead, and does not count as a try (Hansen, 2005).
 _CLEARLY_WORSE = -2.0
 # What the normal distribution exceeds one time in ten.
 _Z_90 = 1.2816
+# What a case gains in nDCG when its one gold goes from the second rank to the first.
+_ONE_RANK = 1 - 1 / math.log2(3)
 # A smaller gain is not worth building.
 LEAST_GAIN = 0.01
 
@@ -66,14 +70,17 @@ def choose(kinds: Sequence[str], changes: Array, groups: Sequence[Hashable]) -> 
             if gain >= LEAST_GAIN and low > 0:
                 held.append(Choice(best, gain, (low, high)))
     typical_error = float(np.median(spreads[spreads > 0])) / len(groups)
-    return Choices(sorted(held, key=lambda choice: -choice.gain), (threshold + _Z_90) * typical_error)
+    needed = threshold + _Z_90
+    # However little the settings vary, one that wins so many groups and loses none scores only their number's root.
+    smallest = max(needed * typical_error, needed**2 * _ONE_RANK / len(number_of), LEAST_GAIN)
+    return Choices(sorted(held, key=lambda choice: -choice.gain), smallest)
 
 
 def _best_by_chance(scaled: Array) -> float:
-    """What the best row exceeds in 2.5% of runs if none gains: each group's sign is flipped, in all rows at once."""
+    """What the best row exceeds in 4% of runs if none gains: each group's sign is flipped, in all rows at once."""
     rng = np.random.default_rng(0)
     best = []
     for _ in range(_FLIPS // _FLIPS_AT_ONCE):
         signs = 1.0 - 2 * rng.integers(2, size=(scaled.shape[1], _FLIPS_AT_ONCE))
         best += (scaled @ signs).max(axis=0).tolist()
-    return float(sorted(best)[math.ceil((1 - ALPHA / 2) * _FLIPS)])
+    return float(sorted(best)[math.ceil((1 - _LEVEL) * _FLIPS)])

@@ -22,38 +22,28 @@ from ...measures.measures import TOKENS, Measure, headline
 from ...measures.moves import Move
 from ...measures.statistics import FEWEST_GROUPS
 from ...report.data import CaseReport
-from ...retrievers.systems import Variant
 from ...settings.values import Settings
 from ..variants.comparison import move_of
 from . import BRANCH_RECALL, IMPROVEMENTS, SEARCH
 from .changes import Candidates, Change
 from .choice import Choice, choose
 from .report import BranchRecall, Improvement
-from .sources import embedder_of, plain_bm25, reranker_of, trial_of
+from .sources import plain_bm25, trial_of
 
 
 class Improve(Feature):
     """One measurement, on the cohort `all`."""
 
     def __init__(self, settings: Settings, dataset: Dataset) -> None:
-        self._settings = settings
         self.checks = [Check(SEARCH, ALL, self._search)]
 
     def load(self, maker: SystemMaker, object_is_tested: bool) -> None:
-        """Find any reranker. The embedder must wait until the corpus is known."""
+        """Keep the maker, for any embedder to try."""
         self._maker = maker
-        self._reranker = reranker_of(self._settings)
-
-    def variants(self, evaluation: Evaluation) -> list[Variant]:
-        """The vector search of the embedder to try, if one is named."""
-        return list(filter(None, [evaluation.shared(self._embedder)]))
 
     def report(self, evaluation: Evaluation, outcomes: Outcomes, cases: Sequence[CaseReport]) -> ReportParts:
         """The recall of each branch, as far as its hits are known."""
         return ReportParts({BRANCH_RECALL: tuple(_branch_recalls(evaluation))})
-
-    def _embedder(self, evaluation: Evaluation) -> Variant | None:
-        return embedder_of(evaluation, self._maker)
 
     def _search(self, evaluation: Evaluation) -> Verdict:
         every = evaluation.run.cohort(ALL)
@@ -62,12 +52,14 @@ class Improve(Feature):
         groups = groups_of(answerable(every))
         if len(set(groups)) < FEWEST_GROUPS:
             raise NotChecked(f"needs at least {FEWEST_GROUPS} independent cases that have gold, and better a hundred")
-        trial = trial_of(evaluation, every, self._reranker, evaluation.shared(self._embedder))
+        trial = trial_of(evaluation, every, self._maker)
         measure = Measure("nDCG", evaluation.run.k)
         scored = [known for known in trial.known if not known.result.case.unanswerable]
         if not trial.changes:
             raise NotChecked(as_lines(["nothing could be tried", *(f"not tried: {part}" for part in trial.missing)]))
         gains = np.array([_gains(known, trial.changes, measure) for known in scored]).T
+        if trial.deeper_request is not None and gains[trial.deeper_request].sum() > 0:
+            gains[[change.adds_to_depth for change in trial.changes]] -= gains[trial.deeper_request]
         held, smallest = choose([change.name for change in trial.changes], gains, groups)
         found = tuple(
             _improvement(evaluation, trial.changes[each.position], each, trial.known, measure) for each in held
@@ -131,13 +123,13 @@ def _improvement(
     )
 
 
-def _times_the_tokens(before: Sequence[Result], after: Sequence[Result]) -> float:
+def _times_the_tokens(before: Sequence[Result], after: Sequence[Result]) -> float | None:
     """The tokens after, as a multiple of those before. Where they are not known, hits stand in."""
     if all(result.judged.tokens is not None for result in (*before, *after)):
         old, new = (mean_of(Measure(TOKENS, results[0].k), results) for results in (before, after))
     else:
         old, new = (fmean(len(result.hits) for result in results) for results in (before, after))
-    return new / old if old else 1.0
+    return new / old if old else None
 
 
 def _branch_recalls(evaluation: Evaluation) -> Iterator[BranchRecall]:

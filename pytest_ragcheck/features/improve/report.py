@@ -24,7 +24,7 @@ class Improvement:
         interval: The 95% interval of the gain.
         won: The ids of the cases whose gold it ranks higher.
         lost: The ids of those whose gold it ranks lower.
-        tokens: The tokens that it puts in the prompt, as a multiple of the present ones.
+        tokens: The tokens that it puts in the prompt, as a multiple of the present ones, if there are any.
         how: How to build it.
         setting: The values in `how`, for a program.
     """
@@ -35,7 +35,7 @@ class Improvement:
     interval: Interval
     won: tuple[str, ...]
     lost: tuple[str, ...]
-    tokens: float
+    tokens: float | None
     how: str
     setting: Mapping[str, Any]
 
@@ -89,7 +89,7 @@ def _improvements_table(report: ReportData, medium: Medium) -> Iterator[Table]:
     rows = [["change", "gain", "in", "95% interval", "won", "lost", "tokens"]]
     for each in shown:
         figures = [f"{each.gain:+.3f}", each.measure, span(each.interval, "+"), str(len(each.won)), str(len(each.lost))]
-        rows.append([each.name, *figures, f"x{each.tokens:.1f}"])
+        rows.append([each.name, *figures, "-" if each.tokens is None else f"x{each.tokens:.1f}"])
     notes = [f"{each.name}: {each.how}" for each in shown]
     if len(found) > 1:
         more = f", and -v shows {len(found) - len(shown)} more" if len(found) > len(shown) else ""

@@ -1,11 +1,12 @@
 """What the changes are made of: one deeper request for each case, and the rankings of plain BM25 and of any models."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 
-from ...core.errors import InputError, MissingError
+from ...core.errors import InputError, ReplyError
 from ...core.extensions import installed
 from ...core.hits import Hit
 from ...core.wording import count
@@ -20,8 +21,6 @@ from ..health.probes import DEEP, deep_k
 from . import EMBEDDER, RERANKER, changes
 from .changes import Candidates, Change
 
-Scorer = Callable[[Sequence[tuple[str, str]]], list[float]]
-
 _RERANKED = 20
 # Hits are the corpus's passages if this share of them are.
 _MOST = 0.9
@@ -34,30 +33,16 @@ class Trial:
     known: list[Candidates]
     changes: list[Change] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
+    # The position among the changes of merely asking for more, if that changes the first hits.
+    deeper_request: int | None = None
 
-
-def reranker_of(settings: Settings) -> Scorer | None:
-    """The cross-encoder that the settings name. The reference retriever's package loads it, as it has the libraries."""
-    name = settings[RERANKER]
-    if name is None:
-        return None
-    (entry,) = (each for each in installed("pytest_ragcheck.retrievers") if each.name == "reference")
-    scorer: Scorer = import_module(entry.module).provide_reranker(name, Path.cwd())
-    return scorer
-
-
-def embedder_of(evaluation: Evaluation, maker: SystemMaker) -> Variant | None:
-    """Vector search over the corpus with the model that the settings name: the reference retriever, as a rival."""
-    settings = evaluation.settings
-    if settings[EMBEDDER] is None:
-        return None
-    corpus = evaluation.dataset.corpus
-    if corpus is None:
-        raise MissingError("--rag-improve-embedder needs the passages to embed; give --rag-corpus")
-    options = {"mode": "vector", "boost": 0}
-    own = Settings(settings.file, embedder=settings[EMBEDDER], options=options, k=settings.k)
-    system = maker.for_rival("the embedder to try", own, corpus).from_settings()
-    return Variant("the embedder to try", system, deep_k(settings, settings.k), options)
+    @contextmanager
+    def trying(self, name: str) -> Iterator[None]:
+        """A model that fails is one change less, and no failure of the run."""
+        try:
+            yield
+        except InputError as error:
+            self.missing.append(f"{name}, which met an error: {error}")
 
 
 def plain_bm25(evaluation: Evaluation) -> Bm25Baseline | None:
@@ -66,17 +51,18 @@ def plain_bm25(evaluation: Evaluation) -> Bm25Baseline | None:
     return None if corpus is None else Bm25Baseline(corpus)
 
 
-def trial_of(
-    evaluation: Evaluation, results: Sequence[Result], reranker: Scorer | None, embedder: Variant | None
-) -> Trial:
+def trial_of(evaluation: Evaluation, results: Sequence[Result], maker: SystemMaker) -> Trial:
     """Everything that can be tried on these results."""
     k = evaluation.run.k
     trial = _with_deeper_hits(evaluation, results)
     depth = max(k, *(len(known.deep) for known in trial.known))
     if depth > k:
         trial.changes += changes.deduplications(depth)
+    if any(tuple(hit.id for hit in known.deep[:k]) != tuple(known.result.ids) for known in trial.known):
+        trial.deeper_request = len(trial.changes)
+        trial.changes.append(changes.deeper_request(k, depth))
     if depth >= 2 * k:
-        trial.changes.append(changes.larger_k(k))
+        trial.changes.append(changes.larger_k(k, None if trial.deeper_request is None else depth))
     elif not trial.missing:
         trial.missing.append(f"raise_k, which needs {2 * k} hits for a case")
     branches = list(dict.fromkeys(name for known in trial.known for name in known.branches))
@@ -90,9 +76,10 @@ def trial_of(
     trial.changes += changes.earlier_stages(stages)
     if not stages:
         trial.missing.append("skip_stage, which needs the stages to be returned with the hits")
-    _add_what_needs_the_corpus(evaluation, trial, depth, embedder)
-    if reranker is not None:
-        _add_reranking(trial, reranker, str(evaluation.settings[RERANKER]), min(depth, max(_RERANKED, 2 * k)))
+    _add_what_needs_the_corpus(evaluation, trial, depth, maker)
+    if model := evaluation.settings[RERANKER]:
+        with trial.trying("rerank"):
+            _add_reranking(trial, model, min(depth, max(_RERANKED, 2 * k)))
     return trial
 
 
@@ -124,8 +111,8 @@ def _with_deeper_hits(evaluation: Evaluation, results: Sequence[Result]) -> Tria
     return Trial(known, missing=missing)
 
 
-def _add_what_needs_the_corpus(evaluation: Evaluation, trial: Trial, depth: int, embedder: Variant | None) -> None:
-    corpus = evaluation.dataset.corpus
+def _add_what_needs_the_corpus(evaluation: Evaluation, trial: Trial, depth: int, maker: SystemMaker) -> None:
+    corpus, embedder = evaluation.dataset.corpus, evaluation.settings[EMBEDDER]
     branches = "add_bm25 and embedder" if embedder else "add_bm25"
     hits = [hit for known in trial.known for hit in known.result.hits]
     if corpus is None or sum(hit.id in corpus.by_id for hit in hits) < _MOST * len(hits):
@@ -143,28 +130,35 @@ def _add_what_needs_the_corpus(evaluation: Evaluation, trial: Trial, depth: int,
     for known, case in zip(trial.known, cases, strict=True):
         known.sources["bm25"] = completed(bm25.hits(case.query, depth, case.scope), corpus, case)
     trial.changes += changes.new_branches("add_bm25", "bm25", "plain BM25 (no stemming, k1 1.2, b 0.75)", depth)
-    if embedder is None:
-        return
-    responses = embedder.system.respond(cases, embedder)
-    if error := next((response.error for response in responses if response.error), None):
-        trial.missing.append(f"embedder, which met an error: {error}")
-        return
+    if embedder:
+        with trial.trying("embedder"):
+            _add_embedder(evaluation, trial, embedder, depth, maker)
+
+
+def _add_embedder(evaluation: Evaluation, trial: Trial, model: str, depth: int, maker: SystemMaker) -> None:
+    """Vector search over the corpus is the reference retriever's, made as a rival is."""
+    options = {"mode": "vector", "boost": 0}
+    corpus, settings = evaluation.dataset.corpus, Settings(evaluation.settings.file, embedder=model, options=options)
+    system = maker.for_rival("the embedder to try", settings, corpus).from_settings()
+    system.prepare(options)
+    cases = [known.result.case for known in trial.known]
+    responses = system.respond(cases, Variant("the embedder to try", system, depth, options))
     for known, case, response in zip(trial.known, cases, responses, strict=True):
+        if response.error:
+            raise ReplyError(response.error)
         known.sources["embedder"] = completed(response.hits[:depth], corpus, case)
-    model = f"exact vector search with {evaluation.settings[EMBEDDER]}"
-    trial.changes += changes.new_branches("embedder", "embedder", model, depth)
+    trial.changes += changes.new_branches("embedder", "embedder", f"vector search with {model}", depth)
 
 
-def _add_reranking(trial: Trial, reranker: Scorer, model: str, depth: int) -> None:
+def _add_reranking(trial: Trial, model: str, depth: int) -> None:
+    """The reference retriever's package loads the cross-encoder, as it has the libraries."""
     if not all(hit.text for known in trial.known for hit in known.deep[:depth]):
         trial.missing.append("rerank, which needs the text of the hits; return it, or give --rag-corpus")
         return
+    (entry,) = (each for each in installed("pytest_ragcheck.retrievers") if each.name == "reference")
+    reranker = import_module(entry.module).provide_reranker(model, Path.cwd())
     pairs = [(known.result.case.query, _content(hit, known)) for known in trial.known for hit in known.deep[:depth]]
-    try:
-        scores = iter(reranker(pairs))
-    except InputError as error:
-        trial.missing.append(f"rerank, which met an error: {error}")
-        return
+    scores = iter(reranker(pairs))
     for known in trial.known:
         scored = [(next(scores), hit) for hit in known.deep[:depth]]
         known.sources["rerank"] = [hit for _, hit in sorted(scored, key=lambda pair: -pair[0])]

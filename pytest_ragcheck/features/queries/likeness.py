@@ -40,7 +40,7 @@ def basis_for(pairs: Sequence[tuple[Ranking, Ranking]]) -> Basis:
                 same += 1
             elif hit.text:
                 recut += any(hit.id == id or text in theirs or theirs in text for theirs, id in texts.items())
-    return Basis.PASSAGES if same > 10 * recut else Basis.TEXT
+    return Basis.PASSAGES if same > 10 * recut or not any(map(all, pairs)) else Basis.TEXT
 
 
 def shares(ranking: Ranking, other: Ranking, basis: Basis) -> list[float]:
@@ -49,9 +49,11 @@ def shares(ranking: Ranking, other: Ranking, basis: Basis) -> list[float]:
         docs = {hit.doc for hit in other}
         return [float(hit.doc in docs) for hit in ranking]
     ids = {hit.id for hit in other}
-    texts = {hit.text for hit in other if hit.text}
     if basis is Basis.PASSAGES:
-        return [float(hit.id in ids or hit.text in texts) for hit in ranking]
+        own = {hit.id for hit in ranking}
+        renamed = {_spaced(hit) for hit in other if hit.text and hit.id not in own}
+        return [float(hit.id in ids or _spaced(hit) in renamed) for hit in ranking]
+    texts = {hit.text for hit in other if hit.text}
     runs = frozenset().union(*map(_runs, texts))
     return [_share_of(hit.text, texts, runs) if hit.text else float(hit.id in ids) for hit in ranking]
 

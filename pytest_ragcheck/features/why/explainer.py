@@ -9,7 +9,7 @@ from ...core.hits import Hit, Request
 from ...core.verdicts import MissCause, Why
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.results import Result, answerable, completed, mean_of
-from ...gold.chunks import are_numbered_in_a_row, neighbours_of
+from ...gold.chunks import is_numbered_next_to, neighbours_of
 from ...gold.matching import find
 from ...gold.mismatches import lacking_field
 from ...measures.measures import Measure, headline
@@ -93,7 +93,7 @@ class Explainer:
         }
         ids = [leaf.id for entry in wanted for leaf in entry.leaves() if leaf.id]
         for rank, hit in enumerate(result.hits, 1):
-            if hit.id in beside or any(are_numbered_in_a_row(hit.id, id) for id in ids):
+            if hit.id in beside or any(is_numbered_next_to(hit, id) for id in ids):
                 return rank
         return None
 

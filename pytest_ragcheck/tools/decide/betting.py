@@ -24,9 +24,9 @@ _ENOUGH = math.log(2 / ALPHA)
 _SIGNS = np.array([[1.0], [-1.0]])
 _GRID = 301
 # In standard deviations of a label that is wrong one time in ten. It is over 2, since it is looked at many times.
-_SLIP = 2.5 * math.sqrt(0.1 * 0.9)
+_SLIP = 3 * math.sqrt(0.1 * 0.9)
 # A larger lead is taken at its word, even if it rests on a few labels of queries that are asked very often.
-_MOST_FOR_SLIPS = 0.2
+_MOST_FOR_SLIPS = 0.3
 _TINY = 1e-12
 
 

@@ -145,9 +145,14 @@ def _settings(args: argparse.Namespace) -> Iterator[tuple[Settings, bool]]:
         if args.source.resolve() in [path.resolve() for path in (*settings.cases, args.out / keeping.FILE_NAME)]:
             raise OverwriteError(f"{display_path(args.source)} is where the labels would go; name another --out")
         # The page is no report, and is useless without the passages.
-        settings = settings.replace(systems={name: settings[SYSTEMS][name]}, passages_in_reports=True, queries=None)
+        shown = settings.passages_in_reports or not args.judge
+        # New cases are not reviewed, so they stay in the folder, whatever files --config names.
+        own = [path for path in settings.cases if path.resolve().is_relative_to(args.out.resolve())]
+        cases = tuple(own or [args.out / "cases.jsonl"])
+        systems = {name: settings[SYSTEMS][name]}
+        settings = settings.replace(systems=systems, cases=cases, passages_in_reports=shown, queries=None)
         with settings.hiding():
-            yield settings, stored.file is not None and not stored.file.exists()
+            yield settings, not (args.out / FILE_NAME).exists()
 
 
 def _disputes(args: argparse.Namespace, settings: Settings, tell: Callable[[str], None]) -> Disputes:
@@ -158,6 +163,7 @@ def _disputes(args: argparse.Namespace, settings: Settings, tell: Callable[[str]
         variant = full_system(maker, settings)
         current = Run(Dataset((), searched_corpus(dataset, settings, variant)), variant)
         ((name, rival),) = rival_runs(settings, maker, current).items()
+        tell(f"the current system is {variant.system.profile.name}, and {name} is {rival.variant.system.profile.name}")
         if obstacle := why_asked_otherwise(current, rival, [logged.case for logged in log.queries]):
             raise ConflictError(f"{name} cannot be compared with the current system: {obstacle}")
         disputes = find_disputes(answers([current, rival], log.queries), args.seed, args.max_labels)

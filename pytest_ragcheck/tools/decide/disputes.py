@@ -64,10 +64,12 @@ def find_disputes(rows: Iterable[tuple[LoggedQuery, Sequence[Answer]]], seed: in
     found = Disputes()
     kept: list[tuple[float, int, Dispute]] = []
     errors = []
+    has_hits = False
     for logged, (current, rival) in rows:
         if error := current.error or rival.error:
             errors.append((logged, error))
             continue
+        has_hits = has_hits or bool(current.hits or rival.hits)
         found.queries += 1
         found.searches += logged.times
         for side, answer in enumerate((current, rival)):
@@ -89,6 +91,8 @@ def find_disputes(rows: Iterable[tuple[LoggedQuery, Sequence[Answer]]], seed: in
         if failed > _MOST_ERRORS * (failed + found.searches):
             remedy = "that is too many to leave out; fix the error, or take those queries out of the log"
             raise ReplyError(f"{found.left_out}\n{remedy}")
+    if not has_hits:
+        raise ReplyError("neither system returns a hit for any query; check that both search a filled index")
     found.drawn = [each._replace(weight=each.weight / found.searches) for _, _, each in sorted(kept, reverse=True)]
     found.for_rival /= found.searches
     found.for_current /= found.searches

@@ -50,6 +50,10 @@ def test_the_smallest_gain_that_it_states_is_found_about_nine_times_in_ten():
     assert 0.8 <= fmean(found) <= 0.98
 
 
+def test_settings_that_barely_vary_do_not_make_a_tiny_gain_look_findable():
+    assert choose(KINDS, noise(np.random.default_rng(0), 60) / 100, range(60)).smallest_gain > 0.05
+
+
 def test_a_gain_in_one_group_alone_is_not_offered():
     changes = np.zeros((1, 200))
     changes[0, :40] = 1

@@ -117,10 +117,20 @@ def test_neighbours_are_added_at_no_more_hits_and_each_miss_says_so():
 
 
 @pytest.mark.parametrize(
-    ("hit", "rank"), [("a.md#3", 2), ("a.md#5", 2), ("a.md#6", None), ("b.md#3", None), ("a.md#40", None)]
+    ("hit", "rank"),
+    [
+        ("a.md#3", 2),
+        ("a.md#5", 2),
+        ("a.md#6", None),
+        ("b.md#3", None),
+        ("a.md#40", None),
+        ({"id": "a.md#5", "doc": "x"}, None),
+    ],
 )
 def test_a_neighbour_is_known_by_its_number_with_no_corpus(hit, rank):
-    report = evaluate([{"query": "q", "gold": "a.md#4"}], lambda query, k: ["x", hit], health={"off": list(CHECKS)})
+    report = evaluate(
+        [{"query": "q", "gold": "a.md#4"}], lambda query, k: [{"id": "x"}, hit], health={"off": list(CHECKS)}
+    )
     assert report.cases[0].why.neighbour_rank == rank
 
 
@@ -135,6 +145,35 @@ def test_a_larger_k_shows_its_price():
     (change,) = found(lambda query, k: (others(query, 6) + gold(query) + others(query)[6:])[:k]).improvements
     assert (change.name, change.measure, change.tokens, len(change.won)) == ("raise_k", "nDCG@10", 2, N)
     assert "from 0.000 to 1.000" in change.how
+
+
+def test_what_a_deeper_request_gains_is_credited_to_it_alone():
+    def search(query, k):
+        pool = (others(query, 15) + gold(query) + others(query)[15:])[: 2 * k]
+        return sorted(pool, key=lambda id: id not in gold(query))[:k]
+
+    (change,) = found(search).improvements
+    assert (change.name, change.setting, change.gain, change.tokens) == ("raise_k", {"ask": 21, "k": 5}, 1, 1)
+
+
+def test_neighbours_stay_in_the_scope():
+    corpus = [passage | {"collection": "ours" if passage["id"][-1] != "1" else "theirs"} for passage in CORPUS]
+    cases = [case | {"scope": ["ours"], "gold": {"any": [case["gold"], "d0.md#0"]}} for case in CASES]
+
+    def search(query, k, scope):
+        return [f"d{number(query)}.md#0"]
+
+    assert evaluate(cases, search, corpus=corpus, improve=True, health=QUIET).improvements == ()
+
+
+@pytest.mark.parametrize(("flag", "name"), [("reranker", "rerank"), ("embedder", "embedder")])
+def test_a_model_that_cannot_be_loaded_fails_nothing(project, flag, name):
+    project.suite(CASES, code=BAD_FUSION, settings='gates = ["R@5 >= 0"]')
+    project.write("corpus.jsonl", CORPUS)
+    flags = ("--rag-improve", f"--rag-improve-{flag}=./no-model", "--rag-corpus=corpus.jsonl")
+    outcome = project.run(*flags, *NO_HEALTH)
+    assert outcome.code == 0
+    assert any(part.startswith(f"{name}, which met an error") for part in outcome.report["measurements"][0]["missing"])
 
 
 def test_a_hit_that_the_retriever_filters_out_is_not_brought_back():

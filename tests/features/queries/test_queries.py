@@ -82,6 +82,7 @@ def test_trec_runs_are_matched_by_the_logs_ids(project):
         ("Query;Count\nsame;1,000\nhalf;1\n", None),
         ("Query;Count\nsame;30\nhalf;1\n", 31),
         ("query,count\nsame,30\nhalf,0\nsame,30\n", 3),
+        ("query,frequency\nsame,30\nhalf,5\nhalf ,1\n", 36),
     ],
 )
 def test_a_count_is_a_weight_only_if_no_query_is_repeated(project, text, searches):
@@ -92,6 +93,31 @@ def test_a_count_is_a_weight_only_if_no_query_is_repeated(project, text, searche
             evaluate(None, "app:search", **settings)
     else:
         assert evaluate(None, "app:search", **settings).variants["next"].queries.searches == searches
+
+
+def test_a_store_that_gives_other_ids_and_spacing_changes_nothing():
+    def search(query, k):
+        return [{"id": f"p{n}", "text": text} for n, text in enumerate(PARAGRAPHS[:k])]
+
+    def migrated(query, k):
+        return [{"id": f"new-{hit['id']}", "text": f"{hit['text']}\n"} for hit in search(query, k)]
+
+    found = changes(search, migrated)
+    assert (found.overlap, found.top_changed) == (1, 0)
+
+
+def test_json_lines_with_spaces_are_records(project):
+    project.write("log.txt", '{ "query": "same", "email": "a@example.com" }\n')
+    outcome = run(project, "--rag-system", "next=app:rival")
+    assert (outcome.code, outcome.report["variants"]["next"]["queries"]["overlap"]) == (0, 1)
+
+
+def test_an_error_in_the_log_shows_no_query_if_passages_are_hidden(project):
+    project.write("log.csv", "my secret illness\n")
+    flags = ("--rag-queries=log.csv", "--rag-retriever=app:search", "--rag-system=next=app:rival", "--rag-no-passages")
+    outcome = project.run(*flags, cases=None)
+    outcome.assert_usage_error("no header row")
+    assert "secret" not in outcome.text
 
 
 def test_a_log_runs_beside_the_cases(project):

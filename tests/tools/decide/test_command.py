@@ -90,6 +90,22 @@ def test_systems_that_agree_need_no_label(project, decide):
     assert not (project.path / "decision").exists()
 
 
+def test_two_systems_with_no_hits_are_not_called_alike(project, decide):
+    project.write("dead.py", "def search(query, k):\n    return []")
+    _, err = decide("log.txt", "--retriever", "dead:search", "--system", "next=dead:search", code=4)
+    assert "neither system returns a hit" in err
+
+
+def test_new_cases_stay_out_of_the_suite_that_the_config_names(project, decide):
+    mine = project.write("mine.jsonl", [{"query": "mine", "gold": "a"}])
+    before = mine.read_bytes()
+    project.write("my.toml", 'retriever = "app:old"\ncases = "mine.jsonl"')
+    _, err = decide("log.txt", "--config", "my.toml", "--system", "next=app:new", "--judge", "app:judge")
+    assert "the current system is app:old, and next is app:new" in err
+    assert mine.read_bytes() == before
+    assert {path.name for path in (project.path / "decision").iterdir()} >= {"cases.jsonl", "ragcheck.toml"}
+
+
 def test_it_goes_on_where_it_stopped(project, decide):
     whole, _ = decide(*SYSTEMS, "--judge", "app:judge", "--out", "whole")
     asked = judged(project)
