@@ -15,6 +15,8 @@ _ABUGIDAS = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 UNSPACED = f"[{_IDEOGRAPHS}{_ABUGIDAS}]"
 _WORD = regex.compile(rf"[{UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*|[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]+", regex.V1)
 _WORD_OR_MARK = regex.compile(rf"{_WORD.pattern}|\p{{M}}", regex.V1)
+# Such as the <b> with which a search engine marks the words that matched.
+HTML_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _SHARES = [(regex.compile(f"[{_IDEOGRAPHS}]"), 1 / 2), (regex.compile(f"[{_ABUGIDAS}]"), 1 / 4)]
 # Accents, Hebrew and Arabic vowel points, the Arabic stretch mark, and invisible characters but the zero-width space.

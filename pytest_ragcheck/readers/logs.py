@@ -78,6 +78,8 @@ def read_log(path: Path, column: str | None, passed: Sequence[str]) -> Log:
         except InputError as error:
             problems.add(f"{name}:{line}", reworded(error, f"{error}; it is read as how often the query was asked"))
     problems.raise_any()
+    if counts and len(distinct) > 1 and _is_the_total(rows[-1][2], distinct.values()):
+        del distinct[identity(rows.pop()[2].case)]
     if not distinct:
         raise MissingError(f"{name}: there are no queries under {column!r}; write one a line, or {_NAME_IT}")
 
@@ -97,6 +99,11 @@ def read_log(path: Path, column: str | None, passed: Sequence[str]) -> Log:
     if unused:
         account += f"; not copied: {first_few(unused, 8)}"
     return Log(list(distinct.values()), account)
+
+
+def _is_the_total(last: LoggedQuery, every: Iterable[LoggedQuery]) -> bool:
+    """Whether the last row calls itself a total, and is that of the others."""
+    return "total" in last.case.query.casefold() and 2 * last.times == sum(logged.times for logged in every)
 
 
 def _records(path: Path, column: str | None, problems: Problems) -> Iterable[tuple[int, Any]]:

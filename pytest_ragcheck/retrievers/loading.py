@@ -131,12 +131,17 @@ def corpus_of(function: Callable[[], Any], paths: FieldPaths = NO_PATHS, name: s
         return corpus
 
 
-def _read(returned: Any, paths: FieldPaths) -> Corpus:
-    if inspect.isawaitable(returned):
-        from .loop import resolve
+def awaited(returned: Any) -> Any:
+    """What a user's function returned, or its value if the function is async. Only then is asyncio imported."""
+    if not inspect.isawaitable(returned):
+        return returned
+    from .loop import resolve
 
-        returned = resolve(returned)
-    return corpus_of_records(enumerate(records_in(returned), 1), paths, fields_of=passage_fields)
+    return resolve(returned)
+
+
+def _read(returned: Any, paths: FieldPaths) -> Corpus:
+    return corpus_of_records(enumerate(records_in(awaited(returned)), 1), paths, fields_of=passage_fields)
 
 
 def _absolute(path: Path | None) -> Path | None:

@@ -21,6 +21,7 @@ from ...core.hits import Hit, Request, Response
 from ...core.naming import passage_with_id
 from ...core.wording import as_lines, clip, excerpt, first_few
 from ...retrievers.executors import within
+from ...retrievers.loading import awaited
 from ...retrievers.searcher import Searcher, is_alarm
 from ...settings.values import Settings
 from . import INDEX_CLASS
@@ -304,12 +305,7 @@ def search_for(request: Request, branch: str = WHOLE) -> str:
 
 def _called(name: str, function: Callable[[], Any], timeout: float | None, steps: Steps) -> Any:
     def call() -> Any:
-        returned = function()
-        if inspect.isawaitable(returned):
-            from ...retrievers.loop import resolve
-
-            return resolve(returned)
-        return returned
+        return awaited(function())
 
     try:
         return within(timeout, call) if timeout else call()

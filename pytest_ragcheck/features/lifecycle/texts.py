@@ -15,7 +15,7 @@ from itertools import pairwise
 from typing import Any
 
 from ...core.corpus import Corpus, Passage
-from ...core.words import Words, closing, fold_text, opening, words
+from ...core.words import HTML_TAG, Words, closing, fold_text, opening, words
 from ..health.passages import is_usable, runs_of, sample_passages
 
 _RUN = 5
@@ -30,7 +30,6 @@ _MOST_PARAGRAPHS = 125
 _FEWEST_PARAGRAPHS = 16
 _FEWEST_TOPICS = 8
 _TOPIC_SIZE = 5
-_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 
 # One takes the other's place in a document, which changes a single word, and not the length.
 NOTES = {
@@ -167,7 +166,7 @@ def _distinct(paragraphs: Iterator[Paragraph]) -> list[Paragraph]:
 
 def _words(text: str) -> Words:
     """The words of a hit, less any tags that highlight some."""
-    return words(_TAG.sub("", text))
+    return words(HTML_TAG.sub("", text))
 
 
 def _long_words(text: str) -> list[str]:

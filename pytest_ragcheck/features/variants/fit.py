@@ -5,7 +5,6 @@ then score low for its labels and not for its ranking, so its check fails with t
 same goes for a rival that omits a field which the gold needs, has a limit under k, or takes no scope.
 """
 
-import re
 from collections.abc import Sequence
 
 from ...core.cases import Case, Gold
@@ -13,7 +12,7 @@ from ...core.corpus import Passage
 from ...core.hits import Hit
 from ...core.naming import case_names
 from ...core.wording import clip, count
-from ...core.words import words
+from ...core.words import HTML_TAG, words
 from ...evaluation.results import Result, answerable
 from ...evaluation.runs import Run
 from ...gold.documents import documents_of
@@ -26,7 +25,6 @@ _Pair = tuple[Result, Result]
 _SOME_HITS = 0.2
 
 _SAME_WORDS = 0.8
-_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _REMEDY = 'an id belongs to one chunking; write the gold as a {"quote": ...} or a {"doc": ...}'
 
 
@@ -163,7 +161,7 @@ def _has_other_text(passage: Passage, old_hit: Hit | None, old_passage: Passage 
 
 def _contains(text: str, part: str) -> bool:
     """Whether the text has most of the part's words, apart from markup."""
-    wanted = set(words(_TAG.sub(" ", part)))
+    wanted = set(words(HTML_TAG.sub(" ", part)))
     return len(wanted.intersection(words(text))) >= _SAME_WORDS * len(wanted)
 
 

@@ -1,7 +1,6 @@
 """The arguments of rag-cases decide, its two systems, and who labels: a person on the page, or the user's function."""
 
 import argparse
-import inspect
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -17,6 +16,7 @@ from ...core.dataset import Dataset
 from ...core.errors import BadValueError, ConflictError, MissingError, OverwriteError, ReplyError, UnknownNameError
 from ...core.extensions import guarded, import_named
 from ...core.files import display_path, shell_path
+from ...core.hits import Hit
 from ...core.progress import Progress
 from ...core.wording import count, excerpt, first_few
 from ...evaluation.inputs import SystemMaker, read_dataset
@@ -29,6 +29,7 @@ from ...features.variants.settings import parse_systems
 from ...readers.field_paths import HIT_KEYS, paths_from_flags
 from ...readers.logs import read_log
 from ...retrievers.cache import ResponseCache
+from ...retrievers.loading import awaited
 from ...settings.parsing import Given, Source
 from ...settings.values import FILE_NAME, Settings
 from ..commands import Commands, decoding_under, say, write_out
@@ -173,21 +174,15 @@ def _disputes(args: argparse.Namespace, settings: Settings, tell: Callable[[str]
 
 
 def _ask_judge(judge: Callable[..., Any], name: str, decision: Decision) -> None:
+    def ask(query: str, hit: Hit) -> Any:
+        return awaited(judge(query, hit))
+
     with Progress("judging, at the most", len(decision.disputes.drawn), "labels", sys.stderr) as progress:
         while dispute := decision.pending:
             query = dispute.logged.case.query
             failure = f'the judge {name} failed on "{excerpt(query, 60)}"'
-            answer = guarded(failure, partial(_called, judge, query, dispute.hit), "it is called as judge(query, hit)")
+            answer = guarded(failure, partial(ask, query, dispute.hit), "it is called as judge(query, hit)")
             if not isinstance(answer, int | np.bool_ | np.integer) or answer not in (0, 1):
                 raise ReplyError(f"the judge {name} returned {excerpt(repr(answer), 40)}; return True or False")
             decision.label(bool(answer))
             progress.advance()
-
-
-def _called(function: Callable[..., Any], *arguments: object) -> Any:
-    returned = function(*arguments)
-    if inspect.isawaitable(returned):
-        from ...retrievers.loop import resolve
-
-        return resolve(returned)
-    return returned

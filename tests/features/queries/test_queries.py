@@ -83,6 +83,7 @@ def test_trec_runs_are_matched_by_the_logs_ids(project):
         ("Query;Count\nsame;30\nhalf;1\n", 31),
         ("query,count\nsame,30\nhalf,0\nsame,30\n", 3),
         ("query,frequency\nsame,30\nhalf,5\nhalf ,1\n", 36),
+        ("query,count\nsame,30\nhalf,5\nTotal,35\n", 35),
     ],
 )
 def test_a_count_is_a_weight_only_if_no_query_is_repeated(project, text, searches):
