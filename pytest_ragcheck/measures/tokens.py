@@ -14,6 +14,12 @@ from ..core.wording import excerpt
 _BYTES_PER_TOKEN = 4
 ESTIMATE_NAME = f"UTF-8 bytes / {_BYTES_PER_TOKEN}"
 NEEDS_TEXT = "tokens are counted in the hits' text; return it, name it with --rag-hit text=FIELD, or give --rag-corpus"
+_UNLIKE = 1.5
+
+
+def are_unlike_in_size(ratio: float) -> bool:
+    """Whether one system returns so many times the text of another that it is unfair to compare them at one rank."""
+    return not 1 / _UNLIKE < ratio < _UNLIKE
 
 
 class Tokenizer:

@@ -22,6 +22,7 @@ from ...evaluation.feature import Check, Feature, ReportParts
 from ...evaluation.outcomes import Outcomes
 from ...evaluation.runs import Run, ignoring_own_ids
 from ...report.data import CaseReport
+from ...retrievers.bm25 import Bm25Baseline
 from ...retrievers.systems import Variant
 from ...settings.options import format_options
 from ...settings.values import Settings
@@ -223,6 +224,11 @@ def _fail_if_all_skipped(outcomes: Outcomes) -> None:
             remedy = f"self_retrieval: {outcomes.verdicts['health[self_retrieval]'].message}"
         what = "there are no cases, and every selected check of the retriever was skipped"
         outcomes.failures.append(f"nothing was checked: {what}; {remedy}")
+
+
+def plain_bm25(evaluation: Evaluation) -> Bm25Baseline:
+    """The BM25 index of the health checks, so that another feature need not build its own. It needs a corpus."""
+    return evaluation.shared(_prober).bm25
 
 
 def _prober(evaluation: Evaluation) -> Prober:

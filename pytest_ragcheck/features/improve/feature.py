@@ -23,12 +23,13 @@ from ...measures.moves import Move
 from ...measures.statistics import FEWEST_GROUPS
 from ...report.data import CaseReport
 from ...settings.values import Settings
+from ..health.feature import plain_bm25
 from ..variants.comparison import move_of
 from . import BRANCH_RECALL, IMPROVEMENTS, SEARCH
 from .changes import Candidates, Change
 from .choice import Choice, choose
 from .report import BranchRecall, Improvement
-from .sources import plain_bm25, trial_of
+from .sources import trial_of
 
 
 class Improve(Feature):
@@ -66,11 +67,11 @@ class Improve(Feature):
         )
 
         tried = int(gains.any(axis=1).sum())
-        headline = f"{count(len(found), 'change')} found" if found else "nothing found"
-        headline += f" among {count(tried, 'setting')} that moved some gold, on {count(len(scored), 'case')}"
+        summary = f"{count(len(found), 'change')} found" if found else "nothing found"
+        summary += f" among {count(tried, 'setting')} that moved some gold, on {count(len(scored), 'case')}"
         if smallest is not None:
-            headline += f"; a gain of under about {smallest:.3f} in {measure} might not have shown"
-        lines = [headline, *(f"not tried: {part}" for part in trial.missing)]
+            summary += f"; a gain of under about {smallest:.3f} in {measure} might not have shown"
+        lines = [summary, *(f"not tried: {part}" for part in trial.missing)]
         data = {"tried": tried, "smallest_gain": smallest, "missing": trial.missing}
         return Verdict(Status.PASSED, as_lines(lines), data, sections={IMPROVEMENTS.key: found})
 
@@ -138,16 +139,17 @@ def _branch_recalls(evaluation: Evaluation) -> Iterator[BranchRecall]:
         each for each in answerable(evaluation.run.known_results(evaluation.dataset.cohort(ALL))) if not each.error
     ]
     measure = headline(evaluation.run.k)
-    bm25 = evaluation.shared(plain_bm25) if results and not evaluation.settings.passed else None
     of_bm25 = {}
-    for result in results if bm25 else ():
-        assert bm25 is not None
-        of_bm25[result.case.id] = result.with_hits(bm25.hits(result.case.query, result.k + 1, result.case.scope))
+    if results and evaluation.dataset.corpus is not None and not evaluation.settings.passed:
+        bm25 = plain_bm25(evaluation)
+        for result in results:
+            hits = bm25.hits(result.case.query, result.k + 1, result.case.scope)
+            of_bm25[result.case.id] = result.with_hits(hits)
 
     sides: dict[str, list[Result]] = {}
     for result in results:
-        for name, hits in result.branches.items():
-            sides.setdefault(name, []).append(result.with_hits(hits))
+        for name, ranking in result.branches.items():
+            sides.setdefault(name, []).append(result.with_hits(ranking))
     for name, branch in evaluation.branches.items():
         if name not in sides:
             sides[name] = evaluation.run_with(f"the branch {name}", branch.options).known_results(

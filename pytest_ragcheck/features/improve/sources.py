@@ -13,10 +13,10 @@ from ...core.wording import count
 from ...evaluation.evaluation import Evaluation
 from ...evaluation.inputs import SystemMaker
 from ...evaluation.results import Result, completed
-from ...retrievers.bm25 import Bm25Baseline
 from ...retrievers.systems import Variant
 from ...settings.values import Settings
 from ..health import OFF
+from ..health.feature import plain_bm25
 from ..health.probes import DEEP, deep_k
 from . import EMBEDDER, RERANKER, changes
 from .changes import Candidates, Change
@@ -43,12 +43,6 @@ class Trial:
             yield
         except InputError as error:
             self.missing.append(f"{name}, which met an error: {error}")
-
-
-def plain_bm25(evaluation: Evaluation) -> Bm25Baseline | None:
-    """Plain BM25 over the corpus, if there is one."""
-    corpus = evaluation.dataset.corpus
-    return None if corpus is None else Bm25Baseline(corpus)
 
 
 def trial_of(evaluation: Evaluation, results: Sequence[Result], maker: SystemMaker) -> Trial:
@@ -124,10 +118,9 @@ def _add_what_needs_the_corpus(evaluation: Evaluation, trial: Trial, depth: int,
     if evaluation.settings.passed:
         trial.missing.append(f"{branches}, which cannot filter by passed fields")
         return
-    bm25 = evaluation.shared(plain_bm25)
-    assert bm25 is not None
-    cases = [known.result.case for known in trial.known]
-    for known, case in zip(trial.known, cases, strict=True):
+    bm25 = plain_bm25(evaluation)
+    for known in trial.known:
+        case = known.result.case
         known.sources["bm25"] = completed(bm25.hits(case.query, depth, case.scope), corpus, case)
     trial.changes += changes.new_branches("add_bm25", "bm25", "plain BM25 (no stemming, k1 1.2, b 0.75)", depth)
     if embedder:

@@ -8,6 +8,7 @@ from ...core.verdicts import Status
 from ...core.wording import count, first_few
 from ...measures.measures import ABSTAIN, TOKENS, budgets_among
 from ...measures.statistics import FOLDS, format_p
+from ...measures.tokens import are_unlike_in_size
 from ...report.blocks import Block, Folded, Medium, Moves, Panel, Rows, Table
 from ...report.data import AT_OWN_K, ReportData
 from ...report.tables import (
@@ -35,8 +36,6 @@ from .sections import (
     swept_key,
 )
 
-# Systems whose hits differ in size by more than this are not alike at one rank.
-_UNLIKE = 1.5
 # Further passes are only counted in the terminal.
 _MOST_VERDICTS = 6
 
@@ -248,7 +247,7 @@ def _unlike_in_size(report: ReportData, cohort: str, variants: Mapping[str, Vari
     unlike = []
     for name, variant in variants.items():
         tokens = variant.cohorts[cohort].measures.get(f"{TOKENS}@{variant.k}")
-        if tokens and not 1 / _UNLIKE < tokens / own < _UNLIKE:
+        if tokens and are_unlike_in_size(tokens / own):
             unlike.append(f"{name} takes {tokens / own:.1f} times the tokens")
     if unlike:
         remedy = "to compare at equal cost, name a budget such as R@1500tok in a gate or an expect"

@@ -5,13 +5,12 @@ from typing import Any
 
 from ...core.errors import MissingError
 from ...core.wording import count
+from ...measures.tokens import are_unlike_in_size
 from .betting import BettingTest
 from .disputes import Dispute, Disputes
 from .keeping import Labels
 
 CURRENT = "current"
-# Systems whose hits differ in length by more than this are not alike at one rank.
-_UNLIKE = 1.5
 
 
 class Decision:
@@ -93,7 +92,7 @@ class Decision:
         )
         if all(disputes.characters):
             ratio = disputes.characters[1] / disputes.characters[0]
-            if not 1 / _UNLIKE < ratio < _UNLIKE:
+            if are_unlike_in_size(ratio):
                 yield f"{rival} returns {ratio:.1f} times as much text, and a longer passage is likelier to answer"
         if disputes.left_out:
             yield f"left out: {disputes.left_out}"
